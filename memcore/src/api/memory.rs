@@ -1,0 +1,151 @@
+//! An identity's handle on a store.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Past, Store, Transaction};
+use crate::ledger::{Actor, Promotion, Request, View, gate};
+use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
+
+/// One identity's view of a [`Store`]. Nothing written outside the view changes anything it returns.
+///
+/// Each call is one transaction, and a write has been synced when it returns. Cloning is cheap, and
+/// a handle may be shared between threads.
+///
+/// Any call may fail with `Busy`, `Corrupt` or `Storage`, and any write with `OutcomeUnknown`.
+#[derive(Clone)]
+pub struct Memory {
+    pub(crate) store: Store,
+    pub(crate) actor: Arc<Actor>,
+}
+
+impl Memory {
+    pub(super) fn new(store: Store, actor: Actor) -> Self {
+        Self { store, actor: Arc::new(actor) }
+    }
+
+    /// Who it acts as.
+    pub fn identity(&self) -> &Identity {
+        &self.actor.caller.identity
+    }
+
+    /// The scopes that it sees, each before those it is narrower than.
+    pub fn scopes(&self) -> &[Scope] {
+        &self.actor.caller.view
+    }
+
+    /// Where a write that names no scope goes, if anywhere.
+    pub fn home(&self) -> Option<&Scope> {
+        self.actor.caller.home().ok()
+    }
+
+    /// Writes a new fact. If that text is already live at that path (or, with no path, anywhere in
+    /// that scope), nothing is written and that record is returned as it is.
+    ///
+    /// # Errors
+    /// `Exists` if the path holds other text. `InvalidInput` or `TooLarge` for a bad draft.
+    pub fn remember(&self, draft: impl Into<Draft>) -> Result<Record> {
+        self.submit(&Request::Remember(draft.into()))
+    }
+
+    /// Replaces one record or several with a new version of the first one's fact.
+    ///
+    /// It is written where the old record lives. If the draft names a narrower scope, it is an
+    /// overlay: it hides the fact from those who see that scope, and from nobody else. New text
+    /// inherits the path, kind, triggers, pin and metadata, and never the summary, evidence or expiry.
+    ///
+    /// # Errors
+    /// `Conflict`, with the current record, if one of them is no longer live. `InvalidInput` if the
+    /// handle is on a branch, the record is the workspace's, and the draft names no scope.
+    pub fn supersede(&self, ids: impl Into<Ids>, draft: impl Into<Draft>) -> Result<Record> {
+        self.submit(&Request::Supersede(ids.into(), draft.into()))
+    }
+
+    /// Ends a fact, where it lives or in a narrower `scope`, and gives the record of that. Its
+    /// versions stay in [`history`](Self::history).
+    ///
+    /// # Errors
+    /// As for [`supersede`](Self::supersede).
+    pub fn forget(&self, ids: impl Into<Ids>, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+        self.submit(&Request::Forget(ids.into(), scope.into()))
+    }
+
+    /// Removes an overlay, so that what it hid is seen again.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the record overlays nothing. `Conflict` if it has been replaced.
+    pub fn withdraw(&self, id: impl Into<Id>) -> Result<Record> {
+        self.submit(&Request::Withdraw(id.into()))
+    }
+
+    /// Moves a record to a wider scope, or from a private scope to a shared one. The new record
+    /// supersedes whatever the source overlaid, and the source is withdrawn.
+    ///
+    /// # Errors
+    /// `Conflict`, with its [`clashes`](crate::Error::clashes), if the fact is divergent or its
+    /// path is taken there.
+    pub fn promote(&self, id: impl Into<Id>, to: impl Into<Promotion>) -> Result<Record> {
+        self.submit(&Request::Promote(id.into(), to.into()))
+    }
+
+    /// The record with this id, whatever its status. For a fact id, the fact's latest version.
+    ///
+    /// # Errors
+    /// `NotFound` if it is outside the view, exactly as if it had never existed.
+    pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
+        self.look(|view| Ok(view.get(&id.into())?.record))
+    }
+
+    /// The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+    ///
+    /// # Errors
+    /// `NotFound` if there is none.
+    pub fn read(&self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+        self.look(|view| view.read(path, self.actor.slot_or_all(scope.into())?))
+    }
+
+    /// The live records, by path. A filter that names a scope gives that scope's own records, with
+    /// those that an overlay hides marked as overlaid.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the filter names a scope that this identity does not have.
+    pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
+        let filter = filter.into();
+        self.look(|view| view.list(&filter, self.actor.slot_or_all(filter.scope)?))
+    }
+
+    /// Every version in the view of this record's fact, and of facts merged with it, oldest first.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
+    pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
+        self.look(|view| view.history(&id.into()))
+    }
+
+    /// This view as it stood at `time`, such as a record's [`committed`](Record::committed).
+    pub fn as_of(&self, time: impl Into<Timestamp>) -> Past<'_> {
+        Past { memory: self, time: time.into() }
+    }
+
+    /// Begins a transaction, for changes that must happen together or that depend on a read.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn transaction(&self) -> Result<Transaction> {
+        Transaction::begin(self)
+    }
+
+    pub(crate) fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+        self.store.read(|rows| read(View::new(rows, &self.actor.places, self.store.now())?))
+    }
+
+    pub(crate) fn submit(&self, request: &Request) -> Result<Record> {
+        self.store.write(|commit| gate::submit(commit, &self.actor, request))
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Memory").field("store", &self.store).field("identity", self.identity()).finish()
+    }
+}

@@ -1,0 +1,35 @@
+//! Reads of an earlier time.
+
+use super::Memory;
+use crate::ledger::View;
+use crate::model::{Filter, Id, Record, Result, ScopeKind, Timestamp};
+
+/// A view as it stood at some time, with each record's status as it was then. What has been erased
+/// since stays erased.
+#[derive(Clone, Copy, Debug)]
+pub struct Past<'a> {
+    pub(super) memory: &'a Memory,
+    pub(super) time: Timestamp,
+}
+
+impl Past<'_> {
+    /// As [`Memory::get`].
+    pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
+        self.look(|view| Ok(view.get(&id.into())?.record))
+    }
+
+    /// As [`Memory::read`].
+    pub fn read(&self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+        self.look(|view| view.read(path, self.memory.actor.slot_or_all(scope.into())?))
+    }
+
+    /// As [`Memory::list`].
+    pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
+        let filter = filter.into();
+        self.look(|view| view.list(&filter, self.memory.actor.slot_or_all(filter.scope)?))
+    }
+
+    fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+        self.memory.look(|view| read(view.as_of(Some(self.time))))
+    }
+}

@@ -1,0 +1,188 @@
+//! Opening a store.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Memory;
+use crate::ledger::{Actor, Clock, Commit};
+use crate::model::{Caller, Error, Identity, Result, Timestamp, limits};
+use crate::storage::{Patience, Reader, RedbStorage, Snapshot, Storage, catch_panic};
+
+/// A store: a folder that any number of threads and processes may have open at once.
+///
+/// Clones share one connection. A forked child may go on using it, and reopens it by itself.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    storage: Box<dyn Storage>,
+    location: PathBuf,
+    options: StoreOptions,
+}
+
+/// How to open a [`Store`].
+#[derive(Clone)]
+pub struct StoreOptions {
+    patience: Patience,
+    cache_bytes: usize,
+    max_text_bytes: usize,
+    create: bool,
+    clock: Clock,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            patience: Patience::default(),
+            cache_bytes: 32 << 20,
+            max_text_bytes: limits::TEXT_BYTES,
+            create: true,
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+}
+
+impl StoreOptions {
+    /// How long a call waits for other writers before it fails with `Busy`. The default is 30 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.patience.timeout = timeout;
+        self
+    }
+
+    /// Called now and then by a thread that is waiting. If it returns true, the call fails with `Busy`.
+    pub fn interrupt(mut self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        self.patience.interrupted = Some(Arc::new(interrupted));
+        self
+    }
+
+    /// The most memory that the page cache takes. The default is 32 MiB.
+    pub fn cache_bytes(mut self, bytes: usize) -> Self {
+        self.cache_bytes = bytes;
+        self
+    }
+
+    /// The longest text that may be written. The default is [`limits::TEXT_BYTES`].
+    pub fn max_text_bytes(mut self, bytes: usize) -> Self {
+        self.max_text_bytes = bytes;
+        self
+    }
+
+    /// Whether to create a store that does not exist, or fail with `NotFound`. The default is to create it.
+    pub fn create(mut self, create: bool) -> Self {
+        self.create = create;
+        self
+    }
+
+    /// Where the time comes from, for tests and simulations.
+    pub fn clock(mut self, now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        self.clock = Arc::new(now);
+        self
+    }
+
+    /// Opens the store in the folder `location`.
+    ///
+    /// # Errors
+    /// `Corrupt` if it is damaged, `UnsupportedFormat` if a newer memcore wrote it, and `Storage`
+    /// if the folder cannot be used.
+    pub fn open(self, location: impl AsRef<Path>) -> Result<Store> {
+        let location = location.as_ref();
+        limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")?;
+        if location.as_os_str().is_empty() {
+            return Err(Error::invalid("the store's location is empty; name a folder"));
+        }
+        // The rest may hold a password, so it is not repeated.
+        if let Some((scheme, _)) =
+            location.to_str().and_then(|text| text.split_once("://")).filter(|(scheme, _)| !scheme.contains('/'))
+        {
+            return Err(Error::invalid(format!(
+                "this build of memcore cannot open a {scheme}:// location; name a folder"
+            )));
+        }
+        let storage =
+            unpanicking(|| RedbStorage::open(location, self.patience.clone(), self.cache_bytes, self.create))?;
+        let location = std::path::absolute(location).unwrap_or_else(|_| location.to_owned());
+        Ok(Store(Arc::new(Shared { storage: Box::new(storage), location, options: self })))
+    }
+}
+
+impl fmt::Debug for StoreOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreOptions")
+            .field("timeout", &self.patience)
+            .field("cache_bytes", &self.cache_bytes)
+            .field("max_text_bytes", &self.max_text_bytes)
+            .field("create", &self.create)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    /// Opens the store in the folder `location`, creating it if need be.
+    ///
+    /// # Errors
+    /// As for [`StoreOptions::open`].
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Self::options().open(location)
+    }
+
+    /// The default options, to change before opening.
+    pub fn options() -> StoreOptions {
+        StoreOptions::default()
+    }
+
+    /// `$MEMCORE_STORE`, else `memcore` in the user's data directory.
+    ///
+    /// # Errors
+    /// `InvalidInput` if there is neither.
+    pub fn default_location() -> Result<PathBuf> {
+        let named = std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(PathBuf::from);
+        named.or_else(|| Some(dirs::data_local_dir()?.join("memcore"))).ok_or_else(|| {
+            Error::invalid("this user has no data directory; name the store's location, or set MEMCORE_STORE")
+        })
+    }
+
+    /// Where it is.
+    pub fn location(&self) -> &Path {
+        &self.0.location
+    }
+
+    /// A handle that acts as `identity` and sees its scopes.
+    ///
+    /// # Errors
+    /// `InvalidInput` if a name is malformed, or a branch or directory is given with no workspace.
+    pub fn memory(&self, identity: Identity) -> Result<Memory> {
+        Ok(Memory::new(self.clone(), Actor::new(Caller::new(identity)?, self.0.options.max_text_bytes)))
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        (self.0.options.clock)()
+    }
+
+    pub(crate) fn snapshot(&self) -> Result<Snapshot> {
+        unpanicking(|| self.0.storage.snapshot())
+    }
+
+    pub(crate) fn read<T>(&self, read: impl FnOnce(&dyn Reader) -> Result<T>) -> Result<T> {
+        unpanicking(|| read(&*self.snapshot()?))
+    }
+
+    /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
+    pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
+        unpanicking(|| Commit::run(&*self.0.storage, &self.0.options.clock, |commit| unpanicking(|| work(commit))))
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.0.location).finish()
+    }
+}
+
+/// No panic crosses the API.
+pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(work, |panic| {
+        Error::storage(format!("memcore failed within itself ({panic}); please report this as a bug"))
+    })
+}

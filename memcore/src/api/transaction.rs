@@ -1,0 +1,259 @@
+//! Optimistic transactions.
+//!
+//! Calls run against a snapshot and are noted. The commit runs them again under the write lock,
+//! and fails unless each gives what it gave before.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use super::Memory;
+use super::store::unpanicking;
+use crate::ledger::{Actor, Commit, Promotion, Request, Seed, View, gate};
+use crate::model::{
+    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Status, Timestamp, limits,
+    quoted,
+};
+use crate::storage::{Batch, Snapshot, Staged};
+
+/// Reads one snapshot, sees its own writes, and holds no lock. Dropping it discards its writes.
+///
+/// An id covers the commit time, so the records that its writes return have provisional ids.
+/// [`commit`](Self::commit) returns the final records, and a provisional id goes on finding its record.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// # memory.remember(memcore::Draft::new("1").path("count"))?;
+/// let mut tx = memory.transaction()?;
+/// let count = tx.read("count", None)?;
+/// tx.supersede(&count, format!("{} and one more", count.text()))?;
+/// tx.commit()?; // `Conflict` if someone else changed it meanwhile
+/// # Ok::<(), memcore::Error>(())
+/// ```
+pub struct Transaction {
+    memory: Memory,
+    snapshot: Snapshot,
+    time: Timestamp,
+    changes: Batch,
+    calls: Vec<(Call, Result<Record>)>,
+    /// The slots that were read as a whole.
+    surveyed: BTreeMap<usize, Option<Mark>>,
+    writes: usize,
+    text_bytes: usize,
+}
+
+enum Call {
+    Get(Id),
+    Read(String, Option<ScopeKind>),
+    Write(Box<Request>, Seed),
+}
+
+/// Tells whether a scope has changed: its last change, and the hash of its log there.
+type Mark = (u64, Option<Digest>);
+
+impl Call {
+    fn run(&self, commit: &mut Commit<'_>, actor: &Actor) -> Result<Record> {
+        match self {
+            Self::Get(id) => Ok(commit.view(&actor.places)?.get(id)?.record),
+            Self::Read(path, scope) => commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?),
+            Self::Write(request, seed) => {
+                commit.seed = *seed;
+                gate::submit(commit, actor, request)
+            }
+        }
+    }
+}
+
+impl Transaction {
+    pub(super) fn begin(memory: &Memory) -> Result<Self> {
+        Ok(Self {
+            memory: memory.clone(),
+            snapshot: memory.store.snapshot()?,
+            time: memory.store.now(),
+            changes: Batch::new(),
+            calls: Vec::new(),
+            surveyed: BTreeMap::new(),
+            writes: 0,
+            text_bytes: 0,
+        })
+    }
+
+    /// As [`Memory::remember`].
+    pub fn remember(&mut self, draft: impl Into<Draft>) -> Result<Record> {
+        self.write(Request::Remember(draft.into()))
+    }
+
+    /// As [`Memory::supersede`].
+    pub fn supersede(&mut self, ids: impl Into<Ids>, draft: impl Into<Draft>) -> Result<Record> {
+        self.write(Request::Supersede(ids.into(), draft.into()))
+    }
+
+    /// As [`Memory::forget`].
+    pub fn forget(&mut self, ids: impl Into<Ids>, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+        self.write(Request::Forget(ids.into(), scope.into()))
+    }
+
+    /// As [`Memory::withdraw`].
+    pub fn withdraw(&mut self, id: impl Into<Id>) -> Result<Record> {
+        self.write(Request::Withdraw(id.into()))
+    }
+
+    /// As [`Memory::promote`].
+    pub fn promote(&mut self, id: impl Into<Id>, to: impl Into<Promotion>) -> Result<Record> {
+        self.write(Request::Promote(id.into(), to.into()))
+    }
+
+    /// As [`Memory::get`]. The commit fails if the answer has changed.
+    pub fn get(&mut self, id: impl Into<Id>) -> Result<Record> {
+        self.call(Call::Get(id.into()))
+    }
+
+    /// As [`Memory::read`]. The commit fails if the answer has changed, even from `NotFound`.
+    pub fn read(&mut self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+        self.call(Call::Read(path.to_owned(), scope.into()))
+    }
+
+    /// As [`Memory::list`]. The commit fails if any scope that it read has changed.
+    pub fn list(&mut self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
+        let filter = filter.into();
+        let only = self.memory.actor.slot_or_all(filter.scope)?;
+        self.survey(only, |view, _| view.list(&filter, only))
+    }
+
+    /// As [`Memory::history`]. The commit fails if any scope in the view has changed.
+    pub fn history(&mut self, id: impl Into<Id>) -> Result<Vec<Record>> {
+        self.survey(None, |view, _| view.history(&id.into()))
+    }
+
+    /// Stores all of the writes or none, and gives the record of each.
+    ///
+    /// # Errors
+    /// `Conflict` if something that it read has changed: nothing was written, so run the
+    /// transaction again. One that wrote nothing always succeeds.
+    pub fn commit(self) -> Result<Vec<Record>> {
+        let Self { memory, snapshot, changes, calls, surveyed, .. } = self;
+        // Fails in a forked child, where the snapshot is the parent's.
+        snapshot.get_many(&[])?;
+        drop(snapshot);
+        if changes.is_empty() {
+            return Ok(calls
+                .into_iter()
+                .filter(|(call, _)| matches!(call, Call::Write(..)))
+                .filter_map(|(_, outcome)| outcome.ok())
+                .collect());
+        }
+        memory.store.write(|commit| {
+            let view = commit.view(&memory.actor.places)?;
+            for (slot, before) in &surveyed {
+                if mark(&view, *slot)? != *before {
+                    let scope = view.places[*slot].scope.kind();
+                    return Err(Error::conflict(format!(
+                        "the {scope} scope has changed since this transaction read it; run it again"
+                    )));
+                }
+            }
+            replay(commit, &memory.actor, &calls)
+        })
+    }
+
+    fn write(&mut self, request: Request) -> Result<Record> {
+        let text_bytes = self.text_bytes + request.text_bytes();
+        limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
+        limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
+        let record = self.call(Call::Write(Box::new(request), Seed::new()?))?;
+        (self.writes, self.text_bytes) = (self.writes + 1, text_bytes);
+        Ok(record)
+    }
+
+    fn call(&mut self, call: Call) -> Result<Record> {
+        let seed = Seed::new()?;
+        let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
+        let mut commit = Commit::new(&staged, self.time, seed);
+        let outcome = unpanicking(|| call.run(&mut commit, &self.memory.actor));
+        let added = commit.into_changes();
+        self.changes = staged.into_changes();
+        if outcome.is_ok() {
+            self.changes.extend(added);
+        }
+        // These errors are answers too, which the caller may act on.
+        if outcome.as_ref().err().is_none_or(is_answer) {
+            self.calls.push((call, outcome.clone()));
+        }
+        outcome
+    }
+
+    pub(crate) fn survey<T>(
+        &mut self,
+        only: Option<usize>,
+        read: impl FnOnce(&View<'_>, &Actor) -> Result<T>,
+    ) -> Result<T> {
+        let actor = &self.memory.actor;
+        let stored = View::new(&*self.snapshot, &actor.places, self.time)?;
+        for slot in (0..actor.places.len()).filter(|slot| only.is_none_or(|only| only == *slot)) {
+            self.surveyed.insert(slot, mark(&stored, slot)?);
+        }
+        let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
+        let outcome = unpanicking(|| read(&View::new(&staged, &actor.places, self.time)?, actor));
+        self.changes = staged.into_changes();
+        outcome
+    }
+}
+
+fn mark(view: &View<'_>, slot: usize) -> Result<Option<Mark>> {
+    let changed = view.states[slot].as_ref().map(|state| state.changed).filter(|changed| *changed > 0);
+    changed.map(|seq| Ok((seq, view.log_hash(slot, seq)?))).transpose()
+}
+
+fn is_answer(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Exists | ErrorKind::Conflict)
+}
+
+fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>)]) -> Result<Vec<Record>> {
+    let mut provisional_ids: HashMap<RecordId, RecordId> = HashMap::new();
+    let mut written = Vec::new();
+    for (call, before) in calls {
+        let is_write = matches!(call, Call::Write(..));
+        let expected = before.as_ref().ok().filter(|_| is_write).map(Record::id);
+        commit.alias = expected;
+        let after = call.run(commit, actor);
+        if let (Some(provisional), None, Ok(record)) = (expected, commit.alias.take(), &after) {
+            provisional_ids.insert(record.id(), provisional);
+        }
+
+        let gist = |outcome: &Result<Record>| -> (Option<ErrorKind>, Option<(RecordId, Status, usize)>) {
+            let record = outcome.as_ref().map_or_else(Error::current, Some);
+            let known_as = |id: RecordId| provisional_ids.get(&id).copied().unwrap_or(id);
+            (
+                outcome.as_ref().err().map(Error::kind),
+                record.map(|record| (known_as(record.id()), record.status(), record.rivals().len())),
+            )
+        };
+        match after {
+            Err(error) if !is_answer(&error) => return Err(error),
+            after if gist(&after) != gist(before) => return Err(changed(before, after)),
+            Ok(record) if is_write => written.push(record),
+            _ => {}
+        }
+    }
+    Ok(written)
+}
+
+fn changed(before: &Result<Record>, after: Result<Record>) -> Error {
+    let current = after.map_or_else(|error| error.current().cloned(), Some);
+    let subject = [before.as_ref().ok(), current.as_ref()].into_iter().flatten().find(|record| record.has_content());
+    let what = subject.map_or("a record".to_owned(), |record| quoted(record.path()));
+    let error = Error::conflict(format!("{what} has changed since this transaction read it; run it again"));
+    match current {
+        Some(record) => error.with_current(record),
+        None => error,
+    }
+}
+
+impl fmt::Debug for Transaction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transaction")
+            .field("memory", &self.memory)
+            .field("writes", &self.writes)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,142 @@
+//! Plans for a new fact, a correction, a forgetting and a withdrawal.
+
+use super::gate::Planned;
+use super::plan::{Plan, Write};
+use super::sides::Side;
+use super::tables::Standing;
+use super::view::Found;
+use super::{Actor, Seed, View};
+use crate::model::{Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, limits};
+use crate::policy::access;
+
+pub(super) fn remember(view: &View<'_>, actor: &Actor, seed: &mut Seed, draft: &Draft) -> Result<Planned> {
+    let slot = actor.slot_or_home(draft.scope)?;
+    let fact = FactId(seed.next());
+    let content = draft.to_content(fact, None, view.now)?;
+    let known = match draft.path {
+        Some(_) => view.at_path(slot, content.fields.path.as_str())?.filter(|found| found.record.text() == draft.text),
+        None => view.with_text(slot, &draft.text)?,
+    };
+    if let Some(known) = known {
+        return Ok(Planned::nothing(&known));
+    }
+    let write = Write::new(&view.places[slot].scope, fact, &actor.caller.author, seed.next(), Some(content));
+    let mut plan = Plan::default();
+    plan.succeed(view, Write { untrusted: draft.untrusted, origin: draft.origin, ..write }, &[])?;
+    Ok(plan.into())
+}
+
+/// Supersedes the records with `draft`, or forgets them if there is none.
+pub(super) fn replace(
+    view: &View<'_>,
+    actor: &Actor,
+    seed: &mut Seed,
+    ids: &Ids,
+    draft: Option<&Draft>,
+    scope: Option<ScopeKind>,
+) -> Result<Planned> {
+    let olds = current_records(view, ids)?;
+    let scopes: Vec<_> = olds.iter().map(|old| &view.places[old.slot].scope).collect();
+    let target = access::correction_scope(&actor.caller, &scopes, scope)?;
+    let heads = heads_to_succeed(view, &olds, actor.slot_of(target))?;
+
+    let fact = olds[0].record.fact();
+    let model = olds.iter().find(|old| old.record.has_content()).map(|old| &*old.record.version);
+    let content = draft.map(|draft| draft.to_content(fact, model, view.now)).transpose()?;
+    if let ([old], Some(new)) = (&olds[..], &content)
+        && old.record.scope() == target
+        && old.record.version.content().is_some_and(|same| same.says_the_same(new, old.record.committed()))
+    {
+        return Ok(Planned::nothing(old));
+    }
+
+    let untrusted = draft.is_some_and(|draft| draft.untrusted || olds.iter().any(|old| old.record.untrusted()));
+    let origin = draft.map(|draft| draft.origin).unwrap_or_default();
+    let write = Write { untrusted, origin, ..Write::new(target, fact, &actor.caller.author, seed.next(), content) };
+    let mut plan = Plan::default();
+    plan.succeed(view, write, &heads)?;
+    Ok(plan.into())
+}
+
+/// The records named, each still its scope's head. One must be live; the others may be the
+/// forgotten or expired sides of a divergent fact.
+fn current_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
+    limits::check("the call", ids.0.len(), limits::SUPERSEDED, "ids")?;
+    let mut olds: Vec<Found> = Vec::new();
+    for id in &ids.0 {
+        let old = view.find(id)?;
+        if olds.iter().all(|known| known.record.id() != old.record.id()) {
+            olds.push(old);
+        }
+    }
+    let has_live_side =
+        |old: &Found| olds.iter().any(|other| other.is_current() && other.record.fact() == old.record.fact());
+    match olds.iter().find(|old| old.side().is_none() || !has_live_side(old)) {
+        Some(stale) => Err(no_longer_live(view, stale)?),
+        None if olds.is_empty() => Err(Error::invalid("no id was given; name the record to change")),
+        None => Ok(olds),
+    }
+}
+
+fn heads_to_succeed(view: &View<'_>, olds: &[Found], target: usize) -> Result<Vec<(FactId, Side)>> {
+    let scope = &view.places[target].scope;
+    let mut heads: Vec<_> = olds.iter().filter_map(|old| Some((old.record.fact(), old.side()?.clone()))).collect();
+    for old in olds {
+        let fact = old.record.fact();
+        // Any side of a fact may be settled in a scope that another of its sides allows.
+        let is_settled = olds.iter().any(|other| other.record.fact() == fact && scope.is_within(other.record.scope()));
+        if !is_settled {
+            access::check_correction(old.record.scope(), scope)?;
+        }
+        if let Some(there) =
+            old.sides.at(target).filter(|_| !heads.iter().any(|(known, side)| *known == fact && side.slot == target))
+        {
+            if !matches!(there.head.standing, Standing::Absorbed(_)) {
+                let overlay = view.load_side(there)?.record;
+                let message = format!(
+                    "the {} scope already has record {} for this fact; supersede that one too, or withdraw it",
+                    scope.kind(),
+                    overlay.id().short()
+                );
+                return Err(Error::conflict(message).with_current(overlay));
+            }
+            heads.push((fact, there.clone()));
+        }
+    }
+    Ok(heads)
+}
+
+pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
+    let record = &stale.record;
+    let own = stale.sides.at(stale.slot).filter(|side| !matches!(side.head.standing, Standing::Absorbed(_)));
+    let current = match own {
+        Some(side) => view.load_side(side)?.record,
+        None => view.successor(record.fact())?.map_or_else(|| record.clone(), |found| found.record),
+    };
+    let next_step = match current.status() {
+        Status::Live | Status::Overlaid => {
+            format!("read its current version, {}, and change that", current.id().short())
+        }
+        _ => "remember the fact anew if it holds again".to_owned(),
+    };
+    Ok(Error::conflict(format!("record {} is {}; {next_step}", record.id().short(), record.status()))
+        .with_current(current))
+}
+
+pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
+    let found = view.find(id)?;
+    let Some(side) = found.side() else {
+        return Err(no_longer_live(view, &found)?);
+    };
+    let absorbed = view.sides(side.head.absorbed.iter().copied())?;
+    let mut heads = absorbed.values().filter_map(|sides| sides.at(side.slot)).chain([side]);
+    if heads.all(|side| side.head.bases.is_empty()) {
+        return Err(Error::invalid(format!(
+            "record {} overlays nothing, so it cannot be withdrawn; forget it instead",
+            found.record.id().short()
+        )));
+    }
+    let mut plan = Plan::default();
+    plan.withdraw(view, found.record.fact(), side)?;
+    Ok(Planned { plan, ..Planned::nothing(&found) })
+}

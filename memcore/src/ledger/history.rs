@@ -1,0 +1,53 @@
+//! A fact's versions, as far as the view goes.
+
+use std::collections::BTreeSet;
+
+use super::log::Link;
+use super::tables::{Head, Seq, Standing};
+use super::view::{Address, View};
+use crate::model::{Digest, FactId, Id, Record, Result};
+use crate::storage::{Table, decode_rows};
+
+impl View<'_> {
+    /// Every version of the fact, and of those it absorbed or was absorbed by, oldest first.
+    pub(crate) fn history(&self, id: &Id) -> Result<Vec<Record>> {
+        let addresses: Vec<_> = self.versions_of(self.get(id)?.record.fact())?.into_iter().collect();
+        let mut found = self.load(&addresses)?;
+        found.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
+        found.sort_by_key(|found| (found.record.committed(), std::cmp::Reverse(found.slot), found.seq));
+        Ok(found.into_iter().map(|found| found.record).collect())
+    }
+
+    /// The hash of a scope's log up to `seq`.
+    pub(crate) fn log_hash(&self, slot: usize, seq: Seq) -> Result<Option<Digest>> {
+        Ok(self.rows.load::<Link>(self.places[slot].partition.log_key(seq))?.map(|link| link.hash))
+    }
+
+    fn versions_of(&self, fact: FactId) -> Result<BTreeSet<Address>> {
+        let (mut facts, mut unread, mut addresses) = (BTreeSet::from([fact]), vec![fact], BTreeSet::new());
+        while let Some(fact) = unread.pop() {
+            for (slot, head) in self.heads_ever(fact)? {
+                addresses.insert((slot, head.seq));
+                let absorber = match head.standing {
+                    Standing::Absorbed(into) => Some(into),
+                    _ => None,
+                };
+                unread.extend(head.absorbed.into_iter().chain(absorber).filter(|related| facts.insert(*related)));
+            }
+        }
+        Ok(addresses)
+    }
+
+    /// Each head that the fact has had in each scope, oldest first within a scope.
+    pub(super) fn heads_ever(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
+        let wanted: Vec<_> =
+            self.slots(None).into_iter().flat_map(|slot| [(slot, Table::PastHeads), (slot, Table::Heads)]).collect();
+        let spans: Vec<_> =
+            wanted.iter().map(|(slot, table)| self.places[*slot].partition.span(*table, &[&fact.0])).collect();
+        let mut heads = Vec::new();
+        for ((slot, _), rows) in wanted.into_iter().zip(self.rows.scan_many(&spans)?) {
+            heads.extend(decode_rows::<Head>(rows)?.into_iter().map(|(_, head)| (slot, head)));
+        }
+        Ok(heads)
+    }
+}

@@ -1,0 +1,278 @@
+//! A change as plain data: what must hold, and what to write.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::log::{Action, Claim};
+use super::sides::Side;
+use super::tables::{Base, PathRow};
+use super::view::{Address, Found};
+use super::{Commit, Place, View};
+use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::{
+    Author, Body, Content, Error, ErrorKind, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
+    Timestamp, Version, quoted,
+};
+use crate::policy::access::{self, Reach};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) expects: Vec<Expectation>,
+    pub(crate) steps: Vec<Step>,
+}
+
+codec_struct!(Plan { expects, steps });
+
+/// The head that a fact had in a scope when the plan was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Expectation {
+    pub(crate) scope: Scope,
+    pub(crate) fact: FactId,
+    pub(crate) head: Option<RecordId>,
+}
+
+codec_struct!(Expectation { scope, fact, head });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "most steps are writes")]
+pub(crate) enum Step {
+    Write(Write),
+    Withdraw { scope: Scope, record: RecordId, facts: Vec<FactId> },
+}
+
+codec_enum!(Step { 0 => Write(write), 1 => Withdraw { scope, record, facts } });
+
+/// A record that lacks only its commit time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Write {
+    pub(crate) scope: Scope,
+    pub(crate) fact: FactId,
+    pub(crate) author: Author,
+    pub(crate) untrusted: bool,
+    pub(crate) origin: Origin,
+    pub(crate) supersedes: Vec<RecordId>,
+    pub(crate) salt: Salt,
+    pub(crate) content: Option<Content>,
+    pub(crate) claims: Vec<Claim>,
+    pub(crate) alias: Option<RecordId>,
+}
+
+codec_struct!(Write { scope, fact, author, untrusted, origin, supersedes, salt, content, claims, alias });
+
+impl Write {
+    pub(super) fn new(scope: &Scope, fact: FactId, author: &Author, salt: [u8; 16], content: Option<Content>) -> Self {
+        Self {
+            scope: scope.clone(),
+            fact,
+            author: author.clone(),
+            untrusted: false,
+            origin: Origin::Written,
+            supersedes: Vec::new(),
+            salt: Salt(salt),
+            content,
+            claims: vec![Claim { fact, bases: Vec::new() }],
+            alias: None,
+        }
+    }
+
+    pub(super) fn path(&self) -> Option<&RecordPath> {
+        self.content.as_ref().map(|content| &content.fields.path)
+    }
+
+    pub(super) fn to_version(&self, committed: Timestamp) -> Version {
+        let body = self.content.clone().map(|content| Body::new(self.salt, content));
+        let header = Header {
+            fact: self.fact,
+            author: self.author.clone(),
+            committed,
+            untrusted: self.untrusted,
+            origin: self.origin,
+            supersedes: self.supersedes.clone(),
+            content_hash: body.as_ref().map(Body::hash),
+        };
+        Version { id: header.id(&self.scope), scope: self.scope.clone(), header, body }
+    }
+
+    pub(super) fn claim(&mut self, fact: FactId) -> &mut Claim {
+        let known = self.claims.iter().position(|claim| claim.fact == fact);
+        let index = known.unwrap_or_else(|| {
+            self.claims.push(Claim { fact, bases: Vec::new() });
+            self.claims.len() - 1
+        });
+        &mut self.claims[index]
+    }
+}
+
+impl Step {
+    pub(super) fn scope(&self) -> &Scope {
+        match self {
+            Self::Write(Write { scope, .. }) | Self::Withdraw { scope, .. } => scope,
+        }
+    }
+
+    /// The facts whose heads it changes.
+    pub(super) fn facts(&self) -> Vec<FactId> {
+        match self {
+            Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
+            Self::Withdraw { facts, .. } => facts.clone(),
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Write(write) => Some(write),
+            Step::Withdraw { .. } => None,
+        })
+    }
+
+    pub(super) fn writes_mut(&mut self) -> impl Iterator<Item = &mut Write> {
+        self.steps.iter_mut().filter_map(|step| match step {
+            Step::Write(write) => Some(write),
+            Step::Withdraw { .. } => None,
+        })
+    }
+
+    fn expect(&mut self, scope: &Scope, fact: FactId, head: Option<RecordId>) {
+        self.expects.push(Expectation { scope: scope.clone(), fact, head });
+    }
+
+    /// Adds `write`, in succession to the given heads of each fact. Where a head is decides
+    /// whether it is replaced, overlaid or withdrawn.
+    pub(super) fn succeed(&mut self, view: &View<'_>, mut write: Write, olds: &[(FactId, Side)]) -> Result<()> {
+        let mut withdrawn = Vec::new();
+        for (fact, side) in olds {
+            let place = &view.places[side.slot];
+            let reach = access::reach(&place.scope, &write.scope);
+            if reach == Reach::Widens {
+                withdrawn.push((*fact, side));
+                continue;
+            }
+            self.expect(&place.scope, *fact, Some(side.head.id));
+            if !write.supersedes.contains(&side.head.id) {
+                write.supersedes.push(side.head.id);
+            }
+            let bases = &mut write.claim(*fact).bases;
+            if reach != Reach::Replaces {
+                bases.retain(|base| base.partition != place.partition);
+                bases.push(Base { partition: place.partition, seq: side.head.seq, id: side.head.id });
+            }
+            for inherited in &side.head.bases {
+                if bases.iter().all(|base| base.partition != inherited.partition) {
+                    bases.push(*inherited);
+                }
+            }
+        }
+        let own = Place::of(&write.scope).partition;
+        for claim in &mut write.claims {
+            claim.bases.retain(|base| base.partition != own);
+            if !olds.iter().any(|(fact, side)| *fact == claim.fact && view.places[side.slot].partition == own) {
+                self.expect(&write.scope, claim.fact, None);
+            }
+        }
+        self.steps.push(Step::Write(write));
+        withdrawn.into_iter().try_for_each(|(fact, side)| self.withdraw(view, fact, side))
+    }
+
+    /// Takes a fact out of a scope, with the facts that it absorbed there.
+    pub(super) fn withdraw(&mut self, view: &View<'_>, fact: FactId, side: &Side) -> Result<()> {
+        let scope = &view.places[side.slot].scope;
+        let mut facts = vec![fact];
+        for (other, sides) in view.sides(side.head.absorbed.iter().copied())? {
+            // An absorbed fact that overlays nothing must stay absorbed, or it would lose its successor.
+            if sides.at(side.slot).is_some_and(|absorbed| !absorbed.head.bases.is_empty() && !view.is_live(absorbed)) {
+                facts.push(other);
+            }
+        }
+        self.expect(scope, fact, Some(side.head.id));
+        self.steps.push(Step::Withdraw { scope: scope.clone(), record: side.head.id, facts });
+        Ok(())
+    }
+
+    /// For each write whose path is not free, the live record in its way: at that path, at one of
+    /// its folders, or under it. Records that the plan itself replaces are not in the way.
+    pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
+        let leaving: BTreeSet<(&Scope, FactId)> =
+            self.steps.iter().flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact))).collect();
+        let mut obstacles = Vec::new();
+        for write in self.writes() {
+            let (Some(path), Some(slot)) =
+                (write.path(), view.places.iter().position(|place| place.scope == write.scope))
+            else {
+                continue;
+            };
+            let stays = |row: &PathRow| !leaving.contains(&(&write.scope, row.fact));
+            let partition = view.places[slot].partition;
+            let keys: Vec<_> =
+                [path.as_str()].into_iter().chain(path.folders()).map(|path| partition.path_key(path)).collect();
+            let mut rows = view.rows.load_many::<PathRow>(&keys)?.into_iter().flatten();
+            let obstacle = match rows.find(|row| row.is_live(view.time_in(slot)) && stays(row)) {
+                None => view.first_file(slot, &format!("{path}/"), stays)?,
+                row => row,
+            };
+            if let Some(row) = obstacle {
+                obstacles.push((write, view.load_one((slot, row.seq))?));
+            }
+        }
+        Ok(obstacles)
+    }
+
+    pub(super) fn check_paths(&self, view: &View<'_>) -> Result<()> {
+        if let Some((write, obstacle)) = self.obstacles(view)?.into_iter().next() {
+            return Err(taken(write, obstacle));
+        }
+        let mut files = BTreeSet::new();
+        let wanted = || self.writes().filter_map(|write| Some((&write.scope, write.path()?)));
+        let twice = wanted().find(|(scope, path)| !files.insert((*scope, path.as_str())));
+        match twice
+            .or_else(|| wanted().find(|(scope, path)| path.folders().any(|folder| files.contains(&(*scope, folder)))))
+        {
+            Some((_, path)) => Err(Error::conflict(format!(
+                "two of these records would share the path {}; rename one first",
+                quoted(path.as_str())
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the steps, and gives where each record went among `places`.
+    pub(super) fn apply(self, commit: &mut Commit<'_>, places: &[Place], actor: &Author) -> Result<Vec<Address>> {
+        let mut addresses = Vec::new();
+        for step in self.steps {
+            let slot = places.iter().position(|place| place.scope == *step.scope());
+            let slot = slot.ok_or_else(|| {
+                Error::denied("the change reaches a scope outside this view; use a handle that has it")
+            })?;
+            match step {
+                Step::Write(write) => {
+                    let version = write.to_version(commit.time);
+                    let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
+                    let action = Action::Wrote { record: version.id, alias, heads: write.claims };
+                    addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
+                }
+                Step::Withdraw { record, facts, .. } => {
+                    commit.append(&places[slot], actor, Action::Withdrew { record, facts }, None)?;
+                }
+            }
+        }
+        Ok(addresses)
+    }
+}
+
+fn taken(write: &Write, obstacle: Found) -> Error {
+    let (wanted, held) = (write.path().map_or("", RecordPath::as_str), obstacle.record.path());
+    let (scope, id) = (write.scope.kind(), obstacle.record.id().short());
+    let message = if wanted == held {
+        format!("{} in the {scope} scope holds other text; supersede record {id}, or choose another path", quoted(held))
+    } else {
+        format!(
+            "{} in the {scope} scope clashes with {}, since a path cannot be both a file and a folder; choose another path",
+            quoted(wanted),
+            quoted(held)
+        )
+    };
+    Error::new(ErrorKind::Exists, message).with_current(obstacle.record)
+}

@@ -1,0 +1,277 @@
+//! Plans for moving records to a scope that more people see.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::correct::no_longer_live;
+use super::gate::Planned;
+use super::plan::{Plan, Write};
+use super::sides::{self, Side, Sides};
+use super::tables::{RecordRow, Standing};
+use super::view::{Address, Found};
+use super::{Actor, Seed, View};
+use crate::model::{
+    Clash, ClashReason, Content, Error, FactId, Fields, Id, Origin, RecordId, RecordPath, Resolution, Result,
+    ScopeKind, Status, Target, quoted,
+};
+use crate::policy::access::{self, Reach};
+
+/// Where to promote a record to, and how to settle what is in its way. A [`ScopeKind`] converts to
+/// one.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Promotion {
+    pub(crate) to: ScopeKind,
+    pub(crate) path: Option<String>,
+    #[serde(default)]
+    pub(crate) resolve: BTreeMap<Id, Resolution>,
+}
+
+impl Promotion {
+    /// A promotion to this scope.
+    pub fn to(scope: ScopeKind) -> Self {
+        Self { to: scope, path: None, resolve: BTreeMap::new() }
+    }
+
+    /// The path that it takes there, if not its own.
+    pub fn path(mut self, path: impl Into<String>) -> Self {
+        self.path = Some(path.into());
+        self
+    }
+
+    /// Settles the [`Clash`] with this id.
+    pub fn resolve(mut self, clash: impl Into<Id>, resolution: Resolution) -> Self {
+        self.resolve.insert(clash.into(), resolution);
+        self
+    }
+}
+
+impl From<ScopeKind> for Promotion {
+    fn from(scope: ScopeKind) -> Self {
+        Self::to(scope)
+    }
+}
+
+pub(super) fn promote(
+    view: &View<'_>,
+    actor: &Actor,
+    seed: &mut Seed,
+    id: &Id,
+    promotion: &Promotion,
+) -> Result<Planned> {
+    let source = view.find(id)?;
+    // A forgetting that overlays something is a change like any other.
+    let is_forgetting =
+        source.record.status() == Status::Forgotten && source.side().is_some_and(|side| !side.head.bases.is_empty());
+    if !source.is_current() && !is_forgetting {
+        return Err(no_longer_live(view, &source)?);
+    }
+    let target = actor.slot(promotion.to)?;
+    access::check_promotion(source.record.scope(), &view.places[target].scope)?;
+    let path = promotion.path.as_deref().map(RecordPath::parse).transpose()?;
+    let crossing = Crossing { view, target, resolve: &promotion.resolve };
+    let mut moves = vec![crossing.prepare(source, path, seed)?];
+    let (plan, clashes) = crossing.settle(&mut moves)?;
+    if !clashes.is_empty() {
+        return Err(unsettled(clashes));
+    }
+    Ok(Planned { plan, subject: Some(moves[0].yields_to.unwrap_or((moves[0].source.slot, moves[0].source.seq))) })
+}
+
+pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
+    const NAMED: usize = 5;
+    let describe = |clash: &Clash| {
+        let path = if clash.ours.has_content() { clash.ours.path() } else { clash.theirs.path() };
+        let how = match clash.reason {
+            ClashReason::Divergent => "diverges from",
+            ClashReason::PathTaken => "needs the path of",
+        };
+        format!("{} {how} record {}", quoted(path), clash.id.short())
+    };
+    let mut listed: Vec<_> = clashes.iter().take(NAMED).map(describe).collect();
+    listed.extend((clashes.len() > NAMED).then(|| format!("and {} more", clashes.len() - NAMED)));
+    let message = format!("nothing was moved: {}; resolve each of those ids as `ours` or `theirs`", listed.join(", "));
+    Error::conflict(message).with_clashes(clashes)
+}
+
+/// One record on its way.
+pub(super) struct Move {
+    pub(super) source: Found,
+    pub(super) write: Write,
+    /// The heads that it succeeds, the source's own first.
+    pub(super) olds: Vec<(FactId, Side)>,
+    /// The record that stays in its place, so that the source is only withdrawn.
+    pub(super) yields_to: Option<Address>,
+    clashes: Vec<Clash>,
+}
+
+pub(super) struct Crossing<'a> {
+    pub(super) view: &'a View<'a>,
+    pub(super) target: usize,
+    pub(super) resolve: &'a BTreeMap<Id, Resolution>,
+}
+
+impl Crossing<'_> {
+    pub(super) fn prepare(&self, source: Found, path: Option<RecordPath>, seed: &mut Seed) -> Result<Move> {
+        let (view, record) = (self.view, source.record.clone());
+        let own = source.side().ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?.clone();
+        let content = record.version.content().map(|content| Content {
+            text: content.text.clone(),
+            fields: Fields { at: Some(record.at()), ..content.fields.clone() },
+        });
+        let write = Write {
+            untrusted: record.untrusted(),
+            origin: Origin::Promoted(record.scope().kind()),
+            ..Write::new(&view.places[self.target].scope, record.fact(), record.author(), seed.next(), content)
+        };
+        let sides = source.sides.clone();
+        let mut moving =
+            Move { source, write, olds: vec![(record.fact(), own.clone())], yields_to: None, clashes: Vec::new() };
+
+        self.gather(&mut moving, record.fact(), &own, &sides)?;
+        for (fact, sides) in view.sides(own.head.absorbed.iter().copied())? {
+            if let Some(absorbed) = sides.at(own.slot).filter(|side| !view.is_live(side)) {
+                self.gather(&mut moving, fact, absorbed, &sides)?;
+            }
+        }
+        if let (Some(content), Some(path)) = (&mut moving.write.content, path) {
+            content.fields.path = path;
+        }
+        Ok(moving)
+    }
+
+    /// Finds what the source overlays of one fact, and what it disagrees with.
+    fn gather(&self, moving: &mut Move, fact: FactId, own: &Side, sides: &Sides) -> Result<()> {
+        let view = self.view;
+        let (from, to) = (&view.places[own.slot].scope, &view.places[self.target].scope);
+        let mut others: Vec<_> =
+            sides.all.iter().filter(|side| side.head.is_present() && side.slot != own.slot).collect();
+        // Overlays on the source are their owners' business, and go on hiding it.
+        others.retain(|side| side.slot == self.target || !view.places[side.slot].scope.is_narrower_than(from));
+        for other in others {
+            let place = &view.places[other.slot];
+            let is_base = own.head.bases.iter().any(|base| base.partition == place.partition);
+            if is_base && access::reach(&place.scope, to) == Reach::Unrelated {
+                return Err(Error::invalid(format!(
+                    "the record overlays one in the {0} scope, which would stay beside it; promote it to the {0} scope instead",
+                    place.scope.kind()
+                )));
+            }
+            if sides::covers(view, own, other)? {
+                self.keep_their_changes(moving, fact, own, other)?;
+            } else if other.slot != self.target && !is_base && !sides.shows(other.slot) {
+                continue;
+            } else if !sides::agree(view, own, other)?
+                && !self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?
+            {
+                continue;
+            }
+            moving.olds.push((fact, other.clone()));
+        }
+        Ok(())
+    }
+
+    /// The base may have been renamed or relabelled under the overlay. What the overlay did not
+    /// touch is not put back.
+    fn keep_their_changes(&self, moving: &mut Move, fact: FactId, own: &Side, base: &Side) -> Result<()> {
+        let partition = self.view.places[base.slot].partition;
+        let known = own.head.bases.iter().find(|known| known.partition == partition && known.id != base.head.id);
+        let (Some(known), Some(content), true) = (known, &mut moving.write.content, fact == moving.write.fact) else {
+            return Ok(());
+        };
+        let rows = self
+            .view
+            .rows
+            .load_many::<RecordRow>(&[partition.record_key(known.seq), partition.record_key(base.head.seq)])?;
+        let [Some(RecordRow { body: Some(then), .. }), Some(RecordRow { body: Some(now), .. })] = &rows[..] else {
+            return Ok(());
+        };
+        macro_rules! follow {
+            ($($field:ident),*) => {$(
+                if content.fields.$field == then.fields.$field {
+                    content.fields.$field.clone_from(&now.fields.$field);
+                }
+            )*};
+        }
+        follow!(path, kind, triggers, pinned, metadata, inherited);
+        if moving.source.record.version.body.as_ref().is_some_and(|body| body.text_hash == then.text_hash) {
+            follow!(summary, evidence, expires, recheck_after);
+        }
+        Ok(())
+    }
+
+    /// Whether the source wins against `theirs`. Otherwise it yields, or the clash is noted.
+    fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: Found) -> Result<bool> {
+        let id = theirs.record.id();
+        match self.resolution(id)? {
+            Some(Resolution::Ours) => return Ok(true),
+            Some(Resolution::Theirs) => moving.yields_to = Some((theirs.slot, theirs.seq)),
+            None => {
+                moving.clashes.push(Clash { id, reason, ours: moving.source.record.clone(), theirs: theirs.record })
+            }
+        }
+        Ok(false)
+    }
+
+    fn resolution(&self, clash: RecordId) -> Result<Option<Resolution>> {
+        for (id, resolution) in self.resolve {
+            match id.parse()? {
+                Target::Record(named) if named == clash => return Ok(Some(*resolution)),
+                Target::Prefix(low, high) if (low..=high).contains(&clash) => return Ok(Some(*resolution)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Plans the moves together, since one may free the path that another needs.
+    pub(super) fn settle(&self, moves: &mut [Move]) -> Result<(Plan, Vec<Clash>)> {
+        let positions: BTreeMap<FactId, usize> =
+            moves.iter().enumerate().map(|(index, moving)| (moving.write.fact, index)).collect();
+        loop {
+            let plan = self.plan(moves)?;
+            let mut changed = false;
+            for (write, theirs) in plan.obstacles(self.view)? {
+                let moving = &mut moves[positions[&write.fact]];
+                if moving.clashes.iter().all(|clash| clash.id != theirs.record.id()) {
+                    changed = true;
+                    self.contest_path(moving, theirs)?;
+                }
+            }
+            if !changed {
+                let open =
+                    moves.iter().filter(|moving| moving.yields_to.is_none()).flat_map(|moving| moving.clashes.clone());
+                return Ok((plan, open.collect()));
+            }
+        }
+    }
+
+    fn contest_path(&self, moving: &mut Move, theirs: Found) -> Result<()> {
+        let is_same = moving.source.record.text() == theirs.record.text()
+            && moving.write.path().is_some_and(|path| path.as_str() == theirs.record.path());
+        let old = theirs.side().map(|side| (theirs.record.fact(), side.clone()));
+        if is_same && moving.olds.len() == 1 {
+            moving.yields_to = Some((theirs.slot, theirs.seq));
+        } else if is_same || self.wins(moving, ClashReason::PathTaken, theirs)? {
+            moving.olds.push(old.ok_or_else(|| Error::corrupt("a path leads to a record that is not current"))?);
+        }
+        Ok(())
+    }
+
+    fn plan(&self, moves: &[Move]) -> Result<Plan> {
+        let mut plan = Plan::default();
+        for moving in moves {
+            let (fact, own) = &moving.olds[0];
+            let says_nothing = own.head.standing != Standing::Stated || !self.view.is_live(own);
+            let nothing_to_end =
+                moving.clashes.is_empty() && !moving.olds[1..].iter().any(|(_, side)| self.view.is_live(side));
+            if moving.yields_to.is_some() || (says_nothing && nothing_to_end) {
+                plan.withdraw(self.view, *fact, own)?;
+            } else {
+                plan.succeed(self.view, moving.write.clone(), &moving.olds)?;
+            }
+        }
+        Ok(plan)
+    }
+}

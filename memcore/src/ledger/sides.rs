@@ -1,0 +1,113 @@
+//! Which of a fact's heads a view shows: one as a rule, and several when it is divergent.
+
+use super::View;
+use super::tables::{self, Head, Seq, Standing};
+use crate::model::{Digest, RecordId, Result};
+
+/// A fact's head in one scope of a view.
+#[derive(Clone, Debug)]
+pub(crate) struct Side {
+    pub(crate) slot: usize,
+    pub(crate) head: Head,
+}
+
+/// All that a view holds of one fact.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sides {
+    /// In the view's order, withdrawn ones included.
+    pub(crate) all: Vec<Side>,
+    /// The slots of those that no overlay hides.
+    shown: Vec<usize>,
+}
+
+impl Sides {
+    pub(crate) fn resolve(view: &View<'_>, all: Vec<Side>) -> Result<Self> {
+        let mut shown: Vec<&Side> = Vec::new();
+        for side in all.iter().filter(|side| side.head.is_present()) {
+            let (mut is_hidden, mut unhidden) = (false, Vec::new());
+            for &earlier in &shown {
+                is_hidden |= hides(view, earlier, side)?;
+                // A record that settled a divergence can cover one in a scope that comes first.
+                if side.head.untrusted || !covers(view, side, earlier)? {
+                    unhidden.push(earlier);
+                }
+            }
+            if !is_hidden {
+                shown = unhidden;
+                shown.push(side);
+            }
+        }
+        let shown = shown.iter().map(|side| side.slot).collect();
+        Ok(Self { all, shown })
+    }
+
+    /// The head in this slot, unless it was withdrawn.
+    pub(crate) fn at(&self, slot: usize) -> Option<&Side> {
+        self.all.iter().find(|side| side.slot == slot && side.head.is_present())
+    }
+
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &Side> {
+        self.all.iter().filter(|side| self.shows(side.slot))
+    }
+
+    pub(crate) fn shows(&self, slot: usize) -> bool {
+        self.shown.contains(&slot)
+    }
+
+    /// The other sides that the one in `slot` disagrees with.
+    pub(crate) fn rivals(&self, view: &View<'_>, slot: usize) -> Vec<RecordId> {
+        if !self.shows(slot) || !self.shown().any(|side| view.is_live(side)) {
+            return Vec::new();
+        }
+        self.shown().filter(|side| side.slot != slot).map(|side| side.head.id).collect()
+    }
+}
+
+fn hides(view: &View<'_>, upper: &Side, lower: &Side) -> Result<bool> {
+    if upper.head.untrusted {
+        return Ok(false);
+    }
+    let (above, below) = (&view.places[upper.slot], &view.places[lower.slot]);
+    // Of two overlays that were written apart, the narrower wins.
+    let is_narrowest = !upper.head.bases.is_empty()
+        && !lower.head.bases.is_empty()
+        && above.scope.is_narrower_than(&below.scope)
+        && upper.head.bases.iter().all(|base| base.partition != below.partition);
+    Ok(is_narrowest || covers(view, upper, lower)? || agree(view, upper, lower)?)
+}
+
+/// Whether `overlay` was written against the text that `base` has now.
+pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<bool> {
+    let bases = &overlay.head.bases;
+    if bases.is_empty() || bases.iter().any(|known| known.id == base.head.id) {
+        return Ok(!bases.is_empty());
+    }
+    let text = stated_text(view, base)?;
+    for known in bases {
+        if let Some(slot) = view.places.iter().position(|place| place.partition == known.partition)
+            && text.is_some()
+            && text_of(view, slot, known.seq, Some(known.id))? == text
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether two sides say the same, or both say nothing.
+pub(super) fn agree(view: &View<'_>, one: &Side, other: &Side) -> Result<bool> {
+    Ok(match (view.is_live(one), view.is_live(other)) {
+        (true, true) => stated_text(view, one)? == stated_text(view, other)?,
+        (one, other) => one == other,
+    })
+}
+
+fn stated_text(view: &View<'_>, side: &Side) -> Result<Option<Digest>> {
+    if side.head.standing == Standing::Stated { text_of(view, side.slot, side.head.seq, None) } else { Ok(None) }
+}
+
+/// `None` also when the scope was dropped since, so that the record is gone or is another.
+fn text_of(view: &View<'_>, slot: usize, seq: Seq, id: Option<RecordId>) -> Result<Option<Digest>> {
+    let row: Option<tables::RecordRow> = view.rows.load(view.places[slot].partition.record_key(seq))?;
+    Ok(row.filter(|row| id.is_none_or(|id| id == row.id)).and_then(|row| row.body).map(|body| body.text_hash))
+}

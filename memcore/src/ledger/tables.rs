@@ -1,0 +1,216 @@
+//! The rows of a scope, and their keys. `docs/format.md` describes them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::{
+    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
+};
+use crate::storage::{Key, Partition, Reader, Table};
+
+/// An entry's position in its scope's log, from 1. A record is stored under its entry's.
+pub(crate) type Seq = u64;
+
+/// The end of a scope's log.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State {
+    pub(crate) scope: Scope,
+    pub(crate) entries: Seq,
+    pub(crate) hash: Digest,
+    pub(crate) committed: Timestamp,
+    /// The last entry that changed what a reader of the scope sees.
+    pub(crate) changed: Seq,
+}
+
+codec_struct!(State { scope, entries, hash, committed, changed });
+
+/// A [`Version`] without its scope and text.
+pub(crate) struct RecordRow {
+    pub(crate) id: RecordId,
+    pub(crate) header: Header,
+    pub(crate) body: Option<BodyRow>,
+}
+
+codec_struct!(RecordRow { id, header, body });
+
+pub(crate) struct BodyRow {
+    pub(crate) salt: Salt,
+    pub(crate) text_hash: Digest,
+    pub(crate) fields: Fields,
+}
+
+codec_struct!(BodyRow { salt, text_hash, fields });
+
+impl RecordRow {
+    pub(crate) fn of(version: &Version) -> Self {
+        let body = version.body.as_ref().map(|body| BodyRow {
+            salt: body.salt,
+            text_hash: body.text_hash,
+            fields: body.content.fields.clone(),
+        });
+        Self { id: version.id, header: version.header.clone(), body }
+    }
+}
+
+/// The latest word on one fact in one scope.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Head {
+    /// The log entry that made this the head, and its time.
+    pub(crate) entry: Seq,
+    pub(crate) since: Timestamp,
+    pub(crate) seq: Seq,
+    pub(crate) id: RecordId,
+    pub(crate) standing: Standing,
+    pub(crate) expires: Option<Timestamp>,
+    pub(crate) untrusted: bool,
+    /// The record that was the head before it.
+    pub(crate) replaced: Option<Seq>,
+    /// What it overlays, at most one record a scope.
+    pub(crate) bases: Vec<Base>,
+    /// The other facts that it has taken the place of.
+    pub(crate) absorbed: Vec<FactId>,
+}
+
+codec_struct!(Head { entry, since, seq, id, standing, expires, untrusted, replaced, bases, absorbed });
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Stated,
+    Forgotten,
+    /// Superseded by a record of this other fact.
+    Absorbed(FactId),
+    /// The scope says nothing of the fact any more.
+    Withdrawn,
+}
+
+codec_enum!(Standing { 0 => Stated, 1 => Forgotten, 2 => Absorbed(fact), 3 => Withdrawn });
+
+impl Head {
+    pub(crate) fn is_live(&self, now: Timestamp) -> bool {
+        self.standing == Standing::Stated && self.expires.is_none_or(|expires| now < expires)
+    }
+
+    pub(crate) fn is_present(&self) -> bool {
+        self.standing != Standing::Withdrawn
+    }
+}
+
+/// A record in another scope that an overlay was written against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Base {
+    pub(crate) partition: Partition,
+    pub(crate) seq: Seq,
+    pub(crate) id: RecordId,
+}
+
+codec_struct!(Base { partition, seq, id });
+
+/// The record at a path, with enough to list it unread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PathRow {
+    pub(crate) fact: FactId,
+    pub(crate) seq: Seq,
+    pub(crate) bytes: u64,
+    pub(crate) expires: Option<Timestamp>,
+}
+
+codec_struct!(PathRow { fact, seq, bytes, expires });
+
+impl PathRow {
+    pub(crate) fn is_live(&self, now: Timestamp) -> bool {
+        self.expires.is_none_or(|expires| now < expires)
+    }
+}
+
+impl Partition {
+    pub(crate) fn state_key(self) -> Key {
+        self.key(Table::State, &[])
+    }
+
+    pub(crate) fn log_key(self, seq: Seq) -> Key {
+        self.key(Table::Log, &[&seq.to_be_bytes()])
+    }
+
+    pub(crate) fn record_key(self, seq: Seq) -> Key {
+        self.key(Table::Records, &[&seq.to_be_bytes()])
+    }
+
+    pub(crate) fn text_key(self, hash: &Digest) -> Key {
+        self.key(Table::Texts, &[&hash.0])
+    }
+
+    pub(crate) fn id_key(self, id: &RecordId) -> Key {
+        self.key(Table::Ids, &[&id.0])
+    }
+
+    pub(crate) fn head_key(self, fact: &FactId) -> Key {
+        self.key(Table::Heads, &[&fact.0])
+    }
+
+    pub(crate) fn past_head_key(self, fact: &FactId, since: Timestamp, entry: Seq) -> Key {
+        self.key(Table::PastHeads, &[&fact.0, &since.sort_key(), &entry.to_be_bytes()])
+    }
+
+    pub(crate) fn path_key(self, path: &str) -> Key {
+        self.key(Table::Paths, &[path.as_bytes()])
+    }
+
+    pub(crate) fn past_path_key(self, path: &str, seq: Seq) -> Key {
+        self.key(Table::PastPaths, &[path.as_bytes(), &[0], &seq.to_be_bytes()])
+    }
+
+    /// Finds the facts whose current text has this hash.
+    pub(crate) fn holder_key(self, hash: &Digest, fact: &FactId) -> Key {
+        self.key(Table::Holders, &[&hash.prefix::<HOLDER_HASH_BYTES>(), &fact.0])
+    }
+}
+
+pub(crate) const HOLDER_HASH_BYTES: usize = 16;
+
+pub(crate) fn missing(what: &str) -> Error {
+    Error::corrupt(format!("{what} is missing"))
+}
+
+pub(crate) fn load_rows(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Result<Vec<RecordRow>> {
+    let keys: Vec<_> = wanted.iter().map(|(place, seq)| place.partition.record_key(*seq)).collect();
+    rows.load_many(&keys)?.into_iter().map(|row| row.ok_or_else(|| missing("a record"))).collect()
+}
+
+pub(crate) fn load_row(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<RecordRow> {
+    rows.load(place.partition.record_key(seq))?.ok_or_else(|| missing("a record"))
+}
+
+/// Joins record rows to their texts.
+pub(crate) fn complete(rows: &dyn Reader, records: Vec<(&Place, RecordRow)>) -> Result<Vec<Version>> {
+    let keys: Vec<_> = records
+        .iter()
+        .filter_map(|(place, row)| Some(place.partition.text_key(&row.body.as_ref()?.text_hash)))
+        .collect();
+    let mut texts = rows.get_many(&keys)?.into_iter();
+    let mut body = |BodyRow { salt, text_hash, fields }| {
+        let text = texts
+            .next()
+            .flatten()
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .ok_or_else(|| missing("a record's text"))?;
+        Ok(Body { salt, text_hash, content: Content { text, fields } })
+    };
+    let version = |(place, row): (&Place, RecordRow)| {
+        Ok(Version {
+            id: row.id,
+            scope: place.scope.clone(),
+            header: row.header,
+            body: row.body.map(&mut body).transpose()?,
+        })
+    };
+    records.into_iter().map(version).collect()
+}
+
+pub(crate) fn load_versions(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Result<Vec<Version>> {
+    complete(rows, wanted.iter().map(|(place, _)| *place).zip(load_rows(rows, wanted)?).collect())
+}
+
+pub(crate) fn load_version(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<Version> {
+    load_versions(rows, &[(place, seq)])?.pop().ok_or_else(|| missing("a record"))
+}

@@ -1,0 +1,215 @@
+//! Reading by id. A view touches its own partitions and no others, which is what keeps one
+//! agent's writes from changing anything that another is shown.
+
+use std::collections::BTreeMap;
+
+use super::Place;
+use super::sides::{Side, Sides};
+use super::tables::{self, Head, Seq, Standing, State};
+use crate::model::codec::Codec;
+use crate::model::{Error, FactId, Id, Record, Result, Status, Target, Timestamp, Version};
+use crate::storage::{Reader, Span};
+
+pub(crate) struct View<'a> {
+    pub(crate) rows: &'a dyn Reader,
+    pub(crate) places: &'a [Place],
+    /// `None` for a scope that was never written to.
+    pub(crate) states: Vec<Option<State>>,
+    pub(crate) now: Timestamp,
+    pub(super) as_of: Option<Timestamp>,
+}
+
+/// Where a record is stored: a slot of the view, and a position in that scope's log.
+pub(crate) type Address = (usize, Seq);
+
+/// A record with where it is and how its fact stands.
+pub(crate) struct Found {
+    pub(crate) slot: usize,
+    pub(crate) seq: Seq,
+    pub(crate) record: Record,
+    pub(crate) sides: Sides,
+}
+
+impl Found {
+    /// Its side, if it is still the head in its scope.
+    pub(crate) fn side(&self) -> Option<&Side> {
+        self.sides.at(self.slot).filter(|side| side.head.seq == self.seq)
+    }
+
+    pub(crate) fn is_current(&self) -> bool {
+        matches!(self.record.status(), Status::Live | Status::Overlaid)
+    }
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(rows: &'a dyn Reader, places: &'a [Place], now: Timestamp) -> Result<Self> {
+        let keys: Vec<_> = places.iter().map(|place| place.partition.state_key()).collect();
+        let states: Vec<Option<State>> = rows.load_many(&keys)?;
+        if places
+            .iter()
+            .zip(&states)
+            .any(|(place, state)| state.as_ref().is_some_and(|state| state.scope != place.scope))
+        {
+            return Err(Error::corrupt("a scope's rows belong to another scope"));
+        }
+        Ok(Self { rows, places, states, now, as_of: None })
+    }
+
+    /// The same scopes as they stood at `time`.
+    pub(crate) fn as_of(self, time: Option<Timestamp>) -> Self {
+        Self { as_of: time, ..self }
+    }
+
+    /// The slots that hold anything, among `only` or the whole view.
+    pub(crate) fn slots(&self, only: Option<usize>) -> Vec<usize> {
+        (0..self.places.len())
+            .filter(|slot| self.states[*slot].is_some() && only.is_none_or(|only| only == *slot))
+            .collect()
+    }
+
+    /// The time that expiry is judged at. It is never before the scope's last commit, which may
+    /// have reused an expired record's path.
+    pub(crate) fn time_in(&self, slot: usize) -> Timestamp {
+        self.as_of.unwrap_or_else(|| self.states[slot].as_ref().map_or(self.now, |state| state.committed.max(self.now)))
+    }
+
+    pub(crate) fn is_live(&self, side: &Side) -> bool {
+        side.head.is_live(self.time_in(side.slot))
+    }
+
+    pub(crate) fn sides(&self, facts: impl IntoIterator<Item = FactId>) -> Result<BTreeMap<FactId, Sides>> {
+        let mut heads: BTreeMap<FactId, Vec<Side>> = facts.into_iter().map(|fact| (fact, Vec::new())).collect();
+        let slots = self.slots(None);
+        let wanted: Vec<_> = heads.keys().flat_map(|fact| slots.iter().map(|slot| (*fact, *slot))).collect();
+        for ((fact, slot), head) in wanted.iter().zip(self.heads(&wanted)?) {
+            heads.entry(*fact).or_default().extend(head.map(|head| Side { slot: *slot, head }));
+        }
+        heads.into_iter().map(|(fact, all)| Ok((fact, Sides::resolve(self, all)?))).collect()
+    }
+
+    pub(crate) fn sides_of(&self, fact: FactId) -> Result<Sides> {
+        Ok(self.sides([fact])?.remove(&fact).unwrap_or_default())
+    }
+
+    fn heads(&self, wanted: &[(FactId, usize)]) -> Result<Vec<Option<Head>>> {
+        let keys: Vec<_> = wanted.iter().map(|(fact, slot)| self.places[*slot].partition.head_key(fact)).collect();
+        let mut heads: Vec<Option<Head>> = self.rows.load_many(&keys)?;
+        let Some(time) = self.as_of else {
+            return Ok(heads);
+        };
+        let too_new: Vec<_> =
+            (0..heads.len()).filter(|index| heads[*index].as_ref().is_some_and(|head| head.since > time)).collect();
+        let last_before = |&index: &usize| {
+            let (fact, slot) = &wanted[index];
+            let key = |since, entry| self.places[*slot].partition.past_head_key(fact, since, entry);
+            Span::between(key(Timestamp::MIN, 0), key(time, Seq::MAX)).descending().limit(1)
+        };
+        for (index, rows) in
+            too_new.iter().zip(self.rows.scan_many(&too_new.iter().map(last_before).collect::<Vec<_>>())?)
+        {
+            heads[*index] = rows.first().map(|(_, bytes)| Head::from_bytes(bytes)).transpose()?;
+        }
+        Ok(heads)
+    }
+
+    pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<Found>> {
+        let wanted: Vec<_> = addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
+        let versions = tables::load_versions(self.rows, &wanted)?;
+        let sides = self.sides(versions.iter().map(|version| version.header.fact))?;
+        let found = |(address, version): (&Address, Version)| {
+            self.judge(*address, sides[&version.header.fact].clone(), version)
+        };
+        Ok(addresses.iter().zip(versions).map(found).collect())
+    }
+
+    pub(crate) fn load_one(&self, address: Address) -> Result<Found> {
+        self.load(&[address])?.pop().ok_or_else(|| tables::missing("a record"))
+    }
+
+    pub(super) fn load_side(&self, side: &Side) -> Result<Found> {
+        self.load_one((side.slot, side.head.seq))
+    }
+
+    /// Gives a version its status in this view.
+    pub(super) fn judge(&self, (slot, seq): Address, sides: Sides, version: Version) -> Found {
+        let own = sides.all.iter().find(|side| side.slot == slot);
+        let status = match own.map(|side| (side, side.head.standing)) {
+            _ if version.body.is_none() && version.header.content_hash.is_some() => Status::Erased,
+            Some((side, Standing::Withdrawn)) if side.head.seq == seq => Status::Withdrawn,
+            _ if version.body.is_none() => Status::Forgotten,
+            Some((side, Standing::Stated)) if side.head.seq == seq => match (self.is_live(side), sides.shows(slot)) {
+                (false, _) => Status::Expired,
+                (true, true) => Status::Live,
+                (true, false) => Status::Overlaid,
+            },
+            Some((side, Standing::Forgotten)) if side.head.replaced == Some(seq) => Status::Forgotten,
+            _ => Status::Superseded,
+        };
+        let mut record = Record::new(version, status);
+        if own.is_some_and(|side| side.head.seq == seq) {
+            record.rivals = sides.rivals(self, slot);
+        }
+        Found { slot, seq, record, sides }
+    }
+
+    /// The record with this id, or the current version of the fact with it.
+    pub(crate) fn get(&self, id: &Id) -> Result<Found> {
+        match id.parse()? {
+            Target::Fact(fact) => self.successor(fact)?.ok_or_else(|| unknown(id)),
+            _ => self.find(id),
+        }
+    }
+
+    /// The record with this id. A fact id will not do, since a write must say which version it saw.
+    pub(crate) fn find(&self, id: &Id) -> Result<Found> {
+        let (low, high) = match id.parse()? {
+            Target::Record(id) => (id, id),
+            Target::Prefix(low, high) => (low, high),
+            Target::Fact(_) => {
+                return Err(Error::invalid(format!("{id} is a fact's id; pass the id of the record that you read")));
+            }
+        };
+        let slots = self.slots(None);
+        let span = |slot: &usize| {
+            let partition = self.places[*slot].partition;
+            Span::between(partition.id_key(&low), partition.id_key(&high).successor()).limit(3)
+        };
+        let mut addresses = Vec::new();
+        for (slot, rows) in slots.iter().zip(self.rows.scan_many(&slots.iter().map(span).collect::<Vec<_>>())?) {
+            for (_, seq) in rows {
+                addresses.push((*slot, Seq::from_bytes(&seq)?));
+            }
+        }
+        addresses.dedup();
+        let mut matches = self.load(&addresses)?;
+        matches.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
+        if matches.len() > 1 {
+            return Err(Error::invalid(format!("more than one record's id starts with {id}; give more digits")));
+        }
+        matches.pop().ok_or_else(|| unknown(id))
+    }
+
+    /// The view's latest word on a fact, live if there is one, following it into any fact that
+    /// absorbed it.
+    pub(crate) fn successor(&self, mut fact: FactId) -> Result<Option<Found>> {
+        let mut visited = Vec::new();
+        loop {
+            visited.push(fact);
+            let sides = self.sides_of(fact)?;
+            let Some(side) =
+                sides.shown().find(|side| self.is_live(side)).or(sides.shown().next()).or(sides.all.first())
+            else {
+                return Ok(None);
+            };
+            match side.head.standing {
+                Standing::Absorbed(into) if !visited.contains(&into) => fact = into,
+                _ => return self.load_side(side).map(Some),
+            }
+        }
+    }
+}
+
+/// The same for an id outside the view as for one that never existed.
+pub(super) fn unknown(id: &Id) -> Error {
+    Error::not_found(format!("no record in this view has the id {id}; list or recall to find the current one"))
+}

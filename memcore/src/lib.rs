@@ -1,0 +1,46 @@
+//! Memory for fleets of AI agents: private where it should be, shared in one copy, and never lost
+//! to a concurrent write.
+//!
+//! A [`Store`] is a folder that many processes use at once. The host program binds an [`Identity`]
+//! to a [`Memory`], which sees that identity's scopes and nothing else.
+//!
+//! ```
+//! use memcore::{Draft, Filter, Identity, ScopeKind, Store};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! let store = Store::open(folder.path())?;
+//! let reviewer = store.memory(Identity::new().workspace("shop").agent("reviewer"))?;
+//! let builder = store.memory(Identity::new().workspace("shop").agent("builder"))?;
+//!
+//! reviewer.remember("The builder skips the changelog.")?;
+//! let fact = reviewer.remember(Draft::new("A restart strands every cursor.").scope(ScopeKind::Workspace))?;
+//! builder.supersede(&fact, "Brokers survive a fleet restart.")?;
+//!
+//! let seen = builder.list(Filter::new())?;
+//! assert_eq!(seen.len(), 1);
+//! assert_eq!(seen[0].text(), "Brokers survive a fleet restart.");
+//! # Ok::<(), memcore::Error>(())
+//! ```
+
+// Each module imports only from those above it.
+mod model;
+
+mod policy;
+
+mod storage;
+
+mod ledger;
+
+mod api;
+
+mod markdown;
+mod tool;
+
+pub use api::{Memory, Past, Store, StoreOptions, Transaction};
+pub use ledger::Promotion;
+pub use markdown::{ExportReport, ImportReport, Skipped};
+pub use model::{
+    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, Id, Identity, Ids, Origin, Record,
+    RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits,
+};
+pub use tool::{Tool, ToolResult};

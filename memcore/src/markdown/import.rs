@@ -1,0 +1,240 @@
+//! Importing a folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use cap_std::fs::Dir;
+use unicode_normalization::UnicodeNormalization;
+
+use super::index::Index;
+use super::walk::{self, TextFile};
+use super::{INDEX, ImportReport, Skipped, folder_error};
+use crate::api::{Memory, unpanicking};
+use crate::ledger::{Commit, Request, View, gate};
+use crate::model::frontmatter::Frontmatter;
+use crate::model::{
+    Digest, Draft, Encoding, Error, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, limits,
+};
+
+/// Files are committed in batches of about this size, so that other writers get their turn.
+const BATCH_FILES: usize = 512;
+const BATCH_BYTES: usize = 4 << 20;
+
+/// A topic file, or a note from an index.
+struct Candidate {
+    path: String,
+    file: TextFile,
+    hook: Option<String>,
+}
+
+enum Outcome {
+    Added,
+    Updated,
+    Proposed,
+    Unchanged,
+    Stale,
+}
+
+impl Memory {
+    /// Imports a Claude Code memory folder into `scope`, or home. Each file becomes a record at its
+    /// path within the folder. An index gives missing summaries, and its own facts become records
+    /// under `MEMORY/`.
+    ///
+    /// It can be repeated: a changed file becomes a new version, and a stale one never undoes a
+    /// later change in the store. A file that cannot be taken is reported, and the rest go in.
+    ///
+    /// # Errors
+    /// `NotFound` if there is no such folder. If the store fails part way, import again.
+    pub fn import_dir(&self, folder: impl AsRef<Path>, scope: impl Into<Option<ScopeKind>>) -> Result<ImportReport> {
+        self.import_dir_with_progress(folder, scope, |_, _| {})
+    }
+
+    /// As [`import_dir`](Self::import_dir), calling `progress` with the files done and their total.
+    pub fn import_dir_with_progress(
+        &self,
+        folder: impl AsRef<Path>,
+        scope: impl Into<Option<ScopeKind>>,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<ImportReport> {
+        let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
+        let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+            .map_err(|cause| folder_error(folder, &cause))?;
+        let mut import = Import { memory: self, slot, root, report: ImportReport::default() };
+        unpanicking(|| import.run(&mut progress))?;
+        import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(import.report)
+    }
+}
+
+struct Import<'a> {
+    memory: &'a Memory,
+    slot: usize,
+    root: Dir,
+    report: ImportReport,
+}
+
+impl Import<'_> {
+    fn run(&mut self, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
+        let (mut indexes, mut topics) = (Vec::new(), Vec::new());
+        for path in walk::files(&self.root, &mut self.report.skipped) {
+            if self.is_index(&path)? { &mut indexes } else { &mut topics }.push(path);
+        }
+        let (mut hooks, mut batch) = self.read_indexes(&indexes, &topics);
+        let (mut bytes, mut taken) = (0, BTreeSet::new());
+        for (done, name) in topics.iter().enumerate() {
+            let path: String = name.nfc().collect();
+            if !taken.insert(path.clone()) {
+                let error = Error::invalid("its name differs from another file's only in Unicode form; rename one");
+                self.report.skipped.push(Skipped::new(name, &error));
+            } else if let Some(file) = self.read(name) {
+                bytes += file.text.len();
+                batch.push(Candidate { hook: hooks.remove(&path), path, file });
+            }
+            if batch.len() >= BATCH_FILES || bytes >= BATCH_BYTES {
+                self.commit(std::mem::take(&mut batch))?;
+                bytes = 0;
+                progress(done + 1, topics.len());
+            }
+        }
+        self.commit(batch)?;
+        progress(topics.len(), topics.len());
+        Ok(())
+    }
+
+    /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like any other.
+    fn is_index(&self, path: &str) -> Result<bool> {
+        let has_the_name = path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(INDEX));
+        Ok(has_the_name && self.memory.look(|view| view.ever_at_path(self.slot, path))?.is_empty())
+    }
+
+    fn read(&mut self, path: &str) -> Option<TextFile> {
+        let file = walk::read_text(&self.root, path, self.memory.actor.max_text_bytes);
+        file.map_err(|error| self.report.skipped.push(Skipped::new(path, &error))).ok()
+    }
+
+    fn read_indexes(&mut self, indexes: &[String], topics: &[String]) -> (BTreeMap<String, String>, Vec<Candidate>) {
+        let topics: BTreeSet<String> = topics.iter().map(|path| path.nfc().collect()).collect();
+        let (mut hooks, mut notes) = (BTreeMap::new(), Vec::new());
+        for path in indexes {
+            let Some(file) = self.read(path) else { continue };
+            let folder: String = path[..path.len() - INDEX.len()].nfc().collect();
+            let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
+            hooks.extend(index.hooks.into_iter().map(|(linked, hook)| (join(&folder, &linked), hook)));
+            for note in index.notes {
+                let path = format!("{folder}MEMORY/{}.md", note.slug);
+                // An export beside the index has given the note a file, which now speaks for it.
+                if !topics.contains(&path) {
+                    let file = TextFile { text: note.text, encoding: Encoding::Utf8, modified: file.modified };
+                    notes.push(Candidate { path, file, hook: None });
+                }
+            }
+        }
+        (hooks, notes)
+    }
+
+    fn commit(&mut self, batch: Vec<Candidate>) -> Result<()> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let outcomes = self.memory.store.write(|commit| {
+            let take = |candidate| match self.take(commit, candidate) {
+                Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Corrupt | ErrorKind::Storage) => {
+                    Err(error)
+                }
+                outcome => Ok(outcome),
+            };
+            batch.iter().map(take).collect::<Result<Vec<_>>>()
+        })?;
+        for (Candidate { path, .. }, outcome) in batch.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(Outcome::Added) => self.report.added.push(path),
+                Ok(Outcome::Updated) => self.report.updated.push(path),
+                Ok(Outcome::Proposed) => self.report.proposed.push(path),
+                Ok(Outcome::Unchanged) => self.report.unchanged.push(path),
+                Ok(Outcome::Stale) => self.report.stale.push(path),
+                Err(error) => self.report.skipped.push(Skipped::new(&path, &error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&self, commit: &mut Commit<'_>, candidate: &Candidate) -> Result<Outcome> {
+        let actor = &self.memory.actor;
+        RecordPath::parse(&candidate.path)?;
+        let front = Frontmatter::read(&candidate.file.text);
+        let replaces = match self.standing(&commit.view(&actor.places)?, candidate, front.at)? {
+            Ok(replaces) => replaces,
+            Err(outcome) => return Ok(outcome),
+        };
+        let draft = Draft {
+            summary: candidate
+                .hook
+                .clone()
+                .filter(|hook| front.summary.is_none() && hook.len() <= limits::SUMMARY_BYTES),
+            at: front.at.or(candidate.file.modified),
+            encoding: Some(candidate.file.encoding),
+            origin: Origin::Imported,
+            ..Draft::new(&candidate.file.text).scope(actor.places[self.slot].scope.kind())
+        };
+        let (request, outcome) = match replaces {
+            Some(old) => (Request::Supersede((&old).into(), draft), Outcome::Updated),
+            None => (Request::Remember(draft.path(&candidate.path)), Outcome::Added),
+        };
+        let record = gate::submit(commit, actor, &request)?;
+        Ok(if record.status() == Status::Proposed { Outcome::Proposed } else { outcome })
+    }
+
+    /// The record that the file should replace, if any, or why it should not be written.
+    fn standing(
+        &self,
+        view: &View<'_>,
+        candidate: &Candidate,
+        modified: Option<Timestamp>,
+    ) -> Result<Result<Option<Record>, Outcome>> {
+        let past = view.ever_at_path(self.slot, &candidate.path)?;
+        let Some(latest) = past.last() else {
+            return Ok(Ok(None));
+        };
+        let last = view.load_one((self.slot, latest.seq))?;
+        let Some(head) = last.sides.all.iter().find(|side| side.slot == self.slot) else {
+            return Ok(Ok(None));
+        };
+        let is_head = last.side().is_some();
+        if is_head && last.record.text().trim_start_matches('\u{feff}') == candidate.file.text {
+            return Ok(Err(Outcome::Unchanged));
+        }
+
+        // When the store last overruled the folder, and how many of the path's versions came before.
+        let overruled = match past.iter().rposition(|version| version.origin != Origin::Imported) {
+            _ if !is_head => Some((head.head.since, past.len())),
+            found => found.map(|position| (past[position].committed, position + 1)),
+        };
+        // A hand edit leaves `modified` as it was, so then only the file's own time tells.
+        let written =
+            modified.filter(|_| modified != Frontmatter::read(last.record.text()).at).or(candidate.file.modified);
+        let hash = Digest::of(candidate.file.text.as_bytes());
+        let is_stale = match (past.iter().position(|version| version.text_hash == Some(hash)), overruled) {
+            (Some(position), Some((_, before))) if position < before => true,
+            (_, Some((time, _))) if written.is_none_or(|written| written <= time) => true,
+            (known, _) => known.is_some() && written.is_some_and(|written| written < last.record.at()),
+        };
+        if is_stale {
+            return Ok(Err(Outcome::Stale));
+        }
+        let current = view.is_live(head).then(|| view.load_one((self.slot, head.head.seq))).transpose()?;
+        Ok(Ok(current.map(|found| found.record)))
+    }
+}
+
+/// Resolves a link against the folder of its index.
+fn join(folder: &str, link: &str) -> String {
+    let mut segments: Vec<_> = folder.split_terminator('/').collect();
+    for segment in link.split('/') {
+        match segment {
+            ".." if segments.last().is_some_and(|last| *last != "..") => drop(segments.pop()),
+            "." => {}
+            name => segments.push(name),
+        }
+    }
+    segments.join("/")
+}

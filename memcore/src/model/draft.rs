@@ -1,0 +1,217 @@
+//! What a caller wants written, and how it becomes content.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::content::Metadata;
+use super::frontmatter::Frontmatter;
+use super::{
+    Content, Encoding, Evidence, FactId, Fields, Inherited, Origin, RecordPath, Result, ScopeKind, Timestamp, Trigger,
+    Version, When,
+};
+
+/// A record to be written. Fields not given are read from the text's frontmatter, if it has any.
+///
+/// ```
+/// use memcore::{Draft, ScopeKind};
+///
+/// let draft = Draft::new("Brokers survive a fleet restart.")
+///     .path("infra/brokers.md")
+///     .scope(ScopeKind::Workspace)
+///     .triggers(["fleetup"]);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Draft {
+    pub(crate) text: String,
+    pub(crate) path: Option<String>,
+    pub(crate) scope: Option<ScopeKind>,
+    pub(crate) summary: Option<String>,
+    pub(crate) kind: Option<String>,
+    pub(crate) triggers: Option<Vec<Trigger>>,
+    pub(crate) pinned: Option<bool>,
+    pub(crate) evidence: Option<Vec<Evidence>>,
+    pub(crate) expires: Option<When>,
+    pub(crate) recheck_after: Option<When>,
+    pub(crate) at: Option<Timestamp>,
+    pub(crate) metadata: Option<Value>,
+    #[serde(default)]
+    pub(crate) untrusted: bool,
+    #[serde(skip)]
+    pub(crate) encoding: Option<Encoding>,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+impl Draft {
+    /// A draft with this text, which is stored verbatim.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Where it is filed, such as `infra/brokers.md`. A new fact without one gets a unique path.
+    pub fn path(mut self, path: impl Into<String>) -> Self {
+        self.path = Some(path.into());
+        self
+    }
+
+    /// The scope to write in.
+    pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
+        self.scope = scope.into();
+        self
+    }
+
+    /// The fact in one line.
+    pub fn summary(mut self, summary: impl Into<String>) -> Self {
+        self.summary = Some(summary.into());
+        self
+    }
+
+    /// A label of your own, such as `feedback` or `decision`.
+    pub fn kind(mut self, kind: impl Into<String>) -> Self {
+        self.kind = Some(kind.into());
+        self
+    }
+
+    /// The literals and file globs that bring it up.
+    pub fn triggers(mut self, triggers: impl IntoIterator<Item = impl Into<Trigger>>) -> Self {
+        self.triggers = Some(triggers.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Whether it leads every briefing.
+    pub fn pinned(mut self, pinned: bool) -> Self {
+        self.pinned = Some(pinned);
+        self
+    }
+
+    /// How to tell whether it still holds.
+    pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        self.evidence = Some(evidence.into_iter().collect());
+        self
+    }
+
+    /// When it stops being live: a time, or a span from the commit.
+    pub fn expires(mut self, when: impl Into<When>) -> Self {
+        self.expires = Some(when.into());
+        self
+    }
+
+    /// When it is due for a check: a time, or a span from when it was learned or last confirmed.
+    pub fn recheck_after(mut self, when: impl Into<When>) -> Self {
+        self.recheck_after = Some(when.into());
+        self
+    }
+
+    /// When it was learned, if not now.
+    pub fn at(mut self, time: impl Into<Timestamp>) -> Self {
+        self.at = Some(time.into());
+        self
+    }
+
+    /// A JSON object of your own.
+    pub fn metadata(mut self, metadata: Value) -> Self {
+        self.metadata = Some(metadata);
+        self
+    }
+
+    /// Marks this write as untrusted, whatever the handle is.
+    pub fn untrusted(mut self, untrusted: bool) -> Self {
+        self.untrusted = untrusted;
+        self
+    }
+
+    /// The content that this draft gives `fact` at the time `now`, in succession to `old`.
+    pub(crate) fn to_content(&self, fact: FactId, old: Option<&Version>, now: Timestamp) -> Result<Content> {
+        let mut fields = match old.and_then(|old| Some((old, old.content()?))) {
+            Some((old, content)) if content.text == self.text => {
+                Fields { at: Some(old.at()), ..content.fields.clone() }
+            }
+            Some((_, content)) => corrected(content, &self.text, now),
+            None => from_frontmatter(RecordPath::derived(fact), Frontmatter::read(&self.text), now),
+        };
+        if let Some(path) = &self.path {
+            fields.path = RecordPath::parse(path)?;
+        }
+        if let Some(summary) = &self.summary {
+            fields.summary = Some(summary.clone()).filter(|summary| !summary.is_empty());
+        }
+        if let Some(kind) = &self.kind {
+            fields.kind = Some(kind.clone()).filter(|kind| !kind.is_empty());
+            fields.inherited.kind = true;
+        }
+        if let Some(triggers) = &self.triggers {
+            (fields.triggers, fields.inherited.triggers) = (triggers.clone(), true);
+        }
+        if let Some(pinned) = self.pinned {
+            (fields.pinned, fields.inherited.pinned) = (pinned, true);
+        }
+        if let Some(evidence) = &self.evidence {
+            fields.evidence = evidence.clone();
+        }
+        if let Some(metadata) = &self.metadata {
+            fields.metadata = Metadata::new(metadata)?;
+        }
+        fields.expires = self.expires.map(|when| when.counted_from(now)).or(fields.expires);
+        fields.recheck_after = self.recheck_after.or(fields.recheck_after);
+        fields.at = self.at.or(fields.at);
+        fields.encoding = self.encoding.unwrap_or(fields.encoding);
+        fields.check()?;
+        Ok(Content { text: self.text.clone(), fields })
+    }
+}
+
+fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fields {
+    Fields {
+        path,
+        summary: front.summary,
+        kind: front.kind,
+        triggers: front.triggers,
+        pinned: front.pinned.unwrap_or(false),
+        evidence: front.evidence,
+        expires: front.expires.map(|when| when.counted_from(now)),
+        recheck_after: front.recheck_after,
+        at: front.at,
+        metadata: Metadata::default(),
+        inherited: Inherited::default(),
+        encoding: Encoding::default(),
+    }
+}
+
+/// The fields of a correction. A given field carries over, unless the edit changed that very
+/// field in the frontmatter.
+fn corrected(old: &Content, text: &str, now: Timestamp) -> Fields {
+    let (before, after) = (Frontmatter::read(&old.text), Frontmatter::read(text));
+    let old = &old.fields;
+    let inherited = Inherited {
+        kind: old.inherited.kind && (after.kind.is_none() || after.kind == before.kind),
+        triggers: old.inherited.triggers && (after.triggers.is_empty() || after.triggers == before.triggers),
+        pinned: old.inherited.pinned && (after.pinned.is_none() || after.pinned == before.pinned),
+    };
+    // An edit that leaves `modified` alone was not learned back then.
+    let at = after.at.filter(|_| after.at != before.at);
+    let mut fields =
+        Fields { metadata: old.metadata.clone(), inherited, at, ..from_frontmatter(old.path.clone(), after, now) };
+    if inherited.kind {
+        fields.kind = old.kind.clone();
+    }
+    if inherited.triggers {
+        fields.triggers = old.triggers.clone();
+    }
+    if inherited.pinned {
+        fields.pinned = old.pinned;
+    }
+    fields
+}
+
+impl From<&str> for Draft {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Draft {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}

@@ -1,0 +1,138 @@
+//! The one error type.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Clash, Record};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. The kinds are stable, and the same in every language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Nothing in this view has that id or path.
+    NotFound,
+    /// The path holds other text. [`Error::current`] is the record there.
+    Exists,
+    /// Something the call relied on has changed. Nothing was written; read again and retry.
+    Conflict,
+    /// This identity may not do that.
+    Denied,
+    /// An argument is malformed.
+    InvalidInput,
+    /// An argument is over one of the [`limits`](crate::limits).
+    TooLarge,
+    /// The write holds what looks like a credential.
+    SecretDetected,
+    /// The deadline passed while waiting. Nothing was written.
+    Busy,
+    /// The commit failed at a point where it may have been stored. Look before repeating it.
+    OutcomeUnknown,
+    /// The store is damaged.
+    Corrupt,
+    /// The store was written by a newer version of memcore.
+    UnsupportedFormat,
+    /// The file system or database failed. Nothing was written.
+    Storage,
+}
+
+impl fmt::Display for ErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// A failure: a stable [`ErrorKind`], and a message that names the cause and the next step.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    current: Option<Box<Record>>,
+    clashes: Box<[Clash]>,
+}
+
+impl Error {
+    /// Makes an error. Bindings use it for arguments that they cannot convert.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), current: None, clashes: Box::default() }
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The cause and the next step.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// For `Exists` and `Conflict`, the record that stands in the way.
+    pub fn current(&self) -> Option<&Record> {
+        self.current.as_deref()
+    }
+
+    /// For a `Conflict` from a promotion or a merge, each clash that needs a resolution.
+    pub fn clashes(&self) -> &[Clash] {
+        &self.clashes
+    }
+
+    pub(crate) fn with_clashes(mut self, clashes: Vec<Clash>) -> Self {
+        self.current = clashes.first().map(|clash| Box::new(clash.theirs.clone()));
+        self.clashes = clashes.into();
+        self
+    }
+
+    /// The message without its next step, for use inside another.
+    pub(crate) fn cause(&self) -> &str {
+        self.message.rsplit_once("; ").map_or(&self.message, |(cause, _)| cause)
+    }
+
+    pub(crate) fn with_current(mut self, record: Record) -> Self {
+        self.current = Some(Box::new(record));
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.kind = kind;
+        self
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conflict, message)
+    }
+
+    pub(crate) fn denied(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Denied, message)
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn storage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Storage, message)
+    }
+
+    pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {
+        let message = format!("the store is damaged: {cause}; restore it from a backup");
+        Self::new(ErrorKind::Corrupt, message)
+    }
+}
+
+/// Quotes a caller's text for a message: escaped, so that it stays text, and cut if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    const SHOWN: usize = 120;
+    match text.char_indices().nth(SHOWN) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

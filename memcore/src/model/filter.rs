@@ -1,0 +1,76 @@
+//! Which records a read returns.
+
+use serde::Deserialize;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Record, Result, ScopeKind, Timestamp, limits};
+
+/// Narrows a read. The default is everything live in the view.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    pub(crate) scope: Option<ScopeKind>,
+    pub(crate) prefix: Option<String>,
+    pub(crate) kind: Option<String>,
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) until: Option<Timestamp>,
+}
+
+impl Filter {
+    /// A filter that lets everything through.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only this scope.
+    pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
+        self.scope = scope.into();
+        self
+    }
+
+    /// Only paths that start with this text. End it with `/` to name a folder.
+    pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.prefix = Some(prefix.into());
+        self
+    }
+
+    /// Only records of this kind.
+    pub fn kind(mut self, kind: impl Into<String>) -> Self {
+        self.kind = Some(kind.into());
+        self
+    }
+
+    /// Only what was learned at this time or later.
+    pub fn since(mut self, time: impl Into<Timestamp>) -> Self {
+        self.since = Some(time.into());
+        self
+    }
+
+    /// Only what was learned at this time or earlier.
+    pub fn until(mut self, time: impl Into<Timestamp>) -> Self {
+        self.until = Some(time.into());
+        self
+    }
+
+    /// The prefix in the form that paths are stored in.
+    pub(crate) fn path_prefix(&self) -> Result<String> {
+        let prefix = self.prefix.as_deref().unwrap_or_default();
+        limits::check("the prefix", prefix.len(), limits::PATH_BYTES, "bytes")?;
+        Ok(prefix.nfc().collect())
+    }
+
+    pub(crate) fn admits_time(&self, at: Timestamp) -> bool {
+        self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at <= until)
+    }
+
+    /// Checks kind and time. The scope and the prefix decide where a read looks.
+    pub(crate) fn admits(&self, record: &Record) -> bool {
+        self.kind.as_deref().is_none_or(|kind| record.kind() == Some(kind)) && self.admits_time(record.at())
+    }
+}
+
+impl From<ScopeKind> for Filter {
+    fn from(scope: ScopeKind) -> Self {
+        Self::new().scope(scope)
+    }
+}

@@ -1,0 +1,177 @@
+//! Reads YAML as models and people write it.
+//!
+//! A strict parser refuses an unquoted `: ` and drops everything after ` #`, and real descriptions
+//! have both. Here a value is kept as written, and read as text, a list or a map on demand.
+
+/// A value: what follows its key on the line, and the lines under it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Node {
+    inline: String,
+    below: Vec<String>,
+}
+
+pub(super) fn parse(block: &str) -> Vec<(String, Node)> {
+    entries_of(block.replace("\r\n", "\n").split(['\n', '\r']))
+}
+
+/// Splits `key: value`, giving the key in lower case with `_` for `-`.
+pub(super) fn split_key(line: &str) -> Option<(String, &str)> {
+    let (key, value) = line.trim_start().split_once(':')?;
+    let key = key.trim_end().trim_matches(['"', '\'']);
+    let is_key = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'))
+        && !value.starts_with("//");
+    is_key.then(|| (key.to_lowercase().replace('-', "_"), value.trim()))
+}
+
+fn indent(line: &str) -> usize {
+    line.chars().take_while(|c| c.is_whitespace()).count()
+}
+
+fn entries_of<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<(String, Node)> {
+    let mut entries: Vec<(String, Node)> = Vec::new();
+    let mut margin = usize::MAX;
+    for line in lines {
+        let at_margin = indent(line) <= margin;
+        if let Some((key, value)) = split_key(line).filter(|_| at_margin) {
+            margin = indent(line);
+            entries.push((key, Node::inline(value)));
+        } else if let Some((_, node)) = entries.last_mut()
+            && !(at_margin && line.trim_start().starts_with('#'))
+        {
+            node.below.push(line.to_owned());
+        }
+    }
+    entries
+}
+
+impl Node {
+    fn inline(text: &str) -> Self {
+        Self { inline: text.trim().to_owned(), below: Vec::new() }
+    }
+
+    fn lines_below(&self) -> impl Iterator<Item = &str> {
+        self.below.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
+    }
+
+    /// The value as prose, with nothing dropped.
+    pub(super) fn text(&self) -> String {
+        let is_block_marker =
+            self.inline.starts_with(['|', '>']) && self.inline[1..].chars().all(|c| "+-123456789".contains(c));
+        if is_block_marker {
+            return self.lines_below().collect::<Vec<_>>().join(if self.inline.starts_with('|') { "\n" } else { " " });
+        }
+        let joined = [self.inline.as_str()].into_iter().chain(self.lines_below()).collect::<Vec<_>>().join(" ");
+        match joined.trim() {
+            "~" | "null" => String::new(),
+            value => unquote(value).unwrap_or_else(|| value.to_owned()),
+        }
+    }
+
+    /// The value as a word, flag or date, where ` #` does start a comment.
+    pub(super) fn word(&self) -> String {
+        match self.inline.split_once(" #") {
+            Some((value, _)) if unquote(&self.inline).is_none() => Self::inline(value).text(),
+            _ => self.text(),
+        }
+    }
+
+    /// The value as a list: `- item` lines, `[a, b]`, or `a, b`.
+    pub(super) fn items(&self) -> Vec<Node> {
+        let first_below = self.below.iter().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+        let Some(first) = first_below.filter(|_| self.inline.is_empty() || self.inline.starts_with('#')) else {
+            return self.flow_items();
+        };
+        if !first.trim_start().starts_with('-') {
+            return if split_key(first).is_some() { vec![self.clone()] } else { self.flow_items() };
+        }
+        let mut items: Vec<Node> = Vec::new();
+        for line in self.below.iter().filter(|line| !line.trim_start().starts_with('#')) {
+            match (line.trim_start().strip_prefix('-'), items.last_mut()) {
+                (Some(item), _) if indent(line) <= indent(first) => items.push(Self::inline(item)),
+                (_, Some(last)) => last.below.push(line.trim().to_owned()),
+                _ => {}
+            }
+        }
+        items
+    }
+
+    fn flow_items(&self) -> Vec<Node> {
+        let text = self.word();
+        let inside = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text);
+        split_commas(inside).into_iter().filter(|item| !item.trim().is_empty()).map(Self::inline).collect()
+    }
+
+    /// The value as a map: `key: value` lines, or `{key: value}`.
+    pub(super) fn entries(&self) -> Vec<(String, Node)> {
+        match self.inline.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            Some(inside) => entries_of(split_commas(inside).into_iter().map(str::trim)),
+            None => entries_of([&self.inline].into_iter().chain(&self.below).map(String::as_str)),
+        }
+    }
+}
+
+/// Splits at the commas outside quotes and brackets.
+fn split_commas(text: &str) -> Vec<&str> {
+    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    let (mut quote, mut previous) = (None, ',');
+    for (place, c) in text.char_indices() {
+        match (quote, c) {
+            (Some(open), _) if c == open && previous != '\\' => quote = None,
+            (Some(_), _) => {}
+            (None, '"' | '\'') if matches!(previous, ',' | ':' | '[' | '{') => quote = Some(c),
+            (None, '[' | '{') => depth += 1,
+            (None, ']' | '}') => depth = depth.saturating_sub(1),
+            (None, ',') if depth == 0 => {
+                parts.push(&text[start..place]);
+                start = place + 1;
+            }
+            _ => {}
+        }
+        if !c.is_whitespace() {
+            previous = c;
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
+/// The contents of a value that is one quoted string from end to end.
+fn unquote(value: &str) -> Option<String> {
+    let mut chars = value.chars();
+    let quote = chars.next().filter(|c| matches!(c, '"' | '\''))?;
+    let mut text = String::new();
+    loop {
+        match chars.next()? {
+            '\'' if quote == '\'' && chars.as_str().starts_with('\'') => text.push(chars.next()?),
+            c if c == quote => {
+                let rest = chars.as_str();
+                return (rest.is_empty() || rest.starts_with(" # ")).then_some(text);
+            }
+            '\\' if quote == '"' => match chars.next()? {
+                'n' => text.push('\n'),
+                't' => text.push('\t'),
+                c @ ('"' | '\\' | '/') => text.push(c),
+                c => match unescape_code(c, chars.as_str()) {
+                    Some((decoded, rest)) => {
+                        text.push(decoded);
+                        chars = rest.chars();
+                    }
+                    None => text.extend(['\\', c]),
+                },
+            },
+            c => text.push(c),
+        }
+    }
+}
+
+/// Decodes the digits of `\xHH`, `\uHHHH` or `\UHHHHHHHH`, and gives what follows them.
+fn unescape_code(letter: char, after: &str) -> Option<(char, &str)> {
+    let (digits, rest) = after.split_at_checked(2 << "xuU".find(letter)?)?;
+    let code = u32::from_str_radix(digits, 16).ok()?;
+    char::from_u32(code).map(|c| (c, rest)).or_else(|| {
+        let (low, rest) = rest.strip_prefix("\\u")?.split_at_checked(4)?;
+        let pair = [u16::try_from(code).ok()?, u16::from_str_radix(low, 16).ok()?];
+        Some((char::decode_utf16(pair).next()?.ok()?, rest))
+    })
+}

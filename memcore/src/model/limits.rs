@@ -1,0 +1,46 @@
+//! The limits on what a caller may pass. Going over one is
+//! [`TooLarge`](crate::ErrorKind::TooLarge).
+
+use super::{Error, ErrorKind, Result};
+
+/// Bytes of text in a record, unless [`StoreOptions::max_text_bytes`](crate::StoreOptions::max_text_bytes) says otherwise.
+pub const TEXT_BYTES: usize = 1 << 20;
+/// The highest that the text limit can be set.
+pub const TEXT_BYTES_CEILING: usize = 64 << 20;
+/// Bytes in a path.
+pub const PATH_BYTES: usize = 1024;
+/// Segments in a path, or in an identity's directory.
+pub const PATH_SEGMENTS: usize = 32;
+/// Bytes in the name of a user, workspace, branch, directory, agent or session.
+pub const NAME_BYTES: usize = 1024;
+/// Bytes in a summary.
+pub const SUMMARY_BYTES: usize = 8192;
+/// Bytes in a kind.
+pub const KIND_BYTES: usize = 128;
+/// Triggers on a record.
+pub const TRIGGERS: usize = 256;
+/// Bytes in a trigger.
+pub const TRIGGER_BYTES: usize = 512;
+/// Pieces of evidence on a record.
+pub const EVIDENCE: usize = 32;
+/// Bytes in each part of a piece of evidence.
+pub const EVIDENCE_BYTES: usize = 4096;
+/// Bytes of metadata, as compact JSON.
+pub const METADATA_BYTES: usize = 64 << 10;
+/// Levels of nesting in metadata.
+pub const METADATA_DEPTH: usize = 64;
+/// Records that one record may supersede.
+pub const SUPERSEDED: usize = 256;
+/// Writes in a transaction, and files in a folder that the memory tool deletes or renames.
+pub const BATCH_WRITES: usize = 10_000;
+/// Bytes of text written by a transaction.
+pub const BATCH_BYTES: usize = 256 << 20;
+
+/// Refuses an `amount` of `unit` over `limit`.
+pub(crate) fn check(what: &str, amount: usize, limit: usize, unit: &str) -> Result<()> {
+    if amount <= limit {
+        return Ok(());
+    }
+    let message = format!("{what} has {amount} {unit}, over the limit of {limit}; shorten or split it");
+    Err(Error::new(ErrorKind::TooLarge, message))
+}

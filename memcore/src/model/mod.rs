@@ -1,0 +1,40 @@
+//! Plain values: identities, scopes, paths, records and their limits.
+
+mod clash;
+pub(crate) mod codec;
+mod content;
+mod draft;
+mod error;
+mod evidence;
+mod filter;
+pub(crate) mod frontmatter;
+mod headline;
+mod id;
+mod identity;
+pub mod limits;
+mod path;
+mod record;
+mod scope;
+mod timestamp;
+mod trigger;
+mod version;
+
+pub use clash::{Clash, ClashReason, Resolution};
+pub(crate) use content::{Content, Encoding, Fields, Inherited};
+pub use draft::Draft;
+pub(crate) use error::quoted;
+pub use error::{Error, ErrorKind, Result};
+pub use evidence::Evidence;
+pub use filter::Filter;
+pub(crate) use headline::{headline, one_line};
+pub(crate) use id::{Digest, Salt, Target, random_bytes};
+pub use id::{FactId, Id, Ids, RecordId};
+pub use identity::Identity;
+pub(crate) use identity::{Caller, check_name};
+pub(crate) use path::RecordPath;
+pub use record::{Record, Status};
+pub use scope::{Scope, ScopeKind};
+pub use timestamp::{Timestamp, When};
+pub use trigger::{Trigger, TriggerKind};
+pub use version::{Author, Origin};
+pub(crate) use version::{Body, Header, Version};

@@ -1,0 +1,166 @@
+//! The seven scopes, and which is narrower than which.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::codec::{codec_enum, codec_struct};
+use super::{Error, Result, quoted};
+
+/// A kind of scope. A handle names its scopes by kind; its identity supplies the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ScopeKind {
+    /// One run of one agent. Private.
+    Session,
+    /// One agent in one workspace, across runs. Private.
+    Agent,
+    /// One agent in every workspace. Private.
+    AgentGlobal,
+    /// Whoever works in a directory or below it.
+    Dir,
+    /// Whoever is on a branch.
+    Branch,
+    /// Everyone in a workspace.
+    Workspace,
+    /// All of a user's agents, in every workspace.
+    User,
+}
+
+codec_enum!(ScopeKind { 1 => Session, 2 => Agent, 3 => AgentGlobal, 4 => Dir, 5 => Branch, 6 => Workspace, 7 => User });
+
+impl ScopeKind {
+    /// Every kind, each before those that it can be narrower than.
+    pub const ALL: &'static [Self] =
+        &[Self::Session, Self::Agent, Self::AgentGlobal, Self::Dir, Self::Branch, Self::Workspace, Self::User];
+
+    /// The name used in every interface, such as `agent-global`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Session => "session",
+            Self::Agent => "agent",
+            Self::AgentGlobal => "agent-global",
+            Self::Dir => "dir",
+            Self::Branch => "branch",
+            Self::Workspace => "workspace",
+            Self::User => "user",
+        }
+    }
+
+    /// Whether more than one agent sees it.
+    pub fn is_shared(self) -> bool {
+        !matches!(self, Self::Session | Self::Agent | Self::AgentGlobal)
+    }
+}
+
+impl fmt::Display for ScopeKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl FromStr for ScopeKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.as_str() == text).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.as_str()).collect();
+            Error::invalid(format!("{} is not a scope; use one of {}", quoted(text), names.join(", ")))
+        })
+    }
+}
+
+/// One scope: its kind, and the names that key it. Names that the kind is not keyed by are `None`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Scope {
+    pub(crate) kind: ScopeKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) user: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) workspace: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) dir: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) session: Option<String>,
+}
+
+codec_struct!(Scope { kind, user, workspace, branch, dir, agent, session });
+
+impl Scope {
+    /// Which of the seven it is.
+    pub fn kind(&self) -> ScopeKind {
+        self.kind
+    }
+
+    /// The user it belongs to.
+    pub fn user(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    /// The workspace it is in.
+    pub fn workspace(&self) -> Option<&str> {
+        self.workspace.as_deref()
+    }
+
+    /// The branch it follows.
+    pub fn branch(&self) -> Option<&str> {
+        self.branch.as_deref()
+    }
+
+    /// The directory it covers.
+    pub fn dir(&self) -> Option<&str> {
+        self.dir.as_deref()
+    }
+
+    /// The agent it belongs to.
+    pub fn agent(&self) -> Option<&str> {
+        self.agent.as_deref()
+    }
+
+    /// The run it belongs to.
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref()
+    }
+
+    /// Whether this is not `other`, and everyone who sees it sees `other`.
+    pub fn is_narrower_than(&self, other: &Self) -> bool {
+        let keyed_alike = |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
+        let within_dir = match (self.dir(), other.dir()) {
+            (_, None) => true,
+            (Some(mine), Some(theirs)) => mine.strip_prefix(theirs).is_some_and(|rest| rest.starts_with('/')),
+            (None, Some(_)) => false,
+        };
+        self != other
+            && other.kind != ScopeKind::Session
+            && within_dir
+            && keyed_alike(&self.user, &other.user)
+            && keyed_alike(&self.workspace, &other.workspace)
+            && keyed_alike(&self.branch, &other.branch)
+            && keyed_alike(&self.agent, &other.agent)
+    }
+
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        self == other || self.is_narrower_than(other)
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = [
+            ("user", &self.user),
+            ("workspace", &self.workspace),
+            ("branch", &self.branch),
+            ("dir", &self.dir),
+            ("agent", &self.agent),
+            ("session", &self.session),
+        ];
+        let keys: Vec<_> = names.iter().filter_map(|(key, name)| Some(format!("{key}={:?}", name.as_ref()?))).collect();
+        f.pad(&format!("{}({})", self.kind, keys.join(", ")))
+    }
+}

@@ -1,0 +1,112 @@
+//! A record as it is stored: header, salt and content, and the id they hash to.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::codec::{Codec, codec_enum, codec_struct};
+use super::{Content, Digest, FactId, Fields, RecordId, Salt, Scope, ScopeKind, Timestamp};
+
+/// Who wrote a record. It names no workspace or session.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Author {
+    /// The user.
+    pub user: String,
+    /// The agent, if the identity had one.
+    pub agent: Option<String>,
+    /// Whether it was the operator, through an admin handle.
+    pub operator: bool,
+}
+
+codec_struct!(Author { user, agent, operator });
+
+impl fmt::Display for Author {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.agent {
+            Some(agent) => f.pad(&format!("{agent} ({})", self.user)),
+            None => f.pad(&self.user),
+        }
+    }
+}
+
+/// How a record came to be written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Origin {
+    /// By a call or a memory tool command.
+    #[default]
+    Written,
+    /// From a file.
+    Imported,
+    /// From a scope of this kind. Nothing else about that scope travels.
+    Promoted(ScopeKind),
+    /// By the operator, to undo a change.
+    Reverted,
+}
+
+codec_enum!(Origin { 0 => Written, 1 => Imported, 2 => Promoted(from), 3 => Reverted });
+
+/// What a record's id covers, beside its scope. It holds no content.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub(crate) fact: FactId,
+    pub(crate) author: Author,
+    pub(crate) committed: Timestamp,
+    pub(crate) untrusted: bool,
+    pub(crate) origin: Origin,
+    pub(crate) supersedes: Vec<RecordId>,
+    /// `None` in a forgetting.
+    pub(crate) content_hash: Option<Digest>,
+}
+
+codec_struct!(Header { fact, author, committed, untrusted, origin, supersedes, content_hash });
+
+impl Header {
+    pub(crate) fn id(&self, scope: &Scope) -> RecordId {
+        RecordId(Digest::in_domain("memcore record 1", &[&scope.to_bytes(), &self.to_bytes()]).0)
+    }
+}
+
+/// Content with its salt.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Body {
+    pub(crate) salt: Salt,
+    pub(crate) text_hash: Digest,
+    pub(crate) content: Content,
+}
+
+impl Body {
+    pub(crate) fn new(salt: Salt, content: Content) -> Self {
+        Self { salt, text_hash: Digest::of(content.text.as_bytes()), content }
+    }
+
+    pub(crate) fn hash(&self) -> Digest {
+        Digest::in_domain("memcore content 1", &[&self.salt.0, &self.text_hash.0, &self.content.fields.to_bytes()])
+    }
+}
+
+/// A record without its status, which depends on who looks and when.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Version {
+    pub(crate) id: RecordId,
+    pub(crate) scope: Scope,
+    pub(crate) header: Header,
+    /// `None` in a forgetting, and after erasure.
+    pub(crate) body: Option<Body>,
+}
+
+impl Version {
+    pub(crate) fn content(&self) -> Option<&Content> {
+        self.body.as_ref().map(|body| &body.content)
+    }
+
+    pub(crate) fn fields(&self) -> Option<&Fields> {
+        self.content().map(|content| &content.fields)
+    }
+
+    pub(crate) fn at(&self) -> Timestamp {
+        self.fields().and_then(|fields| fields.at).unwrap_or(self.header.committed)
+    }
+}

@@ -1,0 +1,74 @@
+//! Where a change may be written, and what that does to the records it replaces.
+
+use crate::model::{Caller, Error, Result, Scope, ScopeKind};
+
+/// What writing in one scope does to a record that it replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Same scope: the record is superseded for everyone.
+    Replaces,
+    /// The record stays, hidden from those who see the new one.
+    Overlays,
+    /// The fact leaves the record's scope for one that more people see.
+    Widens,
+    /// Neither scope holds the other.
+    Unrelated,
+}
+
+pub(crate) fn reach(from: &Scope, to: &Scope) -> Reach {
+    if from == to {
+        Reach::Replaces
+    } else if to.is_narrower_than(from) {
+        Reach::Overlays
+    } else if from.is_narrower_than(to) || (!from.kind().is_shared() && to.kind().is_shared()) {
+        Reach::Widens
+    } else {
+        Reach::Unrelated
+    }
+}
+
+/// The scope that a correction of records in `old` is written in.
+pub(crate) fn correction_scope<'a>(
+    caller: &'a Caller,
+    old: &[&'a Scope],
+    named: Option<ScopeKind>,
+) -> Result<&'a Scope> {
+    if let Some(kind) = named {
+        return caller.scope(kind);
+    }
+    let narrowest: Vec<_> = old.iter().filter(|scope| !old.iter().any(|other| other.is_narrower_than(scope))).collect();
+    let chosen = match narrowest[..] {
+        [first, ..] if narrowest.iter().all(|scope| scope == &first) => Some(*first),
+        // Choosing the private side shares nothing.
+        _ => narrowest.into_iter().copied().find(|scope| !scope.kind().is_shared()),
+    };
+    match chosen {
+        None => Err(Error::invalid("these records are in different shared scopes; name the scope to write in")),
+        Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => Err(Error::invalid(
+            "this handle is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
+        )),
+        Some(scope) => Ok(scope),
+    }
+}
+
+pub(crate) fn check_correction(from: &Scope, to: &Scope) -> Result<()> {
+    match reach(from, to) {
+        Reach::Replaces | Reach::Overlays => Ok(()),
+        Reach::Widens | Reach::Unrelated => Err(Error::invalid(format!(
+            "a record of the {} scope cannot be changed in the {} scope, which is not narrower; change it where it lives, then promote it",
+            from.kind(),
+            to.kind()
+        ))),
+    }
+}
+
+pub(crate) fn check_promotion(from: &Scope, to: &Scope) -> Result<()> {
+    if reach(from, to) == Reach::Widens {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "a record cannot be promoted from the {} scope to the {} scope; name a wider scope, or a shared one for a private record",
+        from.kind(),
+        to.kind()
+    )))
+}

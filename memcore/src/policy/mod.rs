@@ -1,0 +1,3 @@
+//! Pure decisions about who may write what, where.
+
+pub(crate) mod access;

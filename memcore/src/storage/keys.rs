@@ -1,0 +1,126 @@
+//! How a row is addressed: its scope's partition, its table, then its own key.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::codec::{Codec, codec_struct, malformed};
+use crate::model::{Digest, Result, Scope};
+
+/// A scope's share of the store: a hash of the scope's injective encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct Partition(pub(crate) [u8; Partition::BYTES]);
+
+codec_struct!(Partition { 0 });
+
+impl Partition {
+    const BYTES: usize = 16;
+
+    pub(crate) fn of(scope: &Scope) -> Self {
+        Self(Digest::in_domain("memcore scope 1", &[&scope.to_bytes()]).prefix())
+    }
+
+    pub(crate) fn key(self, table: Table, parts: &[&[u8]]) -> Key {
+        let mut bytes = Vec::with_capacity(Self::BYTES + 1 + parts.iter().map(|part| part.len()).sum::<usize>());
+        bytes.extend_from_slice(&self.0);
+        bytes.push(table as u8);
+        for part in parts {
+            bytes.extend_from_slice(part);
+        }
+        Key(bytes)
+    }
+
+    /// The rows of `table` whose keys start with `parts`.
+    pub(crate) fn span(self, table: Table, parts: &[&[u8]]) -> Span {
+        Span::starting_with(self.key(table, parts))
+    }
+
+    /// Every row of the partition.
+    pub(crate) fn all(self) -> Span {
+        Span::starting_with(Key(self.0.to_vec()))
+    }
+}
+
+/// The tables of a partition. The numbers are stored, and never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Table {
+    State = 1,
+    Log = 2,
+    Records = 3,
+    Texts = 4,
+    // Those from here on are derived from the log and the records.
+    Ids = 32,
+    Heads = 33,
+    PastHeads = 34,
+    Paths = 35,
+    PastPaths = 36,
+    Holders = 37,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Key(pub(super) Vec<u8>);
+
+impl Key {
+    pub(crate) fn partition(&self) -> Result<Partition> {
+        Partition::decode(&mut self.0.as_slice())
+    }
+
+    pub(crate) fn is_in(&self, table: Table) -> bool {
+        self.0.get(Partition::BYTES) == Some(&(table as u8))
+    }
+
+    /// The part after the partition and table.
+    pub(crate) fn rest(&self) -> &[u8] {
+        self.0.get(Partition::BYTES + 1..).unwrap_or_default()
+    }
+
+    /// The last `N` bytes.
+    pub(crate) fn tail<const N: usize>(&self) -> Result<[u8; N]> {
+        self.rest().last_chunk().copied().ok_or_else(|| malformed("has a short key"))
+    }
+
+    /// The next key that there could be.
+    pub(crate) fn successor(&self) -> Self {
+        Self([&self.0[..], &[0]].concat())
+    }
+}
+
+/// The rows from `start` up to but not including `end`, within one partition.
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    pub(crate) start: Key,
+    pub(crate) end: Key,
+    pub(crate) descending: bool,
+    pub(crate) limit: usize,
+}
+
+impl Span {
+    pub(crate) fn between(start: Key, end: Key) -> Self {
+        Self { start, end, descending: false, limit: usize::MAX }
+    }
+
+    fn starting_with(start: Key) -> Self {
+        let mut end = start.0.clone();
+        // No table is numbered 255, so this never leaves the partition.
+        if end.len() == Partition::BYTES {
+            end.push(u8::MAX);
+        } else {
+            while end.pop_if(|byte| *byte == u8::MAX).is_some() {}
+            if let Some(last) = end.last_mut() {
+                *last += 1;
+            }
+        }
+        Self::between(start, Key(end))
+    }
+
+    pub(crate) fn descending(self) -> Self {
+        Self { descending: true, ..self }
+    }
+
+    pub(crate) fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.start >= self.end
+    }
+}

@@ -1,0 +1,120 @@
+//! Ordered byte tables, partitioned by scope. No rule about records lives here.
+
+mod keys;
+pub(crate) mod os;
+mod redb;
+mod staged;
+mod wait;
+
+use std::collections::BTreeMap;
+
+pub(crate) use self::keys::{Key, Partition, Span, Table};
+pub(crate) use self::redb::RedbStorage;
+pub(crate) use self::staged::Staged;
+pub(crate) use self::wait::Patience;
+use crate::model::codec::Codec;
+use crate::model::{Error, ErrorKind, Result};
+
+/// The version of everything that is stored. `docs/format.md` describes it.
+pub(crate) const FORMAT: u64 = 1;
+
+pub(crate) type Row = (Key, Vec<u8>);
+
+/// Changes to apply together: a value to put, or `None` to delete.
+pub(crate) type Batch = BTreeMap<Key, Option<Vec<u8>>>;
+
+/// Turns what it reads into changes. It may be called more than once, so it has no other effect.
+pub(crate) type Evaluate<'a> = dyn FnMut(&dyn Reader) -> Result<Batch> + 'a;
+
+/// One consistent state. Each call is one round trip on a remote back end.
+pub(crate) trait Reader {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>>;
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>>;
+
+    /// Every partition that holds a row, in order.
+    fn partitions(&self) -> Result<Vec<Partition>>;
+}
+
+pub(crate) type Snapshot = Box<dyn Reader + Send + Sync>;
+
+pub(crate) trait Storage: Send + Sync {
+    /// The latest committed state. Holding it blocks nobody.
+    fn snapshot(&self) -> Result<Snapshot>;
+
+    /// Applies what `evaluate` returns, atomically, with nothing it read changing meanwhile.
+    /// Returns once that is synced.
+    fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()>;
+
+    /// Rewrites the store so that no deleted value is left in it.
+    fn purge(&self) -> Result<()>;
+}
+
+impl dyn Reader + '_ {
+    pub(crate) fn get(&self, key: Key) -> Result<Option<Vec<u8>>> {
+        Ok(self.get_many(&[key])?.pop().flatten())
+    }
+
+    pub(crate) fn scan(&self, span: Span) -> Result<Vec<Row>> {
+        Ok(self.scan_many(&[span])?.pop().unwrap_or_default())
+    }
+
+    pub(crate) fn load<T: Codec>(&self, key: Key) -> Result<Option<T>> {
+        self.get(key)?.map(|bytes| T::from_bytes(&bytes)).transpose()
+    }
+
+    pub(crate) fn load_many<T: Codec>(&self, keys: &[Key]) -> Result<Vec<Option<T>>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.get_many(keys)?.into_iter().map(|row| row.map(|bytes| T::from_bytes(&bytes)).transpose()).collect()
+    }
+
+    pub(crate) fn load_span<T: Codec>(&self, span: Span) -> Result<Vec<(Key, T)>> {
+        decode_rows(self.scan(span)?)
+    }
+
+    /// Visits every row of an ascending span, a page at a time, in bounded memory.
+    pub(crate) fn for_each_page(&self, mut span: Span, mut visit: impl FnMut(Vec<Row>) -> Result<()>) -> Result<()> {
+        const PAGE_ROWS: usize = 256;
+        loop {
+            let page = self.scan(span.clone().limit(PAGE_ROWS))?;
+            let next = page.get(PAGE_ROWS - 1).map(|(last, _)| last.successor());
+            visit(page)?;
+            match next {
+                Some(start) => span.start = start,
+                None => return Ok(()),
+            }
+        }
+    }
+}
+
+pub(crate) fn decode_rows<T: Codec>(rows: Vec<Row>) -> Result<Vec<(Key, T)>> {
+    rows.into_iter().map(|(key, bytes)| Ok((key, T::from_bytes(&bytes)?))).collect()
+}
+
+fn check_format(found: u64) -> Result<()> {
+    match found {
+        FORMAT => Ok(()),
+        0 => Err(Error::corrupt("it records no format version")),
+        _ => Err(Error::new(
+            ErrorKind::UnsupportedFormat,
+            format!("the store has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
+        )),
+    }
+}
+
+fn outcome_unknown(cause: &Error) -> Error {
+    Error::new(
+        ErrorKind::OutcomeUnknown,
+        format!("the commit failed at a point where it may have been stored ({})", cause.cause()),
+    )
+}
+
+/// Runs `work`, turning a panic into the error that `describe` makes of its message.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>, describe: impl FnOnce(&str) -> Error) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let owned = panic.downcast_ref::<String>().map(String::as_str);
+        Err(describe(owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")))
+    })
+}

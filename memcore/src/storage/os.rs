@@ -1,0 +1,175 @@
+//! What needs the operating system: surviving `fork`, and private files. The crate's only unsafe
+//! code is here.
+//!
+//! A forked child shares its parent's file locks. It must not use or release them, nor keep them
+//! alive once the parent is dead. So it closes its copies of the descriptors at the fork, and
+//! abandons every value that refers to them.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// How many forks lie between this process and the one that loaded the library.
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+
+/// A value that only the process that made it may use or drop.
+pub(crate) struct ProcessLocal<T> {
+    generation: u64,
+    value: Option<T>,
+}
+
+impl<T> ProcessLocal<T> {
+    pub(crate) fn new(value: T) -> Self {
+        #[cfg(unix)]
+        fork::watch();
+        Self { generation: GENERATION.load(Ordering::Relaxed), value: Some(value) }
+    }
+
+    /// `None` in a forked child.
+    pub(crate) fn get(&self) -> Option<&T> {
+        self.value.as_ref().filter(|_| self.generation == GENERATION.load(Ordering::Relaxed))
+    }
+}
+
+impl<T> Drop for ProcessLocal<T> {
+    fn drop(&mut self) {
+        if self.get().is_none() {
+            std::mem::forget(self.value.take());
+        }
+    }
+}
+
+/// The owner of a file that forked children do not inherit. Between calls, it must be inside a
+/// [`ProcessLocal`].
+#[derive(Debug)]
+pub(crate) struct Uninherited<T> {
+    owner: Option<T>,
+    #[cfg(unix)]
+    descriptor: std::os::fd::RawFd,
+}
+
+impl<T> Uninherited<T> {
+    pub(crate) fn open(options: &OpenOptions, path: &Path, own: impl FnOnce(File) -> T) -> io::Result<Self> {
+        #[cfg(unix)]
+        {
+            fork::watch();
+            let mut descriptors = fork::descriptors();
+            let file = options.open(path)?;
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
+            descriptors.push(descriptor);
+            Ok(Self { owner: Some(own(file)), descriptor })
+        }
+        #[cfg(not(unix))]
+        Ok(Self { owner: Some(own(options.open(path)?)) })
+    }
+}
+
+impl<T> std::ops::Deref for Uninherited<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.owner.as_ref().expect("the owner is taken only by drop")
+    }
+}
+
+impl<T> Drop for Uninherited<T> {
+    fn drop(&mut self) {
+        // Held until the file is closed, so that no fork falls between the two steps.
+        #[cfg(unix)]
+        let mut descriptors = fork::descriptors();
+        #[cfg(unix)]
+        descriptors.retain(|descriptor| *descriptor != self.descriptor);
+        self.owner = None;
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+mod fork {
+    use std::cell::RefCell;
+    use std::os::fd::RawFd;
+    use std::sync::atomic::Ordering;
+    use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+    type Descriptors = MutexGuard<'static, Vec<RawFd>>;
+
+    static DESCRIPTORS: Mutex<Vec<RawFd>> = Mutex::new(Vec::new());
+
+    thread_local! {
+        static HELD_ACROSS_FORK: RefCell<Option<Descriptors>> = const { RefCell::new(None) };
+    }
+
+    pub(super) fn descriptors() -> Descriptors {
+        DESCRIPTORS.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn watch() {
+        static WATCHING: Once = Once::new();
+        WATCHING.call_once(|| {
+            // SAFETY: the handlers are plain functions that neither unwind nor allocate in the child.
+            unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+        });
+    }
+
+    extern "C" fn before() {
+        let _ = HELD_ACROSS_FORK.try_with(|held| held.replace(Some(descriptors())));
+    }
+
+    extern "C" fn in_parent() {
+        let _ = HELD_ACROSS_FORK.try_with(RefCell::take);
+    }
+
+    extern "C" fn in_child() {
+        super::GENERATION.fetch_add(1, Ordering::Relaxed);
+        if let Ok(Some(mut descriptors)) = HELD_ACROSS_FORK.try_with(RefCell::take) {
+            for descriptor in descriptors.drain(..) {
+                // SAFETY: its owner is inside a `ProcessLocal` of the last generation, so nothing
+                // in this process will use or close it again.
+                unsafe { libc::close(descriptor) };
+            }
+        }
+    }
+}
+
+/// Options under which a new file is readable by its owner alone.
+pub(crate) fn private_file() -> OpenOptions {
+    #[allow(unused_mut)]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Makes the folder and its parents, for their owner alone. An empty folder that is already there
+/// is made private too; one with other things in it is not ours to change.
+pub(crate) fn make_private_folder(folder: &Path) -> io::Result<()> {
+    let missing = folder.ancestors().take_while(|level| !level.exists()).count();
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    #[cfg(unix)]
+    if fs::read_dir(folder)?.next().is_none() {
+        // It may be someone else's, such as a mounted volume. The files are private either way.
+        let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    }
+    folder.ancestors().skip(1).take(missing).try_for_each(sync_folder)
+}
+
+/// Makes a change to the folder's entries durable.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) && !folder.as_os_str().is_empty() {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Tells a file from another that has taken its name. Windows lets nobody replace an open file.
+pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
+    let _metadata = fs::metadata(path)?;
+    #[cfg(unix)]
+    return Ok((std::os::unix::fs::MetadataExt::dev(&_metadata), std::os::unix::fs::MetadataExt::ino(&_metadata)));
+    #[cfg(not(unix))]
+    Ok((0, 0))
+}

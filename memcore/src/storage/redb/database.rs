@@ -1,0 +1,203 @@
+//! The store's folder: making, opening and replacing the redb file in it.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+
+use super::backend::PatientFile;
+use super::errors::{file_error, guarded, translate};
+use super::lock_file::LockFile;
+use super::rows::{ROWS, Rows};
+use crate::model::{Error, Result};
+use crate::storage::os;
+use crate::storage::wait::Deadline;
+use crate::storage::{Batch, FORMAT, Patience, Reader, check_format};
+
+const FILE: &str = "store.redb";
+/// A file is built under this name and then renamed, so `FILE` is never seen half made.
+const UNFINISHED: &str = "store.redb.new";
+/// Kept apart from the rows, so that any later version can leave it readable.
+const ABOUT: TableDefinition<&str, u64> = TableDefinition::new("memcore");
+
+pub(super) struct Folder {
+    pub(super) path: PathBuf,
+    pub(super) patience: Patience,
+    file: PathBuf,
+    cache_bytes: usize,
+}
+
+pub(super) struct Database {
+    handle: Option<Handle>,
+    identity: (u64, u64),
+    retired: AtomicBool,
+}
+
+enum Handle {
+    ReadOnly(redb::ReadOnlyDatabase),
+    Writable(redb::Database),
+}
+
+impl Folder {
+    pub(super) fn new(path: &Path, patience: Patience, cache_bytes: usize) -> Result<Self> {
+        // The file is reopened later, perhaps after the process has changed directory.
+        let path = std::path::absolute(path).map_err(file_error(path))?;
+        Ok(Self { file: path.join(FILE), path, patience, cache_bytes })
+    }
+
+    /// Makes sure that the store exists.
+    pub(super) fn prepare(&self, create: bool) -> Result<()> {
+        if self.path.is_file() {
+            return Err(Error::invalid(format!("{:?} is a file; a store's location is a folder", self.path)));
+        }
+        if self.file.try_exists().map_err(file_error(&self.file))? {
+            return Ok(());
+        }
+        if !create {
+            return Err(self.missing());
+        }
+        os::make_private_folder(&self.path).map_err(file_error(&self.path))?;
+        let _turn = std::sync::Arc::new(LockFile::open(&self.path)?).take_turn(&self.deadline())?;
+        if self.file.exists() { Ok(()) } else { self.install(|_| Ok(())) }
+    }
+
+    fn missing(&self) -> Error {
+        Error::not_found(format!("there is no store in {:?}; check the location, or create one there", self.path))
+    }
+
+    fn deadline(&self) -> Deadline {
+        Deadline::governing().unwrap_or_else(|| self.patience.start())
+    }
+
+    fn builder(&self) -> redb::Builder {
+        let mut builder = redb::Builder::new();
+        builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(self.cache_bytes);
+        builder
+    }
+
+    /// Builds a new file with the rows that `fill` writes, and puts it in place.
+    fn install(&self, fill: impl FnOnce(&redb::WriteTransaction) -> Result<()>) -> Result<()> {
+        let unfinished = self.path.join(UNFINISHED);
+        let build = || {
+            let options = os::private_file().read(true).write(true).create(true).truncate(true).clone();
+            let file = PatientFile::open(&unfinished, &options, &self.patience, None)?;
+            let mut database = self.builder().create_with_backend(file).map_err(translate)?;
+            let transaction = database.begin_write().map_err(translate)?;
+            transaction.open_table(ABOUT).map_err(translate)?.insert("format", FORMAT).map_err(translate)?;
+            transaction.open_table(ROWS).map_err(translate)?;
+            fill(&transaction)?;
+            transaction.commit().map_err(translate)?;
+            database.compact(redb::CompactionMode::Balanced).map_err(translate)?;
+            database.close().map_err(translate)?;
+            fs::rename(&unfinished, &self.file)
+                .and_then(|()| os::sync_folder(&self.path))
+                .map_err(file_error(&self.file))
+        };
+        build().inspect_err(|_| drop(fs::remove_file(&unfinished)))
+    }
+
+    /// Replaces the file with a copy of its rows, which leaves out all that was deleted.
+    pub(super) fn rewrite(&self, deadline: &Deadline) -> Result<()> {
+        let _alone = LockFile::open(&self.path)?.exclude_all(deadline)?;
+        let old = self.open(true, None)?;
+        // Moved in, so that it is closed before its file is replaced.
+        self.install(move |new| {
+            let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
+            let rows: &dyn Reader = &rows;
+            let mut copy = Rows(new.open_table(ROWS).map_err(translate)?);
+            rows.partitions()?.into_iter().try_for_each(|partition| {
+                rows.for_each_page(partition.all(), |page| {
+                    copy.apply(&page.into_iter().map(|(key, value)| (key, Some(value))).collect::<Batch>())
+                })
+            })
+        })
+    }
+
+    pub(super) fn open_readable(&self) -> Result<Database> {
+        self.open(false, Some(self.announce()?))
+    }
+
+    pub(super) fn open_writable(&self) -> Result<Database> {
+        self.open(true, Some(self.announce()?))
+    }
+
+    fn announce(&self) -> Result<LockFile> {
+        LockFile::open(&self.path)?.announce(&self.deadline())
+    }
+
+    fn open(&self, writable: bool, presence: Option<LockFile>) -> Result<Database> {
+        let identity = os::file_identity(&self.file).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => self.missing(),
+            _ => file_error(&self.file)(cause),
+        })?;
+        let file =
+            PatientFile::open(&self.file, os::private_file().read(true).write(writable), &self.patience, presence)?;
+        // redb would take an empty file for a new store.
+        if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
+            return Err(Error::corrupt(format!("{:?} is empty", self.file)));
+        }
+        let handle = if writable {
+            Handle::Writable(self.builder().create_with_backend(file).map_err(translate)?)
+        } else {
+            match self.builder().open_read_only_with_backend(file) {
+                // The last writer was killed, and only a writer can recover from that.
+                Err(DatabaseError::RepairAborted) => return self.open_writable(),
+                opened => Handle::ReadOnly(opened.map_err(translate)?),
+            }
+        };
+        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false) };
+        check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
+        Ok(database)
+    }
+}
+
+fn check_about(about: &impl ReadableTable<&'static str, u64>) -> Result<()> {
+    check_format(about.get("format").map_err(translate)?.map_or(0, |format| format.value()))
+}
+
+impl Database {
+    pub(super) fn is_writable(&self) -> bool {
+        matches!(self.handle, Some(Handle::Writable(_)))
+    }
+
+    /// False once it has failed, or its file has been deleted or replaced: a write to such a file
+    /// would be acknowledged and lost.
+    pub(super) fn is_current(&self, folder: &Folder) -> bool {
+        !self.retired.load(Ordering::Relaxed)
+            && os::file_identity(&folder.file).is_ok_and(|found| found == self.identity)
+    }
+
+    pub(super) fn retire(&self) {
+        self.retired.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn begin_read(&self) -> Result<redb::ReadTransaction> {
+        match &self.handle {
+            Some(Handle::ReadOnly(database)) => database.begin_read().map_err(translate),
+            Some(Handle::Writable(database)) => database.begin_read().map_err(translate),
+            None => Err(translate(redb::StorageError::DatabaseClosed)),
+        }
+    }
+
+    pub(super) fn begin_write(&self) -> Result<redb::WriteTransaction> {
+        let Some(Handle::Writable(database)) = &self.handle else {
+            return Err(translate(redb::StorageError::DatabaseClosed));
+        };
+        let transaction = database.begin_write().map_err(translate)?;
+        // A newer memcore may have migrated the store since it was opened.
+        check_about(&transaction.open_table(ABOUT).map_err(translate)?)?;
+        Ok(transaction)
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // Closing writes to the file, so it can panic on a damaged one.
+        let _ = guarded(|| {
+            self.handle = None;
+            Ok(())
+        });
+    }
+}

@@ -1,0 +1,47 @@
+//! redb's failures, in our kinds.
+
+use std::io;
+use std::path::Path;
+
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::catch_panic;
+
+/// redb trusts its file, and may panic on a damaged one.
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(work, |panic| Error::corrupt(format!("its pages cannot be read ({panic})")))
+}
+
+pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
+    use redb::Error::*;
+    match error.into() {
+        Backend(cause) => cause.downcast().map_or_else(|other| failed(&other), |ours| *ours),
+        Io(cause) if matches!(cause.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData) => {
+            Error::corrupt(cause)
+        }
+        Corrupted(cause) => Error::corrupt(cause),
+        cause @ (TableDoesNotExist(_)
+        | TableTypeMismatch(_)
+        | TableIsMultimap(_)
+        | TypeDefinitionChanged(_)
+        | UpgradeRequired(_)) => Error::corrupt(cause),
+        DatabaseAlreadyOpen => {
+            Error::new(ErrorKind::Busy, "another program has the store's file to itself; close it and retry")
+        }
+        LockProtocolMismatch => Error::new(
+            ErrorKind::UnsupportedFormat,
+            "the store is open in a version of memcore that locks it differently; run one version at a time",
+        ),
+        Unsupported => Error::storage("this file system has no byte-range locks; put the store on a local disk"),
+        cause => failed(&cause),
+    }
+}
+
+fn failed(cause: &dyn std::fmt::Display) -> Error {
+    Error::storage(format!("the store's file failed: {cause}; check the disk and its free space"))
+}
+
+pub(super) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        Error::storage(format!("cannot use {path:?}: {cause}; check the store's location, permissions and free space"))
+    }
+}

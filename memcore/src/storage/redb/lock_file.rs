@@ -1,0 +1,154 @@
+//! The `lock` file: a fair queue of writers, and a register of who has the store open.
+//!
+//! redb's own lock keeps writers apart, but polling it lets a busy process starve the rest. So
+//! writers draw numbered tickets, each a locked byte, and go in order. The system frees the locks
+//! of a process that dies. The counters are read and written without a lock: a race costs a writer
+//! its place, never its data.
+
+use std::ops::{Bound, Range};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use redb::backends::FileBackend;
+use redb::{BackendError, StorageBackend};
+
+use super::errors::{file_error, translate};
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::os::{self, Uninherited};
+use crate::storage::wait::Deadline;
+
+pub(super) const NAME: &str = "lock";
+
+/// Where the counters are stored.
+const NEXT_TICKET: u64 = 0;
+const LAST_SERVED: u64 = 8;
+/// Locked by the writer whose turn it is.
+const WRITING: u64 = 1024;
+/// Shared by all who have the store open, and locked outright to replace its file.
+const OPEN: u64 = 1025;
+/// Each process with the store open shares the byte at its id.
+const PROCESSES: Range<u64> = 1 << 32..1 << 33;
+const TICKETS: Range<u64> = 1 << 48..1 << 49;
+
+/// How long the turn may lie unclaimed before those ahead are taken to be suspended.
+const STALL: Duration = Duration::from_millis(25);
+/// Roughly the quickest commit: a writer sleeps this long for each one ahead of it.
+const NAP_PER_PLACE: Duration = Duration::from_micros(400);
+
+#[derive(Debug)]
+pub(super) struct LockFile(Uninherited<FileBackend>);
+
+/// The right to write next. Dropping it passes it on.
+pub(super) struct Turn(Arc<LockFile>);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.unlock(WRITING);
+    }
+}
+
+fn failed(cause: BackendError) -> Error {
+    translate(redb::StorageError::from(cause))
+}
+
+impl LockFile {
+    pub(super) fn open(folder: &Path) -> Result<Self> {
+        let path = folder.join(NAME);
+        let open = |options: &_| Uninherited::open(options, &path, FileBackend::new);
+        // Reading is enough for a store on a read-only disk.
+        let file = open(os::private_file().read(true).write(true).create(true))
+            .or_else(|cause| open(os::private_file().read(true)).map_err(|_| cause));
+        file.map(Self).map_err(file_error(&path))
+    }
+
+    /// Registers this process as having the store open, until `self` is dropped.
+    pub(super) fn announce(self, deadline: &Deadline) -> Result<Self> {
+        let share = |byte| self.0.try_lock_shared_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed);
+        deadline.poll("a purge to finish", || share(OPEN))?;
+        share(PROCESSES.start + u64::from(std::process::id()))?;
+        Ok(self)
+    }
+
+    /// Keeps everyone else out, until `self` is dropped. Fails with the ids of those who stay.
+    pub(super) fn exclude_all(self, deadline: &Deadline) -> Result<Self> {
+        match deadline.poll("others to close the store", || self.try_lock(OPEN)) {
+            Err(error) if error.kind() == ErrorKind::Busy => {
+                let own = u64::from(std::process::id());
+                let name = |byte| match byte - PROCESSES.start {
+                    id if id == own => format!("this process ({id}), through another store object or a transaction"),
+                    id => format!("process {id}"),
+                };
+                let holders: Vec<_> = self.locked_bytes(PROCESSES)?.into_iter().map(name).collect();
+                let who = if holders.is_empty() { "another purge".to_owned() } else { holders.join(", ") };
+                Err(Error::new(ErrorKind::Busy, format!("the store is kept open by {who}; close it there and retry")))
+            }
+            outcome => outcome.map(|()| self),
+        }
+    }
+
+    pub(super) fn take_turn(self: Arc<Self>, deadline: &Deadline) -> Result<Turn> {
+        let mut ticket = self.counter(NEXT_TICKET).max(self.counter(LAST_SERVED) + 1);
+        while !self.try_lock(TICKETS.start + ticket)? {
+            ticket += 1;
+        }
+        self.set_counter(NEXT_TICKET, ticket + 1);
+        let outcome = self.wait_for(ticket, deadline);
+        self.unlock(TICKETS.start + ticket);
+        outcome.map(|()| Turn(self))
+    }
+
+    fn wait_for(&self, ticket: u64, deadline: &Deadline) -> Result<()> {
+        let (mut served, mut moved) = (self.counter(LAST_SERVED), Instant::now());
+        loop {
+            let is_next = !self.is_locked(TICKETS.start + served + 1..TICKETS.start + ticket)?;
+            if (is_next || moved.elapsed() > STALL) && self.try_lock(WRITING)? {
+                self.set_counter(LAST_SERVED, self.counter(LAST_SERVED).max(ticket));
+                return Ok(());
+            }
+            deadline.check("another process to finish writing")?;
+            let ahead = if is_next { 0 } else { ticket.saturating_sub(served + 1).min(32) as u32 };
+            std::thread::sleep(Deadline::nap_after(moved.elapsed()).max(NAP_PER_PLACE * ahead / 2));
+            let now_served = self.counter(LAST_SERVED);
+            // A long commit is no stall, so the time counts only while nobody is writing.
+            if now_served != served || (!is_next && self.is_locked(WRITING..WRITING + 1)?) {
+                (served, moved) = (now_served, Instant::now());
+            }
+        }
+    }
+
+    fn counter(&self, offset: u64) -> u64 {
+        let mut bytes = [0; 8];
+        // A new file has no counters yet, and a damaged one may hold anything.
+        self.0.read(offset, &mut bytes).map_or(0, |()| u64::from_le_bytes(bytes) % (TICKETS.start / 2))
+    }
+
+    fn set_counter(&self, offset: u64, value: u64) {
+        // On a full disk the queue is merely unfair.
+        let _ = self.0.write(offset, &value.to_le_bytes());
+    }
+
+    fn try_lock(&self, byte: u64) -> Result<bool> {
+        self.0.try_lock_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed)
+    }
+
+    fn unlock(&self, byte: u64) {
+        // Closing the file releases it in any case.
+        let _ = self.0.unlock_range(Bound::Included(byte), Bound::Included(byte));
+    }
+
+    fn is_locked(&self, bytes: Range<u64>) -> Result<bool> {
+        Ok(!bytes.is_empty()
+            && self.0.query_lock_range(Bound::Included(bytes.start), Bound::Excluded(bytes.end)).map_err(failed)?)
+    }
+
+    fn locked_bytes(&self, bytes: Range<u64>) -> Result<Vec<u64>> {
+        if !self.is_locked(bytes.clone())? {
+            return Ok(Vec::new());
+        }
+        match bytes.start.midpoint(bytes.end) {
+            middle if middle == bytes.start => Ok(vec![middle]),
+            middle => Ok([self.locked_bytes(bytes.start..middle)?, self.locked_bytes(middle..bytes.end)?].concat()),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The default back end: one redb file in multi-writer mode, shared by processes with no daemon.
+
+mod backend;
+mod database;
+mod errors;
+mod group;
+mod lock_file;
+mod rows;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+
+use self::database::{Database, Folder};
+use self::errors::{guarded, translate};
+use self::group::GroupCommit;
+use self::lock_file::{LockFile, Turn};
+use self::rows::{ROWS, Rows};
+use super::os::ProcessLocal;
+use super::wait::Deadline;
+use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage, outcome_unknown};
+use crate::model::{Error, Result};
+
+/// The least time a commit waits for readers to let go of the file's header.
+const COMMIT_PATIENCE: Duration = Duration::from_millis(250);
+
+pub(crate) struct RedbStorage {
+    folder: Folder,
+    connection: ArcSwap<ProcessLocal<Connection>>,
+}
+
+/// One process's hold on the store. It uses the standard library's locks, since parking_lot keeps
+/// a global table that a fork can leave locked.
+#[derive(Default)]
+struct Connection {
+    database: Mutex<Option<Arc<Database>>>,
+    queue: Mutex<Option<Arc<LockFile>>>,
+    writers: GroupCommit<Writing>,
+}
+
+/// An open write transaction. The fields are dropped in this order.
+struct Writing {
+    transaction: redb::WriteTransaction,
+    database: Arc<Database>,
+    _turn: Turn,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl RedbStorage {
+    pub(crate) fn open(path: &Path, patience: Patience, cache_bytes: usize, create: bool) -> Result<Self> {
+        let folder = Folder::new(path, patience, cache_bytes)?;
+        folder.patience.start().govern(|| guarded(|| folder.prepare(create)))?;
+        let storage = Self { folder, connection: ArcSwap::from_pointee(ProcessLocal::new(Connection::default())) };
+        storage.snapshot()?;
+        Ok(storage)
+    }
+
+    /// Runs `work` with this process's connection, under a new deadline.
+    fn connected<T>(&self, work: impl FnOnce(&Connection, &Deadline) -> Result<T>) -> Result<T> {
+        loop {
+            let current = self.connection.load_full();
+            if let Some(connection) = current.get() {
+                let deadline = self.folder.patience.start();
+                return deadline.govern(|| work(connection, &deadline));
+            }
+            self.connection.compare_and_swap(&current, Arc::new(ProcessLocal::new(Connection::default())));
+        }
+    }
+}
+
+impl Connection {
+    /// The open database. It is read-only until the first write, since a writable open waits for
+    /// other writers and syncs.
+    fn database(&self, folder: &Folder, writable: bool) -> Result<Arc<Database>> {
+        let held = lock(&self.database).clone();
+        if let Some(database) =
+            held.filter(|database| (database.is_writable() || !writable) && database.is_current(folder))
+        {
+            return Ok(database);
+        }
+        let opened = Arc::new(if writable { folder.open_writable()? } else { folder.open_readable()? });
+        let replaced = lock(&self.database).replace(opened.clone());
+        drop(replaced);
+        Ok(opened)
+    }
+
+    /// Runs a step that may panic on a damaged file. redb refuses all work after some failures, so
+    /// any failure makes the next call reopen it.
+    fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        guarded(step).inspect_err(|_| self.disconnect())
+    }
+
+    fn disconnect(&self) {
+        let database = lock(&self.database).take();
+        drop(database);
+    }
+
+    fn take_turn(&self, folder: &Folder, deadline: &Deadline) -> Result<Turn> {
+        let held = lock(&self.queue).clone();
+        let queue = held.map_or_else(|| LockFile::open(&folder.path).map(Arc::new), Ok)?;
+        *lock(&self.queue) = Some(queue.clone());
+        queue.take_turn(deadline)
+    }
+
+    fn begin(&self, folder: &Folder, deadline: &Deadline) -> Result<Writing> {
+        let turn = self.take_turn(folder, deadline)?;
+        self.attempt(|| {
+            let database = self.database(folder, true)?;
+            Ok(Writing { transaction: database.begin_write()?, database, _turn: turn })
+        })
+    }
+}
+
+impl Storage for RedbStorage {
+    fn snapshot(&self) -> Result<Snapshot> {
+        self.connected(|connection, _| {
+            connection.attempt(|| {
+                let database = connection.database(&self.folder, false)?;
+                let table = database.begin_read()?.open_table(ROWS).map_err(translate)?;
+                Ok(Box::new(RedbSnapshot(ProcessLocal::new((Rows(table), database)))) as Snapshot)
+            })
+        })
+    }
+
+    fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
+        self.connected(|connection, deadline| {
+            let stage = |writing: &Writing| {
+                let mut rows =
+                    connection.attempt(|| writing.transaction.open_table(ROWS).map(Rows).map_err(translate))?;
+                let batch: Batch = match evaluate(&rows) {
+                    Ok(batch) => batch,
+                    Err(refusal) => return Ok(Err(refusal)),
+                };
+                connection.attempt(move || rows.apply(&batch).map(|()| Ok(!batch.is_empty())))
+            };
+            let finish = |writing: Writing, changed: bool| {
+                let Writing { transaction, database: _database, _turn } = writing;
+                self.folder.patience.start_insistently(COMMIT_PATIENCE).govern(|| {
+                    if changed {
+                        connection
+                            .attempt(|| transaction.commit().map_err(translate))
+                            .map_err(|cause| outcome_unknown(&cause))
+                    } else {
+                        connection.attempt(|| transaction.abort().map_err(translate))
+                    }
+                })
+            };
+            connection.writers.write(deadline, || connection.begin(&self.folder, deadline), stage, finish)
+        })
+    }
+
+    fn purge(&self) -> Result<()> {
+        self.connected(|connection, deadline| {
+            connection.disconnect();
+            guarded(|| self.folder.rewrite(deadline))
+        })
+    }
+}
+
+struct RedbSnapshot(ProcessLocal<(Rows<rows::ReadOnly>, Arc<Database>)>);
+
+impl RedbSnapshot {
+    fn read<T>(&self, read: impl FnOnce(&dyn Reader) -> Result<T>) -> Result<T> {
+        let (rows, database) = self
+            .0
+            .get()
+            .ok_or_else(|| Error::invalid("this transaction was begun before a fork; begin another in this process"))?;
+        read(rows).inspect_err(|_| database.retire())
+    }
+}
+
+impl Reader for RedbSnapshot {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.read(|rows| rows.get_many(keys))
+    }
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
+        self.read(|rows| rows.scan_many(spans))
+    }
+
+    fn partitions(&self) -> Result<Vec<Partition>> {
+        self.read(|rows| rows.partitions())
+    }
+}

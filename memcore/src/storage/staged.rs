@@ -1,0 +1,152 @@
+//! Changes that are not yet stored, readable on top of what is.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Batch, Key, Partition, Reader, Row, Span};
+use crate::model::Result;
+use crate::model::codec::Codec;
+
+pub(crate) struct Staged<'a> {
+    base: &'a dyn Reader,
+    changes: Batch,
+}
+
+impl<'a> Staged<'a> {
+    pub(crate) fn new(base: &'a dyn Reader) -> Self {
+        Self::resume(base, Batch::new())
+    }
+
+    pub(crate) fn resume(base: &'a dyn Reader, changes: Batch) -> Self {
+        Self { base, changes }
+    }
+
+    pub(crate) fn reader(&self) -> &dyn Reader {
+        self
+    }
+
+    pub(crate) fn put(&mut self, key: Key, value: &impl Codec) {
+        self.put_bytes(key, value.to_bytes());
+    }
+
+    pub(crate) fn put_bytes(&mut self, key: Key, value: Vec<u8>) {
+        self.changes.insert(key, Some(value));
+    }
+
+    pub(crate) fn delete(&mut self, key: Key) {
+        self.changes.insert(key, None);
+    }
+
+    pub(crate) fn delete_span(&mut self, span: Span) -> Result<()> {
+        let mut keys = Vec::new();
+        self.reader().for_each_page(span, |page| {
+            keys.extend(page.into_iter().map(|(key, _)| key));
+            Ok(())
+        })?;
+        self.changes.extend(keys.into_iter().map(|key| (key, None)));
+        Ok(())
+    }
+
+    pub(crate) fn into_changes(self) -> Batch {
+        self.changes
+    }
+
+    fn scan_changed(&self, span: &Span) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        let mut rest = span.clone();
+        // Deletions may empty a page of the base, so read pages until there are enough rows.
+        let mut page_rows = span.limit;
+        while rows.len() < span.limit && !rest.is_empty() {
+            let stored = self.base.scan(rest.clone().limit(page_rows))?;
+            let mut covered = rest.clone();
+            match stored.last().filter(|_| stored.len() == page_rows) {
+                Some((last, _)) if span.descending => (covered.start, rest.end) = (last.clone(), last.clone()),
+                Some((last, _)) => (covered.end, rest.start) = (last.successor(), last.successor()),
+                None => rest.start = rest.end.clone(),
+            }
+            let mut merged: BTreeMap<Key, Vec<u8>> =
+                stored.into_iter().filter(|(key, _)| !self.changes.contains_key(key)).collect();
+            let puts =
+                self.changes.range(covered.start..covered.end).filter_map(|(key, value)| Some((key, value.as_ref()?)));
+            let own = |(key, value): (&Key, &Vec<u8>)| (key.clone(), value.clone());
+            if span.descending {
+                merged.extend(puts.rev().take(span.limit).map(own));
+                rows.extend(merged.into_iter().rev());
+            } else {
+                merged.extend(puts.take(span.limit).map(own));
+                rows.extend(merged);
+            }
+            page_rows = page_rows.saturating_mul(2);
+        }
+        rows.truncate(span.limit);
+        Ok(rows)
+    }
+
+    fn changes_within(&self, span: &Span) -> bool {
+        !span.is_empty() && self.changes.range(&span.start..&span.end).next().is_some()
+    }
+}
+
+impl Reader for Staged<'_> {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        if !keys.iter().any(|key| self.changes.contains_key(key)) {
+            return self.base.get_many(keys);
+        }
+        let unchanged: Vec<_> = keys.iter().filter(|key| !self.changes.contains_key(key)).cloned().collect();
+        let mut stored = self.base.get_many(&unchanged)?.into_iter();
+        Ok(keys.iter().map(|key| self.changes.get(key).cloned().unwrap_or_else(|| stored.next().flatten())).collect())
+    }
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
+        let unchanged: Vec<_> = spans.iter().filter(|span| !self.changes_within(span)).cloned().collect();
+        let mut stored = self.base.scan_many(&unchanged)?.into_iter();
+        let scan = |span| {
+            if self.changes_within(span) { self.scan_changed(span) } else { Ok(stored.next().unwrap_or_default()) }
+        };
+        spans.iter().map(scan).collect()
+    }
+
+    fn partitions(&self) -> Result<Vec<Partition>> {
+        let mut candidates: BTreeSet<_> = self.base.partitions()?.into_iter().collect();
+        for key in self.changes.keys() {
+            candidates.insert(key.partition()?);
+        }
+        let firsts: Vec<_> = candidates.iter().map(|partition| partition.all().limit(1)).collect();
+        let found = candidates.into_iter().zip(self.scan_many(&firsts)?);
+        Ok(found.filter(|(_, rows)| !rows.is_empty()).map(|(partition, _)| partition).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::storage::{Patience, RedbStorage, Storage, Table};
+
+    #[test]
+    fn scans_agree_with_a_plain_map() {
+        let folder = tempfile::tempdir().unwrap();
+        let storage = RedbStorage::open(folder.path(), Patience::default(), 1 << 20, true).unwrap();
+        let key = |byte: u8| Partition([1; 16]).key(Table::Paths, &[&[byte]]);
+        let stored: Batch = (0..60).step_by(2).map(|byte| (key(byte), Some(vec![byte]))).collect();
+        storage.write(&mut |_| Ok(stored.clone())).unwrap();
+        let snapshot = storage.snapshot().unwrap();
+
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let changes: Batch = (0..random.usize(..80))
+                .map(|_| (key(random.u8(..60)), (random.u8(..4) == 0).then(|| vec![99])))
+                .collect();
+            let mut span = Span::between(key(random.u8(..40)), key(random.u8(20..70))).limit(random.usize(1..12));
+            span.descending = random.bool();
+
+            let mut all = stored.clone();
+            all.extend(changes.clone());
+            let within = all.into_iter().filter(|(key, _)| (&span.start..&span.end).contains(&key));
+            let mut expected: Vec<Row> = within.filter_map(|(key, value)| Some((key, value?))).collect();
+            if span.descending {
+                expected.reverse();
+            }
+            expected.truncate(span.limit);
+            assert_eq!(Staged::resume(&*snapshot, changes).reader().scan(span).unwrap(), expected);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What a `/memories` path names: a scope, and a place in it.
+
+use std::fmt;
+
+use crate::ledger::{Actor, View};
+use crate::model::{Error, Record, RecordPath, Result, ScopeKind, limits, quoted};
+
+pub(super) const ROOT: &str = "/memories";
+
+pub(super) struct Location<'a> {
+    /// As the model wrote it, which answers repeat.
+    given: &'a str,
+    /// The mount that it goes through, if it is not in the home scope.
+    pub(super) mount: Option<ScopeKind>,
+    /// The scope, or why this handle has none there.
+    scope: Result<(usize, ScopeKind)>,
+    /// `None` for the root or a mount point.
+    pub(super) path: Option<RecordPath>,
+}
+
+/// The scopes beside home that have a mount, by slot. Of the directories, only the bound one does.
+pub(super) fn mounts(actor: &Actor) -> Vec<(usize, ScopeKind)> {
+    let home = actor.slot_or_home(None).ok();
+    let kinds = actor.places.iter().map(|place| place.scope.kind()).enumerate();
+    kinds.filter(|(slot, kind)| Some(*slot) != home && actor.slot(*kind).is_ok_and(|named| named == *slot)).collect()
+}
+
+impl<'a> Location<'a> {
+    pub(super) fn parse(given: &'a str, actor: &Actor) -> Result<Self> {
+        limits::check("the path", given.len(), 4 * limits::PATH_BYTES, "bytes")?;
+        let inside = given.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let inside = inside.ok_or_else(|| {
+            Error::invalid(format!("the path {} is outside {ROOT}; start it with {ROOT}/", quoted(given)))
+        })?;
+        let mut segments = inside.split('/').filter(|segment| !segment.is_empty()).peekable();
+
+        let (mount, scope) = match segments.next_if(|first| first.starts_with('@')) {
+            Some(first) => {
+                let (slot, kind) = mounts(actor)
+                    .into_iter()
+                    .find(|(_, kind)| kind.as_str() == &first[1..])
+                    .ok_or_else(|| no_mount(first, actor))?;
+                (Some(kind), Ok((slot, kind)))
+            }
+            None => {
+                let home = actor.slot_or_home(None).map(|slot| (slot, actor.places[slot].scope.kind()));
+                (
+                    None,
+                    home.map_err(|_| {
+                        Error::invalid(format!("{ROOT} holds no files of its own here; use {}", mount_names(actor)))
+                    }),
+                )
+            }
+        };
+        let path = segments.collect::<Vec<_>>().join("/");
+        Ok(Self { given, mount, scope, path: (!path.is_empty()).then(|| RecordPath::parse(&path)).transpose()? })
+    }
+
+    pub(super) fn slot(&self) -> Option<usize> {
+        self.scope.as_ref().ok().map(|(slot, _)| *slot)
+    }
+
+    pub(super) fn kind(&self) -> Result<ScopeKind> {
+        self.scope.clone().map(|(_, kind)| kind)
+    }
+
+    /// What the paths of the files under it start with.
+    pub(super) fn folder_prefix(&self) -> String {
+        self.path.as_ref().map_or_else(String::new, |path| format!("{path}/"))
+    }
+
+    pub(super) fn file(&self, view: &View<'_>) -> Result<Option<Record>> {
+        match (self.slot(), &self.path) {
+            (Some(slot), Some(path)) => Ok(view.at_path(slot, path.as_str())?.map(|found| found.record)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Folders are implied by their files. The root and the mount points always exist.
+    pub(super) fn is_folder(&self, view: &View<'_>) -> Result<bool> {
+        match (self.slot(), &self.path) {
+            (_, None) => Ok(true),
+            (Some(slot), Some(_)) => Ok(view.first_file(slot, &self.folder_prefix(), |_| true)?.is_some()),
+            (None, Some(_)) => Ok(false),
+        }
+    }
+}
+
+/// The tool's path for a record, if its scope is mounted.
+pub(super) fn path_of(record: &Record, actor: &Actor) -> Option<String> {
+    if actor.caller.home().is_ok_and(|home| home == record.scope()) {
+        return Some(format!("{ROOT}/{}", record.path()));
+    }
+    let (_, kind) = mounts(actor).into_iter().find(|(slot, _)| actor.places[*slot].scope == *record.scope())?;
+    Some(format!("{ROOT}/@{kind}/{}", record.path()))
+}
+
+fn mount_names(actor: &Actor) -> String {
+    mounts(actor).iter().map(|(_, kind)| format!("{ROOT}/@{kind}")).collect::<Vec<_>>().join(", ")
+}
+
+fn no_mount(name: &str, actor: &Actor) -> Error {
+    let known = Some(mount_names(actor)).filter(|names| !names.is_empty()).unwrap_or_else(|| "none".to_owned());
+    Error::invalid(format!(
+        "the mount {} does not exist, and no other name may start with @; the mounts here are: {known}",
+        quoted(name)
+    ))
+}
+
+impl fmt::Display for Location<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.given)
+    }
+}

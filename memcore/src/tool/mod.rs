@@ -1,0 +1,126 @@
+//! The Claude API's memory tool (`memory_20250818`), with each file a record.
+
+mod command;
+mod edit;
+mod listing;
+mod location;
+mod moves;
+mod text;
+mod view;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use self::command::Command;
+use self::location::Location;
+use crate::api::Memory;
+use crate::model::{Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind};
+
+/// Answers a model's memory tool commands. Use one for each conversation: it notes what that
+/// conversation has seen, and lets it overwrite nothing else.
+///
+/// `/memories` is the handle's home scope. Its other scopes are `/memories/@workspace`,
+/// `/memories/@user` and so on. Each command is one transaction.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// let result = memory.tool().run(&serde_json::json!({
+///     "command": "create", "path": "/memories/plan.md", "file_text": "1. Read the tests\n",
+/// }));
+/// assert_eq!(result.text, "File created successfully at: /memories/plan.md");
+/// assert_eq!(memory.read("plan.md", None)?.text(), "1. Read the tests\n");
+/// # Ok::<(), memcore::Error>(())
+/// ```
+pub struct Tool {
+    memory: Memory,
+    seen: Mutex<HashMap<(ScopeKind, FactId), RecordId>>,
+}
+
+/// What to send back as the `tool_result`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// The content, for the model.
+    pub text: String,
+    /// Whether the command failed.
+    pub is_error: bool,
+    /// Why it failed, for the host.
+    pub error_kind: Option<ErrorKind>,
+    /// The record that the model has just read or written, if any.
+    pub records: Vec<Record>,
+}
+
+/// A command's success.
+struct Answer {
+    text: String,
+    /// The file, where the model now knows its current version.
+    known: Option<Record>,
+}
+
+impl Memory {
+    /// A handler for the Claude API's memory tool.
+    pub fn tool(&self) -> Tool {
+        Tool { memory: self.clone(), seen: Mutex::default() }
+    }
+}
+
+impl Tool {
+    /// Runs one command: the `input` of a `tool_use` block, unvalidated. A failure changes nothing.
+    pub fn run(&self, input: &Value) -> ToolResult {
+        match Command::parse(input).and_then(|command| self.answer(&command)) {
+            Ok(Answer { text, known }) => {
+                self.note_seen(known.iter());
+                ToolResult { text, is_error: false, error_kind: None, records: known.into_iter().collect() }
+            }
+            Err(error) => {
+                // The contract's own messages are sentences. Ours start in lower case.
+                let prefix = if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
+                ToolResult {
+                    text: format!("{prefix}{error}"),
+                    is_error: true,
+                    error_kind: Some(error.kind()),
+                    records: Vec::new(),
+                }
+            }
+        }
+    }
+
+    fn answer(&self, command: &Command<'_>) -> Result<Answer> {
+        let locate = |path| Location::parse(path, &self.memory.actor);
+        match *command {
+            Command::View { path, range } => self.view(&locate(path)?, range),
+            Command::Create { path, text } => self.create(&locate(path)?, text),
+            Command::Replace { path, old, new } => self.replace(&locate(path)?, old, new),
+            Command::Insert { path, line, text } => self.insert(&locate(path)?, line, text),
+            Command::Delete { path } => self.delete(&locate(path)?),
+            Command::Rename { from, to } => self.rename(&locate(from)?, &locate(to)?),
+        }
+    }
+
+    fn seen(&self) -> MutexGuard<'_, HashMap<(ScopeKind, FactId), RecordId>> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn note_seen<'a>(&self, records: impl Iterator<Item = &'a Record>) {
+        self.seen().extend(records.map(|record| ((record.scope().kind(), record.fact()), record.id())));
+    }
+
+    fn has_seen(&self, record: &Record) -> bool {
+        self.seen().get(&(record.scope().kind(), record.fact())) == Some(&record.id())
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}
+
+fn does_not_exist(location: &Location<'_>) -> Error {
+    Error::not_found(format!("Error: The path {location} does not exist"))
+}

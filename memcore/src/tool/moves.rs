@@ -1,0 +1,91 @@
+//! `delete` and `rename`, of files and folders.
+
+use super::location::Location;
+use super::{Answer, Tool, does_not_exist};
+use crate::ledger::{Promotion, Request, View, gate};
+use crate::model::{Draft, Error, ErrorKind, Record, RecordPath, Result, limits};
+
+impl Tool {
+    pub(super) fn delete(&self, location: &Location<'_>) -> Result<Answer> {
+        let actor = &self.memory.actor;
+        movable(location, "deleted")?;
+        let forgettings = self.memory.store.write(|commit| {
+            let files = files_at(&commit.view(&actor.places)?, location, "deleted")?;
+            let forget = |file: &Record| {
+                if file.scope().kind().is_shared() && !self.has_seen(file) {
+                    return Err(Error::conflict(format!(
+                        "{location} is shared, and you have not seen its current version; view it, then delete it"
+                    )));
+                }
+                gate::submit(commit, actor, &Request::Forget(file.into(), Some(file.scope().kind())))
+            };
+            files.iter().map(forget).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(Answer::moved(format!("Successfully deleted {location}"), &forgettings))
+    }
+
+    pub(super) fn rename(&self, from: &Location<'_>, to: &Location<'_>) -> Result<Answer> {
+        let actor = &self.memory.actor;
+        let old_path = movable(from, "renamed")?;
+        let moves = self.memory.store.write(|commit| {
+            let view = commit.view(&actor.places)?;
+            let files = files_at(&view, from, "renamed")?;
+            let is_taken = to.file(&view)?.is_some() || to.is_folder(&view)?;
+            let new_path = to.path.as_ref().filter(|_| !is_taken);
+            let new_path = new_path
+                .ok_or_else(|| Error::new(ErrorKind::Exists, format!("Error: The destination {to} already exists")))?;
+            let (scope, stays_in_scope) = (to.kind()?, from.slot() == to.slot());
+            if stays_in_scope && new_path.as_str().starts_with(&from.folder_prefix()) {
+                return Err(Error::invalid(format!(
+                    "{from} cannot be moved into itself; choose a destination outside it"
+                )));
+            }
+            let rename = |file: Record| {
+                let path = format!("{new_path}{}", &file.path()[old_path.as_str().len()..]);
+                let request = if stays_in_scope {
+                    Request::Supersede((&file).into(), Draft::new(file.text()).path(path).scope(scope))
+                } else {
+                    Request::Promote((&file).into(), Promotion::to(scope).path(path))
+                };
+                Ok((gate::submit(commit, actor, &request)?, self.has_seen(&file)))
+            };
+            files.into_iter().map(rename).collect::<Result<Vec<_>>>()
+        })?;
+        // Moving a file shows nothing of it, so only what was seen before stays seen.
+        self.note_seen(moves.iter().filter(|(_, was_seen)| *was_seen).map(|(moved, _)| moved));
+        let moved: Vec<_> = moves.into_iter().map(|(moved, _)| moved).collect();
+        Ok(Answer::moved(format!("Successfully renamed {from} to {to}"), &moved))
+    }
+}
+
+impl Answer {
+    fn moved(text: String, _records: &[Record]) -> Self {
+        Self { text, known: None }
+    }
+}
+
+fn movable<'a>(location: &'a Location<'_>, how: &str) -> Result<&'a RecordPath> {
+    location
+        .path
+        .as_ref()
+        .ok_or_else(|| Error::denied(format!("{location} itself cannot be {how}; name a file or folder in it")))
+}
+
+/// The file at `location`, or all those in the folder there.
+fn files_at(view: &View<'_>, location: &Location<'_>, how: &str) -> Result<Vec<Record>> {
+    if let Some(file) = location.file(view)? {
+        return Ok(vec![file]);
+    }
+    let (Some(slot), true) = (location.slot(), location.is_folder(view)?) else {
+        return Err(does_not_exist(location));
+    };
+    if location.kind()?.is_shared() {
+        return Err(Error::denied(format!(
+            "{location} is a shared folder and cannot be {how}; take its files one at a time"
+        )));
+    }
+    let addresses: Vec<_> =
+        view.files(slot, &location.folder_prefix())?.iter().map(|(_, row)| (slot, row.seq)).collect();
+    limits::check("the folder", addresses.len(), limits::BATCH_WRITES, "files")?;
+    Ok(view.load(&addresses)?.into_iter().map(|found| found.record).collect())
+}

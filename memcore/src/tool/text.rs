@@ -1,0 +1,76 @@
+//! Lines as the tool counts them: split on LF alone, with one more, empty, row after a final newline.
+
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+
+/// The model is told that a view stops here.
+const VIEW_CHARS: usize = 16_000;
+/// Kept free for the note that says where a view stopped.
+const NOTE_CHARS: usize = 160;
+
+pub(super) fn row_count(text: &str) -> usize {
+    text.bytes().filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// The rows, without the empty one after a final newline.
+pub(super) fn line_count(text: &str) -> usize {
+    row_count(text) - usize::from(text.is_empty() || text.ends_with('\n'))
+}
+
+/// `heading`, then these rows with their numbers, as far as they fit.
+pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -> String {
+    let (mut out, mut chars) = (heading.to_owned(), heading.chars().count());
+    // Where to stop if not everything fits: the length of `out`, and the first row left out.
+    let mut stop = (out.len(), *rows.start());
+    for (number, line) in rows.clone().zip(text.split('\n').skip(rows.start() - 1)) {
+        let start = out.len();
+        let shown = line.char_indices().nth(VIEW_CHARS).map_or(line, |(end, _)| &line[..end]);
+        let _ = write!(out, "\n{number:>6}\t{shown}");
+        chars += out[start..].chars().count();
+        if chars > VIEW_CHARS {
+            return cut_short(out, stop, rows);
+        } else if chars <= VIEW_CHARS - NOTE_CHARS {
+            stop = (out.len(), number + 1);
+        }
+    }
+    out
+}
+
+fn cut_short(mut out: String, (length, mut next): (usize, usize), rows: RangeInclusive<usize>) -> String {
+    if next == *rows.start() {
+        let end = out.char_indices().nth(VIEW_CHARS - NOTE_CHARS).map_or(out.len(), |(end, _)| end);
+        out.truncate(end);
+        let _ = write!(out, "\n[Line {next} is too long to show whole.]");
+        next += 1;
+    } else {
+        out.truncate(length);
+    }
+    if next <= *rows.end() {
+        let _ = write!(
+            out,
+            "\n[Truncated at {VIEW_CHARS} characters. To read on, view with view_range [{next}, {}].]",
+            rows.end()
+        );
+    }
+    out
+}
+
+/// `text` with `addition` as whole lines after line `after`. No other byte changes.
+pub(super) fn inserted(text: &str, after: usize, addition: &str) -> String {
+    let addition = addition.strip_suffix('\n').unwrap_or(addition);
+    let start: usize = text.split_inclusive('\n').take(after).map(str::len).sum();
+    match text.split_at(start) {
+        (before, "") if !before.is_empty() && !before.ends_with('\n') => format!("{before}\n{addition}"),
+        (before, rest) => format!("{before}{addition}\n{rest}"),
+    }
+}
+
+/// The line that each match starts on.
+pub(super) fn lines_of_matches<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let (mut line, mut counted) = (1, 0);
+    text.match_indices(needle).map(move |(start, _)| {
+        line += row_count(&text[counted..start]) - 1;
+        counted = start;
+        line
+    })
+}
