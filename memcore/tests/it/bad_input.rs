@@ -1,0 +1,95 @@
+use memcore::ErrorKind::{InvalidInput, TooLarge};
+use memcore::{Draft, Evidence, Identity, ScopeKind, Store, Trigger, limits};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn bad_paths_are_refused_by_cause() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    for (path, cause) in [
+        ("", "empty"),
+        ("/etc/passwd", "absolute"),
+        ("a//b", "empty segment"),
+        ("a/", "empty segment"),
+        ("../a", "`..`"),
+        ("a/./b", "`..`"),
+        ("a\\b", "backslash"),
+        ("%2e%2E/a", "percent-encoded"),
+        ("a%2Fb", "percent-encoded"),
+        ("a%255cb", "percent-encoded"),
+        ("a\0b", "control"),
+        ("a\nb", "control"),
+        ("a\u{202e}b", "bidirectional"),
+        ("@workspace/a", "starts with @"),
+    ] {
+        let error = agent.remember(at(path, "text")).unwrap_err();
+        assert!(error.kind() == InvalidInput && error.message().contains(cause), "{path:?}: {error}");
+        assert!(!error.message().contains(['\0', '\n', '\u{202e}']), "{error:?}");
+    }
+    for path in ["x".repeat(1025), ["x"; 33].join("/")] {
+        assert_eq!(kind(agent.remember(at(&path, "text"))), TooLarge);
+    }
+    assert!(texts(&agent).is_empty());
+
+    for path in ["100%.md", "a/@b", "..a", ".hidden", "部署/计划 1.md", &"y".repeat(1024), &["x"; 32].join("/")] {
+        assert_eq!(agent.remember(at(path, "text")).unwrap().path(), path);
+    }
+}
+
+#[test]
+fn bad_fields_change_nothing() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let over = |limit: usize| "x".repeat(limit + 1);
+    let nested = (0..limits::METADATA_DEPTH).fold(json!({}), |inner, _| json!({"k": inner}));
+    let text = || Draft::new("text");
+    for (draft, expected) in [
+        (Draft::new(over(limits::TEXT_BYTES)), TooLarge),
+        (text().summary(over(limits::SUMMARY_BYTES)), TooLarge),
+        (text().kind(over(limits::KIND_BYTES)), TooLarge),
+        (text().triggers([over(limits::TRIGGER_BYTES)]), TooLarge),
+        (text().triggers(vec!["x"; limits::TRIGGERS + 1]), TooLarge),
+        (text().evidence(vec![Evidence::command("x", ""); limits::EVIDENCE + 1]), TooLarge),
+        (text().metadata(json!({"k": over(limits::METADATA_BYTES)})), TooLarge),
+        (text().metadata(nested), TooLarge),
+        (text().metadata(json!([1])), InvalidInput),
+        (text().triggers([" "]), InvalidInput),
+        (text().triggers([Trigger::glob("a[")]), InvalidInput),
+        (text().evidence([Evidence::quote("../secret", "x")]), InvalidInput),
+        (text().evidence([Evidence::quote("/etc/passwd", "x")]), InvalidInput),
+    ] {
+        assert_eq!(kind(agent.remember(draft)), expected);
+    }
+    for id in ["", "abc", "not an id", "部署部署"] {
+        assert_eq!(kind(agent.get(id)), InvalidInput);
+    }
+    assert_eq!(kind(agent.supersede(Vec::<String>::new(), "text")), InvalidInput);
+    assert!(texts(&agent).is_empty());
+    agent.remember("x".repeat(limits::TEXT_BYTES)).unwrap();
+}
+
+#[test]
+fn the_text_limit_can_be_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let agent = Store::options().max_text_bytes(4).open(folder.path()).unwrap().memory(in_shop("a")).unwrap();
+    agent.remember("four").unwrap();
+    assert_eq!(kind(agent.remember("seven")), TooLarge);
+}
+
+#[test]
+fn bad_identities_are_refused() {
+    let fixture = Fixture::new();
+    for identity in [
+        in_shop(""),
+        in_shop("a\nb"),
+        in_shop("a").user(""),
+        in_shop("a").dir("../elsewhere"),
+        in_shop("a").home(ScopeKind::Branch),
+        Identity::new().branch("no workspace"),
+    ] {
+        assert_eq!(kind(fixture.store.memory(identity)), InvalidInput);
+    }
+    assert_eq!(kind(fixture.store.memory(in_shop(&"x".repeat(limits::NAME_BYTES + 1)))), TooLarge);
+}

@@ -1,0 +1,103 @@
+//! Real processes for the tests: this binary again, running one role.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use memcore::{Store, Timestamp};
+use serde_json::json;
+
+use crate::support::*;
+
+const SAYS: &str = "child says: ";
+
+/// Killed when dropped.
+pub struct Process {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Process {
+    pub fn spawn(store: &Path, role: &str, name: &str) -> Self {
+        let mut child = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", "child::role", "--ignored", "--nocapture"])
+            .envs([("CHILD_STORE", store.to_str().unwrap()), ("CHILD_ROLE", role), ("CHILD_NAME", name)])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    /// The next thing it says, or `None` once it has ended.
+    pub fn hear(&mut self) -> Option<String> {
+        (&mut self.output).lines().find_map(|line| Some(line.unwrap().split_once(SAYS)?.1.to_owned()))
+    }
+
+    /// Lets a process that waits on its input go on.
+    pub fn release(&mut self) {
+        self.child.stdin.take();
+    }
+
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+
+    pub fn succeeds(&mut self) -> bool {
+        self.child.wait().unwrap().success()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn say(what: &str) {
+    println!("{SAYS}{what}");
+}
+
+fn wait_for_release() {
+    std::io::stdin().read_line(&mut String::new()).unwrap();
+}
+
+#[test]
+#[ignore = "run by other tests, as a child process"]
+fn role() {
+    let [store, role, name] = ["CHILD_STORE", "CHILD_ROLE", "CHILD_NAME"].map(|key| std::env::var(key).unwrap());
+    let agent = || Store::open(&store).unwrap().memory(in_shop(&name)).unwrap();
+    match role.as_str() {
+        "insert" => {
+            let tool = agent().tool();
+            for number in 0..50 {
+                let line = format!("{name} {number}\n");
+                let result = tool.run(&json!({"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0, "insert_text": line}));
+                assert!(!result.is_error, "{}", result.text);
+            }
+        }
+        "write once" => drop(agent().remember(shared(&name, &name)).unwrap()),
+        "write for ever" => {
+            let agent = agent();
+            for number in 0.. {
+                say(agent.remember(shared(&format!("{name}/{number}"), "text")).unwrap().path());
+            }
+        }
+        "hold the lock" => {
+            // The clock is read under the write lock, so a clock that waits is a writer that hangs.
+            let first = AtomicBool::new(true);
+            let clock = move || {
+                if first.swap(false, Ordering::Relaxed) {
+                    say("holding");
+                    wait_for_release();
+                }
+                Timestamp::now()
+            };
+            let store = Store::options().clock(clock).open(&store).unwrap();
+            store.memory(in_shop(&name)).unwrap().remember(shared(&name, &name)).unwrap();
+        }
+        other => panic!("no such role: {other}"),
+    }
+}

@@ -1,0 +1,168 @@
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use memcore::{ErrorKind, Timestamp};
+
+use crate::support::*;
+
+fn put_at(folder: &Path, path: &str, text: &str, time: Timestamp) {
+    put(folder, path, text);
+    fs::File::options().write(true).open(folder.join(path)).unwrap().set_modified(SystemTime::from(time)).unwrap();
+}
+
+#[test]
+fn files_become_records_with_their_fields() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let rule = "---\nname: \"\"\ndescription: rule: lint first # always\nmetadata:\n  type: feedback\n  modified: 2026-03-01T10:00:00Z\n---\nBody\n";
+    let index = "<!-- - [Title](sub/bare.md) — in a comment -->\n# Index\n\n- [Rule](rule.md) — a hook\n- [Bare](sub/bare.md) — from the index\n";
+    let folder = folder_with(&[("rule.md", rule), ("unlisted.txt", "unlisted"), ("MEMORY.md", index)]);
+    let last_week = Timestamp::from_micros(1_700_000_000_000_000);
+    put_at(folder.path(), "sub/bare.md", "no frontmatter", last_week);
+
+    assert_eq!(agent.import_dir(folder.path(), None).unwrap().added, ["rule.md", "sub/bare.md", "unlisted.txt"]);
+    let record = agent.read("rule.md", None).unwrap();
+    assert_eq!(
+        (record.text(), record.summary(), record.kind()),
+        (rule, Some("rule: lint first # always"), Some("feedback"))
+    );
+    assert_eq!(record.at().to_string(), "2026-03-01T10:00:00Z");
+    let bare = agent.read("sub/bare.md", None).unwrap();
+    assert_eq!((bare.summary(), bare.at()), (Some("from the index"), last_week));
+
+    let again = agent.import_dir(folder.path(), None).unwrap();
+    assert_eq!((again.unchanged.len(), again.added.len(), again.updated.len()), (3, 0, 0));
+}
+
+#[test]
+fn facts_written_in_an_index_are_kept_to_its_last_line() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let mut lines: Vec<_> = (1..=200).map(|number| format!("- fact number {number}")).collect();
+    lines[4] = "- [Port](port.md) — the port is 80".to_owned();
+    lines[100] = "## Later\n- [Gone](gone.md) — only this hook is left".to_owned();
+    lines.push("- [Port](port.md) — correction: the port is 8080".to_owned());
+    let folder = folder_with(&[("MEMORY.md", &lines.join("\n")), ("port.md", "About the port.")]);
+
+    agent.import_dir(folder.path(), None).unwrap();
+    assert_eq!(paths(&agent), ["MEMORY/later.md", "MEMORY/notes.md", "port.md"]);
+    assert_eq!(agent.read("port.md", None).unwrap().summary(), Some("the port is 80"));
+    let all = texts(&agent).concat();
+    assert!(
+        ["fact number 1\n", "fact number 200\n", "only this hook is left", "the port is 8080"]
+            .iter()
+            .all(|fact| all.contains(fact))
+    );
+}
+
+#[test]
+fn other_encodings_are_read_correctly_and_export_byte_for_byte() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let text = "---\r\ndescription: café – “quoted”\r\n---\r\nBody\r\n";
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let marked = format!("\u{feff}{text}");
+    let files = [
+        ("crlf.md", text.as_bytes().to_vec()),
+        ("bom.md", marked.as_bytes().to_vec()),
+        ("le.md", utf16(&marked, u16::to_le_bytes)),
+        ("be.md", utf16(&marked, u16::to_be_bytes)),
+        ("unmarked.md", utf16(text, u16::to_le_bytes)),
+        ("1252.md", b"---\r\ndescription: caf\xe9 \x96 \x93quoted\x94\r\n---\r\nBody\r\n".to_vec()),
+    ];
+    let (folder, out) = (folder_with(&[]), folder_with(&[]));
+    files.iter().for_each(|(path, bytes)| put(folder.path(), path, bytes));
+    agent.import_dir(folder.path(), None).unwrap();
+    agent.export_dir(out.path(), None).unwrap();
+    for (path, bytes) in files {
+        let record = agent.read(path, None).unwrap();
+        assert_eq!((record.text(), record.summary()), (text, Some("café – “quoted”")), "{path}");
+        assert_eq!(fs::read(out.path().join(path)).unwrap(), bytes, "{path}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_taken_is_named_and_the_rest_go_in() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let folder = folder_with(&[
+        ("good.md", "good"),
+        ("@mount.md", "x"),
+        ("huge.md", &"x".repeat(2 << 20)),
+        (".git/config", "x"),
+    ]);
+    put(folder.path(), "image.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x02\x03\x04\x05\x06\x07\x08\x09");
+    put(folder.path(), "cut.md", &"部署前先重跑".as_bytes()[..17]);
+    put(folder.path(), "gbk.md", b"\xb2\xbf\xca\xf0\xc7\xb0\xcf\xc8\xd6\xd8\xc5\xdc");
+
+    let report = agent.import_dir(folder.path(), None).unwrap();
+    assert_eq!(report.added, ["good.md"]);
+    let causes = [
+        (".git", "hidden"),
+        ("@mount.md", "starts with @"),
+        ("cut.md", "UTF-8"),
+        ("gbk.md", "UTF-8"),
+        ("huge.md", "limit"),
+        ("image.png", "binary"),
+    ];
+    assert_eq!(report.skipped.len(), causes.len());
+    for (skipped, (path, cause)) in report.skipped.iter().zip(causes) {
+        assert!(skipped.path == path && skipped.reason.contains(cause), "{skipped:?}");
+    }
+    assert_eq!(kind(agent.import_dir(folder.path().join("absent"), None)), ErrorKind::NotFound);
+    assert_eq!(kind(agent.import_dir(folder.path().join("good.md"), None)), ErrorKind::InvalidInput);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_out_of_the_folder_are_not_followed() {
+    use std::os::unix::fs::symlink;
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let (outside, folder) = (folder_with(&[("secret.md", "secret")]), folder_with(&[("real.md", "real")]));
+    symlink(outside.path().join("secret.md"), folder.path().join("file.md")).unwrap();
+    symlink(outside.path(), folder.path().join("folder")).unwrap();
+    symlink(".", folder.path().join("loop")).unwrap();
+    symlink("real.md", folder.path().join("alias.md")).unwrap();
+
+    let report = agent.import_dir(folder.path(), None).unwrap();
+    assert_eq!((report.added, report.skipped.len()), (vec!["alias.md".into(), "real.md".into()], 3));
+}
+
+#[test]
+fn a_changed_file_is_a_new_version_even_when_changed_back() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let folder = folder_with(&[]);
+    for text in ["one", "two", "one"] {
+        put(folder.path(), "a.md", text);
+        agent.import_dir(folder.path(), None).unwrap();
+    }
+    assert_eq!(texts_of(&agent.history(&agent.read("a.md", None).unwrap()).unwrap()), ["one", "two", "one"]);
+}
+
+#[test]
+fn a_stale_file_never_undoes_a_change_made_in_the_store() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let names = ["corrected.md", "forgotten.md", "renamed.md"];
+    let folder = folder_with(&names.map(|name| (name, name)));
+    agent.import_dir(folder.path(), None).unwrap();
+    let read = |path| agent.read(path, None).unwrap();
+    agent.supersede(&read("corrected.md"), "the correction").unwrap();
+    agent.forget(&read("forgotten.md"), None).unwrap();
+    agent.supersede(&read("renamed.md"), at("moved.md", "renamed.md")).unwrap();
+
+    // A checkout gives old text a new time, and a backup has other text with an old time.
+    for (suffix, time) in [("", Timestamp::now() + HOUR), (" from a backup", Timestamp::now() - HOUR)] {
+        names.iter().for_each(|name| put_at(folder.path(), name, &format!("{name}{suffix}"), time));
+        assert_eq!(agent.import_dir(folder.path(), None).unwrap().stale, names);
+    }
+    assert_eq!(texts(&agent), ["renamed.md", "the correction"]);
+
+    put_at(folder.path(), "corrected.md", "edited after the correction", Timestamp::now() + HOUR);
+    assert_eq!(agent.import_dir(folder.path(), None).unwrap().updated, ["corrected.md"]);
+    put_at(folder.path(), "corrected.md", "corrected.md", Timestamp::now() + DAY);
+    assert_eq!(agent.import_dir(folder.path(), None).unwrap().stale, names);
+}

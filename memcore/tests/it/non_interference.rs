@@ -1,0 +1,135 @@
+//! Nothing written outside a view changes anything that the view returns.
+
+use fastrand::Rng;
+use memcore::{Draft, Filter, Identity, Memory, Record, ScopeKind, Timestamp};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const PATHS: [&str; 5] = ["a.md", "b.md", "infra", "infra/c.md", "infra/d.md"];
+const WORDS: [&str; 8] = ["broker", "restart", "cursor", "fleetup", "lint", "deploy", "部署", "port"];
+
+fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())].clone()
+}
+
+fn random_identity(random: &mut Rng) -> Identity {
+    Identity::new()
+        .user(pick(random, &["u", "u2"]))
+        .workspace(pick(random, &["acme", "acme", "acme-corp"]))
+        .branch(pick(random, &["b", "b/c"]))
+        .dir(pick(random, &["src", "src/api", "src2"]))
+        .agent(pick(random, &["p", "p/q"]))
+        .session(pick(random, &["s", "s2"]))
+}
+
+fn random_draft(random: &mut Rng, scope: ScopeKind) -> Draft {
+    let draft = Draft::new((0..3).map(|_| pick(random, &WORDS)).collect::<Vec<_>>().join(" ")).scope(scope);
+    let draft = if random.u8(..4) == 0 { draft.triggers([pick(random, &WORDS)]).pinned(random.bool()) } else { draft };
+    if random.bool() { draft.path(pick(random, &PATHS)) } else { draft }
+}
+
+/// One random write that changes only `scopes`. It may be refused.
+fn random_write(random: &mut Rng, writer: &Memory, scopes: &[ScopeKind]) -> Option<Record> {
+    let scope = pick(random, scopes);
+    let visible = writer.list(Filter::new()).unwrap();
+    let Some(old) = random.choice(&visible) else {
+        return writer.remember(random_draft(random, scope)).ok();
+    };
+    // These two also change the scopes that the fact is taken out of.
+    let may_move = writer.history(old).unwrap().iter().all(|version| {
+        writer
+            .identity()
+            .scope(version.scope().kind())
+            .is_ok_and(|own| own == *version.scope() && scopes.contains(&own.kind()))
+    });
+    match random.u8(..8) {
+        0..3 => writer.remember(random_draft(random, scope)),
+        3 => writer.forget(old, scope),
+        4 if may_move => writer.promote(old, scope),
+        5 if may_move => writer.withdraw(old),
+        6 if may_move => writer.supersede(
+            [old, random.choice(&visible).filter(|other| other.scope() == old.scope())?],
+            random_draft(random, scope),
+        ),
+        _ => writer.supersede(old, random_draft(random, scope)),
+    }
+    .ok()
+}
+
+fn outcome<T: serde::Serialize>(result: memcore::Result<T>) -> Value {
+    result.map_or_else(|error| json!([error.kind(), error.message(), error.current()]), |value| json!(value))
+}
+
+/// All that the observer can learn about `probes`, and about its view at large.
+fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Value> {
+    let mut seen = vec![outcome(observer.list(Filter::new()))];
+    seen.extend(ScopeKind::ALL.iter().map(|scope| outcome(observer.list(*scope))));
+    seen.extend(times.iter().map(|time| outcome(observer.as_of(*time).list(Filter::new()))));
+    for path in PATHS {
+        seen.push(outcome(observer.read(path, None)));
+        for mount in ["", "@workspace/", "@branch/", "@user/"] {
+            seen.push(json!(
+                observer.tool().run(&json!({"command": "view", "path": format!("/memories/{mount}{path}")}))
+            ));
+        }
+    }
+    seen.push(json!(observer.tool().run(&json!({"command": "view", "path": "/memories"}))));
+    for probe in probes {
+        seen.extend([
+            outcome(observer.get(probe)),
+            outcome(observer.get(probe.fact())),
+            outcome(observer.history(probe)),
+        ]);
+        seen.push(outcome(observer.get(&probe.id().to_string()[..4])));
+        // A write's refusal is an answer too. The transaction is dropped, so nothing is stored.
+        seen.push(outcome(
+            observer
+                .transaction()
+                .unwrap()
+                .supersede(probe, at(PATHS[0], "probe"))
+                .map(|record| record.supersedes().to_vec()),
+        ));
+    }
+    seen
+}
+
+#[test]
+fn random_writes_outside_a_view_change_nothing_it_returns() {
+    let (mut outside_writes, mut overlays) = (0, 0);
+    for seed in 0..12 {
+        let (fixture, mut random) = (Fixture::new(), Rng::with_seed(seed));
+        let observer = fixture.memory(random_identity(&mut random));
+        let mut probes = Vec::new();
+        for _ in 0..40 {
+            let writer = if random.bool() { observer.clone() } else { fixture.memory(random_identity(&mut random)) };
+            probes.extend(random_write(&mut random, &writer, ScopeKind::ALL));
+        }
+        let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
+        let before = observe(&observer, &probes, &times);
+        assert!(!texts(&observer).is_empty(), "seed {seed} observes nothing");
+        let mut pending = observer.transaction().unwrap();
+        pending.list(Filter::new()).unwrap();
+        pending.remember("pending").unwrap();
+
+        for _ in 0..60 {
+            let writer = fixture.memory(random_identity(&mut random));
+            let is_outside = |kind: &ScopeKind| !observer.scopes().contains(&writer.identity().scope(*kind).unwrap());
+            let outside: Vec<_> = ScopeKind::ALL.iter().copied().filter(is_outside).collect();
+            if let Some(written) = (!outside.is_empty()).then(|| random_write(&mut random, &writer, &outside)).flatten()
+            {
+                outside_writes += 1;
+                overlays += usize::from(observer.get(written.fact()).is_ok());
+                assert_eq!(kind(observer.get(&written)), memcore::ErrorKind::NotFound, "seed {seed}");
+            }
+        }
+        for (before, after) in before.iter().zip(observe(&observer, &probes, &times)) {
+            assert_eq!(*before, after, "seed {seed}");
+        }
+        pending.commit().unwrap();
+    }
+    assert!(
+        outside_writes > 300 && overlays > 10,
+        "{outside_writes} writes, of which {overlays} overlay what the observer sees"
+    );
+}

@@ -1,0 +1,128 @@
+use memcore::ScopeKind::*;
+use memcore::{ErrorKind, Filter, Memory, Record, Status};
+
+use crate::support::*;
+
+fn with_base() -> (Fixture, Memory, Record) {
+    let fixture = Fixture::new();
+    let trunk = fixture.agent("trunk");
+    let base = trunk.remember(shared("fact.md", "base")).unwrap();
+    (fixture, trunk, base)
+}
+
+fn divergent(memory: &Memory) -> Vec<String> {
+    let records = memory.list(Filter::new()).unwrap();
+    records.iter().filter(|record| record.divergent()).map(|record| record.text().to_owned()).collect()
+}
+
+#[test]
+fn an_overlay_hides_the_fact_in_its_scope_alone_until_withdrawn() {
+    let (fixture, trunk, base) = with_base();
+    let branch = fixture.on_branch("b");
+    let overlay = branch.supersede(&base, within(Branch, "here")).unwrap();
+    let overlay = branch.supersede(&overlay, "here, edited").unwrap();
+
+    assert_eq!(texts(&branch), ["here, edited"]);
+    assert_eq!(branch.read("fact.md", None).unwrap(), overlay);
+    assert_eq!(branch.read("fact.md", Workspace).unwrap().status(), Status::Overlaid);
+    assert_eq!(texts(&fixture.on_branch("other")), ["base"]);
+    assert_eq!(trunk.history(&base).unwrap(), std::slice::from_ref(&base));
+
+    assert_eq!(branch.withdraw(&overlay).unwrap().status(), Status::Withdrawn);
+    assert_eq!(texts(&branch), ["base"]);
+    assert_eq!(texts_of(&branch.as_of(overlay.committed()).list(Filter::new()).unwrap()), ["here, edited"]);
+    assert_eq!(kind(trunk.withdraw(&base)), ErrorKind::InvalidInput);
+}
+
+#[test]
+fn on_a_branch_a_change_to_a_workspace_record_must_name_its_scope() {
+    let (fixture, trunk, base) = with_base();
+    let branch = fixture.on_branch("b");
+    assert_eq!(kind(branch.supersede(&base, "where?")), ErrorKind::InvalidInput);
+    assert_eq!(kind(branch.forget(&base, None)), ErrorKind::InvalidInput);
+    assert_eq!(kind(branch.supersede(&base, within(User, "not narrower"))), ErrorKind::InvalidInput);
+    branch.supersede(&base, within(Workspace, "for everyone")).unwrap();
+    assert_eq!(texts(&trunk), ["for everyone"]);
+}
+
+#[test]
+fn a_forgotten_or_expired_overlay_goes_on_hiding() {
+    let (fixture, trunk, base) = with_base();
+    let (forgets, lapses) = (fixture.on_branch("a"), fixture.on_branch("b"));
+    let forgetting = forgets.forget(&base, Branch).unwrap();
+    lapses.supersede(&base, within(Branch, "for an hour").expires(HOUR)).unwrap();
+    fixture.skip(DAY);
+    assert_eq!((texts(&forgets).len(), texts(&lapses).len(), texts(&trunk).len()), (0, 0, 1));
+    forgets.withdraw(&forgetting).unwrap();
+    assert_eq!(texts(&forgets), ["base"]);
+}
+
+#[test]
+fn a_changed_base_diverges_until_all_sides_are_superseded() {
+    let (fixture, trunk, base) = with_base();
+    let branch = fixture.on_branch("b");
+    let overlay = branch.supersede(&base, within(Branch, "overlay")).unwrap();
+    let renamed = trunk.supersede(&base, at("renamed.md", "base")).unwrap();
+    assert_eq!(texts(&branch), ["overlay"]);
+
+    let changed = trunk.supersede(&renamed, "changed").unwrap();
+    assert_eq!((divergent(&branch), divergent(&trunk).len()), (vec!["overlay".into(), "changed".into()], 0));
+    assert_eq!(branch.get(&overlay).unwrap().rivals(), [changed.id()]);
+    assert_eq!(kind(branch.supersede(&changed, within(Branch, "ignores the overlay"))), ErrorKind::Conflict);
+
+    let edited = branch.supersede(&overlay, "one side only").unwrap();
+    assert!(edited.divergent());
+    let settled = branch.supersede([&edited, &changed], "settled").unwrap();
+    assert_eq!((settled.scope().kind(), settled.divergent()), (Branch, false));
+    assert_eq!((texts(&branch), texts(&trunk)), (vec!["settled".into()], vec!["changed".into()]));
+}
+
+#[test]
+fn a_divergence_can_be_settled_for_everyone() {
+    let (fixture, trunk, base) = with_base();
+    let branch = fixture.on_branch("b");
+    let overlay = branch.supersede(&base, within(Branch, "overlay")).unwrap();
+    let changed = trunk.supersede(&base, "changed").unwrap();
+    let settled = branch.supersede([&overlay, &changed], within(Workspace, "settled")).unwrap();
+    assert_eq!(settled.supersedes(), [changed.id()]);
+    assert_eq!((texts(&branch), texts(&trunk)), (vec!["settled".into()], vec!["settled".into()]));
+}
+
+#[test]
+fn a_forgotten_base_diverges_too() {
+    let (fixture, trunk, base) = with_base();
+    let branch = fixture.on_branch("b");
+    let overlay = branch.supersede(&base, within(Branch, "overlay")).unwrap();
+    let forgetting = trunk.forget(&base, None).unwrap();
+    assert_eq!(branch.get(&overlay).unwrap().rivals(), [forgetting.id()]);
+    assert!(!branch.supersede([&overlay, &forgetting], "overlay").unwrap().divergent());
+    assert!(texts(&trunk).is_empty());
+}
+
+#[test]
+fn the_narrowest_overlay_wins_and_two_with_no_narrowest_diverge() {
+    let (fixture, _, base) = with_base();
+    let run = fixture.memory(in_shop("builder").branch("b").session("s"));
+    let in_session = run.supersede(&base, within(Session, "session")).unwrap();
+    let in_agent = fixture.agent("builder").supersede(&base, within(Agent, "agent")).unwrap();
+    assert_eq!(texts(&run), ["session"]);
+    run.withdraw(&in_session).unwrap();
+
+    let on_branch = fixture.memory(in_shop("other").branch("b")).supersede(&base, within(Branch, "branch")).unwrap();
+    assert_eq!(divergent(&run), ["agent", "branch"]);
+    let settled = run.supersede([&on_branch, &in_agent], "settled").unwrap();
+    assert_eq!((settled.scope().kind(), texts(&run)), (Agent, vec!["settled".into()]));
+    assert_eq!(texts(&fixture.memory(in_shop("other").branch("b"))), ["branch"]);
+}
+
+#[test]
+fn an_overlay_of_several_facts_hides_and_restores_them_all() {
+    let (fixture, trunk, base) = with_base();
+    let second = trunk.remember(shared("second.md", "second")).unwrap();
+    let branch = fixture.on_branch("b");
+    let both = branch.supersede([&base, &second], within(Branch, "both")).unwrap();
+    let both = branch.supersede(&both, "both, edited").unwrap();
+    assert_eq!(texts(&branch), ["both, edited"]);
+    branch.withdraw(&both).unwrap();
+    assert_eq!(texts(&branch), ["base", "second"]);
+}
