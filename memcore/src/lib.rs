@@ -29,18 +29,25 @@ mod policy;
 
 mod storage;
 
+mod index;
+
 mod ledger;
+
+mod recall;
 
 mod api;
 
 mod markdown;
 mod tool;
 
-pub use api::{Memory, Past, Store, StoreOptions, Transaction};
+pub use api::{Feed, Memory, Past, Store, StoreOptions, Transaction};
 pub use ledger::Promotion;
 pub use markdown::{ExportReport, ImportReport, Skipped};
 pub use model::{
     Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, Id, Identity, Ids, Origin, Record,
-    RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits,
+    RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
+};
+pub use recall::{
+    Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice, NoticeKind, Query,
 };
 pub use tool::{Tool, ToolResult};

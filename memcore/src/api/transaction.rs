@@ -37,7 +37,7 @@ pub struct Transaction {
     changes: Batch,
     calls: Vec<(Call, Result<Record>)>,
     /// The slots that were read as a whole.
-    surveyed: BTreeMap<usize, Option<Mark>>,
+    surveyed: BTreeMap<usize, Option<Digest>>,
     writes: usize,
     text_bytes: usize,
 }
@@ -47,9 +47,6 @@ enum Call {
     Read(String, Option<ScopeKind>),
     Write(Box<Request>, Seed),
 }
-
-/// Tells whether a scope has changed: its last change, and the hash of its log there.
-type Mark = (u64, Option<Digest>);
 
 impl Call {
     fn run(&self, commit: &mut Commit<'_>, actor: &Actor) -> Result<Record> {
@@ -116,8 +113,7 @@ impl Transaction {
     /// As [`Memory::list`]. The commit fails if any scope that it read has changed.
     pub fn list(&mut self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        let only = self.memory.actor.slot_or_all(filter.scope)?;
-        self.survey(only, |view, _| view.list(&filter, only))
+        self.survey(filter.scope, |view, actor| view.list(&filter, actor.slot_or_all(filter.scope)?))
     }
 
     /// As [`Memory::history`]. The commit fails if any scope in the view has changed.
@@ -145,7 +141,7 @@ impl Transaction {
         memory.store.write(|commit| {
             let view = commit.view(&memory.actor.places)?;
             for (slot, before) in &surveyed {
-                if mark(&view, *slot)? != *before {
+                if view.changed(*slot) != *before {
                     let scope = view.places[*slot].scope.kind();
                     return Err(Error::conflict(format!(
                         "the {scope} scope has changed since this transaction read it; run it again"
@@ -156,7 +152,7 @@ impl Transaction {
         })
     }
 
-    fn write(&mut self, request: Request) -> Result<Record> {
+    pub(super) fn write(&mut self, request: Request) -> Result<Record> {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
@@ -182,26 +178,22 @@ impl Transaction {
         outcome
     }
 
-    pub(crate) fn survey<T>(
+    pub(super) fn survey<T>(
         &mut self,
-        only: Option<usize>,
+        scope: Option<ScopeKind>,
         read: impl FnOnce(&View<'_>, &Actor) -> Result<T>,
     ) -> Result<T> {
         let actor = &self.memory.actor;
+        let only = actor.slot_or_all(scope)?;
         let stored = View::new(&*self.snapshot, &actor.places, self.time)?;
         for slot in (0..actor.places.len()).filter(|slot| only.is_none_or(|only| only == *slot)) {
-            self.surveyed.insert(slot, mark(&stored, slot)?);
+            self.surveyed.insert(slot, stored.changed(slot));
         }
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
         let outcome = unpanicking(|| read(&View::new(&staged, &actor.places, self.time)?, actor));
         self.changes = staged.into_changes();
         outcome
     }
-}
-
-fn mark(view: &View<'_>, slot: usize) -> Result<Option<Mark>> {
-    let changed = view.states[slot].as_ref().map(|state| state.changed).filter(|changed| *changed > 0);
-    changed.map(|seq| Ok((seq, view.log_hash(slot, seq)?))).transpose()
 }
 
 fn is_answer(error: &Error) -> bool {

@@ -1,5 +1,7 @@
 //! A caller, with where its scopes are stored.
 
+use std::path::Path;
+
 use crate::model::{Caller, Result, Scope, ScopeKind};
 use crate::storage::Partition;
 
@@ -28,6 +30,10 @@ impl Actor {
     pub(crate) fn new(caller: Caller, max_text_bytes: usize) -> Self {
         let places = caller.view.iter().map(Place::of).collect();
         Self { caller, places, max_text_bytes }
+    }
+
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.caller.identity.root.as_deref()
     }
 
     /// The slot of a scope that came from [`Self::caller`].

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::log::{self, Action, Entry, Link};
 use super::tables::{RecordRow, Seq, State};
 use super::{Place, View, derive};
+use crate::index;
 use crate::model::{Author, Digest, Error, ErrorKind, RecordId, Result, Timestamp, Version, random_bytes};
 use crate::storage::{Batch, Partition, Reader, Staged, Storage};
 
@@ -70,7 +71,7 @@ impl<'a> Commit<'a> {
                 // Ids cover the time, so a commit that turns out to be too early is made again.
                 if commit.earliest == time {
                     (result, last_record) = (Some(value), commit.last_record);
-                    return Ok(commit.into_changes());
+                    return commit.finish();
                 }
                 time = commit.earliest;
             }
@@ -83,6 +84,11 @@ impl<'a> Commit<'a> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    fn finish(mut self) -> Result<Batch> {
+        self.written.iter().try_for_each(|partition| index::fold(&mut self.rows, *partition))?;
+        Ok(self.into_changes())
     }
 
     pub(crate) fn into_changes(self) -> Batch {
@@ -114,8 +120,13 @@ impl<'a> Commit<'a> {
         let (seq, previous) =
             before.as_ref().map_or_else(|| (1, log::genesis(&place.scope)), |state| (state.entries + 1, state.hash));
         let link = Link::after(&previous, Entry { time: self.time, actor: actor.clone(), action });
-        let state =
-            State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed: self.time, changed: seq };
+        let state = State {
+            scope: place.scope.clone(),
+            entries: seq,
+            hash: link.hash,
+            committed: self.time,
+            changed: Some(link.hash),
+        };
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
         if let Some(version) = version {

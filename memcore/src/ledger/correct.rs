@@ -5,14 +5,14 @@ use super::plan::{Plan, Write};
 use super::sides::Side;
 use super::tables::Standing;
 use super::view::Found;
-use super::{Actor, Seed, View};
-use crate::model::{Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, limits};
+use super::{Actor, Seed, View, root};
+use crate::model::{Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits};
 use crate::policy::access;
 
 pub(super) fn remember(view: &View<'_>, actor: &Actor, seed: &mut Seed, draft: &Draft) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
     let fact = FactId(seed.next());
-    let content = draft.to_content(fact, None, view.now)?;
+    let content = content_of(view, actor, draft, fact, None)?;
     let known = match draft.path {
         Some(_) => view.at_path(slot, content.fields.path.as_str())?.filter(|found| found.record.text() == draft.text),
         None => view.with_text(slot, &draft.text)?,
@@ -42,7 +42,7 @@ pub(super) fn replace(
 
     let fact = olds[0].record.fact();
     let model = olds.iter().find(|old| old.record.has_content()).map(|old| &*old.record.version);
-    let content = draft.map(|draft| draft.to_content(fact, model, view.now)).transpose()?;
+    let content = draft.map(|draft| content_of(view, actor, draft, fact, model)).transpose()?;
     if let ([old], Some(new)) = (&olds[..], &content)
         && old.record.scope() == target
         && old.record.version.content().is_some_and(|same| same.says_the_same(new, old.record.committed()))
@@ -56,6 +56,12 @@ pub(super) fn replace(
     let mut plan = Plan::default();
     plan.succeed(view, write, &heads)?;
     Ok(plan.into())
+}
+
+fn content_of(view: &View<'_>, actor: &Actor, draft: &Draft, fact: FactId, old: Option<&Version>) -> Result<Content> {
+    let mut content = draft.to_content(fact, old, view.now)?;
+    root::capture(&mut content, actor.root(), draft.evidence.is_some())?;
+    Ok(content)
 }
 
 /// The records named, each still its scope's head. One must be live; the others may be the

@@ -1,8 +1,11 @@
 //! The tables that follow from the log. A commit and a rebuild both make them here.
 
 use super::Place;
+use super::agenda::{Entries, Topic};
+use super::checks::Check;
 use super::log::{Action, Claim, Entry};
 use super::tables::{self, Head, PathRow, Seq, Standing};
+use crate::index;
 use crate::model::{FactId, Result, Version};
 use crate::storage::Staged;
 
@@ -13,84 +16,161 @@ pub(super) fn apply(
     entry: &Entry,
     version: Option<&Version>,
 ) -> Result<()> {
+    let mut derive = Derive { rows, place, seq, retired: Vec::new(), topics: Vec::new() };
     match &entry.action {
         Action::Wrote { record, alias, heads } => {
             for id in [record].into_iter().chain(alias) {
-                rows.put(place.partition.id_key(id), &seq);
+                derive.rows.put(place.partition.id_key(id), &seq);
             }
-            wrote(rows, place, seq, version.ok_or_else(|| tables::missing("a record"))?, heads)
+            derive.wrote(version.ok_or_else(|| tables::missing("a record"))?, heads)
         }
-        Action::Withdrew { facts, .. } => facts.iter().try_for_each(|fact| {
-            let old = retire(rows, place, fact)?.ok_or_else(|| tables::missing("a withdrawn fact"))?;
-            rows.put(
-                place.partition.head_key(fact),
-                &Head { entry: seq, since: entry.time, standing: Standing::Withdrawn, ..old },
-            );
-            Ok(())
-        }),
+        Action::Withdrew { facts, .. } => derive.withdrew(entry, facts),
+        Action::Checked { fact, holds, .. } => {
+            derive.checked(fact, Check { entry: seq, time: entry.time, holds: *holds, by: entry.actor.clone() })
+        }
     }
 }
 
-fn wrote(rows: &mut Staged<'_>, place: &Place, seq: Seq, version: &Version, claims: &[Claim]) -> Result<()> {
-    let (partition, own) = (place.partition, version.header.fact);
-    let expires = version.fields().and_then(|fields| fields.expires);
-    let olds = claims.iter().map(|claim| retire(rows, place, &claim.fact)).collect::<Result<Vec<_>>>()?;
+struct Derive<'a, 'r> {
+    rows: &'a mut Staged<'r>,
+    place: &'a Place,
+    seq: Seq,
+    /// The records with content that this entry has replaced, and the topics that they were under.
+    retired: Vec<(Seq, Version)>,
+    topics: Vec<Topic>,
+}
 
-    let inherited = olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
-    let mut absorbed: Vec<_> =
-        claims.iter().map(|claim| &claim.fact).chain(inherited).copied().filter(|fact| *fact != own).collect();
-    absorbed.sort();
-    absorbed.dedup();
+impl Derive<'_, '_> {
+    fn wrote(&mut self, version: &Version, claims: &[Claim]) -> Result<()> {
+        let own = version.header.fact;
+        let olds = claims.iter().map(|claim| self.retire(&claim.fact)).collect::<Result<Vec<_>>>()?;
+        let inherited = olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
+        let mut absorbed: Vec<_> =
+            claims.iter().map(|claim| &claim.fact).chain(inherited).copied().filter(|fact| *fact != own).collect();
+        absorbed.sort();
+        absorbed.dedup();
 
-    for (claim, old) in claims.iter().zip(olds) {
-        let standing = match version.header.content_hash {
-            None => Standing::Forgotten,
-            Some(_) if claim.fact == own => Standing::Stated,
-            Some(_) => Standing::Absorbed(own),
-        };
-        let head = Head {
-            entry: seq,
-            since: version.header.committed,
-            seq,
-            id: version.id,
-            standing,
-            expires,
-            untrusted: version.header.untrusted,
-            replaced: old.map(|old| old.seq),
-            bases: claim.bases.clone(),
-            absorbed: if claim.fact == own { absorbed.clone() } else { Vec::new() },
-        };
-        rows.put(partition.head_key(&claim.fact), &head);
+        for (claim, old) in claims.iter().zip(olds) {
+            let standing = match version.header.content_hash {
+                None => Standing::Forgotten,
+                Some(_) if claim.fact == own => Standing::Stated,
+                Some(_) => Standing::Absorbed(own),
+            };
+            let head = Head {
+                entry: self.seq,
+                since: version.header.committed,
+                seq: self.seq,
+                id: version.id,
+                standing,
+                expires: version.fields().and_then(|fields| fields.expires),
+                untrusted: version.header.untrusted,
+                replaced: old.map(|old| old.seq),
+                bases: claim.bases.clone(),
+                absorbed: if claim.fact == own { absorbed.clone() } else { Vec::new() },
+            };
+            self.rows.put(self.place.partition.head_key(&claim.fact), &head);
+        }
+        self.file(version, claims.iter().any(|claim| !claim.bases.is_empty()))?;
+        self.finish(Some(version))
     }
 
-    if let Some(body) = &version.body {
-        let path = body.content.fields.path.as_str();
+    /// Makes a record findable by path, by text and in a briefing.
+    fn file(&mut self, version: &Version, is_overlay: bool) -> Result<()> {
+        let Some(body) = &version.body else {
+            return Ok(());
+        };
+        let (partition, seq, fact, fields) =
+            (self.place.partition, self.seq, version.header.fact, &body.content.fields);
+        let path = fields.path.as_str();
         // The last holder has expired, or leaves later in this commit.
-        if let Some(last) = rows.reader().load::<PathRow>(partition.path_key(path))? {
-            rows.put(partition.past_path_key(path, last.seq), &last);
+        if let Some(last) = self.rows.reader().load::<PathRow>(partition.path_key(path))? {
+            self.rows.put(partition.past_path_key(path, last.seq), &last);
         }
-        rows.put(partition.path_key(path), &PathRow { fact: own, seq, bytes: body.content.text.len() as u64, expires });
-        rows.put(partition.holder_key(&body.text_hash, &own), &seq);
+        self.rows.put(
+            partition.path_key(path),
+            &PathRow { fact, seq, bytes: body.content.text.len() as u64, expires: fields.expires },
+        );
+        self.rows.put(partition.holder_key(&body.text_hash, &fact), &seq);
+
+        let is_same_text = self.retired.iter().any(|(_, old)| has_same_text(old, version));
+        let still = |topic| is_same_text && self.topics.contains(&topic);
+        let entries = Entries::of(partition, seq, &version.header, fields);
+        for (topic, applies) in [
+            (Topic::Pinned, fields.pinned && !version.header.untrusted),
+            (Topic::Corrected, !version.header.supersedes.is_empty() && !is_same_text),
+            (
+                Topic::Watched,
+                is_overlay || !fields.evidence.is_empty() || fields.recheck_after.is_some() || still(Topic::Watched),
+            ),
+            (Topic::Learned, true),
+        ] {
+            if applies {
+                entries.add(self.rows, topic);
+            }
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn withdrew(&mut self, entry: &Entry, facts: &[FactId]) -> Result<()> {
+        for fact in facts {
+            let old = self.retire(fact)?.ok_or_else(|| tables::missing("a withdrawn fact"))?;
+            self.rows.put(
+                self.place.partition.head_key(fact),
+                &Head { entry: self.seq, since: entry.time, standing: Standing::Withdrawn, ..old },
+            );
+        }
+        self.finish(None)
+    }
+
+    fn checked(&mut self, fact: &FactId, check: Check) -> Result<()> {
+        let partition = self.place.partition;
+        let head: Head =
+            self.rows.reader().load(partition.head_key(fact))?.ok_or_else(|| tables::missing("a checked fact"))?;
+        let row = tables::load_row(self.rows, self.place, head.seq)?;
+        if let Some(body) = &row.body {
+            Entries::of(partition, head.seq, &row.header, &body.fields).add(self.rows, Topic::Watched);
+            self.rows.put(partition.check_key(fact), &check);
+        }
+        Ok(())
+    }
+
+    /// Moves the fact's head into the past, and frees its path.
+    fn retire(&mut self, fact: &FactId) -> Result<Option<Head>> {
+        let partition = self.place.partition;
+        let Some(head) = self.rows.reader().load::<Head>(partition.head_key(fact))? else {
+            return Ok(None);
+        };
+        self.rows.put(partition.past_head_key(fact, head.since, head.entry), &head);
+        if head.standing != Standing::Stated {
+            return Ok(Some(head));
+        }
+        let version = tables::load_version(self.rows, self.place, head.seq)?;
+        if let Some(body) = &version.body {
+            let path = body.content.fields.path.as_str();
+            if let Some(row) =
+                self.rows.reader().load::<PathRow>(partition.path_key(path))?.filter(|row| row.seq == head.seq)
+            {
+                self.rows.delete(partition.path_key(path));
+                self.rows.put(partition.past_path_key(path, row.seq), &row);
+            }
+            self.rows.delete(partition.holder_key(&body.text_hash, fact));
+            self.topics
+                .extend(Entries::of(partition, head.seq, &version.header, &body.content.fields).remove(self.rows)?);
+            self.retired.push((head.seq, version));
+        }
+        Ok(Some(head))
+    }
+
+    fn finish(&mut self, new: Option<&Version>) -> Result<()> {
+        // A check was of the text, so it outlives a rename and nothing else.
+        for (_, old) in self.retired.iter().filter(|(_, old)| !new.is_some_and(|new| has_same_text(old, new))) {
+            self.rows.delete(self.place.partition.check_key(&old.header.fact));
+        }
+        index::replace(self.rows, self.place.partition, self.seq, &self.retired, new)
+    }
 }
 
-/// Moves the fact's head into the past, and frees its path.
-fn retire(rows: &mut Staged<'_>, place: &Place, fact: &FactId) -> Result<Option<Head>> {
-    let partition = place.partition;
-    let Some(head) = rows.reader().load::<Head>(partition.head_key(fact))? else {
-        return Ok(None);
-    };
-    rows.put(partition.past_head_key(fact, head.since, head.entry), &head);
-    if head.standing == Standing::Stated
-        && let Some(body) = tables::load_row(rows, place, head.seq)?.body
-    {
-        let path = body.fields.path.as_str();
-        if let Some(row) = rows.reader().load::<PathRow>(partition.path_key(path))?.filter(|row| row.seq == head.seq) {
-            rows.delete(partition.path_key(path));
-            rows.put(partition.past_path_key(path, row.seq), &row);
-        }
-        rows.delete(partition.holder_key(&body.text_hash, fact));
-    }
-    Ok(Some(head))
+fn has_same_text(old: &Version, new: &Version) -> bool {
+    old.header.fact == new.header.fact
+        && old.body.as_ref().map(|body| body.text_hash) == new.body.as_ref().map(|body| body.text_hash)
 }

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use super::view::{Address, Found};
-use super::{Actor, Commit, Promotion, correct, promote};
+use super::{Actor, Commit, Promotion, checks, correct, promote};
 use crate::model::{Draft, Error, Id, Ids, Record, Result, ScopeKind, limits};
 
 /// A write as a caller asks for it.
@@ -13,6 +13,8 @@ pub(crate) enum Request {
     Forget(Ids, Option<ScopeKind>),
     Withdraw(Id),
     Promote(Id, Promotion),
+    /// A dispute for this reason, or a confirmation.
+    Check(Id, Option<String>),
 }
 
 impl Request {
@@ -52,6 +54,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
         Request::Remember(draft) => correct::remember(&view, actor, &mut seed, draft),
         Request::Supersede(ids, draft) => correct::replace(&view, actor, &mut seed, ids, Some(draft), draft.scope),
         Request::Forget(ids, scope) => correct::replace(&view, actor, &mut seed, ids, None, *scope),
+        Request::Check(id, reason) => checks::check(&view, actor, id, reason.as_deref()),
         Request::Withdraw(id) => correct::withdraw(&view, id),
         Request::Promote(id, promotion) => promote::promote(&view, actor, &mut seed, id, promotion),
     }?;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::log::Link;
-use super::tables::{Head, Seq, Standing};
+use super::tables::{Head, Standing};
 use super::view::{Address, View};
-use crate::model::{Digest, FactId, Id, Record, Result};
+use crate::model::{FactId, Id, Record, Result};
 use crate::storage::{Table, decode_rows};
 
 impl View<'_> {
@@ -16,11 +15,6 @@ impl View<'_> {
         found.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
         found.sort_by_key(|found| (found.record.committed(), std::cmp::Reverse(found.slot), found.seq));
         Ok(found.into_iter().map(|found| found.record).collect())
-    }
-
-    /// The hash of a scope's log up to `seq`.
-    pub(crate) fn log_hash(&self, slot: usize, seq: Seq) -> Result<Option<Digest>> {
-        Ok(self.rows.load::<Link>(self.places[slot].partition.log_key(seq))?.map(|link| link.hash))
     }
 
     fn versions_of(&self, fact: FactId) -> Result<BTreeSet<Address>> {

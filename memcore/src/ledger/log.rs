@@ -23,9 +23,11 @@ pub(crate) enum Action {
     Wrote { record: RecordId, alias: Option<RecordId>, heads: Vec<Claim> },
     /// The scope no longer speaks of these facts, the record's own first.
     Withdrew { record: RecordId, facts: Vec<FactId> },
+    /// A confirmation or a dispute. The note under this entry says more.
+    Checked { record: RecordId, fact: FactId, holds: bool },
 }
 
-codec_enum!(Action { 1 => Wrote { record, alias, heads }, 2 => Withdrew { record, facts } });
+codec_enum!(Action { 1 => Wrote { record, alias, heads }, 2 => Withdrew { record, facts }, 3 => Checked { record, fact, holds } });
 
 /// A fact that a record speaks for, and what it overlays of that fact.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::log::{Action, Claim};
 use super::sides::Side;
 use super::tables::{Base, PathRow};
 use super::view::{Address, Found};
-use super::{Commit, Place, View};
+use super::{Commit, Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
     Author, Body, Content, Error, ErrorKind, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
@@ -40,9 +40,10 @@ codec_struct!(Expectation { scope, fact, head });
 pub(crate) enum Step {
     Write(Write),
     Withdraw { scope: Scope, record: RecordId, facts: Vec<FactId> },
+    Check { scope: Scope, record: RecordId, fact: FactId, note: Note },
 }
 
-codec_enum!(Step { 0 => Write(write), 1 => Withdraw { scope, record, facts } });
+codec_enum!(Step { 0 => Write(write), 1 => Withdraw { scope, record, facts }, 2 => Check { scope, record, fact, note } });
 
 /// A record that lacks only its commit time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,7 +109,7 @@ impl Write {
 impl Step {
     pub(super) fn scope(&self) -> &Scope {
         match self {
-            Self::Write(Write { scope, .. }) | Self::Withdraw { scope, .. } => scope,
+            Self::Write(Write { scope, .. }) | Self::Withdraw { scope, .. } | Self::Check { scope, .. } => scope,
         }
     }
 
@@ -117,6 +118,7 @@ impl Step {
         match self {
             Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
             Self::Withdraw { facts, .. } => facts.clone(),
+            Self::Check { .. } => Vec::new(),
         }
     }
 }
@@ -125,14 +127,14 @@ impl Plan {
     pub(super) fn writes(&self) -> impl Iterator<Item = &Write> {
         self.steps.iter().filter_map(|step| match step {
             Step::Write(write) => Some(write),
-            Step::Withdraw { .. } => None,
+            _ => None,
         })
     }
 
     pub(super) fn writes_mut(&mut self) -> impl Iterator<Item = &mut Write> {
         self.steps.iter_mut().filter_map(|step| match step {
             Step::Write(write) => Some(write),
-            Step::Withdraw { .. } => None,
+            _ => None,
         })
     }
 
@@ -252,6 +254,15 @@ impl Plan {
                     let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
                     let action = Action::Wrote { record: version.id, alias, heads: write.claims };
                     addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
+                }
+                Step::Check { record, fact, note, .. } => {
+                    let seq = commit.append(
+                        &places[slot],
+                        actor,
+                        Action::Checked { record, fact, holds: note.reason.is_none() },
+                        None,
+                    )?;
+                    commit.rows.put(places[slot].partition.note_key(seq), &note);
                 }
                 Step::Withdraw { record, facts, .. } => {
                     commit.append(&places[slot], actor, Action::Withdrew { record, facts }, None)?;

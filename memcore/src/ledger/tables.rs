@@ -19,8 +19,8 @@ pub(crate) struct State {
     pub(crate) entries: Seq,
     pub(crate) hash: Digest,
     pub(crate) committed: Timestamp,
-    /// The last entry that changed what a reader of the scope sees.
-    pub(crate) changed: Seq,
+    /// The log's hash at the last entry that changed what a reader of the scope sees.
+    pub(crate) changed: Option<Digest>,
 }
 
 codec_struct!(State { scope, entries, hash, committed, changed });
@@ -138,6 +138,14 @@ impl Partition {
 
     pub(crate) fn text_key(self, hash: &Digest) -> Key {
         self.key(Table::Texts, &[&hash.0])
+    }
+
+    pub(crate) fn note_key(self, seq: Seq) -> Key {
+        self.key(Table::Notes, &[&seq.to_be_bytes()])
+    }
+
+    pub(crate) fn check_key(self, fact: &FactId) -> Key {
+        self.key(Table::Checks, &[&fact.0])
     }
 
     pub(crate) fn id_key(self, id: &RecordId) -> Key {

@@ -7,7 +7,7 @@ use super::Place;
 use super::sides::{Side, Sides};
 use super::tables::{self, Head, Seq, Standing, State};
 use crate::model::codec::Codec;
-use crate::model::{Error, FactId, Id, Record, Result, Status, Target, Timestamp, Version};
+use crate::model::{Digest, Error, FactId, Id, Record, Result, Status, Target, Timestamp, Version};
 use crate::storage::{Reader, Span};
 
 pub(crate) struct View<'a> {
@@ -65,6 +65,11 @@ impl<'a> View<'a> {
         (0..self.places.len())
             .filter(|slot| self.states[*slot].is_some() && only.is_none_or(|only| only == *slot))
             .collect()
+    }
+
+    /// Differs from an earlier answer if the scope has changed since.
+    pub(crate) fn changed(&self, slot: usize) -> Option<Digest> {
+        self.states[slot].as_ref()?.changed
     }
 
     /// The time that expiry is judged at. It is never before the scope's last commit, which may
@@ -187,6 +192,26 @@ impl<'a> View<'a> {
             return Err(Error::invalid(format!("more than one record's id starts with {id}; give more digits")));
         }
         matches.pop().ok_or_else(|| unknown(id))
+    }
+
+    /// The live records that the view shows beside or instead of this one: its rivals, the overlay
+    /// that hides it, or its successor.
+    pub(crate) fn in_place_of(&self, found: &Found) -> Result<Vec<Found>> {
+        let (mut sides, mut visited) = (found.sides.clone(), vec![found.record.fact()]);
+        loop {
+            let live = sides.shown().filter(|side| self.is_live(side)).map(|side| (side.slot, side.head.seq));
+            let live: Vec<_> = live.collect();
+            let absorber = sides.shown().find_map(|side| match side.head.standing {
+                Standing::Absorbed(into) if live.is_empty() && !visited.contains(&into) => Some(into),
+                _ => None,
+            });
+            let Some(fact) = absorber else {
+                let others: Vec<_> = live.into_iter().filter(|address| *address != (found.slot, found.seq)).collect();
+                return if others.is_empty() { Ok(Vec::new()) } else { self.load(&others) };
+            };
+            visited.push(fact);
+            sides = self.sides_of(fact)?;
+        }
     }
 
     /// The view's latest word on a fact, live if there is one, following it into any fact that

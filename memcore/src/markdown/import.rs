@@ -167,10 +167,7 @@ impl Import<'_> {
             Err(outcome) => return Ok(outcome),
         };
         let draft = Draft {
-            summary: candidate
-                .hook
-                .clone()
-                .filter(|hook| front.summary.is_none() && hook.len() <= limits::SUMMARY_BYTES),
+            hook: candidate.hook.clone().filter(|hook| !hook.is_empty() && hook.len() <= limits::SUMMARY_BYTES),
             at: front.at.or(candidate.file.modified),
             encoding: Some(candidate.file.encoding),
             origin: Origin::Imported,

@@ -28,6 +28,8 @@ impl Content {
 pub(crate) struct Fields {
     pub(crate) path: RecordPath,
     pub(crate) summary: Option<String>,
+    /// Its line in the index that it was imported with, where that is not its summary.
+    pub(crate) hook: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) triggers: Vec<Trigger>,
     pub(crate) pinned: bool,
@@ -43,6 +45,7 @@ pub(crate) struct Fields {
 codec_struct!(Fields {
     path,
     summary,
+    hook,
     kind,
     triggers,
     pinned,
@@ -59,6 +62,7 @@ impl Fields {
     pub(crate) fn check(&self) -> Result<()> {
         let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         limits::check("the summary", length(&self.summary), limits::SUMMARY_BYTES, "bytes")?;
+        limits::check("the hook", length(&self.hook), limits::SUMMARY_BYTES, "bytes")?;
         limits::check("the kind", length(&self.kind), limits::KIND_BYTES, "bytes")?;
         limits::check("the record", self.triggers.len(), limits::TRIGGERS, "triggers")?;
         limits::check("the record", self.evidence.len(), limits::EVIDENCE, "pieces of evidence")?;

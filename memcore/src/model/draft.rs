@@ -38,6 +38,8 @@ pub struct Draft {
     #[serde(default)]
     pub(crate) untrusted: bool,
     #[serde(skip)]
+    pub(crate) hook: Option<String>,
+    #[serde(skip)]
     pub(crate) encoding: Option<Encoding>,
     #[serde(skip)]
     pub(crate) origin: Origin,
@@ -155,6 +157,10 @@ impl Draft {
         fields.expires = self.expires.map(|when| when.counted_from(now)).or(fields.expires);
         fields.recheck_after = self.recheck_after.or(fields.recheck_after);
         fields.at = self.at.or(fields.at);
+        if let Some(hook) = &self.hook {
+            *if fields.summary.is_none() { &mut fields.summary } else { &mut fields.hook } = Some(hook.clone());
+            fields.hook = fields.hook.filter(|hook| fields.summary.as_ref() != Some(hook));
+        }
         fields.encoding = self.encoding.unwrap_or(fields.encoding);
         fields.check()?;
         Ok(Content { text: self.text.clone(), fields })
@@ -165,6 +171,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
     Fields {
         path,
         summary: front.summary,
+        hook: None,
         kind: front.kind,
         triggers: front.triggers,
         pinned: front.pinned.unwrap_or(false),

@@ -59,13 +59,19 @@ impl Filter {
         Ok(prefix.nfc().collect())
     }
 
-    pub(crate) fn admits_time(&self, at: Timestamp) -> bool {
-        self.since.is_none_or(|since| since <= at) && self.until.is_none_or(|until| at <= until)
+    pub(crate) fn is_selective(&self) -> bool {
+        *self != Self::new().scope(self.scope)
+    }
+
+    pub(crate) fn admits_labels(&self, kind: Option<&str>, at: Timestamp) -> bool {
+        self.kind.as_deref().is_none_or(|wanted| kind == Some(wanted))
+            && self.since.is_none_or(|since| since <= at)
+            && self.until.is_none_or(|until| at <= until)
     }
 
     /// Checks kind and time. The scope and the prefix decide where a read looks.
     pub(crate) fn admits(&self, record: &Record) -> bool {
-        self.kind.as_deref().is_none_or(|kind| record.kind() == Some(kind)) && self.admits_time(record.at())
+        self.admits_labels(record.kind(), record.at())
     }
 }
 

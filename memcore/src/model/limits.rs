@@ -25,6 +25,18 @@ pub const TRIGGER_BYTES: usize = 512;
 pub const EVIDENCE: usize = 32;
 /// Bytes in each part of a piece of evidence.
 pub const EVIDENCE_BYTES: usize = 4096;
+/// Bytes in a file that evidence cites. A larger one is not read.
+pub const EVIDENCE_FILE_BYTES: usize = 16 << 20;
+/// Bytes in the reason for a dispute, a grant or a rejection.
+pub const REASON_BYTES: usize = 4096;
+/// Bytes in a query, or in the text of a cue.
+pub const QUERY_BYTES: usize = 4 << 20;
+/// Hits from one recall.
+pub const HITS: usize = 10_000;
+/// Files in a cue.
+pub const FILES_IN_PLAY: usize = 1000;
+/// Records that a feed keeps track of. It lets go of the earliest.
+pub const FEED_RECORDS: usize = 2000;
 /// Bytes of metadata, as compact JSON.
 pub const METADATA_BYTES: usize = 64 << 10;
 /// Levels of nesting in metadata.

@@ -18,6 +18,7 @@ mod scope;
 mod timestamp;
 mod trigger;
 mod version;
+mod visible;
 
 pub use clash::{Clash, ClashReason, Resolution};
 pub(crate) use content::{Content, Encoding, Fields, Inherited};
@@ -38,3 +39,5 @@ pub use timestamp::{Timestamp, When};
 pub use trigger::{Trigger, TriggerKind};
 pub use version::{Author, Origin};
 pub(crate) use version::{Body, Header, Version};
+pub use visible::printable;
+pub(crate) use visible::revealed;

@@ -7,7 +7,7 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Author, Evidence, FactId, Origin, RecordId, Scope, Timestamp, Trigger, Version, When};
+use super::{Author, Evidence, FactId, Origin, RecordId, RecordPath, Scope, Timestamp, Trigger, Version, When};
 
 /// Where a record stood in the caller's view when it was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -67,6 +67,10 @@ pub struct Record {
 impl Record {
     pub(crate) fn new(version: Version, status: Status) -> Self {
         Self { version: Arc::new(version), status, rivals: Vec::new() }
+    }
+
+    pub(crate) fn has_derived_path(&self) -> bool {
+        self.path() == RecordPath::derived(self.fact()).as_str()
     }
 
     /// The id of this version.

@@ -47,6 +47,7 @@ pub(crate) enum Table {
     Log = 2,
     Records = 3,
     Texts = 4,
+    Notes = 5,
     // Those from here on are derived from the log and the records.
     Ids = 32,
     Heads = 33,
@@ -54,6 +55,11 @@ pub(crate) enum Table {
     Paths = 35,
     PastPaths = 36,
     Holders = 37,
+    Checks = 38,
+    Agenda = 39,
+    IndexPending = 48,
+    IndexSegments = 49,
+    IndexFormer = 50,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,0 +1,117 @@
+//! A model context's feed.
+
+use std::fmt;
+
+use super::Memory;
+use crate::ledger::View;
+use crate::model::{Id, Result};
+use crate::recall::{self, Budget, Cue, Delivery, Shown};
+
+/// What one model context has been shown. It offers what is worth reading, never twice, and reports
+/// corrections to what it offered before.
+///
+/// It never writes to the store. To carry it between processes, keep its [`state`](Self::state).
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// let fact = memory.remember("fleetup strands every cursor.")?;
+/// let mut feed = memory.feed();
+/// assert!(feed.surface("please run fleetup now")?.text.contains("strands"));
+/// assert!(feed.surface("ok, go on")?.text.is_empty());
+///
+/// memory.supersede(&fact, "Cursors survive fleetup.")?;
+/// assert!(feed.surface("ok, go on")?.text.contains("has been corrected"));
+/// # Ok::<(), memcore::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Feed {
+    memory: Memory,
+    shown: Shown,
+}
+
+impl Memory {
+    /// A feed for a context that has been shown nothing.
+    pub fn feed(&self) -> Feed {
+        Feed { memory: self.clone(), shown: Shown::default() }
+    }
+
+    /// The feed whose [`state`](Feed::state) this is.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or session.
+    pub fn resume_feed(&self, state: &str) -> Result<Feed> {
+        Ok(Feed { memory: self.clone(), shown: Shown::from_state(state, &self.actor)? })
+    }
+}
+
+impl Feed {
+    /// The index of the view, a line a record: pinned, recently corrected, recently learned, needing
+    /// attention, then the rest. It fits [`Budget::BRIEFING`] and says what it left out.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn briefing(&mut self) -> Result<Delivery> {
+        self.briefing_within(Budget::BRIEFING)
+    }
+
+    /// As [`briefing`](Self::briefing), in another budget.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the budget is too small to hold a record.
+    pub fn briefing_within(&mut self, budget: Budget) -> Result<Delivery> {
+        self.advance(|view, memory, shown| recall::briefing(view, &memory.actor, shown, budget))
+    }
+
+    /// Corrections to what was shown earlier, whatever the cue is about, and then the few records
+    /// worth reading now. Usually there is nothing.
+    ///
+    /// # Errors
+    /// `TooLarge` if the cue is over the [`limits`](crate::limits).
+    pub fn surface(&mut self, cue: impl Into<Cue>) -> Result<Delivery> {
+        let cue = cue.into();
+        self.advance(|view, memory, shown| recall::surface(view, &memory.actor, shown, &cue))
+    }
+
+    /// Notes records that the context has read or written by other means, such as a recall or the
+    /// memory tool. They are not offered again, and corrections to them are reported.
+    ///
+    /// # Errors
+    /// `NotFound`, noting none of them, if one is not in the view.
+    pub fn mark_shown(&mut self, ids: impl IntoIterator<Item = impl Into<Id>>) -> Result<()> {
+        self.advance(|view, _, shown| {
+            ids.into_iter().try_for_each(|id| {
+                let found = view.get(&id.into())?;
+                shown.mark_read(view, &found);
+                Ok(())
+            })
+        })
+    }
+
+    /// Says in words why `cue` would or would not surface a record. It changes nothing.
+    ///
+    /// # Errors
+    /// `NotFound` if the record is not in the view.
+    pub fn explain(&self, cue: impl Into<Cue>, id: impl Into<Id>) -> Result<String> {
+        self.memory.look(|view| recall::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into()))
+    }
+
+    /// A short text that holds no content, for [`Memory::resume_feed`].
+    pub fn state(&self) -> String {
+        self.shown.to_state(&self.memory.actor)
+    }
+
+    /// A call that fails has shown nothing, so it leaves the state as it was.
+    fn advance<T>(&mut self, step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>) -> Result<T> {
+        let mut shown = self.shown.clone();
+        let result = self.memory.look(|view| step(&view, &self.memory, &mut shown))?;
+        self.shown = shown;
+        Ok(result)
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Feed").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}

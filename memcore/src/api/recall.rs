@@ -1,0 +1,74 @@
+//! A handle's calls for finding and checking records.
+
+use super::{Memory, Transaction};
+use crate::ledger::Request;
+use crate::model::{Draft, Id, Record, Result};
+use crate::recall::{self, Advice, Freshness, Hit, Query};
+
+impl Memory {
+    /// The live records that best match some text, best first. Wording that only an earlier version
+    /// had leads to the current one.
+    ///
+    /// # Errors
+    /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
+    pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
+        self.look(|view| recall::recall(&view, &self.actor, &query.into()))
+    }
+
+    /// Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+    pub fn render(&self, hits: &[Hit]) -> String {
+        recall::render_hits(hits, self.store.now())
+    }
+
+    /// Whether a record still holds. Cited files are read now, and no command is run.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
+    pub fn freshness(&self, id: impl Into<Id>) -> Result<Freshness> {
+        self.look(|view| recall::freshness_of(&view, &self.actor, &id.into()))
+    }
+
+    /// Says that a record was checked and holds, with its cited files as they are now.
+    ///
+    /// # Errors
+    /// `Conflict` if it is no longer live.
+    pub fn confirm(&self, id: impl Into<Id>) -> Result<Record> {
+        self.submit(&Request::Check(id.into(), None))
+    }
+
+    /// Says that a record seems wrong. It is shown as stale, with the reason, until it is confirmed
+    /// or corrected.
+    ///
+    /// # Errors
+    /// `Conflict` if it is no longer live.
+    pub fn dispute(&self, id: impl Into<Id>, reason: impl Into<String>) -> Result<Record> {
+        self.submit(&Request::Check(id.into(), Some(reason.into())))
+    }
+
+    /// Remarks on a draft, such as the live records that it probably repeats or corrects. It writes
+    /// nothing.
+    ///
+    /// # Errors
+    /// `InvalidInput` or `TooLarge` for a bad draft.
+    pub fn advise(&self, draft: impl Into<Draft>) -> Result<Vec<Advice>> {
+        self.look(|view| recall::advise(&view, &self.actor, &draft.into()))
+    }
+}
+
+impl Transaction {
+    /// As [`Memory::recall`]. The commit fails if any scope that it read has changed.
+    pub fn recall(&mut self, query: impl Into<Query>) -> Result<Vec<Hit>> {
+        let query = query.into();
+        self.survey(query.filter.scope, |view, actor| recall::recall(view, actor, &query))
+    }
+
+    /// As [`Memory::confirm`].
+    pub fn confirm(&mut self, id: impl Into<Id>) -> Result<Record> {
+        self.write(Request::Check(id.into(), None))
+    }
+
+    /// As [`Memory::dispute`].
+    pub fn dispute(&mut self, id: impl Into<Id>, reason: impl Into<String>) -> Result<Record> {
+        self.write(Request::Check(id.into(), Some(reason.into())))
+    }
+}

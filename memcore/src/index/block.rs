@@ -1,0 +1,159 @@
+//! Terms and their postings, packed so that one can be found without decoding the rest.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::model::Result;
+use crate::model::codec::{Codec, malformed, take};
+
+/// A term's 64-bit hash. The index holds no words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Term(pub(super) u64);
+
+impl Term {
+    pub(crate) fn word(term: &str) -> Self {
+        Self(xxh3_64_with_seed(term.as_bytes(), 0))
+    }
+
+    /// The month or the year in which a record was learned.
+    pub(crate) fn date(term: &str) -> Self {
+        Self(xxh3_64_with_seed(term.as_bytes(), 1))
+    }
+
+    /// The part of a trigger by which it is looked up.
+    pub(super) fn anchor(part: &str) -> Self {
+        Self(xxh3_64_with_seed(part.as_bytes(), 2))
+    }
+
+    /// Which of `2^bits` rows holds it.
+    pub(super) fn bucket(self, bits: u8) -> u32 {
+        self.0.checked_shr(64 - u32::from(bits.min(32))).unwrap_or(0) as u32
+    }
+}
+
+impl Codec for Term {
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.0.to_be_bytes().encode(out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        Codec::decode(input).map(|bytes| Self(u64::from_be_bytes(bytes)))
+    }
+}
+
+/// One term in one passage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Posting {
+    pub(crate) unit: u32,
+    /// The count in the passage (4 bits), the weight in the record's labels (3), and whether only
+    /// an earlier version had it (1).
+    pub(super) counts: u8,
+}
+
+impl Posting {
+    pub(super) const FORMER: u8 = 0x80;
+
+    pub(super) fn counts(in_passage: u32, in_labels: u32) -> u8 {
+        in_passage.min(15) as u8 | (in_labels.min(7) as u8) << 4
+    }
+
+    pub(crate) fn in_passage(self) -> u8 {
+        self.counts & 15
+    }
+
+    pub(crate) fn in_labels(self) -> u8 {
+        self.counts >> 4 & 7
+    }
+
+    pub(crate) fn is_former(self) -> bool {
+        self.counts == Self::FORMER
+    }
+}
+
+pub(super) fn encode_postings(postings: impl IntoIterator<Item = Posting>, out: &mut Vec<u8>) {
+    let mut previous = 0;
+    for posting in postings {
+        (posting.unit - previous).encode(out);
+        out.push(posting.counts);
+        previous = posting.unit;
+    }
+}
+
+/// Calls `visit` with each posting, refusing any beyond `units`.
+pub(super) fn decode_postings(mut bytes: &[u8], units: usize, mut visit: impl FnMut(Posting)) -> Result<()> {
+    let mut unit = 0u64;
+    while !bytes.is_empty() {
+        let (gap, counts) = match *bytes {
+            [gap @ ..0x80, counts, ref rest @ ..] => {
+                bytes = rest;
+                (u64::from(gap), counts)
+            }
+            _ => (u64::decode(&mut bytes)?, u8::decode(&mut bytes)?),
+        };
+        unit = unit.saturating_add(gap);
+        if unit >= units as u64 {
+            return Err(malformed("has a posting beyond its segment"));
+        }
+        visit(Posting { unit: unit as u32, counts });
+    }
+    Ok(())
+}
+
+/// Builds a [`Block`] from terms in ascending order.
+#[derive(Default)]
+pub(super) struct BlockBuilder {
+    entries: Vec<[u8; ENTRY_BYTES]>,
+    postings: Vec<u8>,
+}
+
+/// A term, and where its postings end.
+const ENTRY_BYTES: usize = 12;
+
+impl BlockBuilder {
+    pub(super) fn push(&mut self, term: Term, postings: &[u8]) {
+        self.postings.extend_from_slice(postings);
+        let mut entry = [0; ENTRY_BYTES];
+        entry[..8].copy_from_slice(&term.0.to_be_bytes());
+        entry[8..].copy_from_slice(&(self.postings.len() as u32).to_be_bytes());
+        self.entries.push(entry);
+    }
+
+    pub(super) fn finish(self, out: &mut Vec<u8>) {
+        self.entries.len().encode(out);
+        out.extend_from_slice(self.entries.as_flattened());
+        out.extend_from_slice(&self.postings);
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Block<'a> {
+    entries: &'a [[u8; ENTRY_BYTES]],
+    postings: &'a [u8],
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
+        let count = usize::decode(&mut bytes)?;
+        Ok(Self { entries: take(&mut bytes, count.saturating_mul(ENTRY_BYTES))?.as_chunks().0, postings: bytes })
+    }
+
+    pub(super) fn find(self, term: Term) -> Result<Option<&'a [u8]>> {
+        self.entries
+            .binary_search_by_key(&term, |entry| split(entry).0)
+            .ok()
+            .map(|index| self.postings_at(index))
+            .transpose()
+    }
+
+    pub(super) fn terms(self) -> impl Iterator<Item = Result<(Term, &'a [u8])>> {
+        self.entries.iter().enumerate().map(move |(index, entry)| Ok((split(entry).0, self.postings_at(index)?)))
+    }
+
+    fn postings_at(self, index: usize) -> Result<&'a [u8]> {
+        let start = index.checked_sub(1).map_or(0, |before| split(&self.entries[before]).1);
+        self.postings.get(start..split(&self.entries[index]).1).ok_or_else(|| malformed("has postings out of bounds"))
+    }
+}
+
+fn split(&[term @ .., a, b, c, d]: &[u8; ENTRY_BYTES]) -> (Term, usize) {
+    (Term(u64::from_be_bytes(term)), u32::from_be_bytes([a, b, c, d]) as usize)
+}

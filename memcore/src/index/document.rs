@@ -1,0 +1,114 @@
+//! A record as the index sees it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::block::{BlockBuilder, Posting, Term, encode_postings};
+use super::layout::Unit;
+use super::{passages, tokens, triggers, words};
+use crate::model::{Content, FactId, Origin, RecordPath, Timestamp, Version};
+
+const SUMMARY_WEIGHT: u32 = 1;
+const PATH_WEIGHT: u32 = 2;
+const TRIGGER_WEIGHT: u32 = 2;
+/// Labels count in every passage, so a record of very many passages repeats them only this far.
+const LABELLED_PASSAGES: usize = 256;
+/// Short records learned within this time of each other are taken to belong together.
+const EPISODE_GAP: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Default)]
+pub(super) struct Document {
+    pub(super) units: Vec<Unit>,
+    /// When it was learned, if it is short and bare enough to be a turn in a conversation.
+    pub(super) turn: Option<Timestamp>,
+    /// In order of term, then unit.
+    postings: Vec<(Term, Posting)>,
+}
+
+/// Calls `visit` with each term of the summary, path and triggers, and its weight.
+fn for_each_label(fact: FactId, content: &Content, mut visit: impl FnMut(Term, u32)) {
+    let fields = &content.fields;
+    let path = (fields.path != RecordPath::derived(fact))
+        .then(|| fields.path.as_str().trim_end_matches(".md").replace(['-', '_', '/'], " "));
+    let summaries = [&fields.summary, &fields.hook].into_iter().flatten().map(|text| (text, SUMMARY_WEIGHT));
+    let triggers = fields.triggers.iter().map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
+    for (text, weight) in summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers) {
+        tokens::for_each_term(text, |term, _| visit(Term::word(term), weight));
+    }
+}
+
+/// Every term by which the record is found.
+pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
+    let mut terms = Vec::new();
+    if let Some(content) = version.content() {
+        for_each_label(version.header.fact, content, |term, _| terms.push(term));
+        for passage in passages::split(&content.text) {
+            tokens::for_each_term(passage, |term, _| terms.push(Term::word(term)));
+        }
+    }
+    terms.into_iter().collect()
+}
+
+impl Document {
+    pub(super) fn new(seq: u64, version: &Version, last_turn: Option<Timestamp>) -> Self {
+        let Some(content) = version.content() else {
+            return Self::default();
+        };
+        let mut labels = Vec::new();
+        for_each_label(version.header.fact, content, |term, weight| labels.push((term, 0, weight)));
+        // A file's time says when it was last copied, not when it was learned.
+        let at = (version.header.origin != Origin::Imported).then(|| version.at());
+        if let Some(date) = at.map(Timestamp::to_utc) {
+            let month = date.month().to_string().to_lowercase();
+            labels.extend([&*words::stem(&month), &date.year().to_string()].map(|term| (Term::date(term), 0, 1)));
+        }
+
+        let passages = passages::split(&content.text);
+        let turn = at.filter(|_| {
+            passages.len() == 1 && content.fields.summary.is_none() && version.header.supersedes.is_empty()
+        });
+        let continues = turn.zip(last_turn).is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);
+        let mut document = Self { turn, ..Self::default() };
+        for (unit, passage) in passages.into_iter().enumerate() {
+            let mut found = Vec::new();
+            tokens::for_each_term(passage, |term, _| found.push((Term::word(term), 1, 0)));
+            let flags = if unit > 0 { 0 } else { Unit::FIRST | if continues { Unit::CONTINUES } else { 0 } };
+            document.units.push(Unit::new(seq, found.len(), flags));
+
+            if unit < LABELLED_PASSAGES {
+                found.extend(&labels);
+            }
+            if unit == 0 && !version.header.untrusted {
+                found.extend(content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)));
+            }
+            found.sort_unstable_by_key(|(term, ..)| *term);
+            document.postings.extend(found.chunk_by(|one, other| one.0 == other.0).map(|same| {
+                let counts =
+                    Posting::counts(same.iter().map(|found| found.1).sum(), same.iter().map(|found| found.2).sum());
+                (same[0].0, Posting { unit: unit as u32, counts })
+            }));
+        }
+        document.postings.sort_by_key(|(term, _)| *term);
+        document
+    }
+
+    pub(super) fn has(&self, term: Term) -> bool {
+        self.postings.binary_search_by_key(&term, |(term, _)| *term).is_ok()
+    }
+
+    /// Adds terms that it does not have, and that earlier versions had.
+    pub(super) fn add_former(&mut self, terms: &[Term]) {
+        self.postings.extend(terms.iter().map(|term| (*term, Posting { unit: 0, counts: Posting::FORMER })));
+        self.postings.sort_by_key(|(term, _)| *term);
+    }
+
+    pub(super) fn encode_block(&self, out: &mut Vec<u8>) {
+        let (mut block, mut bytes) = (BlockBuilder::default(), Vec::new());
+        for same in self.postings.chunk_by(|one, other| one.0 == other.0) {
+            bytes.clear();
+            encode_postings(same.iter().map(|(_, posting)| *posting), &mut bytes);
+            block.push(same[0].0, &bytes);
+        }
+        block.finish(out);
+    }
+}

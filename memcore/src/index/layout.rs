@@ -1,0 +1,178 @@
+//! The index's rows and their keys.
+
+use super::block::{Block, Term};
+use super::tokens::TOKENISER;
+use crate::model::codec::{Codec, codec_struct, take};
+use crate::model::{Error, ErrorKind, FactId, Result, Timestamp};
+use crate::storage::{Key, Partition, Span, Table};
+
+/// What a scope's index consists of.
+#[derive(Debug)]
+pub(super) struct Manifest {
+    tokeniser: String,
+    /// Oldest first.
+    pub(super) segments: Vec<Segment>,
+    pub(super) next_segment: u32,
+    pub(super) pending_rows: usize,
+    pub(super) pending_bytes: usize,
+    /// Those that are their facts' heads, expired or not.
+    pub(super) records: u64,
+    /// When the last record was learned, if the next may continue it.
+    pub(super) last_turn: Option<Timestamp>,
+}
+
+codec_struct!(Manifest { tokeniser, segments, next_segment, pending_rows, pending_bytes, records, last_turn });
+
+impl Manifest {
+    pub(super) fn read(row: Option<Vec<u8>>) -> Result<Self> {
+        let Some(row) = row else {
+            let tokeniser = TOKENISER.to_owned();
+            return Ok(Self {
+                tokeniser,
+                segments: Vec::new(),
+                next_segment: 0,
+                pending_rows: 0,
+                pending_bytes: 0,
+                records: 0,
+                last_turn: None,
+            });
+        };
+        if String::decode(&mut row.as_slice())? != TOKENISER {
+            return Err(Error::new(
+                ErrorKind::UnsupportedFormat,
+                "the search index was made by another version of memcore; reindex the store",
+            ));
+        }
+        Self::from_bytes(&row)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Segment {
+    pub(super) id: u32,
+    /// Its terms are spread over `2^bits` rows.
+    pub(super) bits: u8,
+    pub(super) units: usize,
+    /// The log position of its last record.
+    pub(super) last: u64,
+}
+
+codec_struct!(Segment { id, bits, units, last });
+
+/// One passage of one record. A record's units are adjacent, and records are in log order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Unit(u64);
+
+impl Unit {
+    const LENGTH: u64 = (1 << 12) - 1;
+    pub(super) const FIRST: u64 = 1 << 12;
+    pub(super) const CONTINUES: u64 = 1 << 13;
+    const DEAD: u64 = 1 << 14;
+    const SEQ_SHIFT: u32 = 16;
+
+    pub(super) fn new(seq: u64, length: usize, flags: u64) -> Self {
+        Self(seq << Self::SEQ_SHIFT | flags | Self::LENGTH.min(length as u64))
+    }
+
+    /// Its record's position in the log.
+    pub(crate) fn seq(self) -> u64 {
+        self.0 >> Self::SEQ_SHIFT
+    }
+
+    /// How many terms it has.
+    pub(crate) fn length(self) -> u32 {
+        (self.0 & Self::LENGTH) as u32
+    }
+
+    /// Whether it opens its record.
+    pub(crate) fn is_first(self) -> bool {
+        self.0 & Self::FIRST != 0
+    }
+
+    /// Whether it follows on from the unit before, as one turn of a conversation follows another.
+    pub(crate) fn continues(self) -> bool {
+        self.0 & Self::CONTINUES != 0
+    }
+
+    pub(crate) fn is_dead(self) -> bool {
+        self.0 & Self::DEAD != 0
+    }
+}
+
+/// Marks the record's units as dead.
+pub(super) fn kill(units: &mut [Unit], seq: u64) {
+    let (start, end) =
+        (units.partition_point(|unit| unit.seq() < seq), units.partition_point(|unit| unit.seq() <= seq));
+    units.iter_mut().take(end).skip(start).for_each(|unit| unit.0 |= Unit::DEAD);
+}
+
+pub(super) fn encode_units(units: &[Unit], out: &mut Vec<u8>) {
+    units.len().encode(out);
+    out.extend(units.iter().flat_map(|unit| unit.0.to_le_bytes()));
+}
+
+pub(super) fn decode_units(input: &mut &[u8], units: &mut Vec<Unit>) -> Result<()> {
+    let count = usize::decode(input)?;
+    units.extend(
+        take(input, count.saturating_mul(8))?.as_chunks().0.iter().map(|bytes| Unit(u64::from_le_bytes(*bytes))),
+    );
+    Ok(())
+}
+
+/// What one write did to the index, until it is folded into a segment.
+pub(super) struct Pending<'a> {
+    pub(super) removed: Vec<u64>,
+    pub(super) units: Vec<Unit>,
+    pub(super) block: Block<'a>,
+}
+
+impl<'a> Pending<'a> {
+    pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
+        let (removed, mut units) = (Codec::decode(&mut bytes)?, Vec::new());
+        decode_units(&mut bytes, &mut units)?;
+        Ok(Self { removed, units, block: Block::read(bytes)? })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Keys(pub(super) Partition);
+
+impl Keys {
+    pub(super) fn manifest(self) -> Key {
+        self.0.key(Table::IndexPending, &[])
+    }
+
+    pub(super) fn pending(self, seq: u64) -> Key {
+        self.0.key(Table::IndexPending, &[&seq.to_be_bytes()])
+    }
+
+    pub(super) fn all_pending(self) -> Span {
+        Span::between(self.pending(0), self.pending(u64::MAX))
+    }
+
+    pub(super) fn units(self, segment: u32) -> Key {
+        self.0.key(Table::IndexSegments, &[&segment.to_be_bytes(), b"u"])
+    }
+
+    pub(super) fn bucket(self, segment: u32, bucket: u32) -> Key {
+        self.0.key(Table::IndexSegments, &[&segment.to_be_bytes(), b"b", &bucket.to_be_bytes()])
+    }
+
+    pub(super) fn all_buckets(self, segment: u32) -> Span {
+        self.0.span(Table::IndexSegments, &[&segment.to_be_bytes(), b"b"])
+    }
+
+    /// Postings too long to share a row. Their entry in the bucket is empty.
+    pub(super) fn long_postings(self, segment: u32, term: Term) -> Key {
+        self.0.key(Table::IndexSegments, &[&segment.to_be_bytes(), b"l", &term.0.to_be_bytes()])
+    }
+
+    /// The terms that only earlier versions of a fact had.
+    pub(super) fn former(self, fact: FactId) -> Key {
+        self.0.key(Table::IndexFormer, &[&fact.0])
+    }
+}
+
+pub(super) fn incomplete() -> Error {
+    Error::new(ErrorKind::Corrupt, "the search index is damaged: a row is missing; reindex the store")
+}

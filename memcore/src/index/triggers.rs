@@ -1,0 +1,120 @@
+//! Finding the records whose triggers fire.
+//!
+//! Each trigger is indexed under one anchor that any match must contain, so the cost follows the
+//! text at hand and not the number of triggers. The few candidates are then matched exactly.
+
+use std::collections::BTreeSet;
+
+use aho_corasick::AhoCorasick;
+
+use super::block::Term;
+use super::tokens::{is_cjk, is_letter, normalised};
+use crate::model::{Error, Result, Trigger, TriggerKind};
+
+/// The anchor of a trigger with no fixed word, which is a candidate every time.
+const ALWAYS: &str = "";
+const GLOB_SYNTAX: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+
+/// Lower case, with single spaces.
+fn folded(text: &str) -> String {
+    normalised(text).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn is_word_character(c: char) -> bool {
+    is_letter(c) || c == '_'
+}
+
+/// Runs of letters, and each CJK character.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = &text[text.find(|c| is_word_character(c) || is_cjk(c))?..];
+        let first = text.chars().next()?;
+        let length =
+            if is_cjk(first) { first.len_utf8() } else { text.find(|c| !is_word_character(c)).unwrap_or(text.len()) };
+        let (word, rest) = text.split_at(length);
+        text = rest;
+        Some(word)
+    })
+}
+
+pub(super) fn anchor(trigger: &Trigger) -> Term {
+    let pattern = trigger.pattern.trim();
+    if trigger.kind == TriggerKind::Literal {
+        // The longest pair of words is likely the rarest: many triggers may start with `git`.
+        let folded = folded(pattern);
+        let words: Vec<_> = words(&folded).collect();
+        let pair = words.windows(2).map(|pair| pair.join(" ")).max_by_key(String::len);
+        return Term::anchor(pair.as_deref().or(words.first().copied()).unwrap_or(ALWAYS));
+    }
+    // Within braces or brackets, what looks like a fixed name is only one choice.
+    let fixed = pattern.split(['{', '[', '\\']).next().unwrap_or_default();
+    let fixed =
+        if fixed.len() == pattern.len() { fixed } else { fixed.rsplit_once('/').map_or("", |(folders, _)| folders) };
+    let name = fixed.rsplit('/').find(|name| !name.contains(GLOB_SYNTAX) && !matches!(*name, "" | "."));
+    let extension =
+        pattern.rsplit_once('.').map(|(_, end)| end).filter(|end| !end.contains(GLOB_SYNTAX) && !end.contains('/'));
+    Term::anchor(&name.map(|name| format!("/{name}")).or(extension.map(|end| format!(".{end}"))).unwrap_or_default())
+}
+
+/// The text and the files that triggers are tried against.
+pub(crate) struct Occasion<'a> {
+    text: String,
+    files: &'a [String],
+}
+
+impl<'a> Occasion<'a> {
+    pub(crate) fn new(text: &str, files: &'a [String]) -> Self {
+        Self { text: folded(text), files }
+    }
+
+    /// The anchors of every trigger that could fire.
+    pub(crate) fn anchors(&self) -> Vec<Term> {
+        let words: Vec<_> = words(&self.text).collect();
+        let mut anchors: BTreeSet<_> = words.iter().chain([&ALWAYS]).map(|word| Term::anchor(word)).collect();
+        anchors.extend(words.windows(2).map(|pair| Term::anchor(&pair.join(" "))));
+        for file in self.files {
+            anchors.extend(file.split('/').map(|name| Term::anchor(&format!("/{name}"))));
+            anchors.extend(file.rsplit_once('.').map(|(_, end)| Term::anchor(&format!(".{end}"))));
+        }
+        anchors.into_iter().collect()
+    }
+
+    /// Whether each of the triggers fires.
+    pub(crate) fn fires(&self, triggers: &[&Trigger]) -> Result<Vec<bool>> {
+        let of_kind = |kind| (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>();
+        let too_many = |cause: &dyn std::fmt::Display| {
+            Error::storage(format!("the triggers cannot be compiled: {cause}; use fewer"))
+        };
+        let mut fired = vec![false; triggers.len()];
+
+        let literals = of_kind(TriggerKind::Literal);
+        let patterns: Vec<_> = literals.iter().map(|index| folded(&triggers[*index].pattern)).collect();
+        let distinct: Vec<_> = patterns.iter().collect::<BTreeSet<_>>().into_iter().collect();
+        if !distinct.is_empty() {
+            let search =
+                AhoCorasick::builder().kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA)).build(&distinct);
+            let mut found = vec![false; distinct.len()];
+            for hit in search.map_err(|cause| too_many(&cause))?.find_overlapping_iter(&self.text) {
+                found[hit.pattern()] |= self.is_boundary(hit.start()) && self.is_boundary(hit.end());
+            }
+            for (index, pattern) in literals.iter().zip(&patterns) {
+                fired[*index] = distinct.binary_search(&pattern).is_ok_and(|position| found[position]);
+            }
+        }
+
+        let globs = of_kind(TriggerKind::Glob);
+        if !globs.is_empty() && !self.files.is_empty() {
+            let compiled = globs.iter().map(|index| triggers[*index].compile_glob()).collect::<Result<Vec<_>>>()?;
+            let set = globset::GlobSet::new(compiled).map_err(|cause| too_many(&cause))?;
+            for position in self.files.iter().flat_map(|file| set.matches(file)) {
+                fired[globs[position]] = true;
+            }
+        }
+        Ok(fired)
+    }
+
+    fn is_boundary(&self, at: usize) -> bool {
+        let (before, after) = self.text.split_at(at);
+        !(before.ends_with(is_word_character) && after.starts_with(is_word_character))
+    }
+}

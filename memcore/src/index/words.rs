@@ -1,0 +1,87 @@
+//! What is known of English words before any record is read.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+
+use super::tokens::is_cjk;
+
+static STOP: LazyLock<HashSet<&str, Xxh3DefaultBuilder>> =
+    LazyLock::new(|| include_str!("words/stop.txt").split_whitespace().collect());
+static IRREGULAR: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    include_str!("words/irregular.txt").split_whitespace().filter_map(|pair| pair.split_once('=')).collect()
+});
+static CHATTER: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("words/chatter.txt").split_whitespace().collect());
+static ORDINARY: LazyLock<Vec<&str>> =
+    LazyLock::new(|| include_str!("words/ordinary.txt").split_whitespace().collect());
+
+const CJK_STOP: &str = "的了吗呢吧啊呀我你他她它们这那是在和也就都把很么个";
+
+pub(super) fn is_stop_word(lowercase: &str) -> bool {
+    STOP.contains(lowercase)
+}
+
+pub(super) fn is_cjk_particle(c: char) -> bool {
+    CJK_STOP.contains(c)
+}
+
+pub(crate) fn stem(lowercase: &str) -> Cow<'_, str> {
+    let word = IRREGULAR.get(lowercase).copied().unwrap_or(lowercase);
+    if word.len() < 3 || !word.ends_with(|c: char| c.is_ascii_alphabetic()) {
+        word.into()
+    } else {
+        Stemmer::create(Algorithm::English).stem(word)
+    }
+}
+
+/// How much a term says about what a text is about. A small store's own counts cannot tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Register {
+    /// Said about anything: `good`, `continue`.
+    Chatter,
+    /// An everyday word or a number: `database`, `8080`.
+    Ordinary,
+    /// A pair of CJK characters, which may or may not be a word.
+    Bigram,
+    /// Anything else, and so most likely a name: `fleetup`.
+    Name,
+}
+
+pub(crate) fn register(term: &str) -> Register {
+    match term.chars().next() {
+        _ if is_listed(&CHATTER, term) => Register::Chatter,
+        Some(first) if is_cjk(first) && term.len() == first.len_utf8() => Register::Chatter,
+        Some(first) if is_cjk(first) => Register::Bigram,
+        _ if term.len() < 4 || term.bytes().all(|byte| byte.is_ascii_digit()) || is_listed(&ORDINARY, term) => {
+            Register::Ordinary
+        }
+        _ => Register::Name,
+    }
+}
+
+/// Stems only the words that start as `term` does, since a hook's process has no time to stem all.
+fn is_listed(sorted: &[&str], term: &str) -> bool {
+    // A stem's last letter may not be its word's: `happy` gives `happi`.
+    let start = &term[..term.char_indices().take(4).last().map_or(0, |(last, _)| last)];
+    let first = sorted.partition_point(|word| *word < start);
+    sorted[first..].iter().take_while(|word| word.starts_with(start)).any(|word| stem(word) == term)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_word_is_found_by_its_stem() {
+        for list in [&*CHATTER, &*ORDINARY] {
+            assert!(list.is_sorted());
+            for word in list.iter().filter(|word| !IRREGULAR.contains_key(*word)) {
+                assert!(is_listed(list, &stem(word)), "{word}");
+            }
+        }
+        assert_eq!(register("fleetup"), Register::Name);
+    }
+}

@@ -1,0 +1,228 @@
+//! Changing the index: one appended row a write, folded and merged in batches.
+
+use std::collections::BTreeSet;
+
+use super::block::{Block, BlockBuilder, Posting, Term, decode_postings, encode_postings};
+use super::document::{Document, terms_of};
+use super::layout::{Keys, Manifest, Pending, Segment, Unit, decode_units, encode_units, incomplete, kill};
+use crate::model::codec::Codec;
+use crate::model::{Result, Version};
+use crate::storage::{Partition, Staged};
+
+/// Every query reads all pending rows, so they are folded at this many, or this size.
+const PENDING_ROWS: usize = 32;
+const PENDING_BYTES: usize = 64 << 10;
+/// Segments are merged when this many of about one size have piled up.
+const MERGE_FANOUT: usize = 6;
+/// A bucket is about this size, and longer postings get a row of their own.
+const BUCKET_BYTES: usize = 1500;
+const LONG_POSTINGS_BYTES: usize = 512;
+/// How many terms of a fact's earlier versions still lead to it. The latest are kept.
+const FORMER_TERMS: usize = 1024;
+
+/// Takes the `old` records out of the index and puts `new` in, as the log entry `seq` says.
+pub(crate) fn replace(
+    rows: &mut Staged<'_>,
+    partition: Partition,
+    seq: u64,
+    old: &[(u64, Version)],
+    new: Option<&Version>,
+) -> Result<()> {
+    let keys = Keys(partition);
+    let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
+    let mut document = new.map(|new| Document::new(seq, new, manifest.last_turn)).unwrap_or_default();
+    let is_indexed = !document.units.is_empty();
+
+    let mut former = Vec::new();
+    for (_, version) in old {
+        let key = keys.former(version.header.fact);
+        let earlier: Option<Vec<Term>> = rows.reader().load(key.clone())?;
+        if earlier.is_some() {
+            rows.delete(key);
+        }
+        if is_indexed {
+            former.extend(
+                terms_of(version).into_iter().chain(earlier.unwrap_or_default()).filter(|term| !document.has(*term)),
+            );
+        }
+    }
+    let mut distinct = BTreeSet::new();
+    former.retain(|term| distinct.len() < FORMER_TERMS && distinct.insert(*term));
+    if let Some(new) = new.filter(|_| !former.is_empty()) {
+        rows.put(keys.former(new.header.fact), &former);
+        document.add_former(&former);
+    }
+
+    let mut row = old.iter().map(|(seq, _)| *seq).collect::<Vec<_>>().to_bytes();
+    encode_units(&document.units, &mut row);
+    document.encode_block(&mut row);
+    manifest.records = (manifest.records + u64::from(is_indexed)).saturating_sub(old.len() as u64);
+    manifest.last_turn = if is_indexed { document.turn } else { manifest.last_turn };
+    manifest.pending_rows += 1;
+    manifest.pending_bytes += row.len();
+    rows.put_bytes(keys.pending(seq), row);
+    rows.put(keys.manifest(), &manifest);
+    Ok(())
+}
+
+/// Folds the pending rows into a segment if there are enough. Call it once a commit.
+pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
+    let keys = Keys(partition);
+    let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
+    if manifest.pending_rows < PENDING_ROWS && manifest.pending_bytes < PENDING_BYTES {
+        return Ok(());
+    }
+    let pending_rows = rows.reader().scan(keys.all_pending())?;
+    let pending = pending_rows.iter().map(|(_, row)| Pending::read(row)).collect::<Result<Vec<_>>>()?;
+    let removed: BTreeSet<u64> = pending.iter().flat_map(|pending| pending.removed.iter().copied()).collect();
+    let kept = segments_to_keep(&manifest.segments, pending.iter().map(|pending| pending.units.len()).sum());
+
+    let mut merger = Merger::default();
+    let mut first = 0;
+    for (position, segment) in std::mem::take(&mut manifest.segments).into_iter().enumerate() {
+        let dying: Vec<_> = removed.range(first..).take_while(|seq| **seq <= segment.last).collect();
+        first = segment.last + 1;
+        if position < kept && dying.is_empty() {
+            manifest.segments.push(segment);
+            continue;
+        }
+        let mut units = Vec::new();
+        decode_units(&mut rows.reader().get(keys.units(segment.id))?.ok_or_else(incomplete)?.as_slice(), &mut units)?;
+        dying.into_iter().for_each(|seq| kill(&mut units, *seq));
+        if position >= kept {
+            merger.take_segment(rows, keys, segment, &units)?;
+        } else if units.iter().filter(|unit| unit.is_dead()).count() * 2 > units.len() {
+            let mut alone = Merger::default();
+            alone.take_segment(rows, keys, segment, &units)?;
+            alone.write(rows, keys, &mut manifest);
+        } else {
+            put_units(rows, keys, segment.id, &units);
+            manifest.segments.push(segment);
+        }
+    }
+    for Pending { units, block, .. } in pending {
+        if units.first().is_some_and(|unit| !removed.contains(&unit.seq())) {
+            let places = merger.take_units(&units);
+            block.terms().try_for_each(|entry| {
+                entry.and_then(|(term, postings)| merger.take_postings(term, postings, &places))
+            })?;
+        }
+    }
+    merger.write(rows, keys, &mut manifest);
+
+    pending_rows.into_iter().for_each(|(key, _)| rows.delete(key));
+    (manifest.pending_rows, manifest.pending_bytes) = (0, 0);
+    rows.put(keys.manifest(), &manifest);
+    Ok(())
+}
+
+/// How many of the oldest segments stay as they are when `new_units` are folded in.
+fn segments_to_keep(segments: &[Segment], mut new_units: usize) -> usize {
+    let tier = |units: usize| (units / PENDING_ROWS).max(1).ilog(MERGE_FANOUT);
+    let mut kept = segments.len();
+    loop {
+        let peers = segments[..kept].iter().rev().take_while(|segment| tier(segment.units) <= tier(new_units)).count();
+        if peers + 1 < MERGE_FANOUT {
+            return kept;
+        }
+        new_units += segments[kept - peers..kept].iter().map(|segment| segment.units).sum::<usize>();
+        kept -= peers;
+    }
+}
+
+fn put_units(rows: &mut Staged<'_>, keys: Keys, segment: u32, units: &[Unit]) {
+    let mut row = Vec::new();
+    encode_units(units, &mut row);
+    rows.put_bytes(keys.units(segment), row);
+}
+
+/// Gathers live units and their postings, oldest first, into one new segment.
+#[derive(Default)]
+struct Merger {
+    units: Vec<Unit>,
+    postings: Vec<u8>,
+    /// Each source's run of `postings` for a term, already numbered for the new segment.
+    runs: Vec<(Term, std::ops::Range<usize>)>,
+}
+
+impl Merger {
+    /// Gives each unit's number in the new segment, or `None` if it is dead.
+    fn take_units(&mut self, units: &[Unit]) -> Vec<Option<u32>> {
+        let place = |unit: &Unit| {
+            (!unit.is_dead()).then(|| {
+                self.units.push(*unit);
+                self.units.len() as u32 - 1
+            })
+        };
+        units.iter().map(place).collect()
+    }
+
+    fn take_postings(&mut self, term: Term, encoded: &[u8], places: &[Option<u32>]) -> Result<()> {
+        let (start, mut previous) = (self.postings.len(), 0);
+        decode_postings(encoded, places.len(), |posting| {
+            if let Some(unit) = places[posting.unit as usize] {
+                encode_postings([Posting { unit: unit - previous, ..posting }], &mut self.postings);
+                previous = unit;
+            }
+        })?;
+        if self.postings.len() > start {
+            self.runs.push((term, start..self.postings.len()));
+        }
+        Ok(())
+    }
+
+    /// Takes what is live in a segment, and deletes its rows.
+    fn take_segment(&mut self, rows: &mut Staged<'_>, keys: Keys, segment: Segment, units: &[Unit]) -> Result<()> {
+        let places = self.take_units(units);
+        let mut long = Vec::new();
+        for (key, row) in rows.reader().scan(keys.all_buckets(segment.id))? {
+            for entry in Block::read(&row)?.terms() {
+                match entry? {
+                    (term, []) => long.push(term),
+                    (term, postings) => self.take_postings(term, postings, &places)?,
+                }
+            }
+            rows.delete(key);
+        }
+        let long_keys: Vec<_> = long.iter().map(|term| keys.long_postings(segment.id, *term)).collect();
+        for (term, row) in long.into_iter().zip(rows.reader().get_many(&long_keys)?) {
+            self.take_postings(term, &row.ok_or_else(incomplete)?, &places)?;
+        }
+        long_keys.into_iter().chain([keys.units(segment.id)]).for_each(|key| rows.delete(key));
+        Ok(())
+    }
+
+    fn write(mut self, rows: &mut Staged<'_>, keys: Keys, manifest: &mut Manifest) {
+        let Some(last) = self.units.last() else {
+            return;
+        };
+        let id = manifest.next_segment;
+        self.runs.sort_unstable_by_key(|(term, run)| (*term, run.start));
+        let (mut short, mut entries, mut postings) = (Vec::new(), Vec::new(), Vec::new());
+        for same in self.runs.chunk_by(|one, other| one.0 == other.0) {
+            postings.clear();
+            for (_, run) in same {
+                // These bytes were encoded just above, so they decode.
+                let _ =
+                    decode_postings(&self.postings[run.clone()], self.units.len(), |posting| postings.push(posting));
+            }
+            let start = short.len();
+            encode_postings(postings.iter().copied(), &mut short);
+            if short.len() - start > LONG_POSTINGS_BYTES {
+                rows.put_bytes(keys.long_postings(id, same[0].0), short.split_off(start));
+            }
+            entries.push((same[0].0, start..short.len()));
+        }
+
+        let bits = ((short.len() + 12 * entries.len()) / BUCKET_BYTES).max(1).next_power_of_two().ilog2() as u8;
+        for bucket in entries.chunk_by(|one, other| one.0.bucket(bits) == other.0.bucket(bits)) {
+            let (mut block, mut row) = (BlockBuilder::default(), Vec::new());
+            bucket.iter().for_each(|(term, range)| block.push(*term, &short[range.clone()]));
+            block.finish(&mut row);
+            rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(bits)), row);
+        }
+        put_units(rows, keys, id, &self.units);
+        manifest.segments.push(Segment { id, bits, units: self.units.len(), last: last.seq() });
+        manifest.next_segment = id.wrapping_add(1);
+    }
+}

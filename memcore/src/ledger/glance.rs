@@ -1,0 +1,55 @@
+//! Questions about many records that need none of their text.
+
+use super::checks::Check;
+use super::tables::{self, RecordRow};
+use super::{Address, View};
+use crate::model::{Fields, RecordId, Result, Timestamp};
+
+/// How a record stands.
+pub(crate) struct Glance {
+    pub(crate) id: RecordId,
+    pub(crate) is_live: bool,
+    /// Whether it is divergent or disputed.
+    pub(crate) is_contested: bool,
+    pub(crate) expires: Option<Timestamp>,
+}
+
+impl View<'_> {
+    /// Each record's fields and when it was learned, unless it has no content.
+    pub(crate) fn labels(&self, addresses: &[Address]) -> Result<Vec<Option<(Fields, Timestamp)>>> {
+        let wanted: Vec<_> = addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
+        let label = |row: RecordRow| {
+            row.body
+                .map(|body| (body.fields.at.unwrap_or(row.header.committed), body.fields))
+                .map(|(at, fields)| (fields, at))
+        };
+        Ok(tables::load_rows(self.rows, &wanted)?.into_iter().map(label).collect())
+    }
+
+    /// `None` where there is no longer a record.
+    pub(crate) fn glance(&self, addresses: &[Address]) -> Result<Vec<Option<Glance>>> {
+        let partition = |slot: usize| self.places[slot].partition;
+        let keys: Vec<_> = addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
+        let rows = self.rows.load_many::<RecordRow>(&keys)?;
+        let sides = self.sides(rows.iter().flatten().map(|row| row.header.fact))?;
+        let keys: Vec<_> = addresses
+            .iter()
+            .zip(&rows)
+            .filter_map(|((slot, _), row)| Some(partition(*slot).check_key(&row.as_ref()?.header.fact)))
+            .collect();
+        let mut checks = self.rows.load_many::<Check>(&keys)?.into_iter();
+
+        let mut glance = |(slot, seq): Address, row: RecordRow| {
+            let sides = &sides[&row.header.fact];
+            let side = sides.at(slot).filter(|side| side.head.seq == seq && row.body.is_some());
+            Glance {
+                id: row.id,
+                is_live: side.is_some_and(|side| self.is_live(side) && sides.shows(slot)),
+                is_contested: checks.next().flatten().is_some_and(|check| !check.holds)
+                    || !sides.rivals(self, slot).is_empty(),
+                expires: side.and_then(|side| side.head.expires),
+            }
+        };
+        Ok(addresses.iter().zip(rows).map(|(address, row)| row.map(|row| glance(*address, row))).collect())
+    }
+}

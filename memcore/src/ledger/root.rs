@@ -1,0 +1,78 @@
+//! Reading evidence files, inside the handle's root and nowhere else.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use cap_std::fs::Dir;
+
+use crate::model::{Content, Digest, Error, Evidence, Result, limits, quoted};
+
+pub(crate) enum Sighting {
+    Read(Vec<u8>),
+    Absent,
+    /// Nothing can be said of it, for this reason.
+    Unreadable(String),
+}
+
+impl Sighting {
+    /// The file's hash, `Some(None)` if it is absent, and `None` if that is not known.
+    pub(crate) fn hash(&self) -> Option<Option<Digest>> {
+        match self {
+            Self::Read(bytes) => Some(Some(Digest::of(bytes))),
+            Self::Absent => Some(None),
+            Self::Unreadable(_) => None,
+        }
+    }
+}
+
+pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
+    let Some(root) = root else {
+        return Sighting::Unreadable("this handle has no root".to_owned());
+    };
+    let Ok(root) = Dir::open_ambient_dir(root, cap_std::ambient_authority()) else {
+        return Sighting::Unreadable("this handle's root cannot be opened".to_owned());
+    };
+    let read = || {
+        let metadata = root.metadata(file)?;
+        if !metadata.is_file() || metadata.len() > limits::EVIDENCE_FILE_BYTES as u64 {
+            return Err(io::Error::other(format!(
+                "it is not a regular file of at most {} bytes",
+                limits::EVIDENCE_FILE_BYTES
+            )));
+        }
+        let mut bytes = Vec::new();
+        root.open(file)?.take(limits::EVIDENCE_FILE_BYTES as u64).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    match read() {
+        Ok(bytes) => Sighting::Read(bytes),
+        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Sighting::Absent
+        }
+        Err(cause) => Sighting::Unreadable(cause.to_string()),
+    }
+}
+
+/// Takes the hash of each cited file that has no quote. Evidence from frontmatter is read
+/// forgivingly, so only `given` evidence fails.
+pub(super) fn capture(content: &mut Content, root: Option<&Path>, given: bool) -> Result<()> {
+    for evidence in &mut content.fields.evidence {
+        if let Evidence::File { file, quote: None, hash: hash @ None } = evidence {
+            let why = match look_at(root, file) {
+                Sighting::Read(bytes) => {
+                    *hash = Some(Digest::of(&bytes).to_string());
+                    continue;
+                }
+                Sighting::Absent => "it does not exist".to_owned(),
+                Sighting::Unreadable(why) => why,
+            };
+            if given {
+                return Err(Error::invalid(format!(
+                    "the evidence file {} cannot be hashed: {why}; cite a file under the handle's root",
+                    quoted(file)
+                )));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,264 @@
+//! What a writer may want to know before a draft goes in. It never blocks a write.
+
+use serde::Serialize;
+
+use super::hits::{self, Candidate, Query};
+use super::likeness::Gist;
+use super::{fence, query};
+use crate::ledger::{Actor, View};
+use crate::model::{Content, Draft, FactId, Record, Result, frontmatter, headline, limits};
+
+const RECORDS_COMPARED: usize = 8;
+const RECORDS_NAMED: usize = 3;
+const TRIGGERS_SUGGESTED: usize = 5;
+const SAME: f64 = 0.8;
+const OVERLAPPING: f64 = 0.4;
+
+const RELATIVE_DATES: [&str; 22] = [
+    "yesterday",
+    "today",
+    "tomorrow",
+    "tonight",
+    "this morning",
+    "this afternoon",
+    "last night",
+    "last week",
+    "this week",
+    "next week",
+    "last month",
+    "this month",
+    "next month",
+    "last year",
+    "next year",
+    "ago",
+    "昨天",
+    "今天",
+    "明天",
+    "上周",
+    "下周",
+    "本周",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const RETRACTIONS: [&str; 14] = [
+    "correction:",
+    "update:",
+    "superseded",
+    "retracted",
+    "no longer true",
+    "no longer applies",
+    "no longer the case",
+    "was wrong",
+    "is wrong",
+    "turned out",
+    "turns out",
+    "更正",
+    "已废弃",
+    "已过时",
+];
+/// A summary with none of these, and few words, names a subject and says nothing of it.
+const CLAIM_WORDS: [&str; 30] = [
+    "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot", "will", "never",
+    "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep", "when", "if", "before", "after", "only",
+    "because", "instead",
+];
+const TOPIC_WORDS: [&str; 14] = [
+    "notes",
+    "note",
+    "overview",
+    "info",
+    "information",
+    "details",
+    "about",
+    "how",
+    "setup",
+    "architecture",
+    "conventions",
+    "guide",
+    "configuration",
+    "behavior",
+];
+
+/// What a piece of [`Advice`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AdviceKind {
+    /// A live record says much the same.
+    Repeats,
+    /// A live record on the same subject differs in a number or a negation.
+    Contradicts,
+    /// A live record is on the same subject, and may be what the draft corrects.
+    Overlaps,
+    /// The summary names a topic, not the fact or when it applies.
+    TopicSummary,
+    /// The text has a date such as "yesterday", which will mislead later.
+    RelativeDate,
+    /// The text goes on to take back its own heading.
+    RetractedHeading,
+}
+
+impl AdviceKind {
+    /// The name used in every interface, such as `topic-summary`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Repeats => "repeats",
+            Self::Contradicts => "contradicts",
+            Self::Overlaps => "overlaps",
+            Self::TopicSummary => "topic-summary",
+            Self::RelativeDate => "relative-date",
+            Self::RetractedHeading => "retracted-heading",
+        }
+    }
+}
+
+/// A remark on a draft.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Advice {
+    /// What it is about.
+    pub kind: AdviceKind,
+    /// The remark and what to do, fit to show a model.
+    pub message: String,
+    /// The record to consider superseding.
+    pub record: Option<Record>,
+    /// Triggers to consider adding.
+    pub triggers: Vec<String>,
+}
+
+impl Advice {
+    fn new(kind: AdviceKind, message: String) -> Self {
+        Self { kind, message, record: None, triggers: Vec::new() }
+    }
+}
+
+pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Vec<Advice>> {
+    limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
+    let content = draft.to_content(FactId([0; 16]), None, view.now)?;
+    let body = frontmatter::body(&content.text);
+    let mut sought = format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
+    sought.truncate(
+        (0..=sought.len().min(limits::QUERY_BYTES)).rev().find(|end| sought.is_char_boundary(*end)).unwrap_or(0),
+    );
+
+    let (gist, candidates) =
+        (Gist::of(body), hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?);
+    let mut advice: Vec<_> =
+        candidates.iter().filter_map(|candidate| compare(&content, &gist, candidate)).take(RECORDS_NAMED).collect();
+    advice.extend([topic_summary(&content), relative_date(body, view), retracted_heading(body)].into_iter().flatten());
+    Ok(advice)
+}
+
+fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advice> {
+    let record = &candidate.found.record;
+    let whole = Gist::of(record.text());
+    // A short draft is set against the one line of a long record that is most like it.
+    let lines = candidate
+        .passage()
+        .lines()
+        .chain(record.summary())
+        .map(Gist::of)
+        .filter(|_| whole.words.len() > 3 * gist.words.len());
+    let closest = lines.max_by(|one, other| gist.resemblance(one).total_cmp(&gist.resemblance(other)));
+    let theirs = closest.as_ref().unwrap_or(&whole);
+
+    let is_identical = record.text() == content.text;
+    let is_close = gist.overlap(theirs) >= OVERLAPPING && (gist.shared(theirs) >= 2 || gist.resemblance(theirs) >= 0.5);
+    let (kind, how) = match gist.disagreement(theirs) {
+        _ if !is_close && !is_identical => return None,
+        Some(difference) if !is_identical => (AdviceKind::Contradicts, format!("seems to disagree, in {difference}")),
+        _ if is_identical || gist.resemblance(theirs) >= SAME => (AdviceKind::Repeats, "says much the same".to_owned()),
+        _ => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
+    };
+    let message = format!(
+        "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of keeping both.",
+        record.id().short(),
+        record.scope().kind(),
+        fence::name(&headline(record, 120)),
+        if record.untrusted() { " (untrusted)" } else { "" },
+    );
+    Some(Advice { record: Some(record.clone()), ..Advice::new(kind, message) })
+}
+
+fn topic_summary(content: &Content) -> Option<Advice> {
+    let summary = content.fields.summary.as_deref()?;
+    let lowercase = summary.to_lowercase();
+    let words: Vec<_> =
+        lowercase.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
+    let has = |list: &[&str], words: &[&str]| words.iter().any(|word| list.contains(word));
+    let is_labelled_so = has(&TOPIC_WORDS, &[words.first()?, words.last()?]) && words.len() <= 10;
+    let is_bare = words.len() <= 4
+        && summary.is_ascii()
+        && !summary.ends_with('.')
+        && !words.iter().skip(1).rev().skip(1).any(|word| word.ends_with('s'));
+    if has(&CLAIM_WORDS, &words) || !(is_labelled_so || is_bare) {
+        return None;
+    }
+    let mut triggers = commands_and_paths(frontmatter::body(&content.text));
+    triggers.retain(|suggested| content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested));
+    triggers.truncate(TRIGGERS_SUGGESTED);
+    let mut message = format!(
+        "The summary {} names a topic. State the fact and when it applies, as in \"Before X, do Y\".",
+        fence::name(summary)
+    );
+    if !triggers.is_empty() {
+        message += &format!(
+            " Triggers that would bring it up: {}.",
+            triggers.iter().map(|trigger| fence::name(trigger)).collect::<Vec<_>>().join(", ")
+        );
+    }
+    Some(Advice { triggers, ..Advice::new(AdviceKind::TopicSummary, message) })
+}
+
+/// Each quoted command up to its first argument, then each word shaped like a path or a script.
+fn commands_and_paths(text: &str) -> Vec<String> {
+    let is_subcommand = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_lowercase()) && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+    };
+    let commands = text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).filter_map(|span| {
+        let mut words = span.split_whitespace();
+        Some([words.next()?].into_iter().chain(words.next().filter(is_subcommand)).collect::<Vec<_>>().join(" "))
+    });
+    let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
+    let paths = words.filter(|word| {
+        query::is_identifier(word) && word.len() > 4 && !word.contains("://") && word.contains(char::is_alphabetic)
+    });
+    let mut suggested = Vec::new();
+    for trigger in commands.chain(paths.map(str::to_owned)).filter(|trigger| (3..=80).contains(&trigger.len())) {
+        if suggested.len() < 4 * TRIGGERS_SUGGESTED && !suggested.contains(&trigger) {
+            suggested.push(trigger);
+        }
+    }
+    suggested
+}
+
+fn has_phrase(lowercase: &str, phrase: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    lowercase.match_indices(phrase).any(|(at, _)| {
+        !phrase.is_ascii()
+            || !(lowercase[..at].ends_with(is_letter) || lowercase[at + phrase.len()..].starts_with(is_letter))
+    })
+}
+
+fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
+    let prose = body.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
+    let weekdays = WEEKDAYS.iter().flat_map(|day| ["last", "next", "this"].map(|which| format!("{which} {day}")));
+    let phrase =
+        RELATIVE_DATES.map(str::to_owned).into_iter().chain(weekdays).find(|phrase| has_phrase(&prose, phrase))?;
+    let message = format!(
+        "\"{phrase}\" will mean another time when this is read. Write the date instead; it is now {}.",
+        view.now.to_utc().date()
+    );
+    Some(Advice::new(AdviceKind::RelativeDate, message))
+}
+
+fn retracted_heading(body: &str) -> Option<Advice> {
+    let (heading, rest) = body.trim_start().split_once('\n')?;
+    let (opening, rest) = (heading.to_lowercase(), rest.to_lowercase().replace('*', ""));
+    let is_retraction = |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
+    let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
+    let message = format!(
+        "The text opens with {} and later says \"{phrase}\". Readers may see only the opening, so rewrite it to say what is true now.",
+        fence::name(heading.trim_start_matches('#'))
+    );
+    Some(Advice::new(AdviceKind::RetractedHeading, message))
+}

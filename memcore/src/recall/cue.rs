@@ -1,0 +1,88 @@
+//! What a feed is asked about.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Budget;
+use crate::model::{Result, limits};
+
+/// The most file names that are taken from the text itself.
+const FILES_IN_TEXT: usize = 256;
+
+/// What is happening now: a prompt, a command or an error, and the files in play. Plain text
+/// converts to one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cue {
+    pub(super) text: String,
+    files: Vec<PathBuf>,
+    pub(super) can_pause: bool,
+    pub(super) budget: Option<Budget>,
+}
+
+impl Cue {
+    /// A cue with this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The files being read or changed: from the handle's root, or absolute.
+    pub fn files(mut self, files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.files = files.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Says that this is an action which has not run yet, and that the host can pause. An
+    /// intercepting trigger then fires once in a feed, even if its record was shown before.
+    pub fn can_pause(mut self, can_pause: bool) -> Self {
+        self.can_pause = can_pause;
+        self
+    }
+
+    /// The most to show. The default is [`Budget::SURFACE`].
+    pub fn budget(mut self, budget: Budget) -> Self {
+        self.budget = Some(budget);
+        self
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        limits::check("the text", self.text.len(), limits::QUERY_BYTES, "bytes")?;
+        limits::check("the cue", self.files.len(), limits::FILES_IN_PLAY, "files")?;
+        self.files.iter().try_for_each(|file| {
+            limits::check("a file's name", file.as_os_str().len(), 4 * limits::PATH_BYTES, "bytes")
+        })
+    }
+
+    /// The files given, from `root` and with `/` between segments.
+    pub(super) fn files_given(&self, root: Option<&Path>) -> Vec<String> {
+        self.files.iter().map(|file| relative(file, root)).collect()
+    }
+
+    /// The words of the text that look like files.
+    pub(super) fn files_mentioned(&self, root: Option<&Path>) -> impl Iterator<Item = String> {
+        let words = self
+            .text
+            .split(|c: char| c.is_whitespace() || "\"'`()<>,;:=|".contains(c))
+            .map(|word| word.trim_end_matches(['.', '?', '!']));
+        let files = words.filter(|word| word.contains(['/', '.']) && word.len() <= limits::PATH_BYTES);
+        files.take(FILES_IN_TEXT).map(move |word| relative(Path::new(word), root))
+    }
+}
+
+fn relative(file: &Path, root: Option<&Path>) -> String {
+    let file = root.and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file);
+    file.to_string_lossy().replace('\\', "/").trim_start_matches("./").to_owned()
+}
+
+impl From<&str> for Cue {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Cue {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}

@@ -1,0 +1,104 @@
+//! What a feed hands over, and the room it has.
+
+use serde::{Deserialize, Serialize};
+
+use super::Notice;
+use super::fence::{CLOSE, OPEN};
+use crate::model::{Error, Record, Result};
+
+/// Text for a model's context, and what is in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// Fenced as data. Empty when there is nothing to say, which is usual.
+    pub text: String,
+    /// The records shown, in order.
+    pub records: Vec<Record>,
+    /// The changes reported to records that were shown earlier.
+    pub notices: Vec<Notice>,
+    /// How many records and notices did not fit.
+    pub omitted: usize,
+    /// Whether an intercepting trigger fired, so that a host that can should pause the action.
+    pub intercept: bool,
+}
+
+/// The most that a [`Delivery`]'s text may take, fence included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Budget {
+    /// Lines.
+    pub lines: usize,
+    /// Bytes of UTF-8.
+    pub bytes: usize,
+}
+
+impl Budget {
+    /// The default for a briefing.
+    pub const BRIEFING: Self = Self::new(200, 25_000);
+    /// The default for surfacing.
+    pub const SURFACE: Self = Self::new(120, 8_000);
+    /// Enough for the fence, one short record, and a word on what was left out.
+    const LEAST: Self = Self::new(5, 400);
+
+    /// A budget of at least 5 lines and 400 bytes.
+    pub const fn new(lines: usize, bytes: usize) -> Self {
+        Self { lines, bytes }
+    }
+}
+
+/// Fenced text that never outgrows its budget.
+pub(super) struct Page {
+    body: String,
+    /// What is left, after keeping room for the fence and the last line.
+    pub(super) room: Budget,
+}
+
+impl Page {
+    const LAST_LINE_BYTES: usize = 64;
+
+    pub(super) fn new(budget: Budget) -> Result<Self> {
+        let least = Budget::LEAST;
+        if budget.lines < least.lines || budget.bytes < least.bytes {
+            return Err(Error::invalid(format!(
+                "the budget has no room for a record; give at least {} lines and {} bytes",
+                least.lines, least.bytes
+            )));
+        }
+        let room = Budget::new(budget.lines - 3, budget.bytes - OPEN.len() - CLOSE.len() - Self::LAST_LINE_BYTES);
+        Ok(Self { body: String::new(), room })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.body.is_empty()
+    }
+
+    /// Sets half of the room aside, to be given back.
+    pub(super) fn keep_half(&mut self) -> Budget {
+        let kept = Budget::new(self.room.lines / 2, self.room.bytes / 2);
+        self.room = Budget::new(self.room.lines - kept.lines, self.room.bytes - kept.bytes);
+        kept
+    }
+
+    pub(super) fn give_back(&mut self, kept: Budget) {
+        self.room = Budget::new(self.room.lines + kept.lines, self.room.bytes + kept.bytes);
+    }
+
+    /// Adds whole lines if they all fit, and gives whether they did.
+    pub(super) fn add(&mut self, lines: &str) -> bool {
+        match (self.room.lines.checked_sub(lines.matches('\n').count()), self.room.bytes.checked_sub(lines.len())) {
+            (Some(lines_left), Some(bytes_left)) => self.room = Budget::new(lines_left, bytes_left),
+            _ => return false,
+        }
+        self.body.push_str(lines);
+        true
+    }
+
+    pub(super) fn finish(self, omitted: usize) -> String {
+        match omitted {
+            0 if self.is_empty() => String::new(),
+            0 => format!("{OPEN}{}{CLOSE}", self.body),
+            _ => format!("{OPEN}{}{omitted} more left out; recall finds them.\n{CLOSE}", self.body),
+        }
+    }
+}

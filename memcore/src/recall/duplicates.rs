@@ -1,0 +1,60 @@
+//! Facts that several agents hold, each in a copy of its own.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Serialize;
+
+use super::likeness::Gist;
+use crate::model::Record;
+
+/// The share of their words that two records must have in common.
+const NEAR_IDENTICAL: f64 = 0.7;
+
+/// Near-identical records in different agents' private scopes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Duplicates {
+    /// The copies. If they agree, one is a candidate to promote.
+    pub records: Vec<Record>,
+    /// What they differ in, if they seem to disagree: "a number" or "a negation".
+    pub disagreement: Option<String>,
+}
+
+/// Groups the records of one workspace.
+pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
+    let gists: Vec<_> = records.iter().map(|record| Gist::of(record.text())).collect();
+    let mut frequency: HashMap<&str, usize> = HashMap::new();
+    gists.iter().flat_map(|gist| &gist.words).for_each(|word| *frequency.entry(word).or_default() += 1);
+
+    // Two near-identical texts must share one of the few rarest words of each, so only those are
+    // looked up. A group is known by its first record.
+    let mut firsts_by_word: HashMap<&str, Vec<usize>> = HashMap::new();
+    let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, gist) in gists.iter().enumerate() {
+        let mut rarest: Vec<_> = gist.words.iter().map(String::as_str).collect();
+        rarest.sort_by_key(|word| frequency[word]);
+        rarest.truncate(rarest.len() - (rarest.len() as f64 * NEAR_IDENTICAL) as usize + 1);
+        let candidates: BTreeSet<_> =
+            rarest.iter().filter_map(|word| firsts_by_word.get(word)).flatten().copied().collect();
+        let first =
+            candidates.into_iter().find(|first| gist.resemblance(&gists[*first]) >= NEAR_IDENTICAL).unwrap_or(index);
+        if first == index {
+            rarest.into_iter().for_each(|word| firsts_by_word.entry(word).or_default().push(index));
+        }
+        groups.entry(first).or_default().push(index);
+    }
+
+    let holder = |index: &usize| (records[*index].scope().user(), records[*index].scope().agent());
+    let describe = |members: Vec<usize>| Duplicates {
+        disagreement: members
+            .iter()
+            .find_map(|member| gists[*member].disagreement(&gists[members[0]]))
+            .map(str::to_owned),
+        records: members.iter().map(|member| records[*member].clone()).collect(),
+    };
+    groups
+        .into_values()
+        .filter(|members| members.iter().any(|member| holder(member) != holder(&members[0])))
+        .map(describe)
+        .collect()
+}

@@ -1,0 +1,156 @@
+//! Whether a record still holds, as far as can be told without running anything.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::ledger::root::{self, Sighting};
+use crate::ledger::{Actor, Check, Found, Note, View};
+use crate::model::{Evidence, Id, Record, Result, Timestamp, When, quoted};
+
+/// How far a record can be relied on, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FreshnessState {
+    /// Its evidence holds, or someone has confirmed it.
+    Fresh,
+    /// It has no evidence, or none that can be checked here.
+    Unchecked,
+    /// Its `recheck_after` has passed.
+    Due,
+    /// Its evidence fails, or someone has disputed it.
+    Stale,
+}
+
+impl FreshnessState {
+    /// The name used in every interface, such as `stale`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Fresh => "fresh",
+            Self::Unchecked => "unchecked",
+            Self::Due => "due",
+            Self::Stale => "stale",
+        }
+    }
+}
+
+impl fmt::Display for FreshnessState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// A [`FreshnessState`], with the reason for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Freshness {
+    /// The verdict.
+    pub state: FreshnessState,
+    /// Why, in words.
+    pub reason: String,
+    #[serde(skip)]
+    pub(super) is_disputed: bool,
+}
+
+impl Freshness {
+    fn new(state: FreshnessState, reason: String) -> Self {
+        Self { state, reason, is_disputed: false }
+    }
+
+    pub(super) fn needs_attention(&self) -> bool {
+        self.state >= FreshnessState::Due
+    }
+}
+
+pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Freshness> {
+    let found = view.get(id)?;
+    let judged = if found.is_current() { freshness(view, actor, &[&found])?.pop() } else { None };
+    Ok(judged.unwrap_or_else(|| Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))))
+}
+
+/// Judges current records, reading each cited file once.
+pub(crate) fn freshness(view: &View<'_>, actor: &Actor, records: &[&Found]) -> Result<Vec<Freshness>> {
+    let mut files = HashMap::new();
+    let judge = |(found, check): (&&Found, Option<(Check, Note)>)| {
+        for evidence in found.record.evidence() {
+            if let Evidence::File { file, .. } = evidence {
+                files.entry(file.clone()).or_insert_with(|| root::look_at(actor.root(), file));
+            }
+        }
+        judge(&found.record, check, &files, view.time_in(found.slot))
+    };
+    Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
+}
+
+fn judge(
+    record: &Record,
+    check: Option<(Check, Note)>,
+    files: &HashMap<String, Sighting>,
+    now: Timestamp,
+) -> Freshness {
+    use FreshnessState::*;
+    let day = |time: Timestamp| time.to_utc().date();
+    let mut findings = Vec::new();
+    match &check {
+        Some((Check { holds: false, by, time, .. }, note)) => {
+            let reason = note
+                .reason
+                .as_ref()
+                .filter(|_| !note.withheld)
+                .map_or_else(String::new, |reason| format!(": {reason}"));
+            return Freshness {
+                is_disputed: true,
+                ..Freshness::new(Stale, format!("disputed by {by} on {}{reason}", day(*time)))
+            };
+        }
+        Some((Check { by, time, .. }, _)) => findings.push((Fresh, format!("confirmed by {by} on {}", day(*time)))),
+        None => {}
+    }
+    for evidence in record.evidence() {
+        findings.extend(match evidence {
+            Evidence::File { file, quote, hash } => {
+                let sighting = &files[file];
+                let confirmed_as =
+                    check.iter().flat_map(|(_, note)| &note.files).find(|(confirmed, _)| confirmed == file);
+                let is_as_confirmed = confirmed_as.is_some_and(|(_, hash)| sighting.hash() == Some(*hash));
+                (!is_as_confirmed).then(|| judge_file(&quoted(file), quote.as_deref(), hash.as_deref(), sighting))
+            }
+            Evidence::Command { .. } => check.is_none().then(|| (Unchecked, "its command has not been run".to_owned())),
+        });
+    }
+    let last_known = check.as_ref().map_or(record.at(), |(check, _)| check.time);
+    match record.recheck_after() {
+        Some(When::At(time)) if check.is_some() && time <= last_known => {}
+        Some(when) if when.counted_from(last_known) <= now => {
+            findings.push((Due, format!("a recheck has been due since {}", day(when.counted_from(last_known)))));
+        }
+        _ => {}
+    }
+    let (state, reason) =
+        findings.into_iter().max_by_key(|(state, _)| *state).unwrap_or((Unchecked, "it has no evidence".to_owned()));
+    Freshness::new(state, reason)
+}
+
+fn judge_file(file: &str, quote: Option<&str>, hash: Option<&str>, sighting: &Sighting) -> (FreshnessState, String) {
+    use FreshnessState::*;
+    let unix_lines = |text: &str| text.replace("\r\n", "\n");
+    match (sighting, quote, hash) {
+        (Sighting::Unreadable(why), ..) => (Unchecked, format!("{file} was not read: {why}")),
+        (Sighting::Absent, ..) => (Stale, format!("{file} no longer exists")),
+        (Sighting::Read(bytes), Some(quote), _)
+            if unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote)) =>
+        {
+            (Fresh, format!("{file} still has the quote"))
+        }
+        (_, Some(quote), _) => (Stale, format!("{file} no longer has {}", quoted(quote))),
+        (_, None, Some(hash))
+            if sighting.hash().flatten().is_some_and(|now| now.to_string().eq_ignore_ascii_case(hash)) =>
+        {
+            (Fresh, format!("{file} is unchanged"))
+        }
+        (_, None, Some(_)) => (Stale, format!("{file} has changed")),
+        (_, None, None) => (Unchecked, format!("{file} was not there to be hashed when the record was written")),
+    }
+}

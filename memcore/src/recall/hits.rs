@@ -1,0 +1,258 @@
+//! From scores and triggers to the live records that they stand for.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::freshness::{Freshness, freshness};
+use super::query;
+use super::rank::{Matches, Scored, Search, rank_weight, take_best};
+use crate::index::passages;
+use crate::index::triggers::Occasion;
+use crate::ledger::{Actor, Address, Found, View};
+use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
+
+/// The most words that an explanation lists.
+const WORDS_NAMED: usize = 12;
+
+/// What to recall. Plain text converts to one, and is never read as syntax.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    pub(crate) text: String,
+    #[serde(default = "default_limit")]
+    pub(crate) limit: usize,
+    #[serde(default)]
+    pub(crate) filter: Filter,
+}
+
+fn default_limit() -> usize {
+    10
+}
+
+impl Query {
+    /// The ten records that best match this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), limit: default_limit(), filter: Filter::new() }
+    }
+
+    /// The most hits to return.
+    pub fn limit(mut self, limit: usize) -> Self {
+        self.limit = limit;
+        self
+    }
+
+    /// Which records may be returned.
+    pub fn filter(mut self, filter: impl Into<Filter>) -> Self {
+        self.filter = filter.into();
+        self
+    }
+}
+
+impl From<&str> for Query {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Query {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
+
+/// A live record that matched.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The record.
+    pub record: Record,
+    /// Higher is better. Scores compare within one recall only.
+    pub score: f64,
+    /// Which words or triggers matched.
+    pub why: String,
+    /// The part of the text that matched best.
+    pub passage: String,
+    /// Whether it still holds, as far as can be told.
+    pub freshness: Freshness,
+    /// Whether its fact has other sides in this view. They follow it.
+    pub divergent: bool,
+}
+
+/// A hit whose freshness is not yet known.
+pub(super) struct Candidate {
+    pub(super) found: Found,
+    pub(super) score: f32,
+    pub(super) why: String,
+    pub(super) passage: usize,
+    /// Whether a trigger that intercepts has fired.
+    pub(super) intercepts: bool,
+}
+
+impl Candidate {
+    fn bare(found: Found, score: f32, why: String) -> Self {
+        Self { found, score, why, passage: 0, intercepts: false }
+    }
+
+    pub(super) fn passage(&self) -> &str {
+        passages::split(self.found.record.text()).get(self.passage).copied().unwrap_or_default().trim()
+    }
+}
+
+/// Gathers candidates in order, each record once.
+pub(super) struct Collector<'a> {
+    view: &'a View<'a>,
+    search: &'a Search<'a>,
+    taken: HashSet<RecordId>,
+    pub(super) candidates: Vec<Candidate>,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(view: &'a View<'a>, search: &'a Search<'a>) -> Self {
+        Self { view, search, taken: HashSet::new(), candidates: Vec::new() }
+    }
+
+    /// Adds the records whose triggers fire: those that intercept, then by score.
+    pub(super) fn add_triggered(&mut self, occasion: &Occasion<'_>, scored: &[Scored]) -> Result<()> {
+        let addresses = self.search.anchored();
+        let labels = self.view.labels(&addresses)?;
+        let triggers: Vec<&Trigger> = labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
+        let mut fires = occasion.fires(&triggers)?.into_iter();
+        let mut fired = Vec::new();
+        for (address, label) in addresses.into_iter().zip(&labels) {
+            let own = label.iter().flat_map(|(fields, _)| &fields.triggers).filter(|_| fires.next() == Some(true));
+            fired.extend(
+                own.collect::<Vec<_>>()
+                    .into_iter()
+                    .max_by_key(|trigger| trigger.intercept)
+                    .map(|trigger| (address, trigger)),
+            );
+        }
+        if fired.is_empty() {
+            return Ok(());
+        }
+
+        let by_address: HashMap<_, _> =
+            scored.iter().map(|scored| (self.search.address(scored.unit), *scored)).collect();
+        let score = |address: &Address| by_address.get(address).map_or(0.0, |scored: &Scored| scored.score);
+        fired.sort_by(|one, other| {
+            other.1.intercept.cmp(&one.1.intercept).then(score(&other.0).total_cmp(&score(&one.0)))
+        });
+        fired.truncate(limits::HITS);
+        let addresses: Vec<_> = fired.iter().map(|(address, _)| *address).collect();
+        for (found, (address, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
+            let passage = by_address.get(address).map_or(0, |scored| self.search.passage(scored.unit));
+            let why = format!("has the trigger {:?}", trigger.pattern);
+            self.add(Candidate { found, score: score(address), why, passage, intercepts: trigger.intercept })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
+        let addresses: Vec<_> = scored.iter().map(|scored| self.search.address(scored.unit)).collect();
+        for (found, scored) in self.view.load(&addresses)?.into_iter().zip(scored) {
+            let why = self.why(&self.search.matches(scored.unit));
+            self.add(Candidate {
+                passage: self.search.passage(scored.unit),
+                ..Candidate::bare(found, scored.score, why)
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn why(&self, matches: &Matches) -> String {
+        let words = |terms: &[usize]| {
+            let mut seen = HashSet::new();
+            let words =
+                terms.iter().map(|term| self.search.terms[*term].word.as_str()).filter(|word| seen.insert(*word));
+            words.take(WORDS_NAMED).collect::<Vec<_>>().join(", ")
+        };
+        match (words(&matches.current), words(&matches.former)) {
+            (current, former) if former.is_empty() => format!("matches {current}"),
+            (current, former) if current.is_empty() => format!("replaces an earlier version that matches {former}"),
+            (current, former) => format!("matches {current}, and replaces an earlier version that matches {former}"),
+        }
+    }
+
+    /// Adds the candidate if it is live, then its fact's other sides. One that an overlay hides
+    /// leads to the overlay instead.
+    fn add(&mut self, candidate: Candidate) -> Result<()> {
+        let (score, record) = (candidate.score, &candidate.found.record);
+        let why = match record.status() {
+            Status::Live => format!("is another side of record {}", record.id().short()),
+            Status::Overlaid => {
+                format!("replaces a version in the {} scope that {}", record.scope().kind(), candidate.why)
+            }
+            _ => return Ok(()),
+        };
+        let others = self.view.in_place_of(&candidate.found)?;
+        let own = (record.status() == Status::Live).then_some(candidate);
+        for candidate in
+            own.into_iter().chain(others.into_iter().map(|found| Candidate::bare(found, score, why.clone())))
+        {
+            if self.taken.insert(candidate.found.record.id()) {
+                self.candidates.push(candidate);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
+    let candidates = candidates(view, actor, query)?;
+    let freshness = freshness(view, actor, &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>())?;
+    let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
+        passage: candidate.passage().to_owned(),
+        divergent: candidate.found.record.divergent(),
+        record: candidate.found.record,
+        score: f64::from(candidate.score),
+        why: candidate.why,
+        freshness,
+    };
+    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+}
+
+pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
+    limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
+    limits::check("the recall", query.limit, limits::HITS, "hits")?;
+    let (filter, prefix) = (&query.filter, query.filter.path_prefix()?);
+    let only = actor.slot_or_all(filter.scope)?;
+    let admits = |found: &Found| {
+        only.is_none_or(|only| only == found.slot)
+            && found.record.path().starts_with(&prefix)
+            && filter.admits(&found.record)
+    };
+
+    let (terms, occasion) = (query::parse(&query.text, &[]), Occasion::new(&query.text, &[]));
+    let search = Search::new(view, only, &terms, &occasion.anchors())?;
+    let mut scored = search.score(rank_weight, true);
+    let mut collector = Collector::new(view, &search);
+    collector.add_triggered(&occasion, &scored)?;
+    // A trigger comes first whatever the score, so its score is raised to keep scores in order.
+    let top = scored.iter().map(|scored| scored.score).fold(1.0, f32::max);
+    collector.candidates.iter_mut().for_each(|candidate| candidate.score += top);
+    collector.candidates.sort_by(|one, other| other.score.total_cmp(&one.score));
+
+    let mut batch_size = query.limit;
+    loop {
+        collector.candidates.retain(|candidate| admits(&candidate.found));
+        if collector.candidates.len() >= query.limit || scored.is_empty() {
+            collector.candidates.truncate(query.limit);
+            return Ok(collector.candidates);
+        }
+        let mut batch = take_best(&mut scored, batch_size);
+        if filter.is_selective() {
+            // Most of a batch may be filtered out, so its texts are not fetched first.
+            let mut labels =
+                view.labels(&batch.iter().map(|scored| search.address(scored.unit)).collect::<Vec<_>>())?.into_iter();
+            batch.retain(|_| {
+                labels.next().flatten().is_some_and(|(fields, at)| {
+                    fields.path.as_str().starts_with(&prefix) && filter.admits_labels(fields.kind.as_deref(), at)
+                })
+            });
+        }
+        scored.extend(batch.split_off(batch.len().min(query.limit.max(batch_size / 4))));
+        collector.add_scored(&batch)?;
+        batch_size = batch_size.saturating_mul(4);
+    }
+}

@@ -1,0 +1,126 @@
+//! Telling a context that something it was shown no longer stands.
+
+use serde::Serialize;
+
+use super::fence;
+use super::shown::{self, Entry, Shown, WARNED};
+use crate::ledger::{Found, View};
+use crate::model::{Record, RecordId, Result, Status, Timestamp};
+
+/// What has happened to a record since it was shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum NoticeKind {
+    /// Other text has replaced it.
+    Corrected,
+    /// It was forgotten, withdrawn or erased.
+    Forgotten,
+    /// It has expired.
+    Expired,
+    /// It was disputed, or its fact has become divergent.
+    Contested,
+}
+
+impl NoticeKind {
+    /// The name used in every interface, such as `corrected`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Corrected => "corrected",
+            Self::Forgotten => "forgotten",
+            Self::Expired => "expired",
+            Self::Contested => "contested",
+        }
+    }
+}
+
+/// A change to a record that a feed had shown.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Notice {
+    /// What happened.
+    pub kind: NoticeKind,
+    /// The short id of the record that was shown.
+    pub shown: String,
+    /// What stands now, if anything does.
+    pub current: Option<Record>,
+}
+
+/// A notice that has yet to be given.
+pub(super) struct Owed {
+    pub(super) entry: Entry,
+    pub(super) notice: Notice,
+    /// The notice in words. It never repeats the old text.
+    pub(super) line: String,
+    pub(super) old: Option<Record>,
+    pub(super) records: Vec<Found>,
+}
+
+impl Owed {
+    fn new(entry: Entry, kind: NoticeKind, old: Option<&Record>, records: Vec<Found>) -> Self {
+        let shown = RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0))).short();
+        let path = old
+            .filter(|old| old.has_content() && !old.has_derived_path())
+            .map_or_else(String::new, |old| format!(" {}", fence::name(old.path())));
+        let news = match kind {
+            NoticeKind::Corrected => "has been corrected. Rely on this instead:",
+            NoticeKind::Forgotten => "has been forgotten. Do not rely on it.",
+            NoticeKind::Expired => "has expired. Do not rely on it.",
+            NoticeKind::Contested => "is now contested. Check before relying on it:",
+        };
+        let line = format!("Correction: {shown}{path}, shown earlier, {news}\n");
+        Self {
+            entry,
+            notice: Notice { kind, shown, current: records.first().map(|found| found.record.clone()) },
+            line,
+            old: old.cloned(),
+            records,
+        }
+    }
+}
+
+/// The notices that `shown` is owed. It quietly follows records that were only renamed or promoted.
+pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
+    let standing = shown::standing(view);
+    if shown.checked.is_some_and(|(stood, until)| stood == standing && view.now < until) {
+        return Ok(Vec::new());
+    }
+    let (entries, addresses): (Vec<Entry>, Vec<_>) =
+        shown.entries.iter().filter_map(|entry| Some((*entry, entry.address(view)?))).unzip();
+    let (mut owed, mut until) = (Vec::new(), Timestamp::MAX);
+    for ((entry, address), glance) in entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?) {
+        match glance.filter(|glance| entry.is(glance.id)) {
+            Some(glance) if glance.is_live && (!glance.is_contested || entry.marks & WARNED != 0) => {
+                until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
+            }
+            Some(_) => owed.extend(follow(view, shown, entry, view.load_one(*address)?)?),
+            // Its whole scope was dropped.
+            None => owed.push(Owed::new(entry, NoticeKind::Forgotten, None, Vec::new())),
+        }
+    }
+    let is_settled = owed.is_empty() && shown.entries.iter().filter_map(|entry| entry.address(view)).eq(addresses);
+    shown.checked = is_settled.then_some((standing, until));
+    Ok(owed)
+}
+
+fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Result<Option<Owed>> {
+    let (record, mut current) = (old.record.clone(), view.in_place_of(&old)?);
+    if record.status() == Status::Live {
+        current.insert(0, old);
+        return Ok(Some(Owed::new(entry, NoticeKind::Contested, Some(&record), current)));
+    }
+    let is_known = |found: &Found| found.record.text() == record.text() || shown.marks(found.record.id()).is_some();
+    let kind = match (&current[..], record.status()) {
+        ([], Status::Expired) => NoticeKind::Expired,
+        ([], _) => NoticeKind::Forgotten,
+        (successors, _) if successors.iter().all(is_known) => {
+            shown.entries.retain(|kept| *kept != entry);
+            for same in successors.iter().filter(|found| found.record.text() == record.text()) {
+                shown.add(view, same, entry.marks);
+            }
+            return Ok(None);
+        }
+        _ => NoticeKind::Corrected,
+    };
+    Ok(Some(Owed::new(entry, kind, Some(&record), current)))
+}

@@ -1,0 +1,84 @@
+//! A query's terms. It is plain text, never syntax, so any text is a valid query.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::index::tokens;
+use crate::index::words::{self, Register};
+
+/// A longer query keeps the terms at its two ends, where a prompt says what it wants.
+const MOST_TERMS: usize = 512;
+const RUNNING_WORDS: [&str; 7] = ["run", "ran", "running", "use", "using", "call", "execute"];
+
+pub(super) struct QueryTerm {
+    pub(super) term: String,
+    /// As the query spelled it.
+    pub(super) word: String,
+    pub(super) register: Register,
+    /// Whether the query uses it as a command or an identifier.
+    pub(super) is_code: bool,
+}
+
+pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
+    let (mut order, mut known) = (Vec::new(), HashMap::new());
+    let mut add = |term: &str, word: &str| {
+        if !known.contains_key(term) {
+            known.insert(term.to_owned(), word.to_owned());
+            order.push(term.to_owned());
+        }
+    };
+    tokens::for_each_term(text, &mut add);
+    let mut code = code_terms(text);
+    // Only a file's whole name counts: `src` and `rs` say nothing.
+    for name in files.iter().flat_map(|file| [file.as_str(), file.rsplit('/').next().unwrap_or_default()]) {
+        if let Some(term) = tokens::terms(name).into_iter().next() {
+            add(&term, name);
+            code.insert(term);
+        }
+    }
+    if order.len() > MOST_TERMS {
+        order.drain(MOST_TERMS / 2..order.len() - MOST_TERMS / 2);
+    }
+    let describe = |term: String| QueryTerm {
+        word: known.remove(&term).unwrap_or_default(),
+        register: words::register(&term),
+        is_code: code.contains(&term),
+        term,
+    };
+    order.into_iter().map(describe).collect()
+}
+
+/// The words that are in backticks, on a shell line, after `run` or shaped like an identifier.
+pub(super) fn code_words(text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for line in text.lines() {
+        let has_flag = line.split(' ').skip(1).any(|word| {
+            word.starts_with('-') && word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic())
+        });
+        let is_shell = has_flag || line.starts_with("$ ") || line.contains(" | ") || line.contains("&&");
+        for (position, span) in line.split('`').enumerate() {
+            let mut previous = "";
+            for word in span.split_whitespace() {
+                let follows_run = RUNNING_WORDS.iter().any(|running| previous.eq_ignore_ascii_case(running));
+                if is_shell || position % 2 == 1 || follows_run || is_identifier(word) {
+                    words.push(word);
+                }
+                previous = word;
+            }
+        }
+    }
+    words
+}
+
+pub(super) fn is_identifier(word: &str) -> bool {
+    let word = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
+    word.contains(['.', '_', '/'])
+        || word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+}
+
+/// The most specific term of each part of each code word.
+fn code_terms(text: &str) -> HashSet<String> {
+    let is_name_character = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_');
+    let names: HashSet<_> =
+        code_words(text).into_iter().flat_map(|word| word.split(|c| !is_name_character(c))).collect();
+    names.into_iter().filter_map(|name| tokens::terms(name).into_iter().next()).collect()
+}

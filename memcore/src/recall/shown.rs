@@ -1,0 +1,135 @@
+//! What one model context has been shown. The caller keeps it, so reading never writes to the store.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use super::Freshness;
+use crate::ledger::{Actor, Address, Found, View};
+use crate::model::codec::{Codec, codec_struct};
+use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};
+
+const VERSION: &str = "1";
+/// Far more than the longest state, so that a wrong argument is refused before it is decoded.
+const STATE_BYTES: usize = 64 * limits::FEED_RECORDS;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Shown {
+    /// Oldest first.
+    pub(super) entries: Vec<Entry>,
+    /// How the view stood when the entries were last found to be current, and until when none expires.
+    pub(super) checked: Option<([u8; 8], Timestamp)>,
+}
+
+codec_struct!(Shown { entries, checked });
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Entry {
+    /// The start of its scope's partition.
+    scope: [u8; 4],
+    seq: u64,
+    /// The start of its id.
+    pub(super) id: [u8; 6],
+    pub(super) marks: u8,
+}
+
+codec_struct!(Entry { scope, seq, id, marks });
+
+/// Its text was shown, not only its line in a briefing.
+pub(super) const READ: u8 = 1;
+/// It was shown as divergent or disputed.
+pub(super) const WARNED: u8 = 2;
+/// It has paused an action.
+pub(super) const INTERCEPTED: u8 = 4;
+
+pub(super) fn warning_mark(found: &Found, freshness: &Freshness) -> u8 {
+    if found.record.divergent() || freshness.is_disputed { WARNED } else { 0 }
+}
+
+impl Entry {
+    /// `None` if its scope is not in this view, as after a change of branch.
+    pub(super) fn address(&self, view: &View<'_>) -> Option<Address> {
+        Some((view.places.iter().position(|place| place.partition.0.starts_with(&self.scope))?, self.seq))
+    }
+
+    pub(super) fn is(&self, id: RecordId) -> bool {
+        id.0.starts_with(&self.id)
+    }
+}
+
+impl Shown {
+    pub(super) fn marks(&self, id: RecordId) -> Option<u8> {
+        self.entries.iter().find(|entry| entry.is(id)).map(|entry| entry.marks)
+    }
+
+    pub(super) fn add(&mut self, view: &View<'_>, found: &Found, marks: u8) {
+        let (id, partition) = (found.record.id(), view.places[found.slot].partition);
+        let marks = marks | self.marks(id).unwrap_or(0);
+        self.entries.retain(|entry| !entry.is(id));
+        self.entries.push(Entry {
+            scope: std::array::from_fn(|at| partition.0[at]),
+            seq: found.seq,
+            id: std::array::from_fn(|at| id.0[at]),
+            marks,
+        });
+        if self.entries.len() > limits::FEED_RECORDS {
+            self.entries.remove(0);
+        }
+        if let (Some((_, until)), Some(expires)) = (&mut self.checked, found.record.expires()) {
+            *until = expires.min(*until);
+        }
+    }
+
+    /// Notes a record that the context has come by in another way.
+    pub(crate) fn mark_read(&mut self, view: &View<'_>, found: &Found) {
+        if found.record.has_content() {
+            self.add(view, found, READ);
+            // It may have been corrected between being read and being marked.
+            self.checked = None;
+        }
+    }
+
+    /// Notes that the records just added were current in `view`, which may be later than `checked`.
+    pub(super) fn keep_checked_only_for(&mut self, view: &View<'_>) {
+        self.checked = self.checked.filter(|(stood, _)| *stood == standing(view));
+    }
+
+    pub(crate) fn to_state(&self, actor: &Actor) -> String {
+        let bytes = self.to_bytes();
+        format!("{VERSION}.{}", URL_SAFE_NO_PAD.encode([&seal(actor, &bytes)[..], &bytes].concat()))
+    }
+
+    pub(crate) fn from_state(state: &str, actor: &Actor) -> Result<Self> {
+        limits::check("the feed's state", state.len(), STATE_BYTES, "bytes")?;
+        let invalid = || Error::invalid("the feed's state is damaged, or is another identity's; start a new feed");
+        let (version, encoded) =
+            state.trim().split_once('.').filter(|(version, _)| version.parse::<u32>().is_ok()).ok_or_else(invalid)?;
+        if version != VERSION {
+            return Err(Error::new(
+                ErrorKind::UnsupportedFormat,
+                format!("the feed's state has version {version}, which this memcore does not read; start a new feed"),
+            ));
+        }
+        let decoded = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| invalid())?;
+        let (_, bytes) =
+            decoded.split_first_chunk().filter(|(given, bytes)| **given == seal(actor, bytes)).ok_or_else(invalid)?;
+        Self::from_bytes(bytes).map_err(|_| invalid())
+    }
+}
+
+/// Binds a state to who the context is. One context may move between branches and directories.
+fn seal(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
+    let identity = &actor.caller.identity;
+    let names = vec![
+        Some(actor.caller.author.user.clone()),
+        identity.workspace.clone(),
+        identity.agent.clone(),
+        identity.session.clone(),
+    ];
+    Digest::in_domain("memcore feed 1", &[&names.to_bytes(), bytes]).prefix()
+}
+
+/// Changes whenever what the view shows does, but for expiry.
+pub(super) fn standing(view: &View<'_>) -> [u8; 8] {
+    let scopes = view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));
+    Digest::of(&scopes.collect::<Vec<_>>().to_bytes()).prefix()
+}

@@ -1,0 +1,245 @@
+//! The few records worth reading now, or none.
+
+use std::collections::{HashMap, HashSet};
+
+use super::delivery::Page;
+use super::freshness::freshness;
+use super::hits::{Candidate, Collector};
+use super::notices::{self, Owed};
+use super::query::{self, QueryTerm};
+use super::rank::{Scored, Search, rank_weight, take_best};
+use super::shown::{INTERCEPTED, READ, Shown, warning_mark};
+use super::{Budget, Cue, Delivery, fence};
+use crate::index::passages;
+use crate::index::triggers::Occasion;
+use crate::index::words::Register;
+use crate::ledger::{Actor, Found, View};
+use crate::model::{Id, Record, Result, Status};
+
+/// The most records that are shown for their score.
+const MOST_SCORED: usize = 3;
+/// Those after the first must reach this share of the best score.
+const SHARE_OF_BEST: f32 = 0.5;
+/// The bar, in matches of a word that one record has. Chance matches grow with the store, and so
+/// does the bar.
+const BAR: f32 = 0.95;
+const BAR_PER_TENFOLD: f32 = 0.25;
+/// A longer text has more chance matches too.
+const BAR_GROWTH_WITH_LENGTH: f32 = 0.25;
+/// A name that the text uses as code, and that this few records have, halves the bar.
+const RARE: usize = 2;
+/// How many candidates are looked at, since some may prove expired or overlaid.
+const CONSIDERED: usize = 24;
+/// The most that one record takes, so that others have room.
+const BLOCK: Budget = Budget::new(40, 2400);
+
+fn evidence_weight(term: &QueryTerm) -> f32 {
+    match term.register {
+        Register::Chatter => 0.25,
+        Register::Bigram => 0.5,
+        Register::Ordinary => 1.0,
+        Register::Name => 2.0,
+    }
+}
+
+/// A record's evidence of being relevant, as a multiple of the bar that it has to reach.
+fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
+    let matches = search.matches(scored.unit);
+    let matched = || matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]));
+    let is_named = matched()
+        .any(|(index, term)| term.is_code && term.register == Register::Name && search.records_with(index) <= RARE);
+    let length: f32 = search.terms.iter().map(evidence_weight).sum();
+    let bar = (BAR + BAR_PER_TENFOLD * (search.records.max(1) as f32).log10())
+        * search.idf(1)
+        * length.max(1.0).powf(BAR_GROWTH_WITH_LENGTH);
+    matched()
+        .any(|(_, term)| term.register != Register::Chatter)
+        .then(|| scored.score / bar * if is_named { 2.0 } else { 1.0 })
+}
+
+/// Runs `judge` on the records that the cue brings up, whatever has been shown already.
+fn with_selection<T>(
+    view: &View<'_>,
+    actor: &Actor,
+    cue: &Cue,
+    judge: impl FnOnce(&Search<'_>, Collector<'_>) -> Result<T>,
+) -> Result<T> {
+    cue.check()?;
+    let mut files = cue.files_given(actor.root());
+    let terms = query::parse(&cue.text, &files);
+    files.extend(cue.files_mentioned(actor.root()));
+    let occasion = Occasion::new(&cue.text, &files);
+    let search = Search::new(view, None, &terms, &occasion.anchors())?;
+    let mut ranked = search.score(rank_weight, false);
+    let mut collector = Collector::new(view, &search);
+    collector.add_triggered(&occasion, &ranked)?;
+
+    let strongest = take_best(&mut search.score(evidence_weight, false), CONSIDERED).into_iter();
+    let mut passing: Vec<_> = strongest
+        .filter_map(|scored| {
+            Some(Scored { score: evidence(&search, scored).filter(|evidence| *evidence >= 1.0)?, ..scored })
+        })
+        .collect();
+    let triggered = collector.candidates.len();
+    let mut is_open = false;
+    for first in take_best(&mut passing, CONSIDERED) {
+        is_open = view
+            .load_one(search.address(first.unit))
+            .and_then(|found| Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty()))?;
+        if is_open {
+            collector.add_scored(&[first])?;
+            break;
+        }
+    }
+    if is_open {
+        let mut others = take_best(&mut ranked, CONSIDERED);
+        others.retain(|scored| evidence(&search, *scored).is_some());
+        let least = others.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
+        for other in others.into_iter().take_while(|other| other.score >= least) {
+            if collector.candidates.len() < MOST_SCORED.max(triggered + 1) {
+                collector.add_scored(&[other])?;
+            }
+        }
+    }
+    judge(&search, collector)
+}
+
+pub(crate) fn surface(view: &View<'_>, actor: &Actor, shown: &mut Shown, cue: &Cue) -> Result<Delivery> {
+    let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
+    let candidates = with_selection(view, actor, cue, |_, collector| Ok(collector.candidates))?;
+    let owed = notices::owed(view, shown)?;
+    let mut delivering = Delivering { view, actor, shown, page, delivery: Delivery::default() };
+
+    // A paused action is retried at once, so its reason must not wait behind a full page.
+    let pauses = |candidate: &Candidate, shown: &Shown| {
+        cue.can_pause
+            && candidate.intercepts
+            && shown.marks(candidate.found.record.id()).unwrap_or(0) & INTERCEPTED == 0
+    };
+    let kept = if candidates.iter().any(|candidate| pauses(candidate, delivering.shown)) {
+        delivering.page.keep_half()
+    } else {
+        Budget::new(0, 0)
+    };
+    owed.into_iter().try_for_each(|owed| delivering.notice(owed))?;
+    delivering.page.give_back(kept);
+
+    let just_shown: HashSet<_> = delivering.delivery.records.iter().map(|record| record.id()).collect();
+    for candidate in &candidates {
+        let id = candidate.found.record.id();
+        let (is_read, pauses) =
+            (delivering.shown.marks(id).unwrap_or(0) & READ != 0, pauses(candidate, delivering.shown));
+        if (pauses || !is_read)
+            && (just_shown.contains(&id) || delivering.records("", &[(&candidate.found, candidate.passage())])?)
+        {
+            delivering.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
+            delivering.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
+        }
+    }
+    let Delivering { page, delivery, .. } = delivering;
+    Ok(Delivery { text: page.finish(delivery.omitted), ..delivery })
+}
+
+struct Delivering<'a> {
+    view: &'a View<'a>,
+    actor: &'a Actor,
+    shown: &'a mut Shown,
+    page: Page,
+    delivery: Delivery,
+}
+
+impl Delivering<'_> {
+    /// A notice that does not fit stays owed.
+    fn notice(&mut self, owed: Owed) -> Result<()> {
+        let is_new = |found: &&Found| self.delivery.records.iter().all(|record| record.id() != found.record.id());
+        let records: Vec<_> =
+            owed.records.iter().filter(is_new).map(|found| (found, first_change(found, owed.old.as_ref()))).collect();
+        let was_kept = owed.records.iter().any(|found| owed.entry.is(found.record.id()));
+        if self.records(&owed.line, &records)? {
+            self.shown.entries.retain(|entry| was_kept || *entry != owed.entry);
+            self.delivery.notices.push(owed.notice);
+        }
+        Ok(())
+    }
+
+    /// Shows `line` and the records, each with its passage, if all fit.
+    fn records(&mut self, line: &str, records: &[(&Found, &str)]) -> Result<bool> {
+        let freshness = freshness(self.view, self.actor, &records.iter().map(|(found, _)| *found).collect::<Vec<_>>())?;
+        let (left, count) = (self.page.room, records.len().max(1));
+        let room = Budget::new(
+            BLOCK.lines.min(left.lines.saturating_sub(line.lines().count()) / count),
+            BLOCK.bytes.min(left.bytes.saturating_sub(line.len()) / count),
+        );
+        let blocks: Vec<_> = records
+            .iter()
+            .zip(&freshness)
+            .map(|((found, passage), freshness)| fence::block(&found.record, freshness, passage, self.view.now, room))
+            .collect();
+        // A label alone is not worth showing while the record could come whole next time.
+        let is_worthwhile = self.page.is_empty() || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
+        if !(is_worthwhile && self.page.add(&format!("{line}{}", blocks.concat()))) {
+            self.delivery.omitted += 1;
+            return Ok(false);
+        }
+        for ((found, _), freshness) in records.iter().zip(&freshness) {
+            self.shown.add(self.view, found, READ | warning_mark(found, freshness));
+            self.delivery.records.push(found.record.clone());
+        }
+        Ok(true)
+    }
+}
+
+/// The passage with the first line that the old text did not have.
+fn first_change<'a>(found: &'a Found, old: Option<&Record>) -> &'a str {
+    let old_lines: HashSet<_> = old.map_or("", Record::text).lines().collect();
+    let passages = passages::split(found.record.text());
+    let changed = passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
+    changed.or(passages.first()).copied().unwrap_or_default().trim()
+}
+
+/// Why the cue would or would not surface a record.
+pub(crate) fn explain(view: &View<'_>, actor: &Actor, shown: &Shown, cue: &Cue, id: &Id) -> Result<String> {
+    let found = view.get(id)?;
+    let record = &found.record;
+    if record.status() != Status::Live {
+        let instead = view
+            .in_place_of(&found)?
+            .first()
+            .map_or_else(String::new, |other| format!(" Record {} stands in its place.", other.record.id().short()));
+        return Ok(format!("It does not surface: it is {}.{instead}", record.status()));
+    }
+    with_selection(view, actor, cue, |search, collector| {
+        if let Some(candidate) =
+            collector.candidates.iter().find(|candidate| candidate.found.record.id() == record.id())
+        {
+            let is_read = shown.marks(record.id()).unwrap_or(0) & READ != 0;
+            return Ok(format!(
+                "{}: it {}.",
+                if is_read { "It would surface, but this feed has shown it already" } else { "It surfaces" },
+                candidate.why
+            ));
+        }
+        let scores: HashMap<_, _> = search
+            .score(evidence_weight, false)
+            .into_iter()
+            .map(|scored| (search.address(scored.unit), scored))
+            .collect();
+        let reason = match scores
+            .get(&(found.slot, found.seq))
+            .map(|scored| (collector.why(&search.matches(scored.unit)), evidence(search, *scored)))
+        {
+            None => "it shares no word with the text".to_owned(),
+            Some((why, None)) => format!("it {why}, which could be said of anything"),
+            Some((why, Some(evidence))) if evidence < 1.0 => {
+                format!("it {why}, which is {:.0}% of the evidence needed", (evidence * 100.0).floor())
+            }
+            Some((why, Some(_))) => format!("it {why}, but other records match better"),
+        };
+        let triggers = match record.triggers() {
+            [] => "A trigger would bring it up whatever its score.",
+            _ if record.untrusted() => "It is untrusted, so its triggers never fire.",
+            _ => "None of its triggers fires.",
+        };
+        Ok(format!("It does not surface: {reason}. {triggers}"))
+    })
+}
