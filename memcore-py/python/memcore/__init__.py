@@ -1,0 +1,77 @@
+"""Memory for fleets of AI agents: private where it should be, shared in one copy, never lost to a concurrent write.
+
+store = memcore.Store("memory")
+reviewer = store.memory(workspace="shop", agent="reviewer")
+reviewer.remember("Brokers survive a fleet restart.", scope="workspace")
+"""
+
+import warnings as _warnings
+
+from . import _native
+from ._errors import (
+    BusyError,
+    ConflictError,
+    CorruptError,
+    DeniedError,
+    Error,
+    ExistsError,
+    InvalidInputError,
+    NotFoundError,
+    OutcomeUnknownError,
+    SecretDetectedError,
+    StorageError,
+    TooLargeError,
+    UnsupportedFormatError,
+)
+from ._native import Memory, Store, Tool, Transaction
+from ._values import (
+    Author,
+    Clash,
+    Evidence,
+    ExportReport,
+    ImportReport,
+    Record,
+    Scope,
+    ScopeKind,
+    Skipped,
+    Status,
+    ToolResult,
+    Trigger,
+)
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Author",
+    "BusyError",
+    "Clash",
+    "ConflictError",
+    "CorruptError",
+    "DeniedError",
+    "Error",
+    "Evidence",
+    "ExistsError",
+    "ExportReport",
+    "ImportReport",
+    "InvalidInputError",
+    "Memory",
+    "NotFoundError",
+    "OutcomeUnknownError",
+    "Record",
+    "Scope",
+    "ScopeKind",
+    "SecretDetectedError",
+    "Skipped",
+    "Status",
+    "StorageError",
+    "Store",
+    "TooLargeError",
+    "Tool",
+    "ToolResult",
+    "Transaction",
+    "Trigger",
+    "UnsupportedFormatError",
+]
+
+if _native.DEBUG_BUILD:
+    _warnings.warn("memcore is a debug build, and slow; `pip install .` makes a fast one", RuntimeWarning, stacklevel=2)

@@ -1,0 +1,98 @@
+"""One exception for each kind of error. The native module finds them by name."""
+
+from typing import ClassVar
+
+from ._values import Clash, Record
+
+
+class Error(Exception):
+    """A failure, whose message names the cause and the next step."""
+
+    kind: ClassVar[str]
+    """The name that every language uses for it, such as `NotFound`."""
+    current: Record | None
+    """For `ExistsError` and `ConflictError`, the record that stands in the way."""
+    clashes: tuple[Clash, ...]
+    """For a `ConflictError` from a promotion, each clash that needs a resolution."""
+
+    def __init__(self, message: str, *, current: Record | None = None, clashes: tuple[Clash, ...] = ()) -> None:
+        super().__init__(message)
+        self.current = current
+        self.clashes = clashes
+
+
+class NotFoundError(Error):
+    """Nothing in this view has that id or path."""
+
+    kind = "NotFound"
+
+
+class ExistsError(Error):
+    """The path holds other text. `current` is the record there."""
+
+    kind = "Exists"
+
+
+class ConflictError(Error):
+    """Something the call relied on has changed. Nothing was written; read again and retry."""
+
+    kind = "Conflict"
+
+
+class DeniedError(Error):
+    """This identity may not do that."""
+
+    kind = "Denied"
+
+
+class InvalidInputError(Error, ValueError):
+    """An argument is malformed, or the store or transaction is no longer open."""
+
+    kind = "InvalidInput"
+
+
+class TooLargeError(Error):
+    """An argument is over a limit."""
+
+    kind = "TooLarge"
+
+
+class SecretDetectedError(Error):
+    """The write holds what looks like a credential."""
+
+    kind = "SecretDetected"
+
+
+class BusyError(Error):
+    """The deadline passed while waiting. Nothing was written."""
+
+    kind = "Busy"
+
+
+class OutcomeUnknownError(Error):
+    """The commit failed at a point where it may have been stored. Look before repeating it."""
+
+    kind = "OutcomeUnknown"
+
+
+class CorruptError(Error):
+    """The store is damaged."""
+
+    kind = "Corrupt"
+
+
+class UnsupportedFormatError(Error):
+    """The store was written by a newer version of memcore."""
+
+    kind = "UnsupportedFormat"
+
+
+class StorageError(Error):
+    """The file system or database failed. Nothing was written."""
+
+    kind = "Storage"
+
+
+# Tracebacks and pickles should use the public names.
+for _class in (Error, *Error.__subclasses__()):
+    _class.__module__ = "memcore"

@@ -1,0 +1,267 @@
+import builtins
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from os import PathLike
+from typing import Any, Literal, TypeAlias, TypedDict, final, type_check_only
+
+from typing_extensions import Self, Unpack
+
+from ._values import Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
+
+__all__ = ["DEBUG_BUILD", "VERSION", "Memory", "Store", "Tool", "Transaction"]
+
+VERSION: str
+DEBUG_BUILD: bool
+
+_Folder: TypeAlias = str | PathLike[str]
+_Id: TypeAlias = str | Record
+_Time: TypeAlias = datetime | str
+
+@type_check_only
+class _Draft(TypedDict, total=False):
+    """The fields of a write. Those not given are read from the text's frontmatter, if it has any."""
+
+    path: str | None
+    """Where it is filed, such as `infra/brokers.md`. A new fact without one gets a unique path."""
+    scope: ScopeKind | None
+    summary: str | None
+    """The fact in one line."""
+    kind: str | None
+    """A label of your own, such as `decision`."""
+    triggers: Iterable[str | Trigger | Mapping[str, Any]] | None
+    """The literals and file globs that bring it up."""
+    pinned: bool | None
+    """Whether it leads every briefing."""
+    evidence: Iterable[str | Evidence | Mapping[str, Any]] | None
+    """How to tell whether it still holds. A string names a file."""
+    expires: _Time | timedelta | None
+    """When it stops being live: a time, or a span from the commit such as `30d`."""
+    recheck_after: _Time | timedelta | None
+    """When it is due for a check: a time, or a span from when it was learned."""
+    at: _Time | None
+    """When it was learned, if not now."""
+    metadata: Mapping[str, Any] | None
+    """JSON of your own."""
+    untrusted: bool | None
+    """Marks this write as untrusted, whatever the handle is."""
+
+@type_check_only
+class _Filter(TypedDict, total=False):
+    kind: str | None
+    """Only records of this kind."""
+    since: _Time | None
+    """Only what was learned at this time or later."""
+    until: _Time | None
+    """Only what was learned at this time or earlier."""
+
+@final
+class Store:
+    """A folder of memory that any number of threads and processes may have open at once.
+
+    A forked child may go on using it. It pickles as its location and options.
+    """
+
+    def __new__(
+        cls,
+        location: _Folder | None = None,
+        *,
+        timeout: float | timedelta | None = None,
+        cache_bytes: int | None = None,
+        max_text_bytes: int | None = None,
+        create: bool = True,
+    ) -> Self:
+        """Opens the store.
+
+        Args:
+            location: Its folder. The default is `$MEMCORE_STORE`, else `memcore` in the user's data directory.
+            timeout: How long a call waits for other writers before `BusyError`. The default is 30 seconds.
+            cache_bytes: The most memory that the page cache takes. The default is 32 MiB.
+            max_text_bytes: The longest text that may be written. The default is 1 MiB.
+            create: Whether to create a store that does not exist, or raise `NotFoundError`.
+        """
+
+    @property
+    def location(self) -> str:
+        """Where it is, as an absolute path."""
+
+    @property
+    def closed(self) -> bool:
+        """Whether `close` has been called."""
+
+    def memory(
+        self,
+        *,
+        user: str | None = None,
+        workspace: str | None = None,
+        branch: str | None = None,
+        dir: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        home: ScopeKind | None = None,
+        root: _Folder | None = None,
+        untrusted: bool = False,
+    ) -> Memory:
+        """A handle that acts as this identity and sees its scopes.
+
+        Args:
+            user: The person or tenant the agent works for. The default is `me`.
+            workspace: The project that agents share.
+            branch: A branch of the workspace. Leave it out on the trunk.
+            dir: A directory of the workspace, from its top, with `/` between segments.
+            agent: The agent, which keeps its name from run to run.
+            session: This run.
+            home: Where a write that names no scope goes. The default is `agent`, else `session`.
+            root: The only folder in which file evidence is read.
+            untrusted: Marks every write as untrusted, as after reading a web page.
+        """
+
+    def close(self) -> None:
+        """Closes the store and every handle made from it. Calls under way in other threads still finish."""
+
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+@type_check_only
+class _Verbs:
+    """What `Memory` and `Transaction` share. An id is a `Record`, its id, or the id's first four digits or more."""
+
+    def remember(self, text: str, **fields: Unpack[_Draft]) -> Record:
+        """Writes a new fact. If that text is already live there, returns its record and writes nothing.
+
+        Raises:
+            ExistsError: The path holds other text.
+        """
+
+    def supersede(self, ids: _Id | Iterable[_Id], text: str, **fields: Unpack[_Draft]) -> Record:
+        """Replaces one record or several with a new version of the first one's fact.
+
+        It is written where the old record lives. With a narrower `scope` it is an overlay, which hides the fact
+        only from those who see that scope. New text inherits the path, kind, triggers, pin and metadata.
+
+        Raises:
+            ConflictError: One of them is no longer live.
+        """
+
+    def forget(self, ids: _Id | Iterable[_Id], scope: ScopeKind | None = None) -> Record:
+        """Ends a fact, where it lives or in a narrower `scope`, and gives the record of that.
+
+        Raises:
+            ConflictError: One of them is no longer live.
+        """
+
+    def withdraw(self, id: _Id) -> Record:
+        """Removes an overlay, so that what it hid is seen again."""
+
+    def promote(
+        self,
+        id: _Id,
+        to: ScopeKind,
+        *,
+        path: str | None = None,
+        resolve: Mapping[str, Literal["ours", "theirs"]] | None = None,
+    ) -> Record:
+        """Moves a record to a wider scope, or from a private scope to a shared one, at its own path or `path`.
+
+        Raises:
+            ConflictError: The fact is divergent, or its path is taken there. Call again with the id of each of
+                the error's `clashes` in `resolve`.
+        """
+
+    def history(self, id: _Id) -> list[Record]:
+        """Every version in the view of this record's fact, oldest first."""
+
+@final
+class Memory(_Verbs):
+    """One identity's view of a store. Each call is one transaction, and a write is synced when it returns.
+
+    Threads may share it. It pickles as its store and identity.
+    """
+
+    @property
+    def scopes(self) -> tuple[Scope, ...]:
+        """The scopes that it sees, each before those it is narrower than."""
+
+    @property
+    def home(self) -> Scope | None:
+        """Where a write that names no scope goes, if anywhere."""
+
+    def get(self, id: _Id, *, as_of: _Time | None = None) -> Record:
+        """The record with this id, whatever its status. For a fact id, the fact's latest version.
+
+        Raises:
+            NotFoundError: It does not exist, or is outside the view.
+        """
+
+    def read(self, path: str, scope: ScopeKind | None = None, *, as_of: _Time | None = None) -> Record:
+        """The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+
+        Raises:
+            NotFoundError: There is none.
+        """
+
+    def list(
+        self,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        as_of: _Time | None = None,
+        **filter: Unpack[_Filter],
+    ) -> builtins.list[Record]:
+        """The live records, by path: of the whole view, or one scope's own, with hidden ones marked `overlaid`."""
+
+    def transaction(self) -> Transaction:
+        """Begins a transaction, for changes that must happen together or that depend on a read."""
+
+    def tool(self) -> Tool:
+        """A handler for the Claude API's memory tool. Make one for each conversation."""
+
+    def import_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ImportReport:
+        """Imports a Claude Code memory folder into `scope`, or home.
+
+        It can be repeated: a changed file becomes a new version, and a stale one never undoes a later change in
+        the store. A file that cannot be taken is reported, and the rest go in.
+        """
+
+    def export_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ExportReport:
+        """Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
+
+        A file that someone has changed is left alone and reported.
+        """
+
+@final
+class Transaction(_Verbs):
+    """Reads one snapshot, sees its own writes, and holds no lock. For one thread at a time.
+
+    A `with` block commits it, or rolls it back on an exception. Its writes return records with provisional ids,
+    which go on finding the final ones.
+    """
+
+    def get(self, id: _Id) -> Record:
+        """As `Memory.get`. The commit fails if the answer has changed."""
+
+    def read(self, path: str, scope: ScopeKind | None = None) -> Record:
+        """As `Memory.read`. The commit fails if the answer has changed, even from `NotFoundError`."""
+
+    def list(
+        self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Filter]
+    ) -> builtins.list[Record]:
+        """As `Memory.list`. The commit fails if any scope that it read has changed."""
+
+    def commit(self) -> builtins.list[Record]:
+        """Stores all of the writes or none, and gives the final record of each.
+
+        Raises:
+            ConflictError: Something that it read has changed. Run the transaction again.
+        """
+
+    def rollback(self) -> None:
+        """Discards the writes. It does nothing once the transaction has ended."""
+
+    def __enter__(self) -> Self: ...
+    def __exit__(self, kind: object, value: object, traceback: object, /) -> None: ...
+
+@final
+class Tool:
+    """The Claude API's memory tool (`memory_20250818`), with each file a record."""
+
+    def run(self, input: object) -> ToolResult:
+        """Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing."""

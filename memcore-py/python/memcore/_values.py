@@ -1,0 +1,176 @@
+"""What calls return: frozen, hashable and picklable. The native module finds these classes by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
+from typing import Any, Literal, TypeAlias
+
+ScopeKind: TypeAlias = Literal["session", "agent", "agent-global", "dir", "branch", "workspace", "user"]
+Status: TypeAlias = Literal["live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"]
+
+_TEXT_SHOWN = 60
+
+
+def _repr_without_none(value: "Scope | Evidence") -> str:
+    given = ((each.name, getattr(value, each.name)) for each in fields(value))
+    return f"{type(value).__name__}({', '.join(f'{name}={part!r}' for name, part in given if part is not None)})"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    """One scope: its kind, and the names that key it. The other names are `None`."""
+
+    kind: ScopeKind
+    user: str | None = None
+    workspace: str | None = None
+    branch: str | None = None
+    dir: str | None = None
+    agent: str | None = None
+    session: str | None = None
+
+    def __repr__(self) -> str:
+        return _repr_without_none(self)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Author:
+    """Who wrote a record."""
+
+    user: str
+    agent: str | None = None
+    operator: bool = False
+    """Whether it was the store's operator."""
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """A literal or a file glob that brings its record up."""
+
+    pattern: str
+    kind: Literal["literal", "glob"] | None = None
+    """If left out, a pattern with a `*` and no space is a glob. A record's triggers always have it."""
+    intercept: bool = False
+    """Whether a host that can pause an action should show the record first."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """A way to tell whether a record still holds: `file` and perhaps `quote`, or `command` and `expect`."""
+
+    file: str | None = None
+    """A path from the handle's `root`."""
+    quote: str | None = None
+    """Words that must still occur in the file. Without them, any change to it counts."""
+    hash: str | None = None
+    """The file's BLAKE3 hash when the record was written."""
+    command: str | None = None
+    """A shell command. memcore shows it and never runs it."""
+    expect: str | None = None
+    """What the command's output should contain."""
+
+    def __repr__(self) -> str:
+        return _repr_without_none(self)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record:
+    """One immutable version of a fact, with its standing in the view when it was read."""
+
+    id: str
+    """The id of this version."""
+    fact: str
+    """The id that all versions of the fact share."""
+    path: str | None
+    """Where it is filed. `None` for a forgetting or an erased record."""
+    text: str | None
+    """The text, verbatim. `None` for a forgetting or an erased record."""
+    summary: str | None
+    kind: str | None
+    """The writer's label for it."""
+    scope: Scope
+    author: Author
+    status: Status
+    divergent: bool
+    """Whether its fact has other sides in this view."""
+    rivals: tuple[str, ...]
+    """The ids of those sides. Supersede them with this one to settle it."""
+    supersedes: tuple[str, ...]
+    """The ids of the records it replaced."""
+    origin: Literal["written", "imported", "promoted", "reverted"]
+    promoted_from: ScopeKind | None
+    untrusted: bool
+    committed: datetime
+    """The time of its commit, which `as_of` takes."""
+    at: datetime
+    """When it was learned: the time given, else that of its commit."""
+    expires: datetime | None
+    recheck_after: datetime | timedelta | None
+    triggers: tuple[Trigger, ...]
+    pinned: bool
+    evidence: tuple[Evidence, ...]
+    metadata: Mapping[str, Any] = field(compare=False)
+    """A copy of the writer's JSON. The id covers it, so comparisons need not."""
+
+    def __repr__(self) -> str:
+        text = self.text if self.text is None or len(self.text) <= _TEXT_SHOWN else self.text[:_TEXT_SHOWN] + "..."
+        flags = "".join(f" {flag}" for flag in ("divergent", "untrusted") if getattr(self, flag))
+        return f"<Record {self.id[:12]} {self.status}{flags} scope={self.scope.kind} path={self.path!r} text={text!r}>"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Clash:
+    """A record on its way to another scope (`ours`), and the one that stands in its way (`theirs`)."""
+
+    id: str
+    """Its key in `resolve=`."""
+    reason: Literal["divergent", "path-taken"]
+    ours: Record
+    theirs: Record
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ToolResult:
+    """What to send back as the `tool_result`."""
+
+    text: str
+    is_error: bool
+    error_kind: str | None = None
+    """Why it failed, as `Error.kind` names it."""
+    records: tuple[Record, ...] = ()
+    """The record that the model has just read or written, if any."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Skipped:
+    """A file that an import or an export passed over."""
+
+    path: str
+    kind: str
+    """As `Error.kind` names it."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImportReport:
+    """What `Memory.import_dir` did with each file, by path."""
+
+    added: tuple[str, ...]
+    updated: tuple[str, ...]
+    proposed: tuple[str, ...]
+    """Waiting for a reviewer."""
+    unchanged: tuple[str, ...]
+    stale: tuple[str, ...]
+    """Left out, because the store has a later word on them."""
+    skipped: tuple[Skipped, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportReport:
+    """What `Memory.export_dir` did with each file, by path."""
+
+    written: tuple[str, ...]
+    unchanged: tuple[str, ...]
+    removed: tuple[str, ...]
+    """Written by an earlier export, untouched since, and no longer live."""
+    skipped: tuple[Skipped, ...]
+    """Left as they were, such as those that someone has changed."""

@@ -1,0 +1,106 @@
+"""The memory tool for the Anthropic SDK's `tool_runner`.
+
+The SDK's hooks stay in place: a subclass may override `execute`, or the method of one command.
+"""
+
+try:
+    from anthropic import BaseModel
+    from anthropic.tools import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool, ToolError
+    from anthropic.types.beta import BetaCacheControlEphemeralParam
+    from anthropic.types.beta.beta_tool_result_block_param import Content
+    from anyio.to_thread import run_sync
+except ImportError as cause:
+    raise ImportError(
+        "memcore.integrations.anthropic needs a recent Anthropic SDK; install memcore-py's `anthropic` extra"
+    ) from cause
+
+from collections.abc import Iterable
+
+from .. import Memory, Tool
+
+__all__ = ["AsyncMemoryTool", "MemoryTool"]
+
+_COMMANDS = ("view", "create", "str_replace", "insert", "delete", "rename")
+
+
+def _tool_of(memory: Memory) -> Tool:
+    if not isinstance(memory, Memory):
+        raise TypeError(f"memory must be a Memory, as from store.memory(agent=...), not {type(memory).__name__}")
+    return memory.tool()
+
+
+def _is_command(input: object) -> bool:
+    """Whether the SDK can dispatch it. If not, the core explains why better."""
+    return isinstance(input, dict) and input.get("command") in _COMMANDS
+
+
+def _run(tool: Tool, command: object) -> str:
+    # The SDK lets malformed commands through, and `model_dump` would warn about their fields.
+    result = tool.run(dict(command) if isinstance(command, BaseModel) else command)
+    if result.is_error:
+        raise ToolError(result.text)
+    return result.text
+
+
+class MemoryTool(BetaAbstractMemoryTool):
+    """Serves the memory tool from `memory`. Make one for each conversation."""
+
+    def __init__(self, memory: Memory, *, cache_control: BetaCacheControlEphemeralParam | None = None) -> None:
+        super().__init__(cache_control=cache_control)
+        self._tool = _tool_of(memory)
+
+    def call(self, input: object) -> str | Iterable[Content]:
+        return super().call(input) if _is_command(input) else self._answer(input)
+
+    def _answer(self, command: object) -> str:
+        return _run(self._tool, command)
+
+    def view(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+    def create(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+    def str_replace(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+    def insert(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+    def delete(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+    def rename(self, command: BaseModel) -> str:
+        return self._answer(command)
+
+
+class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
+    """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop never waits."""
+
+    def __init__(self, memory: Memory, *, cache_control: BetaCacheControlEphemeralParam | None = None) -> None:
+        super().__init__(cache_control=cache_control)
+        self._tool = _tool_of(memory)
+
+    async def call(self, input: object) -> str | Iterable[Content]:
+        return await (super().call(input) if _is_command(input) else self._answer(input))
+
+    async def _answer(self, command: object) -> str:
+        return await run_sync(_run, self._tool, command)
+
+    async def view(self, command: BaseModel) -> str:
+        return await self._answer(command)
+
+    async def create(self, command: BaseModel) -> str:
+        return await self._answer(command)
+
+    async def str_replace(self, command: BaseModel) -> str:
+        return await self._answer(command)
+
+    async def insert(self, command: BaseModel) -> str:
+        return await self._answer(command)
+
+    async def delete(self, command: BaseModel) -> str:
+        return await self._answer(command)
+
+    async def rename(self, command: BaseModel) -> str:
+        return await self._answer(command)

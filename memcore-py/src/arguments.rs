@@ -1,0 +1,174 @@
+//! Python arguments as the core's types. A wrong type is a `TypeError` and a wrong value is an
+//! `InvalidInputError`; both name the argument.
+
+use std::path::PathBuf;
+
+use memcore::{Evidence, Id, Ids, Record, Resolution, ScopeKind, Trigger};
+use pyo3::exceptions::{PyTypeError, PyUnicodeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyMapping, PyString};
+use serde::de::DeserializeOwned;
+
+use crate::Object;
+use crate::errors::{exception, invalid, wrong_type};
+use crate::results::Class;
+
+pub(crate) trait FromPython: Sized {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self>;
+}
+
+pub(crate) fn arg<T: FromPython>(name: &str, value: &Object<'_>) -> PyResult<T> {
+    T::from_python(name, value)
+}
+
+pub(crate) fn optional<T: FromPython>(name: &str, value: Option<&Object<'_>>) -> PyResult<Option<T>> {
+    value.filter(|value| !value.is_none()).map(|value| arg(name, value)).transpose()
+}
+
+/// A string that the core parses.
+pub(crate) fn parsed<T: std::str::FromStr<Err = memcore::Error>>(name: &str, value: &Object<'_>) -> PyResult<T> {
+    arg::<String>(name, value)?.parse().map_err(|error| exception(value.py(), &error))
+}
+
+impl FromPython for String {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        let text = value.cast::<PyString>().map_err(|_| wrong_type(name, "a str", value))?;
+        text.to_str().map(str::to_owned).map_err(|cause| unencodable(value.py(), name, cause))
+    }
+}
+
+fn unencodable(py: Python<'_>, name: &str, cause: PyErr) -> PyErr {
+    if !cause.is_instance_of::<PyUnicodeError>(py) {
+        return cause;
+    }
+    let error = invalid(py, format!("{name} holds a lone surrogate, which is not Unicode text; remove or replace it"));
+    error.set_cause(py, Some(cause));
+    error
+}
+
+impl FromPython for bool {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        value.extract().map_err(|_| wrong_type(name, "a bool", value))
+    }
+}
+
+impl FromPython for usize {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if !value.is_instance_of::<PyInt>() || value.is_instance_of::<PyBool>() {
+            return Err(wrong_type(name, "an int", value));
+        }
+        value.extract().map_err(|_| invalid(value.py(), format!("{name} must be from 0 to {}", Self::MAX)))
+    }
+}
+
+impl FromPython for PathBuf {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        let py = value.py();
+        let os = py.import("os")?;
+        let encoded = os.call_method1("fsencode", (value,)).map_err(|cause| {
+            if cause.is_instance_of::<PyTypeError>(py) {
+                wrong_type(name, "a str or an os.PathLike", value)
+            } else {
+                unencodable(py, name, cause)
+            }
+        })?;
+        os.call_method1("fsdecode", (encoded,))?.extract()
+    }
+}
+
+impl FromPython for ScopeKind {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        parsed(name, value)
+    }
+}
+
+impl FromPython for Resolution {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        parsed(name, value)
+    }
+}
+
+fn is_one_id(value: &Object<'_>) -> PyResult<bool> {
+    Ok(value.is_instance_of::<PyString>() || value.is_instance(Record::class(value.py())?)?)
+}
+
+impl FromPython for Id {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if !is_one_id(value)? {
+            return Err(wrong_type(name, "a str or a Record", value));
+        }
+        let text = if value.is_instance_of::<PyString>() { value.clone() } else { value.getattr("id")? };
+        arg::<String>(name, &text).map(Self::from)
+    }
+}
+
+impl FromPython for Ids {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if is_one_id(value)? {
+            return arg::<Id>(name, value).map(Self::from);
+        }
+        items::<Id>(name, "a str, a Record or a list of them", value).map(Self::from)
+    }
+}
+
+impl<T: FromPython> FromPython for Vec<T> {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        items(name, "a list", value)
+    }
+}
+
+fn items<T: FromPython>(name: &str, expected: &str, value: &Object<'_>) -> PyResult<Vec<T>> {
+    // These can be iterated, but whoever passes one has forgotten the brackets.
+    let is_single =
+        value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyDict>();
+    let items = value.try_iter().ok().filter(|_| !is_single).ok_or_else(|| wrong_type(name, expected, value))?;
+    items.enumerate().map(|(index, item)| arg(&format!("{name}[{index}]"), &item?)).collect()
+}
+
+/// A mapping's items.
+pub(crate) struct Pairs<K, V>(pub(crate) Vec<(K, V)>);
+
+impl<K: FromPython, V: FromPython> FromPython for Pairs<K, V> {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        let mapping = value.cast::<PyMapping>().map_err(|_| wrong_type(name, "a dict", value))?;
+        let pair = |item: Object<'_>| {
+            let key = arg(&format!("a key of {name}"), &item.get_item(0)?)?;
+            Ok((key, arg(&format!("a value of {name}"), &item.get_item(1)?)?))
+        };
+        mapping.items()?.iter().map(pair).collect::<PyResult<_>>().map(Self)
+    }
+}
+
+impl FromPython for Trigger {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        spelled_out(name, "a str, a dict or a Trigger", value, Self::from)
+    }
+}
+
+impl FromPython for Evidence {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        spelled_out(name, "a str, a dict or an Evidence", value, Self::file)
+    }
+}
+
+/// A value given as a string, as a dict in the core's JSON form, or as its dataclass.
+fn spelled_out<T: Class + DeserializeOwned>(
+    name: &str,
+    expected: &str,
+    value: &Object<'_>,
+    from_text: impl FnOnce(String) -> T,
+) -> PyResult<T> {
+    let py = value.py();
+    let fields = if value.is_instance_of::<PyString>() {
+        return arg(name, value).map(from_text);
+    } else if value.is_instance(T::class(py)?)? {
+        py.import("dataclasses")?.call_method1("asdict", (value,))?
+    } else {
+        value.cast::<PyMapping>().map_err(|_| wrong_type(name, expected, value))?.as_any().clone()
+    };
+    let mut json: serde_json::Value = arg(name, &fields)?;
+    if let Some(members) = json.as_object_mut() {
+        members.retain(|_, member| !member.is_null());
+    }
+    serde_json::from_value(json).map_err(|cause| invalid(py, format!("{name} is not {cause}")))
+}

@@ -1,0 +1,30 @@
+//! The core's errors as exceptions.
+
+use memcore::{Error, ErrorKind};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
+
+use crate::Object;
+use crate::results::ToPython;
+
+/// The class is named after the kind: `NotFound` is `NotFoundError`.
+pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
+    let build = || {
+        let class = py.import("memcore._errors")?.getattr(format!("{}Error", error.kind()))?;
+        let details = [("current", error.current().to_python(py)?), ("clashes", error.clashes().to_python(py)?)];
+        class.call((error.message(),), Some(&details.into_py_dict(py)?))
+    };
+    build().map_or_else(|failure| failure, PyErr::from_value)
+}
+
+pub(crate) fn invalid(py: Python<'_>, message: impl Into<String>) -> PyErr {
+    exception(py, &Error::new(ErrorKind::InvalidInput, message))
+}
+
+pub(crate) fn wrong_type(name: &str, expected: &str, value: &Object<'_>) -> PyErr {
+    match value.get_type().name() {
+        Ok(given) => PyTypeError::new_err(format!("{name} must be {expected}, not {given}")),
+        Err(failure) => failure,
+    }
+}

@@ -1,0 +1,111 @@
+//! Holding the core's objects so that closing a store lets go of them all.
+//!
+//! The locks here are taken only with the GIL held and never across a wait, so `os.fork` finds
+//! them free.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use pyo3::prelude::*;
+
+use crate::Object;
+use crate::errors::invalid;
+use crate::results::ToPython;
+use crate::wait::detached;
+
+type Slot<T> = Mutex<Option<Arc<T>>>;
+
+/// The slots of a store and of everything made from it. `None` once it is closed.
+type Family = Mutex<Option<Vec<Weak<dyn Release>>>>;
+
+trait Release: Send + Sync {
+    fn release(&self, py: Python<'_>);
+}
+
+impl<T: Send + Sync> Release for Slot<T> {
+    fn release(&self, py: Python<'_>) {
+        let value = lock(self).take();
+        // The last one to go closes the file, which syncs and may wait.
+        py.detach(|| drop(value));
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An object of the core that keeps the store open.
+pub(crate) struct Handle<T: Send + Sync + 'static> {
+    slot: Arc<Slot<T>>,
+    family: Arc<Family>,
+}
+
+impl<T: Send + Sync + 'static> Handle<T> {
+    /// The first handle of a store.
+    pub(crate) fn new(py: Python<'_>, value: T) -> Self {
+        Self::join(py, value, Arc::new(Mutex::new(Some(Vec::new()))))
+    }
+
+    fn join(py: Python<'_>, value: T, family: Arc<Family>) -> Self {
+        let slot = Arc::new(Mutex::new(Some(Arc::new(value))));
+        let joined = lock(&family).as_mut().map(|members| {
+            if members.len() == members.capacity() {
+                members.retain(|member| member.strong_count() > 0);
+                members.reserve(members.len());
+            }
+            members.push(Arc::<Slot<T>>::downgrade(&slot));
+        });
+        if joined.is_none() {
+            slot.release(py);
+        }
+        Self { slot, family }
+    }
+
+    /// Runs `work` without the GIL.
+    pub(crate) fn run<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&T) -> memcore::Result<R> + Send,
+    ) -> PyResult<R> {
+        let value = lock(&self.slot).clone();
+        let value = value.ok_or_else(|| invalid(py, "the store is closed; open it again and make a new handle"))?;
+        detached(py, move || work(&value))
+    }
+
+    /// Runs `work` without the GIL, and converts its result.
+    pub(crate) fn call<'py, R: ToPython + Send>(
+        &self,
+        py: Python<'py>,
+        work: impl FnOnce(&T) -> memcore::Result<R> + Send,
+    ) -> PyResult<Object<'py>> {
+        self.run(py, work)?.to_python(py)
+    }
+
+    /// Makes another handle, which closes with the same store.
+    pub(crate) fn derive<U: Send + Sync + 'static>(
+        &self,
+        py: Python<'_>,
+        make: impl FnOnce(&T) -> memcore::Result<U> + Send,
+    ) -> PyResult<Handle<U>> {
+        Ok(Handle::join(py, self.run(py, make)?, self.family.clone()))
+    }
+
+    pub(crate) fn release(&self, py: Python<'_>) {
+        self.slot.release(py);
+    }
+
+    /// Releases every handle of the store. A call that is under way finishes first.
+    pub(crate) fn close_store(&self, py: Python<'_>) {
+        let members = lock(&self.family).take();
+        members.iter().flatten().filter_map(Weak::upgrade).for_each(|member| member.release(py));
+    }
+
+    pub(crate) fn store_is_closed(&self) -> bool {
+        lock(&self.family).is_none()
+    }
+}
+
+impl<T: Send + Sync + 'static> Drop for Handle<T> {
+    fn drop(&mut self) {
+        Python::try_attach(|py| self.release(py));
+    }
+}

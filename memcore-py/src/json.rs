@@ -1,0 +1,112 @@
+//! JSON, both ways. Only what comes back as it went in is taken, except that a tuple becomes a list.
+
+use memcore::{Error, ErrorKind, limits};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use serde::Serialize;
+use serde_json::{Map, Number, Value};
+
+use crate::Object;
+use crate::arguments::{FromPython, arg};
+use crate::errors::{exception, invalid, wrong_type};
+use crate::results::ToPython;
+
+// These bound the conversion's own stack and memory. The core's limits are tighter.
+const DEEPEST: usize = 2 * limits::METADATA_DEPTH;
+const MOST_BYTES: usize = 4 * limits::TEXT_BYTES_CEILING;
+const BYTES_PER_VALUE: usize = 256;
+
+impl FromPython for Value {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        Reader { name, inner: format!("a value in {name}"), parents: Vec::new(), bytes: 0 }.read(value)
+    }
+}
+
+struct Reader<'a, 'py> {
+    name: &'a str,
+    /// What messages call a value below the top.
+    inner: String,
+    parents: Vec<Object<'py>>,
+    bytes: usize,
+}
+
+impl<'py> Reader<'_, 'py> {
+    fn read(&mut self, value: &Object<'py>) -> PyResult<Value> {
+        let py = value.py();
+        self.bytes += BYTES_PER_VALUE;
+        if self.bytes > MOST_BYTES || self.parents.len() > DEEPEST {
+            let message = format!("{} is too large or too deeply nested; shorten or flatten it", self.name);
+            return Err(exception(py, &Error::new(ErrorKind::TooLarge, message)));
+        }
+        let name = if self.parents.is_empty() { self.name } else { &self.inner };
+        let unfit = |what| invalid(py, format!("{name} is {what}; write it as a string"));
+        if value.is_none() {
+            Ok(Value::Null)
+        } else if value.is_instance_of::<PyBool>() {
+            value.extract().map(Value::Bool)
+        } else if value.is_instance_of::<PyInt>() {
+            let number = value.extract::<i64>().map(Value::from).or_else(|_| value.extract::<u64>().map(Value::from));
+            number.map_err(|_| unfit("an integer of more than 64 bits"))
+        } else if value.is_instance_of::<PyFloat>() {
+            Number::from_f64(value.extract()?).map(Value::Number).ok_or_else(|| unfit("NaN or infinite"))
+        } else if value.is_instance_of::<PyString>() {
+            arg::<String>(name, value).inspect(|text| self.bytes += text.len()).map(Value::String)
+        } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+            self.within(value, |reader| value.try_iter()?.map(|item| reader.read(&item?)).collect())
+        } else if let Ok(mapping) = value.cast::<PyMapping>() {
+            self.within(value, |reader| mapping.items()?.iter().map(|item| reader.member(&item)).collect())
+        } else {
+            Err(wrong_type(name, "JSON (a dict, list, str, int, float, bool or None)", value))
+        }
+    }
+
+    fn member(&mut self, item: &Object<'py>) -> PyResult<(String, Value)> {
+        let key: String = arg(&format!("a key in {}", self.name), &item.get_item(0)?)?;
+        self.bytes += key.len();
+        Ok((key, self.read(&item.get_item(1)?)?))
+    }
+
+    fn within(&mut self, parent: &Object<'py>, read: impl FnOnce(&mut Self) -> PyResult<Value>) -> PyResult<Value> {
+        if self.parents.iter().any(|earlier| earlier.is(parent)) {
+            return Err(invalid(parent.py(), format!("{} contains itself; break the cycle", self.name)));
+        }
+        self.parents.push(parent.clone());
+        let value = read(self);
+        self.parents.pop();
+        value
+    }
+}
+
+impl ToPython for Value {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        match self {
+            Self::Null => Ok(py.None().into_bound(py)),
+            Self::Bool(flag) => flag.to_python(py),
+            Self::Number(number) => match number.as_i128() {
+                Some(whole) => whole.into_bound_py_any(py),
+                None => number.as_f64().into_bound_py_any(py),
+            },
+            Self::String(text) => text.to_python(py),
+            Self::Array(items) => items.to_python(py),
+            Self::Object(members) => members.to_python(py),
+        }
+    }
+}
+
+impl ToPython for Map<String, Value> {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let dict = PyDict::new(py);
+        self.iter().try_for_each(|(key, member)| dict.set_item(key, member.to_python(py)?))?;
+        Ok(dict.into_any())
+    }
+}
+
+/// Converts as its JSON form does. For a plain enum that is its name.
+pub(crate) struct AsJson<T>(pub(crate) T);
+
+impl<T: Serialize> ToPython for AsJson<T> {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        serde_json::to_value(&self.0).map_err(|cause| invalid(py, cause.to_string()))?.to_python(py)
+    }
+}

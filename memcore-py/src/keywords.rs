@@ -1,0 +1,86 @@
+//! Keyword arguments as the core's builders. `None` is the same as leaving one out.
+
+use std::path::PathBuf;
+
+use memcore::{Draft, Evidence, Filter, Id, Identity, Promotion, Resolution, ScopeKind, Timestamp, Trigger, When};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arguments::{Pairs, optional};
+
+pub(crate) type Keywords<'py> = Bound<'py, PyDict>;
+
+/// Defines a function that passes each keyword to the builder's method of that name.
+macro_rules! builder {
+    ($(fn $function:ident($builder:ty) { $($keyword:ident: $type:ty),* $(,)? })*) => {$(
+        pub(crate) fn $function(mut builder: $builder, keywords: Option<&Keywords<'_>>) -> PyResult<$builder> {
+            for (keyword, value) in keywords.into_iter().flatten() {
+                match &*keyword.str()?.to_string_lossy() {
+                    $(name @ stringify!($keyword) => {
+                        if let Some(value) = optional::<$type>(name, Some(&value))? {
+                            builder = builder.$keyword(value);
+                        }
+                    })*
+                    other => return Err(unexpected(other, &[$(stringify!($keyword)),*])),
+                }
+            }
+            Ok(builder)
+        }
+    )*};
+}
+
+builder! {
+    fn draft(Draft) {
+        path: String,
+        scope: ScopeKind,
+        summary: String,
+        kind: String,
+        triggers: Vec<Trigger>,
+        pinned: bool,
+        evidence: Vec<Evidence>,
+        expires: When,
+        recheck_after: When,
+        at: Timestamp,
+        metadata: serde_json::Value,
+        untrusted: bool,
+    }
+
+    fn identity(Identity) {
+        user: String,
+        workspace: String,
+        branch: String,
+        dir: String,
+        agent: String,
+        session: String,
+        home: ScopeKind,
+        root: PathBuf,
+        untrusted: bool,
+    }
+
+    fn store_options(memcore::StoreOptions) {
+        timeout: std::time::Duration,
+        cache_bytes: usize,
+        max_text_bytes: usize,
+        create: bool,
+    }
+
+    fn narrowed(Filter) { kind: String, since: Timestamp, until: Timestamp }
+}
+
+fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
+    PyTypeError::new_err(format!("unexpected keyword argument {keyword:?}; did you mean one of {}?", known.join(", ")))
+}
+
+pub(crate) fn filter(
+    scope: Option<ScopeKind>,
+    prefix: Option<String>,
+    rest: Option<&Keywords<'_>>,
+) -> PyResult<Filter> {
+    narrowed(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
+}
+
+pub(crate) fn promotion(to: ScopeKind, path: Option<String>, resolve: Option<Pairs<Id, Resolution>>) -> Promotion {
+    let promotion = path.into_iter().fold(Promotion::to(to), Promotion::path);
+    resolve.into_iter().flat_map(|pairs| pairs.0).fold(promotion, |promotion, (id, side)| promotion.resolve(id, side))
+}

@@ -1,0 +1,38 @@
+//! `memcore._native`: converts arguments, calls the core, and converts what comes back.
+//!
+//! The handles are native classes, documented in `_native.pyi`. Results and exceptions are plain
+//! Python classes, in `_values.py` and `_errors.py`.
+//!
+//! A new method converts its arguments with [`arguments::arg`] and passes a closure to
+//! [`handle::Handle::call`]. A new result is a dataclass and one entry in [`results`].
+
+// `multiple-pymethods` expands to code that names targets which some compilers do not know.
+#![allow(unexpected_cfgs)]
+
+mod arguments;
+mod errors;
+mod handle;
+mod json;
+mod keywords;
+mod memory;
+mod results;
+mod store;
+mod time;
+mod tool;
+mod transaction;
+mod verbs;
+mod wait;
+
+use pyo3::prelude::*;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add("DEBUG_BUILD", cfg!(debug_assertions))?;
+    module.add_class::<store::Store>()?;
+    module.add_class::<memory::Memory>()?;
+    module.add_class::<transaction::Transaction>()?;
+    module.add_class::<tool::Tool>()
+}

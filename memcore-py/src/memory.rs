@@ -1,0 +1,141 @@
+//! `Memory`. The calls that it shares with `Transaction` are in `verbs`.
+
+use std::path::PathBuf;
+
+use memcore::{Id, Identity, ScopeKind, Timestamp};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::Object;
+use crate::arguments::{arg, optional};
+use crate::handle::Handle;
+use crate::json::AsJson;
+use crate::keywords::{self, Keywords};
+use crate::results::ToPython;
+use crate::store::{Recipe, Store, recipe};
+use crate::tool::Tool;
+use crate::transaction::Transaction;
+
+/// One identity's view of a store.
+#[pyclass(frozen, weakref, module = "memcore")]
+pub(crate) struct Memory {
+    pub(crate) handle: Handle<memcore::Memory>,
+    store: Py<Store>,
+    identity: Identity,
+}
+
+impl Memory {
+    pub(crate) fn new(store: &Bound<'_, Store>, identity: Identity) -> PyResult<Self> {
+        let handle = store.get().handle.derive(store.py(), |store| store.memory(identity.clone()))?;
+        Ok(Self { handle, store: store.clone().unbind(), identity })
+    }
+
+    pub(crate) fn call<'py, R: ToPython + Send>(
+        &self,
+        py: Python<'py>,
+        work: impl FnOnce(&memcore::Memory) -> memcore::Result<R> + Send,
+    ) -> PyResult<Object<'py>> {
+        self.handle.call(py, work)
+    }
+
+    fn identity_keywords<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        Ok(AsJson(&self.identity).to_python(py)?.cast_into()?)
+    }
+}
+
+#[pymethods]
+impl Memory {
+    /// The scopes that it sees, each before those it is narrower than.
+    #[getter]
+    fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.run(py, |memory| Ok(memory.scopes().to_vec()))?[..].to_python(py)
+    }
+
+    /// Where a write that names no scope goes, if anywhere.
+    #[getter]
+    fn home<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.call(py, |memory| Ok(memory.home().cloned()))
+    }
+
+    /// The record with this id, whatever its status. For a fact id, the fact's latest version.
+    #[pyo3(signature = (id, *, as_of=None))]
+    fn get<'py>(&self, py: Python<'py>, id: &Object<'_>, as_of: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+        let id: Id = arg("id", id)?;
+        match optional::<Timestamp>("as_of", as_of)? {
+            Some(time) => self.call(py, |memory| memory.as_of(time).get(id)),
+            None => self.call(py, |memory| memory.get(id)),
+        }
+    }
+
+    /// The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+    #[pyo3(signature = (path, scope=None, *, as_of=None))]
+    fn read<'py>(
+        &self,
+        py: Python<'py>,
+        path: &Object<'_>,
+        scope: Option<&Object<'_>>,
+        as_of: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (path, scope): (String, Option<ScopeKind>) = (arg("path", path)?, optional("scope", scope)?);
+        match optional::<Timestamp>("as_of", as_of)? {
+            Some(time) => self.call(py, |memory| memory.as_of(time).read(&path, scope)),
+            None => self.call(py, |memory| memory.read(&path, scope)),
+        }
+    }
+
+    /// The live records, by path. `kind`, `since` and `until` narrow them further.
+    #[pyo3(signature = (scope=None, prefix=None, as_of=None, **filter))]
+    fn list<'py>(
+        &self,
+        py: Python<'py>,
+        scope: Option<&Object<'_>>,
+        prefix: Option<&Object<'_>>,
+        as_of: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        match optional::<Timestamp>("as_of", as_of)? {
+            Some(time) => self.call(py, |memory| memory.as_of(time).list(filter)),
+            None => self.call(py, |memory| memory.list(filter)),
+        }
+    }
+
+    /// Begins a transaction, for changes that must happen together or that depend on a read.
+    fn transaction(&self, py: Python<'_>) -> PyResult<Transaction> {
+        Transaction::begin(py, &self.handle)
+    }
+
+    /// A handler for the Claude API's memory tool. Make one for each conversation.
+    fn tool(&self, py: Python<'_>) -> PyResult<Tool> {
+        self.handle.derive(py, |memory| Ok(memory.tool())).map(Tool)
+    }
+
+    /// Imports a Claude Code memory folder into `scope`, or home.
+    #[pyo3(signature = (folder, scope=None))]
+    fn import_dir<'py>(&self, folder: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+        let (path, scope): (PathBuf, Option<ScopeKind>) = (arg("folder", folder)?, optional("scope", scope)?);
+        self.call(folder.py(), |memory| memory.import_dir(path, scope))
+    }
+
+    /// Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
+    #[pyo3(signature = (folder, scope=None))]
+    fn export_dir<'py>(&self, folder: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+        let (path, scope): (PathBuf, Option<ScopeKind>) = (arg("folder", folder)?, optional("scope", scope)?);
+        self.call(folder.py(), |memory| memory.export_dir(path, scope))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+        let store = self.store.bind(py).as_any();
+        recipe(store.get_type().getattr("memory")?, store.clone(), &self.identity_keywords(py)?)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let mut names = Vec::new();
+        for (keyword, value) in self.identity_keywords(py)? {
+            if value.is_truthy()? {
+                names.push(format!("{keyword}={}", value.repr()?));
+            }
+        }
+        Ok(format!("{}.memory({})", self.store.bind(py).repr()?, names.join(", ")))
+    }
+}

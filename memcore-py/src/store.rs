@@ -1,0 +1,91 @@
+//! `Store`.
+
+use std::path::PathBuf;
+
+use memcore::Identity;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+
+use crate::arguments::optional;
+use crate::handle::Handle;
+use crate::keywords::{self, Keywords};
+use crate::memory::Memory;
+use crate::{Object, wait};
+
+/// A folder of memory that any number of threads and processes may have open at once.
+#[pyclass(frozen, weakref, module = "memcore")]
+pub(crate) struct Store {
+    pub(crate) handle: Handle<memcore::Store>,
+    location: PathBuf,
+    options: Py<PyDict>,
+}
+
+/// What `__reduce__` returns: a call that makes the object again.
+pub(crate) type Recipe<'py> = (Object<'py>, ());
+
+pub(crate) fn recipe<'py>(
+    make: Object<'py>,
+    first: Object<'py>,
+    keywords: &Bound<'py, PyDict>,
+) -> PyResult<Recipe<'py>> {
+    Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
+}
+
+#[pymethods]
+impl Store {
+    #[new]
+    #[pyo3(
+        signature = (location=None, **options),
+        text_signature = "(location=None, *, timeout=None, cache_bytes=None, max_text_bytes=None, create=True)"
+    )]
+    fn new(py: Python<'_>, location: Option<&Object<'_>>, options: Option<&Keywords<'_>>) -> PyResult<Self> {
+        let location: Option<PathBuf> = optional("location", location)?;
+        let opener = keywords::store_options(memcore::Store::options().interrupt(wait::interrupted), options)?;
+        let store = wait::detached(py, || opener.open(location.map_or_else(memcore::Store::default_location, Ok)?))?;
+        let options = options.map_or_else(|| Ok(PyDict::new(py)), |options| options.copy())?.unbind();
+        Ok(Self { location: store.location().to_owned(), handle: Handle::new(py, store), options })
+    }
+
+    /// Where it is, as an absolute path.
+    #[getter]
+    fn location<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        Ok(self.location.as_os_str().into_pyobject(py)?)
+    }
+
+    /// Whether `close` has been called.
+    #[getter]
+    fn closed(&self) -> bool {
+        self.handle.store_is_closed()
+    }
+
+    /// A handle that acts as this identity and sees its scopes.
+    #[pyo3(
+        signature = (**identity),
+        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, agent=None, session=None, home=None, root=None, untrusted=False)"
+    )]
+    fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
+        Memory::new(this, keywords::identity(Identity::new(), identity)?)
+    }
+
+    /// Closes the store and every handle made from it.
+    fn close(&self, py: Python<'_>) {
+        self.handle.close_store(py);
+    }
+
+    fn __enter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, py: Python<'_>, _exception: &Bound<'_, PyTuple>) {
+        self.close(py);
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+        recipe(py.get_type::<Self>().into_any(), self.location(py)?.into_any(), self.options.bind(py))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Store({})", self.location(py)?.repr()?))
+    }
+}

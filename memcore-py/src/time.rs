@@ -1,0 +1,80 @@
+//! Times and spans, in whole microseconds both ways.
+
+use std::time::Duration;
+
+use memcore::{Timestamp, When};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDateTime, PyDelta, PyString, PyTzInfo};
+
+use crate::Object;
+use crate::arguments::{FromPython, arg, parsed};
+use crate::errors::{invalid, wrong_type};
+use crate::results::ToPython;
+
+const SECOND: i64 = 1_000_000;
+const DAY: i64 = 86_400 * SECOND;
+
+fn epoch(py: Python<'_>) -> PyResult<&Object<'_>> {
+    static EPOCH: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let make = || PyDateTime::new(py, 1970, 1, 1, 0, 0, 0, 0, Some(&*PyTzInfo::utc(py)?));
+    Ok(EPOCH.get_or_try_init(py, || make().map(|epoch| epoch.into_any().unbind()))?.bind(py))
+}
+
+impl FromPython for Timestamp {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        let py = value.py();
+        if value.is_instance_of::<PyString>() {
+            return parsed(name, value);
+        } else if !value.is_instance_of::<PyDateTime>() {
+            return Err(wrong_type(name, "a datetime or a str", value));
+        } else if value.call_method0("utcoffset")?.is_none() {
+            // Python would read it as local time and the core as UTC.
+            return Err(invalid(py, format!("{name} has no time zone; give it one, as with .astimezone()")));
+        }
+        let microsecond = PyDelta::new(py, 0, 0, 1, false)?;
+        value.sub(epoch(py)?)?.floor_div(microsecond)?.extract().map(Self::from_micros)
+    }
+}
+
+impl FromPython for Duration {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        let span = if value.is_instance_of::<PyDelta>() {
+            value.extract().ok()
+        } else {
+            let seconds = value.extract().ok().filter(|_| !value.is_instance_of::<PyBool>());
+            Self::try_from_secs_f64(seconds.ok_or_else(|| wrong_type(name, "seconds or a timedelta", value))?).ok()
+        };
+        span.ok_or_else(|| invalid(value.py(), format!("{name} is negative or endless; give a span of zero or more")))
+    }
+}
+
+impl FromPython for When {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if value.is_instance_of::<PyString>() {
+            parsed(name, value)
+        } else if value.is_instance_of::<PyDelta>() {
+            arg(name, value).map(Self::After)
+        } else if value.is_instance_of::<PyDateTime>() {
+            arg(name, value).map(Self::At)
+        } else {
+            Err(wrong_type(name, "a datetime, a timedelta or a str", value))
+        }
+    }
+}
+
+impl ToPython for Timestamp {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (days, rest) = (self.as_micros().div_euclid(DAY), self.as_micros().rem_euclid(DAY));
+        epoch(py)?.add(PyDelta::new(py, days as i32, (rest / SECOND) as i32, (rest % SECOND) as i32, false)?)
+    }
+}
+
+impl ToPython for When {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        match self {
+            Self::At(time) => time.to_python(py),
+            Self::After(span) => span.into_pyobject(py).map(Bound::into_any),
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! `Tool`.
+
+use memcore::{ErrorKind, ToolResult};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::Object;
+use crate::arguments::arg;
+use crate::handle::Handle;
+use crate::results::Class;
+
+/// The Claude API's memory tool, with each file a record.
+#[pyclass(frozen, module = "memcore")]
+pub(crate) struct Tool(pub(crate) Handle<memcore::Tool>);
+
+#[pymethods]
+impl Tool {
+    /// Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing.
+    fn run<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
+        match arg("the input", input) {
+            Ok(input) => self.0.call(py, |tool| Ok(tool.run(&input))),
+            Err(cause) if cause.is_instance_of::<PyException>(py) => unreadable(cause.value(py)),
+            Err(interruption) => Err(interruption),
+        }
+    }
+}
+
+/// The answer to input that is not JSON, which the core cannot be shown.
+fn unreadable<'py>(cause: &Object<'py>) -> PyResult<Object<'py>> {
+    let fields = PyDict::new(cause.py());
+    fields.set_item("text", format!("Error: {cause}"))?;
+    fields.set_item("is_error", true)?;
+    fields.set_item("error_kind", ErrorKind::InvalidInput.to_string())?;
+    ToolResult::instance(&fields)
+}

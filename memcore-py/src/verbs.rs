@@ -1,0 +1,77 @@
+//! The calls that `Memory` and `Transaction` both have.
+
+use memcore::{Draft, Id, Ids, ScopeKind};
+use pyo3::prelude::*;
+
+use crate::Object;
+use crate::arguments::{arg, optional};
+use crate::keywords::{self, Keywords};
+use crate::memory::Memory;
+use crate::transaction::Transaction;
+
+fn draft(text: &Object<'_>, fields: Option<&Keywords<'_>>) -> PyResult<Draft> {
+    keywords::draft(Draft::new(arg::<String>("text", text)?), fields)
+}
+
+macro_rules! verbs {
+    ($class:ident) => {
+        #[pymethods]
+        impl $class {
+            /// Writes a new fact. `fields` are path, scope, summary, kind, triggers, pinned, evidence,
+            /// expires, recheck_after, at, metadata and untrusted.
+            #[pyo3(signature = (text, **fields))]
+            fn remember<'py>(&self, text: &Object<'py>, fields: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+                let draft = draft(text, fields)?;
+                self.call(text.py(), |target| target.remember(draft))
+            }
+
+            /// Replaces one record or several with a new version. `fields` are as for `remember`.
+            #[pyo3(signature = (ids, text, **fields))]
+            fn supersede<'py>(
+                &self,
+                ids: &Object<'_>,
+                text: &Object<'py>,
+                fields: Option<&Keywords<'_>>,
+            ) -> PyResult<Object<'py>> {
+                let (ids, draft): (Ids, _) = (arg("ids", ids)?, draft(text, fields)?);
+                self.call(text.py(), |target| target.supersede(ids, draft))
+            }
+
+            /// Ends a fact, where it lives or in a narrower `scope`.
+            #[pyo3(signature = (ids, scope=None))]
+            fn forget<'py>(&self, ids: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+                let (named, scope): (Ids, Option<ScopeKind>) = (arg("ids", ids)?, optional("scope", scope)?);
+                self.call(ids.py(), |target| target.forget(named, scope))
+            }
+
+            /// Removes an overlay, so that what it hid is seen again.
+            fn withdraw<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+                let named: Id = arg("id", id)?;
+                self.call(id.py(), |target| target.withdraw(named))
+            }
+
+            /// Moves a record to a wider scope, or from a private scope to a shared one.
+            #[pyo3(signature = (id, to, *, path=None, resolve=None))]
+            fn promote<'py>(
+                &self,
+                id: &Object<'py>,
+                to: &Object<'_>,
+                path: Option<&Object<'_>>,
+                resolve: Option<&Object<'_>>,
+            ) -> PyResult<Object<'py>> {
+                let named: Id = arg("id", id)?;
+                let to = keywords::promotion(arg("to", to)?, optional("path", path)?, optional("resolve", resolve)?);
+                self.call(id.py(), |target| target.promote(named, to))
+            }
+
+            /// Every version in the view of this record's fact, oldest first.
+            fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+                let named: Id = arg("id", id)?;
+                self.call(id.py(), |target| target.history(named))
+            }
+        }
+    };
+}
+
+verbs!(Memory);
+verbs!(Transaction);

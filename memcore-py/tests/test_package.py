@@ -1,0 +1,40 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import memcore
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_stubs_match_the_module(tmp_path):
+    command = [sys.executable, "-m", "mypy.stubtest", "memcore._native"]
+    checked = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def test_each_of_the_cores_error_kinds_has_a_class():
+    source = (ROOT / "memcore/src/model/error.rs").read_text()
+    kinds = re.findall(r"^    (\w+),$", source.split("pub enum ErrorKind {")[1].split("\n}")[0], re.MULTILINE)
+    classes = {each.kind: each for each in memcore.Error.__subclasses__()}
+    assert classes == {kind: getattr(memcore, f"{kind}Error") for kind in kinds}
+
+
+def test_the_anthropic_sdk_is_optional():
+    program = """
+import sys
+sys.modules["anthropic"] = None
+import memcore
+print("ok")
+import memcore.integrations.anthropic
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert ended.stdout == "ok\n"
+    assert "install memcore-py's `anthropic` extra" in ended.stderr
+
+
+def test_the_manuals_code_runs(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert blocks
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
