@@ -88,7 +88,7 @@ impl FromPython for Resolution {
     }
 }
 
-fn is_one_id(value: &Object<'_>) -> PyResult<bool> {
+pub(crate) fn is_one_id(value: &Object<'_>) -> PyResult<bool> {
     Ok(value.is_instance_of::<PyString>() || value.is_instance(Record::class(value.py())?)?)
 }
 
@@ -117,7 +117,7 @@ impl<T: FromPython> FromPython for Vec<T> {
     }
 }
 
-fn items<T: FromPython>(name: &str, expected: &str, value: &Object<'_>) -> PyResult<Vec<T>> {
+pub(crate) fn items<T: FromPython>(name: &str, expected: &str, value: &Object<'_>) -> PyResult<Vec<T>> {
     // These can be iterated, but whoever passes one has forgotten the brackets.
     let is_single =
         value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyDict>();

@@ -66,9 +66,40 @@ impl<T: Send + Sync + 'static> Handle<T> {
         py: Python<'_>,
         work: impl FnOnce(&T) -> memcore::Result<R> + Send,
     ) -> PyResult<R> {
-        let value = lock(&self.slot).clone();
-        let value = value.ok_or_else(|| invalid(py, "the store is closed; open it again and make a new handle"))?;
+        let value = self.value(py)?;
         detached(py, move || work(&value))
+    }
+
+    fn value(&self, py: Python<'_>) -> PyResult<Arc<T>> {
+        let value = lock(&self.slot).clone();
+        value.ok_or_else(|| invalid(py, "the store is closed; open it again and make a new handle"))
+    }
+
+    /// Runs `work` on a copy without the GIL, and keeps the copy. If another thread has kept its
+    /// own meanwhile, `work` runs again on that one.
+    pub(crate) fn update<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl Fn(&mut T) -> memcore::Result<R> + Sync,
+    ) -> PyResult<R>
+    where
+        T: Clone,
+    {
+        let work = &work;
+        loop {
+            let before = self.value(py)?;
+            let (result, before, after) = detached(py, move || {
+                let mut after = T::clone(&before);
+                Ok((work(&mut after)?, before, Arc::new(after)))
+            })?;
+            let kept =
+                lock(&self.slot).as_mut().filter(|now| Arc::ptr_eq(now, &before)).map(|now| now.clone_from(&after));
+            if kept.is_some() {
+                return Ok(result);
+            }
+            // If the store was closed meanwhile, these are the last to hold it.
+            py.detach(|| drop((before, after)));
+        }
     }
 
     /// Runs `work` without the GIL, and converts its result.

@@ -1,7 +1,7 @@
 //! `memcore._native`: converts arguments, calls the core, and converts what comes back.
 //!
 //! The handles are native classes, documented in `_native.pyi`. Results and exceptions are plain
-//! Python classes, in `_values.py` and `_errors.py`.
+//! Python classes, in `_values.py`, `_recall.py` and `_errors.py`.
 //!
 //! A new method converts its arguments with [`arguments::arg`] and passes a closure to
 //! [`handle::Handle::call`]. A new result is a dataclass and one entry in [`results`].
@@ -11,7 +11,9 @@
 
 mod arguments;
 mod errors;
+mod feed;
 mod handle;
+mod hits;
 mod json;
 mod keywords;
 mod memory;
@@ -34,5 +36,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<store::Store>()?;
     module.add_class::<memory::Memory>()?;
     module.add_class::<transaction::Transaction>()?;
+    module.add_class::<feed::Feed>()?;
     module.add_class::<tool::Tool>()
 }

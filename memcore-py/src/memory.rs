@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use memcore::{Id, Identity, ScopeKind, Timestamp};
+use memcore::{Hit, Id, Identity, ScopeKind, Timestamp};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::Object;
 use crate::arguments::{arg, optional};
+use crate::feed::Feed;
 use crate::handle::Handle;
 use crate::json::AsJson;
 use crate::keywords::{self, Keywords};
@@ -15,6 +16,7 @@ use crate::results::ToPython;
 use crate::store::{Recipe, Store, recipe};
 use crate::tool::Tool;
 use crate::transaction::Transaction;
+use crate::verbs::draft;
 
 /// One identity's view of a store.
 #[pyclass(frozen, weakref, module = "memcore")]
@@ -98,6 +100,31 @@ impl Memory {
             Some(time) => self.call(py, |memory| memory.as_of(time).list(filter)),
             None => self.call(py, |memory| memory.list(filter)),
         }
+    }
+
+    /// Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+    fn render(&self, hits: &Object<'_>) -> PyResult<String> {
+        let given: Vec<Hit> = arg("hits", hits)?;
+        self.handle.run(hits.py(), |memory| Ok(memory.render(&given)))
+    }
+
+    /// Whether a record still holds. Cited files are read now, and no command is run.
+    fn freshness<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: Id = arg("id", id)?;
+        self.call(id.py(), |memory| memory.freshness(named))
+    }
+
+    /// Remarks on a draft. It writes nothing. `fields` are as for `remember`.
+    #[pyo3(signature = (text, **fields))]
+    fn advise<'py>(&self, text: &Object<'py>, fields: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+        let draft = draft(text, fields)?;
+        self.call(text.py(), |memory| memory.advise(draft))
+    }
+
+    /// A feed for a new context, or the one whose `state()` this is.
+    #[pyo3(signature = (state=None))]
+    fn feed(this: &Bound<'_, Self>, state: Option<&Object<'_>>) -> PyResult<Feed> {
+        Feed::new(this, optional("state", state)?)
     }
 
     /// Begins a transaction, for changes that must happen together or that depend on a read.

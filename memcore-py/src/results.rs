@@ -1,8 +1,8 @@
-//! The core's results as the dataclasses of `_values.py`.
+//! The core's results as the classes of `_values.py` and `_recall.py`.
 
 use memcore::{
-    Author, Clash, Evidence, ExportReport, FactId, ImportReport, Origin, Record, RecordId, Scope, Skipped, ToolResult,
-    Trigger,
+    Advice, Author, Clash, Delivery, Evidence, ExportReport, FactId, Freshness, Hit, ImportReport, Notice, Origin,
+    Record, RecordId, Scope, Skipped, ToolResult, Trigger,
 };
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -30,7 +30,7 @@ macro_rules! class {
         impl Class for $type {
             fn class(py: Python<'_>) -> PyResult<&Object<'_>> {
                 static CLASS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-                CLASS.import(py, "memcore._values", stringify!($type))
+                CLASS.import(py, "memcore", stringify!($type))
             }
         }
     };
@@ -109,9 +109,25 @@ dataclasses! {
         error_kind: AsJson(result.error_kind),
         records: result.records[..],
     }
+    Freshness(freshness) { state: freshness.state.as_str(), reason: freshness.reason }
+    Notice(notice) { kind: notice.kind.as_str(), shown: notice.shown, current: notice.current }
+    Delivery(delivery) {
+        text: delivery.text,
+        records: delivery.records[..],
+        notices: delivery.notices[..],
+        omitted: delivery.omitted,
+        intercept: delivery.intercept,
+    }
+    Advice(advice) {
+        kind: advice.kind.as_str(),
+        message: advice.message,
+        record: advice.record,
+        triggers: advice.triggers[..],
+    }
 }
 
 class!(Evidence);
+class!(Hit);
 
 impl ToPython for Evidence {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
@@ -140,6 +156,7 @@ macro_rules! scalars {
 
 scalars! {
     bool => |flag| flag,
+    usize => |count| count,
     str => |text| text,
     String => |text| text,
     RecordId => |id| id.to_string(),

@@ -1,6 +1,6 @@
 //! The calls that `Memory` and `Transaction` both have.
 
-use memcore::{Draft, Id, Ids, ScopeKind};
+use memcore::{Draft, Id, Ids, Query, ScopeKind};
 use pyo3::prelude::*;
 
 use crate::Object;
@@ -9,7 +9,7 @@ use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
 use crate::transaction::Transaction;
 
-fn draft(text: &Object<'_>, fields: Option<&Keywords<'_>>) -> PyResult<Draft> {
+pub(crate) fn draft(text: &Object<'_>, fields: Option<&Keywords<'_>>) -> PyResult<Draft> {
     keywords::draft(Draft::new(arg::<String>("text", text)?), fields)
 }
 
@@ -62,6 +62,35 @@ macro_rules! verbs {
                 let named: Id = arg("id", id)?;
                 let to = keywords::promotion(arg("to", to)?, optional("path", path)?, optional("resolve", resolve)?);
                 self.call(id.py(), |target| target.promote(named, to))
+            }
+
+            /// The live records that best match some text, best first. `kind`, `since` and `until`
+            /// narrow them further.
+            #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, **filter))]
+            fn recall<'py>(
+                &self,
+                query: &Object<'py>,
+                limit: Option<&Object<'_>>,
+                scope: Option<&Object<'_>>,
+                prefix: Option<&Object<'_>>,
+                filter: Option<&Keywords<'_>>,
+            ) -> PyResult<Object<'py>> {
+                let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+                let sought = Query::new(arg::<String>("query", query)?).filter(filter);
+                let sought = optional("limit", limit)?.into_iter().fold(sought, Query::limit);
+                self.call(query.py(), |target| target.recall(sought))
+            }
+
+            /// Says that a record was checked and holds, with its cited files as they are now.
+            fn confirm<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+                let named: Id = arg("id", id)?;
+                self.call(id.py(), |target| target.confirm(named))
+            }
+
+            /// Says that a record seems wrong. It is stale until it is confirmed or corrected.
+            fn dispute<'py>(&self, id: &Object<'py>, reason: &Object<'_>) -> PyResult<Object<'py>> {
+                let (named, reason): (Id, String) = (arg("id", id)?, arg("reason", reason)?);
+                self.call(id.py(), |target| target.dispute(named, reason))
             }
 
             /// Every version in the view of this record's fact, oldest first.

@@ -75,6 +75,31 @@ def test_the_model_gets_the_cores_answer_to_bad_input(run, api, memory):
     assert [record.text for record in memory.list()] == ["one\n"]
 
 
+@both_runners
+def test_the_feed_learns_what_the_model_read_and_wrote(run, api, memory, colleague):
+    shared = colleague.remember("fleetup needs the VPN.", path="fleet.md", scope="workspace")
+    api.commands = [
+        {"command": "view", "path": "/memories/@workspace/fleet.md"},
+        {"command": "create", "path": PLAN, "file_text": "Run dbmigrate first."},
+        {"command": "str_replace", "path": PLAN, "old_str": "first", "new_str": "last"},
+    ]
+    feed = memory.feed()
+    run(api, memory, feed=feed)
+
+    assert len(memory.feed().surface("`fleetup` and `dbmigrate`").records) == 2
+    assert feed.surface("`fleetup` and `dbmigrate`").text == ""
+    corrected = colleague.supersede(shared, "fleetup works from anywhere.")
+    assert [notice.current.id for notice in feed.surface("ok").notices] == [corrected.id]
+
+
+def test_a_write_is_not_reported_as_failed_for_the_feeds_sake(memory, colleague, caplog):
+    tool = MemoryTool(memory, feed=colleague.feed())
+    assert tool.call({"command": "create", "path": PLAN, "file_text": "x"}).startswith("File created")
+    assert "the feed could not note" in caplog.text
+    with pytest.raises(TypeError, match=r"memory\.feed"):
+        MemoryTool(memory, feed=memory.feed().state())
+
+
 def test_a_subclass_can_override_one_command(memory):
     class NoDeleting(MemoryTool):
         def delete(self, command):

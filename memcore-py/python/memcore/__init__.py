@@ -23,7 +23,8 @@ from ._errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from ._native import Memory, Store, Tool, Transaction
+from ._native import Feed, Memory, Store, Tool, Transaction
+from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._values import (
     Author,
     Clash,
@@ -42,20 +43,27 @@ from ._values import (
 __version__: str = _native.VERSION
 
 __all__ = [
+    "Advice",
     "Author",
     "BusyError",
     "Clash",
     "ConflictError",
     "CorruptError",
+    "Delivery",
     "DeniedError",
     "Error",
     "Evidence",
     "ExistsError",
     "ExportReport",
+    "Feed",
+    "Freshness",
+    "FreshnessState",
+    "Hit",
     "ImportReport",
     "InvalidInputError",
     "Memory",
     "NotFoundError",
+    "Notice",
     "OutcomeUnknownError",
     "Record",
     "Scope",

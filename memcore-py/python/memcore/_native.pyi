@@ -6,9 +6,10 @@ from typing import Any, Literal, TypeAlias, TypedDict, final, type_check_only
 
 from typing_extensions import Self, Unpack
 
+from ._recall import Advice, Delivery, Freshness, Hit
 from ._values import Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
 
-__all__ = ["DEBUG_BUILD", "VERSION", "Memory", "Store", "Tool", "Transaction"]
+__all__ = ["DEBUG_BUILD", "VERSION", "Feed", "Memory", "Store", "Tool", "Transaction"]
 
 VERSION: str
 DEBUG_BUILD: bool
@@ -167,6 +168,35 @@ class _Verbs:
                 the error's `clashes` in `resolve`.
         """
 
+    def recall(
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        **filter: Unpack[_Filter],
+    ) -> list[Hit]:
+        """The live records that best match some plain text, best first: ten, unless `limit` says otherwise.
+
+        Wording that only an earlier version had leads to the current one. In a transaction, the commit fails if any
+        scope that it read has changed.
+        """
+
+    def confirm(self, id: _Id) -> Record:
+        """Says that a record was checked and holds, with its cited files as they are now.
+
+        Raises:
+            ConflictError: It is no longer live.
+        """
+
+    def dispute(self, id: _Id, reason: str) -> Record:
+        """Says that a record seems wrong. It is shown as stale, with the reason, until it is confirmed or corrected.
+
+        Raises:
+            ConflictError: It is no longer live.
+        """
+
     def history(self, id: _Id) -> list[Record]:
         """Every version in the view of this record's fact, oldest first."""
 
@@ -207,6 +237,26 @@ class Memory(_Verbs):
         **filter: Unpack[_Filter],
     ) -> builtins.list[Record]:
         """The live records, by path: of the whole view, or one scope's own, with hidden ones marked `overlaid`."""
+
+    def render(self, hits: Iterable[Hit]) -> str:
+        """Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+
+        Raises:
+            InvalidInputError: One is a copy or was unpickled. It takes the objects that `recall` returned.
+        """
+
+    def freshness(self, id: _Id) -> Freshness:
+        """Whether a record still holds. Cited files are read now, and no command is run."""
+
+    def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:
+        """Remarks on a draft, such as the live records that it probably repeats or corrects. It writes nothing."""
+
+    def feed(self, state: str | None = None) -> Feed:
+        """A feed for a new context, or the one whose `state()` this is.
+
+        Raises:
+            InvalidInputError: The state is damaged, or is that of another user, workspace, agent or session.
+        """
 
     def transaction(self) -> Transaction:
         """Begins a transaction, for changes that must happen together or that depend on a read."""
@@ -258,6 +308,54 @@ class Transaction(_Verbs):
 
     def __enter__(self) -> Self: ...
     def __exit__(self, kind: object, value: object, traceback: object, /) -> None: ...
+
+@final
+class Feed:
+    """What one model context has been shown. It offers what is worth reading, never twice, and reports corrections.
+
+    It never writes to the store. Threads may share it. It pickles as its `Memory` and state.
+    """
+
+    def briefing(self, *, lines: int | None = None, bytes: int | None = None) -> Delivery:
+        """The index of the view, a line a record: pinned, corrected, learned, needing attention, then the rest.
+
+        Args:
+            lines: The most lines, at least 5. The default is 200.
+            bytes: The most bytes of UTF-8, at least 400. The default is 25,000.
+        """
+
+    def surface(
+        self,
+        text: str,
+        *,
+        files: Iterable[str | PathLike[str]] | None = None,
+        can_pause: bool | None = None,
+        lines: int | None = None,
+        bytes: int | None = None,
+    ) -> Delivery:
+        """Corrections to what was shown earlier, then the few records worth reading now. Usually there is nothing.
+
+        Args:
+            text: What is happening: a prompt, a command or an error.
+            files: The files being read or changed: from the handle's `root`, or absolute.
+            can_pause: Says that this action has not run yet, and that the host can pause it. An intercepting trigger
+                then fires once in a feed, even if its record was shown before.
+            lines: The most lines, at least 5. The default is 120.
+            bytes: The most bytes of UTF-8, at least 400. The default is 8,000.
+        """
+
+    def mark_shown(self, ids: _Id | Hit | Iterable[_Id | Hit]) -> None:
+        """Notes what the context has read or written by other means. It is not offered again, but corrections are.
+
+        Raises:
+            NotFoundError: One is not in the view. None is noted.
+        """
+
+    def explain(self, text: str, id: _Id, *, files: Iterable[str | PathLike[str]] | None = None) -> str:
+        """Says in words why `text` would or would not surface a record. It changes nothing."""
+
+    def state(self) -> str:
+        """A short text that holds no content, for `Memory.feed`."""
 
 @final
 class Tool:

@@ -15,10 +15,13 @@ except ImportError as cause:
     ) from cause
 
 from collections.abc import Iterable
+from logging import getLogger
 
-from .. import Memory, Tool
+from .. import Error, Feed, Memory, Tool
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
+
+_log = getLogger("memcore")
 
 _COMMANDS = ("view", "create", "str_replace", "insert", "delete", "rename")
 
@@ -29,31 +32,49 @@ def _tool_of(memory: Memory) -> Tool:
     return memory.tool()
 
 
+def _checked(feed: Feed | None) -> Feed | None:
+    if not (feed is None or isinstance(feed, Feed)):
+        raise TypeError(f"feed must be a Feed, as from memory.feed(), not {type(feed).__name__}")
+    return feed
+
+
 def _is_command(input: object) -> bool:
     """Whether the SDK can dispatch it. If not, the core explains why better."""
     return isinstance(input, dict) and input.get("command") in _COMMANDS
 
 
-def _run(tool: Tool, command: object) -> str:
+def _run(tool: Tool, feed: Feed | None, command: object) -> str:
     # The SDK lets malformed commands through, and `model_dump` would warn about their fields.
     result = tool.run(dict(command) if isinstance(command, BaseModel) else command)
     if result.is_error:
         raise ToolError(result.text)
+    if feed is not None and result.records:
+        # The command has taken effect, so the model must not be told that it failed.
+        try:
+            feed.mark_shown(result.records)
+        except Error as error:
+            _log.warning("the feed could not note what the memory tool showed: %s", error)
     return result.text
 
 
 class MemoryTool(BetaAbstractMemoryTool):
-    """Serves the memory tool from `memory`. Make one for each conversation."""
+    """Serves the memory tool from `memory`. Make one for each conversation.
 
-    def __init__(self, memory: Memory, *, cache_control: BetaCacheControlEphemeralParam | None = None) -> None:
+    With that conversation's `feed`, each file that the model reads or writes is marked as shown.
+    """
+
+    def __init__(
+        self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
+    ) -> None:
         super().__init__(cache_control=cache_control)
         self._tool = _tool_of(memory)
+        self._feed = _checked(feed)
 
     def call(self, input: object) -> str | Iterable[Content]:
         return super().call(input) if _is_command(input) else self._answer(input)
 
     def _answer(self, command: object) -> str:
-        return _run(self._tool, command)
+        return _run(self._tool, self._feed, command)
 
     def view(self, command: BaseModel) -> str:
         return self._answer(command)
@@ -77,15 +98,18 @@ class MemoryTool(BetaAbstractMemoryTool):
 class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
     """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop never waits."""
 
-    def __init__(self, memory: Memory, *, cache_control: BetaCacheControlEphemeralParam | None = None) -> None:
+    def __init__(
+        self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
+    ) -> None:
         super().__init__(cache_control=cache_control)
         self._tool = _tool_of(memory)
+        self._feed = _checked(feed)
 
     async def call(self, input: object) -> str | Iterable[Content]:
         return await (super().call(input) if _is_command(input) else self._answer(input))
 
     async def _answer(self, command: object) -> str:
-        return await run_sync(_run, self._tool, command)
+        return await run_sync(_run, self._tool, self._feed, command)
 
     async def view(self, command: BaseModel) -> str:
         return await self._answer(command)

@@ -1,0 +1,99 @@
+"""What recall, the feed and advice return. The native module finds these classes by name."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, cast
+
+from ._values import Record
+
+FreshnessState: TypeAlias = Literal["fresh", "unchecked", "due", "stale"]
+
+
+class Freshness(str):
+    """Whether a record still holds. As a string it is its `state`, so `freshness == "stale"` works."""
+
+    _reason: str
+
+    def __new__(cls, state: FreshnessState, reason: str) -> "Freshness":
+        freshness = super().__new__(cls, state)
+        freshness._reason = reason
+        return freshness
+
+    @property
+    def state(self) -> FreshnessState:
+        """The verdict, as a plain string."""
+        return cast(FreshnessState, str(self))
+
+    @property
+    def reason(self) -> str:
+        """Why, in words."""
+        return self._reason
+
+    def __reduce__(self) -> tuple[type["Freshness"], tuple[str, str]]:
+        return type(self), (self.state, self.reason)
+
+    def __repr__(self) -> str:
+        return f"Freshness({self.state!r}, {self.reason!r})"
+
+
+class _Renderable:
+    # The core's own hit, for `Memory.render`. It is no field, so comparisons and pickles pass it over.
+    __slots__ = ("_original",)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hit(_Renderable):
+    """A live record that matched."""
+
+    record: Record
+    score: float
+    """Higher is better. Scores compare within one recall only."""
+    why: str
+    """Which words or triggers matched."""
+    passage: str
+    """The part of the text that matched best."""
+    freshness: Freshness
+    divergent: bool
+    """Whether its fact has other sides in this view. They follow it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Notice:
+    """A change to a record that a feed had shown."""
+
+    kind: Literal["corrected", "forgotten", "expired", "contested"]
+    shown: str
+    """The short id of the record that was shown."""
+    current: Record | None
+    """What stands now, if anything does."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delivery:
+    """Text for a model's context, and what is in it. It is false when there is no text."""
+
+    text: str
+    """Fenced as data. Empty when there is nothing to say, which is usual."""
+    records: tuple[Record, ...]
+    """The records shown, in order."""
+    notices: tuple[Notice, ...]
+    """The changes reported to records that were shown earlier."""
+    omitted: int
+    """How many records and notices did not fit."""
+    intercept: bool
+    """Whether an intercepting trigger fired, so that a host that can should pause the action."""
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Advice:
+    """A remark on a draft."""
+
+    kind: Literal["repeats", "contradicts", "overlaps", "topic-summary", "relative-date", "retracted-heading"]
+    message: str
+    """The remark and what to do, fit to show a model."""
+    record: Record | None
+    """The record to consider superseding."""
+    triggers: tuple[str, ...]
+    """Triggers to consider adding."""
