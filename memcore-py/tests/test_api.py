@@ -10,9 +10,12 @@ import memcore
 from memcore import Author, Evidence, Scope, Trigger
 
 UTC = timezone.utc
+HASH_OF_NOTHING = "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262"
 
 
-def test_every_field_comes_back_as_it_was_given(memory):
+def test_every_field_comes_back_as_it_was_given(store, tmp_path):
+    (tmp_path / "a.toml").touch()
+    memory = store.memory(workspace="shop", agent="reviewer", root=tmp_path)
     learned = datetime(2024, 2, 29, 23, 59, 59, 999999, timezone(timedelta(hours=5, minutes=30)))
     metadata = {"n": [1, -(2**63), 2**64 - 1, 0.1, 2.0, True, None], "é": {"\0": "🚢"}}
     record = memory.remember(
@@ -42,7 +45,7 @@ def test_every_field_comes_back_as_it_was_given(memory):
         Trigger("rm -rf", "literal", intercept=True),
     )
     assert record.evidence == (
-        Evidence(file="a.toml"),
+        Evidence(file="a.toml", hash=HASH_OF_NOTHING),
         Evidence(command="make", expect="ok"),
         Evidence(file="b.rs", quote="fn main"),
     )
