@@ -1,3 +1,4 @@
 //! Pure decisions about who may write what, where.
 
 pub(crate) mod access;
+pub(crate) mod secrets;

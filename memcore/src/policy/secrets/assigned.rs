@@ -1,0 +1,250 @@
+//! Values that are secrets by the name they are given: `password = …`, `Authorization: …`.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+
+use super::{Finding, REDACTION, head, issued, judge, run, starts_word};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Password,
+    Token,
+    Authorization,
+}
+
+const KEYWORDS: &[&str] = &[
+    "password",
+    "passphrase",
+    "passwd",
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "credentials",
+    "credential",
+    "authorization",
+    "auth",
+    "bearer",
+];
+/// Words that make a `key` a secret one.
+const SECRET_KEYS: &[&str] = &[
+    "access",
+    "account",
+    "admin",
+    "api",
+    "app",
+    "auth",
+    "client",
+    "encryption",
+    "license",
+    "master",
+    "private",
+    "role",
+    "secret",
+    "signing",
+    "subscription",
+];
+/// Words that make a `token` a mere position or label.
+const PLAIN_TOKENS: &[&str] = &["continuation", "cursor", "idempotency", "next", "page", "pagination", "sync"];
+/// Words after a keyword that leave it the name of a secret, unlike `count` or `file`.
+const SUFFIXES: &[&str] =
+    &["", "b64", "base", "dev", "hex", "live", "new", "old", "prod", "production", "staging", "test", "value"];
+const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "bot ", "apikey "];
+const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
+
+/// How much of a value is judged, and how far a name or a separator may reach.
+const REACH: usize = 64;
+
+static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
+        .match_kind(MatchKind::LeftmostLongest)
+        .ascii_case_insensitive(true)
+        .build(KEYWORDS)
+        .expect("a few short literals fit any automaton")
+});
+
+struct Name {
+    kind: Kind,
+    keyword: &'static str,
+    range: Range<usize>,
+}
+
+/// What ends a value.
+#[derive(Clone, Copy, PartialEq)]
+enum Closer {
+    Punctuation,
+    Quote(char),
+    EndOfText,
+}
+
+pub(super) fn find(text: &str) -> Vec<Finding> {
+    let mut found: Vec<Finding> = Vec::new();
+    for name in names(text) {
+        if found.last().is_some_and(|last| name.range.end <= last.range.end) {
+            continue;
+        }
+        if let Some((start, closer)) = value_start(text, &name) {
+            found.extend(secret_at(text, start, closer, &name));
+        }
+    }
+    found
+}
+
+pub(super) fn find_in_member(name: &str, value: &str) -> Option<Finding> {
+    let name = names(name).find(|found| found.range.end == name.trim_end().len())?;
+    secret_at(value, value.len() - value.trim_start().len(), Closer::EndOfText, &name)
+}
+
+fn names(text: &str) -> impl Iterator<Item = Name> {
+    SEARCHER.find_iter(text).filter_map(|hit| {
+        let keyword = KEYWORDS[hit.pattern().as_usize()];
+        let before = &text[..hit.start()];
+        let is_word = starts_word(text, hit.start())
+            || (text.as_bytes()[hit.start()].is_ascii_uppercase()
+                && before.ends_with(|c: char| c.is_ascii_lowercase()));
+        let kind = match keyword {
+            "pass" | "auth" | "bearer" if !is_word => return None,
+            "key" if !follows(before, &['_', '-', '.', ' '], SECRET_KEYS) => return None,
+            "token" if follows(before, &['_', '-'], PLAIN_TOKENS) => return None,
+            // On its own, "pass" is more often a verb or a test's result.
+            "pass" if !before.ends_with(|c: char| c == '_' || c == '-' || c.is_ascii_lowercase()) => Kind::Token,
+            "password" | "passphrase" | "passwd" | "pass" | "pwd" => Kind::Password,
+            "authorization" | "bearer" => Kind::Authorization,
+            _ => Kind::Token,
+        };
+        let suffix = run(head(&text[hit.end()..], 16), "_-");
+        let word = suffix.trim_start_matches(['_', '-']);
+        let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
+        (is_number || SUFFIXES.iter().any(|it| it.eq_ignore_ascii_case(word))).then(|| Name {
+            kind,
+            keyword,
+            range: hit.start()..hit.end() + suffix.len(),
+        })
+    })
+}
+
+fn follows(before: &str, joiners: &[char], words: &[&str]) -> bool {
+    let before = before.strip_suffix(joiners).unwrap_or(before).as_bytes();
+    words.iter().any(|word| before[before.len().saturating_sub(word.len())..].eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Where the value given to `name` starts, if it is given one.
+fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
+    let after = head(&text[name.range.end..], REACH);
+    let closed = after.trim_start_matches(['"', '\'', '`', '*', '\\']);
+    let closed = closed.strip_prefix(']').filter(|_| closed.len() < after.len()).unwrap_or(closed);
+    let spaced = closed.trim_start_matches([' ', '\t']);
+    if spaced.starts_with("::") {
+        return None;
+    }
+    let is_spaced = spaced.len() < closed.len();
+    let sign = [":=", "=>", "=", ":", "：", "|", ">"].iter().find_map(|sign| spaced.strip_prefix(sign));
+    let rest = match sign.or_else(|| after_verb(spaced).filter(|_| is_spaced)) {
+        Some(rest) => rest,
+        None if is_spaced
+            && (name.keyword == "bearer"
+                || is_flag(text, name)
+                || (name.kind == Kind::Password && spaced.starts_with(QUOTES))) =>
+        {
+            spaced
+        }
+        None => return None,
+    };
+    let rest = rest.strip_prefix("**").unwrap_or(rest).trim_start_matches([' ', '\t']);
+    let rest = rest.strip_prefix("**").unwrap_or(rest);
+    let quoted = rest.trim_start_matches('\\');
+    let (rest, closer) = match quoted.chars().next() {
+        Some('“') => (&quoted['“'.len_utf8()..], Closer::Quote('”')),
+        Some(quote) if QUOTES.contains(&quote) => (&quoted[quote.len_utf8()..], Closer::Quote(quote)),
+        _ => (rest, Closer::Punctuation),
+    };
+    Some((name.range.end + after.len() - rest.len(), closer))
+}
+
+/// What follows "is", "was set to" or "for the database is".
+fn after_verb(text: &str) -> Option<&str> {
+    const VERBS: &[&str] = &["is", "is:", "was", "now", "set", "changed", "to", "to:"];
+    let mut rest = text;
+    if text.starts_with("for ") || text.starts_with("of ") {
+        let subject = run(text, " -_.@'`");
+        rest = match subject.find(" is") {
+            Some(at) => &text[at + 1..],
+            None => return text[subject.len()..].strip_prefix(": "),
+        };
+    }
+    let before_verbs = rest.len();
+    while let Some((_, tail)) = rest.split_once(' ').filter(|(word, _)| VERBS.contains(word)) {
+        rest = tail;
+    }
+    (rest.len() < before_verbs).then_some(rest)
+}
+
+fn is_flag(text: &str, name: &Name) -> bool {
+    let before = text.as_bytes()[..name.range.start].iter().rev().take(REACH);
+    let length = before.take_while(|byte| byte.is_ascii_lowercase() || **byte == b'-').count();
+    text[name.range.start - length..].starts_with("--")
+}
+
+fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Option<Finding> {
+    let scheme = SCHEMES.iter().find(|it| head(&text[start..], it.len()).eq_ignore_ascii_case(it));
+    start += scheme.map_or(0, |scheme| scheme.len());
+    let rest = &text[start..];
+    let judged = value(head(rest, REACH), closer);
+    let is_cut = rest[judged.len()..].starts_with('…') || rest[judged.len()..].starts_with("...");
+    let is_redacted = head(rest, judged.len() + REDACTION.len()).contains(REDACTION);
+    let is_secret = match name.kind {
+        Kind::Password => judged.len() >= 8 && (judge::is_generated(judged) || judge::is_chosen_password(judged)),
+        Kind::Token | Kind::Authorization => judged.len() >= 12 && judge::is_generated(judged),
+    };
+    if !is_secret || is_cut || is_redacted || judge::is_reference(judged) || judge::is_made_up(judged) {
+        return None;
+    }
+    let mut length = value(rest, closer).len();
+    if name.kind == Kind::Password {
+        length += spaced_tail(&rest[length..], closer);
+    }
+    let rule = match name.kind {
+        Kind::Authorization => "authorization-header",
+        _ if name.keyword == "key" && issued::is_aws_secret(&rest[..length]) => issued::AWS_SECRET,
+        _ => "assigned-secret",
+    };
+    Some(Finding { rule, range: start..start + length })
+}
+
+/// The value that starts `text`, up to its first space.
+fn value(text: &str, closer: Closer) -> &str {
+    let ends_at = |&(at, c): &(usize, char)| {
+        let after = &text[at + c.len_utf8()..];
+        // Accented letters may be part of a password; other scripts follow one without a space.
+        let is_text = c.is_ascii_graphic() || ('À'..='ɏ').contains(&c);
+        let is_escape = c == '\\' && after.starts_with(['n', 'r', 't', '"', '\\']);
+        !is_text
+            || match closer {
+                Closer::EndOfText => false,
+                Closer::Quote(quote) => c == quote || is_escape,
+                Closer::Punctuation => {
+                    let starts_pair = "&;,".contains(c) && after[run(head(after, 32), "_").len()..].starts_with('=');
+                    QUOTES.contains(&c) || is_escape || starts_pair || (c == '<' && after.starts_with('/'))
+                }
+            }
+    };
+    let value = &text[..text.char_indices().find(ends_at).map_or(text.len(), |(at, _)| at)];
+    match closer {
+        Closer::Punctuation => value.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '*', '|']),
+        _ => value,
+    }
+}
+
+/// The length of the rest of a quoted password that has spaces in it.
+fn spaced_tail(text: &str, closer: Closer) -> usize {
+    let line = head(text, REACH).split(['\n', '\\']).next().unwrap_or_default();
+    match closer {
+        Closer::Quote(quote) => line.find(quote).unwrap_or(0),
+        Closer::EndOfText if line == text => line.trim_end().len(),
+        _ => 0,
+    }
+}
