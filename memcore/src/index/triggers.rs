@@ -60,18 +60,22 @@ pub(super) fn anchor(trigger: &Trigger) -> Term {
 pub(crate) struct Occasion<'a> {
     text: String,
     files: &'a [String],
+    folded_files: Vec<String>,
 }
 
 impl<'a> Occasion<'a> {
     pub(crate) fn new(text: &str, files: &'a [String]) -> Self {
-        Self { text: folded(text), files }
+        Self { text: folded(text), files, folded_files: files.iter().map(|file| folded(file)).collect() }
     }
 
     /// The anchors of every trigger that could fire.
     pub(crate) fn anchors(&self) -> Vec<Term> {
-        let words: Vec<_> = words(&self.text).collect();
-        let mut anchors: BTreeSet<_> = words.iter().chain([&ALWAYS]).map(|word| Term::anchor(word)).collect();
-        anchors.extend(words.windows(2).map(|pair| Term::anchor(&pair.join(" "))));
+        let mut anchors = BTreeSet::from([Term::anchor(ALWAYS)]);
+        for text in [&self.text].into_iter().chain(&self.folded_files) {
+            let words: Vec<_> = words(text).collect();
+            anchors.extend(words.iter().map(|word| Term::anchor(word)));
+            anchors.extend(words.windows(2).map(|pair| Term::anchor(&pair.join(" "))));
+        }
         for file in self.files {
             anchors.extend(file.split('/').map(|name| Term::anchor(&format!("/{name}"))));
             anchors.extend(file.rsplit_once('.').map(|(_, end)| Term::anchor(&format!(".{end}"))));
@@ -97,6 +101,14 @@ impl<'a> Occasion<'a> {
             for hit in search.map_err(|cause| too_many(&cause))?.find_overlapping_iter(&self.text) {
                 found[hit.pattern()] |= self.is_boundary(hit.start()) && self.is_boundary(hit.end());
             }
+            // A literal may name a file: its whole path, or the end of it from some folder on.
+            for file in &self.folded_files {
+                for end in file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()]) {
+                    if let Ok(position) = distinct.binary_search_by(|pattern| pattern.as_str().cmp(end)) {
+                        found[position] = true;
+                    }
+                }
+            }
             for (index, pattern) in literals.iter().zip(&patterns) {
                 fired[*index] = distinct.binary_search(&pattern).is_ok_and(|position| found[position]);
             }
@@ -108,6 +120,12 @@ impl<'a> Occasion<'a> {
             let set = globset::GlobSet::new(compiled).map_err(|cause| too_many(&cause))?;
             for position in self.files.iter().flat_map(|file| set.matches(file)) {
                 fired[globs[position]] = true;
+            }
+            // One that ends in a fixed name also takes in a folder of that name.
+            let folders = self.files.iter().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..at]));
+            for index in folders.flat_map(|folder| set.matches(folder)).map(|position| globs[position]) {
+                fired[index] |=
+                    triggers[index].pattern.rsplit('/').next().is_some_and(|name| !name.contains(GLOB_SYNTAX));
             }
         }
         Ok(fired)

@@ -28,8 +28,18 @@ pub(crate) fn briefing(view: &View<'_>, actor: &Actor, shown: &mut Shown, budget
     let addresses = |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
         list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
     };
-    let mut briefing =
-        Briefing { view, actor, shown, page, delivery: Delivery::default(), passed: HashSet::new(), gone: 0, most };
+    let label_bytes = page.room.bytes / 2;
+    let mut briefing = Briefing {
+        view,
+        actor,
+        shown,
+        page,
+        delivery: Delivery::default(),
+        passed: HashSet::new(),
+        gone: 0,
+        most,
+        label_bytes,
+    };
     let mut troubled = briefing.load(&addresses(&watched, &|_| true))?;
     troubled.retain(|(found, freshness)| found.record.divergent() || freshness.needs_attention());
     let troubled: Vec<_> = troubled.iter().map(|(found, _)| (found.slot, found.seq)).collect();
@@ -62,6 +72,7 @@ struct Briefing<'a> {
     passed: HashSet<Address>,
     gone: usize,
     most: usize,
+    label_bytes: usize,
 }
 
 impl Briefing<'_> {
@@ -81,7 +92,7 @@ impl Briefing<'_> {
         for batch in unlisted.chunks(BATCH) {
             for (found, freshness) in self.load(batch)? {
                 let record = &found.record;
-                let label = fence::label(record, &freshness, self.view.now);
+                let label = fence::label(record, &freshness, self.view.now, self.label_bytes);
                 let chars =
                     HEADLINE_CHARS.min(self.page.room.bytes.saturating_sub(label.len() + heading.len()) / 2).max(24);
                 let headline = headline(record, chars);

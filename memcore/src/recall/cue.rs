@@ -1,6 +1,6 @@
 //! What a feed is asked about.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -71,8 +71,18 @@ impl Cue {
 }
 
 fn relative(file: &Path, root: Option<&Path>) -> String {
-    let file = root.and_then(|root| file.strip_prefix(root).ok()).unwrap_or(file);
-    file.to_string_lossy().replace('\\', "/").trim_start_matches("./").to_owned()
+    let spelled = file.to_string_lossy().replace('\\', "/");
+    let mut plain = PathBuf::new();
+    for component in Path::new(&spelled).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    let file = root.and_then(|root| plain.strip_prefix(root).ok()).unwrap_or(&plain);
+    let folder_mark = if spelled.ends_with('/') && file.file_name().is_some() { "/" } else { "" };
+    file.to_string_lossy().replace('\\', "/") + folder_mark
 }
 
 impl From<&str> for Cue {

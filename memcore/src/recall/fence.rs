@@ -6,6 +6,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
+use super::excerpt::{Excerpt, Focus, start_of};
 use super::{Budget, Freshness, Hit};
 use crate::model::{Evidence, Record, Timestamp, frontmatter, one_line, printable};
 
@@ -14,6 +15,7 @@ pub(super) const OPEN: &str =
 pub(super) const CLOSE: &str = "</memory>";
 
 const NAME_CHARS: usize = 120;
+const SHORT_NAME_CHARS: usize = 12;
 const REMARK_CHARS: usize = 300;
 /// A text up to this long is shown whole, and a longer one by its best passage.
 const WHOLE_BYTES: usize = 1500;
@@ -25,7 +27,8 @@ fn defused(text: &str) -> String {
     let mut pieces = text.split('<');
     let mut out = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let tag = piece.trim_start_matches(|c: char| c.is_whitespace() || !c.is_ascii());
+        // A soft hyphen or a joiner within a name does not stop a model from reading it.
+        let tag: String = piece.chars().filter(char::is_ascii).skip_while(|c| c.is_whitespace()).take(16).collect();
         let is_named = |name: &&str| tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
         out += if tag.starts_with(['/', '|']) || HOST_TAGS.iter().any(is_named) { "&lt;" } else { "<" };
         out += piece;
@@ -48,67 +51,97 @@ fn age(span: Duration) -> String {
     unit.map_or("just now".to_owned(), |(seconds, letter)| format!("{}{letter} ago", span.as_secs() / seconds))
 }
 
-pub(super) fn label(record: &Record, freshness: &Freshness, now: Timestamp) -> String {
-    let author = record.author();
-    let mut label = format!("[{} {}", record.id().short(), record.scope().kind());
-    if !record.has_derived_path() {
-        let _ = write!(label, " {}", name(record.path()));
-    }
-    let _ = write!(
-        label,
-        " by {}, {}, {}",
-        name(author.agent.as_ref().unwrap_or(&author.user)),
-        age(now.since(record.at())),
-        freshness.state
-    );
-    if freshness.needs_attention() {
-        let _ = write!(label, ": {}", inline(&freshness.reason, REMARK_CHARS));
-    }
-    for (applies, mark) in [(record.divergent(), ", divergent"), (record.untrusted(), ", untrusted")] {
-        label += if applies { mark } else { "" };
-    }
-    label + "]"
+/// One that would take over `most_bytes` does without its path and reason, and shortens its author.
+pub(super) fn label(record: &Record, freshness: &Freshness, now: Timestamp, most_bytes: usize) -> String {
+    let spell = |is_full: bool| {
+        let author = record.author().agent.as_ref().unwrap_or(&record.author().user);
+        let mut label = format!("[{} {}", record.id().short(), record.scope().kind());
+        if is_full && !record.has_derived_path() {
+            let _ = write!(label, " {}", name(record.path()));
+        }
+        let author = name(&one_line(author, if is_full { NAME_CHARS } else { SHORT_NAME_CHARS }));
+        let _ = write!(label, " by {author}, {}, {}", age(now.since(record.at())), freshness.state);
+        if is_full && freshness.needs_attention() {
+            let _ = write!(label, ": {}", inline(&freshness.reason, REMARK_CHARS));
+        }
+        for (applies, mark) in [(record.divergent(), ", divergent"), (record.untrusted(), ", untrusted")] {
+            label += if applies { mark } else { "" };
+        }
+        label + "]"
+    };
+    Some(spell(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| spell(false))
 }
 
 /// A record's label and text, cut to fit `room`.
-pub(super) fn block(record: &Record, freshness: &Freshness, passage: &str, now: Timestamp, room: Budget) -> String {
+pub(super) fn block(
+    record: &Record,
+    freshness: &Freshness,
+    excerpt: Excerpt<'_>,
+    now: Timestamp,
+    room: Budget,
+) -> String {
     const EXCERPT: &str = "This is an excerpt; read the record for the rest.\n";
-    let mut head = label(record, freshness, now) + "\n";
-    for evidence in record.evidence() {
-        if let Evidence::Command { command, expect } = evidence {
-            let expectation = if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
-            let line = format!("To check it, run `{}`{expectation}.\n", defused(&one_line(command, REMARK_CHARS)));
-            if head.len() + line.len() < room.bytes / 2 && head.lines().count() < room.lines / 2 {
-                head += &line;
-            }
+    let mut head = label(record, freshness, now, room.bytes / 2) + "\n";
+    // These lines speak in our voice, which an untrusted writer must not borrow.
+    for line in record.evidence().iter().filter(|_| !record.untrusted()).filter_map(how_to_check) {
+        if head.len() + line.len() < room.bytes / 2 && head.lines().count() < room.lines / 2 {
+            head += &line;
         }
     }
+    let room = Budget::new(room.lines.saturating_sub(head.lines().count()), room.bytes.saturating_sub(head.len()));
 
     let body = frontmatter::body(record.text()).trim();
-    let shown = if body.len() <= WHOLE_BYTES { body } else { passage };
+    let shown = if body.len() <= WHOLE_BYTES { body } else { excerpt.passage };
     let summary = record.summary().filter(|summary| !shown.contains(summary));
-    let text = defused(&summary.into_iter().chain([shown]).collect::<Vec<_>>().join("\n"));
-    let mut is_whole = shown.len() == body.len();
-    let mut bytes = room.bytes.saturating_sub(head.len() + EXCERPT.len());
+    let text = summary.into_iter().chain([shown]).collect::<Vec<_>>().join("\n");
+    if shown.len() == body.len()
+        && let (whole, true) = quote(&text, room)
+    {
+        return head + &whole;
+    }
+    let room = Budget::new(room.lines.saturating_sub(1), room.bytes.saturating_sub(EXCERPT.len()));
+    let (opening, is_complete) = quote(&text, room);
+    let crux = if is_complete { None } else { excerpt.crux() };
+    let missed = crux.filter(|(crux, _)| !opening.contains(&defused(crux)));
+    head + &missed.map_or(opening, |(_, onwards)| quote(onwards, room).0) + EXCERPT
+}
+
+/// As much of the text as fits, as quoted lines, and whether that is all of it.
+fn quote(text: &str, room: Budget) -> (String, bool) {
+    let (text, mut quoted) = (defused(text), String::new());
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
-    for line in lines.by_ref().take(room.lines.saturating_sub(head.lines().count() + 1)) {
-        let fitting =
-            (0..=line.len().min(bytes.saturating_sub(3))).rev().find(|end| line.is_char_boundary(*end)).unwrap_or(0);
-        if fitting > 0 {
-            let _ = writeln!(head, "> {}", &line[..fitting]);
-            bytes -= fitting + 3;
+    for line in lines.by_ref().take(room.lines) {
+        let fitting = start_of(line, room.bytes.saturating_sub(quoted.len() + "> \n".len()));
+        if !fitting.is_empty() {
+            let _ = writeln!(quoted, "> {fitting}");
         }
-        if fitting < line.len() {
-            is_whole = false;
-            break;
+        if fitting.len() < line.len() {
+            return (quoted, false);
         }
     }
-    if is_whole && lines.next().is_none() { head } else { head + EXCERPT }
+    (quoted, lines.next().is_none())
+}
+
+fn how_to_check(evidence: &Evidence) -> Option<String> {
+    let Evidence::Command { command, expect } = evidence else { return None };
+    let command = command.trim();
+    // Cut short or joined into one line, it would be another command.
+    if command.contains('\n') || command.chars().count() > REMARK_CHARS {
+        return Some("To check it, read the record for its command.\n".to_owned());
+    }
+    let longest_run = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (ticks, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    let expectation = if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
+    Some(format!("To check it, run {ticks}{pad}{}{pad}{ticks}{expectation}.\n", defused(command)))
+}
+
+fn excerpt(hit: &Hit) -> Excerpt<'_> {
+    Excerpt { passage: &hit.passage, focus: Focus::Terms(&hit.terms) }
 }
 
 /// Hits as fenced text, for a model that asked for them.
 pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
     let room = Budget::new(60, 2 * WHOLE_BYTES);
-    let blocks: String = hits.iter().map(|hit| block(&hit.record, &hit.freshness, &hit.passage, now, room)).collect();
+    let blocks: String = hits.iter().map(|hit| block(&hit.record, &hit.freshness, excerpt(hit), now, room)).collect();
     if blocks.is_empty() { blocks } else { format!("{OPEN}{blocks}{CLOSE}") }
 }

@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::excerpt::{Excerpt, Focus};
 use super::freshness::{Freshness, freshness};
 use super::query;
 use super::rank::{Matches, Scored, Search, rank_weight, take_best};
-use crate::index::passages;
 use crate::index::triggers::Occasion;
+use crate::index::{passages, tokens};
 use crate::ledger::{Actor, Address, Found, View};
 use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
 
@@ -77,6 +78,8 @@ pub struct Hit {
     pub freshness: Freshness,
     /// Whether its fact has other sides in this view. They follow it.
     pub divergent: bool,
+    #[serde(skip)]
+    pub(super) terms: Vec<String>,
 }
 
 /// A hit whose freshness is not yet known.
@@ -85,13 +88,19 @@ pub(super) struct Candidate {
     pub(super) score: f32,
     pub(super) why: String,
     pub(super) passage: usize,
+    /// The terms that matched its text as it is now.
+    terms: Vec<String>,
     /// Whether a trigger that intercepts has fired.
     pub(super) intercepts: bool,
 }
 
 impl Candidate {
     fn bare(found: Found, score: f32, why: String) -> Self {
-        Self { found, score, why, passage: 0, intercepts: false }
+        Self { found, score, why, passage: 0, terms: Vec::new(), intercepts: false }
+    }
+
+    pub(super) fn excerpt(&self) -> Excerpt<'_> {
+        Excerpt { passage: self.passage(), focus: Focus::Terms(&self.terms) }
     }
 
     pub(super) fn passage(&self) -> &str {
@@ -143,7 +152,8 @@ impl<'a> Collector<'a> {
         for (found, (address, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
             let passage = by_address.get(address).map_or(0, |scored| self.search.passage(scored.unit));
             let why = format!("has the trigger {:?}", trigger.pattern);
-            self.add(Candidate { found, score: score(address), why, passage, intercepts: trigger.intercept })?;
+            let terms = tokens::terms(&trigger.pattern);
+            self.add(Candidate { found, score: score(address), why, passage, terms, intercepts: trigger.intercept })?;
         }
         Ok(())
     }
@@ -151,9 +161,11 @@ impl<'a> Collector<'a> {
     pub(super) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
         let addresses: Vec<_> = scored.iter().map(|scored| self.search.address(scored.unit)).collect();
         for (found, scored) in self.view.load(&addresses)?.into_iter().zip(scored) {
-            let why = self.why(&self.search.matches(scored.unit));
+            let matches = self.search.matches(scored.unit);
+            let why = self.why(&matches);
             self.add(Candidate {
                 passage: self.search.passage(scored.unit),
+                terms: matches.current.iter().map(|term| self.search.terms[*term].term.clone()).collect(),
                 ..Candidate::bare(found, scored.score, why)
             })?;
         }
@@ -207,6 +219,7 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
         record: candidate.found.record,
         score: f64::from(candidate.score),
         why: candidate.why,
+        terms: candidate.terms,
         freshness,
     };
     Ok(candidates.into_iter().zip(freshness).map(hit).collect())

@@ -17,6 +17,8 @@ pub(super) struct Gist {
     pub(super) words: BTreeSet<String>,
     numbers: BTreeSet<String>,
     negations: usize,
+    /// The words and the numbers, each as they come.
+    order: (Vec<String>, Vec<String>),
 }
 
 impl Gist {
@@ -32,12 +34,13 @@ impl Gist {
             !term.contains(|c: char| c.is_ascii_digit() || CJK_NEGATIONS.contains(&c))
                 && ![&NEGATIONS[..], &NUMBER_WORDS, &EMPHASIS].iter().any(|list| list.contains(&term.as_str()))
         };
+        let words: Vec<_> = tokens::terms(&text).into_iter().filter(is_about).collect();
+        let numbers: Vec<_> =
+            digits.chain(plain_words().filter(|word| NUMBER_WORDS.contains(word))).map(str::to_owned).collect();
         Self {
-            words: tokens::terms(&text).into_iter().filter(is_about).collect(),
-            numbers: digits
-                .chain(plain_words().filter(|word| NUMBER_WORDS.contains(word)))
-                .map(str::to_owned)
-                .collect(),
+            words: words.iter().cloned().collect(),
+            numbers: numbers.iter().cloned().collect(),
+            order: (words, numbers),
             negations: plain_words().filter(is_negation).count() + text.matches(CJK_NEGATIONS).count(),
         }
     }
@@ -59,7 +62,9 @@ impl Gist {
 
     /// How two texts on one subject disagree, if they seem to.
     pub(super) fn disagreement(&self, other: &Self) -> Option<&'static str> {
-        if !self.numbers.is_subset(&other.numbers) && !other.numbers.is_subset(&self.numbers) {
+        let ((words, numbers), (their_words, their_numbers)) = (&self.order, &other.order);
+        let are_swapped = words == their_words && numbers.len() == their_numbers.len() && numbers != their_numbers;
+        if are_swapped || !(self.numbers.is_subset(&other.numbers) || other.numbers.is_subset(&self.numbers)) {
             Some("a number")
         } else {
             (self.negations % 2 != other.negations % 2).then_some("a negation")

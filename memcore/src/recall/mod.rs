@@ -5,6 +5,7 @@ mod briefing;
 mod cue;
 mod delivery;
 mod duplicates;
+mod excerpt;
 mod fence;
 mod freshness;
 mod hits;

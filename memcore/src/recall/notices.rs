@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::fence;
-use super::shown::{self, Entry, Shown, WARNED};
+use super::shown::{self, Entry, READ, Shown, WARNED};
 use crate::ledger::{Found, View};
 use crate::model::{Record, RecordId, Result, Status, Timestamp};
 
@@ -52,6 +52,8 @@ pub(super) struct Owed {
     pub(super) notice: Notice,
     /// The notice in words. It never repeats the old text.
     pub(super) line: String,
+    /// The same for when the records do not fit: it only names the first.
+    pub(super) short_line: String,
     pub(super) old: Option<Record>,
     pub(super) records: Vec<Found>,
 }
@@ -69,8 +71,12 @@ impl Owed {
             NoticeKind::Contested => "is now contested. Check before relying on it:",
         };
         let line = format!("Correction: {shown}{path}, shown earlier, {news}\n");
+        let pointer =
+            records.first().map_or_else(String::new, |found| format!(" Read record {}.", found.record.id().short()));
+        let short_line = format!("Correction: {shown}, shown earlier, is now {}.{pointer}\n", kind.as_str());
         Self {
             entry,
+            short_line,
             notice: Notice { kind, shown, current: records.first().map(|found| found.record.clone()) },
             line,
             old: old.cloned(),
@@ -91,6 +97,10 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
     for ((entry, address), glance) in entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?) {
         match glance.filter(|glance| entry.is(glance.id)) {
             Some(glance) if glance.is_live && (!glance.is_contested || entry.marks & WARNED != 0) => {
+                if !glance.is_contested && entry.marks & WARNED != 0 {
+                    // That doubt is settled, so another would be news.
+                    shown.entries.iter_mut().filter(|kept| **kept == entry).for_each(|kept| kept.marks &= !WARNED);
+                }
                 until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
             }
             Some(_) => owed.extend(follow(view, shown, entry, view.load_one(*address)?)?),
@@ -109,13 +119,18 @@ fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Resul
         current.insert(0, old);
         return Ok(Some(Owed::new(entry, NoticeKind::Contested, Some(&record), current)));
     }
-    let is_known = |found: &Found| found.record.text() == record.text() || shown.marks(found.record.id()).is_some();
+    let says_the_same = |found: &Found| {
+        found.record.text() == record.text()
+            && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
+    };
+    // A line in a briefing may leave out the very thing that changed.
+    let is_known = |found: &Found| says_the_same(found) || shown.marks(found.record.id()).unwrap_or(0) & READ != 0;
     let kind = match (&current[..], record.status()) {
         ([], Status::Expired) => NoticeKind::Expired,
         ([], _) => NoticeKind::Forgotten,
         (successors, _) if successors.iter().all(is_known) => {
             shown.entries.retain(|kept| *kept != entry);
-            for same in successors.iter().filter(|found| found.record.text() == record.text()) {
+            for same in successors.iter().filter(|found| says_the_same(found)) {
                 shown.add(view, same, entry.marks);
             }
             return Ok(None);

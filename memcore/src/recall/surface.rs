@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::delivery::Page;
+use super::excerpt::{Excerpt, Focus};
 use super::freshness::freshness;
 use super::hits::{Candidate, Collector};
 use super::notices::{self, Owed};
 use super::query::{self, QueryTerm};
 use super::rank::{Scored, Search, rank_weight, take_best};
-use super::shown::{INTERCEPTED, READ, Shown, warning_mark};
-use super::{Budget, Cue, Delivery, fence};
+use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
+use super::{Budget, Cue, Delivery, NoticeKind, fence};
 use crate::index::passages;
 use crate::index::triggers::Occasion;
 use crate::index::words::Register;
@@ -130,7 +131,7 @@ pub(crate) fn surface(view: &View<'_>, actor: &Actor, shown: &mut Shown, cue: &C
         let (is_read, pauses) =
             (delivering.shown.marks(id).unwrap_or(0) & READ != 0, pauses(candidate, delivering.shown));
         if (pauses || !is_read)
-            && (just_shown.contains(&id) || delivering.records("", &[(&candidate.found, candidate.passage())])?)
+            && (just_shown.contains(&id) || delivering.records("", &[(&candidate.found, candidate.excerpt())])?)
         {
             delivering.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             delivering.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
@@ -155,7 +156,19 @@ impl Delivering<'_> {
         let records: Vec<_> =
             owed.records.iter().filter(is_new).map(|found| (found, first_change(found, owed.old.as_ref()))).collect();
         let was_kept = owed.records.iter().any(|found| owed.entry.is(found.record.id()));
-        if self.records(&owed.line, &records)? {
+        let mut line = owed.line;
+        for found in owed.records.iter().filter(|found| !is_new(found)) {
+            line += &format!("Record {}, above.\n", found.record.id().short());
+        }
+        let mut is_given = self.records(&line, &records)?;
+        // What does not fit an empty page never will.
+        if !is_given && self.page.is_empty() && self.page.add(&owed.short_line) {
+            is_given = true;
+            self.delivery.omitted -= 1;
+            let warned = if owed.notice.kind == NoticeKind::Contested { WARNED } else { 0 };
+            owed.records.iter().for_each(|found| self.shown.add(self.view, found, warned));
+        }
+        if is_given {
             self.shown.entries.retain(|entry| was_kept || *entry != owed.entry);
             self.delivery.notices.push(owed.notice);
         }
@@ -163,7 +176,7 @@ impl Delivering<'_> {
     }
 
     /// Shows `line` and the records, each with its passage, if all fit.
-    fn records(&mut self, line: &str, records: &[(&Found, &str)]) -> Result<bool> {
+    fn records(&mut self, line: &str, records: &[(&Found, Excerpt<'_>)]) -> Result<bool> {
         let freshness = freshness(self.view, self.actor, &records.iter().map(|(found, _)| *found).collect::<Vec<_>>())?;
         let (left, count) = (self.page.room, records.len().max(1));
         let room = Budget::new(
@@ -173,7 +186,7 @@ impl Delivering<'_> {
         let blocks: Vec<_> = records
             .iter()
             .zip(&freshness)
-            .map(|((found, passage), freshness)| fence::block(&found.record, freshness, passage, self.view.now, room))
+            .map(|((found, excerpt), freshness)| fence::block(&found.record, freshness, *excerpt, self.view.now, room))
             .collect();
         // A label alone is not worth showing while the record could come whole next time.
         let is_worthwhile = self.page.is_empty() || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
@@ -190,11 +203,13 @@ impl Delivering<'_> {
 }
 
 /// The passage with the first line that the old text did not have.
-fn first_change<'a>(found: &'a Found, old: Option<&Record>) -> &'a str {
-    let old_lines: HashSet<_> = old.map_or("", Record::text).lines().collect();
+fn first_change<'a>(found: &'a Found, old: Option<&'a Record>) -> Excerpt<'a> {
+    let old = old.map_or("", Record::text);
+    // Passages may end within a line, so the old text is divided in the same way.
+    let old_lines: HashSet<_> = old.lines().chain(passages::split(old).into_iter().flat_map(str::lines)).collect();
     let passages = passages::split(found.record.text());
     let changed = passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
-    changed.or(passages.first()).copied().unwrap_or_default().trim()
+    Excerpt { passage: changed.or(passages.first()).copied().unwrap_or_default().trim(), focus: Focus::ChangeFrom(old) }
 }
 
 /// Why the cue would or would not surface a record.

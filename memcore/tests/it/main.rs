@@ -3,6 +3,7 @@
 mod bad_input;
 mod child;
 mod concurrency;
+mod delivery;
 mod export;
 mod import;
 mod non_interference;
