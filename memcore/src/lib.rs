@@ -40,13 +40,18 @@ mod api;
 mod markdown;
 mod tool;
 
-pub use api::{Feed, Memory, Past, Store, StoreOptions, Transaction};
-pub use ledger::Promotion;
+pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
+pub use ledger::operator::{
+    EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
+};
+pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms, diff};
 pub use markdown::{ExportReport, ImportReport, Skipped};
 pub use model::{
-    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, Id, Identity, Ids, Origin, Record,
-    RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
+    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids, Origin,
+    Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits,
+    printable,
 };
+pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
 pub use recall::{
     Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice, NoticeKind, Query,
 };

@@ -4,13 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Past, Store, Transaction};
-use crate::ledger::{Actor, Promotion, Request, View, gate};
+use crate::ledger::{Actor, Promotion, Request, View, gate, proposals};
 use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
 
 /// One identity's view of a [`Store`]. Nothing written outside the view changes anything it returns.
 ///
 /// Each call is one transaction, and a write has been synced when it returns. Cloning is cheap, and
 /// a handle may be shared between threads.
+///
+/// Where a scope is under review, or the write is untrusted, a write may return a record whose status is
+/// [`Proposed`](crate::Status::Proposed). It is `Denied` in a read-only scope, and `SecretDetected` if it holds a credential.
 ///
 /// Any call may fail with `Busy`, `Corrupt` or `Storage`, and any write with `OutcomeUnknown`.
 #[derive(Clone)]
@@ -70,7 +73,7 @@ impl Memory {
         self.submit(&Request::Forget(ids.into(), scope.into()))
     }
 
-    /// Removes an overlay, so that what it hid is seen again.
+    /// Removes an overlay, so that what it hid is seen again, or takes back a proposal.
     ///
     /// # Errors
     /// `InvalidInput` if the record overlays nothing. `Conflict` if it has been replaced.
@@ -93,7 +96,7 @@ impl Memory {
     /// # Errors
     /// `NotFound` if it is outside the view, exactly as if it had never existed.
     pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
-        self.look(|view| Ok(view.get(&id.into())?.record))
+        self.look(|view| proposals::get_or_proposed(&view, &self.actor.caller.author, &id.into()))
     }
 
     /// The live record at a path: in `scope`, or else in the narrowest scope that shows one.

@@ -1,15 +1,19 @@
 //! The handles that programs hold.
 
+mod admin;
 mod feed;
 mod memory;
 mod past;
 mod recall;
+mod sharing;
 mod store;
 mod transaction;
 
+pub use admin::Admin;
 pub use feed::Feed;
 pub use memory::Memory;
 pub use past::Past;
+pub use sharing::Visit;
 pub(crate) use store::unpanicking;
 pub use store::{Store, StoreOptions};
 pub use transaction::Transaction;

@@ -30,6 +30,6 @@ impl Past<'_> {
     }
 
     fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
-        self.memory.look(|view| read(view.as_of(Some(self.time))))
+        self.memory.look(|view| read(view.rewound(Some(self.time))))
     }
 }

@@ -28,6 +28,14 @@ impl Memory {
         self.look(|view| recall::freshness_of(&view, &self.actor, &id.into()))
     }
 
+    /// The live records that are stale, due for a recheck or divergent, newest first.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn needing_attention(&self) -> Result<Vec<(Record, Freshness)>> {
+        self.look(|view| recall::needing_attention(&view, &self.actor))
+    }
+
     /// Says that a record was checked and holds, with its cited files as they are now.
     ///
     /// # Errors

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Memory;
-use crate::ledger::{Actor, Clock, Commit};
+use crate::ledger::{Actor, Clock, Commit, Seed};
 use crate::model::{Caller, Error, Identity, Result, Timestamp, limits};
 use crate::storage::{Patience, Reader, RedbStorage, Snapshot, Storage, catch_panic};
 
@@ -171,6 +171,23 @@ impl Store {
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
         unpanicking(|| Commit::run(&*self.0.storage, &self.0.options.clock, |commit| unpanicking(|| work(commit))))
+    }
+
+    /// As [`Self::write`], or for a dry run the same evaluation on a snapshot, which stores nothing.
+    pub(crate) fn write_unless<T>(
+        &self,
+        dry_run: bool,
+        mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if dry_run {
+            self.read(|rows| work(&mut Commit::new(rows, self.now(), Seed::new()?)))
+        } else {
+            self.write(work)
+        }
+    }
+
+    pub(crate) fn storage(&self) -> &dyn Storage {
+        &*self.0.storage
     }
 }
 

@@ -8,7 +8,7 @@ use std::fmt;
 
 use super::Memory;
 use super::store::unpanicking;
-use crate::ledger::{Actor, Commit, Promotion, Request, Seed, View, gate};
+use crate::ledger::{Actor, Commit, Promotion, Request, Seed, View, gate, proposals};
 use crate::model::{
     Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Status, Timestamp, limits,
     quoted,
@@ -51,7 +51,7 @@ enum Call {
 impl Call {
     fn run(&self, commit: &mut Commit<'_>, actor: &Actor) -> Result<Record> {
         match self {
-            Self::Get(id) => Ok(commit.view(&actor.places)?.get(id)?.record),
+            Self::Get(id) => proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id),
             Self::Read(path, scope) => commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?),
             Self::Write(request, seed) => {
                 commit.seed = *seed;

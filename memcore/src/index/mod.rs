@@ -5,6 +5,7 @@
 //! merged as they pile up.
 
 mod block;
+mod digest;
 mod document;
 mod layout;
 pub(crate) mod passages;
@@ -15,6 +16,7 @@ pub(crate) mod words;
 mod writer;
 
 pub(crate) use block::{Posting, Term};
+pub(crate) use digest::digest;
 pub(crate) use layout::Unit;
 pub(crate) use reader::{Corpus, record_counts};
 pub(crate) use writer::{fold, replace};

@@ -119,14 +119,10 @@ impl<'a> Commit<'a> {
 
         let (seq, previous) =
             before.as_ref().map_or_else(|| (1, log::genesis(&place.scope)), |state| (state.entries + 1, state.hash));
+        let changed = before.and_then(|state| state.changed);
         let link = Link::after(&previous, Entry { time: self.time, actor: actor.clone(), action });
-        let state = State {
-            scope: place.scope.clone(),
-            entries: seq,
-            hash: link.hash,
-            committed: self.time,
-            changed: Some(link.hash),
-        };
+        let changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
+        let state = State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed: self.time, changed };
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
         if let Some(version) = version {

@@ -3,6 +3,7 @@
 use super::Place;
 use super::agenda::{Entries, Topic};
 use super::checks::Check;
+use super::grants::GrantRow;
 use super::log::{Action, Claim, Entry};
 use super::tables::{self, Head, PathRow, Seq, Standing};
 use crate::index;
@@ -24,9 +25,14 @@ pub(super) fn apply(
             }
             derive.wrote(version.ok_or_else(|| tables::missing("a record"))?, heads)
         }
-        Action::Withdrew { facts, .. } => derive.withdrew(entry, facts),
+        Action::Withdrew { facts, .. } => derive.end(entry, facts, Standing::Withdrawn),
+        Action::Erased { facts, .. } => derive.end(entry, facts, Standing::Forgotten),
         Action::Checked { fact, holds, .. } => {
             derive.checked(fact, Check { entry: seq, time: entry.time, holds: *holds, by: entry.actor.clone() })
+        }
+        other => {
+            derive.settings(entry, other);
+            Ok(())
         }
     }
 }
@@ -111,12 +117,32 @@ impl Derive<'_, '_> {
         Ok(())
     }
 
-    fn withdrew(&mut self, entry: &Entry, facts: &[FactId]) -> Result<()> {
+    /// The entries that set or clear one row.
+    fn settings(&mut self, entry: &Entry, action: &Action) {
+        let partition = self.place.partition;
+        match action {
+            Action::Unchecked { fact } => self.rows.delete(partition.check_key(fact)),
+            Action::Ruled { policy } => self.rows.put(partition.policy_key(), policy),
+            Action::Granted { grant, to, expires } => {
+                self.rows.put(
+                    partition.grant_key(grant),
+                    &GrantRow { entry: self.seq, to: to.clone(), by: entry.actor.clone(), expires: *expires },
+                );
+            }
+            Action::Revoked { grant } => self.rows.delete(partition.grant_key(grant)),
+            Action::Invited { grant, scope } => self.rows.put(partition.invitation_key(grant), scope),
+            _ => {}
+        }
+    }
+
+    /// Ends facts without writing a record.
+    fn end(&mut self, entry: &Entry, facts: &[FactId], standing: Standing) -> Result<()> {
         for fact in facts {
-            let old = self.retire(fact)?.ok_or_else(|| tables::missing("a withdrawn fact"))?;
+            let Some(old) = self.retire(fact)? else { continue };
+            let standing = if old.is_present() { standing } else { Standing::Withdrawn };
             self.rows.put(
                 self.place.partition.head_key(fact),
-                &Head { entry: self.seq, since: entry.time, standing: Standing::Withdrawn, ..old },
+                &Head { entry: self.seq, since: entry.time, standing, ..old },
             );
         }
         self.finish(None)

@@ -1,9 +1,10 @@
 //! The one way in. Every write, from every interface, becomes a plan and passes [`admit`].
 
 use super::plan::Plan;
+use super::rules::Policies;
 use super::view::{Address, Found};
-use super::{Actor, Commit, Promotion, checks, correct, promote};
-use crate::model::{Draft, Error, Id, Ids, Record, Result, ScopeKind, limits};
+use super::{Actor, Commit, Promotion, Seed, View, checks, correct, promote, proposals, screen};
+use crate::model::{Draft, Error, ErrorKind, Id, Ids, Record, Result, ScopeKind, limits};
 
 /// A write as a caller asks for it.
 #[derive(Clone, Debug)]
@@ -22,6 +23,36 @@ impl Request {
         match self {
             Self::Remember(draft) | Self::Supersede(_, draft) => draft.text.len(),
             _ => 0,
+        }
+    }
+
+    fn ids(&self) -> &[Id] {
+        match self {
+            Self::Remember(_) => &[],
+            Self::Supersede(ids, _) | Self::Forget(ids, _) => &ids.0,
+            Self::Withdraw(id) | Self::Promote(id, _) | Self::Check(id, _) => std::slice::from_ref(id),
+        }
+    }
+
+    fn plan(&self, view: &View<'_>, actor: &Actor, seed: &mut Seed) -> Result<Planned> {
+        match self {
+            Self::Remember(draft) => correct::remember(view, actor, seed, draft),
+            Self::Supersede(ids, draft) => correct::replace(view, actor, seed, ids, Some(draft), draft.scope),
+            Self::Forget(ids, scope) => correct::replace(view, actor, seed, ids, None, *scope),
+            Self::Withdraw(id) => correct::withdraw(view, id),
+            Self::Promote(id, promotion) => promote::promote(view, actor, seed, id, promotion),
+            Self::Check(id, reason) => checks::check(view, actor, id, reason.as_deref()),
+        }
+    }
+
+    /// The same request with the text that the gate has redacted, if it has.
+    fn redacted(&self, plan: &Plan) -> Option<Self> {
+        let text = &plan.writes().next()?.content.as_ref()?.text;
+        let with_text = |draft: &Draft| (draft.text != *text).then(|| Draft { text: text.clone(), ..draft.clone() });
+        match self {
+            Self::Remember(draft) => with_text(draft).map(Self::Remember),
+            Self::Supersede(ids, draft) => with_text(draft).map(|draft| Self::Supersede(ids.clone(), draft)),
+            _ => None,
         }
     }
 }
@@ -50,29 +81,65 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
     limits::check("the text", request.text_bytes(), actor.max_text_bytes, "bytes")?;
     let mut seed = commit.seed;
     let view = commit.view(&actor.places)?;
-    let Planned { plan, subject } = match request {
-        Request::Remember(draft) => correct::remember(&view, actor, &mut seed, draft),
-        Request::Supersede(ids, draft) => correct::replace(&view, actor, &mut seed, ids, Some(draft), draft.scope),
-        Request::Forget(ids, scope) => correct::replace(&view, actor, &mut seed, ids, None, *scope),
-        Request::Check(id, reason) => checks::check(&view, actor, id, reason.as_deref()),
-        Request::Withdraw(id) => correct::withdraw(&view, id),
-        Request::Promote(id, promotion) => promote::promote(&view, actor, &mut seed, id, promotion),
-    }?;
+    let mut planned = match request.plan(&view, actor, &mut seed) {
+        Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
+            return about_a_proposal(commit, actor, request, unknown);
+        }
+        planned => planned?,
+    };
+    let mut needs_review = inspect(&view, actor, &mut planned.plan)?;
+    // Redacted, the text may be what is already there.
+    if let Some(redacted) = request.redacted(&planned.plan) {
+        planned = redacted.plan(&view, actor, &mut seed)?;
+        needs_review = inspect(&view, actor, &mut planned.plan)?;
+    }
     commit.seed = seed;
-    let written = admit(commit, actor, plan)?;
-    let address = written
-        .first()
-        .copied()
-        .or(subject)
-        .ok_or_else(|| Error::storage("the change has no record; report this as a bug"))?;
-    Ok(commit.view(&actor.places)?.load_one(address)?.record)
+    match (enact(commit, actor, planned.plan, needs_review)?.into_iter().next(), planned.subject) {
+        (Some(record), _) => Ok(record),
+        (None, Some(subject)) => Ok(commit.view(&actor.places)?.load_one(subject)?.record),
+        (None, None) => Err(Error::storage("the change has no record; please report this as a bug")),
+    }
 }
 
-/// Checks a plan against every rule, then stages it.
-pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> Result<Vec<Address>> {
+/// Checks a plan against every rule, and stages it or its proposal. Gives the records written or
+/// proposed.
+pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> Result<Vec<Record>> {
+    let needs_review = inspect(&commit.view(&actor.places)?, actor, &mut plan)?;
+    enact(commit, actor, plan, needs_review)
+}
+
+/// The rules on trust, secrets and access. Gives whether the plan must wait for a reviewer.
+pub(super) fn inspect(view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
+    if plan.steps.is_empty() {
+        return Ok(false);
+    }
     for write in plan.writes_mut() {
         write.untrusted |= actor.caller.identity.untrusted;
     }
+    let policies = Policies::of(view)?;
+    screen::screen_plan(&policies, plan)?;
+    policies.need_review(view, actor, plan)
+}
+
+fn enact(commit: &mut Commit<'_>, actor: &Actor, plan: Plan, needs_review: bool) -> Result<Vec<Record>> {
     plan.check_paths(&commit.view(&actor.places)?)?;
-    plan.apply(commit, &actor.places, &actor.caller.author)
+    if needs_review {
+        return proposals::propose(commit, &actor.caller.author, plan);
+    }
+    let written = plan.apply(commit, &actor.places, &actor.caller.author)?;
+    Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
+}
+
+/// An id that the view does not have may be that of a proposal, which can only be taken back.
+fn about_a_proposal(commit: &mut Commit<'_>, actor: &Actor, request: &Request, unknown: Error) -> Result<Record> {
+    for id in request.ids() {
+        if let Some(pending) = proposals::find(&commit.view(&actor.places)?, &actor.caller.author, id)? {
+            if matches!(request, Request::Withdraw(_)) {
+                return proposals::retract(commit, actor, pending);
+            }
+            let message = format!("record {id} is only proposed; wait for its review, or withdraw it and write again");
+            return Err(Error::conflict(message).with_current(pending.record()));
+        }
+    }
+    Err(unknown)
 }

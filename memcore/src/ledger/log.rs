@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tables::Base;
+use super::tables::{Base, Seq};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
-use crate::model::{Author, Digest, FactId, RecordId, Scope, Timestamp};
+use crate::model::{Author, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
+use crate::policy::rules::Policy;
+use crate::storage::{Partition, Reader, Table, decode_rows};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -20,14 +22,113 @@ codec_struct!(Entry { time, actor, action });
 pub(crate) enum Action {
     /// The record stored under this entry became the head of each fact in `heads`, its own first.
     /// `alias` is the id that it had before its commit, which keeps working.
-    Wrote { record: RecordId, alias: Option<RecordId>, heads: Vec<Claim> },
+    Wrote {
+        record: RecordId,
+        alias: Option<RecordId>,
+        heads: Vec<Claim>,
+    },
     /// The scope no longer speaks of these facts, the record's own first.
-    Withdrew { record: RecordId, facts: Vec<FactId> },
+    Withdrew {
+        record: RecordId,
+        facts: Vec<FactId>,
+    },
     /// A confirmation or a dispute. The note under this entry says more.
-    Checked { record: RecordId, fact: FactId, holds: bool },
+    Checked {
+        record: RecordId,
+        fact: FactId,
+        holds: bool,
+    },
+    /// The fact's last check was reverted.
+    Unchecked {
+        fact: FactId,
+    },
+    Proposed {
+        proposal: RecordId,
+        facts: Vec<FactId>,
+    },
+    Decided {
+        proposal: RecordId,
+        facts: Vec<FactId>,
+        decision: Decision,
+    },
+    Granted {
+        grant: GrantId,
+        to: Scope,
+        expires: Timestamp,
+    },
+    /// This scope's agent was granted another scope.
+    Invited {
+        grant: GrantId,
+        scope: Scope,
+    },
+    Revoked {
+        grant: GrantId,
+    },
+    Visited {
+        grant: GrantId,
+    },
+    Ruled {
+        policy: Policy,
+    },
+    /// The records under these entries lost their content, and these facts, if any, have ended.
+    Erased {
+        facts: Vec<FactId>,
+        records: Vec<Seq>,
+    },
 }
 
-codec_enum!(Action { 1 => Wrote { record, alias, heads }, 2 => Withdrew { record, facts }, 3 => Checked { record, fact, holds } });
+codec_enum!(Action {
+    1 => Wrote { record, alias, heads },
+    2 => Withdrew { record, facts },
+    3 => Checked { record, fact, holds },
+    4 => Unchecked { fact },
+    5 => Proposed { proposal, facts },
+    6 => Decided { proposal, facts, decision },
+    7 => Granted { grant, to, expires },
+    8 => Invited { grant, scope },
+    9 => Revoked { grant },
+    10 => Visited { grant },
+    11 => Ruled { policy },
+    12 => Erased { facts, records },
+});
+
+impl Action {
+    /// Whether a reader of the scope could tell.
+    pub(super) fn changes_records(&self) -> bool {
+        matches!(
+            self,
+            Self::Wrote { .. }
+                | Self::Withdrew { .. }
+                | Self::Checked { .. }
+                | Self::Unchecked { .. }
+                | Self::Erased { .. }
+        )
+    }
+
+    /// The facts that it is about.
+    pub(super) fn facts(&self) -> Vec<FactId> {
+        match self {
+            Self::Wrote { heads, .. } => heads.iter().map(|claim| claim.fact).collect(),
+            Self::Withdrew { facts, .. }
+            | Self::Proposed { facts, .. }
+            | Self::Decided { facts, .. }
+            | Self::Erased { facts, .. } => facts.clone(),
+            Self::Checked { fact, .. } | Self::Unchecked { fact } => vec![*fact],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// How a proposal ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Decision {
+    Approved,
+    Rejected,
+    Withdrawn,
+}
+
+codec_enum!(Decision { 0 => Approved, 1 => Rejected, 2 => Withdrawn });
 
 /// A fact that a record speaks for, and what it overlays of that fact.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,11 +151,30 @@ codec_struct!(Link { entry, hash });
 
 impl Link {
     pub(crate) fn after(previous: &Digest, entry: Entry) -> Self {
-        Self { hash: Digest::in_domain("memcore log 1", &[&previous.0, &entry.to_bytes()]), entry }
+        Self { hash: chained(previous, &entry), entry }
     }
+
+    pub(super) fn follows(&self, previous: &Digest) -> bool {
+        self.hash == chained(previous, &self.entry)
+    }
+}
+
+fn chained(previous: &Digest, entry: &Entry) -> Digest {
+    Digest::in_domain("memcore log 1", &[&previous.0, &entry.to_bytes()])
 }
 
 /// What the first entry is chained to.
 pub(crate) fn genesis(scope: &Scope) -> Digest {
     Digest::in_domain("memcore genesis 1", &[&scope.to_bytes()])
+}
+
+/// Visits a scope's entries in order.
+pub(super) fn for_each(
+    rows: &dyn Reader,
+    partition: Partition,
+    mut visit: impl FnMut(Seq, Link) -> Result<()>,
+) -> Result<()> {
+    rows.for_each_page(partition.span(Table::Log, &[]), |page| {
+        decode_rows(page)?.into_iter().try_for_each(|(key, link)| visit(Seq::from_be_bytes(key.tail()?), link))
+    })
 }

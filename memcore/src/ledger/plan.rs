@@ -242,12 +242,10 @@ impl Plan {
 
     /// Writes the steps, and gives where each record went among `places`.
     pub(super) fn apply(self, commit: &mut Commit<'_>, places: &[Place], actor: &Author) -> Result<Vec<Address>> {
+        let view = commit.view(places)?;
+        let slots = self.steps.iter().map(|step| view.slot_of(step.scope())).collect::<Result<Vec<_>>>()?;
         let mut addresses = Vec::new();
-        for step in self.steps {
-            let slot = places.iter().position(|place| place.scope == *step.scope());
-            let slot = slot.ok_or_else(|| {
-                Error::denied("the change reaches a scope outside this view; use a handle that has it")
-            })?;
+        for (step, slot) in self.steps.into_iter().zip(slots) {
             match step {
                 Step::Write(write) => {
                     let version = write.to_version(commit.time);

@@ -12,8 +12,8 @@ use super::tables::{RecordRow, Standing};
 use super::view::{Address, Found};
 use super::{Actor, Seed, View};
 use crate::model::{
-    Clash, ClashReason, Content, Error, FactId, Fields, Id, Origin, RecordId, RecordPath, Resolution, Result,
-    ScopeKind, Status, Target, quoted,
+    Clash, ClashReason, Error, FactId, Id, Origin, RecordId, RecordPath, Resolution, Result, ScopeKind, Status, Target,
+    quoted,
 };
 use crate::policy::access::{self, Reach};
 
@@ -116,10 +116,7 @@ impl Crossing<'_> {
     pub(super) fn prepare(&self, source: Found, path: Option<RecordPath>, seed: &mut Seed) -> Result<Move> {
         let (view, record) = (self.view, source.record.clone());
         let own = source.side().ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?.clone();
-        let content = record.version.content().map(|content| Content {
-            text: content.text.clone(),
-            fields: Fields { at: Some(record.at()), ..content.fields.clone() },
-        });
+        let content = record.version.content_as_learned();
         let write = Write {
             untrusted: record.untrusted(),
             origin: Origin::Promoted(record.scope().kind()),
@@ -160,12 +157,14 @@ impl Crossing<'_> {
             }
             if sides::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;
-            } else if other.slot != self.target && !is_base && !sides.shows(other.slot) {
-                continue;
-            } else if !sides::agree(view, own, other)?
-                && !self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?
-            {
-                continue;
+            } else {
+                let is_bystander = other.slot != self.target && !is_base && !sides.shows(other.slot);
+                if is_bystander
+                    || !(sides::agree(view, own, other)?
+                        || self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?)
+                {
+                    continue;
+                }
             }
             moving.olds.push((fact, other.clone()));
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Place;
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
-    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
+    Body, Content, Digest, Error, FactId, Fields, GrantId, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
 };
 use crate::storage::{Key, Partition, Reader, Table};
 
@@ -146,6 +146,18 @@ impl Partition {
 
     pub(crate) fn check_key(self, fact: &FactId) -> Key {
         self.key(Table::Checks, &[&fact.0])
+    }
+
+    pub(crate) fn policy_key(self) -> Key {
+        self.key(Table::Policy, &[])
+    }
+
+    pub(crate) fn grant_key(self, id: &GrantId) -> Key {
+        self.key(Table::Grants, &[&id.0])
+    }
+
+    pub(crate) fn invitation_key(self, id: &GrantId) -> Key {
+        self.key(Table::Invitations, &[&id.0])
     }
 
     pub(crate) fn id_key(self, id: &RecordId) -> Key {

@@ -7,7 +7,7 @@ use super::Place;
 use super::sides::{Side, Sides};
 use super::tables::{self, Head, Seq, Standing, State};
 use crate::model::codec::Codec;
-use crate::model::{Digest, Error, FactId, Id, Record, Result, Status, Target, Timestamp, Version};
+use crate::model::{Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version};
 use crate::storage::{Reader, Span};
 
 pub(crate) struct View<'a> {
@@ -56,7 +56,7 @@ impl<'a> View<'a> {
     }
 
     /// The same scopes as they stood at `time`.
-    pub(crate) fn as_of(self, time: Option<Timestamp>) -> Self {
+    pub(crate) fn rewound(self, time: Option<Timestamp>) -> Self {
         Self { as_of: time, ..self }
     }
 
@@ -65,6 +65,11 @@ impl<'a> View<'a> {
         (0..self.places.len())
             .filter(|slot| self.states[*slot].is_some() && only.is_none_or(|only| only == *slot))
             .collect()
+    }
+
+    pub(super) fn slot_of(&self, scope: &Scope) -> Result<usize> {
+        let slot = self.places.iter().position(|place| place.scope == *scope);
+        slot.ok_or_else(|| Error::denied("the change reaches a scope outside this view; use a handle that has it"))
     }
 
     /// Differs from an earlier answer if the scope has changed since.

@@ -173,12 +173,17 @@ impl Import<'_> {
             origin: Origin::Imported,
             ..Draft::new(&candidate.file.text).scope(actor.places[self.slot].scope.kind())
         };
-        let (request, outcome) = match replaces {
-            Some(old) => (Request::Supersede((&old).into(), draft), Outcome::Updated),
+        let (request, outcome) = match &replaces {
+            Some(old) => (Request::Supersede(old.into(), draft), Outcome::Updated),
             None => (Request::Remember(draft.path(&candidate.path)), Outcome::Added),
         };
         let record = gate::submit(commit, actor, &request)?;
-        Ok(if record.status() == Status::Proposed { Outcome::Proposed } else { outcome })
+        Ok(match record.status() {
+            Status::Proposed => Outcome::Proposed,
+            // Once redacted, the file was what the store already had.
+            _ if replaces.is_some_and(|old| old.id() == record.id()) => Outcome::Unchanged,
+            _ => outcome,
+        })
     }
 
     /// The record that the file should replace, if any, or why it should not be written.

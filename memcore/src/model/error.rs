@@ -51,14 +51,20 @@ impl fmt::Display for ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    current: Option<Box<Record>>,
-    clashes: Box<[Clash]>,
+    detail: Option<Box<Detail>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Detail {
+    current: Option<Record>,
+    clashes: Vec<Clash>,
+    fingerprint: Option<String>,
 }
 
 impl Error {
     /// Makes an error. Bindings use it for arguments that they cannot convert.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), current: None, clashes: Box::default() }
+        Self { kind, message: message.into(), detail: None }
     }
 
     /// What went wrong.
@@ -73,17 +79,36 @@ impl Error {
 
     /// For `Exists` and `Conflict`, the record that stands in the way.
     pub fn current(&self) -> Option<&Record> {
-        self.current.as_deref()
+        self.detail.as_ref()?.current.as_ref()
     }
 
     /// For a `Conflict` from a promotion or a merge, each clash that needs a resolution.
     pub fn clashes(&self) -> &[Clash] {
-        &self.clashes
+        self.detail.as_ref().map_or(&[], |detail| &detail.clashes)
+    }
+
+    /// For `SecretDetected`, what the operator can allow the finding by. It does not reveal the secret.
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.detail.as_ref()?.fingerprint.as_deref()
+    }
+
+    pub(crate) fn with_fingerprint(mut self, fingerprint: String) -> Self {
+        self.detail.get_or_insert_default().fingerprint = Some(fingerprint);
+        self
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// The same error, saying first what it is about.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
     pub(crate) fn with_clashes(mut self, clashes: Vec<Clash>) -> Self {
-        self.current = clashes.first().map(|clash| Box::new(clash.theirs.clone()));
-        self.clashes = clashes.into();
+        let current = clashes.first().map(|clash| clash.theirs.clone());
+        self.detail = Some(Box::new(Detail { current, clashes, fingerprint: None }));
         self
     }
 
@@ -93,7 +118,7 @@ impl Error {
     }
 
     pub(crate) fn with_current(mut self, record: Record) -> Self {
-        self.current = Some(Box::new(record));
+        self.detail.get_or_insert_default().current = Some(record);
         self
     }
 

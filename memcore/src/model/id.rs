@@ -87,6 +87,14 @@ byte_string!(
     pub FactId, 16, LETTERS, "fact id"
 );
 byte_string!(
+    /// Names a grant: 32 hexadecimal digits.
+    pub GrantId, 16, HEX, "grant id"
+);
+byte_string!(
+    /// A scope's share of the store: a hash of the scope's injective encoding.
+    pub(crate) Partition, 16, HEX, "partition"
+);
+byte_string!(
     /// A BLAKE3 hash.
     pub(crate) Digest, 32, HEX, "hash"
 );

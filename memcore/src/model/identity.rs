@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Author, Error, Result, Scope, ScopeKind, limits, quoted};
 
-const DEFAULT_USER: &str = "me";
+pub(crate) const DEFAULT_USER: &str = "me";
 
 /// Who a [`Memory`](crate::Memory) acts as. The host binds it; nothing a model sends can change it.
 ///
@@ -176,6 +176,16 @@ impl Caller {
             caller.scope(home)?;
         }
         Ok(caller)
+    }
+
+    /// A caller whose view is exactly these scopes, for the operator and for visits.
+    pub(crate) fn across(author: Author, scopes: impl IntoIterator<Item = Scope>) -> Self {
+        let mut view: Vec<_> = scopes.into_iter().collect();
+        view.sort_by(|one, other| {
+            one.kind.cmp(&other.kind).then_with(|| other.dir.cmp(&one.dir)).then_with(|| one.cmp(other))
+        });
+        view.dedup();
+        Self { identity: Identity::new(), author, view }
     }
 
     /// The scope that `kind` means here. For `dir` that is the bound directory, not its parents.

@@ -37,6 +37,8 @@ pub const HITS: usize = 10_000;
 pub const FILES_IN_PLAY: usize = 1000;
 /// Records that a feed keeps track of. It lets go of the earliest.
 pub const FEED_RECORDS: usize = 2000;
+/// Reviewers and allowed secrets in a policy.
+pub const POLICY_ENTRIES: usize = 1024;
 /// Bytes of metadata, as compact JSON.
 pub const METADATA_BYTES: usize = 64 << 10;
 /// Levels of nesting in metadata.

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{codec_enum, codec_struct};
-use super::{Error, Result, quoted};
+use super::{Error, Identity, Result, quoted};
 
 /// A kind of scope. A handle names its scopes by kind; its identity supplies the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -74,19 +74,20 @@ impl FromStr for ScopeKind {
 
 /// One scope: its kind, and the names that key it. Names that the kind is not keyed by are `None`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "Names")]
 pub struct Scope {
     pub(crate) kind: ScopeKind,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) user: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) workspace: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) branch: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) dir: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) agent: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) session: Option<String>,
 }
 
@@ -147,6 +148,27 @@ impl Scope {
 
     pub(crate) fn is_within(&self, other: &Self) -> bool {
         self == other || self.is_narrower_than(other)
+    }
+}
+
+/// A scope as JSON names it, which may lack a key or have one too many.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Names {
+    kind: ScopeKind,
+    user: Option<String>,
+    workspace: Option<String>,
+    branch: Option<String>,
+    dir: Option<String>,
+    agent: Option<String>,
+    session: Option<String>,
+}
+
+impl TryFrom<Names> for Scope {
+    type Error = Error;
+
+    fn try_from(Names { kind, user, workspace, branch, dir, agent, session }: Names) -> Result<Self> {
+        Identity { user, workspace, branch, dir, agent, session, ..Identity::new() }.scope(kind)
     }
 }
 

@@ -21,6 +21,12 @@ pub struct Author {
 
 codec_struct!(Author { user, agent, operator });
 
+impl Author {
+    pub(crate) fn operator() -> Self {
+        Self { user: "operator".to_owned(), agent: None, operator: true }
+    }
+}
+
 impl fmt::Display for Author {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.agent {
@@ -104,6 +110,14 @@ impl Version {
 
     pub(crate) fn fields(&self) -> Option<&Fields> {
         self.content().map(|content| &content.fields)
+    }
+
+    /// Its content for writing again, which keeps the time when it was first learned.
+    pub(crate) fn content_as_learned(&self) -> Option<Content> {
+        self.content().map(|content| Content {
+            text: content.text.clone(),
+            fields: Fields { at: Some(self.at()), ..content.fields.clone() },
+        })
     }
 
     pub(crate) fn at(&self) -> Timestamp {

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::ledger::root::{self, Sighting};
-use crate::ledger::{Actor, Check, Found, Note, View};
-use crate::model::{Evidence, Id, Record, Result, Timestamp, When, quoted};
+use crate::ledger::{Actor, Check, Found, Note, Topic, View};
+use crate::model::{Evidence, Id, Record, Result, Status, Timestamp, When, quoted};
 
 /// How far a record can be relied on, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -68,6 +68,15 @@ pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Fr
     let found = view.get(id)?;
     let judged = if found.is_current() { freshness(view, actor, &[&found])?.pop() } else { None };
     Ok(judged.unwrap_or_else(|| Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))))
+}
+
+pub(crate) fn needing_attention(view: &View<'_>, actor: &Actor) -> Result<Vec<(Record, Freshness)>> {
+    let [watched] = view.agenda([Topic::Watched], usize::MAX)?;
+    let mut live = view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
+    live.retain(|found| found.record.status() == Status::Live);
+    let judged = freshness(view, actor, &live.iter().collect::<Vec<_>>())?;
+    let judged = live.into_iter().map(|found| found.record).zip(judged);
+    Ok(judged.filter(|(record, freshness)| record.divergent() || freshness.needs_attention()).collect())
 }
 
 /// Judges current records, reading each cited file once.

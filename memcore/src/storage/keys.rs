@@ -1,15 +1,7 @@
 //! How a row is addressed: its scope's partition, its table, then its own key.
 
-use serde::{Deserialize, Serialize};
-
-use crate::model::codec::{Codec, codec_struct, malformed};
-use crate::model::{Digest, Result, Scope};
-
-/// A scope's share of the store: a hash of the scope's injective encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Partition(pub(crate) [u8; Partition::BYTES]);
-
-codec_struct!(Partition { 0 });
+use crate::model::codec::{Codec, malformed};
+use crate::model::{Digest, Partition, Result, Scope};
 
 impl Partition {
     const BYTES: usize = 16;
@@ -33,6 +25,11 @@ impl Partition {
         Span::starting_with(self.key(table, parts))
     }
 
+    /// Every row that is derived from the log and the records.
+    pub(crate) fn derived(self) -> Span {
+        Span::between(self.key(Table::FIRST_DERIVED, &[]), self.all().end)
+    }
+
     /// Every row of the partition.
     pub(crate) fn all(self) -> Span {
         Span::starting_with(Key(self.0.to_vec()))
@@ -48,6 +45,7 @@ pub(crate) enum Table {
     Records = 3,
     Texts = 4,
     Notes = 5,
+    Proposals = 6,
     // Those from here on are derived from the log and the records.
     Ids = 32,
     Heads = 33,
@@ -57,9 +55,16 @@ pub(crate) enum Table {
     Holders = 37,
     Checks = 38,
     Agenda = 39,
+    Policy = 40,
+    Grants = 41,
+    Invitations = 42,
     IndexPending = 48,
     IndexSegments = 49,
     IndexFormer = 50,
+}
+
+impl Table {
+    const FIRST_DERIVED: Self = Self::Ids;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,6 +77,10 @@ impl Key {
 
     pub(crate) fn is_in(&self, table: Table) -> bool {
         self.0.get(Partition::BYTES) == Some(&(table as u8))
+    }
+
+    pub(crate) fn is_derived(&self) -> bool {
+        self.0.get(Partition::BYTES).is_some_and(|table| *table >= Table::FIRST_DERIVED as u8)
     }
 
     /// The part after the partition and table.
@@ -97,11 +106,13 @@ pub(crate) struct Span {
     pub(crate) end: Key,
     pub(crate) descending: bool,
     pub(crate) limit: usize,
+    /// Whether values may be left empty, so that they need not be read or be sound.
+    pub(crate) keys_only: bool,
 }
 
 impl Span {
     pub(crate) fn between(start: Key, end: Key) -> Self {
-        Self { start, end, descending: false, limit: usize::MAX }
+        Self { start, end, descending: false, limit: usize::MAX, keys_only: false }
     }
 
     fn starting_with(start: Key) -> Self {
@@ -124,6 +135,10 @@ impl Span {
 
     pub(crate) fn limit(self, limit: usize) -> Self {
         Self { limit, ..self }
+    }
+
+    pub(crate) fn keys_only(self) -> Self {
+        Self { keys_only: true, ..self }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

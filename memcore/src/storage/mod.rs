@@ -8,10 +8,11 @@ mod wait;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::keys::{Key, Partition, Span, Table};
+pub(crate) use self::keys::{Key, Span, Table};
 pub(crate) use self::redb::RedbStorage;
 pub(crate) use self::staged::Staged;
 pub(crate) use self::wait::Patience;
+pub(crate) use crate::model::Partition;
 use crate::model::codec::Codec;
 use crate::model::{Error, ErrorKind, Result};
 
@@ -93,13 +94,13 @@ pub(crate) fn decode_rows<T: Codec>(rows: Vec<Row>) -> Result<Vec<(Key, T)>> {
     rows.into_iter().map(|(key, bytes)| Ok((key, T::from_bytes(&bytes)?))).collect()
 }
 
-fn check_format(found: u64) -> Result<()> {
+pub(crate) fn check_format(found: u64) -> Result<()> {
     match found {
         FORMAT => Ok(()),
         0 => Err(Error::corrupt("it records no format version")),
         _ => Err(Error::new(
             ErrorKind::UnsupportedFormat,
-            format!("the store has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
+            format!("the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
         )),
     }
 }

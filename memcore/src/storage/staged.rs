@@ -38,7 +38,7 @@ impl<'a> Staged<'a> {
 
     pub(crate) fn delete_span(&mut self, span: Span) -> Result<()> {
         let mut keys = Vec::new();
-        self.reader().for_each_page(span, |page| {
+        self.reader().for_each_page(span.keys_only(), |page| {
             keys.extend(page.into_iter().map(|(key, _)| key));
             Ok(())
         })?;

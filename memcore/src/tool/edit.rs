@@ -65,12 +65,6 @@ impl Tool {
     }
 }
 
-impl Answer {
-    pub(super) fn wrote(text: String, record: Record) -> Self {
-        Self { text, known: Some(record) }
-    }
-}
-
 fn only_match(text: &str, old: &str, location: &Location<'_>) -> Result<usize> {
     if old.is_empty() && !text.is_empty() {
         return Err(Error::invalid(

@@ -18,7 +18,7 @@ use serde_json::Value;
 use self::command::Command;
 use self::location::Location;
 use crate::api::Memory;
-use crate::model::{Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind};
+use crate::model::{Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, revealed};
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
 /// conversation has seen, and lets it overwrite nothing else.
@@ -62,6 +62,31 @@ struct Answer {
     known: Option<Record>,
 }
 
+impl Answer {
+    fn wrote(text: String, record: Record) -> Self {
+        let answer = Self::moved(text, std::slice::from_ref(&record));
+        Self { known: Some(record).filter(|record| record.status() != Status::Proposed), ..answer }
+    }
+
+    /// `text` reports success, so it is not what a model is told of a change that must wait.
+    fn moved(text: String, records: &[Record]) -> Self {
+        let proposals: Vec<_> = records.iter().filter(|record| record.status() == Status::Proposed).collect();
+        let text = match proposals[..] {
+            [] => text,
+            [only] if records.len() == 1 => format!(
+                "Your change became proposal {}, which is waiting for review. The file stays as it was until that is approved, so do not repeat the command.",
+                only.id().short()
+            ),
+            _ => format!(
+                "Your changes to {} of the {} files became proposals, which are waiting for review. Those files stay as they were until then, so do not repeat the command.",
+                proposals.len(),
+                records.len()
+            ),
+        };
+        Self { text, known: None }
+    }
+}
+
 impl Memory {
     /// A handler for the Claude API's memory tool.
     pub fn tool(&self) -> Tool {
@@ -75,13 +100,19 @@ impl Tool {
         match Command::parse(input).and_then(|command| self.answer(&command)) {
             Ok(Answer { text, known }) => {
                 self.note_seen(known.iter());
-                ToolResult { text, is_error: false, error_kind: None, records: known.into_iter().collect() }
+                // Names can hide characters too.
+                ToolResult {
+                    text: revealed(&text).into_owned(),
+                    is_error: false,
+                    error_kind: None,
+                    records: known.into_iter().collect(),
+                }
             }
             Err(error) => {
                 // The contract's own messages are sentences. Ours start in lower case.
                 let prefix = if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
                 ToolResult {
-                    text: format!("{prefix}{error}"),
+                    text: format!("{prefix}{}", revealed(error.message())),
                     is_error: true,
                     error_kind: Some(error.kind()),
                     records: Vec::new(),

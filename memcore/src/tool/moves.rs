@@ -58,12 +58,6 @@ impl Tool {
     }
 }
 
-impl Answer {
-    fn moved(text: String, _records: &[Record]) -> Self {
-        Self { text, known: None }
-    }
-}
-
 fn movable<'a>(location: &'a Location<'_>, how: &str) -> Result<&'a RecordPath> {
     location
         .path

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
@@ -14,7 +15,7 @@ use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
 use crate::storage::os;
 use crate::storage::wait::Deadline;
-use crate::storage::{Batch, FORMAT, Patience, Reader, check_format};
+use crate::storage::{Batch, FORMAT, Patience, Reader, Row, check_format};
 
 const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
@@ -58,9 +59,17 @@ impl Folder {
         if !create {
             return Err(self.missing());
         }
+        self.create(None).map(drop)
+    }
+
+    /// Makes the store, with a copy of `rows` if given. Gives false if there is one already.
+    pub(super) fn create(&self, rows: Option<&dyn Reader>) -> Result<bool> {
         os::make_private_folder(&self.path).map_err(file_error(&self.path))?;
-        let _turn = std::sync::Arc::new(LockFile::open(&self.path)?).take_turn(&self.deadline())?;
-        if self.file.exists() { Ok(()) } else { self.install(|_| Ok(())) }
+        let _turn = Arc::new(LockFile::open(&self.path)?).take_turn(&self.deadline())?;
+        if self.file.exists() {
+            return Ok(false);
+        }
+        self.install(|new| rows.map_or(Ok(()), |rows| copy(rows, new))).map(|()| true)
     }
 
     fn missing(&self) -> Error {
@@ -103,16 +112,7 @@ impl Folder {
         let _alone = LockFile::open(&self.path)?.exclude_all(deadline)?;
         let old = self.open(true, None)?;
         // Moved in, so that it is closed before its file is replaced.
-        self.install(move |new| {
-            let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
-            let rows: &dyn Reader = &rows;
-            let mut copy = Rows(new.open_table(ROWS).map_err(translate)?);
-            rows.partitions()?.into_iter().try_for_each(|partition| {
-                rows.for_each_page(partition.all(), |page| {
-                    copy.apply(&page.into_iter().map(|(key, value)| (key, Some(value))).collect::<Batch>())
-                })
-            })
-        })
+        self.install(move |new| copy(&Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?), new))
     }
 
     pub(super) fn open_readable(&self) -> Result<Database> {
@@ -151,6 +151,13 @@ impl Folder {
         check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
         Ok(database)
     }
+}
+
+fn copy(rows: &dyn Reader, to: &redb::WriteTransaction) -> Result<()> {
+    let mut copy = Rows(to.open_table(ROWS).map_err(translate)?);
+    let mut put =
+        |page: Vec<Row>| copy.apply(&page.into_iter().map(|(key, value)| (key, Some(value))).collect::<Batch>());
+    rows.partitions()?.into_iter().try_for_each(|partition| rows.for_each_page(partition.all(), &mut put))
 }
 
 fn check_about(about: &impl ReadableTable<&'static str, u64>) -> Result<()> {

@@ -21,10 +21,12 @@ use self::rows::{ROWS, Rows};
 use super::os::ProcessLocal;
 use super::wait::Deadline;
 use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage, outcome_unknown};
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result};
 
 /// The least time a commit waits for readers to let go of the file's header.
 const COMMIT_PATIENCE: Duration = Duration::from_millis(250);
+
+const COPY_CACHE_BYTES: usize = 32 << 20;
 
 pub(crate) struct RedbStorage {
     folder: Folder,
@@ -58,6 +60,14 @@ impl RedbStorage {
         let storage = Self { folder, connection: ArcSwap::from_pointee(ProcessLocal::new(Connection::default())) };
         storage.snapshot()?;
         Ok(storage)
+    }
+
+    /// Makes a new store that holds a copy of `rows`.
+    pub(crate) fn create_from(path: &Path, rows: &dyn Reader) -> Result<()> {
+        if Folder::new(path, Patience::default(), COPY_CACHE_BYTES)?.create(Some(rows))? {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Exists, format!("there is already a store in {path:?}; name a new folder")))
     }
 
     /// Runs `work` with this process's connection, under a new deadline.

@@ -95,7 +95,7 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
             ) {
                 return Err(Error::corrupt("its rows are out of order"));
             }
-            rows.push((Key(key.to_vec()), checked_value(&stored)?));
+            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&stored)? }));
         }
         Ok(rows)
     }

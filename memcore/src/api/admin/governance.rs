@@ -1,0 +1,149 @@
+//! The operator's say in what is shared: policies, review, grants, merges and reverts.
+
+use super::Admin;
+use crate::ledger::operator::{self, LogFilter, RevertReport};
+use crate::ledger::{Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, grants, merge, proposals, rules};
+use crate::model::{Author, Caller, Error, GrantId, Id, Identity, Record, Result, Scope, ScopeKind, limits};
+use crate::policy::rules::Policy;
+
+impl Admin {
+    /// A scope's settings.
+    pub fn policy(&self, scope: &Scope) -> Result<Policy> {
+        self.store.read(|rows| rules::policy_of(rows, &Place::of(scope)))
+    }
+
+    /// Changes a scope's settings, and gives the result. `change` may be called more than once.
+    ///
+    /// ```
+    /// # use memcore::{Identity, Mode, ScopeKind};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let admin = memcore::Store::open(folder.path())?.admin();
+    /// let shop = Identity::new().workspace("shop").scope(ScopeKind::Workspace)?;
+    /// admin.update_policy(&shop, |policy| {
+    ///     policy.mode = Mode::Review;
+    ///     policy.reviewers.push("lead".into());
+    /// })?;
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidInput` for a mode or reviewers on a private scope.
+    pub fn update_policy(&self, scope: &Scope, change: impl Fn(&mut Policy)) -> Result<Policy> {
+        let place = Place::of(scope);
+        self.store.write(|commit| {
+            let mut policy = rules::policy_of(&commit.rows, &place)?;
+            change(&mut policy);
+            rules::set_policy(commit, &place, policy.clone()).map(|()| policy)
+        })
+    }
+
+    /// Lets one finding be stored in `scope` and those narrower, by the
+    /// [`fingerprint`](Error::fingerprint) that its refusal gave.
+    ///
+    /// # Errors
+    /// `InvalidInput` if that is not a fingerprint.
+    pub fn allow_secret(&self, scope: &Scope, fingerprint: &str) -> Result<Policy> {
+        self.update_policy(scope, |policy| {
+            policy.allowed_secrets.retain(|allowed| allowed != fingerprint);
+            policy.allowed_secrets.push(fingerprint.to_owned());
+        })
+    }
+
+    /// Every proposal that waits, oldest first.
+    pub fn proposals(&self) -> Result<Vec<Proposal>> {
+        self.everywhere(|view| {
+            Ok(proposals::list(view, &Author::operator())?.iter().map(|pending| pending.to_proposal()).collect())
+        })
+    }
+
+    /// Approves a proposal, or lifts the mark from a live untrusted record. Gives the records written.
+    ///
+    /// # Errors
+    /// `Conflict` if what the proposal would replace has changed.
+    pub fn approve(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
+        let id = id.into();
+        self.store.write(|commit| {
+            let operator = operator::holding(&commit.rows, &id, commit.time)?;
+            match proposals::find(&commit.view(&operator.places)?, &Author::operator(), &id)? {
+                Some(pending) => proposals::approve(commit, &operator, &pending),
+                None => proposals::trust(commit, &operator, &id),
+            }
+        })
+    }
+
+    /// Rejects a proposal. Its content is discarded, and the reason, which may be empty, is logged.
+    ///
+    /// # Errors
+    /// `NotFound` if no proposal has this id.
+    pub fn reject(&self, proposal: impl Into<Id>, reason: &str) -> Result<()> {
+        let id = proposal.into();
+        self.store.write(|commit| {
+            let operator = operator::holding(&commit.rows, &id, commit.time)?;
+            let pending = proposals::to_decide(&commit.view(&operator.places)?, &operator, &id)?;
+            proposals::reject(commit, &operator, &pending, reason)
+        })
+    }
+
+    /// Lets an agent read any scope by visiting it. The agent is of the scope's workspace, if it has one.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the terms name another kind of scope.
+    pub fn grant(&self, scope: &Scope, terms: impl Into<Terms>) -> Result<Grant> {
+        let terms = terms.into();
+        if terms.scope.is_some_and(|kind| kind != scope.kind()) {
+            return Err(Error::invalid("the terms name another scope than the one given; name it once"));
+        }
+        let operator = Actor::new(Caller::across(Author::operator(), [scope.clone()]), 0);
+        self.store.write(|commit| grants::grant(commit, &operator, scope, scope.workspace(), &terms))
+    }
+
+    /// Ends any grant at once.
+    ///
+    /// # Errors
+    /// `NotFound` if there is none with this id.
+    pub fn revoke(&self, grant: GrantId) -> Result<()> {
+        self.store.write(|commit| grants::revoke(commit, &operator::everywhere(&commit.rows)?, grant))
+    }
+
+    /// Every grant in force.
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        self.everywhere(|view| grants::list(view, &Author::operator()))
+    }
+
+    /// As [`Memory::merge`](crate::Memory::merge), for any branch and whatever the workspace's policy.
+    ///
+    /// # Errors
+    /// As there, and `InvalidInput` if the scope is not a branch.
+    pub fn merge(&self, branch: &Scope, options: Merge) -> Result<MergeReport> {
+        if branch.kind() != ScopeKind::Branch {
+            return Err(Error::invalid(format!("{branch} is not a branch; name a branch scope")));
+        }
+        let identity =
+            Identity { workspace: branch.workspace.clone(), branch: branch.branch.clone(), ..Identity::new() };
+        let operator =
+            Actor::new(Caller { author: Author::operator(), ..Caller::new(identity)? }, limits::TEXT_BYTES_CEILING);
+        self.store.write_unless(options.dry_run, |commit| merge::merge(commit, &operator, &options))
+    }
+
+    /// Undoes the change that wrote or withdrew this record, by writing what stood before it.
+    ///
+    /// # Errors
+    /// `Conflict` if the record has been replaced since, or the earlier path has been taken.
+    pub fn revert(&self, id: impl Into<Id>) -> Result<RevertReport> {
+        let id = id.into();
+        self.store.write(|commit| operator::revert(commit, &id))
+    }
+
+    /// Undoes, in one commit, everything that the filter's agent did within it: writes, forgettings,
+    /// promotions, checks, proposals and grants. What others have built on is reported and kept.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the filter names no agent, or an empty one.
+    pub fn revert_all(&self, filter: LogFilter) -> Result<RevertReport> {
+        self.store.write(|commit| operator::revert_all(commit, &filter))
+    }
+
+    fn everywhere<T>(&self, read: impl FnOnce(&View<'_>) -> Result<T>) -> Result<T> {
+        self.store.read(|rows| read(&View::new(rows, &operator::places(rows)?, self.store.now())?))
+    }
+}

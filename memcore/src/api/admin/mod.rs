@@ -1,0 +1,99 @@
+//! The operator's handle.
+
+mod governance;
+mod upkeep;
+
+use std::collections::BTreeMap;
+
+use super::Store;
+use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
+use crate::ledger::{Place, View, proposals};
+use crate::model::{Author, Filter, Id, Record, Result, Scope};
+use crate::recall::{self, Duplicates};
+
+/// The operator's handle, and the only way across scopes. Never give one to model-facing code.
+///
+/// It names a scope by a [`Scope`], from [`scopes`](Self::scopes), a record, or
+/// [`Identity::scope`](crate::Identity::scope).
+#[derive(Clone, Debug)]
+pub struct Admin {
+    store: Store,
+}
+
+impl Store {
+    /// The operator's handle, which sees every scope.
+    pub fn admin(&self) -> Admin {
+        Admin { store: self.clone() }
+    }
+}
+
+impl Admin {
+    /// Every scope that has been written to, with counts and sizes.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read, as for each call that says no more.
+    pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
+        self.store.read(|rows| {
+            operator::places(rows)?.iter().map(|place| operator::describe(rows, place, self.store.now())).collect()
+        })
+    }
+
+    /// One scope's live records, by path.
+    pub fn list(&self, scope: &Scope, filter: impl Into<Filter>) -> Result<Vec<Record>> {
+        self.store.read(|rows| View::new(rows, &[Place::of(scope)], self.store.now())?.list(&filter.into(), None))
+    }
+
+    /// The record or proposal with this id, as those who see its scope and no narrower one see it.
+    ///
+    /// # Errors
+    /// `NotFound` if no scope has it.
+    pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
+        let (id, now) = (id.into(), self.store.now());
+        self.store.read(|rows| {
+            proposals::get_or_proposed(
+                &View::new(rows, &operator::holding(rows, &id, now)?.places, now)?,
+                &Author::operator(),
+                &id,
+            )
+        })
+    }
+
+    /// Every version of this record's fact in every scope, oldest first.
+    ///
+    /// # Errors
+    /// `NotFound` if no scope has it.
+    pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
+        self.store.read(|rows| {
+            let (all, now) = (operator::everywhere(rows)?, self.store.now());
+            let versions = View::new(rows, &all.places, now)?.history(&id.into())?;
+            // No one view has all of these scopes, so each version's status is taken in its own.
+            let as_seen_there = |record: &Record| {
+                let places: Vec<_> =
+                    all.places.iter().filter(|place| record.scope().is_within(&place.scope)).cloned().collect();
+                Ok(View::new(rows, &places, now)?.find(&record.into())?.record)
+            };
+            versions.iter().map(as_seen_there).collect()
+        })
+    }
+
+    /// Who did what and when, oldest first.
+    pub fn log(&self, filter: LogFilter) -> Result<Vec<LogEntry>> {
+        self.store.read(|rows| operator::log(rows, &filter))
+    }
+
+    /// Near-identical facts in the private scopes of several agents of one workspace, or of one
+    /// user outside any. Those that agree are candidates to promote.
+    pub fn duplicates(&self) -> Result<Vec<Duplicates>> {
+        self.store.read(|rows| {
+            let mut fleets: BTreeMap<_, Vec<Record>> = BTreeMap::new();
+            for place in operator::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared()) {
+                let fleet = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
+                fleets
+                    .entry(fleet)
+                    .or_default()
+                    .extend(View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?);
+            }
+            Ok(fleets.into_values().flat_map(recall::duplicates).collect())
+        })
+    }
+}

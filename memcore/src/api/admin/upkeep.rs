@@ -1,0 +1,118 @@
+//! Looking after the store: erasure, collection, checking and copies.
+
+use std::io::{BufRead, Write};
+use std::path::Path;
+
+use super::Admin;
+use crate::api::unpanicking;
+use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
+use crate::model::{Error, Id, Result, Scope, check_name};
+use crate::storage::RedbStorage;
+
+impl Admin {
+    /// Removes the content of every version and copy of a fact, with its paths and index rows, in
+    /// every scope. That is all that [`history`](Self::history) shows. Its bytes stay in the file
+    /// until a [`purge`](Self::purge).
+    ///
+    /// # Errors
+    /// `NotFound` if no scope has this id.
+    pub fn erase(&self, id: impl Into<Id>) -> Result<EraseReport> {
+        let id = id.into();
+        self.store.write(|commit| operator::erase(commit, &id))
+    }
+
+    /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it.
+    ///
+    /// # Errors
+    /// `Busy`, naming the processes, if another keeps the store open.
+    pub fn purge(&self) -> Result<()> {
+        unpanicking(|| self.store.storage().purge())
+    }
+
+    /// Deletes a scope with its history and log, such as a branch that was abandoned.
+    ///
+    /// # Errors
+    /// `NotFound` if it was never written to.
+    pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
+        match self.store.write(|commit| operator::drop_scopes(commit, |known| known == scope))?[..] {
+            [] => Err(Error::not_found(format!("the store has no scope {scope}; list the scopes"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes a user's scope and those of all its agents and sessions, and gives them. What they
+    /// wrote in workspaces stays.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the name is empty.
+    pub fn drop_user(&self, user: &str) -> Result<Vec<Scope>> {
+        check_name("user", user)?;
+        self.store.write(|commit| operator::drop_scopes(commit, |scope| scope.user() == Some(user)))
+    }
+
+    /// Deletes the private scopes of one agent of one user, in every workspace, and gives them.
+    ///
+    /// # Errors
+    /// `InvalidInput` if a name is empty.
+    pub fn drop_agent(&self, user: &str, agent: &str) -> Result<Vec<Scope>> {
+        check_name("user", user).and(check_name("agent", agent))?;
+        self.store.write(|commit| {
+            operator::drop_scopes(commit, |scope| scope.user() == Some(user) && scope.agent() == Some(agent))
+        })
+    }
+
+    /// Drops idle sessions and, on request, the text of old versions.
+    pub fn gc(&self, options: Gc) -> Result<GcReport> {
+        self.store.write_unless(options.dry_run, |commit| operator::gc(commit, &options))
+    }
+
+    /// Checks every id, every log's chain and every derived table, on one snapshot.
+    ///
+    /// # Errors
+    /// Damage is reported in the result, unless it keeps the scopes from being listed.
+    pub fn verify(&self) -> Result<Verification> {
+        self.verify_with_progress(|_, _| {})
+    }
+
+    /// As [`verify`](Self::verify), calling `progress` with the scopes done and their total.
+    pub fn verify_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<Verification> {
+        self.store.read(|rows| operator::verify(rows, &rows.partitions()?, &mut progress))
+    }
+
+    /// Rebuilds the search index and every other derived table from the logs, a scope at a time.
+    pub fn reindex(&self) -> Result<()> {
+        self.reindex_with_progress(|_, _| {})
+    }
+
+    /// As [`reindex`](Self::reindex), calling `progress` with the scopes done and their total.
+    pub fn reindex_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<()> {
+        let places = self.store.read(operator::places)?;
+        for (done, place) in places.iter().enumerate() {
+            self.store.write(|commit| operator::rebuild(&mut commit.rows, place))?;
+            progress(done + 1, places.len());
+        }
+        Ok(())
+    }
+
+    /// Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
+    ///
+    /// # Errors
+    /// `Exists` if there is a store there already.
+    pub fn backup(&self, folder: impl AsRef<Path>) -> Result<()> {
+        self.store.read(|rows| RedbStorage::create_from(folder.as_ref(), rows))
+    }
+
+    /// Writes one snapshot as JSON Lines, history and logs included.
+    pub fn dump(&self, mut out: impl Write) -> Result<()> {
+        self.store.read(|rows| operator::dump(rows, &mut out))
+    }
+
+    /// Restores a dump with all its ids, whole or not at all, and gives its scopes.
+    ///
+    /// # Errors
+    /// `InvalidInput` if it is cut short or altered. `Exists` if the store has one of its scopes.
+    pub fn restore(&self, mut input: impl BufRead) -> Result<Vec<Scope>> {
+        let dump = unpanicking(|| Dump::read(&mut input))?;
+        self.store.write(|commit| dump.restore(commit))
+    }
+}

@@ -1,0 +1,154 @@
+//! A handle's calls for sharing on purpose: merges, review and grants.
+
+use std::fmt;
+
+use super::Memory;
+use crate::ledger::{Actor, Grant, Merge, MergeReport, Proposal, Terms, View, grants, merge, proposals};
+use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result};
+use crate::recall::{self, Hit, Query};
+
+impl Memory {
+    /// Promotes all of this handle's branch into its workspace, forgettings included, or nothing.
+    /// What the branch did not touch stays as the workspace has it.
+    ///
+    /// # Errors
+    /// `Conflict`, with its [`clashes`](crate::Error::clashes), unless it is a dry run, which
+    /// reports them. `InvalidInput` if the handle is on no branch.
+    pub fn merge(&self, options: Merge) -> Result<MergeReport> {
+        self.store.write_unless(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
+    }
+
+    /// The proposals that this identity has made or may review, oldest first.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn proposals(&self) -> Result<Vec<Proposal>> {
+        self.look(|view| {
+            Ok(proposals::list(&view, &self.actor.caller.author)?.iter().map(|pending| pending.to_proposal()).collect())
+        })
+    }
+
+    /// Approves a proposal as a reviewer, and gives the records written.
+    ///
+    /// # Errors
+    /// `Denied` for its own author. `Conflict` if what it would replace has changed.
+    pub fn approve(&self, proposal: impl Into<Id>) -> Result<Vec<Record>> {
+        let id = proposal.into();
+        self.store.write(|commit| {
+            let pending = proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            proposals::approve(commit, &self.actor, &pending)
+        })
+    }
+
+    /// Rejects a proposal as a reviewer. Its content is discarded, and the reason, which may be
+    /// empty, is logged.
+    ///
+    /// # Errors
+    /// `Denied` for its own author, who can [`withdraw`](Self::withdraw) it.
+    pub fn reject(&self, proposal: impl Into<Id>, reason: &str) -> Result<()> {
+        let id = proposal.into();
+        self.store.write(|commit| {
+            let pending = proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            proposals::reject(commit, &self.actor, &pending, reason)
+        })
+    }
+
+    /// Lets another agent read one of this handle's private scopes, by visiting it.
+    ///
+    /// # Errors
+    /// `Denied` for a shared scope, or from an untrusted handle.
+    pub fn grant(&self, terms: impl Into<Terms>) -> Result<Grant> {
+        let (terms, caller) = (terms.into(), &self.actor.caller);
+        let scope = caller.scope_or_home(terms.scope)?;
+        self.store
+            .write(|commit| grants::grant(commit, &self.actor, scope, caller.identity.workspace.as_deref(), &terms))
+    }
+
+    /// Ends a grant at once, for visits under way too.
+    ///
+    /// # Errors
+    /// `NotFound` unless it is a grant of one of this handle's private scopes.
+    pub fn revoke(&self, grant: GrantId) -> Result<()> {
+        self.store.write(|commit| grants::revoke(commit, &self.actor, grant))
+    }
+
+    /// The grants in force that this identity has made or been given.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn grants(&self) -> Result<Vec<Grant>> {
+        self.look(|view| grants::list(&view, &self.actor.caller.author))
+    }
+
+    /// Opens the scope of a grant made to this identity. The visit is logged in that scope.
+    ///
+    /// # Errors
+    /// `NotFound` if it was not made to this identity. `Denied` if it has expired or been revoked.
+    pub fn visit(&self, grant: GrantId) -> Result<Visit> {
+        let grant = self.store.write(|commit| grants::visit(commit, &self.actor, grant))?;
+        // The visitor's root is not where the scope's evidence was taken.
+        let identity = Identity { workspace: grant.scope.workspace.clone(), ..Identity::new() };
+        let guest = Actor::new(
+            Caller { identity, ..Caller::across(self.actor.caller.author.clone(), [grant.scope.clone()]) },
+            0,
+        );
+        Ok(Visit { visitor: self.clone(), guest, grant })
+    }
+}
+
+/// Another agent's scope, to read and nothing else. None of it enters the visitor's own recall or feed.
+///
+/// Each call fails with `Denied` once the grant has expired or been revoked.
+#[derive(Clone)]
+pub struct Visit {
+    visitor: Memory,
+    guest: Actor,
+    grant: Grant,
+}
+
+impl Visit {
+    /// The grant that it is under.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// As [`Memory::get`].
+    pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
+        self.look(|view| Ok(view.get(&id.into())?.record))
+    }
+
+    /// As [`Memory::read`].
+    pub fn read(&self, path: &str) -> Result<Record> {
+        self.look(|view| view.read(path, None))
+    }
+
+    /// As [`Memory::list`].
+    pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
+        let filter = filter.into();
+        self.look(|view| view.list(&filter, self.guest.slot_or_all(filter.scope)?))
+    }
+
+    /// As [`Memory::history`].
+    pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
+        self.look(|view| view.history(&id.into()))
+    }
+
+    /// As [`Memory::recall`].
+    pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
+        self.look(|view| recall::recall(&view, &self.guest, &query.into()))
+    }
+
+    fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+        let store = &self.visitor.store;
+        store.read(|rows| {
+            grants::admit_visitor(rows, &self.visitor.actor, self.grant.id, store.now())?;
+            read(View::new(rows, &self.guest.places, store.now())?)
+        })
+    }
+}
+
+impl fmt::Debug for Visit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Visit").field("grant", &self.grant).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,191 @@
+//! Leave for one agent to read one scope.
+//!
+//! A grant lives in the scope that it opens. The grantee's own scope holds an invitation that
+//! points to it, so finding a grant reads nothing else.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::log::Action;
+use super::proposals::reason_note;
+use super::tables::{Seq, State};
+use super::{Actor, Commit, Note, Place, View};
+use crate::model::codec::codec_struct;
+use crate::model::{Author, Error, GrantId, Identity, Result, Scope, ScopeKind, Timestamp, When};
+use crate::storage::{Partition, Reader, Table};
+
+const DEFAULT_TERM: Duration = Duration::from_secs(86_400);
+
+/// The terms of a [`Grant`] to be made. The grantee's name converts to one.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    agent: String,
+    user: Option<String>,
+    pub(crate) scope: Option<ScopeKind>,
+    expires: Option<When>,
+    #[serde(default)]
+    reason: String,
+}
+
+impl Terms {
+    /// A grant to this agent, in the same workspace and of the same user, for a day.
+    pub fn to(agent: impl Into<String>) -> Self {
+        Self { agent: agent.into(), user: None, scope: None, expires: None, reason: String::new() }
+    }
+
+    /// The grantee's user, if it is another.
+    pub fn user(mut self, user: impl Into<String>) -> Self {
+        self.user = Some(user.into());
+        self
+    }
+
+    /// Which of the handle's private scopes to open, if not its home.
+    pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
+        self.scope = scope.into();
+        self
+    }
+
+    /// When it ends.
+    pub fn expires(mut self, when: impl Into<When>) -> Self {
+        self.expires = Some(when.into());
+        self
+    }
+
+    /// Why it is given, for the log.
+    pub fn reason(mut self, reason: impl Into<String>) -> Self {
+        self.reason = reason.into();
+        self
+    }
+}
+
+impl From<&str> for Terms {
+    fn from(agent: &str) -> Self {
+        Self::to(agent)
+    }
+}
+
+/// Leave for one agent to read one whole scope, by visiting it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Grant {
+    /// The id to visit or revoke it by.
+    pub id: GrantId,
+    /// The scope that it opens.
+    pub scope: Scope,
+    /// The grantee, as its agent scope.
+    pub to: Scope,
+    /// Who made it.
+    pub by: Author,
+    /// When it ends.
+    pub expires: Timestamp,
+    /// Why it was given.
+    pub reason: Option<String>,
+}
+
+/// A grant that has not been revoked.
+#[derive(Clone, Debug)]
+pub(super) struct GrantRow {
+    pub(super) entry: Seq,
+    pub(super) to: Scope,
+    pub(super) by: Author,
+    pub(super) expires: Timestamp,
+}
+
+codec_struct!(GrantRow { entry, to, by, expires });
+
+/// Opens `scope` to an agent of `workspace`.
+pub(crate) fn grant(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    scope: &Scope,
+    workspace: Option<&str>,
+    terms: &Terms,
+) -> Result<Grant> {
+    let author = &actor.caller.author;
+    if actor.caller.identity.untrusted {
+        return Err(Error::denied("an untrusted handle cannot grant; do it from a trusted one"));
+    }
+    if scope.kind().is_shared() && !author.operator {
+        return Err(Error::denied(format!(
+            "the {} scope is shared, so only the operator grants it; name a private scope",
+            scope.kind()
+        )));
+    }
+    let user = terms.user.clone().or(scope.user.clone());
+    let to = Identity { user, workspace: workspace.map(str::to_owned), ..Identity::new().agent(&terms.agent) }
+        .scope(ScopeKind::Agent)?;
+    let expires = terms.expires.unwrap_or(When::After(DEFAULT_TERM)).counted_from(commit.time);
+    let note = reason_note(&commit.view(&actor.places)?, scope, &terms.reason)?;
+
+    let (id, place) = (GrantId(commit.seed.next()), Place::of(scope));
+    let seq = commit.append(&place, author, Action::Granted { grant: id, to: to.clone(), expires }, None)?;
+    note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
+    commit.append(&Place::of(&to), author, Action::Invited { grant: id, scope: scope.clone() }, None)?;
+    Ok(Grant { id, scope: scope.clone(), to, by: author.clone(), expires, reason: note.and_then(|note| note.reason) })
+}
+
+/// The grant, unless it has been revoked or has expired.
+fn in_force(rows: &dyn Reader, scope: &Scope, id: GrantId, now: Timestamp) -> Result<Option<Grant>> {
+    let partition = Partition::of(scope);
+    let now = rows.load::<State>(partition.state_key())?.map_or(now, |state| state.committed.max(now));
+    let Some(row) = rows.load::<GrantRow>(partition.grant_key(&id))?.filter(|row| now < row.expires) else {
+        return Ok(None);
+    };
+    let reason = rows.load::<Note>(partition.note_key(row.entry))?.and_then(|note| note.reason);
+    Ok(Some(Grant { id, scope: scope.clone(), to: row.to, by: row.by, expires: row.expires, reason }))
+}
+
+/// The grants in force that open one of the view's scopes, or that were made to it. Of a shared
+/// scope's grants, only the operator is told.
+pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
+    let mut grants: Vec<Grant> = Vec::new();
+    for place in view
+        .slots(None)
+        .into_iter()
+        .map(|slot| &view.places[slot])
+        .filter(|place| viewer.operator || !place.scope.kind().is_shared())
+    {
+        let made = view
+            .rows
+            .scan(place.partition.span(Table::Grants, &[]))?
+            .into_iter()
+            .map(|(key, _)| (key, place.scope.clone()));
+        for (key, scope) in made.chain(view.rows.load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?) {
+            let id = GrantId(key.tail()?);
+            if grants.iter().all(|known| known.id != id) {
+                grants.extend(in_force(view.rows, &scope, id, view.now)?);
+            }
+        }
+    }
+    grants.sort_by_key(|grant| grant.expires);
+    Ok(grants)
+}
+
+fn unknown(id: GrantId) -> Error {
+    Error::not_found(format!("no grant in this view has the id {id}; list the grants"))
+}
+
+pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Result<()> {
+    let author = &actor.caller.author;
+    let owned: Vec<_> =
+        actor.places.iter().filter(|place| author.operator || !place.scope.kind().is_shared()).collect();
+    let rows = commit.rows.get_many(&owned.iter().map(|place| place.partition.grant_key(&id)).collect::<Vec<_>>())?;
+    let (place, _) = owned.into_iter().zip(rows).find(|(_, row)| row.is_some()).ok_or_else(|| unknown(id))?;
+    commit.append(place, author, Action::Revoked { grant: id }, None).map(drop)
+}
+
+/// The grant, if it was made to `visitor` and is in force.
+pub(crate) fn admit_visitor(rows: &dyn Reader, visitor: &Actor, id: GrantId, now: Timestamp) -> Result<Grant> {
+    let keys: Vec<_> = visitor.places.iter().map(|place| place.partition.invitation_key(&id)).collect();
+    let scope: Scope = rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
+    in_force(rows, &scope, id, now)?
+        .ok_or_else(|| Error::denied(format!("the grant {id} has expired or been revoked; ask its owner for another")))
+}
+
+pub(crate) fn visit(commit: &mut Commit<'_>, visitor: &Actor, id: GrantId) -> Result<Grant> {
+    let grant = admit_visitor(&commit.rows, visitor, id, commit.time)?;
+    commit.append(&Place::of(&grant.scope), &visitor.caller.author, Action::Visited { grant: id }, None)?;
+    Ok(grant)
+}

@@ -1,0 +1,163 @@
+//! The whole store as JSON Lines, history included, and back.
+
+use std::io::{self, BufRead, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{rebuild, scopes, verify};
+use crate::ledger::log::{self, Action, Link};
+use crate::ledger::proposals::{self, Pending};
+use crate::ledger::tables::{self, State};
+use crate::ledger::{Commit, Note, Place};
+use crate::model::{Body, Content, Error, ErrorKind, Header, Result, Salt, Scope, Version};
+use crate::storage::{FORMAT, Reader, check_format};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "most lines are entries")]
+enum Line {
+    Memcore {
+        format: u64,
+    },
+    /// The lines up to the next of these are this scope's.
+    Scope(Scope),
+    Entry(EntryLine),
+    Proposal(Pending),
+    /// Tells a whole dump from one that was cut short.
+    End {
+        lines: usize,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct EntryLine {
+    log: Link,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    header: Option<Header>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    salt: Option<Salt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    content: Option<Content>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    note: Option<Note>,
+}
+
+pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
+    let failed =
+        |cause: io::Error| Error::storage(format!("the dump could not be written: {cause}; check its destination"));
+    let (mut out, mut lines) = (io::BufWriter::new(out), 0);
+    let mut write = |line: Line| {
+        lines += 1;
+        let line = if let Line::End { .. } = line { Line::End { lines } } else { line };
+        serde_json::to_writer(&mut out, &line)
+            .map_err(io::Error::from)
+            .and_then(|()| out.write_all(b"\n"))
+            .map_err(failed)
+    };
+    write(Line::Memcore { format: FORMAT })?;
+    for place in scopes::places(rows)? {
+        write(Line::Scope(place.scope.clone()))?;
+        log::for_each(rows, place.partition, |seq, log| {
+            let version = matches!(log.entry.action, Action::Wrote { .. })
+                .then(|| tables::load_version(rows, &place, seq))
+                .transpose()?;
+            let note = if version.is_some() { None } else { rows.load(place.partition.note_key(seq))? };
+            let (header, body) = version.map(|version| (version.header, version.body)).unzip();
+            let (salt, content) = body.flatten().map(|body| (body.salt, body.content)).unzip();
+            write(Line::Entry(EntryLine { log, header, salt, content, note }))
+        })?;
+        proposals::pending_in(rows, place.partition)?
+            .into_iter()
+            .try_for_each(|pending| write(Line::Proposal(pending)))?;
+    }
+    write(Line::End { lines: 0 })?;
+    out.flush().map_err(failed)
+}
+
+/// A dump that has been read whole.
+pub(crate) struct Dump(Vec<(Place, Vec<EntryLine>, Vec<Pending>)>);
+
+fn bad(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("the dump {cause}; nothing was restored"))
+}
+
+impl Dump {
+    pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
+        let (mut scopes, mut count, mut is_whole) = (Vec::new(), 0, false);
+        for (number, bytes) in (1..).zip(input.split(b'\n')) {
+            let bytes = bytes
+                .map_err(|cause| Error::storage(format!("the dump could not be read: {cause}; check its source")))?;
+            let text = str::from_utf8(&bytes)
+                .map_err(|_| bad(format!("is not UTF-8 on line {number}, so save it as that")))?;
+            let text = text.trim_start_matches('\u{feff}').trim();
+            if text.is_empty() {
+                continue;
+            }
+            count += 1;
+            // serde's own message may quote stored text.
+            let line = serde_json::from_str(text).map_err(|cause| {
+                bad(format!("is not one that memcore wrote, at line {number}, column {}", cause.column()))
+            })?;
+            match (line, scopes.last_mut()) {
+                (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
+                _ if count == 1 || is_whole => return Err(bad(format!("has a line out of place, at line {number}"))),
+                (Line::Scope(scope), _) => scopes.push((Place::of(&scope), Vec::new(), Vec::new())),
+                (Line::Entry(entry), Some((_, entries, _))) => entries.push(entry),
+                (Line::Proposal(pending), Some((place, _, proposals))) if pending.scope == place.scope => {
+                    proposals.push(pending)
+                }
+                (Line::End { lines }, _) if lines == count => is_whole = true,
+                (Line::End { .. }, _) => return Err(bad("has had lines added or removed")),
+                _ => return Err(bad(format!("has a line out of place, at line {number}"))),
+            }
+        }
+        if is_whole { Ok(Self(scopes)) } else { Err(bad("is cut short")) }
+    }
+
+    /// Stages every scope, and checks them all against their hashes.
+    pub(crate) fn restore(&self, commit: &mut Commit<'_>) -> Result<Vec<Scope>> {
+        for (place, entries, pending) in &self.0 {
+            let partition = place.partition;
+            if commit.rows.reader().get(partition.state_key())?.is_some() {
+                return Err(Error::new(
+                    ErrorKind::Exists,
+                    format!(
+                        "the store already has the scope {}; restore into a new store, or drop it first",
+                        place.scope
+                    ),
+                ));
+            }
+            let last = &entries.last().ok_or_else(|| bad("has a scope with no log"))?.log;
+            let changed =
+                entries.iter().rev().find(|line| line.log.entry.action.changes_records()).map(|line| line.log.hash);
+            let state = State {
+                scope: place.scope.clone(),
+                entries: entries.len() as u64,
+                hash: last.hash,
+                committed: last.entry.time,
+                changed,
+            };
+            commit.rows.put(partition.state_key(), &state);
+            for (seq, line) in (1..).zip(entries) {
+                commit.rows.put(partition.log_key(seq), &line.log);
+                line.note.iter().for_each(|note| commit.rows.put(partition.note_key(seq), note));
+                if let Some(header) = line.header.clone() {
+                    let body = line.salt.zip(line.content.clone()).map(|(salt, content)| Body::new(salt, content));
+                    commit.store(
+                        partition,
+                        seq,
+                        &Version { id: header.id(&place.scope), scope: place.scope.clone(), header, body },
+                    );
+                }
+            }
+            pending.iter().flat_map(Pending::rows).for_each(|(key, row)| commit.rows.put_bytes(key, row));
+            let altered = |cause: &str| bad(format!("has been altered or damaged ({cause})"));
+            rebuild(&mut commit.rows, place)
+                .map_err(|error| if error.kind() == ErrorKind::Corrupt { altered(error.cause()) } else { error })?;
+            if let Some(problem) = verify(&commit.rows, &[partition], &mut |_, _| {})?.problems.first() {
+                return Err(altered(&problem.message));
+            }
+        }
+        Ok(self.0.iter().map(|(place, ..)| place.scope.clone()).collect())
+    }
+}

@@ -1,0 +1,22 @@
+//! What only the operator does: work across scopes, and on their history.
+
+mod audit;
+mod dump;
+mod erase;
+mod rebuild;
+mod revert;
+mod scopes;
+mod verify;
+
+pub(crate) use audit::log;
+pub use audit::{LogEntry, LogFilter};
+pub(crate) use dump::{Dump, dump};
+pub use erase::{EraseReport, Gc, GcReport};
+pub(crate) use erase::{erase, gc};
+pub(crate) use rebuild::rebuild;
+pub use revert::RevertReport;
+pub(crate) use revert::{revert, revert_all};
+pub use scopes::ScopeInfo;
+pub(crate) use scopes::{describe, drop_scopes, everywhere, holding, places};
+pub(crate) use verify::verify;
+pub use verify::{Problem, Verification};

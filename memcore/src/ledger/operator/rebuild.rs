@@ -1,0 +1,59 @@
+//! Making a scope's derived tables anew from its log and records.
+
+use crate::index;
+use crate::ledger::log::{self, Action};
+use crate::ledger::{Place, derive, tables};
+use crate::model::Result;
+use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Staged};
+
+/// The index is folded this often, as a long import would fold it.
+const FOLD_EVERY: u64 = 512;
+
+/// A store in which nothing has been derived yet.
+struct Underived<'a>(&'a dyn Reader);
+
+impl Reader for Underived<'_> {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        let kept: Vec<_> = keys.iter().filter(|key| !key.is_derived()).cloned().collect();
+        let mut rows = if kept.is_empty() { Vec::new() } else { self.0.get_many(&kept)? }.into_iter();
+        Ok(keys.iter().map(|key| if key.is_derived() { None } else { rows.next().flatten() }).collect())
+    }
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
+        spans
+            .iter()
+            .map(|span| if span.start.is_derived() { Ok(Vec::new()) } else { self.0.scan(span.clone()) })
+            .collect()
+    }
+
+    fn partitions(&self) -> Result<Vec<Partition>> {
+        self.0.partitions()
+    }
+}
+
+/// Gives `inspect` the scope as it would be after a rebuild, and then the rebuilt rows.
+pub(super) fn derive_afresh(
+    rows: &dyn Reader,
+    place: &Place,
+    inspect: impl FnOnce(&dyn Reader) -> Result<()>,
+) -> Result<Batch> {
+    let underived = Underived(rows);
+    let mut fresh = Staged::new(&underived);
+    log::for_each(rows, place.partition, |seq, link| {
+        let version = matches!(link.entry.action, Action::Wrote { .. })
+            .then(|| tables::load_version(rows, place, seq))
+            .transpose()?;
+        derive::apply(&mut fresh, place, seq, &link.entry, version.as_ref())?;
+        if seq.is_multiple_of(FOLD_EVERY) { index::fold(&mut fresh, place.partition) } else { Ok(()) }
+    })?;
+    index::fold(&mut fresh, place.partition)?;
+    inspect(&fresh)?;
+    Ok(fresh.into_changes())
+}
+
+pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
+    let fresh = derive_afresh(rows, place, |_| Ok(()))?;
+    rows.delete_span(place.partition.derived())?;
+    fresh.into_iter().for_each(|(key, row)| row.into_iter().for_each(|row| rows.put_bytes(key.clone(), row)));
+    Ok(())
+}

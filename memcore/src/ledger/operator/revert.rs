@@ -1,0 +1,208 @@
+//! Undoing changes by writing what stood before them. History keeps both.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::audit::LogFilter;
+use super::scopes;
+use crate::ledger::correct::no_longer_live;
+use crate::ledger::grants::GrantRow;
+use crate::ledger::log::{self, Action, Decision};
+use crate::ledger::plan::{Plan, Step, Write};
+use crate::ledger::sides::Side;
+use crate::ledger::tables::{self, Head, Seq, Standing};
+use crate::ledger::{Actor, Check, Commit, Place, Seed, View, gate, proposals};
+use crate::model::{Author, Caller, Error, FactId, Id, Origin, Record, Result, limits};
+
+/// What a revert did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RevertReport {
+    /// The records that were taken back.
+    pub reverted: Vec<Record>,
+    /// The records written in their place: earlier text, or forgettings.
+    pub written: Vec<Record>,
+    /// Current records to look at by hand: someone else has built on what should be undone, or the
+    /// earlier version's path has been taken.
+    pub kept: Vec<Record>,
+    /// How many proposals, checks and grants were taken back.
+    pub others: usize,
+}
+
+/// The log entries of one scope that are to be undone.
+struct Undo {
+    place: Place,
+    entries: BTreeSet<Seq>,
+    facts: BTreeSet<FactId>,
+}
+
+/// Undoes the change that wrote or withdrew this record. A promotion goes back where it came from.
+pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
+    let all = scopes::everywhere(&commit.rows)?;
+    let view = commit.view(&all.places)?;
+    let found = view.find(id)?;
+    let Some(own) = found.sides.all.iter().find(|side| side.slot == found.slot && side.head.seq == found.seq) else {
+        return Err(no_longer_live(&view, &found)?);
+    };
+    let mut undos = Vec::new();
+    for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
+        let place = all.places[side.slot].clone();
+        let link: log::Link =
+            view.rows.load(place.partition.log_key(side.head.entry))?.ok_or_else(|| tables::missing("a log entry"))?;
+        if matches!(link.entry.action, Action::Erased { .. }) {
+            return Err(Error::invalid(format!("record {id} has been erased, which cannot be undone")));
+        }
+        undos.push(Undo {
+            place,
+            entries: BTreeSet::from([side.head.entry]),
+            facts: link.entry.action.facts().into_iter().collect(),
+        });
+    }
+    let mut report = RevertReport::default();
+    undos.iter().try_for_each(|undo| undo.records(commit, &mut report))?;
+    match report.kept.into_iter().next() {
+        Some(kept) => Err(Error::conflict(format!(
+            "record {} stands in the way of what was there before; rename or forget it first",
+            kept.id().short()
+        ))
+        .with_current(kept)),
+        None => Ok(RevertReport { kept: Vec::new(), ..report }),
+    }
+}
+
+/// Undoes all that one agent did within the filter.
+pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
+    if filter.agent.is_none() || filter.limit.is_some() {
+        return Err(Error::invalid("a revert undoes one agent's writes in a period; name the agent, and no limit"));
+    }
+    let mut report = RevertReport::default();
+    for place in filter.places(&commit.rows)? {
+        let (mut undo, mut grants) = (Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() }, Vec::new());
+        let mut proposed = BTreeSet::new();
+        log::for_each(&commit.rows, undo.place.partition, |seq, link| {
+            match link.entry.action {
+                _ if !filter.admits(&link.entry) => {}
+                Action::Granted { grant, .. } => grants.push(grant),
+                Action::Proposed { proposal, .. } => _ = proposed.insert(proposal),
+                action if action.changes_records() => {
+                    undo.entries.insert(seq);
+                    undo.facts.extend(action.facts());
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        undo.records(commit, &mut report)?;
+
+        let (place, operator) = (&undo.place, &Author::operator());
+        let mut others = Vec::new();
+        for &fact in &undo.facts {
+            let check: Option<Check> = commit.rows.reader().load(place.partition.check_key(&fact))?;
+            others
+                .extend(check.filter(|check| undo.entries.contains(&check.entry)).map(|_| Action::Unchecked { fact }));
+        }
+        for grant in grants {
+            others.extend(
+                commit
+                    .rows
+                    .reader()
+                    .load::<GrantRow>(place.partition.grant_key(&grant))?
+                    .map(|_| Action::Revoked { grant }),
+            );
+        }
+        report.others += others.len();
+        others.into_iter().try_for_each(|action| commit.append(place, operator, action, None).map(drop))?;
+        for pending in proposals::pending_in(&commit.rows, place.partition)?
+            .iter()
+            .filter(|pending| proposed.contains(&pending.id))
+        {
+            proposals::close(commit, operator, pending, Decision::Rejected, None)?;
+            report.others += 1;
+        }
+    }
+    Ok(report)
+}
+
+impl Undo {
+    /// Returns each fact to the last head that no undone entry made.
+    fn records(&self, commit: &mut Commit<'_>, report: &mut RevertReport) -> Result<()> {
+        let operator =
+            Actor::new(Caller::across(Author::operator(), [self.place.scope.clone()]), limits::TEXT_BYTES_CEILING);
+        let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
+        let mut steps: Vec<(Step, Record)> = Vec::new();
+        for &fact in &self.facts {
+            let mut heads: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
+            let Some(current) =
+                heads.last().cloned().filter(|_| heads.iter().any(|head| self.entries.contains(&head.entry)))
+            else {
+                continue;
+            };
+            let record = view.load_one((0, current.seq))?;
+            if !self.entries.contains(&current.entry) {
+                report.kept.extend(
+                    (record.is_current() && record.record.origin() != Origin::Reverted).then_some(record.record),
+                );
+                continue;
+            }
+            while heads.pop_if(|head| self.entries.contains(&head.entry)).is_some() {}
+            steps.extend(
+                restoration(&view, fact, current, heads.pop().filter(Head::is_present), &mut seed)?
+                    .map(|step| (step, record.record)),
+            );
+        }
+
+        let plan = loop {
+            let plan = Plan { expects: Vec::new(), steps: steps.iter().map(|(step, _)| step.clone()).collect() };
+            let obstacles = plan.obstacles(&view)?;
+            if obstacles.is_empty() {
+                break plan;
+            }
+            steps.retain(|(step, _)| obstacles.iter().all(|(write, _)| step.facts() != [write.fact]));
+            report.kept.extend(obstacles.into_iter().map(|(_, found)| found.record));
+        };
+        commit.seed = seed;
+        report.reverted.extend(steps.into_iter().map(|(_, record)| record));
+        report.written.extend(gate::admit(commit, &operator, plan)?);
+        Ok(())
+    }
+}
+
+/// The step that takes a fact from `current` back to `before`, if they differ.
+fn restoration(
+    view: &View<'_>,
+    fact: FactId,
+    current: Head,
+    before: Option<Head>,
+    seed: &mut Seed,
+) -> Result<Option<Step>> {
+    let place = &view.places[0];
+    let earlier = before
+        .as_ref()
+        .filter(|head| head.standing == Standing::Stated)
+        .map(|head| tables::load_version(view.rows, place, head.seq))
+        .transpose()?;
+    let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
+    let is_live = view.is_live(&Side { slot: 0, head: current.clone() });
+    let record = tables::load_row(view.rows, place, current.seq)?;
+    // What came from another scope, or hid something in one, just leaves. A forgetting would go on
+    // speaking for the fact.
+    if before.is_none() && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_))) {
+        return Ok(current.is_present().then(|| Step::Withdraw {
+            scope: place.scope.clone(),
+            record: current.id,
+            facts: vec![fact],
+        }));
+    }
+    if content.is_none() && !is_live && (current.is_present() || before.is_none()) {
+        return Ok(None);
+    }
+    let mut write = Write {
+        origin: Origin::Reverted,
+        untrusted: earlier.is_some_and(|earlier| earlier.header.untrusted),
+        supersedes: vec![current.id],
+        ..Write::new(&place.scope, fact, &Author::operator(), seed.next(), content)
+    };
+    write.claim(fact).bases = before.map(|head| head.bases).unwrap_or_default();
+    Ok(Some(Step::Write(write)))
+}

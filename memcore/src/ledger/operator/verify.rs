@@ -1,0 +1,195 @@
+//! Checking that everything stored agrees with the hashes that name it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::rebuild::derive_afresh;
+use crate::index;
+use crate::ledger::log::{self, Action, Link};
+use crate::ledger::tables::{self, Seq, State};
+use crate::ledger::{Note, Place, proposals};
+use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
+use crate::storage::{Key, Partition, Reader, Table};
+
+/// What [`Admin::verify`](crate::Admin::verify) found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The scopes checked.
+    pub scopes: u64,
+    /// The log entries checked.
+    pub log_entries: u64,
+    /// The records checked.
+    pub records: u64,
+    /// All that is wrong. Empty if the store is sound.
+    pub problems: Vec<Problem>,
+}
+
+impl Verification {
+    /// Whether nothing is wrong.
+    pub fn is_ok(&self) -> bool {
+        self.problems.is_empty()
+    }
+}
+
+/// One thing that is wrong.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The scope, unless its own name is damaged.
+    pub scope: Option<Scope>,
+    /// The record, if it is about one.
+    pub record: Option<RecordId>,
+    /// What is wrong.
+    pub message: String,
+}
+
+pub(crate) fn verify(
+    rows: &dyn Reader,
+    partitions: &[Partition],
+    progress: &mut dyn FnMut(usize, usize),
+) -> Result<Verification> {
+    let mut report = Verification::default();
+    for (done, partition) in partitions.iter().enumerate() {
+        let mut check = ScopeCheck { rows, scope: None, report: &mut report };
+        let outcome = check.scope(*partition);
+        check.note(None, outcome)?;
+        report.scopes += 1;
+        progress(done + 1, partitions.len());
+    }
+    Ok(report)
+}
+
+struct ScopeCheck<'a> {
+    rows: &'a dyn Reader,
+    scope: Option<Scope>,
+    report: &'a mut Verification,
+}
+
+fn wrong(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Corrupt, message)
+}
+
+fn ensure(holds: bool, otherwise: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(wrong(otherwise)) }
+}
+
+impl ScopeCheck<'_> {
+    /// Turns damage into a problem, and passes any other failure on.
+    fn note<T>(&mut self, record: Option<RecordId>, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::UnsupportedFormat) => {
+                let message = record.map_or_else(|| error.to_string(), |id| format!("record {id}: {error}"));
+                self.report.problems.push(Problem { scope: self.scope.clone(), record, message });
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    fn scope(&mut self, partition: Partition) -> Result<()> {
+        let state: State = self.rows.load(partition.state_key())?.ok_or_else(|| tables::missing("a scope's name"))?;
+        let place = Place::of(&state.scope);
+        self.scope = Some(state.scope.clone());
+        ensure(place.partition == partition, "the scope is stored under another's key")?;
+
+        let known_problems = self.report.problems.len();
+        let (mut previous, mut last_time, mut changed) = (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
+        let (mut emptied, mut texts, mut records) = (BTreeMap::new(), BTreeSet::new(), 0);
+        for seq in 1..=state.entries {
+            let loaded = self
+                .rows
+                .load::<Link>(partition.log_key(seq))
+                .and_then(|link| link.ok_or_else(|| tables::missing("it")));
+            let Some(link) = self.note(None, loaded.map_err(|error| error.about(&format!("log entry {seq}"))))? else {
+                previous = None;
+                continue;
+            };
+            let is_chained = previous.replace(link.hash).is_none_or(|previous| link.follows(&previous))
+                && last_time <= link.entry.time;
+            self.note(None, ensure(is_chained, &format!("log entry {seq} does not follow from the one before it")))?;
+            (last_time, self.report.log_entries) = (link.entry.time, self.report.log_entries + 1);
+            changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
+            match &link.entry.action {
+                Action::Wrote { record, .. } => {
+                    records += 1;
+                    match self.note(Some(*record), self.record(&place, seq, *record))? {
+                        Some(Held::Text(hash)) => _ = texts.insert(hash),
+                        Some(Held::Erased) => _ = emptied.insert(seq, *record),
+                        _ => {}
+                    }
+                }
+                Action::Erased { records, .. } => records.iter().for_each(|seq| _ = emptied.remove(seq)),
+                _ => {}
+            }
+        }
+        self.report.records += records as u64;
+        for id in emptied.into_values() {
+            self.note::<()>(Some(id), Err(wrong("its content is gone, and the log has no erasure of it")))?;
+        }
+        if self.report.problems.len() > known_problems {
+            return Ok(());
+        }
+
+        ensure(
+            (previous, last_time, changed) == (Some(state.hash), state.committed, state.changed),
+            "the log does not end where the scope says it does",
+        )?;
+        for (table, expected, what) in [
+            (Table::Log, state.entries as usize, "log entries"),
+            (Table::Records, records, "records"),
+            (Table::Texts, texts.len(), "texts"),
+        ] {
+            ensure(
+                self.rows.scan(partition.span(table, &[]).keys_only())?.len() == expected,
+                &format!("the scope has {what} that its log does not account for"),
+            )?;
+        }
+        self.rows.load_span::<Note>(partition.span(Table::Notes, &[]))?;
+        proposals::pending_in(self.rows, partition)?;
+        self.derived(&place).map_err(|error| match error.kind() {
+            ErrorKind::Corrupt => wrong(format!("a derived table is wrong ({}); reindex the store", error.cause())),
+            _ => error,
+        })
+    }
+
+    fn record(&self, place: &Place, seq: Seq, id: RecordId) -> Result<Held> {
+        let version = tables::load_version(self.rows, place, seq)?;
+        ensure(version.id == id && version.header.id(&place.scope) == id, "its header does not match its id")?;
+        let Some(body) = &version.body else {
+            return Ok(if version.header.content_hash.is_some() { Held::Erased } else { Held::Nothing });
+        };
+        let is_whole = Some(body.hash()) == version.header.content_hash
+            && Digest::of(body.content.text.as_bytes()) == body.text_hash;
+        ensure(is_whole, "its content does not match its id").map(|()| Held::Text(body.text_hash))
+    }
+
+    /// How the index is split into segments depends on when it was folded, so it is compared by
+    /// what it holds.
+    fn derived(&self, place: &Place) -> Result<()> {
+        let partition = place.partition;
+        let same_index = |fresh: &dyn Reader| {
+            ensure(
+                index::digest(fresh, partition)? == index::digest(self.rows, partition)?,
+                "the search index differs from the records",
+            )
+        };
+        let fresh = derive_afresh(self.rows, place, same_index)?;
+        let is_exact = |key: &Key| !key.is_in(Table::IndexPending) && !key.is_in(Table::IndexSegments);
+        let mut expected =
+            fresh.into_iter().filter_map(|(key, row)| Some((key, row?))).filter(|(key, _)| is_exact(key));
+        self.rows.for_each_page(partition.derived(), |page| {
+            page.into_iter()
+                .filter(|(key, _)| is_exact(key))
+                .try_for_each(|row| ensure(expected.next() == Some(row), "a row differs from what the log gives"))
+        })?;
+        ensure(expected.next().is_none(), "a row is missing")
+    }
+}
+
+enum Held {
+    Text(Digest),
+    Erased,
+    Nothing,
+}

@@ -1,0 +1,100 @@
+//! Applying the scopes' policies to a plan.
+
+use super::log::Action;
+use super::plan::{Plan, Step};
+use super::{Actor, Commit, Place, View};
+use crate::model::{Author, Error, Result, Scope};
+use crate::policy::rules::{self, Circumstances, Mode, Policy};
+use crate::storage::Reader;
+
+/// The policy of each scope in a view.
+pub(super) struct Policies<'a> {
+    places: &'a [Place],
+    policies: Vec<Policy>,
+}
+
+pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
+    Ok(rows.load(place.partition.policy_key())?.unwrap_or_default())
+}
+
+pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, policy: Policy) -> Result<()> {
+    policy.check(&place.scope)?;
+    if policy != policy_of(&commit.rows, place)? {
+        commit.append(place, &Author::operator(), Action::Ruled { policy }, None)?;
+    }
+    Ok(())
+}
+
+impl<'a> Policies<'a> {
+    pub(super) fn of(view: &View<'a>) -> Result<Self> {
+        let keys: Vec<_> = view.places.iter().map(|place| place.partition.policy_key()).collect();
+        let policies = view.rows.load_many(&keys)?.into_iter().map(Option::unwrap_or_default).collect();
+        Ok(Self { places: view.places, policies })
+    }
+
+    /// Those of `scope` and of the scopes that it is narrower than, narrowest first.
+    pub(super) fn over<'s>(&'s self, scope: &'s Scope) -> impl Iterator<Item = &'s Policy> {
+        self.places
+            .iter()
+            .zip(&self.policies)
+            .filter(|(place, _)| scope.is_within(&place.scope))
+            .map(|(_, policy)| policy)
+    }
+
+    pub(super) fn lets_review(&self, scope: &Scope, author: &Author) -> bool {
+        scope.kind().is_shared() && self.over(scope).any(|policy| policy.has_reviewer(author))
+    }
+
+    /// Whether the plan must wait for a reviewer. It may also be refused outright.
+    pub(super) fn need_review(&self, view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
+        let is_untrusted = actor.caller.identity.untrusted || plan.writes().any(|write| write.untrusted);
+        if actor.caller.author.operator
+            || (!is_untrusted && self.policies.iter().all(|policy| policy.mode == Mode::Open))
+        {
+            return Ok(false);
+        }
+        let mut needs_review = false;
+        for step in &mut plan.steps {
+            let scope = step.scope().kind();
+            match (rules::verdict(&self.circumstances(view, step, is_untrusted)?), step) {
+                (Mode::Open, _) => {}
+                (Mode::ReadOnly, _) => {
+                    return Err(Error::denied(format!(
+                        "the {scope} scope, or one that this change overlays, is read-only; write in a private scope, or ask the operator"
+                    )));
+                }
+                (_, Step::Check { .. }) if is_untrusted => {
+                    return Err(Error::denied(
+                        "an untrusted handle cannot confirm or dispute this record; do it from a trusted one",
+                    ));
+                }
+                (_, Step::Check { note, .. }) => note.withheld = true,
+                _ => needs_review = true,
+            }
+        }
+        Ok(needs_review)
+    }
+
+    fn circumstances(&self, view: &View<'_>, step: &Step, is_untrusted: bool) -> Result<Circumstances> {
+        let slot = view.slot_of(step.scope())?;
+        let (facts, mut bases) = match step {
+            Step::Write(write) => (step.facts(), write.claims.iter().flat_map(|claim| claim.bases.clone()).collect()),
+            Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
+            Step::Check { fact, .. } => (vec![*fact], Vec::new()),
+        };
+        let sides = view.sides(facts)?;
+        let heads: Vec<_> = sides.values().filter_map(|sides| sides.at(slot)).map(|side| &side.head).collect();
+        bases.extend(heads.iter().flat_map(|head| &head.bases));
+        let governs = |(position, place): &(usize, &Place)| {
+            *position == slot || bases.iter().any(|base| base.partition == place.partition)
+        };
+        let mode =
+            self.places.iter().enumerate().filter(governs).map(|(position, _)| self.policies[position].mode).max();
+        Ok(Circumstances {
+            scope: step.scope().kind(),
+            mode: mode.unwrap_or_default(),
+            is_untrusted,
+            displaces_trusted: heads.iter().any(|head| !head.untrusted),
+        })
+    }
+}

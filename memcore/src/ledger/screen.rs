@@ -1,0 +1,117 @@
+//! Keeping secrets out of every field of a write.
+
+use serde_json::Value;
+
+use super::plan::{Plan, Step};
+use super::rules::Policies;
+use crate::model::{Content, Digest, Error, ErrorKind, Evidence, Result, Scope};
+use crate::policy::rules::{FINGERPRINT_DIGITS, OnSecret};
+use crate::policy::secrets::{self, Finding};
+
+/// How one scope treats secrets.
+pub(super) struct Screen {
+    on_secret: OnSecret,
+    allowed: Vec<String>,
+}
+
+/// Refuses or redacts the secrets in a plan.
+pub(super) fn screen_plan(policies: &Policies<'_>, plan: &mut Plan) -> Result<()> {
+    for step in &mut plan.steps {
+        let screen = Screen::of(policies, step.scope());
+        match step {
+            Step::Write(write) => write.content.iter_mut().try_for_each(|content| screen.content(content))?,
+            Step::Check { note, .. } => {
+                note.reason.iter_mut().try_for_each(|reason| screen.text("the reason", reason))?
+            }
+            Step::Withdraw { .. } => {}
+        }
+    }
+    Ok(())
+}
+
+impl Screen {
+    pub(super) fn of(policies: &Policies<'_>, scope: &Scope) -> Self {
+        Self {
+            on_secret: policies.over(scope).find_map(|policy| policy.on_secret).unwrap_or(OnSecret::Refuse),
+            allowed: policies.over(scope).flat_map(|policy| policy.allowed_secrets.iter().cloned()).collect(),
+        }
+    }
+
+    fn content(&self, Content { text, fields }: &mut Content) -> Result<()> {
+        self.text("the text", text)?;
+        self.key("the path", fields.path.as_str())?;
+        for (field, value) in
+            [("the summary", &mut fields.summary), ("the index hook", &mut fields.hook), ("the kind", &mut fields.kind)]
+        {
+            value.iter_mut().try_for_each(|value| self.text(field, value))?;
+        }
+        fields.triggers.iter().try_for_each(|trigger| self.key("a trigger", &trigger.pattern))?;
+        for evidence in &mut fields.evidence {
+            match evidence {
+                Evidence::File { .. } => {
+                    evidence.parts().into_iter().try_for_each(|part| self.key("the evidence", part))?
+                }
+                Evidence::Command { command, expect } => {
+                    [command, expect].into_iter().try_for_each(|part| self.text("the evidence", part))?
+                }
+            }
+        }
+        fields.metadata.0.iter_mut().try_for_each(|(name, value)| self.member(name, value))
+    }
+
+    fn member(&self, name: &str, value: &mut Value) -> Result<()> {
+        self.key("the metadata", name)?;
+        match value {
+            Value::String(text) => self.treat("the metadata", secrets::scan_named(name, text), text),
+            Value::Array(items) => items.iter_mut().try_for_each(|item| self.member(name, item)),
+            Value::Object(members) => members.iter_mut().try_for_each(|(name, value)| self.member(name, value)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn text(&self, field: &str, text: &mut String) -> Result<()> {
+        self.treat(field, secrets::scan(text), text)
+    }
+
+    /// Text that something is found by. Redacting it would break it, so a secret in it is refused.
+    fn key(&self, field: &str, text: &str) -> Result<()> {
+        secrets::scan(text)
+            .iter()
+            .find(|finding| !self.allows(finding, text))
+            .map_or(Ok(()), |finding| Err(refusal(field, finding, text)))
+    }
+
+    fn treat(&self, field: &str, mut findings: Vec<Finding>, text: &mut String) -> Result<()> {
+        findings.retain(|finding| !self.allows(finding, text));
+        match (findings.first(), self.on_secret) {
+            (None, _) => {}
+            (Some(finding), OnSecret::Refuse) => return Err(refusal(field, finding, text)),
+            (Some(_), OnSecret::Redact) => {
+                let (mut redacted, mut copied) = (String::new(), 0);
+                for Finding { rule, range } in findings {
+                    redacted.extend([&text[copied..range.start], "[redacted: ", rule, "]"]);
+                    copied = range.end;
+                }
+                *text = redacted + &text[copied..];
+            }
+        }
+        Ok(())
+    }
+
+    fn allows(&self, finding: &Finding, text: &str) -> bool {
+        !self.allowed.is_empty() && self.allowed.contains(&fingerprint(finding, text))
+    }
+}
+
+fn fingerprint(finding: &Finding, text: &str) -> String {
+    format!("{:.FINGERPRINT_DIGITS$}", Digest::in_domain("memcore secret 1", &[text[finding.range.clone()].as_bytes()]))
+}
+
+fn refusal(field: &str, finding: &Finding, text: &str) -> Error {
+    let (line, fingerprint) = (text[..finding.range.start].matches('\n').count() + 1, fingerprint(finding, text));
+    let message = format!(
+        "{field} has what looks like a secret on line {line} (rule {}), and nothing was stored; say where the secret is kept instead, or ask the operator to allow the fingerprint {fingerprint}",
+        finding.rule
+    );
+    Error::new(ErrorKind::SecretDetected, message).with_fingerprint(fingerprint)
+}

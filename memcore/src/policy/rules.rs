@@ -1,0 +1,178 @@
+//! A scope's policy, and what it makes of a write.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::{Author, DEFAULT_USER, Error, Result, Scope, ScopeKind, check_name, limits, quoted};
+
+/// Who may change a shared scope, from the most lenient to the strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Mode {
+    /// Everyone who sees it.
+    #[default]
+    Open,
+    /// Everyone may propose, and a reviewer or the operator approves.
+    Review,
+    /// Only the operator.
+    ReadOnly,
+}
+
+codec_enum!(Mode { 0 => Open, 1 => Review, 2 => ReadOnly });
+
+/// What becomes of a write that holds a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum OnSecret {
+    /// It fails with `SecretDetected`.
+    Refuse,
+    /// It is stored with `[redacted: RULE]` in the secret's place.
+    Redact,
+}
+
+codec_enum!(OnSecret { 0 => Refuse, 1 => Redact });
+
+macro_rules! spelled {
+    ($name:ident, $what:literal, $($variant:ident => $text:literal),*) => {
+        impl $name {
+            /// The name used in every interface.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                match text {
+                    $($text => Ok(Self::$variant),)*
+                    _ => Err(Error::invalid(format!("{} is not {}; use one of {}", quoted(text), $what, [$($text),*].join(", ")))),
+                }
+            }
+        }
+    };
+}
+
+spelled!(Mode, "a policy's mode", Open => "open", Review => "review", ReadOnly => "read-only");
+spelled!(OnSecret, "a way to treat secrets", Refuse => "refuse", Redact => "redact");
+
+/// An agent that may approve and reject proposals. An agent's name alone converts to one, of the
+/// user `me`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Reviewer {
+    /// Its user.
+    pub user: String,
+    /// Its name.
+    pub agent: String,
+}
+
+codec_struct!(Reviewer { user, agent });
+
+impl Reviewer {
+    /// This agent of this user.
+    pub fn new(user: impl Into<String>, agent: impl Into<String>) -> Self {
+        Self { user: user.into(), agent: agent.into() }
+    }
+}
+
+impl From<&str> for Reviewer {
+    fn from(agent: &str) -> Self {
+        Self::new(DEFAULT_USER, agent)
+    }
+}
+
+/// The operator's settings for one scope. Change them with
+/// [`Admin::update_policy`](crate::Admin::update_policy).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Who may change it. A private scope is always open.
+    pub mode: Mode,
+    /// Who reviews its proposals, and those of the shared scopes narrower than it.
+    pub reviewers: Vec<Reviewer>,
+    /// What becomes of secrets here and in narrower scopes. `None` follows the next wider scope, and
+    /// in the end refuses them.
+    pub on_secret: Option<OnSecret>,
+    /// The findings that may be stored here and in narrower scopes, by the fingerprint that the
+    /// error gave.
+    pub allowed_secrets: Vec<String>,
+}
+
+codec_struct!(Policy { mode, reviewers, on_secret, allowed_secrets });
+
+pub(crate) const FINGERPRINT_DIGITS: usize = 12;
+
+impl Policy {
+    pub(crate) fn check(&self, scope: &Scope) -> Result<()> {
+        if !scope.kind().is_shared() && (self.mode != Mode::Open || !self.reviewers.is_empty()) {
+            return Err(Error::invalid(format!(
+                "the {} scope is private, so it has no mode or reviewers; name a shared scope",
+                scope.kind()
+            )));
+        }
+        limits::check(
+            "the policy",
+            self.reviewers.len() + self.allowed_secrets.len(),
+            limits::POLICY_ENTRIES,
+            "reviewers and allowed secrets",
+        )?;
+        for reviewer in &self.reviewers {
+            check_name("user", &reviewer.user).and(check_name("agent", &reviewer.agent))?;
+        }
+        let is_fingerprint = |text: &String| {
+            text.len() == FINGERPRINT_DIGITS && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        };
+        if !self.allowed_secrets.iter().all(is_fingerprint) {
+            // It is not quoted, since it may be the secret itself.
+            return Err(Error::invalid(
+                "an allowed secret is not a fingerprint; give the 12 digits that the refusal named",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_reviewer(&self, author: &Author) -> bool {
+        self.reviewers
+            .iter()
+            .any(|reviewer| reviewer.user == author.user && Some(&reviewer.agent) == author.agent.as_ref())
+    }
+}
+
+/// All that decides whether one step of a change takes effect at once.
+pub(crate) struct Circumstances {
+    pub(crate) scope: ScopeKind,
+    /// The strictest mode of that scope and of those that the step overlays.
+    pub(crate) mode: Mode,
+    pub(crate) is_untrusted: bool,
+    /// Whether it would replace or remove a trusted record in that scope.
+    pub(crate) displaces_trusted: bool,
+}
+
+/// `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it is refused.
+pub(crate) fn verdict(step: &Circumstances) -> Mode {
+    match step.scope {
+        scope if scope.is_shared() && step.is_untrusted => step.mode.max(Mode::Review),
+        scope if scope.is_shared() => step.mode,
+        // Only the run that read the untrusted text sees its own session.
+        ScopeKind::Session => Mode::Open,
+        _ if step.is_untrusted && step.displaces_trusted => Mode::Review,
+        _ => Mode::Open,
+    }
+}
