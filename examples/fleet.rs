@@ -7,7 +7,7 @@ use std::error::Error;
 use std::path::Path;
 use std::process::{Child, Command};
 
-use memcore::{Draft, Filter, Identity, Memory, ScopeKind, Store};
+use memcore::{Draft, Feed, Filter, Identity, Memory, ScopeKind, Store};
 use serde_json::json;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
@@ -104,8 +104,12 @@ fn a_shared_fact_is_corrected_for_everyone(store: &Store, coordinator: &Memory) 
     let draft = Draft::new("A fleet restart strands every cursor.").path("infra/brokers.md").triggers(["fleetup"]);
     let wrong = coordinator.remember(draft.scope(ScopeKind::Workspace))?;
     println!("  the coordinator writes {:?}", wrong.text());
+    let mut feed = agent(store, "builder")?.feed();
+    surface(&mut feed, "ok, go on", false)?;
+    surface(&mut feed, "please run fleetup", true)?;
     let right = agent(store, "tester")?.supersede(&wrong, "Brokers survive a fleet restart.")?;
     println!("  the tester corrects it");
+    surface(&mut feed, "now update the changelog", true)?;
     for name in WORKERS {
         let seen = agent(store, name)?.read("infra/brokers.md", None)?;
         check(seen == right, "a worker still sees the old fact")?;
@@ -114,6 +118,14 @@ fn a_shared_fact_is_corrected_for_everyone(store: &Store, coordinator: &Memory) 
     let refusal = coordinator.supersede(&wrong, "An edit of the old version.").err().ok_or("a stale edit won")?;
     println!("  an edit of the old version is refused: {refusal}");
     Ok(())
+}
+
+/// Shows what a host would add to the builder's context for this prompt.
+fn surface(feed: &mut Feed, prompt: &str, is_expected: bool) -> Result {
+    let text = feed.surface(prompt)?.text;
+    println!("  on the prompt {prompt:?}, the builder is shown{}", if text.is_empty() { " nothing" } else { ":" });
+    text.lines().for_each(|line| println!("    {line}"));
+    check(text.is_empty() != is_expected, "the feed spoke out of turn")
 }
 
 fn concurrent_edits_all_survive(coordinator: &Memory) -> Result {

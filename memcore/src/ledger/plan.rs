@@ -52,6 +52,8 @@ pub(crate) struct Write {
     pub(crate) fact: FactId,
     pub(crate) author: Author,
     pub(crate) untrusted: bool,
+    /// Set if it is a disputed record on the move. The reason stays where it was given.
+    pub(crate) disputed: bool,
     pub(crate) origin: Origin,
     pub(crate) supersedes: Vec<RecordId>,
     pub(crate) salt: Salt,
@@ -60,7 +62,7 @@ pub(crate) struct Write {
     pub(crate) alias: Option<RecordId>,
 }
 
-codec_struct!(Write { scope, fact, author, untrusted, origin, supersedes, salt, content, claims, alias });
+codec_struct!(Write { scope, fact, author, untrusted, disputed, origin, supersedes, salt, content, claims, alias });
 
 impl Write {
     pub(super) fn new(scope: &Scope, fact: FactId, author: &Author, salt: [u8; 16], content: Option<Content>) -> Self {
@@ -69,6 +71,7 @@ impl Write {
             fact,
             author: author.clone(),
             untrusted: false,
+            disputed: false,
             origin: Origin::Written,
             supersedes: Vec::new(),
             salt: Salt(salt),
@@ -252,6 +255,14 @@ impl Plan {
                     let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
                     let action = Action::Wrote { record: version.id, alias, heads: write.claims };
                     addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
+                    if write.disputed {
+                        commit.append(
+                            &places[slot],
+                            actor,
+                            Action::Checked { record: version.id, fact: write.fact, holds: false },
+                            None,
+                        )?;
+                    }
                 }
                 Step::Check { record, fact, note, .. } => {
                     let seq = commit.append(

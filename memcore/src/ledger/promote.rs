@@ -119,6 +119,7 @@ impl Crossing<'_> {
         let content = record.version.content_as_learned();
         let write = Write {
             untrusted: record.untrusted(),
+            disputed: view.checks(&[&source])?.into_iter().flatten().any(|(check, _)| !check.holds),
             origin: Origin::Promoted(record.scope().kind()),
             ..Write::new(&view.places[self.target].scope, record.fact(), record.author(), seed.next(), content)
         };

@@ -124,3 +124,46 @@ impl Version {
         self.fields().and_then(|fields| fields.at).unwrap_or(self.header.committed)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Draft, Identity};
+
+    fn hex(bytes: &[u8]) -> String {
+        bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// The vector that `docs/format.md` publishes, which must never change.
+    #[test]
+    fn a_record_has_its_published_id() {
+        let scope = Identity::new().workspace("shop").scope(ScopeKind::Workspace).unwrap();
+        let (fact, committed) = (FactId([0x11; 16]), "2026-01-01".parse().unwrap());
+        let content = Draft::new("Brokers survive.").path("a.md").to_content(fact, None, committed).unwrap();
+        let body = Body::new(Salt([0x22; 16]), content);
+        let author = Author { user: "me".into(), agent: Some("a".into()), operator: false };
+        let header = Header {
+            fact,
+            author,
+            committed,
+            untrusted: false,
+            origin: Origin::Written,
+            supersedes: Vec::new(),
+            content_hash: Some(body.hash()),
+        };
+        let forgetting = Header { supersedes: vec![header.id(&scope)], content_hash: None, ..header.clone() };
+
+        let published = include_str!("../../../docs/format.md");
+        for (name, value) in [
+            ("scope", hex(&scope.to_bytes())),
+            ("text hash", body.text_hash.to_string()),
+            ("fields", hex(&body.content.fields.to_bytes())),
+            ("content hash", body.hash().to_string()),
+            ("header", hex(&header.to_bytes())),
+            ("record id", header.id(&scope).to_string()),
+            ("forgetting's id", forgetting.id(&scope).to_string()),
+        ] {
+            assert!(published.contains(&format!("| {name} | `{value}` |")), "{name} is {value}");
+        }
+    }
+}

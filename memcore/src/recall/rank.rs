@@ -167,11 +167,19 @@ impl Counts {
         self.of_unit[unit] += count;
     }
 
+    /// Dead units are passed over, so that a score is the same before and after a merge drops them.
     fn share_with_neighbours(&mut self, units: &[Unit], unit: usize, count: f32) {
-        for after in (unit + 1..units.len()).take(NEIGHBOURS).take_while(|after| units[*after].continues()) {
+        let is_alive = |other: &usize| !units[*other].is_dead();
+        for after in
+            (unit + 1..units.len()).filter(is_alive).take(NEIGHBOURS).take_while(|after| units[*after].continues())
+        {
             self.add(after, SHARE_FORWARD * count);
         }
-        for before in (0..unit).rev().take(NEIGHBOURS).take_while(|before| units[before + 1].continues()) {
+        let mut later = unit;
+        for before in (0..unit).rev().filter(is_alive).take(NEIGHBOURS) {
+            if !units[std::mem::replace(&mut later, before)].continues() {
+                break;
+            }
             self.add(before, SHARE_BACK * count);
         }
     }

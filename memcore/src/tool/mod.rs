@@ -138,6 +138,7 @@ impl Tool {
     }
 
     fn note_seen<'a>(&self, records: impl Iterator<Item = &'a Record>) {
+        let records = records.filter(|record| record.status() != Status::Proposed);
         self.seen().extend(records.map(|record| ((record.scope().kind(), record.fact()), record.id())));
     }
 

@@ -35,6 +35,10 @@ impl Process {
         (&mut self.output).lines().find_map(|line| Some(line.unwrap().split_once(SAYS)?.1.to_owned()))
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Lets a process that waits on its input go on.
     pub fn release(&mut self) {
         self.child.stdin.take();

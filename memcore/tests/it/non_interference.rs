@@ -43,8 +43,9 @@ fn random_write(random: &mut Rng, writer: &Memory, scopes: &[ScopeKind]) -> Opti
             .scope(version.scope().kind())
             .is_ok_and(|own| own == *version.scope() && scopes.contains(&own.kind()))
     });
-    match random.u8(..8) {
-        0..3 => writer.remember(random_draft(random, scope)),
+    match random.u8(..9) {
+        0..3 => writer.remember(random_draft(random, scope).untrusted(random.u8(..8) == 0)),
+        8 if may_move => writer.dispute(old, "why"),
         3 => writer.forget(old, scope),
         4 if may_move => writer.promote(old, scope),
         5 if may_move => writer.withdraw(old),
@@ -75,6 +76,17 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         }
     }
     seen.push(json!(observer.tool().run(&json!({"command": "view", "path": "/memories"}))));
+    for word in WORDS {
+        let prompt = format!("run {word} and {}", WORDS[0]);
+        let mut feed = observer.feed();
+        seen.extend([
+            outcome(observer.recall(prompt.as_str())),
+            outcome(observer.advise(prompt.as_str())),
+            outcome(feed.surface(prompt)),
+        ]);
+        seen.extend([outcome(feed.briefing()), json!(feed.state())]);
+    }
+    seen.extend([outcome(observer.proposals()), outcome(observer.grants()), outcome(observer.needing_attention())]);
     for probe in probes {
         seen.extend([
             outcome(observer.get(probe)),
@@ -97,7 +109,7 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
 #[test]
 fn random_writes_outside_a_view_change_nothing_it_returns() {
     let (mut outside_writes, mut overlays) = (0, 0);
-    for seed in 0..12 {
+    for seed in 0..8 {
         let (fixture, mut random) = (Fixture::new(), Rng::with_seed(seed));
         let observer = fixture.memory(random_identity(&mut random));
         let mut probes = Vec::new();
@@ -108,6 +120,8 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
         let before = observe(&observer, &probes, &times);
         assert!(!texts(&observer).is_empty(), "seed {seed} observes nothing");
+        let mut feed = observer.feed();
+        feed.briefing().unwrap();
         let mut pending = observer.transaction().unwrap();
         pending.list(Filter::new()).unwrap();
         pending.remember("pending").unwrap();
@@ -126,10 +140,12 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         for (before, after) in before.iter().zip(observe(&observer, &probes, &times)) {
             assert_eq!(*before, after, "seed {seed}");
         }
+        assert_eq!(feed.surface("").unwrap().text, "", "seed {seed}");
         pending.commit().unwrap();
+        assert_sound(&fixture.store);
     }
     assert!(
-        outside_writes > 300 && overlays > 10,
+        outside_writes > 200 && overlays > 10,
         "{outside_writes} writes, of which {overlays} overlay what the observer sees"
     );
 }

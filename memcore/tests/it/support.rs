@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use memcore::{Draft, ErrorKind, Filter, Identity, Memory, Record, Result, ScopeKind, Store, Timestamp};
+use memcore::{Draft, ErrorKind, Filter, Identity, Memory, Query, Record, Result, Scope, ScopeKind, Store, Timestamp};
 use tempfile::TempDir;
 
 pub const HOUR: Duration = Duration::from_secs(3600);
@@ -104,4 +104,33 @@ pub fn put(folder: &Path, path: &str, bytes: impl AsRef<[u8]>) {
     let file = folder.join(path);
     std::fs::create_dir_all(file.parent().unwrap()).unwrap();
     std::fs::write(file, bytes).unwrap();
+}
+
+pub fn workspace() -> Scope {
+    in_shop("anyone").scope(ScopeKind::Workspace).unwrap()
+}
+
+pub fn remember_all(memory: &Memory, drafts: impl IntoIterator<Item = Draft>) -> Vec<Record> {
+    let mut transaction = memory.transaction().unwrap();
+    for draft in drafts {
+        transaction.remember(draft).unwrap();
+    }
+    transaction.commit().unwrap()
+}
+
+pub fn recalled(memory: &Memory, query: impl Into<Query>) -> Vec<String> {
+    memory.recall(query).unwrap().iter().map(|hit| hit.record.text().to_owned()).collect()
+}
+
+#[track_caller]
+pub fn assert_sound(store: &Store) {
+    assert_eq!(store.admin().verify().unwrap().problems, []);
+}
+
+/// Whether any file in the store's folder has these bytes.
+pub fn has_bytes(store: &Store, needle: impl AsRef<[u8]>) -> bool {
+    let mut files =
+        std::fs::read_dir(store.location()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    let search = aho_corasick::AhoCorasick::new([needle]).unwrap();
+    files.any(|bytes| search.is_match(&bytes))
 }

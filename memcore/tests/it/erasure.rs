@@ -1,0 +1,109 @@
+use std::time::Duration;
+
+use memcore::ScopeKind::*;
+use memcore::{Draft, ErrorKind, Filter, Gc, LogFilter, Status, Store};
+
+use crate::child::Process;
+use crate::support::*;
+
+#[test]
+fn after_erase_and_purge_no_byte_is_left_and_the_store_verifies() {
+    let fixture = Fixture::new();
+    let (agent, admin) = (fixture.on_branch("b"), fixture.store.admin());
+    let first = agent.remember(at("okapi/plan.md", "tapir one").summary("quagga").triggers(["zorse"])).unwrap();
+    let promoted = agent.promote(&agent.supersede(&first, "tapir two").unwrap(), Workspace).unwrap();
+    agent.dispute(&promoted, "lemur").unwrap();
+    agent.supersede(&promoted, within(Branch, "tapir three")).unwrap();
+    agent.supersede(&promoted, within(Workspace, "tapir four").untrusted(true)).unwrap();
+    let others = remember_all(&agent, (0..100).map(|number| within(Workspace, &format!("kept {number}"))));
+    // The index holds each term as this hash.
+    let term = |word: &str| xxhash_rust::xxh3::xxh3_64(word.as_bytes()).to_be_bytes().to_vec();
+    let words = ["okapi", "tapir", "quagga", "zorse", "lemur"].map(|word| word.as_bytes().to_vec());
+    let traces =
+        [&words[..], &["okapi", "tapir", "quagga"].map(term), &[blake3::hash(b"tapir two").as_bytes()[..16].to_vec()]]
+            .concat();
+    assert!(traces.iter().all(|trace| has_bytes(&fixture.store, trace)));
+
+    let report = admin.erase(&first).unwrap();
+    assert_eq!((report.records.len(), report.scopes.len()), (5, 3));
+    admin.purge().unwrap();
+    assert!(!traces.iter().any(|trace| has_bytes(&fixture.store, trace)));
+    assert_sound(&fixture.store);
+
+    assert!(
+        agent.history(&first).unwrap().iter().all(|record| record.status() == Status::Erased && !record.has_content())
+    );
+    assert!(agent.as_of(promoted.committed()).list(Filter::new()).unwrap().is_empty());
+    assert!(admin.log(LogFilter::new()).unwrap().iter().all(|entry| !format!("{entry:?}").contains("okapi")));
+    assert_eq!((recalled(&agent, "tapir").len(), texts(&agent).len()), (0, others.len()));
+    agent.remember(at("okapi/plan.md", "the path is free")).unwrap();
+}
+
+#[test]
+fn another_fact_with_the_same_text_survives_and_is_reported() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let records = remember_all(&agent, [at("a", "same"), at("b", "same")]);
+    assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().same_text, [records[1].id()]);
+    assert_eq!(agent.list(Filter::new()).unwrap(), records[1..]);
+    assert_sound(&fixture.store);
+}
+
+#[test]
+fn purge_says_who_keeps_the_store_open() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::options().timeout(Duration::from_millis(200)).open(folder.path()).unwrap();
+    let mut holder = Process::spawn(folder.path(), "hold the lock", "holder");
+    holder.hear().unwrap();
+    let error = store.admin().purge().unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Busy && error.message().contains(&format!("process {}", holder.id())),
+        "{error}"
+    );
+    holder.release();
+    assert!(holder.succeeds());
+    store.admin().purge().unwrap();
+    assert_eq!(texts(&store.memory(in_shop("a")).unwrap()), ["holder"]);
+}
+
+#[test]
+fn dropping_an_agent_or_a_user_leaves_the_others_whole() {
+    let fixture = Fixture::new();
+    let admin = fixture.store.admin();
+    let handles = [in_shop("acme").session("s"), in_shop("acme-corp"), in_shop("acme").user("u")]
+        .map(|identity| fixture.memory(identity));
+    for handle in &handles {
+        remember_all(handle, [Draft::new("private"), within(AgentGlobal, "global")]);
+    }
+    let counts = || handles.each_ref().map(|handle| texts(handle).len());
+    assert_eq!([admin.drop_agent("me", ""), admin.drop_user("")].map(kind), [ErrorKind::InvalidInput; 2]);
+    assert_eq!((admin.drop_agent("me", "acme").unwrap().len(), counts()), (2, [0, 2, 2]));
+    assert_eq!((admin.drop_user("u").unwrap().len(), counts()), (2, [0, 2, 0]));
+    assert_eq!(kind(admin.drop_scope(&workspace())), ErrorKind::NotFound);
+    assert_sound(&fixture.store);
+}
+
+#[test]
+fn gc_drops_idle_sessions_and_on_request_old_text() {
+    let fixture = Fixture::new();
+    let (admin, session) = (fixture.store.admin(), |name: &str| fixture.memory(in_shop("a").session(name)));
+    let idle = session("idle").remember(within(Session, "idle")).unwrap();
+    let agent = fixture.agent("a");
+    let old = agent.remember("old text").unwrap();
+    let recent = agent.supersede(&old, "recent text").unwrap();
+    fixture.skip(31 * DAY);
+    session("active").remember(within(Session, "active")).unwrap();
+    agent.supersede(&recent, "current text").unwrap();
+
+    let planned = admin.gc(Gc::new().old_text(DAY).dry_run(true)).unwrap();
+    assert_eq!((&planned.sessions[..], &planned.versions[..]), (std::slice::from_ref(idle.scope()), &[old.id()][..]));
+    assert_eq!(texts(&session("idle")), ["current text", "idle"]);
+    assert_eq!(
+        (admin.gc(Gc::new()).unwrap().sessions, agent.get(&old).unwrap().text()),
+        (planned.sessions, "old text")
+    );
+    admin.gc(Gc::new().old_text(DAY)).unwrap();
+    assert_eq!(texts_of(&agent.history(&old).unwrap()), ["", "recent text", "current text"]);
+    assert_eq!((texts(&session("idle")).len(), texts(&session("active")).len()), (1, 2));
+    assert_sound(&fixture.store);
+}

@@ -1,0 +1,58 @@
+use memcore::ScopeKind::*;
+use memcore::{ErrorKind, FreshnessState, LogFilter};
+
+use crate::support::*;
+
+#[test]
+fn each_kind_of_change_can_be_reverted() {
+    let fixture = Fixture::new();
+    let (agent, other, admin) = (fixture.on_branch("b"), fixture.agent("other"), fixture.store.admin());
+    remember_all(&agent, [shared("a", "a").summary("about a"), shared("b", "b"), at("mine", "mine")]);
+    let read = |path| agent.read(path, None).unwrap();
+    let changes: [&dyn Fn() -> memcore::Result<memcore::Record>; 7] = [
+        &|| agent.remember(shared("c", "c")),
+        &|| agent.supersede(&read("a"), shared("moved", "changed")),
+        &|| agent.forget(&read("a"), Workspace),
+        &|| agent.supersede([&read("a"), &read("b")], within(Workspace, "both")),
+        &|| agent.supersede(&read("a"), within(Branch, "overlay")),
+        &|| agent.forget(&read("a"), Branch),
+        &|| agent.promote(&read("mine"), Workspace),
+    ];
+    for change in changes {
+        admin.revert(&change().unwrap()).unwrap();
+        assert_eq!((paths(&agent), texts(&agent)), (texts(&agent), vec!["a".into(), "b".into(), "mine".into()]));
+        assert_eq!((texts(&other).len(), read("a").summary(), read("mine").divergent()), (2, Some("about a"), false));
+    }
+
+    let overlay = agent.supersede(&read("a"), within(Branch, "overlay")).unwrap();
+    admin.revert(&agent.withdraw(&overlay).unwrap()).unwrap();
+    assert_eq!(texts(&agent), ["b", "mine", "overlay"]);
+    assert_eq!(kind(admin.revert(&overlay)), ErrorKind::Conflict);
+    assert_sound(&fixture.store);
+}
+
+#[test]
+fn reverting_an_agent_keeps_what_others_wrote_and_reports_what_they_built_on() {
+    let fixture = Fixture::new();
+    let (bad, good, admin) = (fixture.agent("bad"), fixture.agent("good"), fixture.store.admin());
+    let facts = remember_all(&good, ["a", "b", "c", "d"].map(|name| shared(name, name)));
+    bad.remember(shared("earlier", "earlier")).unwrap();
+    let first = bad.supersede(&facts[0], "bad a").unwrap();
+    bad.supersede(&first, "worse a").unwrap();
+    let built_on = good.supersede(&bad.supersede(&facts[1], "bad b").unwrap(), "bad b, edited").unwrap();
+    bad.forget(&facts[2], None).unwrap();
+    let squatter = good.remember(shared("c", "another c")).unwrap();
+    bad.dispute(&facts[3], "lies").unwrap();
+
+    assert_eq!(
+        [admin.revert_all(LogFilter::new()), admin.revert_all(LogFilter::new().agent(""))].map(kind),
+        [ErrorKind::InvalidInput; 2]
+    );
+    let report = admin.revert_all(LogFilter::new().agent("bad").since(first.committed())).unwrap();
+    assert_eq!(texts(&good), ["a", "another c", "bad b, edited", "d", "earlier"]);
+    assert_eq!(
+        (report.kept, good.freshness(&facts[3]).unwrap().state),
+        (vec![built_on, squatter], FreshnessState::Unchecked)
+    );
+    assert_sound(&fixture.store);
+}

@@ -1,0 +1,126 @@
+use memcore::ErrorKind::SecretDetected;
+use memcore::{Draft, Evidence, OnSecret, ScopeKind, Terms};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Made up at run time, so that scanners of the repository stay quiet.
+fn made_up_key(seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    ["gh", "p_"].concat() + &(0..36).map(|_| random.alphanumeric()).collect::<String>()
+}
+
+#[test]
+fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
+    let fixture = Fixture::new();
+    let (agent, key) = (fixture.agent("a"), made_up_key(1));
+    let (head, tail) = key.split_at(12);
+    let old = agent.remember(at("a.md", &format!("{head}|{tail}\n"))).unwrap();
+    let plain = || Draft::new("text");
+    let mut errors: Vec<_> = [
+        Draft::new(format!("one\ntwo {key}")),
+        plain().path(format!("{key}.md")),
+        plain().summary(&key),
+        plain().kind(&key),
+        plain().triggers([key.as_str()]),
+        plain().evidence([Evidence::command(format!("gh auth {key}"), "")]),
+        plain().evidence([Evidence::quote("a", &key)]),
+        plain().metadata(json!({"a": [{"b": key}]})),
+        plain().metadata(json!({&key: 1})),
+        plain().metadata(json!({"password": tail})),
+    ]
+    .into_iter()
+    .flat_map(|draft| {
+        [
+            agent.remember(draft.clone()),
+            agent.supersede(&old, draft.clone()),
+            agent.transaction().unwrap().remember(draft),
+        ]
+    })
+    .map(Result::unwrap_err)
+    .collect();
+    errors.extend([agent.dispute(&old, &key).unwrap_err(), agent.grant(Terms::to("b").reason(&key)).unwrap_err()]);
+    assert!(errors.iter().all(|error| error.kind() == SecretDetected && !format!("{error:?}").contains(tail)));
+    assert!(errors[0].message().contains("line 2 (rule github-token)"), "{}", errors[0]);
+
+    for command in [
+        json!({"command": "create", "path": "/memories/b.md", "file_text": key}),
+        json!({"command": "insert", "path": "/memories/a.md", "insert_line": 0, "insert_text": key}),
+        json!({"command": "str_replace", "path": "/memories/a.md", "old_str": "|", "new_str": ""}),
+        json!({"command": "rename", "old_path": "/memories/a.md", "new_path": format!("/memories/{key}")}),
+    ] {
+        let result = agent.tool().run(&command);
+        assert!(result.error_kind == Some(SecretDetected) && !result.text.contains(tail), "{}", result.text);
+    }
+    let folder = folder_with(&[
+        ("key.md", &key),
+        ("hooked.md", "text"),
+        ("fine.md", "fine"),
+        ("MEMORY.md", &format!("- [H](hooked.md) — {key}\n- {key}")),
+    ]);
+    let report = agent.import_dir(folder.path(), None).unwrap();
+    assert!(report.added == ["fine.md"] && report.skipped.iter().map(|skipped| skipped.kind).eq([SecretDetected; 3]));
+    assert!(!has_bytes(&fixture.store, &key));
+}
+
+#[test]
+fn talk_of_keys_and_harmless_numbers_are_saved() {
+    let fixture = Fixture::new();
+    let notes = [
+        "rotate the API key",
+        "at 2026-03-01T12:00:00.123456Z",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "run 123e4567-e89b-42d3-a456-426614174000",
+    ];
+    assert_eq!(remember_all(&fixture.agent("a"), notes.map(Draft::new)).len(), 4);
+}
+
+#[test]
+fn a_workspace_can_choose_redaction() {
+    let fixture = Fixture::new();
+    let (agent, key) = (fixture.agent("a"), made_up_key(2));
+    fixture.store.admin().update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact)).unwrap();
+    let draft = at("a.md", &format!("use {key} here")).summary(&key);
+    let record = agent.remember(draft.clone()).unwrap();
+    assert_eq!(
+        (record.text(), agent.remember(draft).unwrap().id()),
+        ("use [redacted: github-token] here", record.id())
+    );
+    assert_eq!(kind(agent.remember(at(&key, "text"))), SecretDetected);
+    assert_eq!(kind(agent.remember(within(ScopeKind::User, &key))), SecretDetected);
+
+    let folder = folder_with(&[("b.md", &key)]);
+    agent.import_dir(folder.path(), None).unwrap();
+    assert_eq!(agent.import_dir(folder.path(), None).unwrap().unchanged, ["b.md"]);
+    assert!(!has_bytes(&fixture.store, &key));
+}
+
+#[test]
+fn the_operator_can_allow_one_finding_in_one_scope() {
+    let fixture = Fixture::new();
+    let (agent, admin, key) = (fixture.agent("a"), fixture.store.admin(), made_up_key(3));
+    let refusal = agent.remember(key.as_str()).unwrap_err();
+    assert!(!admin.allow_secret(agent.home().unwrap(), &key).unwrap_err().message().contains(&key));
+    admin.allow_secret(agent.home().unwrap(), refusal.fingerprint().unwrap()).unwrap();
+    let record = agent.remember(key.as_str()).unwrap();
+    assert_eq!(
+        [
+            agent.remember(made_up_key(4)),
+            fixture.agent("b").remember(key),
+            agent.promote(&record, ScopeKind::Workspace)
+        ]
+        .map(kind),
+        [SecretDetected; 3]
+    );
+}
+
+#[test]
+fn hidden_characters_are_stored_and_spelled_out_for_the_model() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let text = "fine\u{e0068}\u{e0069} \u{202e}txet 👩\u{200d}💻";
+    assert_eq!(agent.remember(at("a\u{e0041}.md", text)).unwrap().text(), text);
+    let view = |path: &str| agent.tool().run(&json!({"command": "view", "path": path})).text;
+    assert!(view("/memories/a\u{e0041}.md").ends_with("fine\\u{e0068}\\u{e0069} \\u{202e}txet 👩\u{200d}💻"));
+    assert!(view("/memories").ends_with("a\\u{e0041}.md"));
+}
