@@ -3,7 +3,9 @@
 
 use std::path::PathBuf;
 
-use memcore::{Evidence, Id, Ids, Record, Resolution, ScopeKind, Trigger};
+use memcore::{
+    Clash, Evidence, Grant, GrantId, Id, Ids, Mode, Proposal, Record, Resolution, Reviewer, ScopeKind, Trigger,
+};
 use pyo3::exceptions::{PyTypeError, PyUnicodeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyMapping, PyString};
@@ -88,8 +90,30 @@ impl FromPython for Resolution {
     }
 }
 
+impl FromPython for Mode {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        parsed(name, value)
+    }
+}
+
+impl FromPython for GrantId {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if value.is_instance(Grant::class(value.py())?)? {
+            parsed(name, &value.getattr("id")?)
+        } else if value.is_instance_of::<PyString>() {
+            parsed(name, value)
+        } else {
+            Err(wrong_type(name, "a str or a Grant", value))
+        }
+    }
+}
+
 pub(crate) fn is_one_id(value: &Object<'_>) -> PyResult<bool> {
-    Ok(value.is_instance_of::<PyString>() || value.is_instance(Record::class(value.py())?)?)
+    let py = value.py();
+    Ok(value.is_instance_of::<PyString>()
+        || value.is_instance(Record::class(py)?)?
+        || value.is_instance(Proposal::class(py)?)?
+        || value.is_instance(Clash::class(py)?)?)
 }
 
 impl FromPython for Id {
@@ -148,6 +172,12 @@ impl FromPython for Trigger {
 impl FromPython for Evidence {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         spelled_out(name, "a str, a dict or an Evidence", value, Self::file)
+    }
+}
+
+impl FromPython for Reviewer {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        spelled_out(name, "a str, a dict or a Reviewer", value, |agent| agent.as_str().into())
     }
 }
 

@@ -12,7 +12,11 @@ use crate::results::ToPython;
 pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let build = || {
         let class = py.import("memcore._errors")?.getattr(format!("{}Error", error.kind()))?;
-        let details = [("current", error.current().to_python(py)?), ("clashes", error.clashes().to_python(py)?)];
+        let details = [
+            ("current", error.current().to_python(py)?),
+            ("clashes", error.clashes().to_python(py)?),
+            ("fingerprint", error.fingerprint().to_python(py)?),
+        ];
         class.call((error.message(),), Some(&details.into_py_dict(py)?))
     };
     build().map_or_else(|failure| failure, PyErr::from_value)

@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
-use memcore::{Draft, Evidence, Filter, Id, Identity, Promotion, Resolution, ScopeKind, Timestamp, Trigger, When};
+use memcore::{
+    Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution, Scope, ScopeKind, Terms,
+    Timestamp, Trigger, When,
+};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arguments::{Pairs, optional};
+use crate::Object;
+use crate::arguments::{Pairs, arg, optional};
 
 pub(crate) type Keywords<'py> = Bound<'py, PyDict>;
 
@@ -66,6 +70,20 @@ builder! {
     }
 
     fn narrowed(Filter) { kind: String, since: Timestamp, until: Timestamp }
+
+    fn terms(Terms) { expires: When, reason: String, user: String }
+
+    fn gc(Gc) { dry_run: bool, idle: When, old_text: When }
+
+    fn log_filter(LogFilter) {
+        scope: Scope,
+        workspace: String,
+        user: String,
+        agent: String,
+        since: Timestamp,
+        until: Timestamp,
+        limit: usize,
+    }
 }
 
 fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
@@ -78,6 +96,17 @@ pub(crate) fn filter(
     rest: Option<&Keywords<'_>>,
 ) -> PyResult<Filter> {
     narrowed(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
+}
+
+pub(crate) fn query(text: &Object<'_>, limit: Option<&Object<'_>>, filter: Filter) -> PyResult<Query> {
+    let query = Query::new(arg::<String>("query", text)?).filter(filter);
+    Ok(optional("limit", limit)?.into_iter().fold(query, Query::limit))
+}
+
+pub(crate) fn merge(dry_run: Option<&Object<'_>>, resolve: Option<&Object<'_>>) -> PyResult<Merge> {
+    let merge = Merge::new().dry_run(optional("dry_run", dry_run)?.unwrap_or_default());
+    let resolve: Option<Pairs<Id, Resolution>> = optional("resolve", resolve)?;
+    Ok(resolve.into_iter().flat_map(|pairs| pairs.0).fold(merge, |merge, (id, side)| merge.resolve(id, side)))
 }
 
 pub(crate) fn promotion(to: ScopeKind, path: Option<String>, resolve: Option<Pairs<Id, Resolution>>) -> Promotion {

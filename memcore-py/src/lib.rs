@@ -1,7 +1,7 @@
 //! `memcore._native`: converts arguments, calls the core, and converts what comes back.
 //!
 //! The handles are native classes, documented in `_native.pyi`. Results and exceptions are plain
-//! Python classes, in `_values.py`, `_recall.py` and `_errors.py`.
+//! Python classes, in the package's other modules.
 //!
 //! A new method converts its arguments with [`arguments::arg`] and passes a closure to
 //! [`handle::Handle::call`]. A new result is a dataclass and one entry in [`results`].
@@ -9,7 +9,9 @@
 // `multiple-pymethods` expands to code that names targets which some compilers do not know.
 #![allow(unexpected_cfgs)]
 
+mod admin;
 mod arguments;
+mod copies;
 mod errors;
 mod feed;
 mod handle;
@@ -18,6 +20,8 @@ mod json;
 mod keywords;
 mod memory;
 mod results;
+mod scopes;
+mod sharing;
 mod store;
 mod time;
 mod tool;
@@ -37,5 +41,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<memory::Memory>()?;
     module.add_class::<transaction::Transaction>()?;
     module.add_class::<feed::Feed>()?;
+    module.add_class::<sharing::Visit>()?;
+    module.add_class::<admin::Admin>()?;
+    module.add_function(wrap_pyfunction!(sharing::diff, module)?)?;
+    module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;
     module.add_class::<tool::Tool>()
 }

@@ -1,4 +1,5 @@
-//! `Memory`. The calls that it shares with `Transaction` are in `verbs`.
+//! `Memory`. The calls that it shares with `Transaction` are in `verbs`, and those that cross
+//! scopes in `sharing`.
 
 use std::path::PathBuf;
 
@@ -59,6 +60,12 @@ impl Memory {
         self.call(py, |memory| Ok(memory.home().cloned()))
     }
 
+    /// Its scope of this kind, as `Admin` takes one.
+    fn scope<'py>(&self, kind: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: ScopeKind = arg("kind", kind)?;
+        self.call(kind.py(), |_| self.identity.scope(named))
+    }
+
     /// The record with this id, whatever its status. For a fact id, the fact's latest version.
     #[pyo3(signature = (id, *, as_of=None))]
     fn get<'py>(&self, py: Python<'py>, id: &Object<'_>, as_of: Option<&Object<'_>>) -> PyResult<Object<'py>> {
@@ -112,6 +119,11 @@ impl Memory {
     fn freshness<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.call(id.py(), |memory| memory.freshness(named))
+    }
+
+    /// The live records that are stale, due for a recheck or divergent, newest first, each with its freshness.
+    fn needing_attention<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.call(py, |memory| memory.needing_attention())
     }
 
     /// Remarks on a draft. It writes nothing. `fields` are as for `remember`.

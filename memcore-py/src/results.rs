@@ -1,8 +1,9 @@
-//! The core's results as the classes of `_values.py` and `_recall.py`.
+//! The core's results as the package's dataclasses.
 
 use memcore::{
-    Advice, Author, Clash, Delivery, Evidence, ExportReport, FactId, Freshness, Hit, ImportReport, Notice, Origin,
-    Record, RecordId, Scope, Skipped, ToolResult, Trigger,
+    Advice, Author, Change, Clash, Delivery, Duplicates, EraseReport, Evidence, ExportReport, FactId, Freshness,
+    GcReport, Grant, GrantId, Hit, ImportReport, LogEntry, MergeReport, Notice, OnSecret, Origin, Policy, Problem,
+    Proposal, Record, RecordId, RevertReport, Reviewer, Scope, ScopeInfo, Skipped, ToolResult, Trigger, Verification,
 };
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -76,15 +77,6 @@ dataclasses! {
         at: record.at(),
         metadata: record.metadata(),
     }
-    Scope(scope) {
-        kind: scope.kind().as_str(),
-        user: scope.user(),
-        workspace: scope.workspace(),
-        branch: scope.branch(),
-        dir: scope.dir(),
-        agent: scope.agent(),
-        session: scope.session(),
-    }
     Author(author) { user: author.user, agent: author.agent, operator: author.operator }
     Trigger(trigger) { pattern: trigger.pattern, kind: AsJson(trigger.kind), intercept: trigger.intercept }
     Clash(clash) { id: clash.id, reason: clash.reason.as_str(), ours: clash.ours, theirs: clash.theirs }
@@ -124,8 +116,80 @@ dataclasses! {
         record: advice.record,
         triggers: advice.triggers[..],
     }
+    Grant(grant) {
+        id: grant.id,
+        scope: grant.scope,
+        to: grant.to,
+        by: grant.by,
+        expires: grant.expires,
+        reason: grant.reason,
+    }
+    Proposal(proposal) {
+        id: proposal.id,
+        scope: proposal.scope,
+        author: proposal.author,
+        proposed: proposal.proposed,
+        records: proposal.records[..],
+    }
+    Change(change) {
+        kind: change.kind.as_str(),
+        path: change.path,
+        ours: change.ours,
+        theirs: change.theirs,
+        diff: change.diff,
+    }
+    MergeReport(report) {
+        changes: report.changes[..],
+        clashes: report.clashes[..],
+        records: report.records[..],
+        proposal: report.proposal,
+    }
+    Reviewer(reviewer) { user: reviewer.user, agent: reviewer.agent }
+    Policy(policy) {
+        mode: policy.mode.as_str(),
+        reviewers: policy.reviewers[..],
+        on_secret: policy.on_secret.map(OnSecret::as_str),
+        allowed_secrets: policy.allowed_secrets[..],
+    }
+    ScopeInfo(info) {
+        scope: info.scope,
+        records: info.records,
+        bytes: info.bytes,
+        log_entries: info.log_entries,
+        proposals: info.proposals,
+        updated: info.updated,
+        policy: info.policy,
+    }
+    LogEntry(entry) {
+        scope: entry.scope,
+        seq: entry.seq,
+        time: entry.time,
+        actor: entry.actor,
+        action: entry.action,
+        record: entry.record,
+        fact: entry.fact,
+        path: entry.path,
+        detail: entry.detail,
+    }
+    RevertReport(report) {
+        reverted: report.reverted[..],
+        written: report.written[..],
+        kept: report.kept[..],
+        others: report.others,
+    }
+    EraseReport(report) { records: report.records[..], scopes: report.scopes[..], same_text: report.same_text[..] }
+    GcReport(report) { sessions: report.sessions[..], versions: report.versions[..] }
+    Problem(problem) { scope: problem.scope, record: problem.record, message: problem.message }
+    Verification(report) {
+        scopes: report.scopes,
+        log_entries: report.log_entries,
+        records: report.records,
+        problems: report.problems[..],
+    }
+    Duplicates(group) { records: group.records[..], disagreement: group.disagreement }
 }
 
+class!(Scope);
 class!(Evidence);
 class!(Hit);
 
@@ -157,10 +221,12 @@ macro_rules! scalars {
 scalars! {
     bool => |flag| flag,
     usize => |count| count,
+    u64 => |count| count,
     str => |text| text,
     String => |text| text,
     RecordId => |id| id.to_string(),
     FactId => |id| id.to_string(),
+    GrantId => |id| id.to_string(),
 }
 
 impl<T: ToPython + ?Sized> ToPython for &T {
@@ -172,6 +238,12 @@ impl<T: ToPython + ?Sized> ToPython for &T {
 impl<T: ToPython> ToPython for Option<T> {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.as_ref().map_or_else(|| Ok(py.None().into_bound(py)), |value| value.to_python(py))
+    }
+}
+
+impl<A: ToPython, B: ToPython> ToPython for (A, B) {
+    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        (self.0.to_python(py)?, self.1.to_python(py)?).into_bound_py_any(py)
     }
 }
 

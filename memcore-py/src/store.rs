@@ -6,6 +6,7 @@ use memcore::Identity;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
+use crate::admin::Admin;
 use crate::arguments::optional;
 use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
@@ -65,6 +66,11 @@ impl Store {
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
         Memory::new(this, keywords::identity(Identity::new(), identity)?)
+    }
+
+    /// The operator's handle, which sees every scope.
+    fn admin(&self, py: Python<'_>) -> PyResult<Admin> {
+        Ok(Admin { handle: self.handle.derive(py, |store| Ok(store.admin()))? })
     }
 
     /// Closes the store and every handle made from it.

@@ -1,6 +1,6 @@
 //! The calls that `Memory` and `Transaction` both have.
 
-use memcore::{Draft, Id, Ids, Query, ScopeKind};
+use memcore::{Draft, Id, Ids, ScopeKind};
 use pyo3::prelude::*;
 
 use crate::Object;
@@ -76,8 +76,7 @@ macro_rules! verbs {
                 filter: Option<&Keywords<'_>>,
             ) -> PyResult<Object<'py>> {
                 let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
-                let sought = Query::new(arg::<String>("query", query)?).filter(filter);
-                let sought = optional("limit", limit)?.into_iter().fold(sought, Query::limit);
+                let sought = keywords::query(query, limit, filter)?;
                 self.call(query.py(), |target| target.recall(sought))
             }
 

@@ -8,6 +8,19 @@ reviewer.remember("Brokers survive a fleet restart.", scope="workspace")
 import warnings as _warnings
 
 from . import _native
+from ._admin import (
+    Duplicates,
+    EraseReport,
+    GcReport,
+    LogEntry,
+    Mode,
+    Policy,
+    Problem,
+    RevertReport,
+    Reviewer,
+    ScopeInfo,
+    Verification,
+)
 from ._errors import (
     BusyError,
     ConflictError,
@@ -23,8 +36,9 @@ from ._errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from ._native import Feed, Memory, Store, Tool, Transaction
+from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, diff
 from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
+from ._sharing import Change, Grant, MergeReport, Proposal
 from ._values import (
     Author,
     Clash,
@@ -43,14 +57,18 @@ from ._values import (
 __version__: str = _native.VERSION
 
 __all__ = [
+    "Admin",
     "Advice",
     "Author",
     "BusyError",
+    "Change",
     "Clash",
     "ConflictError",
     "CorruptError",
     "Delivery",
     "DeniedError",
+    "Duplicates",
+    "EraseReport",
     "Error",
     "Evidence",
     "ExistsError",
@@ -58,15 +76,26 @@ __all__ = [
     "Feed",
     "Freshness",
     "FreshnessState",
+    "GcReport",
+    "Grant",
     "Hit",
     "ImportReport",
     "InvalidInputError",
+    "LogEntry",
     "Memory",
+    "MergeReport",
+    "Mode",
     "NotFoundError",
     "Notice",
     "OutcomeUnknownError",
+    "Policy",
+    "Problem",
+    "Proposal",
     "Record",
+    "RevertReport",
+    "Reviewer",
     "Scope",
+    "ScopeInfo",
     "ScopeKind",
     "SecretDetectedError",
     "Skipped",
@@ -79,6 +108,9 @@ __all__ = [
     "Transaction",
     "Trigger",
     "UnsupportedFormatError",
+    "Verification",
+    "Visit",
+    "diff",
 ]
 
 if _native.DEBUG_BUILD:

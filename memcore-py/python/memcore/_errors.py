@@ -13,12 +13,22 @@ class Error(Exception):
     current: Record | None
     """For `ExistsError` and `ConflictError`, the record that stands in the way."""
     clashes: tuple[Clash, ...]
-    """For a `ConflictError` from a promotion, each clash that needs a resolution."""
+    """For a `ConflictError` from a promotion or a merge, each clash that needs a resolution."""
+    fingerprint: str | None
+    """For `SecretDetectedError`, what `Admin.allow_secret` takes. It does not reveal the secret."""
 
-    def __init__(self, message: str, *, current: Record | None = None, clashes: tuple[Clash, ...] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        current: Record | None = None,
+        clashes: tuple[Clash, ...] = (),
+        fingerprint: str | None = None,
+    ) -> None:
         super().__init__(message)
         self.current = current
         self.clashes = clashes
+        self.fingerprint = fingerprint
 
 
 class NotFoundError(Error):

@@ -2,20 +2,48 @@ import builtins
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, Literal, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, overload, type_check_only
 
 from typing_extensions import Self, Unpack
 
+from ._admin import (
+    Duplicates,
+    EraseReport,
+    GcReport,
+    LogEntry,
+    Mode,
+    Policy,
+    RevertReport,
+    Reviewer,
+    ScopeInfo,
+    Verification,
+)
 from ._recall import Advice, Delivery, Freshness, Hit
-from ._values import Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
+from ._sharing import Grant, MergeReport, Proposal
+from ._values import Clash, Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
 
-__all__ = ["DEBUG_BUILD", "VERSION", "Feed", "Memory", "Store", "Tool", "Transaction"]
+__all__ = [
+    "DEBUG_BUILD",
+    "VERSION",
+    "Admin",
+    "Feed",
+    "Memory",
+    "Store",
+    "Tool",
+    "Transaction",
+    "Visit",
+    "diff",
+    "init_scope",
+]
 
 VERSION: str
 DEBUG_BUILD: bool
 
 _Folder: TypeAlias = str | PathLike[str]
-_Id: TypeAlias = str | Record
+_Id: TypeAlias = str | Record | Proposal | Clash
+_Scope: TypeAlias = Scope | ScopeInfo
+_Side: TypeAlias = Literal["ours", "theirs"]
+_Resolve: TypeAlias = Mapping[str, _Side] | Mapping[Clash, _Side]
 _Time: TypeAlias = datetime | str
 
 @type_check_only
@@ -54,6 +82,40 @@ class _Filter(TypedDict, total=False):
     """Only what was learned at this time or later."""
     until: _Time | None
     """Only what was learned at this time or earlier."""
+
+@type_check_only
+class _Terms(TypedDict, total=False):
+    expires: _Time | timedelta | None
+    """When the grant ends: a time, or a span such as `2h`. The default is a day."""
+    reason: str | None
+    """Why it is given, for the log."""
+    user: str | None
+    """The grantee's user, if it is another."""
+
+@type_check_only
+class _Period(TypedDict, total=False):
+    scope: _Scope | None
+    """Only in this scope."""
+    workspace: str | None
+    """Only in the scopes of this workspace."""
+    user: str | None
+    """Only what this user and its agents did."""
+    since: _Time | None
+    until: _Time | None
+
+@type_check_only
+class _Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+@type_check_only
+class _Writable(Protocol):
+    def write(self, data: bytes, /) -> int | None: ...
+
+def diff(old: str, new: str) -> str:
+    """The change from one text to another, as a unified diff with no file header."""
+
+def init_scope(instance: Scope, kind: ScopeKind, names: dict[str, str | None]) -> None:
+    """The body of `Scope.__init__`."""
 
 @final
 class Store:
@@ -116,6 +178,9 @@ class Store:
             untrusted: Marks every write as untrusted, as after reading a web page.
         """
 
+    def admin(self) -> Admin:
+        """The operator's handle, which sees every scope."""
+
     def close(self) -> None:
         """Closes the store and every handle made from it. Calls under way in other threads still finish."""
 
@@ -159,7 +224,7 @@ class _Verbs:
         to: ScopeKind,
         *,
         path: str | None = None,
-        resolve: Mapping[str, Literal["ours", "theirs"]] | None = None,
+        resolve: _Resolve | None = None,
     ) -> Record:
         """Moves a record to a wider scope, or from a private scope to a shared one, at its own path or `path`.
 
@@ -200,8 +265,36 @@ class _Verbs:
     def history(self, id: _Id) -> list[Record]:
         """Every version in the view of this record's fact, oldest first."""
 
+@type_check_only
+class _Deciding:
+    """What `Memory` and `Admin` share."""
+
+    def proposals(self) -> list[Proposal]:
+        """The waiting proposals that it has made or may review, oldest first. `Admin` sees them all."""
+
+    def approve(self, id: _Id) -> list[Record]:
+        """Approves a proposal, and gives the records written. `Admin` can also lift a live record's untrusted mark.
+
+        Raises:
+            DeniedError: The proposal is its own.
+            ConflictError: What the proposal would replace has changed.
+        """
+
+    def reject(self, id: _Id, reason: str | None = None) -> None:
+        """Rejects a proposal. Its content is discarded, and the reason is logged.
+
+        Raises:
+            DeniedError: The proposal is its own, to `withdraw` instead.
+        """
+
+    def grants(self) -> list[Grant]:
+        """The grants in force that it has made or been given. `Admin` sees them all."""
+
+    def revoke(self, id: str | Grant) -> None:
+        """Ends a grant at once, for visits under way too. A `Memory` ends only those of its private scopes."""
+
 @final
-class Memory(_Verbs):
+class Memory(_Verbs, _Deciding):
     """One identity's view of a store. Each call is one transaction, and a write is synced when it returns.
 
     Threads may share it. It pickles as its store and identity.
@@ -214,6 +307,9 @@ class Memory(_Verbs):
     @property
     def home(self) -> Scope | None:
         """Where a write that names no scope goes, if anywhere."""
+
+    def scope(self, kind: ScopeKind) -> Scope:
+        """Its scope of this kind, as `Admin` takes one."""
 
     def get(self, id: _Id, *, as_of: _Time | None = None) -> Record:
         """The record with this id, whatever its status. For a fact id, the fact's latest version.
@@ -247,6 +343,31 @@ class Memory(_Verbs):
 
     def freshness(self, id: _Id) -> Freshness:
         """Whether a record still holds. Cited files are read now, and no command is run."""
+
+    def needing_attention(self) -> builtins.list[tuple[Record, Freshness]]:
+        """The live records that are stale, due for a recheck or divergent, newest first."""
+
+    def merge(self, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
+        """Promotes all of this handle's branch into its workspace, forgettings included, or nothing.
+
+        Raises:
+            ConflictError: Something clashes. Call again with each of the error's `clashes` in `resolve`. A dry run
+                reports them instead.
+        """
+
+    def grant(self, agent: str, scope: ScopeKind | None = None, **rest: Unpack[_Terms]) -> Grant:
+        """Lets another agent of the workspace read one of this handle's private scopes, or home, by visiting it.
+
+        Raises:
+            DeniedError: The scope is shared, or the handle is untrusted.
+        """
+
+    def visit(self, id: str | Grant) -> Visit:
+        """Opens the scope of a grant made to this identity. The visit is logged in that scope.
+
+        Raises:
+            DeniedError: The grant has expired or been revoked.
+        """
 
     def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:
         """Remarks on a draft, such as the live records that it probably repeats or corrects. It writes nothing."""
@@ -308,6 +429,156 @@ class Transaction(_Verbs):
 
     def __enter__(self) -> Self: ...
     def __exit__(self, kind: object, value: object, traceback: object, /) -> None: ...
+
+@final
+class Visit:
+    """Another agent's scope, to read. Each call raises `DeniedError` once the grant has expired or been revoked."""
+
+    @property
+    def grant(self) -> Grant:
+        """The grant that it is under."""
+
+    def get(self, id: _Id) -> Record:
+        """As `Memory.get`."""
+
+    def read(self, path: str) -> Record:
+        """As `Memory.read`."""
+
+    def list(self, *, prefix: str | None = None, **filter: Unpack[_Filter]) -> builtins.list[Record]:
+        """As `Memory.list`."""
+
+    def history(self, id: _Id) -> builtins.list[Record]:
+        """As `Memory.history`."""
+
+    def recall(
+        self, query: str, limit: int | None = None, *, prefix: str | None = None, **filter: Unpack[_Filter]
+    ) -> builtins.list[Hit]:
+        """As `Memory.recall`."""
+
+@final
+class Admin(_Deciding):
+    """The operator's handle, and the only way across scopes. Never give one to model-facing code."""
+
+    def scopes(self) -> builtins.list[ScopeInfo]:
+        """Every scope that has been written to, with counts and sizes."""
+
+    def list(self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]) -> builtins.list[Record]:
+        """One scope's live records, by path."""
+
+    def get(self, id: _Id) -> Record:
+        """The record or proposal with this id, in whichever scope."""
+
+    def history(self, id: _Id) -> builtins.list[Record]:
+        """Every version of this record's fact in every scope, oldest first."""
+
+    def log(
+        self, *, agent: str | None = None, limit: int | None = None, **filter: Unpack[_Period]
+    ) -> builtins.list[LogEntry]:
+        """Who did what and when, oldest first. `limit` keeps the latest."""
+
+    def duplicates(self) -> builtins.list[Duplicates]:
+        """Near-identical facts in the private scopes of several agents of one workspace."""
+
+    def policy(
+        self,
+        scope: _Scope,
+        mode: Mode | None = None,
+        *,
+        reviewers: Iterable[str | Reviewer | Mapping[str, str]] | None = None,
+        on_secret: Literal["refuse", "redact", "inherit"] | None = None,
+        allowed_secrets: Iterable[str] | None = None,
+    ) -> Policy:
+        """A scope's settings, after changing those that are given.
+
+        Args:
+            mode: Who may change a shared scope.
+            reviewers: Replaces the reviewers. A name alone is an agent of the user `me`.
+            on_secret: What becomes of a write that holds a secret. `inherit` follows the next wider scope.
+            allowed_secrets: Replaces the allowed fingerprints.
+        """
+
+    def allow_secret(self, scope: _Scope, fingerprint: str) -> Policy:
+        """Lets one finding be stored in `scope` and those narrower, by the `fingerprint` of its refusal."""
+
+    def grant(self, agent: str, scope: _Scope, **rest: Unpack[_Terms]) -> Grant:
+        """Lets an agent read any scope, by visiting it. The agent is of the scope's workspace, if it has one."""
+
+    def merge(self, branch: _Scope, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
+        """As `Memory.merge`, for any branch and whatever the workspace's policy."""
+
+    @overload
+    def revert(self, id: _Id) -> RevertReport:
+        """Undoes the change that wrote or withdrew this record, by writing what stood before it.
+
+        Raises:
+            ConflictError: It has been replaced since, or the earlier path has been taken.
+        """
+
+    @overload
+    def revert(self, id: None = None, *, agent: str, **filter: Unpack[_Period]) -> RevertReport:
+        """Undoes, in one commit, all that an agent did. What others have built on is reported and kept."""
+
+    def erase(self, id: _Id) -> EraseReport:
+        """Removes the content of every version and copy of a fact. Its bytes stay in the file until a `purge`."""
+
+    def purge(self) -> None:
+        """Rewrites the store's file, so that nothing erased, dropped or rejected is left in it.
+
+        Raises:
+            BusyError: Another process keeps the store open.
+        """
+
+    def drop_scope(self, scope: _Scope) -> None:
+        """Deletes a scope with its history and log, such as a branch that was abandoned."""
+
+    def drop_user(self, user: str) -> builtins.list[Scope]:
+        """Deletes a user's scope and those of all its agents and sessions. What they wrote in workspaces stays."""
+
+    def drop_agent(self, *, user: str, agent: str) -> builtins.list[Scope]:
+        """Deletes the private scopes of one agent of one user, in every workspace."""
+
+    def gc(
+        self,
+        *,
+        dry_run: bool | None = None,
+        idle: _Time | timedelta | None = None,
+        old_text: _Time | timedelta | None = None,
+    ) -> GcReport:
+        """Drops idle sessions and, on request, the text of old versions.
+
+        Args:
+            dry_run: Only reports what would go.
+            idle: Drops the sessions with no write for this long, or since this time. The default is `30d`.
+            old_text: Erases the content of versions that were replaced this long ago, or before this time.
+        """
+
+    def verify(self) -> Verification:
+        """Checks every id, every log's chain and every derived table, on one snapshot."""
+
+    def reindex(self) -> None:
+        """Rebuilds the search index and every other derived table from the logs."""
+
+    def backup(self, folder: _Folder) -> None:
+        """Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
+
+        Raises:
+            ExistsError: There is a store there already.
+        """
+
+    def dump(self, file: str | PathLike[str] | _Writable) -> None:
+        """Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.
+
+        Raises:
+            ExistsError: There is a file at the path already.
+        """
+
+    def restore(self, file: str | PathLike[str] | _Readable) -> builtins.list[Scope]:
+        """Restores a dump with all its ids, whole or not at all, and gives its scopes.
+
+        Raises:
+            InvalidInputError: It is cut short or altered.
+            ExistsError: The store has one of its scopes.
+        """
 
 @final
 class Feed:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
+from ._native import init_scope
+
 ScopeKind: TypeAlias = Literal["session", "agent", "agent-global", "dir", "branch", "workspace", "user"]
 Status: TypeAlias = Literal["live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"]
 
@@ -16,9 +18,12 @@ def _repr_without_none(value: "Scope | Evidence") -> str:
     return f"{type(value).__name__}({', '.join(f'{name}={part!r}' for name, part in given if part is not None)})"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Scope:
-    """One scope: its kind, and the names that key it. The other names are `None`."""
+    """One scope: its kind, and the names that key it. The other names are `None`.
+
+    `Scope("branch", workspace="shop", branch="spike")` makes one. `user` defaults to `me` where it is needed.
+    """
 
     kind: ScopeKind
     user: str | None = None
@@ -27,6 +32,20 @@ class Scope:
     dir: str | None = None
     agent: str | None = None
     session: str | None = None
+
+    def __init__(
+        self,
+        kind: ScopeKind,
+        *,
+        user: str | None = None,
+        workspace: str | None = None,
+        branch: str | None = None,
+        dir: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+    ) -> None:
+        names = {"user": user, "workspace": workspace, "branch": branch, "dir": dir, "agent": agent, "session": session}
+        init_scope(self, kind, names)
 
     def __repr__(self) -> str:
         return _repr_without_none(self)

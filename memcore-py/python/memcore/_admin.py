@@ -1,0 +1,134 @@
+"""What `Admin` returns. The native module finds these classes by name."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from ._values import Author, Record, Scope
+
+Mode: TypeAlias = Literal["open", "review", "read-only"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reviewer:
+    """An agent that may approve and reject proposals."""
+
+    user: str
+    agent: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Policy:
+    """The operator's settings for one scope. All but `mode` reach narrower scopes too."""
+
+    mode: Mode
+    reviewers: tuple[Reviewer, ...]
+    on_secret: Literal["refuse", "redact"] | None
+    """`None` follows the next wider scope, and in the end refuses."""
+    allowed_secrets: tuple[str, ...]
+    """The fingerprints of the findings that may be stored."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ScopeInfo:
+    """One scope at a glance."""
+
+    scope: Scope
+    records: int
+    """Its live records."""
+    bytes: int
+    """The bytes of their text."""
+    log_entries: int
+    proposals: int
+    updated: datetime
+    """The time of its last commit."""
+    policy: Policy
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LogEntry:
+    """One thing that happened in one scope."""
+
+    scope: Scope
+    seq: int
+    """Its position in that scope's log, from 1."""
+    time: datetime
+    actor: Author
+    action: str
+    """Such as `remember`, `propose` or `visit`."""
+    record: str | None
+    """The id of the record or proposal that it was about."""
+    fact: str | None
+    path: str | None
+    """That fact's path, unless it has been erased."""
+    detail: str | None
+    """A reason, or whatever else there is to say of it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RevertReport:
+    """What a revert did."""
+
+    reverted: tuple[Record, ...]
+    written: tuple[Record, ...]
+    """Written in their place: earlier text, or forgettings."""
+    kept: tuple[Record, ...]
+    """To look at by hand: someone else has built on what should be undone, or the earlier path has been taken."""
+    others: int
+    """How many proposals, checks and grants were taken back."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EraseReport:
+    """What an erasure removed."""
+
+    records: tuple[str, ...]
+    """The ids of the versions and proposals that lost their content."""
+    scopes: tuple[Scope, ...]
+    same_text: tuple[str, ...]
+    """The ids of other facts' records that have the very same text. Erase them too if the text must go."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class GcReport:
+    """What was collected, or would be."""
+
+    sessions: tuple[Scope, ...]
+    versions: tuple[str, ...]
+    """The ids of the old versions that lost their content."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Problem:
+    """One thing that is wrong with a store."""
+
+    scope: Scope | None
+    record: str | None
+    message: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verification:
+    """How much `Admin.verify` checked, and what it found. It is false when there are problems."""
+
+    scopes: int
+    log_entries: int
+    records: int
+    problems: tuple[Problem, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether nothing is wrong."""
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Duplicates:
+    """Near-identical records in different agents' private scopes. If they agree, one is a candidate to promote."""
+
+    records: tuple[Record, ...]
+    disagreement: str | None
+    """What they differ in, if they seem to disagree: "a number" or "a negation"."""

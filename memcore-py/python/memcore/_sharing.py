@@ -1,0 +1,59 @@
+"""What grants, review and merges return. The native module finds these classes by name."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ._values import Author, Clash, Record, Scope
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Grant:
+    """Leave for one agent to read one whole scope, by visiting it."""
+
+    id: str
+    scope: Scope
+    """The scope that it opens."""
+    to: Scope
+    """The grantee, as its agent scope."""
+    by: Author
+    expires: datetime
+    reason: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Proposal:
+    """A change that waits for a reviewer."""
+
+    id: str
+    """That of its first record. After approval it finds the record that was written."""
+    scope: Scope
+    author: Author
+    proposed: datetime
+    records: tuple[Record, ...]
+    """What would be written, in all or not at all. One with no text forgets or withdraws what it supersedes."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """One difference between a branch (`ours`) and its workspace (`theirs`)."""
+
+    kind: Literal["added", "changed", "forgotten"]
+    path: str
+    ours: Record
+    theirs: Record | None
+    diff: str
+    """From their text to ours, as a unified diff."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MergeReport:
+    """What a merge did, or would do."""
+
+    changes: tuple[Change, ...]
+    clashes: tuple[Clash, ...]
+    """What stops it. Only a dry run returns with any."""
+    records: tuple[Record, ...]
+    """The records written in the workspace, or proposed."""
+    proposal: str | None
+    """The id of the proposal that it became, if it needs a review."""

@@ -1,0 +1,192 @@
+//! `Admin`. The calls that it shares with `Memory` are in `sharing`, and its copies in `copies`.
+
+use memcore::{Gc, Id, LogFilter, Mode, OnSecret, Reviewer, Scope};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::Object;
+use crate::arguments::{FromPython, arg, optional, parsed};
+use crate::handle::Handle;
+use crate::keywords::{self, Keywords};
+use crate::sharing::terms;
+
+/// The operator's handle, and the only way across scopes. Never give one to model-facing code.
+#[pyclass(frozen, module = "memcore")]
+pub(crate) struct Admin {
+    pub(crate) handle: Handle<memcore::Admin>,
+}
+
+/// `None` already means "leave it", so unsetting it needs a word.
+struct SecretSetting(Option<OnSecret>);
+
+impl FromPython for SecretSetting {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if arg::<String>(name, value)? == "inherit" { Ok(None) } else { parsed(name, value).map(Some) }.map(Self)
+    }
+}
+
+#[pymethods]
+impl Admin {
+    /// Every scope that has been written to, with counts and sizes.
+    fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.call(py, |admin| admin.scopes())
+    }
+
+    /// One scope's live records, by path. `kind`, `since` and `until` narrow them further.
+    #[pyo3(signature = (scope, prefix=None, **filter))]
+    fn list<'py>(
+        &self,
+        scope: &Object<'py>,
+        prefix: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let named: Scope = arg("scope", scope)?;
+        let filter = keywords::filter(None, optional("prefix", prefix)?, filter)?;
+        self.handle.call(scope.py(), |admin| admin.list(&named, filter))
+    }
+
+    /// The record or proposal with this id, in whichever scope.
+    fn get<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: Id = arg("id", id)?;
+        self.handle.call(id.py(), |admin| admin.get(named))
+    }
+
+    /// Every version of this record's fact in every scope, oldest first.
+    fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: Id = arg("id", id)?;
+        self.handle.call(id.py(), |admin| admin.history(named))
+    }
+
+    /// Who did what and when, oldest first. `filter` are scope, workspace, user, agent, since, until and limit.
+    #[pyo3(signature = (**filter))]
+    fn log<'py>(&self, py: Python<'py>, filter: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+        let filter = keywords::log_filter(LogFilter::new(), filter)?;
+        self.handle.call(py, |admin| admin.log(filter))
+    }
+
+    /// Near-identical facts in the private scopes of several agents.
+    fn duplicates<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.call(py, |admin| admin.duplicates())
+    }
+
+    /// A scope's settings, after changing those that are given.
+    #[pyo3(signature = (scope, mode=None, *, reviewers=None, on_secret=None, allowed_secrets=None))]
+    fn policy<'py>(
+        &self,
+        scope: &Object<'py>,
+        mode: Option<&Object<'_>>,
+        reviewers: Option<&Object<'_>>,
+        on_secret: Option<&Object<'_>>,
+        allowed_secrets: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let named: Scope = arg("scope", scope)?;
+        let mode: Option<Mode> = optional("mode", mode)?;
+        let reviewers: Option<Vec<Reviewer>> = optional("reviewers", reviewers)?;
+        let on_secret: Option<SecretSetting> = optional("on_secret", on_secret)?;
+        let allowed: Option<Vec<String>> = optional("allowed_secrets", allowed_secrets)?;
+        if mode.is_none() && reviewers.is_none() && on_secret.is_none() && allowed.is_none() {
+            return self.handle.call(scope.py(), |admin| admin.policy(&named));
+        }
+        self.handle.call(scope.py(), |admin| {
+            admin.update_policy(&named, |policy| {
+                mode.iter().for_each(|mode| policy.mode = *mode);
+                reviewers.iter().for_each(|reviewers| policy.reviewers.clone_from(reviewers));
+                on_secret.iter().for_each(|setting| policy.on_secret = setting.0);
+                allowed.iter().for_each(|allowed| policy.allowed_secrets.clone_from(allowed));
+            })
+        })
+    }
+
+    /// Lets one finding be stored in `scope` and those narrower, by its refusal's fingerprint.
+    fn allow_secret<'py>(&self, scope: &Object<'py>, fingerprint: &Object<'_>) -> PyResult<Object<'py>> {
+        let (named, fingerprint): (Scope, String) = (arg("scope", scope)?, arg("fingerprint", fingerprint)?);
+        self.handle.call(scope.py(), |admin| admin.allow_secret(&named, &fingerprint))
+    }
+
+    /// Lets an agent read any scope, by visiting it. `rest` are expires, reason and user.
+    #[pyo3(signature = (agent, scope, **rest))]
+    fn grant<'py>(
+        &self,
+        agent: &Object<'py>,
+        scope: &Object<'_>,
+        rest: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (terms, scope): (_, Scope) = (terms(agent, rest)?, arg("scope", scope)?);
+        self.handle.call(agent.py(), |admin| admin.grant(&scope, terms))
+    }
+
+    /// As `Memory.merge`, for any branch and whatever the workspace's policy.
+    #[pyo3(signature = (branch, *, dry_run=None, resolve=None))]
+    fn merge<'py>(
+        &self,
+        branch: &Object<'py>,
+        dry_run: Option<&Object<'_>>,
+        resolve: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (named, options): (Scope, _) = (arg("branch", branch)?, keywords::merge(dry_run, resolve)?);
+        self.handle.call(branch.py(), |admin| admin.merge(&named, options))
+    }
+
+    /// Undoes the change that wrote one record, or all that `agent` did within the filter, as for `log`.
+    #[pyo3(signature = (id=None, **filter))]
+    fn revert<'py>(
+        &self,
+        py: Python<'py>,
+        id: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let filter = keywords::log_filter(LogFilter::new(), filter)?;
+        match optional::<Id>("id", id)? {
+            None => self.handle.call(py, |admin| admin.revert_all(filter)),
+            Some(id) if filter == LogFilter::new() => self.handle.call(py, |admin| admin.revert(id)),
+            Some(_) => Err(PyTypeError::new_err("revert takes an id or a filter, not both")),
+        }
+    }
+
+    /// Removes the content of every version and copy of a fact. Its bytes stay in the file until a `purge`.
+    fn erase<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: Id = arg("id", id)?;
+        self.handle.call(id.py(), |admin| admin.erase(named))
+    }
+
+    /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it.
+    fn purge(&self, py: Python<'_>) -> PyResult<()> {
+        self.handle.run(py, |admin| admin.purge())
+    }
+
+    /// Deletes a scope with its history and log.
+    fn drop_scope(&self, scope: &Object<'_>) -> PyResult<()> {
+        let named: Scope = arg("scope", scope)?;
+        self.handle.run(scope.py(), |admin| admin.drop_scope(&named))
+    }
+
+    /// Deletes a user's scope and those of all its agents and sessions, and gives them.
+    fn drop_user<'py>(&self, user: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: String = arg("user", user)?;
+        self.handle.call(user.py(), |admin| admin.drop_user(&named))
+    }
+
+    /// Deletes the private scopes of one agent of one user, in every workspace, and gives them.
+    #[pyo3(signature = (*, user, agent))]
+    fn drop_agent<'py>(&self, user: &Object<'py>, agent: &Object<'_>) -> PyResult<Object<'py>> {
+        let (named, agent): (String, String) = (arg("user", user)?, arg("agent", agent)?);
+        self.handle.call(user.py(), |admin| admin.drop_agent(&named, &agent))
+    }
+
+    /// Drops idle sessions and, on request, the text of old versions.
+    #[pyo3(signature = (**options), text_signature = "($self, *, dry_run=None, idle=None, old_text=None)")]
+    fn gc<'py>(&self, py: Python<'py>, options: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+        let options = keywords::gc(Gc::new(), options)?;
+        self.handle.call(py, |admin| admin.gc(options))
+    }
+
+    /// Checks every id, every log's chain and every derived table, on one snapshot.
+    fn verify<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.call(py, |admin| admin.verify())
+    }
+
+    /// Rebuilds the search index and every other derived table from the logs.
+    fn reindex(&self, py: Python<'_>) -> PyResult<()> {
+        self.handle.run(py, |admin| admin.reindex())
+    }
+}

@@ -1,0 +1,116 @@
+//! `Admin`'s backups and dumps, to and from paths or Python's binary files.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use memcore::{Error, ErrorKind};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use crate::Object;
+use crate::admin::Admin;
+use crate::arguments::arg;
+use crate::errors::wrong_type;
+
+#[pymethods]
+impl Admin {
+    /// Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
+    fn backup(&self, folder: &Object<'_>) -> PyResult<()> {
+        let path: PathBuf = arg("folder", folder)?;
+        self.handle.run(folder.py(), |admin| admin.backup(path))
+    }
+
+    /// Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.
+    fn dump(&self, file: &Object<'_>) -> PyResult<()> {
+        let Some(mut open) = PythonFile::with_method(file, "write")? else {
+            let path: PathBuf = arg("file", file)?;
+            return self.handle.run(file.py(), |admin| dump_to(admin, &path));
+        };
+        let outcome = self.handle.run(file.py(), |admin| admin.dump(&mut open));
+        open.raised.map_or(outcome, Err)
+    }
+
+    /// Restores a dump from a path or a binary file, whole or not at all, and gives its scopes.
+    fn restore<'py>(&self, file: &Object<'py>) -> PyResult<Object<'py>> {
+        let Some(mut open) = PythonFile::with_method(file, "read")? else {
+            let path: PathBuf = arg("file", file)?;
+            return self.handle.call(file.py(), |admin| {
+                admin.restore(BufReader::new(File::open(&path).map_err(|cause| failed(&path, &cause))?))
+            });
+        };
+        let outcome = self.handle.call(file.py(), |admin| admin.restore(BufReader::new(&mut open)));
+        open.raised.map_or(outcome, Err)
+    }
+}
+
+fn dump_to(admin: &memcore::Admin, path: &Path) -> memcore::Result<()> {
+    // It holds every private scope, so it is as private as the store.
+    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
+    let file = file.map_err(|cause| failed(path, &cause))?;
+    let outcome = admin.dump(&file).and_then(|()| file.sync_all().map_err(|cause| failed(path, &cause)));
+    outcome.inspect_err(|_| _ = fs::remove_file(path))
+}
+
+fn failed(path: &Path, cause: &io::Error) -> Error {
+    let kind = match cause.kind() {
+        io::ErrorKind::NotFound => ErrorKind::NotFound,
+        io::ErrorKind::AlreadyExists => ErrorKind::Exists,
+        io::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
+        _ => ErrorKind::Storage,
+    };
+    Error::new(kind, format!("the dump {path:?} cannot be used: {cause}; name another file"))
+}
+
+/// A file object. What it raises is kept for the caller, and it is not called again.
+struct PythonFile {
+    file: Py<PyAny>,
+    raised: Option<PyErr>,
+}
+
+impl PythonFile {
+    fn with_method(value: &Object<'_>, method: &str) -> PyResult<Option<Self>> {
+        if value.is_instance(&value.py().import("io")?.getattr("TextIOBase")?)? {
+            return Err(wrong_type("file", "a path or a file opened in binary mode", value));
+        }
+        Ok(value.hasattr(method)?.then(|| Self { file: value.clone().unbind(), raised: None }))
+    }
+
+    fn call(&mut self, work: impl FnOnce(&Object<'_>) -> PyResult<usize>) -> io::Result<usize> {
+        if self.raised.is_none() {
+            match Python::attach(|py| work(self.file.bind(py))) {
+                Ok(count) => return Ok(count),
+                Err(raised) => self.raised = Some(raised),
+            }
+        }
+        Err(io::Error::other("the file raised an exception"))
+    }
+}
+
+impl Write for PythonFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.call(|file| {
+            // A raw file may take only a part, and a home-made one may not count.
+            let taken: Option<usize> = file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
+            Ok(taken.map_or(bytes.len(), |taken| taken.min(bytes.len())))
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.call(|file| file.getattr_opt("flush")?.map_or(Ok(0), |flush| flush.call0().map(|_| 0))).map(drop)
+    }
+}
+
+impl Read for PythonFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.call(|file| {
+            let given = file.call_method1("read", (buffer.len(),))?;
+            let bytes = given.cast::<PyBytes>().ok().map(|bytes| bytes.as_bytes());
+            let bytes = bytes.filter(|bytes| bytes.len() <= buffer.len());
+            let bytes = bytes.ok_or_else(|| wrong_type("what file.read(n) returns", "at most n bytes", &given))?;
+            buffer[..bytes.len()].copy_from_slice(bytes);
+            Ok(bytes.len())
+        })
+    }
+}
