@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Clash, Record};
 
@@ -145,6 +146,18 @@ impl Error {
     pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {
         let message = format!("the store is damaged: {cause}; restore it from a backup");
         Self::new(ErrorKind::Corrupt, message)
+    }
+}
+
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut json = serializer.serialize_struct("Error", 5)?;
+        json.serialize_field("kind", &self.kind)?;
+        json.serialize_field("message", &self.message)?;
+        json.serialize_field("current", &self.current())?;
+        json.serialize_field("clashes", self.clashes())?;
+        json.serialize_field("fingerprint", &self.fingerprint())?;
+        json.end()
     }
 }
 

@@ -148,6 +148,11 @@ impl Record {
         self.version.fields()?.summary.as_deref()
     }
 
+    /// Its summary, else the start of its text, on one line of at most `max_chars`.
+    pub fn headline(&self, max_chars: usize) -> String {
+        super::headline(self, max_chars)
+    }
+
     /// The writer's label for it.
     pub fn kind(&self) -> Option<&str> {
         self.version.fields()?.kind.as_deref()

@@ -1,0 +1,3 @@
+//! Claude Code: who is calling, its hooks, and its settings.
+
+pub mod shell;

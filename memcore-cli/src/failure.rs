@@ -1,0 +1,98 @@
+//! How a run ends: its exit code, and what is said of an error.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use memcore::{Error, ErrorKind, printable};
+use serde_json::json;
+
+use crate::output::{ALARM, NOTE, paint};
+
+pub const EXIT_CODES: &str = "\
+Exit codes:
+  0  Success
+  1  Nothing was found
+  2  Bad usage or input, or a limit was passed
+  3  A conflict: something exists or has changed
+  4  Refused: not allowed, or a secret was detected
+  5  The store is busy; nothing was written
+  6  The write may or may not have been stored
+  7  The store is damaged, or of a newer format
+  8  A file or the database failed, or a check found a problem";
+
+pub enum Failure {
+    Error(Error),
+    /// The output has said why. The exit code is that of this kind.
+    Reported(ErrorKind),
+    /// The reader has gone, as `head` does.
+    ClosedPipe,
+}
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        match cause.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Error::new(ErrorKind::Storage, format!("input or output failed: {cause}")).into(),
+        }
+    }
+}
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+fn code(kind: ErrorKind) -> ExitCode {
+    ExitCode::from(match kind {
+        ErrorKind::NotFound => 1,
+        ErrorKind::InvalidInput | ErrorKind::TooLarge => 2,
+        ErrorKind::Exists | ErrorKind::Conflict => 3,
+        ErrorKind::Denied | ErrorKind::SecretDetected => 4,
+        ErrorKind::Busy => 5,
+        ErrorKind::OutcomeUnknown => 6,
+        ErrorKind::Corrupt | ErrorKind::UnsupportedFormat => 7,
+        _ => 8,
+    })
+}
+
+impl Failure {
+    pub fn report(self, as_json: bool) -> ExitCode {
+        let error = match self {
+            Self::Error(error) => error,
+            Self::Reported(kind) => return code(kind),
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        // If the error cannot be printed either, the exit code is all that is left.
+        let _ = if as_json {
+            writeln!(io::stderr(), "{}", crate::output::json_text(&json!({"error": error})))
+        } else {
+            describe(&error)
+        };
+        code(error.kind())
+    }
+}
+
+fn describe(error: &Error) -> io::Result<()> {
+    let mut stderr = anstream::stderr();
+    let message = printable(error.message());
+    let (cause, next_step) = message.rsplit_once("; ").unzip();
+    writeln!(stderr, "{} {}", paint(ALARM, "error:"), cause.unwrap_or(&message))?;
+    let command = match (error.fingerprint(), error.clashes().first(), error.current()) {
+        (Some(fingerprint), ..) => Some(format!("memcore policy --allow-secret {fingerprint}")),
+        (_, Some(clash), _) => Some(format!("--resolve {}=ours", clash.id.short())),
+        (_, _, Some(current)) => Some(format!("memcore show {}", current.id().short())),
+        _ => None,
+    };
+    match (next_step, command) {
+        (Some(step), Some(command)) => writeln!(stderr, "{} {step} (`{command}`)", paint(NOTE, "hint:")),
+        (Some(step), None) => writeln!(stderr, "{} {step}", paint(NOTE, "hint:")),
+        (None, _) => Ok(()),
+    }
+}

@@ -1,0 +1,33 @@
+//! The `memcore` command. It translates arguments and output; every rule is the library's.
+
+mod claude;
+mod commands;
+mod context;
+mod failure;
+mod git;
+mod output;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::{Context, Options};
+
+/// Memory for fleets of AI agents: private where it should be, shared in one copy.
+#[derive(Parser)]
+#[command(name = "memcore", version, after_long_help = failure::EXIT_CODES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    let as_json = options.json;
+    let outcome = Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));
+    outcome.map_or_else(|failure| failure.report(as_json), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,3 @@
+//! Tests that run the real command, with real git, in a scratch home.
+
+mod support;
