@@ -3,9 +3,11 @@
 mod claude;
 mod commands;
 mod context;
+mod display;
 mod failure;
 mod git;
 mod output;
+mod prompt;
 mod workspace;
 
 use std::process::ExitCode;

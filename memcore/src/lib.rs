@@ -45,7 +45,7 @@ pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms, diff};
-pub use markdown::{ExportReport, ImportReport, Skipped};
+pub use markdown::{ExportReport, ImportReport, Skipped, decode_text};
 pub use model::{
     Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids, Origin,
     Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits,

@@ -1,6 +1,22 @@
 //! The subcommands. Each is its arguments, with a `run` that carries it out.
 
+mod audit;
+mod check;
 mod completions;
+mod edit;
+mod erase;
+mod fields;
+mod fleet;
+mod folders;
+mod grant;
+mod history;
+mod read;
+mod review;
+mod share;
+mod status;
+mod target;
+mod upkeep;
+mod write;
 
 use clap::Subcommand;
 
@@ -26,5 +42,41 @@ macro_rules! commands {
 }
 
 commands! {
+    Status(status::Status),
+    Remember(write::Remember),
+    Recall(read::Recall),
+    Show(read::Show),
+    List(read::List),
+    Edit(edit::Edit),
+    Supersede(write::Supersede),
+    Forget(write::Forget),
+    Withdraw(write::Withdraw),
+    Confirm(write::Confirm),
+    Dispute(write::Dispute),
+    Check(check::Check),
+    History(history::History),
+    Briefing(read::Briefing),
+    Why(read::Why),
+    Promote(share::Promote),
+    Merge(share::Merge),
+    Grant(grant::Grant),
+    Revoke(grant::Revoke),
+    Visit(grant::Visit),
+    Review(review::Review),
+    Policy(review::Policy),
+    Import(folders::Import),
+    Export(folders::Export),
+    Scopes(audit::Scopes),
+    Log(audit::Log),
+    Revert(audit::Revert),
+    Erase(erase::Erase),
+    Purge(erase::Purge),
+    Drop(erase::Drop),
+    Gc(erase::Gc),
+    Verify(upkeep::Verify),
+    Reindex(upkeep::Reindex),
+    Backup(upkeep::Backup),
+    Dump(upkeep::Dump),
+    Restore(upkeep::Restore),
     Completions(completions::Completions),
 }

@@ -1,3 +1,6 @@
 //! Tests that run the real command, with real git, in a scratch home.
 
+mod everyday;
+mod operator;
+mod repositories;
 mod support;

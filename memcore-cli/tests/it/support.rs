@@ -24,6 +24,10 @@ pub struct Ran {
     pub stderr: String,
 }
 
+pub fn short_id(record: &Value) -> String {
+    record["id"].as_str().unwrap()[..12].to_owned()
+}
+
 impl Home {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -124,6 +128,26 @@ impl Shell {
         let ran = self.run(arguments);
         assert_eq!(ran.code, 0, "memcore {arguments:?}: {ran:?}");
         ran.stdout
+    }
+
+    /// Remembers, and gives the short id.
+    #[track_caller]
+    pub fn remember(&self, arguments: &[&str]) -> String {
+        short_id(&self.json(&[&["remember"], arguments].concat()))
+    }
+
+    /// The texts that it lists, sorted.
+    #[track_caller]
+    pub fn texts(&self) -> Vec<String> {
+        let mut texts: Vec<_> = self
+            .json(&["list"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|record| record["text"].as_str().unwrap().to_owned())
+            .collect();
+        texts.sort();
+        texts
     }
 
     #[track_caller]

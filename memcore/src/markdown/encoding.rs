@@ -6,6 +6,14 @@ use crate::model::{Encoding, Error, Result};
 
 const BOM: char = '\u{feff}';
 
+/// Reads a file's bytes as import does: UTF-8, UTF-16 or Windows-1252, without any byte order mark.
+///
+/// # Errors
+/// `InvalidInput` if they are binary, or in another encoding.
+pub fn decode_text(bytes: &[u8]) -> Result<String> {
+    decode(bytes).map(|(text, _)| text)
+}
+
 /// The text, without any byte order mark, and how to spell it the same way again.
 pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
     let zeros_at = |parity: usize| bytes.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
@@ -25,7 +33,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
     match text {
         Some(text) if !text.contains('\0') => Ok((text, encoding)),
         _ if bytes.contains(&0) && !matches!(encoding, Encoding::Utf16LeBom | Encoding::Utf16BeBom) => {
-            Err(Error::invalid("it is a binary file; only text is imported"))
+            Err(Error::invalid("it is a binary file; only text can be stored"))
         }
         _ => Err(Error::invalid("it is not valid UTF-8, UTF-16 or Windows-1252; save it as UTF-8")),
     }

@@ -7,6 +7,7 @@ mod index;
 mod report;
 mod walk;
 
+pub use encoding::decode_text;
 pub use report::{ExportReport, ImportReport, Skipped};
 
 use std::io;

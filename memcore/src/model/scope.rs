@@ -129,6 +129,12 @@ impl Scope {
         self.session.as_deref()
     }
 
+    /// The least identity that sees it, with it as home.
+    pub fn identity(&self) -> Identity {
+        let Self { kind, user, workspace, branch, dir, agent, session } = self.clone();
+        Identity { user, workspace, branch, dir, agent, session, ..Identity::new().home(kind) }
+    }
+
     /// Whether this is not `other`, and everyone who sees it sees `other`.
     pub fn is_narrower_than(&self, other: &Self) -> bool {
         let keyed_alike = |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;

@@ -5,10 +5,10 @@ mod upkeep;
 
 use std::collections::BTreeMap;
 
-use super::Store;
+use super::{Memory, Store};
 use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
-use crate::ledger::{Place, View, proposals};
-use crate::model::{Author, Filter, Id, Record, Result, Scope};
+use crate::ledger::{Actor, Place, View, proposals};
+use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 use crate::recall::{self, Duplicates};
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
@@ -36,6 +36,17 @@ impl Admin {
         self.store.read(|rows| {
             operator::places(rows)?.iter().map(|place| operator::describe(rows, place, self.store.now())).collect()
         })
+    }
+
+    /// A handle with `identity`'s view that writes as the operator. No policy holds it back, so it is
+    /// how a read-only scope is changed. Secrets are still refused.
+    ///
+    /// # Errors
+    /// As for [`Store::memory`].
+    pub fn memory(&self, identity: Identity) -> Result<Memory> {
+        let mut actor = Actor::clone(&self.store.memory(identity)?.actor);
+        actor.caller.author = Author::operator();
+        Ok(Memory::new(self.store.clone(), actor))
     }
 
     /// One scope's live records, by path.

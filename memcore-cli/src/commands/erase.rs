@@ -1,0 +1,130 @@
+//! Removing things for good.
+
+use std::io::Write;
+
+use clap::Args;
+use memcore::{Gc as GcOptions, ScopeKind, When};
+
+use super::target;
+use crate::context::{Access, Context};
+use crate::failure::{Outcome, invalid};
+use crate::output::{count, emit, line, with_progress};
+use crate::prompt;
+
+const PURGE_NEXT: &str = "The bytes stay in the store's file until `memcore purge`.";
+
+/// Remove the content of every version and copy of a fact
+#[derive(Args)]
+pub struct Erase {
+    /// The id or path of any version
+    record: String,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Erase {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        let record = target::find_anywhere(context, &context.memory(Access::Read)?, &self.record)?;
+        let versions = admin.history(&record).map_or(1, |versions| versions.len());
+        prompt::confirm(
+            self.yes,
+            &format!("Erase {} of {} for good?", count(versions, "version"), line(record.path())),
+        )?;
+        emit(context.options.json, &with_progress("Erasing", |_| admin.erase(&record))?, |out, report| {
+            writeln!(
+                out,
+                "Erased {} in {}. {PURGE_NEXT}",
+                count(report.records.len(), "version"),
+                count(report.scopes.len(), "scope")
+            )?;
+            report.same_text.iter().try_for_each(|id| {
+                writeln!(
+                    out,
+                    "Record {} is another fact with the same text; erase it too if the text must go.",
+                    id.short()
+                )
+            })
+        })
+    }
+}
+
+/// Rewrite the store's file, so that no byte of what was erased or dropped is left
+#[derive(Args)]
+pub struct Purge {}
+
+impl Purge {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        with_progress("Purging", |_| admin.purge())?;
+        emit(context.options.json, &(), |out, ()| writeln!(out, "Purged."))
+    }
+}
+
+/// Delete a scope with its history, such as `memcore drop branch --branch spike`
+#[derive(Args)]
+pub struct Drop {
+    /// The kind of scope. The global options say which
+    scope: ScopeKind,
+    /// With `agent` or `user`: all of its scopes, in every workspace
+    #[arg(long)]
+    all: bool,
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Drop {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (admin, scope) = (context.admin(Access::Read)?, context.identity(Access::Read)?.scope(self.scope)?);
+        if self.all && !matches!(self.scope, ScopeKind::Agent | ScopeKind::User) {
+            return Err(invalid("--all goes with `agent` or `user`; leave it out").into());
+        }
+        prompt::confirm(
+            self.yes,
+            &format!("Delete {}{} for good?", if self.all { "every scope of " } else { "" }, line(&scope)),
+        )?;
+        let dropped = match (self.all, scope.user().unwrap_or_default(), scope.agent()) {
+            (true, user, Some(agent)) => admin.drop_agent(user, agent)?,
+            (true, user, None) => admin.drop_user(user)?,
+            (false, ..) => admin.drop_scope(&scope).map(|()| vec![scope.clone()])?,
+        };
+        emit(context.options.json, &dropped, |out, dropped| {
+            writeln!(out, "Dropped {}. {PURGE_NEXT}", count(dropped.len(), "scope"))
+        })
+    }
+}
+
+/// Drop idle sessions and, on request, the text of old versions
+#[derive(Args)]
+pub struct Gc {
+    /// Only report what would go
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    /// How long a session has had no write [default: 30d]
+    #[arg(long, value_name = "WHEN")]
+    idle: Option<When>,
+    /// Also erase versions that were replaced at least this long ago
+    #[arg(long, value_name = "WHEN")]
+    old_text: Option<When>,
+}
+
+impl Gc {
+    pub fn run(self, context: &Context) -> Outcome {
+        let options = self.idle.into_iter().fold(GcOptions::new().dry_run(self.dry_run), GcOptions::idle);
+        let admin = context.admin(Access::Read)?;
+        let report =
+            with_progress("Collecting", |_| admin.gc(self.old_text.into_iter().fold(options, GcOptions::old_text)))?;
+        emit(context.options.json, &report, |out, report| {
+            report.sessions.iter().try_for_each(|session| writeln!(out, "{}", line(session)))?;
+            let verb = if self.dry_run { "Would drop" } else { "Dropped" };
+            writeln!(
+                out,
+                "{verb} {} and the text of {}.",
+                count(report.sessions.len(), "session"),
+                count(report.versions.len(), "old version")
+            )
+        })
+    }
+}

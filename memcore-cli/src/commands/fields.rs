@@ -1,0 +1,121 @@
+//! The arguments that make a draft.
+
+use std::io::{IsTerminal, Read};
+
+use clap::Args;
+use memcore::{Draft, Evidence, ScopeKind, Timestamp, Trigger, When, limits};
+
+use crate::failure::{Outcome, invalid};
+
+#[derive(Args)]
+pub struct Fields {
+    /// Where it is filed, such as infra/brokers.md
+    #[arg(long)]
+    path: Option<String>,
+    /// session, agent, agent-global, dir, branch, workspace or user
+    #[arg(long, short)]
+    scope: Option<ScopeKind>,
+    /// The fact in one line
+    #[arg(long)]
+    summary: Option<String>,
+    /// A label of your own, such as decision
+    #[arg(long)]
+    kind: Option<String>,
+    /// Words or a file glob that bring it up (repeatable)
+    #[arg(long = "trigger", short, value_name = "TEXT")]
+    triggers: Vec<String>,
+    /// A trigger that also pauses the action once (repeatable)
+    #[arg(long = "intercept", value_name = "TEXT")]
+    intercepts: Vec<String>,
+    /// Lead every briefing with it
+    #[arg(long, conflicts_with = "unpin")]
+    pin: bool,
+    /// Stop leading briefings with it
+    #[arg(long)]
+    unpin: bool,
+    /// A file, from the top of the repository, whose change makes it stale (repeatable)
+    #[arg(long = "cite", value_name = "FILE")]
+    cited: Vec<String>,
+    /// A file and words that must stay in it (repeatable)
+    #[arg(long = "quote", num_args = 2, value_names = ["FILE", "WORDS"], allow_hyphen_values = true)]
+    quotes: Vec<String>,
+    /// A command and what its output should contain, for `memcore check` (repeatable)
+    #[arg(long = "check", num_args = 2, value_names = ["COMMAND", "EXPECTED"], allow_hyphen_values = true)]
+    checks: Vec<String>,
+    /// When it stops being live: a date, or a span such as 30d
+    #[arg(long, value_name = "WHEN")]
+    expires: Option<When>,
+    /// When it is due for a check: a date, or a span such as 30d
+    #[arg(long, value_name = "WHEN")]
+    recheck_after: Option<When>,
+    /// When it was learned, if not now
+    #[arg(long, value_name = "TIME")]
+    at: Option<Timestamp>,
+    /// A JSON object of your own
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<serde_json::Value>(text))]
+    metadata: Option<serde_json::Value>,
+    /// Mark it as untrusted
+    #[arg(long)]
+    untrusted: bool,
+}
+
+impl Fields {
+    pub fn scope(&self) -> Option<ScopeKind> {
+        self.scope
+    }
+
+    pub fn draft(self, text: String) -> Draft {
+        let intercepts = self.intercepts.into_iter().map(|text| Trigger::from(text).intercepting());
+        let triggers: Vec<_> = self.triggers.into_iter().map(Trigger::from).chain(intercepts).collect();
+        let quotes = self.quotes.as_chunks().0.iter().map(|[file, words]| Evidence::quote(file, words));
+        let checks = self.checks.as_chunks().0.iter().map(|[command, expected]| Evidence::command(command, expected));
+        let evidence: Vec<_> = self.cited.iter().map(Evidence::file).chain(quotes).chain(checks).collect();
+
+        let mut draft = Draft::new(text).scope(self.scope).untrusted(self.untrusted);
+        macro_rules! set {
+            ($($field:ident: $value:expr),*) => {$(
+                if let Some(value) = $value {
+                    draft = draft.$field(value);
+                }
+            )*};
+        }
+        set!(path: self.path, summary: self.summary, kind: self.kind, metadata: self.metadata);
+        set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at, pinned: (self.pin || self.unpin).then_some(self.pin));
+        set!(triggers: (!triggers.is_empty()).then_some(triggers), evidence: (!evidence.is_empty()).then_some(evidence));
+        draft
+    }
+}
+
+/// The argument, or standard input if it is `-` or is missing from a pipeline.
+pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
+    let stdin = std::io::stdin();
+    let text = match argument {
+        None if stdin.is_terminal() => String::new(),
+        Some(text) if text != "-" => text,
+        _ => {
+            let mut bytes = Vec::new();
+            // Enough to be refused as too large, and no more.
+            stdin.take(2 * limits::TEXT_BYTES as u64 + 4).read_to_end(&mut bytes)?;
+            memcore::decode_text(&bytes).or_else(|error| {
+                if bytes.len() > limits::TEXT_BYTES {
+                    Ok(String::from_utf8_lossy(&bytes).into_owned())
+                } else {
+                    Err(error)
+                }
+            })?
+        }
+    };
+    if text.trim().is_empty() {
+        Err(invalid("there is no text; give it as an argument, or pipe it in").into())
+    } else {
+        Ok(text)
+    }
+}
+
+/// A time, or a span that long ago.
+pub fn past(when: When) -> Timestamp {
+    match when {
+        When::At(time) => time,
+        When::After(span) => Timestamp::now() - span,
+    }
+}

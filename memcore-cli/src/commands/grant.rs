@@ -1,0 +1,119 @@
+//! Grants and visits.
+
+use std::io::Write;
+
+use clap::Args;
+use memcore::{GrantId, Query, ScopeKind, Terms, When, printable};
+
+use super::read::{Selection, print_hit};
+use super::target::is_operator;
+use crate::context::{Access, Context};
+use crate::display;
+use crate::failure::{Outcome, invalid};
+use crate::output::{ID, Out, emit, line, paint};
+
+/// Let another agent read one scope, or list the grants in force
+///
+/// To open an agent's notes, name it with --agent: `memcore --agent worker grant coordinator`.
+#[derive(Args)]
+pub struct Grant {
+    /// The agent that may read
+    grantee: Option<String>,
+    /// The grantee's user, if it is another
+    #[arg(long, value_name = "NAME", requires = "grantee")]
+    to_user: Option<String>,
+    /// The scope to open [default: the agent's home]
+    #[arg(long, short, requires = "grantee")]
+    scope: Option<ScopeKind>,
+    /// When it ends: a date, or a span such as 2h [default: 1d]
+    #[arg(long, value_name = "WHEN", requires = "grantee")]
+    expires: Option<When>,
+    /// Why, for the log
+    #[arg(long, requires = "grantee")]
+    reason: Option<String>,
+}
+
+impl Grant {
+    pub fn run(self, context: &Context) -> Outcome {
+        let Some(grantee) = self.grantee else {
+            let grants = if is_operator(context) {
+                context.admin(Access::Read)?.grants()
+            } else {
+                context.memory(Access::Read)?.grants()
+            }?;
+            return emit(context.options.json, &grants, |out, grants| {
+                grants.iter().try_for_each(|grant| print_grant(out, grant))
+            });
+        };
+        let terms =
+            self.to_user.into_iter().fold(Terms::to(grantee).reason(self.reason.unwrap_or_default()), Terms::user);
+        let terms = self.expires.into_iter().fold(terms, Terms::expires);
+        let grant = match self.scope {
+            None if is_operator(context) => {
+                return Err(invalid("no scope to open is named; name its owner with --agent, or pass --scope").into());
+            }
+            Some(kind) if is_operator(context) => {
+                context.admin(Access::Write)?.grant(&context.identity(Access::Write)?.scope(kind)?, terms)?
+            }
+            scope => context.memory(Access::Write)?.grant(terms.scope(scope))?,
+        };
+        emit(context.options.json, &grant, print_grant)
+    }
+}
+
+fn print_grant(out: &mut Out, grant: &memcore::Grant) -> std::io::Result<()> {
+    let reason = grant.reason.as_ref().map_or_else(String::new, |reason| format!(": {reason}"));
+    let terms = format!(
+        "{} may read {} until {}{reason}",
+        grant.to.agent().unwrap_or_default(),
+        display::scope(&grant.scope),
+        display::moment(grant.expires)
+    );
+    writeln!(out, "{} {}", paint(ID, grant.id), line(terms))
+}
+
+/// End a grant at once
+#[derive(Args)]
+pub struct Revoke {
+    grant: GrantId,
+}
+
+impl Revoke {
+    pub fn run(self, context: &Context) -> Outcome {
+        if is_operator(context) {
+            context.admin(Access::Read)?.revoke(self.grant)
+        } else {
+            context.memory(Access::Read)?.revoke(self.grant)
+        }?;
+        emit(context.options.json, &(), |out, ()| writeln!(out, "Revoked {}.", self.grant))
+    }
+}
+
+/// Read a scope that was granted to this agent. The visit is logged
+#[derive(Args)]
+pub struct Visit {
+    grant: GrantId,
+    /// The path of a record to read [default: list them]
+    path: Option<String>,
+    /// Search it for these words
+    #[arg(long, value_name = "QUERY", conflicts_with = "path")]
+    recall: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Visit {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (visit, as_json) = (context.memory(Access::Read)?.visit(self.grant)?, context.options.json);
+        match (self.path, self.recall) {
+            (Some(path), _) => emit(as_json, &visit.read(&path)?, |out, record| {
+                writeln!(out, "{}\n{}", display::label(record), printable(record.text()))
+            }),
+            (_, Some(query)) => {
+                let hits = visit.recall(Query::new(query).filter(self.selection.filter()))?;
+                emit(as_json, &hits, |out, hits| hits.iter().try_for_each(|hit| print_hit(out, hit)))
+            }
+            _ => emit(as_json, &visit.list(self.selection.filter())?, |out, records| display::rows(out, records)),
+        }
+    }
+}

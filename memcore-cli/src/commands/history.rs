@@ -1,0 +1,84 @@
+//! A fact's history, drawn as a graph.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use clap::Args;
+use memcore::{Origin, Record, Status};
+use renderdag::{Ancestor, GraphRowRenderer, Renderer};
+
+use super::target;
+use crate::context::{Access, Context};
+use crate::display;
+use crate::failure::Outcome;
+use crate::output::{FAINT, emit, line, paint};
+
+/// Draw a fact's versions as a graph, newest first, with what each changed
+#[derive(Args)]
+pub struct History {
+    /// The id or path of any version
+    record: String,
+    /// Leave out the diffs
+    #[arg(long)]
+    no_diff: bool,
+}
+
+impl History {
+    pub fn run(self, context: &Context) -> Outcome {
+        let memory = context.memory(Access::Read)?;
+        let record = target::find_anywhere(context, &memory, &self.record)?;
+        let versions = if target::is_operator(context) {
+            context.admin(Access::Read)?.history(&record)
+        } else {
+            memory.history(&record)
+        }?;
+        emit(context.options.json, &versions, |out, versions| {
+            let by_id: HashMap<_, _> = versions.iter().map(|version| (version.id(), version)).collect();
+            let mut graph = GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
+            for (position, version) in versions.iter().enumerate().rev() {
+                let replaced = version.supersedes().iter().filter_map(|id| by_id.get(id).copied());
+                let parents: Vec<_> = replaced.chain(promoted_from(version, &versions[..position])).collect();
+                let glyph = match version.status() {
+                    Status::Live => "●",
+                    _ if !version.has_content() => "×",
+                    _ => "○",
+                };
+                let edges = parents.iter().map(|parent| Ancestor::Parent(parent.id())).collect();
+                let row = graph.next_row(
+                    version.id(),
+                    edges,
+                    glyph.to_owned(),
+                    self.describe(version, parents.first().copied()),
+                );
+                write!(out, "{row}")?;
+            }
+            Ok(())
+        })
+    }
+
+    fn describe(&self, version: &Record, parent: Option<&Record>) -> String {
+        let origin = match version.origin() {
+            Origin::Promoted(kind) => format!(", promoted from {kind}"),
+            Origin::Imported => ", imported".to_owned(),
+            Origin::Reverted => ", a revert".to_owned(),
+            _ => String::new(),
+        };
+        let byline = paint(FAINT, format!("{} by {}{origin}", display::moment(version.committed()), version.author()));
+        let body = if self.no_diff || !version.has_content() {
+            line(version.headline(display::HEADLINE_CHARS))
+        } else {
+            display::diff(&memcore::diff(parent.map_or("", Record::text), version.text()))
+        };
+        format!("{} {byline}\n{body}", display::label(version))
+    }
+}
+
+/// A promoted record names only the kind of its source, so the edge is drawn if the source is in view.
+fn promoted_from<'a>(version: &Record, earlier: &'a [Record]) -> Option<&'a Record> {
+    let Origin::Promoted(kind) = version.origin() else {
+        return None;
+    };
+    earlier.iter().rev().find(|source| {
+        source.scope().kind() == kind && source.fact() == version.fact() && source.text() == version.text()
+    })
+}

@@ -1,0 +1,262 @@
+//! Finding and reading records.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use memcore::{
+    Budget, Cue, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query, Record, ScopeKind, When, printable,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use super::fields::past;
+use super::target;
+use crate::context::{Access, Context};
+use crate::display;
+use crate::failure::{Failure, Outcome};
+use crate::output::{FAINT, Out, emit, line, paint};
+
+const PASSAGE_LINES: usize = 4;
+
+#[derive(Args)]
+pub struct Selection {
+    /// Only this scope
+    #[arg(long, short)]
+    scope: Option<ScopeKind>,
+    /// Only paths that start with this
+    #[arg(long)]
+    prefix: Option<String>,
+    /// Only this kind
+    #[arg(long)]
+    kind: Option<String>,
+    /// Only what was learned since this date, or within a span such as 7d
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Only what was learned by this date, or at least this long ago
+    #[arg(long, value_name = "WHEN")]
+    until: Option<When>,
+}
+
+impl Selection {
+    pub fn filter(&self) -> Filter {
+        let filter = self.prefix.iter().fold(Filter::new().scope(self.scope), Filter::prefix);
+        let filter = self.kind.iter().fold(filter, Filter::kind);
+        self.until
+            .map(past)
+            .into_iter()
+            .fold(self.since.map(past).into_iter().fold(filter, Filter::since), Filter::until)
+    }
+}
+
+/// Search the memory in view
+#[derive(Args)]
+pub struct Recall {
+    /// Plain words
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// The most hits
+    #[arg(long, short = 'n', default_value_t = 10)]
+    limit: usize,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Recall {
+    pub fn run(self, context: &Context) -> Outcome {
+        let memory = context.memory(Access::Read)?;
+        let hits = memory.recall(Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter()))?;
+        // What an agent reads is fenced, however it asked.
+        let fenced = context.is_agents_shell().then(|| memory.render(&hits));
+        emit(context.options.json, &hits, |out, hits| match fenced {
+            _ if hits.is_empty() => writeln!(std::io::stderr(), "Nothing in this view matches."),
+            Some(text) => writeln!(out, "{text}"),
+            None => hits.iter().try_for_each(|hit| print_hit(out, hit)),
+        })?;
+        if hits.is_empty() { Err(Failure::Reported(ErrorKind::NotFound)) } else { Ok(()) }
+    }
+}
+
+pub fn print_hit(out: &mut Out, hit: &Hit) -> std::io::Result<()> {
+    writeln!(out, "{}  {}", display::label(&hit.record), paint(FAINT, &hit.why))?;
+    if hit.freshness.state >= FreshnessState::Due {
+        writeln!(out, "    {}", display::freshness(&hit.freshness))?;
+    }
+    let lines = hit.record.summary().into_iter().chain(hit.passage.lines()).filter(|line| !line.trim().is_empty());
+    lines.take(PASSAGE_LINES).try_for_each(|text| writeln!(out, "    {:.200}", line(text)))
+}
+
+/// List the live records in view
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    selection: Selection,
+    /// As they stood at this time, or this long ago
+    #[arg(long, value_name = "WHEN")]
+    as_of: Option<When>,
+    /// Those of every scope in the store (the operator only)
+    #[arg(long, conflicts_with = "as_of")]
+    all: bool,
+}
+
+impl List {
+    pub fn run(self, context: &Context) -> Outcome {
+        let filter = self.selection.filter();
+        let records = if self.all {
+            let admin = context.admin(Access::Read)?;
+            let scopes = admin
+                .scopes()?
+                .into_iter()
+                .filter(|info| self.selection.scope.is_none_or(|kind| kind == info.scope.kind()));
+            scopes.map(|info| admin.list(&info.scope, filter.clone())).collect::<memcore::Result<Vec<_>>>()?.concat()
+        } else {
+            let memory = context.memory(Access::Read)?;
+            self.as_of
+                .map_or_else(|| memory.list(filter.clone()), |when| memory.as_of(past(when)).list(filter.clone()))?
+        };
+        emit(context.options.json, &records, |out, records| display::rows(out, records))
+    }
+}
+
+/// Show one record in full
+#[derive(Args)]
+pub struct Show {
+    /// Its id or path
+    record: String,
+    /// Print only its text
+    #[arg(long)]
+    text: bool,
+}
+
+#[derive(Serialize)]
+pub struct Judged {
+    #[serde(flatten)]
+    pub record: Record,
+    pub freshness: Option<Freshness>,
+}
+
+impl Show {
+    pub fn run(self, context: &Context) -> Outcome {
+        let memory = context.memory(Access::Read)?;
+        let record = target::find_anywhere(context, &memory, &self.record)?;
+        let judged = Judged { freshness: memory.freshness(&record).ok(), record };
+        emit(context.options.json, &judged, |out, judged| {
+            if !self.text {
+                print_fields(out, &judged.record, judged.freshness.as_ref())?;
+            }
+            writeln!(out, "{}", printable(judged.record.text()).trim_end_matches('\n'))
+        })
+    }
+}
+
+pub fn print_fields(out: &mut Out, record: &Record, freshness: Option<&Freshness>) -> std::io::Result<()> {
+    writeln!(out, "{}", display::label(record))?;
+    let short = |ids: &[memcore::RecordId]| ids.iter().map(|id| id.short()).collect::<Vec<_>>().join(", ");
+    let triggers = record
+        .triggers()
+        .iter()
+        .map(|trigger| format!("{:?}{}", trigger.pattern, if trigger.intercept { " (intercepts)" } else { "" }));
+    let evidence = record.evidence().iter().map(|evidence| match evidence {
+        Evidence::File { file, quote: Some(quote), .. } => format!("{file} has {quote:?}"),
+        Evidence::File { file, .. } => file.clone(),
+        Evidence::Command { command, expect, .. } => format!("`{command}` prints {expect:?}"),
+        other => format!("{other:?}"),
+    });
+    let fields = [
+        ("author", format!("{}, {}", record.author(), display::moment(record.committed()))),
+        ("learned", if record.at() == record.committed() { String::new() } else { display::moment(record.at()) }),
+        ("summary", record.summary().unwrap_or_default().to_owned()),
+        ("kind", record.kind().unwrap_or_default().to_owned()),
+        ("triggers", triggers.collect::<Vec<_>>().join(", ")),
+        ("evidence", evidence.collect::<Vec<_>>().join("; ")),
+        ("expires", record.expires().map(display::moment).unwrap_or_default()),
+        ("recheck", record.recheck_after().map(|when| when.to_string()).unwrap_or_default()),
+        ("metadata", if record.metadata().is_empty() { String::new() } else { json!(record.metadata()).to_string() }),
+        ("replaces", short(record.supersedes())),
+        ("rivals", short(record.rivals())),
+    ];
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+        writeln!(out, "{} {}", paint(FAINT, format!("{name:>9}")), line(value))?;
+    }
+    freshness
+        .iter()
+        .try_for_each(|freshness| writeln!(out, "{} {}", paint(FAINT, "freshness"), display::freshness(freshness)))?;
+    writeln!(out)
+}
+
+/// Print the index that opens an agent's context
+#[derive(Args)]
+pub struct Briefing {
+    /// The most lines
+    #[arg(long, default_value_t = Budget::BRIEFING.lines)]
+    lines: usize,
+    /// The most bytes
+    #[arg(long, default_value_t = Budget::BRIEFING.bytes)]
+    bytes: usize,
+}
+
+impl Briefing {
+    pub fn run(self, context: &Context) -> Outcome {
+        let briefing = context.memory(Access::Read)?.feed().briefing_within(Budget::new(self.lines, self.bytes))?;
+        emit(context.options.json, &briefing, |out, briefing| {
+            briefing.text.lines().try_for_each(|line| writeln!(out, "{line}"))
+        })
+    }
+}
+
+/// Explain what a prompt or command would surface, or why it would not surface a record
+#[derive(Args)]
+pub struct Why {
+    /// The prompt or command
+    text: String,
+    /// The id or path of the record that you expected [default: the best matches]
+    record: Option<String>,
+    /// A file in play (repeatable)
+    #[arg(long = "file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Explained {
+    record: Record,
+    surfaces: bool,
+    explanation: String,
+}
+
+impl Why {
+    pub fn run(self, context: &Context) -> Outcome {
+        let memory = context.memory(Access::Read)?;
+        let cue = Cue::new(&self.text).files(self.files.iter().map(|file| context.cwd.join(file)));
+        let surfaced = memory.feed().surface(cue.clone())?.records;
+        let records = match &self.record {
+            Some(name) => vec![target::find_anywhere(context, &memory, name)?],
+            None => {
+                let near = memory.recall(Query::new(&self.text).limit(5))?.into_iter().map(|hit| hit.record);
+                surfaced.iter().cloned().chain(near.filter(|record| !surfaced.contains(record))).collect()
+            }
+        };
+        let explain = |record: Record| {
+            let explanation = if memory.scopes().contains(record.scope()) {
+                memory.feed().explain(cue.clone(), &record)?
+            } else {
+                format!("It does not surface: it is in {}, which this identity does not see.", record.scope())
+            };
+            Ok(Explained { surfaces: surfaced.contains(&record), explanation, record })
+        };
+        emit(
+            context.options.json,
+            &records.into_iter().map(explain).collect::<memcore::Result<Vec<_>>>()?,
+            |out, explained| {
+                if explained.is_empty() {
+                    writeln!(
+                        out,
+                        "Nothing surfaces: no record in this view shares a word with the text, or has a trigger that fires."
+                    )?;
+                }
+                explained
+                    .iter()
+                    .try_for_each(|one| writeln!(out, "{}\n    {}", display::row(&one.record), line(&one.explanation)))
+            },
+        )
+    }
+}

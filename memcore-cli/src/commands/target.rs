@@ -1,0 +1,67 @@
+//! Finding the record that an argument names.
+
+use clap::Args;
+use memcore::{Error, ErrorKind, Memory, Record, Result};
+
+use crate::context::{Access, Context};
+
+/// The record with this id or at this path, in the handle's view.
+pub fn find(memory: &Memory, name: &str) -> Result<Record> {
+    let is_miss = |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
+    memory.get(name).or_else(|as_id| match memory.read(name, None) {
+        _ if !is_miss(&as_id) => Err(as_id),
+        Err(as_path) if is_miss(&as_path) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => Err(as_id),
+        as_path => as_path,
+    })
+}
+
+/// As [`find`], but the operator also finds any id in any scope.
+pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
+    find(memory, name).or_else(|miss| match miss.kind() {
+        ErrorKind::NotFound if is_operator(context) => context.admin(Access::Read)?.get(name).map_err(|_| miss),
+        _ => Err(miss),
+    })
+}
+
+/// A person who has asked to act as an agent sees what that agent sees.
+pub fn is_operator(context: &Context) -> bool {
+    !context.is_agents_shell() && context.options.agent.is_none() && context.options.session.is_none()
+}
+
+/// Who a change is made as.
+#[derive(Args)]
+pub struct Authority {
+    /// Write as the operator, whatever the scope's policy, and to any agent's record
+    #[arg(long)]
+    as_operator: bool,
+}
+
+impl Authority {
+    pub fn memory(&self, context: &Context) -> Result<Memory> {
+        if self.as_operator {
+            context.admin(Access::Write)?.memory(context.identity(Access::Write)?)
+        } else {
+            context.memory(Access::Write)
+        }
+    }
+
+    /// The record to change, and a handle that can change it.
+    pub fn reach(&self, context: &Context, name: &str) -> Result<(Memory, Record)> {
+        // Looking first keeps a mistyped id from making a store or naming a workspace.
+        let reader = context.memory(Access::Read)?;
+        let record = find_anywhere(context, &reader, name)?;
+        if reader.scopes().contains(record.scope()) {
+            return Ok((self.memory(context)?, record));
+        }
+        if !self.as_operator {
+            return Err(Error::new(
+                ErrorKind::Denied,
+                format!(
+                    "that record is in {}, which is not in this view; pass --as-operator to change it there",
+                    record.scope()
+                ),
+            ));
+        }
+        Ok((context.admin(Access::Write)?.memory(record.scope().identity())?, record))
+    }
+}

@@ -1,0 +1,140 @@
+//! Checking and copying the store.
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use memcore::{Error, ErrorKind};
+
+use crate::context::{Access, Context};
+use crate::failure::{Failure, Outcome, invalid};
+use crate::output::{BAD, count, emit, line, paint, with_progress};
+
+/// Check every id, log and derived table
+#[derive(Args)]
+pub struct Verify {}
+
+impl Verify {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        let report = with_progress("Verifying", |progress| admin.verify_with_progress(progress))?;
+        emit(context.options.json, &report, |out, report| {
+            for problem in &report.problems {
+                writeln!(
+                    out,
+                    "{} {}",
+                    paint(BAD, problem.scope.as_ref().map_or("a scope".to_owned(), ToString::to_string)),
+                    line(&problem.message)
+                )?;
+            }
+            writeln!(
+                out,
+                "Checked {} in {}: {}.",
+                count(report.records, "record"),
+                count(report.scopes, "scope"),
+                count(report.problems.len(), "problem")
+            )
+        })?;
+        if report.is_ok() { Ok(()) } else { Err(Failure::Reported(ErrorKind::Corrupt)) }
+    }
+}
+
+/// Rebuild the search index and the other derived tables
+#[derive(Args)]
+pub struct Reindex {}
+
+impl Reindex {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        with_progress("Reindexing", |progress| admin.reindex_with_progress(progress))?;
+        emit(context.options.json, &(), |out, ()| writeln!(out, "Reindexed."))
+    }
+}
+
+/// Copy the store to a new folder, while writers run
+#[derive(Args)]
+pub struct Backup {
+    folder: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        with_progress("Copying", |_| admin.backup(&self.folder))?;
+        emit(context.options.json, &(), |out, ()| {
+            writeln!(out, "Backed up. To use the copy, pass --store {}.", line(self.folder.display()))
+        })
+    }
+}
+
+/// Write the whole store as JSON Lines, history included
+#[derive(Args)]
+pub struct Dump {
+    /// A new file, readable by you alone [default: standard output]
+    file: Option<PathBuf>,
+}
+
+/// Notes a closed pipe, which the library reports like any other failure to write.
+struct Pipe<'a>(&'a mut bool);
+
+impl Write for Pipe<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).inspect_err(|cause| *self.0 = cause.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+fn file_error(file: &Path, cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => {
+            Error::new(ErrorKind::NotFound, format!("{file:?} or its folder does not exist; check the name"))
+        }
+        io::ErrorKind::AlreadyExists => Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file")),
+        _ => Error::new(ErrorKind::Storage, format!("cannot use {file:?}: {cause}; check its permissions")),
+    }
+}
+
+impl Dump {
+    pub fn run(self, context: &Context) -> Outcome {
+        let admin = context.admin(Access::Read)?;
+        let Some(file) = self.file else {
+            if io::stdout().is_terminal() {
+                return Err(invalid("a dump is not for a terminal; name a file, or redirect it").into());
+            }
+            let mut is_closed = false;
+            return admin
+                .dump(Pipe(&mut is_closed))
+                .map_err(|error| if is_closed { Failure::ClosedPipe } else { error.into() });
+        };
+        let folder = std::path::absolute(&file)?.parent().map(Path::to_owned).unwrap_or_default();
+        let unfinished = tempfile::NamedTempFile::new_in(folder).map_err(|cause| file_error(&file, &cause))?;
+        with_progress("Dumping", |_| admin.dump(unfinished.as_file()))?;
+        unfinished.as_file().sync_all()?;
+        unfinished.persist_noclobber(&file).map_err(|failure| file_error(&file, &failure.error))?;
+        emit(context.options.json, &(), |out, ()| writeln!(out, "Dumped to {}.", line(file.display())))
+    }
+}
+
+/// Restore a dump into a store that has none of its scopes
+#[derive(Args)]
+pub struct Restore {
+    /// The dump, or - for standard input
+    file: PathBuf,
+}
+
+impl Restore {
+    pub fn run(self, context: &Context) -> Outcome {
+        context.require_operator()?;
+        let input: Box<dyn io::Read> = match self.file.to_str() {
+            Some("-") => Box::new(io::stdin()),
+            _ => Box::new(File::open(&self.file).map_err(|cause| file_error(&self.file, &cause))?),
+        };
+        let admin = context.admin(Access::Write)?;
+        let scopes = with_progress("Restoring", |_| admin.restore(BufReader::new(input)))?;
+        emit(context.options.json, &scopes, |out, scopes| writeln!(out, "Restored {}.", count(scopes.len(), "scope")))
+    }
+}

@@ -1,0 +1,141 @@
+//! Writing and correcting records.
+
+use clap::Args;
+use memcore::{Advice, Record, ScopeKind};
+use serde::Serialize;
+
+use super::fields::{Fields, text_or_input};
+use super::target::Authority;
+use crate::context::Context;
+use crate::display;
+use crate::failure::Outcome;
+use crate::output::emit;
+
+#[derive(Serialize)]
+struct Advised {
+    #[serde(flatten)]
+    record: Record,
+    advice: Vec<Advice>,
+}
+
+pub fn report(context: &Context, verb: &str, record: &Record) -> Outcome {
+    emit(context.options.json, record, |out, record| display::written(out, verb, record, &[]))
+}
+
+/// Save a new fact
+///
+/// It goes to the agent's own scope. With no agent, it goes to the branch, else the workspace, else
+/// the user.
+#[derive(Args)]
+pub struct Remember {
+    /// The text, or - for standard input
+    text: Option<String>,
+    #[command(flatten)]
+    fields: Fields,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Remember {
+    pub fn run(self, context: &Context) -> Outcome {
+        let draft = self.fields.draft(text_or_input(self.text)?);
+        let memory = self.authority.memory(context)?;
+        let mut advice = memory.advise(draft.clone())?;
+        let record = memory.remember(draft)?;
+        advice.retain(|advice| advice.record.as_ref().is_none_or(|other| other.id() != record.id()));
+        emit(context.options.json, &Advised { record, advice }, |out, saved| {
+            display::written(out, "Remembered", &saved.record, &saved.advice)
+        })
+    }
+}
+
+/// Replace a record with a corrected version
+#[derive(Args)]
+pub struct Supersede {
+    /// The record's id. Several, with commas between, become one
+    #[arg(value_name = "ID")]
+    ids: String,
+    /// The new text, or - for standard input
+    text: Option<String>,
+    #[command(flatten)]
+    fields: Fields,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Supersede {
+    pub fn run(self, context: &Context) -> Outcome {
+        let ids: Vec<_> = self.ids.split(',').map(str::trim).collect();
+        let (memory, _) = self.authority.reach(context, ids[0])?;
+        report(context, "Corrected:", &memory.supersede(ids, self.fields.draft(text_or_input(self.text)?))?)
+    }
+}
+
+/// End a fact. It stays in the history
+#[derive(Args)]
+pub struct Forget {
+    /// The record's id or path
+    record: String,
+    /// Forget it only for those who see this narrower scope
+    #[arg(long, short)]
+    scope: Option<ScopeKind>,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Forget {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (memory, record) = self.authority.reach(context, &self.record)?;
+        report(context, &format!("Forgot {}:", display::id(&record)), &memory.forget(&record, self.scope)?)
+    }
+}
+
+/// Remove an overlay, or take back a proposal
+#[derive(Args)]
+pub struct Withdraw {
+    /// The record's id or path
+    record: String,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Withdraw {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (memory, record) = self.authority.reach(context, &self.record)?;
+        report(context, "Withdrew", &memory.withdraw(&record)?)
+    }
+}
+
+/// Say that a record was checked and holds
+#[derive(Args)]
+pub struct Confirm {
+    /// The record's id or path
+    record: String,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Confirm {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (memory, record) = self.authority.reach(context, &self.record)?;
+        report(context, "Confirmed", &memory.confirm(&record)?)
+    }
+}
+
+/// Say that a record seems wrong, so that it is shown as stale
+#[derive(Args)]
+pub struct Dispute {
+    /// The record's id or path
+    record: String,
+    /// What shows it to be wrong
+    reason: String,
+    #[command(flatten)]
+    authority: Authority,
+}
+
+impl Dispute {
+    pub fn run(self, context: &Context) -> Outcome {
+        let (memory, record) = self.authority.reach(context, &self.record)?;
+        report(context, "Disputed", &memory.dispute(&record, self.reason)?)
+    }
+}

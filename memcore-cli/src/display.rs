@@ -1,0 +1,82 @@
+//! Records as people read them.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use memcore::{Advice, Freshness, FreshnessState, Record, Scope, Status, Timestamp};
+
+use crate::output::{BAD, FAINT, GOOD, ID, NOTE, Out, line, paint};
+
+pub const HEADLINE_CHARS: usize = 100;
+
+pub fn id(record: &Record) -> String {
+    paint(ID, record.id().short())
+}
+
+/// `agent reviewer`, `branch feature/x`: the kind, and the name that tells it from its siblings.
+pub fn scope(scope: &Scope) -> String {
+    let names = [scope.agent(), scope.session(), scope.branch(), scope.dir()];
+    [scope.kind().as_str()].into_iter().chain(names.into_iter().flatten()).collect::<Vec<_>>().join(" ")
+}
+
+pub fn ago(time: Timestamp) -> String {
+    let seconds = Timestamp::now().since(time).as_secs();
+    let unit = [(86_400, "d"), (3600, "h"), (60, "m")].into_iter().find(|(size, _)| seconds >= *size);
+    unit.map_or("just now".to_owned(), |(size, letter)| format!("{}{letter} ago", seconds / size))
+}
+
+/// To the second, in UTC.
+pub fn moment(time: Timestamp) -> String {
+    format!("{:.19}Z", time.to_string())
+}
+
+fn marks(record: &Record) -> String {
+    let status = (record.status() != Status::Live).then(|| record.status().as_str());
+    let flags = [(record.pinned(), "pinned"), (record.divergent(), "divergent"), (record.untrusted(), "untrusted")];
+    let marks: Vec<_> =
+        status.into_iter().chain(flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name))).collect();
+    if marks.is_empty() { String::new() } else { format!(" {}", paint(BAD, format!("[{}]", marks.join(", ")))) }
+}
+
+/// Its id, scope, path and marks.
+pub fn label(record: &Record) -> String {
+    let path = if record.has_content() { format!(" {}", line(record.path())) } else { String::new() };
+    format!("{} {}{path}{}", id(record), paint(NOTE, scope(record.scope())), marks(record))
+}
+
+pub fn row(record: &Record) -> String {
+    format!("{}  {}", label(record), paint(FAINT, record.headline(HEADLINE_CHARS)))
+}
+
+pub fn rows<'a>(out: &mut Out, records: impl IntoIterator<Item = &'a Record>) -> io::Result<()> {
+    records.into_iter().try_for_each(|record| writeln!(out, "{}", row(record)))
+}
+
+pub fn freshness(freshness: &Freshness) -> String {
+    let style = match freshness.state {
+        FreshnessState::Fresh => GOOD,
+        FreshnessState::Unchecked => FAINT,
+        _ => BAD,
+    };
+    paint(style, format!("{}: {}", freshness.state, freshness.reason))
+}
+
+pub fn diff(diff: &str) -> String {
+    let style = |line: &str| match line.chars().next() {
+        Some('+') => GOOD,
+        Some('-') => BAD,
+        Some('@') => FAINT,
+        _ => Style::new(),
+    };
+    diff.lines().map(|line| paint(style(line), line) + "\n").collect()
+}
+
+/// Says what a write did, which under review is less than was asked.
+pub fn written(out: &mut Out, verb: &str, record: &Record, advice: &[Advice]) -> io::Result<()> {
+    if record.status() == Status::Proposed {
+        writeln!(out, "Proposed {}; it waits for `memcore review`", label(record))?;
+    } else {
+        writeln!(out, "{verb} {}", label(record))?;
+    }
+    advice.iter().try_for_each(|advice| writeln!(out, "{} {}", paint(NOTE, "advice:"), line(&advice.message)))
+}
