@@ -10,6 +10,7 @@ mod fleet;
 mod folders;
 mod grant;
 mod history;
+mod init;
 mod read;
 mod review;
 mod share;
@@ -42,6 +43,7 @@ macro_rules! commands {
 }
 
 commands! {
+    Init(init::Init),
     Status(status::Status),
     Remember(write::Remember),
     Recall(read::Recall),

@@ -1,0 +1,136 @@
+//! Editing a JSON file of someone else's, so that all but the edit stays as it was typed.
+
+use std::fmt;
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+const BOM: &str = "\u{feff}";
+/// Stands for the backslash of a surrogate's escape. JavaScript writes lone ones when it cuts a
+/// string short, and the editor refuses them. This is a noncharacter, meant for such internal use.
+const MASK: &str = "\u{fdd0}";
+
+/// A JSON object. Its errors are causes, which the caller puts a file's name to.
+pub struct Document {
+    has_bom: bool,
+    is_masked: bool,
+    root: CstRootNode,
+}
+
+impl Document {
+    /// Blank text is an empty object.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (has_bom, text) = text.strip_prefix(BOM).map_or((false, text), |rest| (true, rest));
+        let text = if text.trim().is_empty() { "{}\n" } else { text };
+        // The editor would take comments and stray commas, which are not JSON.
+        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| format!("it is not valid JSON ({cause})"))?;
+        let parse = |text: &str| CstRootNode::parse(text, &ParseOptions::default());
+        let plain = parse(text);
+        let is_masked = plain.is_err() && !text.contains(MASK);
+        let root = if is_masked { parse(&masked(text)) } else { plain }
+            .map_err(|cause| format!("its JSON cannot be edited ({cause})"))?;
+        root.object_value().ok_or("it holds JSON, but not an object")?;
+        Ok(Self { has_bom, is_masked, root })
+    }
+
+    fn property(&self, keys: &[impl AsRef<str>]) -> Option<CstObjectProp> {
+        let (last, parents) = keys.split_last()?;
+        let parent = parents
+            .iter()
+            .try_fold(self.root.object_value()?, |object, key| member(&object, key.as_ref())?.object_value())?;
+        member(&parent, last.as_ref())
+    }
+
+    pub fn get(&self, keys: &[impl AsRef<str>]) -> Option<Value> {
+        self.property(keys)?.value()?.to_serde_value()
+    }
+
+    /// The elements of the list at `keys`, if there is one.
+    pub fn list(&self, keys: &[impl AsRef<str>]) -> Vec<Value> {
+        self.elements(keys).iter().filter_map(CstNode::to_serde_value).collect()
+    }
+
+    pub fn elements(&self, keys: &[impl AsRef<str>]) -> Vec<CstNode> {
+        self.property(keys).and_then(|property| property.array_value()).map(|list| list.elements()).unwrap_or_default()
+    }
+
+    /// How many of `keys`, from the first, lead to something.
+    pub fn depth(&self, keys: &[String]) -> usize {
+        (1..=keys.len()).take_while(|depth| self.property(&keys[..*depth]).is_some()).count()
+    }
+
+    /// The property at `keys`. What is missing is made, the last with the value `new`.
+    fn reach(&self, keys: &[String], new: CstInputValue) -> Result<CstObjectProp, String> {
+        let (last, parents) = keys.split_last().ok_or("no setting is named")?;
+        let mut object = self.root.object_value_or_set();
+        for key in parents {
+            let property =
+                member(&object, key).unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
+            object = property.object_value().ok_or_else(|| format!("its {key:?} is not an object"))?;
+        }
+        Ok(member(&object, last).unwrap_or_else(|| object.append(last, new)))
+    }
+
+    pub fn set(&self, keys: &[String], value: &Value) -> Result<(), String> {
+        match self.property(keys) {
+            Some(property) => property.set_value(input(value)),
+            None => drop(self.reach(keys, input(value))?),
+        }
+        Ok(())
+    }
+
+    pub fn push(&self, keys: &[String], value: &Value) -> Result<(), String> {
+        let list = self.reach(keys, CstInputValue::Array(Vec::new()))?.array_value();
+        list.ok_or_else(|| format!("its {:?} is not a list", keys.join(".")))?.append(input(value));
+        Ok(())
+    }
+
+    pub fn remove(&self, keys: &[String]) {
+        if let Some(property) = self.property(keys) {
+            property.remove();
+        }
+    }
+
+    /// Whether the value at `keys`, or with no keys the whole, is an empty object or list.
+    pub fn is_empty(&self, keys: &[String]) -> bool {
+        let node =
+            if keys.is_empty() { self.root.value() } else { self.property(keys).and_then(|found| found.value()) };
+        node.is_some_and(|node| {
+            node.as_object().is_some_and(|object| object.properties().is_empty())
+                || node.as_array().is_some_and(|list| list.elements().is_empty())
+        })
+    }
+}
+
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.root.to_string();
+        f.write_str(if self.has_bom { BOM } else { "" })?;
+        f.write_str(&if self.is_masked { text.replace(MASK, "\\") } else { text })
+    }
+}
+
+fn masked(text: &str) -> String {
+    let between_backslashes = text.split(r"\\").map(|piece| piece.replace(r"\ud", &format!("{MASK}ud")));
+    between_backslashes.collect::<Vec<_>>().join(r"\\")
+}
+
+/// Of a key that is given twice, the client obeys the last.
+fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|property| property.decoded_name().as_deref() == Some(key))
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(truth) => CstInputValue::Bool(*truth),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(list) => CstInputValue::Array(list.iter().map(input).collect()),
+        Value::Object(map) => {
+            CstInputValue::Object(map.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Reading and replacing files that are the user's.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use memcore::{Error, ErrorKind, Result};
+
+use crate::failure::invalid;
+
+const MOST_LINKS: usize = 40;
+/// A lock that has not been touched for this long was left by a process that died.
+const ABANDONED: Duration = Duration::from_secs(10);
+
+pub fn unusable(file: &Path, cause: &str) -> Error {
+    invalid(format!("{file:?} cannot be used: {cause}; mend it and try again"))
+}
+
+fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
+    Error::new(ErrorKind::Storage, format!("cannot {verb} {file:?}: {cause}; check it and its permissions"))
+}
+
+/// `None` if there is no such file.
+pub fn read(file: &Path) -> Result<Option<String>> {
+    match fs::read(file) {
+        Ok(bytes) => String::from_utf8(bytes).map(Some).map_err(|_| unusable(file, "it is not saved as UTF-8")),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(failed("read", file, &cause)),
+    }
+}
+
+/// Replaces or removes a file in one step. A link to it stays a link, and it keeps its permissions.
+/// A new one is its owner's alone.
+fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let target = std::iter::successors(Some(file.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
+    let Some(text) = text else { return fs::remove_file(target) };
+    let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    let mut unfinished = tempfile::NamedTempFile::new_in(folder)?;
+    unfinished.write_all(text.as_bytes())?;
+    if let Ok(old) = fs::metadata(&target) {
+        if old.permissions().readonly() {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        }
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            // Only root may give a file away, and only root needs to.
+            let _ = std::os::unix::fs::fchown(unfinished.as_file(), Some(old.uid()), Some(old.gid()));
+        }
+        unfinished.as_file().set_permissions(old.permissions())?;
+    }
+    unfinished.as_file().sync_all()?;
+    unfinished.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+/// A file's text before and after. `None` is no file.
+pub struct Rewrite {
+    pub file: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// Makes all the changes, or none.
+pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
+    let changes: Vec<_> = rewrites.iter().filter(|rewrite| rewrite.before != rewrite.after).collect();
+    for (done, Rewrite { file, before, after }) in changes.iter().enumerate() {
+        let outcome = read(file).and_then(|now| {
+            if now != *before {
+                return Err(Error::new(ErrorKind::Conflict, format!("{file:?} changed just now; try again")));
+            }
+            replace(file, after.as_deref()).map_err(|cause| failed("write", file, &cause))
+        });
+        if outcome.is_err() {
+            for made in changes[..done].iter().rev() {
+                replace(&made.file, made.before.as_deref()).map_err(|cause| failed("put back", &made.file, &cause))?;
+            }
+            return outcome;
+        }
+    }
+    Ok(())
+}
+
+/// The lock that running clients take before they rewrite their state: a folder beside the file.
+pub struct Lock(PathBuf);
+
+impl Lock {
+    /// `None` if the file's folder does not exist, so that no client is using it.
+    pub fn take(file: &Path) -> Result<Option<Self>> {
+        let mut folder = file.as_os_str().to_owned();
+        folder.push(".lock");
+        let (folder, started) = (PathBuf::from(folder), Instant::now());
+        loop {
+            match fs::create_dir(&folder) {
+                Ok(()) => return Ok(Some(Self(folder))),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(failed("lock", file, &cause)),
+                Err(_) if started.elapsed() > 2 * ABANDONED => {
+                    return Err(Error::new(ErrorKind::Busy, format!("Claude Code is holding {folder:?}; try again")));
+                }
+                Err(_) => {}
+            }
+            let age = fs::metadata(&folder).and_then(|lock| lock.modified()).ok().and_then(|time| time.elapsed().ok());
+            if age.is_none_or(|age| age < ABANDONED) || fs::remove_dir(&folder).is_err() {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // One that is left behind is soon taken for abandoned.
+        let _ = fs::remove_dir(&self.0);
+    }
+}

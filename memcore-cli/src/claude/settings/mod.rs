@@ -1,0 +1,75 @@
+//! Claude Code's settings: where they are, and how memcore is wired into them.
+//!
+//! A client in a linked worktree or a subfolder reads neither the main checkout's
+//! `.claude/settings.json` nor, from outside it, its `.mcp.json`. It does read the main checkout's
+//! `.claude/settings.local.json`, and the servers that its own state lists for that checkout. So
+//! those two are what is changed.
+
+mod document;
+mod entry;
+pub mod files;
+mod journal;
+pub mod wiring;
+
+use std::path::{Path, PathBuf};
+
+use memcore::Result;
+
+pub use self::document::Document;
+pub use self::journal::Journal;
+use crate::failure::invalid;
+use crate::git::Repository;
+
+/// The MCP server's name.
+pub const SERVER: &str = "memcore";
+/// The local settings, from the main checkout.
+pub const LOCAL: &str = ".claude/settings.local.json";
+
+/// The client's files, for one repository.
+pub struct Places {
+    pub home: PathBuf,
+    /// `~/.claude`, or what replaces it.
+    pub config: PathBuf,
+    pub checkout: PathBuf,
+    /// The settings of this clone, this worktree's committed ones, and the user's. The first to
+    /// give a value wins.
+    pub local: PathBuf,
+    pub shared: PathBuf,
+    pub user: PathBuf,
+    /// `~/.claude.json`, which lists each project's own servers.
+    pub state: PathBuf,
+}
+
+/// A folder that an environment variable names.
+pub fn folder_from(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
+impl Places {
+    pub fn of(repository: &Repository) -> Result<Self> {
+        let home = std::env::home_dir().ok_or_else(|| invalid("the home directory is unknown; set HOME"))?;
+        let moved = folder_from("CLAUDE_CONFIG_DIR");
+        let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
+        let config = moved.unwrap_or_else(|| home.join(".claude"));
+        let checkout = repository.main_checkout().to_owned();
+        Ok(Self {
+            local: checkout.join(LOCAL),
+            shared: repository.root.join(".claude/settings.json"),
+            user: config.join("settings.json"),
+            home,
+            config,
+            checkout,
+            state,
+        })
+    }
+
+    /// The repository's key in the client's state.
+    pub fn project(&self) -> Result<String> {
+        Ok(wiring::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+}
+
+/// A file that does not exist is an empty one.
+pub fn load(file: &Path) -> Result<Document> {
+    Document::parse(&files::read(file)?.unwrap_or_default()).map_err(|cause| files::unusable(file, &cause))
+}

@@ -1,0 +1,145 @@
+//! The entries that connect the client to this command.
+
+use std::path::{Path, PathBuf};
+
+use memcore::Result;
+use serde_json::{Value, json};
+
+use super::entry::{Entry, Shape, unconditional_hooks};
+use super::{Document, SERVER};
+use crate::claude::hook::EVENTS;
+use crate::failure::invalid;
+
+/// The permission rule for all of the server's tools.
+pub const TOOLS: &str = "mcp__memcore";
+/// The hook keeps to one second by itself. This allows for a slow start on a busy machine.
+const HOOK_TIMEOUT_SECONDS: u32 = 5;
+
+/// A command line, as a hook or a server's entry gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub program: String,
+    arguments: Vec<String>,
+}
+
+impl Launch {
+    pub fn of(entry: &Value) -> Option<Self> {
+        let command = entry["command"].as_str()?;
+        let mut words = match entry["args"].as_array() {
+            Some(arguments) => {
+                [command].into_iter().chain(arguments.iter().filter_map(Value::as_str)).map(str::to_owned).collect()
+            }
+            None => shell_words::split(command).ok()?,
+        }
+        .into_iter();
+        Some(Self { program: words.next()?, arguments: words.collect() })
+    }
+
+    /// Those that run `memcore hook` at every occurrence of `event`.
+    pub fn hooks(settings: &Document, event: &str) -> Vec<Self> {
+        let is_ours = |launch: &Self| {
+            launch.has("hook")
+                && Path::new(&launch.program).file_name().is_some_and(|name| name.to_string_lossy().contains("memcore"))
+        };
+        unconditional_hooks(&settings.list(&["hooks", event])).filter_map(Self::of).filter(is_ours).collect()
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == word)
+    }
+
+    fn flag(&self, name: &str) -> Option<String> {
+        let joined = self.arguments.iter().find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
+        joined.map(str::to_owned).or(self.arguments.iter().skip_while(|argument| *argument != name).nth(1).cloned())
+    }
+
+    pub fn choices(&self) -> Choices {
+        Choices { store: self.flag("--store"), user: self.flag("--user"), capture: self.has("--capture") }
+    }
+}
+
+/// What the operator chose at `init`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choices {
+    pub store: Option<String>,
+    pub user: Option<String>,
+    pub capture: bool,
+}
+
+impl Choices {
+    /// Those that these settings were wired with.
+    pub fn found_in(settings: &Document) -> Self {
+        let launch = EVENTS.iter().find_map(|event| Launch::hooks(settings, event).pop());
+        launch.map(|launch| launch.choices()).unwrap_or_default()
+    }
+
+    fn arguments(&self, subcommand: &str) -> Vec<String> {
+        let mut arguments = vec![subcommand.to_owned()];
+        for (flag, value) in [("--store", &self.store), ("--user", &self.user)] {
+            match value {
+                Some(value) if value.starts_with('-') => arguments.push(format!("{flag}={value}")),
+                Some(value) => arguments.extend([flag.to_owned(), value.clone()]),
+                None => {}
+            }
+        }
+        arguments
+    }
+
+    /// What the project's local settings should hold.
+    pub fn settings(&self, program: &str) -> Vec<Entry> {
+        let mut arguments = self.arguments("hook");
+        arguments.extend(self.capture.then(|| "--capture".to_owned()));
+        let hook = json!({"type": "command", "command": program, "args": arguments, "timeout": HOOK_TIMEOUT_SECONDS});
+        let mut entries = vec![
+            Entry::new(Shape::Value, &["autoMemoryEnabled"], json!(false)),
+            Entry::new(Shape::Element, &["permissions", "allow"], json!(TOOLS)),
+        ];
+        // So that the command finds the same memory from an agent's shell.
+        for (variable, value) in [("MEMCORE_STORE", &self.store), ("MEMCORE_USER", &self.user)] {
+            entries.extend(value.as_ref().map(|value| Entry::new(Shape::Value, &["env", variable], json!(value))));
+        }
+        entries.extend(EVENTS.iter().map(|event| Entry::new(Shape::Hook, &["hooks", event], hook.clone())));
+        entries
+    }
+
+    /// What the client's state should hold for `project`.
+    pub fn server(&self, program: &str, project: &str) -> Entry {
+        let mut server =
+            json!({"type": "stdio", "command": program, "args": self.arguments("mcp"), "alwaysLoad": true});
+        // Under the client, the command takes no user that its environment does not name.
+        if let Some(user) = &self.user {
+            server["env"] = json!({"MEMCORE_USER": user});
+        }
+        Entry::new(Shape::Value, &["projects", project, "mcpServers", SERVER], server)
+    }
+}
+
+/// The file that running `program` would start.
+pub fn locate(program: &str) -> Option<PathBuf> {
+    let is_runnable = |file: &PathBuf| {
+        #[cfg(unix)]
+        return file.metadata().is_ok_and(|it| it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0);
+        #[cfg(not(unix))]
+        file.is_file()
+    };
+    if program.contains(std::path::is_separator) {
+        return Some(PathBuf::from(program)).filter(is_runnable);
+    }
+    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_runnable)
+}
+
+/// This command's full path, since a client started from a desktop has another `PATH`. A link on
+/// the `PATH` is preferred to the file behind it, which an upgrade may move.
+pub fn this_program() -> Result<String> {
+    let own = std::env::current_exe().and_then(dunce::canonicalize);
+    let own = own.map_err(|cause| invalid(format!("this command cannot find its own file: {cause}; reinstall it")))?;
+    let link =
+        locate("memcore").filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));
+    as_text(&link.unwrap_or(own))
+}
+
+pub fn as_text(path: &Path) -> Result<String> {
+    let text = path.to_str().map(str::to_owned);
+    text.ok_or_else(|| invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it")))
+}

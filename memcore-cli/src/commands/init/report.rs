@@ -1,0 +1,127 @@
+//! What `init` says it did.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use memcore::ImportReport;
+use serde::Serialize;
+
+use crate::claude::auto_memory::Source;
+use crate::claude::settings::Places;
+use crate::claude::settings::files::Rewrite;
+use crate::output::{BAD, FAINT, GOOD, HEADING, Out, count, line, paint};
+
+#[derive(Serialize)]
+pub struct SetUp {
+    pub dry_run: bool,
+    pub workspace: String,
+    pub former_workspace: Option<String>,
+    pub store: String,
+    pub command: String,
+    pub capture: bool,
+    pub files: Vec<Changed>,
+    pub imports: Vec<Imported>,
+}
+
+#[derive(Serialize)]
+pub struct Undone {
+    pub dry_run: bool,
+    pub files: Vec<Changed>,
+}
+
+#[derive(Serialize)]
+pub struct Imported {
+    #[serde(flatten)]
+    pub source: Source,
+    /// `None` in a dry run.
+    pub report: Option<ImportReport>,
+}
+
+#[derive(Serialize)]
+pub struct Changed {
+    file: String,
+    change: &'static str,
+    #[serde(skip)]
+    purpose: &'static str,
+}
+
+impl Changed {
+    pub fn all(rewrites: &[Rewrite], places: &Places) -> Vec<Self> {
+        let describe = |Rewrite { file, before, after }: &Rewrite| Self {
+            file: file.display().to_string(),
+            change: match (before, after) {
+                _ if before == after => "unchanged",
+                (None, _) => "created",
+                (_, None) => "removed",
+                _ => "changed",
+            },
+            purpose: match file {
+                file if *file == places.local => "the hooks, memcore's tools allowed, built-in auto memory off",
+                file if *file == places.state => "the MCP server, for this repository only",
+                _ => "keeps the local settings out of git",
+            },
+        };
+        rewrites.iter().map(describe).collect()
+    }
+}
+
+/// A store's location, fit to print.
+pub fn without_password(location: &Path) -> String {
+    let text = location.display().to_string();
+    let Some((scheme, rest)) = text.split_once("://") else { return text };
+    let address = rest.rsplit('@').next().and_then(|address| address.split('?').next());
+    format!("{scheme}://{}", address.unwrap_or_default())
+}
+
+fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
+    writeln!(out, "{} {}", paint(HEADING, format!("{label:>9}")), line(text))
+}
+
+const DRY_RUN: &str = "This was a dry run: nothing has been changed.";
+
+pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
+    row(out, "workspace", &done.workspace)?;
+    if let Some(former) = &done.former_workspace {
+        row(out, "", &format!("It was {former}, whose memory stays in the store under that name."))?;
+    }
+    row(out, "store", &done.store)?;
+    row(out, "capture", if done.capture { "on" } else { "off" })?;
+    for Changed { file, change, purpose } in &done.files {
+        row(out, change, file)?;
+        writeln!(out, "{:9} {}", "", paint(FAINT, purpose))?;
+    }
+    for Imported { source, report } in &done.imports {
+        let owner = source.agent.as_ref().map(|agent| format!(" of {agent}")).unwrap_or_default();
+        row(out, "import", &format!("{} into the {} scope{owner}", source.folder.display(), source.scope))?;
+        let Some(report) = report else { continue };
+        let others = [
+            (&report.updated, "updated"),
+            (&report.proposed, "waiting for review"),
+            (&report.unchanged, "already there"),
+            (&report.stale, "older than the store's"),
+        ];
+        let others = others.iter().filter(|(paths, _)| !paths.is_empty());
+        let others: String = others.map(|(paths, fate)| format!(", {} {fate}", paths.len())).collect();
+        row(out, "", &format!("{} added{others}", count(report.added.len(), "note")))?;
+        for skipped in &report.skipped {
+            writeln!(out, "{:9} {} {}: {}", "", paint(BAD, "skipped"), line(&skipped.path), line(&skipped.reason))?;
+        }
+    }
+    if done.imports.is_empty() {
+        row(out, "import", "no auto memory was found")?;
+    }
+    if done.dry_run {
+        return writeln!(out, "\n{DRY_RUN}");
+    }
+    writeln!(out, "\n{} Start or restart Claude Code in any worktree of this repository.", paint(GOOD, "Ready."))?;
+    writeln!(out, "`memcore doctor` checks the set-up, and `memcore init --undo` puts the settings back.")
+}
+
+pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
+    if done.files.is_empty() {
+        return writeln!(out, "There is nothing to undo in this repository.");
+    }
+    done.files.iter().try_for_each(|changed| row(out, changed.change, &changed.file))?;
+    let closing = "The settings are back. The store, the workspace's name and your memory files stay.";
+    writeln!(out, "\n{}", if done.dry_run { DRY_RUN } else { closing })
+}
