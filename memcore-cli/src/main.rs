@@ -28,6 +28,9 @@ pub struct Cli {
 }
 
 fn main() -> ExitCode {
+    if claude::hook::is_invoked() {
+        return claude::hook::main();
+    }
     let Cli { command, options } = Cli::parse();
     let as_json = options.json;
     let outcome = Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));

@@ -4,6 +4,12 @@ pub mod auto_memory;
 pub mod callers;
 pub mod diagnostics;
 pub mod hook;
+mod session;
 pub mod settings;
 pub mod shell;
 mod state;
+
+/// An environment variable that is set to something.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

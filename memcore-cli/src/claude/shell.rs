@@ -1,13 +1,33 @@
 //! Recognising a command that an agent runs through its shell.
 
-use memcore::Result;
+use memcore::{Error, ErrorKind, Result};
 
+use super::hook;
+use super::session::Session;
+use super::state::Folder;
 use crate::context::{Options, Who};
 
 /// The agent whose shell this process was started from, if any. `environment` is what the
 /// `MEMCORE_` variables say.
 pub fn agent(environment: &Options) -> Result<Option<Who>> {
-    let session = std::env::var("CLAUDE_CODE_SESSION_ID").ok();
-    let is_agents = session.is_some() || std::env::var_os("CLAUDECODE").is_some();
-    Ok(is_agents.then(|| Who { agent: environment.agent.clone(), session, untrusted: false }))
+    let unhooked = |session| Who { agent: environment.agent.clone(), session, untrusted: false };
+    let Some(session_id) = super::variable("CLAUDE_CODE_SESSION_ID") else {
+        return Ok(std::env::var_os("CLAUDECODE").map(|_| unhooked(None)));
+    };
+    let folder = Folder::of(&hook::store_location()?)?;
+    let Some(session) = Session::slot(&folder, &session_id).get()? else {
+        return Ok(Some(unhooked(Some(session_id))));
+    };
+    let refuse = |message| Err(Error::new(ErrorKind::Denied, message));
+    if environment.agent.as_ref().is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_ref()) {
+        return refuse(
+            "this is an agent's shell, so the command acts as that agent and no other identity; leave MEMCORE_AGENT as it was",
+        );
+    }
+    match session.thread_in_shell(&session_id) {
+        Some(thread) => Ok(Some(thread.who(&folder))),
+        None => refuse(
+            "subagents are running, and this shell could be any of theirs or their parent's; use memcore's MCP tools, or retry",
+        ),
+    }
 }

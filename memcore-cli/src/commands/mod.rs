@@ -80,5 +80,6 @@ commands! {
     Backup(upkeep::Backup),
     Dump(upkeep::Dump),
     Restore(upkeep::Restore),
+    Hook(crate::claude::hook::Hook),
     Completions(completions::Completions),
 }

@@ -1,6 +1,11 @@
 //! Tests that run the real command, with real git, in a scratch home.
 
 mod everyday;
+mod hook;
+mod hook_faults;
+mod hook_identity;
+mod hook_shell;
+mod hook_support;
 mod init;
 mod operator;
 mod repositories;

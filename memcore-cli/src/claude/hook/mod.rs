@@ -1,4 +1,34 @@
 //! `memcore hook`: the one entry point for all of the client's events.
+//!
+//! Exit code 2 would block the tool or erase the user's prompt, and a hook that waits stalls the
+//! agent. So whatever happens, this ends quickly and well, and says what went wrong elsewhere.
+
+mod answer;
+mod arguments;
+mod capture;
+mod command_line;
+mod cues;
+mod definitions;
+mod payload;
+mod tracking;
+mod web;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::{Args, Parser};
+use memcore::printable;
+
+pub use self::arguments::{is_invoked, store_location};
+use self::payload::Payload;
+use super::diagnostics;
+use crate::Cli;
+use crate::commands::Command;
+use crate::context::{Context, Options};
+use crate::failure::Outcome;
 
 /// The events to wire to `memcore hook`, each with no matcher.
 pub const EVENTS: [&str; 9] = [
@@ -12,3 +42,98 @@ pub const EVENTS: [&str; 9] = [
     "SubagentStop",
     "Stop",
 ];
+
+/// Together these stay under a second.
+const WORK: Duration = Duration::from_millis(800);
+const REPORT: Duration = Duration::from_millis(100);
+/// The end of [`WORK`] that is kept for printing what has been marked as shown.
+const PRINTING: Duration = Duration::from_millis(50);
+
+/// Answer one of Claude Code's hook events, given as JSON on standard input
+///
+/// `memcore init` wires this up. It always exits with 0, within a second; `memcore doctor` shows
+/// what went wrong.
+#[derive(Args)]
+pub struct Hook {
+    /// After a correction or a long stretch with no write, ask the agent to save what is durable
+    #[arg(long)]
+    capture: bool,
+}
+
+/// The whole of a run for which [`is_invoked`] holds.
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(Cli { command: Command::Hook(hook), options }) => hook.watch(options),
+        Err(help) if !help.use_stderr() => drop(help.print()),
+        other => report("unknown", arguments::describe(other.err())),
+    }
+    ExitCode::SUCCESS
+}
+
+impl Hook {
+    pub fn run(self, context: &Context) -> Outcome {
+        self.watch(context.options.clone());
+        Ok(())
+    }
+
+    /// Works on another thread, which is abandoned if it takes too long.
+    fn watch(self, options: Options) {
+        let deadline = Instant::now() + WORK - PRINTING;
+        let event = Arc::new(OnceLock::new());
+        let named = Arc::clone(&event);
+        let outcome = within(WORK, move || -> memcore::Result<()> {
+            let Some(payload) = Payload::read(io::stdin().lock())? else { return Ok(()) };
+            named.get_or_init(|| payload.event);
+            let answer = answer::answer(&payload, &options, self.capture, deadline)?;
+            if let Some(answer) = answer {
+                // A client that has gone needs no answer.
+                let _ = writeln!(io::stdout(), "{}", answer.to_json(payload.event));
+            }
+            Ok(())
+        });
+        let message = match outcome {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error.message().to_owned(),
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                "the hook failed within itself; please report this as a bug".to_owned()
+            }
+            Err(mpsc::RecvTimeoutError::Timeout) if event.get().is_none() => {
+                "the hook's input did not arrive in time; it reads one JSON object from standard input".to_owned()
+            }
+            Err(mpsc::RecvTimeoutError::Timeout) => answer::TOO_SLOW.to_owned(),
+        };
+        report(&event.get().map_or("unknown".to_owned(), |event| format!("{event:?}")), message);
+    }
+}
+
+/// `Disconnected` if the work panicked or could not start.
+fn within<T: Send + 'static>(
+    time: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, mpsc::RecvTimeoutError> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = thread::Builder::new().spawn(move || drop(sender.send(work())));
+    receiver.recv_timeout(time)
+}
+
+fn report(event: &str, message: String) {
+    let event = event.to_owned();
+    // The disk may be what hangs.
+    let _ = within(REPORT, move || {
+        if let Ok(location) = store_location() {
+            diagnostics::record(&location, &event, &message);
+        }
+        writeln!(io::stderr(), "memcore hook: {}", printable(&message))
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_stays_on_its_thread() {
+        let outcome = within(Duration::from_secs(60), || panic!("on purpose"));
+        assert_eq!(outcome, Err::<(), _>(mpsc::RecvTimeoutError::Disconnected));
+    }
+}

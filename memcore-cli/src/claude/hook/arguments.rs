@@ -1,0 +1,63 @@
+//! What must be known of the arguments even when they do not parse.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::error::ContextKind;
+use clap::{CommandFactory, Subcommand};
+use memcore::{Result, Store};
+
+use crate::Cli;
+use crate::commands::Command;
+
+fn arguments() -> Vec<OsString> {
+    std::env::args_os().skip(1).collect()
+}
+
+/// Whether this run is meant as a hook, whatever flags stand before that word.
+pub fn is_invoked() -> bool {
+    let arguments = arguments();
+    let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
+    let Some(at) = words.iter().position(|word| word == "hook") else { return false };
+    if at == 0 {
+        return true;
+    }
+    let command = Cli::command();
+    let takes_value = |flag: &str| {
+        let mut known = command.get_arguments();
+        known.any(|known| {
+            known.get_long().is_some_and(|long| Some(long) == flag.strip_prefix("--"))
+                && known.get_action().takes_values()
+        })
+    };
+    let mut previous = "";
+    for word in &words {
+        if !takes_value(previous) && !word.starts_with('-') {
+            // Any other word may be the value of an unknown flag.
+            if word == "help" || Command::has_subcommand(word) || !previous.starts_with('-') {
+                return word == "hook";
+            }
+        }
+        previous = word;
+    }
+    // A flag that lacks its value has taken the word.
+    true
+}
+
+/// The store that this run names by flag, by variable or by default.
+pub fn store_location() -> Result<PathBuf> {
+    let arguments = arguments();
+    let flags = arguments.iter().take_while(|word| *word != "--");
+    let named = flags.enumerate().find_map(|(at, word)| match word.to_str()? {
+        "--store" => arguments.get(at + 1).filter(|value| *value != "hook").map(PathBuf::from),
+        word => word.strip_prefix("--store=").map(PathBuf::from),
+    });
+    named.filter(|location| !location.as_os_str().is_empty()).map_or_else(Store::default_location, Ok)
+}
+
+/// Names a flag but never a value, which may hold a password.
+pub fn describe(error: Option<clap::Error>) -> String {
+    let argument = error.and_then(|error| Some(error.get(ContextKind::InvalidArg)?.to_string())).unwrap_or_default();
+    let flag = argument.split(['=', ' ']).next().filter(|flag| flag.starts_with('-')).unwrap_or("an argument");
+    format!("the hook did nothing, since {flag} is unknown or misused; run `memcore init` to mend the settings")
+}
