@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Memory;
-use crate::ledger::{Actor, Clock, Commit, Seed};
+use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
 use crate::model::{Caller, Error, Identity, Result, Timestamp, limits};
 use crate::storage::{Patience, Reader, RedbStorage, Snapshot, Storage, catch_panic};
 
@@ -197,9 +197,10 @@ impl fmt::Debug for Store {
     }
 }
 
-/// No panic crosses the API.
+/// No panic crosses the API, and no secret in an error.
 pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work, |panic| {
         Error::storage(format!("memcore failed within itself ({panic}); please report this as a bug"))
     })
+    .map_err(without_secrets)
 }

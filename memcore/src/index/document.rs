@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::block::{BlockBuilder, Posting, Term, encode_postings};
 use super::layout::Unit;
 use super::{passages, tokens, triggers, words};
-use crate::model::{Content, FactId, Origin, RecordPath, Timestamp, Version};
+use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
 
 const SUMMARY_WEIGHT: u32 = 1;
 const PATH_WEIGHT: u32 = 2;
@@ -26,12 +26,13 @@ pub(super) struct Document {
 }
 
 /// Calls `visit` with each term of the summary, path and triggers, and its weight.
-fn for_each_label(fact: FactId, content: &Content, mut visit: impl FnMut(Term, u32)) {
+fn for_each_label(header: &Header, content: &Content, mut visit: impl FnMut(Term, u32)) {
     let fields = &content.fields;
-    let path = (fields.path != RecordPath::derived(fact))
+    let path = (fields.path != RecordPath::derived(header.fact))
         .then(|| fields.path.as_str().trim_end_matches(".md").replace(['-', '_', '/'], " "));
     let summaries = [&fields.summary, &fields.hook].into_iter().flatten().map(|text| (text, SUMMARY_WEIGHT));
-    let triggers = fields.triggers.iter().map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
+    let triggers =
+        fields.triggers.iter().filter(|_| !header.untrusted).map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
     for (text, weight) in summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers) {
         tokens::for_each_term(text, |term, _| visit(Term::word(term), weight));
     }
@@ -41,7 +42,7 @@ fn for_each_label(fact: FactId, content: &Content, mut visit: impl FnMut(Term, u
 pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
     let mut terms = Vec::new();
     if let Some(content) = version.content() {
-        for_each_label(version.header.fact, content, |term, _| terms.push(term));
+        for_each_label(&version.header, content, |term, _| terms.push(term));
         for passage in passages::split(&content.text) {
             tokens::for_each_term(passage, |term, _| terms.push(Term::word(term)));
         }
@@ -55,7 +56,7 @@ impl Document {
             return Self::default();
         };
         let mut labels = Vec::new();
-        for_each_label(version.header.fact, content, |term, weight| labels.push((term, 0, weight)));
+        for_each_label(&version.header, content, |term, weight| labels.push((term, 0, weight)));
         // A file's time says when it was last copied, not when it was learned.
         let at = (version.header.origin != Origin::Imported).then(|| version.at());
         if let Some(date) = at.map(Timestamp::to_utc) {

@@ -10,15 +10,14 @@ use crate::storage::{Table, decode_rows};
 impl View<'_> {
     /// Every version of the fact, and of those it absorbed or was absorbed by, oldest first.
     pub(crate) fn history(&self, id: &Id) -> Result<Vec<Record>> {
-        let addresses: Vec<_> = self.versions_of(self.get(id)?.record.fact())?.1.into_iter().collect();
+        let addresses: Vec<_> = self.versions_of(self.get(id)?.record.fact())?.into_iter().collect();
         let mut found = self.load(&addresses)?;
         found.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
         found.sort_by_key(|found| (found.record.committed(), std::cmp::Reverse(found.slot), found.seq));
         Ok(found.into_iter().map(|found| found.record).collect())
     }
 
-    /// The facts that share a history with `fact`, and all their versions.
-    pub(super) fn versions_of(&self, fact: FactId) -> Result<(BTreeSet<FactId>, BTreeSet<Address>)> {
+    fn versions_of(&self, fact: FactId) -> Result<BTreeSet<Address>> {
         let (mut facts, mut unread, mut addresses) = (BTreeSet::from([fact]), vec![fact], BTreeSet::new());
         while let Some(fact) = unread.pop() {
             for (slot, head) in self.heads_ever(fact)? {
@@ -30,7 +29,7 @@ impl View<'_> {
                 unread.extend(head.absorbed.into_iter().chain(absorber).filter(|related| facts.insert(*related)));
             }
         }
-        Ok((facts, addresses))
+        Ok(addresses)
     }
 
     /// Each head that the fact has had in each scope, oldest first within a scope.

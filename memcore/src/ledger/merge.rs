@@ -122,11 +122,14 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
     }
     let (mut plan, clashes) = crossing.settle(&mut moves)?;
     let mut changes =
-        moves.iter().filter_map(|moving| change(&view, moving, workspace).transpose()).collect::<Result<Vec<_>>>()?;
+        moves.iter().map(|moving| changes_of(&view, moving, workspace)).collect::<Result<Vec<_>>>()?.concat();
     changes.sort_by(|one, other| one.path.cmp(&other.path));
 
     if options.dry_run {
         gate::inspect(&view, &actor, &mut plan)?;
+        if clashes.is_empty() {
+            plan.check_paths(&view)?;
+        }
         return Ok(MergeReport { changes, clashes, ..MergeReport::default() });
     }
     if !clashes.is_empty() {
@@ -138,22 +141,36 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
     Ok(MergeReport { changes, clashes, records, proposal })
 }
 
-fn change(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Option<Change>> {
-    let ours = &moving.source.record;
-    let replaced = moving
-        .olds
-        .iter()
-        .map(|(_, side)| side)
-        .chain(moving.source.sides.at(workspace))
-        .find(|side| side.slot == workspace && view.is_live(side));
-    let theirs = replaced.map(|side| view.load_side(side)).transpose()?.map(|found| found.record);
-    let (kind, path, text) = match (moving.write.path().filter(|_| moving.source.is_current()), &theirs) {
-        _ if moving.yields_to.is_some() => return Ok(None),
-        (None, None) => return Ok(None),
-        (None, Some(theirs)) => (ChangeKind::Forgotten, theirs.path(), ""),
-        (Some(path), None) => (ChangeKind::Added, path.as_str(), ours.text()),
-        (Some(path), Some(_)) => (ChangeKind::Changed, path.as_str(), ours.text()),
+/// What one move does to the workspace. Any record after the first that it replaces is lost to it.
+fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Change>> {
+    if moving.yields_to.is_some() {
+        return Ok(Vec::new());
+    }
+    let mut replaced = Vec::new();
+    for side in moving.source.sides.at(workspace).into_iter().chain(moving.olds.iter().map(|(_, side)| side)) {
+        if side.slot == workspace && view.is_live(side) && !replaced.contains(&(workspace, side.head.seq)) {
+            replaced.push((workspace, side.head.seq));
+        }
+    }
+    let (ours, mut replaced) = (&moving.source.record, view.load(&replaced)?.into_iter().map(|found| found.record));
+    let change = |kind, path: String, theirs: Option<Record>, text| Change {
+        diff: diff(theirs.as_ref().map_or("", Record::text), text),
+        ours: ours.clone(),
+        kind,
+        path,
+        theirs,
     };
-    let diff = diff(theirs.as_ref().map_or("", Record::text), text);
-    Ok(Some(Change { kind, path: path.to_owned(), ours: ours.clone(), diff, theirs }))
+    let stated = moving.write.path().filter(|_| moving.source.is_current()).map(|path| {
+        let theirs = replaced.next();
+        change(
+            if theirs.is_some() { ChangeKind::Changed } else { ChangeKind::Added },
+            path.to_string(),
+            theirs,
+            ours.text(),
+        )
+    });
+    Ok(stated
+        .into_iter()
+        .chain(replaced.map(|theirs| change(ChangeKind::Forgotten, theirs.path().to_owned(), Some(theirs), "")))
+        .collect())
 }

@@ -33,4 +33,5 @@ pub use grants::{Grant, Terms};
 pub use merge::{Change, ChangeKind, Merge, MergeReport, diff};
 pub use promote::Promotion;
 pub use proposals::Proposal;
+pub(crate) use screen::without_secrets;
 pub(crate) use view::{Address, Found, View};

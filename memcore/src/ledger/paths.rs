@@ -77,10 +77,11 @@ impl View<'_> {
         Ok(None)
     }
 
-    /// The record at a path: that of the scope in `only`, else the narrowest that is shown.
+    /// The record at a path: that of the scope in `only`, else the narrowest that is shown. An
+    /// untrusted one does not hide a trusted one.
     pub(crate) fn read(&self, path: &str, only: Option<usize>) -> Result<Record> {
         let path = RecordPath::parse(path)?;
-        let found = self.current(only, path.as_str(), true)?.into_iter().next();
+        let found = self.current(only, path.as_str(), true)?.into_iter().min_by_key(|found| found.record.untrusted());
         found.map(|found| found.record).ok_or_else(|| {
             let place =
                 only.map_or("this view".to_owned(), |slot| format!("the {} scope", self.places[slot].scope.kind()));

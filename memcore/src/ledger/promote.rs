@@ -227,6 +227,7 @@ impl Crossing<'_> {
 
     /// Plans the moves together, since one may free the path that another needs.
     pub(super) fn settle(&self, moves: &mut [Move]) -> Result<(Plan, Vec<Clash>)> {
+        self.resolve.keys().try_for_each(|id| id.parse().map(drop))?;
         let positions: BTreeMap<FactId, usize> =
             moves.iter().enumerate().map(|(index, moving)| (moving.write.fact, index)).collect();
         loop {

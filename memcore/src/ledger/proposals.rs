@@ -247,6 +247,9 @@ pub(super) fn retract(commit: &mut Commit<'_>, actor: &Actor, pending: Pending) 
     if pending.author != actor.caller.author {
         return Err(Error::denied("only its author withdraws a proposal; reject it instead"));
     }
+    if actor.caller.identity.untrusted && !pending.plan.writes().any(|write| write.untrusted) {
+        return Err(Error::denied("an untrusted handle cannot withdraw a trusted proposal; do it from a trusted one"));
+    }
     close(commit, &actor.caller.author, &pending, Decision::Withdrawn, None)?;
     Ok(Record { status: Status::Withdrawn, ..pending.record() })
 }

@@ -86,20 +86,32 @@ impl Screen {
         match (findings.first(), self.on_secret) {
             (None, _) => {}
             (Some(finding), OnSecret::Refuse) => return Err(refusal(field, finding, text)),
-            (Some(_), OnSecret::Redact) => {
-                let (mut redacted, mut copied) = (String::new(), 0);
-                for Finding { rule, range } in findings {
-                    redacted.extend([&text[copied..range.start], "[redacted: ", rule, "]"]);
-                    copied = range.end;
-                }
-                *text = redacted + &text[copied..];
-            }
+            (Some(_), OnSecret::Redact) => *text = redacted(text, findings),
         }
         Ok(())
     }
 
     fn allows(&self, finding: &Finding, text: &str) -> bool {
         !self.allowed.is_empty() && self.allowed.contains(&fingerprint(finding, text))
+    }
+}
+
+fn redacted(text: &str, findings: Vec<Finding>) -> String {
+    let (mut redacted, mut copied) = (String::new(), 0);
+    for Finding { rule, range } in findings {
+        redacted.extend([&text[copied..range.start], "[redacted: ", rule, "]"]);
+        copied = range.end;
+    }
+    redacted + &text[copied..]
+}
+
+/// An error may quote an argument that was refused before it was screened, and errors get logged.
+pub(crate) fn without_secrets(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::NotFound => {
+            error.reworded(|message| redacted(message, secrets::scan(message)))
+        }
+        _ => error,
     }
 }
 

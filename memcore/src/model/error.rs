@@ -104,7 +104,11 @@ impl Error {
 
     /// The same error, saying first what it is about.
     pub(crate) fn about(self, subject: &str) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        self.reworded(|message| format!("{subject}: {message}"))
+    }
+
+    pub(crate) fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
+        Self { message: reword(&self.message), ..self }
     }
 
     pub(crate) fn with_clashes(mut self, clashes: Vec<Clash>) -> Self {

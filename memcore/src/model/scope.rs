@@ -152,6 +152,17 @@ impl Scope {
             && keyed_alike(&self.agent, &other.agent)
     }
 
+    fn names(&self) -> [(&'static str, &Option<String>); 6] {
+        [
+            ("user", &self.user),
+            ("workspace", &self.workspace),
+            ("branch", &self.branch),
+            ("dir", &self.dir),
+            ("agent", &self.agent),
+            ("session", &self.session),
+        ]
+    }
+
     pub(crate) fn is_within(&self, other: &Self) -> bool {
         self == other || self.is_narrower_than(other)
     }
@@ -174,20 +185,24 @@ impl TryFrom<Names> for Scope {
     type Error = Error;
 
     fn try_from(Names { kind, user, workspace, branch, dir, agent, session }: Names) -> Result<Self> {
-        Identity { user, workspace, branch, dir, agent, session, ..Identity::new() }.scope(kind)
+        let given = Self { kind, user, workspace, branch, dir, agent, session };
+        let scope = given.identity().scope(kind)?;
+        // An identity has names to spare, but here one means that another scope was meant.
+        let spare = given
+            .names()
+            .into_iter()
+            .zip(scope.names())
+            .find(|((_, given), (_, used))| given.is_some() && used.is_none());
+        match spare.map(|((key, _), _)| key) {
+            Some(key) => Err(Error::invalid(format!("the {} scope has no {key}; leave it out", scope.kind))),
+            None => Ok(scope),
+        }
     }
 }
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = [
-            ("user", &self.user),
-            ("workspace", &self.workspace),
-            ("branch", &self.branch),
-            ("dir", &self.dir),
-            ("agent", &self.agent),
-            ("session", &self.session),
-        ];
+        let names = self.names();
         let keys: Vec<_> = names.iter().filter_map(|(key, name)| Some(format!("{key}={:?}", name.as_ref()?))).collect();
         f.pad(&format!("{}({})", self.kind, keys.join(", ")))
     }

@@ -18,6 +18,7 @@ use serde_json::Value;
 use self::command::Command;
 use self::location::Location;
 use crate::api::Memory;
+use crate::ledger::without_secrets;
 use crate::model::{Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, revealed};
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
@@ -97,7 +98,7 @@ impl Memory {
 impl Tool {
     /// Runs one command: the `input` of a `tool_use` block, unvalidated. A failure changes nothing.
     pub fn run(&self, input: &Value) -> ToolResult {
-        match Command::parse(input).and_then(|command| self.answer(&command)) {
+        match Command::parse(input).and_then(|command| self.answer(&command)).map_err(without_secrets) {
             Ok(Answer { text, known }) => {
                 self.note_seen(known.iter());
                 // Names can hide characters too.

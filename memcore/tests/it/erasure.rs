@@ -107,3 +107,14 @@ fn gc_drops_idle_sessions_and_on_request_old_text() {
     assert_eq!((texts(&session("idle")).len(), texts(&session("active")).len()), (1, 2));
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn erasing_a_private_overlay_spares_the_shared_fact_and_takes_what_was_merged_in() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let records = remember_all(&agent, [at("a", "private"), at("b", "merged in"), shared("c", "shared")]);
+    agent.supersede(records.iter().collect::<Vec<_>>(), within(Agent, "all three")).unwrap();
+    assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().records.len(), 3);
+    assert_eq!((texts(&agent), texts(&fixture.agent("other"))), (vec!["shared".into()], vec!["shared".into()]));
+    assert_sound(&fixture.store);
+}

@@ -104,3 +104,14 @@ fn a_merge_carries_swapped_paths_and_combined_facts() {
     }
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn a_merge_reports_every_record_that_it_removes() {
+    let fixture = Fixture::new();
+    let ((trunk, base), branch) = (trunk_with(&fixture, &["p/y", "p/z"]), fixture.on_branch("b"));
+    branch.remember(at("p", "a file").scope(Branch)).unwrap();
+    let report =
+        branch.merge(Merge::new().resolve(&base[0], Resolution::Ours).resolve(&base[1], Resolution::Ours)).unwrap();
+    assert!(report.changes.iter().map(|change| change.theirs.as_ref().unwrap()).eq(&base));
+    assert_eq!(texts(&trunk), ["a file"]);
+}

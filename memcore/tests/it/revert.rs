@@ -56,3 +56,29 @@ fn reverting_an_agent_keeps_what_others_wrote_and_reports_what_they_built_on() {
     );
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn reverting_an_agent_finds_its_text_behind_an_earlier_revert_and_a_merge() {
+    let fixture = Fixture::new();
+    let (bad, good, admin) =
+        (fixture.memory(in_shop("bad").branch("b")), fixture.on_branch("b"), fixture.store.admin());
+    let first = bad.supersede(&good.remember(shared("a", "good")).unwrap(), within(Workspace, "bad")).unwrap();
+    admin.revert(&bad.supersede(&first, within(Workspace, "worse")).unwrap()).unwrap();
+    bad.remember(within(Branch, "smuggled")).unwrap();
+    good.merge(memcore::Merge::new()).unwrap();
+    assert_eq!(texts(&good), ["bad", "smuggled"]);
+
+    for reverted in [2, 0] {
+        let report = admin.revert_all(LogFilter::new().agent("bad")).unwrap();
+        assert_eq!((report.reverted.len(), report.kept.len(), texts(&good)), (reverted, 0, vec!["good".into()]));
+    }
+}
+
+#[test]
+fn a_revert_to_text_that_was_collected_is_refused() {
+    let fixture = Fixture::new();
+    let (agent, admin) = (fixture.agent("a"), fixture.store.admin());
+    let new = agent.supersede(&agent.remember("old").unwrap(), "new").unwrap();
+    admin.gc(memcore::Gc::new().old_text(std::time::Duration::ZERO)).unwrap();
+    assert_eq!((kind(admin.revert(&new)), texts(&agent)), (ErrorKind::Conflict, vec!["new".into()]));
+}

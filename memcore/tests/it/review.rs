@@ -182,3 +182,12 @@ fn under_review_a_dispute_counts_but_its_words_wait() {
         Some("unreviewed words")
     );
 }
+
+#[test]
+fn an_untrusted_note_neither_shadows_a_path_nor_is_found_by_its_triggers() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let trusted = agent.remember(shared("a.md", "trusted")).unwrap();
+    agent.remember(at("a.md", "hostile").triggers(["fleetup"]).untrusted(true)).unwrap();
+    assert_eq!((agent.read("a.md", None).unwrap(), recalled(&agent, "fleetup").len()), (trusted, 0));
+}

@@ -100,3 +100,11 @@ fn a_shared_record_names_no_workspace_or_session_beyond_its_scope() {
     assert_eq!(record.author().agent.as_deref(), Some("a"));
     assert!(!json.contains("secret") && !json.contains(&draft.id().to_string()), "{json}");
 }
+
+#[test]
+fn a_scope_in_json_has_exactly_its_own_keys() {
+    let read = |json| serde_json::from_value::<memcore::Scope>(json).ok();
+    assert_eq!(read(serde_json::json!({"kind": "workspace", "workspace": "shop"})), Some(workspace()));
+    assert_eq!(read(serde_json::json!({"kind": "workspace", "workspace": "shop", "branch": "b"})), None);
+    assert_eq!(read(serde_json::json!({"kind": "branch", "workspace": "shop"})), None);
+}

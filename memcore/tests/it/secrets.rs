@@ -43,6 +43,8 @@ fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
     assert!(errors.iter().all(|error| error.kind() == SecretDetected && !format!("{error:?}").contains(tail)));
     assert!(errors[0].message().contains("line 2 (rule github-token)"), "{}", errors[0]);
 
+    assert!(!agent.remember(at(&format!("../{key}"), "text")).unwrap_err().message().contains(tail));
+
     for command in [
         json!({"command": "create", "path": "/memories/b.md", "file_text": key}),
         json!({"command": "insert", "path": "/memories/a.md", "insert_line": 0, "insert_text": key}),

@@ -111,6 +111,7 @@ fn a_dump_that_was_cut_or_altered_restores_nothing() {
         dump[..dump.len() / 2].to_owned(),
         without_line(3),
         dump.replace("second", "forged"),
+        dump.replace("\"text\":\"proposed", "\"text\":\"forged"),
         dump.replace("\"holds\":false", "\"holds\":true"),
     ] {
         assert_eq!(kind(copy.store.admin().restore(damaged.as_bytes())), ErrorKind::InvalidInput);

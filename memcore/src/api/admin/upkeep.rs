@@ -11,8 +11,8 @@ use crate::storage::RedbStorage;
 
 impl Admin {
     /// Removes the content of every version and copy of a fact, with its paths and index rows, in
-    /// every scope. That is all that [`history`](Self::history) shows. Its bytes stay in the file
-    /// until a [`purge`](Self::purge).
+    /// every scope. Facts that were merged with it go too, unless it only overlaid them. Its bytes
+    /// stay in the file until a [`purge`](Self::purge).
     ///
     /// # Errors
     /// `NotFound` if no scope has this id.

@@ -46,7 +46,7 @@ impl LogFilter {
         self
     }
 
-    /// Only what agents of this name did.
+    /// Only what agents of this name did, whichever user they work for.
     pub fn agent(mut self, name: impl Into<String>) -> Self {
         self.agent = Some(name.into());
         self
@@ -80,9 +80,13 @@ impl LogFilter {
         Ok(places)
     }
 
+    pub(super) fn admits_author(&self, author: &Author) -> bool {
+        (self.agent.is_none() || author.agent == self.agent)
+            && self.user.as_ref().is_none_or(|user| author.user == *user)
+    }
+
     pub(super) fn admits(&self, entry: &Entry) -> bool {
-        (self.agent.is_none() || entry.actor.agent == self.agent)
-            && self.user.as_ref().is_none_or(|user| entry.actor.user == *user)
+        self.admits_author(&entry.actor)
             && self.since.is_none_or(|since| since <= entry.time)
             && self.until.is_none_or(|until| entry.time <= until)
     }

@@ -9,7 +9,8 @@ use crate::ledger::log::{self, Action, Link};
 use crate::ledger::proposals::{self, Pending};
 use crate::ledger::tables::{self, State};
 use crate::ledger::{Commit, Note, Place};
-use crate::model::{Body, Content, Error, ErrorKind, Header, Result, Salt, Scope, Version};
+use crate::model::codec::Codec;
+use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
 use crate::storage::{FORMAT, Reader, check_format};
 
 #[derive(Serialize, Deserialize)]
@@ -23,10 +24,23 @@ enum Line {
     Scope(Scope),
     Entry(EntryLine),
     Proposal(Pending),
-    /// Tells a whole dump from one that was cut short.
+    /// Tells a whole dump from one that was cut short. `hash` covers what no log's chain does.
     End {
         lines: usize,
+        hash: Digest,
     },
+}
+
+impl Line {
+    /// `hash`, carried on over this line's note or proposal.
+    fn added_to(&self, hash: Digest) -> Digest {
+        let bytes = match self {
+            Self::Entry(EntryLine { note: Some(note), .. }) => note.to_bytes(),
+            Self::Proposal(pending) => pending.to_bytes(),
+            _ => return hash,
+        };
+        Digest::in_domain("memcore dump 1", &[&hash.0, &bytes])
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,10 +59,11 @@ struct EntryLine {
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     let failed =
         |cause: io::Error| Error::storage(format!("the dump could not be written: {cause}; check its destination"));
-    let (mut out, mut lines) = (io::BufWriter::new(out), 0);
+    let (mut out, mut lines, mut hash) = (io::BufWriter::new(out), 0, Digest::of(&[]));
     let mut write = |line: Line| {
         lines += 1;
-        let line = if let Line::End { .. } = line { Line::End { lines } } else { line };
+        hash = line.added_to(hash);
+        let line = if let Line::End { .. } = line { Line::End { lines, hash } } else { line };
         serde_json::to_writer(&mut out, &line)
             .map_err(io::Error::from)
             .and_then(|()| out.write_all(b"\n"))
@@ -70,7 +85,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
             .into_iter()
             .try_for_each(|pending| write(Line::Proposal(pending)))?;
     }
-    write(Line::End { lines: 0 })?;
+    write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
 }
 
@@ -83,7 +98,7 @@ fn bad(cause: impl std::fmt::Display) -> Error {
 
 impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
-        let (mut scopes, mut count, mut is_whole) = (Vec::new(), 0, false);
+        let (mut scopes, mut count, mut is_whole, mut expected) = (Vec::new(), 0, false, Digest::of(&[]));
         for (number, bytes) in (1..).zip(input.split(b'\n')) {
             let bytes = bytes
                 .map_err(|cause| Error::storage(format!("the dump could not be read: {cause}; check its source")))?;
@@ -95,9 +110,10 @@ impl Dump {
             }
             count += 1;
             // serde's own message may quote stored text.
-            let line = serde_json::from_str(text).map_err(|cause| {
+            let line: Line = serde_json::from_str(text).map_err(|cause| {
                 bad(format!("is not one that memcore wrote, at line {number}, column {}", cause.column()))
             })?;
+            expected = line.added_to(expected);
             match (line, scopes.last_mut()) {
                 (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
                 _ if count == 1 || is_whole => return Err(bad(format!("has a line out of place, at line {number}"))),
@@ -106,8 +122,8 @@ impl Dump {
                 (Line::Proposal(pending), Some((place, _, proposals))) if pending.scope == place.scope => {
                     proposals.push(pending)
                 }
-                (Line::End { lines }, _) if lines == count => is_whole = true,
-                (Line::End { .. }, _) => return Err(bad("has had lines added or removed")),
+                (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => is_whole = true,
+                (Line::End { .. }, _) => return Err(bad("has had lines added, changed or removed")),
                 _ => return Err(bad(format!("has a line out of place, at line {number}"))),
             }
         }

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{rebuild, scopes};
 use crate::ledger::log::{self, Action, Decision};
+use crate::ledger::plan::Write;
+use crate::ledger::sides::Side;
 use crate::ledger::tables::{self, Head, RecordRow, Seq, Standing};
-use crate::ledger::{Commit, Place, proposals};
+use crate::ledger::{Address, Commit, Place, View, proposals};
 use crate::model::{Author, Digest, FactId, Id, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::{Reader, Table, decode_rows};
 
@@ -20,7 +22,7 @@ pub struct EraseReport {
     pub records: Vec<RecordId>,
     /// The scopes that they were in.
     pub scopes: Vec<Scope>,
-    /// Records of other facts that have the very same text. Erase them too if the text must go.
+    /// Records and proposals of other facts that have the very same text. Erase them too if the text must go.
     pub same_text: Vec<RecordId>,
 }
 
@@ -71,13 +73,60 @@ pub struct GcReport {
     pub versions: Vec<RecordId>,
 }
 
+/// How far the erasure of a fact reaches: to the facts that absorbed it, whose text may repeat it,
+/// and to those that it absorbed, unless they still stand somewhere.
+#[derive(Default)]
+struct Extent {
+    facts: BTreeSet<FactId>,
+    addresses: BTreeSet<Address>,
+    /// The facts that are spared, where an erased overlay would go on hiding them.
+    uncovered: Vec<(usize, RecordId, FactId)>,
+}
+
+impl Extent {
+    fn of(view: &View<'_>, fact: FactId) -> Result<Self> {
+        let (mut extent, mut unread, mut spared) = (Self::default(), vec![fact], BTreeSet::new());
+        while let Some(fact) = unread.pop() {
+            if !extent.facts.insert(fact) {
+                continue;
+            }
+            let mut absorbed = BTreeSet::new();
+            for (slot, head) in view.heads_ever(fact)? {
+                extent.addresses.insert((slot, head.seq));
+                absorbed.extend(head.absorbed);
+                if let Standing::Absorbed(into) = head.standing {
+                    unread.push(into);
+                }
+            }
+            for (other, sides) in view.sides(absorbed)? {
+                if sides.all.iter().any(|side| side.head.standing == Standing::Stated) {
+                    spared.insert(other);
+                } else {
+                    unread.push(other);
+                }
+            }
+        }
+        for (other, sides) in view.sides(spared.difference(&extent.facts).copied())? {
+            let is_covered =
+                |side: &&Side| matches!(side.head.standing, Standing::Absorbed(into) if extent.facts.contains(&into));
+            extent.uncovered.extend(sides.all.iter().filter(is_covered).map(|side| (side.slot, side.head.id, other)));
+        }
+        Ok(extent)
+    }
+}
+
 pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
     let (all, operator) = (scopes::everywhere(&commit.rows)?, Author::operator());
     let view = commit.view(&all.places)?;
-    let (facts, addresses) = view.versions_of(proposals::get_or_proposed(&view, &operator, id)?.fact())?;
+    let Extent { facts, addresses, uncovered } =
+        Extent::of(&view, proposals::get_or_proposed(&view, &operator, id)?.fact())?;
     let mut versions = vec![BTreeSet::new(); all.places.len()];
     for (slot, seq) in addresses {
         versions[slot].insert(seq);
+    }
+
+    for (slot, record, fact) in uncovered {
+        commit.append(&all.places[slot], &operator, Action::Withdrew { record, facts: vec![fact] }, None)?;
     }
 
     let (mut report, mut texts) = (EraseReport::default(), BTreeSet::new());
@@ -98,6 +147,13 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         report.scopes.extend((report.records.len() > before).then(|| place.scope.clone()));
     }
     for place in &all.places {
+        let has_the_text = |write: &Write| {
+            write.content.as_ref().is_some_and(|content| texts.contains(&Digest::of(content.text.as_bytes())))
+        };
+        let pending = proposals::pending_in(&commit.rows, place.partition)?.into_iter();
+        report
+            .same_text
+            .extend(pending.filter(|pending| pending.plan.writes().any(has_the_text)).map(|pending| pending.id));
         let keys: Vec<_> = texts.iter().map(|text| place.partition.text_key(text)).collect();
         if commit.rows.get_many(&keys)?.iter().any(Option::is_some) {
             for_each_record(&commit.rows, place, |_, row| {

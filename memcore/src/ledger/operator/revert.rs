@@ -13,7 +13,7 @@ use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::sides::Side;
 use crate::ledger::tables::{self, Head, Seq, Standing};
 use crate::ledger::{Actor, Check, Commit, Place, Seed, View, gate, proposals};
-use crate::model::{Author, Caller, Error, FactId, Id, Origin, Record, Result, limits};
+use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
 
 /// What a revert did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -24,7 +24,7 @@ pub struct RevertReport {
     /// The records written in their place: earlier text, or forgettings.
     pub written: Vec<Record>,
     /// Current records to look at by hand: someone else has built on what should be undone, or the
-    /// earlier version's path has been taken.
+    /// earlier version has been erased or has lost its path.
     pub kept: Vec<Record>,
     /// How many proposals, checks and grants were taken back.
     pub others: usize,
@@ -63,7 +63,7 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     undos.iter().try_for_each(|undo| undo.records(commit, &mut report))?;
     match report.kept.into_iter().next() {
         Some(kept) => Err(Error::conflict(format!(
-            "record {} stands in the way of what was there before; rename or forget it first",
+            "what was there before has been erased, or record {} has taken its path; correct it by hand",
             kept.id().short()
         ))
         .with_current(kept)),
@@ -76,13 +76,20 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
     if filter.agent.is_none() || filter.limit.is_some() {
         return Err(Error::invalid("a revert undoes one agent's writes in a period; name the agent, and no limit"));
     }
-    let mut report = RevertReport::default();
+    // Narrower scopes come first, so what the agent wrote is known by the time a promotion of it is met.
+    let (mut report, mut authored) = (RevertReport::default(), BTreeSet::<FactId>::new());
     for place in filter.places(&commit.rows)? {
         let (mut undo, mut grants) = (Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() }, Vec::new());
         let mut proposed = BTreeSet::new();
         log::for_each(&commit.rows, undo.place.partition, |seq, link| {
+            let is_carried = |action: &Action| matches!(action, Action::Wrote { heads, .. } if heads.iter().any(|claim| authored.contains(&claim.fact)));
+            let carried =
+                is_carried(&link.entry.action).then(|| tables::load_row(&commit.rows, &undo.place, seq)).transpose()?;
+            let is_theirs = carried.is_some_and(|row| {
+                matches!(row.header.origin, Origin::Promoted(_)) && filter.admits_author(&row.header.author)
+            });
             match link.entry.action {
-                _ if !filter.admits(&link.entry) => {}
+                _ if !filter.admits(&link.entry) && !is_theirs => {}
                 Action::Granted { grant, .. } => grants.push(grant),
                 Action::Proposed { proposal, .. } => _ = proposed.insert(proposal),
                 action if action.changes_records() => {
@@ -93,6 +100,7 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
             }
             Ok(())
         })?;
+        authored.extend(&undo.facts);
         undo.records(commit, &mut report)?;
 
         let (place, operator) = (&undo.place, &Author::operator());
@@ -125,6 +133,24 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
 }
 
 impl Undo {
+    /// The heads without earlier reverts and what those undid, so that restored text counts as its
+    /// first author's.
+    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<Head>> {
+        let rows = tables::load_rows(view.rows, &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>())?;
+        let mut kept: Vec<(Head, Option<Digest>)> = Vec::new();
+        for (head, row) in heads.into_iter().zip(rows) {
+            let text = row.body.filter(|_| head.standing == Standing::Stated).map(|body| body.text_hash);
+            if row.header.origin == Origin::Reverted && head.entry == head.seq && !self.entries.contains(&head.entry) {
+                kept.truncate(
+                    kept.iter().rposition(|(_, earlier)| *earlier == text).map_or(0, |position| position + 1),
+                );
+            } else {
+                kept.push((head, text));
+            }
+        }
+        Ok(kept.into_iter().map(|(head, _)| head).collect())
+    }
+
     /// Returns each fact to the last head that no undone entry made.
     fn records(&self, commit: &mut Commit<'_>, report: &mut RevertReport) -> Result<()> {
         let operator =
@@ -132,24 +158,27 @@ impl Undo {
         let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
         let mut steps: Vec<(Step, Record)> = Vec::new();
         for &fact in &self.facts {
-            let mut heads: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
-            let Some(current) =
-                heads.last().cloned().filter(|_| heads.iter().any(|head| self.entries.contains(&head.entry)))
-            else {
-                continue;
-            };
-            let record = view.load_one((0, current.seq))?;
-            if !self.entries.contains(&current.entry) {
-                report.kept.extend(
-                    (record.is_current() && record.record.origin() != Origin::Reverted).then_some(record.record),
-                );
+            let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
+            let Some(current) = ever.last().cloned() else { continue };
+            let (mut heads, record) = (self.still_in_effect(&view, ever)?, view.load_one((0, current.seq))?);
+            let count = heads.len();
+            while heads.pop_if(|head| self.entries.contains(&head.entry)).is_some() {}
+            if heads.len() == count {
+                let is_built_on = record.is_current() && heads.iter().any(|head| self.entries.contains(&head.entry));
+                report.kept.extend(is_built_on.then_some(record.record));
                 continue;
             }
-            while heads.pop_if(|head| self.entries.contains(&head.entry)).is_some() {}
-            steps.extend(
-                restoration(&view, fact, current, heads.pop().filter(Head::is_present), &mut seed)?
-                    .map(|step| (step, record.record)),
-            );
+            let before = heads.pop().filter(Head::is_present);
+            let earlier = before
+                .iter()
+                .filter(|head| head.standing == Standing::Stated)
+                .map(|head| tables::load_row(view.rows, &self.place, head.seq))
+                .next();
+            if earlier.transpose()?.is_some_and(|row| row.body.is_none()) {
+                report.kept.push(record.record);
+                continue;
+            }
+            steps.extend(restoration(&view, fact, current, before, &mut seed)?.map(|step| (step, record.record)));
         }
 
         let plan = loop {
