@@ -6,6 +6,7 @@ mod context;
 mod display;
 mod failure;
 mod git;
+mod mcp;
 mod output;
 mod prompt;
 mod workspace;

@@ -11,6 +11,7 @@ mod folders;
 mod grant;
 mod history;
 mod init;
+mod mcp;
 mod read;
 mod review;
 mod share;
@@ -81,5 +82,6 @@ commands! {
     Dump(upkeep::Dump),
     Restore(upkeep::Restore),
     Hook(crate::claude::hook::Hook),
+    Mcp(mcp::Mcp),
     Completions(completions::Completions),
 }

@@ -7,6 +7,7 @@ mod hook_identity;
 mod hook_shell;
 mod hook_support;
 mod init;
+mod mcp;
 mod operator;
 mod repositories;
 mod support;

@@ -2,7 +2,7 @@
 
 use super::{Memory, Transaction};
 use crate::ledger::Request;
-use crate::model::{Draft, Id, Record, Result};
+use crate::model::{Draft, Id, Record, Result, Status};
 use crate::recall::{self, Advice, Freshness, Hit, Query};
 
 impl Memory {
@@ -18,6 +18,16 @@ impl Memory {
     /// Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
     pub fn render(&self, hits: &[Hit]) -> String {
         recall::render_hits(hits, self.store.now())
+    }
+
+    /// A whole record as text for a model, fenced and labelled as [`render`](Self::render) does. A
+    /// long one comes in pages, counted from 1, and each says how many there are.
+    ///
+    /// # Errors
+    /// `InvalidInput` if there is no such page. Otherwise as for [`get`](Self::get).
+    pub fn render_record(&self, record: &Record, page: usize) -> Result<String> {
+        let freshness = (record.status() != Status::Proposed).then(|| self.freshness(record)).transpose()?;
+        recall::render_record(record, freshness, page, self.store.now())
     }
 
     /// Whether a record still holds. Cited files are read now, and no command is run.

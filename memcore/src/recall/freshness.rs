@@ -55,7 +55,7 @@ pub struct Freshness {
 }
 
 impl Freshness {
-    fn new(state: FreshnessState, reason: String) -> Self {
+    pub(super) fn new(state: FreshnessState, reason: String) -> Self {
         Self { state, reason, is_disputed: false }
     }
 
