@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod completions;
+mod doctor;
 mod edit;
 mod erase;
 mod fields;
@@ -45,6 +46,7 @@ macro_rules! commands {
 
 commands! {
     Init(init::Init),
+    Doctor(doctor::Doctor),
     Status(status::Status),
     Remember(write::Remember),
     Recall(read::Recall),

@@ -7,6 +7,7 @@ use std::path::Path;
 use clap::Args;
 use memcore::{Identity, Result, Store};
 
+pub use self::report::without_password;
 use self::report::{Changed, Imported, SetUp, Undone};
 use crate::claude::auto_memory::{self, Source};
 use crate::claude::settings::files::{self, Lock, Rewrite};
@@ -103,7 +104,7 @@ impl Init {
             dry_run: self.dry_run,
             former_workspace: former.filter(|former| *former != workspace.name),
             workspace: workspace.name,
-            store: report::without_password(&location),
+            store: without_password(&location),
             command: program,
             capture: choices.capture,
             files: Changed::all(&rewrites, places),

@@ -1,0 +1,126 @@
+//! Whether the store works, is private, and will outlast a restart.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use memcore::{ErrorKind, Result, Store};
+
+use super::mounts::{self, Risk};
+use super::{Check, RUN_INIT, Report};
+use crate::claude::auto_memory::REMOTE_DIR;
+use crate::claude::settings::folder_from;
+use crate::commands::init::without_password;
+
+const PATIENCE: Duration = Duration::from_secs(3);
+const TEMPORARY: [&str; 2] = ["/tmp", "/private/tmp"];
+
+/// `own` is the store that commands in this shell use.
+pub fn examine(report: &mut Report, location: &Path, own: Option<&Path>) {
+    let is_folder = !location.to_string_lossy().contains("://");
+    let folder = resolved(location);
+    // Before the store is opened, which may tighten them.
+    if is_folder && folder.is_dir() {
+        report.check("permissions", |check| Ok(permissions(check, &folder)));
+    }
+    report.check("store", |check| {
+        let opened = open(check, location);
+        if let Some(own) = own.filter(|own| resolved(own) != folder) {
+            let (theirs, ours) = (without_password(location), without_password(own));
+            check.warning(
+                format!("the agents use {theirs}, but commands in this shell use {ours}"),
+                "set MEMCORE_STORE to the agents' store",
+            );
+        }
+        opened
+    });
+    if is_folder {
+        report.check("durability", |check| Ok(durability(check, &folder)));
+    }
+}
+
+/// The path with its links followed, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let through = |above: &Path| {
+        let real = dunce::canonicalize(above).ok()?;
+        Some(real.iter().chain(path.strip_prefix(above).ok()?).collect())
+    };
+    path.ancestors().find_map(through).unwrap_or_else(|| path.clone())
+}
+
+fn open(check: &mut Check<'_>, location: &Path) -> Result<String> {
+    let shown = without_password(location);
+    match Store::options().create(false).timeout(PATIENCE).open(location) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            check.problem(format!("there is no store at {shown}"), RUN_INIT);
+            Ok(shown)
+        }
+        // Only that it can be read is told, since an agent may be asking.
+        store => store?.admin().scopes().map(|_| shown),
+    }
+}
+
+fn durability(check: &mut Check<'_>, folder: &Path) -> String {
+    let move_to = |place: &str| {
+        format!("copy it to {place} with `memcore backup FOLDER`, then run `memcore init --store FOLDER`")
+    };
+    let file_system = folder.ancestors().find(|above| above.exists()).and_then(mounts::file_system);
+    let name = file_system.as_deref().unwrap_or("a file system of unknown type");
+    let on = |what: &str| format!("the store is on {what} ({name})");
+    match mounts::risk(name) {
+        Some(Risk::Memory) => check.problem(on("memory that a restart empties"), move_to("a disk")),
+        Some(Risk::HostDrive) => check.problem(
+            on("a Windows or host drive, where locks fail and databases get damaged"),
+            move_to("Linux's own disk"),
+        ),
+        Some(Risk::Network) => {
+            check.problem(on("a network mount, where locks are unreliable"), move_to("a local disk"))
+        }
+        _ if TEMPORARY.iter().any(|temporary| folder.starts_with(temporary)) => {
+            check.problem("the store is under /tmp, which a restart may empty", move_to("a lasting folder"));
+        }
+        Some(Risk::Fuse) => check.warning(on("a mount whose locks may not work"), move_to("a local disk")),
+        Some(Risk::Container) => {
+            check.warning(on("a layer that is lost with its container"), move_to("a mounted volume"));
+        }
+        None => {}
+    }
+    if let Some(kept) = folder_from(REMOTE_DIR).filter(|kept| !folder.starts_with(resolved(kept))) {
+        check.warning(
+            format!("{REMOTE_DIR} is set, so {kept:?} may be all that this machine keeps, and the store is outside it"),
+            format!("unless the store's own folder is kept too, {}", move_to("a folder in there")),
+        );
+    }
+    format!("on {name}")
+}
+
+fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
+    let quoted = shell_words::quote(&folder.to_string_lossy()).into_owned();
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let files: Vec<_> = files.filter(|file| file.is_file()).collect();
+    #[cfg(unix)]
+    let locked_out = files.iter().find_map(|file| {
+        use rustix::fs::Access;
+        rustix::fs::access(file, Access::READ_OK | Access::WRITE_OK).err().map(std::io::Error::from)
+    });
+    #[cfg(not(unix))]
+    let locked_out = None;
+    if let Some(cause) = tempfile::tempfile_in(folder).err().or(locked_out) {
+        check.problem(
+            format!("you cannot write to the store: {cause}"),
+            format!("make it yours, then run `chmod -R u+rwX {quoted}`"),
+        );
+    }
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let is_open = |path: &Path| path.metadata().is_ok_and(|about| about.mode() & 0o077 != 0);
+        if let Some(open) = [folder].into_iter().chain(files.iter().map(PathBuf::as_path)).find(|path| is_open(path)) {
+            check.problem(
+                format!("{open:?} is open to other users of this machine"),
+                format!("run `chmod -R go-rwx {quoted}`"),
+            );
+        }
+    }
+    "yours alone, and writable".to_owned()
+}
