@@ -14,8 +14,8 @@ pub struct Session {
     pub lineage: Option<String>,
     /// The main thread's agent.
     pub agent: Option<String>,
-    /// It is a fork, and what it inherited has not been looked at yet.
-    pub is_unread_fork: bool,
+    /// For a fork, how many more tool calls may look for what it inherited.
+    pub fork_looks_left: u8,
     /// Those that are running, by id.
     pub subagents: BTreeMap<String, Subagent>,
     /// The shell commands that may be running, by the id of the tool call.

@@ -1,7 +1,7 @@
 //! Whether a session has read the web, which makes its writes untrusted.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use serde_json::Value;
 
@@ -9,26 +9,45 @@ use super::payload::{Event, Payload};
 use crate::claude::session::Session;
 
 const TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
+/// The client writes a transcript a moment late. This many tool calls wait this long for it.
+const LOOKS: u8 = 3;
+const WAIT: Duration = Duration::from_millis(300);
 
 pub fn is_web_tool(name: &str) -> bool {
     TOOLS.contains(&name)
 }
 
 /// A fork has its original's context, and no event says which session that was. So its transcript
-/// is read, once, before its first tool call.
+/// is read before its first tool call.
 pub fn is_inherited(session: &mut Session, payload: &Payload) -> bool {
-    session.is_unread_fork |= payload.text("source") == Some("fork");
-    if !session.is_unread_fork || payload.event != Event::PreToolUse {
+    if payload.text("source") == Some("fork") {
+        session.fork_looks_left = LOOKS;
+    }
+    if session.fork_looks_left == 0 || payload.event != Event::PreToolUse {
         return false;
     }
-    let Some(transcript) = payload.text("transcript_path").and_then(|path| File::open(path).ok()) else {
-        return false;
-    };
-    session.is_unread_fork = false;
-    let calls_web = |entry: Value| {
-        let mut blocks = entry["message"]["content"].as_array().into_iter().flatten();
-        blocks.any(|block| block["type"] == "tool_use" && block["name"].as_str().is_some_and(is_web_tool))
-    };
-    let mut lines = BufReader::new(transcript).lines().map_while(Result::ok);
-    lines.any(|line| TOOLS.iter().any(|tool| line.contains(tool)) && serde_json::from_str(&line).is_ok_and(calls_web))
+    session.fork_looks_left -= 1;
+    let Some(path) = payload.text("transcript_path") else { return false };
+    let start = Instant::now();
+    loop {
+        let bytes = fs::read(path).unwrap_or_default();
+        let transcript = String::from_utf8_lossy(&bytes);
+        let has_web = transcript.lines().any(calls_web);
+        let mut this_turn = ["prompt_id", "tool_use_id"].into_iter().filter_map(|field| payload.text(field));
+        if has_web || this_turn.any(|id| transcript.contains(id)) {
+            session.fork_looks_left = 0;
+            return has_web;
+        }
+        if start.elapsed() > WAIT {
+            return false;
+        }
+        thread::sleep(WAIT / 10);
+    }
+}
+
+fn calls_web(line: &str) -> bool {
+    let is_call = |block: &Value| block["type"] == "tool_use" && block["name"].as_str().is_some_and(is_web_tool);
+    TOOLS.iter().any(|tool| line.contains(tool))
+        && serde_json::from_str::<Value>(line)
+            .is_ok_and(|entry| entry["message"]["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_call)))
 }
