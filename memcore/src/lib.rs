@@ -37,10 +37,12 @@ mod recall;
 
 mod api;
 
+mod json;
 mod markdown;
 mod tool;
 
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
+pub use json::JsonCalls;
 pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };

@@ -1,11 +1,10 @@
 //! Checking and copying the store.
 
-use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
 use clap::Args;
-use memcore::{Error, ErrorKind};
+use memcore::ErrorKind;
 
 use crate::context::{Access, Context};
 use crate::failure::{Failure, Outcome, invalid};
@@ -88,16 +87,6 @@ impl Write for Pipe<'_> {
     }
 }
 
-fn file_error(file: &Path, cause: &io::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::NotFound => {
-            Error::new(ErrorKind::NotFound, format!("{file:?} or its folder does not exist; check the name"))
-        }
-        io::ErrorKind::AlreadyExists => Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file")),
-        _ => Error::new(ErrorKind::Storage, format!("cannot use {file:?}: {cause}; check its permissions")),
-    }
-}
-
 impl Dump {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
@@ -110,11 +99,7 @@ impl Dump {
                 .dump(Pipe(&mut is_closed))
                 .map_err(|error| if is_closed { Failure::ClosedPipe } else { error.into() });
         };
-        let folder = std::path::absolute(&file)?.parent().map(Path::to_owned).unwrap_or_default();
-        let unfinished = tempfile::NamedTempFile::new_in(folder).map_err(|cause| file_error(&file, &cause))?;
-        with_progress("Dumping", |_| admin.dump(unfinished.as_file()))?;
-        unfinished.as_file().sync_all()?;
-        unfinished.persist_noclobber(&file).map_err(|failure| file_error(&file, &failure.error))?;
+        with_progress("Dumping", |_| admin.dump_file(&file))?;
         emit(context.options.json, &(), |out, ()| writeln!(out, "Dumped to {}.", line(file.display())))
     }
 }
@@ -128,13 +113,8 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self, context: &Context) -> Outcome {
-        context.require_operator()?;
-        let input: Box<dyn io::Read> = match self.file.to_str() {
-            Some("-") => Box::new(io::stdin()),
-            _ => Box::new(File::open(&self.file).map_err(|cause| file_error(&self.file, &cause))?),
-        };
         let admin = context.admin(Access::Write)?;
-        let scopes = with_progress("Restoring", |_| admin.restore(BufReader::new(input)))?;
+        let scopes = with_progress("Restoring", |_| if self.file.as_os_str() == "-" { admin.restore(io::stdin().lock()) } else { admin.restore_file(&self.file) })?;
         emit(context.options.json, &scopes, |out, scopes| writeln!(out, "Restored {}.", count(scopes.len(), "scope")))
     }
 }

@@ -73,7 +73,7 @@ spelled!(OnSecret, "a way to treat secrets", Refuse => "refuse", Redact => "reda
 /// An agent that may approve and reject proposals. An agent's name alone converts to one, of the
 /// user `me`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "ReviewerSpelling")]
 #[non_exhaustive]
 pub struct Reviewer {
     /// Its user.
@@ -88,6 +88,22 @@ impl Reviewer {
     /// This agent of this user.
     pub fn new(user: impl Into<String>, agent: impl Into<String>) -> Self {
         Self { user: user.into(), agent: agent.into() }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a reviewer: an agent's name, or an object with `user` and `agent`")]
+enum ReviewerSpelling {
+    Agent(String),
+    Full { user: String, agent: String },
+}
+
+impl From<ReviewerSpelling> for Reviewer {
+    fn from(spelling: ReviewerSpelling) -> Self {
+        match spelling {
+            ReviewerSpelling::Agent(agent) => Self::new(DEFAULT_USER, agent),
+            ReviewerSpelling::Full { user, agent } => Self { user, agent },
+        }
     }
 }
 

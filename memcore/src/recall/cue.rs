@@ -18,7 +18,8 @@ pub struct Cue {
     pub(super) text: String,
     files: Vec<PathBuf>,
     pub(super) can_pause: bool,
-    pub(super) budget: Option<Budget>,
+    #[serde(skip)]
+ pub(super) budget: Option<Budget>,
 }
 
 impl Cue {

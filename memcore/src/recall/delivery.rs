@@ -1,6 +1,6 @@
 //! What a feed hands over, and the room it has.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Notice;
 use super::fence::{CLOSE, OPEN};
@@ -23,8 +23,7 @@ pub struct Delivery {
 }
 
 /// The most that a [`Delivery`]'s text may take, fence included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budget {
     /// Lines.

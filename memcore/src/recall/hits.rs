@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::excerpt::{Excerpt, Focus};
 use super::freshness::{Freshness, freshness};
@@ -17,24 +17,20 @@ use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
 const WORDS_NAMED: usize = 12;
 
 /// What to recall. Plain text converts to one, and is never read as syntax.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
     pub(crate) text: String,
-    #[serde(default = "default_limit")]
+    
     pub(crate) limit: usize,
-    #[serde(default)]
     pub(crate) filter: Filter,
 }
 
-fn default_limit() -> usize {
-    10
-}
+
 
 impl Query {
     /// The ten records that best match this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), limit: default_limit(), filter: Filter::new() }
+        Self { text: text.into(), limit: 10, filter: Filter::new() }
     }
 
     /// The most hits to return.

@@ -1,13 +1,14 @@
 //! Looking after the store: erasure, collection, checking and copies.
 
-use std::io::{BufRead, Write};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::Admin;
 use crate::api::unpanicking;
 use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
-use crate::model::{Error, Id, Result, Scope, check_name};
-use crate::storage::RedbStorage;
+use crate::model::{Error, ErrorKind, Id, Result, Scope, check_name};
+use crate::storage::{RedbStorage, os};
 
 impl Admin {
     /// Removes the content of every version and copy of a fact, with its paths and index rows, in
@@ -107,6 +108,25 @@ impl Admin {
         self.store.read(|rows| operator::dump(rows, &mut out))
     }
 
+    /// As [`dump`](Self::dump), to a new file that its owner alone can read.
+    ///
+    /// # Errors
+    /// `Exists` if there is a file there already.
+    pub fn dump_file(&self, file: impl AsRef<Path>) -> Result<()> {
+        let path = file.as_ref();
+        let file = os::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
+        let dumped = self.dump(&file).and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
+        dumped.inspect_err(|_| drop(fs::remove_file(path)))
+    }
+
+    /// As [`restore`](Self::restore), from a file.
+    ///
+    /// # Errors
+    /// As there, and `NotFound` if there is no such file.
+    pub fn restore_file(&self, file: impl AsRef<Path>) -> Result<Vec<Scope>> {
+        self.restore(BufReader::new(File::open(&file).map_err(|cause| file_error(file.as_ref(), &cause))?))
+    }
+
     /// Restores a dump with all its ids, whole or not at all, and gives its scopes.
     ///
     /// # Errors
@@ -114,5 +134,13 @@ impl Admin {
     pub fn restore(&self, mut input: impl BufRead) -> Result<Vec<Scope>> {
         let dump = unpanicking(|| Dump::read(&mut input))?;
         self.store.write(|commit| dump.restore(commit))
+    }
+}
+
+fn file_error(file: &Path, cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => Error::not_found(format!("{file:?} or its folder does not exist; check the name")),
+        io::ErrorKind::AlreadyExists => Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file")),
+        _ => Error::storage(format!("cannot use {file:?}: {cause}; check its permissions and the free space")),
     }
 }

@@ -1,0 +1,79 @@
+//! Everything that touches a pointer from C, or stops a panic from reaching it.
+//!
+//! A handle arrives as `Option<&T>`, an output as [`Output`] and an object to free as
+//! `Option<Box<T>>`. Each has a pointer's layout, with `None` for NULL.
+
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use memcore::{Error, ErrorKind, Result};
+
+use crate::status::{MEMCORE_OK, memcore_error, memcore_status};
+
+/// Where C wants an object that it will own.
+type Output<'a, T> = Option<&'a mut MaybeUninit<Box<T>>>;
+
+pub(crate) fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+pub(crate) fn given<T>(pointer: Option<T>, name: &str) -> Result<T> {
+    pointer.ok_or_else(|| invalid(format!("the argument `{name}` is NULL; pass a valid pointer")))
+}
+
+/// Runs the body of an exported function.
+pub(crate) fn guard(error: Output<'_, memcore_error>, body: impl FnOnce() -> Result<()>) -> memcore_status {
+    let panicked = |_| Err(Error::new(ErrorKind::Storage, "memcore failed within itself; please report this as a bug"));
+    let Err(failure) = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) else {
+        return MEMCORE_OK;
+    };
+    let failure = memcore_error::new(&failure);
+    let status = failure.status;
+    if let Some(error) = error {
+        error.write(Box::new(failure));
+    }
+    status
+}
+
+/// As [`guard`], for a function that makes one object. The output is checked first, so that a call
+/// which cannot return its result does nothing.
+pub(crate) fn make<T>(out: Output<'_, T>, error: Output<'_, memcore_error>, body: impl FnOnce() -> Result<T>) -> memcore_status {
+    guard(error, || {
+        given(out, "out")?.write(Box::new(body()?));
+        Ok(())
+    })
+}
+
+pub(crate) fn free<T>(object: Option<Box<T>>) {
+    // There is nobody to tell if closing fails.
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(object)));
+}
+
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The items at `data`, which may be NULL only if there are none.
+///
+/// # Safety
+/// Unless it is NULL, `data` must point to `count` items that outlive `'a`.
+pub(crate) unsafe fn items<'a, T>(data: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if data.is_null() => Err(invalid(format!("the argument `{name}` is NULL but has a length; pass a valid pointer"))),
+        _ if count > isize::MAX as usize / size_of::<T>() => Err(invalid(format!("the length of `{name}` is impossible; pass its true length"))),
+        // SAFETY: it is not NULL, its size is possible, and the caller vouches for the rest.
+        _ => Ok(unsafe { std::slice::from_raw_parts(data, count) }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        assert_eq!(guard(None, || panic!("inside")), crate::status::MEMCORE_STORAGE);
+    }
+}

@@ -1,0 +1,64 @@
+//! A request's arguments. All are taken before the call is made, so a misspelt one changes nothing.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::model::{Error, Id, Ids, Result, quoted};
+
+pub(super) struct Arguments {
+    pub(super) call: String,
+    members: Map<String, Value>,
+}
+
+impl Arguments {
+    pub(super) fn of(request: &Value) -> Result<Self> {
+        let mut members = request.as_object().cloned().unwrap_or_default();
+        members.retain(|_, value| !value.is_null());
+        match members.remove("call") {
+            Some(Value::String(call)) => Ok(Self { call, members }),
+            _ => Err(Error::invalid("the request names no call; send an object such as {\"call\": \"list\"}")),
+        }
+    }
+
+    pub(super) fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let parsed = self.members.remove(name).map(serde_json::from_value).transpose();
+        parsed.map_err(|cause| Error::invalid(format!("the argument `{name}` of {} is wrong: {cause}", quoted(&self.call))))
+    }
+
+    pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        self.optional(name)?.ok_or_else(|| Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call))))
+    }
+
+    /// One id or a list of them.
+    pub(super) fn ids(&mut self) -> Result<Ids> {
+        if self.members.get("ids").is_some_and(Value::is_array) { self.take::<Vec<Id>>("ids").map(Ids::from) } else { self.take::<Id>("ids").map(Ids::from) }
+    }
+
+    /// The arguments not yet taken, as the fields of one value.
+    pub(super) fn rest<T: DeserializeOwned>(self) -> Result<T> {
+        serde_json::from_value(Value::Object(self.members)).map_err(|cause| Error::invalid(format!("the arguments of {} are wrong: {cause}", quoted(&self.call))))
+    }
+
+    /// The last argument, which may be left out.
+    pub(super) fn last_optional<T: DeserializeOwned>(mut self, name: &str) -> Result<Option<T>> {
+        let value = self.optional(name)?;
+        self.none().map(|()| value)
+    }
+
+    /// The last argument.
+    pub(super) fn last<T: DeserializeOwned>(mut self, name: &str) -> Result<T> {
+        let value = self.take(name)?;
+        self.none().map(|()| value)
+    }
+
+    pub(super) fn none(self) -> Result<()> {
+        match self.members.keys().next() {
+            Some(name) => Err(Error::invalid(format!("{} has no argument {}; leave it out", quoted(&self.call), quoted(name)))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn unknown(&self, handle: &str) -> Error {
+        Error::invalid(format!("{handle} has no call {}; check its name", quoted(&self.call)))
+    }
+}
