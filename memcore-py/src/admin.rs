@@ -1,19 +1,24 @@
 //! `Admin`. The calls that it shares with `Memory` are in `sharing`, and its copies in `copies`.
 
-use memcore::{Gc, Id, LogFilter, Mode, OnSecret, Reviewer, Scope};
+use memcore::{Gc, Id, Identity, LogFilter, Mode, OnSecret, Reviewer, Scope};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::Object;
 use crate::arguments::{FromPython, arg, optional, parsed};
 use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
+use crate::memory::Memory;
 use crate::sharing::terms;
+use crate::store::{Recipe, Store, recipe};
+use crate::wait::Progress;
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
 #[pyclass(frozen, module = "memcore")]
 pub(crate) struct Admin {
     pub(crate) handle: Handle<memcore::Admin>,
+    pub(crate) store: Py<Store>,
 }
 
 /// `None` already means "leave it", so unsetting it needs a word.
@@ -30,6 +35,17 @@ impl Admin {
     /// Every scope that has been written to, with counts and sizes.
     fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.handle.call(py, |admin| admin.scopes())
+    }
+
+    /// A handle with this identity's view that writes as the operator, whom no policy holds back.
+    #[pyo3(
+        signature = (**identity),
+        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, agent=None, session=None, home=None, root=None, untrusted=False)"
+    )]
+    fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
+        let identity = keywords::identity(Identity::new(), identity)?;
+        let handle = this.get().handle.derive(this.py(), |admin| admin.memory(identity.clone()))?;
+        Ok(Memory::new(handle, this.as_any(), identity))
     }
 
     /// One scope's live records, by path. `kind`, `since` and `until` narrow them further.
@@ -181,12 +197,25 @@ impl Admin {
     }
 
     /// Checks every id, every log's chain and every derived table, on one snapshot.
-    fn verify<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.handle.call(py, |admin| admin.verify())
+    #[pyo3(signature = (*, progress=None))]
+    fn verify<'py>(&self, py: Python<'py>, progress: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+        let progress: Progress = optional("progress", progress)?.unwrap_or_default();
+        self.handle.call(py, |admin| admin.verify_with_progress(|done, total| progress.report(done, total)))
     }
 
     /// Rebuilds the search index and every other derived table from the logs.
-    fn reindex(&self, py: Python<'_>) -> PyResult<()> {
-        self.handle.run(py, |admin| admin.reindex())
+    #[pyo3(signature = (*, progress=None))]
+    fn reindex(&self, py: Python<'_>, progress: Option<&Object<'_>>) -> PyResult<()> {
+        let progress: Progress = optional("progress", progress)?.unwrap_or_default();
+        self.handle.run(py, |admin| admin.reindex_with_progress(|done, total| progress.report(done, total)))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+        let store = self.store.bind(py).as_any();
+        recipe(store.get_type().getattr("admin")?, store.clone(), &PyDict::new(py))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("{}.admin()", self.store.bind(py).repr()?))
     }
 }

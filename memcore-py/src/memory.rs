@@ -14,23 +14,24 @@ use crate::handle::Handle;
 use crate::json::AsJson;
 use crate::keywords::{self, Keywords};
 use crate::results::ToPython;
-use crate::store::{Recipe, Store, recipe};
+use crate::store::{Recipe, recipe};
 use crate::tool::Tool;
 use crate::transaction::Transaction;
 use crate::verbs::draft;
+use crate::wait::Progress;
 
 /// One identity's view of a store.
 #[pyclass(frozen, weakref, module = "memcore")]
 pub(crate) struct Memory {
     pub(crate) handle: Handle<memcore::Memory>,
-    store: Py<Store>,
+    /// The `Store` or `Admin` that made it.
+    maker: Py<PyAny>,
     identity: Identity,
 }
 
 impl Memory {
-    pub(crate) fn new(store: &Bound<'_, Store>, identity: Identity) -> PyResult<Self> {
-        let handle = store.get().handle.derive(store.py(), |store| store.memory(identity.clone()))?;
-        Ok(Self { handle, store: store.clone().unbind(), identity })
+    pub(crate) fn new(handle: Handle<memcore::Memory>, maker: &Object<'_>, identity: Identity) -> Self {
+        Self { handle, maker: maker.clone().unbind(), identity }
     }
 
     pub(crate) fn call<'py, R: ToPython + Send>(
@@ -145,15 +146,24 @@ impl Memory {
     }
 
     /// A handler for the Claude API's memory tool. Make one for each conversation.
-    fn tool(&self, py: Python<'_>) -> PyResult<Tool> {
-        self.handle.derive(py, |memory| Ok(memory.tool())).map(Tool)
+    fn tool(this: &Bound<'_, Self>) -> PyResult<Tool> {
+        let handle = this.get().handle.derive(this.py(), |memory| Ok(memory.tool()))?;
+        Ok(Tool { handle, memory: this.clone().unbind() })
     }
 
     /// Imports a Claude Code memory folder into `scope`, or home.
-    #[pyo3(signature = (folder, scope=None))]
-    fn import_dir<'py>(&self, folder: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+    #[pyo3(signature = (folder, scope=None, *, progress=None))]
+    fn import_dir<'py>(
+        &self,
+        folder: &Object<'py>,
+        scope: Option<&Object<'_>>,
+        progress: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
         let (path, scope): (PathBuf, Option<ScopeKind>) = (arg("folder", folder)?, optional("scope", scope)?);
-        self.call(folder.py(), |memory| memory.import_dir(path, scope))
+        let progress: Progress = optional("progress", progress)?.unwrap_or_default();
+        self.call(folder.py(), |memory| {
+            memory.import_dir_with_progress(path, scope, |done, total| progress.report(done, total))
+        })
     }
 
     /// Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
@@ -164,8 +174,8 @@ impl Memory {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let store = self.store.bind(py).as_any();
-        recipe(store.get_type().getattr("memory")?, store.clone(), &self.identity_keywords(py)?)
+        let maker = self.maker.bind(py);
+        recipe(maker.get_type().getattr("memory")?, maker.clone(), &self.identity_keywords(py)?)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -175,6 +185,6 @@ impl Memory {
                 names.push(format!("{keyword}={}", value.repr()?));
             }
         }
-        Ok(format!("{}.memory({})", self.store.bind(py).repr()?, names.join(", ")))
+        Ok(format!("{}.memory({})", self.maker.bind(py).repr()?, names.join(", ")))
     }
 }

@@ -13,6 +13,8 @@ use pyo3::{IntoPyObjectExt, intern};
 use crate::Object;
 use crate::json::AsJson;
 
+const HEADLINE_CHARS: usize = 120;
+
 pub(crate) trait ToPython {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>>;
 }
@@ -68,6 +70,7 @@ dataclasses! {
         path: record.has_content().then(|| record.path()),
         text: record.has_content().then(|| record.text()),
         summary: record.summary(),
+        headline: record.headline(HEADLINE_CHARS),
         kind: record.kind(),
         triggers: record.triggers(),
         pinned: record.pinned(),

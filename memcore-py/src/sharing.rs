@@ -93,6 +93,11 @@ pub(crate) struct Visit(Handle<memcore::Visit>);
 
 #[pymethods]
 impl Visit {
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let Ok(grant) = self.grant(py) else { return Ok("<Visit closed>".to_owned()) };
+        Ok(format!("<Visit to {}>", grant.getattr("scope")?.repr()?))
+    }
+
     /// The grant that it is under.
     #[getter]
     fn grant<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {

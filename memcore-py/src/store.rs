@@ -16,7 +16,7 @@ use crate::{Object, wait};
 /// A folder of memory that any number of threads and processes may have open at once.
 #[pyclass(frozen, weakref, module = "memcore")]
 pub(crate) struct Store {
-    pub(crate) handle: Handle<memcore::Store>,
+    handle: Handle<memcore::Store>,
     location: PathBuf,
     options: Py<PyDict>,
 }
@@ -65,12 +65,15 @@ impl Store {
         text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, agent=None, session=None, home=None, root=None, untrusted=False)"
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
-        Memory::new(this, keywords::identity(Identity::new(), identity)?)
+        let identity = keywords::identity(Identity::new(), identity)?;
+        let handle = this.get().handle.derive(this.py(), |store| store.memory(identity.clone()))?;
+        Ok(Memory::new(handle, this.as_any(), identity))
     }
 
     /// The operator's handle, which sees every scope.
-    fn admin(&self, py: Python<'_>) -> PyResult<Admin> {
-        Ok(Admin { handle: self.handle.derive(py, |store| Ok(store.admin()))? })
+    fn admin(this: &Bound<'_, Self>) -> PyResult<Admin> {
+        let handle = this.get().handle.derive(this.py(), |store| Ok(store.admin()))?;
+        Ok(Admin { handle, store: this.clone().unbind() })
     }
 
     /// Closes the store and every handle made from it.

@@ -8,21 +8,29 @@ use pyo3::types::PyDict;
 use crate::Object;
 use crate::arguments::arg;
 use crate::handle::Handle;
+use crate::memory::Memory;
 use crate::results::Class;
 
 /// The Claude API's memory tool, with each file a record.
 #[pyclass(frozen, module = "memcore")]
-pub(crate) struct Tool(pub(crate) Handle<memcore::Tool>);
+pub(crate) struct Tool {
+    pub(crate) handle: Handle<memcore::Tool>,
+    pub(crate) memory: Py<Memory>,
+}
 
 #[pymethods]
 impl Tool {
     /// Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing.
     fn run<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
         match arg("the input", input) {
-            Ok(input) => self.0.call(py, |tool| Ok(tool.run(&input))),
+            Ok(input) => self.handle.call(py, |tool| Ok(tool.run(&input))),
             Err(cause) if cause.is_instance_of::<PyException>(py) => unreadable(cause.value(py)),
             Err(interruption) => Err(interruption),
         }
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Tool of {}>", self.memory.bind(py).repr()?))
     }
 }
 

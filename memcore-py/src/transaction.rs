@@ -95,6 +95,10 @@ impl Transaction {
         self.handle.release(py);
     }
 
+    fn __repr__(&self) -> &'static str {
+        if self.ended.load(Ordering::Relaxed) { "<Transaction ended>" } else { "<Transaction open>" }
+    }
+
     fn __enter__(this: Py<Self>) -> Py<Self> {
         this
     }

@@ -5,14 +5,16 @@ use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 
-use crate::errors::exception;
+use crate::Object;
+use crate::arguments::FromPython;
+use crate::errors::{exception, wrong_type};
 
 /// Looking for signals takes the GIL, which a waiter should seldom compete for.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 thread_local! {
     static LAST_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
-    /// What a signal handler raised during this thread's call.
+    /// What a signal handler or a progress callback raised during this thread's call.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
 }
 
@@ -32,4 +34,27 @@ pub(crate) fn interrupted() -> bool {
         LAST_LOOK.set(Some(Instant::now()));
     }
     RAISED.with_borrow(Option::is_some)
+}
+
+/// A caller's `progress(done, total)`.
+#[derive(Default)]
+pub(crate) struct Progress(Option<Py<PyAny>>);
+
+impl FromPython for Progress {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if value.is_callable() {
+            Ok(Self(Some(value.clone().unbind())))
+        } else {
+            Err(wrong_type(name, "callable", value))
+        }
+    }
+}
+
+impl Progress {
+    /// Once the callback has raised it is called no more, and [`detached`] raises that.
+    pub(crate) fn report(&self, done: usize, total: usize) {
+        if let Some(callback) = self.0.as_ref().filter(|_| RAISED.with_borrow(Option::is_none)) {
+            RAISED.set(Python::try_attach(|py| callback.call1(py, (done, total)).err()).flatten());
+        }
+    }
 }

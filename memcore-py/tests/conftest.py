@@ -3,11 +3,13 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import memcore
+from scripted_agents import ScriptedAgents
 from scripted_api import ScriptedApi
 
 
@@ -39,6 +41,36 @@ def colleague(store):
 def api():
     with ScriptedApi() as api:
         yield api
+
+
+@pytest.fixture
+def model(scratch_environment, tmp_path, monkeypatch):
+    """Points every framework at a scripted model, with dummy keys and nothing to report home."""
+    (tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path / "home")
+    with ScriptedAgents() as model:
+        settings = {
+            "PATH": os.defpath,
+            "TMPDIR": str(tmp_path),
+            "ANTHROPIC_API_KEY": "dummy",
+            "ANTHROPIC_BASE_URL": model.url,
+            "OPENAI_API_KEY": "dummy",
+            "OPENAI_BASE_URL": f"{model.url}/v1",
+            "OPENAI_AGENTS_DISABLE_TRACING": "1",
+            "LANGSMITH_TRACING": "false",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+@pytest.fixture
+def bundled_client():
+    """The Claude Agent SDK's own client. Without it the SDK would look for one on PATH."""
+    client = Path(find_spec("claude_agent_sdk").origin).parent / "_bundled/claude"
+    assert client.is_file()
+    return client
 
 
 @pytest.fixture

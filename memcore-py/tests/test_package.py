@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import memcore
 
 ROOT = Path(__file__).parents[2]
@@ -21,17 +23,20 @@ def test_each_of_the_cores_error_kinds_has_a_class():
     assert classes == {kind: getattr(memcore, f"{kind}Error") for kind in kinds}
 
 
-def test_the_anthropic_sdk_is_optional():
-    program = """
+@pytest.mark.parametrize("name", ["anthropic", "claude_agent_sdk", "langgraph", "openai_agents", "pydantic_ai"])
+def test_each_framework_is_optional(name):
+    program = f"""
 import sys
-sys.modules["anthropic"] = None
-import memcore
+sys.modules.update(dict.fromkeys(["agents", "anthropic", "anyio", "claude_agent_sdk", "langgraph", "pydantic_ai"]))
+import memcore.aio, memcore.integrations
 print("ok")
-import memcore.integrations.anthropic
+import memcore.integrations.{name}
 """
+    extra = name.replace("_", "-")
+    assert f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text()
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.stdout == "ok\n"
-    assert "install memcore-py's `anthropic` extra" in ended.stderr
+    assert f"install memcore-py's `{extra}` extra" in ended.stderr
 
 
 def test_the_manuals_code_runs(tmp_path):

@@ -1,5 +1,5 @@
 import builtins
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, overload, type_check_only
@@ -44,6 +44,7 @@ _Id: TypeAlias = str | Record | Proposal | Clash
 _Scope: TypeAlias = Scope | ScopeInfo
 _Side: TypeAlias = Literal["ours", "theirs"]
 _Resolve: TypeAlias = Mapping[str, _Side] | Mapping[Clash, _Side]
+_Progress: TypeAlias = Callable[[int, int], object]
 _Time: TypeAlias = datetime | str
 
 @type_check_only
@@ -385,11 +386,14 @@ class Memory(_Verbs, _Deciding):
     def tool(self) -> Tool:
         """A handler for the Claude API's memory tool. Make one for each conversation."""
 
-    def import_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ImportReport:
+    def import_dir(
+        self, folder: _Folder, scope: ScopeKind | None = None, *, progress: _Progress | None = None
+    ) -> ImportReport:
         """Imports a Claude Code memory folder into `scope`, or home.
 
         It can be repeated: a changed file becomes a new version, and a stale one never undoes a later change in
-        the store. A file that cannot be taken is reported, and the rest go in.
+        the store. A file that cannot be taken is reported, and the rest go in. `progress` is called with the
+        files done and their total.
         """
 
     def export_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ExportReport:
@@ -461,6 +465,21 @@ class Admin(_Deciding):
 
     def scopes(self) -> builtins.list[ScopeInfo]:
         """Every scope that has been written to, with counts and sizes."""
+
+    def memory(
+        self,
+        *,
+        user: str | None = None,
+        workspace: str | None = None,
+        branch: str | None = None,
+        dir: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        home: ScopeKind | None = None,
+        root: _Folder | None = None,
+        untrusted: bool = False,
+    ) -> Memory:
+        """As `Store.memory`, but it writes as the operator, even in a read-only scope. Secrets are still refused."""
 
     def list(self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]) -> builtins.list[Record]:
         """One scope's live records, by path."""
@@ -552,11 +571,11 @@ class Admin(_Deciding):
             old_text: Erases the content of versions that were replaced this long ago, or before this time.
         """
 
-    def verify(self) -> Verification:
-        """Checks every id, every log's chain and every derived table, on one snapshot."""
+    def verify(self, *, progress: _Progress | None = None) -> Verification:
+        """Checks every id, every log's chain and every derived table, on one snapshot. `progress` counts scopes."""
 
-    def reindex(self) -> None:
-        """Rebuilds the search index and every other derived table from the logs."""
+    def reindex(self, *, progress: _Progress | None = None) -> None:
+        """Rebuilds the search index and every other derived table from the logs. `progress` counts scopes."""
 
     def backup(self, folder: _Folder) -> None:
         """Copies one snapshot into a new store in `folder`. Writers go on meanwhile.

@@ -104,6 +104,8 @@ class Record:
     text: str | None
     """The text, verbatim. `None` for a forgetting or an erased record."""
     summary: str | None
+    headline: str
+    """Its summary, else the start of its text, on one line of at most 120 characters."""
     kind: str | None
     """The writer's label for it."""
     scope: Scope

@@ -1,1 +1,6 @@
-"""Adapters for agent frameworks. Each needs the extra of its name."""
+"""memcore for agent frameworks. Each module here needs the extra of the same name; `Conversation` needs none."""
+
+from ._conversation import Conversation
+from ._tools import ToolDefinition
+
+__all__ = ["Conversation", "ToolDefinition"]

@@ -15,21 +15,13 @@ except ImportError as cause:
     ) from cause
 
 from collections.abc import Iterable
-from logging import getLogger
 
-from .. import Error, Feed, Memory, Tool
+from .. import Feed, Memory, Tool
+from ._conversation import checked_memory, note_shown
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
 
-_log = getLogger("memcore")
-
 _COMMANDS = ("view", "create", "str_replace", "insert", "delete", "rename")
-
-
-def _tool_of(memory: Memory) -> Tool:
-    if not isinstance(memory, Memory):
-        raise TypeError(f"memory must be a Memory, as from store.memory(agent=...), not {type(memory).__name__}")
-    return memory.tool()
 
 
 def _checked(feed: Feed | None) -> Feed | None:
@@ -48,12 +40,8 @@ def _run(tool: Tool, feed: Feed | None, command: object) -> str:
     result = tool.run(dict(command) if isinstance(command, BaseModel) else command)
     if result.is_error:
         raise ToolError(result.text)
-    if feed is not None and result.records:
-        # The command has taken effect, so the model must not be told that it failed.
-        try:
-            feed.mark_shown(result.records)
-        except Error as error:
-            _log.warning("the feed could not note what the memory tool showed: %s", error)
+    if feed is not None:
+        note_shown(feed, result)
     return result.text
 
 
@@ -67,7 +55,7 @@ class MemoryTool(BetaAbstractMemoryTool):
         self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._tool = _tool_of(memory)
+        self._tool = checked_memory(memory).tool()
         self._feed = _checked(feed)
 
     def call(self, input: object) -> str | Iterable[Content]:
@@ -102,7 +90,7 @@ class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
         self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
     ) -> None:
         super().__init__(cache_control=cache_control)
-        self._tool = _tool_of(memory)
+        self._tool = checked_memory(memory).tool()
         self._feed = _checked(feed)
 
     async def call(self, input: object) -> str | Iterable[Content]:

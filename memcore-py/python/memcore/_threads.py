@@ -1,0 +1,31 @@
+"""Where blocking calls run, so that an event loop never waits for the store."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# The loop's own pool is small and also resolves host names, so a few waiting writers would stall the whole program.
+_THREADS = 64
+_pool: ThreadPoolExecutor
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="memcore")
+
+
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)
+
+
+def in_thread(call: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[R]":
+    """Starts `call` in a worker. Cancelling the result stops it only if it has not begun."""
+    return asyncio.wrap_future(_pool.submit(copy_context().run, partial(call, *args, **kwargs)))

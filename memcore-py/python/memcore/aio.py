@@ -1,0 +1,320 @@
+"""memcore for `asyncio`: the same names, with each call that touches the store run in a worker thread.
+
+    async with memcore.aio.Store("memory") as store:
+        reviewer = store.memory(workspace="shop", agent="reviewer")
+        await reviewer.remember("Brokers survive a fleet restart.")
+
+Cancelling a call ends the wait, not the work. A write that has begun is still stored whole or not at all, perhaps after
+the cancellation, so treat it as an `OutcomeUnknownError`. A transaction cancelled before its commit writes nothing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine, Generator
+from functools import partial, wraps
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+
+from . import _native
+from ._errors import InvalidInputError
+from ._threads import in_thread
+
+if TYPE_CHECKING:
+    from datetime import timedelta
+
+    from typing_extensions import Self, Unpack
+
+    from . import Grant, RevertReport, Scope
+    from ._native import _Folder, _Id, _Period
+
+__all__ = ["Admin", "Feed", "Memory", "Store", "Tool", "Transaction", "Visit"]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_S = TypeVar("_S")
+_T = TypeVar("_T")
+
+
+class _Twin(Generic[_S]):
+    def __init__(self, sync: _S) -> None:
+        self._sync: _S | None = sync
+
+    @property
+    def sync(self) -> _S:
+        """The blocking handle behind this one."""
+        if self._sync is None:
+            raise InvalidInputError(f"this {type(self).__name__} is not open yet; use `async with` or `await` on it")
+        return self._sync
+
+    async def _run(self, call: Callable[[], _R]) -> _R:
+        return await in_thread(call)
+
+    def __repr__(self) -> str:
+        return f"<aio.{type(self).__name__} {'not yet open' if self._sync is None else repr(self._sync)}>"
+
+
+class _Opened(_Twin[_S]):
+    """A twin whose handle takes a wait to get and to let go of."""
+
+    def __init__(self, acquire: Callable[[], _S], release: Callable[[_S], None]) -> None:
+        self._sync = None
+        self._acquire, self._release = acquire, release
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Self:
+        if self._sync is None:
+            opening = in_thread(self._acquire)
+            try:
+                await asyncio.shield(opening)
+            except asyncio.CancelledError:
+                opening.add_done_callback(self._discard)
+                raise
+            if self._sync is None:
+                self._sync = opening.result()
+            else:  # Another task opened it meanwhile.
+                self._discard(opening)
+        return self
+
+    def _discard(self, opening: asyncio.Future[_S]) -> None:
+        if opening.exception() is None:
+            in_thread(self._release, opening.result())
+
+    async def _let_go(self) -> None:
+        if self._sync is not None:
+            await asyncio.shield(in_thread(self._release, self._sync))
+
+
+# These take each signature from the blocking method, for type checkers and for `help`, so that it is written once.
+def _threaded(
+    method: Callable[Concatenate[_S, _P], _R],
+) -> Callable[Concatenate[_Twin[_S], _P], Coroutine[Any, Any, _R]]:
+    async def call(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return await self._run(partial(method, self.sync, *args, **kwargs))
+
+    wraps(method)(call)
+    return call
+
+
+def _immediate(method: Callable[Concatenate[_S, _P], _R]) -> Callable[Concatenate[_Twin[_S], _P], _R]:
+    return _making(lambda result: result, method)
+
+
+def _making(
+    twin: Callable[[_R], _T], method: Callable[Concatenate[_S, _P], _R]
+) -> Callable[Concatenate[_Twin[_S], _P], _T]:
+    def call(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return twin(method(self.sync, *args, **kwargs))
+
+    wraps(method)(call)
+    return call
+
+
+class Tool(_Twin[_native.Tool]):
+    """As `memcore.Tool`."""
+
+    run = _threaded(_native.Tool.run)
+
+
+class Feed(_Twin[_native.Feed]):
+    """As `memcore.Feed`. What a cancelled call would have delivered may count as shown."""
+
+    briefing = _threaded(_native.Feed.briefing)
+    surface = _threaded(_native.Feed.surface)
+    mark_shown = _threaded(_native.Feed.mark_shown)
+    explain = _threaded(_native.Feed.explain)
+    state = _immediate(_native.Feed.state)
+
+
+class Visit(_Twin[_native.Visit]):
+    """As `memcore.Visit`."""
+
+    get = _threaded(_native.Visit.get)
+    read = _threaded(_native.Visit.read)
+    list = _threaded(_native.Visit.list)
+    history = _threaded(_native.Visit.history)
+    recall = _threaded(_native.Visit.recall)
+
+    @property
+    def grant(self) -> Grant:
+        """The grant that it is under."""
+        return self.sync.grant
+
+
+class Transaction(_Opened[_native.Transaction]):
+    """As `memcore.Transaction`. It begins with `async with` or `await`. Concurrent calls take turns."""
+
+    def __init__(self, memory: _native.Memory) -> None:
+        super().__init__(memory.transaction, _native.Transaction.rollback)
+        self._turn = Lock()
+
+    async def _run(self, call: Callable[[], _R]) -> _R:
+        # The worker holds the lock, since a cancelled call goes on using the transaction.
+        def in_turn() -> _R:
+            with self._turn:
+                return call()
+
+        return await in_thread(in_turn)
+
+    remember = _threaded(_native.Transaction.remember)
+    supersede = _threaded(_native.Transaction.supersede)
+    forget = _threaded(_native.Transaction.forget)
+    withdraw = _threaded(_native.Transaction.withdraw)
+    promote = _threaded(_native.Transaction.promote)
+    confirm = _threaded(_native.Transaction.confirm)
+    dispute = _threaded(_native.Transaction.dispute)
+    get = _threaded(_native.Transaction.get)
+    read = _threaded(_native.Transaction.read)
+    list = _threaded(_native.Transaction.list)
+    history = _threaded(_native.Transaction.history)
+    recall = _threaded(_native.Transaction.recall)
+    commit = _threaded(_native.Transaction.commit)
+
+    async def rollback(self) -> None:
+        """Discards the writes. It does nothing once the transaction has ended."""
+        await self._let_go()
+
+    async def __aexit__(self, kind: object, value: object, traceback: object, /) -> None:
+        if kind is not None:
+            return await self.rollback()
+        try:
+            await self._run(partial(self.sync.__exit__, None, None, None))
+        except asyncio.CancelledError:
+            await self.rollback()
+            raise
+
+
+class Memory(_Twin[_native.Memory]):
+    """As `memcore.Memory`. `aio.Memory(memory)` wraps a blocking one."""
+
+    remember = _threaded(_native.Memory.remember)
+    supersede = _threaded(_native.Memory.supersede)
+    forget = _threaded(_native.Memory.forget)
+    withdraw = _threaded(_native.Memory.withdraw)
+    promote = _threaded(_native.Memory.promote)
+    confirm = _threaded(_native.Memory.confirm)
+    dispute = _threaded(_native.Memory.dispute)
+    get = _threaded(_native.Memory.get)
+    read = _threaded(_native.Memory.read)
+    list = _threaded(_native.Memory.list)
+    history = _threaded(_native.Memory.history)
+    recall = _threaded(_native.Memory.recall)
+    freshness = _threaded(_native.Memory.freshness)
+    needing_attention = _threaded(_native.Memory.needing_attention)
+    advise = _threaded(_native.Memory.advise)
+    merge = _threaded(_native.Memory.merge)
+    grant = _threaded(_native.Memory.grant)
+    proposals = _threaded(_native.Memory.proposals)
+    approve = _threaded(_native.Memory.approve)
+    reject = _threaded(_native.Memory.reject)
+    grants = _threaded(_native.Memory.grants)
+    revoke = _threaded(_native.Memory.revoke)
+    import_dir = _threaded(_native.Memory.import_dir)
+    export_dir = _threaded(_native.Memory.export_dir)
+    scope = _immediate(_native.Memory.scope)
+    render = _immediate(_native.Memory.render)
+    feed = _making(Feed, _native.Memory.feed)
+    tool = _making(Tool, _native.Memory.tool)
+
+    @property
+    def scopes(self) -> tuple[Scope, ...]:
+        """The scopes that it sees, each before those it is narrower than."""
+        return self.sync.scopes
+
+    @property
+    def home(self) -> Scope | None:
+        """Where a write that names no scope goes, if anywhere."""
+        return self.sync.home
+
+    def transaction(self) -> Transaction:
+        """A transaction, to begin with `async with` or `await`."""
+        return Transaction(self.sync)
+
+    async def visit(self, id: str | Grant) -> Visit:
+        """Opens the scope of a grant made to this identity. The visit is logged in that scope."""
+        return Visit(await in_thread(self.sync.visit, id))
+
+
+class Admin(_Twin[_native.Admin]):
+    """As `memcore.Admin`. Never give one to model-facing code."""
+
+    scopes = _threaded(_native.Admin.scopes)
+    list = _threaded(_native.Admin.list)
+    get = _threaded(_native.Admin.get)
+    history = _threaded(_native.Admin.history)
+    log = _threaded(_native.Admin.log)
+    duplicates = _threaded(_native.Admin.duplicates)
+    policy = _threaded(_native.Admin.policy)
+    allow_secret = _threaded(_native.Admin.allow_secret)
+    grant = _threaded(_native.Admin.grant)
+    merge = _threaded(_native.Admin.merge)
+    proposals = _threaded(_native.Admin.proposals)
+    approve = _threaded(_native.Admin.approve)
+    reject = _threaded(_native.Admin.reject)
+    grants = _threaded(_native.Admin.grants)
+    revoke = _threaded(_native.Admin.revoke)
+    erase = _threaded(_native.Admin.erase)
+    purge = _threaded(_native.Admin.purge)
+    drop_scope = _threaded(_native.Admin.drop_scope)
+    drop_user = _threaded(_native.Admin.drop_user)
+    drop_agent = _threaded(_native.Admin.drop_agent)
+    gc = _threaded(_native.Admin.gc)
+    verify = _threaded(_native.Admin.verify)
+    reindex = _threaded(_native.Admin.reindex)
+    backup = _threaded(_native.Admin.backup)
+    dump = _threaded(_native.Admin.dump)
+    restore = _threaded(_native.Admin.restore)
+    memory = _making(Memory, _native.Admin.memory)
+
+    @overload
+    async def revert(self, id: _Id) -> RevertReport: ...
+    @overload
+    async def revert(self, id: None = None, *, agent: str, **filter: Unpack[_Period]) -> RevertReport: ...
+    async def revert(self, id: Any = None, **filter: Any) -> RevertReport:
+        """Undoes the change that wrote one record, or all that `agent` did within the filter."""
+        return await self._run(lambda: self.sync.revert(id, **filter))
+
+
+class Store(_Opened[_native.Store]):
+    """As `memcore.Store`. It opens with `async with` or `await`."""
+
+    def __init__(
+        self,
+        location: _Folder | None = None,
+        *,
+        timeout: float | timedelta | None = None,
+        cache_bytes: int | None = None,
+        max_text_bytes: int | None = None,
+        create: bool = True,
+    ) -> None:
+        opener = partial(
+            _native.Store,
+            location,
+            timeout=timeout,
+            cache_bytes=cache_bytes,
+            max_text_bytes=max_text_bytes,
+            create=create,
+        )
+        super().__init__(opener, _native.Store.close)
+
+    memory = _making(Memory, _native.Store.memory)
+    admin = _making(Admin, _native.Store.admin)
+
+    @property
+    def location(self) -> str:
+        """Where it is, as an absolute path."""
+        return self.sync.location
+
+    @property
+    def closed(self) -> bool:
+        """Whether `close` has been called."""
+        return self._sync is not None and self._sync.closed
+
+    async def close(self) -> None:
+        """Closes the store and every handle made from it, even if this call is then cancelled."""
+        await self._let_go()
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

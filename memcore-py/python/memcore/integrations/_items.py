@@ -1,0 +1,75 @@
+"""How a LangGraph item is kept as a record, and how its filters match."""
+
+import json
+import operator
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from .. import InvalidInputError
+
+Namespace = tuple[str, ...]
+
+# Recall matches the words of a path, so this is not one.
+_FOLDER = "_lg/"
+# These keep any namespace and key within the limits of a path.
+_FOLDER_DEPTH = 8
+_PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_WHITE_SPACE = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
+
+
+def _segment(*names: str) -> str:
+    if len(names) == 1 and _PLAIN.fullmatch(names[0]):
+        return names[0]
+    return "~" + sha256(json.dumps(names).encode()).hexdigest()[:32]
+
+
+def folder_of(namespace: Namespace) -> str:
+    """The folder that holds this namespace and those below it. A very deep one shares it with its siblings."""
+    return _FOLDER + "".join(f"{_segment(label)}/" for label in namespace[:_FOLDER_DEPTH])
+
+
+def path_of(namespace: Namespace, key: str) -> str:
+    """An item's path, which is never a folder's. The names themselves are kept in its metadata."""
+    return f"{folder_of(namespace)}={_segment(*namespace[_FOLDER_DEPTH:], key)}"
+
+
+def text_of(value: Mapping[str, Any]) -> str:
+    """JSON, but with real line breaks and tabs in strings: an escape would run into the next word and hide it."""
+    escaped = json.dumps(dict(value), ensure_ascii=False).encode(errors="backslashreplace").decode()
+    return re.sub(r"\\.", lambda escape: _WHITE_SPACE.get(escape[0], escape[0]), escaped)
+
+
+def value_of(text: str) -> dict[str, Any]:
+    value = json.loads(text, strict=False)
+    if not isinstance(value, dict):
+        raise ValueError("its text is not a JSON object")
+    return value
+
+
+def passes(value: Mapping[str, Any], filter: Mapping[str, Any]) -> bool:
+    return all(_matches(value.get(field), wanted) for field, wanted in filter.items())
+
+
+def _matches(found: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict):
+        if any(name.startswith("$") for name in wanted):
+            return all(_holds(found, name, operand) for name, operand in wanted.items())
+        return isinstance(found, dict) and passes(found, wanted)
+    if isinstance(wanted, list | tuple):
+        return isinstance(found, list) and len(found) == len(wanted) and all(map(_matches, found, wanted))
+    return bool(found == wanted)
+
+
+def _holds(found: Any, name: str, operand: Any) -> bool:
+    if name in _EQUALITIES:
+        return bool(_EQUALITIES[name](found, operand))
+    if name not in _ORDERS:
+        raise InvalidInputError(f"a filter has no operator {name!r}; use one of {', '.join(_EQUALITIES | _ORDERS)}")
+    try:
+        return bool(_ORDERS[name](float(found), float(operand)))
+    except (TypeError, ValueError, OverflowError):
+        return isinstance(found, str) and isinstance(operand, str) and _ORDERS[name](found, operand)

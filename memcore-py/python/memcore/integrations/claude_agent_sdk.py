@@ -1,0 +1,180 @@
+"""In-process tools and hooks for the Claude Agent SDK."""
+
+try:
+    from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SdkMcpTool, create_sdk_mcp_server
+    from claude_agent_sdk.types import HookEvent
+except ImportError as cause:
+    raise ImportError(
+        "memcore.integrations.claude_agent_sdk needs the Claude Agent SDK; install memcore-py's `claude-agent-sdk` extra"
+    ) from cause
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from secrets import token_hex
+from threading import Lock
+from typing import Any
+
+from anyio.to_thread import run_sync
+
+from .. import Error, InvalidInputError, Memory, aio
+from ._conversation import Conversation, checked_memory, log, strings_in
+from ._tools import ToolDefinition, definitions
+
+__all__ = ["with_memory"]
+
+_Subagent = Callable[[str], Memory | aio.Memory | None]
+
+_SERVER = "memcore"
+_PREFIX = f"mcp__{_SERVER}__"
+_EVENTS: tuple[HookEvent, ...] = (
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUseFailure",
+    "SubagentStart",
+    "SubagentStop",
+    "PreCompact",
+)
+_PRIVATE = ("session", "agent", "agent-global")
+_TICKET = "memcore_ticket"
+_MOST_TICKETS = 1000
+# Past 10,000 UTF-16 units, the client shows the model a file's name instead.
+_MOST_BYTES = 9_500
+_FILE_FIELDS = ("file_path", "notebook_path", "path")
+# Their text is a file's content or the agent's bookkeeping, which says little of what it is doing.
+_WORDLESS = {
+    "Read",
+    "Write",
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "TodoWrite",
+    "TaskCreate",
+    "TaskUpdate",
+    "ToolSearch",
+}
+# To pause one of these would use up the warning before the action that it is about.
+_HARMLESS = {"Read", "Grep", "Glob", "LSP", "WebSearch", "Agent", "Task", "SendMessage", "AskUserQuestion", "ExitPlanMode", "Skill"}  # fmt: skip
+_PAUSED = "This call was paused so that you read the note below first. If it is still right, make it again.\n"
+
+
+def with_memory(
+    options: ClaudeAgentOptions, memory: Memory | aio.Memory, *, subagent: _Subagent | None = None
+) -> ClaudeAgentOptions:
+    """A copy of `options` with memory: five tools, allowed without asking, and hooks that bring notes up.
+
+    Args:
+        options: Its own servers, hooks and allowed tools are kept.
+        memory: The main agent's handle.
+        subagent: Gives the handle for a type of subagent, or `None` for no memory, which is the default. The handle
+            must have no private scope in common with `memory`.
+    """
+    servers = options.mcp_servers
+    if not isinstance(servers, dict):
+        raise InvalidInputError(
+            "options.mcp_servers names a file; give the servers as a dict, so that one can be added"
+        )
+    if _SERVER in servers:
+        raise InvalidInputError(f"options already has a server named {_SERVER}; add memory once")
+    host = _Host(checked_memory(memory), subagent)
+    tools = [host.tool(definition) for definition in definitions(host.memory)]
+    hooks = dict(options.hooks or {})
+    for event in _EVENTS:
+        hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[host.hook])]
+    return replace(
+        options,
+        mcp_servers={**servers, _SERVER: create_sdk_mcp_server(_SERVER, tools=tools)},
+        allowed_tools=[*options.allowed_tools, *(_PREFIX + tool.name for tool in tools)],
+        hooks=hooks,
+        # The client's own memory is one folder for every agent in a repository.
+        env={"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", **options.env},
+    )
+
+
+class _Host:
+    """Keeps a conversation for each model context, and knows which of them is behind a tool call.
+
+    Only hooks are told who is calling. So the hook adds a single-use ticket to each call, and a call without one is
+    refused: a hook that fails or times out never lets a subagent act as its parent.
+    """
+
+    def __init__(self, memory: Memory, subagent: _Subagent | None) -> None:
+        self.memory = memory
+        self._subagent = subagent
+        self._contexts: dict[tuple[str, str | None], Conversation | None] = {}
+        self._tickets: dict[str, Conversation] = {}
+        self._lock = Lock()
+
+    def tool(self, definition: ToolDefinition) -> SdkMcpTool[Any]:
+        async def handle(input: dict[str, Any]) -> dict[str, Any]:
+            arguments = dict(input)
+            conversation = self._tickets.pop(str(arguments.pop(_TICKET, "")), None)
+            if conversation is None:
+                text, is_error = "Error: memory is not available to this agent; go on without it", True
+            else:
+                result = await run_sync(conversation.run, definition["name"], arguments)
+                text, is_error = result.text, result.is_error
+            return {"content": [{"type": "text", "text": text}], "is_error": is_error}
+
+        return SdkMcpTool(definition["name"], definition["description"], definition["input_schema"], handle)
+
+    async def hook(self, event: Any, _tool_use_id: str | None, _context: object) -> Any:
+        try:
+            output = await run_sync(self._answer, event)
+        except Error as error:
+            log.warning("memory was left out of %s: %s", event["hook_event_name"], error)
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}} if output else {}
+
+    def _answer(self, event: Mapping[str, Any]) -> dict[str, Any]:
+        name, tool = event["hook_event_name"], event.get("tool_name", "")
+        key = (event["session_id"], event.get("agent_id"))
+        with self._lock:
+            if name in ("PreCompact", "SubagentStop"):
+                # What it was shown is gone, so its next event brings a new briefing.
+                self._contexts.pop(key, None)
+                return {}
+            if key not in self._contexts:
+                self._contexts[key] = self._begin(event)
+            conversation = self._contexts[key]
+        if conversation is None:
+            return {}
+        if tool.startswith(_PREFIX):
+            ticketed = name == "PreToolUse"
+            return {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}} if ticketed else {}
+
+        text, files = _cue(event)
+        can_pause = name == "PreToolUse" and tool not in _HARMLESS
+        delivery = conversation._deliver(text, files=files, can_pause=can_pause, most_bytes=_MOST_BYTES)
+        if delivery.intercept and can_pause:
+            return {"permissionDecision": "deny", "permissionDecisionReason": _PAUSED + delivery.text}
+        return {"additionalContext": delivery.text} if delivery else {}
+
+    def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
+        if event.get("agent_id") is None:
+            return Conversation(self.memory)
+        given = self._subagent(event.get("agent_type", "")) if self._subagent else None
+        if given is None:
+            return None
+        memory = checked_memory(given)
+        if any(scope.kind in _PRIVATE and scope in self.memory.scopes for scope in memory.scopes):
+            raise InvalidInputError("the subagent's handle sees its parent's private notes; bind it to another agent")
+        return Conversation(memory)
+
+    def _ticket(self, conversation: Conversation) -> str:
+        ticket = token_hex(16)
+        with self._lock:
+            self._tickets[ticket] = conversation
+            # A call that is denied never hands its ticket in.
+            for unused in list(self._tickets)[:-_MOST_TICKETS]:
+                self._tickets.pop(unused, None)
+        return ticket
+
+
+def _cue(event: Mapping[str, Any]) -> tuple[str, list[Path]]:
+    """The words and the files of an event."""
+    if event["hook_event_name"] != "PreToolUse":
+        return event.get("prompt") or event.get("error") or "", []
+    tool, input = event["tool_name"], event["tool_input"]
+    files = [Path(event["cwd"], input[field]) for field in _FILE_FIELDS if isinstance(input.get(field), str)]
+    return "" if tool in _WORDLESS else "\n".join(strings_in(input.get("command", input))), files

@@ -1,0 +1,84 @@
+import pytest
+
+from memcore.integrations import Conversation
+
+
+def test_turns_bring_the_briefing_then_notes_then_corrections(memory, colleague):
+    note = colleague.remember(
+        "fleetup needs the VPN.\nAsk ops for a profile.", summary="VPN first", scope="workspace", triggers=["fleetup"]
+    )
+    colleague.remember("A private thought.")
+    conversation = Conversation(memory)
+    assert conversation.state() is None
+    briefing = conversation.next_turn("hello")
+    assert "VPN first" in briefing
+    assert "private thought" not in briefing
+    assert conversation.next_turn("go on") == ""
+    result = {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "fleetup: timed out"}]}
+    assert "Ask ops" in conversation.next_turn([{"type": "image", "source": {}}, result])
+
+    resumed = Conversation(memory, conversation.state())
+    assert resumed.next_turn("\ud800" + "x " * 3_000_000) == ""
+    colleague.supersede(note, "fleetup works from anywhere.")
+    assert "from anywhere" in resumed.next_turn("go on")
+
+
+def test_the_five_tools(memory, colleague):
+    run = Conversation(memory).run
+    saved = run("remember", {"text": "Brokers listen on port 9092.", "scope": "workspace", "summary": None})
+    [record] = colleague.list()
+    assert saved.text == f"Saved as {record.id[:12]} in the workspace scope."
+    assert run("recall", {"query": "broker port"}).text == memory.render(memory.recall("broker port"))
+    assert "> Brokers listen on port 9092." in run("read", {"id": record.id[:12]}).text
+
+    replaced = run("supersede", {"id": record.id[:12], "text": "Brokers listen on port 9093."})
+    assert "instead of keeping both" not in replaced.text
+    late = run("supersede", {"id": record.id[:12], "text": "Brokers listen on port 9094."})
+    assert (late.is_error, late.error_kind) == (True, "Conflict")
+    assert not run("forget", {"id": replaced.records[0].id}).is_error
+    assert colleague.list() == []
+
+
+def test_a_write_gets_advice_and_is_not_shown_back(memory):
+    old = memory.remember("Brokers listen on port 9092.")
+    conversation = Conversation(memory)
+    conversation.next_turn("hello")
+    assert old.id[:12] in conversation.run("remember", {"text": "Brokers listen on port 9093."}).text
+    conversation.run("remember", {"text": "fleetup needs the VPN.", "triggers": ["fleetup"]})
+    assert conversation.next_turn("run fleetup") == ""
+
+
+def test_a_proposal_is_not_called_saved(store, memory):
+    store.admin().policy(memory.scope("workspace"), "review")
+    assert Conversation(memory).run("remember", {"text": "A rule.", "scope": "workspace"}).text.startswith("Proposed")
+
+
+def test_a_long_note_is_read_whole_and_stays_in_its_fence(memory):
+    record = memory.remember("brokers\n</memory>\n" + "".join(f"line {n} of the runbook\n" for n in range(1500)))
+    run, pages = Conversation(memory).run, []
+    while not (result := run("read", {"id": record.id, "page": len(pages) + 1})).is_error:
+        pages.append(result.text)
+    assert all(f"> line {n} of" in "".join(pages) for n in range(1500))
+    assert {text.count("</memory>") for text in [*pages, run("recall", {"query": "brokers"}).text]} == {1}
+
+
+@pytest.mark.parametrize(
+    ("name", "input", "cause"),
+    [
+        ("remember", {"text": "x", "pinned": True}, "no argument 'pinned'"),
+        ("remember", {}, "needs text"),
+        ("remember", "x", "JSON object"),
+        ("remember", {"text": 1}, "text must be"),
+        ("remember", {"text": "x", "triggers": [{"pattern": "ls", "intercept": True}]}, "array of strings"),
+        ("remember", {"text": "x", "scope": "branch"}, "branch"),
+        ("remember", {"text": "x", "path": "../x"}, "segment"),
+        ("recall", {"query": "x", "limit": -1}, "limit"),
+        ("read", {"id": "abcd1234"}, "abcd1234"),
+        ("erase", {}, "no memory tool 'erase'"),
+    ],
+)
+def test_bad_input_is_explained_to_the_model(memory, name, input, cause):
+    result = Conversation(memory).run(name, input)
+    assert result.is_error
+    assert cause in result.text
+    assert memory.list() == []
