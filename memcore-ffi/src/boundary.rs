@@ -38,7 +38,11 @@ pub(crate) fn guard(error: Output<'_, memcore_error>, body: impl FnOnce() -> Res
 
 /// As [`guard`], for a function that makes one object. The output is checked first, so that a call
 /// which cannot return its result does nothing.
-pub(crate) fn make<T>(out: Output<'_, T>, error: Output<'_, memcore_error>, body: impl FnOnce() -> Result<T>) -> memcore_status {
+pub(crate) fn make<T>(
+    out: Output<'_, T>,
+    error: Output<'_, memcore_error>,
+    body: impl FnOnce() -> Result<T>,
+) -> memcore_status {
     guard(error, || {
         given(out, "out")?.write(Box::new(body()?));
         Ok(())
@@ -61,8 +65,12 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) unsafe fn items<'a, T>(data: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
-        _ if data.is_null() => Err(invalid(format!("the argument `{name}` is NULL but has a length; pass a valid pointer"))),
-        _ if count > isize::MAX as usize / size_of::<T>() => Err(invalid(format!("the length of `{name}` is impossible; pass its true length"))),
+        _ if data.is_null() => {
+            Err(invalid(format!("the argument `{name}` is NULL but has a length; pass a valid pointer")))
+        }
+        _ if count > isize::MAX as usize / size_of::<T>() => {
+            Err(invalid(format!("the length of `{name}` is impossible; pass its true length")))
+        }
         // SAFETY: it is not NULL, its size is possible, and the caller vouches for the rest.
         _ => Ok(unsafe { std::slice::from_raw_parts(data, count) }),
     }

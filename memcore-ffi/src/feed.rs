@@ -15,7 +15,12 @@ pub struct memcore_feed(pub(crate) Mutex<Feed>);
 
 /// Makes a feed. It resumes from `state`, the answer to a feed's `state` call, unless that is absent.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_feed_new(memory: Option<&memcore_memory>, state: memcore_str, out: Option<&mut MaybeUninit<Box<memcore_feed>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_feed_new(
+    memory: Option<&memcore_memory>,
+    state: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_feed>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || {
         let memory = &given(memory, "memory")?.0;
         let feed = state.optional("state")?.map_or_else(|| Ok(memory.feed()), |state| memory.resume_feed(state))?;
@@ -25,14 +30,23 @@ pub unsafe extern "C" fn memcore_feed_new(memory: Option<&memcore_memory>, state
 
 /// Gives the index that opens a context.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_feed_briefing(feed: Option<&memcore_feed>, out: Option<&mut MaybeUninit<Box<memcore_string>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_feed_briefing(
+    feed: Option<&memcore_feed>,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).briefing()?.text)))
 }
 
 /// Gives what to add to the context for this prompt or command: corrections to what was shown
 /// earlier, then the few records worth reading now. Usually it is empty.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_feed_surface(feed: Option<&memcore_feed>, text: memcore_str, out: Option<&mut MaybeUninit<Box<memcore_string>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_feed_surface(
+    feed: Option<&memcore_feed>,
+    text: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).surface(text.required("text")?)?.text)))
 }
 

@@ -49,19 +49,43 @@ impl memcore_draft {
 
 /// Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_remember(memory: Option<&memcore_memory>, draft: Option<&memcore_draft>, out: Option<&mut MaybeUninit<Box<memcore_record>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
-    make(out, error, || given(memory, "memory")?.0.remember(given(draft, "draft")?.to_draft()?).map(memcore_record::new))
+pub unsafe extern "C" fn memcore_remember(
+    memory: Option<&memcore_memory>,
+    draft: Option<&memcore_draft>,
+    out: Option<&mut MaybeUninit<Box<memcore_record>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || {
+        given(memory, "memory")?.0.remember(given(draft, "draft")?.to_draft()?).map(memcore_record::new)
+    })
 }
 
 /// Corrects the record `id`. Fails with `MEMCORE_CONFLICT` if it is no longer live.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_supersede(memory: Option<&memcore_memory>, id: memcore_str, draft: Option<&memcore_draft>, out: Option<&mut MaybeUninit<Box<memcore_record>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
-    make(out, error, || given(memory, "memory")?.0.supersede(id.required("id")?, given(draft, "draft")?.to_draft()?).map(memcore_record::new))
+pub unsafe extern "C" fn memcore_supersede(
+    memory: Option<&memcore_memory>,
+    id: memcore_str,
+    draft: Option<&memcore_draft>,
+    out: Option<&mut MaybeUninit<Box<memcore_record>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || {
+        given(memory, "memory")?
+            .0
+            .supersede(id.required("id")?, given(draft, "draft")?.to_draft()?)
+            .map(memcore_record::new)
+    })
 }
 
 /// Finds at most `limit` live records that match some plain text, best first.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_recall(memory: Option<&memcore_memory>, query: memcore_str, limit: usize, out: Option<&mut MaybeUninit<Box<memcore_hits>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_recall(
+    memory: Option<&memcore_memory>,
+    query: memcore_str,
+    limit: usize,
+    out: Option<&mut MaybeUninit<Box<memcore_hits>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || {
         let memory = &given(memory, "memory")?.0;
         Ok(memcore_hits::new(memory, memory.recall(Query::new(query.required("query")?).limit(limit))?))
@@ -73,14 +97,24 @@ pub struct memcore_tool(Tool);
 
 /// Makes a handler for the memory tool.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_new(memory: Option<&memcore_memory>, out: Option<&mut MaybeUninit<Box<memcore_tool>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_tool_new(
+    memory: Option<&memcore_memory>,
+    out: Option<&mut MaybeUninit<Box<memcore_tool>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || Ok(memcore_tool(given(memory, "memory")?.0.tool())))
 }
 
 /// Runs one command: the JSON `input` of a `tool_use` block. Send `*out` and `*is_error` back as the
 /// `tool_result`. A command that fails is still `MEMCORE_OK`, since its text is for the model.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_run(tool: Option<&memcore_tool>, input: memcore_str, out: Option<&mut MaybeUninit<Box<memcore_string>>>, is_error: Option<&mut MaybeUninit<bool>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_tool_run(
+    tool: Option<&memcore_tool>,
+    input: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    is_error: Option<&mut MaybeUninit<bool>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || {
         let is_error = given(is_error, "is_error")?;
         let result = given(tool, "tool")?.0.run(&input.json("input")?);

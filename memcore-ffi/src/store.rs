@@ -28,13 +28,21 @@ struct Options {
 /// `options` is absent, or a JSON object with any of `timeout_ms`, `cache_bytes`, `max_text_bytes`
 /// and `create`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_store_open(location: memcore_str, options: memcore_str, out: Option<&mut MaybeUninit<Box<memcore_store>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_store_open(
+    location: memcore_str,
+    options: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_store>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || {
-        let chosen: Options = if options.optional("options")?.is_some() { options.json("options")? } else { Options::default() };
-        let options = chosen.timeout_ms.map(Duration::from_millis).into_iter().fold(Store::options(), StoreOptions::timeout);
+        let chosen: Options =
+            if options.optional("options")?.is_some() { options.json("options")? } else { Options::default() };
+        let options =
+            chosen.timeout_ms.map(Duration::from_millis).into_iter().fold(Store::options(), StoreOptions::timeout);
         let options = chosen.cache_bytes.into_iter().fold(options, StoreOptions::cache_bytes);
         let options = chosen.max_text_bytes.into_iter().fold(options, StoreOptions::max_text_bytes);
-        let location = location.optional("location")?.map_or_else(Store::default_location, |location| Ok(location.into()))?;
+        let location =
+            location.optional("location")?.map_or_else(Store::default_location, |location| Ok(location.into()))?;
         options.create(chosen.create.unwrap_or(true)).open(location).map(memcore_store)
     })
 }
@@ -70,10 +78,16 @@ pub struct memcore_identity {
 
 /// Binds an identity. Nothing written outside its view changes anything that the memory returns.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_store_memory(store: Option<&memcore_store>, identity: Option<&memcore_identity>, out: Option<&mut MaybeUninit<Box<memcore_memory>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_store_memory(
+    store: Option<&memcore_store>,
+    identity: Option<&memcore_identity>,
+    out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || {
         let fields = given(identity, "identity")?;
-        let mut identity = fields.home.parsed("home")?.into_iter().fold(Identity::new().untrusted(fields.untrusted), Identity::home);
+        let mut identity =
+            fields.home.parsed("home")?.into_iter().fold(Identity::new().untrusted(fields.untrusted), Identity::home);
         macro_rules! set {
             ($($name:ident),*) => { $(identity = fields.$name.optional(stringify!($name))?.into_iter().fold(identity, Identity::$name);)* };
         }
@@ -84,6 +98,11 @@ pub unsafe extern "C" fn memcore_store_memory(store: Option<&memcore_store>, ide
 
 /// As `memcore_store_memory`, with the identity as a JSON object of the same fields.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_store_memory_json(store: Option<&memcore_store>, identity: memcore_str, out: Option<&mut MaybeUninit<Box<memcore_memory>>>, error: Option<&mut MaybeUninit<Box<memcore_error>>>) -> memcore_status {
+pub unsafe extern "C" fn memcore_store_memory_json(
+    store: Option<&memcore_store>,
+    identity: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
     make(out, error, || given(store, "store")?.0.memory(identity.json("identity")?).map(memcore_memory))
 }

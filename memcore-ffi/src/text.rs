@@ -31,7 +31,9 @@ impl memcore_str {
         // SAFETY: Rust makes these only to hand out, so this one is C's, whose contract is that it
         // points to `len` bytes for the length of the call.
         let bytes = unsafe { boundary::items(self.data.cast::<u8>(), self.len, name) }?;
-        let text = str::from_utf8(bytes).map_err(|cause| invalid(format!("the argument `{name}` is not UTF-8, at byte {}; convert it first", cause.valid_up_to())))?;
+        let text = str::from_utf8(bytes).map_err(|cause| {
+            invalid(format!("the argument `{name}` is not UTF-8, at byte {}; convert it first", cause.valid_up_to()))
+        })?;
         Ok((!self.data.is_null()).then_some(text))
     }
 
@@ -44,7 +46,8 @@ impl memcore_str {
     }
 
     pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        serde_json::from_str(self.required(name)?).map_err(|cause| invalid(format!("the argument `{name}` is not the JSON expected: {cause}")))
+        serde_json::from_str(self.required(name)?)
+            .map_err(|cause| invalid(format!("the argument `{name}` is not the JSON expected: {cause}")))
     }
 }
 

@@ -114,7 +114,13 @@ pub struct Restore {
 impl Restore {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Write)?;
-        let scopes = with_progress("Restoring", |_| if self.file.as_os_str() == "-" { admin.restore(io::stdin().lock()) } else { admin.restore_file(&self.file) })?;
+        let scopes = with_progress("Restoring", |_| {
+            if self.file.as_os_str() == "-" {
+                admin.restore(io::stdin().lock())
+            } else {
+                admin.restore_file(&self.file)
+            }
+        })?;
         emit(context.options.json, &scopes, |out, scopes| writeln!(out, "Restored {}.", count(scopes.len(), "scope")))
     }
 }

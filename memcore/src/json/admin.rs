@@ -1,6 +1,5 @@
 //! The requests that the operator's handle takes.
 
-
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -12,7 +11,6 @@ use crate::ledger::Terms;
 use crate::model::{Filter, Id, Result, Scope};
 use crate::policy::rules::{OnSecret, Policy};
 
-
 pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
     match arguments.call.as_str() {
         "scopes" => answer(arguments.none().and_then(|()| admin.scopes())),
@@ -22,10 +20,15 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
         "log" => answer(admin.log(arguments.rest()?)),
         "duplicates" => answer(arguments.none().and_then(|()| admin.duplicates())),
         "policy" => answer(policy(admin, &arguments.take("scope")?, arguments)),
-        "allow_secret" => answer(admin.allow_secret(&arguments.take("scope")?, &arguments.last::<String>("fingerprint")?)),
+        "allow_secret" => {
+            answer(admin.allow_secret(&arguments.take("scope")?, &arguments.last::<String>("fingerprint")?))
+        }
         "proposals" => answer(arguments.none().and_then(|()| admin.proposals())),
         "approve" => answer(admin.approve(arguments.last::<Id>("id")?)),
-        "reject" => answer(admin.reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default())),
+        "reject" => answer(
+            admin
+                .reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default()),
+        ),
         "grant" => answer(admin.grant(&arguments.take("scope")?, arguments.rest::<Terms>()?)),
         "revoke" => answer(admin.revoke(arguments.last("id")?)),
         "grants" => answer(arguments.none().and_then(|()| admin.grants())),
@@ -38,7 +41,9 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
         "purge" => answer(arguments.none().and_then(|()| admin.purge())),
         "drop_scope" => answer(admin.drop_scope(&arguments.last("scope")?)),
         "drop_user" => answer(admin.drop_user(&arguments.last::<String>("user")?)),
-        "drop_agent" => answer(admin.drop_agent(&arguments.take::<String>("user")?, &arguments.last::<String>("agent")?)),
+        "drop_agent" => {
+            answer(admin.drop_agent(&arguments.take::<String>("user")?, &arguments.last::<String>("agent")?))
+        }
         "gc" => answer(admin.gc(arguments.rest()?)),
         "verify" => answer(arguments.none().and_then(|()| admin.verify())),
         "reindex" => answer(arguments.none().and_then(|()| admin.reindex())),
@@ -51,7 +56,11 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
 
 /// Changes the settings that are given, if any.
 fn policy(admin: &Admin, scope: &Scope, mut arguments: Arguments) -> Result<Policy> {
-    let (mode, reviewers, allowed) = (arguments.optional("mode")?, arguments.optional::<Vec<_>>("reviewers")?, arguments.optional::<Vec<_>>("allowed_secrets")?);
+    let (mode, reviewers, allowed) = (
+        arguments.optional("mode")?,
+        arguments.optional::<Vec<_>>("reviewers")?,
+        arguments.optional::<Vec<_>>("allowed_secrets")?,
+    );
     let on_secret = match arguments.last_optional::<String>("on_secret")?.as_deref() {
         Some("inherit") => Some(None),
         named => named.map(str::parse::<OnSecret>).transpose()?.map(Some),

@@ -22,21 +22,29 @@ impl Arguments {
 
     pub(super) fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         let parsed = self.members.remove(name).map(serde_json::from_value).transpose();
-        parsed.map_err(|cause| Error::invalid(format!("the argument `{name}` of {} is wrong: {cause}", quoted(&self.call))))
+        parsed.map_err(|cause| {
+            Error::invalid(format!("the argument `{name}` of {} is wrong: {cause}", quoted(&self.call)))
+        })
     }
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.optional(name)?.ok_or_else(|| Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call))))
+        self.optional(name)?
+            .ok_or_else(|| Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call))))
     }
 
     /// One id or a list of them.
     pub(super) fn ids(&mut self) -> Result<Ids> {
-        if self.members.get("ids").is_some_and(Value::is_array) { self.take::<Vec<Id>>("ids").map(Ids::from) } else { self.take::<Id>("ids").map(Ids::from) }
+        if self.members.get("ids").is_some_and(Value::is_array) {
+            self.take::<Vec<Id>>("ids").map(Ids::from)
+        } else {
+            self.take::<Id>("ids").map(Ids::from)
+        }
     }
 
     /// The arguments not yet taken, as the fields of one value.
     pub(super) fn rest<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_value(Value::Object(self.members)).map_err(|cause| Error::invalid(format!("the arguments of {} are wrong: {cause}", quoted(&self.call))))
+        serde_json::from_value(Value::Object(self.members))
+            .map_err(|cause| Error::invalid(format!("the arguments of {} are wrong: {cause}", quoted(&self.call))))
     }
 
     /// The last argument, which may be left out.
@@ -53,7 +61,9 @@ impl Arguments {
 
     pub(super) fn none(self) -> Result<()> {
         match self.members.keys().next() {
-            Some(name) => Err(Error::invalid(format!("{} has no argument {}; leave it out", quoted(&self.call), quoted(name)))),
+            Some(name) => {
+                Err(Error::invalid(format!("{} has no argument {}; leave it out", quoted(&self.call), quoted(name))))
+            }
             None => Ok(()),
         }
     }

@@ -34,7 +34,9 @@ macro_rules! read_calls {
     ($handle:ident, $arguments:ident, $other:expr) => {
         match $arguments.call.as_str() {
             "get" => answer($handle.get($arguments.last::<Id>("id")?)),
-            "read" => answer($handle.read(&$arguments.take::<String>("path")?, $arguments.last_optional::<ScopeKind>("scope")?)),
+            "read" => answer(
+                $handle.read(&$arguments.take::<String>("path")?, $arguments.last_optional::<ScopeKind>("scope")?),
+            ),
             "list" => answer($handle.list($arguments.rest::<Filter>()?)),
             _ => $other,
         }
@@ -42,7 +44,8 @@ macro_rules! read_calls {
 }
 
 fn query(mut arguments: Arguments) -> Result<Query> {
-    let query = arguments.optional("limit")?.into_iter().fold(Query::new(arguments.take::<String>("query")?), Query::limit);
+    let query =
+        arguments.optional("limit")?.into_iter().fold(Query::new(arguments.take::<String>("query")?), Query::limit);
     Ok(query.filter(arguments.rest::<Filter>()?))
 }
 
@@ -60,15 +63,25 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
         "freshness" => answer(memory.freshness(arguments.last::<Id>("id")?)),
         "needing_attention" => {
             let records = arguments.none().and_then(|()| memory.needing_attention())?;
-            Ok(records.into_iter().map(|(record, freshness)| json!({"record": record, "freshness": freshness})).collect())
+            Ok(records
+                .into_iter()
+                .map(|(record, freshness)| json!({"record": record, "freshness": freshness}))
+                .collect())
         }
         "advise" => answer(memory.advise(arguments.rest::<Draft>()?)),
-        "import_dir" => answer(memory.import_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?)),
-        "export_dir" => answer(memory.export_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?)),
+        "import_dir" => answer(
+            memory.import_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?),
+        ),
+        "export_dir" => answer(
+            memory.export_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?),
+        ),
         "merge" => answer(memory.merge(arguments.rest()?)),
         "proposals" => answer(arguments.none().and_then(|()| memory.proposals())),
         "approve" => answer(memory.approve(arguments.last::<Id>("id")?)),
-        "reject" => answer(memory.reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default())),
+        "reject" => answer(
+            memory
+                .reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default()),
+        ),
         "grant" => answer(memory.grant(arguments.rest::<Terms>()?)),
         "revoke" => answer(memory.revoke(arguments.last("id")?)),
         "grants" => answer(arguments.none().and_then(|()| memory.grants())),
@@ -92,7 +105,10 @@ fn visit(visit: &Visit, arguments: Arguments) -> Result<Value> {
 }
 
 fn budget(arguments: &mut Arguments, default: Budget) -> Result<Budget> {
-    Ok(Budget::new(arguments.optional("lines")?.unwrap_or(default.lines), arguments.optional("bytes")?.unwrap_or(default.bytes)))
+    Ok(Budget::new(
+        arguments.optional("lines")?.unwrap_or(default.lines),
+        arguments.optional("bytes")?.unwrap_or(default.bytes),
+    ))
 }
 
 pub(super) fn feed(feed: &mut Feed, mut arguments: Arguments) -> Result<Value> {

@@ -54,5 +54,6 @@ json_calls! {
 }
 
 fn answer(outcome: Result<impl Serialize>) -> Result<Value> {
-    serde_json::to_value(outcome?).map_err(|cause| Error::storage(format!("the answer cannot be written as JSON: {cause}")))
+    serde_json::to_value(outcome?)
+        .map_err(|cause| Error::storage(format!("the answer cannot be written as JSON: {cause}")))
 }

@@ -19,7 +19,7 @@ pub struct Cue {
     files: Vec<PathBuf>,
     pub(super) can_pause: bool,
     #[serde(skip)]
- pub(super) budget: Option<Budget>,
+    pub(super) budget: Option<Budget>,
 }
 
 impl Cue {

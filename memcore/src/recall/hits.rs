@@ -20,12 +20,10 @@ const WORDS_NAMED: usize = 12;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Query {
     pub(crate) text: String,
-    
+
     pub(crate) limit: usize,
     pub(crate) filter: Filter,
 }
-
-
 
 impl Query {
     /// The ten records that best match this text.

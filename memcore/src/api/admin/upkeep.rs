@@ -114,7 +114,8 @@ impl Admin {
     /// `Exists` if there is a file there already.
     pub fn dump_file(&self, file: impl AsRef<Path>) -> Result<()> {
         let path = file.as_ref();
-        let file = os::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
+        let file =
+            os::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
         let dumped = self.dump(&file).and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
         dumped.inspect_err(|_| drop(fs::remove_file(path)))
     }
