@@ -1,4 +1,4 @@
-//! Everything that touches a pointer from C, or stops a panic from reaching it.
+//! Checking the pointers that C gives, and stopping a panic from reaching it.
 //!
 //! A handle arrives as `Option<&T>`, an output as [`Output`] and an object to free as
 //! `Option<Box<T>>`. Each has a pointer's layout, with `None` for NULL.
@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use memcore::{Error, ErrorKind, Result};
 
-use crate::status::{MEMCORE_OK, memcore_error, memcore_status};
+use crate::status::{MEMCORE_OK, memcore_error, memcore_status, status_of};
 
 /// Where C wants an object that it will own.
 type Output<'a, T> = Option<&'a mut MaybeUninit<Box<T>>>;
@@ -28,10 +28,9 @@ pub(crate) fn guard(error: Output<'_, memcore_error>, body: impl FnOnce() -> Res
     let Err(failure) = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) else {
         return MEMCORE_OK;
     };
-    let failure = memcore_error::new(&failure);
-    let status = failure.status;
+    let status = status_of(failure.kind());
     if let Some(error) = error {
-        error.write(Box::new(failure));
+        error.write(Box::new(memcore_error::new(failure)));
     }
     status
 }

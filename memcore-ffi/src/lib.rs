@@ -1,17 +1,31 @@
-//! The C library of memcore. It only converts arguments and errors; `include/memcore.h` states its
+//! The C library of memcore. It only converts arguments and errors. `include/memcore.h` states its
 //! conventions, which are also what every function here requires for safety.
 
-// This crate is the boundary with C. Pointers are read and written in `boundary` alone.
+// This crate is the boundary with C.
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod boundary;
-mod calls;
-mod feed;
-mod memory;
-mod results;
-mod status;
-mod store;
+
+// The header follows this order, and the blank lines keep rustfmt from sorting it.
 mod text;
+
+mod status;
+
+mod store;
+
+mod memory;
+
+mod results;
+
+mod feed;
+
+mod tool;
+
+mod transaction;
+
+mod visit;
+
+mod admin;
 
 use crate::text::memcore_str;
 
@@ -24,7 +38,7 @@ pub extern "C" fn memcore_abi_version() -> u32 {
     MEMCORE_ABI_VERSION
 }
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.1.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_version() -> memcore_str {
     memcore_str::terminated(concat!(env!("CARGO_PKG_VERSION"), "\0"))

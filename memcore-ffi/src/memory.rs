@@ -1,24 +1,56 @@
-//! The everyday calls.
+//! Binding an identity, and the everyday calls.
 
 use std::mem::MaybeUninit;
 
-use memcore::{Draft, Memory, Query, Result, Tool};
+use memcore::{Draft, Identity, Memory, Query, Result, ScopeKind};
 
 use crate::boundary::{self, given, make};
 use crate::results::{memcore_hits, memcore_record};
 use crate::status::{memcore_error, memcore_status};
-use crate::text::{memcore_str, memcore_string};
+use crate::store::memcore_store;
+use crate::text::{Fields, memcore_str, memcore_string};
 
 /// One identity's view of a store.
 pub struct memcore_memory(pub(crate) Memory);
 
-/// Frees a memory.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_memory_free(memory: Option<Box<memcore_memory>>) {
-    boundary::free(memory);
+/// Who a memory acts as. Zero it, then set what applies.
+#[repr(C)]
+pub struct memcore_identity {
+    /// The person or tenant. If absent, "me".
+    user: memcore_str,
+    /// The project that agents share.
+    workspace: memcore_str,
+    /// A branch of the workspace. Absent on the trunk.
+    branch: memcore_str,
+    /// A directory, from the top of the workspace.
+    dir: memcore_str,
+    /// The agent, which keeps its name from run to run.
+    agent: memcore_str,
+    /// This run.
+    session: memcore_str,
+    /// The scope of a write that names none. If absent, "agent", else "session".
+    home: memcore_str,
+    /// The only folder in which file evidence is read.
+    root: memcore_str,
+    /// Whether every write is marked as untrusted.
+    untrusted: bool,
+    /// A JSON object of fields not set above, those of later versions included.
+    extra: memcore_str,
 }
 
-/// A record to be written. Zero it, then set what applies. The JSON calls take the other fields.
+impl memcore_identity {
+    pub(crate) fn convert(identity: Option<&Self>) -> Result<Identity> {
+        let &Self { user, workspace, branch, dir, agent, session, home, root, untrusted, extra } =
+            given(identity, "identity")?;
+        let mut fields = Fields::from_json(extra, "extra")?;
+        fields.add_texts([("user", user), ("workspace", workspace), ("branch", branch), ("dir", dir)])?;
+        fields.add_texts([("agent", agent), ("session", session), ("home", home), ("root", root)])?;
+        fields.add("untrusted", untrusted.then_some(true))?;
+        fields.parse("identity")
+    }
+}
+
+/// A record to be written. Zero it, then set what applies.
 #[repr(C)]
 pub struct memcore_draft {
     /// Stored verbatim. Required.
@@ -29,40 +61,52 @@ pub struct memcore_draft {
     scope: memcore_str,
     /// The fact in one line.
     summary: memcore_str,
-    /// The literals and file globs that bring it up. If NULL, none are given.
+    /// The literals and file globs that bring it up. If NULL, a correction keeps the old ones.
     triggers: *const memcore_str,
     /// How many triggers there are.
     trigger_count: usize,
+    /// A JSON object of fields not set above, such as {"pinned": true, "expires": "30d"}.
+    extra: memcore_str,
 }
 
 impl memcore_draft {
-    fn to_draft(&self) -> Result<Draft> {
-        let draft = Draft::new(self.text.required("text")?).scope(self.scope.parsed("scope")?);
-        let draft = self.path.optional("path")?.into_iter().fold(draft, Draft::path);
-        let draft = self.summary.optional("summary")?.into_iter().fold(draft, Draft::summary);
+    fn convert(draft: Option<&Self>) -> Result<Draft> {
+        let &Self { text, path, scope, summary, triggers, trigger_count, extra } = given(draft, "draft")?;
+        let mut fields = Fields::from_json(extra, "extra")?;
+        fields.add_texts([("text", text), ("path", path), ("scope", scope), ("summary", summary)])?;
         // SAFETY: only C makes a draft, and its contract is that this points to that many texts.
-        let triggers = unsafe { boundary::items(self.triggers, self.trigger_count, "triggers") }?;
-        let triggers = triggers.iter().map(|trigger| trigger.required("triggers")).collect::<Result<Vec<_>>>()?;
-        Ok(if self.triggers.is_null() { draft } else { draft.triggers(triggers) })
+        let patterns = unsafe { boundary::items(triggers, trigger_count, "triggers") }?;
+        let patterns = patterns.iter().map(|pattern| pattern.required("triggers")).collect::<Result<Vec<_>>>()?;
+        fields.add("triggers", (!triggers.is_null()).then_some(patterns))?;
+        fields.parse("draft")
     }
+}
+
+/// Binds an identity. Nothing written outside its view changes anything that the memory returns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_memory_new(
+    store: Option<&memcore_store>,
+    identity: Option<&memcore_identity>,
+    out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || given(store, "store")?.store.memory(memcore_identity::convert(identity)?).map(memcore_memory))
 }
 
 /// Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_remember(
+pub unsafe extern "C" fn memcore_memory_remember(
     memory: Option<&memcore_memory>,
     draft: Option<&memcore_draft>,
     out: Option<&mut MaybeUninit<Box<memcore_record>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(memory, "memory")?.0.remember(given(draft, "draft")?.to_draft()?).map(memcore_record::new)
-    })
+    make(out, error, || given(memory, "memory")?.0.remember(memcore_draft::convert(draft)?).map(memcore_record::new))
 }
 
 /// Corrects the record `id`. Fails with `MEMCORE_CONFLICT` if it is no longer live.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_supersede(
+pub unsafe extern "C" fn memcore_memory_supersede(
     memory: Option<&memcore_memory>,
     id: memcore_str,
     draft: Option<&memcore_draft>,
@@ -72,14 +116,30 @@ pub unsafe extern "C" fn memcore_supersede(
     make(out, error, || {
         given(memory, "memory")?
             .0
-            .supersede(id.required("id")?, given(draft, "draft")?.to_draft()?)
+            .supersede(id.required("id")?, memcore_draft::convert(draft)?)
             .map(memcore_record::new)
+    })
+}
+
+/// Gives the live record at `path` in `scope`, or if that is absent in the narrowest scope that has
+/// one. Fails with `MEMCORE_NOT_FOUND` if there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_memory_read(
+    memory: Option<&memcore_memory>,
+    path: memcore_str,
+    scope: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_record>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || {
+        let scope: Option<ScopeKind> = scope.optional("scope")?.map(str::parse).transpose()?;
+        given(memory, "memory")?.0.read(path.required("path")?, scope).map(memcore_record::new)
     })
 }
 
 /// Finds at most `limit` live records that match some plain text, best first.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_recall(
+pub unsafe extern "C" fn memcore_memory_recall(
     memory: Option<&memcore_memory>,
     query: memcore_str,
     limit: usize,
@@ -92,39 +152,19 @@ pub unsafe extern "C" fn memcore_recall(
     })
 }
 
-/// A handler for the Claude API's memory tool. Use one for each conversation.
-pub struct memcore_tool(Tool);
-
-/// Makes a handler for the memory tool.
+/// Carries out a JSON request such as {"call": "list"}, and gives its JSON answer.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_new(
+pub unsafe extern "C" fn memcore_memory_call(
     memory: Option<&memcore_memory>,
-    out: Option<&mut MaybeUninit<Box<memcore_tool>>>,
-    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
-) -> memcore_status {
-    make(out, error, || Ok(memcore_tool(given(memory, "memory")?.0.tool())))
-}
-
-/// Runs one command: the JSON `input` of a `tool_use` block. Send `*out` and `*is_error` back as the
-/// `tool_result`. A command that fails is still `MEMCORE_OK`, since its text is for the model.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_run(
-    tool: Option<&memcore_tool>,
-    input: memcore_str,
+    request: memcore_str,
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
-    is_error: Option<&mut MaybeUninit<bool>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        let is_error = given(is_error, "is_error")?;
-        let result = given(tool, "tool")?.0.run(&input.json("input")?);
-        is_error.write(result.is_error);
-        Ok(memcore_string::new(result.text))
-    })
+    make(out, error, || request.send_to(&mut given(memory, "memory")?.0.clone()))
 }
 
-/// Frees a memory tool.
+/// Frees a memory.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_free(tool: Option<Box<memcore_tool>>) {
-    boundary::free(tool);
+pub unsafe extern "C" fn memcore_memory_free(memory: Option<Box<memcore_memory>>) {
+    boundary::free(memory);
 }

@@ -1,53 +1,57 @@
 //! Records and hits.
 
-use std::sync::OnceLock;
-
 use memcore::{Hit, Memory, Record};
 
 use crate::boundary;
-use crate::text::{memcore_str, memcore_string};
+use crate::text::{WithJson, memcore_str, memcore_string};
 
 /// One immutable version of a fact.
 pub struct memcore_record {
-    record: Record,
     id: memcore_string,
-    path: memcore_string,
-    text: memcore_string,
+    fact: memcore_string,
+    path: Option<memcore_string>,
+    text: Option<memcore_string>,
     scope: memcore_string,
     status: memcore_string,
-    json: OnceLock<memcore_string>,
+    record: WithJson<Record>,
 }
 
 impl memcore_record {
     pub(crate) fn new(record: Record) -> Self {
         Self {
             id: memcore_string::new(record.id()),
-            path: memcore_string::new(record.path()),
-            text: memcore_string::new(record.text()),
+            fact: memcore_string::new(record.fact()),
+            path: record.has_content().then(|| memcore_string::new(record.path())),
+            text: record.has_content().then(|| memcore_string::new(record.text())),
             scope: memcore_string::new(record.scope().kind()),
             status: memcore_string::new(record.status()),
-            json: OnceLock::new(),
-            record,
+            record: WithJson::new(record),
         }
     }
 }
 
-/// Its id.
+/// The id of this version.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_id(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.map(|record| &record.id))
 }
 
-/// Where it is filed.
+/// The id that all versions of its fact share.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_record_path(record: Option<&memcore_record>) -> memcore_str {
-    memcore_string::lend(record.map(|record| &record.path))
+pub unsafe extern "C" fn memcore_record_fact(record: Option<&memcore_record>) -> memcore_str {
+    memcore_string::lend(record.map(|record| &record.fact))
 }
 
-/// Its text, verbatim.
+/// Where it is filed. Absent if it is a forgetting, or was erased.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_record_path(record: Option<&memcore_record>) -> memcore_str {
+    memcore_string::lend(record.and_then(|record| record.path.as_ref()))
+}
+
+/// Its text, verbatim. Absent if it is a forgetting, or was erased.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_text(record: Option<&memcore_record>) -> memcore_str {
-    memcore_string::lend(record.map(|record| &record.text))
+    memcore_string::lend(record.and_then(|record| record.text.as_ref()))
 }
 
 /// The kind of its scope, such as "workspace".
@@ -65,10 +69,10 @@ pub unsafe extern "C" fn memcore_record_status(record: Option<&memcore_record>) 
 /// All of its fields, as a JSON object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_json(record: Option<&memcore_record>) -> memcore_str {
-    memcore_string::lend(record.map(|record| record.json.get_or_init(|| memcore_string::json(&record.record))))
+    WithJson::lend(record.map(|record| &record.record))
 }
 
-/// Frees a record that a write gave you.
+/// Frees a record that a call gave you through `out`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_free(record: Option<Box<memcore_record>>) {
     boundary::free(record);
@@ -76,8 +80,9 @@ pub unsafe extern "C" fn memcore_record_free(record: Option<Box<memcore_record>>
 
 /// What a recall found. An index past the end gives NULL, zero or an absent text.
 pub struct memcore_hits {
-    hits: Vec<Found>,
+    found: Vec<Found>,
     rendered: memcore_string,
+    hits: WithJson<Vec<Hit>>,
 }
 
 struct Found {
@@ -89,27 +94,31 @@ struct Found {
 
 impl memcore_hits {
     pub(crate) fn new(memory: &Memory, hits: Vec<Hit>) -> Self {
-        let found = |hit: Hit| Found {
+        let found = |hit: &Hit| Found {
+            record: memcore_record::new(hit.record.clone()),
             score: hit.score,
-            why: memcore_string::new(hit.why),
+            why: memcore_string::new(&hit.why),
             freshness: memcore_string::new(hit.freshness.state),
-            record: memcore_record::new(hit.record),
         };
-        Self { rendered: memcore_string::new(memory.render(&hits)), hits: hits.into_iter().map(found).collect() }
+        Self {
+            found: hits.iter().map(found).collect(),
+            rendered: memcore_string::new(memory.render(&hits)),
+            hits: WithJson::new(hits),
+        }
     }
 }
 
 fn hit(hits: Option<&memcore_hits>, index: usize) -> Option<&Found> {
-    hits?.hits.get(index)
+    hits?.found.get(index)
 }
 
-/// How many there are.
+/// How many hits there are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_count(hits: Option<&memcore_hits>) -> usize {
-    hits.map_or(0, |hits| hits.hits.len())
+    hits.map_or(0, |hits| hits.found.len())
 }
 
-/// A hit's record, which lives as long as `hits`.
+/// A hit's record.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_record(hits: Option<&memcore_hits>, index: usize) -> Option<&memcore_record> {
     hit(hits, index).map(|hit| &hit.record)
@@ -135,8 +144,14 @@ pub unsafe extern "C" fn memcore_hits_freshness(hits: Option<&memcore_hits>, ind
 
 /// All the hits as text for a model, fenced as data. Empty if there are none.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_hits_render(hits: Option<&memcore_hits>) -> memcore_str {
+pub unsafe extern "C" fn memcore_hits_text(hits: Option<&memcore_hits>) -> memcore_str {
     memcore_string::lend(hits.map(|hits| &hits.rendered))
+}
+
+/// All the hits with all of their fields, as a JSON array.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_hits_json(hits: Option<&memcore_hits>) -> memcore_str {
+    WithJson::lend(hits.map(|hits| &hits.hits))
 }
 
 /// Frees the hits and their records.

@@ -3,7 +3,8 @@
 use memcore::{Error, ErrorKind};
 
 use crate::boundary;
-use crate::text::{memcore_str, memcore_string};
+use crate::results::memcore_record;
+use crate::text::{WithJson, memcore_str, memcore_string};
 
 /// `MEMCORE_OK`, or the kind of error. The numbers never change, and later versions may add more.
 pub type memcore_status = i32;
@@ -32,40 +33,57 @@ pub const MEMCORE_OUTCOME_UNKNOWN: memcore_status = 9;
 pub const MEMCORE_CORRUPT: memcore_status = 10;
 /// The store was written by a newer memcore.
 pub const MEMCORE_UNSUPPORTED_FORMAT: memcore_status = 11;
-/// The file system or memcore itself failed.
+/// The file system, the database or memcore itself failed.
 pub const MEMCORE_STORAGE: memcore_status = 12;
+
+const KINDS: [(memcore_status, ErrorKind, &str); 12] = [
+    (MEMCORE_NOT_FOUND, ErrorKind::NotFound, "NotFound\0"),
+    (MEMCORE_EXISTS, ErrorKind::Exists, "Exists\0"),
+    (MEMCORE_CONFLICT, ErrorKind::Conflict, "Conflict\0"),
+    (MEMCORE_DENIED, ErrorKind::Denied, "Denied\0"),
+    (MEMCORE_INVALID_INPUT, ErrorKind::InvalidInput, "InvalidInput\0"),
+    (MEMCORE_TOO_LARGE, ErrorKind::TooLarge, "TooLarge\0"),
+    (MEMCORE_SECRET_DETECTED, ErrorKind::SecretDetected, "SecretDetected\0"),
+    (MEMCORE_BUSY, ErrorKind::Busy, "Busy\0"),
+    (MEMCORE_OUTCOME_UNKNOWN, ErrorKind::OutcomeUnknown, "OutcomeUnknown\0"),
+    (MEMCORE_CORRUPT, ErrorKind::Corrupt, "Corrupt\0"),
+    (MEMCORE_UNSUPPORTED_FORMAT, ErrorKind::UnsupportedFormat, "UnsupportedFormat\0"),
+    (MEMCORE_STORAGE, ErrorKind::Storage, "Storage\0"),
+];
+
+/// "Ok", or the kind's name in every language, such as "NotFound". For any other number, "Unknown".
+/// The text is static.
+#[unsafe(no_mangle)]
+pub extern "C" fn memcore_status_name(status: memcore_status) -> memcore_str {
+    let otherwise = if status == MEMCORE_OK { "Ok\0" } else { "Unknown\0" };
+    memcore_str::terminated(KINDS.iter().find(|(number, ..)| *number == status).map_or(otherwise, |(.., name)| name))
+}
+
+pub(crate) fn status_of(kind: ErrorKind) -> memcore_status {
+    KINDS.iter().find(|(_, known, _)| *known == kind).map_or(MEMCORE_STORAGE, |(number, ..)| *number)
+}
 
 /// Why a call failed.
 pub struct memcore_error {
-    pub(crate) status: memcore_status,
+    error: WithJson<Error>,
     message: memcore_string,
-    json: memcore_string,
+    current: Option<memcore_record>,
 }
 
 impl memcore_error {
-    pub(crate) fn new(error: &Error) -> Self {
-        let status = match error.kind() {
-            ErrorKind::NotFound => MEMCORE_NOT_FOUND,
-            ErrorKind::Exists => MEMCORE_EXISTS,
-            ErrorKind::Conflict => MEMCORE_CONFLICT,
-            ErrorKind::Denied => MEMCORE_DENIED,
-            ErrorKind::InvalidInput => MEMCORE_INVALID_INPUT,
-            ErrorKind::TooLarge => MEMCORE_TOO_LARGE,
-            ErrorKind::SecretDetected => MEMCORE_SECRET_DETECTED,
-            ErrorKind::Busy => MEMCORE_BUSY,
-            ErrorKind::OutcomeUnknown => MEMCORE_OUTCOME_UNKNOWN,
-            ErrorKind::Corrupt => MEMCORE_CORRUPT,
-            ErrorKind::UnsupportedFormat => MEMCORE_UNSUPPORTED_FORMAT,
-            _ => MEMCORE_STORAGE,
-        };
-        Self { status, message: memcore_string::new(error), json: memcore_string::json(error) }
+    pub(crate) fn new(error: Error) -> Self {
+        Self {
+            message: memcore_string::new(&error),
+            current: error.current().cloned().map(memcore_record::new),
+            error: WithJson::new(error),
+        }
     }
 }
 
 /// The status that the call returned.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_status(error: Option<&memcore_error>) -> memcore_status {
-    error.map_or(MEMCORE_OK, |error| error.status)
+    error.map_or(MEMCORE_OK, |error| status_of(error.error.value.kind()))
 }
 
 /// The cause and the next step.
@@ -74,10 +92,17 @@ pub unsafe extern "C" fn memcore_error_message(error: Option<&memcore_error>) ->
     memcore_string::lend(error.map(|error| &error.message))
 }
 
-/// A JSON object with `kind`, `message`, the `current` record, `clashes` and `fingerprint`.
+/// For `MEMCORE_EXISTS` and `MEMCORE_CONFLICT`, the record that stands in the way, if one does.
+/// Otherwise NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_error_current(error: Option<&memcore_error>) -> Option<&memcore_record> {
+    error?.current.as_ref()
+}
+
+/// A JSON object with `kind`, `message`, `current`, `clashes` and `fingerprint`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_json(error: Option<&memcore_error>) -> memcore_str {
-    memcore_string::lend(error.map(|error| &error.json))
+    WithJson::lend(error.map(|error| &error.error))
 }
 
 /// Frees an error.

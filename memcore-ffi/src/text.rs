@@ -1,15 +1,17 @@
-//! Text, in both directions.
+//! Text and JSON, in both directions.
 
 use std::ffi::c_char;
-use std::str::FromStr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
-use memcore::{Error, Result};
+use memcore::{JsonCalls, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::boundary::{self, given, invalid};
 
-/// Borrowed UTF-8. It is absent if `data` is NULL.
+/// Borrowed UTF-8. It is absent if `data` is NULL, which is not the same as empty.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct memcore_str {
@@ -41,13 +43,47 @@ impl memcore_str {
         given(self.optional(name)?, name)
     }
 
-    pub(crate) fn parsed<T: FromStr<Err = Error>>(&self, name: &str) -> Result<Option<T>> {
-        self.optional(name)?.map(str::parse).transpose()
+    pub(crate) fn json(&self, name: &str) -> Result<Value> {
+        serde_json::from_str(self.required(name)?)
+            .map_err(|cause| invalid(format!("the argument `{name}` is not JSON: {cause}; correct it")))
     }
 
-    pub(crate) fn json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        serde_json::from_str(self.required(name)?)
-            .map_err(|cause| invalid(format!("the argument `{name}` is not the JSON expected: {cause}")))
+    /// Carries this out as a JSON request.
+    pub(crate) fn send_to(&self, handle: &mut impl JsonCalls) -> Result<memcore_string> {
+        handle.call(&self.json("request")?).map(memcore_string::new)
+    }
+}
+
+/// The fields of one of the core's values, from a C struct and from the JSON object that extends it.
+pub(crate) struct Fields(Map<String, Value>);
+
+impl Fields {
+    pub(crate) fn from_json(object: memcore_str, name: &str) -> Result<Self> {
+        match object.optional(name)?.map(|_| object.json(name)).transpose()? {
+            None => Ok(Self(Map::new())),
+            Some(Value::Object(members)) => {
+                Ok(Self(members.into_iter().filter(|(_, value)| !value.is_null()).collect()))
+            }
+            Some(_) => {
+                Err(invalid(format!("the argument `{name}` is not a JSON object; pass one, or leave it absent")))
+            }
+        }
+    }
+
+    pub(crate) fn add(&mut self, name: &str, value: Option<impl Into<Value>>) -> Result<()> {
+        match value.and_then(|value| self.0.insert(name.to_owned(), value.into())) {
+            Some(_) => Err(invalid(format!("`{name}` is set in the struct and in its `extra`; set it once"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn add_texts<const N: usize>(&mut self, texts: [(&str, memcore_str); N]) -> Result<()> {
+        texts.iter().try_for_each(|(name, text)| self.add(name, text.optional(name)?))
+    }
+
+    pub(crate) fn parse<T: DeserializeOwned>(self, name: &str) -> Result<T> {
+        serde_json::from_value(Value::Object(self.0))
+            .map_err(|cause| invalid(format!("the argument `{name}` is wrong: {cause}")))
     }
 }
 
@@ -59,16 +95,32 @@ impl memcore_string {
         Self(text.to_string() + "\0")
     }
 
-    pub(crate) fn json(value: &impl Serialize) -> Self {
-        Self::new(serde_json::to_string(value).unwrap_or_else(|_| "null".to_owned()))
-    }
-
     pub(crate) fn lend(text: Option<&Self>) -> memcore_str {
         text.map_or(memcore_str::ABSENT, |text| memcore_str::terminated(&text.0))
     }
 }
 
-/// The text.
+/// A value whose JSON is written when it is first asked for.
+pub(crate) struct WithJson<T> {
+    pub(crate) value: T,
+    json: OnceLock<Option<memcore_string>>,
+}
+
+impl<T: Serialize> WithJson<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self { value, json: OnceLock::new() }
+    }
+
+    pub(crate) fn lend(of: Option<&Self>) -> memcore_str {
+        // An accessor has no status to report a failure by.
+        let write = |value| {
+            catch_unwind(AssertUnwindSafe(|| serde_json::to_string(value).ok())).ok().flatten().map(memcore_string::new)
+        };
+        memcore_string::lend(of.and_then(|of| of.json.get_or_init(|| write(&of.value)).as_ref()))
+    }
+}
+
+/// The text of a string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_string_get(string: Option<&memcore_string>) -> memcore_str {
     memcore_string::lend(string)

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::model::{Error, Id, Ids, Result, quoted};
+use crate::model::{Error, Id, Result, quoted};
 
 pub(super) struct Arguments {
     pub(super) call: String,
@@ -33,11 +33,11 @@ impl Arguments {
     }
 
     /// One id or a list of them.
-    pub(super) fn ids(&mut self) -> Result<Ids> {
+    pub(super) fn ids(&mut self) -> Result<Vec<Id>> {
         if self.members.get("ids").is_some_and(Value::is_array) {
-            self.take::<Vec<Id>>("ids").map(Ids::from)
+            self.take("ids")
         } else {
-            self.take::<Id>("ids").map(Ids::from)
+            Ok(vec![self.take("ids")?])
         }
     }
 

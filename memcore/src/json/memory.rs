@@ -58,8 +58,18 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
         return read_calls!(past, arguments, Err(arguments.unknown("a read with `as_of`")));
     }
     match arguments.call.as_str() {
+        "identity" => answer(arguments.none().map(|()| memory.identity())),
         "scopes" => answer(arguments.none().map(|()| memory.scopes())),
-        "render" => answer(memory.recall(query(arguments)?).map(|hits| memory.render(&hits))),
+        "home" => answer(arguments.none().map(|()| memory.home())),
+        "render" => {
+            let hits = memory.recall(query(arguments)?)?;
+            Ok(json!({"text": memory.render(&hits), "hits": hits}))
+        }
+        "render_record" => {
+            let (id, page) = (arguments.take::<Id>("id")?, arguments.last_optional("page")?.unwrap_or(1));
+            let record = memory.get(id)?;
+            Ok(json!({"text": memory.render_record(&record, page)?, "record": record}))
+        }
         "freshness" => answer(memory.freshness(arguments.last::<Id>("id")?)),
         "needing_attention" => {
             let records = arguments.none().and_then(|()| memory.needing_attention())?;
@@ -85,16 +95,13 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
         "grant" => answer(memory.grant(arguments.rest::<Terms>()?)),
         "revoke" => answer(memory.revoke(arguments.last("id")?)),
         "grants" => answer(arguments.none().and_then(|()| memory.grants())),
-        "visit" => {
-            let (grant, request) = (arguments.take("id")?, Arguments::of(&arguments.last("request")?)?);
-            visit(&memory.visit(grant)?, request)
-        }
         _ => common_calls!(memory, arguments, Err(arguments.unknown("a memory"))),
     }
 }
 
-fn visit(visit: &Visit, arguments: Arguments) -> Result<Value> {
+pub(super) fn visit(visit: &Visit, arguments: Arguments) -> Result<Value> {
     match arguments.call.as_str() {
+        "grant" => answer(arguments.none().map(|()| visit.grant())),
         "get" => answer(visit.get(arguments.last::<Id>("id")?)),
         "read" => answer(visit.read(&arguments.last::<String>("path")?)),
         "list" => answer(visit.list(arguments.rest::<Filter>()?)),
@@ -121,7 +128,10 @@ pub(super) fn feed(feed: &mut Feed, mut arguments: Arguments) -> Result<Value> {
             let budget = budget(&mut arguments, Budget::SURFACE)?;
             answer(feed.surface(arguments.rest::<Cue>()?.budget(budget)))
         }
-        "mark_shown" => answer(feed.mark_shown(arguments.last::<Vec<Id>>("ids")?)),
+        "mark_shown" => {
+            let ids = arguments.ids()?;
+            answer(arguments.none().and_then(|()| feed.mark_shown(ids)))
+        }
         "explain" => {
             let id = arguments.take::<Id>("id")?;
             answer(feed.explain(arguments.rest::<Cue>()?, id))

@@ -49,6 +49,7 @@ macro_rules! json_calls {
 json_calls! {
     crate::api::Memory => memory::memory,
     crate::api::Transaction => memory::transaction,
+    crate::api::Visit => memory::visit,
     crate::api::Feed => memory::feed,
     crate::api::Admin => admin::admin,
 }

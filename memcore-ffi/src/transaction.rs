@@ -1,0 +1,59 @@
+//! Transactions.
+
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+use memcore::{Error, Transaction};
+
+use crate::boundary::{self, given, invalid, lock, make};
+use crate::memory::memcore_memory;
+use crate::status::{memcore_error, memcore_status};
+use crate::text::{memcore_str, memcore_string};
+
+/// Reads one snapshot, sees its own writes, and holds no lock.
+pub struct memcore_transaction(Mutex<Option<Transaction>>);
+
+fn ended() -> Error {
+    invalid("the transaction has ended; begin another".to_owned())
+}
+
+/// Begins a transaction.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_transaction_begin(
+    memory: Option<&memcore_memory>,
+    out: Option<&mut MaybeUninit<Box<memcore_transaction>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || Ok(memcore_transaction(Mutex::new(Some(given(memory, "memory")?.0.transaction()?)))))
+}
+
+/// As `memcore_memory_call`, within a transaction.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_transaction_call(
+    transaction: Option<&memcore_transaction>,
+    request: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || request.send_to(lock(&given(transaction, "transaction")?.0).as_mut().ok_or_else(ended)?))
+}
+
+/// Stores all of its writes or none, and gives their records as a JSON array. Fails with
+/// `MEMCORE_CONFLICT` if something that it read has changed. Either way it has ended, and must be freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_transaction_commit(
+    transaction: Option<&memcore_transaction>,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || {
+        let transaction = lock(&given(transaction, "transaction")?.0).take().ok_or_else(ended)?;
+        Ok(memcore_string::new(serde_json::json!(transaction.commit()?)))
+    })
+}
+
+/// Frees a transaction. If it was not committed, its writes are discarded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_transaction_free(transaction: Option<Box<memcore_transaction>>) {
+    boundary::free(transaction);
+}

@@ -1,0 +1,41 @@
+//! Reading a granted scope.
+
+use std::mem::MaybeUninit;
+
+use memcore::Visit;
+
+use crate::boundary::{self, given, make};
+use crate::memory::memcore_memory;
+use crate::status::{memcore_error, memcore_status};
+use crate::text::{memcore_str, memcore_string};
+
+/// Another agent's scope, to read for as long as its grant is in force.
+pub struct memcore_visit(Visit);
+
+/// Opens the scope of the grant with the id `grant`. The visit is logged in that scope.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_visit_begin(
+    memory: Option<&memcore_memory>,
+    grant: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_visit>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || given(memory, "memory")?.0.visit(grant.required("grant")?.parse()?).map(memcore_visit))
+}
+
+/// As `memcore_memory_call`, on a visit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_visit_call(
+    visit: Option<&memcore_visit>,
+    request: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_string>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || request.send_to(&mut given(visit, "visit")?.0.clone()))
+}
+
+/// Frees a visit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_visit_free(visit: Option<Box<memcore_visit>>) {
+    boundary::free(visit);
+}
