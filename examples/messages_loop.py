@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 import anthropic
-from anthropic.types import MessageParam, ToolParam
+from anthropic.types import MessageParam
 
 import memcore
 from memcore.integrations import Conversation
@@ -15,7 +15,7 @@ from memcore.integrations import Conversation
 folder, prompt = sys.argv[1:]
 with memcore.Store(folder) as store, anthropic.Anthropic() as client:
     conversation = Conversation(store.memory(workspace="shop", agent="assistant"))
-    tools = [ToolParam(**tool) for tool in conversation.tools]
+    tools: list[Any] = conversation.tools
     messages: list[MessageParam] = []
     content: list[Any] = [{"type": "text", "text": prompt}]
     while content:

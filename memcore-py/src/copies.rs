@@ -1,11 +1,8 @@
 //! `Admin`'s backups and dumps, to and from paths or Python's binary files.
 
-use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use memcore::{Error, ErrorKind};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -26,7 +23,7 @@ impl Admin {
     fn dump(&self, file: &Object<'_>) -> PyResult<()> {
         let Some(mut open) = PythonFile::with_method(file, "write")? else {
             let path: PathBuf = arg("file", file)?;
-            return self.handle.run(file.py(), |admin| dump_to(admin, &path));
+            return self.handle.run(file.py(), |admin| admin.dump_file(path));
         };
         let outcome = self.handle.run(file.py(), |admin| admin.dump(&mut open));
         open.raised.map_or(outcome, Err)
@@ -36,31 +33,11 @@ impl Admin {
     fn restore<'py>(&self, file: &Object<'py>) -> PyResult<Object<'py>> {
         let Some(mut open) = PythonFile::with_method(file, "read")? else {
             let path: PathBuf = arg("file", file)?;
-            return self.handle.call(file.py(), |admin| {
-                admin.restore(BufReader::new(File::open(&path).map_err(|cause| failed(&path, &cause))?))
-            });
+            return self.handle.call(file.py(), |admin| admin.restore_file(path));
         };
         let outcome = self.handle.call(file.py(), |admin| admin.restore(BufReader::new(&mut open)));
         open.raised.map_or(outcome, Err)
     }
-}
-
-fn dump_to(admin: &memcore::Admin, path: &Path) -> memcore::Result<()> {
-    // It holds every private scope, so it is as private as the store.
-    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-    let file = file.map_err(|cause| failed(path, &cause))?;
-    let outcome = admin.dump(&file).and_then(|()| file.sync_all().map_err(|cause| failed(path, &cause)));
-    outcome.inspect_err(|_| _ = fs::remove_file(path))
-}
-
-fn failed(path: &Path, cause: &io::Error) -> Error {
-    let kind = match cause.kind() {
-        io::ErrorKind::NotFound => ErrorKind::NotFound,
-        io::ErrorKind::AlreadyExists => ErrorKind::Exists,
-        io::ErrorKind::InvalidInput => ErrorKind::InvalidInput,
-        _ => ErrorKind::Storage,
-    };
-    Error::new(kind, format!("the dump {path:?} cannot be used: {cause}; name another file"))
 }
 
 /// A file object. What it raises is kept for the caller, and it is not called again.

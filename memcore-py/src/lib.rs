@@ -23,6 +23,7 @@ mod results;
 mod scopes;
 mod sharing;
 mod store;
+mod text;
 mod time;
 mod tool;
 mod transaction;
@@ -37,13 +38,16 @@ type Object<'py> = Bound<'py, PyAny>;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEBUG_BUILD", cfg!(debug_assertions))?;
+    module.add("MOST_HITS", memcore::limits::HITS)?;
     module.add_class::<store::Store>()?;
     module.add_class::<memory::Memory>()?;
     module.add_class::<transaction::Transaction>()?;
     module.add_class::<feed::Feed>()?;
     module.add_class::<sharing::Visit>()?;
     module.add_class::<admin::Admin>()?;
-    module.add_function(wrap_pyfunction!(sharing::diff, module)?)?;
+    module.add_function(wrap_pyfunction!(text::diff, module)?)?;
+    module.add_function(wrap_pyfunction!(text::printable, module)?)?;
+    module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;
     module.add_class::<tool::Tool>()
 }

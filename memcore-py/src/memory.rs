@@ -41,14 +41,16 @@ impl Memory {
     ) -> PyResult<Object<'py>> {
         self.handle.call(py, work)
     }
-
-    fn identity_keywords<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        Ok(AsJson(&self.identity).to_python(py)?.cast_into()?)
-    }
 }
 
 #[pymethods]
 impl Memory {
+    /// Who it acts as, in the keywords of `Store.memory`.
+    #[getter]
+    fn identity<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        Ok(AsJson(&self.identity).to_python(py)?.cast_into()?)
+    }
+
     /// The scopes that it sees, each before those it is narrower than.
     #[getter]
     fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
@@ -116,6 +118,13 @@ impl Memory {
         self.handle.run(hits.py(), |memory| Ok(memory.render(&given)))
     }
 
+    /// A whole record as text for a model, fenced as by `render`. A long one comes in pages, counted from 1.
+    #[pyo3(signature = (id, page=None))]
+    fn render_record(&self, id: &Object<'_>, page: Option<&Object<'_>>) -> PyResult<String> {
+        let (named, page): (Id, usize) = (arg("id", id)?, optional("page", page)?.unwrap_or(1));
+        self.handle.run(id.py(), |memory| memory.render_record(&memory.get(named)?, page))
+    }
+
     /// Whether a record still holds. Cited files are read now, and no command is run.
     fn freshness<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
@@ -175,12 +184,12 @@ impl Memory {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
         let maker = self.maker.bind(py);
-        recipe(maker.get_type().getattr("memory")?, maker.clone(), &self.identity_keywords(py)?)
+        recipe(maker.get_type().getattr("memory")?, maker.clone(), &self.identity(py)?)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let mut names = Vec::new();
-        for (keyword, value) in self.identity_keywords(py)? {
+        for (keyword, value) in self.identity(py)? {
             if value.is_truthy()? {
                 names.push(format!("{keyword}={}", value.repr()?));
             }

@@ -1,14 +1,14 @@
 //! Scopes, both ways. `memcore.Scope(...)` has the core check its names.
 
-use memcore::{Identity, Scope, ScopeInfo};
+use memcore::{Scope, ScopeInfo, ScopeKind};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pyo3::{PyTypeInfo, intern};
 
 use crate::Object;
-use crate::arguments::{FromPython, arg};
-use crate::errors::{exception, invalid, wrong_type};
-use crate::keywords::{self, Keywords};
+use crate::arguments::{FromPython, arg, optional};
+use crate::errors::{invalid, wrong_type};
+use crate::keywords::Keywords;
 use crate::results::{Class, ToPython};
 
 fn names(scope: &Scope) -> [(&'static str, Option<&str>); 6] {
@@ -22,17 +22,13 @@ fn names(scope: &Scope) -> [(&'static str, Option<&str>); 6] {
     ]
 }
 
-fn checked(kind: &Object<'_>, given: &Keywords<'_>) -> PyResult<Scope> {
-    let py = kind.py();
-    let identity = keywords::identity(Identity::new(), Some(given))?;
-    let scope = identity.scope(arg("kind", kind)?).map_err(|error| exception(py, &error))?;
-    // An identity has names to spare, but here one means that another scope was meant.
-    for (key, name) in names(&scope) {
-        if name.is_none() && given.get_item(key)?.is_some_and(|given| !given.is_none()) {
-            return Err(invalid(py, format!("the {} scope has no {key}; leave it out", scope.kind())));
-        }
+fn named(kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<Scope> {
+    let mut json = serde_json::json!({ "kind": arg::<ScopeKind>("kind", kind)? });
+    for (key, name) in names {
+        let key: String = key.extract()?;
+        json[&key] = optional::<String>(&key, Some(&name))?.into();
     }
-    Ok(scope)
+    serde_json::from_value(json).map_err(|cause| invalid(kind.py(), cause.to_string()))
 }
 
 fn fill(instance: &Object<'_>, scope: &Scope) -> PyResult<()> {
@@ -44,7 +40,13 @@ fn fill(instance: &Object<'_>, scope: &Scope) -> PyResult<()> {
 /// The body of `Scope.__init__`.
 #[pyfunction]
 pub(crate) fn init_scope(instance: &Object<'_>, kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<()> {
-    fill(instance, &checked(kind, names)?)
+    fill(instance, &named(kind, names)?)
+}
+
+/// The body of `Scope.is_narrower_than`.
+#[pyfunction]
+pub(crate) fn is_narrower(scope: &Object<'_>, other: &Object<'_>) -> PyResult<bool> {
+    Ok(arg::<Scope>("scope", scope)?.is_narrower_than(&arg("other", other)?))
 }
 
 /// It passes over `__init__`, since the core's own scopes need no check.
@@ -64,6 +66,6 @@ impl FromPython for Scope {
             return Err(wrong_type(name, r#"a Scope, such as Scope("workspace", workspace="shop")"#, value));
         }
         let given: Bound<'_, PyDict> = py.import("dataclasses")?.call_method1("asdict", (value,))?.cast_into()?;
-        checked(&given.call_method1("pop", ("kind",))?, &given)
+        named(&given.call_method1("pop", ("kind",))?, &given)
     }
 }

@@ -147,10 +147,3 @@ impl Visit {
         self.0.call(query.py(), |visit| visit.recall(sought))
     }
 }
-
-/// The change from one text to another, as a unified diff with no file header.
-#[pyfunction]
-pub(crate) fn diff(old: &Object<'_>, new: &Object<'_>) -> PyResult<String> {
-    let (from, to): (String, String) = (arg("old", old)?, arg("new", new)?);
-    Ok(old.py().detach(|| memcore::diff(&from, &to)))
-}

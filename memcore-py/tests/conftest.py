@@ -52,6 +52,9 @@ def model(scratch_environment, tmp_path, monkeypatch):
         settings = {
             "PATH": os.defpath,
             "TMPDIR": str(tmp_path),
+            # A request for any other host ends at the scripted server too, which refuses it.
+            **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], model.url),
+            "NO_PROXY": "127.0.0.1",
             "ANTHROPIC_API_KEY": "dummy",
             "ANTHROPIC_BASE_URL": model.url,
             "OPENAI_API_KEY": "dummy",

@@ -214,3 +214,18 @@ def test_a_tool_result_tells_the_host_what_happened(memory):
     created, refused = memory.tool().run(command), memory.tool().run(command)
     assert (created.is_error, created.error_kind, created.records) == (False, None, (memory.read("a.md"),))
     assert (refused.is_error, refused.error_kind, refused.records) == (True, "Exists", ())
+
+
+def test_a_handle_says_who_it_is_and_how_its_scopes_nest(store, memory):
+    assert store.memory(**memory.identity).scopes == memory.scopes
+    assert memory.identity["agent"] == "reviewer"
+    assert memory.home.is_narrower_than(memory.scope("workspace"))
+    assert not memory.scope("workspace").is_narrower_than(memory.home)
+
+
+def test_hidden_characters_are_written_out_for_people_and_models(memory):
+    record = memory.remember("pay\u202e me")
+    assert memcore.printable(record.text) == r"pay\u{202e} me"
+    assert r"> pay\u{202e} me" in memory.render_record(record)
+    with pytest.raises(memcore.InvalidInputError, match="no page 2"):
+        memory.render_record(record, 2)

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -96,10 +97,12 @@ def test_a_query_is_recall_with_filters_and_pages(items, memory):
     items.put(("ab",), "k", {"text": "restart"})
     items.put(("a",), "hidden", {"text": "restart"}, index=False)
     found = items.search(("a",), query="restarts", limit=100)
-    assert [item.key for item in found] == [f"k{n}" for n in range(30)]
-    assert {item.score for item in found} < {hit.score for hit in memory.recall("restarts", 100)}
+    hits = [(json.loads(hit.record.metadata["name"]), hit.score) for hit in memory.recall("restarts", 100)]
+    expected = [(key, score) for (label, key), score in hits if label == "a" and key != "hidden"]
+    assert len(expected) == 30
+    assert [(item.key, item.score) for item in found] == expected
     page = items.search(("a",), query="restarts", filter={"n": {"$gte": 25}}, offset=1, limit=2)
-    assert [item.key for item in page] == ["k26", "k27"]
+    assert [item.key for item in page] == [item.key for item in found if item.value["n"] >= 25][1:3]
 
 
 def test_an_update_is_a_version_and_comes_first(items, memory):
@@ -143,3 +146,16 @@ def test_a_bad_batch_writes_nothing_and_a_spoilt_item_breaks_nothing(items, memo
     assert "passed over" in caplog.text
     with pytest.raises(memcore.InvalidInputError, match="no operator"):
         items.search((), filter={"n": {"$in": [1]}})
+
+
+def test_under_review_a_put_is_a_proposal_and_a_read_is_not(store, memory, monkeypatch):
+    monkeypatch.setattr("memcore.integrations.langgraph._REFRESH_AFTER", 0)
+    items = MemcoreStore(memory, scope="workspace")
+    items.put(("n",), "k", {"n": 1}, ttl=60)
+    store.admin().policy(memory.scope("workspace"), "review")
+    assert items.get(("n",), "k").value == {"n": 1}
+    assert memory.proposals() == []
+    items.put(("n",), "k", {"n": 2})
+    assert items.get(("n",), "k").value == {"n": 1}
+    store.admin().approve(*memory.proposals())
+    assert items.get(("n",), "k").value == {"n": 2}

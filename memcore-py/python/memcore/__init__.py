@@ -36,7 +36,7 @@ from ._errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, diff
+from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, diff, printable
 from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
 from ._values import (
@@ -111,6 +111,7 @@ __all__ = [
     "Verification",
     "Visit",
     "diff",
+    "printable",
 ]
 
 if _native.DEBUG_BUILD:

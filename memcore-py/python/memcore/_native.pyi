@@ -24,6 +24,7 @@ from ._values import Clash, Evidence, ExportReport, ImportReport, Record, Scope,
 
 __all__ = [
     "DEBUG_BUILD",
+    "MOST_HITS",
     "VERSION",
     "Admin",
     "Feed",
@@ -34,10 +35,13 @@ __all__ = [
     "Visit",
     "diff",
     "init_scope",
+    "is_narrower",
+    "printable",
 ]
 
 VERSION: str
 DEBUG_BUILD: bool
+MOST_HITS: int
 
 _Folder: TypeAlias = str | PathLike[str]
 _Id: TypeAlias = str | Record | Proposal | Clash
@@ -114,6 +118,12 @@ class _Writable(Protocol):
 
 def diff(old: str, new: str) -> str:
     """The change from one text to another, as a unified diff with no file header."""
+
+def printable(text: str) -> str:
+    """The text made safe to print: hidden characters, and controls other than tab and line feed, are written out."""
+
+def is_narrower(scope: _Scope, other: _Scope) -> bool:
+    """The body of `Scope.is_narrower_than`."""
 
 def init_scope(instance: Scope, kind: ScopeKind, names: dict[str, str | None]) -> None:
     """The body of `Scope.__init__`."""
@@ -302,6 +312,10 @@ class Memory(_Verbs, _Deciding):
     """
 
     @property
+    def identity(self) -> dict[str, Any]:
+        """Who it acts as, in the keywords of `Store.memory`. It is a copy."""
+
+    @property
     def scopes(self) -> tuple[Scope, ...]:
         """The scopes that it sees, each before those it is narrower than."""
 
@@ -340,6 +354,13 @@ class Memory(_Verbs, _Deciding):
 
         Raises:
             InvalidInputError: One is a copy or was unpickled. It takes the objects that `recall` returned.
+        """
+
+    def render_record(self, id: _Id, page: int | None = None) -> str:
+        """A whole record as text for a model, fenced as by `render`. A long one comes in pages, counted from 1.
+
+        Raises:
+            InvalidInputError: There is no such page. Each page says how many there are.
         """
 
     def freshness(self, id: _Id) -> Freshness:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
-from ._native import init_scope
+from ._native import init_scope, is_narrower
 
 ScopeKind: TypeAlias = Literal["session", "agent", "agent-global", "dir", "branch", "workspace", "user"]
 Status: TypeAlias = Literal["live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"]
@@ -46,6 +46,10 @@ class Scope:
     ) -> None:
         names = {"user": user, "workspace": workspace, "branch": branch, "dir": dir, "agent": agent, "session": session}
         init_scope(self, kind, names)
+
+    def is_narrower_than(self, other: "Scope") -> bool:
+        """Whether this is not `other`, and everyone who sees it sees `other`."""
+        return is_narrower(self, other)
 
     def __repr__(self) -> str:
         return _repr_without_none(self)

@@ -33,15 +33,16 @@ __all__ = ["Admin", "Feed", "Memory", "Store", "Tool", "Transaction", "Visit"]
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _S = TypeVar("_S")
+_S_co = TypeVar("_S_co", covariant=True)
 _T = TypeVar("_T")
 
 
-class _Twin(Generic[_S]):
-    def __init__(self, sync: _S) -> None:
-        self._sync: _S | None = sync
+class _Twin(Generic[_S_co]):
+    def __init__(self, sync: _S_co) -> None:
+        self._sync: _S_co | None = sync
 
     @property
-    def sync(self) -> _S:
+    def sync(self) -> _S_co:
         """The blocking handle behind this one."""
         if self._sync is None:
             raise InvalidInputError(f"this {type(self).__name__} is not open yet; use `async with` or `await` on it")
@@ -201,6 +202,7 @@ class Memory(_Twin[_native.Memory]):
     list = _threaded(_native.Memory.list)
     history = _threaded(_native.Memory.history)
     recall = _threaded(_native.Memory.recall)
+    render_record = _threaded(_native.Memory.render_record)
     freshness = _threaded(_native.Memory.freshness)
     needing_attention = _threaded(_native.Memory.needing_attention)
     advise = _threaded(_native.Memory.advise)
@@ -217,6 +219,11 @@ class Memory(_Twin[_native.Memory]):
     render = _immediate(_native.Memory.render)
     feed = _making(Feed, _native.Memory.feed)
     tool = _making(Tool, _native.Memory.tool)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Who it acts as, in the keywords of `Store.memory`."""
+        return self.sync.identity
 
     @property
     def scopes(self) -> tuple[Scope, ...]:

@@ -63,7 +63,12 @@ def definitions(memory: Memory) -> list[ToolDefinition]:
             {"query": _string("Words that the note is likely to contain.")},
             limit={"type": "integer", "description": f"The most notes to return, up to {_MOST_HITS}. Default {_HITS}."},
         ),
-        _tool("read", "Read one note from memory, when you have seen only its summary or an excerpt.", id),
+        _tool(
+            "read",
+            "Read one note from memory, when you have seen only its summary or an excerpt.",
+            id,
+            page={"type": "integer", "description": "Which page of a long note. Default 1."},
+        ),
         _tool(
             "supersede",
             "Replace a note in memory that is wrong or out of date. Give the whole new text. Agents that were shown "
@@ -135,8 +140,9 @@ def _recall(memory: Memory, query: str, limit: int = _HITS) -> ToolResult:
     return _answer(memory.render(hits) or "No note matches. Try other words.", *(hit.record for hit in hits))
 
 
-def _read(memory: Memory, id: str) -> ToolResult:
-    raise NotImplementedError
+def _read(memory: Memory, id: str, page: int = 1) -> ToolResult:
+    record = memory.get(id)
+    return _answer(memory.render_record(record, page), record)
 
 
 HANDLERS: Mapping[str, Callable[..., ToolResult]] = {

@@ -16,7 +16,7 @@ except ImportError as cause:
 
 from collections.abc import Iterable
 
-from .. import Feed, Memory, Tool
+from .. import Feed, Memory, Tool, aio
 from ._conversation import checked_memory, note_shown
 
 __all__ = ["AsyncMemoryTool", "MemoryTool"]
@@ -24,7 +24,9 @@ __all__ = ["AsyncMemoryTool", "MemoryTool"]
 _COMMANDS = ("view", "create", "str_replace", "insert", "delete", "rename")
 
 
-def _checked(feed: Feed | None) -> Feed | None:
+def _checked(feed: Feed | aio.Feed | None) -> Feed | None:
+    if isinstance(feed, aio.Feed):
+        return feed.sync
     if not (feed is None or isinstance(feed, Feed)):
         raise TypeError(f"feed must be a Feed, as from memory.feed(), not {type(feed).__name__}")
     return feed
@@ -87,7 +89,11 @@ class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
     """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop never waits."""
 
     def __init__(
-        self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
+        self,
+        memory: Memory | aio.Memory,
+        *,
+        feed: Feed | aio.Feed | None = None,
+        cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
         self._tool = checked_memory(memory).tool()

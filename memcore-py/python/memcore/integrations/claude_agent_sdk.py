@@ -5,7 +5,7 @@ try:
     from claude_agent_sdk.types import HookEvent
 except ImportError as cause:
     raise ImportError(
-        "memcore.integrations.claude_agent_sdk needs the Claude Agent SDK; install memcore-py's `claude-agent-sdk` extra"
+        "memcore.integrations.claude_agent_sdk needs that SDK; install memcore-py's `claude-agent-sdk` extra"
     ) from cause
 
 from collections.abc import Callable, Mapping
@@ -54,7 +54,19 @@ _WORDLESS = {
     "ToolSearch",
 }
 # To pause one of these would use up the warning before the action that it is about.
-_HARMLESS = {"Read", "Grep", "Glob", "LSP", "WebSearch", "Agent", "Task", "SendMessage", "AskUserQuestion", "ExitPlanMode", "Skill"}  # fmt: skip
+_HARMLESS = {
+    "Read",
+    "Grep",
+    "Glob",
+    "LSP",
+    "WebSearch",
+    "Agent",
+    "Task",
+    "SendMessage",
+    "AskUserQuestion",
+    "ExitPlanMode",
+    "Skill",
+}
 _PAUSED = "This call was paused so that you read the note below first. If it is still right, make it again.\n"
 
 

@@ -29,6 +29,7 @@ from datetime import datetime, timedelta, timezone
 from itertools import takewhile
 
 from .. import ConflictError, DeniedError, InvalidInputError, Memory, NotFoundError, Record, ScopeKind, Transaction, aio
+from .._native import MOST_HITS
 from .._threads import in_thread
 from ._conversation import checked_memory, log
 from ._items import Namespace, folder_of, passes, path_of, text_of, value_of
@@ -36,7 +37,6 @@ from ._items import Namespace, folder_of, passes, path_of, text_of, value_of
 __all__ = ["MemcoreStore"]
 
 _INDEXED, _UNINDEXED = "item", "unindexed-item"
-_MOST_HITS = 10_000
 _RETRIES = 200
 # A refresh is a write, so a read makes one only after this share of the item's time to live has passed.
 _REFRESH_AFTER = 0.01
@@ -144,13 +144,13 @@ class MemcoreStore(BaseStore):
         if not op.query:
             return sorted(wanted(self._under(tx, prefix)), key=lambda each: each.item.updated_at, reverse=True)
         needed = op.offset + op.limit
-        limit = min(max(needed, 1), _MOST_HITS)
+        limit = min(max(needed, 1), MOST_HITS)
         while True:
             hits = tx.recall(op.query, limit, scope=self._scope.kind, prefix=folder_of(prefix), kind=_INDEXED)
             found = wanted(self._decoded(hit.record, hit.score) for hit in hits)
-            if len(found) >= needed or len(hits) < limit or limit == _MOST_HITS:
+            if len(found) >= needed or len(hits) < limit or limit == MOST_HITS:
                 return found
-            limit = min(limit * 8, _MOST_HITS)
+            limit = min(limit * 8, MOST_HITS)
 
     def _namespaces(self, tx: Transaction, op: ListNamespacesOp) -> list[Namespace]:
         conditions = op.match_conditions or ()
@@ -165,8 +165,11 @@ class MemcoreStore(BaseStore):
             life = timedelta(minutes=record.metadata["ttl"])
             if record.expires - datetime.now(timezone.utc) < life * (1 - _REFRESH_AFTER):
                 # A later write has set its own expiry, or this identity may only read.
-                with suppress(ConflictError, DeniedError):
-                    self._memory.supersede(record, record.text, scope=self._scope.kind, expires=life, at=record.at)
+                with suppress(ConflictError, DeniedError), self._memory.transaction() as tx:
+                    renewed = tx.supersede(record, record.text, scope=self._scope.kind, expires=life, at=record.at)
+                    # Nor should a read give reviewers work.
+                    if renewed.status == "proposed":
+                        tx.rollback()
 
     def _write(self, puts: Iterable[PutOp]) -> None:
         puts = list(puts)
