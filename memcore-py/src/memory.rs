@@ -69,6 +69,13 @@ impl Memory {
         self.call(kind.py(), |_| self.identity.scope(named))
     }
 
+    /// A handle for the same identity whose every write is untrusted, as after reading a web page.
+    fn as_untrusted<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let identity = self.identity(py)?;
+        identity.set_item("untrusted", true)?;
+        self.maker.bind(py).call_method("memory", (), Some(&identity))
+    }
+
     /// The record with this id, whatever its status. For a fact id, the fact's latest version.
     #[pyo3(signature = (id, *, as_of=None))]
     fn get<'py>(&self, py: Python<'py>, id: &Object<'_>, as_of: Option<&Object<'_>>) -> PyResult<Object<'py>> {

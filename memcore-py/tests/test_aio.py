@@ -11,7 +11,7 @@ import memcore
 from memcore import aio
 
 # These touch no file. A transaction begins when it is awaited.
-IMMEDIATE = {"memory", "admin", "scope", "render", "feed", "tool", "state", "transaction"}
+IMMEDIATE = {"memory", "admin", "as_untrusted", "scope", "render", "feed", "tool", "state", "transaction"}
 
 
 def public(cls):

@@ -94,3 +94,10 @@ def test_the_agent_goes_on_without_its_store(model, options, store, memory, capl
     converse(options, "Start")
     assert Path("made").exists()
     assert "the store is closed" in caplog.text
+
+
+def test_writes_are_untrusted_once_a_subagent_has_asked_for_the_web(model, options, memory):
+    before, after = (("mcp__memcore__remember", {"text": text}) for text in ("Before.", "After."))
+    model.scripts = {"Parent task": [before, DELEGATE, after], "Child task": [("WebSearch", {"query": "brokers"})]}
+    converse(with_memory(options, memory), "Parent task")
+    assert {record.text: record.untrusted for record in memory.list()} == {"Before.": False, "After.": True}

@@ -82,3 +82,15 @@ def test_bad_input_is_explained_to_the_model(memory, name, input, cause):
     assert result.is_error
     assert cause in result.text
     assert memory.list() == []
+
+
+def test_distrust_covers_every_tool_and_survives_a_resume(memory, colleague):
+    shared = colleague.remember("A rule.", scope="workspace")
+    conversation = Conversation(memory)
+    conversation.distrust()
+    for n, each in enumerate([conversation, Conversation(memory, conversation.state())]):
+        assert each.run("remember", {"text": f"Note {n}."}).records[0].untrusted
+        assert each.run("memory", {"command": "create", "path": f"/memories/{n}", "file_text": ""}).records[0].untrusted
+        assert each.run("forget", {"id": shared.id}).text.startswith("Proposed")
+    assert colleague.list() == [shared]
+    assert not memory.remember("The host's own handle.").untrusted

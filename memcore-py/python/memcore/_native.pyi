@@ -326,6 +326,9 @@ class Memory(_Verbs, _Deciding):
     def scope(self, kind: ScopeKind) -> Scope:
         """Its scope of this kind, as `Admin` takes one."""
 
+    def as_untrusted(self) -> Memory:
+        """A handle for the same identity whose every write is untrusted, as after reading a web page."""
+
     def get(self, id: _Id, *, as_of: _Time | None = None) -> Record:
         """The record with this id, whatever its status. For a fact id, the fact's latest version.
 

@@ -235,6 +235,10 @@ class Memory(_Twin[_native.Memory]):
         """Where a write that names no scope goes, if anywhere."""
         return self.sync.home
 
+    def as_untrusted(self) -> Memory:
+        """A handle for the same identity whose every write is untrusted, as after reading a web page."""
+        return Memory(self.sync.as_untrusted())
+
     def transaction(self) -> Transaction:
         """A transaction, to begin with `async with` or `await`."""
         return Transaction(self.sync)

@@ -13,6 +13,7 @@ from . import _tools
 log = getLogger("memcore")
 
 _CUE_CHARS = 64_000
+_DISTRUSTED = "untrusted:"
 
 
 def checked_memory(memory: Memory | aio.Memory) -> Memory:
@@ -69,10 +70,19 @@ class Conversation:
 
     def __init__(self, memory: Memory | aio.Memory, state: str | None = None) -> None:
         self._memory = checked_memory(memory)
-        self._feed = self._memory.feed(state)
+        self._mark = ""
+        self._feed = self._memory.feed(state.removeprefix(_DISTRUSTED) if isinstance(state, str) else state)
         self._files = self._memory.tool()
         self._is_briefed = state is not None
         self._turn = Lock()
+        if state and state.startswith(_DISTRUSTED):
+            self.distrust()
+
+    def distrust(self) -> None:
+        """Marks every later write as untrusted, in `state()` too. Call it once the model has read a web page."""
+        if not self._mark:
+            self._memory = self._memory.as_untrusted()
+            self._files, self._mark = self._memory.tool(), _DISTRUSTED
 
     @property
     def tools(self) -> list[_tools.ToolDefinition]:
@@ -126,7 +136,7 @@ class Conversation:
 
     def state(self) -> str | None:
         """A short text without content, to keep beside the messages. `None` before the first turn."""
-        return self._feed.state() if self._is_briefed else None
+        return self._mark + self._feed.state() if self._is_briefed or self._mark else None
 
     def __repr__(self) -> str:
         return f"Conversation({self._memory!r})"

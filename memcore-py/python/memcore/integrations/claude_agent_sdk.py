@@ -40,6 +40,7 @@ _TICKET = "memcore_ticket"
 _MOST_TICKETS = 1000
 # Past 10,000 UTF-16 units, the client shows the model a file's name instead.
 _MOST_BYTES = 9_500
+_WEB = ("WebFetch", "WebSearch")
 _FILE_FIELDS = ("file_path", "notebook_path", "path")
 # Their text is a file's content or the agent's bookkeeping, which says little of what it is doing.
 _WORDLESS = {
@@ -115,6 +116,7 @@ class _Host:
         self._subagent = subagent
         self._contexts: dict[tuple[str, str | None], Conversation | None] = {}
         self._tickets: dict[str, Conversation] = {}
+        self._have_read_the_web: set[str] = set()
         self._lock = Lock()
 
     def tool(self, definition: ToolDefinition) -> SdkMcpTool[Any]:
@@ -142,6 +144,9 @@ class _Host:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
         with self._lock:
+            if tool in _WEB:
+                # A subagent's report carries what it read to its parent, so the mark is the whole session's.
+                self._have_read_the_web.add(event["session_id"])
             if name in ("PreCompact", "SubagentStop"):
                 # What it was shown is gone, so its next event brings a new briefing.
                 self._contexts.pop(key, None)
@@ -151,6 +156,8 @@ class _Host:
             conversation = self._contexts[key]
         if conversation is None:
             return {}
+        if event["session_id"] in self._have_read_the_web:
+            conversation.distrust()
         if tool.startswith(_PREFIX):
             ticketed = name == "PreToolUse"
             return {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}} if ticketed else {}
