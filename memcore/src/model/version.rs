@@ -153,7 +153,8 @@ mod tests {
         };
         let forgetting = Header { supersedes: vec![header.id(&scope)], content_hash: None, ..header.clone() };
 
-        let published = include_str!("../../../docs/format.md");
+        // This links to that page, so that the packaged crate has a copy.
+        let published = include_str!("../../FORMAT.md");
         for (name, value) in [
             ("scope", hex(&scope.to_bytes())),
             ("text hash", body.text_hash.to_string()),

@@ -1,0 +1,81 @@
+"""The build backend: maturin, with the `memcore` command added to each wheel.
+
+maturin builds a module or a program, never both. So this builds the program first, and puts it in the folder whose
+files maturin copies into the wheel. Plain `maturin build` skips this file, and stops because that folder is missing.
+"""
+
+import json
+import shutil
+import subprocess
+from argparse import ArgumentParser
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import maturin
+
+Settings = Mapping[str, Any] | None
+
+
+def _cargo_options(settings: Settings) -> list[str]:
+    """Those of the caller's options for maturin that apply to the command too."""
+    parser = ArgumentParser(allow_abbrev=False, add_help=False)
+    for name in ("--profile", "--target", "--target-dir"):
+        parser.add_argument(name)
+    for name in ("--offline", "--frozen"):
+        parser.add_argument(name, action="store_true")
+    known, _ = parser.parse_known_args(maturin.get_maturin_pep517_args(settings))
+    options = {**vars(known), "profile": known.profile or maturin.get_config()["profile"]}
+    flags = {"--" + name.replace("_", "-"): value for name, value in options.items() if value}
+    return [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
+
+
+def _build_command(settings: Settings) -> str:
+    cargo = ["cargo", "build", "--locked", "--package=memcore-cli", "--message-format=json-render-diagnostics"]
+    built = subprocess.run([*cargo, *_cargo_options(settings)], stdout=subprocess.PIPE, check=False)
+    if built.returncode != 0:
+        raise SystemExit("cargo could not build the memcore command; its own message is above")
+    [program] = filter(None, (json.loads(line).get("executable") for line in built.stdout.splitlines()))
+    return str(program)
+
+
+@contextmanager
+def _scripts_folder() -> Iterator[Path]:
+    """It lasts for one call, so that no build ships an earlier one's program."""
+    if not shutil.which("cargo"):
+        raise SystemExit("building memcore-py needs Rust, and cargo is not on PATH; install it from https://rustup.rs")
+    data = Path(maturin.get_config()["data"])
+    shutil.rmtree(data, ignore_errors=True)
+    (data / "scripts").mkdir(parents=True)
+    try:
+        yield data / "scripts"
+    finally:
+        shutil.rmtree(data, ignore_errors=True)
+
+
+def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
+    with _scripts_folder() as scripts:
+        shutil.copy(_build_command(config_settings), scripts)
+        return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
+
+
+def build_editable(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
+    with _scripts_folder() as scripts:
+        shutil.copy(_build_command(config_settings), scripts)
+        return maturin.build_editable(wheel_directory, config_settings, metadata_directory)
+
+
+def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
+    with _scripts_folder():
+        return maturin.build_sdist(sdist_directory, config_settings)
+
+
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Settings = None) -> str:
+    with _scripts_folder():
+        return maturin.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
+
+
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
