@@ -49,5 +49,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(text::printable, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;
+    module.add_function(wrap_pyfunction!(wait::call_checking, module)?)?;
     module.add_class::<tool::Tool>()
 }

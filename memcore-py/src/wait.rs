@@ -1,4 +1,4 @@
-//! Calling the core without the GIL, while still hearing Ctrl-C.
+//! Calling the core without the GIL, while still hearing Ctrl-C and `asyncio`'s cancellations.
 
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
@@ -16,6 +16,22 @@ thread_local! {
     static LAST_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
     /// What a signal handler or a progress callback raised during this thread's call.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+    static CHECK: RefCell<Option<Py<PyAny>>> = const { RefCell::new(None) };
+}
+
+/// Runs `call`. While it waits for the store, `check` is called, and ends the wait by raising.
+#[pyfunction]
+pub(crate) fn call_checking<'py>(call: &Object<'py>, check: Py<PyAny>) -> PyResult<Object<'py>> {
+    let outer = CHECK.replace(Some(check));
+    let outcome = call.call0();
+    drop(CHECK.replace(outer));
+    outcome
+}
+
+fn look(py: Python<'_>) -> PyResult<()> {
+    py.check_signals()?;
+    let check = CHECK.with_borrow(|check| check.as_ref().map(|check| check.clone_ref(py)));
+    check.map_or(Ok(()), |check| check.call0(py).map(drop))
 }
 
 /// Runs `work` with the GIL released. What it has captured is dropped there too.
@@ -27,10 +43,10 @@ pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> memcore::
     }
 }
 
-/// Runs Python's signal handlers, and tells the core whether one has raised.
+/// Runs Python's signal handlers and the caller's check, and tells the core whether one has raised.
 pub(crate) fn interrupted() -> bool {
     if RAISED.with_borrow(Option::is_none) && LAST_LOOK.get().is_none_or(|last| last.elapsed() >= BETWEEN_LOOKS) {
-        RAISED.set(Python::try_attach(|py| py.check_signals().err()).flatten());
+        RAISED.set(Python::try_attach(|py| look(py).err()).flatten());
         LAST_LOOK.set(Some(Instant::now()));
     }
     RAISED.with_borrow(Option::is_some)

@@ -2,6 +2,8 @@ import asyncio
 import inspect
 import multiprocessing
 import pickle
+import subprocess
+import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
@@ -114,6 +116,25 @@ def test_the_loop_goes_on_while_writes_wait_and_a_cancelled_write_is_whole(memor
     asyncio.run(wait())
     assert len(memory.list()) == 40
     assert len(memory.history(memory.read("w0"))) == 1
+
+
+def test_ctrl_c_ends_a_program_whose_write_is_waiting(store, memory, writer):
+    # Were the worker not told, the interpreter would wait an hour for it.
+    program = """
+import asyncio, signal, sys
+from memcore import aio
+async def main():
+    async with aio.Store(sys.argv[1], timeout=3600) as store:
+        asyncio.get_running_loop().call_later(0.2, signal.raise_signal, signal.SIGINT)
+        await store.memory(workspace="shop", agent="reviewer").remember("Never written.")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+asyncio.run(main())
+"""
+    writer.suspend_holding_the_lock()
+    ended = subprocess.run([sys.executable, "-c", program, store.location], capture_output=True, text=True)
+    assert ended.stderr.endswith("KeyboardInterrupt\n")
+    writer.resume()
+    assert memory.list() == []
 
 
 def test_opening_and_closing_are_off_the_loop_and_a_cancelled_opening_is_closed(tmp_path, monkeypatch):

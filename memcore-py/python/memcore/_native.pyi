@@ -2,7 +2,7 @@ import builtins
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, overload, type_check_only
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, final, overload, type_check_only
 
 from typing_extensions import Self, Unpack
 
@@ -33,6 +33,7 @@ __all__ = [
     "Tool",
     "Transaction",
     "Visit",
+    "call_checking",
     "diff",
     "init_scope",
     "is_narrower",
@@ -43,6 +44,7 @@ VERSION: str
 DEBUG_BUILD: bool
 MOST_HITS: int
 
+_R = TypeVar("_R")
 _Folder: TypeAlias = str | PathLike[str]
 _Id: TypeAlias = str | Record | Proposal | Clash
 _Scope: TypeAlias = Scope | ScopeInfo
@@ -121,6 +123,9 @@ def diff(old: str, new: str) -> str:
 
 def printable(text: str) -> str:
     """The text made safe to print: hidden characters, and controls other than tab and line feed, are written out."""
+
+def call_checking(call: Callable[[], _R], check: Callable[[], object]) -> _R:
+    """Runs `call`. While it waits for the store, `check` is called, and ends the wait by raising."""
 
 def is_narrower(scope: _Scope, other: _Scope) -> bool:
     """The body of `Scope.is_narrower_than`."""

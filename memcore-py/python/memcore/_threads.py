@@ -3,10 +3,13 @@
 import asyncio
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from threading import Event
 from typing import ParamSpec, TypeVar
+
+from ._native import call_checking
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,5 +30,14 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_thread(call: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[R]":
-    """Starts `call` in a worker. Cancelling the result stops it only if it has not begun."""
-    return asyncio.wrap_future(_pool.submit(copy_context().run, partial(call, *args, **kwargs)))
+    """Starts `call` in a worker. Cancelling the result stops it if it has not begun, or is waiting for the store."""
+    unwanted = Event()
+
+    def check() -> None:
+        if unwanted.is_set():
+            raise CancelledError
+
+    work = _pool.submit(copy_context().run, call_checking, partial(call, *args, **kwargs), check)
+    result = asyncio.wrap_future(work)
+    result.add_done_callback(lambda _: unwanted.set())
+    return result

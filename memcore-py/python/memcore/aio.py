@@ -4,8 +4,9 @@
         reviewer = store.memory(workspace="shop", agent="reviewer")
         await reviewer.remember("Brokers survive a fleet restart.")
 
-Cancelling a call ends the wait, not the work. A write that has begun is still stored whole or not at all, perhaps after
-the cancellation, so treat it as an `OutcomeUnknownError`. A transaction cancelled before its commit writes nothing.
+Cancelling a call also ends its wait for another writer. A write that has begun is still stored whole or not at all,
+perhaps after the cancellation, so treat it as an `OutcomeUnknownError`. A transaction cancelled before its commit
+writes nothing.
 """
 
 from __future__ import annotations
