@@ -5,6 +5,7 @@ files maturin copies into the wheel. Plain `maturin build` skips this file, and 
 """
 
 import json
+import os
 import shutil
 import subprocess
 from argparse import ArgumentParser
@@ -16,6 +17,8 @@ from typing import Any
 import maturin
 
 Settings = Mapping[str, Any] | None
+
+os.environ["MATURIN_NO_MISSING_BUILD_BACKEND_WARNING"] = "1"
 
 
 def _cargo_options(settings: Settings) -> list[str]:

@@ -1,8 +1,13 @@
 """Stand-ins on loopback for the APIs that agent frameworks call: Messages, streamed or not, and Responses."""
 
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+needs_3_11 = pytest.mark.skipif(sys.version_info < (3, 11), reason="the framework needs Python 3.11")
 
 
 class ScriptedAgents(ThreadingHTTPServer):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from memcore.integrations import Conversation
+from scripted_agents import needs_3_11
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-needs_3_11 = pytest.mark.skipif(sys.version_info < (3, 11), reason="the framework needs Python 3.11")
 
 
 def run_example(name, store, prompt):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import memcore
+from scripted_agents import needs_3_11
 
 ROOT = Path(__file__).parents[2]
 
@@ -39,7 +40,8 @@ import memcore.integrations.{name}
     assert f"install memcore-py's `{extra}` extra" in ended.stderr
 
 
-def test_the_manuals_code_runs(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["python.md", pytest.param("integrations.md", marks=needs_3_11)])
+def test_the_manuals_code_runs(page, model):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
     assert blocks
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
