@@ -54,7 +54,15 @@ pub(crate) fn verify(
     for (done, partition) in partitions.iter().enumerate() {
         let mut check = ScopeCheck { rows, scope: None, report: &mut report };
         let outcome = check.scope(*partition);
-        check.note(None, outcome)?;
+        if let Err(failure) = check.note(None, outcome) {
+            if report.is_ok() {
+                return Err(failure);
+            }
+            // Some damage ends the snapshot, and what was found still counts.
+            let message = format!("the check stopped here ({})", failure.cause());
+            report.problems.push(Problem { scope: None, record: None, message });
+            break;
+        }
         report.scopes += 1;
         progress(done + 1, partitions.len());
     }

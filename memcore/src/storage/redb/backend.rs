@@ -1,15 +1,20 @@
-//! redb's file back end, with a deadline on every lock.
+//! redb's file back end, with a deadline on every lock and a check on every page.
 
 use std::fs::OpenOptions;
 use std::ops::Bound;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
-use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
+use super::disk::{self, DataFile};
 use super::errors::{file_error, translate};
+use super::header::Header;
+use super::lock;
 use super::lock_file::LockFile;
-use crate::model::Result;
+use super::pages::{self, Expectations};
+use crate::model::{Error, Result};
 use crate::storage::Patience;
 use crate::storage::os::Uninherited;
 use crate::storage::wait::Deadline;
@@ -18,7 +23,12 @@ type Outcome<T = ()> = std::result::Result<T, BackendError>;
 
 #[derive(Debug)]
 pub(super) struct PatientFile {
-    file: Uninherited<FileBackend>,
+    file: Uninherited<DataFile>,
+    expectations: Mutex<Expectations>,
+    /// A length that the file is known to have on the disk.
+    synced_length: AtomicU64,
+    /// How often a write that puts a commit in force has been tried.
+    pub(super) commits_tried: Arc<AtomicU64>,
     patience: Patience,
     /// Keeps `purge` away for as long as the file is open.
     _presence: Option<LockFile>,
@@ -31,8 +41,15 @@ impl PatientFile {
         patience: &Patience,
         presence: Option<LockFile>,
     ) -> Result<Self> {
-        let file = Uninherited::open(options, path, FileBackend::new).map_err(file_error(path))?;
-        Ok(Self { file, patience: patience.clone(), _presence: presence })
+        let file = Uninherited::open(options, path, |file| disk::data_file(file, path)).map_err(file_error(path))?;
+        Ok(Self {
+            file,
+            expectations: Mutex::default(),
+            synced_length: AtomicU64::default(),
+            commits_tried: Arc::default(),
+            patience: patience.clone(),
+            _presence: presence,
+        })
     }
 
     fn wait(&self, attempt: impl Fn() -> Outcome<bool>) -> Outcome {
@@ -42,8 +59,13 @@ impl PatientFile {
         // The only wait that no call governs is the one to close, which is safe to skip.
         let deadline = Deadline::governing().unwrap_or_else(|| self.patience.start_closing());
         let attempt = || attempt().map_err(|cause| translate(redb::StorageError::from(cause)));
-        deadline.poll("a lock on the store's file", attempt).map_err(|error| BackendError::Other(Box::new(error)))
+        deadline.poll("a lock on the store's file", attempt).map_err(through_redb)
     }
+}
+
+/// `translate` takes it out again.
+fn through_redb(error: Error) -> BackendError {
+    BackendError::Other(Box::new(error))
 }
 
 impl StorageBackend for PatientFile {
@@ -52,10 +74,27 @@ impl StorageBackend for PatientFile {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
-        self.file.read(offset, out)
+        self.file.read(offset, out)?;
+        if let Some(header) = Header::of(offset, out) {
+            let header = header.mended().map_err(through_redb)?;
+            out.copy_from_slice(&header.0);
+            let mut expectations = lock(&self.expectations);
+            if expectations.is_empty() {
+                header.check_length(self.file.len()?).map_err(through_redb)?;
+            }
+            expectations.note_header(&header);
+            self.synced_length.store(header.length(), Ordering::Relaxed);
+        } else if offset > 0 {
+            let expected = lock(&self.expectations).of(offset);
+            let children = pages::check(offset, out, expected).map_err(through_redb)?;
+            lock(&self.expectations).note(children);
+        }
+        Ok(())
     }
 
     fn set_len(&self, len: u64) -> Outcome {
+        // redb syncs as soon as it has grown the file.
+        self.synced_length.store(len, Ordering::Relaxed);
         self.file.set_len(len)
     }
 
@@ -64,6 +103,15 @@ impl StorageBackend for PatientFile {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Outcome {
+        if let Some(header) = Header::of(offset, data) {
+            // A writer that died may have grown the file and not synced it.
+            if header.length() > self.synced_length.swap(header.length(), Ordering::Relaxed) {
+                self.file.sync_data()?;
+            }
+            self.commits_tried.fetch_add(header.is_unsynced().into(), Ordering::Relaxed);
+            return self.file.write(offset, &header.stamped().0);
+        }
+        lock(&self.expectations).note_written(offset, data);
         self.file.write(offset, data)
     }
 

@@ -4,22 +4,23 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::backend::PatientFile;
+use super::disk;
 use super::errors::{file_error, guarded, translate};
 use super::lock_file::LockFile;
 use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
 use crate::storage::os;
 use crate::storage::wait::Deadline;
-use crate::storage::{Batch, FORMAT, Patience, Reader, Row, check_format};
+use crate::storage::{Batch, FORMAT, Patience, Reader, Row, check_format, outcome_unknown};
 
-const FILE: &str = "store.redb";
+pub(super) const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
-const UNFINISHED: &str = "store.redb.new";
+pub(super) const UNFINISHED: &str = "store.redb.new";
 /// Kept apart from the rows, so that any later version can leave it readable.
 const ABOUT: TableDefinition<&str, u64> = TableDefinition::new("memcore");
 
@@ -34,6 +35,7 @@ pub(super) struct Database {
     handle: Option<Handle>,
     identity: (u64, u64),
     retired: AtomicBool,
+    commits_tried: Arc<AtomicU64>,
 }
 
 enum Handle {
@@ -100,8 +102,8 @@ impl Folder {
             transaction.commit().map_err(translate)?;
             database.compact(redb::CompactionMode::Balanced).map_err(translate)?;
             database.close().map_err(translate)?;
-            fs::rename(&unfinished, &self.file)
-                .and_then(|()| os::sync_folder(&self.path))
+            disk::rename(&unfinished, &self.file)
+                .and_then(|()| disk::sync_folder(&self.path))
                 .map_err(file_error(&self.file))
         };
         build().inspect_err(|_| drop(fs::remove_file(&unfinished)))
@@ -110,9 +112,34 @@ impl Folder {
     /// Replaces the file with a copy of its rows, which leaves out all that was deleted.
     pub(super) fn rewrite(&self, deadline: &Deadline) -> Result<()> {
         let _alone = LockFile::open(&self.path)?.exclude_all(deadline)?;
-        let old = self.open(true, None)?;
-        // Moved in, so that it is closed before its file is replaced.
-        self.install(move |new| copy(&Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?), new))
+        // If someone has deleted the lock file, others may have the store open all the same. They
+        // wait for this transaction, and then find that the file has been replaced.
+        let (transaction, old) = self.begin_write(|| self.open(true, None).map(Arc::new))?;
+        let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
+        // Windows lets nobody replace an open file, so there it is closed once it is copied.
+        let held = Some((transaction, old));
+        let (_until_replaced, until_copied) = if cfg!(windows) { (None, held) } else { (held, None) };
+        self.install(move |new| {
+            let _held = until_copied;
+            copy(&rows, new)
+        })
+    }
+
+    /// Takes redb's write lock on the file that bears the store's name once the lock is had.
+    pub(super) fn begin_write(
+        &self,
+        open: impl Fn() -> Result<Arc<Database>>,
+    ) -> Result<(redb::WriteTransaction, Arc<Database>)> {
+        loop {
+            let database = open()?;
+            let transaction = database.begin_write()?;
+            if database.is_current(self) {
+                // A purge holds this lock, so that can only be what a dead one left.
+                let _ = fs::remove_file(self.path.join(UNFINISHED));
+                return Ok((transaction, database));
+            }
+            self.deadline().check("the store's file to stop being replaced")?;
+        }
     }
 
     pub(super) fn open_readable(&self) -> Result<Database> {
@@ -138,7 +165,10 @@ impl Folder {
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
             return Err(Error::corrupt(format!("{:?} is empty", self.file)));
         }
+        let commits_tried = file.commits_tried.clone();
         let handle = if writable {
+            // Whoever put the file in place may have died before its name was on the disk.
+            disk::sync_folder(&self.path).map_err(file_error(&self.path))?;
             Handle::Writable(self.builder().create_with_backend(file).map_err(translate)?)
         } else {
             match self.builder().open_read_only_with_backend(file) {
@@ -147,7 +177,7 @@ impl Folder {
                 opened => Handle::ReadOnly(opened.map_err(translate)?),
             }
         };
-        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false) };
+        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits_tried };
         check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
         Ok(database)
     }
@@ -188,7 +218,7 @@ impl Database {
         }
     }
 
-    pub(super) fn begin_write(&self) -> Result<redb::WriteTransaction> {
+    fn begin_write(&self) -> Result<redb::WriteTransaction> {
         let Some(Handle::Writable(database)) = &self.handle else {
             return Err(translate(redb::StorageError::DatabaseClosed));
         };
@@ -196,6 +226,14 @@ impl Database {
         // A newer memcore may have migrated the store since it was opened.
         check_about(&transaction.open_table(ABOUT).map_err(translate)?)?;
         Ok(transaction)
+    }
+
+    /// A failure leaves the outcome unknown only if it came after the write that decides it.
+    pub(super) fn commit(&self, transaction: redb::WriteTransaction) -> Result<()> {
+        let tried = || self.commits_tried.load(Ordering::Relaxed);
+        let before = tried();
+        guarded(|| transaction.commit().map_err(translate))
+            .map_err(|cause| if tried() == before { cause } else { outcome_unknown(&cause) })
     }
 }
 

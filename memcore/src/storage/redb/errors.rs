@@ -32,6 +32,7 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
             "the store is open in a version of memcore that locks it differently; run one version at a time",
         ),
         Unsupported => Error::storage("this file system has no byte-range locks; put the store on a local disk"),
+        PreviousIo => Error::storage("an earlier use of the store's file failed; retry, which reopens it"),
         cause => failed(&cause),
     }
 }

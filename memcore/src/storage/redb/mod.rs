@@ -2,9 +2,15 @@
 
 mod backend;
 mod database;
+#[cfg_attr(test, path = "faults/disk.rs")]
+mod disk;
 mod errors;
+#[cfg(test)]
+mod faults;
 mod group;
+mod header;
 mod lock_file;
+mod pages;
 mod rows;
 
 use std::path::Path;
@@ -20,7 +26,7 @@ use self::lock_file::{LockFile, Turn};
 use self::rows::{ROWS, Rows};
 use super::os::ProcessLocal;
 use super::wait::Deadline;
-use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage, outcome_unknown};
+use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage};
 use crate::model::{Error, ErrorKind, Result};
 
 /// The least time a commit waits for readers to let go of the file's header.
@@ -120,8 +126,8 @@ impl Connection {
     fn begin(&self, folder: &Folder, deadline: &Deadline) -> Result<Writing> {
         let turn = self.take_turn(folder, deadline)?;
         self.attempt(|| {
-            let database = self.database(folder, true)?;
-            Ok(Writing { transaction: database.begin_write()?, database, _turn: turn })
+            let (transaction, database) = folder.begin_write(|| self.database(folder, true))?;
+            Ok(Writing { transaction, database, _turn: turn })
         })
     }
 }
@@ -149,14 +155,14 @@ impl Storage for RedbStorage {
                 connection.attempt(move || rows.apply(&batch).map(|()| Ok(!batch.is_empty())))
             };
             let finish = |writing: Writing, changed: bool| {
-                let Writing { transaction, database: _database, _turn } = writing;
+                let Writing { transaction, database, _turn } = writing;
                 self.folder.patience.start_insistently(COMMIT_PATIENCE).govern(|| {
                     if changed {
-                        connection
-                            .attempt(|| transaction.commit().map_err(translate))
-                            .map_err(|cause| outcome_unknown(&cause))
+                        connection.attempt(|| database.commit(transaction))
                     } else {
-                        connection.attempt(|| transaction.abort().map_err(translate))
+                        // Nothing was written either way, and a member's own error says more.
+                        let _ = connection.attempt(|| transaction.abort().map_err(translate));
+                        Ok(())
                     }
                 })
             };

@@ -1,5 +1,5 @@
-//! Rows in redb's one table. redb does not check pages as it reads them, so each row carries
-//! checksums of its key and value.
+//! Rows in redb's one table. Each carries checksums of its key and value, so that damage to one
+//! value costs only that row, and not its whole page.
 
 use std::ops::Bound;
 
@@ -11,7 +11,6 @@ use crate::model::{Error, Result};
 use crate::storage::{Batch, Key, Partition, Reader, Row, Span};
 
 type Bytes = &'static [u8];
-type Stored<'a> = (AccessGuard<'a, Bytes>, AccessGuard<'a, Bytes>);
 pub(super) type ReadOnly = redb::ReadOnlyTable<Bytes, Bytes>;
 
 pub(super) const ROWS: TableDefinition<Bytes, Bytes> = TableDefinition::new("rows");
@@ -22,20 +21,18 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
 }
 
-fn damaged() -> Error {
-    Error::corrupt("a row does not match its checksum")
+fn unsealed(stored: &[u8]) -> Option<&[u8]> {
+    stored.split_first_chunk::<8>().filter(|(sums, value)| sums[4..] == checksum(value)).map(|(_, value)| value)
 }
 
-fn checked_key<'a>((key, value): &'a Stored<'_>) -> Result<&'a [u8]> {
-    let key = key.value();
-    if value.value().starts_with(&checksum(key)) { Ok(key) } else { Err(damaged()) }
+fn checked_value(value: &AccessGuard<'_, Bytes>) -> Result<Vec<u8>> {
+    unsealed(value.value()).map(<[u8]>::to_vec).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
 }
 
-fn checked_value((_, value): &Stored<'_>) -> Result<Vec<u8>> {
-    match value.value().split_first_chunk::<8>() {
-        Some((sums, value)) if sums[4..] == checksum(value) => Ok(value.to_vec()),
-        _ => Err(damaged()),
-    }
+/// Whether one value accounts for the damage to a page of these rows, so that the rest can be trusted.
+pub(super) fn have_one_damaged_value(rows: &[(&[u8], &[u8])]) -> bool {
+    rows.iter().all(|(key, stored)| stored.starts_with(&checksum(key)))
+        && rows.iter().filter(|(_, stored)| unsealed(stored).is_none()).count() == 1
 }
 
 impl Rows<redb::Table<'_, Bytes, Bytes>> {
@@ -56,46 +53,28 @@ impl Rows<redb::Table<'_, Bytes, Bytes>> {
 }
 
 impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
-    /// A cursor just before `key`. The rows on both sides are checked, so that a damaged key or a
-    /// wrong turn in the tree cannot pass for an absent row.
+    /// A cursor just before `key`.
     fn seek(&self, key: &[u8]) -> Result<redb::Cursor<'_, Bytes, Bytes>> {
-        let mut cursor = self.0.lower_bound(Bound::Included(key)).map_err(translate)?;
-        let misplaced = || Error::corrupt("its rows are out of order");
-        if let Some(after) = cursor.peek_next().map_err(translate)? {
-            match checked_key(&after)?.cmp(key) {
-                std::cmp::Ordering::Less => return Err(misplaced()),
-                std::cmp::Ordering::Equal => return Ok(cursor),
-                std::cmp::Ordering::Greater => {}
-            }
-        }
-        match cursor.peek_prev().map_err(translate)? {
-            Some(before) if checked_key(&before)? >= key => Err(misplaced()),
-            _ => Ok(cursor),
-        }
+        self.0.lower_bound(Bound::Included(key)).map_err(translate)
     }
 
     fn get(&self, Key(key): &Key) -> Result<Option<Vec<u8>>> {
-        let found = self.seek(key)?.peek_next().map_err(translate)?;
-        found.filter(|(stored, _)| stored.value() == key).as_ref().map(checked_value).transpose()
+        self.0.get(key.as_slice()).map_err(translate)?.as_ref().map(checked_value).transpose()
     }
 
     fn scan(&self, span: &Span) -> Result<Vec<Row>> {
         let mut rows: Vec<Row> = Vec::new();
         let mut cursor = self.seek(if span.descending { &span.end.0 } else { &span.start.0 })?;
         while rows.len() < span.limit {
-            let Some(stored) = if span.descending { cursor.prev() } else { cursor.next() }.map_err(translate)? else {
+            let Some((key, value)) = if span.descending { cursor.prev() } else { cursor.next() }.map_err(translate)?
+            else {
                 break;
             };
-            let key = checked_key(&stored)?;
+            let key = key.value();
             if !(span.start.0.as_slice()..span.end.0.as_slice()).contains(&key) {
                 break;
             }
-            if rows.last().is_some_and(
-                |(Key(last), _)| if span.descending { key >= last.as_slice() } else { key <= last.as_slice() },
-            ) {
-                return Err(Error::corrupt("its rows are out of order"));
-            }
-            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&stored)? }));
+            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&value)? }));
         }
         Ok(rows)
     }

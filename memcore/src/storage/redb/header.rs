@@ -1,0 +1,148 @@
+//! The header of redb's file, as redb's design document lays it out.
+//!
+//! One bit, under no checksum, says which of two slots holds the last commit. If it flipped, the
+//! commit before would be served. So each header we write is stamped, in its padding, with the
+//! number of the last commit that is known to be on the disk.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::model::{Error, Result};
+
+const BYTES: usize = 320;
+const FLAGS: usize = 9;
+const STAMP: usize = 48;
+const SLOTS: [usize; 2] = [64, 192];
+
+/// The flag that picks the primary slot.
+const PRIMARY: u8 = 1;
+/// The flag that a writer has the file open, or died with it open.
+const IN_USE: u8 = 2;
+/// The flag that the primary's commit is not yet synced, so that readers get the other's.
+const UNSYNCED: u8 = 8;
+
+pub(super) struct Header(pub(super) [u8; BYTES]);
+
+/// A page's number and checksum, as its parent holds them.
+pub(super) struct Pointer {
+    pub(super) page: u64,
+    pub(super) checksum: u128,
+}
+
+impl Pointer {
+    pub(super) fn at(bytes: &[u8], page: usize, checksum: usize) -> Option<Self> {
+        Some(Self {
+            page: u64::from_le_bytes(field(bytes, page)?),
+            checksum: u128::from_le_bytes(field(bytes, checksum)?),
+        })
+    }
+}
+
+pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+    bytes.get(at..)?.first_chunk().copied()
+}
+
+/// Where pages lie in the file.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Geometry {
+    page_bytes: u64,
+    region_header_pages: u64,
+    region_data_pages: u64,
+}
+
+impl Geometry {
+    /// It wraps, since a damaged header may hold any numbers. The page found there then fails its check.
+    pub(super) fn offset(self, page: u64) -> u64 {
+        const TWENTY_BITS: u64 = (1 << 20) - 1;
+        let (order, region) = (page >> 59, (page >> 20) & TWENTY_BITS);
+        let index = (page & (TWENTY_BITS >> order)) << order;
+        let before = 1 + region * (self.region_header_pages + self.region_data_pages);
+        (before + self.region_header_pages + index).wrapping_mul(self.page_bytes)
+    }
+}
+
+impl Header {
+    /// The header, if that is what is being read or written.
+    pub(super) fn of(offset: u64, bytes: &[u8]) -> Option<Self> {
+        bytes.try_into().ok().filter(|_| offset == 0).map(Self)
+    }
+
+    /// Whether writing it puts a new commit in force.
+    pub(super) fn is_unsynced(&self) -> bool {
+        self.0[FLAGS] & UNSYNCED != 0
+    }
+
+    pub(super) fn geometry(&self) -> Geometry {
+        Geometry { page_bytes: self.count(12), region_header_pages: self.count(16), region_data_pages: self.count(20) }
+    }
+
+    /// The least that the file's length can be.
+    pub(super) fn length(&self) -> u64 {
+        let Geometry { page_bytes, region_header_pages, region_data_pages } = self.geometry();
+        let in_full_regions = self.count(24).saturating_mul(region_header_pages + region_data_pages);
+        in_full_regions.saturating_add(1 + self.count(28)).saturating_mul(page_bytes)
+    }
+
+    /// redb checks the length of a file that was closed. On one that was not, and is cut short, it panics.
+    pub(super) fn check_length(&self, length: u64) -> Result<()> {
+        if self.0[FLAGS] & IN_USE != 0 && length < self.length() {
+            return Err(Error::corrupt("its file is shorter than its header says"));
+        }
+        Ok(())
+    }
+
+    /// The roots of the user's and the system's lists of tables, in each commit that can be read.
+    pub(super) fn roots(&self) -> impl Iterator<Item = Pointer> {
+        [self.synced(), self.primary()].into_iter().flat_map(move |slot| {
+            let present = [(1, 8), (2, 40)].into_iter().filter(move |(flag, _)| self.0[slot + flag] != 0);
+            present.filter_map(move |(_, root)| Pointer::at(&self.0, slot + root, slot + root + 8))
+        })
+    }
+
+    pub(super) fn stamped(mut self) -> Self {
+        let stamp = stamp(self.commit(self.synced()));
+        self.0[STAMP..][..16].copy_from_slice(stamp.as_flattened());
+        self
+    }
+
+    /// Puts right the flags that contradict the stamp. redb by itself writes no stamp.
+    pub(super) fn mended(mut self) -> Result<Self> {
+        let synced = self.number(STAMP);
+        if !self.0[STAMP..].starts_with(stamp(synced).as_flattened()) {
+            return Ok(self);
+        }
+        if self.commit(self.primary()) < synced {
+            self.0[FLAGS] ^= PRIMARY;
+            if self.commit(self.primary()) != synced {
+                return Err(Error::corrupt("its header has lost the last commit"));
+            }
+        }
+        if self.commit(self.primary()) == synced {
+            self.0[FLAGS] &= !UNSYNCED;
+        }
+        Ok(self)
+    }
+
+    fn primary(&self) -> usize {
+        SLOTS[usize::from(self.0[FLAGS] & PRIMARY)]
+    }
+
+    fn synced(&self) -> usize {
+        SLOTS[usize::from(self.0[FLAGS] & PRIMARY) ^ usize::from(self.is_unsynced())]
+    }
+
+    fn commit(&self, slot: usize) -> u64 {
+        self.number(slot + 104)
+    }
+
+    fn count(&self, at: usize) -> u64 {
+        field(&self.0, at).map_or(0, u32::from_le_bytes).into()
+    }
+
+    fn number(&self, at: usize) -> u64 {
+        field(&self.0, at).map_or(0, u64::from_le_bytes)
+    }
+}
+
+fn stamp(commit: u64) -> [[u8; 8]; 2] {
+    [commit, xxh3_64(&commit.to_le_bytes())].map(u64::to_le_bytes)
+}

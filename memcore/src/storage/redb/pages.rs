@@ -1,0 +1,151 @@
+//! Checking each page as redb reads it.
+//!
+//! redb keeps every page's checksum in its parent, but compares them only in a repair. Unchecked, a
+//! damaged pointer hides rows or serves old ones, and a damaged free list has live pages overwritten.
+//! A page is only ever reached through its parent, so noting what each parent says is enough.
+
+use std::collections::HashMap;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use super::header::{Geometry, Header, Pointer, field};
+use super::rows;
+use crate::model::{Error, Result};
+
+const LEAF: u8 = 1;
+const BRANCH: u8 = 2;
+
+/// What the pages that redb may read next should hold, by their offsets.
+#[derive(Debug, Default)]
+pub(super) struct Expectations {
+    geometry: Geometry,
+    pages: HashMap<u64, Expected>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Expected {
+    /// The low half of the checksum that its parent holds.
+    Child(u64, Tree),
+    /// The hash of all that we wrote there. Its children are noted already, as written or as copied from a parent.
+    Written(u64),
+}
+
+/// What it takes to parse the pages of one B-tree.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tree {
+    key_width: Option<u32>,
+    value_width: Option<u32>,
+    lists_tables: bool,
+}
+
+/// The pages that one points to.
+pub(super) type Children = Vec<(Pointer, Tree)>;
+
+impl Expectations {
+    pub(super) fn of(&self, offset: u64) -> Option<Expected> {
+        self.pages.get(&offset).copied()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    pub(super) fn note_header(&mut self, header: &Header) {
+        let tables = Tree { key_width: None, value_width: None, lists_tables: true };
+        self.geometry = header.geometry();
+        self.note(header.roots().map(|root| (root, tables)));
+    }
+
+    pub(super) fn note(&mut self, children: impl IntoIterator<Item = (Pointer, Tree)>) {
+        let geometry = self.geometry;
+        self.pages.extend(
+            children
+                .into_iter()
+                .map(|(to, tree)| (geometry.offset(to.page), Expected::Child(to.checksum as u64, tree))),
+        );
+    }
+
+    pub(super) fn note_written(&mut self, offset: u64, page: &[u8]) {
+        self.pages.insert(offset, Expected::Written(xxh3_64(page)));
+    }
+}
+
+/// Fails unless the page is what was expected.
+pub(super) fn check(offset: u64, page: &[u8], expected: Option<Expected>) -> Result<Children> {
+    let children = expected.and_then(|expected| match (expected, *page.first()?) {
+        (Expected::Written(hash), _) => (xxh3_64(page) == hash).then(Vec::new),
+        (Expected::Child(checksum, tree), BRANCH) => check_branch(page, checksum, tree),
+        (Expected::Child(checksum, tree), LEAF) => check_leaf(page, checksum, tree),
+        _ => None,
+    });
+    children.ok_or_else(|| Error::corrupt(format!("the page at byte {offset} does not match its checksum")))
+}
+
+fn matches(used: &[u8], checksum: u64) -> bool {
+    xxh3_128(used) as u64 == checksum
+}
+
+/// One part of a page: its keys, or its values.
+#[derive(Clone, Copy)]
+struct Items<'a> {
+    page: &'a [u8],
+    start: usize,
+    width: Option<u32>,
+    /// Where their ends are listed, unless they have one width.
+    ends: usize,
+}
+
+impl<'a> Items<'a> {
+    fn list_bytes(width: Option<u32>, count: usize) -> usize {
+        if width.is_some() { 0 } else { 4 * count }
+    }
+
+    /// Where the first `count` end.
+    fn end(self, count: usize) -> Option<usize> {
+        match (self.width, count) {
+            (_, 0) => Some(self.start),
+            (Some(width), _) => self.start.checked_add(count.checked_mul(width as usize)?),
+            (None, _) => Some(u32::from_le_bytes(field(self.page, self.ends + 4 * (count - 1))?) as usize),
+        }
+    }
+
+    fn get(self, index: usize) -> Option<&'a [u8]> {
+        self.page.get(self.end(index)?..self.end(index + 1)?)
+    }
+}
+
+fn count(page: &[u8]) -> Option<usize> {
+    Some(u16::from_le_bytes(field(page, 2)?).into())
+}
+
+fn check_branch(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
+    let count = count(page)?;
+    let (checksums, numbers, ends) = (8, 8 + 16 * (count + 1), 8 + 24 * (count + 1));
+    let keys = Items { page, start: ends + Items::list_bytes(tree.key_width, count), width: tree.key_width, ends };
+    if !matches(page.get(..keys.end(count)?)?, checksum) {
+        return None;
+    }
+    (0..=count).map(|child| Some((Pointer::at(page, numbers + 8 * child, checksums + 16 * child)?, tree))).collect()
+}
+
+fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
+    let count = count(page)?;
+    let value_ends = 4 + Items::list_bytes(tree.key_width, count);
+    let start = value_ends + Items::list_bytes(tree.value_width, count);
+    let keys = Items { page, start, width: tree.key_width, ends: 4 };
+    let values = Items { page, start: keys.end(count)?, width: tree.value_width, ends: value_ends };
+    if !matches(page.get(..values.end(count)?)?, checksum) {
+        let rows = (0..count).map(|row| keys.get(row).zip(values.get(row))).collect::<Option<Vec<_>>>()?;
+        return rows::have_one_damaged_value(&rows).then(Vec::new);
+    }
+    let tables = if tree.lists_tables { 0..count } else { 0..0 };
+    Some(tables.filter_map(|table| table_root(values.get(table)?)).collect())
+}
+
+/// From a table's definition. An empty table has none.
+fn table_root(table: &[u8]) -> Option<(Pointer, Tree)> {
+    let is_set = |flag: usize| table.get(flag).is_some_and(|byte| *byte != 0);
+    let width = |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(u32::from_le_bytes);
+    let root = Pointer::at(table, 10, 18).filter(|_| is_set(9))?;
+    Some((root, Tree { key_width: width(42), value_width: width(47), lists_tables: false }))
+}
