@@ -82,8 +82,7 @@ impl Fields {
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(self, name: &str) -> Result<T> {
-        serde_json::from_value(Value::Object(self.0))
-            .map_err(|cause| invalid(format!("the argument `{name}` is wrong: {cause}")))
+        memcore::from_json(Value::Object(self.0), &format!("the argument `{name}`"))
     }
 }
 

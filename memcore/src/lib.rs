@@ -42,7 +42,7 @@ mod markdown;
 mod tool;
 
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
-pub use json::JsonCalls;
+pub use json::{JsonCalls, from_json};
 pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };

@@ -1,18 +1,17 @@
 //! What is known of English words before any record is read.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
-use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::tokens::is_cjk;
 
-static STOP: LazyLock<HashSet<&str, Xxh3DefaultBuilder>> =
-    LazyLock::new(|| include_str!("words/stop.txt").split_whitespace().collect());
-static IRREGULAR: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
-    include_str!("words/irregular.txt").split_whitespace().filter_map(|pair| pair.split_once('=')).collect()
+static STOP: LazyLock<Table<()>> =
+    LazyLock::new(|| Table::of(include_str!("words/stop.txt").split_whitespace().map(|word| (word, ()))));
+static IRREGULAR: LazyLock<Table<&str>> = LazyLock::new(|| {
+    Table::of(include_str!("words/irregular.txt").split_whitespace().filter_map(|pair| pair.split_once('=')))
 });
 static CHATTER: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("words/chatter.txt").split_whitespace().collect());
 static ORDINARY: LazyLock<Vec<&str>> =
@@ -20,8 +19,28 @@ static ORDINARY: LazyLock<Vec<&str>> =
 
 const CJK_STOP: &str = "的了吗呢吧啊呀我你他她它们这那是在和也就都把很么个";
 
+/// A hash table for statics. A `HashMap` points into the middle of its block, so Valgrind would
+/// report a leak in every C program that uses the library.
+struct Table<T>([Vec<(&'static str, T)>; 256]);
+
+impl<T: Copy> Table<T> {
+    fn of(entries: impl Iterator<Item = (&'static str, T)>) -> Self {
+        let mut buckets = [const { Vec::new() }; 256];
+        entries.for_each(|(word, value)| buckets[Self::bucket(word)].push((word, value)));
+        Self(buckets)
+    }
+
+    fn get(&self, word: &str) -> Option<T> {
+        self.0[Self::bucket(word)].iter().find(|(listed, _)| *listed == word).map(|(_, value)| *value)
+    }
+
+    fn bucket(word: &str) -> usize {
+        usize::from(xxh3_64(word.as_bytes()) as u8)
+    }
+}
+
 pub(super) fn is_stop_word(lowercase: &str) -> bool {
-    STOP.contains(lowercase)
+    STOP.get(lowercase).is_some()
 }
 
 pub(super) fn is_cjk_particle(c: char) -> bool {
@@ -29,7 +48,7 @@ pub(super) fn is_cjk_particle(c: char) -> bool {
 }
 
 pub(crate) fn stem(lowercase: &str) -> Cow<'_, str> {
-    let word = IRREGULAR.get(lowercase).copied().unwrap_or(lowercase);
+    let word = IRREGULAR.get(lowercase).unwrap_or(lowercase);
     if word.len() < 3 || !word.ends_with(|c: char| c.is_ascii_alphabetic()) {
         word.into()
     } else {
@@ -78,7 +97,7 @@ mod tests {
     fn every_listed_word_is_found_by_its_stem() {
         for list in [&*CHATTER, &*ORDINARY] {
             assert!(list.is_sorted());
-            for word in list.iter().filter(|word| !IRREGULAR.contains_key(*word)) {
+            for word in list.iter().filter(|word| IRREGULAR.get(word).is_none()) {
                 assert!(is_listed(list, &stem(word)), "{word}");
             }
         }

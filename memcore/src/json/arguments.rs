@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use super::from_json;
 use crate::model::{Error, Id, Result, quoted};
 
 pub(super) struct Arguments {
@@ -21,10 +22,10 @@ impl Arguments {
     }
 
     pub(super) fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
-        let parsed = self.members.remove(name).map(serde_json::from_value).transpose();
-        parsed.map_err(|cause| {
-            Error::invalid(format!("the argument `{name}` of {} is wrong: {cause}", quoted(&self.call)))
-        })
+        self.members
+            .remove(name)
+            .map(|json| from_json(json, &format!("the argument `{name}` of {}", quoted(&self.call))))
+            .transpose()
     }
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
@@ -43,8 +44,7 @@ impl Arguments {
 
     /// The arguments not yet taken, as the fields of one value.
     pub(super) fn rest<T: DeserializeOwned>(self) -> Result<T> {
-        serde_json::from_value(Value::Object(self.members))
-            .map_err(|cause| Error::invalid(format!("the arguments of {} are wrong: {cause}", quoted(&self.call))))
+        from_json(Value::Object(self.members), &format!("the arguments of {}", quoted(&self.call)))
     }
 
     /// The last argument, which may be left out.

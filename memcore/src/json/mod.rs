@@ -6,9 +6,11 @@ mod arguments;
 mod memory;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::model::{Error, Result};
+use crate::ledger::without_secrets;
+use crate::model::{Error, Result, printable};
 
 /// A handle that takes JSON requests.
 ///
@@ -52,6 +54,24 @@ json_calls! {
     crate::api::Visit => memory::visit,
     crate::api::Feed => memory::feed,
     crate::api::Admin => admin::admin,
+}
+
+/// Reads a value such as a [`Draft`](crate::Draft) from JSON, as the JSON calls do.
+///
+/// # Errors
+/// `InvalidInput`, about `subject`. Its message is short, safe to print and free of secrets.
+pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
+    // serde repeats the input whole, between what is wrong and what it expected.
+    const ENDS: usize = 250;
+    let shortened = |message: &str| {
+        let chars: Vec<char> = printable(message).chars().collect();
+        match chars.len() {
+            length if length > 2 * ENDS => [&chars[..ENDS], &['…'], &chars[length - ENDS..]].concat().iter().collect(),
+            _ => chars.iter().collect(),
+        }
+    };
+    serde_json::from_value(json)
+        .map_err(|cause| without_secrets(Error::invalid(format!("cannot read {subject}: {cause}"))).reworded(shortened))
 }
 
 fn answer(outcome: Result<impl Serialize>) -> Result<Value> {

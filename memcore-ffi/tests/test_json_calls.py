@@ -1,0 +1,111 @@
+"""What only the JSON calls have: their manual, their argument checks, and their likeness to the command's output."""
+
+import json
+import re
+
+import pytest
+
+from drivers import C
+from player import MADE_UP_KEY, SCENARIOS, Player
+from toolchain import BUILT, ROOT, run
+
+
+class Misspelling(C):
+    """Sends each JSON call with a stray argument first. If that changed anything, the scenario would fail."""
+
+    def __init__(self, program):
+        super().__init__(program)
+        self.calls = set()
+
+    def send(self, on, call, arguments, makes=None):
+        if makes or call in ("run", "commit"):
+            return super().send(on, call, arguments, makes)
+        self.calls.add(call)
+        log = self.call("admin", {"call": "log"})
+        status, error = self.call(on, {"call": call, "stray": 1, **arguments})
+        assert status == "InvalidInput", (call, error)
+        assert self.call("admin", {"call": "log"}) == log
+        outcome = self.call(on, {"call": call, "unset": None, **arguments})
+        assert "stray" in error["message"] or outcome[1] == error
+        return outcome
+
+
+@pytest.fixture
+def c(c_driver, tmp_path):
+    with C(c_driver) as c:
+        Player([c], tmp_path)
+        yield c
+
+
+def test_every_call_is_in_the_manual_and_refuses_a_stray_argument(c_driver, tmp_path):
+    played = {"identity", "render_record"}  # Python has neither, so they are tested below.
+    for number, steps in enumerate(SCENARIOS.values()):
+        with Misspelling(c_driver) as driver:
+            Player([driver], tmp_path / str(number)).play(steps)
+            played |= driver.calls
+    source = "".join(file.read_text() for file in ROOT.glob("memcore/src/json/*.rs"))
+    manual = (ROOT / "docs/json.md").read_text().partition("\n## Values")[0]
+    documented = {
+        name for cell in re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE) for name in re.findall(r"\w+", cell)
+    }
+    assert set(re.findall(r'^ +"(\w+)" =>', source, re.MULTILINE)) == documented == played
+
+
+def test_identity_and_render_record(c):
+    assert c.call("b", {"call": "identity"})[1]["agent"] == "b"
+    _, record = c.call("a", {"call": "remember", "text": "first\n" + "filler\n" * 20_000})
+    _, page = c.call("a", {"call": "render_record", "id": record["id"]})
+    assert ("first" in page["text"], page["record"]) == (True, record)
+    assert "first" not in c.call("a", {"call": "render_record", "id": record["id"], "page": 2})[1]["text"]
+    assert c.call("a", {"call": "render_record", "id": record["id"], "page": 0})[0] == "InvalidInput"
+    assert c.call("b", {"call": "render_record", "id": record["id"]})[0] == "NotFound"
+
+
+@pytest.mark.parametrize(
+    ("request_", "words"),
+    [
+        ({"call": "get"}, "needs the argument `id`"),
+        ({"call": "get", "id": 7}, "the argument `id`"),
+        ({"call": "remember", "text": "a", "as_of": "2026-01-01"}, "as_of"),
+        ({"call": "erase", "id": "abcd"}, 'a memory has no call "erase"'),
+        ({"call": "remember", "text": "a", "agent": "b"}, "agent"),
+    ],
+)
+def test_a_bad_request_names_its_fault(c, request_, words):
+    status, error = c.call("a", request_)
+    assert (status, words in error["message"]) == ("InvalidInput", True), error
+
+
+@pytest.mark.parametrize("bad", ["x" * 100_000, "\x1b[2J", MADE_UP_KEY], ids=["long", "escape", "secret"])
+def test_an_error_does_not_repeat_what_should_not_be_logged(c, bad):
+    for fields in [{"scope": bad}, {"pinned": bad}, {bad: 1}]:
+        draft = {"text": "a", **fields}
+        for status, error in [c.call("a", {"call": "remember", **draft}), c.send("a", "remember", draft)]:
+            assert (status, bad in error["message"], "expected" in error["message"]) == ("InvalidInput", False, True)
+
+
+def test_answers_are_the_command_s_json(c, tmp_path):
+    def command(*arguments):
+        return json.loads(
+            run(BUILT / "memcore", "--store=store", "--workspace=shop", "--json", *arguments, home=tmp_path)
+        )
+
+    written = command("--agent=a", "remember", "Brokers survive a restart.", "--path=a.md", "--trigger=fleetup")
+    shown = command("--agent=a", "show", "a.md")
+    del written["advice"], shown["freshness"]
+    assert c.call("a", {"call": "read", "path": "a.md"})[1] == written == shown
+
+    c.send("a", "feed", {}, "feed")
+    c.call("a", {"call": "grant", "agent": "b"})
+    for on, request, arguments in [
+        ("a", {"call": "list"}, ["--agent=a", "list"]),
+        ("a", {"call": "recall", "query": "restart"}, ["--agent=a", "recall", "restart"]),
+        ("a", {"call": "history", "id": written["id"]}, ["--agent=a", "history", "a.md"]),
+        ("a", {"call": "grants"}, ["--agent=a", "grant"]),
+        ("feed", {"call": "briefing"}, ["--agent=a", "briefing"]),
+        ("admin", {"call": "scopes"}, ["scopes"]),
+        ("admin", {"call": "log"}, ["log"]),
+        ("admin", {"call": "verify"}, ["verify"]),
+        ("admin", {"call": "gc", "dry_run": True}, ["gc", "--dry-run"]),
+    ]:
+        assert c.call(on, request) == ("Ok", command(*arguments)), request
