@@ -90,6 +90,7 @@ dataclasses! {
         proposed: report.proposed[..],
         unchanged: report.unchanged[..],
         stale: report.stale[..],
+        unread_fields: report.unread_fields[..],
         skipped: report.skipped[..],
     }
     ExportReport(report) {

@@ -9,7 +9,7 @@ use memcore::{ScopeKind, Skipped};
 use super::target::Authority;
 use crate::context::{Access, Context};
 use crate::failure::{Failure, Outcome};
-use crate::output::{BAD, Out, emit, line, paint, with_progress};
+use crate::output::{BAD, NOTE, Out, emit, line, paint, with_progress};
 
 /// Import a folder of Markdown, such as Claude Code's auto memory. It can be repeated
 #[derive(Args)]
@@ -30,6 +30,9 @@ impl Import {
         emit(context.options.json, &report, |out, report| {
             report.stale.iter().try_for_each(|path| {
                 writeln!(out, "stale {}: the store has a later change, which was kept", line(path))
+            })?;
+            report.unread_fields.iter().try_for_each(|field| {
+                writeln!(out, "{} {}: {}", paint(NOTE, "warning"), line(&field.path), line(&field.reason))
             })?;
             let counts = [
                 ("added", &report.added),

@@ -164,6 +164,34 @@ fn a_file_that_cannot_be_used_is_named_and_nothing_is_done() {
 }
 
 #[test]
+fn settings_that_the_client_could_not_read_are_refused_by_cause() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let saved: [(&[u8], &str); 4] = [
+        (b"// mine\n{}", "no comments"),
+        (b"{\"a\": 1,\n}", "stray commas"),
+        (b"\xff\xfe{\0}\0", "not saved as UTF-8"),
+        (b"{\"a\": \"caf\xe9\"}", "not saved as UTF-8"),
+    ];
+    for (bytes, cause) in saved {
+        fs::write(shop.cd(".claude").dir.join("settings.local.json"), bytes).unwrap();
+        let ran = shop.run(&["init"]);
+        assert!(ran.code == 2 && ran.stderr.contains(cause), "{ran:?}");
+    }
+}
+
+#[test]
+fn warns_of_an_expiry_that_it_cannot_read() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let folder = ".claude/agent-memory/reviewer";
+    shop.write(&format!("{folder}/freeze.md"), "---\nexpires: 01/02/2099\n---\nNo deploys.");
+    for said in [shop.ok(&["init"]), shop.ok(&["import", folder])] {
+        assert!(said.contains("warning freeze.md: the frontmatter's `expires` was ignored"), "{said}");
+    }
+}
+
+#[test]
 fn a_failed_write_takes_back_the_earlier_ones() {
     let home = Home::new();
     let shop = home.repository("shop");

@@ -90,7 +90,9 @@ class Delivery:
 class Advice:
     """A remark on a draft."""
 
-    kind: Literal["repeats", "contradicts", "overlaps", "topic-summary", "relative-date", "retracted-heading"]
+    kind: Literal[
+        "repeats", "contradicts", "overlaps", "topic-summary", "relative-date", "retracted-heading", "unread-field"
+    ]
     message: str
     """The remark and what to do, fit to show a model."""
     record: Record | None

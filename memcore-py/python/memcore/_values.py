@@ -167,7 +167,7 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Skipped:
-    """A file that an import or an export passed over."""
+    """A file, or a field of one, that an import or an export passed over."""
 
     path: str
     kind: str
@@ -187,6 +187,8 @@ class ImportReport:
     stale: tuple[str, ...]
     """Left out, because the store has a later word on them."""
     skipped: tuple[Skipped, ...]
+    unread_fields: tuple[Skipped, ...]
+    """Taken, but without a field of their frontmatter, such as an expiry of `01/02/2027`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -76,8 +76,9 @@ struct Import<'a> {
 impl Import<'_> {
     fn run(&mut self, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
-        for path in walk::files(&self.root, &mut self.report.skipped) {
-            if self.is_index(&path)? { &mut indexes } else { &mut topics }.push(path);
+        let files = walk::files(&self.root, &mut self.report.skipped);
+        for path in &files {
+            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }.push(path.clone());
         }
         let (mut hooks, mut batch) = self.read_indexes(&indexes, &topics);
         let (mut bytes, mut taken) = (0, BTreeSet::new());
@@ -102,8 +103,13 @@ impl Import<'_> {
     }
 
     /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like any other.
-    fn is_index(&self, path: &str) -> Result<bool> {
-        let has_the_name = path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(INDEX));
+    /// So is a `memory.md` beside or below a `MEMORY.md`: it is a note about memory.
+    fn is_index(&self, path: &str, sorted_files: &[String]) -> Result<bool> {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
+        let has_the_name = name == INDEX
+            || (name.eq_ignore_ascii_case(INDEX)
+                && !folders.any(|folder| sorted_files.binary_search(&format!("{folder}{INDEX}")).is_ok()));
         Ok(has_the_name && self.memory.look(|view| view.ever_at_path(self.slot, path))?.is_empty())
     }
 
@@ -145,7 +151,11 @@ impl Import<'_> {
             };
             batch.iter().map(take).collect::<Result<Vec<_>>>()
         })?;
-        for (Candidate { path, .. }, outcome) in batch.into_iter().zip(outcomes) {
+        for (Candidate { path, file, .. }, outcome) in batch.into_iter().zip(outcomes) {
+            if let Ok(Outcome::Added | Outcome::Updated | Outcome::Proposed) = outcome {
+                let unread = Frontmatter::read(&file.text).unread;
+                self.report.unread_fields.extend(unread.iter().map(|error| Skipped::new(&path, error)));
+            }
             match outcome {
                 Ok(Outcome::Added) => self.report.added.push(path),
                 Ok(Outcome::Updated) => self.report.updated.push(path),

@@ -20,6 +20,8 @@ pub struct ImportReport {
     pub stale: Vec<String>,
     /// Could not be taken.
     pub skipped: Vec<Skipped>,
+    /// Taken, but without a field of their frontmatter, such as an expiry of `01/02/2027`.
+    pub unread_fields: Vec<Skipped>,
 }
 
 /// What [`Memory::export_dir`](crate::Memory::export_dir) did with each file.
@@ -36,7 +38,7 @@ pub struct ExportReport {
     pub skipped: Vec<Skipped>,
 }
 
-/// A file that was passed over, and why.
+/// A file, or a field of one, that was passed over, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Skipped {

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use time::format_description::well_known::{Iso8601, Rfc3339};
-use time::{Date, OffsetDateTime, PrimitiveDateTime};
+use time::{Date, Month, OffsetDateTime, PrimitiveDateTime};
 
 use super::codec::{Codec, malformed};
 use super::{Error, Result, quoted};
@@ -95,7 +95,9 @@ impl FromStr for Timestamp {
             .or_else(|_| OffsetDateTime::parse(&iso, &Iso8601::DEFAULT))
             .or_else(|_| PrimitiveDateTime::parse(&iso, &Iso8601::DEFAULT).map(PrimitiveDateTime::assume_utc))
             .or_else(|_| Date::parse(&iso, &Iso8601::DEFAULT).map(|date| date.midnight().assume_utc()))
-            .map_err(|_| {
+            .ok()
+            .or_else(|| Some(plain_date(text)?.midnight().assume_utc()))
+            .ok_or_else(|| {
                 Error::invalid(format!(
                     "{} is not a time; write it as 2026-03-01 or 2026-03-01T12:00:00Z",
                     quoted(text)
@@ -103,6 +105,27 @@ impl FromStr for Timestamp {
             })?;
         Ok(Self::from_micros(parsed.unix_timestamp_nanos().div_euclid(1000) as i64))
     }
+}
+
+/// A date that can mean only one day: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not `01/03/2026`.
+fn plain_date(text: &str) -> Option<Date> {
+    let mut parts = text.trim().split([' ', ',', '/', '.', '-']).filter(|part| !part.is_empty());
+    let named = |word: &str| {
+        let is_named = |month: &Month| {
+            [&month.to_string(), &month.to_string()[..3]].iter().any(|name| name.eq_ignore_ascii_case(word))
+        };
+        (0..12).map(|count| Month::January.nth_next(count)).find(is_named)
+    };
+    let (year, month, day) = match [parts.next()?, parts.next()?, parts.next()?] {
+        [year, month, day] if year.len() == 4 && named(year).is_none() => {
+            (year, named(month).or_else(|| month.parse::<u8>().ok()?.try_into().ok())?, day)
+        }
+        [one, other, year] => {
+            named(one).map(|month| (year, month, other)).or(named(other).map(|month| (year, month, one)))?
+        }
+    };
+    let date = Date::from_calendar_date(year.parse().ok()?, month, day.parse().ok()?).ok();
+    date.filter(|_| year.len() == 4 && parts.next().is_none())
 }
 
 impl fmt::Display for Timestamp {
@@ -261,7 +284,12 @@ mod tests {
         for text in ["2026-03-01", "2026-03-01T00:00:00Z", "2026-03-01 00:00", "2026-03-01 01:00:00 +01:00"] {
             assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2026-03-01T00:00:00Z", "{text}");
         }
-        assert!("01/02/2026".parse::<Timestamp>().is_err());
+        for text in ["2026/06/01", "2026.6.1", "1 Jun 2026", "01-JUN-2026", "June 1, 2026"] {
+            assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2026-06-01T00:00:00Z", "{text}");
+        }
+        for text in ["01/02/2026", "1.2.2026", "1 Jun 26", "2026/02/30", "2026/06/01 noon"] {
+            assert!(text.parse::<Timestamp>().is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -95,6 +95,8 @@ pub enum AdviceKind {
     RelativeDate,
     /// The text goes on to take back its own heading.
     RetractedHeading,
+    /// A field of the frontmatter cannot be read, so it has no effect.
+    UnreadField,
 }
 
 impl AdviceKind {
@@ -107,6 +109,7 @@ impl AdviceKind {
             Self::TopicSummary => "topic-summary",
             Self::RelativeDate => "relative-date",
             Self::RetractedHeading => "retracted-heading",
+            Self::UnreadField => "unread-field",
         }
     }
 }
@@ -145,6 +148,10 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
     let mut advice: Vec<_> =
         candidates.iter().filter_map(|candidate| compare(&content, &gist, candidate)).take(RECORDS_NAMED).collect();
     advice.extend([topic_summary(&content), relative_date(body, view), retracted_heading(body)].into_iter().flatten());
+    let unread = frontmatter::Frontmatter::read(&content.text).unread;
+    advice.extend(unread.iter().map(|error| {
+        Advice::new(AdviceKind::UnreadField, format!("Note that {}.", fence::inline(error.message(), 400)))
+    }));
     Ok(advice)
 }
 

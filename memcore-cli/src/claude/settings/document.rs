@@ -25,8 +25,11 @@ impl Document {
         let (has_bom, text) = text.strip_prefix(BOM).map_or((false, text), |rest| (true, rest));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
         // The editor would take comments and stray commas, which are not JSON.
-        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| format!("it is not valid JSON ({cause})"))?;
         let parse = |text: &str| CstRootNode::parse(text, &ParseOptions::default());
+        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| {
+            let hint = if parse(text).is_ok() { ", which allows no comments or stray commas" } else { "" };
+            format!("it is not valid JSON{hint} ({cause})")
+        })?;
         let plain = parse(text);
         let is_masked = plain.is_err() && !text.contains(MASK);
         let root = if is_masked { parse(&masked(text)) } else { plain }

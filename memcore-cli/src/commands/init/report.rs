@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::claude::auto_memory::Source;
 use crate::claude::settings::Places;
 use crate::claude::settings::files::Rewrite;
-use crate::output::{BAD, FAINT, GOOD, HEADING, Out, count, line, paint};
+use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 
 #[derive(Serialize)]
 pub struct SetUp {
@@ -103,8 +103,10 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
         let others = others.iter().filter(|(paths, _)| !paths.is_empty());
         let others: String = others.map(|(paths, fate)| format!(", {} {fate}", paths.len())).collect();
         row(out, "", &format!("{} added{others}", count(report.added.len(), "note")))?;
-        for skipped in &report.skipped {
-            writeln!(out, "{:9} {} {}: {}", "", paint(BAD, "skipped"), line(&skipped.path), line(&skipped.reason))?;
+        for (style, word, files) in [(BAD, "skipped", &report.skipped), (NOTE, "warning", &report.unread_fields)] {
+            for file in files {
+                writeln!(out, "{:9} {} {}: {}", "", paint(style, word), line(&file.path), line(&file.reason))?;
+            }
         }
     }
     if done.imports.is_empty() {

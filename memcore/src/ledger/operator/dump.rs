@@ -1,6 +1,6 @@
 //! The whole store as JSON Lines, history included, and back.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufRead, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ use crate::ledger::{Commit, Note, Place};
 use crate::model::codec::Codec;
 use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
 use crate::storage::{FORMAT, Reader, check_format};
+
+const FIRST_LINE_BYTES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -99,9 +101,16 @@ fn bad(cause: impl std::fmt::Display) -> Error {
 impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
         let (mut scopes, mut count, mut is_whole, mut expected) = (Vec::new(), 0, false, Digest::of(&[]));
-        for (number, bytes) in (1..).zip(input.split(b'\n')) {
-            let bytes = bytes
+        for number in 1.. {
+            // Until its first line is known, it may be any file, of any length.
+            let (most, mut bytes) = (if count == 0 { FIRST_LINE_BYTES } else { u64::MAX }, Vec::new());
+            input
+                .take(most)
+                .read_until(b'\n', &mut bytes)
                 .map_err(|cause| Error::storage(format!("the dump could not be read: {cause}; check its source")))?;
+            if bytes.is_empty() {
+                break;
+            }
             let text = str::from_utf8(&bytes)
                 .map_err(|_| bad(format!("is not UTF-8 on line {number}, so save it as that")))?;
             let text = text.trim_start_matches('\u{feff}').trim();
@@ -111,6 +120,9 @@ impl Dump {
             count += 1;
             // serde's own message may quote stored text.
             let line: Line = serde_json::from_str(text).map_err(|cause| {
+                if text.contains("}\r{") {
+                    return bad("has carriage returns for line ends, so save it with line feeds");
+                }
                 bad(format!("is not one that memcore wrote, at line {number}, column {}", cause.column()))
             })?;
             expected = line.added_to(expected);
@@ -127,7 +139,7 @@ impl Dump {
                 _ => return Err(bad(format!("has a line out of place, at line {number}"))),
             }
         }
-        if is_whole { Ok(Self(scopes)) } else { Err(bad("is cut short")) }
+        if is_whole { Ok(Self(scopes)) } else { Err(bad(if count == 0 { "is empty" } else { "is cut short" })) }
     }
 
     /// Stages every scope, and checks them all against their hashes.

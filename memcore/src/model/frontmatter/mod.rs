@@ -1,17 +1,19 @@
 //! The fields that a text's frontmatter gives its record.
 //!
-//! Reading never fails. A field that is malformed or over a limit is left unset, and stays in the
-//! text.
+//! Reading never fails. A field that is malformed or over a limit is left unset, stays in the
+//! text, and is named in [`Frontmatter::unread`].
 
 mod outline;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
+
 use outline::Node;
 
-use super::{Evidence, Timestamp, Trigger, When, limits};
+use super::{Error, Evidence, Result, Timestamp, Trigger, When, limits, quoted};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub(crate) struct Frontmatter {
     pub(crate) name: Option<String>,
     pub(crate) summary: Option<String>,
@@ -22,6 +24,8 @@ pub(crate) struct Frontmatter {
     pub(crate) expires: Option<When>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
+    /// For each field that was given and could not be taken, or not whole, the first reason.
+    pub(crate) unread: Vec<Error>,
 }
 
 impl Frontmatter {
@@ -33,45 +37,87 @@ impl Frontmatter {
         let nodes = |names: &'static [&str]| {
             names.iter().flat_map(|name| entries.iter().filter(move |(key, _)| key == name)).map(|(_, node)| node)
         };
-        let text =
-            |names, limit: usize| nodes(names).map(Node::text).find(|text| !text.is_empty() && text.len() <= limit);
+        let texts = |names| nodes(names).map(Node::text);
+        let words = |names| nodes(names).map(Node::word);
         let items = |names| nodes(names).flat_map(Node::items);
 
-        let mut triggers = Vec::new();
         let plain = items(&["triggers", "trigger"]).map(|item| Trigger::from(item.text()));
         let globs = items(&["paths"]).map(|item| Trigger::glob(item.text()));
-        let intercepts =
-            items(&["intercept", "intercepts"]).map(|item| item.text()).filter(|text| flag(text).is_none());
-        let all_intercept = nodes(&["intercept", "intercepts"]).any(|node| flag(&node.word()) == Some(true));
-        for mut trigger in intercepts.map(|text| Trigger::from(text).intercepting()).chain(plain).chain(globs) {
-            trigger.intercept |= all_intercept;
-            let is_new = |trigger: &Trigger| triggers.iter().all(|known: &Trigger| known.pattern != trigger.pattern);
-            if triggers.len() < limits::TRIGGERS && is_new(&trigger) && trigger.check().is_ok() {
-                triggers.push(trigger);
-            }
-        }
+        let intercepts = items(&["intercept", "intercepts"]).map(|item| item.text()).filter(|text| flag(text).is_err());
+        let all_intercept = words(&["intercept", "intercepts"]).any(|word| flag(&word).unwrap_or(false));
+        let mut patterns = HashSet::new();
+        let triggers = intercepts
+            .map(|text| Trigger::from(text).intercepting())
+            .chain(plain)
+            .chain(globs)
+            .filter(|trigger| patterns.insert(trigger.pattern.clone()))
+            .map(|trigger| {
+                trigger.check().map(|()| Trigger { intercept: trigger.intercept || all_intercept, ..trigger })
+            });
+        let evidence = items(&["evidence"]).filter_map(|item| evidence(&item));
+        let evidence = evidence.map(|evidence| evidence.check().map(|()| evidence));
 
-        let evidence =
-            items(&["evidence"]).filter_map(|item| evidence(&item)).filter(|evidence| evidence.check().is_ok());
+        let up_to = |limit| move |text: &str| limits::check("it", text.len(), limit, "bytes").map(|()| text.to_owned());
+        let mut reader = Reader::default();
         Self {
-            name: text(&["name", "title"], limits::SUMMARY_BYTES),
-            summary: text(&["description", "summary"], limits::SUMMARY_BYTES),
-            kind: nodes(&["type", "kind"]).map(Node::word).find(|kind| (1..=limits::KIND_BYTES).contains(&kind.len())),
-            triggers,
-            pinned: nodes(&["pinned"]).find_map(|node| flag(&node.word())),
-            evidence: evidence.take(limits::EVIDENCE).collect(),
-            expires: nodes(&["expires"]).find_map(|node| node.word().parse().ok()),
-            recheck_after: nodes(&["recheck_after"]).find_map(|node| node.word().parse().ok()),
-            at: nodes(&["at", "modified"]).find_map(|node| node.word().parse().ok()),
+            name: texts(&["name", "title"]).find(|name| (1..=limits::SUMMARY_BYTES).contains(&name.len())),
+            summary: reader.first("description", texts(&["description", "summary"]), up_to(limits::SUMMARY_BYTES)),
+            kind: reader.first("type", words(&["type", "kind"]), up_to(limits::KIND_BYTES)),
+            triggers: reader.all("triggers", triggers, limits::TRIGGERS),
+            pinned: reader.first("pinned", words(&["pinned"]), flag),
+            evidence: reader.all("evidence", evidence, limits::EVIDENCE),
+            expires: reader.first("expires", words(&["expires"]), str::parse),
+            recheck_after: reader.first("recheck_after", words(&["recheck_after"]), str::parse),
+            at: reader.first("modified", words(&["at", "modified"]), str::parse),
+            unread: reader.unread,
         }
     }
 }
 
-fn flag(word: &str) -> Option<bool> {
+/// Takes what it can of each field, and notes why not more.
+#[derive(Default)]
+struct Reader {
+    unread: Vec<Error>,
+}
+
+impl Reader {
+    fn first<T>(
+        &mut self,
+        field: &str,
+        values: impl Iterator<Item = String>,
+        parse: impl Fn(&str) -> Result<T>,
+    ) -> Option<T> {
+        let mut fault = None;
+        for value in values.filter(|value| !value.is_empty()) {
+            match parse(&value) {
+                Ok(value) => return Some(value),
+                Err(error) => fault = fault.or(Some(error)),
+            }
+        }
+        self.note(&format!("the frontmatter's `{field}`"), fault);
+        None
+    }
+
+    fn all<T>(&mut self, field: &str, items: impl Iterator<Item = Result<T>>, most: usize) -> Vec<T> {
+        let mut fault = None;
+        let sound = items.filter_map(|item| item.map_err(|error| fault = fault.take().or(Some(error))).ok());
+        let mut taken: Vec<_> = sound.take(most + 1).collect();
+        let excess = limits::check("it", taken.len(), most, "items or more").err();
+        self.note(&format!("some of the frontmatter's `{field}`"), fault.or(excess));
+        taken.truncate(most);
+        taken
+    }
+
+    fn note(&mut self, subject: &str, fault: Option<Error>) {
+        self.unread.extend(fault.map(|error| error.about(&format!("{subject} was ignored"))));
+    }
+}
+
+fn flag(word: &str) -> Result<bool> {
     match word.to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" => Some(true),
-        "false" | "no" | "off" => Some(false),
-        _ => None,
+        "true" | "yes" | "on" => Ok(true),
+        "false" | "no" | "off" => Ok(false),
+        _ => Err(Error::invalid(format!("{} is not a flag; write true or false", quoted(word)))),
     }
 }
 

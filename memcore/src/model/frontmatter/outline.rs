@@ -24,17 +24,22 @@ pub(super) fn split_key(line: &str) -> Option<(String, &str)> {
     is_key.then(|| (key.to_lowercase().replace('-', "_"), value.trim()))
 }
 
-fn indent(line: &str) -> usize {
-    line.chars().take_while(|c| c.is_whitespace()).count()
+fn indent(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+/// A tab has no agreed width, so a line is further in only if its indent carries on from the margin's.
+fn is_within(margin: &str, line: &str) -> bool {
+    line.strip_prefix(margin).is_some_and(|rest| rest.starts_with(char::is_whitespace))
 }
 
 fn entries_of<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<(String, Node)> {
     let mut entries: Vec<(String, Node)> = Vec::new();
-    let mut margin = usize::MAX;
+    let mut margin = None;
     for line in lines {
-        let at_margin = indent(line) <= margin;
+        let at_margin = !margin.is_some_and(|margin| is_within(margin, line));
         if let Some((key, value)) = split_key(line).filter(|_| at_margin) {
-            margin = indent(line);
+            margin = Some(indent(line));
             entries.push((key, Node::inline(value)));
         } else if let Some((_, node)) = entries.last_mut()
             && !(at_margin && line.trim_start().starts_with('#'))
@@ -85,10 +90,10 @@ impl Node {
         if !first.trim_start().starts_with('-') {
             return if split_key(first).is_some() { vec![self.clone()] } else { self.flow_items() };
         }
-        let mut items: Vec<Node> = Vec::new();
+        let (mut items, margin) = (Vec::<Node>::new(), indent(first));
         for line in self.below.iter().filter(|line| !line.trim_start().starts_with('#')) {
             match (line.trim_start().strip_prefix('-'), items.last_mut()) {
-                (Some(item), _) if indent(line) <= indent(first) => items.push(Self::inline(item)),
+                (Some(item), _) if !is_within(margin, line) => items.push(Self::inline(item)),
                 (_, Some(last)) => last.below.push(line.trim().to_owned()),
                 _ => {}
             }

@@ -6,6 +6,10 @@ fn read(block: &str) -> Frontmatter {
     Frontmatter::read(&format!("---\n{block}\n---\nBody.\n"))
 }
 
+fn described(text: &str) -> String {
+    format!("{:?}", Frontmatter::read(text))
+}
+
 #[test]
 fn a_description_is_never_cut_short() {
     for (written, meant) in [
@@ -44,7 +48,7 @@ fn line_ends_marks_case_and_blank_lines_change_nothing() {
         format!("\u{feff}\n{clean}"),
         clean.replace("description", "Description").replace("pinned: true", "PINNED : Yes # keep"),
     ] {
-        assert_eq!(Frontmatter::read(&variant), Frontmatter::read(clean), "{variant:?}");
+        assert_eq!(described(&variant), described(clean), "{variant:?}");
     }
 }
 
@@ -73,6 +77,6 @@ fn evidence_and_times_are_read() {
 #[test]
 fn rules_and_unclosed_blocks_are_prose() {
     for text in ["---\nJust some prose here\n---\nmore", "---\ndescription: never closed\n", "----\na: b\n----\n"] {
-        assert_eq!((Frontmatter::read(text), body(text)), (Frontmatter::default(), text));
+        assert_eq!((described(text), body(text)), (described(""), text));
     }
 }
