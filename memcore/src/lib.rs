@@ -41,6 +41,9 @@ mod json;
 mod markdown;
 mod tool;
 
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
+
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
 pub use json::{JsonCalls, from_json};
 pub use ledger::operator::{

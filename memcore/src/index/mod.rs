@@ -20,3 +20,19 @@ pub(crate) use digest::digest;
 pub(crate) use layout::Unit;
 pub(crate) use reader::{Corpus, record_counts};
 pub(crate) use writer::{fold, replace};
+
+#[cfg(any(fuzzing, test))]
+pub(crate) fn decode_as_each_row(bytes: &[u8]) -> [crate::model::Result<()>; 3] {
+    let walk = |block: block::Block<'_>, units| {
+        block.terms().try_for_each(|entry| {
+            let (term, postings) = entry?;
+            block.find(term)?;
+            block::decode_postings(postings, units, |posting| assert!((posting.unit as usize) < units))
+        })
+    };
+    [
+        layout::Manifest::read(Some(bytes.to_vec())).map(drop),
+        layout::Pending::read(bytes).and_then(|pending| walk(pending.block, pending.units.len())),
+        block::Block::read(bytes).and_then(|block| walk(block, 1000)),
+    ]
+}

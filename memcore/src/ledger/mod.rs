@@ -35,3 +35,8 @@ pub use promote::Promotion;
 pub use proposals::Proposal;
 pub(crate) use screen::without_secrets;
 pub(crate) use view::{Address, Found, View};
+#[cfg(any(fuzzing, test))]
+pub(crate) use {
+    log::Link,
+    tables::{Head, PathRow, RecordRow, State},
+};
