@@ -9,11 +9,13 @@ use aho_corasick::AhoCorasick;
 
 use super::block::Term;
 use super::tokens::{is_cjk, is_letter, normalised};
-use crate::model::{Error, Result, Trigger, TriggerKind};
+use crate::model::{Error, Result, Trigger, TriggerKind, limits};
 
 /// The anchor of a trigger with no fixed word, which is a candidate every time.
 const ALWAYS: &str = "";
 const GLOB_SYNTAX: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+/// A matcher has a greatest size, which this many of the longest globs stay within.
+const GLOBS_AT_ONCE: usize = 32;
 
 /// Lower case, with single spaces.
 fn folded(text: &str) -> String {
@@ -114,21 +116,27 @@ impl<'a> Occasion<'a> {
             }
         }
 
-        let globs = of_kind(TriggerKind::Glob);
-        if !globs.is_empty() && !self.files.is_empty() {
+        let globs = if self.files.is_empty() { Vec::new() } else { of_kind(TriggerKind::Glob) };
+        let folders: BTreeSet<_> = if globs.is_empty() { BTreeSet::new() } else { self.folders().collect() };
+        for globs in globs.chunks(GLOBS_AT_ONCE) {
             let compiled = globs.iter().map(|index| triggers[*index].compile_glob()).collect::<Result<Vec<_>>>()?;
             let set = globset::GlobSet::new(compiled).map_err(|cause| too_many(&cause))?;
             for position in self.files.iter().flat_map(|file| set.matches(file)) {
                 fired[globs[position]] = true;
             }
             // One that ends in a fixed name also takes in a folder of that name.
-            let folders = self.files.iter().flat_map(|file| file.match_indices('/').map(|(at, _)| &file[..at]));
-            for index in folders.flat_map(|folder| set.matches(folder)).map(|position| globs[position]) {
+            for index in folders.iter().flat_map(|folder| set.matches(folder)).map(|position| globs[position]) {
                 fired[index] |=
                     triggers[index].pattern.rsplit('/').next().is_some_and(|name| !name.contains(GLOB_SYNTAX));
             }
         }
         Ok(fired)
+    }
+
+    fn folders(&self) -> impl Iterator<Item = &str> {
+        self.files
+            .iter()
+            .flat_map(|file| file.match_indices('/').take(limits::PATH_SEGMENTS).map(|(at, _)| &file[..at]))
     }
 
     fn is_boundary(&self, at: usize) -> bool {

@@ -12,7 +12,7 @@ use super::tables::{RecordRow, Standing};
 use super::view::{Address, Found};
 use super::{Actor, Seed, View};
 use crate::model::{
-    Clash, ClashReason, Error, FactId, Id, Origin, RecordId, RecordPath, Resolution, Result, ScopeKind, Status, Target,
+    Clash, ClashReason, Error, FactId, Id, Origin, RecordPath, Resolution, Resolutions, Result, ScopeKind, Status,
     quoted,
 };
 use crate::policy::access::{self, Reach};
@@ -70,7 +70,7 @@ pub(super) fn promote(
     let target = actor.slot(promotion.to)?;
     access::check_promotion(source.record.scope(), &view.places[target].scope)?;
     let path = promotion.path.as_deref().map(RecordPath::parse).transpose()?;
-    let crossing = Crossing { view, target, resolve: &promotion.resolve };
+    let crossing = Crossing { view, target, resolve: Resolutions::parse(&promotion.resolve)? };
     let mut moves = vec![crossing.prepare(source, path, seed)?];
     let (plan, clashes) = crossing.settle(&mut moves)?;
     if !clashes.is_empty() {
@@ -109,7 +109,7 @@ pub(super) struct Move {
 pub(super) struct Crossing<'a> {
     pub(super) view: &'a View<'a>,
     pub(super) target: usize,
-    pub(super) resolve: &'a BTreeMap<Id, Resolution>,
+    pub(super) resolve: Resolutions,
 }
 
 impl Crossing<'_> {
@@ -204,7 +204,7 @@ impl Crossing<'_> {
     /// Whether the source wins against `theirs`. Otherwise it yields, or the clash is noted.
     fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: Found) -> Result<bool> {
         let id = theirs.record.id();
-        match self.resolution(id)? {
+        match self.resolve.of(id) {
             Some(Resolution::Ours) => return Ok(true),
             Some(Resolution::Theirs) => moving.yields_to = Some((theirs.slot, theirs.seq)),
             None => {
@@ -214,20 +214,8 @@ impl Crossing<'_> {
         Ok(false)
     }
 
-    fn resolution(&self, clash: RecordId) -> Result<Option<Resolution>> {
-        for (id, resolution) in self.resolve {
-            match id.parse()? {
-                Target::Record(named) if named == clash => return Ok(Some(*resolution)),
-                Target::Prefix(low, high) if (low..=high).contains(&clash) => return Ok(Some(*resolution)),
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
     /// Plans the moves together, since one may free the path that another needs.
     pub(super) fn settle(&self, moves: &mut [Move]) -> Result<(Plan, Vec<Clash>)> {
-        self.resolve.keys().try_for_each(|id| id.parse().map(drop))?;
         let positions: BTreeMap<FactId, usize> =
             moves.iter().enumerate().map(|(index, moving)| (moving.write.fact, index)).collect();
         loop {

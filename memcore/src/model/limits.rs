@@ -33,6 +33,8 @@ pub const REASON_BYTES: usize = 4096;
 pub const QUERY_BYTES: usize = 4 << 20;
 /// Hits from one recall.
 pub const HITS: usize = 10_000;
+/// Bytes in a hit's passage. A longer text is matched and quoted a passage at a time.
+pub const PASSAGE_BYTES: usize = 16 << 10;
 /// Files in a cue.
 pub const FILES_IN_PLAY: usize = 1000;
 /// Records that a feed keeps track of. It lets go of the earliest.

@@ -58,7 +58,14 @@ impl Trigger {
             return Err(Error::invalid("a trigger is empty; give the words or glob that should bring the record up"));
         }
         if self.kind == TriggerKind::Glob {
-            self.compile_glob()?;
+            let glob = self.compile_glob()?;
+            // Only choices can make one that parses fail as a matcher, which is slow to build.
+            if self.pattern.contains(['{', '[']) && globset::GlobSet::new([glob]).is_err() {
+                return Err(Error::invalid(format!(
+                    "the trigger {} is too intricate; write it as several globs",
+                    quoted(&self.pattern)
+                )));
+            }
         }
         Ok(())
     }

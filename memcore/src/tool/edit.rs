@@ -4,7 +4,7 @@
 use super::location::Location;
 use super::{Answer, Tool, does_not_exist, text};
 use crate::ledger::{Commit, Request, gate};
-use crate::model::{Draft, Error, ErrorKind, Record, Result};
+use crate::model::{Draft, Error, ErrorKind, Record, Result, limits};
 
 /// The most lines that an error lists for a repeated `old_str`.
 const LINES_NAMED: usize = 100;
@@ -28,6 +28,8 @@ impl Tool {
     }
 
     pub(super) fn replace(&self, location: &Location<'_>, old: &str, new: &str) -> Result<Answer> {
+        // An error repeats it, and no file could hold more.
+        limits::check("old_str", old.len(), self.memory.actor.max_text_bytes, "bytes")?;
         let (written, line) = self.memory.store.write(|commit| {
             let file = location.file(&commit.view(&self.memory.actor.places)?)?;
             let file = file.ok_or_else(|| {

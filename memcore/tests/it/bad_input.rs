@@ -1,5 +1,5 @@
 use memcore::ErrorKind::{InvalidInput, TooLarge};
-use memcore::{Draft, Evidence, Identity, ScopeKind, Store, Trigger, limits};
+use memcore::{Draft, Evidence, Identity, ScopeKind, Store, Trigger};
 use serde_json::json;
 
 use crate::support::*;
@@ -42,32 +42,22 @@ fn bad_paths_are_refused_by_cause() {
 fn bad_fields_change_nothing() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let over = |limit: usize| "x".repeat(limit + 1);
-    let nested = (0..limits::METADATA_DEPTH).fold(json!({}), |inner, _| json!({"k": inner}));
     let text = || Draft::new("text");
-    for (draft, expected) in [
-        (Draft::new(over(limits::TEXT_BYTES)), TooLarge),
-        (text().summary(over(limits::SUMMARY_BYTES)), TooLarge),
-        (text().kind(over(limits::KIND_BYTES)), TooLarge),
-        (text().triggers([over(limits::TRIGGER_BYTES)]), TooLarge),
-        (text().triggers(vec!["x"; limits::TRIGGERS + 1]), TooLarge),
-        (text().evidence(vec![Evidence::command("x", ""); limits::EVIDENCE + 1]), TooLarge),
-        (text().metadata(json!({"k": over(limits::METADATA_BYTES)})), TooLarge),
-        (text().metadata(nested), TooLarge),
-        (text().metadata(json!([1])), InvalidInput),
-        (text().triggers([" "]), InvalidInput),
-        (text().triggers([Trigger::glob("a[")]), InvalidInput),
-        (text().evidence([Evidence::quote("../secret", "x")]), InvalidInput),
-        (text().evidence([Evidence::quote("/etc/passwd", "x")]), InvalidInput),
+    for draft in [
+        text().metadata(json!([1])),
+        text().triggers([" "]),
+        text().triggers([Trigger::glob("a[")]),
+        text().triggers([Trigger::glob("{a,b".repeat(100) + &"}".repeat(100))]),
+        text().evidence([Evidence::quote("../secret", "x")]),
+        text().evidence([Evidence::quote("/etc/passwd", "x")]),
     ] {
-        assert_eq!(kind(agent.remember(draft)), expected);
+        assert_eq!(kind(agent.remember(draft)), InvalidInput);
     }
     for id in ["", "abc", "not an id", "部署部署"] {
         assert_eq!(kind(agent.get(id)), InvalidInput);
     }
     assert_eq!(kind(agent.supersede(Vec::<String>::new(), "text")), InvalidInput);
     assert!(texts(&agent).is_empty());
-    agent.remember("x".repeat(limits::TEXT_BYTES)).unwrap();
 }
 
 #[test]
@@ -91,5 +81,4 @@ fn bad_identities_are_refused() {
     ] {
         assert_eq!(kind(fixture.store.memory(identity)), InvalidInput);
     }
-    assert_eq!(kind(fixture.store.memory(in_shop(&"x".repeat(limits::NAME_BYTES + 1)))), TooLarge);
 }

@@ -3,11 +3,14 @@
 use std::io::Read;
 use std::path::PathBuf;
 
-use memcore::Result;
+use memcore::{Error, ErrorKind, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::failure::invalid;
+
+/// Room for a tool's result that is an image or a document.
+const INPUT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub enum Event {
@@ -32,10 +35,19 @@ pub struct Payload {
 
 impl Payload {
     /// `None` if the event is not ours.
-    pub fn read(mut input: impl Read) -> Result<Option<Self>> {
+    pub fn read(input: impl Read) -> Result<Option<Self>> {
         let bad = |what: &str| invalid(format!("the hook's input {what}; it takes a Claude Code hook event"));
         let mut bytes = Vec::new();
-        input.read_to_end(&mut bytes).map_err(|cause| bad(&format!("cannot be read ({cause})")))?;
+        input
+            .take(INPUT_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|cause| bad(&format!("cannot be read ({cause})")))?;
+        if bytes.len() > INPUT_BYTES {
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!("the hook's input is over the limit of {INPUT_BYTES} bytes; the event was ignored"),
+            ));
+        }
         let json = mend_surrogates(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into());
         let fields: Value = serde_json::from_slice(&json)
             .map_err(|cause| bad(&format!("is not JSON (line {}, column {})", cause.line(), cause.column())))?;
@@ -89,4 +101,14 @@ fn mend_surrogates(mut json: Vec<u8>) -> Vec<u8> {
         at += 2;
     }
     json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_input_is_too_large() {
+        assert_eq!(Payload::read(std::io::repeat(b' ')).err().map(|error| error.kind()), Some(ErrorKind::TooLarge));
+    }
 }

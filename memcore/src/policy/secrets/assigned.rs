@@ -195,12 +195,12 @@ fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Optio
     let rest = &text[start..];
     let judged = value(head(rest, REACH), closer);
     let is_cut = rest[judged.len()..].starts_with('…') || rest[judged.len()..].starts_with("...");
-    let is_redacted = head(rest, judged.len() + REDACTION.len()).contains(REDACTION);
+    let is_redacted = || head(rest, judged.len() + REDACTION.len()).contains(REDACTION);
     let is_secret = match name.kind {
         Kind::Password => judged.len() >= 8 && (judge::is_generated(judged) || judge::is_chosen_password(judged)),
         Kind::Token | Kind::Authorization => judged.len() >= 12 && judge::is_generated(judged),
     };
-    if !is_secret || is_cut || is_redacted || judge::is_reference(judged) || judge::is_made_up(judged) {
+    if !is_secret || is_cut || is_redacted() || judge::is_reference(judged) || judge::is_made_up(judged) {
         return None;
     }
     let mut length = value(rest, closer).len();
@@ -227,12 +227,14 @@ fn value(text: &str, closer: Closer) -> &str {
                 Closer::EndOfText => false,
                 Closer::Quote(quote) => c == quote || is_escape,
                 Closer::Punctuation => {
-                    let starts_pair = "&;,".contains(c) && after[run(head(after, 32), "_").len()..].starts_with('=');
+                    let starts_pair =
+                        matches!(c, '&' | ';' | ',') && after[run(head(after, 32), "_").len()..].starts_with('=');
                     QUOTES.contains(&c) || is_escape || starts_pair || (c == '<' && after.starts_with('/'))
                 }
             }
     };
-    let value = &text[..text.char_indices().find(ends_at).map_or(text.len(), |(at, _)| at)];
+    let mut symbols = text.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric());
+    let value = &text[..symbols.find(ends_at).map_or(text.len(), |(at, _)| at)];
     match closer {
         Closer::Punctuation => value.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '*', '|']),
         _ => value,

@@ -113,7 +113,8 @@ pub(super) fn is_phrase(value: &str) -> bool {
 
 /// Whether `value` reads as words or an identifier, such as `k8s-db-creds` or `userAuthToken`.
 pub(super) fn is_words(value: &str) -> bool {
-    pieces(value).all(|piece| {
+    let is_short_word = |piece: &str| piece.len() <= 6 && piece.bytes().all(|byte| byte.is_ascii_lowercase());
+    pieces(value).filter(|piece| !is_short_word(piece)).all(|piece| {
         let letters = count(piece, u8::is_ascii_alphabetic);
         let numbers = piece.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).count();
         let is_abbreviation = letters <= 6 && is_one_case(piece);
