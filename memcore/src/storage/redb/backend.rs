@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use redb::{BackendError, StorageBackend};
 
+use super::commits::Commits;
 use super::disk::{self, DataFile};
 use super::errors::{file_error, translate};
 use super::header::Header;
@@ -27,11 +28,10 @@ pub(super) struct PatientFile {
     expectations: Mutex<Expectations>,
     /// A length that the file is known to have on the disk.
     synced_length: AtomicU64,
-    /// How often a write that puts a commit in force has been tried.
-    pub(super) commits_tried: Arc<AtomicU64>,
+    /// The last commit that we synced in place of its writer.
+    adopted: AtomicU64,
+    pub(super) commits: Arc<Commits>,
     patience: Patience,
-    /// Keeps `purge` away for as long as the file is open.
-    _presence: Option<LockFile>,
 }
 
 impl PatientFile {
@@ -46,10 +46,44 @@ impl PatientFile {
             file,
             expectations: Mutex::default(),
             synced_length: AtomicU64::default(),
-            commits_tried: Arc::default(),
+            adopted: AtomicU64::default(),
+            commits: Arc::new(Commits::new(presence)),
             patience: patience.clone(),
-            _presence: presence,
         })
+    }
+
+    /// The header as redb should see it. redb holds its lock on the header meanwhile.
+    fn vet(&self, stored: Header) -> Outcome<Header> {
+        let mut header = stored.clone().mended().map_err(through_redb)?;
+        header.note_synced(self.adopted.load(Ordering::Relaxed));
+        if header.is_unsynced() && !self.commits.is_anyone_syncing() {
+            // After a failed sync the system may take it for written. A read-only file refuses this.
+            let _ = self.file.write(0, &stored.0);
+            if self.file.sync_data().is_ok() {
+                self.adopted.store(header.last_commit(), Ordering::Relaxed);
+                header.note_synced(header.last_commit());
+            }
+        }
+        let mut expectations = lock(&self.expectations);
+        if expectations.is_empty() {
+            header.check_length(self.file.len()?).map_err(through_redb)?;
+        }
+        expectations.note_header(&header);
+        self.synced_length.store(header.length(), Ordering::Relaxed);
+        Ok(header)
+    }
+
+    fn write_header(&self, header: Header) -> Outcome {
+        // A writer that died may have grown the file and not synced it.
+        if header.length() > self.synced_length.swap(header.length(), Ordering::Relaxed) {
+            self.file.sync_data()?;
+        }
+        if header.is_unsynced() {
+            self.commits.begin_syncing()
+        } else {
+            self.commits.end_syncing()
+        }
+        self.file.write(0, &header.stamped().0)
     }
 
     fn wait(&self, attempt: impl Fn() -> Outcome<bool>) -> Outcome {
@@ -76,14 +110,7 @@ impl StorageBackend for PatientFile {
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
         self.file.read(offset, out)?;
         if let Some(header) = Header::of(offset, out) {
-            let header = header.mended().map_err(through_redb)?;
-            out.copy_from_slice(&header.0);
-            let mut expectations = lock(&self.expectations);
-            if expectations.is_empty() {
-                header.check_length(self.file.len()?).map_err(through_redb)?;
-            }
-            expectations.note_header(&header);
-            self.synced_length.store(header.length(), Ordering::Relaxed);
+            out.copy_from_slice(&self.vet(header)?.0);
         } else if offset > 0 {
             let expected = lock(&self.expectations).of(offset);
             let children = pages::check(offset, out, expected).map_err(through_redb)?;
@@ -104,12 +131,7 @@ impl StorageBackend for PatientFile {
 
     fn write(&self, offset: u64, data: &[u8]) -> Outcome {
         if let Some(header) = Header::of(offset, data) {
-            // A writer that died may have grown the file and not synced it.
-            if header.length() > self.synced_length.swap(header.length(), Ordering::Relaxed) {
-                self.file.sync_data()?;
-            }
-            self.commits_tried.fetch_add(header.is_unsynced().into(), Ordering::Relaxed);
-            return self.file.write(offset, &header.stamped().0);
+            return self.write_header(header);
         }
         lock(&self.expectations).note_written(offset, data);
         self.file.write(offset, data)

@@ -4,11 +4,12 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::backend::PatientFile;
+use super::commits::Commits;
 use super::disk;
 use super::errors::{file_error, guarded, translate};
 use super::lock_file::LockFile;
@@ -35,7 +36,7 @@ pub(super) struct Database {
     handle: Option<Handle>,
     identity: (u64, u64),
     retired: AtomicBool,
-    commits_tried: Arc<AtomicU64>,
+    commits: Arc<Commits>,
 }
 
 enum Handle {
@@ -165,7 +166,7 @@ impl Folder {
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
             return Err(Error::corrupt(format!("{:?} is empty", self.file)));
         }
-        let commits_tried = file.commits_tried.clone();
+        let commits = file.commits.clone();
         let handle = if writable {
             // Whoever put the file in place may have died before its name was on the disk.
             disk::sync_folder(&self.path).map_err(file_error(&self.path))?;
@@ -177,7 +178,7 @@ impl Folder {
                 opened => Handle::ReadOnly(opened.map_err(translate)?),
             }
         };
-        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits_tried };
+        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits };
         check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
         Ok(database)
     }
@@ -230,10 +231,11 @@ impl Database {
 
     /// A failure leaves the outcome unknown only if it came after the write that decides it.
     pub(super) fn commit(&self, transaction: redb::WriteTransaction) -> Result<()> {
-        let tried = || self.commits_tried.load(Ordering::Relaxed);
-        let before = tried();
-        guarded(|| transaction.commit().map_err(translate))
-            .map_err(|cause| if tried() == before { cause } else { outcome_unknown(&cause) })
+        let before = self.commits.decided();
+        guarded(|| transaction.commit().map_err(translate)).map_err(|cause| {
+            self.commits.end_syncing();
+            if self.commits.decided() == before { cause } else { outcome_unknown(&cause) }
+        })
     }
 }
 

@@ -20,6 +20,7 @@ const IN_USE: u8 = 2;
 /// The flag that the primary's commit is not yet synced, so that readers get the other's.
 const UNSYNCED: u8 = 8;
 
+#[derive(Clone)]
 pub(super) struct Header(pub(super) [u8; BYTES]);
 
 /// A page's number and checksum, as its parent holds them.
@@ -110,16 +111,25 @@ impl Header {
         if !self.0[STAMP..].starts_with(stamp(synced).as_flattened()) {
             return Ok(self);
         }
-        if self.commit(self.primary()) < synced {
+        if self.last_commit() < synced {
             self.0[FLAGS] ^= PRIMARY;
-            if self.commit(self.primary()) != synced {
+            if self.last_commit() != synced {
                 return Err(Error::corrupt("its header has lost the last commit"));
             }
         }
-        if self.commit(self.primary()) == synced {
+        self.note_synced(synced);
+        Ok(self)
+    }
+
+    pub(super) fn last_commit(&self) -> u64 {
+        self.commit(self.primary())
+    }
+
+    /// Lets readers have the last commit, if it is the one that is known to be on the disk.
+    pub(super) fn note_synced(&mut self, commit: u64) {
+        if self.last_commit() == commit {
             self.0[FLAGS] &= !UNSYNCED;
         }
-        Ok(self)
     }
 
     fn primary(&self) -> usize {

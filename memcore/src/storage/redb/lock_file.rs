@@ -27,6 +27,8 @@ const LAST_SERVED: u64 = 8;
 const WRITING: u64 = 1024;
 /// Shared by all who have the store open, and locked outright to replace its file.
 const OPEN: u64 = 1025;
+/// Shared by a writer that has decided a commit and is syncing it.
+const SYNCING: u64 = 1026;
 /// Each process with the store open shares the byte at its id.
 const PROCESSES: Range<u64> = 1 << 32..1 << 33;
 const TICKETS: Range<u64> = 1 << 48..1 << 49;
@@ -85,6 +87,18 @@ impl LockFile {
             }
             outcome => outcome.map(|()| self),
         }
+    }
+
+    pub(super) fn set_syncing(&self, is_syncing: bool) {
+        if is_syncing {
+            let _ = self.0.try_lock_shared_range(Bound::Included(SYNCING), Bound::Included(SYNCING));
+        } else {
+            self.unlock(SYNCING);
+        }
+    }
+
+    pub(super) fn is_another_syncing(&self) -> bool {
+        self.is_locked(SYNCING..SYNCING + 1).unwrap_or(false)
     }
 
     pub(super) fn take_turn(self: Arc<Self>, deadline: &Deadline) -> Result<Turn> {

@@ -1,6 +1,7 @@
 //! The default back end: one redb file in multi-writer mode, shared by processes with no daemon.
 
 mod backend;
+mod commits;
 mod database;
 #[cfg_attr(test, path = "faults/disk.rs")]
 mod disk;

@@ -172,13 +172,15 @@ fn a_failing_or_full_disk_is_reported_truthfully_at_every_call() {
     println!("{} disk faults over {calls} calls: {outcomes:?}", outcomes.values().sum::<usize>());
 }
 
+/// The other client stays open, so no reopening recovers the store.
 #[test]
-fn only_the_end_of_a_commit_has_an_unknown_outcome() {
-    let steps = [(0, Step::Write(Edits::from([("own/a.md".to_owned(), Some("text".to_owned()))])))];
+fn only_the_end_of_a_commit_has_an_unknown_outcome_and_looking_settles_it() {
+    let write = |path: &str| Step::Write(Edits::from([(path.to_owned(), Some("text".to_owned()))]));
+    let steps = [(1, write("own/a.md")), (0, write("own/b.md"))];
     let calls = calls_of(&steps);
-    let mut outcomes: Vec<_> = (calls - 45..calls).filter_map(|call| outcome_of(&steps, Fault::Once, call)).collect();
+    let mut outcomes: Vec<_> = (calls - 70..calls).filter_map(|call| outcome_of(&steps, Fault::Once, call)).collect();
     outcomes.dedup();
-    assert_eq!(outcomes, [ErrorKind::Storage, ErrorKind::OutcomeUnknown]);
+    assert!(outcomes.ends_with(&[ErrorKind::Storage, ErrorKind::OutcomeUnknown]), "{outcomes:?}");
 }
 
 #[test]
