@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use memcore::{Admin, Error, ErrorKind, Identity, Memory, Result, ScopeKind, Store};
+use memcore::{Admin, Error, ErrorKind, Identity, Location, Memory, Result, ScopeKind, Store};
 
 use crate::claude;
 use crate::git::Repository;
@@ -15,10 +15,10 @@ const UNNAMED: &str = "(not yet named)";
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
-    /// The store's folder [default: memcore in your data directory]
+    /// The store's folder or postgres:// URL [default: memcore in your data directory]
     #[arg(long, global = true, env = "MEMCORE_STORE", hide_env_values = true, value_name = "LOCATION")]
-    pub store: Option<PathBuf>,
-    /// The user to act as [default: me]
+    pub store: Option<Location>,
+    /// The user to act as [default: me, but none on PostgreSQL]
     #[arg(long, global = true, env = "MEMCORE_USER", value_name = "NAME")]
     pub user: Option<String>,
     /// The workspace [default: this git repository's]
@@ -61,7 +61,7 @@ impl Options {
     pub fn from_environment() -> Self {
         let variable = |name: &str| std::env::var(name).ok();
         Self {
-            store: std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(PathBuf::from),
+            store: std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(Location::from),
             user: variable("MEMCORE_USER"),
             workspace: variable("MEMCORE_WORKSPACE"),
             branch: variable("MEMCORE_BRANCH"),
@@ -72,7 +72,7 @@ impl Options {
         }
     }
 
-    pub fn store_location(&self) -> Result<PathBuf> {
+    pub fn store_location(&self) -> Result<Location> {
         self.store.clone().map_or_else(Store::default_location, Ok)
     }
 

@@ -47,7 +47,7 @@ pub unsafe extern "C" fn memcore_store_open(
         let location =
             location.optional("location")?.map_or_else(Store::default_location, |location| Ok(location.into()))?;
         let store = options.open(location)?;
-        Ok(memcore_store { location: memcore_string::new(store.location().display()), store })
+        Ok(memcore_store { location: memcore_string::new(store.location()), store })
     })
 }
 

@@ -32,7 +32,9 @@ class Player:
         self.drivers, self.folder = drivers, folder
         self.turns = itertools.cycle(drivers)
         self.owners, self.ids = {}, {}
-        self.values = {name: str(folder / name) for name in ("store", "other_store", "backup", "folder", "file")}
+        self.values = {
+            name: str(folder / name) for name in ("store", "other_store", "backup", "copy", "folder", "file")
+        }
         self.values["under_file"] = str(folder / "file/below")
         self.values |= {"secret": MADE_UP_KEY, "long": "x" * 2000, "shop": {"kind": "workspace", "workspace": "shop"}}
         folder.mkdir(exist_ok=True)

@@ -8,15 +8,25 @@ use pyo3::types::PyBytes;
 
 use crate::Object;
 use crate::admin::Admin;
-use crate::arguments::arg;
+use crate::arguments::{arg, optional};
 use crate::errors::wrong_type;
+use crate::wait::Progress;
 
 #[pymethods]
 impl Admin {
-    /// Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
-    fn backup(&self, folder: &Object<'_>) -> PyResult<()> {
-        let path: PathBuf = arg("folder", folder)?;
-        self.handle.run(folder.py(), |admin| admin.backup(path))
+    /// Copies one snapshot into a new store at `location`. Writers go on meanwhile.
+    fn backup(&self, location: &Object<'_>) -> PyResult<()> {
+        let to: PathBuf = arg("location", location)?;
+        self.handle.run(location.py(), |admin| admin.backup(to))
+    }
+
+    /// As `backup`, and then verifies the copy.
+    #[pyo3(signature = (location, *, progress=None))]
+    fn copy<'py>(&self, location: &Object<'py>, progress: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+        let to: PathBuf = arg("location", location)?;
+        let progress: Progress = optional("progress", progress)?.unwrap_or_default();
+        self.handle
+            .call(location.py(), |admin| admin.copy_with_progress(to, |done, total| progress.report(done, total)))
     }
 
     /// Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use memcore::Identity;
+use memcore::{Identity, Location};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
@@ -13,11 +13,11 @@ use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
 use crate::{Object, wait};
 
-/// A folder of memory that any number of threads and processes may have open at once.
+/// A folder or a PostgreSQL schema, which any number of threads and processes may have open at once.
 #[pyclass(frozen, weakref, module = "memcore")]
 pub(crate) struct Store {
     handle: Handle<memcore::Store>,
-    location: PathBuf,
+    location: Location,
     options: Py<PyDict>,
 }
 
@@ -42,15 +42,20 @@ impl Store {
     fn new(py: Python<'_>, location: Option<&Object<'_>>, options: Option<&Keywords<'_>>) -> PyResult<Self> {
         let location: Option<PathBuf> = optional("location", location)?;
         let opener = keywords::store_options(memcore::Store::options().interrupt(wait::interrupted), options)?;
-        let store = wait::detached(py, || opener.open(location.map_or_else(memcore::Store::default_location, Ok)?))?;
+        let store = wait::detached(py, || {
+            opener.open(location.map_or_else(memcore::Store::default_location, |given| Ok(given.into()))?)
+        })?;
         let options = options.map_or_else(|| Ok(PyDict::new(py)), |options| options.copy())?.unbind();
-        Ok(Self { location: store.location().to_owned(), handle: Handle::new(py, store), options })
+        Ok(Self { location: store.location().clone(), handle: Handle::new(py, store), options })
     }
 
-    /// Where it is, as an absolute path.
+    /// Where it is: an absolute path, or a URL without its password.
     #[getter]
     fn location<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
-        Ok(self.location.as_os_str().into_pyobject(py)?)
+        Ok(match self.location.folder() {
+            Some(folder) => folder.as_os_str().into_pyobject(py)?,
+            None => PyString::new(py, &self.location.to_string()),
+        })
     }
 
     /// Whether `close` has been called.
@@ -91,7 +96,11 @@ impl Store {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        recipe(py.get_type::<Self>().into_any(), self.location(py)?.into_any(), self.options.bind(py))
+        recipe(
+            py.get_type::<Self>().into_any(),
+            self.location.expose().into_pyobject(py)?.into_any(),
+            self.options.bind(py),
+        )
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

@@ -1,7 +1,8 @@
 //! Memory for fleets of AI agents: private where it should be, shared in one copy, and never lost
 //! to a concurrent write.
 //!
-//! A [`Store`] is a folder that many processes use at once. The host program binds an [`Identity`]
+//! A [`Store`] is a folder that many processes use at once, or with the `postgres` feature a schema
+//! that many machines do. The host program binds an [`Identity`]
 //! to a [`Memory`], which sees that identity's scopes and nothing else.
 //!
 //! ```
@@ -52,9 +53,9 @@ pub use ledger::operator::{
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms, diff};
 pub use markdown::{ExportReport, ImportReport, Skipped, decode_text};
 pub use model::{
-    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids, Origin,
-    Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits,
-    printable,
+    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids,
+    Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind,
+    When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
 pub use recall::{

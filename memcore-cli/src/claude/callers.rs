@@ -3,9 +3,9 @@
 //! One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook records
 //! who makes each call, and the server looks that up.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use memcore::{Feed, Identity, Memory, Record, Result, ScopeKind};
+use memcore::{Feed, Identity, Location, Memory, Record, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 
 use super::diagnostics;
@@ -46,7 +46,7 @@ pub(super) struct Progress {
 }
 
 /// The caller of one of our MCP tools, if the hook saw the call.
-pub fn behind_tool_use(store_location: &Path, tool_use_id: &str) -> Result<Option<Caller>> {
+pub fn behind_tool_use(store_location: &Location, tool_use_id: &str) -> Result<Option<Caller>> {
     let folder = Folder::of(store_location)?;
     Ok(call(&folder, tool_use_id).get()?.map(|(cwd, thread)| Caller::new(&folder, cwd, thread)))
 }
@@ -85,7 +85,7 @@ impl Caller {
 
     /// Notes records that this context has read or written, so that they are not offered again and
     /// corrections to them reach it.
-    pub fn mark_shown(&self, store_location: &Path, memory: &Memory, records: &[Record]) {
+    pub fn mark_shown(&self, store_location: &Location, memory: &Memory, records: &[Record]) {
         self.change(store_location, |progress| {
             progress.with_feed(memory, |feed| {
                 // One that is outside the view, as a proposal is, must not keep the others out.
@@ -98,14 +98,14 @@ impl Caller {
     }
 
     /// Notes that this context has saved something, so that it is not asked to.
-    pub fn note_write(&self, store_location: &Path) {
+    pub fn note_write(&self, store_location: &Location) {
         self.change(store_location, |progress| {
             progress.settle();
             Ok(())
         });
     }
 
-    fn change(&self, store_location: &Path, change: impl FnOnce(&mut Progress) -> Result<()>) {
+    fn change(&self, store_location: &Location, change: impl FnOnce(&mut Progress) -> Result<()>) {
         if let Err(error) = Folder::of(store_location).and_then(|folder| self.thread.progress(&folder).update(change)) {
             diagnostics::record(store_location, "MCP", error.message());
         }

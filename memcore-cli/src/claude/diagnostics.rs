@@ -1,9 +1,8 @@
 //! What went wrong in recent hooks, which must not fail and so cannot say it themselves.
 
-use std::path::Path;
 use std::time::Duration;
 
-use memcore::Timestamp;
+use memcore::{Location, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::state::{Folder, Slot};
@@ -21,13 +20,13 @@ pub struct Diagnostic {
 }
 
 /// The second is for when the store's folder is the trouble.
-fn slots(store_location: &Path) -> impl Iterator<Item = Slot<Vec<Diagnostic>>> {
+fn slots(store_location: &Location) -> impl Iterator<Item = Slot<Vec<Diagnostic>>> {
     let folders = [Folder::of(store_location).ok(), Folder::apart_from(store_location)];
     folders.into_iter().flatten().map(|folder| folder.slot("diagnostics", &[]))
 }
 
 /// The failures of the last week, oldest first. One that repeats is there once.
-pub fn recent(store_location: &Path) -> Vec<Diagnostic> {
+pub fn recent(store_location: &Location) -> Vec<Diagnostic> {
     let mut all: Vec<_> = slots(store_location).flat_map(|slot| slot.get().ok().flatten()).flatten().collect();
     all.retain(|diagnostic| Timestamp::now().since(diagnostic.time) < RECENT);
     all.sort_by_key(|diagnostic| diagnostic.time);
@@ -36,7 +35,7 @@ pub fn recent(store_location: &Path) -> Vec<Diagnostic> {
 }
 
 /// The message must quote neither the environment nor the hook's input.
-pub fn record(store_location: &Path, event: &str, message: &str) {
+pub fn record(store_location: &Location, event: &str, message: &str) {
     let message: String = message.chars().take(MESSAGE_CHARS).collect();
     let add = |all: &mut Vec<Diagnostic>| {
         all.retain(|earlier| earlier.event != event || earlier.message != message);

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use memcore::{Error, ErrorKind, Result};
+use memcore::{Error, ErrorKind, Location, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -32,9 +32,9 @@ fn digest(names: &[&str]) -> String {
 
 impl Folder {
     /// Inside the store, unless that is a URL.
-    pub fn of(store_location: &Path) -> Result<Self> {
-        if !store_location.to_string_lossy().contains("://") {
-            return Ok(Self(store_location.join("claude")));
+    pub fn of(store_location: &Location) -> Result<Self> {
+        if let Some(folder) = store_location.folder() {
+            return Ok(Self(folder.join("claude")));
         }
         Self::apart_from(store_location).ok_or_else(|| {
             Error::new(ErrorKind::Storage, "this user has no cache directory for the hooks' state; set HOME")
@@ -42,8 +42,8 @@ impl Folder {
     }
 
     /// In the user's cache, where it does not depend on the store's folder being usable.
-    pub fn apart_from(store_location: &Path) -> Option<Self> {
-        Some(Self(dirs::cache_dir()?.join("memcore").join(digest(&[&store_location.to_string_lossy()]))))
+    pub fn apart_from(store_location: &Location) -> Option<Self> {
+        Some(Self(dirs::cache_dir()?.join("memcore").join(digest(&[&store_location.to_string()]))))
     }
 
     pub fn slot<T>(&self, kind: &str, names: &[&str]) -> Slot<T> {

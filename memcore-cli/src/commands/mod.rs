@@ -81,6 +81,7 @@ commands! {
     Verify(upkeep::Verify),
     Reindex(upkeep::Reindex),
     Backup(upkeep::Backup),
+    Copy(upkeep::Copy),
     Dump(upkeep::Dump),
     Restore(upkeep::Restore),
     Hook(crate::claude::hook::Hook),

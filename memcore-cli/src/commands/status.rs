@@ -1,7 +1,6 @@
 //! The fleet at a glance.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{Duplicates, FreshnessState, Merge, Proposal, Record, Result, ScopeInfo, ScopeKind};
@@ -24,7 +23,7 @@ pub struct Status {}
 
 #[derive(Default, Serialize)]
 struct Report {
-    store: PathBuf,
+    store: String,
     workspace: Option<String>,
     branch: Option<String>,
     scopes: Vec<ScopeInfo>,
@@ -50,7 +49,7 @@ impl Status {
         let (fleet, identity) = (Fleet::of(context)?, context.identity(Access::Read)?);
         let is_here = |record: &Record| fleet.scopes.iter().any(|info| info.scope == *record.scope());
         let mut report = Report {
-            store: context.options.store_location()?,
+            store: context.options.store_location()?.to_string(),
             workspace: identity.scope(ScopeKind::Workspace).ok().and_then(|scope| scope.workspace().map(str::to_owned)),
             branch: identity.scope(ScopeKind::Branch).ok().and_then(|scope| scope.branch().map(str::to_owned)),
             proposals: fleet
@@ -114,7 +113,7 @@ impl Report {
         let branch = self.branch.as_ref().map_or_else(String::new, |branch| format!(", on branch {branch}"));
         let place =
             self.workspace.as_ref().map_or("No workspace here".to_owned(), |name| format!("Workspace {name}{branch}"));
-        writeln!(out, "{}  {}", paint(HEADING, place), paint(FAINT, self.store.display()))?;
+        writeln!(out, "{}  {}", paint(HEADING, place), paint(FAINT, &self.store))?;
         self.print_scopes(out)?;
 
         let duplicates = self.duplicates.iter().map(|group| {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use memcore::ErrorKind;
+use memcore::{ErrorKind, Location, Store, Verification};
 
 use crate::context::{Access, Context};
 use crate::failure::{Failure, Outcome, invalid};
@@ -18,25 +18,29 @@ impl Verify {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
         let report = with_progress("Verifying", |progress| admin.verify_with_progress(progress))?;
-        emit(context.options.json, &report, |out, report| {
-            for problem in &report.problems {
-                writeln!(
-                    out,
-                    "{} {}",
-                    paint(BAD, problem.scope.as_ref().map_or("a scope".to_owned(), ToString::to_string)),
-                    line(&problem.message)
-                )?;
-            }
+        conclude(context, &report, "Checked")
+    }
+}
+
+fn conclude(context: &Context, report: &Verification, done: &str) -> Outcome {
+    emit(context.options.json, report, |out, report| {
+        for problem in &report.problems {
             writeln!(
                 out,
-                "Checked {} in {}: {}.",
-                count(report.records, "record"),
-                count(report.scopes, "scope"),
-                count(report.problems.len(), "problem")
-            )
-        })?;
-        if report.is_ok() { Ok(()) } else { Err(Failure::Reported(ErrorKind::Corrupt)) }
-    }
+                "{} {}",
+                paint(BAD, problem.scope.as_ref().map_or("a scope".to_owned(), ToString::to_string)),
+                line(&problem.message)
+            )?;
+        }
+        writeln!(
+            out,
+            "{done} {} in {}: {}.",
+            count(report.records, "record"),
+            count(report.scopes, "scope"),
+            count(report.problems.len(), "problem")
+        )
+    })?;
+    if report.is_ok() { Ok(()) } else { Err(Failure::Reported(ErrorKind::Corrupt)) }
 }
 
 /// Rebuild the search index and the other derived tables
@@ -51,19 +55,41 @@ impl Reindex {
     }
 }
 
-/// Copy the store to a new folder, while writers run
+/// Copy the store to a new location, while writers run
 #[derive(Args)]
 pub struct Backup {
-    folder: PathBuf,
+    /// A folder or a postgres:// URL, with no store in it yet
+    location: Location,
 }
 
 impl Backup {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
-        with_progress("Copying", |_| admin.backup(&self.folder))?;
+        with_progress("Copying", |_| admin.backup(&self.location))?;
         emit(context.options.json, &(), |out, ()| {
-            writeln!(out, "Backed up. To use the copy, pass --store {}.", line(self.folder.display()))
+            writeln!(out, "Backed up. To use the copy, pass --store {}.", line(&self.location))
         })
+    }
+}
+
+/// Copy a store to a new folder or PostgreSQL schema, and verify the copy
+///
+/// Ids, history and logs stay as they are, and so does FROM. What is written to it after the copy
+/// has begun is not copied.
+#[derive(Args)]
+pub struct Copy {
+    /// A folder or a postgres:// URL
+    from: Location,
+    /// The same, with no store in it yet
+    to: Location,
+}
+
+impl Copy {
+    pub fn run(self, context: &Context) -> Outcome {
+        context.require_operator()?;
+        let admin = Store::options().create(false).open(self.from)?.admin();
+        let report = with_progress("Copying", |progress| admin.copy_with_progress(self.to, progress))?;
+        conclude(context, &report, "Copied and checked")
     }
 }
 

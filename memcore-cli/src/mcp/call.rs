@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use memcore::{Error, ErrorKind, Memory, Record, Result, Store, printable};
+use memcore::{Error, ErrorKind, Location, Memory, Record, Result, Store, printable};
 use rmcp::model::JsonObject;
 
 use super::catalogue::Tool;
@@ -26,7 +26,7 @@ pub struct Host {
 
 pub struct Call {
     pub memory: Memory,
-    store_location: PathBuf,
+    store_location: Location,
     caller: Option<Caller>,
 }
 

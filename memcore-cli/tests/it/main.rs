@@ -11,5 +11,6 @@ mod init;
 mod limits;
 mod mcp;
 mod operator;
+mod postgres;
 mod repositories;
 mod support;

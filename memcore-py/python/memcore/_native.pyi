@@ -152,7 +152,8 @@ class Store:
         """Opens the store.
 
         Args:
-            location: Its folder. The default is `$MEMCORE_STORE`, else `memcore` in the user's data directory.
+            location: A folder or a `postgres://` URL. The default is `$MEMCORE_STORE`, else `memcore` in the
+                user's data directory.
             timeout: How long a call waits for other writers before `BusyError`. The default is 30 seconds.
             cache_bytes: The most memory that the page cache takes. The default is 32 MiB.
             max_text_bytes: The longest text that may be written. The default is 1 MiB.
@@ -606,12 +607,15 @@ class Admin(_Deciding):
     def reindex(self, *, progress: _Progress | None = None) -> None:
         """Rebuilds the search index and every other derived table from the logs. `progress` counts scopes."""
 
-    def backup(self, folder: _Folder) -> None:
-        """Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
+    def backup(self, location: _Folder) -> None:
+        """Copies one snapshot into a new store, in a folder or at a `postgres://` URL. Writers go on meanwhile.
 
         Raises:
             ExistsError: There is a store there already.
         """
+
+    def copy(self, location: _Folder, *, progress: _Progress | None = None) -> Verification:
+        """As `backup`, and then verifies the copy. `progress` counts the scopes checked."""
 
     def dump(self, file: str | PathLike[str] | _Writable) -> None:
         """Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.

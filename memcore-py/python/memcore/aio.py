@@ -276,6 +276,7 @@ class Admin(_Twin[_native.Admin]):
     verify = _threaded(_native.Admin.verify)
     reindex = _threaded(_native.Admin.reindex)
     backup = _threaded(_native.Admin.backup)
+    copy = _threaded(_native.Admin.copy)
     dump = _threaded(_native.Admin.dump)
     restore = _threaded(_native.Admin.restore)
     memory = _making(Memory, _native.Admin.memory)

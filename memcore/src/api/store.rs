@@ -1,24 +1,25 @@
 //! Opening a store.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Memory;
 use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
-use crate::model::{Caller, Error, Identity, Result, Timestamp, limits};
-use crate::storage::{Patience, Reader, RedbStorage, Snapshot, Storage, catch_panic};
+use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
+use crate::storage::{self, Patience, Reader, Snapshot, Storage, catch_panic};
 
-/// A store: a folder that any number of threads and processes may have open at once.
+/// A store: a folder or a PostgreSQL schema, which any number of threads and processes may have
+/// open at once.
 ///
-/// Clones share one connection. A forked child may go on using it, and reopens it by itself.
+/// Clones share its connections. A forked child may go on using it, and reopens it by itself.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
     storage: Box<dyn Storage>,
-    location: PathBuf,
+    location: Location,
     options: StoreOptions,
 }
 
@@ -81,29 +82,16 @@ impl StoreOptions {
         self
     }
 
-    /// Opens the store in the folder `location`.
+    /// Opens the store at `location`: a folder, or with the `postgres` feature a `postgres://` URL.
     ///
     /// # Errors
-    /// `Corrupt` if it is damaged, `UnsupportedFormat` if a newer memcore wrote it, and `Storage`
-    /// if the folder cannot be used.
-    pub fn open(self, location: impl AsRef<Path>) -> Result<Store> {
-        let location = location.as_ref();
+    /// `Corrupt` if it is damaged, `UnsupportedFormat` if a newer memcore wrote it, `InvalidInput`
+    /// for a malformed URL, and `Storage` if the folder or the server cannot be used.
+    pub fn open(self, location: impl Into<Location>) -> Result<Store> {
+        let location = location.into();
         limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")?;
-        if location.as_os_str().is_empty() {
-            return Err(Error::invalid("the store's location is empty; name a folder"));
-        }
-        // The rest may hold a password, so it is not repeated.
-        if let Some((scheme, _)) =
-            location.to_str().and_then(|text| text.split_once("://")).filter(|(scheme, _)| !scheme.contains('/'))
-        {
-            return Err(Error::invalid(format!(
-                "this build of memcore cannot open a {scheme}:// location; name a folder"
-            )));
-        }
-        let storage =
-            unpanicking(|| RedbStorage::open(location, self.patience.clone(), self.cache_bytes, self.create))?;
-        let location = std::path::absolute(location).unwrap_or_else(|_| location.to_owned());
-        Ok(Store(Arc::new(Shared { storage: Box::new(storage), location, options: self })))
+        let storage = unpanicking(|| storage::open(&location, self.patience.clone(), self.cache_bytes, self.create))?;
+        Ok(Store(Arc::new(Shared { storage, location: location.absolute(), options: self })))
     }
 }
 
@@ -119,11 +107,11 @@ impl fmt::Debug for StoreOptions {
 }
 
 impl Store {
-    /// Opens the store in the folder `location`, creating it if need be.
+    /// Opens the store at `location`, creating it if need be.
     ///
     /// # Errors
     /// As for [`StoreOptions::open`].
-    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+    pub fn open(location: impl Into<Location>) -> Result<Self> {
         Self::options().open(location)
     }
 
@@ -136,23 +124,28 @@ impl Store {
     ///
     /// # Errors
     /// `InvalidInput` if there is neither.
-    pub fn default_location() -> Result<PathBuf> {
-        let named = std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(PathBuf::from);
-        named.or_else(|| Some(dirs::data_local_dir()?.join("memcore"))).ok_or_else(|| {
+    pub fn default_location() -> Result<Location> {
+        let named = std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(Location::from);
+        named.or_else(|| Some(dirs::data_local_dir()?.join("memcore").into())).ok_or_else(|| {
             Error::invalid("this user has no data directory; name the store's location, or set MEMCORE_STORE")
         })
     }
 
     /// Where it is.
-    pub fn location(&self) -> &Path {
+    pub fn location(&self) -> &Location {
         &self.0.location
     }
 
     /// A handle that acts as `identity` and sees its scopes.
     ///
     /// # Errors
-    /// `InvalidInput` if a name is malformed, or a branch or directory is given with no workspace.
+    /// `InvalidInput` if a name is malformed, or a branch or directory is given with no workspace,
+    /// or no user is given on PostgreSQL.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
+        // Everyone who left it out would be the same user, and share their private scopes.
+        if identity.user.is_none() && self.0.location.folder().is_none() {
+            return Err(Error::invalid("a PostgreSQL store serves many people, so it has no default user; name one"));
+        }
         Ok(Memory::new(self.clone(), Actor::new(Caller::new(identity)?, self.0.options.max_text_bytes)))
     }
 
@@ -184,6 +177,12 @@ impl Store {
         } else {
             self.write(work)
         }
+    }
+
+    /// Makes a store at `location` that holds a copy of `rows`, and opens it with this one's options.
+    pub(crate) fn create_from(&self, location: &Location, rows: &dyn Reader) -> Result<Self> {
+        storage::create_from(location, self.0.options.patience.clone(), rows)?;
+        self.0.options.clone().open(location)
     }
 
     pub(crate) fn storage(&self) -> &dyn Storage {

@@ -63,10 +63,13 @@ impl Call {
 
 impl Transaction {
     pub(super) fn begin(memory: &Memory) -> Result<Self> {
+        let (snapshot, time) = (memory.store.snapshot()?, memory.store.now());
+        // The first read is what fixes a snapshot.
+        unpanicking(|| View::new(&*snapshot, &memory.actor.places, time).map(drop))?;
         Ok(Self {
             memory: memory.clone(),
-            snapshot: memory.store.snapshot()?,
-            time: memory.store.now(),
+            snapshot,
+            time,
             changes: Batch::new(),
             calls: Vec::new(),
             surveyed: BTreeMap::new(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Place;
-use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
     Body, Content, Digest, Error, FactId, Fields, GrantId, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
 };
@@ -190,6 +190,19 @@ pub(crate) const HOLDER_HASH_BYTES: usize = 16;
 
 pub(crate) fn missing(what: &str) -> Error {
     Error::corrupt(format!("{what} is missing"))
+}
+
+/// Called at each step of a walk through a log, this makes its round trips few. Damage is left for
+/// the walk to find.
+pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
+    const ENTRIES: Seq = 128;
+    if !rows.is_remote() || seq % ENTRIES != 1 {
+        return;
+    }
+    let keys_of = |seq| [partition.record_key(seq), partition.log_key(seq), partition.note_key(seq)];
+    let found = rows.get_many(&(seq..seq + ENTRIES).flat_map(keys_of).collect::<Vec<_>>()).unwrap_or_default();
+    let records = found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);
+    let _ = rows.get_many(&records.map(|body| partition.text_key(&body.text_hash)).collect::<Vec<_>>());
 }
 
 pub(crate) fn load_rows(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Result<Vec<RecordRow>> {

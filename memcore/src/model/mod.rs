@@ -12,6 +12,7 @@ mod headline;
 mod id;
 mod identity;
 pub mod limits;
+mod location;
 mod path;
 mod record;
 mod scope;
@@ -33,6 +34,9 @@ pub(crate) use id::{Digest, Partition, Salt, Target, random_bytes};
 pub use id::{FactId, GrantId, Id, Ids, RecordId};
 pub use identity::Identity;
 pub(crate) use identity::{Caller, DEFAULT_USER, check_name};
+pub use location::Location;
+#[cfg(feature = "postgres")]
+pub(crate) use location::Url;
 pub(crate) use path::RecordPath;
 pub use record::{Record, Status};
 pub use scope::{Scope, ScopeKind};

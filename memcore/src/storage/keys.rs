@@ -4,7 +4,7 @@ use crate::model::codec::{Codec, malformed};
 use crate::model::{Digest, Partition, Result, Scope};
 
 impl Partition {
-    const BYTES: usize = 16;
+    pub(super) const BYTES: usize = 16;
 
     pub(crate) fn of(scope: &Scope) -> Self {
         Self(Digest::in_domain("memcore scope 1", &[&scope.to_bytes()]).prefix())

@@ -1,14 +1,19 @@
 //! Ordered byte tables, partitioned by scope. No rule about records lives here.
 
+mod backends;
 mod keys;
 pub(crate) mod os;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod redb;
 mod staged;
 mod wait;
 
 use std::collections::BTreeMap;
 
+pub(crate) use self::backends::{create_from, open};
 pub(crate) use self::keys::{Key, Span, Table};
+#[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
 pub(crate) use self::staged::Staged;
 pub(crate) use self::wait::Patience;
@@ -35,12 +40,18 @@ pub(crate) trait Reader {
 
     /// Every partition that holds a row, in order.
     fn partitions(&self) -> Result<Vec<Partition>>;
+
+    /// Whether each call crosses a network. Such a reader keeps what it got by key, so reading
+    /// ahead in batches pays.
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) type Snapshot = Box<dyn Reader + Send + Sync>;
 
 pub(crate) trait Storage: Send + Sync {
-    /// The latest committed state. Holding it blocks nobody.
+    /// The latest committed state, now or at its first read. Holding it blocks nobody.
     fn snapshot(&self) -> Result<Snapshot>;
 
     /// Applies what `evaluate` returns, atomically, with nothing it read changing meanwhile.
@@ -88,6 +99,24 @@ impl dyn Reader + '_ {
             }
         }
     }
+
+    /// Visits every row there is, as changes that would make a copy, in bounded memory.
+    fn for_each_batch(&self, mut visit: impl FnMut(Batch) -> Result<()>) -> Result<()> {
+        const BATCH_BYTES: usize = 4 << 20;
+        let (mut batch, mut bytes) = (Batch::new(), 0);
+        for partition in self.partitions()? {
+            self.for_each_page(partition.all(), |page| {
+                bytes += page.iter().map(|(key, value)| key.0.len() + value.len()).sum::<usize>();
+                batch.extend(page.into_iter().map(|(key, value)| (key, Some(value))));
+                if bytes < BATCH_BYTES {
+                    return Ok(());
+                }
+                bytes = 0;
+                visit(std::mem::take(&mut batch))
+            })?;
+        }
+        visit(batch)
+    }
 }
 
 pub(crate) fn decode_rows<T: Codec>(rows: Vec<Row>) -> Result<Vec<(Key, T)>> {
@@ -103,6 +132,10 @@ pub(crate) fn check_format(found: u64) -> Result<()> {
             format!("the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
         )),
     }
+}
+
+fn begun_before_fork() -> Error {
+    Error::invalid("this transaction was begun before a fork; begin another in this process")
 }
 
 fn outcome_unknown(cause: &Error) -> Error {

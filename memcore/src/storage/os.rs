@@ -8,7 +8,10 @@
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use arc_swap::ArcSwap;
 
 /// How many forks lie between this process and the one that loaded the library.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
@@ -40,7 +43,29 @@ impl<T> Drop for ProcessLocal<T> {
     }
 }
 
-/// The owner of a file that forked children do not inherit. Between calls, it must be inside a
+/// A value that each process makes afresh.
+pub(crate) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
+
+impl<T: Default> Default for PerProcess<T> {
+    fn default() -> Self {
+        Self(ArcSwap::from_pointee(ProcessLocal::new(T::default())))
+    }
+}
+
+impl<T: Default> PerProcess<T> {
+    /// Runs `work` with this process's value, and a handle that can keep it.
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
+        loop {
+            let current = self.0.load_full();
+            if let Some(value) = current.get() {
+                return work(value, &current);
+            }
+            self.0.compare_and_swap(&current, Arc::new(ProcessLocal::new(T::default())));
+        }
+    }
+}
+
+/// The owner of a file or socket that forked children do not inherit. Between calls, it must be inside a
 /// [`ProcessLocal`].
 #[derive(Debug)]
 pub(crate) struct Uninherited<T> {
@@ -51,17 +76,25 @@ pub(crate) struct Uninherited<T> {
 
 impl<T> Uninherited<T> {
     pub(crate) fn open(options: &OpenOptions, path: &Path, own: impl FnOnce(File) -> T) -> io::Result<Self> {
-        #[cfg(unix)]
-        {
-            fork::watch();
-            let mut descriptors = fork::descriptors();
-            let file = options.open(path)?;
-            let descriptor = std::os::fd::AsRawFd::as_raw_fd(&file);
-            descriptors.push(descriptor);
-            Ok(Self { owner: Some(own(file)), descriptor })
-        }
-        #[cfg(not(unix))]
-        Ok(Self { owner: Some(own(options.open(path)?)) })
+        Self::new(|| options.open(path), own)
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn new<F: std::os::fd::AsRawFd>(
+        open: impl FnOnce() -> io::Result<F>,
+        own: impl FnOnce(F) -> T,
+    ) -> io::Result<Self> {
+        fork::watch();
+        let mut descriptors = fork::descriptors();
+        let opened = open()?;
+        let descriptor = opened.as_raw_fd();
+        descriptors.push(descriptor);
+        Ok(Self { owner: Some(own(opened)), descriptor })
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn new<F>(open: impl FnOnce() -> io::Result<F>, own: impl FnOnce(F) -> T) -> io::Result<Self> {
+        Ok(Self { owner: Some(own(open()?)) })
     }
 }
 

@@ -114,6 +114,10 @@ impl Reader for Staged<'_> {
         let found = candidates.into_iter().zip(self.scan_many(&firsts)?);
         Ok(found.filter(|(_, rows)| !rows.is_empty()).map(|(partition, _)| partition).collect())
     }
+
+    fn is_remote(&self) -> bool {
+        self.base.is_remote()
+    }
 }
 
 #[cfg(test)]

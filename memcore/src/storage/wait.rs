@@ -31,6 +31,11 @@ impl Patience {
         Deadline { patience: self.clone(), started: Instant::now() }
     }
 
+    #[cfg(feature = "postgres")]
+    pub(super) fn plus(&self, more: Duration) -> Self {
+        Self { timeout: self.timeout.saturating_add(more), ..self.clone() }
+    }
+
     /// For closing the file. Giving up leaves it as a crash would, which the next open mends.
     pub(super) fn start_closing(&self) -> Deadline {
         Self { timeout: self.timeout.min(Duration::from_millis(200)), interrupted: None }.start()
@@ -55,6 +60,18 @@ thread_local! {
 impl Deadline {
     /// The longest sleep between two calls of [`Self::check`].
     pub(super) const LONGEST_NAP: Duration = Duration::from_millis(20);
+
+    /// For one step, which ends after `longest` or when this does.
+    #[cfg(feature = "postgres")]
+    pub(super) fn at_most(&self, longest: Duration) -> Self {
+        let timeout = self.patience.timeout.min(self.started.elapsed().saturating_add(longest));
+        Self { patience: Patience { timeout, ..self.patience.clone() }, started: self.started }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(super) fn has_passed(&self) -> bool {
+        self.started.elapsed() >= self.patience.timeout
+    }
 
     /// `Busy` once the wait for `what` should end.
     pub(super) fn check(&self, what: &str) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Real processes for the tests: this binary again, running one role.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use memcore::{Store, Timestamp};
+use memcore::{ErrorKind, Location, Memory, Store, Timestamp};
 use serde_json::json;
 
 use crate::support::*;
@@ -19,10 +19,11 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(store: &Path, role: &str, name: &str) -> Self {
+    pub fn spawn(store: impl Into<Location>, role: &str, name: &str) -> Self {
         let mut child = Command::new(std::env::current_exe().unwrap())
             .args(["--exact", "child::role", "--ignored", "--nocapture"])
-            .envs([("CHILD_STORE", store.to_str().unwrap()), ("CHILD_ROLE", role), ("CHILD_NAME", name)])
+            .env("CHILD_STORE", store.into().expose())
+            .envs([("CHILD_ROLE", role), ("CHILD_NAME", name)])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -39,9 +40,14 @@ impl Process {
         self.child.id()
     }
 
+    /// Dropping this releases it.
+    pub fn input(&mut self) -> ChildStdin {
+        self.child.stdin.take().unwrap()
+    }
+
     /// Lets a process that waits on its input go on.
     pub fn release(&mut self) {
-        self.child.stdin.take();
+        drop(self.input());
     }
 
     pub fn kill(&mut self) {
@@ -68,6 +74,25 @@ fn wait_for_release() {
     std::io::stdin().read_line(&mut String::new()).unwrap();
 }
 
+/// Says which writes were acknowledged, and which were refused as not written.
+fn write_until_released(agent: &Memory, name: &str) {
+    let (waiting, tool) = (std::thread::spawn(wait_for_release), agent.tool());
+    for number in (0..).take_while(|_| !waiting.is_finished()) {
+        let path = format!("{name}/{number}");
+        // An insert is not idempotent, so a silent repeat would show.
+        if number % 3 == 0 {
+            let insert = json!({"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0, "insert_text": format!("{path}\n")});
+            say(&format!("{} {path}", if tool.run(&insert).is_error { "unknown" } else { "inserted" }));
+            continue;
+        }
+        match agent.remember(if number % 3 == 1 { shared(&path, &path) } else { at(&path, &path) }) {
+            Ok(_) => say(&format!("written {path}")),
+            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => say(&format!("unknown {path}")),
+            Err(error) => say(&format!("refused {path} {error}")),
+        }
+    }
+}
+
 #[test]
 #[ignore = "run by other tests, as a child process"]
 fn role() {
@@ -89,6 +114,7 @@ fn role() {
                 say(agent.remember(shared(&format!("{name}/{number}"), "text")).unwrap().path());
             }
         }
+        "write until released" => write_until_released(&agent(), &name),
         "hold the lock" => {
             // The clock is read under the write lock, so a clock that waits is a writer that hangs.
             let first = AtomicBool::new(true);

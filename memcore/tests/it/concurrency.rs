@@ -71,7 +71,7 @@ fn processes_that_create_the_store_at_once_share_it() {
 
 #[test]
 fn a_writer_waits_for_the_lock_and_then_succeeds() {
-    let fixture = Fixture::new();
+    let fixture = Fixture::in_folder();
     let mut holder = Process::spawn(fixture.store.location(), "hold the lock", "first");
     holder.hear().unwrap();
     thread::scope(|scope| {
@@ -86,7 +86,7 @@ fn a_writer_waits_for_the_lock_and_then_succeeds() {
 
 #[test]
 fn a_hung_writer_makes_writers_busy_and_leaves_readers_alone() {
-    let fixture = Fixture::new();
+    let fixture = Fixture::in_folder();
     fixture.agent("a").remember("before").unwrap();
     let mut holder = Process::spawn(fixture.store.location(), "hold the lock", "hung");
     holder.hear().unwrap();

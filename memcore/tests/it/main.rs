@@ -17,6 +17,8 @@ mod limits;
 mod merge;
 mod non_interference;
 mod overlays;
+#[cfg(all(feature = "postgres", unix))]
+mod postgres;
 mod promotion;
 mod recall;
 mod records;

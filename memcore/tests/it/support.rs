@@ -4,13 +4,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use memcore::{Draft, ErrorKind, Filter, Identity, Memory, Query, Record, Result, Scope, ScopeKind, Store, Timestamp};
+use memcore::{
+    Draft, ErrorKind, Filter, Identity, Location, Memory, Query, Record, Result, Scope, ScopeKind, Store, Timestamp,
+};
 use tempfile::TempDir;
 
 pub const HOUR: Duration = Duration::from_secs(3600);
 pub const DAY: Duration = Duration::from_secs(86_400);
 
-/// A new store whose clock is the system's, plus whatever the test skips.
+/// A location that no other test uses, on the server that `scripts/test postgres` starts.
+pub fn new_schema() -> Option<Location> {
+    let server = std::env::var("MEMCORE_TEST_POSTGRES").ok()?;
+    Some(format!("{server}&schema=test_{:x}", fastrand::u64(..)).into())
+}
+
+/// A new store whose clock is the system's, plus whatever the test skips. It is on PostgreSQL if a
+/// server is named.
 pub struct Fixture {
     pub store: Store,
     skipped: Arc<AtomicI64>,
@@ -19,14 +28,25 @@ pub struct Fixture {
 
 impl Fixture {
     pub fn new() -> Self {
+        Self::at(new_schema())
+    }
+
+    /// For a test of the store's files.
+    pub fn in_folder() -> Self {
+        Self::at(None)
+    }
+
+    pub fn at(location: Option<Location>) -> Self {
         let (folder, skipped) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
-        Self { store: open(folder.path(), skipped.clone()), skipped, folder }
+        let location = location.unwrap_or_else(|| folder.path().join("store").into());
+        Self { store: open(location, skipped.clone()), skipped, folder }
     }
 
     pub fn reopen(self) -> Self {
         let Self { store, skipped, folder } = self;
+        let location = store.location().clone();
         drop(store);
-        Self { store: open(folder.path(), skipped.clone()), skipped, folder }
+        Self { store: open(location, skipped.clone()), skipped, folder }
     }
 
     pub fn skip(&self, span: Duration) {
@@ -38,7 +58,8 @@ impl Fixture {
     }
 
     pub fn memory(&self, identity: Identity) -> Memory {
-        self.store.memory(identity).unwrap()
+        let has_user = serde_json::to_value(&identity).unwrap()["user"].is_string();
+        self.store.memory(if has_user { identity } else { identity.user("me") }).unwrap()
     }
 
     /// An agent of the workspace `shop`.
@@ -51,13 +72,13 @@ impl Fixture {
     }
 }
 
-fn open(folder: &Path, skipped: Arc<AtomicI64>) -> Store {
+fn open(location: Location, skipped: Arc<AtomicI64>) -> Store {
     let clock = move || Timestamp::from_micros(Timestamp::now().as_micros() + skipped.load(Ordering::Relaxed));
-    Store::options().clock(clock).open(folder.join("store")).unwrap()
+    Store::options().clock(clock).open(location).unwrap()
 }
 
 pub fn in_shop(agent: &str) -> Identity {
-    Identity::new().workspace("shop").agent(agent)
+    Identity::new().user("me").workspace("shop").agent(agent)
 }
 
 pub fn at(path: &str, text: &str) -> Draft {
@@ -127,10 +148,17 @@ pub fn assert_sound(store: &Store) {
     assert_eq!(store.admin().verify().unwrap().problems, []);
 }
 
-/// Whether any file in the store's folder has these bytes.
+/// Whether any file in the store's folder has these bytes, or on PostgreSQL any row.
 pub fn has_bytes(store: &Store, needle: impl AsRef<[u8]>) -> bool {
-    let mut files =
-        std::fs::read_dir(store.location()).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    #[cfg(all(feature = "postgres", unix))]
+    if store.location().folder().is_none() {
+        let hex: String = needle.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+        let holders = format!("SELECT count(*) FROM rows WHERE position(decode('{hex}', 'hex') IN key || value) > 0");
+        return crate::postgres::server::sql(store.location(), &holders) != "0";
+    }
+    let mut files = std::fs::read_dir(store.location().folder().unwrap())
+        .unwrap()
+        .map(|file| std::fs::read(file.unwrap().path()).unwrap());
     let search = aho_corasick::AhoCorasick::new([needle]).unwrap();
     files.any(|bytes| search.is_match(&bytes))
 }

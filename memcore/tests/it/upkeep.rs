@@ -180,10 +180,10 @@ fn verify_names_a_record_whose_bytes_were_changed() {
     for (table, from, to) in [(TEXTS, b"okapi", b"tapir"), (RECORDS, b"zebra", b"zorse"), (RECORDS, b"lemur", b"loris")]
     {
         for reseal in [false, true] {
-            let fixture = Fixture::new();
+            let fixture = Fixture::in_folder();
             fixture.agent("a").remember(shared("other.md", "other")).unwrap();
             let record = fixture.agent("lemur").remember(shared("zebra.md", "okapi")).unwrap();
-            tamper(fixture.store.location(), table, reseal, replacing(from, to));
+            tamper(fixture.store.location().folder().unwrap(), table, reseal, replacing(from, to));
             let problems = fixture.store.admin().verify().unwrap().problems;
             assert_eq!(problems.iter().map(|problem| problem.record).collect::<Vec<_>>(), [Some(record.id())]);
         }
@@ -193,15 +193,15 @@ fn verify_names_a_record_whose_bytes_were_changed() {
 #[test]
 fn verify_finds_a_forged_log_and_reindex_mends_a_derived_table() {
     const LOG: u8 = 2;
-    let fixture = Fixture::new();
+    let fixture = Fixture::in_folder();
     let (agent, admin) = (fixture.agent("lemur"), fixture.store.admin());
     remember_all(&agent, (0..40).map(|number| Draft::new(format!("okapi {number}"))));
     for (derived, reseal) in [(33, false), (35, true), (49, true)] {
-        tamper(fixture.store.location(), derived, reseal, |value| *value.last_mut().unwrap() ^= 1);
+        tamper(fixture.store.location().folder().unwrap(), derived, reseal, |value| *value.last_mut().unwrap() ^= 1);
         assert!(admin.verify().unwrap().problems[0].message.contains("reindex"), "table {derived}");
         admin.reindex().unwrap();
         assert_sound(&fixture.store);
     }
-    tamper(fixture.store.location(), LOG, true, replacing(b"lemur", b"loris"));
+    tamper(fixture.store.location().folder().unwrap(), LOG, true, replacing(b"lemur", b"loris"));
     assert!(admin.verify().unwrap().problems[0].message.contains("log entry 1 does not follow"));
 }

@@ -1,11 +1,10 @@
 //! What must be known of the arguments even when they do not parse.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::error::ContextKind;
 use clap::{CommandFactory, Subcommand};
-use memcore::{Result, Store};
+use memcore::{Location, Result, Store};
 
 use crate::Cli;
 use crate::commands::Command;
@@ -45,14 +44,14 @@ pub fn is_invoked() -> bool {
 }
 
 /// The store that this run names by flag, by variable or by default.
-pub fn store_location() -> Result<PathBuf> {
+pub fn store_location() -> Result<Location> {
     let arguments = arguments();
     let flags = arguments.iter().take_while(|word| *word != "--");
     let named = flags.enumerate().find_map(|(at, word)| match word.to_str()? {
-        "--store" => arguments.get(at + 1).filter(|value| *value != "hook").map(PathBuf::from),
-        word => word.strip_prefix("--store=").map(PathBuf::from),
+        "--store" => arguments.get(at + 1).filter(|value| *value != "hook").map(Location::from),
+        word => word.strip_prefix("--store=").map(Location::from),
     });
-    named.filter(|location| !location.as_os_str().is_empty()).map_or_else(Store::default_location, Ok)
+    named.filter(|location| !location.expose().is_empty()).map_or_else(Store::default_location, Ok)
 }
 
 /// Names a flag but never a value, which may hold a password.

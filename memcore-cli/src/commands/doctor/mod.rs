@@ -5,11 +5,11 @@ mod mounts;
 mod store;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+
 use std::time::Duration;
 
 use clap::Args;
-use memcore::{Error, ErrorKind, Timestamp};
+use memcore::{Error, ErrorKind, Location, Timestamp};
 use serde::Serialize;
 
 use crate::claude::diagnostics;
@@ -94,12 +94,12 @@ impl Doctor {
         let places = repository.as_ref().map(Places::of).transpose()?;
         // The store that matters is the one the agents use.
         let local = places.as_ref().and_then(|places| settings::load(&places.local).ok());
-        let wired = local.and_then(|local| Choices::found_in(&local).store).map(PathBuf::from);
+        let wired = local.and_then(|local| Choices::found_in(&local).store).map(Location::from);
         let own = context.options.store_location();
         let location = wired.map_or_else(|| own.clone(), Ok)?;
 
         let mut report = Report::default();
-        store::examine(&mut report, &location, own.ok().as_deref());
+        store::examine(&mut report, &location, own.ok().as_ref());
         match repository.zip(places) {
             Some((repository, places)) => {
                 report.check("workspace", |check| workspace(check, &repository));
@@ -125,7 +125,7 @@ fn workspace(check: &mut Check<'_>, repository: &Repository) -> Result<String, E
     Ok(workspace.map(|workspace| workspace.name).unwrap_or_default())
 }
 
-fn hook_failures(check: &mut Check<'_>, store_location: &Path) -> String {
+fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
     for failure in diagnostics::recent(store_location).iter().rev().take(FAILURES_SHOWN) {
         let usual = (&*failure.message, "mend the other findings; if it recurs, run `memcore verify`");
         let (cause, remedy) = failure.message.rsplit_once("; ").unwrap_or(usual);

@@ -3,37 +3,35 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use memcore::{ErrorKind, Result, Store};
+use memcore::{ErrorKind, Location, Result, Store};
 
 use super::mounts::{self, Risk};
 use super::{Check, RUN_INIT, Report};
 use crate::claude::auto_memory::REMOTE_DIR;
 use crate::claude::settings::folder_from;
-use crate::commands::init::without_password;
 
 const PATIENCE: Duration = Duration::from_secs(3);
 const TEMPORARY: [&str; 2] = ["/tmp", "/private/tmp"];
 
 /// `own` is the store that commands in this shell use.
-pub fn examine(report: &mut Report, location: &Path, own: Option<&Path>) {
-    let is_folder = !location.to_string_lossy().contains("://");
-    let folder = resolved(location);
+pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>) {
+    let folder = location.folder().map(resolved);
     // Before the store is opened, which may tighten them.
-    if is_folder && folder.is_dir() {
-        report.check("permissions", |check| Ok(permissions(check, &folder)));
+    if let Some(folder) = folder.as_ref().filter(|folder| folder.is_dir()) {
+        report.check("permissions", |check| Ok(permissions(check, folder)));
     }
     report.check("store", |check| {
         let opened = open(check, location);
-        if let Some(own) = own.filter(|own| resolved(own) != folder) {
-            let (theirs, ours) = (without_password(location), without_password(own));
+        let place = |location: &Location| location.folder().map(resolved).ok_or_else(|| location.to_string());
+        if let Some(own) = own.filter(|own| place(own) != place(location)) {
             check.warning(
-                format!("the agents use {theirs}, but commands in this shell use {ours}"),
+                format!("the agents use {location}, but commands in this shell use {own}"),
                 "set MEMCORE_STORE to the agents' store",
             );
         }
         opened
     });
-    if is_folder {
+    if let Some(folder) = folder {
         report.check("durability", |check| Ok(durability(check, &folder)));
     }
 }
@@ -48,8 +46,8 @@ fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or_else(|| path.clone())
 }
 
-fn open(check: &mut Check<'_>, location: &Path) -> Result<String> {
-    let shown = without_password(location);
+fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
+    let shown = location.to_string();
     match Store::options().create(false).timeout(PATIENCE).open(location) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             check.problem(format!("there is no store at {shown}"), RUN_INIT);

@@ -2,12 +2,9 @@
 
 mod report;
 
-use std::path::Path;
-
 use clap::Args;
-use memcore::{Identity, Result, Store};
+use memcore::{Identity, Location, Result, Store};
 
-pub use self::report::without_password;
 use self::report::{Changed, Imported, SetUp, Undone};
 use crate::claude::auto_memory::{self, Source};
 use crate::claude::settings::files::{self, Lock, Rewrite};
@@ -104,7 +101,7 @@ impl Init {
             dry_run: self.dry_run,
             former_workspace: former.filter(|former| *former != workspace.name),
             workspace: workspace.name,
-            store: without_password(&location),
+            store: location.to_string(),
             command: program,
             capture: choices.capture,
             files: Changed::all(&rewrites, places),
@@ -114,13 +111,17 @@ impl Init {
 
     fn choices(&self, context: &Context, places: &Places) -> Result<Choices> {
         let earlier = Choices::found_in(&settings::load(&places.local)?);
-        // The hook runs in other directories.
-        let anchored = |store: &Path| match store.to_str() {
-            Some(url) if url.contains("://") => Ok(url.to_owned()),
-            _ => wiring::as_text(&std::path::absolute(store).unwrap_or_else(|_| store.to_owned())),
+        let anchored = |store: &Location| {
+            if store.has_password() {
+                return Err(invalid(
+                    "the URL would go into settings and command lines that agents can read; take its password out, and put that in ~/.pgpass",
+                ));
+            }
+            // The hook runs in other directories.
+            wiring::as_text(store.absolute().expose().as_ref())
         };
         Ok(Choices {
-            store: context.options.store.as_deref().map(anchored).transpose()?.or(earlier.store),
+            store: context.options.store.as_ref().map(anchored).transpose()?.or(earlier.store),
             user: context.options.user.clone().or(earlier.user),
             capture: self.capture || earlier.capture && !self.no_capture,
         })

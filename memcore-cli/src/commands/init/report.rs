@@ -1,7 +1,6 @@
 //! What `init` says it did.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use memcore::ImportReport;
 use serde::Serialize;
@@ -63,14 +62,6 @@ impl Changed {
         };
         rewrites.iter().map(describe).collect()
     }
-}
-
-/// A store's location, fit to print.
-pub fn without_password(location: &Path) -> String {
-    let text = location.display().to_string();
-    let Some((scheme, rest)) = text.split_once("://") else { return text };
-    let address = rest.rsplit('@').next().and_then(|address| address.split('?').next());
-    format!("{scheme}://{}", address.unwrap_or_default())
 }
 
 fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {

@@ -7,8 +7,8 @@ use std::path::Path;
 use super::Admin;
 use crate::api::unpanicking;
 use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
-use crate::model::{Error, ErrorKind, Id, Result, Scope, check_name};
-use crate::storage::{RedbStorage, os};
+use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
+use crate::storage::os;
 
 impl Admin {
     /// Removes the content of every version and copy of a fact, with its paths and index rows, in
@@ -22,10 +22,12 @@ impl Admin {
         self.store.write(|commit| operator::erase(commit, &id))
     }
 
-    /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it.
+    /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it. On
+    /// PostgreSQL it rewrites the table, which leaves the server's write-ahead log as it is.
     ///
     /// # Errors
-    /// `Busy`, naming the processes, if another keeps the store open.
+    /// `Busy`, naming the processes, if another keeps the store open. On PostgreSQL, `Busy` if a
+    /// transaction stays open, and `Denied` unless the role owns the table.
     pub fn purge(&self) -> Result<()> {
         unpanicking(|| self.store.storage().purge())
     }
@@ -95,12 +97,30 @@ impl Admin {
         Ok(())
     }
 
-    /// Copies one snapshot into a new store in `folder`. Writers go on meanwhile.
+    /// Copies one snapshot into a new store at `location`, on either back end, with its ids, history
+    /// and logs. Writers go on meanwhile.
     ///
     /// # Errors
-    /// `Exists` if there is a store there already.
-    pub fn backup(&self, folder: impl AsRef<Path>) -> Result<()> {
-        self.store.read(|rows| RedbStorage::create_from(folder.as_ref(), rows))
+    /// `Exists` if there is a store there already. An empty one on PostgreSQL will do.
+    pub fn backup(&self, location: impl Into<Location>) -> Result<()> {
+        self.store.read(|rows| self.store.create_from(&location.into(), rows).map(drop))
+    }
+
+    /// As [`backup`](Self::backup), and then checks the copy: that each log ends as it did in the
+    /// snapshot, and all that [`verify`](Self::verify) does.
+    pub fn copy(&self, location: impl Into<Location>) -> Result<Verification> {
+        self.copy_with_progress(location, |_, _| {})
+    }
+
+    /// As [`copy`](Self::copy), calling `progress` with the scopes checked and their total.
+    pub fn copy_with_progress(
+        &self,
+        location: impl Into<Location>,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<Verification> {
+        let (copy, ends) =
+            self.store.read(|rows| Ok((self.store.create_from(&location.into(), rows)?, operator::states(rows)?)))?;
+        copy.read(|rows| operator::verify_copy(rows, &ends, &mut progress))
     }
 
     /// Writes one snapshot as JSON Lines, history and logs included.

@@ -75,6 +75,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     for place in scopes::places(rows)? {
         write(Line::Scope(place.scope.clone()))?;
         log::for_each(rows, place.partition, |seq, log| {
+            tables::read_ahead(rows, place.partition, seq);
             let version = matches!(log.entry.action, Action::Wrote { .. })
                 .then(|| tables::load_version(rows, &place, seq))
                 .transpose()?;

@@ -17,6 +17,6 @@ pub(crate) use rebuild::rebuild;
 pub use revert::RevertReport;
 pub(crate) use revert::{revert, revert_all};
 pub use scopes::ScopeInfo;
-pub(crate) use scopes::{describe, drop_scopes, everywhere, holding, places};
-pub(crate) use verify::verify;
+pub(crate) use scopes::{describe, drop_scopes, everywhere, holding, places, states};
 pub use verify::{Problem, Verification};
+pub(crate) use verify::{verify, verify_copy};

@@ -40,6 +40,7 @@ pub(super) fn derive_afresh(
     let underived = Underived(rows);
     let mut fresh = Staged::new(&underived);
     log::for_each(rows, place.partition, |seq, link| {
+        tables::read_ahead(rows, place.partition, seq);
         let version = matches!(link.entry.action, Action::Wrote { .. })
             .then(|| tables::load_version(rows, place, seq))
             .transpose()?;

@@ -30,12 +30,15 @@ pub struct ScopeInfo {
     pub policy: Policy,
 }
 
+/// The end of every scope's log.
+pub(crate) fn states(rows: &dyn Reader) -> Result<Vec<State>> {
+    let keys: Vec<_> = rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
+    rows.load_many(&keys)?.into_iter().map(|state| state.ok_or_else(|| tables::missing("a scope's name"))).collect()
+}
+
 /// Every scope in the store, narrower kinds first.
 pub(crate) fn places(rows: &dyn Reader) -> Result<Vec<Place>> {
-    let keys: Vec<_> = rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
-    let states =
-        rows.load_many::<State>(&keys)?.into_iter().map(|state| state.ok_or_else(|| tables::missing("a scope's name")));
-    let scopes = states.map(|state| Ok(state?.scope)).collect::<Result<BTreeSet<_>>>()?;
+    let scopes: BTreeSet<_> = states(rows)?.into_iter().map(|state| state.scope).collect();
     Ok(scopes.iter().map(Place::of).collect())
 }
 

@@ -9,6 +9,7 @@ use crate::index;
 use crate::ledger::log::{self, Action, Link};
 use crate::ledger::tables::{self, Seq, State};
 use crate::ledger::{Note, Place, proposals};
+use crate::model::codec::Codec;
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
 use crate::storage::{Key, Partition, Reader, Table};
 
@@ -69,6 +70,23 @@ pub(crate) fn verify(
     Ok(report)
 }
 
+/// As [`verify`], and checks that each log has the end that it had in the original.
+pub(crate) fn verify_copy(
+    rows: &dyn Reader,
+    originals: &[State],
+    progress: &mut dyn FnMut(usize, usize),
+) -> Result<Verification> {
+    let mut report = verify(rows, &rows.partitions()?, progress)?;
+    let ends: Vec<_> = originals.iter().map(|state| Partition::of(&state.scope).log_key(state.entries)).collect();
+    for (original, end) in originals.iter().zip(rows.get_many(&ends)?) {
+        if end.and_then(|end| Link::from_bytes(&end).ok()).is_none_or(|link| link.hash != original.hash) {
+            let message = "its log does not end as the original's does".to_owned();
+            report.problems.push(Problem { scope: Some(original.scope.clone()), record: None, message });
+        }
+    }
+    Ok(report)
+}
+
 struct ScopeCheck<'a> {
     rows: &'a dyn Reader,
     scope: Option<Scope>,
@@ -106,6 +124,7 @@ impl ScopeCheck<'_> {
         let (mut previous, mut last_time, mut changed) = (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
         let (mut emptied, mut texts, mut records) = (BTreeMap::new(), BTreeSet::new(), 0);
         for seq in 1..=state.entries {
+            tables::read_ahead(self.rows, partition, seq);
             let loaded = self
                 .rows
                 .load::<Link>(partition.log_key(seq))

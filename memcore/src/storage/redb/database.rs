@@ -17,7 +17,7 @@ use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
 use crate::storage::os;
 use crate::storage::wait::Deadline;
-use crate::storage::{Batch, FORMAT, Patience, Reader, Row, check_format, outcome_unknown};
+use crate::storage::{FORMAT, Patience, Reader, check_format, outcome_unknown};
 
 pub(super) const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
@@ -186,9 +186,7 @@ impl Folder {
 
 fn copy(rows: &dyn Reader, to: &redb::WriteTransaction) -> Result<()> {
     let mut copy = Rows(to.open_table(ROWS).map_err(translate)?);
-    let mut put =
-        |page: Vec<Row>| copy.apply(&page.into_iter().map(|(key, value)| (key, Some(value))).collect::<Batch>());
-    rows.partitions()?.into_iter().try_for_each(|partition| rows.for_each_page(partition.all(), &mut put))
+    rows.for_each_batch(|batch| copy.apply(&batch))
 }
 
 fn check_about(about: &impl ReadableTable<&'static str, u64>) -> Result<()> {

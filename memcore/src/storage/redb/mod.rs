@@ -18,17 +18,15 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use arc_swap::ArcSwap;
-
 use self::database::{Database, Folder};
 use self::errors::{guarded, translate};
 use self::group::GroupCommit;
 use self::lock_file::{LockFile, Turn};
 use self::rows::{ROWS, Rows};
-use super::os::ProcessLocal;
+use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
-use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage};
-use crate::model::{Error, ErrorKind, Result};
+use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage, begun_before_fork};
+use crate::model::Result;
 
 /// The least time a commit waits for readers to let go of the file's header.
 const COMMIT_PATIENCE: Duration = Duration::from_millis(250);
@@ -37,7 +35,7 @@ const COPY_CACHE_BYTES: usize = 32 << 20;
 
 pub(crate) struct RedbStorage {
     folder: Folder,
-    connection: ArcSwap<ProcessLocal<Connection>>,
+    connection: PerProcess<Connection>,
 }
 
 /// One process's hold on the store. It uses the standard library's locks, since parking_lot keeps
@@ -64,29 +62,20 @@ impl RedbStorage {
     pub(crate) fn open(path: &Path, patience: Patience, cache_bytes: usize, create: bool) -> Result<Self> {
         let folder = Folder::new(path, patience, cache_bytes)?;
         folder.patience.start().govern(|| guarded(|| folder.prepare(create)))?;
-        let storage = Self { folder, connection: ArcSwap::from_pointee(ProcessLocal::new(Connection::default())) };
+        let storage = Self { folder, connection: PerProcess::default() };
         storage.snapshot()?;
         Ok(storage)
     }
 
-    /// Makes a new store that holds a copy of `rows`.
-    pub(crate) fn create_from(path: &Path, rows: &dyn Reader) -> Result<()> {
-        if Folder::new(path, Patience::default(), COPY_CACHE_BYTES)?.create(Some(rows))? {
-            return Ok(());
-        }
-        Err(Error::new(ErrorKind::Exists, format!("there is already a store in {path:?}; name a new folder")))
+    /// Makes a new store that holds a copy of `rows`. Gives false if there is one already.
+    pub(super) fn create_from(path: &Path, patience: Patience, rows: &dyn Reader) -> Result<bool> {
+        Folder::new(path, patience, COPY_CACHE_BYTES)?.create(Some(rows))
     }
 
     /// Runs `work` with this process's connection, under a new deadline.
     fn connected<T>(&self, work: impl FnOnce(&Connection, &Deadline) -> Result<T>) -> Result<T> {
-        loop {
-            let current = self.connection.load_full();
-            if let Some(connection) = current.get() {
-                let deadline = self.folder.patience.start();
-                return deadline.govern(|| work(connection, &deadline));
-            }
-            self.connection.compare_and_swap(&current, Arc::new(ProcessLocal::new(Connection::default())));
-        }
+        let deadline = self.folder.patience.start();
+        self.connection.with(|connection, _| deadline.govern(|| work(connection, &deadline)))
     }
 }
 
@@ -183,10 +172,7 @@ struct RedbSnapshot(ProcessLocal<(Rows<rows::ReadOnly>, Arc<Database>)>);
 
 impl RedbSnapshot {
     fn read<T>(&self, read: impl FnOnce(&dyn Reader) -> Result<T>) -> Result<T> {
-        let (rows, database) = self
-            .0
-            .get()
-            .ok_or_else(|| Error::invalid("this transaction was begun before a fork; begin another in this process"))?;
+        let (rows, database) = self.0.get().ok_or_else(begun_before_fork)?;
         read(rows).inspect_err(|_| database.retire())
     }
 }

@@ -1,0 +1,56 @@
+//! Speed beside the peers, as ratios measured in one run. `scripts/bench` builds and runs it.
+
+mod cold;
+mod corpus;
+mod import;
+mod postgres;
+mod recall;
+#[allow(dead_code, reason = "the tests' relay can do more than count")]
+#[path = "../../../../memcore/tests/it/postgres/relay.rs"]
+mod relay;
+mod sqlite;
+mod table;
+mod tantivy;
+mod tool;
+mod writes;
+
+use std::path::Path;
+use std::process::Command;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Section = fn(&Path) -> Result;
+
+const SECTIONS: [(&str, Section); 6] = [
+    ("recall", recall::run),
+    ("hook", cold::run),
+    ("writes", writes::run),
+    ("tool", tool::run),
+    ("import", import::run),
+    ("postgres", postgres::run),
+];
+
+/// This program again, for work that needs a process of its own.
+fn child(role: &str) -> Result<Command> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["--child", role]);
+    Ok(command)
+}
+
+fn main() -> Result {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let wanted = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["--child", "write", peer, location, number] => return writes::child(peer, location.as_ref(), number.parse()?),
+        ["--child", "import", peer, location, files] => return import::child(peer, location.as_ref(), files.as_ref()),
+        ref names => names.to_vec(),
+    };
+    let names = SECTIONS.map(|(name, _)| name);
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(name)) {
+        return Err(format!("there is no section {unknown}; name any of {}", names.join(", ")).into());
+    }
+    table::heading();
+    for (_, run) in SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {
+        // The temporary folder may be in memory, where a sync costs nothing.
+        run(tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?.path())?;
+    }
+    Ok(())
+}

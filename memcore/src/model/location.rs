@@ -1,0 +1,139 @@
+//! Where a store is.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::Path;
+
+use serde::{Serialize, Serializer};
+
+use super::{Error, Result};
+
+/// Where a store is: a folder, or a `postgres://` URL. Any path or string converts to one.
+///
+/// It is displayed, debugged and serialised without its password.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Location(OsString);
+
+/// The parts of a URL, still percent-encoded.
+pub(crate) struct Url<'a> {
+    pub(crate) scheme: &'a str,
+    pub(crate) user: &'a str,
+    pub(crate) password: &'a str,
+    pub(crate) hosts: &'a str,
+    pub(crate) database: &'a str,
+    pub(crate) query: &'a str,
+}
+
+impl Location {
+    /// The folder, unless it is a URL.
+    pub fn folder(&self) -> Option<&Path> {
+        matches!(self.url(), Ok(None)).then(|| Path::new(&self.0))
+    }
+
+    /// The same place from any working directory.
+    pub fn absolute(&self) -> Self {
+        self.folder().and_then(|folder| std::path::absolute(folder).ok()).map_or_else(|| self.clone(), Self::from)
+    }
+
+    /// Whether it is a URL that holds a password, or may.
+    pub fn has_password(&self) -> bool {
+        let has =
+            |url: Url<'_>| !url.password.is_empty() || url.query.split('&').any(|pair| pair.starts_with("password="));
+        self.url().map_or(true, |url| url.is_some_and(has))
+    }
+
+    /// The location as it was given, with any password, to hand to another process.
+    pub fn expose(&self) -> &OsStr {
+        &self.0
+    }
+
+    /// `None` for a folder. No error quotes the location, since a malformed one could have its
+    /// password anywhere.
+    pub(crate) fn url(&self) -> Result<Option<Url<'_>>> {
+        let Some(text) = self.0.to_str() else { return Ok(None) };
+        let is_scheme = |scheme: &str| !scheme.contains(['/', '\\', '=']);
+        let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
+            let is_keyword = |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
+            if text.split(' ').any(is_keyword) {
+                return Err(Error::invalid(
+                    "the location is a list of PostgreSQL keywords; write it as a postgres:// URL",
+                ));
+            }
+            return Ok(None);
+        };
+        let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        if rest.contains('@') {
+            return Err(Error::invalid(
+                "the URL has an @ after a / or a ?; percent-encode those characters in its password and parameters",
+            ));
+        }
+        let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+        let (database, query) = rest.split_once('?').unwrap_or((rest, ""));
+        Ok(Some(Url { scheme, user, password, hosts, database: database.trim_start_matches('/'), query }))
+    }
+}
+
+impl<T: AsRef<OsStr>> From<T> for Location {
+    fn from(location: T) -> Self {
+        Self(location.as_ref().to_owned())
+    }
+}
+
+impl From<&Self> for Location {
+    fn from(location: &Self) -> Self {
+        location.clone()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Url { scheme, user, hosts, database, query, .. } = match self.url() {
+            Ok(Some(url)) => url,
+            Ok(None) => return self.0.display().fmt(f),
+            Err(_) => return f.write_str("(a malformed URL)"),
+        };
+        write!(f, "{scheme}://{user}{}{hosts}/{database}", if user.is_empty() { "" } else { "@" })?;
+        let says_where = |pair: &&str| ["host=", "port=", "dbname=", "schema="].iter().any(|key| pair.starts_with(key));
+        let mut separator = '?';
+        query
+            .split('&')
+            .filter(says_where)
+            .try_for_each(|pair| write!(f, "{}{pair}", std::mem::replace(&mut separator, '&')))
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.to_string(), f)
+    }
+}
+
+impl Serialize for Location {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_never_shown_however_it_is_written() {
+        for (given, shown) in [
+            ("postgres://ann:hunter2@db:5432/app", "postgres://ann@db:5432/app"),
+            ("postgres://ann:hun@ter2@db/app?schema=a&sslmode=require", "postgres://ann@db/app?schema=a"),
+            ("postgresql://db/app?password=hun&ter2&host=/run", "postgresql://db/app?host=/run"),
+            ("postgres://ann:hun/ter2@db/app", "(a malformed URL)"),
+            ("postgres://ann:hun?ter2@db/app", "(a malformed URL)"),
+            ("host=db password=hunter2", "(a malformed URL)"),
+            ("notes/a://b", "notes/a://b"),
+        ] {
+            let location = Location::from(given);
+            assert_eq!((location.to_string().as_str(), location.has_password()), (shown, given != shown));
+            assert_eq!(format!("{location:?}"), serde_json::to_string(&location).unwrap());
+            assert_eq!((location.expose(), location.folder().is_some()), (OsStr::new(given), given == shown));
+        }
+    }
+}

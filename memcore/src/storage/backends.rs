@@ -1,0 +1,64 @@
+//! Which back end a location means.
+
+use std::path::Path;
+
+#[cfg(feature = "postgres")]
+use super::postgres::PostgresStorage;
+use super::redb::RedbStorage;
+use super::{Patience, Reader, Storage};
+use crate::model::{Error, ErrorKind, Location, Result};
+
+enum Backend<'a> {
+    Redb(&'a Path),
+    #[cfg(feature = "postgres")]
+    Postgres(crate::model::Url<'a>),
+}
+
+impl<'a> Backend<'a> {
+    fn of(location: &'a Location) -> Result<Self> {
+        let Some(url) = location.url()? else {
+            if location.expose().is_empty() {
+                return Err(Error::invalid("the store's location is empty; name a folder"));
+            }
+            return Ok(Self::Redb(location.expose().as_ref()));
+        };
+        match url.scheme {
+            #[cfg(feature = "postgres")]
+            "postgres" | "postgresql" => Ok(Self::Postgres(url)),
+            #[cfg(not(feature = "postgres"))]
+            "postgres" | "postgresql" => Err(Error::invalid(
+                "this build of memcore cannot open PostgreSQL; turn on its cargo feature `postgres`",
+            )),
+            scheme => Err(Error::invalid(format!(
+                "memcore cannot open a {}:// location; name a folder or a postgres:// URL",
+                scheme.escape_debug()
+            ))),
+        }
+    }
+}
+
+pub(crate) fn open(
+    location: &Location,
+    patience: Patience,
+    cache_bytes: usize,
+    create: bool,
+) -> Result<Box<dyn Storage>> {
+    Ok(match Backend::of(location)? {
+        Backend::Redb(folder) => Box::new(RedbStorage::open(folder, patience, cache_bytes, create)?),
+        #[cfg(feature = "postgres")]
+        Backend::Postgres(url) => Box::new(PostgresStorage::open(&url, patience, create)?),
+    })
+}
+
+/// Makes a new store that holds a copy of `rows`, whole or not at all.
+pub(crate) fn create_from(location: &Location, patience: Patience, rows: &dyn Reader) -> Result<()> {
+    let is_made = match Backend::of(location)? {
+        Backend::Redb(folder) => RedbStorage::create_from(folder, patience, rows)?,
+        #[cfg(feature = "postgres")]
+        Backend::Postgres(url) => PostgresStorage::create_from(&url, patience, rows)?,
+    };
+    if is_made {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Exists, format!("there is already a store in {location:?}; name a new location")))
+}

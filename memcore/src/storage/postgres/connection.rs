@@ -1,0 +1,182 @@
+//! One connection, on which several statements share a round trip.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
+
+use futures_util::future::try_join_all;
+use tokio_postgres::config::SslMode as Negotiation;
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Config, Row};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::fault::Fault;
+use super::passfile;
+use super::settings::{Address, Settings};
+use super::socket::Socket;
+use crate::model::ErrorKind;
+use crate::storage::wait::Deadline;
+
+/// None is prepared by name, so a pooler may stand between client and server.
+pub(super) struct Statement<'a> {
+    sql: &'a str,
+    parameters: Vec<(Box<dyn ToSql + Sync + 'a>, Type)>,
+    has_rows: bool,
+}
+
+impl<'a> Statement<'a> {
+    pub(super) fn query(sql: &'a str) -> Self {
+        Self { sql, parameters: Vec::new(), has_rows: true }
+    }
+
+    /// Any number of commands, whose rows are not wanted.
+    pub(super) fn script(sql: &'a str) -> Self {
+        Self { has_rows: false, ..Self::query(sql) }
+    }
+
+    pub(super) fn with(mut self, value: impl ToSql + Sync + 'a, kind: Type) -> Self {
+        self.parameters.push((Box::new(value), kind));
+        self
+    }
+
+    async fn run(&self, client: &Client) -> Result<Vec<Row>, tokio_postgres::Error> {
+        if !self.has_rows {
+            return client.batch_execute(self.sql).await.map(|()| Vec::new());
+        }
+        let parameters: Vec<_> = self.parameters.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
+        client.query_typed(self.sql, &parameters).await
+    }
+}
+
+type Driver = Pin<Box<dyn Future<Output = Result<(), tokio_postgres::Error>> + Send>>;
+
+pub(super) struct Connection {
+    // The client is dropped first, so that the line then says goodbye.
+    client: Client,
+    line: Line,
+    socket: Socket,
+    /// False once anything has failed, since its state is then unknown.
+    pub(super) is_sound: bool,
+}
+
+/// What moves the client's messages over the socket, until it ends.
+struct Line {
+    driver: Option<Driver>,
+    failure: Option<tokio_postgres::Error>,
+}
+
+impl Line {
+    fn drive(&mut self, context: &mut Context<'_>) {
+        if let Some(Poll::Ready(outcome)) = self.driver.as_mut().map(|driver| driver.as_mut().poll(context)) {
+            (self.driver, self.failure) = (None, outcome.err());
+        }
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.drive(&mut Context::from_waker(Waker::noop()));
+    }
+}
+
+impl Connection {
+    /// Connects to the first host that will do.
+    pub(super) fn open(settings: &Settings, tls: &MakeRustlsConnect, deadline: &Deadline) -> Result<Self, Fault> {
+        let mut causes = Vec::new();
+        let mut is_there = false;
+        for address in &settings.addresses {
+            let own_deadline = deadline.at_most(settings.connect_timeout);
+            match Self::negotiate(settings, tls, address, &own_deadline) {
+                Ok(connection) => return Ok(connection),
+                Err(Fault::Lasting(error)) if error.kind() == ErrorKind::Busy && own_deadline.has_passed() => {
+                    causes.push(format!("{address}: no answer"));
+                }
+                Err(Fault::Unreachable(cause)) => causes.push(format!("{address}: {cause}")),
+                Err(Fault::Unready(cause)) => {
+                    is_there = true;
+                    causes.push(format!("{address}: {cause}"));
+                }
+                Err(lasting) => return Err(lasting),
+            }
+        }
+        Err(if is_there { Fault::Unready } else { Fault::Unreachable }(causes.join(", ")))
+    }
+
+    fn negotiate(
+        settings: &Settings,
+        tls: &MakeRustlsConnect,
+        address: &Address,
+        deadline: &Deadline,
+    ) -> Result<Self, Fault> {
+        let attempts =
+            if address.unix_socket().is_some() { &[Negotiation::Disable] } else { settings.tls.mode.attempts() };
+        let attempt = |negotiation| Self::start(settings, tls, address, negotiation, deadline);
+        match (attempt(attempts[0]), attempts.get(1)) {
+            (Err(Fault::Lasting(refusal)), Some(second)) if refusal.kind() == ErrorKind::Storage => {
+                attempt(*second).map_err(|_| refusal.into())
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn start(
+        settings: &Settings,
+        tls: &MakeRustlsConnect,
+        address: &Address,
+        negotiation: Negotiation,
+        deadline: &Deadline,
+    ) -> Result<Self, Fault> {
+        let mut config = Config::new();
+        config.user(&settings.user).dbname(&settings.database).application_name(&settings.application_name);
+        config.ssl_mode(negotiation).channel_binding(settings.channel_binding);
+        if let Some(password) = settings.password.clone().or_else(|| passfile::password(settings, address)) {
+            config.password(password);
+        }
+        if let Some(options) = &settings.options {
+            config.options(options);
+        }
+        let socket = Socket::connect(address, deadline)?;
+        let Ok(tls) = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls.clone(), &address.host);
+        let (client, driver) = socket.block_on(deadline, config.connect_raw(socket.clone(), tls))??;
+        let is_on = |name| driver.parameter(name) == Some("on");
+        if settings.needs_primary && (is_on("in_hot_standby") || is_on("default_transaction_read_only")) {
+            return Err(Fault::Unready("it takes no writes".to_owned()));
+        }
+        Ok(Self { client, line: Line { driver: Some(Box::pin(driver)), failure: None }, socket, is_sound: true })
+    }
+
+    /// Sends all the statements at once, and gives the rows of each.
+    pub(super) fn exchange(
+        &mut self,
+        deadline: &Deadline,
+        statements: &[Statement<'_>],
+    ) -> Result<Vec<Vec<Row>>, Fault> {
+        self.is_sound = false;
+        let mut answers = pin!(try_join_all(statements.iter().map(|statement| statement.run(&self.client))));
+        let driven = poll_fn(|context| {
+            let answers = answers.as_mut().poll(context);
+            if answers.is_pending() {
+                self.line.drive(context);
+            }
+            answers
+        });
+        let answers = self.socket.block_on(deadline, driven)?.map_err(|error| match self.line.failure.take() {
+            // Whatever the server said as it hung up, another connection may do.
+            Some(cause) if error.is_closed() => Fault::Unreachable(
+                cause.as_db_error().map_or_else(|| cause.to_string(), |farewell| farewell.message().to_owned()),
+            ),
+            _ => error.into(),
+        })?;
+        self.is_sound = true;
+        Ok(answers)
+    }
+
+    /// Ends the transaction without waiting for the answer, which the next exchange passes over.
+    pub(super) fn roll_back(&mut self) {
+        let context = &mut Context::from_waker(Waker::noop());
+        let is_queued = pin!(self.client.batch_execute("ROLLBACK")).poll(context).is_pending();
+        self.line.drive(context);
+        self.is_sound &= is_queued && self.line.driver.is_some();
+    }
+}

@@ -1,0 +1,86 @@
+//! The advisory locks of one write: shared on the scopes that it reads, and exclusive on those that
+//! it changes.
+//!
+//! Every write also shares the lock on the whole store. One that lists the scopes, or touches more
+//! than the server's lock table should hold, takes that one outright instead.
+
+use std::collections::BTreeMap;
+
+use tokio_postgres::types::Type;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::connection::Statement;
+use crate::model::Partition;
+
+/// Under the default `max_locks_per_transaction`, and over the largest view.
+const MOST_SCOPES: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Mode {
+    Shared,
+    Exclusive,
+}
+
+/// `None` is the whole store, and comes first.
+type Target = Option<Partition>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Locks {
+    store: u64,
+    modes: BTreeMap<Target, Mode>,
+}
+
+impl Locks {
+    const WAIT: &str = "SELECT CASE WHEN alone THEN pg_advisory_xact_lock(id) ELSE pg_advisory_xact_lock_shared(id) END \
+                        FROM unnest($1, $2) AS wanted(id, alone)";
+    pub(super) const TRY: &str = "SELECT coalesce(bool_and(CASE WHEN alone THEN pg_try_advisory_xact_lock(id) \
+                                  ELSE pg_try_advisory_xact_lock_shared(id) END), true) AS held \
+                                  FROM unnest($1, $2) AS wanted(id, alone)";
+
+    pub(super) fn new(schema: &str) -> Self {
+        Self { store: xxh3_64(format!("memcore {schema}").as_bytes()), modes: BTreeMap::from([(None, Mode::Shared)]) }
+    }
+
+    pub(super) fn whole_store(schema: &str) -> Self {
+        let mut locks = Self::new(schema);
+        locks.add_whole_store();
+        locks
+    }
+
+    fn has_whole_store(&self) -> bool {
+        self.modes.get(&None) == Some(&Mode::Exclusive)
+    }
+
+    /// Gives the locks that were missing.
+    pub(super) fn add_whole_store(&mut self) -> Self {
+        let missing = if self.has_whole_store() { None } else { Some((None, Mode::Exclusive)) };
+        self.modes = BTreeMap::from([(None, Mode::Exclusive)]);
+        Self { store: self.store, modes: missing.into_iter().collect() }
+    }
+
+    /// Gives the locks that were missing.
+    pub(super) fn add(&mut self, partitions: impl IntoIterator<Item = Partition>, mode: Mode) -> Self {
+        let is_missing = |target: &Target| !self.has_whole_store() && self.modes.get(target) < Some(&mode);
+        let missing: BTreeMap<_, _> =
+            partitions.into_iter().map(Some).filter(is_missing).map(|target| (target, mode)).collect();
+        self.modes.extend(&missing);
+        if self.modes.len() > MOST_SCOPES { self.add_whole_store() } else { Self { store: self.store, modes: missing } }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.modes.is_empty()
+    }
+
+    /// Waits for each in key order, which cannot deadlock as long as nothing is held before.
+    pub(super) fn waiting(&self) -> Statement<'static> {
+        self.bound_to(Self::WAIT)
+    }
+
+    /// `sql`, with these as its first two parameters.
+    pub(super) fn bound_to<'a>(&self, sql: &'a str) -> Statement<'a> {
+        let id = |target: &Target| target.map_or(self.store, |partition| xxh3_64_with_seed(&partition.0, self.store));
+        let (ids, alone): (Vec<_>, Vec<_>) =
+            self.modes.iter().map(|(target, mode)| (id(target).cast_signed(), *mode == Mode::Exclusive)).unzip();
+        Statement::query(sql).with(ids, Type::INT8_ARRAY).with(alone, Type::BOOL_ARRAY)
+    }
+}

@@ -1,0 +1,53 @@
+//! The back end for several machines: one table of rows in a PostgreSQL schema.
+
+mod connection;
+mod fault;
+mod locks;
+mod passfile;
+mod pool;
+mod reading;
+mod rows;
+mod schema;
+mod settings;
+mod socket;
+mod tls;
+mod writing;
+
+use std::sync::Arc;
+
+use self::pool::Server;
+use self::reading::Reading;
+use self::rows::Rows;
+use self::settings::Settings;
+use super::{Evaluate, Patience, Reader, Snapshot, Storage};
+use crate::model::{Result, Url};
+
+pub(super) struct PostgresStorage(Arc<Server>);
+
+impl PostgresStorage {
+    pub(super) fn open(url: &Url<'_>, patience: Patience, create: bool) -> Result<Self> {
+        let settings = Settings::read(url, |name| std::env::var(name).ok())?;
+        let server = Arc::new(Server::new(settings, patience)?);
+        schema::prepare(&server, create)?;
+        Ok(Self(server))
+    }
+
+    /// Fills a store that is new or empty with a copy of `rows`. Gives false if it is neither.
+    pub(super) fn create_from(url: &Url<'_>, patience: Patience, rows: &dyn Reader) -> Result<bool> {
+        writing::fill(&Self::open(url, patience, true)?.0, rows)
+    }
+}
+
+impl Storage for PostgresStorage {
+    fn snapshot(&self) -> Result<Snapshot> {
+        Ok(Box::new(Rows::new(self.0.clone(), Reading::default())))
+    }
+
+    fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
+        writing::write(&self.0, evaluate)
+    }
+
+    fn purge(&self) -> Result<()> {
+        schema::rewrite(&self.0)
+    }
+}

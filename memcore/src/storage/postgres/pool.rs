@@ -1,0 +1,162 @@
+//! A bounded pool of connections, and trying again while the server is away.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio_postgres::Row;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::connection::{Connection, Statement};
+use super::fault::{Fault, advising};
+use super::schema::Sql;
+use super::settings::Settings;
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::os::{PerProcess, ProcessLocal};
+use crate::storage::wait::Deadline;
+use crate::storage::{Patience, outcome_unknown};
+
+/// Load balancers drop quiet connections without a word, some after four minutes.
+const LONGEST_IDLE: Duration = Duration::from_secs(180);
+/// The timeout is for waiting on others. An answer gets this much more, to cross the network.
+const TRAVEL: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub(super) struct Server {
+    pub(super) settings: Settings,
+    pub(super) sql: Sql,
+    pub(super) patience: Patience,
+    tls: MakeRustlsConnect,
+    pool: PerProcess<Pool>,
+}
+
+#[derive(Default)]
+struct Pool {
+    state: Mutex<State>,
+    returned: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    idle: Vec<(Connection, Instant)>,
+    leased: usize,
+}
+
+impl Pool {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A place in the pool. Dropping it rolls back what is open. It must not outlive a call, unless it
+/// is inside a [`ProcessLocal`].
+pub(super) struct Lease {
+    pool: Arc<ProcessLocal<Pool>>,
+    connection: Option<Connection>,
+    patience: Patience,
+    pub(super) is_in_transaction: bool,
+}
+
+impl Server {
+    pub(super) fn new(settings: Settings, patience: Patience) -> Result<Self> {
+        let (sql, tls) = (Sql::new(&settings.schema, patience.timeout), settings.tls.connector()?);
+        Ok(Self { settings, sql, patience, tls, pool: PerProcess::default() })
+    }
+
+    /// Runs `work` on a connection, and again on another after a fault that may pass. So `work` must
+    /// not report such a fault once it has asked to commit.
+    pub(super) fn retrying<T>(&self, mut work: impl FnMut(Lease) -> Result<T, Fault>) -> Result<T> {
+        let (deadline, mut pause) = (self.patience.start(), Duration::ZERO);
+        loop {
+            let cause = match self.lease().and_then(&mut work) {
+                Ok(done) => return Ok(done),
+                Err(Fault::Lasting(error)) => return Err(error),
+                Err(Fault::Unreachable(cause) | Fault::Unready(cause)) => cause,
+            };
+            // Those that lay idle are probably as dead. Finding that out was no wait, so the first retry is free.
+            self.pool.with(|pool, _| pool.state().idle.clear());
+            if !pause.is_zero() {
+                Fault::check(&deadline, &format!("PostgreSQL ({cause})")).map_err(Fault::into_error)?;
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).clamp(Duration::from_millis(10), LONGEST_PAUSE);
+        }
+    }
+
+    pub(super) fn lease(&self) -> Result<Lease, Fault> {
+        let patience = self.patience.plus(TRAVEL);
+        let mut lease = self.pool.with(|pool, handle| -> Result<Lease> {
+            let connection = self.take_place(pool, &self.patience.start())?;
+            Ok(Lease { pool: handle.clone(), connection, patience: patience.clone(), is_in_transaction: false })
+        })?;
+        if lease.connection.is_none() {
+            lease.connection = Some(Connection::open(&self.settings, &self.tls, &patience.start())?);
+        }
+        Ok(lease)
+    }
+
+    /// Gives the connection that was idle in that place, if any.
+    fn take_place(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
+        let size = self.settings.pool_size;
+        loop {
+            let waited =
+                pool.returned.wait_timeout_while(pool.state(), Deadline::LONGEST_NAP, |state| state.leased >= size);
+            let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            if state.leased < size {
+                state.leased += 1;
+                state.idle.retain(|(_, since)| since.elapsed() < LONGEST_IDLE);
+                return Ok(state.idle.pop().map(|(connection, _)| connection));
+            }
+            // The check may call into the host, which must not happen under the lock.
+            drop(state);
+            deadline.check(&format!("one of the {size} connections to PostgreSQL")).map_err(|error| {
+                advising(error, "each open transaction holds one, so end some, or raise pool_size in the URL")
+            })?;
+        }
+    }
+}
+
+impl Lease {
+    pub(super) fn exchange(&mut self, statements: &[Statement<'_>]) -> Result<Vec<Vec<Row>>, Fault> {
+        self.exchange_by(&self.patience.start(), statements)
+    }
+
+    pub(super) fn exchange_by(
+        &mut self,
+        deadline: &Deadline,
+        statements: &[Statement<'_>],
+    ) -> Result<Vec<Vec<Row>>, Fault> {
+        let connection = self.connection.as_mut().filter(|connection| connection.is_sound);
+        connection.ok_or_else(|| Fault::Unreachable("it was lost earlier".to_owned()))?.exchange(deadline, statements)
+    }
+
+    /// Sends `COMMIT`. No interruption cuts the wait short, since that would leave the outcome unknown.
+    pub(super) fn commit(mut self) -> Result<()> {
+        self.is_in_transaction = false;
+        let outcome = self.exchange_by(&self.patience.start_insistently(TRAVEL), &[Statement::script("COMMIT")]);
+        outcome.map(drop).map_err(|fault| {
+            let cause = match fault {
+                Fault::Lasting(error) if error.kind() == ErrorKind::Busy => {
+                    Error::storage("PostgreSQL did not answer in time")
+                }
+                fault => fault.into_error(),
+            };
+            outcome_unknown(&cause)
+        })
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some(pool) = self.pool.get() else { return std::mem::forget(self.connection.take()) };
+        if let Some(connection) =
+            self.connection.as_mut().filter(|connection| connection.is_sound && self.is_in_transaction)
+        {
+            connection.roll_back();
+        }
+        let sound = self.connection.take().filter(|connection| connection.is_sound);
+        let mut state = pool.state();
+        state.leased -= 1;
+        state.idle.extend(sound.map(|connection| (connection, Instant::now())));
+        pool.returned.notify_one();
+    }
+}

@@ -1,0 +1,28 @@
+//! A snapshot: a read-only transaction, begun in the same round trip as its first read.
+
+use super::connection::Statement;
+use super::fault::Fault;
+use super::pool::{Lease, Server};
+use super::rows::{Answers, Reach, Session};
+use super::schema::check_about;
+use crate::model::Result;
+
+#[derive(Default)]
+pub(super) struct Reading(Option<Lease>);
+
+impl Session for Reading {
+    fn ask<'a>(&mut self, server: &'a Server, _: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers> {
+        // Another connection would see another snapshot, so only the first read can be retried.
+        if let Some(lease) = &mut self.0 {
+            return lease.exchange(&make()).map_err(Fault::into_error);
+        }
+        server.retrying(|mut lease| {
+            lease.is_in_transaction = true;
+            let opening = [Statement::script(&server.sql.begin_read), Statement::query(&server.sql.format)];
+            let mut answers = lease.exchange(&opening.into_iter().chain(make()).collect::<Vec<_>>())?;
+            check_about(&answers[1])?;
+            self.0 = Some(lease);
+            Ok(answers.split_off(2))
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Reading rows in one transaction, a round trip a call.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_postgres::types::Type;
+
+use super::connection::Statement;
+use super::pool::Server;
+use crate::model::{Error, Partition, Result};
+use crate::storage::os::ProcessLocal;
+use crate::storage::{Key, Reader, Row, Span, begun_before_fork};
+
+/// Rows read by key are kept up to this size, since the layers above ask for some many times.
+const KEPT_BYTES: usize = 16 << 20;
+const KEPT_ROW_OVERHEAD: usize = 100;
+
+/// What a read depends on.
+pub(super) enum Reach {
+    Partitions(BTreeSet<Partition>),
+    WholeStore,
+}
+
+impl Reach {
+    fn of<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Result<Self> {
+        keys.into_iter().map(Key::partition).collect::<Result<_>>().map(Self::Partitions)
+    }
+}
+
+pub(super) type Answers = Vec<Vec<tokio_postgres::Row>>;
+
+/// A transaction in which nothing that was read can change.
+pub(super) trait Session {
+    /// Runs the statements that `make` gives. It may be called again for another connection.
+    fn ask<'a>(&mut self, server: &'a Server, reach: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers>;
+}
+
+pub(super) struct Rows<S> {
+    server: Arc<Server>,
+    state: ProcessLocal<Mutex<(S, Kept)>>,
+}
+
+#[derive(Default)]
+struct Kept {
+    rows: HashMap<Key, Option<Vec<u8>>>,
+    bytes: usize,
+}
+
+impl<S: Session> Rows<S> {
+    pub(super) fn new(server: Arc<Server>, session: S) -> Self {
+        Self { server, state: ProcessLocal::new(Mutex::new((session, Kept::default()))) }
+    }
+
+    pub(super) fn session<T>(&self, work: impl FnOnce(&mut S) -> T) -> Result<T> {
+        self.with(|session, _| Ok(work(session)))
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&mut S, &mut Kept) -> Result<T>) -> Result<T> {
+        let mut state = self.state.get().ok_or_else(begun_before_fork)?.lock().unwrap_or_else(PoisonError::into_inner);
+        let (session, kept) = &mut *state;
+        work(session, kept)
+    }
+}
+
+fn column<'a, T: tokio_postgres::types::FromSql<'a>>(row: &'a tokio_postgres::Row, index: usize) -> Result<T> {
+    row.try_get(index).map_err(|_| Error::corrupt("its table has been altered"))
+}
+
+impl<S: Session> Reader for Rows<S> {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.with(|session, kept| {
+            if kept.bytes > KEPT_BYTES {
+                *kept = Kept::default();
+            }
+            let unknown: Vec<_> = keys.iter().filter(|key| !kept.rows.contains_key(key)).collect();
+            if !unknown.is_empty() {
+                let wanted = || unknown.iter().map(|key| key.0.as_slice()).collect::<Vec<_>>();
+                let make = || vec![Statement::query(&self.server.sql.get).with(wanted(), Type::BYTEA_ARRAY)];
+                let answers = session.ask(&self.server, Reach::of(unknown.iter().copied())?, &make)?;
+                let found = answers.iter().flatten().map(|row| Ok((Key(column(row, 0)?), Some(column(row, 1)?))));
+                let found: Vec<(Key, Option<Vec<u8>>)> = found.collect::<Result<_>>()?;
+                kept.bytes += unknown.len() * KEPT_ROW_OVERHEAD;
+                kept.bytes += found.iter().flat_map(|(_, value)| value).map(Vec::len).sum::<usize>();
+                kept.rows.extend(unknown.into_iter().map(|key| (key.clone(), None)).chain(found));
+            }
+            Ok(keys.iter().map(|key| kept.rows.get(key).cloned().flatten()).collect())
+        })
+    }
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
+        let mut found = vec![Vec::new(); spans.len()];
+        if spans.iter().all(Span::is_empty) {
+            return Ok(found);
+        }
+        let statement = |descending: bool| {
+            let (places, spans): (Vec<i32>, Vec<_>) =
+                (0..).zip(spans).filter(|(_, span)| span.descending == descending).unzip();
+            let limits = spans.iter().map(|span| i64::try_from(span.limit).ok());
+            (!spans.is_empty()).then(|| {
+                Statement::query(&self.server.sql.scan[usize::from(descending)])
+                    .with(places, Type::INT4_ARRAY)
+                    .with(spans.iter().map(|span| span.start.0.as_slice()).collect::<Vec<_>>(), Type::BYTEA_ARRAY)
+                    .with(spans.iter().map(|span| span.end.0.as_slice()).collect::<Vec<_>>(), Type::BYTEA_ARRAY)
+                    .with(limits.collect::<Vec<_>>(), Type::INT8_ARRAY)
+                    .with(spans.iter().map(|span| span.keys_only).collect::<Vec<_>>(), Type::BOOL_ARRAY)
+            })
+        };
+        let reach = Reach::of(spans.iter().map(|span| &span.start))?;
+        let make = || [false, true].into_iter().filter_map(statement).collect();
+        for row in self.with(|session, _| session.ask(&self.server, reach, &make))?.into_iter().flatten() {
+            found[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
+        }
+        // SQL promises no order through a join. They come in order anyway, so this is one pass.
+        for (rows, span) in found.iter_mut().zip(spans) {
+            rows.sort_by(
+                |one: &Row, other: &Row| if span.descending { other.0.cmp(&one.0) } else { one.0.cmp(&other.0) },
+            );
+        }
+        Ok(found)
+    }
+
+    fn partitions(&self) -> Result<Vec<Partition>> {
+        let make = || vec![Statement::query(&self.server.sql.partitions)];
+        let answers = self.with(|session, _| session.ask(&self.server, Reach::WholeStore, &make))?;
+        answers.iter().flatten().map(|row| Key(column(row, 0)?).partition()).collect()
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+}

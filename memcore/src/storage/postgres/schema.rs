@@ -1,0 +1,158 @@
+//! The schema, and the SQL that uses it. `docs/format.md` describes the tables.
+
+use std::time::Duration;
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+use super::connection::Statement;
+use super::fault::Fault;
+use super::locks::Locks;
+use super::pool::{Lease, Server};
+use crate::model::{Error, ErrorKind, Partition, Result};
+use crate::storage::{FORMAT, check_format};
+
+/// How long the server lets a silent writer keep its locks, if the timeout is no longer.
+const SILENT_WRITER: Duration = Duration::from_secs(60);
+const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
+
+pub(super) struct Sql {
+    schema: String,
+    lock_timeout: u128,
+    pub(super) begin_read: String,
+    pub(super) begin_write: String,
+    pub(super) format: String,
+    pub(super) get: String,
+    /// Ascending, then descending.
+    pub(super) scan: [String; 2],
+    pub(super) partitions: String,
+    pub(super) apply: String,
+}
+
+impl Sql {
+    pub(super) fn new(schema: &str, timeout: Duration) -> Self {
+        let schema = format!("\"{}\"", schema.replace('"', "\"\""));
+        // To the server, 0 means no limit.
+        let millis = |span: Duration| span.as_millis().clamp(1, i32::MAX as u128);
+        let (lock_timeout, silence) = (millis(timeout), millis(timeout.max(SILENT_WRITER)));
+        // The planner overrates these queries on a large table, and compiling one takes far longer than running it.
+        let limits = format!("SET LOCAL jit = off; SET LOCAL lock_timeout = {lock_timeout}");
+        let scan = |order| {
+            format!(
+                "SELECT span.place, found.key, CASE WHEN span.keys_only THEN '' ELSE found.value END \
+                 FROM unnest($1, $2, $3, $4, $5) AS span(place, low, high, most, keys_only), LATERAL (\
+                 SELECT key, value FROM {schema}.rows WHERE key >= span.low AND key < span.high \
+                 ORDER BY key {order} LIMIT span.most) AS found"
+            )
+        };
+        let width = Partition::BYTES;
+        Self {
+            begin_read: format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"),
+            begin_write: format!(
+                "BEGIN ISOLATION LEVEL READ COMMITTED; {limits}; \
+                 SET LOCAL idle_in_transaction_session_timeout = {silence}; \
+                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+            ),
+            format: format!("SELECT format FROM {schema}.about"),
+            get: format!("SELECT key, value FROM {schema}.rows WHERE key = ANY($1)"),
+            scan: [scan("ASC"), scan("DESC")],
+            // Skips from each partition to the next. No table is numbered 255.
+            partitions: format!(
+                "WITH RECURSIVE firsts(key) AS ((SELECT key FROM {schema}.rows ORDER BY key LIMIT 1) UNION ALL \
+                 SELECT (SELECT key FROM {schema}.rows WHERE key > greatest(firsts.key, \
+                 substring(firsts.key FOR {width}) || decode('ff', 'hex')) ORDER BY key LIMIT 1) \
+                 FROM firsts WHERE firsts.key IS NOT NULL) SELECT key FROM firsts WHERE key IS NOT NULL ORDER BY key"
+            ),
+            apply: format!(
+                "WITH locked AS MATERIALIZED ({}), \
+                 deleted AS (DELETE FROM {schema}.rows WHERE key = ANY($3) AND (SELECT held FROM locked)), \
+                 put AS (INSERT INTO {schema}.rows SELECT * FROM unnest($4, $5) WHERE (SELECT held FROM locked) \
+                 ON CONFLICT (key) DO UPDATE SET value = excluded.value) SELECT held FROM locked",
+                Locks::TRY
+            ),
+            schema,
+            lock_timeout,
+        }
+    }
+
+    fn create_tables(&self) -> String {
+        let schema = &self.schema;
+        // Statistics would keep samples of paths and texts, which no erasure reaches.
+        format!(
+            "CREATE TABLE {schema}.rows (key bytea PRIMARY KEY, value bytea NOT NULL); \
+             ALTER TABLE {schema}.rows ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0; \
+             CREATE TABLE {schema}.about (format bigint NOT NULL); \
+             INSERT INTO {schema}.about VALUES ({FORMAT})"
+        )
+    }
+}
+
+/// Checks the answer to [`Sql::format`].
+pub(super) fn check_about(about: &[Row]) -> Result<(), Fault> {
+    let format: i64 = about.first().map_or(Ok(0), |row| row.try_get(0))?;
+    Ok(check_format(format.unsigned_abs())?)
+}
+
+/// Makes sure that the store exists, and has a format that this version reads.
+pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
+    // A server that is not there at the start is more likely a mistake than a restart.
+    if let Err(fault @ (Fault::Unreachable(_) | Fault::Lasting(_))) = server.lease() {
+        return Err(fault.into_error());
+    }
+    let check = |mut lease: Lease| check_about(&lease.exchange(&[Statement::query(&server.sql.format)])?[0]);
+    match server.retrying(check) {
+        Err(missing) if missing.kind() == ErrorKind::NotFound && create => {
+            server.retrying(|lease| create_once(server, lease))?;
+            server.retrying(check)
+        }
+        Err(missing) if missing.kind() == ErrorKind::NotFound => Err(Error::not_found(format!(
+            "there is no store in the schema {}; check the location, or create one there",
+            server.sql.schema
+        ))),
+        checked => checked,
+    }
+}
+
+/// `IF NOT EXISTS` is not safe against a race, and needs rights that a role with a schema of its
+/// own may lack. So creators take turns, and look first.
+fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
+    let (sql, name) = (&server.sql, &*server.settings.schema);
+    let look = "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), \
+                EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'about')";
+    lease.is_in_transaction = true;
+    let locks = Locks::whole_store(name);
+    let statements =
+        [Statement::script(&sql.begin_write), locks.waiting(), Statement::query(look).with(name, Type::TEXT)];
+    let found = &lease.exchange(&statements)?[2][0];
+    let (has_schema, has_tables): (bool, bool) = (found.try_get(0)?, found.try_get(1)?);
+    if !has_tables {
+        let schema = if has_schema { String::new() } else { format!("CREATE SCHEMA {};", sql.schema) };
+        // Doing this again is harmless, so its commit may be retried like any other statement.
+        lease.exchange(&[Statement::script(&format!("{schema} {}; COMMIT", sql.create_tables()))])?;
+        lease.is_in_transaction = false;
+    }
+    Ok(())
+}
+
+/// Rewrites the table and its index without their dead rows.
+pub(super) fn rewrite(server: &Server) -> Result<()> {
+    let Sql { schema, lock_timeout, .. } = &server.sql;
+    let table = format!("{schema}.rows");
+    server.retrying(|mut lease| {
+        // For anyone else, VACUUM does nothing and succeeds.
+        let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1::regclass";
+        if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0].try_get::<_, bool>(0)? {
+            return Err(Error::denied(format!("only the owner of {table} can rewrite it; purge as that role")).into());
+        }
+        let steps = [
+            format!("SET lock_timeout = {lock_timeout}"),
+            format!("VACUUM FULL {table}"),
+            "RESET lock_timeout".to_owned(),
+        ];
+        lease.exchange_by(
+            &server.patience.plus(LONGEST_REWRITE).start(),
+            &steps.each_ref().map(|step| Statement::script(step)),
+        )?;
+        Ok(())
+    })
+}

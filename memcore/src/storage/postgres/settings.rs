@@ -1,0 +1,270 @@
+//! What to connect to, from a URL and the `PG*` variables, as libpq reads them.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio_postgres::config::ChannelBinding;
+
+use super::tls::{SslMode, TlsSettings};
+use crate::model::{Error, Result, Url};
+
+/// Each parameter of a URL, and the variable that stands in for it.
+const PARAMETERS: [(&str, &str); 17] = [
+    ("host", "PGHOST"),
+    ("port", "PGPORT"),
+    ("dbname", "PGDATABASE"),
+    ("user", "PGUSER"),
+    ("password", "PGPASSWORD"),
+    ("passfile", "PGPASSFILE"),
+    ("sslmode", "PGSSLMODE"),
+    ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcert", "PGSSLCERT"),
+    ("sslkey", "PGSSLKEY"),
+    ("channel_binding", "PGCHANNELBINDING"),
+    ("connect_timeout", "PGCONNECT_TIMEOUT"),
+    ("application_name", "PGAPPNAME"),
+    ("options", "PGOPTIONS"),
+    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
+    ("schema", "MEMCORE_PG_SCHEMA"),
+    ("pool_size", "MEMCORE_PG_POOL_SIZE"),
+];
+const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+/// PostgreSQL would cut a longer name short, and two stores could then be one.
+const SCHEMA_BYTES: usize = 63;
+
+pub(super) struct Settings {
+    /// Tried in order.
+    pub(super) addresses: Vec<Address>,
+    pub(super) database: String,
+    pub(super) user: String,
+    pub(super) password: Option<String>,
+    pub(super) passfile: Option<PathBuf>,
+    pub(super) tls: TlsSettings,
+    pub(super) channel_binding: ChannelBinding,
+    pub(super) connect_timeout: Duration,
+    pub(super) application_name: String,
+    pub(super) options: Option<String>,
+    /// Whether a standby is passed over.
+    pub(super) needs_primary: bool,
+    pub(super) schema: String,
+    pub(super) pool_size: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Address {
+    /// A name, an IP address, or the folder of a Unix socket.
+    pub(super) host: String,
+    pub(super) port: u16,
+}
+
+impl Address {
+    pub(super) fn unix_socket(&self) -> Option<PathBuf> {
+        self.host.starts_with('/').then(|| PathBuf::from(format!("{}/.s.PGSQL.{}", self.host, self.port)))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} port {}", self.host.escape_debug(), self.port)
+    }
+}
+
+/// No error quotes a value, since a stray character can put part of a password anywhere.
+struct Given(HashMap<&'static str, String>);
+
+impl Given {
+    fn in_url(url: &Url<'_>) -> Result<Self> {
+        let (hosts, ports): (Vec<_>, Vec<_>) = url.hosts.split(',').map(host_and_port).unzip();
+        let (hosts, ports) = (hosts.join(","), ports.join(","));
+        let mut pairs =
+            vec![("host", &*hosts), ("dbname", url.database), ("user", url.user), ("password", url.password)];
+        pairs.extend(ports.contains(|c| c != ',').then_some(("port", &*ports)));
+        pairs.extend(
+            url.query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or_default()),
+        );
+
+        let mut given = HashMap::new();
+        for (key, value) in pairs {
+            let (key, _) = PARAMETERS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
+                let known = PARAMETERS.map(|(known, _)| known).join(", ");
+                Error::invalid(format!("the URL has a parameter that memcore does not know; use only {known}"))
+            })?;
+            let value =
+                percent_encoding::percent_decode_str(value).decode_utf8().ok().filter(|text| !text.contains('\0'));
+            let value = value.ok_or_else(|| unusable(key, "UTF-8 text with no NUL"))?;
+            if !value.is_empty() {
+                given.insert(*key, value.into_owned());
+            }
+        }
+        Ok(Self(given))
+    }
+
+    fn text(&mut self, key: &str) -> Option<String> {
+        self.0.remove(key)
+    }
+
+    fn file(&mut self, key: &str) -> Option<PathBuf> {
+        // It is read again later, perhaps after the process has changed directory.
+        self.text(key).map(|file| std::path::absolute(&file).unwrap_or_else(|_| file.into()))
+    }
+
+    fn number(&mut self, key: &str) -> Result<Option<u32>> {
+        self.text(key).map(|text| text.parse().map_err(|_| unusable(key, "a whole number"))).transpose()
+    }
+
+    fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        let chosen = |text| {
+            let choice = choices.iter().find(|(name, _)| *name == text).map(|(_, choice)| *choice);
+            choice.ok_or_else(|| unusable(key, &format!("one of {}", names.join(", "))))
+        };
+        self.text(key).map(chosen).transpose()
+    }
+
+    fn addresses(&mut self) -> Result<Vec<Address>> {
+        let (hosts, ports) = (self.text("host").unwrap_or_default(), self.text("port").unwrap_or_default());
+        let port = |text: &str| if text.is_empty() { Ok(5432) } else { text.parse() };
+        let ports = ports.split(',').map(port).collect::<Result<Vec<u16>, _>>();
+        let ports = ports.ok().filter(|ports| ports.len() == 1 || ports.len() == hosts.split(',').count());
+        let ports = ports.ok_or_else(|| unusable("port", "a number up to 65535, or one for each host"))?;
+        let address = |(host, &port): (&str, _)| {
+            let at = |host: &str| Address { host: host.to_owned(), port };
+            let mut local = SOCKET_FOLDERS.map(at).into_iter();
+            match host {
+                "" => local.find(|at| at.unix_socket().is_some_and(|file| file.exists())).unwrap_or(at("localhost")),
+                _ => at(host),
+            }
+        };
+        Ok(hosts.split(',').zip(ports.iter().cycle()).map(address).collect())
+    }
+}
+
+fn host_and_port(text: &str) -> (&str, &str) {
+    match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some((host, port)) => (host, port.strip_prefix(':').unwrap_or(port)),
+        None => text.split_once(':').unwrap_or((text, "")),
+    }
+}
+
+fn unusable(key: &str, wanted: &str) -> Error {
+    let variable = PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
+    Error::invalid(format!("PostgreSQL's {key} must be {wanted}; correct it in the URL or in {variable}"))
+}
+
+impl Settings {
+    pub(super) fn read(url: &Url<'_>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let variable = |name| variable(name).filter(|value| !value.is_empty());
+        let mut given = Given::in_url(url)?;
+        // Ignoring these would connect to another server than psql does.
+        if let Some(name) = ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
+            && !given.0.contains_key("host")
+        {
+            return Err(Error::invalid(format!("memcore does not read {name}; name the host in the URL")));
+        }
+        for (key, name) in PARAMETERS {
+            if let Some(value) = variable(name) {
+                given.0.entry(key).or_insert(value);
+            }
+        }
+
+        let user = given.text("user").or_else(|| whoami::username().ok()).ok_or_else(|| unusable("user", "named"))?;
+        let schema = given.text("schema").unwrap_or_else(|| "memcore".to_owned());
+        if schema.len() > SCHEMA_BYTES {
+            return Err(unusable("schema", &format!("at most {SCHEMA_BYTES} bytes long")));
+        }
+        let addresses = given.addresses()?;
+        let uses_system_roots = given.0.get("sslrootcert").is_some_and(|file| file == "system");
+        let modes = if uses_system_roots { &SslMode::NAMES[5..] } else { &SslMode::NAMES };
+        let bindings = [
+            ("disable", ChannelBinding::Disable),
+            ("prefer", ChannelBinding::Prefer),
+            ("require", ChannelBinding::Require),
+        ];
+        let targets = [("any", false), ("read-write", true), ("primary", true)];
+        Ok(Self {
+            database: given.text("dbname").unwrap_or_else(|| user.clone()),
+            password: given.text("password"),
+            passfile: given.file("passfile"),
+            tls: TlsSettings {
+                mode: given.choice("sslmode", modes)?.unwrap_or(if uses_system_roots {
+                    SslMode::VerifyFull
+                } else {
+                    SslMode::Prefer
+                }),
+                uses_system_roots,
+                roots: given.file("sslrootcert").filter(|_| !uses_system_roots),
+                certificate: given.file("sslcert"),
+                key: given.file("sslkey"),
+            },
+            channel_binding: given.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
+            connect_timeout: Duration::from_secs(
+                given.number("connect_timeout")?.filter(|&n| n > 0).unwrap_or(10).into(),
+            ),
+            application_name: given.text("application_name").unwrap_or_else(|| "memcore".to_owned()),
+            options: given.text("options"),
+            needs_primary: given.choice("target_session_attrs", &targets)?.unwrap_or(addresses.len() > 1),
+            pool_size: match given.number("pool_size")? {
+                Some(0) => return Err(unusable("pool_size", "at least 1")),
+                size => size.unwrap_or(10) as usize,
+            },
+            addresses,
+            user,
+            schema,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{ErrorKind, Location};
+
+    fn read(url: &str, variables: &[(&str, &str)]) -> Result<Settings> {
+        let variable = |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
+        Settings::read(&Location::from(url).url()?.unwrap(), variable)
+    }
+
+    fn addresses(settings: &Settings) -> Vec<String> {
+        settings.addresses.iter().map(Address::to_string).collect()
+    }
+
+    #[test]
+    fn the_url_comes_before_the_variables() {
+        let variables = [("PGHOST", "other"), ("PGPORT", "6432"), ("PGPASSWORD", "from-env"), ("PGSSLMODE", "require")];
+        let settings = read("postgres://a%40b:p%2Fw@db/my%20app?schema=Team", &variables).unwrap();
+        assert_eq!(addresses(&settings), ["db port 6432"]);
+        assert_eq!([&settings.user, &settings.database, &settings.schema], ["a@b", "my app", "Team"]);
+        assert_eq!((settings.password.as_deref(), settings.tls.mode), (Some("p/w"), SslMode::Require));
+
+        let settings = read("postgres://ann@", &variables).unwrap();
+        assert_eq!((addresses(&settings), &*settings.database), (vec!["other port 6432".to_owned()], "ann"));
+        assert_eq!(settings.password.as_deref(), Some("from-env"));
+    }
+
+    #[test]
+    fn hosts_may_be_several_or_ipv6_or_a_socket() {
+        let settings = read("postgres://u@one:1,[::1]:2,%2Frun%2Fpg/app", &[]).unwrap();
+        assert_eq!(addresses(&settings), ["one port 1", "::1 port 2", "/run/pg port 5432"]);
+        assert!(settings.needs_primary);
+    }
+
+    #[test]
+    fn a_bad_setting_is_named_and_never_quoted() {
+        for (url, named) in [
+            ("postgres://u@db:hunter2/app", "port"),
+            ("postgres://u@db/app?sslmode=hunter2", "sslmode"),
+            ("postgres://u@db/app?sslmode=require&sslrootcert=system", "verify-full"),
+            ("postgres://u@db/app?password=a&hunter2=b", "does not know"),
+            ("postgres://u:hunter2%ff@db/app", "password"),
+            ("postgres://u@db/app?pool_size=0", "pool_size"),
+            (&format!("postgres://u@db/app?schema={}", "s".repeat(64)), "63 bytes"),
+            ("postgres://u@/app", "PGSERVICE"),
+        ] {
+            let error = read(url, &[("PGSERVICE", "production")]).err().unwrap();
+            assert_eq!(error.kind(), ErrorKind::InvalidInput);
+            assert!(error.message().contains(named) && !error.message().contains("hunter2"), "{error}");
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! TLS, with libpq's meaning of each `sslmode`.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio_postgres::config::SslMode as Negotiation;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::model::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum SslMode {
+    Disable,
+    Allow,
+    Prefer,
+    Require,
+    VerifyCa,
+    VerifyFull,
+}
+
+impl SslMode {
+    pub(super) const NAMES: [(&str, Self); 6] = [
+        ("disable", Self::Disable),
+        ("allow", Self::Allow),
+        ("prefer", Self::Prefer),
+        ("require", Self::Require),
+        ("verify-ca", Self::VerifyCa),
+        ("verify-full", Self::VerifyFull),
+    ];
+
+    /// How to connect, and how to try again if the server refuses that.
+    pub(super) fn attempts(self) -> &'static [Negotiation] {
+        match self {
+            Self::Disable => &[Negotiation::Disable],
+            Self::Allow => &[Negotiation::Disable, Negotiation::Require],
+            Self::Prefer => &[Negotiation::Prefer, Negotiation::Disable],
+            Self::Require | Self::VerifyCa | Self::VerifyFull => &[Negotiation::Require],
+        }
+    }
+}
+
+pub(super) struct TlsSettings {
+    pub(super) mode: SslMode,
+    pub(super) uses_system_roots: bool,
+    pub(super) roots: Option<PathBuf>,
+    pub(super) certificate: Option<PathBuf>,
+    pub(super) key: Option<PathBuf>,
+}
+
+impl TlsSettings {
+    pub(super) fn connector(&self) -> Result<MakeRustlsConnect> {
+        // Named here, since the host program may have installed another provider, or none.
+        #[allow(deprecated, reason = "the other provider is a large C library to build")]
+        let provider = crypto::ring::default_provider();
+        let verifier = Verifier {
+            trust: self.trust()?,
+            checks_name: self.mode == SslMode::VerifyFull,
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let builder = ClientConfig::builder_with_provider(Arc::new(provider))
+            .with_safe_default_protocol_versions()
+            .map_err(|cause| Error::storage(format!("TLS cannot be set up: {cause}; please report this as a bug")))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let Some(certificate) = self.file(&self.certificate, "postgresql.crt") else {
+            return Ok(MakeRustlsConnect::new(builder.with_no_client_auth()));
+        };
+        let key = self.file(&self.key, "postgresql.key");
+        let key = key.ok_or_else(|| Error::invalid("there is a client certificate but no key; name it with sslkey"))?;
+        let private = PrivateKeyDer::from_pem_file(&key).map_err(|cause| unreadable("sslkey", &key, cause))?;
+        let config = builder.with_client_auth_cert(certificates("sslcert", &certificate)?, private);
+        config.map(MakeRustlsConnect::new).map_err(|cause| unreadable("sslcert", &certificate, cause))
+    }
+
+    /// The file that was named, else libpq's usual one if it is there.
+    fn file(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
+        if self.mode == SslMode::Disable { None } else { named.clone().or_else(|| usual_file(usual)) }
+    }
+
+    /// `None` if any certificate will do.
+    fn trust(&self) -> Result<Option<Trust>> {
+        let file = self.file(&self.roots, "root.crt").filter(|_| !self.uses_system_roots);
+        let certificates = match (self.mode, file) {
+            (_, Some(file)) => certificates("sslrootcert", &file)?,
+            (SslMode::VerifyFull, None) => rustls_native_certs::load_native_certs().certs,
+            // Anyone can get a certificate from a public authority, so that alone would prove nothing.
+            (SslMode::VerifyCa, None) => {
+                return Err(Error::invalid(
+                    "sslmode verify-ca has no authority to trust; name its file with sslrootcert",
+                ));
+            }
+            (_, None) => return Ok(None),
+        };
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates.iter().cloned());
+        Ok(Some(Trust { roots, certificates }))
+    }
+}
+
+fn usual_file(name: &str) -> Option<PathBuf> {
+    let folder =
+        if cfg!(windows) { dirs::config_dir()?.join("postgresql") } else { dirs::home_dir()?.join(".postgresql") };
+    Some(folder.join(name)).filter(|file| file.exists())
+}
+
+fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(certificates) if certificates.is_empty() => Err(unreadable(parameter, file, "it holds no certificate")),
+        read => read.map_err(|cause| unreadable(parameter, file, cause)),
+    }
+}
+
+fn unreadable(parameter: &str, file: &Path, cause: impl Display) -> Error {
+    Error::invalid(format!("the {parameter} {file:?} cannot be used: {cause}; name an unencrypted PEM file"))
+}
+
+#[derive(Debug)]
+struct Trust {
+    roots: RootCertStore,
+    certificates: Vec<CertificateDer<'static>>,
+}
+
+#[derive(Debug)]
+struct Verifier {
+    trust: Option<Trust>,
+    checks_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if let Some(Trust { roots, certificates }) = &self.trust {
+            let parsed = ParsedCertificate::try_from(own)?;
+            // A self-signed certificate that is itself trusted has no chain to check.
+            if !certificates.contains(own) {
+                verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all)?;
+            }
+            if self.checks_name {
+                verify_server_name(&parsed, name)?;
+            }
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,160 @@
+//! A write: evaluated under the locks of the scopes that it touches, and committed once.
+//!
+//! Which scopes those are shows only as it is evaluated. It waits for the locks of its first read.
+//! Any later lock is only tried, since waiting while holding others could deadlock. If one is taken,
+//! it starts again, waiting at the outset for all that it now knows it needs.
+
+use std::sync::Arc;
+
+use tokio_postgres::types::Type;
+
+use super::connection::Statement;
+use super::fault::Fault;
+use super::locks::{Locks, Mode};
+use super::pool::{Lease, Server};
+use super::rows::{Answers, Reach, Rows, Session};
+use super::schema::check_about;
+use crate::model::{Error, Result};
+use crate::storage::{Batch, Evaluate, Key, Reader};
+
+/// The most that one statement carries, unless a single row is larger.
+const CHUNK_BYTES: usize = 4 << 20;
+
+enum Setback {
+    LockIsTaken,
+    Fault(Fault),
+}
+
+impl<T: Into<Fault>> From<T> for Setback {
+    fn from(fault: T) -> Self {
+        Self::Fault(fault.into())
+    }
+}
+
+struct Writing {
+    lease: Option<Lease>,
+    locks: Locks,
+    /// Kept here as well, since the evaluation may make light of an error from a read.
+    setback: Option<Setback>,
+}
+
+impl Writing {
+    fn new(lease: Lease, locks: Locks) -> Self {
+        Self { lease: Some(lease), locks, setback: None }
+    }
+
+    /// Runs `statements` under [`Self::locks`], of which `missing` are new.
+    fn run<'a>(
+        &mut self,
+        server: &'a Server,
+        missing: &Locks,
+        statements: Vec<Statement<'a>>,
+    ) -> Result<Answers, Setback> {
+        let lease = self.lease.as_mut().ok_or(Setback::LockIsTaken)?;
+        let is_first = !std::mem::replace(&mut lease.is_in_transaction, true);
+        let mut all = if is_first {
+            vec![Statement::script(&server.sql.begin_write), self.locks.waiting(), Statement::query(&server.sql.format)]
+        } else {
+            Vec::from_iter((!missing.is_empty()).then(|| missing.bound_to(Locks::TRY)))
+        };
+        let opening = all.len();
+        all.extend(statements);
+        let mut answers = lease.exchange(&all)?;
+        match &answers[..opening] {
+            [_, _, about] => check_about(about)?,
+            [tried] => check_held(tried)?,
+            _ => {}
+        }
+        Ok(answers.split_off(opening))
+    }
+
+    fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), Setback> {
+        let partitions = batch.keys().map(Key::partition).collect::<Result<Vec<_>>>()?;
+        let none = self.locks.add([], Mode::Shared);
+        let mut missing = self.locks.add(partitions, Mode::Exclusive);
+        let mut rows = batch.iter().peekable();
+        while rows.peek().is_some() {
+            let (mut deleted, mut keys, mut values, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+            while let Some((Key(key), value)) = rows.next_if(|_| bytes < CHUNK_BYTES) {
+                bytes += key.len() + value.as_ref().map_or(0, Vec::len);
+                if value.is_some() { &mut keys } else { &mut deleted }.push(key.as_slice());
+                values.extend(value.as_deref());
+            }
+            // The statement tries the locks itself, so that it changes nothing without them.
+            let statement = std::mem::replace(&mut missing, none.clone()).bound_to(&server.sql.apply);
+            let statement =
+                [deleted, keys, values].into_iter().fold(statement, |sql, list| sql.with(list, Type::BYTEA_ARRAY));
+            check_held(&self.run(server, &none, vec![statement])?[0])?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), Setback> {
+        Ok(self.lease.take().ok_or(Setback::LockIsTaken)?.commit()?)
+    }
+}
+
+fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), Setback> {
+    if tried[0].try_get(0)? { Ok(()) } else { Err(Setback::LockIsTaken) }
+}
+
+impl Session for Writing {
+    fn ask<'a>(&mut self, server: &'a Server, reach: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers> {
+        let missing = match reach {
+            Reach::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
+            Reach::WholeStore => self.locks.add_whole_store(),
+        };
+        self.run(server, &missing, make()).map_err(|setback| {
+            self.setback.get_or_insert(setback);
+            self.lease = None;
+            Error::storage("the write was cut short; retry")
+        })
+    }
+}
+
+pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result<()> {
+    let mut locks = Locks::new(&server.settings.schema);
+    let mut attempt = |lease| {
+        let rows = Rows::new(server.clone(), Writing::new(lease, locks.clone()));
+        let batch = evaluate(&rows);
+        rows.session(|writing| {
+            let outcome = writing.setback.take().map_or(Ok(()), Err).and_then(|()| match batch? {
+                batch if batch.is_empty() => Ok(()),
+                batch => writing.apply(server, &batch).and_then(|()| writing.commit()),
+            });
+            locks = writing.locks.clone();
+            outcome
+        })?
+    };
+    // Each round knows of more locks than the last, so this ends.
+    loop {
+        let is_done = server.retrying(|lease| match attempt(lease) {
+            Ok(()) => Ok(true),
+            Err(Setback::LockIsTaken) => Ok(false),
+            Err(Setback::Fault(fault)) => Err(fault),
+        })?;
+        if is_done {
+            return Ok(());
+        }
+    }
+}
+
+/// Copies every row of `source` in one transaction, in bounded memory. Gives false, and copies
+/// nothing, unless the store is empty.
+pub(super) fn fill(server: &Arc<Server>, source: &dyn Reader) -> Result<bool> {
+    let failed = |setback| match setback {
+        Setback::Fault(fault) => fault.into_error(),
+        Setback::LockIsTaken => Error::storage("the copy was cut short; retry"),
+    };
+    let lease = server.lease().map_err(Fault::into_error)?;
+    let target = Rows::new(server.clone(), Writing::new(lease, Locks::whole_store(&server.settings.schema)));
+    let held = target.partitions();
+    target.session(|writing| {
+        writing.setback.take().map_or(Ok(()), Err).map_err(failed)?;
+        if !held?.is_empty() {
+            return Ok(false);
+        }
+        source.for_each_batch(|batch| writing.apply(server, &batch).map_err(failed))?;
+        writing.commit().map_err(failed).map(|()| true)
+    })?
+}

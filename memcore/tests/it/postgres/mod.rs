@@ -1,0 +1,18 @@
+//! What only PostgreSQL has. The other modules run on it as well, through `Fixture`.
+
+/// A new location on the shared server. Without one the test says so, and ends.
+macro_rules! schema_or_skip {
+    () => {
+        match crate::support::new_schema() {
+            Some(location) => location,
+            None => return eprintln!("skipped: run `scripts/test postgres`"),
+        }
+    };
+}
+
+mod connecting;
+mod copying;
+mod faults;
+mod locking;
+mod relay;
+pub mod server;

@@ -1,0 +1,97 @@
+//! A relay between a client and its server, which counts round trips and can break the line.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use memcore::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mishap {
+    /// The line breaks before the server gets the request.
+    RequestLost,
+    /// The server gets it, and the line breaks before the answer.
+    AnswerLost,
+    /// Nothing more is delivered, and nobody is told.
+    Silence,
+}
+
+#[derive(Default)]
+struct State {
+    round_trips: usize,
+    plan: Option<(&'static str, Mishap)>,
+}
+
+pub struct Relay {
+    pub location: Location,
+    state: Arc<Mutex<State>>,
+}
+
+impl Relay {
+    pub fn to(location: &Location) -> Self {
+        let url = location.expose().to_str().unwrap();
+        let server = url.split_once('@').unwrap().1.split_once('/').unwrap().0.to_owned();
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let location = url.replace(&server, &listener.local_addr().unwrap().to_string()).into();
+        let state = Arc::<Mutex<State>>::default();
+        let shared = state.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming() {
+                let (state, server) = (shared.clone(), TcpStream::connect(&server).unwrap());
+                std::thread::spawn(move || relay(&client.unwrap(), &server, &state));
+            }
+        });
+        Self { location, state }
+    }
+
+    /// Has `mishap` befall the next request that holds `word`.
+
+    pub fn plan(&self, word: &'static str, mishap: Mishap) {
+        self.state.lock().unwrap().plan = Some((word, mishap));
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.state.lock().unwrap().plan.is_some()
+    }
+
+    pub fn round_trips<T>(&self, call: impl FnOnce() -> T) -> usize {
+        self.state.lock().unwrap().round_trips = 0;
+        call();
+        self.state.lock().unwrap().round_trips
+    }
+}
+
+fn relay(mut client: &TcpStream, mut server: &TcpStream, state: &Mutex<State>) {
+    /// The client does not wait for the answer to this.
+    const ROLLBACK: &[u8] = b"Q\0\0\0\x0dROLLBACK\0";
+    [client, server].iter().for_each(|stream| stream.set_nodelay(true).unwrap());
+    let was_answered = Mutex::new(true);
+    std::thread::scope(|scope| {
+        let (mut from, mut to, answered) = (server, client, &was_answered);
+        scope.spawn(move || {
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(count @ 1..) = from.read(&mut buffer) {
+                *answered.lock().unwrap() = true;
+                let _ = to.write_all(&buffer[..count]);
+            }
+            let _ = to.shutdown(Shutdown::Both);
+        });
+        let (mut buffer, mut is_silent) = (vec![0; 1 << 16], false);
+        while let Ok(count @ 1..) = client.read(&mut buffer) {
+            let (request, mut state) = (&buffer[..count], state.lock().unwrap());
+            state.round_trips += usize::from(request != ROLLBACK && std::mem::take(&mut *was_answered.lock().unwrap()));
+            let holds = |word: &str| request.windows(word.len()).any(|window| window == word.as_bytes());
+            match state.plan.take_if(|(word, _)| holds(word)).map(|(_, mishap)| mishap) {
+                Some(Mishap::RequestLost) => break,
+                Some(Mishap::AnswerLost) => client.shutdown(Shutdown::Both).unwrap(),
+                Some(Mishap::Silence) => is_silent = true,
+                None => {}
+            }
+            drop(state);
+            if !is_silent && server.write_all(request).is_err() {
+                break;
+            }
+        }
+        let _ = server.shutdown(Shutdown::Write);
+    });
+}
