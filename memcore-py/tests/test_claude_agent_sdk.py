@@ -1,6 +1,7 @@
 """The SDK's own bundled client, with only the model scripted."""
 
 import asyncio
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, ClaudeSDKClient
 
 import memcore
+from memcore.integrations import claude_agent_sdk as integration
 from memcore.integrations.claude_agent_sdk import with_memory
 
 RECALL = ("mcp__memcore__recall", {"query": "brokers"})
@@ -101,3 +103,13 @@ def test_writes_are_untrusted_once_a_subagent_has_asked_for_the_web(model, optio
     model.scripts = {"Parent task": [before, DELEGATE, after], "Child task": [("WebSearch", {"query": "brokers"})]}
     converse(with_memory(options, memory), "Parent task")
     assert {record.text: record.untrusted for record in memory.list()} == {"Before.": False, "After.": True}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("_HARMLESS", "HARMLESS"), ("_WORDLESS", "WORDLESS"), ("_FILE_FIELDS", "FILE_FIELDS"), ("_WEB", "TOOLS")],
+)
+def test_the_clients_tools_are_classed_as_the_commands_hook_classes_them(ours, theirs):
+    hook = Path(__file__).parents[2] / "memcore-cli/src/claude/hook"
+    [listed] = re.findall(rf"const {theirs}:[^=]*=([^;]*);", "".join(file.read_text() for file in hook.glob("*.rs")))
+    assert set(getattr(integration, ours)) == set(re.findall(r'"(\w+)"', listed))
