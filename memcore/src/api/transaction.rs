@@ -10,8 +10,7 @@ use super::Memory;
 use super::store::unpanicking;
 use crate::ledger::{Actor, Commit, Promotion, Request, Seed, View, gate, proposals};
 use crate::model::{
-    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Status, Timestamp, limits,
-    quoted,
+    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Timestamp, limits, quoted,
 };
 use crate::storage::{Batch, Snapshot, Staged};
 
@@ -215,12 +214,17 @@ fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>
             provisional_ids.insert(record.id(), provisional);
         }
 
-        let gist = |outcome: &Result<Record>| -> (Option<ErrorKind>, Option<(RecordId, Status, usize)>) {
-            let record = outcome.as_ref().map_or_else(Error::current, Some);
-            let known_as = |id: RecordId| provisional_ids.get(&id).copied().unwrap_or(id);
+        let gist = |outcome: &Result<Record>| {
+            let (error, record) = (outcome.as_ref().err(), outcome.as_ref().map_or_else(Error::current, Some));
+            let known_as = |id: &RecordId| provisional_ids.get(id).copied().unwrap_or(*id);
+            let all = |ids: &[RecordId]| ids.iter().map(known_as).collect::<Vec<_>>();
             (
-                outcome.as_ref().err().map(Error::kind),
-                record.map(|record| (known_as(record.id()), record.status(), record.rivals().len())),
+                error.map(|error| {
+                    (error.kind(), error.clashes().iter().map(|clash| known_as(&clash.id)).collect::<Vec<_>>())
+                }),
+                record.map(|record| {
+                    (known_as(&record.id()), record.status(), all(record.rivals()), all(record.supersedes()))
+                }),
             )
         };
         match after {

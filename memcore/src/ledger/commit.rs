@@ -119,10 +119,12 @@ impl<'a> Commit<'a> {
 
         let (seq, previous) =
             before.as_ref().map_or_else(|| (1, log::genesis(&place.scope)), |state| (state.entries + 1, state.hash));
+        // A provisional time may be too early, and must not bring back what has expired.
+        let committed = before.as_ref().map_or(self.time, |state| state.committed.max(self.time));
         let changed = before.and_then(|state| state.changed);
         let link = Link::after(&previous, Entry { time: self.time, actor: actor.clone(), action });
         let changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
-        let state = State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed: self.time, changed };
+        let state = State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed, changed };
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
         if let Some(version) = version {

@@ -1,13 +1,18 @@
 //! Plans for a new fact, a correction, a forgetting and a withdrawal.
 
+use std::collections::BTreeMap;
+
 use super::gate::Planned;
 use super::plan::{Plan, Write};
-use super::sides::Side;
+use super::sides::{Side, Sides};
 use super::tables::Standing;
 use super::view::Found;
 use super::{Actor, Seed, View, root};
 use crate::model::{Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits};
 use crate::policy::access;
+
+/// The facts of the live records that a call names.
+type Live<'a> = BTreeMap<FactId, &'a Sides>;
 
 pub(super) fn remember(view: &View<'_>, actor: &Actor, seed: &mut Seed, draft: &Draft) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
@@ -35,13 +40,18 @@ pub(super) fn replace(
     draft: Option<&Draft>,
     scope: Option<ScopeKind>,
 ) -> Result<Planned> {
-    let olds = current_records(view, ids)?;
+    let olds = named_records(view, ids)?;
+    let live = olds.iter().filter(|old| old.is_current()).map(|old| (old.record.fact(), &old.sides)).collect();
+    let named = named_heads(view, &live, &olds)?;
+    let fact = named[0].0;
     let scopes: Vec<_> = olds.iter().map(|old| &view.places[old.slot].scope).collect();
     let target = access::correction_scope(&actor.caller, &scopes, scope)?;
-    let heads = heads_to_succeed(view, &olds, actor.slot_of(target))?;
+    let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
 
-    let fact = olds[0].record.fact();
-    let model = olds.iter().find(|old| old.record.has_content()).map(|old| &*old.record.version);
+    let is_stated = |old: &&Found| {
+        heads.iter().any(|(_, side)| side.head.id == old.record.id() && side.head.standing == Standing::Stated)
+    };
+    let model = olds.iter().find(is_stated).map(|old| &*old.record.version);
     let content = draft.map(|draft| content_of(view, actor, draft, fact, model)).transpose()?;
     if let ([old], Some(new)) = (&olds[..], &content)
         && old.record.scope() == target
@@ -64,9 +74,7 @@ fn content_of(view: &View<'_>, actor: &Actor, draft: &Draft, fact: FactId, old: 
     Ok(content)
 }
 
-/// The records named, each still its scope's head. One must be live; the others may be the
-/// forgotten or expired sides of a divergent fact.
-fn current_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
+fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
     limits::check("the call", ids.0.len(), limits::SUPERSEDED, "ids")?;
     let mut olds: Vec<Found> = Vec::new();
     for id in &ids.0 {
@@ -75,27 +83,45 @@ fn current_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
             olds.push(old);
         }
     }
-    let has_live_side =
-        |old: &Found| olds.iter().any(|other| other.is_current() && other.record.fact() == old.record.fact());
-    match olds.iter().find(|old| old.side().is_none() || !has_live_side(old)) {
-        Some(stale) => Err(no_longer_live(view, stale)?),
-        None if olds.is_empty() => Err(Error::invalid("no id was given; name the record to change")),
-        None => Ok(olds),
+    if olds.is_empty() {
+        return Err(Error::invalid("no id was given; name the record to change"));
     }
+    Ok(olds)
 }
 
-fn heads_to_succeed(view: &View<'_>, olds: &[Found], target: usize) -> Result<Vec<(FactId, Side)>> {
-    let scope = &view.places[target].scope;
-    let mut heads: Vec<_> = olds.iter().filter_map(|old| Some((old.record.fact(), old.side()?.clone()))).collect();
+/// The heads that the records are. Each is live, or is another side of a fact whose live side is
+/// named too: forgotten, expired, or absorbed into another fact.
+fn named_heads(view: &View<'_>, live: &Live<'_>, olds: &[Found]) -> Result<Vec<(FactId, Side)>> {
+    let mut heads = Vec::new();
     for old in olds {
-        let fact = old.record.fact();
+        let sides = live.iter().filter_map(|(fact, sides)| Some((*fact, sides.at(old.slot)?)));
+        let mut own: Vec<_> =
+            sides.filter(|(_, side)| side.head.seq == old.seq).map(|(fact, side)| (fact, side.clone())).collect();
+        if own.is_empty() {
+            return Err(no_longer_live(view, old)?);
+        }
+        own.sort_by_key(|(fact, _)| *fact != old.record.fact());
+        heads.extend(own);
+    }
+    Ok(heads)
+}
+
+fn heads_to_succeed(
+    view: &View<'_>,
+    live: &Live<'_>,
+    named: &[(FactId, Side)],
+    target: usize,
+) -> Result<Vec<(FactId, Side)>> {
+    let scope_of = |slot: usize| &view.places[slot].scope;
+    let scope = scope_of(target);
+    let mut heads = named.to_vec();
+    for (fact, old) in named {
         // Any side of a fact may be settled in a scope that another of its sides allows.
-        let is_settled = olds.iter().any(|other| other.record.fact() == fact && scope.is_within(other.record.scope()));
-        if !is_settled {
-            access::check_correction(old.record.scope(), scope)?;
+        if !named.iter().any(|(other, side)| other == fact && scope.is_within(scope_of(side.slot))) {
+            access::check_correction(scope_of(old.slot), scope)?;
         }
         if let Some(there) =
-            old.sides.at(target).filter(|_| !heads.iter().any(|(known, side)| *known == fact && side.slot == target))
+            live[fact].at(target).filter(|_| !heads.iter().any(|(known, side)| known == fact && side.slot == target))
         {
             if !matches!(there.head.standing, Standing::Absorbed(_)) {
                 let overlay = view.load_side(there)?.record;
@@ -106,7 +132,7 @@ fn heads_to_succeed(view: &View<'_>, olds: &[Found], target: usize) -> Result<Ve
                 );
                 return Err(Error::conflict(message).with_current(overlay));
             }
-            heads.push((fact, there.clone()));
+            heads.push((*fact, there.clone()));
         }
     }
     Ok(heads)

@@ -26,10 +26,22 @@ impl View<'_> {
                     Standing::Absorbed(into) => Some(into),
                     _ => None,
                 };
-                unread.extend(head.absorbed.into_iter().chain(absorber).filter(|related| facts.insert(*related)));
+                unread.extend(absorber.filter(|absorber| facts.insert(*absorber)));
+                for other in head.absorbed {
+                    if !facts.contains(&other) && self.was_absorbed(other)? {
+                        facts.insert(other);
+                        unread.push(other);
+                    }
+                }
             }
         }
         Ok(addresses)
+    }
+
+    /// Whether another fact ever took this one's place. A head also lists the facts that were only
+    /// forgotten along with it, and those have nothing else in common with it.
+    pub(super) fn was_absorbed(&self, fact: FactId) -> Result<bool> {
+        Ok(self.heads_ever(fact)?.iter().any(|(_, head)| matches!(head.standing, Standing::Absorbed(_))))
     }
 
     /// Each head that the fact has had in each scope, oldest first within a scope.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::promote::{self, Crossing, Move};
 use super::tables::{Head, Standing};
 use super::{Actor, Commit, View, gate};
-use crate::model::{Caller, Clash, FactId, Id, Record, RecordId, Resolution, Resolutions, Result, ScopeKind, Status};
+use crate::model::{Caller, Clash, FactId, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
 use crate::storage::Table;
 
 /// How to merge a branch.
@@ -108,7 +108,7 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
     let (branch, workspace, mut seed) = (0, 1, commit.seed);
 
     let view = commit.view(&actor.places)?;
-    let crossing = Crossing { view: &view, target: workspace, resolve: Resolutions::parse(&options.resolve)? };
+    let crossing = Crossing::new(&view, workspace, &options.resolve)?;
     let mut heads = view.rows.load_span::<Head>(actor.places[branch].partition.span(Table::Heads, &[]))?;
     heads.retain(|(_, head)| matches!(head.standing, Standing::Stated | Standing::Forgotten));
     heads.sort_by_key(|(_, head)| head.seq);

@@ -12,6 +12,7 @@ pub(crate) mod grants;
 mod history;
 mod log;
 pub(crate) mod merge;
+mod obstacles;
 pub(crate) mod operator;
 mod paths;
 mod plan;

@@ -1,18 +1,15 @@
 //! A change as plain data: what must hold, and what to write.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::log::{Action, Claim};
 use super::sides::Side;
-use super::tables::{Base, PathRow};
-use super::view::{Address, Found};
+use super::tables::{Base, Seq};
+use super::view::Address;
 use super::{Commit, Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
-    Author, Body, Content, Error, ErrorKind, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
-    Timestamp, Version, quoted,
+    Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope, Timestamp, Version,
 };
 use crate::policy::access::{self, Reach};
 
@@ -165,9 +162,14 @@ impl Plan {
                 bases.retain(|base| base.partition != place.partition);
                 bases.push(Base { partition: place.partition, seq: side.head.seq, id: side.head.id });
             }
+            // Of two records in one scope that the sides were written against, the later counts.
+            let is_named =
+                |partition| olds.iter().any(|(of, old)| of == fact && view.places[old.slot].partition == partition);
             for inherited in &side.head.bases {
-                if bases.iter().all(|base| base.partition != inherited.partition) {
-                    bases.push(*inherited);
+                match bases.iter_mut().find(|base| base.partition == inherited.partition) {
+                    None => bases.push(*inherited),
+                    Some(base) if base.seq < inherited.seq && !is_named(base.partition) => *base = *inherited,
+                    Some(_) => {}
                 }
             }
         }
@@ -197,52 +199,6 @@ impl Plan {
         Ok(())
     }
 
-    /// For each write whose path is not free, the live record in its way: at that path, at one of
-    /// its folders, or under it. Records that the plan itself replaces are not in the way.
-    pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
-        let leaving: BTreeSet<(&Scope, FactId)> =
-            self.steps.iter().flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact))).collect();
-        let mut obstacles = Vec::new();
-        for write in self.writes() {
-            let (Some(path), Some(slot)) =
-                (write.path(), view.places.iter().position(|place| place.scope == write.scope))
-            else {
-                continue;
-            };
-            let stays = |row: &PathRow| !leaving.contains(&(&write.scope, row.fact));
-            let partition = view.places[slot].partition;
-            let keys: Vec<_> =
-                [path.as_str()].into_iter().chain(path.folders()).map(|path| partition.path_key(path)).collect();
-            let mut rows = view.rows.load_many::<PathRow>(&keys)?.into_iter().flatten();
-            let obstacle = match rows.find(|row| row.is_live(view.time_in(slot)) && stays(row)) {
-                None => view.first_file(slot, &format!("{path}/"), stays)?,
-                row => row,
-            };
-            if let Some(row) = obstacle {
-                obstacles.push((write, view.load_one((slot, row.seq))?));
-            }
-        }
-        Ok(obstacles)
-    }
-
-    pub(super) fn check_paths(&self, view: &View<'_>) -> Result<()> {
-        if let Some((write, obstacle)) = self.obstacles(view)?.into_iter().next() {
-            return Err(taken(write, obstacle));
-        }
-        let mut files = BTreeSet::new();
-        let wanted = || self.writes().filter_map(|write| Some((&write.scope, write.path()?)));
-        let twice = wanted().find(|(scope, path)| !files.insert((*scope, path.as_str())));
-        match twice
-            .or_else(|| wanted().find(|(scope, path)| path.folders().any(|folder| files.contains(&(*scope, folder)))))
-        {
-            Some((_, path)) => Err(Error::conflict(format!(
-                "two of these records would share the path {}; rename one first",
-                quoted(path.as_str())
-            ))),
-            None => Ok(()),
-        }
-    }
-
     /// Writes the steps, and gives where each record went among `places`.
     pub(super) fn apply(self, commit: &mut Commit<'_>, places: &[Place], actor: &Author) -> Result<Vec<Address>> {
         let view = commit.view(places)?;
@@ -250,8 +206,15 @@ impl Plan {
         let mut addresses = Vec::new();
         for (step, slot) in self.steps.into_iter().zip(slots) {
             match step {
-                Step::Write(write) => {
-                    let version = write.to_version(commit.time);
+                Step::Write(mut write) => {
+                    let mut version = write.to_version(commit.time);
+                    // A forgetting has no salt, so one that is withdrawn and repeated in a commit would repeat its id.
+                    while write.content.is_none()
+                        && commit.rows.reader().load::<Seq>(places[slot].partition.id_key(&version.id))?.is_some()
+                    {
+                        write.supersedes.push(version.id);
+                        version = write.to_version(commit.time);
+                    }
                     let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
                     let action = Action::Wrote { record: version.id, alias, heads: write.claims };
                     addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
@@ -280,19 +243,4 @@ impl Plan {
         }
         Ok(addresses)
     }
-}
-
-fn taken(write: &Write, obstacle: Found) -> Error {
-    let (wanted, held) = (write.path().map_or("", RecordPath::as_str), obstacle.record.path());
-    let (scope, id) = (write.scope.kind(), obstacle.record.id().short());
-    let message = if wanted == held {
-        format!("{} in the {scope} scope holds other text; supersede record {id}, or choose another path", quoted(held))
-    } else {
-        format!(
-            "{} in the {scope} scope clashes with {}, since a path cannot be both a file and a folder; choose another path",
-            quoted(wanted),
-            quoted(held)
-        )
-    };
-    Error::new(ErrorKind::Exists, message).with_current(obstacle.record)
 }

@@ -12,8 +12,8 @@ use super::tables::{RecordRow, Standing};
 use super::view::{Address, Found};
 use super::{Actor, Seed, View};
 use crate::model::{
-    Clash, ClashReason, Error, FactId, Id, Origin, RecordPath, Resolution, Resolutions, Result, ScopeKind, Status,
-    quoted,
+    Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution, Result, ScopeKind,
+    Status, quoted,
 };
 use crate::policy::access::{self, Reach};
 
@@ -70,7 +70,7 @@ pub(super) fn promote(
     let target = actor.slot(promotion.to)?;
     access::check_promotion(source.record.scope(), &view.places[target].scope)?;
     let path = promotion.path.as_deref().map(RecordPath::parse).transpose()?;
-    let crossing = Crossing { view, target, resolve: Resolutions::parse(&promotion.resolve)? };
+    let crossing = Crossing::new(view, target, &promotion.resolve)?;
     let mut moves = vec![crossing.prepare(source, path, seed)?];
     let (plan, clashes) = crossing.settle(&mut moves)?;
     if !clashes.is_empty() {
@@ -107,12 +107,24 @@ pub(super) struct Move {
 }
 
 pub(super) struct Crossing<'a> {
-    pub(super) view: &'a View<'a>,
-    pub(super) target: usize,
-    pub(super) resolve: Resolutions,
+    view: &'a View<'a>,
+    target: usize,
+    resolve: BTreeMap<RecordId, Resolution>,
 }
 
-impl Crossing<'_> {
+impl<'a> Crossing<'a> {
+    /// A resolution takes any id that finds its record, and one that finds nothing settles nothing.
+    pub(super) fn new(view: &'a View<'a>, target: usize, given: &BTreeMap<Id, Resolution>) -> Result<Self> {
+        let mut resolve = BTreeMap::new();
+        for (id, resolution) in given {
+            match view.find(id) {
+                Err(unknown) if unknown.kind() == ErrorKind::NotFound => {}
+                found => _ = resolve.insert(found?.record.id(), *resolution),
+            }
+        }
+        Ok(Self { view, target, resolve })
+    }
+
     pub(super) fn prepare(&self, source: Found, path: Option<RecordPath>, seed: &mut Seed) -> Result<Move> {
         let (view, record) = (self.view, source.record.clone());
         let own = source.side().ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?.clone();
@@ -204,7 +216,7 @@ impl Crossing<'_> {
     /// Whether the source wins against `theirs`. Otherwise it yields, or the clash is noted.
     fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: Found) -> Result<bool> {
         let id = theirs.record.id();
-        match self.resolve.of(id) {
+        match self.resolve.get(&id) {
             Some(Resolution::Ours) => return Ok(true),
             Some(Resolution::Theirs) => moving.yields_to = Some((theirs.slot, theirs.seq)),
             None => {

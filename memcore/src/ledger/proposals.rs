@@ -117,7 +117,8 @@ pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<
 }
 
 pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) -> Result<Vec<Record>> {
-    let (time, mut known_as) = (commit.time, commit.alias.take());
+    let provisional = commit.alias.take();
+    let (time, mut known_as) = (commit.time, provisional);
     for write in plan.writes_mut() {
         write.alias = known_as.take().or(Some(write.to_version(time).id));
     }
@@ -133,6 +134,8 @@ pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) 
     if let Some(earlier) = commit.rows.reader().load::<RecordId>(by_gist.clone())?
         && let Some(earlier) = commit.rows.reader().load::<Pending>(by_id(place.partition, &earlier))?
     {
+        // Nothing will go by that id, which a transaction must hear of.
+        commit.alias = provisional;
         return Ok(earlier.records());
     }
     commit.append(
@@ -208,7 +211,12 @@ pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pendi
 pub(crate) fn approve(commit: &mut Commit<'_>, reviewer: &Actor, pending: &Pending) -> Result<Vec<Record>> {
     let mut plan = pending.plan.clone();
     let scopes = plan.expects.iter().map(|expectation| &expectation.scope).chain(plan.steps.iter().map(Step::scope));
-    let actor = Actor::new(Caller::across(reviewer.caller.author.clone(), scopes.cloned()), reviewer.max_text_bytes);
+    // A change to an overlay also obeys the scopes under it, which it need not touch.
+    let wider = reviewer.places.iter().map(|place| &place.scope).filter(|scope| pending.scope.is_within(scope));
+    let actor = Actor::new(
+        Caller::across(reviewer.caller.author.clone(), scopes.chain(wider).cloned()),
+        reviewer.max_text_bytes,
+    );
     plan.writes_mut().for_each(|write| write.untrusted = false);
 
     let view = commit.view(&actor.places)?;

@@ -83,7 +83,8 @@ pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<boo
         return Ok(!bases.is_empty());
     }
     let text = stated_text(view, base)?;
-    for known in bases {
+    // The text may have been renamed or promoted, but another overlay that repeats it is a rival.
+    for known in bases.iter().filter(|known| base.head.bases.iter().all(|own| own.partition != known.partition)) {
         if let Some(slot) = view.places.iter().position(|place| place.partition == known.partition)
             && text.is_some()
             && text_of(view, slot, known.seq, Some(known.id))? == text

@@ -1,12 +1,10 @@
 //! What stops a promotion or a merge, and how it is settled.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Id, Record, RecordId, Result, Target, quoted};
+use super::{Error, Record, RecordId, Result, quoted};
 
 /// Why two records cannot both stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -63,28 +61,5 @@ impl FromStr for Resolution {
             "theirs" => Ok(Self::Theirs),
             _ => Err(Error::invalid(format!("{} is not a resolution; use ours or theirs", quoted(text)))),
         }
-    }
-}
-
-/// Resolutions by the two bytes that even the shortest id has, since a merge may have thousands.
-#[derive(Default)]
-pub(crate) struct Resolutions(BTreeMap<[u8; 2], Vec<(RangeInclusive<RecordId>, Resolution)>>);
-
-impl Resolutions {
-    pub(crate) fn parse(given: &BTreeMap<Id, Resolution>) -> Result<Self> {
-        let mut parsed = Self::default();
-        for (id, resolution) in given {
-            let (low, high) = match id.parse()? {
-                Target::Record(id) => (id, id),
-                Target::Prefix(low, high) => (low, high),
-                Target::Fact(_) => continue,
-            };
-            parsed.0.entry([low.0[0], low.0[1]]).or_default().push((low..=high, *resolution));
-        }
-        Ok(parsed)
-    }
-
-    pub(crate) fn of(&self, clash: RecordId) -> Option<Resolution> {
-        self.0.get(&clash.0[..2])?.iter().find(|(ids, _)| ids.contains(&clash)).map(|(_, resolution)| *resolution)
     }
 }

@@ -21,7 +21,6 @@ mod trigger;
 mod version;
 mod visible;
 
-pub(crate) use clash::Resolutions;
 pub use clash::{Clash, ClashReason, Resolution};
 pub(crate) use content::{Content, Encoding, Fields, Inherited};
 pub use draft::Draft;

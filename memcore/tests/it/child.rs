@@ -107,6 +107,7 @@ fn role() {
                 assert!(!result.is_error, "{}", result.text);
             }
         }
+        "race" => crate::concurrency::races::work(&Store::open(&store).unwrap(), &name),
         "write once" => drop(agent().remember(shared(&name, &name)).unwrap()),
         "write for ever" => {
             let agent = agent();

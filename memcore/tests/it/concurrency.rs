@@ -1,3 +1,5 @@
+pub mod races;
+
 use std::collections::BTreeSet;
 use std::thread;
 use std::time::Duration;

@@ -118,3 +118,14 @@ fn erasing_a_private_overlay_spares_the_shared_fact_and_takes_what_was_merged_in
     assert_eq!((texts(&agent), texts(&fixture.agent("other"))), (vec!["shared".into()], vec!["shared".into()]));
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn facts_that_were_only_forgotten_together_share_no_history_and_no_erasure() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let facts = remember_all(&agent, [at("a", "a"), at("b", "b")]);
+    agent.forget([&facts[0], &facts[1]], None).unwrap();
+    assert_eq!(texts_of(&agent.history(&facts[0]).unwrap()), ["a", ""]);
+    assert_eq!(fixture.store.admin().erase(&facts[0]).unwrap().records, [facts[0].id()]);
+    assert_eq!(agent.get(&facts[1]).unwrap().text(), "b");
+}

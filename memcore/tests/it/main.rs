@@ -15,6 +15,7 @@ mod grants;
 mod import;
 mod limits;
 mod merge;
+mod model;
 mod non_interference;
 mod overlays;
 #[cfg(all(feature = "postgres", unix))]

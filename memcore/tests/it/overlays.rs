@@ -126,3 +126,47 @@ fn an_overlay_of_several_facts_hides_and_restores_them_all() {
     branch.withdraw(&both).unwrap();
     assert_eq!(texts(&branch), ["base", "second"]);
 }
+
+#[test]
+fn an_overlay_that_repeats_the_base_is_not_hidden_by_another_overlay() {
+    let fixture = Fixture::new();
+    let agent = fixture.on_branch("b");
+    let base = agent.remember(shared("a.md", "base")).unwrap();
+    let on_branch = agent.supersede(&base, within(Branch, "changed")).unwrap();
+    let own = agent.supersede(&base, within(Agent, "base").pinned(true)).unwrap();
+    assert_eq!((own.status(), own.rivals()), (Status::Live, &[on_branch.id()][..]));
+    assert_eq!(kind(agent.promote(&on_branch, Workspace)), ErrorKind::Conflict);
+}
+
+#[test]
+fn an_overlay_is_settled_with_its_rivals_when_its_base_went_with_another_fact() {
+    for ending in ["merged", "merged and corrected", "forgotten"] {
+        let fixture = Fixture::new();
+        let (agent, other) = (fixture.agent("a"), fixture.agent("other"));
+        let facts = remember_all(&other, [shared("a.md", "a"), shared("b.md", "b")]);
+        let overlay = agent.supersede(&facts[1], within(Agent, "my b")).unwrap();
+        let both = [&facts[0], &facts[1]];
+        let rival =
+            if ending == "forgotten" { other.forget(both, None) } else { other.supersede(both, "both") }.unwrap();
+        if ending == "merged and corrected" {
+            other.supersede(&rival, "both, corrected").unwrap();
+        }
+        assert_eq!(agent.get(&overlay).unwrap().rivals(), [rival.id()]);
+
+        let settled = agent.supersede([&overlay, &rival], "settled").unwrap();
+        assert_eq!((settled.status(), settled.divergent()), (Status::Live, false), "{ending}");
+    }
+}
+
+#[test]
+fn settling_two_overlays_does_not_uncover_a_base_that_one_of_them_hid() {
+    let fixture = Fixture::new();
+    let agent = fixture.on_branch("b");
+    let first = agent.remember(shared("a.md", "first")).unwrap();
+    let own = agent.supersede(&first, within(Agent, "mine")).unwrap();
+    let second = agent.supersede(&first, within(Workspace, "second")).unwrap();
+    let on_branch = agent.supersede(&second, within(Branch, "the branch's")).unwrap();
+    assert_eq!(texts(&agent), ["mine", "the branch's"]);
+    agent.supersede([&own, &on_branch], "settled").unwrap();
+    assert_eq!(texts(&agent), ["settled"]);
+}

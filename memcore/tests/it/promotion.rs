@@ -76,3 +76,15 @@ fn a_taken_path_is_a_clash_unless_the_text_is_the_same() {
     assert_eq!(author.promote(&ours, resolved(Resolution::Ours)).unwrap().supersedes(), [theirs.id()]);
     assert_eq!(texts(&author), ["wins"]);
 }
+
+#[test]
+fn a_clash_is_resolved_by_a_provisional_id() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let ours = agent.remember(at("a.md", "ours")).unwrap();
+    let mut tx = agent.transaction().unwrap();
+    let theirs = tx.remember(shared("a.md", "theirs")).unwrap();
+    tx.promote(&ours, Promotion::to(Workspace).resolve(&theirs, Resolution::Ours)).unwrap();
+    tx.commit().unwrap();
+    assert_eq!(texts(&fixture.agent("other")), ["ours"]);
+}

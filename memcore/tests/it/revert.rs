@@ -82,3 +82,30 @@ fn a_revert_to_text_that_was_collected_is_refused() {
     admin.gc(memcore::Gc::new().old_text(std::time::Duration::ZERO)).unwrap();
     assert_eq!((kind(admin.revert(&new)), texts(&agent)), (ErrorKind::Conflict, vec!["new".into()]));
 }
+
+#[test]
+fn reverting_an_agent_gives_a_path_back_to_the_last_fact_that_had_it() {
+    for later_path in ["a", "a/b"] {
+        let fixture = Fixture::new();
+        let (bad, good) = (fixture.agent("bad"), fixture.agent("good"));
+        let moved = bad.supersede(&good.remember(shared("a", "first")).unwrap(), at("moved", "first")).unwrap();
+        bad.forget(&good.remember(shared(later_path, "second")).unwrap(), None).unwrap();
+
+        let report = fixture.store.admin().revert_all(LogFilter::new().agent("bad")).unwrap();
+        assert_eq!((report.kept, paths(&good)), (vec![moved], vec![later_path.into(), "moved".into()]));
+    }
+}
+
+#[test]
+fn a_revert_leaves_alone_another_change_that_has_the_same_time() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let promoted = agent.promote(&agent.remember("first").unwrap(), Workspace).unwrap();
+    fixture.rewind(DAY);
+    let corrected = agent.supersede(&promoted, "corrected").unwrap();
+    let overlay = agent.supersede(&corrected, within(Agent, "overlay")).unwrap();
+    assert_eq!(overlay.committed(), corrected.committed());
+
+    fixture.store.admin().revert(&overlay).unwrap();
+    assert_eq!(texts(&agent), ["corrected"]);
+}

@@ -191,3 +191,23 @@ fn an_untrusted_note_neither_shadows_a_path_nor_is_found_by_its_triggers() {
     agent.remember(at("a.md", "hostile").triggers(["fleetup"]).untrusted(true)).unwrap();
     assert_eq!((agent.read("a.md", None).unwrap(), recalled(&agent, "fleetup").len()), (trusted, 0));
 }
+
+#[test]
+fn approving_a_change_to_an_overlay_obeys_the_scope_under_it() {
+    let (fixture, base) = with_mode(Mode::Review);
+    let (builder, lead) = (fixture.on_branch("b"), fixture.memory(in_shop("lead").branch("b")));
+    let overlay = lead.approve(&builder.supersede(&base, within(Branch, "overlay")).unwrap()).unwrap().remove(0);
+    let proposal = builder.supersede(&overlay, "edited").unwrap();
+    fixture.store.admin().update_policy(base.scope(), |policy| policy.mode = Mode::ReadOnly).unwrap();
+    assert_eq!((kind(lead.approve(&proposal)), texts(&lead)), (Denied, vec!["overlay".into()]));
+}
+
+#[test]
+fn a_transaction_conflicts_if_its_proposal_was_made_meanwhile() {
+    let (fixture, base) = with_mode(Mode::Review);
+    let agent = fixture.agent("a");
+    let mut tx = agent.transaction().unwrap();
+    tx.supersede(&base, "new").unwrap();
+    agent.supersede(&base, "new").unwrap();
+    assert_eq!((kind(tx.commit()), agent.proposals().unwrap().len()), (Conflict, 1));
+}

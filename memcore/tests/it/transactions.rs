@@ -78,3 +78,48 @@ fn writes_to_scopes_that_it_did_not_list_are_no_conflict() {
     other.remember(shared("a.md", "shared")).unwrap();
     assert_eq!(tx.commit().unwrap().len(), 1);
 }
+
+#[test]
+fn a_clock_that_jumped_back_revives_nothing_inside_a_transaction() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    agent.remember(at("old.md", "expired").expires(HOUR)).unwrap();
+    fixture.skip(DAY);
+    agent.remember(at("new.md", "new")).unwrap();
+    fixture.rewind(DAY);
+
+    let mut tx = agent.transaction().unwrap();
+    tx.remember(at("other.md", "other")).unwrap();
+    assert_eq!(kind(tx.read("old.md", None)), ErrorKind::NotFound);
+    tx.remember(at("old.md", "its path is free")).unwrap();
+    assert_eq!(tx.commit().unwrap().len(), 2);
+}
+
+#[test]
+fn a_read_has_changed_if_its_rival_has() {
+    let fixture = Fixture::new();
+    let (agent, other) = (fixture.agent("a"), fixture.agent("other"));
+    let base = other.remember(shared("a.md", "base")).unwrap();
+    let overlay = agent.supersede(&base, within(ScopeKind::Agent, "mine")).unwrap();
+    let rival = other.supersede(&base, "theirs").unwrap();
+
+    let mut tx = agent.transaction().unwrap();
+    assert_eq!(tx.get(&overlay).unwrap().rivals(), [rival.id()]);
+    tx.remember("a note on the two").unwrap();
+    other.supersede(&rival, "theirs again").unwrap();
+    assert_eq!(kind(tx.commit()), ErrorKind::Conflict);
+}
+
+#[test]
+fn a_forgetting_that_is_withdrawn_and_repeated_has_an_id_of_its_own() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let base = agent.remember(shared("a.md", "base")).unwrap();
+    let mut tx = agent.transaction().unwrap();
+    let first = tx.forget(&base, ScopeKind::Agent).unwrap();
+    tx.withdraw(&first).unwrap();
+    tx.forget(&base, ScopeKind::Agent).unwrap();
+    let written = tx.commit().unwrap();
+    assert_ne!(written[0].id(), written[2].id());
+    assert_sound(&fixture.store);
+}

@@ -101,7 +101,7 @@ impl Extent {
             for (other, sides) in view.sides(absorbed)? {
                 if sides.all.iter().any(|side| side.head.standing == Standing::Stated) {
                     spared.insert(other);
-                } else {
+                } else if view.was_absorbed(other)? {
                     unread.push(other);
                 }
             }

@@ -14,6 +14,7 @@ use crate::ledger::sides::Side;
 use crate::ledger::tables::{self, Head, Seq, Standing};
 use crate::ledger::{Actor, Check, Commit, Place, Seed, View, gate, proposals};
 use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
+use crate::policy::access::{self, Reach};
 
 /// What a revert did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -45,18 +46,25 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let Some(own) = found.sides.all.iter().find(|side| side.slot == found.slot && side.head.seq == found.seq) else {
         return Err(no_longer_live(&view, &found)?);
     };
+    let (own_entry, is_own_plain) = cause_of(&view, own)?;
     let mut undos = Vec::new();
     for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
-        let place = all.places[side.slot].clone();
-        let link: log::Link =
-            view.rows.load(place.partition.log_key(side.head.entry))?.ok_or_else(|| tables::missing("a log entry"))?;
-        if matches!(link.entry.action, Action::Erased { .. }) {
+        // After the clock has jumped back, commits in two scopes can have one time. One change has one
+        // actor, and beside a plain write it has only the withdrawal of what that write moved.
+        let (entry, is_plain) = cause_of(&view, side)?;
+        let is_part = entry.actor == own_entry.actor
+            && (!is_plain || left_for(&view, own, side))
+            && (!is_own_plain || left_for(&view, side, own));
+        if side.slot != own.slot && !is_part {
+            continue;
+        }
+        if matches!(entry.action, Action::Erased { .. }) {
             return Err(Error::invalid(format!("record {id} has been erased, which cannot be undone")));
         }
         undos.push(Undo {
-            place,
+            place: all.places[side.slot].clone(),
             entries: BTreeSet::from([side.head.entry]),
-            facts: link.entry.action.facts().into_iter().collect(),
+            facts: entry.action.facts().into_iter().collect(),
         });
     }
     let mut report = RevertReport::default();
@@ -69,6 +77,23 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
         .with_current(kept)),
         None => Ok(RevertReport { kept: Vec::new(), ..report }),
     }
+}
+
+/// The log entry that made this head, and whether that is a write other than a revert.
+fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
+    let place = &view.places[side.slot];
+    let link: log::Link =
+        view.rows.load(place.partition.log_key(side.head.entry))?.ok_or_else(|| tables::missing("a log entry"))?;
+    let is_plain = matches!(link.entry.action, Action::Wrote { .. })
+        && tables::load_row(view.rows, place, side.head.seq)?.header.origin != Origin::Reverted;
+    Ok((link.entry, is_plain))
+}
+
+/// Whether `old` can have been withdrawn because `new` was written.
+fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
+    !old.head.is_present()
+        && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope) == Reach::Widens
+        && old.head.bases.iter().all(|base| base.id != new.head.id)
 }
 
 /// Undoes all that one agent did within the filter.
@@ -156,7 +181,7 @@ impl Undo {
         let operator =
             Actor::new(Caller::across(Author::operator(), [self.place.scope.clone()]), limits::TEXT_BYTES_CEILING);
         let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
-        let mut steps: Vec<(Step, Record)> = Vec::new();
+        let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
         for &fact in &self.facts {
             let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
@@ -178,20 +203,27 @@ impl Undo {
                 report.kept.push(record.record);
                 continue;
             }
-            steps.extend(restoration(&view, fact, current, before, &mut seed)?.map(|step| (step, record.record)));
+            let stood = before.as_ref().map(|head| head.entry);
+            steps
+                .extend(restoration(&view, fact, current, before, &mut seed)?.map(|step| (step, record.record, stood)));
         }
+        // Of two that had one path, the later gets it back.
+        steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
 
         let plan = loop {
-            let plan = Plan { expects: Vec::new(), steps: steps.iter().map(|(step, _)| step.clone()).collect() };
+            let plan = Plan { expects: Vec::new(), steps: steps.iter().map(|(step, ..)| step.clone()).collect() };
             let obstacles = plan.obstacles(&view)?;
             if obstacles.is_empty() {
-                break plan;
+                let Some(crowded) = plan.crowded() else { break plan };
+                report.kept.extend(
+                    steps.extract_if(.., |(step, ..)| step.facts() == [crowded.fact]).map(|(_, record, _)| record),
+                );
             }
-            steps.retain(|(step, _)| obstacles.iter().all(|(write, _)| step.facts() != [write.fact]));
+            steps.retain(|(step, ..)| obstacles.iter().all(|(write, _)| step.facts() != [write.fact]));
             report.kept.extend(obstacles.into_iter().map(|(_, found)| found.record));
         };
         commit.seed = seed;
-        report.reverted.extend(steps.into_iter().map(|(_, record)| record));
+        report.reverted.extend(steps.into_iter().map(|(_, record, _)| record));
         report.written.extend(gate::admit(commit, &operator, plan)?);
         Ok(())
     }

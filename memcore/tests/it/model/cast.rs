@@ -1,0 +1,151 @@
+//! The identities that take part, and their scopes. Names are chosen to be mistaken for each other.
+
+use memcore::{Identity, Scope, ScopeKind};
+
+/// Empty where it is not given.
+pub type Text = &'static str;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Session(Text, Text, Text, Text),
+    Agent(Text, Text, Text),
+    AgentGlobal(Text, Text),
+    Dir(Text, Text),
+    Branch(Text, Text),
+    Workspace(Text),
+    User(Text),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Who {
+    pub user: Text,
+    pub workspace: Text,
+    branch: Text,
+    dir: Text,
+    pub agent: Text,
+    session: Text,
+    pub untrusted: bool,
+    pub operator: bool,
+}
+
+const ME: Who =
+    Who { user: "me", workspace: "", branch: "", dir: "", agent: "", session: "", untrusted: false, operator: false };
+const IN_SHOP: Who = Who { workspace: "shop", ..ME };
+
+pub const CAST: [(Text, Who); 11] = [
+    ("operator", Who { operator: true, branch: "fix", dir: "src", ..IN_SHOP }),
+    ("ann", Who { agent: "ann", session: "1", branch: "fix", dir: "src/api", ..IN_SHOP }),
+    ("ann-later", Who { agent: "ann", session: "2", dir: "src", ..IN_SHOP }),
+    ("ann-untrusted", Who { agent: "ann", session: "1", branch: "fix", untrusted: true, ..IN_SHOP }),
+    ("ann-elsewhere", Who { agent: "ann", session: "1", workspace: "shop-2", branch: "fix", ..ME }),
+    ("ann-nowhere", Who { agent: "ann", ..ME }),
+    ("your-ann", Who { user: "you", agent: "ann", session: "1", branch: "fix", ..IN_SHOP }),
+    ("bob", Who { agent: "bob", branch: "fix", ..IN_SHOP }),
+    ("bob-aside", Who { agent: "bob", branch: "fix/2", dir: "src", ..IN_SHOP }),
+    ("lead", Who { agent: "lead", dir: "src-old", ..IN_SHOP }),
+    ("person", Who { session: "1", ..IN_SHOP }),
+];
+
+pub fn who(name: Text) -> Who {
+    CAST.iter().find(|(known, _)| *known == name).unwrap().1
+}
+
+/// Every scope that anyone sees.
+pub fn places() -> Vec<Place> {
+    let places: std::collections::BTreeSet<_> = CAST.iter().flat_map(|(_, who)| who.view()).collect();
+    places.into_iter().collect()
+}
+
+impl Who {
+    /// Narrowest first.
+    pub fn view(self) -> Vec<Place> {
+        let Self { user, workspace, branch, dir, agent, session, .. } = self;
+        let parent = dir.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let has = |name: Text| !name.is_empty();
+        let scopes = [
+            (has(session), Place::Session(user, workspace, agent, session)),
+            (has(agent) && has(workspace), Place::Agent(user, workspace, agent)),
+            (has(agent), Place::AgentGlobal(user, agent)),
+            (has(dir), Place::Dir(workspace, dir)),
+            (has(parent), Place::Dir(workspace, parent)),
+            (has(branch), Place::Branch(workspace, branch)),
+            (has(workspace), Place::Workspace(workspace)),
+            (true, Place::User(user)),
+        ];
+        scopes.into_iter().filter_map(|(has, place)| has.then_some(place)).collect()
+    }
+
+    pub fn place(self, kind: ScopeKind) -> Option<Place> {
+        let kind = if kind == ScopeKind::Agent && self.workspace.is_empty() { ScopeKind::AgentGlobal } else { kind };
+        self.view().into_iter().find(|place| place.kind() == kind)
+    }
+
+    pub fn home(self) -> Option<Place> {
+        self.place(ScopeKind::Agent).or(self.place(ScopeKind::Session))
+    }
+
+    pub fn author(self) -> String {
+        if self.operator { "operator".to_owned() } else { format!("{}/{}", self.user, self.agent) }
+    }
+
+    pub fn identity(self) -> Identity {
+        type Setter = fn(Identity, Text) -> Identity;
+        let names: [(Text, Setter); 5] = [
+            (self.workspace, Identity::workspace),
+            (self.branch, Identity::branch),
+            (self.dir, Identity::dir),
+            (self.agent, Identity::agent),
+            (self.session, Identity::session),
+        ];
+        let given = names.into_iter().filter(|(name, _)| !name.is_empty());
+        given.fold(Identity::new().user(self.user).untrusted(self.untrusted), |identity, (name, set)| {
+            set(identity, name)
+        })
+    }
+}
+
+impl Place {
+    /// Its kind, and the least identity that sees it.
+    fn parts(self) -> (ScopeKind, Who) {
+        match self {
+            Self::Session(user, workspace, agent, session) => {
+                (ScopeKind::Session, Who { user, workspace, agent, session, ..ME })
+            }
+            Self::Agent(user, workspace, agent) => (ScopeKind::Agent, Who { user, workspace, agent, ..ME }),
+            Self::AgentGlobal(user, agent) => (ScopeKind::AgentGlobal, Who { user, agent, ..ME }),
+            Self::Dir(workspace, dir) => (ScopeKind::Dir, Who { workspace, dir, user: "anyone", ..ME }),
+            Self::Branch(workspace, branch) => (ScopeKind::Branch, Who { workspace, branch, user: "anyone", ..ME }),
+            Self::Workspace(workspace) => (ScopeKind::Workspace, Who { workspace, user: "anyone", ..ME }),
+            Self::User(user) => (ScopeKind::User, Who { user, ..ME }),
+        }
+    }
+
+    pub fn kind(self) -> ScopeKind {
+        self.parts().0
+    }
+
+    pub fn owner(self) -> Who {
+        self.parts().1
+    }
+
+    pub fn scope(self) -> Scope {
+        self.owner().identity().scope(self.kind()).unwrap()
+    }
+
+    pub fn is_shared(self) -> bool {
+        !matches!(self, Self::Session(..) | Self::Agent(..) | Self::AgentGlobal(..))
+    }
+
+    /// Whether everyone who sees it sees `other`.
+    pub fn is_within(self, other: Self) -> bool {
+        self.owner().view().contains(&other)
+    }
+
+    pub fn is_narrower_than(self, other: Self) -> bool {
+        self != other && self.is_within(other)
+    }
+
+    pub fn promotes_to(self, other: Self) -> bool {
+        self.is_narrower_than(other) || (!self.is_shared() && other.is_shared())
+    }
+}
