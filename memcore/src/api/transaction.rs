@@ -44,7 +44,7 @@ pub struct Transaction {
 enum Call {
     Get(Id),
     Read(String, Option<ScopeKind>),
-    Write(Box<Request>, Seed),
+    Write { request: Box<Request>, seed: Seed, made_a_record: bool },
 }
 
 impl Call {
@@ -52,7 +52,7 @@ impl Call {
         match self {
             Self::Get(id) => proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id),
             Self::Read(path, scope) => commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?),
-            Self::Write(request, seed) => {
+            Self::Write { request, seed, .. } => {
                 commit.seed = *seed;
                 gate::submit(commit, actor, request)
             }
@@ -136,7 +136,7 @@ impl Transaction {
         if changes.is_empty() {
             return Ok(calls
                 .into_iter()
-                .filter(|(call, _)| matches!(call, Call::Write(..)))
+                .filter(|(call, _)| matches!(call, Call::Write { .. }))
                 .filter_map(|(_, outcome)| outcome.ok())
                 .collect());
         }
@@ -158,16 +158,19 @@ impl Transaction {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let record = self.call(Call::Write(Box::new(request), Seed::new()?))?;
+        let record = self.call(Call::Write { request: Box::new(request), seed: Seed::new()?, made_a_record: false })?;
         (self.writes, self.text_bytes) = (self.writes + 1, text_bytes);
         Ok(record)
     }
 
-    fn call(&mut self, call: Call) -> Result<Record> {
+    fn call(&mut self, mut call: Call) -> Result<Record> {
         let seed = Seed::new()?;
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
         let mut commit = Commit::new(&staged, self.time, seed);
         let outcome = unpanicking(|| call.run(&mut commit, &self.memory.actor));
+        if let Call::Write { made_a_record, .. } = &mut call {
+            *made_a_record = commit.made_a_record;
+        }
         let added = commit.into_changes();
         self.changes = staged.into_changes();
         if outcome.is_ok() {
@@ -206,8 +209,10 @@ fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>
     let mut provisional_ids: HashMap<RecordId, RecordId> = HashMap::new();
     let mut written = Vec::new();
     for (call, before) in calls {
-        let is_write = matches!(call, Call::Write(..));
-        let expected = before.as_ref().ok().filter(|_| is_write).map(Record::id);
+        let is_write = matches!(call, Call::Write { .. });
+        // A write may answer with a record that was there already, whose id is not for another to take.
+        let is_provisional = matches!(call, Call::Write { made_a_record: true, .. });
+        let expected = before.as_ref().ok().filter(|_| is_provisional).map(Record::id);
         commit.alias = expected;
         let after = call.run(commit, actor);
         if let (Some(provisional), None, Ok(record)) = (expected, commit.alias.take(), &after) {

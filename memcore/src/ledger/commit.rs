@@ -35,6 +35,8 @@ pub(crate) struct Commit<'a> {
     pub(crate) seed: Seed,
     /// The id that the next record was known by inside a transaction.
     pub(crate) alias: Option<RecordId>,
+    /// Whether it has written or proposed a new record.
+    pub(crate) made_a_record: bool,
     /// The earliest time that follows the last commit of every scope written so far.
     earliest: Timestamp,
     written: BTreeSet<Partition>,
@@ -48,6 +50,7 @@ impl<'a> Commit<'a> {
             time,
             seed,
             alias: None,
+            made_a_record: false,
             earliest: time,
             written: BTreeSet::new(),
             last_record: None,

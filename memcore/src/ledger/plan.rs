@@ -216,6 +216,7 @@ impl Plan {
                         version = write.to_version(commit.time);
                     }
                     let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
+                    commit.made_a_record = true;
                     let action = Action::Wrote { record: version.id, alias, heads: write.claims };
                     addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
                     if write.disputed {

@@ -144,6 +144,7 @@ pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) 
         Action::Proposed { proposal: pending.id, facts: pending.plan.steps.iter().flat_map(Step::facts).collect() },
         None,
     )?;
+    commit.made_a_record = true;
     [own, (by_gist, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
     Ok(pending.records())
 }

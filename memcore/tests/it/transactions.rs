@@ -123,3 +123,16 @@ fn a_forgetting_that_is_withdrawn_and_repeated_has_an_id_of_its_own() {
     assert_ne!(written[0].id(), written[2].id());
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn a_write_that_found_its_text_there_conflicts_if_that_has_gone() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let known = agent.remember(at("a.md", "known")).unwrap();
+    let mut tx = agent.transaction().unwrap();
+    assert_eq!(tx.remember(at("a.md", "known")).unwrap(), known);
+    tx.remember("other").unwrap();
+    agent.forget(&known, None).unwrap();
+    assert_eq!(kind(tx.commit()), ErrorKind::Conflict);
+    assert_eq!((agent.get(&known).unwrap().id(), texts(&agent)), (known.id(), vec![]));
+}

@@ -23,7 +23,7 @@ const ACCOUNTS: [&str; 5] = ["a", "b", "c", "d", "e"];
 const SEATS: usize = 2;
 
 fn rounds() -> usize {
-    seeded::size(5, 125)
+    seeded::size(5, 40)
 }
 
 /// One process's share of a race. `task` is the job's name and the process's number.

@@ -17,9 +17,8 @@ const OPERATOR: &str = "operator";
 type Undo = (Word, Option<Word>);
 
 impl World {
-    /// Undoes the change that wrote or withdrew the record, in each scope where it is the last
-    /// word on the fact.
-    pub fn revert(&mut self, name: Name) -> Answer {
+    /// The record's word, and the last words on its fact in other scopes that look like one change with it.
+    fn words_made_with(&self, name: Name) -> Outcome<Vec<Word>> {
         let Version { place, fact, .. } = *self.stored(name).ok_or(NotFound)?;
         let own = self.last_word(place, fact).filter(|word| word.record == name).ok_or(Conflict)?;
         // Even in one transaction, a plain write goes only with the withdrawal of what it moved.
@@ -27,11 +26,24 @@ impl World {
             let has_moved = old.withdrawn && old.place.promotes_to(new.place) && !old.bases.contains(&new.record);
             new.withdrawn || new.cause.is_revert || has_moved
         };
-        let is_part = |word: &Word| {
-            word == own || (word.cause.commit == own.cause.commit && goes_with(word, own) && goes_with(own, word))
-        };
-        let last_words = cast::places().into_iter().filter_map(|place| self.last_word(place, fact).cloned());
-        let undone: Vec<_> = last_words.filter(is_part).collect();
+        let is_alike = |word: &Word| (word.cause.time, &word.cause.actor) == (own.cause.time, &own.cause.actor);
+        let is_part = |word: &Word| word == own || (is_alike(word) && goes_with(word, own) && goes_with(own, word));
+        Ok(cast::places()
+            .into_iter()
+            .filter_map(|place| self.last_word(place, fact).cloned())
+            .filter(is_part)
+            .collect())
+    }
+
+    /// A log does not name its commits, so a revert cannot tell apart two that look like one.
+    pub fn is_ambiguous(&self, name: Name) -> bool {
+        self.words_made_with(name)
+            .is_ok_and(|words| words.iter().any(|word| word.cause.commit != words[0].cause.commit))
+    }
+
+    /// Undoes the change that wrote or withdrew the record.
+    pub fn revert(&mut self, name: Name) -> Answer {
+        let undone = self.words_made_with(name)?;
         require(undone.iter().all(|word| !word.cause.is_erasure), InvalidInput)?;
         for Word { place, cause, .. } in undone {
             require(self.undo(place, |word| word.cause.event == cause.event), Conflict)?;
