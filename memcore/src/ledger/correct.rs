@@ -1,6 +1,6 @@
 //! Plans for a new fact, a correction, a forgetting and a withdrawal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::gate::Planned;
 use super::plan::{Plan, Write};
@@ -47,6 +47,13 @@ pub(super) fn replace(
     let scopes: Vec<_> = olds.iter().map(|old| &view.places[old.slot].scope).collect();
     let target = access::correction_scope(&actor.caller, &scopes, scope)?;
     let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
+
+    if olds.len() > 1 && draft.is_some() {
+        // Each version lists them all, so a fact's history grows with their square.
+        let facts: BTreeSet<_> =
+            heads.iter().flat_map(|(fact, side)| side.head.absorbed.iter().chain([fact])).collect();
+        limits::check("the merged record", facts.len(), limits::MERGED_FACTS, "facts")?;
+    }
 
     let is_stated = |old: &&Found| {
         heads.iter().any(|(_, side)| side.head.id == old.record.id() && side.head.standing == Standing::Stated)

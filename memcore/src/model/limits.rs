@@ -47,6 +47,8 @@ pub const METADATA_BYTES: usize = 64 << 10;
 pub const METADATA_DEPTH: usize = 64;
 /// Records that one record may supersede.
 pub const SUPERSEDED: usize = 256;
+/// Facts that have been merged into one, over all its versions.
+pub const MERGED_FACTS: usize = 1024;
 /// Writes in a transaction, and files in a folder that the memory tool deletes or renames.
 pub const BATCH_WRITES: usize = 10_000;
 /// Bytes of text written by a transaction.

@@ -9,6 +9,8 @@ use crate::model::Record;
 
 /// The share of their words that two records must have in common.
 const NEAR_IDENTICAL: f64 = 0.7;
+/// How many groups are tried for one word. Records made from a template have few words that are rare.
+const GROUPS_TRIED: usize = 64;
 
 /// Near-identical records in different agents' private scopes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,8 +36,12 @@ pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
         let mut rarest: Vec<_> = gist.words.iter().map(String::as_str).collect();
         rarest.sort_by_key(|word| frequency[word]);
         rarest.truncate(rarest.len() - (rarest.len() as f64 * NEAR_IDENTICAL) as usize + 1);
-        let candidates: BTreeSet<_> =
-            rarest.iter().filter_map(|word| firsts_by_word.get(word)).flatten().copied().collect();
+        let candidates: BTreeSet<_> = rarest
+            .iter()
+            .filter_map(|word| firsts_by_word.get(word))
+            .flat_map(|firsts| firsts.iter().rev().take(GROUPS_TRIED))
+            .copied()
+            .collect();
         let first =
             candidates.into_iter().find(|first| gist.resemblance(&gists[*first]) >= NEAR_IDENTICAL).unwrap_or(index);
         if first == index {

@@ -126,6 +126,14 @@ fn under_the_cap() {
     let refused = (0..).find_map(|done| Some((done, transaction.remember(at("a.md", "known")).err()?.kind())));
     assert_eq!(refused, Some((BATCH_WRITES, ErrorKind::TooLarge)));
 
+    let mut transaction = agent.transaction().unwrap();
+    let facts: Vec<_> =
+        (0..=MERGED_FACTS).map(|number| transaction.remember(number.to_string()).unwrap().id()).collect();
+    let all = facts[2..]
+        .chunks(SUPERSEDED - 1)
+        .fold(facts[1], |all, more| transaction.supersede([&[all], more].concat(), "all").unwrap().id());
+    assert_eq!(kind(transaction.supersede([all, facts[0]], "one more")), ErrorKind::TooLarge);
+
     let endless = std::io::BufReader::new(std::io::repeat(b'x'));
     assert_eq!(kind(fixture.store.admin().restore(endless)), ErrorKind::InvalidInput);
 
