@@ -35,7 +35,7 @@ jobs:
         if: matrix.checks == ''
         run: |
           sudo apt-get update
-          sudo apt-get install --yes valgrind
+          sudo apt-get install --yes postgresql valgrind
           # The end-to-end tests run the client in a network namespace of its own.
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: scripts/test ${{ matrix.checks }}

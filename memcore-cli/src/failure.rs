@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use memcore::{Error, ErrorKind, printable};
+use memcore::{Error, ErrorKind, Location, printable};
 use serde_json::json;
 
 use crate::output::{ALARM, NOTE, paint};
@@ -71,7 +71,7 @@ impl Failure {
         };
         // If the error cannot be printed either, the exit code is all that is left.
         let _ = if as_json {
-            writeln!(io::stderr(), "{}", crate::output::json_text(&json!({"error": error})))
+            writeln!(io::stderr(), "{}", without_passwords(&crate::output::json_text(&json!({"error": error}))))
         } else {
             describe(&error)
         };
@@ -79,9 +79,32 @@ impl Failure {
     }
 }
 
+/// A message may quote an argument, and that may be a URL given in the wrong place.
+pub fn without_passwords(message: &str) -> String {
+    std::env::args_os().filter_map(|argument| argument.into_string().ok()).fold(
+        message.to_owned(),
+        |message, argument| {
+            let url = argument.find("postgres").map_or("", |start| &argument[start..]);
+            let location = Location::from(url);
+            if location.has_password() { message.replace(url, &location.to_string()) } else { message }
+        },
+    )
+}
+
+/// Prints clap's help or complaint, and exits.
+pub fn exit_for_usage(error: &clap::Error) -> ! {
+    let message = error.to_string();
+    let redacted = without_passwords(&message);
+    if redacted == message {
+        error.exit();
+    }
+    let _ = write!(io::stderr(), "{}", printable(&redacted));
+    std::process::exit(error.exit_code())
+}
+
 fn describe(error: &Error) -> io::Result<()> {
     let mut stderr = anstream::stderr();
-    let message = printable(error.message());
+    let message = without_passwords(&printable(error.message()));
     let (cause, next_step) = message.rsplit_once("; ").unzip();
     writeln!(stderr, "{} {}", paint(ALARM, "error:"), cause.unwrap_or(&message))?;
     let command = match (error.fingerprint(), error.clashes().first(), error.current()) {

@@ -32,7 +32,7 @@ fn main() -> ExitCode {
     if claude::hook::is_invoked() {
         return claude::hook::main();
     }
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| failure::exit_for_usage(&error));
     let as_json = options.json;
     let outcome = Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));
     outcome.map_or_else(|failure| failure.report(as_json), |()| ExitCode::SUCCESS)

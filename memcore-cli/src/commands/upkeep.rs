@@ -96,7 +96,7 @@ impl Copy {
 /// Write the whole store as JSON Lines, history included
 #[derive(Args)]
 pub struct Dump {
-    /// A new file, readable by you alone [default: standard output]
+    /// A new file, readable by you alone, or - [default: standard output]
     file: Option<PathBuf>,
 }
 
@@ -116,7 +116,7 @@ impl Write for Pipe<'_> {
 impl Dump {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
-        let Some(file) = self.file else {
+        let Some(file) = self.file.filter(|file| file.as_os_str() != "-") else {
             if io::stdout().is_terminal() {
                 return Err(invalid("a dump is not for a terminal; name a file, or redirect it").into());
             }

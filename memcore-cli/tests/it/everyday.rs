@@ -170,3 +170,24 @@ fn a_folder_goes_in_and_out() {
 fn completions_name_the_commands() {
     assert!(Home::new().shell().ok(&["completions", "bash"]).contains("supersede"));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_store_is_private_whatever_the_umask() {
+    let home = Home::new();
+    let shell = home.shell();
+    let script = r#"umask 000 && "$0" --store store remember text >/dev/null && find store -perm -004 -o -perm -040"#;
+    let output = shell.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_memcore")]).output().unwrap();
+    assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+}
+
+#[test]
+fn withdrawing_an_overlay_brings_its_base_back() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    let (base, agent) = (shell.remember(&["for everyone"]), shell.with("MEMCORE_AGENT", "a"));
+    let overlay = crate::support::short_id(&agent.json(&["supersede", &base, "for me", "--scope", "agent"]));
+    assert_eq!(agent.texts(), ["for me"]);
+    agent.ok(&["withdraw", &overlay]);
+    assert_eq!(agent.texts(), ["for everyone"]);
+}

@@ -30,7 +30,7 @@ fn copy_moves_a_store_there_and_back() {
     assert!(remote.run(&["list"]).stderr.contains("no default user"));
     assert_eq!(remote.with("MEMCORE_USER", "me").json(&["history", &old]), shell.json(&["history", &old]));
     shell.ok(&["copy", &url, "../new"]);
-    assert_eq!(shell.with("MEMCORE_STORE", "../new").ok(&["dump"]), shell.ok(&["dump"]));
+    assert_eq!(shell.with("MEMCORE_STORE", "../new").ok(&["dump", "-"]), shell.ok(&["dump"]));
 }
 
 #[test]
@@ -67,7 +67,10 @@ fn no_output_and_no_file_has_the_password() {
     assert_eq!(shell.run(&["init"]).code, 2);
 
     let other = format!("{whole}_backup");
-    let commands: [&[&str]; 8] = [
+    let commands: [&[&str]; 11] = [
+        &["status", &whole],
+        &["restore", &whole],
+        &["import", &whole, "--json"],
         &["--help"],
         &["init"],
         &["status"],

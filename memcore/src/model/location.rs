@@ -59,6 +59,9 @@ impl Location {
                     "the location is a list of PostgreSQL keywords; write it as a postgres:// URL",
                 ));
             }
+            if ["postgres:", "postgresql:"].iter().any(|scheme| text.trim_start().starts_with(scheme)) {
+                return Err(Error::invalid("the location is not quite a URL; start it with postgres://"));
+            }
             return Ok(None);
         };
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
@@ -70,6 +73,12 @@ impl Location {
         let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let (database, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let values = query.split('&').map(|pair| pair.strip_prefix("password=").map_or(pair, |_| ""));
+        if [user, hosts, database].into_iter().chain(values).any(|part| part.contains("password=")) {
+            return Err(Error::invalid(
+                "the URL's password is out of place; start its parameters with ?, and join them with &",
+            ));
+        }
         Ok(Some(Url { scheme, user, password, hosts, database: database.trim_start_matches('/'), query }))
     }
 }
@@ -128,6 +137,9 @@ mod tests {
             ("postgres://ann:hun/ter2@db/app", "(a malformed URL)"),
             ("postgres://ann:hun?ter2@db/app", "(a malformed URL)"),
             ("host=db password=hunter2", "(a malformed URL)"),
+            ("postgres:/ann:hunter2@db/app", "(a malformed URL)"),
+            ("postgres://db/app?schema=a?password=hunter2", "(a malformed URL)"),
+            ("postgres://db/app&password=hunter2", "(a malformed URL)"),
             ("notes/a://b", "notes/a://b"),
         ] {
             let location = Location::from(given);

@@ -6,7 +6,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::connection::Statement;
-use super::fault::Fault;
+use super::fault::{Fault, LOCK_IS_HELD};
 use super::locks::Locks;
 use super::pool::{Lease, Server};
 use crate::model::{Error, ErrorKind, Partition, Result};
@@ -14,11 +14,14 @@ use crate::storage::{FORMAT, check_format};
 
 /// How long the server lets a silent writer keep its locks, if the timeout is no longer.
 const SILENT_WRITER: Duration = Duration::from_secs(60);
+/// That limit does not run within a statement, so the server also probes for a machine that has gone.
+const PROBES: &str =
+    "SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
 const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Sql {
     schema: String,
-    lock_timeout: u128,
+
     pub(super) begin_read: String,
     pub(super) begin_write: String,
     pub(super) format: String,
@@ -50,7 +53,7 @@ impl Sql {
             begin_read: format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"),
             begin_write: format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; {limits}; \
-                 SET LOCAL idle_in_transaction_session_timeout = {silence}; \
+                 SET LOCAL idle_in_transaction_session_timeout = {silence}; {PROBES}; \
                  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
             ),
             format: format!("SELECT format FROM {schema}.about"),
@@ -71,7 +74,6 @@ impl Sql {
                 Locks::TRY
             ),
             schema,
-            lock_timeout,
         }
     }
 
@@ -136,23 +138,22 @@ fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
 
 /// Rewrites the table and its index without their dead rows.
 pub(super) fn rewrite(server: &Server) -> Result<()> {
-    let Sql { schema, lock_timeout, .. } = &server.sql;
-    let table = format!("{schema}.rows");
+    let table = format!("{}.rows", server.sql.schema);
     server.retrying(|mut lease| {
         // For anyone else, VACUUM does nothing and succeeds.
         let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1::regclass";
         if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0].try_get::<_, bool>(0)? {
             return Err(Error::denied(format!("only the owner of {table} can rewrite it; purge as that role")).into());
         }
-        let steps = [
-            format!("SET lock_timeout = {lock_timeout}"),
-            format!("VACUUM FULL {table}"),
-            "RESET lock_timeout".to_owned(),
-        ];
-        lease.exchange_by(
-            &server.patience.plus(LONGEST_REWRITE).start(),
-            &steps.each_ref().map(|step| Statement::script(step)),
-        )?;
-        Ok(())
+        // Readers queue behind a rewrite that waits, so it waits briefly and often.
+        let vacuum = format!("VACUUM FULL {table}");
+        let steps = ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
+        let deadline = server.patience.plus(LONGEST_REWRITE).start();
+        lease.exchange_by(&deadline, &steps).map(drop).map_err(|fault| match fault {
+            Fault::Lasting(error) if error.message() == LOCK_IS_HELD => {
+                Fault::Unready("another client has a transaction open".to_owned())
+            }
+            fault => fault,
+        })
     })
 }

@@ -30,6 +30,16 @@ const PARAMETERS: [(&str, &str); 17] = [
     ("schema", "MEMCORE_PG_SCHEMA"),
     ("pool_size", "MEMCORE_PG_POOL_SIZE"),
 ];
+/// Variables that make libpq stricter than we can be, each with the values that ask nothing more.
+const STRICTER: [(&str, &[&str]); 7] = [
+    ("PGREQUIRESSL", &["0"]),
+    ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
+    ("PGSSLCRL", &[]),
+    ("PGSSLCRLDIR", &[]),
+    ("PGGSSENCMODE", &["disable", "prefer"]),
+    ("PGREQUIREAUTH", &[]),
+    ("PGREQUIREPEER", &[]),
+];
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 /// PostgreSQL would cut a longer name short, and two stores could then be one.
 const SCHEMA_BYTES: usize = 63;
@@ -163,6 +173,11 @@ impl Settings {
         {
             return Err(Error::invalid(format!("memcore does not read {name}; name the host in the URL")));
         }
+        if let Some((name, _)) =
+            STRICTER.iter().find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
+        {
+            return Err(Error::invalid(format!("memcore cannot honour {name}; unset it, and choose an sslmode")));
+        }
         for (key, name) in PARAMETERS {
             if let Some(value) = variable(name) {
                 given.0.entry(key).or_insert(value);
@@ -248,6 +263,12 @@ mod tests {
         let settings = read("postgres://u@one:1,[::1]:2,%2Frun%2Fpg/app", &[]).unwrap();
         assert_eq!(addresses(&settings), ["one port 1", "::1 port 2", "/run/pg port 5432"]);
         assert!(settings.needs_primary);
+    }
+
+    #[test]
+    fn a_stricter_variable_is_refused_and_not_ignored() {
+        assert!(read("postgres://u@db", &[("PGREQUIRESSL", "1")]).err().unwrap().message().contains("PGREQUIRESSL"));
+        assert!(read("postgres://u@db", &[("PGGSSENCMODE", "disable")]).is_ok());
     }
 
     #[test]

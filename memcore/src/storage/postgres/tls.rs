@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustls::CertificateError::{Other, UnknownIssuer};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -146,9 +147,10 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(Trust { roots, certificates }) = &self.trust {
             let parsed = ParsedCertificate::try_from(own)?;
-            // A self-signed certificate that is itself trusted has no chain to check.
-            if !certificates.contains(own) {
-                verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all)?;
+            match verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all) {
+                // A self-signed certificate that is itself trusted needs no chain. Its dates are checked first.
+                Err(rustls::Error::InvalidCertificate(Other(_) | UnknownIssuer)) if certificates.contains(own) => {}
+                verdict => verdict?,
             }
             if self.checks_name {
                 verify_server_name(&parsed, name)?;

@@ -45,6 +45,9 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     for (name, authority) in [("ca", None), ("other", None), ("server", Some("ca")), ("tester", Some("ca"))] {
         certify(&home, name, authority);
     }
+    let expire = "x509 -in other.crt -signkey other.key -days -1 -out expired.crt";
+    output(Command::new("openssl").args(expire.split(' ')).current_dir(&home));
+    fs::copy(home.join("other.key"), home.join("expired.key")).unwrap();
     let check = |cases: &[(&str, &str, &str)]| {
         for (host, parameters, expected) in cases {
             let outcome =
@@ -77,6 +80,8 @@ fn each_sslmode_means_what_it_does_to_libpq() {
         ("localhost", "sslmode=verify-full", "UnknownIssuer"),
         ("localhost", "sslrootcert=system", "UnknownIssuer"),
     ]);
+    restart("expired", "scram-sha-256");
+    check(&[("localhost", "sslmode=verify-full&sslrootcert=expired.crt", "certificate expired")]);
     // A self-signed server, which wants a certificate of the client.
     restart("other", "cert");
     check(&[

@@ -84,6 +84,17 @@ fn the_pool_is_bounded_and_says_when_it_is_used_up() {
 }
 
 #[test]
+fn a_purge_gives_way_to_an_open_transaction() {
+    let location = schema_or_skip!();
+    let store = Store::options().timeout(Duration::from_millis(300)).open(&location).unwrap();
+    let transaction = store.memory(in_shop("a")).unwrap().transaction().unwrap();
+    let error = store.admin().purge().unwrap_err();
+    assert!(error.kind() == ErrorKind::Busy && error.message().contains("a transaction open"), "{error}");
+    drop(transaction);
+    Store::open(&location).unwrap().admin().purge().unwrap();
+}
+
+#[test]
 fn the_operator_reaches_more_scopes_than_the_server_has_locks_for_a_transaction() {
     let location = schema_or_skip!();
     let original = Fixture::in_folder();

@@ -45,7 +45,6 @@ impl Relay {
     }
 
     /// Has `mishap` befall the next request that holds `word`.
-
     pub fn plan(&self, word: &'static str, mishap: Mishap) {
         self.state.lock().unwrap().plan = Some((word, mishap));
     }
