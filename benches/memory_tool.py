@@ -7,7 +7,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from anthropic.tools import BetaLocalFilesystemMemoryTool
@@ -19,7 +19,7 @@ ROUNDS = 7
 Command = dict[str, object]
 
 
-def race(tools: list[Callable[[object], object]], calls: int, command: Callable[[int], Command]) -> list[float]:
+def race(tools: Sequence[Callable[[object], object]], calls: int, command: Callable[[int], Command]) -> list[float]:
     """Each tool's mean seconds a call, in its median round. A failed command raises."""
     times: list[list[float]] = [[] for _ in tools]
     for first in range(0, ROUNDS * calls, calls):

@@ -1,6 +1,7 @@
 //! `Tool`.
 
 use memcore::{ErrorKind, ToolResult};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -27,6 +28,18 @@ impl Tool {
             Err(cause) if cause.is_instance_of::<PyException>(py) => unreadable(cause.value(py)),
             Err(interruption) => Err(interruption),
         }
+    }
+
+    /// The `text` and `is_error` of `run`, without the cost of converting its records.
+    fn _answer<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
+        let Ok(command) = arg("the input", input) else {
+            let refusal = self.run(py, input)?;
+            return (refusal.getattr("text")?, refusal.getattr("is_error")?).into_bound_py_any(py);
+        };
+        self.handle.call(py, |tool| {
+            let ToolResult { text, is_error, .. } = tool.run(&command);
+            Ok((text, is_error))
+        })
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

@@ -155,7 +155,7 @@ class Store:
             location: A folder or a `postgres://` URL. The default is `$MEMCORE_STORE`, else `memcore` in the
                 user's data directory.
             timeout: How long a call waits for other writers before `BusyError`. The default is 30 seconds.
-            cache_bytes: The most memory that the page cache takes. The default is 32 MiB.
+            cache_bytes: The most memory that the page cache takes. The default is 64 MiB.
             max_text_bytes: The longest text that may be written. The default is 1 MiB.
             create: Whether to create a store that does not exist, or raise `NotFoundError`.
         """
@@ -686,3 +686,5 @@ class Tool:
 
     def run(self, input: object) -> ToolResult:
         """Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing."""
+
+    def _answer(self, input: object) -> tuple[str, bool]: ...

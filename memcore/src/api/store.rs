@@ -37,7 +37,7 @@ impl Default for StoreOptions {
     fn default() -> Self {
         Self {
             patience: Patience::default(),
-            cache_bytes: 32 << 20,
+            cache_bytes: 64 << 20,
             max_text_bytes: limits::TEXT_BYTES,
             create: true,
             clock: Arc::new(Timestamp::now),
@@ -58,7 +58,7 @@ impl StoreOptions {
         self
     }
 
-    /// The most memory that the page cache takes. The default is 32 MiB.
+    /// The most memory that the page cache takes. The default is 64 MiB.
     pub fn cache_bytes(mut self, bytes: usize) -> Self {
         self.cache_bytes = bytes;
         self

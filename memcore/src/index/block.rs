@@ -3,7 +3,12 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::model::Result;
-use crate::model::codec::{Codec, malformed, take};
+use crate::model::codec::{Codec, codec_struct, malformed, take};
+
+const ANCHOR_ZEROS: u32 = 16;
+/// As they are stemmed.
+pub(super) const MONTHS: [&str; 12] =
+    ["januari", "februari", "march", "april", "may", "june", "juli", "august", "septemb", "octob", "novemb", "decemb"];
 
 /// A term's 64-bit hash. The index holds no words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,21 +19,38 @@ impl Term {
         Self(xxh3_64_with_seed(term.as_bytes(), 0))
     }
 
-    /// The month or the year in which a record was learned.
-    pub(crate) fn date(term: &str) -> Self {
-        Self(xxh3_64_with_seed(term.as_bytes(), 1))
+    /// The month or the year in which a record was learned, if the term could be one.
+    pub(crate) fn date(term: &str) -> Option<Self> {
+        let is_year = term.len() <= 5 && term.bytes().all(|byte| byte.is_ascii_digit());
+        (is_year || MONTHS.contains(&term)).then(|| Self(xxh3_64_with_seed(term.as_bytes(), 1)))
     }
 
     /// The part of a trigger by which it is looked up.
     pub(super) fn anchor(part: &str) -> Self {
-        Self(xxh3_64_with_seed(part.as_bytes(), 2))
+        Self(xxh3_64_with_seed(part.as_bytes(), 2) >> ANCHOR_ZEROS)
     }
 
-    /// Which of `2^bits` rows holds it.
-    pub(super) fn bucket(self, bits: u8) -> u32 {
-        self.0.checked_shr(64 - u32::from(bits.min(32))).unwrap_or(0) as u32
+    /// The odd word whose hash looks like one is simply stored among them.
+    pub(super) fn is_anchor(self) -> bool {
+        self.0.leading_zeros() >= ANCHOR_ZEROS
+    }
+
+    /// Which of a segment's rows holds it. Rows are in the order of their terms.
+    pub(super) fn bucket(self, spread: Spread) -> u32 {
+        let top = |hash: u64, bits: u8| hash.checked_shr(64 - u32::from(bits.min(31))).unwrap_or(0) as u32;
+        if self.is_anchor() { top(self.0 << ANCHOR_ZEROS, spread.anchors) } else { 1 << 31 | top(self.0, spread.words) }
     }
 }
+
+/// The powers of two of how many rows a segment's terms are spread over. A text has many anchors to
+/// look up and a segment has few, so they have rows of their own.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Spread {
+    pub(super) anchors: u8,
+    pub(super) words: u8,
+}
+
+codec_struct!(Spread { anchors, words });
 
 impl Codec for Term {
     fn encode(&self, out: &mut Vec<u8>) {
@@ -106,7 +128,7 @@ pub(super) struct BlockBuilder {
 }
 
 /// A term, and where its postings end.
-const ENTRY_BYTES: usize = 12;
+pub(super) const ENTRY_BYTES: usize = 12;
 
 impl BlockBuilder {
     pub(super) fn push(&mut self, term: Term, postings: &[u8]) {
@@ -156,4 +178,15 @@ impl<'a> Block<'a> {
 
 fn split(&[term @ .., a, b, c, d]: &[u8; ENTRY_BYTES]) -> (Term, usize) {
     (Term(u64::from_be_bytes(term)), u32::from_be_bytes([a, b, c, d]) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_months_are_as_a_query_stems_them() {
+        for (number, stem) in (1..).zip(super::MONTHS) {
+            let name = time::Month::try_from(number).unwrap().to_string().to_lowercase();
+            assert_eq!(crate::index::words::stem(&name), stem);
+        }
+    }
 }

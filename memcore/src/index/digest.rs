@@ -29,10 +29,10 @@ pub(crate) fn digest(rows: &dyn Reader, partition: Partition) -> Result<u64> {
         let corpus = Corpus::fetch(rows, &[partition], terms)?;
         for (term, postings) in terms.iter().zip(&corpus.postings) {
             for posting in postings {
-                let unit = corpus.units[posting.unit as usize];
+                let unit = corpus.shapes[posting.unit as usize];
                 add([
                     term.0,
-                    unit.seq(),
+                    corpus.address(posting.unit as usize).1,
                     u64::from(unit.length()) << 2 | u64::from(unit.is_first()) << 1 | u64::from(unit.continues()),
                     u64::from(posting.counts),
                 ]);

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::block::{BlockBuilder, Posting, Term, encode_postings};
-use super::layout::Unit;
-use super::{passages, tokens, triggers, words};
+use super::block::{BlockBuilder, MONTHS, Posting, Term, encode_postings};
+use super::units::{Shape, Unit};
+use super::{passages, tokens, triggers};
 use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
 
 const SUMMARY_WEIGHT: u32 = 1;
@@ -60,8 +60,8 @@ impl Document {
         // A file's time says when it was last copied, not when it was learned.
         let at = (version.header.origin != Origin::Imported).then(|| version.at());
         if let Some(date) = at.map(Timestamp::to_utc) {
-            let month = date.month().to_string().to_lowercase();
-            labels.extend([&*words::stem(&month), &date.year().to_string()].map(|term| (Term::date(term), 0, 1)));
+            let terms = [MONTHS[date.month() as usize - 1], &date.year().to_string()].map(Term::date);
+            labels.extend(terms.into_iter().flatten().map(|term| (term, 0, 1)));
         }
 
         let passages = passages::split(&content.text);
@@ -71,10 +71,10 @@ impl Document {
         let continues = turn.zip(last_turn).is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);
         let mut document = Self { turn, ..Self::default() };
         for (unit, passage) in passages.into_iter().enumerate() {
-            let mut found = Vec::new();
+            let mut found = Vec::with_capacity(passage.len().min(4096) / 6 + labels.len());
             tokens::for_each_term(passage, |term, _| found.push((Term::word(term), 1, 0)));
-            let flags = if unit > 0 { 0 } else { Unit::FIRST | if continues { Unit::CONTINUES } else { 0 } };
-            document.units.push(Unit::new(seq, found.len(), flags));
+            let flags = if unit > 0 { 0 } else { Shape::FIRST | if continues { Shape::CONTINUES } else { 0 } };
+            document.units.push(Unit { seq, shape: Shape::new(found.len(), flags) });
 
             if unit < LABELLED_PASSAGES {
                 found.extend(&labels);

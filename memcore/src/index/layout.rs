@@ -1,8 +1,9 @@
 //! The index's rows and their keys.
 
-use super::block::{Block, Term};
+use super::block::{Block, Spread, Term};
 use super::tokens::TOKENISER;
-use crate::model::codec::{Codec, codec_struct, take};
+use super::units::{Unit, Units};
+use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Error, ErrorKind, FactId, Result, Timestamp};
 use crate::storage::{Key, Partition, Span, Table};
 
@@ -50,74 +51,13 @@ impl Manifest {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub(super) id: u32,
-    /// Its terms are spread over `2^bits` rows.
-    pub(super) bits: u8,
+    pub(super) spread: Spread,
     pub(super) units: usize,
     /// The log position of its last record.
     pub(super) last: u64,
 }
 
-codec_struct!(Segment { id, bits, units, last });
-
-/// One passage of one record. A record's units are adjacent, and records are in log order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Unit(u64);
-
-impl Unit {
-    const LENGTH: u64 = (1 << 12) - 1;
-    pub(super) const FIRST: u64 = 1 << 12;
-    pub(super) const CONTINUES: u64 = 1 << 13;
-    const DEAD: u64 = 1 << 14;
-    const SEQ_SHIFT: u32 = 16;
-
-    pub(super) fn new(seq: u64, length: usize, flags: u64) -> Self {
-        Self(seq << Self::SEQ_SHIFT | flags | Self::LENGTH.min(length as u64))
-    }
-
-    /// Its record's position in the log.
-    pub(crate) fn seq(self) -> u64 {
-        self.0 >> Self::SEQ_SHIFT
-    }
-
-    /// How many terms it has.
-    pub(crate) fn length(self) -> u32 {
-        (self.0 & Self::LENGTH) as u32
-    }
-
-    /// Whether it opens its record.
-    pub(crate) fn is_first(self) -> bool {
-        self.0 & Self::FIRST != 0
-    }
-
-    /// Whether it follows on from the unit before, as one turn of a conversation follows another.
-    pub(crate) fn continues(self) -> bool {
-        self.0 & Self::CONTINUES != 0
-    }
-
-    pub(crate) fn is_dead(self) -> bool {
-        self.0 & Self::DEAD != 0
-    }
-}
-
-/// Marks the record's units as dead.
-pub(super) fn kill(units: &mut [Unit], seq: u64) {
-    let (start, end) =
-        (units.partition_point(|unit| unit.seq() < seq), units.partition_point(|unit| unit.seq() <= seq));
-    units.iter_mut().take(end).skip(start).for_each(|unit| unit.0 |= Unit::DEAD);
-}
-
-pub(super) fn encode_units(units: &[Unit], out: &mut Vec<u8>) {
-    units.len().encode(out);
-    out.extend(units.iter().flat_map(|unit| unit.0.to_le_bytes()));
-}
-
-pub(super) fn decode_units(input: &mut &[u8], units: &mut Vec<Unit>) -> Result<()> {
-    let count = usize::decode(input)?;
-    units.extend(
-        take(input, count.saturating_mul(8))?.as_chunks().0.iter().map(|bytes| Unit(u64::from_le_bytes(*bytes))),
-    );
-    Ok(())
-}
+codec_struct!(Segment { id, spread, units, last });
 
 /// What one write did to the index, until it is folded into a segment.
 pub(super) struct Pending<'a> {
@@ -128,8 +68,7 @@ pub(super) struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
-        let (removed, mut units) = (Codec::decode(&mut bytes)?, Vec::new());
-        decode_units(&mut bytes, &mut units)?;
+        let (removed, units) = (Codec::decode(&mut bytes)?, Units::decode(&mut bytes)?.to_vec());
         Ok(Self { removed, units, block: Block::read(bytes)? })
     }
 }

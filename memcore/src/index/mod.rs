@@ -10,15 +10,17 @@ mod document;
 mod layout;
 pub(crate) mod passages;
 mod reader;
+mod stems;
 pub(crate) mod tokens;
 pub(crate) mod triggers;
+mod units;
 pub(crate) mod words;
 mod writer;
 
 pub(crate) use block::{Posting, Term};
 pub(crate) use digest::digest;
-pub(crate) use layout::Unit;
 pub(crate) use reader::{Corpus, record_counts};
+pub(crate) use units::Shape;
 pub(crate) use writer::{fold, replace};
 
 #[cfg(any(fuzzing, test))]

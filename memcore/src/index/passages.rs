@@ -10,9 +10,22 @@ const MOST_WORDS: usize = 3 * WORDS;
 /// One with few words and many bytes is cut between words after this, or within one after twice this.
 const BYTES: usize = limits::PASSAGE_BYTES / 2 - 4;
 
+/// Most notes are, and this count is vectorised.
+fn is_plainly_one(body: &str) -> bool {
+    let is_start =
+        |(before, byte): (&u8, &u8)| u16::from(!before.is_ascii_alphanumeric() & byte.is_ascii_alphanumeric());
+    let (bytes, rest) = (body.as_bytes(), body.as_bytes().get(1..).unwrap_or_default());
+    body.len() < BYTES
+        && body.is_ascii()
+        && 1 + usize::from(bytes.iter().zip(rest).map(is_start).sum::<u16>()) < WORDS + WORDS / 2
+}
+
 /// The passages of the text after its frontmatter. There is always at least one.
 pub(crate) fn split(text: &str) -> Vec<&str> {
     let body = frontmatter::body(text);
+    if is_plainly_one(body) {
+        return vec![body];
+    }
     let mut starts = vec![0];
     let (mut start, mut words, mut in_word) = (0, 0, false);
     for (at, c) in body.char_indices() {

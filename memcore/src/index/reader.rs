@@ -1,27 +1,41 @@
 //! Fetching the postings of a query's terms from several scopes, in three round trips.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::block::{Block, Posting, Term, decode_postings};
-use super::layout::{Keys, Manifest, Pending, Unit, decode_units, incomplete, kill};
+use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
+use super::units::{Shape, Units};
 use crate::model::Result;
 use crate::storage::{Key, Partition, Reader, Span};
 
 /// The part of some scopes' indexes that one query needs. Units are numbered across the scopes.
 pub(crate) struct Corpus {
-    pub(crate) units: Vec<Unit>,
-    /// Which units are each partition's.
-    ranges: Vec<Range<usize>>,
+    pub(crate) shapes: Vec<Shape>,
     /// For each term asked for, its postings in live units, in order.
     pub(crate) postings: Vec<Vec<Posting>>,
+    parts: Vec<Part>,
 }
 
-/// Encoded postings, which count from the unit `range.start`.
+/// The units of one segment, or of one scope's pending rows.
+struct Part {
+    first: usize,
+    partition: usize,
+    row: Vec<u8>,
+}
+
+/// Encoded postings, which count from the unit `range.start`. Long ones are in a row of their own.
 struct Run<'a> {
     term: usize,
     range: Range<usize>,
     bytes: Result<&'a [u8], Key>,
+}
+
+/// The buckets of a segment that hold the terms, in order.
+fn buckets(segment: &Segment, terms: &[Term]) -> Vec<u32> {
+    let mut buckets: Vec<_> = terms.iter().map(|term| term.bucket(segment.spread)).collect();
+    buckets.sort_unstable();
+    buckets.dedup();
+    buckets
 }
 
 impl Corpus {
@@ -32,68 +46,85 @@ impl Corpus {
         let manifest = |rows: &mut Vec<(Key, Vec<u8>)>| Manifest::read((!rows.is_empty()).then(|| rows.remove(0).1));
         let manifests = pending_rows.iter_mut().map(manifest).collect::<Result<Vec<_>>>()?;
 
-        let mut wanted = Vec::new();
-        for (keys, manifest) in keys.iter().zip(&manifests) {
-            for segment in &manifest.segments {
-                let mut buckets: Vec<_> = terms.iter().map(|term| term.bucket(segment.bits)).collect();
-                buckets.sort_unstable();
-                buckets.dedup();
-                wanted.extend(
-                    buckets.into_iter().map(|bucket| keys.bucket(segment.id, bucket)).chain([keys.units(segment.id)]),
-                );
-            }
+        let segments =
+            || keys.iter().zip(&manifests).flat_map(|(keys, all)| all.segments.iter().map(move |one| (keys, one)));
+        let buckets: Vec<_> = segments().map(|(_, segment)| buckets(segment, terms)).collect();
+        let mut wanted: Vec<_> = segments().map(|(keys, segment)| keys.units(segment.id)).collect();
+        for ((keys, segment), buckets) in segments().zip(&buckets) {
+            wanted.extend(buckets.iter().map(|bucket| keys.bucket(segment.id, *bucket)));
         }
-        let fetched = rows.get_many(&wanted)?;
-        let fetched: BTreeMap<_, _> =
-            wanted.into_iter().zip(fetched).filter_map(|(key, row)| Some((key, row?))).collect();
+        let mut unit_rows = rows.get_many(&wanted)?;
+        let bucket_rows = unit_rows.split_off(buckets.len());
+        let (mut per_segment, mut bucket_rows) = (unit_rows.into_iter().zip(&buckets), &bucket_rows[..]);
 
-        let mut corpus = Self { units: Vec::new(), ranges: Vec::new(), postings: vec![Vec::new(); terms.len()] };
+        let mut corpus = Self { shapes: Vec::new(), postings: vec![Vec::new(); terms.len()], parts: Vec::new() };
         let mut runs = Vec::new();
-        for ((keys, manifest), pending_rows) in keys.iter().zip(&manifests).zip(&pending_rows) {
-            let first = corpus.units.len();
-            for segment in &manifest.segments {
-                let start = corpus.units.len();
-                decode_units(
-                    &mut fetched.get(&keys.units(segment.id)).ok_or_else(incomplete)?.as_slice(),
-                    &mut corpus.units,
-                )?;
+        for (partition, ((keys, manifest), pending_rows)) in keys.iter().zip(&manifests).zip(&pending_rows).enumerate()
+        {
+            for (segment, (units, buckets)) in manifest.segments.iter().zip(&mut per_segment) {
+                let range = corpus.add_part(partition, units.ok_or_else(incomplete)?)?;
+                let own_rows = bucket_rows.split_off(..buckets.len()).unwrap_or_default();
                 for (index, term) in terms.iter().enumerate() {
-                    let bucket = fetched.get(&keys.bucket(segment.id, term.bucket(segment.bits)));
-                    if let Some(bytes) = bucket.map(|row| Block::read(row)?.find(*term)).transpose()?.flatten() {
+                    let row =
+                        own_rows[buckets.partition_point(|bucket| *bucket < term.bucket(segment.spread))].as_ref();
+                    if let Some(bytes) = row.map(|row| Block::read(row)?.find(*term)).transpose()?.flatten() {
                         let bytes =
                             if bytes.is_empty() { Err(keys.long_postings(segment.id, *term)) } else { Ok(bytes) };
-                        runs.push(Run { term: index, range: start..corpus.units.len(), bytes });
+                        runs.push(Run { term: index, range: range.clone(), bytes });
                     }
                 }
             }
+            let (mut units, mut removed) = (Vec::new(), Vec::new());
             for (_, row) in pending_rows {
-                let (pending, start) = (Pending::read(row)?, corpus.units.len());
-                pending.removed.iter().for_each(|seq| kill(&mut corpus.units[first..], *seq));
-                corpus.units.extend(pending.units);
+                let (pending, start) = (Pending::read(row)?, corpus.shapes.len() + units.len());
+                let range = start..start + pending.units.len();
+                removed.extend(pending.removed);
+                units.extend(pending.units);
                 for (index, term) in terms.iter().enumerate() {
-                    runs.extend(pending.block.find(*term)?.map(|bytes| Run {
-                        term: index,
-                        range: start..corpus.units.len(),
-                        bytes: Ok(bytes),
-                    }));
+                    let run = |bytes| Run { term: index, range: range.clone(), bytes: Ok(bytes) };
+                    runs.extend(pending.block.find(*term)?.map(run));
                 }
             }
-            corpus.ranges.push(first..corpus.units.len());
+            let mut row = Vec::new();
+            Units::encode(&units, &mut row);
+            corpus.add_part(partition, row)?;
+            corpus.kill(partition, &removed)?;
         }
         corpus.decode(rows, &runs)?;
         Ok(corpus)
+    }
+
+    fn add_part(&mut self, partition: usize, row: Vec<u8>) -> Result<Range<usize>> {
+        let first = self.shapes.len();
+        self.shapes.extend(Units::decode(&mut row.as_slice())?.shapes());
+        self.parts.push(Part { first, partition, row });
+        Ok(first..self.shapes.len())
+    }
+
+    fn kill(&mut self, partition: usize, seqs: &[u64]) -> Result<()> {
+        for part in self.parts.iter().filter(|part| part.partition == partition) {
+            let units = Units::decode(&mut part.row.as_slice())?;
+            seqs.iter().flat_map(|seq| units.of_record(*seq)).for_each(|unit| self.shapes[part.first + unit].kill());
+        }
+        Ok(())
     }
 
     fn decode(&mut self, rows: &dyn Reader, runs: &[Run<'_>]) -> Result<()> {
         let long_keys: Vec<_> = runs.iter().filter_map(|run| run.bytes.as_ref().err().cloned()).collect();
         let long = rows.get_many(&long_keys)?;
         let mut long = long.iter();
+        let mut encoded = Vec::with_capacity(runs.len());
+        let mut most = vec![0; self.postings.len()];
         for run in runs {
             let bytes = run.bytes.as_ref().ok().copied().or_else(|| long.next()?.as_deref()).ok_or_else(incomplete)?;
-            let (units, postings) = (&self.units[run.range.clone()], &mut self.postings[run.term]);
-            postings.reserve(bytes.len() / 2);
-            decode_postings(bytes, units.len(), |posting| {
-                if !units[posting.unit as usize].is_dead() {
+            most[run.term] += bytes.len() / 2;
+            encoded.push(bytes);
+        }
+        self.postings.iter_mut().zip(most).for_each(|(postings, most)| postings.reserve(most));
+        for (run, bytes) in runs.iter().zip(encoded) {
+            let (shapes, postings) = (&self.shapes[run.range.clone()], &mut self.postings[run.term]);
+            decode_postings(bytes, shapes.len(), |posting| {
+                if !shapes[posting.unit as usize].is_dead() {
                     postings.push(Posting { unit: posting.unit + run.range.start as u32, ..posting });
                 }
             })?;
@@ -101,15 +132,17 @@ impl Corpus {
         Ok(())
     }
 
-    /// Which of the partitions a unit is from.
-    pub(crate) fn partition_of(&self, unit: usize) -> usize {
-        self.ranges.partition_point(|range| range.end <= unit)
+    /// Which of the partitions a unit is from, and its record's position in that log.
+    pub(crate) fn address(&self, unit: usize) -> (usize, u64) {
+        let part = &self.parts[self.parts.partition_point(|part| part.first <= unit) - 1];
+        // The row was decoded when it was added.
+        (part.partition, Units::decode(&mut part.row.as_slice()).map_or(0, |units| units.seq(unit - part.first)))
     }
 
     /// All the units of the record that `unit` is in.
     pub(crate) fn record_of(&self, unit: usize) -> Range<usize> {
-        let first = self.units[..=unit].iter().rposition(|unit| unit.is_first()).unwrap_or(0);
-        first..unit + 1 + self.units[unit + 1..].iter().take_while(|unit| !unit.is_first()).count()
+        let first = self.shapes[..=unit].iter().rposition(|shape| shape.is_first()).unwrap_or(0);
+        first..unit + 1 + self.shapes[unit + 1..].iter().take_while(|shape| !shape.is_first()).count()
     }
 }
 

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::words;
+use super::{stems, words};
 
 /// Names everything that decides which terms a text has. An index made under another name is
 /// refused until it is rebuilt.
@@ -18,7 +18,8 @@ const JOINERS: [char; 4] = ['-', '.', '/', '_'];
 
 pub(crate) fn is_cjk(c: char) -> bool {
     // Thai and Lao are here since they too are written without spaces.
-    matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
+    !c.is_ascii()
+        && matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
 }
 
 pub(super) fn is_letter(c: char) -> bool {
@@ -92,6 +93,15 @@ fn clitic(text: &str) -> &str {
 }
 
 fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &str)) {
+    // Most words are plain, and none of the rest applies to them.
+    if word.len() <= LONGEST_TERM && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        if !words::is_stop_word(word) {
+            word.clone_into(lowercase);
+            stems::reduce(lowercase);
+            visit(lowercase, word);
+        }
+        return;
+    }
     let files = word.contains('/').then(|| word.split('/')).into_iter().flatten();
     for whole in [word].into_iter().chain(files).filter(|whole| whole.contains(JOINERS) && whole.len() <= LONGEST_TERM)
     {
@@ -107,7 +117,8 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
                 lowercase.extend(part.to_lowercase().nfd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')));
             }
             if (part.len() > 1 || part.len() == word.len()) && !words::is_stop_word(lowercase) {
-                visit(&words::stem(lowercase), part);
+                stems::reduce(lowercase);
+                visit(lowercase, part);
             }
         };
         plain(segment);

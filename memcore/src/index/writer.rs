@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::block::{Block, BlockBuilder, Posting, Term, decode_postings, encode_postings};
+use super::block::{Block, BlockBuilder, ENTRY_BYTES, Posting, Spread, Term, decode_postings, encode_postings};
 use super::document::{Document, terms_of};
-use super::layout::{Keys, Manifest, Pending, Segment, Unit, decode_units, encode_units, incomplete, kill};
+use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
+use super::units::{Unit, Units, kill};
 use crate::model::codec::Codec;
 use crate::model::{Result, Version};
 use crate::storage::{Partition, Staged};
@@ -13,7 +14,7 @@ use crate::storage::{Partition, Staged};
 const PENDING_ROWS: usize = 32;
 const PENDING_BYTES: usize = 64 << 10;
 /// Segments are merged when this many of about one size have piled up.
-const MERGE_FANOUT: usize = 6;
+const MERGE_FANOUT: usize = 4;
 /// A bucket is about this size, and longer postings get a row of their own.
 const BUCKET_BYTES: usize = 1500;
 const LONG_POSTINGS_BYTES: usize = 512;
@@ -54,7 +55,7 @@ pub(crate) fn replace(
     }
 
     let mut row = old.iter().map(|(seq, _)| *seq).collect::<Vec<_>>().to_bytes();
-    encode_units(&document.units, &mut row);
+    Units::encode(&document.units, &mut row);
     document.encode_block(&mut row);
     manifest.records = (manifest.records + u64::from(is_indexed)).saturating_sub(old.len() as u64);
     manifest.last_turn = if is_indexed { document.turn } else { manifest.last_turn };
@@ -86,12 +87,12 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
             manifest.segments.push(segment);
             continue;
         }
-        let mut units = Vec::new();
-        decode_units(&mut rows.reader().get(keys.units(segment.id))?.ok_or_else(incomplete)?.as_slice(), &mut units)?;
+        let row = rows.reader().get(keys.units(segment.id))?.ok_or_else(incomplete)?;
+        let mut units = Units::decode(&mut row.as_slice())?.to_vec();
         dying.into_iter().for_each(|seq| kill(&mut units, *seq));
         if position >= kept {
             merger.take_segment(rows, keys, segment, &units)?;
-        } else if units.iter().filter(|unit| unit.is_dead()).count() * 2 > units.len() {
+        } else if units.iter().filter(|unit| unit.shape.is_dead()).count() * 2 > units.len() {
             let mut alone = Merger::default();
             alone.take_segment(rows, keys, segment, &units)?;
             alone.write(rows, keys, &mut manifest);
@@ -101,7 +102,7 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
         }
     }
     for Pending { units, block, .. } in pending {
-        if units.first().is_some_and(|unit| !removed.contains(&unit.seq())) {
+        if units.first().is_some_and(|unit| !removed.contains(&unit.seq)) {
             let places = merger.take_units(&units);
             block.terms().try_for_each(|entry| {
                 entry.and_then(|(term, postings)| merger.take_postings(term, postings, &places))
@@ -132,7 +133,7 @@ fn segments_to_keep(segments: &[Segment], mut new_units: usize) -> usize {
 
 fn put_units(rows: &mut Staged<'_>, keys: Keys, segment: u32, units: &[Unit]) {
     let mut row = Vec::new();
-    encode_units(units, &mut row);
+    Units::encode(units, &mut row);
     rows.put_bytes(keys.units(segment), row);
 }
 
@@ -149,7 +150,7 @@ impl Merger {
     /// Gives each unit's number in the new segment, or `None` if it is dead.
     fn take_units(&mut self, units: &[Unit]) -> Vec<Option<u32>> {
         let place = |unit: &Unit| {
-            (!unit.is_dead()).then(|| {
+            (!unit.shape.is_dead()).then(|| {
                 self.units.push(*unit);
                 self.units.len() as u32 - 1
             })
@@ -214,15 +215,20 @@ impl Merger {
             entries.push((same[0].0, start..short.len()));
         }
 
-        let bits = ((short.len() + 12 * entries.len()) / BUCKET_BYTES).max(1).next_power_of_two().ilog2() as u8;
-        for bucket in entries.chunk_by(|one, other| one.0.bucket(bits) == other.0.bucket(bits)) {
+        let bits = |entries: &[(Term, std::ops::Range<usize>)]| {
+            let bytes: usize = entries.iter().map(|(_, range)| ENTRY_BYTES + range.len()).sum();
+            (bytes / BUCKET_BYTES).max(1).next_power_of_two().ilog2() as u8
+        };
+        let (anchors, words) = entries.split_at(entries.partition_point(|(term, _)| term.is_anchor()));
+        let spread = Spread { anchors: bits(anchors), words: bits(words) };
+        for bucket in entries.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread)) {
             let (mut block, mut row) = (BlockBuilder::default(), Vec::new());
             bucket.iter().for_each(|(term, range)| block.push(*term, &short[range.clone()]));
             block.finish(&mut row);
-            rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(bits)), row);
+            rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(spread)), row);
         }
         put_units(rows, keys, id, &self.units);
-        manifest.segments.push(Segment { id, bits, units: self.units.len(), last: last.seq() });
+        manifest.segments.push(Segment { id, spread, units: self.units.len(), last: last.seq });
         manifest.next_segment = id.wrapping_add(1);
     }
 }

@@ -93,6 +93,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
         planned = redacted.plan(&view, actor, &mut seed)?;
         needs_review = inspect(&view, actor, &mut planned.plan)?;
     }
+    planned.plan.check_paths(&view)?;
     commit.seed = seed;
     match (enact(commit, actor, planned.plan, needs_review)?.into_iter().next(), planned.subject) {
         (Some(record), _) => Ok(record),
@@ -104,7 +105,9 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
 /// Checks a plan against every rule, and stages it or its proposal. Gives the records written or
 /// proposed.
 pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> Result<Vec<Record>> {
-    let needs_review = inspect(&commit.view(&actor.places)?, actor, &mut plan)?;
+    let view = commit.view(&actor.places)?;
+    let needs_review = inspect(&view, actor, &mut plan)?;
+    plan.check_paths(&view)?;
     enact(commit, actor, plan, needs_review)
 }
 
@@ -122,7 +125,6 @@ pub(super) fn inspect(view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result
 }
 
 fn enact(commit: &mut Commit<'_>, actor: &Actor, plan: Plan, needs_review: bool) -> Result<Vec<Record>> {
-    plan.check_paths(&commit.view(&actor.places)?)?;
     if needs_review {
         return proposals::propose(commit, &actor.caller.author, plan);
     }

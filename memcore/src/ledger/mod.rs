@@ -32,6 +32,7 @@ pub(crate) use commit::{Clock, Commit, Seed};
 pub(crate) use gate::Request;
 pub use grants::{Grant, Terms};
 pub use merge::{Change, ChangeKind, Merge, MergeReport, diff};
+pub(crate) use paths::PathVersion;
 pub use promote::Promotion;
 pub use proposals::Proposal;
 pub(crate) use screen::without_secrets;

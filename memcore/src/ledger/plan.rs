@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::log::{Action, Claim};
 use super::sides::Side;
 use super::tables::{Base, Seq};
-use super::view::Address;
+use super::view::{Address, slot_among};
 use super::{Commit, Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
@@ -201,8 +201,7 @@ impl Plan {
 
     /// Writes the steps, and gives where each record went among `places`.
     pub(super) fn apply(self, commit: &mut Commit<'_>, places: &[Place], actor: &Author) -> Result<Vec<Address>> {
-        let view = commit.view(places)?;
-        let slots = self.steps.iter().map(|step| view.slot_of(step.scope())).collect::<Result<Vec<_>>>()?;
+        let slots = self.steps.iter().map(|step| slot_among(places, step.scope())).collect::<Result<Vec<_>>>()?;
         let mut addresses = Vec::new();
         for (step, slot) in self.steps.into_iter().zip(slots) {
             match step {

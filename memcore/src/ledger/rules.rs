@@ -27,8 +27,11 @@ pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, policy: Policy)
 
 impl<'a> Policies<'a> {
     pub(super) fn of(view: &View<'a>) -> Result<Self> {
-        let keys: Vec<_> = view.places.iter().map(|place| place.partition.policy_key()).collect();
-        let policies = view.rows.load_many(&keys)?.into_iter().map(Option::unwrap_or_default).collect();
+        let (slots, mut policies) = (view.slots(None), vec![Policy::default(); view.places.len()]);
+        let keys: Vec<_> = slots.iter().map(|slot| view.places[*slot].partition.policy_key()).collect();
+        for (slot, policy) in slots.into_iter().zip(view.rows.load_many(&keys)?) {
+            policies[slot] = policy.unwrap_or_default();
+        }
         Ok(Self { places: view.places, policies })
     }
 

@@ -68,8 +68,7 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn slot_of(&self, scope: &Scope) -> Result<usize> {
-        let slot = self.places.iter().position(|place| place.scope == *scope);
-        slot.ok_or_else(|| Error::denied("the change reaches a scope outside this view; use a handle that has it"))
+        slot_among(self.places, scope)
     }
 
     /// Differs from an earlier answer if the scope has changed since.
@@ -237,6 +236,11 @@ impl<'a> View<'a> {
             }
         }
     }
+}
+
+pub(super) fn slot_among(places: &[Place], scope: &Scope) -> Result<usize> {
+    let slot = places.iter().position(|place| place.scope == *scope);
+    slot.ok_or_else(|| Error::denied("the change reaches a scope outside this view; use a handle that has it"))
 }
 
 /// The same for an id outside the view as for one that never existed.

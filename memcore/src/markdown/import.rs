@@ -10,14 +10,16 @@ use super::index::Index;
 use super::walk::{self, TextFile};
 use super::{INDEX, ImportReport, Skipped, folder_error};
 use crate::api::{Memory, unpanicking};
-use crate::ledger::{Commit, Request, View, gate};
+use crate::ledger::{Commit, PathVersion, Request, gate};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
     Digest, Draft, Encoding, Error, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, limits,
 };
 
 /// Files are committed in batches of about this size, so that other writers get their turn.
-const BATCH_FILES: usize = 512;
+const BATCH_FILES: usize = 5000;
+/// On a server each file takes a few round trips.
+const REMOTE_BATCH_FILES: usize = 250;
 const BATCH_BYTES: usize = 4 << 20;
 
 /// A topic file, or a note from an index.
@@ -81,6 +83,7 @@ impl Import<'_> {
             if self.is_index(path, &files)? { &mut indexes } else { &mut topics }.push(path.clone());
         }
         let (mut hooks, mut batch) = self.read_indexes(&indexes, &topics);
+        let most_files = if self.memory.store.location().folder().is_some() { BATCH_FILES } else { REMOTE_BATCH_FILES };
         let (mut bytes, mut taken) = (0, BTreeSet::new());
         for (done, name) in topics.iter().enumerate() {
             let path: String = name.nfc().collect();
@@ -91,7 +94,7 @@ impl Import<'_> {
                 bytes += file.text.len();
                 batch.push(Candidate { hook: hooks.remove(&path), path, file });
             }
-            if batch.len() >= BATCH_FILES || bytes >= BATCH_BYTES {
+            if batch.len() >= most_files || bytes >= BATCH_BYTES {
                 self.commit(std::mem::take(&mut batch))?;
                 bytes = 0;
                 progress(done + 1, topics.len());
@@ -172,7 +175,8 @@ impl Import<'_> {
         let actor = &self.memory.actor;
         RecordPath::parse(&candidate.path)?;
         let front = Frontmatter::read(&candidate.file.text);
-        let replaces = match self.standing(&commit.view(&actor.places)?, candidate, front.at)? {
+        let past = commit.view(&actor.places[self.slot..=self.slot])?.ever_at_path(0, &candidate.path)?;
+        let replaces = match self.standing(commit, &past, candidate, front.at)? {
             Ok(replaces) => replaces,
             Err(outcome) => return Ok(outcome),
         };
@@ -199,14 +203,15 @@ impl Import<'_> {
     /// The record that the file should replace, if any, or why it should not be written.
     fn standing(
         &self,
-        view: &View<'_>,
+        commit: &Commit<'_>,
+        past: &[PathVersion],
         candidate: &Candidate,
         modified: Option<Timestamp>,
     ) -> Result<Result<Option<Record>, Outcome>> {
-        let past = view.ever_at_path(self.slot, &candidate.path)?;
         let Some(latest) = past.last() else {
             return Ok(Ok(None));
         };
+        let view = commit.view(&self.memory.actor.places)?;
         let last = view.load_one((self.slot, latest.seq))?;
         let Some(head) = last.sides.all.iter().find(|side| side.slot == self.slot) else {
             return Ok(Ok(None));

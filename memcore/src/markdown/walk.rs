@@ -57,7 +57,7 @@ pub(super) fn read_bytes(root: &Dir, path: &str, limit: usize) -> Result<(Vec<u8
         return Err(Error::invalid("it is not a regular file; move it out of the folder"));
     }
     limits::check("the file", metadata.len().try_into().unwrap_or(usize::MAX), limit, "bytes")?;
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     root.open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(file_error)?;
     limits::check("the file", bytes.len(), limit, "bytes or more")?;
     Ok((bytes, metadata.modified().ok().map(|time| time.into_std().into())))

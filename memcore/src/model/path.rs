@@ -18,7 +18,11 @@ codec_struct!(RecordPath { 0 });
 impl RecordPath {
     pub(crate) fn parse(given: &str) -> Result<Self> {
         // Composing shrinks text at most threefold, so anything longer need not be normalised.
-        let path: String = if given.len() > 3 * limits::PATH_BYTES { given.to_owned() } else { given.nfc().collect() };
+        let path: String = if given.is_ascii() || given.len() > 3 * limits::PATH_BYTES {
+            given.to_owned()
+        } else {
+            given.nfc().collect()
+        };
         limits::check("the path", path.len(), limits::PATH_BYTES, "bytes")?;
         limits::check("the path", path.split('/').count(), limits::PATH_SEGMENTS, "segments")?;
         match fault(&path) {

@@ -15,7 +15,7 @@ fn shapes_text(c: char) -> bool {
 
 /// The text with each character that could hide something written out, as in `\u{e0041}`.
 pub(crate) fn revealed(text: &str) -> Cow<'_, str> {
-    spelled_out(text, |_| false)
+    if text.is_ascii() { text.into() } else { spelled_out(text, |_| false) }
 }
 
 /// The text made safe to print: hidden characters, and control characters other than tab and line

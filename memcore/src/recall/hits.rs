@@ -1,16 +1,17 @@
 //! From scores and triggers to the live records that they stand for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use serde::Serialize;
 
 use super::excerpt::{Excerpt, Focus};
 use super::freshness::{Freshness, freshness};
 use super::query;
-use super::rank::{Matches, Scored, Search, rank_weight, take_best};
+use super::rank::{Ranking, Scored, rank_weight};
+use super::search::{Matches, Search};
 use crate::index::triggers::Occasion;
 use crate::index::{passages, tokens};
-use crate::ledger::{Actor, Address, Found, View};
+use crate::ledger::{Actor, Found, View};
 use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
 
 /// The most words that an explanation lists.
@@ -116,38 +117,29 @@ impl<'a> Collector<'a> {
     }
 
     /// Adds the records whose triggers fire: those that intercept, then by score.
-    pub(super) fn add_triggered(&mut self, occasion: &Occasion<'_>, scored: &[Scored]) -> Result<()> {
-        let addresses = self.search.anchored();
-        let labels = self.view.labels(&addresses)?;
+    pub(super) fn add_triggered(&mut self, occasion: &Occasion<'_>, ranking: &Ranking<'_>) -> Result<()> {
+        let units = self.search.anchored();
+        let labels = self.view.labels(&units.iter().map(|unit| self.search.address(*unit)).collect::<Vec<_>>())?;
         let triggers: Vec<&Trigger> = labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
         let mut fires = occasion.fires(&triggers)?.into_iter();
         let mut fired = Vec::new();
-        for (address, label) in addresses.into_iter().zip(&labels) {
+        for (unit, label) in units.into_iter().zip(&labels) {
             let own = label.iter().flat_map(|(fields, _)| &fields.triggers).filter(|_| fires.next() == Some(true));
             fired.extend(
                 own.collect::<Vec<_>>()
                     .into_iter()
                     .max_by_key(|trigger| trigger.intercept)
-                    .map(|trigger| (address, trigger)),
+                    .map(|trigger| (ranking.of_record(unit).unwrap_or(Scored { unit, score: 0.0 }), trigger)),
             );
         }
-        if fired.is_empty() {
-            return Ok(());
-        }
-
-        let by_address: HashMap<_, _> =
-            scored.iter().map(|scored| (self.search.address(scored.unit), *scored)).collect();
-        let score = |address: &Address| by_address.get(address).map_or(0.0, |scored: &Scored| scored.score);
-        fired.sort_by(|one, other| {
-            other.1.intercept.cmp(&one.1.intercept).then(score(&other.0).total_cmp(&score(&one.0)))
-        });
+        fired.sort_by(|one, other| other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score)));
         fired.truncate(limits::HITS);
-        let addresses: Vec<_> = fired.iter().map(|(address, _)| *address).collect();
-        for (found, (address, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
-            let passage = by_address.get(address).map_or(0, |scored| self.search.passage(scored.unit));
+        let addresses: Vec<_> = fired.iter().map(|(scored, _)| self.search.address(scored.unit)).collect();
+        for (found, (scored, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
+            let passage = self.search.passage(scored.unit);
             let why = format!("has the trigger {:?}", trigger.pattern);
             let terms = tokens::terms(&trigger.pattern);
-            self.add(Candidate { found, score: score(address), why, passage, terms, intercepts: trigger.intercept })?;
+            self.add(Candidate { found, score: scored.score, why, passage, terms, intercepts: trigger.intercept })?;
         }
         Ok(())
     }
@@ -232,22 +224,20 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
 
     let (terms, occasion) = (query::parse(&query.text, &[]), Occasion::new(&query.text, &[]));
     let search = Search::new(view, only, &terms, &occasion.anchors())?;
-    let mut scored = search.score(rank_weight, true);
+    let ranking = Ranking::new(&search, rank_weight, true);
+    let (mut wanted, mut passed) = (query.limit.max(1), 0);
+    let mut best = ranking.best(wanted);
     let mut collector = Collector::new(view, &search);
-    collector.add_triggered(&occasion, &scored)?;
+    collector.add_triggered(&occasion, &ranking)?;
     // A trigger comes first whatever the score, so its score is raised to keep scores in order.
-    let top = scored.iter().map(|scored| scored.score).fold(1.0, f32::max);
+    let top = best.first().map_or(1.0, |first| first.score.max(1.0));
+    collector.candidates.retain(|candidate| admits(&candidate.found));
     collector.candidates.iter_mut().for_each(|candidate| candidate.score += top);
     collector.candidates.sort_by(|one, other| other.score.total_cmp(&one.score));
 
-    let mut batch_size = query.limit;
     loop {
-        collector.candidates.retain(|candidate| admits(&candidate.found));
-        if collector.candidates.len() >= query.limit || scored.is_empty() {
-            collector.candidates.truncate(query.limit);
-            return Ok(collector.candidates);
-        }
-        let mut batch = take_best(&mut scored, batch_size);
+        let mut batch = best.split_off(passed);
+        passed += batch.len();
         if filter.is_selective() {
             // Most of a batch may be filtered out, so its texts are not fetched first.
             let mut labels =
@@ -258,8 +248,17 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
                 })
             });
         }
-        scored.extend(batch.split_off(batch.len().min(query.limit.max(batch_size / 4))));
-        collector.add_scored(&batch)?;
-        batch_size = batch_size.saturating_mul(4);
+        for some in batch.chunks(query.limit.max(wanted / 4).max(1)) {
+            if collector.candidates.len() < query.limit {
+                collector.add_scored(some)?;
+                collector.candidates.retain(|candidate| admits(&candidate.found));
+            }
+        }
+        if collector.candidates.len() >= query.limit || passed < wanted {
+            collector.candidates.truncate(query.limit);
+            return Ok(collector.candidates);
+        }
+        wanted = wanted.saturating_mul(4);
+        best = ranking.best(wanted);
     }
 }

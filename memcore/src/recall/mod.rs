@@ -13,6 +13,7 @@ mod likeness;
 mod notices;
 mod query;
 mod rank;
+mod search;
 mod shown;
 mod surface;
 

@@ -1,6 +1,6 @@
 //! The few records worth reading now, or none.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::delivery::Page;
 use super::excerpt::{Excerpt, Focus};
@@ -8,7 +8,8 @@ use super::freshness::freshness;
 use super::hits::{Candidate, Collector};
 use super::notices::{self, Owed};
 use super::query::{self, QueryTerm};
-use super::rank::{Scored, Search, rank_weight, take_best};
+use super::rank::{Ranking, Scored, rank_weight};
+use super::search::Search;
 use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
 use super::{Budget, Cue, Delivery, NoticeKind, fence};
 use crate::index::passages;
@@ -71,11 +72,11 @@ fn with_selection<T>(
     files.extend(cue.files_mentioned(actor.root()));
     let occasion = Occasion::new(&cue.text, &files);
     let search = Search::new(view, None, &terms, &occasion.anchors())?;
-    let mut ranked = search.score(rank_weight, false);
+    let ranked = Ranking::new(&search, rank_weight, false);
     let mut collector = Collector::new(view, &search);
     collector.add_triggered(&occasion, &ranked)?;
 
-    let strongest = take_best(&mut search.score(evidence_weight, false), CONSIDERED).into_iter();
+    let strongest = Ranking::new(&search, evidence_weight, false).best(CONSIDERED).into_iter();
     let mut passing: Vec<_> = strongest
         .filter_map(|scored| {
             Some(Scored { score: evidence(&search, scored).filter(|evidence| *evidence >= 1.0)?, ..scored })
@@ -83,7 +84,8 @@ fn with_selection<T>(
         .collect();
     let triggered = collector.candidates.len();
     let mut is_open = false;
-    for first in take_best(&mut passing, CONSIDERED) {
+    passing.sort_unstable();
+    for first in passing.into_iter().rev() {
         is_open = view
             .load_one(search.address(first.unit))
             .and_then(|found| Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty()))?;
@@ -93,7 +95,7 @@ fn with_selection<T>(
         }
     }
     if is_open {
-        let mut others = take_best(&mut ranked, CONSIDERED);
+        let mut others = ranked.best(CONSIDERED);
         others.retain(|scored| evidence(&search, *scored).is_some());
         let least = others.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
         for other in others.into_iter().take_while(|other| other.score >= least) {
@@ -234,13 +236,10 @@ pub(crate) fn explain(view: &View<'_>, actor: &Actor, shown: &Shown, cue: &Cue, 
                 candidate.why
             ));
         }
-        let scores: HashMap<_, _> = search
-            .score(evidence_weight, false)
-            .into_iter()
-            .map(|scored| (search.address(scored.unit), scored))
-            .collect();
+        let scores = Ranking::new(search, evidence_weight, false).best(usize::MAX);
         let reason = match scores
-            .get(&(found.slot, found.seq))
+            .iter()
+            .find(|scored| search.address(scored.unit) == (found.slot, found.seq))
             .map(|scored| (collector.why(&search.matches(scored.unit)), evidence(search, *scored)))
         {
             None => "it shares no word with the text".to_owned(),

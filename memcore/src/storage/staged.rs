@@ -88,12 +88,14 @@ impl<'a> Staged<'a> {
 
 impl Reader for Staged<'_> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
-        if !keys.iter().any(|key| self.changes.contains_key(key)) {
+        let changed: Vec<_> = keys.iter().map(|key| self.changes.get(key)).collect();
+        if changed.iter().all(Option::is_none) {
             return self.base.get_many(keys);
         }
-        let unchanged: Vec<_> = keys.iter().filter(|key| !self.changes.contains_key(key)).cloned().collect();
-        let mut stored = self.base.get_many(&unchanged)?.into_iter();
-        Ok(keys.iter().map(|key| self.changes.get(key).cloned().unwrap_or_else(|| stored.next().flatten())).collect())
+        let unchanged: Vec<_> =
+            keys.iter().zip(&changed).filter(|(_, row)| row.is_none()).map(|(key, _)| key.clone()).collect();
+        let mut stored = if unchanged.is_empty() { Vec::new() } else { self.base.get_many(&unchanged)? }.into_iter();
+        Ok(changed.into_iter().map(|row| row.cloned().unwrap_or_else(|| stored.next().flatten())).collect())
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {

@@ -5,6 +5,27 @@ use memcore::{Draft, ErrorKind, Filter, Identity, Query, ScopeKind, Timestamp};
 use crate::support::*;
 
 #[test]
+fn the_best_few_are_the_head_of_the_whole_ranking() {
+    let fixture = Fixture::new();
+    let (agent, mut random) = (fixture.agent("a"), fastrand::Rng::with_seed(1));
+    let mut text =
+        |words| (0..words).map(|_| format!("w{}x", random.u8(..12) * random.u8(..4))).collect::<Vec<_>>().join(" ");
+    // Turns of conversations, some broken by a long note, and some forgotten.
+    let drafts: Vec<_> =
+        (0..150).map(|number| at(&format!("n{number}"), &text(if number % 17 == 0 { 900 } else { 4 }))).collect();
+    for record in remember_all(&agent, drafts).iter().step_by(7) {
+        agent.forget(record, None).unwrap();
+    }
+    for words in [1, 2, 3, 5, 8, 13] {
+        let query = text(words);
+        let ranked = |limit| agent.recall(Query::new(&query).limit(limit)).unwrap();
+        let all = ranked(200);
+        assert!(all.len() > 10 && all.is_sorted_by(|one, other| one.score >= other.score));
+        assert!([1, 3, 10].into_iter().all(|limit| ranked(limit) == all[..limit]), "{query}");
+    }
+}
+
+#[test]
 fn words_identifiers_and_cjk_are_found() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use memcore::{Draft, Memory};
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
@@ -69,6 +70,7 @@ fn subject(note: usize) -> (Rng, [&'static str; 6]) {
     (random, subject)
 }
 
+#[derive(Deserialize, Serialize)]
 pub struct Note {
     pub path: String,
     pub text: String,

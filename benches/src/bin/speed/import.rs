@@ -53,6 +53,7 @@ pub fn run(folder: &Path) -> Result {
     let [mut rates, mut peaks] = [const { [Vec::new(), Vec::new()] }; 2];
     for round in 0..ROUNDS {
         for (side, peer) in ["memcore", "sqlite"].into_iter().enumerate() {
+            crate::warm(&files)?;
             let start = Instant::now();
             let output =
                 crate::child("import")?.arg(peer).arg(folder.join(format!("{peer}-{round}"))).arg(&files).output()?;

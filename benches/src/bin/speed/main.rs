@@ -36,10 +36,18 @@ fn child(role: &str) -> Result<Command> {
     Ok(command)
 }
 
+/// Reads every file in the folder, so that no side waits for a disk that the other is spared.
+fn warm(folder: &Path) -> Result {
+    std::fs::read_dir(folder)?.try_for_each(|entry| match entry?.path() {
+        inner if inner.is_dir() => warm(&inner),
+        file => Ok(std::io::copy(&mut std::fs::File::open(file)?, &mut std::io::sink()).map(drop)?),
+    })
+}
+
 fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let wanted = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["--child", "write", peer, location, number] => return writes::child(peer, location.as_ref(), number.parse()?),
+        ["--child", "write", peer, location] => return writes::child(peer, location.as_ref()),
         ["--child", "import", peer, location, files] => return import::child(peer, location.as_ref(), files.as_ref()),
         ref names => names.to_vec(),
     };

@@ -34,6 +34,7 @@ fn beside_peers(folder: &Path, notes: usize, label: &str, [fts5, wand]: [Reach; 
     sqlite.write((0..notes).map(note))?;
     let mut tantivy = Tantivy::build(&folder.join(format!("tantivy-{notes}")), (0..notes).map(note))?;
 
+    crate::warm(folder)?;
     let [ours, in_sqlite, in_tantivy] = race(
         QUESTIONS,
         [&mut asking(&memory, notes), &mut |number| found(sqlite.top_ten(&question(number, notes))?), &mut |number| {

@@ -1,6 +1,6 @@
 //! Durable writes, one note each, to a store that already holds some.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Mutex;
@@ -77,9 +77,10 @@ fn from_threads(peer: &str, location: &Path) -> Result<f64> {
     Ok(rate_since(start))
 }
 
-/// Says when it is ready, starts when its input closes, and says its longest wait.
-pub fn child(peer: &str, location: &Path, number: usize) -> Result {
-    let (writer, share) = (Writer::open(peer, location)?, share_of(number));
+/// Reads its notes, says that it is ready, starts when its input closes, and says its longest wait.
+pub fn child(peer: &str, location: &Path) -> Result {
+    let share = serde_json::from_str(&std::io::stdin().lines().next().ok_or("no notes")??)?;
+    let writer = Writer::open(peer, location)?;
     println!("ready");
     std::io::stdin().read_to_end(&mut Vec::new())?;
     println!("{}", writer.write_all(share)?);
@@ -92,13 +93,8 @@ fn from_processes(peer: &str, location: &Path) -> Result<(f64, f64)> {
     let (mut children, mut outputs) = (Vec::new(), Vec::new());
     for number in 0..WRITERS {
         let mut command = crate::child("write")?;
-        let mut child = command
-            .arg(peer)
-            .arg(location)
-            .arg(number.to_string())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
+        let mut child = command.arg(peer).arg(location).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        writeln!(child.stdin.as_ref().ok_or("no input")?, "{}", serde_json::to_string(&share_of(number))?)?;
         let mut lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
         lines.next().ok_or("a writer failed")??;
         children.push(child);

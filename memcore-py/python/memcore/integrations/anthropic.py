@@ -39,12 +39,16 @@ def _is_command(input: object) -> bool:
 
 def _run(tool: Tool, feed: Feed | None, command: object) -> str:
     # The SDK lets malformed commands through, and `model_dump` would warn about their fields.
-    result = tool.run(dict(command) if isinstance(command, BaseModel) else command)
-    if result.is_error:
-        raise ToolError(result.text)
-    if feed is not None:
+    command = dict(command) if isinstance(command, BaseModel) else command
+    if feed is None:
+        text, is_error = tool._answer(command)
+    else:
+        result = tool.run(command)
         note_shown(feed, result)
-    return result.text
+        text, is_error = result.text, result.is_error
+    if is_error:
+        raise ToolError(text)
+    return text
 
 
 class MemoryTool(BetaAbstractMemoryTool):
@@ -61,7 +65,9 @@ class MemoryTool(BetaAbstractMemoryTool):
         self._feed = _checked(feed)
 
     def call(self, input: object) -> str | Iterable[Content]:
-        return super().call(input) if _is_command(input) else self._answer(input)
+        # The SDK's dispatch takes longer than a view does, and only a subclass needs it.
+        is_dispatched = type(self) is not MemoryTool and _is_command(input)
+        return super().call(input) if is_dispatched else self._answer(input)
 
     def _answer(self, command: object) -> str:
         return _run(self._tool, self._feed, command)
@@ -100,7 +106,8 @@ class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
         self._feed = _checked(feed)
 
     async def call(self, input: object) -> str | Iterable[Content]:
-        return await (super().call(input) if _is_command(input) else self._answer(input))
+        is_dispatched = type(self) is not AsyncMemoryTool and _is_command(input)
+        return await (super().call(input) if is_dispatched else self._answer(input))
 
     async def _answer(self, command: object) -> str:
         return await run_sync(_run, self._tool, self._feed, command)

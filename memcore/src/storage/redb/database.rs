@@ -101,7 +101,7 @@ impl Folder {
             transaction.open_table(ROWS).map_err(translate)?;
             fill(&transaction)?;
             transaction.commit().map_err(translate)?;
-            database.compact(redb::CompactionMode::Balanced).map_err(translate)?;
+            database.compact(redb::CompactionMode::Maximum).map_err(translate)?;
             database.close().map_err(translate)?;
             disk::rename(&unfinished, &self.file)
                 .and_then(|()| disk::sync_folder(&self.path))

@@ -1,0 +1,138 @@
+//! Units: the passages that an index scores.
+
+use crate::model::Result;
+use crate::model::codec::{Codec, malformed, take};
+
+/// What ranking needs to know of a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape(u16);
+
+impl Shape {
+    const LENGTH: u16 = (1 << 12) - 1;
+    pub(super) const FIRST: u16 = 1 << 12;
+    pub(super) const CONTINUES: u16 = 1 << 13;
+    const DEAD: u16 = 1 << 14;
+
+    pub(super) fn new(length: usize, flags: u16) -> Self {
+        Self(flags | length.min(Self::LENGTH.into()) as u16)
+    }
+
+    /// How many terms it has.
+    pub(crate) fn length(self) -> u16 {
+        self.0 & Self::LENGTH
+    }
+
+    /// Whether it opens its record.
+    pub(crate) fn is_first(self) -> bool {
+        self.0 & Self::FIRST != 0
+    }
+
+    /// Whether it follows on from the unit before, as one turn of a conversation follows another.
+    pub(crate) fn continues(self) -> bool {
+        self.0 & Self::CONTINUES != 0
+    }
+
+    pub(crate) fn is_dead(self) -> bool {
+        self.0 & Self::DEAD != 0
+    }
+
+    pub(crate) fn any_is_dead(shapes: [Self; 4]) -> bool {
+        Self(shapes.iter().fold(0, |all, shape| all | shape.0)).is_dead()
+    }
+
+    pub(super) fn kill(&mut self) {
+        self.0 |= Self::DEAD;
+    }
+}
+
+/// One passage of one record. A record's units are adjacent, and records are in log order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Unit {
+    /// Its record's position in the log.
+    pub(super) seq: u64,
+    pub(super) shape: Shape,
+}
+
+/// Marks the record's units as dead.
+pub(super) fn kill(units: &mut [Unit], seq: u64) {
+    let start = units.partition_point(|unit| unit.seq < seq);
+    units[start..].iter_mut().take_while(|unit| unit.seq == seq).for_each(|unit| unit.shape.kill());
+}
+
+/// Units as they are stored: all the shapes, which every query reads, and then the log positions, of
+/// which it looks up a few.
+#[derive(Clone, Copy)]
+pub(super) struct Units<'a> {
+    shapes: &'a [[u8; 2]],
+    least: u64,
+    /// Each position less the least, in `width` bytes.
+    offsets: &'a [u8],
+    width: usize,
+}
+
+impl<'a> Units<'a> {
+    pub(super) fn encode(units: &[Unit], out: &mut Vec<u8>) {
+        let (least, most) = units.first().zip(units.last()).map_or((0, 0), |(first, last)| (first.seq, last.seq));
+        let width = most.wrapping_sub(least).checked_ilog(256).map_or(0, |power| power as usize + 1);
+        units.len().encode(out);
+        least.encode(out);
+        width.encode(out);
+        out.extend(units.iter().flat_map(|unit| unit.shape.0.to_le_bytes()));
+        units.iter().for_each(|unit| out.extend_from_slice(&unit.seq.wrapping_sub(least).to_le_bytes()[..width]));
+    }
+
+    pub(super) fn decode(input: &mut &'a [u8]) -> Result<Self> {
+        let (count, least, width) = (usize::decode(input)?, u64::decode(input)?, usize::decode(input)?);
+        if width > 8 {
+            return Err(malformed("has a log position that is too long"));
+        }
+        let shapes = take(input, count.saturating_mul(2))?.as_chunks().0;
+        Ok(Self { shapes, least, offsets: take(input, count * width)?, width })
+    }
+
+    pub(super) fn len(self) -> usize {
+        self.shapes.len()
+    }
+
+    pub(super) fn shapes(self) -> impl Iterator<Item = Shape> {
+        self.shapes.iter().map(|bytes| Shape(u16::from_le_bytes(*bytes)))
+    }
+
+    pub(super) fn seq(self, unit: usize) -> u64 {
+        let bytes = &self.offsets[unit * self.width..][..self.width];
+        self.least.wrapping_add(bytes.iter().rev().fold(0, |offset, byte| offset << 8 | u64::from(*byte)))
+    }
+
+    /// The units of the record at `seq`, if it is among these.
+    pub(super) fn of_record(self, seq: u64) -> impl Iterator<Item = usize> {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.seq(middle) < seq { low = middle + 1 } else { high = middle }
+        }
+        (low..self.len()).take_while(move |unit| self.seq(*unit) == seq)
+    }
+
+    pub(super) fn to_vec(self) -> Vec<Unit> {
+        self.shapes().enumerate().map(|(unit, shape)| Unit { seq: self.seq(unit), shape }).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_of_every_width_read_back_and_are_found() {
+        for span in [0, 1, 255, 256, 65_535, 65_536, 1 << 40] {
+            let units = [7, 7, 7 + span / 2, 7 + span].map(|seq| Unit { seq, shape: Shape::new(9, Shape::FIRST) });
+            let mut row = Vec::new();
+            Units::encode(&units, &mut row);
+            let stored = Units::decode(&mut row.as_slice()).unwrap();
+            assert_eq!(stored.to_vec(), units);
+            for seq in [6, 7, 7 + span, 8 + span] {
+                assert!(stored.of_record(seq).eq((0..4).filter(|unit| units[*unit].seq == seq)));
+            }
+        }
+    }
+}

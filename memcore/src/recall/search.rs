@@ -1,0 +1,126 @@
+//! What the index holds for one query.
+
+use super::query::QueryTerm;
+use crate::index::{Corpus, Posting, Shape, Term};
+use crate::ledger::{Address, View};
+use crate::model::Result;
+
+/// Unrelated records imagined beside the real ones, so that a word in two records of three still
+/// counts as rare.
+const BACKGROUND_RECORDS: f32 = 300.0;
+
+/// The postings of one query in some scopes of a view. Its statistics are of those scopes alone.
+pub(super) struct Search<'a> {
+    pub(super) terms: &'a [QueryTerm],
+    slots: Vec<usize>,
+    /// The postings of each term as a word, then of some as dates, then of the trigger anchors.
+    corpus: Corpus,
+    /// The terms that could be dates.
+    dates: Vec<usize>,
+    /// How many records have each term.
+    holders: Vec<usize>,
+    pub(super) records: usize,
+    pub(super) mean_length: f32,
+}
+
+/// Which of the query's terms a record has, by their positions in the query.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Matches {
+    pub(super) current: Vec<usize>,
+    pub(super) former: Vec<usize>,
+}
+
+/// The live records, the live units, and their total length.
+fn totals(shapes: &[Shape]) -> [u64; 3] {
+    // Narrow sums over short stretches, with no branch, are vectorised.
+    shapes.chunks(1 << 15).fold([0; 3], |totals, shapes| {
+        let (mut records, mut units, mut length) = (0u16, 0u16, 0u32);
+        for shape in shapes {
+            let is_alive = u16::from(!shape.is_dead());
+            records += is_alive & u16::from(shape.is_first());
+            units += is_alive;
+            length += u32::from(is_alive * shape.length());
+        }
+        [totals[0] + u64::from(records), totals[1] + u64::from(units), totals[2] + u64::from(length)]
+    })
+}
+
+fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
+    let is_new = |pair: &&[Posting]| {
+        let (before, unit) = (pair[0].unit as usize, pair[1].unit as usize);
+        shapes[unit].is_first() || (before + 1..unit).rev().any(|between| shapes[between].is_first())
+    };
+    postings.windows(2).filter(is_new).count() + usize::from(!postings.is_empty())
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(view: &View<'_>, only: Option<usize>, terms: &'a [QueryTerm], anchors: &[Term]) -> Result<Self> {
+        let slots = view.slots(only);
+        let partitions: Vec<_> = slots.iter().map(|slot| view.places[*slot].partition).collect();
+        let (dates, as_dates): (Vec<_>, Vec<_>) =
+            terms.iter().enumerate().filter_map(|(index, term)| Some((index, Term::date(&term.term)?))).unzip();
+        let words = terms.iter().map(|term| Term::word(&term.term));
+        let wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
+        let corpus = Corpus::fetch(view.rows, &partitions, &wanted)?;
+        let holders =
+            corpus.postings[..terms.len()].iter().map(|postings| count_records(&corpus.shapes, postings)).collect();
+        let [records, units, length] = totals(&corpus.shapes);
+        let mean_length = length.max(1) as f32 / units.max(1) as f32;
+        Ok(Self { terms, slots, corpus, dates, holders, records: records as usize, mean_length })
+    }
+
+    pub(super) fn shapes(&self) -> &[Shape] {
+        &self.corpus.shapes
+    }
+
+    pub(super) fn postings(&self, term: usize) -> &[Posting] {
+        &self.corpus.postings[term]
+    }
+
+    /// The units that were learned in the month or year that the term names.
+    pub(super) fn dated(&self, term: usize) -> &[Posting] {
+        self.dates.binary_search(&term).map_or(&[], |position| &self.corpus.postings[self.terms.len() + position])
+    }
+
+    pub(super) fn idf(&self, records_with_term: usize) -> f32 {
+        ((self.records as f32 + BACKGROUND_RECORDS + 1.0) / (records_with_term as f32 + 0.5)).ln()
+    }
+
+    pub(super) fn records_with(&self, term: usize) -> usize {
+        self.holders[term]
+    }
+
+    pub(super) fn address(&self, unit: usize) -> Address {
+        let (partition, seq) = self.corpus.address(unit);
+        (self.slots[partition], seq)
+    }
+
+    pub(super) fn record_of(&self, unit: usize) -> std::ops::Range<usize> {
+        self.corpus.record_of(unit)
+    }
+
+    /// The unit's position among its record's passages.
+    pub(super) fn passage(&self, unit: usize) -> usize {
+        unit - self.record_of(unit).start
+    }
+
+    pub(super) fn matches(&self, unit: usize) -> Matches {
+        let (record, mut matches) = (self.record_of(unit), Matches::default());
+        for (index, postings) in self.corpus.postings[..self.terms.len()].iter().enumerate() {
+            let first = postings.get(postings.partition_point(|posting| (posting.unit as usize) < record.start));
+            if let Some(posting) = first.filter(|posting| record.contains(&(posting.unit as usize))) {
+                if posting.is_former() { &mut matches.former } else { &mut matches.current }.push(index);
+            }
+        }
+        matches
+    }
+
+    /// The first units of the records with a trigger that could fire.
+    pub(super) fn anchored(&self) -> Vec<usize> {
+        let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
+        let mut units: Vec<_> = anchors.iter().flatten().map(|posting| posting.unit as usize).collect();
+        units.sort_unstable();
+        units.dedup();
+        units
+    }
+}
