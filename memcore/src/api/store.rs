@@ -146,7 +146,11 @@ impl Store {
         if identity.user.is_none() && self.0.location.folder().is_none() {
             return Err(Error::invalid("a PostgreSQL store serves many people, so it has no default user; name one"));
         }
-        Ok(Memory::new(self.clone(), Actor::new(Caller::new(identity)?, self.0.options.max_text_bytes)))
+        Ok(Memory::new(self.clone(), self.actor(identity)?))
+    }
+
+    pub(super) fn actor(&self, identity: Identity) -> Result<Actor> {
+        Ok(Actor::new(Caller::new(identity)?, self.0.options.max_text_bytes))
     }
 
     pub(crate) fn now(&self) -> Timestamp {

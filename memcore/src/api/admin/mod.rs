@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Memory, Store};
 use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
-use crate::ledger::{Actor, Place, View, proposals};
+use crate::ledger::{Place, View, proposals};
 use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 use crate::recall::{self, Duplicates};
 
@@ -42,9 +42,9 @@ impl Admin {
     /// how a read-only scope is changed. Secrets are still refused.
     ///
     /// # Errors
-    /// As for [`Store::memory`].
+    /// As for [`Store::memory`], except that it needs no user on PostgreSQL.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
-        let mut actor = Actor::clone(&self.store.memory(identity)?.actor);
+        let mut actor = self.store.actor(identity)?;
         actor.caller.author = Author::operator();
         Ok(Memory::new(self.store.clone(), actor))
     }

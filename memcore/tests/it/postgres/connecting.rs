@@ -81,7 +81,7 @@ fn each_sslmode_means_what_it_does_to_libpq() {
         ("localhost", "sslrootcert=system", "UnknownIssuer"),
     ]);
     restart("expired", "scram-sha-256");
-    check(&[("localhost", "sslmode=verify-full&sslrootcert=expired.crt", "certificate expired")]);
+    check(&[("localhost", "sslmode=verify-full&sslrootcert=expired.crt", "Expired")]);
     // A self-signed server, which wants a certificate of the client.
     restart("other", "cert");
     check(&[
