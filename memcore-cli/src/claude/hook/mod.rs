@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
 use memcore::printable;
 
 pub use self::arguments::{is_invoked, store_location};
@@ -60,8 +60,26 @@ pub struct Hook {
     capture: bool,
 }
 
+/// The command line without the other verbs, which take a hook too long to set up.
+#[derive(Parser)]
+struct OnlyHook {
+    #[command(subcommand)]
+    command: HookCommand,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum HookCommand {
+    Hook(Hook),
+}
+
 /// The whole of a run for which [`is_invoked`] holds.
 pub fn main() -> ExitCode {
+    if let Ok(OnlyHook { command: HookCommand::Hook(hook), options }) = OnlyHook::try_parse() {
+        hook.watch(options);
+        return ExitCode::SUCCESS;
+    }
     match Cli::try_parse() {
         Ok(Cli { command: Command::Hook(hook), options }) => hook.watch(options),
         Err(help) if !help.use_stderr() => drop(help.print()),

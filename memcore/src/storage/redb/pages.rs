@@ -4,8 +4,7 @@
 //! damaged pointer hides rows or serves old ones, and a damaged free list has live pages overwritten.
 //! A page is only ever reached through its parent, so noting what each parent says is enough.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::header::{Geometry, Header, Pointer, field};
@@ -19,7 +18,7 @@ const BRANCH: u8 = 2;
 #[derive(Debug, Default)]
 pub(super) struct Expectations {
     geometry: Geometry,
-    pages: HashMap<u64, Expected>,
+    pages: FxHashMap<u64, Expected>,
 }
 
 #[derive(Clone, Copy, Debug)]
