@@ -23,7 +23,7 @@ pub mod hook {
     mod tracking;
     mod web;
 
-    pub fn store_location() -> memcore::Result<std::path::PathBuf> {
+    pub fn store_location() -> memcore::Result<memcore::Location> {
         unreachable!("only a command in an agent's shell asks")
     }
 }

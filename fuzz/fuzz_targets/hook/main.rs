@@ -35,7 +35,7 @@ static WORLD: LazyLock<World> = LazyLock::new(World::fresh);
 fuzz_target!(|input: &[u8]| {
     let root = WORLD.scratch("root");
     let transcript = root.join("transcript");
-    let _ = fs::remove_dir_all(WORLD.store.location().join("claude"));
+    let _ = fs::remove_dir_all(WORLD.store.location().folder().expect("it is in a folder").join("claude"));
     fs::write(&transcript, input).unwrap();
     let options = Options {
         store: Some(WORLD.store.location().to_owned()),
