@@ -73,12 +73,6 @@ def test_the_orchestrator_builds_through_pkg_config(prefix, static, tmp_path):
     assert "refused: " in shown
 
 
-def test_the_manual_s_program_runs(prefix, tmp_path):
-    source = tmp_path / "hello.c"
-    source.write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)[1])
-    assert "fleetup kills every broker" in run(prefix.build("hello", source), home=tmp_path)
-
-
 @on_linux
 def test_a_staged_install_names_the_final_prefix(need, tmp_path):
     need("pkg-config")

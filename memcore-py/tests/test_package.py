@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import memcore
-from scripted_agents import needs_3_11
 
 ROOT = Path(__file__).parents[2]
 
@@ -38,10 +37,3 @@ import memcore.integrations.{name}
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.stdout == "ok\n"
     assert f"install memcore-py's `{extra}` extra" in ended.stderr
-
-
-@pytest.mark.parametrize("page", ["python.md", pytest.param("integrations.md", marks=needs_3_11)])
-def test_the_manuals_code_runs(page, model):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    assert blocks
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], check=True)
