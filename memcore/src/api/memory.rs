@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Past, Store, Transaction};
+use super::{Past, Store, Transaction, unpanicking};
 use crate::ledger::{Actor, Promotion, Request, View, gate, proposals};
 use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
 
@@ -143,7 +143,11 @@ impl Memory {
     }
 
     pub(crate) fn submit(&self, request: &Request) -> Result<Record> {
-        self.store.write(|commit| gate::submit(commit, &self.actor, request))
+        let prepared = unpanicking(|| Ok(request.prepare(&self.actor)))?;
+        self.store.write(|commit| {
+            commit.prepared.clone_from(&prepared);
+            gate::submit(commit, &self.actor, request)
+        })
     }
 }
 

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::sync::Arc;
 
 use super::Memory;
 use super::store::unpanicking;
-use crate::ledger::{Actor, Commit, Promotion, Request, Seed, View, gate, proposals};
+use crate::ledger::{Actor, Commit, Prepared, Promotion, Request, Seed, View, gate, proposals};
 use crate::model::{
     Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Timestamp, limits, quoted,
 };
@@ -44,7 +45,7 @@ pub struct Transaction {
 enum Call {
     Get(Id),
     Read(String, Option<ScopeKind>),
-    Write { request: Box<Request>, seed: Seed, made_a_record: bool },
+    Write { request: Box<Request>, prepared: Option<Arc<Prepared>>, seed: Seed, made_a_record: bool },
 }
 
 impl Call {
@@ -52,8 +53,8 @@ impl Call {
         match self {
             Self::Get(id) => proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id),
             Self::Read(path, scope) => commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?),
-            Self::Write { request, seed, .. } => {
-                commit.seed = *seed;
+            Self::Write { request, prepared, seed, .. } => {
+                (commit.seed, commit.prepared) = (*seed, prepared.clone());
                 gate::submit(commit, actor, request)
             }
         }
@@ -158,7 +159,8 @@ impl Transaction {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let record = self.call(Call::Write { request: Box::new(request), seed: Seed::new()?, made_a_record: false })?;
+        let (prepared, seed) = (unpanicking(|| Ok(request.prepare(&self.memory.actor)))?, Seed::new()?);
+        let record = self.call(Call::Write { request: Box::new(request), prepared, seed, made_a_record: false })?;
         (self.writes, self.text_bytes) = (self.writes + 1, text_bytes);
         Ok(record)
     }

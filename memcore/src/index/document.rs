@@ -16,6 +16,32 @@ const LABELLED_PASSAGES: usize = 256;
 /// Short records learned within this time of each other are taken to belong together.
 const EPISODE_GAP: Duration = Duration::from_secs(30 * 60);
 
+/// What a text alone gives the index.
+#[derive(Debug)]
+pub(crate) struct TextTerms(Vec<Passage>);
+
+#[derive(Debug)]
+struct Passage {
+    length: usize,
+    /// How often it has each term, in the order of the terms.
+    counts: Vec<(Term, u32)>,
+}
+
+impl TextTerms {
+    pub(crate) fn of(text: &str) -> Self {
+        let mut found = Vec::with_capacity(text.len().min(4096) / 6);
+        let passage = |passage| {
+            found.clear();
+            tokens::for_each_term(passage, |term, _| found.push(Term::word(term)));
+            found.sort_unstable();
+            let mut counts = Vec::with_capacity(found.len());
+            counts.extend(found.chunk_by(Term::eq).map(|same| (same[0], same.len() as u32)));
+            Passage { length: found.len(), counts }
+        };
+        Self(passages::split(text).into_iter().map(passage).collect())
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Document {
     pub(super) units: Vec<Unit>,
@@ -51,7 +77,7 @@ pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
 }
 
 impl Document {
-    pub(super) fn new(seq: u64, version: &Version, last_turn: Option<Timestamp>) -> Self {
+    pub(super) fn new(seq: u64, version: &Version, terms: Option<&TextTerms>, last_turn: Option<Timestamp>) -> Self {
         let Some(content) = version.content() else {
             return Self::default();
         };
@@ -64,25 +90,30 @@ impl Document {
             labels.extend(terms.into_iter().flatten().map(|term| (term, 0, 1)));
         }
 
-        let passages = passages::split(&content.text);
+        labels.sort_unstable();
+
+        let mut own = None;
+        let TextTerms(passages) = terms.unwrap_or_else(|| own.insert(TextTerms::of(&content.text)));
         let turn = at.filter(|_| {
             passages.len() == 1 && content.fields.summary.is_none() && version.header.supersedes.is_empty()
         });
         let continues = turn.zip(last_turn).is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);
         let mut document = Self { turn, ..Self::default() };
-        for (unit, passage) in passages.into_iter().enumerate() {
-            let mut found = Vec::with_capacity(passage.len().min(4096) / 6 + labels.len());
-            tokens::for_each_term(passage, |term, _| found.push((Term::word(term), 1, 0)));
+        for (unit, passage) in passages.iter().enumerate() {
             let flags = if unit > 0 { 0 } else { Shape::FIRST | if continues { Shape::CONTINUES } else { 0 } };
-            document.units.push(Unit { seq, shape: Shape::new(found.len(), flags) });
+            document.units.push(Unit { seq, shape: Shape::new(passage.length, flags) });
 
+            let mut found = Vec::with_capacity(passage.counts.len() + labels.len());
+            found.extend(passage.counts.iter().map(|(term, count)| (*term, *count, 0)));
             if unit < LABELLED_PASSAGES {
                 found.extend(&labels);
             }
             if unit == 0 && !version.header.untrusted {
                 found.extend(content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)));
             }
-            found.sort_unstable_by_key(|(term, ..)| *term);
+            // This sort merges runs that are in order already.
+            found.sort_by_key(|(term, ..)| *term);
+            document.postings.reserve(found.len());
             document.postings.extend(found.chunk_by(|one, other| one.0 == other.0).map(|same| {
                 let counts =
                     Posting::counts(same.iter().map(|found| found.1).sum(), same.iter().map(|found| found.2).sum());

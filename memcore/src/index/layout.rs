@@ -81,12 +81,19 @@ impl Keys {
         self.0.key(Table::IndexPending, &[])
     }
 
+    /// The newest comes first, next to the manifest.
     pub(super) fn pending(self, seq: u64) -> Key {
-        self.0.key(Table::IndexPending, &[&seq.to_be_bytes()])
+        self.0.key(Table::IndexPending, &[&(!seq).to_be_bytes()])
     }
 
+    /// Oldest first.
     pub(super) fn all_pending(self) -> Span {
-        Span::between(self.pending(0), self.pending(u64::MAX))
+        Span::between(self.pending(u64::MAX), self.pending(0)).descending()
+    }
+
+    /// Those, and then the manifest.
+    pub(super) fn pending_and_manifest(self) -> Span {
+        Span { start: self.manifest(), ..self.all_pending() }
     }
 
     pub(super) fn units(self, segment: u32) -> Key {

@@ -19,6 +19,7 @@ mod writer;
 
 pub(crate) use block::{Posting, Term};
 pub(crate) use digest::digest;
+pub(crate) use document::TextTerms;
 pub(crate) use reader::{Corpus, record_counts};
 pub(crate) use units::Shape;
 pub(crate) use writer::{fold, replace};

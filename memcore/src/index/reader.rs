@@ -6,7 +6,7 @@ use super::block::{Block, Posting, Term, decode_postings};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
 use super::units::{Shape, Units};
 use crate::model::Result;
-use crate::storage::{Key, Partition, Reader, Span};
+use crate::storage::{Key, Partition, Reader};
 
 /// The part of some scopes' indexes that one query needs. Units are numbered across the scopes.
 pub(crate) struct Corpus {
@@ -41,9 +41,9 @@ fn buckets(segment: &Segment, terms: &[Term]) -> Vec<u32> {
 impl Corpus {
     pub(crate) fn fetch(rows: &dyn Reader, partitions: &[Partition], terms: &[Term]) -> Result<Self> {
         let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition)).collect();
-        let spans: Vec<_> = keys.iter().map(|keys| Span::between(keys.manifest(), keys.all_pending().end)).collect();
+        let spans: Vec<_> = keys.iter().map(|keys| keys.pending_and_manifest()).collect();
         let mut pending_rows = rows.scan_many(&spans)?;
-        let manifest = |rows: &mut Vec<(Key, Vec<u8>)>| Manifest::read((!rows.is_empty()).then(|| rows.remove(0).1));
+        let manifest = |rows: &mut Vec<(Key, Vec<u8>)>| Manifest::read(rows.pop().map(|(_, row)| row));
         let manifests = pending_rows.iter_mut().map(manifest).collect::<Result<Vec<_>>>()?;
 
         let segments =

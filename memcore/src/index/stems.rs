@@ -1,56 +1,73 @@
-//! Each thread's recent stems. Stemming is most of the cost of reading a text, and words repeat.
+//! The stems of recent words, shared by all threads. Stemming is most of the cost of reading a text,
+//! and words repeat.
+//!
+//! A slot holds a word and its stem in one atomic value, so there is no lock for a fork to leave held,
+//! and a hit is never another word's.
 
-use std::cell::RefCell;
-
-use xxhash_rust::xxh3::xxh3_64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use super::words;
 
-const SLOTS: usize = 1 << 14;
-const LONGEST_WORD: usize = 16;
-/// A process that reads only a prompt or two is better off without the table.
+const SLOT_BITS: u32 = 17;
+const LETTER_BITS: u32 = 5;
+/// A slot has room for this many of the word's letters. Its own number implies three more.
+const STORED_BITS: u32 = 11 * LETTER_BITS;
+const LONGEST_WORD: usize = 14;
+/// A process that reads only a prompt or two is better off not touching the table's pages.
 const WORDS_BEFORE_KEEPING: usize = 1000;
 
-/// Padded with zeros, which no word has.
-type Word = [u8; LONGEST_WORD];
+/// From the low bits up: the word's last letters, a letter to add to the stem, and how many to keep.
+static SLOTS: [AtomicU64; 1 << SLOT_BITS] = [const { AtomicU64::new(0) }; 1 << SLOT_BITS];
+static WORDS_SEEN: AtomicUsize = AtomicUsize::new(0);
 
-#[derive(Default)]
-struct Recent {
-    words_seen: usize,
-    slots: Vec<[Word; 2]>,
+/// From 1 for `a`.
+fn code(letter: u8) -> Option<u64> {
+    letter.is_ascii_lowercase().then(|| u64::from(letter - b'a' + 1))
 }
 
-thread_local! {
-    static RECENT: RefCell<Recent> = RefCell::default();
-}
-
-fn padded(word: &str) -> Option<Word> {
-    let mut padded = Word::default();
-    padded.get_mut(..word.len())?.copy_from_slice(word.as_bytes());
-    Some(padded)
-}
-
-impl Recent {
-    /// `None`, with the word as it was, if it is not one to keep.
-    fn reduce(&mut self, word: &mut String) -> Option<()> {
-        self.words_seen += 1;
-        if self.words_seen == WORDS_BEFORE_KEEPING {
-            self.slots = vec![Default::default(); SLOTS];
-        }
-        let key = padded(word)?;
-        let slot = self.slots.get_mut(xxh3_64(&key) as usize % SLOTS)?;
-        if slot[0] != key {
-            *slot = [key, padded(&words::stem(word))?];
-        }
-        word.replace_range(.., str::from_utf8(slot[1].split(|byte| *byte == 0).next()?).ok()?);
-        Some(())
+/// The word's slot and the letters that go in it, if it is one to keep.
+fn slot_of(word: &str) -> Option<(&'static AtomicU64, u64)> {
+    if !(1..=LONGEST_WORD).contains(&word.len()) {
+        return None;
     }
+    if WORDS_SEEN.load(Relaxed) < WORDS_BEFORE_KEEPING {
+        WORDS_SEEN.fetch_add(1, Relaxed);
+        return None;
+    }
+    let letters = word.bytes().try_fold(0u128, |all, letter| Some(all << LETTER_BITS | u128::from(code(letter)?)))?;
+    let (implied, stored) = ((letters >> STORED_BITS) as u64, letters as u64 % (1 << STORED_BITS));
+    let spread = stored.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+    Some((&SLOTS[(spread ^ implied) as usize], stored))
+}
+
+/// Nearly every stem is the start of its word, with at most one other letter.
+fn as_change(word: &str, stem: &str) -> Option<u64> {
+    let kept = word.bytes().zip(stem.bytes()).take_while(|(one, other)| one == other).count();
+    let added = match stem.as_bytes()[kept..] {
+        [] => 0,
+        [letter] => code(letter)?,
+        _ => return None,
+    };
+    Some((kept as u64) << LETTER_BITS | added)
 }
 
 /// Replaces a word in lower case by its stem.
 pub(super) fn reduce(word: &mut String) {
-    if RECENT.try_with(|recent| recent.borrow_mut().reduce(word)).ok().flatten().is_none() {
-        *word = words::stem(word).into_owned();
+    let slot = slot_of(word);
+    match slot.map(|(slot, stored)| (slot.load(Relaxed), stored)) {
+        Some((held, stored)) if held % (1 << STORED_BITS) == stored => {
+            let change = held >> STORED_BITS;
+            word.truncate((change >> LETTER_BITS) as usize);
+            word.extend((change % (1 << LETTER_BITS)).checked_sub(1).map(|letter| char::from(b'a' + letter as u8)));
+        }
+        _ => {
+            let stem = words::stem(word).into_owned();
+            if let Some(((slot, stored), change)) = slot.zip(as_change(word, &stem)) {
+                slot.store(change << STORED_BITS | stored, Relaxed);
+            }
+            word.clone_from(&stem);
+        }
     }
 }
 
@@ -60,13 +77,15 @@ mod tests {
 
     #[test]
     fn a_stem_is_the_same_whether_or_not_it_was_kept() {
-        let odd = "internationalisations sixteen16letters brokers broke straße 部署";
+        // Some of these end in the same eleven letters.
+        let odd = "internationalisations sixteen16letters broke happy dying straße 部署 a zzzzzzzzzzzzzz \
+                   generalising ungeneralising overgeneralising eneralising";
         let all: Vec<_> = include_str!("words/ordinary.txt").split_whitespace().chain(odd.split(' ')).collect();
         for word in all.repeat(3) {
             let mut reduced = word.to_owned();
             reduce(&mut reduced);
             assert_eq!(reduced, words::stem(word));
         }
-        assert!(RECENT.with_borrow(|recent| !recent.slots.is_empty()));
+        assert!(SLOTS.iter().filter(|slot| slot.load(Relaxed) != 0).count() > all.len() / 2);
     }
 }

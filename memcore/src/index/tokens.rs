@@ -158,7 +158,20 @@ fn cjk_terms(run: &str, visit: &mut impl FnMut(&str, &str)) {
 
 #[cfg(test)]
 mod tests {
-    use super::terms;
+    use super::{TOKENISER, terms};
+
+    /// If this fails, stored indexes no longer match what a query looks for. See `docs/format.md`.
+    #[test]
+    fn the_terms_of_a_text_change_only_with_the_name() {
+        let lists = [include_str!("words/stop.txt"), include_str!("words/irregular.txt")].concat();
+        let text =
+            "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
+        let all = lists.split_whitespace().map(str::to_owned).chain(terms(text)).collect::<Vec<_>>().join(" ");
+        assert_eq!(
+            (TOKENISER, xxhash_rust::xxh3::xxh3_64(all.as_bytes())),
+            ("1 rust-stemmers-1.2.0", 16_726_086_858_349_605_807)
+        );
+    }
 
     #[test]
     fn identifiers_are_kept_whole_and_in_parts() {

@@ -1,9 +1,10 @@
 //! Changing the index: one appended row a write, folded and merged in batches.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::block::{Block, BlockBuilder, ENTRY_BYTES, Posting, Spread, Term, decode_postings, encode_postings};
-use super::document::{Document, terms_of};
+use super::document::{Document, TextTerms, terms_of};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
 use super::units::{Unit, Units, kill};
 use crate::model::codec::Codec;
@@ -15,6 +16,8 @@ const PENDING_ROWS: usize = 32;
 const PENDING_BYTES: usize = 64 << 10;
 /// Segments are merged when this many of about one size have piled up.
 const MERGE_FANOUT: usize = 4;
+/// A segment of this many units is merged no further, which bounds the memory and time of a merge.
+const LARGE_SEGMENT: usize = 1 << 15;
 /// A bucket is about this size, and longer postings get a row of their own.
 const BUCKET_BYTES: usize = 1500;
 const LONG_POSTINGS_BYTES: usize = 512;
@@ -28,10 +31,11 @@ pub(crate) fn replace(
     seq: u64,
     old: &[(u64, Version)],
     new: Option<&Version>,
+    terms: Option<&TextTerms>,
 ) -> Result<()> {
     let keys = Keys(partition);
     let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
-    let mut document = new.map(|new| Document::new(seq, new, manifest.last_turn)).unwrap_or_default();
+    let mut document = new.map(|new| Document::new(seq, new, terms, manifest.last_turn)).unwrap_or_default();
     let is_indexed = !document.units.is_empty();
 
     let mut former = Vec::new();
@@ -122,7 +126,8 @@ fn segments_to_keep(segments: &[Segment], mut new_units: usize) -> usize {
     let tier = |units: usize| (units / PENDING_ROWS).max(1).ilog(MERGE_FANOUT);
     let mut kept = segments.len();
     loop {
-        let peers = segments[..kept].iter().rev().take_while(|segment| tier(segment.units) <= tier(new_units)).count();
+        let is_peer = |segment: &&Segment| segment.units < LARGE_SEGMENT && tier(segment.units) <= tier(new_units);
+        let peers = segments[..kept].iter().rev().take_while(is_peer).count();
         if peers + 1 < MERGE_FANOUT {
             return kept;
         }
@@ -143,7 +148,7 @@ struct Merger {
     units: Vec<Unit>,
     postings: Vec<u8>,
     /// Each source's run of `postings` for a term, already numbered for the new segment.
-    runs: Vec<(Term, std::ops::Range<usize>)>,
+    runs: Vec<(Term, Range<u32>)>,
 }
 
 impl Merger {
@@ -167,7 +172,7 @@ impl Merger {
             }
         })?;
         if self.postings.len() > start {
-            self.runs.push((term, start..self.postings.len()));
+            self.runs.push((term, start as u32..self.postings.len() as u32));
         }
         Ok(())
     }
@@ -204,8 +209,11 @@ impl Merger {
             postings.clear();
             for (_, run) in same {
                 // These bytes were encoded just above, so they decode.
-                let _ =
-                    decode_postings(&self.postings[run.clone()], self.units.len(), |posting| postings.push(posting));
+                let _ = decode_postings(
+                    &self.postings[run.start as usize..run.end as usize],
+                    self.units.len(),
+                    |posting| postings.push(posting),
+                );
             }
             let start = short.len();
             encode_postings(postings.iter().copied(), &mut short);
@@ -215,7 +223,7 @@ impl Merger {
             entries.push((same[0].0, start..short.len()));
         }
 
-        let bits = |entries: &[(Term, std::ops::Range<usize>)]| {
+        let bits = |entries: &[(Term, Range<usize>)]| {
             let bytes: usize = entries.iter().map(|(_, range)| ENTRY_BYTES + range.len()).sum();
             (bytes / BUCKET_BYTES).max(1).next_power_of_two().ilog2() as u8
         };

@@ -4,28 +4,42 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::derive::Written;
 use super::log::{self, Action, Entry, Link};
 use super::tables::{RecordRow, Seq, State};
-use super::{Place, View, derive};
+use super::{Place, Prepared, View, derive};
 use crate::index;
-use crate::model::{Author, Digest, Error, ErrorKind, RecordId, Result, Timestamp, Version, random_bytes};
+use crate::model::{
+    Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version, random_bytes,
+};
 use crate::storage::{Batch, Partition, Reader, Staged, Storage};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 /// The source of a change's fact ids and salts, so that evaluating it again gives the same ones.
 #[derive(Clone, Copy)]
-pub(crate) struct Seed([u8; 32]);
+pub(crate) struct Seed {
+    random: [u8; 32],
+    made: Timestamp,
+}
 
 impl Seed {
     pub(crate) fn new() -> Result<Self> {
-        random_bytes().map(Self)
+        Ok(Self { random: random_bytes()?, made: Timestamp::now() })
     }
 
     pub(crate) fn next(&mut self) -> [u8; 16] {
-        let drawn = Digest::in_domain("memcore draw", &[&self.0]).prefix();
-        self.0 = Digest::in_domain("memcore seed", &[&self.0]).0;
+        let drawn = Digest::in_domain("memcore draw", &[&self.random]).prefix();
+        self.random = Digest::in_domain("memcore seed", &[&self.random]).0;
         drawn
+    }
+
+    pub(super) fn next_fact(&mut self) -> FactId {
+        FactId::new(self.made, self.next())
+    }
+
+    fn commit_id(&self) -> CommitId {
+        CommitId(Digest::in_domain("memcore commit", &[&self.random]).prefix())
     }
 }
 
@@ -37,6 +51,9 @@ pub(crate) struct Commit<'a> {
     pub(crate) alias: Option<RecordId>,
     /// Whether it has written or proposed a new record.
     pub(crate) made_a_record: bool,
+    /// What is known already of the text that is being written.
+    pub(crate) prepared: Option<Arc<Prepared>>,
+    id: CommitId,
     /// The earliest time that follows the last commit of every scope written so far.
     earliest: Timestamp,
     written: BTreeSet<Partition>,
@@ -51,6 +68,8 @@ impl<'a> Commit<'a> {
             seed,
             alias: None,
             made_a_record: false,
+            prepared: None,
+            id: seed.commit_id(),
             earliest: time,
             written: BTreeSet::new(),
             last_record: None,
@@ -125,23 +144,41 @@ impl<'a> Commit<'a> {
         // A provisional time may be too early, and must not bring back what has expired.
         let committed = before.as_ref().map_or(self.time, |state| state.committed.max(self.time));
         let changed = before.and_then(|state| state.changed);
-        let link = Link::after(&previous, Entry { time: self.time, actor: actor.clone(), action });
+        let link = Link::after(&previous, Entry { time: self.time, commit: self.id, actor: actor.clone(), action });
         let changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
         let state = State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed, changed };
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
-        if let Some(version) = version {
-            self.store(partition, seq, version);
-            self.last_record = Some(version.id);
-        }
-        derive::apply(&mut self.rows, place, seq, &link.entry, version)?;
+        let written = match version {
+            Some(version) => {
+                self.last_record = Some(version.id);
+                let text_at = self.store(partition, seq, version)?;
+                Some(Written {
+                    version,
+                    text_at,
+                    terms: self.prepared.as_ref().and_then(|text| text.terms_of(version)),
+                })
+            }
+            None => None,
+        };
+        derive::apply(&mut self.rows, place, seq, &link.entry, written)?;
         Ok(seq)
     }
 
-    pub(super) fn store(&mut self, partition: Partition, seq: Seq, version: &Version) {
-        self.rows.put(partition.record_key(seq), &RecordRow::of(version));
+    /// Stores a record, and its text unless the scope has that already. Gives where the text is.
+    pub(super) fn store(&mut self, partition: Partition, seq: Seq, version: &Version) -> Result<Seq> {
+        let mut text_at = seq;
         if let Some(body) = &version.body {
-            self.rows.put_bytes(partition.text_key(&body.text_hash), body.content.text.clone().into_bytes());
+            let key = partition.text_hash_key(&body.text_hash);
+            match self.rows.reader().load(key.clone())? {
+                Some(earlier) => text_at = earlier,
+                None => self.rows.put(key, &seq),
+            }
+            if text_at == seq {
+                self.rows.put_bytes(partition.text_key(seq), body.content.text.clone().into_bytes());
+            }
         }
+        self.rows.put(partition.record_key(seq), &RecordRow::of(version, text_at));
+        Ok(text_at)
     }
 }

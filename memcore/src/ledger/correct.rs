@@ -16,7 +16,7 @@ type Live<'a> = BTreeMap<FactId, &'a Sides>;
 
 pub(super) fn remember(view: &View<'_>, actor: &Actor, seed: &mut Seed, draft: &Draft) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
-    let fact = FactId(seed.next());
+    let fact = seed.next_fact();
     let content = content_of(view, actor, draft, fact, None)?;
     let known = match draft.path {
         Some(_) => view.at_path(slot, content.fields.path.as_str())?.filter(|found| found.record.text() == draft.text),

@@ -6,16 +6,25 @@ use super::checks::Check;
 use super::grants::GrantRow;
 use super::log::{Action, Claim, Entry};
 use super::tables::{self, Head, PathRow, Seq, Standing};
-use crate::index;
+use crate::index::{self, TextTerms};
 use crate::model::{FactId, Result, Version};
 use crate::storage::Staged;
+
+/// The record that an entry wrote.
+#[derive(Clone, Copy)]
+pub(super) struct Written<'a> {
+    pub(super) version: &'a Version,
+    pub(super) text_at: Seq,
+    /// The terms of its text, if they are known already.
+    pub(super) terms: Option<&'a TextTerms>,
+}
 
 pub(super) fn apply(
     rows: &mut Staged<'_>,
     place: &Place,
     seq: Seq,
     entry: &Entry,
-    version: Option<&Version>,
+    written: Option<Written<'_>>,
 ) -> Result<()> {
     let mut derive = Derive { rows, place, seq, retired: Vec::new(), topics: Vec::new() };
     match &entry.action {
@@ -23,7 +32,7 @@ pub(super) fn apply(
             for id in [record].into_iter().chain(alias) {
                 derive.rows.put(place.partition.id_key(id), &seq);
             }
-            derive.wrote(version.ok_or_else(|| tables::missing("a record"))?, heads)
+            derive.wrote(written.ok_or_else(|| tables::missing("a record"))?, heads)
         }
         Action::Withdrew { facts, .. } => derive.end(entry, facts, Standing::Withdrawn),
         Action::Erased { facts, .. } => derive.end(entry, facts, Standing::Forgotten),
@@ -47,7 +56,8 @@ struct Derive<'a, 'r> {
 }
 
 impl Derive<'_, '_> {
-    fn wrote(&mut self, version: &Version, claims: &[Claim]) -> Result<()> {
+    fn wrote(&mut self, written: Written<'_>, claims: &[Claim]) -> Result<()> {
+        let version = written.version;
         let own = version.header.fact;
         let olds = claims.iter().map(|claim| self.retire(&claim.fact)).collect::<Result<Vec<_>>>()?;
         let inherited = olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
@@ -76,12 +86,12 @@ impl Derive<'_, '_> {
             };
             self.rows.put(self.place.partition.head_key(&claim.fact), &head);
         }
-        self.file(version, claims.iter().any(|claim| !claim.bases.is_empty()))?;
-        self.finish(Some(version))
+        self.file(written, claims.iter().any(|claim| !claim.bases.is_empty()))?;
+        self.finish(Some(written))
     }
 
     /// Makes a record findable by path, by text and in a briefing.
-    fn file(&mut self, version: &Version, is_overlay: bool) -> Result<()> {
+    fn file(&mut self, Written { version, text_at, .. }: Written<'_>, is_overlay: bool) -> Result<()> {
         let Some(body) = &version.body else {
             return Ok(());
         };
@@ -96,7 +106,9 @@ impl Derive<'_, '_> {
             partition.path_key(path),
             &PathRow { fact, seq, bytes: body.content.text.len() as u64, expires: fields.expires },
         );
-        self.rows.put(partition.holder_key(&body.text_hash, &fact), &seq);
+        if text_at != seq {
+            self.rows.put_bytes(partition.sharer_key(text_at, seq), Vec::new());
+        }
 
         let is_same_text = self.retired.iter().any(|(_, old)| has_same_text(old, version));
         let still = |topic| is_same_text && self.topics.contains(&topic);
@@ -170,7 +182,7 @@ impl Derive<'_, '_> {
         if head.standing != Standing::Stated {
             return Ok(Some(head));
         }
-        let version = tables::load_version(self.rows, self.place, head.seq)?;
+        let (version, text_at) = tables::load_with_text_at(self.rows, self.place, head.seq)?;
         if let Some(body) = &version.body {
             let path = body.content.fields.path.as_str();
             if let Some(row) =
@@ -179,7 +191,9 @@ impl Derive<'_, '_> {
                 self.rows.delete(partition.path_key(path));
                 self.rows.put(partition.past_path_key(path, row.seq), &row);
             }
-            self.rows.delete(partition.holder_key(&body.text_hash, fact));
+            if text_at != head.seq {
+                self.rows.delete(partition.sharer_key(text_at, head.seq));
+            }
             self.topics
                 .extend(Entries::of(partition, head.seq, &version.header, &body.content.fields).remove(self.rows)?);
             self.retired.push((head.seq, version));
@@ -187,12 +201,13 @@ impl Derive<'_, '_> {
         Ok(Some(head))
     }
 
-    fn finish(&mut self, new: Option<&Version>) -> Result<()> {
+    fn finish(&mut self, written: Option<Written<'_>>) -> Result<()> {
+        let (new, terms) = (written.map(|written| written.version), written.and_then(|written| written.terms));
         // A check was of the text, so it outlives a rename and nothing else.
         for (_, old) in self.retired.iter().filter(|(_, old)| !new.is_some_and(|new| has_same_text(old, new))) {
             self.rows.delete(self.place.partition.check_key(&old.header.fact));
         }
-        index::replace(self.rows, self.place.partition, self.seq, &self.retired, new)
+        index::replace(self.rows, self.place.partition, self.seq, &self.retired, new, terms)
     }
 }
 

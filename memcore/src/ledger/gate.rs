@@ -1,9 +1,11 @@
-//! The one way in. Every write, from every interface, becomes a plan and passes [`admit`].
+//! The one way in. Every write, from every interface, becomes a plan and passes [`inspect`].
+
+use std::sync::Arc;
 
 use super::plan::Plan;
 use super::rules::Policies;
 use super::view::{Address, Found};
-use super::{Actor, Commit, Promotion, Seed, View, checks, correct, promote, proposals, screen};
+use super::{Actor, Commit, Prepared, Promotion, Seed, View, checks, correct, promote, proposals, screen};
 use crate::model::{Draft, Error, ErrorKind, Id, Ids, Record, Result, ScopeKind, limits};
 
 /// A write as a caller asks for it.
@@ -23,6 +25,13 @@ impl Request {
         match self {
             Self::Remember(draft) | Self::Supersede(_, draft) => draft.text.len(),
             _ => 0,
+        }
+    }
+
+    pub(crate) fn prepare(&self, actor: &Actor) -> Option<Arc<Prepared>> {
+        match self {
+            Self::Remember(draft) | Self::Supersede(_, draft) => prepare(&draft.text, actor),
+            _ => None,
         }
     }
 
@@ -75,6 +84,11 @@ impl From<Plan> for Planned {
     }
 }
 
+/// Reads a text ahead of its write, unless that will be refused for its length.
+pub(crate) fn prepare(text: &str, actor: &Actor) -> Option<Arc<Prepared>> {
+    (text.len() <= actor.max_text_bytes).then(|| Arc::new(Prepared::of(text)))
+}
+
 /// Carries out a request, and gives the record that it wrote or was about. A refused request has
 /// staged nothing.
 pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) -> Result<Record> {
@@ -87,11 +101,11 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
         }
         planned => planned?,
     };
-    let mut needs_review = inspect(&view, actor, &mut planned.plan)?;
+    let mut needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
     // Redacted, the text may be what is already there.
     if let Some(redacted) = request.redacted(&planned.plan) {
         planned = redacted.plan(&view, actor, &mut seed)?;
-        needs_review = inspect(&view, actor, &mut planned.plan)?;
+        needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
     }
     planned.plan.check_paths(&view)?;
     commit.seed = seed;
@@ -106,13 +120,13 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
 /// proposed.
 pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> Result<Vec<Record>> {
     let view = commit.view(&actor.places)?;
-    let needs_review = inspect(&view, actor, &mut plan)?;
+    let needs_review = inspect(commit, &view, actor, &mut plan)?;
     plan.check_paths(&view)?;
     enact(commit, actor, plan, needs_review)
 }
 
 /// The rules on trust, secrets and access. Gives whether the plan must wait for a reviewer.
-pub(super) fn inspect(view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
+pub(super) fn inspect(commit: &Commit<'_>, view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
     if plan.steps.is_empty() {
         return Ok(false);
     }
@@ -120,7 +134,7 @@ pub(super) fn inspect(view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result
         write.untrusted |= actor.caller.identity.untrusted;
     }
     let policies = Policies::of(view)?;
-    screen::screen_plan(&policies, plan)?;
+    screen::screen_plan(&policies, plan, commit.prepared.as_deref())?;
     policies.need_review(view, actor, plan)
 }
 

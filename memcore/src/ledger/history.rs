@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::tables::{Head, Standing};
+use super::tables::{Head, Standing, heads_by_fact};
 use super::view::{Address, View};
 use crate::model::{FactId, Id, Record, Result};
-use crate::storage::{Table, decode_rows};
+use crate::storage::Table;
 
 impl View<'_> {
     /// Every version of the fact, and of those it absorbed or was absorbed by, oldest first.
@@ -46,13 +46,11 @@ impl View<'_> {
 
     /// Each head that the fact has had in each scope, oldest first within a scope.
     pub(super) fn heads_ever(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
-        let wanted: Vec<_> =
-            self.slots(None).into_iter().flat_map(|slot| [(slot, Table::PastHeads), (slot, Table::Heads)]).collect();
+        let (slots, mut heads) = (self.slots(None), Vec::new());
         let spans: Vec<_> =
-            wanted.iter().map(|(slot, table)| self.places[*slot].partition.span(*table, &[&fact.0])).collect();
-        let mut heads = Vec::new();
-        for ((slot, _), rows) in wanted.into_iter().zip(self.rows.scan_many(&spans)?) {
-            heads.extend(decode_rows::<Head>(rows)?.into_iter().map(|(_, head)| (slot, head)));
+            slots.iter().map(|slot| self.places[*slot].partition.span(Table::Heads, &[&fact.0])).collect();
+        for (slot, rows) in slots.into_iter().zip(self.rows.scan_many(&spans)?) {
+            heads.extend(heads_by_fact(rows)?.into_iter().flat_map(|(_, own)| own).map(|head| (slot, head)));
         }
         Ok(heads)
     }

@@ -2,20 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tables::{Base, Seq};
+use super::keys::Part;
+use super::tables::{Base, Seq, for_each_entry, missing};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
-use crate::model::{Author, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
+use crate::model::{Author, CommitId, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
 use crate::policy::rules::Policy;
-use crate::storage::{Partition, Reader, Table, decode_rows};
+use crate::storage::{Partition, Reader};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) time: Timestamp,
+    pub(crate) commit: CommitId,
     pub(crate) actor: Author,
     pub(crate) action: Action,
 }
 
-codec_struct!(Entry { time, actor, action });
+codec_struct!(Entry { time, commit, actor, action });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -174,7 +176,5 @@ pub(super) fn for_each(
     partition: Partition,
     mut visit: impl FnMut(Seq, Link) -> Result<()>,
 ) -> Result<()> {
-    rows.for_each_page(partition.span(Table::Log, &[]), |page| {
-        decode_rows(page)?.into_iter().try_for_each(|(key, link)| visit(Seq::from_be_bytes(key.tail()?), link))
-    })
+    for_each_entry(rows, partition, Part::Link, |seq, link| visit(seq, link.ok_or_else(|| missing("a log entry"))?))
 }

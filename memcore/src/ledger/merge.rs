@@ -6,10 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::promote::{self, Crossing, Move};
-use super::tables::{Head, Standing};
+use super::tables::{Standing, all_heads};
 use super::{Actor, Commit, View, gate};
-use crate::model::{Caller, Clash, FactId, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
-use crate::storage::Table;
+use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
 
 /// How to merge a branch.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -109,14 +108,15 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
 
     let view = commit.view(&actor.places)?;
     let crossing = Crossing::new(&view, workspace, &options.resolve)?;
-    let mut heads = view.rows.load_span::<Head>(actor.places[branch].partition.span(Table::Heads, &[]))?;
+    let facts = all_heads(view.rows, actor.places[branch].partition)?;
+    let mut heads: Vec<_> = facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
     heads.retain(|(_, head)| matches!(head.standing, Standing::Stated | Standing::Forgotten));
     heads.sort_by_key(|(_, head)| head.seq);
     let sources = view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
     let mut moves = Vec::new();
-    for ((key, _), source) in heads.iter().zip(sources) {
+    for ((fact, _), source) in heads.iter().zip(sources) {
         // A record that speaks for several facts moves them all, once.
-        if source.record.fact() == FactId(key.tail()?) {
+        if source.record.fact() == *fact {
             moves.push(crossing.prepare(source, None, &mut seed)?);
         }
     }
@@ -126,7 +126,7 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
     changes.sort_by(|one, other| one.path.cmp(&other.path));
 
     if options.dry_run {
-        gate::inspect(&view, &actor, &mut plan)?;
+        gate::inspect(commit, &view, &actor, &mut plan)?;
         if clashes.is_empty() {
             plan.check_paths(&view)?;
         }

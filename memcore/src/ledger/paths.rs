@@ -1,6 +1,6 @@
 //! Reading by path.
 
-use super::tables::{self, HOLDER_HASH_BYTES, PathRow, RecordRow, Seq};
+use super::tables::{self, PathRow, RecordRow, Seq};
 use super::view::{Address, Found, View};
 use crate::model::codec::malformed;
 use crate::model::{Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted};
@@ -67,9 +67,13 @@ impl View<'_> {
 
     /// A live record in one scope whose text is exactly this.
     pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<Found>> {
-        let hash = Digest::of(text.as_bytes()).prefix::<HOLDER_HASH_BYTES>();
-        for (_, seq) in self.rows.load_span::<Seq>(self.places[slot].partition.span(Table::Holders, &[&hash]))? {
-            let found = self.load_one((slot, seq))?;
+        let partition = self.places[slot].partition;
+        let Some(first) = self.rows.load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))? else {
+            return Ok(None);
+        };
+        let sharers = self.rows.scan(partition.span(Table::Sharers, &[&first.to_be_bytes()]).keys_only())?;
+        for seq in [Ok(first)].into_iter().chain(sharers.iter().map(|(key, _)| key.tail().map(Seq::from_be_bytes))) {
+            let found = self.load_one((slot, seq?))?;
             if found.is_current() && found.record.text() == text {
                 return Ok(Some(found));
             }

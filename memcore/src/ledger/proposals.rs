@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::log::{Action, Decision};
 use super::plan::{Plan, Step, Write};
 use super::rules::Policies;
-use super::screen::Screen;
+use super::screen::reason_note;
 use super::{Actor, Commit, Note, Place, View, gate};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
     Author, Caller, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result, Scope, Status, Target,
-    Timestamp, Version, limits,
+    Timestamp, Version,
 };
 use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
 
@@ -275,14 +275,6 @@ pub(super) fn close(
     note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
     pending.rows().into_iter().for_each(|(key, _)| commit.rows.delete(key));
     Ok(())
-}
-
-/// A reason as it may be stored in `scope`, or `None` if it is empty.
-pub(super) fn reason_note(view: &View<'_>, scope: &Scope, reason: &str) -> Result<Option<Note>> {
-    limits::check("the reason", reason.len(), limits::REASON_BYTES, "bytes")?;
-    let mut reason = reason.to_owned();
-    Screen::of(&Policies::of(view)?, scope).text("the reason", &mut reason)?;
-    Ok((!reason.is_empty()).then(|| Note { reason: Some(reason), ..Note::default() }))
 }
 
 /// Writes a live untrusted record again, as trusted.

@@ -3,9 +3,10 @@
 use super::log::Action;
 use super::plan::{Plan, Step};
 use super::{Actor, Commit, Place, View};
+use crate::model::codec::Codec;
 use crate::model::{Author, Error, Result, Scope};
 use crate::policy::rules::{self, Circumstances, Mode, Policy};
-use crate::storage::Reader;
+use crate::storage::{Partition, Reader};
 
 /// The policy of each scope in a view.
 pub(super) struct Policies<'a> {
@@ -13,24 +14,39 @@ pub(super) struct Policies<'a> {
     policies: Vec<Policy>,
 }
 
-pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
-    Ok(rows.load(place.partition.policy_key())?.unwrap_or_default())
+fn policies_of(rows: &dyn Reader, partitions: impl Iterator<Item = Partition>) -> Result<Vec<Policy>> {
+    let keys: Vec<_> = partitions.flat_map(|scope| [scope.policy_key(), scope.allowed_secrets_key()]).collect();
+    let policy = |[logged, allowed]: &[Option<Vec<u8>>; 2]| {
+        let allowed_secrets = allowed.as_deref().map(Vec::from_bytes).transpose()?.unwrap_or_default();
+        Ok(Policy { allowed_secrets, ..logged.as_deref().map(Policy::from_bytes).transpose()?.unwrap_or_default() })
+    };
+    if keys.is_empty() { Ok(Vec::new()) } else { rows.get_many(&keys)?.as_chunks().0.iter().map(policy).collect() }
 }
 
-pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, policy: Policy) -> Result<()> {
+pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
+    Ok(policies_of(rows, [place.partition].into_iter())?.pop().unwrap_or_default())
+}
+
+pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, mut policy: Policy) -> Result<()> {
     policy.check(&place.scope)?;
     if policy != policy_of(&commit.rows, place)? {
+        put_allowed_secrets(commit, place, &std::mem::take(&mut policy.allowed_secrets));
         commit.append(place, &Author::operator(), Action::Ruled { policy }, None)?;
     }
     Ok(())
 }
 
+pub(super) fn put_allowed_secrets(commit: &mut Commit<'_>, place: &Place, fingerprints: &Vec<String>) {
+    let key = place.partition.allowed_secrets_key();
+    if fingerprints.is_empty() { commit.rows.delete(key) } else { commit.rows.put(key, fingerprints) }
+}
+
 impl<'a> Policies<'a> {
     pub(super) fn of(view: &View<'a>) -> Result<Self> {
         let (slots, mut policies) = (view.slots(None), vec![Policy::default(); view.places.len()]);
-        let keys: Vec<_> = slots.iter().map(|slot| view.places[*slot].partition.policy_key()).collect();
-        for (slot, policy) in slots.into_iter().zip(view.rows.load_many(&keys)?) {
-            policies[slot] = policy.unwrap_or_default();
+        let partitions = slots.iter().map(|slot| view.places[*slot].partition);
+        for (slot, policy) in slots.iter().zip(policies_of(view.rows, partitions)?) {
+            policies[*slot] = policy;
         }
         Ok(Self { places: view.places, policies })
     }

@@ -4,22 +4,23 @@ use serde_json::Value;
 
 use super::plan::{Plan, Step};
 use super::rules::Policies;
-use crate::model::{Content, Digest, Error, ErrorKind, Evidence, Result, Scope};
+use super::{Note, Prepared, View};
+use crate::model::{Content, Digest, Error, ErrorKind, Evidence, Metadata, Result, Scope, limits};
 use crate::policy::rules::{FINGERPRINT_DIGITS, OnSecret};
 use crate::policy::secrets::{self, Finding};
 
 /// How one scope treats secrets.
-pub(super) struct Screen {
+struct Screen {
     on_secret: OnSecret,
     allowed: Vec<String>,
 }
 
 /// Refuses or redacts the secrets in a plan.
-pub(super) fn screen_plan(policies: &Policies<'_>, plan: &mut Plan) -> Result<()> {
+pub(super) fn screen_plan(policies: &Policies<'_>, plan: &mut Plan, prepared: Option<&Prepared>) -> Result<()> {
     for step in &mut plan.steps {
         let screen = Screen::of(policies, step.scope());
         match step {
-            Step::Write(write) => write.content.iter_mut().try_for_each(|content| screen.content(content))?,
+            Step::Write(write) => write.content.iter_mut().try_for_each(|content| screen.content(content, prepared))?,
             Step::Check { note, .. } => {
                 note.reason.iter_mut().try_for_each(|reason| screen.text("the reason", reason))?
             }
@@ -29,16 +30,26 @@ pub(super) fn screen_plan(policies: &Policies<'_>, plan: &mut Plan) -> Result<()
     Ok(())
 }
 
+/// A reason as it may be stored in `scope`, or `None` if it is empty.
+pub(super) fn reason_note(view: &View<'_>, scope: &Scope, reason: &str) -> Result<Option<Note>> {
+    limits::check("the reason", reason.len(), limits::REASON_BYTES, "bytes")?;
+    let mut reason = reason.to_owned();
+    Screen::of(&Policies::of(view)?, scope).text("the reason", &mut reason)?;
+    Ok((!reason.is_empty()).then(|| Note { reason: Some(reason), ..Note::default() }))
+}
+
 impl Screen {
-    pub(super) fn of(policies: &Policies<'_>, scope: &Scope) -> Self {
+    fn of(policies: &Policies<'_>, scope: &Scope) -> Self {
         Self {
             on_secret: policies.over(scope).find_map(|policy| policy.on_secret).unwrap_or(OnSecret::Refuse),
             allowed: policies.over(scope).flat_map(|policy| policy.allowed_secrets.iter().cloned()).collect(),
         }
     }
 
-    fn content(&self, Content { text, fields }: &mut Content) -> Result<()> {
-        self.text("the text", text)?;
+    fn content(&self, Content { text, fields }: &mut Content, prepared: Option<&Prepared>) -> Result<()> {
+        if !prepared.is_some_and(|prepared| prepared.vouches_for(text)) {
+            self.text("the text", text)?;
+        }
         self.key("the path", fields.path.as_str())?;
         for (field, value) in
             [("the summary", &mut fields.summary), ("the index hook", &mut fields.hook), ("the kind", &mut fields.kind)]
@@ -56,7 +67,13 @@ impl Screen {
                 }
             }
         }
-        fields.metadata.0.iter_mut().try_for_each(|(name, value)| self.member(name, value))
+        let mut members = fields.metadata.members().clone();
+        members.iter_mut().try_for_each(|(name, value)| self.member(name, value))?;
+        if members != *fields.metadata.members() {
+            fields.metadata = Metadata::new(&Value::Object(members))?;
+        }
+        // A redaction can be longer than its secret.
+        if self.on_secret == OnSecret::Redact { fields.check() } else { Ok(()) }
     }
 
     fn member(&self, name: &str, value: &mut Value) -> Result<()> {
@@ -69,7 +86,7 @@ impl Screen {
         }
     }
 
-    pub(super) fn text(&self, field: &str, text: &mut String) -> Result<()> {
+    fn text(&self, field: &str, text: &mut String) -> Result<()> {
         self.treat(field, secrets::scan(text), text)
     }
 

@@ -1,13 +1,14 @@
-//! The rows of a scope, and their keys. `docs/format.md` describes them.
+//! The rows of a scope, and reading them. `docs/format.md` describes them.
 
 use serde::{Deserialize, Serialize};
 
 use super::Place;
+use super::keys::Part;
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
-    Body, Content, Digest, Error, FactId, Fields, GrantId, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
+    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
 };
-use crate::storage::{Key, Partition, Reader, Table};
+use crate::storage::{Partition, Reader, Row, Table, decode_rows};
 
 /// An entry's position in its scope's log, from 1. A record is stored under its entry's.
 pub(crate) type Seq = u64;
@@ -37,16 +38,19 @@ codec_struct!(RecordRow { id, header, body });
 pub(crate) struct BodyRow {
     pub(crate) salt: Salt,
     pub(crate) text_hash: Digest,
+    /// The position of the scope's first record with this text, under which it is stored.
+    pub(crate) text_at: Seq,
     pub(crate) fields: Fields,
 }
 
-codec_struct!(BodyRow { salt, text_hash, fields });
+codec_struct!(BodyRow { salt, text_hash, text_at, fields });
 
 impl RecordRow {
-    pub(crate) fn of(version: &Version) -> Self {
+    pub(crate) fn of(version: &Version, text_at: Seq) -> Self {
         let body = version.body.as_ref().map(|body| BodyRow {
             salt: body.salt,
             text_hash: body.text_hash,
+            text_at,
             fields: body.content.fields.clone(),
         });
         Self { id: version.id, header: version.header.clone(), body }
@@ -123,73 +127,42 @@ impl PathRow {
     }
 }
 
-impl Partition {
-    pub(crate) fn state_key(self) -> Key {
-        self.key(Table::State, &[])
-    }
-
-    pub(crate) fn log_key(self, seq: Seq) -> Key {
-        self.key(Table::Log, &[&seq.to_be_bytes()])
-    }
-
-    pub(crate) fn record_key(self, seq: Seq) -> Key {
-        self.key(Table::Records, &[&seq.to_be_bytes()])
-    }
-
-    pub(crate) fn text_key(self, hash: &Digest) -> Key {
-        self.key(Table::Texts, &[&hash.0])
-    }
-
-    pub(crate) fn note_key(self, seq: Seq) -> Key {
-        self.key(Table::Notes, &[&seq.to_be_bytes()])
-    }
-
-    pub(crate) fn check_key(self, fact: &FactId) -> Key {
-        self.key(Table::Checks, &[&fact.0])
-    }
-
-    pub(crate) fn policy_key(self) -> Key {
-        self.key(Table::Policy, &[])
-    }
-
-    pub(crate) fn grant_key(self, id: &GrantId) -> Key {
-        self.key(Table::Grants, &[&id.0])
-    }
-
-    pub(crate) fn invitation_key(self, id: &GrantId) -> Key {
-        self.key(Table::Invitations, &[&id.0])
-    }
-
-    pub(crate) fn id_key(self, id: &RecordId) -> Key {
-        self.key(Table::Ids, &[&id.0])
-    }
-
-    pub(crate) fn head_key(self, fact: &FactId) -> Key {
-        self.key(Table::Heads, &[&fact.0])
-    }
-
-    pub(crate) fn past_head_key(self, fact: &FactId, since: Timestamp, entry: Seq) -> Key {
-        self.key(Table::PastHeads, &[&fact.0, &since.sort_key(), &entry.to_be_bytes()])
-    }
-
-    pub(crate) fn path_key(self, path: &str) -> Key {
-        self.key(Table::Paths, &[path.as_bytes()])
-    }
-
-    pub(crate) fn past_path_key(self, path: &str, seq: Seq) -> Key {
-        self.key(Table::PastPaths, &[path.as_bytes(), &[0], &seq.to_be_bytes()])
-    }
-
-    /// Finds the facts whose current text has this hash.
-    pub(crate) fn holder_key(self, hash: &Digest, fact: &FactId) -> Key {
-        self.key(Table::Holders, &[&hash.prefix::<HOLDER_HASH_BYTES>(), &fact.0])
-    }
-}
-
-pub(crate) const HOLDER_HASH_BYTES: usize = 16;
-
 pub(crate) fn missing(what: &str) -> Error {
     Error::corrupt(format!("{what} is missing"))
+}
+
+/// Visits one part of each log entry in order, in bounded memory, whether or not it has that part.
+pub(super) fn for_each_entry<T: Codec>(
+    rows: &dyn Reader,
+    partition: Partition,
+    part: Part,
+    mut visit: impl FnMut(Seq, Option<T>) -> Result<()>,
+) -> Result<()> {
+    const AT_ONCE: Seq = 256;
+    let last = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries);
+    for first in (1..=last).step_by(AT_ONCE as usize) {
+        let keys: Vec<_> = (first..=last).take(AT_ONCE as usize).map(|seq| partition.entry_key(seq, part)).collect();
+        (first..).zip(rows.load_many(&keys)?).try_for_each(|(seq, row)| visit(seq, row))?;
+    }
+    Ok(())
+}
+
+/// Each fact of a scope with every head that it has had, oldest first.
+pub(super) fn all_heads(rows: &dyn Reader, partition: Partition) -> Result<Vec<(FactId, Vec<Head>)>> {
+    heads_by_fact(rows.scan(partition.span(Table::Heads, &[]))?)
+}
+
+pub(super) fn heads_by_fact(rows: Vec<Row>) -> Result<Vec<(FactId, Vec<Head>)>> {
+    let mut facts: Vec<(FactId, Vec<Head>)> = Vec::new();
+    for (key, head) in decode_rows(rows)? {
+        let fact = FactId::decode(&mut key.rest())?;
+        match facts.last_mut().filter(|(last, _)| *last == fact) {
+            // The present head came first.
+            Some((_, heads)) => heads.insert(heads.len() - 1, head),
+            None => facts.push((fact, vec![head])),
+        }
+    }
+    Ok(facts)
 }
 
 /// Called at each step of a walk through a log, this makes its round trips few. Damage is left for
@@ -202,7 +175,8 @@ pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
     let keys_of = |seq| [partition.record_key(seq), partition.log_key(seq), partition.note_key(seq)];
     let found = rows.get_many(&(seq..seq + ENTRIES).flat_map(keys_of).collect::<Vec<_>>()).unwrap_or_default();
     let records = found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);
-    let _ = rows.get_many(&records.map(|body| partition.text_key(&body.text_hash)).collect::<Vec<_>>());
+    let texts = records.flat_map(|body| [partition.text_key(body.text_at), partition.text_hash_key(&body.text_hash)]);
+    let _ = rows.get_many(&texts.collect::<Vec<_>>());
 }
 
 pub(crate) fn load_rows(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Result<Vec<RecordRow>> {
@@ -216,12 +190,10 @@ pub(crate) fn load_row(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<Rec
 
 /// Joins record rows to their texts.
 pub(crate) fn complete(rows: &dyn Reader, records: Vec<(&Place, RecordRow)>) -> Result<Vec<Version>> {
-    let keys: Vec<_> = records
-        .iter()
-        .filter_map(|(place, row)| Some(place.partition.text_key(&row.body.as_ref()?.text_hash)))
-        .collect();
+    let keys: Vec<_> =
+        records.iter().filter_map(|(place, row)| Some(place.partition.text_key(row.body.as_ref()?.text_at))).collect();
     let mut texts = rows.get_many(&keys)?.into_iter();
-    let mut body = |BodyRow { salt, text_hash, fields }| {
+    let mut body = |BodyRow { salt, text_hash, fields, .. }| {
         let text = texts
             .next()
             .flatten()
@@ -245,5 +217,12 @@ pub(crate) fn load_versions(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Resu
 }
 
 pub(crate) fn load_version(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<Version> {
-    load_versions(rows, &[(place, seq)])?.pop().ok_or_else(|| missing("a record"))
+    load_with_text_at(rows, place, seq).map(|(version, _)| version)
+}
+
+/// A version, and where its text is stored. That is its own position if it has none.
+pub(super) fn load_with_text_at(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<(Version, Seq)> {
+    let row = load_row(rows, place, seq)?;
+    let text_at = row.body.as_ref().map_or(seq, |body| body.text_at);
+    Ok((complete(rows, vec![(place, row)])?.pop().ok_or_else(|| missing("a record"))?, text_at))
 }

@@ -13,7 +13,7 @@ use crate::ledger::View;
 use crate::model::{
     Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits, random_bytes,
 };
-use crate::storage::os;
+use crate::storage::files;
 
 const LARGEST_FILE: usize = 2 * limits::TEXT_BYTES_CEILING + 2;
 
@@ -27,7 +27,7 @@ impl Memory {
     /// `InvalidInput` or `Storage` if the folder cannot be made.
     pub fn export_dir(&self, folder: impl AsRef<Path>, scope: impl Into<Option<ScopeKind>>) -> Result<ExportReport> {
         let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
-        let made = if folder.is_dir() { Ok(()) } else { os::make_private_folder(folder) };
+        let made = if folder.is_dir() { Ok(()) } else { files::make_private_folder(folder) };
         let root = made
             .and_then(|()| Dir::open_ambient_dir(folder, cap_std::ambient_authority()))
             .map_err(|cause| folder_error(folder, &cause))?;

@@ -1,33 +1,17 @@
 //! Importing a folder.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use cap_std::fs::Dir;
-use unicode_normalization::UnicodeNormalization;
 
-use super::index::Index;
-use super::walk::{self, TextFile};
-use super::{INDEX, ImportReport, Skipped, folder_error};
+use super::candidates::{Candidate, Reader};
+use super::{INDEX, ImportReport, Skipped, folder_error, walk};
 use crate::api::{Memory, unpanicking};
 use crate::ledger::{Commit, PathVersion, Request, gate};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
-    Digest, Draft, Encoding, Error, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, limits,
+    Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, limits,
 };
-
-/// Files are committed in batches of about this size, so that other writers get their turn.
-const BATCH_FILES: usize = 5000;
-/// On a server each file takes a few round trips.
-const REMOTE_BATCH_FILES: usize = 250;
-const BATCH_BYTES: usize = 4 << 20;
-
-/// A topic file, or a note from an index.
-struct Candidate {
-    path: String,
-    file: TextFile,
-    hook: Option<String>,
-}
 
 enum Outcome {
     Added,
@@ -61,8 +45,8 @@ impl Memory {
         let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
         let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
             .map_err(|cause| folder_error(folder, &cause))?;
-        let mut import = Import { memory: self, slot, root, report: ImportReport::default() };
-        unpanicking(|| import.run(&mut progress))?;
+        let mut import = Import { memory: self, slot, report: ImportReport::default() };
+        unpanicking(|| import.run(&root, &mut progress))?;
         import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(import.report)
     }
@@ -71,38 +55,24 @@ impl Memory {
 struct Import<'a> {
     memory: &'a Memory,
     slot: usize,
-    root: Dir,
     report: ImportReport,
 }
 
 impl Import<'_> {
-    fn run(&mut self, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
+    fn run(&mut self, root: &Dir, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
-        let files = walk::files(&self.root, &mut self.report.skipped);
+        let files = walk::files(root, &mut self.report.skipped);
         for path in &files {
-            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }.push(path.clone());
+            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }.push(path.as_str());
         }
-        let (mut hooks, mut batch) = self.read_indexes(&indexes, &topics);
-        let most_files = if self.memory.store.location().folder().is_some() { BATCH_FILES } else { REMOTE_BATCH_FILES };
-        let (mut bytes, mut taken) = (0, BTreeSet::new());
-        for (done, name) in topics.iter().enumerate() {
-            let path: String = name.nfc().collect();
-            if !taken.insert(path.clone()) {
-                let error = Error::invalid("its name differs from another file's only in Unicode form; rename one");
-                self.report.skipped.push(Skipped::new(name, &error));
-            } else if let Some(file) = self.read(name) {
-                bytes += file.text.len();
-                batch.push(Candidate { hook: hooks.remove(&path), path, file });
-            }
-            if batch.len() >= most_files || bytes >= BATCH_BYTES {
-                self.commit(std::mem::take(&mut batch))?;
-                bytes = 0;
-                progress(done + 1, topics.len());
-            }
-        }
-        self.commit(batch)?;
-        progress(topics.len(), topics.len());
-        Ok(())
+        let memory = self.memory;
+        let reader = Reader::new(root, &memory.actor, memory.store.location().folder().is_none());
+        reader.for_each_batch(&indexes, &topics, |batch| {
+            self.report.skipped.extend(batch.skipped);
+            self.commit(batch.candidates)?;
+            progress(batch.files_done, topics.len());
+            Ok(())
+        })
     }
 
     /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like any other.
@@ -114,31 +84,6 @@ impl Import<'_> {
             || (name.eq_ignore_ascii_case(INDEX)
                 && !folders.any(|folder| sorted_files.binary_search(&format!("{folder}{INDEX}")).is_ok()));
         Ok(has_the_name && self.memory.look(|view| view.ever_at_path(self.slot, path))?.is_empty())
-    }
-
-    fn read(&mut self, path: &str) -> Option<TextFile> {
-        let file = walk::read_text(&self.root, path, self.memory.actor.max_text_bytes);
-        file.map_err(|error| self.report.skipped.push(Skipped::new(path, &error))).ok()
-    }
-
-    fn read_indexes(&mut self, indexes: &[String], topics: &[String]) -> (BTreeMap<String, String>, Vec<Candidate>) {
-        let topics: BTreeSet<String> = topics.iter().map(|path| path.nfc().collect()).collect();
-        let (mut hooks, mut notes) = (BTreeMap::new(), Vec::new());
-        for path in indexes {
-            let Some(file) = self.read(path) else { continue };
-            let folder: String = path[..path.len() - INDEX.len()].nfc().collect();
-            let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
-            hooks.extend(index.hooks.into_iter().map(|(linked, hook)| (join(&folder, &linked), hook)));
-            for note in index.notes {
-                let path = format!("{folder}MEMORY/{}.md", note.slug);
-                // An export beside the index has given the note a file, which now speaks for it.
-                if !topics.contains(&path) {
-                    let file = TextFile { text: note.text, encoding: Encoding::Utf8, modified: file.modified };
-                    notes.push(Candidate { path, file, hook: None });
-                }
-            }
-        }
-        (hooks, notes)
     }
 
     fn commit(&mut self, batch: Vec<Candidate>) -> Result<()> {
@@ -191,6 +136,7 @@ impl Import<'_> {
             Some(old) => (Request::Supersede(old.into(), draft), Outcome::Updated),
             None => (Request::Remember(draft.path(&candidate.path)), Outcome::Added),
         };
+        commit.prepared.clone_from(&candidate.prepared);
         let record = gate::submit(commit, actor, &request)?;
         Ok(match record.status() {
             Status::Proposed => Outcome::Proposed,
@@ -241,17 +187,4 @@ impl Import<'_> {
         let current = view.is_live(head).then(|| view.load_one((self.slot, head.head.seq))).transpose()?;
         Ok(Ok(current.map(|found| found.record)))
     }
-}
-
-/// Resolves a link against the folder of its index.
-fn join(folder: &str, link: &str) -> String {
-    let mut segments: Vec<_> = folder.split_terminator('/').collect();
-    for segment in link.split('/') {
-        match segment {
-            ".." if segments.last().is_some_and(|last| *last != "..") => drop(segments.pop()),
-            "." => {}
-            name => segments.push(name),
-        }
-    }
-    segments.join("/")
 }

@@ -1,5 +1,6 @@
 //! Import and export of Claude Code memory folders: topic files, and a `MEMORY.md` index.
 
+mod candidates;
 mod encoding;
 mod export;
 mod import;

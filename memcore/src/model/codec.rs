@@ -8,7 +8,8 @@ pub(crate) trait Codec: Sized {
     fn decode(input: &mut &[u8]) -> Result<Self>;
 
     fn to_bytes(&self) -> Vec<u8> {
-        let mut out = Vec::new();
+        // Few rows are longer, and growing from nothing takes five allocations.
+        let mut out = Vec::with_capacity(size_of::<Self>().clamp(8, 256));
         self.encode(&mut out);
         out
     }

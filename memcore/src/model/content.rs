@@ -1,10 +1,9 @@
 //! What a record says: its text and fields.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
 
-use super::codec::{Codec, codec_enum, codec_struct, malformed};
-use super::{Error, Evidence, RecordPath, Result, Timestamp, Trigger, When, limits};
+use super::codec::{codec_enum, codec_struct};
+use super::{Evidence, Metadata, RecordPath, Result, Timestamp, Trigger, When, limits};
 
 /// The part of a record that erasure removes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,57 +95,3 @@ pub(crate) enum Encoding {
 }
 
 codec_enum!(Encoding { 0 => Utf8, 1 => Utf8Bom, 2 => Utf16Le, 3 => Utf16LeBom, 4 => Utf16Be, 5 => Utf16BeBom, 6 => Windows1252 });
-
-/// A JSON object within the limits. It is encoded as compact JSON with sorted keys.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Metadata(pub(crate) Map<String, Value>);
-
-impl Metadata {
-    pub(crate) fn new(value: &Value) -> Result<Self> {
-        let mut level = vec![value];
-        let mut depth = 0;
-        while level.iter().any(|value| value.is_array() || value.is_object()) {
-            depth += 1;
-            limits::check("the metadata", depth, limits::METADATA_DEPTH, "levels or more")?;
-            let items = level.iter().filter_map(|value| value.as_array()).flatten();
-            let members = level.iter().filter_map(|value| value.as_object()).flat_map(Map::values);
-            level = items.chain(members).collect();
-        }
-        let metadata = match value {
-            Value::Null => Self::default(),
-            Value::Object(members) => Self(members.clone()),
-            _ => return Err(Error::invalid("the metadata is not a JSON object; put the value under a key")),
-        };
-        limits::check("the metadata", metadata.to_json().len(), limits::METADATA_BYTES, "bytes")?;
-        Ok(metadata)
-    }
-
-    pub(crate) fn to_json(&self) -> String {
-        let mut value = Value::Object(self.0.clone());
-        // Another crate in the build may have switched serde_json to insertion order.
-        value.sort_all_objects();
-        value.to_string()
-    }
-}
-
-impl Codec for Metadata {
-    fn encode(&self, out: &mut Vec<u8>) {
-        self.to_json().encode(out);
-    }
-
-    fn decode(input: &mut &[u8]) -> Result<Self> {
-        serde_json::from_slice(super::codec::decode_bytes(input)?).map(Self).map_err(|_| malformed("is not JSON"))
-    }
-}
-
-impl Serialize for Metadata {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Metadata {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::new(&Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
-    }
-}

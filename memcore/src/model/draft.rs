@@ -3,11 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::content::Metadata;
 use super::frontmatter::Frontmatter;
 use super::{
-    Content, Encoding, Evidence, FactId, Fields, Inherited, Origin, RecordPath, Result, ScopeKind, Timestamp, Trigger,
-    Version, When,
+    Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result, ScopeKind, Timestamp,
+    Trigger, Version, When,
 };
 
 /// A record to be written. Fields not given are read from the text's frontmatter, if it has any.

@@ -88,7 +88,8 @@ impl Error {
         self.detail.as_ref().map_or(&[], |detail| &detail.clashes)
     }
 
-    /// For `SecretDetected`, what the operator can allow the finding by. It does not reveal the secret.
+    /// For `SecretDetected`, what the operator can allow the finding by. It is a short hash, against
+    /// which a weak password could be guessed.
     pub fn fingerprint(&self) -> Option<&str> {
         self.detail.as_ref()?.fingerprint.as_deref()
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::codec::codec_struct;
-use super::{Error, Record, Result, quoted};
+use super::{Error, Record, Result, Timestamp, quoted};
 
 const HEX: &[u8; 16] = b"0123456789abcdef";
 /// Fact ids share no letter with record ids, so one is never taken for the other.
@@ -83,7 +83,7 @@ byte_string!(
     pub RecordId, 32, HEX, "record id"
 );
 byte_string!(
-    /// Names a fact through all its versions: 32 random letters from `k` to `z`.
+    /// Names a fact through all its versions: 32 letters from `k` to `z`, which mean nothing.
     pub FactId, 16, LETTERS, "fact id"
 );
 byte_string!(
@@ -93,6 +93,10 @@ byte_string!(
 byte_string!(
     /// A scope's share of the store: a hash of the scope's injective encoding.
     pub(crate) Partition, 16, HEX, "partition"
+);
+byte_string!(
+    /// Shared by the log entries of one atomic change.
+    pub(crate) CommitId, 8, HEX, "commit id"
 );
 byte_string!(
     /// A BLAKE3 hash.
@@ -107,6 +111,19 @@ impl RecordId {
     /// The first 12 digits, which any call accepts in place of the whole id.
     pub fn short(&self) -> String {
         format!("{self:.SHORT_DIGITS$}")
+    }
+}
+
+impl FactId {
+    /// It starts with the time, so that facts made together are stored together.
+    pub(crate) fn new(made: Timestamp, mut random: [u8; 16]) -> Self {
+        random[..6].copy_from_slice(&(made.as_micros() / 1000).to_be_bytes()[2..]);
+        Self(random)
+    }
+
+    /// Sixteen of its random letters.
+    pub(crate) fn tail(self) -> String {
+        spell(&self.0[8..], LETTERS)
     }
 }
 

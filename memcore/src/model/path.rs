@@ -34,7 +34,7 @@ impl RecordPath {
     /// The path of a record that was given none. It repeats nothing of the text, since it outlives
     /// corrections.
     pub(crate) fn derived(fact: FactId) -> Self {
-        Self(format!("note-{fact:.16}.md"))
+        Self(format!("note-{}.md", fact.tail()))
     }
 
     pub(crate) fn as_str(&self) -> &str {

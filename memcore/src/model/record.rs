@@ -191,7 +191,7 @@ impl Record {
     /// The writer's own JSON.
     pub fn metadata(&self) -> &Map<String, Value> {
         static EMPTY: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
-        self.version.fields().map_or(&EMPTY, |fields| &fields.metadata.0)
+        self.version.fields().map_or(&EMPTY, |fields| fields.metadata.members())
     }
 }
 

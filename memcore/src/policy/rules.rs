@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{Author, DEFAULT_USER, Error, Result, Scope, ScopeKind, check_name, limits, quoted};
 
 /// Who may change a shared scope, from the most lenient to the strictest.
@@ -131,7 +131,19 @@ pub struct Policy {
     pub allowed_secrets: Vec<String>,
 }
 
-codec_struct!(Policy { mode, reviewers, on_secret, allowed_secrets });
+/// The fingerprints are stored apart, since a log can never be erased.
+impl Codec for Policy {
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.mode.encode(out);
+        self.reviewers.encode(out);
+        self.on_secret.encode(out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        let (mode, (reviewers, on_secret)) = Codec::decode(input)?;
+        Ok(Self { mode, reviewers, on_secret, allowed_secrets: Vec::new() })
+    }
+}
 
 pub(crate) const FINGERPRINT_DIGITS: usize = 12;
 

@@ -88,6 +88,7 @@ fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize
 /// asking which are neighbours, and a ceiling that is too high costs only an exact score.
 #[inline]
 fn lend(ceilings: &mut [f32], shapes: &[Shape], unit: usize, share: f32) {
+    const { assert!(NEIGHBOURS == 2, "the patterns below are for two on each side") };
     let around = unit.wrapping_sub(NEIGHBOURS)..unit + NEIGHBOURS + 1;
     match (shapes.get(around.clone()), ceilings.get_mut(around)) {
         (Some(&[a, b, own, c, d]), Some([before, last, _, next, after])) if !Shape::any_is_dead([a, b, c, d]) => {
@@ -142,10 +143,10 @@ impl<'a> Ranking<'a> {
         if !self.in_context || self.ceilings[unit] == 0.0 {
             return Some(self.ceilings[unit]).filter(|score| *score > 0.0);
         }
-        let (mut lenders, mut count) = ([(unit, 0.0); 2 * NEIGHBOURS], 0);
+        let (mut lenders, mut found) = ([(unit, 0.0); 2 * NEIGHBOURS], 0);
         for_each_neighbour(self.search.shapes(), unit, |neighbour, is_later| {
-            lenders[count] = (neighbour, if is_later { SHARE_BACK } else { SHARE_FORWARD });
-            count += 1;
+            lenders[found] = (neighbour, if is_later { SHARE_BACK } else { SHARE_FORWARD });
+            found += 1;
         });
         let (first, last) = lenders.iter().fold((unit, unit), |(first, last), (at, _)| (first.min(*at), last.max(*at)));
 

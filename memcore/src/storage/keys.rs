@@ -37,34 +37,35 @@ impl Partition {
 }
 
 /// The tables of a partition. The numbers are stored, and never change.
+///
+/// A commit costs by the page, so what every write touches is adjacent: the last entries, the state
+/// and the newest rows of the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Table {
-    State = 1,
-    Log = 2,
-    Records = 3,
-    Texts = 4,
-    Notes = 5,
-    Proposals = 6,
-    // Those from here on are derived from the log and the records.
-    Ids = 32,
-    Heads = 33,
-    PastHeads = 34,
-    Paths = 35,
-    PastPaths = 36,
-    Holders = 37,
-    Checks = 38,
-    Agenda = 39,
-    Policy = 40,
-    Grants = 41,
-    Invitations = 42,
-    IndexPending = 48,
-    IndexSegments = 49,
-    IndexFormer = 50,
+    TextHashes = 1,
+    Proposals = 2,
+    AllowedSecrets = 3,
+    Entries = 30,
+    State = 31,
+    // Those from here on are derived from the entries.
+    IndexPending = 32,
+    IndexSegments = 33,
+    IndexFormer = 34,
+    Heads = 35,
+    Ids = 36,
+    Paths = 37,
+    PastPaths = 38,
+    Sharers = 39,
+    Checks = 40,
+    Agenda = 41,
+    Policy = 42,
+    Grants = 43,
+    Invitations = 44,
 }
 
 impl Table {
-    const FIRST_DERIVED: Self = Self::Ids;
+    const FIRST_DERIVED: Self = Self::IndexPending;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,9 @@
 //! Ordered byte tables, partitioned by scope. No rule about records lives here.
 
 mod backends;
+pub(crate) mod files;
 mod keys;
-pub(crate) mod os;
+mod os;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod redb;
@@ -10,6 +11,7 @@ mod staged;
 mod wait;
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::backends::{create_from, open};
 pub(crate) use self::keys::{Key, Span, Table};
@@ -132,6 +134,11 @@ pub(crate) fn check_format(found: u64) -> Result<()> {
             format!("the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
         )),
     }
+}
+
+/// No mutex here guards anything that a panic can leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn begun_before_fork() -> Error {

@@ -1,11 +1,10 @@
-//! What needs the operating system: surviving `fork`, and private files. The crate's only unsafe
-//! code is here.
+//! Surviving `fork`. The crate's only unsafe code is here.
 //!
 //! A forked child shares its parent's file locks. It must not use or release them, nor keep them
 //! alive once the parent is dead. So it closes its copies of the descriptors at the fork, and
 //! abandons every value that refers to them.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -17,20 +16,20 @@ use arc_swap::ArcSwap;
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
 /// A value that only the process that made it may use or drop.
-pub(crate) struct ProcessLocal<T> {
+pub(super) struct ProcessLocal<T> {
     generation: u64,
     value: Option<T>,
 }
 
 impl<T> ProcessLocal<T> {
-    pub(crate) fn new(value: T) -> Self {
+    pub(super) fn new(value: T) -> Self {
         #[cfg(unix)]
         fork::watch();
         Self { generation: GENERATION.load(Ordering::Relaxed), value: Some(value) }
     }
 
     /// `None` in a forked child.
-    pub(crate) fn get(&self) -> Option<&T> {
+    pub(super) fn get(&self) -> Option<&T> {
         self.value.as_ref().filter(|_| self.generation == GENERATION.load(Ordering::Relaxed))
     }
 }
@@ -44,7 +43,7 @@ impl<T> Drop for ProcessLocal<T> {
 }
 
 /// A value that each process makes afresh.
-pub(crate) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
+pub(super) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
 
 impl<T: Default> Default for PerProcess<T> {
     fn default() -> Self {
@@ -54,7 +53,7 @@ impl<T: Default> Default for PerProcess<T> {
 
 impl<T: Default> PerProcess<T> {
     /// Runs `work` with this process's value, and a handle that can keep it.
-    pub(crate) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
+    pub(super) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
         loop {
             let current = self.0.load_full();
             if let Some(value) = current.get() {
@@ -68,19 +67,19 @@ impl<T: Default> PerProcess<T> {
 /// The owner of a file or socket that forked children do not inherit. Between calls, it must be inside a
 /// [`ProcessLocal`].
 #[derive(Debug)]
-pub(crate) struct Uninherited<T> {
+pub(super) struct Uninherited<T> {
     owner: Option<T>,
     #[cfg(unix)]
     descriptor: std::os::fd::RawFd,
 }
 
 impl<T> Uninherited<T> {
-    pub(crate) fn open(options: &OpenOptions, path: &Path, own: impl FnOnce(File) -> T) -> io::Result<Self> {
+    pub(super) fn open(options: &OpenOptions, path: &Path, own: impl FnOnce(File) -> T) -> io::Result<Self> {
         Self::new(|| options.open(path), own)
     }
 
     #[cfg(unix)]
-    pub(crate) fn new<F: std::os::fd::AsRawFd>(
+    pub(super) fn new<F: std::os::fd::AsRawFd>(
         open: impl FnOnce() -> io::Result<F>,
         own: impl FnOnce(F) -> T,
     ) -> io::Result<Self> {
@@ -93,7 +92,7 @@ impl<T> Uninherited<T> {
     }
 
     #[cfg(not(unix))]
-    pub(crate) fn new<F>(open: impl FnOnce() -> io::Result<F>, own: impl FnOnce(F) -> T) -> io::Result<Self> {
+    pub(super) fn new<F>(open: impl FnOnce() -> io::Result<F>, own: impl FnOnce(F) -> T) -> io::Result<Self> {
         Ok(Self { owner: Some(own(open()?)) })
     }
 }
@@ -123,7 +122,7 @@ mod fork {
     use std::cell::RefCell;
     use std::os::fd::RawFd;
     use std::sync::atomic::Ordering;
-    use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+    use std::sync::{Mutex, MutexGuard, Once};
 
     type Descriptors = MutexGuard<'static, Vec<RawFd>>;
 
@@ -134,7 +133,7 @@ mod fork {
     }
 
     pub(super) fn descriptors() -> Descriptors {
-        DESCRIPTORS.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::storage::lock(&DESCRIPTORS)
     }
 
     pub(super) fn watch() {
@@ -163,46 +162,4 @@ mod fork {
             }
         }
     }
-}
-
-/// Options under which a new file is readable by its owner alone.
-pub(crate) fn private_file() -> OpenOptions {
-    #[allow(unused_mut)]
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
-/// Makes the folder and its parents, for their owner alone. An empty folder that is already there
-/// is made private too; one with other things in it is not ours to change.
-pub(crate) fn make_private_folder(folder: &Path) -> io::Result<()> {
-    let missing = folder.ancestors().take_while(|level| !level.exists()).count();
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)?;
-    #[cfg(unix)]
-    if fs::read_dir(folder)?.next().is_none() {
-        // It may be someone else's, such as a mounted volume. The files are private either way.
-        let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    }
-    folder.ancestors().skip(1).take(missing).try_for_each(sync_folder)
-}
-
-/// Makes a change to the folder's entries durable.
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) && !folder.as_os_str().is_empty() {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(())
-}
-
-/// Tells a file from another that has taken its name. Windows lets nobody replace an open file.
-pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
-    let _metadata = fs::metadata(path)?;
-    #[cfg(unix)]
-    return Ok((std::os::unix::fs::MetadataExt::dev(&_metadata), std::os::unix::fs::MetadataExt::ino(&_metadata)));
-    #[cfg(not(unix))]
-    Ok((0, 0))
 }

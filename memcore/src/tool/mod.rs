@@ -10,7 +10,7 @@ mod view;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -135,7 +135,7 @@ impl Tool {
     }
 
     fn seen(&self) -> MutexGuard<'_, HashMap<(ScopeKind, FactId), RecordId>> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::storage::lock(&self.seen)
     }
 
     fn note_seen<'a>(&self, records: impl Iterator<Item = &'a Record>) {

@@ -102,3 +102,15 @@ fn an_export_never_writes_outside_its_folder() {
     assert_eq!((report.written, report.skipped.len()), (vec!["fine.md".to_owned()], 3));
     assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn fields_in_two_blocks_are_found_and_the_file_comes_back_unchanged() {
+    let text = "---\nname: \"\"\nmetadata:\n  triggers:\n    - fleetup\n---\n\n---\ndescription: second\n---\nBody";
+    let (fixture, out) = (Fixture::new(), folder_with(&[]));
+    let agent = fixture.agent("a");
+    agent.import_dir(folder_with(&[("a.md", text)]).path(), None).unwrap();
+    let record = agent.read("a.md", None).unwrap();
+    assert_eq!((record.summary(), record.triggers()), (Some("second"), &["fleetup".into()][..]));
+    agent.export_dir(out.path(), None).unwrap();
+    assert_eq!(fs::read_to_string(out.path().join("a.md")).unwrap(), text);
+}

@@ -13,6 +13,7 @@ mod feed;
 mod freshness;
 mod grants;
 mod import;
+mod layers;
 mod limits;
 mod merge;
 mod model;

@@ -209,3 +209,15 @@ fn an_ambiguous_short_id_is_never_guessed() {
     assert_eq!(kind(agent.get(&pair[0][..4])), ErrorKind::InvalidInput);
     assert_eq!(agent.get(&pair[0][..12]).unwrap().id().to_string(), pair[0]);
 }
+
+#[test]
+fn text_with_no_path_finds_whichever_record_still_has_it() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    for holder in remember_all(&agent, ["a", "b", "c"].map(|path| at(path, "same"))) {
+        assert_eq!(agent.remember("same").unwrap(), holder);
+        agent.supersede(&holder, "other").unwrap();
+    }
+    assert!(agent.remember("same").unwrap().path().starts_with("note-"));
+    assert_sound(&fixture.store);
+}

@@ -54,6 +54,7 @@ fn names_that_look_alike_stay_apart() {
     for (handle, own) in handles.iter().zip(&records) {
         assert_eq!(handle.list(Filter::new()).unwrap(), std::slice::from_ref(own));
         assert_eq!(&handle.read("style-guide.md", None).unwrap(), own);
+        assert_eq!(recalled(handle, "guide"), [own.text()]);
         assert_eq!(records.iter().filter(|record| handle.get(*record).is_ok()).collect::<Vec<_>>(), [own]);
     }
 }

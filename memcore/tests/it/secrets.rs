@@ -126,3 +126,34 @@ fn hidden_characters_are_stored_and_spelled_out_for_the_model() {
     assert!(view("/memories/a\u{e0041}.md").ends_with("fine\\u{e0068}\\u{e0069} \\u{202e}txet 👩\u{200d}💻"));
     assert!(view("/memories").ends_with("a\\u{e0041}.md"));
 }
+
+#[test]
+fn a_secret_that_was_let_in_can_be_erased_with_its_fingerprint() {
+    let fixture = Fixture::new();
+    let (agent, admin, key) = (fixture.agent("a"), fixture.store.admin(), made_up_key(5));
+    let fingerprint = agent.remember(key.as_str()).unwrap_err().fingerprint().unwrap().to_owned();
+    admin.allow_secret(&workspace(), &fingerprint).unwrap();
+    let record = agent.remember(key.as_str()).unwrap();
+    let traces = || [&key, &fingerprint].map(|trace| has_bytes(&fixture.store, trace));
+    assert_eq!(traces(), [true; 2]);
+
+    admin.erase(&record).unwrap();
+    admin.update_policy(&workspace(), |policy| policy.allowed_secrets.clear()).unwrap();
+    admin.purge().unwrap();
+    assert_eq!(traces(), [false; 2]);
+    assert_sound(&fixture.store);
+}
+
+#[test]
+fn a_redaction_cannot_take_a_field_over_its_limit() {
+    let fixture = Fixture::new();
+    fixture.store.admin().update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact)).unwrap();
+    let filled = |bytes: usize| format!("{:.>bytes$}", " https://me:q7z@host");
+    for draft in [
+        Draft::new("text").summary(filled(memcore::limits::SUMMARY_BYTES)),
+        Draft::new("text").metadata(json!({"a": filled(memcore::limits::METADATA_BYTES - 8)})),
+    ] {
+        let error = fixture.agent("a").remember(draft).unwrap_err();
+        assert_eq!(error.kind(), memcore::ErrorKind::TooLarge, "{error}");
+    }
+}

@@ -139,8 +139,14 @@ fn a_backup_taken_while_a_writer_runs_is_consistent() {
     assert!(acknowledged.iter().all(|path| stored.contains(path)));
 }
 
+/// A table, and for the entries which part of them.
+type Rows = (u8, Option<u8>);
+const LOG: Rows = (30, Some(0));
+const RECORDS: Rows = (30, Some(1));
+const TEXTS: Rows = (30, Some(2));
+
 /// Changes rows behind memcore's back. With `reseal` their checksums still match.
-fn tamper(folder: &Path, table: u8, reseal: bool, change: impl Fn(&mut Vec<u8>)) {
+fn tamper(folder: &Path, (table, part): Rows, reseal: bool, change: impl Fn(&mut Vec<u8>)) {
     let database = redb::Builder::new()
         .set_concurrency_mode(redb::ConcurrencyMode::MultiWriter)
         .open(folder.join("store.redb"))
@@ -153,7 +159,9 @@ fn tamper(folder: &Path, table: u8, reseal: bool, change: impl Fn(&mut Vec<u8>))
         .map(Result::unwrap)
         .map(|(key, value)| (key.value().to_vec(), value.value().to_vec()))
         .collect();
-    for (key, mut sealed) in stored.into_iter().filter(|(key, _)| key[16] == table) {
+    for (key, mut sealed) in
+        stored.into_iter().filter(|(key, _)| key[16] == table && part.is_none_or(|part| key.ends_with(&[part])))
+    {
         let mut value = sealed.split_off(8);
         change(&mut value);
         if reseal {
@@ -175,8 +183,6 @@ fn replacing(from: &'static [u8], to: &'static [u8]) -> impl Fn(&mut Vec<u8>) {
 
 #[test]
 fn verify_names_a_record_whose_bytes_were_changed() {
-    const RECORDS: u8 = 3;
-    const TEXTS: u8 = 4;
     for (table, from, to) in [(TEXTS, b"okapi", b"tapir"), (RECORDS, b"zebra", b"zorse"), (RECORDS, b"lemur", b"loris")]
     {
         for reseal in [false, true] {
@@ -192,12 +198,13 @@ fn verify_names_a_record_whose_bytes_were_changed() {
 
 #[test]
 fn verify_finds_a_forged_log_and_reindex_mends_a_derived_table() {
-    const LOG: u8 = 2;
     let fixture = Fixture::in_folder();
     let (agent, admin) = (fixture.agent("lemur"), fixture.store.admin());
     remember_all(&agent, (0..40).map(|number| Draft::new(format!("okapi {number}"))));
-    for (derived, reseal) in [(33, false), (35, true), (49, true)] {
-        tamper(fixture.store.location().folder().unwrap(), derived, reseal, |value| *value.last_mut().unwrap() ^= 1);
+    for (derived, reseal) in [(35, false), (37, true), (33, true)] {
+        tamper(fixture.store.location().folder().unwrap(), (derived, None), reseal, |value| {
+            *value.last_mut().unwrap() ^= 1
+        });
         assert!(admin.verify().unwrap().problems[0].message.contains("reindex"), "table {derived}");
         admin.reindex().unwrap();
         assert_sound(&fixture.store);

@@ -8,7 +8,7 @@ use super::Admin;
 use crate::api::unpanicking;
 use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
-use crate::storage::os;
+use crate::storage::files;
 
 impl Admin {
     /// Removes the content of every version and copy of a fact, with its paths and index rows, in
@@ -135,7 +135,7 @@ impl Admin {
     pub fn dump_file(&self, file: impl AsRef<Path>) -> Result<()> {
         let path = file.as_ref();
         let file =
-            os::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
+            files::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
         let dumped = self.dump(&file).and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
         dumped.inspect_err(|_| drop(fs::remove_file(path)))
     }

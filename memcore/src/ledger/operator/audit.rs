@@ -1,12 +1,14 @@
 //! The logs as an operator reads them: who did what, and when.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::scopes;
 use crate::ledger::log::{self, Action, Decision, Entry};
 use crate::ledger::tables::{self, Head, RecordRow, Seq};
 use crate::ledger::{Note, Place};
 use crate::model::{Author, FactId, Origin, RecordId, Result, Scope, Timestamp, check_name};
+use crate::policy::rules::Policy;
 use crate::storage::Reader;
 
 /// Which log entries to take. The default is all of them.
@@ -155,7 +157,9 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         Action::Invited { grant, scope } => ("invite", None, Some(format!("{grant} to read {scope}"))),
         Action::Revoked { grant } => ("revoke", None, Some(grant.to_string())),
         Action::Visited { grant } => ("visit", None, Some(grant.to_string())),
-        Action::Ruled { policy } => ("policy", None, serde_json::to_string(policy).ok()),
+        Action::Ruled { policy: Policy { mode, reviewers, on_secret, .. } } => {
+            ("policy", None, Some(json!({"mode": mode, "reviewers": reviewers, "on_secret": on_secret}).to_string()))
+        }
         Action::Erased { facts, records } => {
             (if facts.is_empty() { "gc" } else { "erase" }, None, Some(format!("{} versions", records.len())))
         }

@@ -8,7 +8,7 @@ use super::{rebuild, scopes, verify};
 use crate::ledger::log::{self, Action, Link};
 use crate::ledger::proposals::{self, Pending};
 use crate::ledger::tables::{self, State};
-use crate::ledger::{Commit, Note, Place};
+use crate::ledger::{Commit, Note, Place, rules};
 use crate::model::codec::Codec;
 use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
 use crate::storage::{FORMAT, Reader, check_format};
@@ -26,6 +26,7 @@ enum Line {
     Scope(Scope),
     Entry(EntryLine),
     Proposal(Pending),
+    AllowedSecrets(Vec<String>),
     /// Tells a whole dump from one that was cut short. `hash` covers what no log's chain does.
     End {
         lines: usize,
@@ -34,11 +35,12 @@ enum Line {
 }
 
 impl Line {
-    /// `hash`, carried on over this line's note or proposal.
+    /// `hash`, carried on over what this line holds that no log does.
     fn added_to(&self, hash: Digest) -> Digest {
         let bytes = match self {
             Self::Entry(EntryLine { note: Some(note), .. }) => note.to_bytes(),
             Self::Proposal(pending) => pending.to_bytes(),
+            Self::AllowedSecrets(fingerprints) => fingerprints.to_bytes(),
             _ => return hash,
         };
         Digest::in_domain("memcore dump 1", &[&hash.0, &bytes])
@@ -87,13 +89,27 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
         proposals::pending_in(rows, place.partition)?
             .into_iter()
             .try_for_each(|pending| write(Line::Proposal(pending)))?;
+        rows.load(place.partition.allowed_secrets_key())?.map(Line::AllowedSecrets).map_or(Ok(()), &mut write)?;
     }
     write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
 }
 
 /// A dump that has been read whole.
-pub(crate) struct Dump(Vec<(Place, Vec<EntryLine>, Vec<Pending>)>);
+pub(crate) struct Dump(Vec<Dumped>);
+
+struct Dumped {
+    place: Place,
+    entries: Vec<EntryLine>,
+    proposals: Vec<Pending>,
+    allowed_secrets: Vec<String>,
+}
+
+impl Dumped {
+    fn new(scope: &Scope) -> Self {
+        Self { place: Place::of(scope), entries: Vec::new(), proposals: Vec::new(), allowed_secrets: Vec::new() }
+    }
+}
 
 fn bad(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the dump {cause}; nothing was restored"))
@@ -130,11 +146,12 @@ impl Dump {
             match (line, scopes.last_mut()) {
                 (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
                 _ if count == 1 || is_whole => return Err(bad(format!("has a line out of place, at line {number}"))),
-                (Line::Scope(scope), _) => scopes.push((Place::of(&scope), Vec::new(), Vec::new())),
-                (Line::Entry(entry), Some((_, entries, _))) => entries.push(entry),
-                (Line::Proposal(pending), Some((place, _, proposals))) if pending.scope == place.scope => {
-                    proposals.push(pending)
+                (Line::Scope(scope), _) => scopes.push(Dumped::new(&scope)),
+                (Line::Entry(entry), Some(scope)) => scope.entries.push(entry),
+                (Line::Proposal(pending), Some(scope)) if pending.scope == scope.place.scope => {
+                    scope.proposals.push(pending)
                 }
+                (Line::AllowedSecrets(fingerprints), Some(scope)) => scope.allowed_secrets = fingerprints,
                 (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => is_whole = true,
                 (Line::End { .. }, _) => return Err(bad("has had lines added, changed or removed")),
                 _ => return Err(bad(format!("has a line out of place, at line {number}"))),
@@ -145,7 +162,7 @@ impl Dump {
 
     /// Stages every scope, and checks them all against their hashes.
     pub(crate) fn restore(&self, commit: &mut Commit<'_>) -> Result<Vec<Scope>> {
-        for (place, entries, pending) in &self.0 {
+        for Dumped { place, entries, proposals, allowed_secrets } in &self.0 {
             let partition = place.partition;
             if commit.rows.reader().get(partition.state_key())?.is_some() {
                 return Err(Error::new(
@@ -176,10 +193,11 @@ impl Dump {
                         partition,
                         seq,
                         &Version { id: header.id(&place.scope), scope: place.scope.clone(), header, body },
-                    );
+                    )?;
                 }
             }
-            pending.iter().flat_map(Pending::rows).for_each(|(key, row)| commit.rows.put_bytes(key, row));
+            rules::put_allowed_secrets(commit, place, allowed_secrets);
+            proposals.iter().flat_map(Pending::rows).for_each(|(key, row)| commit.rows.put_bytes(key, row));
             let altered = |cause: &str| bad(format!("has been altered or damaged ({cause})"));
             rebuild(&mut commit.rows, place)
                 .map_err(|error| if error.kind() == ErrorKind::Corrupt { altered(error.cause()) } else { error })?;
@@ -187,6 +205,6 @@ impl Dump {
                 return Err(altered(&problem.message));
             }
         }
-        Ok(self.0.iter().map(|(place, ..)| place.scope.clone()).collect())
+        Ok(self.0.iter().map(|scope| scope.place.scope.clone()).collect())
     }
 }

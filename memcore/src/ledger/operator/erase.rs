@@ -1,18 +1,18 @@
 //! Removing content for good. Ids and logs stay verifiable.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{rebuild, scopes};
+use crate::ledger::keys::Part;
 use crate::ledger::log::{self, Action, Decision};
 use crate::ledger::plan::Write;
 use crate::ledger::sides::Side;
-use crate::ledger::tables::{self, Head, RecordRow, Seq, Standing};
+use crate::ledger::tables::{self, RecordRow, Seq, Standing};
 use crate::ledger::{Address, Commit, Place, View, proposals};
-use crate::model::{Author, Digest, FactId, Id, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
-use crate::storage::{Reader, Table, decode_rows};
+use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
+use crate::storage::Reader;
 
 /// What an erasure removed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -24,53 +24,6 @@ pub struct EraseReport {
     pub scopes: Vec<Scope>,
     /// Records and proposals of other facts that have the very same text. Erase them too if the text must go.
     pub same_text: Vec<RecordId>,
-}
-
-/// What to collect.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Gc {
-    pub(crate) dry_run: bool,
-    idle: Option<When>,
-    old_text: Option<When>,
-}
-
-impl Gc {
-    const IDLE: Duration = Duration::from_secs(30 * 86_400);
-
-    /// Drops the sessions that have had no write for 30 days.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Only reports what would go.
-    pub fn dry_run(mut self, dry_run: bool) -> Self {
-        self.dry_run = dry_run;
-        self
-    }
-
-    /// Drops the sessions that have had no write for this long, or since this time.
-    pub fn idle(mut self, since: impl Into<When>) -> Self {
-        self.idle = Some(since.into());
-        self
-    }
-
-    /// Also erases the content of versions that were replaced this long ago, or before this time.
-    /// Imported versions are kept, since they are how a stale file is recognised.
-    pub fn old_text(mut self, before: impl Into<When>) -> Self {
-        self.old_text = Some(before.into());
-        self
-    }
-}
-
-/// What was collected, or would be.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct GcReport {
-    /// The sessions dropped.
-    pub sessions: Vec<Scope>,
-    /// The old versions that lost their content.
-    pub versions: Vec<RecordId>,
 }
 
 /// How far the erasure of a fact reaches: to the facts that absorbed it, whose text may repeat it,
@@ -154,9 +107,9 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         report
             .same_text
             .extend(pending.filter(|pending| pending.plan.writes().any(has_the_text)).map(|pending| pending.id));
-        let keys: Vec<_> = texts.iter().map(|text| place.partition.text_key(text)).collect();
+        let keys: Vec<_> = texts.iter().map(|text| place.partition.text_hash_key(text)).collect();
         if commit.rows.get_many(&keys)?.iter().any(Option::is_some) {
-            for_each_record(&commit.rows, place, |_, row| {
+            for_each_record(&commit.rows, place, |row| {
                 report.same_text.extend(row.body.filter(|body| texts.contains(&body.text_hash)).map(|_| row.id))
             })?;
         }
@@ -176,17 +129,16 @@ fn delete_notes(commit: &mut Commit<'_>, place: &Place, facts: &BTreeSet<FactId>
     Ok(())
 }
 
-fn for_each_record(rows: &dyn Reader, place: &Place, mut visit: impl FnMut(Seq, RecordRow)) -> Result<()> {
-    rows.for_each_page(place.partition.span(Table::Records, &[]), |page| {
-        decode_rows(page)?
-            .into_iter()
-            .try_for_each(|(key, row)| key.tail().map(|seq| visit(Seq::from_be_bytes(seq), row)))
+fn for_each_record(rows: &dyn Reader, place: &Place, mut visit: impl FnMut(RecordRow)) -> Result<()> {
+    tables::for_each_entry(rows, place.partition, Part::Record, |_, row| {
+        row.into_iter().for_each(&mut visit);
+        Ok(())
     })
 }
 
 /// Removes these versions' content and all that was derived from it, and ends `facts`. Gives the
 /// id and text hash of each that had any.
-fn strip(
+pub(super) fn strip(
     commit: &mut Commit<'_>,
     place: &Place,
     facts: Vec<FactId>,
@@ -203,66 +155,19 @@ fn strip(
         Action::Erased { facts, records: doomed.iter().map(|(seq, _)| *seq).collect() },
         None,
     )?;
-    let mut stripped = Vec::new();
+    let (mut stripped, mut unused) = (Vec::new(), BTreeMap::new());
     for (seq, mut row) in doomed {
-        stripped.extend(row.body.take().map(|body| (row.id, body.text_hash)));
+        if let Some(body) = row.body.take() {
+            stripped.push((row.id, body.text_hash));
+            unused.insert(body.text_hash, body.text_at);
+        }
         commit.rows.put(place.partition.record_key(seq), &row);
     }
-    let mut unused: BTreeSet<_> = stripped.iter().map(|(_, text)| *text).collect();
-    for_each_record(&commit.rows, place, |_, row| _ = row.body.map(|body| unused.remove(&body.text_hash)))?;
-    unused.iter().for_each(|text| commit.rows.delete(place.partition.text_key(text)));
+    for_each_record(&commit.rows, place, |row| _ = row.body.map(|body| unused.remove(&body.text_hash)))?;
+    for (hash, text_at) in unused {
+        commit.rows.delete(place.partition.text_hash_key(&hash));
+        commit.rows.delete(place.partition.text_key(text_at));
+    }
     rebuild(&mut commit.rows, place)?;
     Ok(stripped)
-}
-
-/// A dry run stages nothing.
-pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
-    let now = commit.time;
-    let cutoff = |when| match when {
-        When::At(time) => time,
-        When::After(span) => now - span,
-    };
-    let mut report = GcReport::default();
-    for place in scopes::places(&commit.rows)? {
-        let state: Option<tables::State> = commit.rows.reader().load(place.partition.state_key())?;
-        let is_idle =
-            state.is_some_and(|state| state.committed < cutoff(options.idle.unwrap_or(When::After(Gc::IDLE))));
-        if place.scope.kind() == ScopeKind::Session && is_idle {
-            if !options.dry_run {
-                commit.rows.delete_span(place.partition.all())?;
-            }
-            report.sessions.push(place.scope);
-        } else if let Some(before) = options.old_text {
-            let old = old_versions(&commit.rows, &place, cutoff(before))?;
-            report.versions.extend(old.iter().map(|(_, id)| id));
-            if !options.dry_run {
-                strip(commit, &place, Vec::new(), old.into_iter().map(|(seq, _)| seq).collect())?;
-            }
-        }
-    }
-    Ok(report)
-}
-
-/// The versions that stopped being their fact's head by `cutoff`.
-fn old_versions(rows: &dyn Reader, place: &Place, cutoff: Timestamp) -> Result<Vec<(Seq, RecordId)>> {
-    let mut old = Vec::new();
-    for (key, head) in rows.load_span::<Head>(place.partition.span(Table::Heads, &[]))? {
-        let past = rows.load_span::<Head>(place.partition.span(Table::PastHeads, &[key.rest()]))?;
-        let heads: Vec<_> = past.iter().map(|(_, head)| head).chain([&head]).collect();
-        let text_of = |row: &RecordRow| row.body.as_ref().map(|body| body.text_hash);
-        let current = (head.standing == Standing::Stated && heads.len() > 1)
-            .then(|| tables::load_row(rows, place, head.seq))
-            .transpose()?;
-        for pair in heads.windows(2).filter(|pair| pair[0].standing == Standing::Stated && pair[1].since <= cutoff) {
-            let row = tables::load_row(rows, place, pair[0].seq)?;
-            // A version from before a rename is how an overlay knows that its base has not changed.
-            if row.body.is_some()
-                && row.header.origin != Origin::Imported
-                && text_of(&row) != current.as_ref().and_then(text_of)
-            {
-                old.push((pair[0].seq, row.id));
-            }
-        }
-    }
-    Ok(old)
 }

@@ -41,10 +41,12 @@ pub(super) fn derive_afresh(
     let mut fresh = Staged::new(&underived);
     log::for_each(rows, place.partition, |seq, link| {
         tables::read_ahead(rows, place.partition, seq);
-        let version = matches!(link.entry.action, Action::Wrote { .. })
-            .then(|| tables::load_version(rows, place, seq))
+        let stored = matches!(link.entry.action, Action::Wrote { .. })
+            .then(|| tables::load_with_text_at(rows, place, seq))
             .transpose()?;
-        derive::apply(&mut fresh, place, seq, &link.entry, version.as_ref())?;
+        let written =
+            stored.as_ref().map(|(version, text_at)| derive::Written { version, text_at: *text_at, terms: None });
+        derive::apply(&mut fresh, place, seq, &link.entry, written)?;
         if seq.is_multiple_of(FOLD_EVERY) { index::fold(&mut fresh, place.partition) } else { Ok(()) }
     })?;
     index::fold(&mut fresh, place.partition)?;

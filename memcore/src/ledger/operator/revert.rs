@@ -49,10 +49,10 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let (own_entry, is_own_plain) = cause_of(&view, own)?;
     let mut undos = Vec::new();
     for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
-        // After the clock has jumped back, commits in two scopes can have one time. One change has one
-        // actor, and beside a plain write it has only the withdrawal of what that write moved.
+        // A transaction may hold several changes. Beside a plain write, one change has only the withdrawal
+        // of what that write moved.
         let (entry, is_plain) = cause_of(&view, side)?;
-        let is_part = entry.actor == own_entry.actor
+        let is_part = entry.commit == own_entry.commit
             && (!is_plain || left_for(&view, own, side))
             && (!is_own_plain || left_for(&view, side, own));
         if side.slot != own.slot && !is_part {

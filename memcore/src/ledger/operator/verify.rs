@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::rebuild::derive_afresh;
 use crate::index;
+use crate::ledger::keys::Part;
 use crate::ledger::log::{self, Action, Link};
 use crate::ledger::tables::{self, Seq, State};
 use crate::ledger::{Note, Place, proposals};
@@ -163,18 +164,27 @@ impl ScopeCheck<'_> {
             (previous, last_time, changed) == (Some(state.hash), state.committed, state.changed),
             "the log does not end where the scope says it does",
         )?;
-        for (table, expected, what) in [
-            (Table::Log, state.entries as usize, "log entries"),
-            (Table::Records, records, "records"),
-            (Table::Texts, texts.len(), "texts"),
+        let (mut parts, mut notes) = (BTreeMap::<u8, usize>::new(), Vec::new());
+        self.rows.for_each_page(partition.span(Table::Entries, &[]).keys_only(), |page| {
+            page.into_iter().try_for_each(|(key, _)| {
+                let [part] = key.tail()?;
+                *parts.entry(part).or_default() += 1;
+                notes.extend((part == Part::Note as u8).then_some(key));
+                Ok(())
+            })
+        })?;
+        let count = |part: Part| parts.get(&(part as u8)).copied().unwrap_or(0);
+        for (found, expected, what) in [
+            (count(Part::Link), state.entries as usize, "log entries"),
+            (count(Part::Record), records, "records"),
+            (count(Part::Text), texts.len(), "texts"),
+            (self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(), texts.len(), "texts"),
         ] {
-            ensure(
-                self.rows.scan(partition.span(table, &[]).keys_only())?.len() == expected,
-                &format!("the scope has {what} that its log does not account for"),
-            )?;
+            ensure(found == expected, &format!("the scope has {what} that its log does not account for"))?;
         }
-        self.rows.load_span::<Note>(partition.span(Table::Notes, &[]))?;
+        self.rows.load_many::<Note>(&notes)?;
         proposals::pending_in(self.rows, partition)?;
+        self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
             ErrorKind::Corrupt => wrong(format!("a derived table is wrong ({}); reindex the store", error.cause())),
             _ => error,
@@ -182,14 +192,16 @@ impl ScopeCheck<'_> {
     }
 
     fn record(&self, place: &Place, seq: Seq, id: RecordId) -> Result<Held> {
-        let version = tables::load_version(self.rows, place, seq)?;
+        let (version, text_at) = tables::load_with_text_at(self.rows, place, seq)?;
         ensure(version.id == id && version.header.id(&place.scope) == id, "its header does not match its id")?;
         let Some(body) = &version.body else {
             return Ok(if version.header.content_hash.is_some() { Held::Erased } else { Held::Nothing });
         };
         let is_whole = Some(body.hash()) == version.header.content_hash
             && Digest::of(body.content.text.as_bytes()) == body.text_hash;
-        ensure(is_whole, "its content does not match its id").map(|()| Held::Text(body.text_hash))
+        ensure(is_whole, "its content does not match its id")?;
+        let is_listed = self.rows.load(place.partition.text_hash_key(&body.text_hash))? == Some(text_at);
+        ensure(is_listed, "its text is not found by its hash").map(|()| Held::Text(body.text_hash))
     }
 
     /// How the index is split into segments depends on when it was folded, so it is compared by

@@ -1,6 +1,6 @@
 //! Finds credentials in text.
 //!
-//! The scan runs under the write lock, so it is linear: a rule starts from a literal, judges a
+//! The scan may run under the write lock, so it is linear: a rule starts from a literal, judges a
 //! bounded stretch after it, and reads on only through text that it will not read again.
 
 mod assigned;

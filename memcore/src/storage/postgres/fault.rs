@@ -8,15 +8,14 @@ use tokio_postgres::error::SqlState;
 use crate::model::{Error, ErrorKind};
 use crate::storage::wait::Deadline;
 
-pub(super) const LOCK_IS_HELD: &str = "gave up waiting for another client to finish, and nothing was written; \
-                                       retry, or look in pg_stat_activity for one that is stuck";
-
 #[derive(Clone, Debug)]
 pub(super) enum Fault {
     /// The connection is lost, or could not be made.
     Unreachable(String),
     /// The server is there, and may take the same work in a moment.
     Unready(String),
+    /// Another client held a lock for longer than we would wait.
+    Locked,
     Lasting(Error),
 }
 
@@ -24,6 +23,11 @@ impl Fault {
     pub(super) fn into_error(self) -> Error {
         match self {
             Self::Lasting(error) => error,
+            Self::Locked => Error::new(
+                ErrorKind::Busy,
+                "gave up waiting for another client to finish, and nothing was written; \
+                 retry, or look in pg_stat_activity for one that is stuck",
+            ),
             Self::Unreachable(cause) | Self::Unready(cause) => Error::storage(format!(
                 "the connection to PostgreSQL failed ({cause}); check the URL and that the server is running, and retry"
             )),
@@ -59,7 +63,7 @@ impl From<tokio_postgres::Error> for Fault {
         let (state, message) = (refusal.code(), refusal.message());
         let lasting = |kind, advice| Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}; {advice}")));
         match *state {
-            SqlState::LOCK_NOT_AVAILABLE => Self::Lasting(Error::new(ErrorKind::Busy, LOCK_IS_HELD)),
+            SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
             SqlState::QUERY_CANCELED => lasting(ErrorKind::Busy, "nothing was written, so retry"),
             SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME => {
                 lasting(ErrorKind::NotFound, "check the location, or create a store there")

@@ -13,7 +13,7 @@ use super::settings::Settings;
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::os::{PerProcess, ProcessLocal};
 use crate::storage::wait::Deadline;
-use crate::storage::{Patience, outcome_unknown};
+use crate::storage::{Patience, lock, outcome_unknown};
 
 /// Load balancers drop quiet connections without a word, some after four minutes.
 const LONGEST_IDLE: Duration = Duration::from_secs(180);
@@ -43,7 +43,7 @@ struct State {
 
 impl Pool {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
@@ -69,7 +69,7 @@ impl Server {
         loop {
             let cause = match self.lease().and_then(&mut work) {
                 Ok(done) => return Ok(done),
-                Err(Fault::Lasting(error)) => return Err(error),
+                Err(fault @ (Fault::Locked | Fault::Lasting(_))) => return Err(fault.into_error()),
                 Err(Fault::Unreachable(cause) | Fault::Unready(cause)) => cause,
             };
             // Those that lay idle are probably as dead. Finding that out was no wait, so the first retry is free.

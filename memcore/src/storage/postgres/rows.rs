@@ -1,7 +1,7 @@
 //! Reading rows in one transaction, a round trip a call.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tokio_postgres::types::Type;
 
@@ -9,7 +9,7 @@ use super::connection::Statement;
 use super::pool::Server;
 use crate::model::{Error, Partition, Result};
 use crate::storage::os::ProcessLocal;
-use crate::storage::{Key, Reader, Row, Span, begun_before_fork};
+use crate::storage::{Key, Reader, Row, Span, begun_before_fork, lock};
 
 /// Rows read by key are kept up to this size, since the layers above ask for some many times.
 const KEPT_BYTES: usize = 16 << 20;
@@ -56,7 +56,7 @@ impl<S: Session> Rows<S> {
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut S, &mut Kept) -> Result<T>) -> Result<T> {
-        let mut state = self.state.get().ok_or_else(begun_before_fork)?.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = lock(self.state.get().ok_or_else(begun_before_fork)?);
         let (session, kept) = &mut *state;
         work(session, kept)
     }

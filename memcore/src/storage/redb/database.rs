@@ -15,7 +15,7 @@ use super::errors::{file_error, guarded, translate};
 use super::lock_file::LockFile;
 use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
-use crate::storage::os;
+use crate::storage::files;
 use crate::storage::wait::Deadline;
 use crate::storage::{FORMAT, Patience, Reader, check_format, outcome_unknown};
 
@@ -67,7 +67,7 @@ impl Folder {
 
     /// Makes the store, with a copy of `rows` if given. Gives false if there is one already.
     pub(super) fn create(&self, rows: Option<&dyn Reader>) -> Result<bool> {
-        os::make_private_folder(&self.path).map_err(file_error(&self.path))?;
+        files::make_private_folder(&self.path).map_err(file_error(&self.path))?;
         let _turn = Arc::new(LockFile::open(&self.path)?).take_turn(&self.deadline())?;
         if self.file.exists() {
             return Ok(false);
@@ -93,7 +93,7 @@ impl Folder {
     fn install(&self, fill: impl FnOnce(&redb::WriteTransaction) -> Result<()>) -> Result<()> {
         let unfinished = self.path.join(UNFINISHED);
         let build = || {
-            let options = os::private_file().read(true).write(true).create(true).truncate(true).clone();
+            let options = files::private_file().read(true).write(true).create(true).truncate(true).clone();
             let file = PatientFile::open(&unfinished, &options, &self.patience, None)?;
             let mut database = self.builder().create_with_backend(file).map_err(translate)?;
             let transaction = database.begin_write().map_err(translate)?;
@@ -156,12 +156,12 @@ impl Folder {
     }
 
     fn open(&self, writable: bool, presence: Option<LockFile>) -> Result<Database> {
-        let identity = os::file_identity(&self.file).map_err(|cause| match cause.kind() {
+        let identity = files::file_identity(&self.file).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => self.missing(),
             _ => file_error(&self.file)(cause),
         })?;
         let file =
-            PatientFile::open(&self.file, os::private_file().read(true).write(writable), &self.patience, presence)?;
+            PatientFile::open(&self.file, files::private_file().read(true).write(writable), &self.patience, presence)?;
         // redb would take an empty file for a new store.
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
             return Err(Error::corrupt(format!("{:?} is empty", self.file)));
@@ -185,8 +185,8 @@ impl Folder {
 }
 
 fn copy(rows: &dyn Reader, to: &redb::WriteTransaction) -> Result<()> {
-    let mut copy = Rows(to.open_table(ROWS).map_err(translate)?);
-    rows.for_each_batch(|batch| copy.apply(&batch))
+    let mut copy = Rows::open(to)?;
+    rows.for_each_batch(|batch| copy.apply(batch))
 }
 
 fn check_about(about: &impl ReadableTable<&'static str, u64>) -> Result<()> {
@@ -202,7 +202,7 @@ impl Database {
     /// would be acknowledged and lost.
     pub(super) fn is_current(&self, folder: &Folder) -> bool {
         !self.retired.load(Ordering::Relaxed)
-            && os::file_identity(&folder.file).is_ok_and(|found| found == self.identity)
+            && files::file_identity(&folder.file).is_ok_and(|found| found == self.identity)
     }
 
     pub(super) fn retire(&self) {

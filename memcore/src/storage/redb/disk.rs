@@ -6,7 +6,7 @@ use std::path::Path;
 
 pub(super) use redb::backends::FileBackend as DataFile;
 
-pub(super) use crate::storage::os::sync_folder;
+pub(super) use crate::storage::files::sync_folder;
 
 pub(super) fn data_file(file: File, _path: &Path) -> DataFile {
     DataFile::new(file)

@@ -33,7 +33,6 @@ struct Line<T> {
 struct Group<T> {
     transaction: T,
     began: Instant,
-    changed: bool,
     outcome: Arc<OnceLock<Result<()>>>,
 }
 
@@ -45,31 +44,30 @@ impl<T> Default for GroupCommit<T> {
 }
 
 impl<T> GroupCommit<T> {
-    /// `stage` gives whether it changed anything, or its own refusal. Its outer error means that
-    /// the transaction is spoilt for every member.
+    /// The inner error of `stage` is its own refusal. The outer means that the transaction is spoilt
+    /// for every member, and `finish` is then given false.
     pub(super) fn write(
         &self,
         deadline: &Deadline,
         begin: impl FnOnce() -> Result<T>,
-        stage: impl FnOnce(&T) -> Result<Result<bool>>,
+        stage: impl FnOnce(&mut T) -> Result<Result<()>>,
         finish: impl FnOnce(T, bool) -> Result<()>,
     ) -> Result<()> {
         let mut group = match self.take_turn(deadline)? {
             Some(group) => group,
             None => {
                 let transaction = guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.line)))?;
-                Group { transaction, began: Instant::now(), changed: false, outcome: Arc::default() }
+                Group { transaction, began: Instant::now(), outcome: Arc::default() }
             }
         };
         let outcome = group.outcome.clone();
-        let own = match guarded(|| stage(&group.transaction)) {
+        let own = match guarded(|| stage(&mut group.transaction)) {
             Ok(own) => own,
             Err(spoilt) => {
                 let _ = guarded(|| finish(group.transaction, false));
                 return self.end(&outcome, Err(spoilt));
             }
         };
-        group.changed |= matches!(own, Ok(true));
 
         // Even a refusal waits for the commit, since it may rest on another member's change.
         let mut line = lock(&self.line);
@@ -79,9 +77,9 @@ impl<T> GroupCommit<T> {
             self.await_outcome(&outcome)?;
         } else {
             drop(line);
-            self.end(&outcome, guarded(|| finish(group.transaction, group.changed)))?;
+            self.end(&outcome, guarded(|| finish(group.transaction, true)))?;
         }
-        own.map(drop)
+        own
     }
 
     fn take_turn(&self, deadline: &Deadline) -> Result<Option<Group<T>>> {
@@ -133,7 +131,7 @@ mod tests {
 
     #[test]
     fn writers_that_queue_share_a_commit_and_a_refusal_fails_alone() {
-        let writers = GroupCommit::<Mutex<Vec<usize>>>::default();
+        let writers = GroupCommit::<Vec<usize>>::default();
         let commits = Mutex::new(Vec::new());
         let write = |number: usize| {
             let begin = || {
@@ -141,17 +139,17 @@ mod tests {
                 while lock(&commits).is_empty() && lock(&writers.line).waiting < 7 {
                     std::thread::yield_now();
                 }
-                Ok(Mutex::default())
+                Ok(Vec::new())
             };
-            let stage = |staged: &Mutex<Vec<usize>>| {
+            let stage = |staged: &mut Vec<usize>| {
                 if number == 3 {
                     return Ok(Err(Error::invalid("refused")));
                 }
-                lock(staged).push(number);
-                Ok(Ok(true))
+                staged.push(number);
+                Ok(Ok(()))
             };
-            let finish = |staged: Mutex<Vec<usize>>, _| {
-                lock(&commits).push(staged.into_inner().unwrap());
+            let finish = |staged: Vec<usize>, _| {
+                lock(&commits).push(staged);
                 Ok(())
             };
             writers.write(&Patience::default().start(), begin, stage, finish).is_ok()

@@ -15,7 +15,8 @@ use redb::{BackendError, StorageBackend};
 
 use super::errors::{file_error, translate};
 use crate::model::{Error, ErrorKind, Result};
-use crate::storage::os::{self, Uninherited};
+use crate::storage::files;
+use crate::storage::os::Uninherited;
 use crate::storage::wait::Deadline;
 
 pub(super) const NAME: &str = "lock";
@@ -59,8 +60,8 @@ impl LockFile {
         let path = folder.join(NAME);
         let open = |options: &_| Uninherited::open(options, &path, FileBackend::new);
         // Reading is enough for a store on a read-only disk.
-        let file = open(os::private_file().read(true).write(true).create(true))
-            .or_else(|cause| open(os::private_file().read(true)).map_err(|_| cause));
+        let file = open(files::private_file().read(true).write(true).create(true))
+            .or_else(|cause| open(files::private_file().read(true)).map_err(|_| cause));
         file.map(Self).map_err(file_error(&path))
     }
 

@@ -15,7 +15,7 @@ mod pages;
 mod rows;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use self::database::{Database, Folder};
@@ -25,7 +25,9 @@ use self::lock_file::{LockFile, Turn};
 use self::rows::{ROWS, Rows};
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
-use super::{Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Storage, begun_before_fork};
+use super::{
+    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, begun_before_fork, lock,
+};
 use crate::model::Result;
 
 /// The least time a commit waits for readers to let go of the file's header.
@@ -51,11 +53,9 @@ struct Connection {
 struct Writing {
     transaction: redb::WriteTransaction,
     database: Arc<Database>,
+    /// Its members' changes so far. Many overwrite each other, so redb gets them only at the end.
+    changes: Batch,
     _turn: Turn,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl RedbStorage {
@@ -117,7 +117,7 @@ impl Connection {
         let turn = self.take_turn(folder, deadline)?;
         self.attempt(|| {
             let (transaction, database) = folder.begin_write(|| self.database(folder, true))?;
-            Ok(Writing { transaction, database, _turn: turn })
+            Ok(Writing { transaction, database, changes: Batch::new(), _turn: turn })
         })
     }
 }
@@ -135,20 +135,23 @@ impl Storage for RedbStorage {
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
         self.connected(|connection, deadline| {
-            let stage = |writing: &Writing| {
-                let mut rows =
-                    connection.attempt(|| writing.transaction.open_table(ROWS).map(Rows).map_err(translate))?;
-                let batch: Batch = match evaluate(&rows) {
-                    Ok(batch) => batch,
-                    Err(refusal) => return Ok(Err(refusal)),
-                };
-                connection.attempt(move || rows.apply(&batch).map(|()| Ok(!batch.is_empty())))
+            let stage = |writing: &mut Writing| {
+                let rows = connection.attempt(|| Rows::open(&writing.transaction))?;
+                let staged = Staged::resume(&rows, std::mem::take(&mut writing.changes));
+                let own = evaluate(&staged);
+                writing.changes = staged.into_changes();
+                Ok(own.map(|batch| {
+                    if writing.changes.is_empty() { writing.changes = batch } else { writing.changes.extend(batch) }
+                }))
             };
-            let finish = |writing: Writing, changed: bool| {
-                let Writing { transaction, database, _turn } = writing;
+            let finish = |writing: Writing, is_sound: bool| {
+                let Writing { transaction, database, changes, _turn } = writing;
                 self.folder.patience.start_insistently(COMMIT_PATIENCE).govern(|| {
-                    if changed {
-                        connection.attempt(|| database.commit(transaction))
+                    if is_sound && !changes.is_empty() {
+                        connection.attempt(|| {
+                            Rows::open(&transaction)?.apply(changes)?;
+                            database.commit(transaction)
+                        })
                     } else {
                         // Nothing was written either way, and a member's own error says more.
                         let _ = connection.attempt(|| transaction.abort().map_err(translate));

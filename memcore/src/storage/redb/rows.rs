@@ -1,6 +1,7 @@
 //! Rows in redb's one table. Each carries checksums of its key and value, so that damage to one
 //! value costs only that row, and not its whole page.
 
+use std::collections::VecDeque;
 use std::ops::Bound;
 
 use redb::{AccessGuard, ReadableTable, TableDefinition};
@@ -14,6 +15,8 @@ type Bytes = &'static [u8];
 pub(super) type ReadOnly = redb::ReadOnlyTable<Bytes, Bytes>;
 
 pub(super) const ROWS: TableDefinition<Bytes, Bytes> = TableDefinition::new("rows");
+
+const SHORTEST_RUN: usize = 6;
 
 pub(super) struct Rows<T>(pub(super) T);
 
@@ -35,20 +38,50 @@ pub(super) fn have_one_damaged_value(rows: &[(&[u8], &[u8])]) -> bool {
         && rows.iter().filter(|(_, stored)| unsealed(stored).is_none()).count() == 1
 }
 
-impl Rows<redb::Table<'_, Bytes, Bytes>> {
-    pub(super) fn apply(&mut self, batch: &Batch) -> Result<()> {
-        let mut sealed = Vec::new();
-        for (Key(key), value) in batch {
-            if let Some(value) = value {
-                sealed.clear();
-                sealed.extend([checksum(key), checksum(value)].as_flattened());
-                sealed.extend_from_slice(value);
-                self.0.insert(key.as_slice(), sealed.as_slice()).map_err(translate)?;
-            } else {
-                self.0.remove(key.as_slice()).map_err(translate)?;
+fn sealed<'a>(key: &[u8], value: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    buffer.clear();
+    buffer.extend([checksum(key), checksum(value)].as_flattened());
+    buffer.extend_from_slice(value);
+    buffer
+}
+
+impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
+    pub(super) fn open(transaction: &'a redb::WriteTransaction) -> Result<Self> {
+        transaction.open_table(ROWS).map(Self).map_err(translate)
+    }
+
+    pub(super) fn apply(&mut self, batch: Batch) -> Result<()> {
+        let (mut puts, mut buffer) = (VecDeque::with_capacity(batch.len()), Vec::new());
+        for (key, value) in batch {
+            match value {
+                Some(value) => puts.push_back((key, value)),
+                None => drop(self.0.remove(key.0.as_slice()).map_err(translate)?),
+            }
+        }
+        while !puts.is_empty() {
+            if !self.put_run(&mut puts, &mut buffer)? {
+                for (Key(key), value) in puts.drain(..puts.len().min(SHORTEST_RUN)) {
+                    self.0.insert(key.as_slice(), sealed(&key, &value, &mut buffer)).map_err(translate)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Puts the first rows, if enough of them fall between the same two stored ones. A cursor builds
+    /// their pages once, and fills them.
+    fn put_run(&mut self, puts: &mut VecDeque<Row>, buffer: &mut Vec<u8>) -> Result<bool> {
+        let (Some((Key(first), _)), Some((last, _))) = (puts.front(), puts.get(SHORTEST_RUN - 1)) else {
+            return Ok(false);
+        };
+        let mut cursor = self.0.lower_bound_mut(Bound::Included(first.as_slice())).map_err(translate)?;
+        let end = cursor.peek_next().map_err(translate)?.map(|(key, _)| Key(key.value().to_vec()));
+        let fits = |key: &Key| end.as_ref().is_none_or(|end| key < end);
+        let length = if fits(last) { puts.partition_point(|(key, _)| fits(key)) } else { 0 };
+        for (Key(key), value) in puts.drain(..length) {
+            cursor.insert_before(key.as_slice(), sealed(&key, &value, buffer)).map_err(translate)?;
+        }
+        cursor.close().map_err(translate).map(|()| length > 0)
     }
 }
 

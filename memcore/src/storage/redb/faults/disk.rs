@@ -12,7 +12,7 @@ use redb::{BackendError, StorageBackend};
 
 use super::database::{FILE, UNFINISHED};
 use super::lock;
-use crate::storage::os;
+use crate::storage::files;
 
 const SECTOR: usize = 512;
 
@@ -225,7 +225,7 @@ pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
     let tap = Tap::on(folder, |state| state.named);
     tap.call(false)?;
     tap.record(Event::SyncFolder);
-    if tap.is_live() { Ok(()) } else { os::sync_folder(folder) }
+    if tap.is_live() { Ok(()) } else { files::sync_folder(folder) }
 }
 
 impl DataFile {

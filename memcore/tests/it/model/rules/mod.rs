@@ -51,7 +51,7 @@ impl Model {
     pub fn allows(&self, step: &Step) -> bool {
         match &step.call {
             Call::Visit(name) | Call::Revoke(name) => self.world.grants.iter().any(|grant| grant.name == *name),
-            Call::Revert(name) => !self.world.is_ambiguous(*name),
+
             Call::Commit | Call::Abandon => self.transactions.contains_key(step.who),
             Call::Ask(Question::Browse(grant)) => self.visits.contains(&(step.who, *grant)),
             Call::Ask(Question::List(_, Some(at)) | Question::Read(.., Some(at)) | Question::Get(_, Some(at))) => {

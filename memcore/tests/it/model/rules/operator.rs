@@ -17,7 +17,7 @@ const OPERATOR: &str = "operator";
 type Undo = (Word, Option<Word>);
 
 impl World {
-    /// The record's word, and the last words on its fact in other scopes that look like one change with it.
+    /// The record's word, and the last words on its fact in other scopes that are one change with it.
     fn words_made_with(&self, name: Name) -> Outcome<Vec<Word>> {
         let Version { place, fact, .. } = *self.stored(name).ok_or(NotFound)?;
         let own = self.last_word(place, fact).filter(|word| word.record == name).ok_or(Conflict)?;
@@ -26,19 +26,13 @@ impl World {
             let has_moved = old.withdrawn && old.place.promotes_to(new.place) && !old.bases.contains(&new.record);
             new.withdrawn || new.cause.is_revert || has_moved
         };
-        let is_alike = |word: &Word| (word.cause.time, &word.cause.actor) == (own.cause.time, &own.cause.actor);
+        let is_alike = |word: &Word| word.cause.commit == own.cause.commit;
         let is_part = |word: &Word| word == own || (is_alike(word) && goes_with(word, own) && goes_with(own, word));
         Ok(cast::places()
             .into_iter()
             .filter_map(|place| self.last_word(place, fact).cloned())
             .filter(is_part)
             .collect())
-    }
-
-    /// A log does not name its commits, so a revert cannot tell apart two that look like one.
-    pub fn is_ambiguous(&self, name: Name) -> bool {
-        self.words_made_with(name)
-            .is_ok_and(|words| words.iter().any(|word| word.cause.commit != words[0].cause.commit))
     }
 
     /// Undoes the change that wrote or withdrew the record.

@@ -1,0 +1,28 @@
+//! The work on a text that needs no store, and so is done before the write lock is taken.
+
+use crate::index::TextTerms;
+use crate::model::{Digest, Version};
+use crate::policy::secrets;
+
+/// Each answer is for this very text, so a write that has come to hold another gets none.
+#[derive(Debug)]
+pub(crate) struct Prepared {
+    hash: Digest,
+    is_free_of_secrets: bool,
+    terms: TextTerms,
+}
+
+impl Prepared {
+    pub(super) fn of(text: &str) -> Self {
+        let is_free_of_secrets = secrets::scan(text).is_empty();
+        Self { hash: Digest::of(text.as_bytes()), is_free_of_secrets, terms: TextTerms::of(text) }
+    }
+
+    pub(super) fn vouches_for(&self, text: &str) -> bool {
+        self.is_free_of_secrets && self.hash == Digest::of(text.as_bytes())
+    }
+
+    pub(super) fn terms_of(&self, version: &Version) -> Option<&TextTerms> {
+        version.body.as_ref().filter(|body| body.text_hash == self.hash).map(|_| &self.terms)
+    }
+}

@@ -1,0 +1,141 @@
+//! Reading a folder into batches of what an import may write. No store is touched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, mpsc};
+
+use cap_std::fs::Dir;
+use unicode_normalization::UnicodeNormalization;
+
+use super::index::Index;
+use super::walk::{self, TextFile};
+use super::{INDEX, Skipped};
+use crate::ledger::{Actor, Prepared, gate};
+use crate::model::{Encoding, Error, Result};
+
+/// Files are committed in batches of about this size, so that other writers get their turn.
+const BATCH_FILES: usize = 5000;
+/// On a server each file takes a few round trips.
+const REMOTE_BATCH_FILES: usize = 250;
+const BATCH_BYTES: usize = 2 << 20;
+
+/// A topic file, or a note from an index.
+pub(super) struct Candidate {
+    pub(super) path: String,
+    pub(super) file: TextFile,
+    pub(super) hook: Option<String>,
+    pub(super) prepared: Option<Arc<Prepared>>,
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) candidates: Vec<Candidate>,
+    pub(super) skipped: Vec<Skipped>,
+    /// The topic files in this batch and those before it.
+    pub(super) files_done: usize,
+    bytes: usize,
+}
+
+pub(super) struct Reader<'a> {
+    root: &'a Dir,
+    actor: &'a Actor,
+    most_files: usize,
+    batch: Batch,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(root: &'a Dir, actor: &'a Actor, is_remote: bool) -> Self {
+        let most_files = if is_remote { REMOTE_BATCH_FILES } else { BATCH_FILES };
+        Self { root, actor, most_files, batch: Batch::default() }
+    }
+
+    /// Another thread reads the next batch while `take` has the last.
+    pub(super) fn for_each_batch(
+        self,
+        indexes: &[&str],
+        topics: &[&str],
+        take: impl FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        std::thread::scope(|scope| {
+            let (sender, batches) = mpsc::sync_channel(0);
+            let read = move || self.send_all(indexes, topics, &sender);
+            std::thread::Builder::new().name("memcore-import".to_owned()).spawn_scoped(scope, read).map_err(
+                |cause| Error::storage(format!("no thread could be started to read the folder: {cause}; retry")),
+            )?;
+            batches.into_iter().try_for_each(take)
+        })
+    }
+
+    /// Stops early if nobody is listening.
+    fn send_all(mut self, indexes: &[&str], topics: &[&str], sender: &mpsc::SyncSender<Batch>) {
+        let (mut hooks, mut taken) = (self.read_indexes(indexes, topics), BTreeSet::new());
+        for (done, name) in topics.iter().enumerate() {
+            let is_full = self.batch.candidates.len() >= self.most_files || self.batch.bytes >= BATCH_BYTES;
+            if is_full && sender.send(Batch { files_done: done, ..std::mem::take(&mut self.batch) }).is_err() {
+                return;
+            }
+            let path = composed(name);
+            if !taken.insert(path.clone()) {
+                let error = Error::invalid("its name differs from another file's only in Unicode form; rename one");
+                self.batch.skipped.push(Skipped::new(name, &error));
+            } else if let Some(file) = self.read(name) {
+                let hook = hooks.remove(&path);
+                self.add(path, file, hook);
+            }
+        }
+        let _ = sender.send(Batch { files_done: topics.len(), ..self.batch });
+    }
+
+    fn add(&mut self, path: String, file: TextFile, hook: Option<String>) {
+        self.batch.bytes += file.text.len();
+        self.batch.candidates.push(Candidate { prepared: gate::prepare(&file.text, self.actor), path, file, hook });
+    }
+
+    fn read(&mut self, path: &str) -> Option<TextFile> {
+        let file = walk::read_text(self.root, path, self.actor.max_text_bytes);
+        file.map_err(|error| self.batch.skipped.push(Skipped::new(path, &error))).ok()
+    }
+
+    /// Adds the indexes' own notes, and gives what they say of each topic file.
+    fn read_indexes(&mut self, indexes: &[&str], topics: &[&str]) -> BTreeMap<String, String> {
+        let mut hooks = BTreeMap::new();
+        if indexes.is_empty() {
+            return hooks;
+        }
+        let topics: BTreeSet<String> = topics.iter().copied().map(composed).collect();
+        for path in indexes {
+            let Some(file) = self.read(path) else { continue };
+            let folder = composed(&path[..path.len() - INDEX.len()]);
+            let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
+            hooks.extend(index.hooks.into_iter().map(|(linked, hook)| (join(&folder, &linked), hook)));
+            for note in index.notes {
+                let path = format!("{folder}MEMORY/{}.md", note.slug);
+                // An export beside the index has given the note a file, which now speaks for it.
+                if !topics.contains(&path) {
+                    self.add(
+                        path,
+                        TextFile { text: note.text, encoding: Encoding::Utf8, modified: file.modified },
+                        None,
+                    );
+                }
+            }
+        }
+        hooks
+    }
+}
+
+fn composed(name: &str) -> String {
+    if name.is_ascii() { name.to_owned() } else { name.nfc().collect() }
+}
+
+/// Resolves a link against the folder of its index.
+fn join(folder: &str, link: &str) -> String {
+    let mut segments: Vec<_> = folder.split_terminator('/').collect();
+    for segment in link.split('/') {
+        match segment {
+            ".." if segments.last().is_some_and(|last| *last != "..") => drop(segments.pop()),
+            "." => {}
+            name => segments.push(name),
+        }
+    }
+    segments.join("/")
+}

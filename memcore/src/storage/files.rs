@@ -1,0 +1,47 @@
+//! Files and folders that are private and durable.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+/// Options under which a new file is readable by its owner alone.
+pub(crate) fn private_file() -> OpenOptions {
+    #[allow(unused_mut)]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Makes the folder and its parents, for their owner alone. An empty folder that is already there
+/// is made private too; one with other things in it is not ours to change.
+pub(crate) fn make_private_folder(folder: &Path) -> io::Result<()> {
+    let missing = folder.ancestors().take_while(|level| !level.exists()).count();
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)?;
+    #[cfg(unix)]
+    if fs::read_dir(folder)?.next().is_none() {
+        // It may be someone else's, such as a mounted volume. The files are private either way.
+        let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    }
+    folder.ancestors().skip(1).take(missing).try_for_each(sync_folder)
+}
+
+/// Makes a change to the folder's entries durable.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) && !folder.as_os_str().is_empty() {
+        File::open(folder)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Tells a file from another that has taken its name. Windows lets nobody replace an open file.
+pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
+    let _metadata = fs::metadata(path)?;
+    #[cfg(unix)]
+    return Ok((std::os::unix::fs::MetadataExt::dev(&_metadata), std::os::unix::fs::MetadataExt::ino(&_metadata)));
+    #[cfg(not(unix))]
+    Ok((0, 0))
+}

@@ -1,0 +1,32 @@
+//! Each module of the library imports only from those above it in `docs/architecture.md`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const LAYERS: [&str; 10] =
+    ["model", "policy", "storage", "index", "ledger", "recall", "api", "tool", "markdown", "json"];
+
+fn sources(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
+}
+
+#[test]
+fn imports_run_one_way() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut upward = Vec::new();
+    // The simulated disk is a test, which drives the whole library.
+    let is_layered =
+        |file: &PathBuf| file.parent() != Some(&root) && !file.starts_with(root.join("storage/redb/faults"));
+    for file in sources(&root).into_iter().filter(is_layered) {
+        let own = LAYERS.iter().position(|layer| file.starts_with(root.join(layer))).expect("a layer is not listed");
+        let source = fs::read_to_string(&file).unwrap();
+        for line in source.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            let is_allowed = |path: &str| LAYERS[..=own].iter().any(|layer| path.starts_with(layer));
+            if !line.split("crate::").skip(1).all(is_allowed) {
+                upward.push(format!("{}: {line}", file.display()));
+            }
+        }
+    }
+    assert_eq!(upward, [""; 0]);
+}
