@@ -11,6 +11,7 @@ mod erasure;
 mod export;
 mod feed;
 mod freshness;
+mod frozen;
 mod grants;
 mod import;
 mod layers;
