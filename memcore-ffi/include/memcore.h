@@ -218,6 +218,9 @@ memcore_status memcore_memory_new(const memcore_store *store,
                                   memcore_memory **out,
                                   memcore_error **error);
 
+// Makes a memory for the same identity whose every write is untrusted, as after reading a web page.
+memcore_status memcore_memory_as_untrusted(const memcore_memory *memory, memcore_memory **out, memcore_error **error);
+
 // Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
 memcore_status memcore_memory_remember(const memcore_memory *memory,
                                        const memcore_draft *draft,

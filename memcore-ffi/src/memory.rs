@@ -93,6 +93,16 @@ pub unsafe extern "C" fn memcore_memory_new(
     make(out, error, || given(store, "store")?.store.memory(memcore_identity::convert(identity)?).map(memcore_memory))
 }
 
+/// Makes a memory for the same identity whose every write is untrusted, as after reading a web page.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_memory_as_untrusted(
+    memory: Option<&memcore_memory>,
+    out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    make(out, error, || Ok(memcore_memory(given(memory, "memory")?.0.as_untrusted())))
+}
+
 /// Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_memory_remember(

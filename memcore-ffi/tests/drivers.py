@@ -44,7 +44,7 @@ class C(Process):
 
     def send(self, on, call, arguments, makes=None):
         if makes:
-            self.memories |= {makes} if call == "memory" else set()
+            self.memories |= {makes} if call in ("memory", "as_untrusted") else set()
             return self.invoke(call, on, [("as", makes), *arguments.items()])
         if call in ("run", "commit"):
             return self.invoke(call, on, arguments.items())
@@ -108,7 +108,7 @@ class Python:
         result = member(**arguments) if callable(member) else member
         if call == "needing_attention":
             return [{"record": record, "freshness": freshness} for record, freshness in result]
-        return [arguments["scope"]] if call == "drop_scope" else result
+        return result
 
 
 def as_json(value):
@@ -118,8 +118,6 @@ def as_json(value):
         fields = {field.name: as_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
         if isinstance(value, memcore.Record):
             del fields["headline"]
-            if source := fields.pop("promoted_from"):
-                fields["origin"] = {"promoted": source}
         return fields
     if isinstance(value, Mapping):
         return {name: as_json(member) for name, member in value.items()}

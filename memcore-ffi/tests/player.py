@@ -20,7 +20,7 @@ OPENING = [
     {"do": "store.memory", "with": {"workspace": "shop", "agent": "a"}, "as": "a"},
     {"do": "store.memory", "with": {"workspace": "shop", "agent": "b"}, "as": "b"},
 ]
-STATELESS = {"open", "admin", "memory"}
+STATELESS = {"open", "admin", "memory", "as_untrusted"}
 STATEFUL = {"feed", "tool", "transaction", "visit"}
 MADE_UP_KEY = "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
 

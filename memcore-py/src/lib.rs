@@ -45,7 +45,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<feed::Feed>()?;
     module.add_class::<sharing::Visit>()?;
     module.add_class::<admin::Admin>()?;
-    module.add_function(wrap_pyfunction!(text::diff, module)?)?;
     module.add_function(wrap_pyfunction!(text::printable, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;

@@ -70,10 +70,9 @@ impl Memory {
     }
 
     /// A handle for the same identity whose every write is untrusted, as after reading a web page.
-    fn as_untrusted<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let identity = self.identity(py)?;
-        identity.set_item("untrusted", true)?;
-        self.maker.bind(py).call_method("memory", (), Some(&identity))
+    fn as_untrusted(&self, py: Python<'_>) -> PyResult<Self> {
+        let handle = self.handle.derive(py, |memory| Ok(memory.as_untrusted()))?;
+        Ok(Self::new(handle, self.maker.bind(py), self.identity.clone().untrusted(true)))
     }
 
     /// The record with this id, whatever its status. For a fact id, the fact's latest version.

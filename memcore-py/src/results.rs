@@ -2,8 +2,8 @@
 
 use memcore::{
     Advice, Author, Change, Clash, Delivery, Duplicates, EraseReport, Evidence, ExportReport, FactId, Freshness,
-    GcReport, Grant, GrantId, Hit, ImportReport, LogEntry, MergeReport, Notice, OnSecret, Origin, Policy, Problem,
-    Proposal, Record, RecordId, RevertReport, Reviewer, Scope, ScopeInfo, Skipped, ToolResult, Trigger, Verification,
+    GcReport, Grant, GrantId, Hit, ImportReport, LogEntry, MergeReport, Notice, OnSecret, Policy, Problem, Proposal,
+    Record, RecordId, RevertReport, Reviewer, Scope, ScopeInfo, Skipped, ToolResult, Trigger, Verification,
 };
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -64,8 +64,8 @@ dataclasses! {
         divergent: record.divergent(),
         rivals: record.rivals(),
         untrusted: record.untrusted(),
-        origin: AsJson(origin_name(record.origin())),
-        promoted_from: AsJson(promoted_from(record.origin())),
+        origin: record.origin().as_str(),
+        promoted_from: AsJson(record.promoted_from()),
         supersedes: record.supersedes(),
         path: record.has_content().then(|| record.path()),
         text: record.has_content().then(|| record.text()),
@@ -201,14 +201,6 @@ impl ToPython for Evidence {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         Self::instance(AsJson(self).to_python(py)?.cast()?)
     }
-}
-
-fn origin_name(origin: Origin) -> serde_json::Value {
-    promoted_from(origin).map_or_else(|| serde_json::json!(origin), |_| "promoted".into())
-}
-
-fn promoted_from(origin: Origin) -> Option<memcore::ScopeKind> {
-    if let Origin::Promoted(kind) = origin { Some(kind) } else { None }
 }
 
 macro_rules! scalars {

@@ -66,7 +66,7 @@ def test_a_merge_reports_its_changes_and_takes_resolutions(store, memory, by_ope
 
     (change,) = merge(dry_run=True, resolve={clash: "ours"}).changes
     assert (change.kind, change.path, change.theirs.id) == ("changed", "port", theirs.id)
-    assert change.diff == memcore.diff("port 3\n", "port 2\n") == "@@ -1 +1 @@\n-port 3\n+port 2\n"
+    assert change.diff == "@@ -1 +1 @@\n-port 3\n+port 2\n"
     assert texts(memory.list()) == ["port 3\n"]
 
     report = merge(resolve={clash.id: "ours"})

@@ -22,6 +22,14 @@
 //! assert_eq!(seen[0].text(), "Brokers survive a fleet restart.");
 //! # Ok::<(), memcore::Error>(())
 //! ```
+//!
+//! # Stability
+//!
+//! Later versions add methods, fields and variants, and may raise [`limits`]. They remove nothing.
+//!
+//! Two dependencies are part of the API: `serde` 1 and [`serde_json`] 1, for metadata, the memory
+//! tool's input and [`JsonCalls`]. A type's `Serialize` and `Deserialize` are the JSON of those calls,
+//! and suit only formats that describe themselves.
 
 // Each module imports only from those above it.
 mod model;
@@ -45,13 +53,24 @@ mod tool;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
+/// What memcore's own command and bindings share with it. It is no part of the API and changes in
+/// any release, which is why they depend on one exact version.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::json::from_json;
+    pub use crate::ledger::diff;
+    pub use crate::markdown::decode_text;
+}
+
+pub use serde_json;
+
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
-pub use json::{JsonCalls, from_json};
+pub use json::JsonCalls;
 pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
-pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms, diff};
-pub use markdown::{ExportReport, ImportReport, Skipped, decode_text};
+pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};
+pub use markdown::{ExportReport, ImportReport, Skipped};
 pub use model::{
     Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids,
     Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind,

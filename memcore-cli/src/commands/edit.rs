@@ -36,7 +36,7 @@ impl Edit {
         let file = file.into_temp_path();
         let save = || {
             open_editor(&file)?;
-            let mut text = memcore::decode_text(
+            let mut text = memcore::internal::decode_text(
                 &std::fs::read(&file).map_err(|cause| invalid(format!("the edited file cannot be read: {cause}")))?,
             )?;
             if text.trim().is_empty() {

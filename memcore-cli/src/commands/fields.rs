@@ -96,7 +96,7 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
             let mut bytes = Vec::new();
             // Enough to be refused as too large, and no more.
             stdin.take(2 * limits::TEXT_BYTES as u64 + 4).read_to_end(&mut bytes)?;
-            memcore::decode_text(&bytes).or_else(|error| {
+            memcore::internal::decode_text(&bytes).or_else(|error| {
                 if bytes.len() > limits::TEXT_BYTES {
                     Ok(String::from_utf8_lossy(&bytes).into_owned())
                 } else {

@@ -67,7 +67,7 @@ impl History {
         let body = if self.no_diff || !version.has_content() {
             line(version.headline(display::HEADLINE_CHARS))
         } else {
-            display::diff(&memcore::diff(parent.map_or("", Record::text), version.text()))
+            display::diff(&memcore::internal::diff(parent.map_or("", Record::text), version.text()))
         };
         format!("{} {byline}\n{body}", display::label(version))
     }
@@ -75,9 +75,7 @@ impl History {
 
 /// A promoted record names only the kind of its source, so the edge is drawn if the source is in view.
 fn promoted_from<'a>(version: &Record, earlier: &'a [Record]) -> Option<&'a Record> {
-    let Origin::Promoted(kind) = version.origin() else {
-        return None;
-    };
+    let kind = version.promoted_from()?;
     earlier.iter().rev().find(|source| {
         source.scope().kind() == kind && source.fact() == version.fact() && source.text() == version.text()
     })

@@ -80,7 +80,11 @@ fn print_proposal(
         if record.has_content() {
             super::read::print_fields(out, record, None)?;
         }
-        write!(out, "{}", display::diff(&memcore::diff(replaced.first().map_or("", Record::text), record.text())))?;
+        write!(
+            out,
+            "{}",
+            display::diff(&memcore::internal::diff(replaced.first().map_or("", Record::text), record.text()))
+        )?;
     }
     writeln!(out)
 }
@@ -99,15 +103,21 @@ pub struct Policy {
     /// Stop letting it (repeatable)
     #[arg(long = "remove-reviewer", value_name = "AGENT")]
     removed: Vec<String>,
-    /// refuse or redact
-    #[arg(long, value_name = "ACTION")]
-    on_secret: Option<OnSecret>,
+    /// refuse, redact, or inherit to follow the next wider scope
+    #[arg(long, value_name = "ACTION", value_parser = on_secret)]
+    on_secret: Option<OwnOrInherited>,
     /// Let one finding be stored, by the fingerprint that its refusal gave
     #[arg(long, value_name = "FINGERPRINT")]
     allow_secret: Option<String>,
     /// Stop letting it
     #[arg(long, value_name = "FINGERPRINT")]
     disallow_secret: Option<String>,
+}
+
+type OwnOrInherited = Option<OnSecret>;
+
+fn on_secret(text: &str) -> memcore::Result<OwnOrInherited> {
+    (text != "inherit").then(|| text.parse()).transpose()
 }
 
 impl Policy {
@@ -129,7 +139,8 @@ impl Policy {
             context.options.user.as_ref().map_or_else(|| agent.as_str().into(), |user| Reviewer::new(user, agent))
         };
         let change = |policy: &mut memcore::Policy| {
-            (policy.mode, policy.on_secret) = (self.mode.unwrap_or(policy.mode), self.on_secret.or(policy.on_secret));
+            (policy.mode, policy.on_secret) =
+                (self.mode.unwrap_or(policy.mode), self.on_secret.unwrap_or(policy.on_secret));
             policy
                 .reviewers
                 .retain(|known| self.reviewers.iter().chain(&self.removed).all(|agent| reviewer(agent) != *known));

@@ -57,7 +57,7 @@ workspace, for instance. Its earlier drafts stay private.";
 
 const CONFIRM: &str = "\
 Record that you have just checked a note against the code or by running its command, and that it holds, so that others \
-see it as fresh. If it seems wrong and you do not know what is right, give doubt instead.";
+see it as fresh. If it seems wrong and you do not know what is right, give dispute instead.";
 
 const SCOPES: &str = "\
 Who sees it. session: you, in this session. agent: you, in later sessions too. agent-global: you, in every repository. \
@@ -147,7 +147,7 @@ pub fn tools() -> [Tool; 7] {
         ("path", text("A new path, if its own is taken there.")),
         ("replaces", text("After a conflict: the id of the note there that yours should replace.")),
     ];
-    let confirm = vec![id(), ("doubt", text("Why it seems wrong. This marks it stale instead of confirming it."))];
+    let confirm = vec![id(), ("dispute", text("Why it seems wrong. This marks it stale instead of confirming it."))];
     let tool = |name, description, access, arguments, required, run| Tool {
         name,
         description,

@@ -110,7 +110,7 @@ pub fn promote(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn confirm(call: &Call, mut arguments: Arguments) -> Result<String> {
     let id: String = arguments.required("id")?;
-    Ok(match arguments.optional::<String>("doubt")? {
+    Ok(match arguments.optional::<String>("dispute")? {
         Some(reason) => {
             let record = call.memory.dispute(id, reason)?;
             format!("Disputed {}. It is shown as stale until it is confirmed or superseded.", record.id().short())

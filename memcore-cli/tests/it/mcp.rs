@@ -65,7 +65,7 @@ async fn a_note_goes_from_private_to_shared_to_corrected_to_forgotten() {
     let shared = one.write("promote", json!({"id": private, "to": "workspace"})).await;
     assert!(other.ok("recall", query.clone()).await.contains("> The broker listens on port 5672."));
 
-    other.ok("confirm", json!({"id": shared, "doubt": "refused there"})).await;
+    other.ok("confirm", json!({"id": shared, "dispute": "refused there"})).await;
     assert!(one.ok("read", json!({"id": shared})).await.contains("stale"));
     one.ok("confirm", json!({"id": shared})).await;
     assert!(other.ok("read", json!({"id": shared})).await.contains("fresh]"));

@@ -108,3 +108,13 @@ fn the_store_is_reverted_erased_copied_and_verified() {
         assert_eq!(shell.with("MEMCORE_STORE", store).texts(), ["kept"]);
     }
 }
+
+#[test]
+fn a_scopes_way_with_secrets_is_set_kept_and_inherited_again() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    assert_eq!(shell.json(&["policy", "--on-secret", "redact"])["on_secret"], "redact");
+    assert_eq!(shell.json(&["policy", "review"])["on_secret"], "redact");
+    assert_eq!(shell.json(&["policy", "--on-secret", "inherit"])["on_secret"], serde_json::Value::Null);
+    assert_eq!(shell.run(&["policy", "--on-secret", "ignore"]).code, 2);
+}

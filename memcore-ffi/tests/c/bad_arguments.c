@@ -34,6 +34,7 @@ static void null_pointers(void) {
     INVALID(memcore_store_open(S("unwanted"), ABSENT, NULL, &error), "`out` is NULL");
     FAILS(memcore_store_open(S("unwanted"), S("{\"create\": false}"), &out.store, &error), MEMCORE_NOT_FOUND, "");
     NEEDS_POINTERS(memcore_memory_new, store, memory, &identity);
+    NEEDS_ONLY_POINTERS(memcore_memory_as_untrusted, memory, memory);
     NEEDS_POINTERS(memcore_memory_remember, memory, record, &draft);
     NEEDS_POINTERS(memcore_memory_supersede, memory, record, memcore_record_id(good.record), &draft);
     NEEDS_POINTERS(memcore_memory_read, memory, record, S("a.md"), ABSENT);

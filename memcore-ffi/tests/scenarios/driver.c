@@ -107,6 +107,7 @@ static memcore_status make_handle(const struct handle *on, struct handle *as, me
     if (is("open")) return memcore_store_open(field("location"), memcore_cstr(NULL), &as->store, error);
     if (is("memory") && on->admin) return memcore_admin_memory(on->admin, &who, &as->memory, error);
     if (is("memory")) return memcore_memory_new(on->store, &who, &as->memory, error);
+    if (is("as_untrusted")) return memcore_memory_as_untrusted(on->memory, &as->memory, error);
     if (is("admin")) return memcore_admin_new(on->store, &as->admin, error);
     if (is("feed")) return memcore_feed_new(on->memory, field("state"), &as->feed, error);
     if (is("tool")) return memcore_tool_new(on->memory, &as->tool, error);

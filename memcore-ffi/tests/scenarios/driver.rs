@@ -193,7 +193,7 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "revert" => given.get::<String>("id").map_or_else(|| admin.revert_all(given.log_filter()), |id| admin.revert(id)),
         "erase" => admin.erase(given.text("id")),
         "purge" => admin.purge(),
-        "drop_scope" => admin.drop_scope(&given.scope()).map(|()| [given.scope()]),
+        "drop_scope" => admin.drop_scope(&given.scope()),
         "drop_user" => admin.drop_user(given.text("user")),
         "drop_agent" => admin.drop_agent(given.text("user"), given.text("agent")),
         "gc" => admin.gc(build!(Gc::new(), given: dry_run bool, idle When, old_text When)),
@@ -238,6 +238,7 @@ fn make(on: Option<&Handle>, call: &str, given: &Given) -> Result<Handle> {
         (Some(Handle::Store(store)), "memory") => Handle::Memory(store.memory(given.identity())?),
         (Some(Handle::Store(store)), "admin") => Handle::Admin(store.admin()),
         (Some(Handle::Admin(admin)), "memory") => Handle::Memory(admin.memory(given.identity())?),
+        (Some(Handle::Memory(memory)), "as_untrusted") => Handle::Memory(memory.as_untrusted()),
         (Some(Handle::Memory(memory)), "feed") => Handle::Feed(match given.text("state") {
             "" => memory.feed(),
             state => memory.resume_feed(state)?,

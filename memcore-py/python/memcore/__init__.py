@@ -36,7 +36,7 @@ from ._errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, diff, printable
+from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, printable
 from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
 from ._values import (
@@ -110,7 +110,6 @@ __all__ = [
     "UnsupportedFormatError",
     "Verification",
     "Visit",
-    "diff",
     "printable",
 ]
 

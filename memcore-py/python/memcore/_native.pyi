@@ -34,7 +34,6 @@ __all__ = [
     "Transaction",
     "Visit",
     "call_checking",
-    "diff",
     "init_scope",
     "is_narrower",
     "printable",
@@ -117,9 +116,6 @@ class _Readable(Protocol):
 @type_check_only
 class _Writable(Protocol):
     def write(self, data: bytes, /) -> int | None: ...
-
-def diff(old: str, new: str) -> str:
-    """The change from one text to another, as a unified diff with no file header."""
 
 def printable(text: str) -> str:
     """The text made safe to print: hidden characters, and controls other than tab and line feed, are written out."""

@@ -40,6 +40,7 @@ impl Memory {
     ///
     /// # Errors
     /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or session.
+    /// `UnsupportedFormat` if it is in a form that this version does not read.
     pub fn resume_feed(&self, state: &str) -> Result<Feed> {
         Ok(Feed { memory: self.clone(), shown: Shown::from_state(state, &self.actor)? })
     }

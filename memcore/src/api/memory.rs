@@ -42,6 +42,13 @@ impl Memory {
         self.actor.caller.home().ok()
     }
 
+    /// A handle for the same identity whose every write is untrusted, as after reading a web page.
+    pub fn as_untrusted(&self) -> Self {
+        let mut actor = Actor::clone(&self.actor);
+        actor.caller.identity.untrusted = true;
+        Self::new(self.store.clone(), actor)
+    }
+
     /// Writes a new fact. If that text is already live at that path (or, with no path, anywhere in
     /// that scope), nothing is written and that record is returned as it is.
     ///

@@ -39,10 +39,7 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
         },
         "erase" => answer(admin.erase(arguments.last::<Id>("id")?)),
         "purge" => answer(arguments.none().and_then(|()| admin.purge())),
-        "drop_scope" => {
-            let scope = arguments.last("scope")?;
-            answer(admin.drop_scope(&scope).map(|()| [&scope]))
-        }
+        "drop_scope" => answer(admin.drop_scope(&arguments.last("scope")?)),
         "drop_user" => answer(admin.drop_user(&arguments.last::<String>("user")?)),
         "drop_agent" => {
             answer(admin.drop_agent(&arguments.take::<String>("user")?, &arguments.last::<String>("agent")?))

@@ -51,6 +51,7 @@ pub(crate) struct Write {
     pub(crate) untrusted: bool,
     /// Set if it is a disputed record on the move. The reason stays where it was given.
     pub(crate) disputed: bool,
+    #[serde(with = "crate::model::DumpedOrigin")]
     pub(crate) origin: Origin,
     pub(crate) supersedes: Vec<RecordId>,
     pub(crate) salt: Salt,

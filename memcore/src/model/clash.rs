@@ -45,6 +45,7 @@ pub struct Clash {
 /// Which side of a [`Clash`] stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Resolution {
     /// The record being moved supersedes the other.
     Ours,

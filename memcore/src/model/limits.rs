@@ -1,5 +1,8 @@
 //! The limits on what a caller may pass. Going over one is
 //! [`TooLarge`](crate::ErrorKind::TooLarge).
+//!
+//! A later version may raise a limit, and never lowers one. So do not make one part of a type, as
+//! the length of an array is.
 
 use super::{Error, ErrorKind, Result};
 

@@ -4,13 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::Path;
 
-use serde::{Serialize, Serializer};
-
 use super::{Error, Result};
 
 /// Where a store is: a folder, or a `postgres://` URL. Any path or string converts to one.
 ///
-/// It is displayed, debugged and serialised without its password.
+/// It is displayed and debugged without its password.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Location(OsString);
 
@@ -31,11 +29,11 @@ impl Location {
     }
 
     /// The same place from any working directory.
-    pub fn absolute(&self) -> Self {
+    pub(crate) fn absolute(&self) -> Self {
         self.folder().and_then(|folder| std::path::absolute(folder).ok()).map_or_else(|| self.clone(), Self::from)
     }
 
-    /// Whether it is a URL that holds a password, or may.
+    /// Whether it is a URL that holds a password, or may, so that [`expose`](Self::expose) would reveal one.
     pub fn has_password(&self) -> bool {
         let has =
             |url: Url<'_>| !url.password.is_empty() || url.query.split('&').any(|pair| pair.starts_with("password="));
@@ -118,12 +116,6 @@ impl fmt::Debug for Location {
     }
 }
 
-impl Serialize for Location {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,7 +136,7 @@ mod tests {
         ] {
             let location = Location::from(given);
             assert_eq!((location.to_string().as_str(), location.has_password()), (shown, given != shown));
-            assert_eq!(format!("{location:?}"), serde_json::to_string(&location).unwrap());
+            assert_eq!(format!("{location:?}"), format!("{shown:?}"));
             assert_eq!((location.expose(), location.folder().is_some()), (OsStr::new(given), given == shown));
         }
     }

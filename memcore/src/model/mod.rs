@@ -44,6 +44,6 @@ pub use scope::{Scope, ScopeKind};
 pub use timestamp::{Timestamp, When};
 pub use trigger::{Trigger, TriggerKind};
 pub use version::{Author, Origin};
-pub(crate) use version::{Body, Header, Version};
+pub(crate) use version::{Body, DumpedOrigin, Header, Version};
 pub use visible::printable;
 pub(crate) use visible::revealed;

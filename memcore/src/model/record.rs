@@ -7,7 +7,9 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Author, Evidence, FactId, Origin, RecordId, RecordPath, Scope, Timestamp, Trigger, Version, When};
+use super::{
+    Author, Evidence, FactId, Origin, RecordId, RecordPath, Scope, ScopeKind, Timestamp, Trigger, Version, When,
+};
 
 /// Where a record stood in the caller's view when it was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,6 +108,11 @@ impl Record {
     /// How it came to be written.
     pub fn origin(&self) -> Origin {
         self.version.header.origin
+    }
+
+    /// The kind of scope that it was promoted from, if that is its origin.
+    pub fn promoted_from(&self) -> Option<ScopeKind> {
+        if let Origin::Promoted(kind) = self.origin() { Some(kind) } else { None }
     }
 
     /// The records it replaced.
@@ -210,11 +217,13 @@ impl fmt::Debug for Record {
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut json = serializer.serialize_struct("Record", 22)?;
+        let mut json = serializer.serialize_struct("Record", 23)?;
         macro_rules! fields {
             ($($name:ident),*) => { $(json.serialize_field(stringify!($name), &self.$name())?;)* };
         }
-        fields!(id, fact, scope, author, committed, status, divergent, rivals, untrusted, origin, supersedes);
+        fields!(id, fact, scope, author, committed, status, divergent, rivals, untrusted);
+        json.serialize_field("origin", self.origin().as_str())?;
+        fields!(promoted_from, supersedes);
         json.serialize_field("path", &self.has_content().then(|| self.path()))?;
         json.serialize_field("text", &self.has_content().then(|| self.text()))?;
         fields!(summary, kind, triggers, pinned, evidence, expires, recheck_after, at, metadata);

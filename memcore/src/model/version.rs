@@ -37,8 +37,7 @@ impl fmt::Display for Author {
 }
 
 /// How a record came to be written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Origin {
     /// By a call or a memory tool command.
@@ -54,6 +53,28 @@ pub enum Origin {
 
 codec_enum!(Origin { 0 => Written, 1 => Imported, 2 => Promoted(from), 3 => Reverted });
 
+impl Origin {
+    /// The name used in every interface, such as `promoted`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Written => "written",
+            Self::Imported => "imported",
+            Self::Promoted(_) => "promoted",
+            Self::Reverted => "reverted",
+        }
+    }
+}
+
+/// An [`Origin`] as a dump spells it, which is no part of the API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Origin", rename_all = "lowercase")]
+pub(crate) enum DumpedOrigin {
+    Written,
+    Imported,
+    Promoted(ScopeKind),
+    Reverted,
+}
+
 /// What a record's id covers, beside its scope. It holds no content.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -61,6 +82,7 @@ pub(crate) struct Header {
     pub(crate) author: Author,
     pub(crate) committed: Timestamp,
     pub(crate) untrusted: bool,
+    #[serde(with = "DumpedOrigin")]
     pub(crate) origin: Origin,
     pub(crate) supersedes: Vec<RecordId>,
     /// `None` in a forgetting.

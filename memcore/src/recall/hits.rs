@@ -18,7 +18,7 @@ use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
 const WORDS_NAMED: usize = 12;
 
 /// What to recall. Plain text converts to one, and is never read as syntax.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Query {
     pub(crate) text: String,
 

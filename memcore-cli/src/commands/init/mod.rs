@@ -118,7 +118,8 @@ impl Init {
                 ));
             }
             // The hook runs in other directories.
-            wiring::as_text(store.absolute().expose().as_ref())
+            let folder = store.folder().and_then(|folder| std::path::absolute(folder).ok());
+            wiring::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
         };
         Ok(Choices {
             store: context.options.store.as_ref().map(anchored).transpose()?.or(earlier.store),

@@ -26,6 +26,7 @@ impl Move {
             Some((_, Resolution::Ours)) => self.beaten.push(theirs.clone()),
             Some((_, Resolution::Theirs)) => self.yields_to = Some(theirs.record),
             None => self.clashes.push(theirs.record),
+            Some((_, other)) => unreachable!("no step resolves with {other:?}"),
         }
     }
 
