@@ -183,9 +183,13 @@ impl Store {
         }
     }
 
-    /// Makes a store at `location` that holds a copy of `rows`, and opens it with this one's options.
-    pub(crate) fn create_from(&self, location: &Location, rows: &dyn Reader) -> Result<Self> {
-        storage::create_from(location, self.0.options.patience.clone(), rows)?;
+    /// Makes a store at `location` that holds a copy of `rows`.
+    pub(crate) fn create_from(&self, location: &Location, rows: &dyn Reader) -> Result<()> {
+        storage::create_from(location, self.0.options.patience.clone(), rows)
+    }
+
+    /// Opens another store with this one's options.
+    pub(crate) fn open_alike(&self, location: &Location) -> Result<Self> {
         self.0.options.clone().open(location)
     }
 

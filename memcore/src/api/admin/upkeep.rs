@@ -103,7 +103,7 @@ impl Admin {
     /// # Errors
     /// `Exists` if there is a store there already. An empty one on PostgreSQL will do.
     pub fn backup(&self, location: impl Into<Location>) -> Result<()> {
-        self.store.read(|rows| self.store.create_from(&location.into(), rows).map(drop))
+        self.store.read(|rows| self.store.create_from(&location.into(), rows))
     }
 
     /// As [`backup`](Self::backup), and then checks the copy: that each log ends as it did in the
@@ -118,9 +118,10 @@ impl Admin {
         location: impl Into<Location>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Verification> {
-        let (copy, ends) =
-            self.store.read(|rows| Ok((self.store.create_from(&location.into(), rows)?, operator::states(rows)?)))?;
-        copy.read(|rows| operator::verify_copy(rows, &ends, &mut progress))
+        let location = location.into();
+        let ends =
+            self.store.read(|rows| self.store.create_from(&location, rows).and_then(|()| operator::states(rows)))?;
+        self.store.open_alike(&location)?.read(|rows| operator::verify_copy(rows, &ends, &mut progress))
     }
 
     /// Writes one snapshot as JSON Lines, history and logs included.
