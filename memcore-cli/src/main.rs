@@ -18,9 +18,12 @@ use clap::Parser;
 use crate::commands::Command;
 use crate::context::{Context, Options};
 
+const HELP_WIDTH: usize = 110;
+
 /// Memory for fleets of AI agents: private where it should be, shared in one copy.
 #[derive(Parser)]
-#[command(name = "memcore", version, after_long_help = failure::EXIT_CODES, max_term_width = 110)]
+#[command(name = "memcore", version, after_long_help = failure::EXIT_CODES, max_term_width = HELP_WIDTH)]
+#[command(subcommands = [claude::hook::verb()])]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

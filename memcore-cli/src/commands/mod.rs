@@ -84,7 +84,6 @@ commands! {
     Copy(upkeep::Copy),
     Dump(upkeep::Dump),
     Restore(upkeep::Restore),
-    Hook(crate::claude::hook::Hook),
     Mcp(mcp::Mcp),
     Completions(completions::Completions),
 }

@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 
+use clap::CommandFactory;
 use clap::error::ContextKind;
-use clap::{CommandFactory, Subcommand};
 use memcore::{Location, Result, Store};
 
 use crate::Cli;
-use crate::commands::Command;
 
 fn arguments() -> Vec<OsString> {
     std::env::args_os().skip(1).collect()
@@ -33,7 +32,7 @@ pub fn is_invoked() -> bool {
     for word in &words {
         if !takes_value(previous) && !word.starts_with('-') {
             // Any other word may be the value of an unknown flag.
-            if word == "help" || Command::has_subcommand(word) || !previous.starts_with('-') {
+            if word == "help" || command.find_subcommand(&**word).is_some() || !previous.starts_with('-') {
                 return word == "hook";
             }
         }
@@ -55,8 +54,8 @@ pub fn store_location() -> Result<Location> {
 }
 
 /// Names a flag but never a value, which may hold a password.
-pub fn describe(error: Option<clap::Error>) -> String {
-    let argument = error.and_then(|error| Some(error.get(ContextKind::InvalidArg)?.to_string())).unwrap_or_default();
+pub fn describe(error: &clap::Error) -> String {
+    let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     let flag = argument.split(['=', ' ']).next().filter(|flag| flag.starts_with('-')).unwrap_or("an argument");
     format!("the hook did nothing, since {flag} is unknown or misused; run `memcore init` to mend the settings")
 }

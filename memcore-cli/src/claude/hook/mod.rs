@@ -19,16 +19,14 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, FromArgMatches};
 use memcore::printable;
 
 pub use self::arguments::{is_invoked, store_location};
 use self::payload::Payload;
 use super::diagnostics;
-use crate::Cli;
-use crate::commands::Command;
-use crate::context::{Context, Options};
-use crate::failure::Outcome;
+use crate::context::Options;
 
 /// The events to wire to `memcore hook`, each with no matcher.
 pub const EVENTS: [&str; 9] = [
@@ -54,46 +52,36 @@ const PRINTING: Duration = Duration::from_millis(50);
 /// `memcore init` wires this up. It always exits with 0, within a second; `memcore doctor` shows
 /// what went wrong.
 #[derive(Args)]
-pub struct Hook {
+struct Hook {
     /// After a correction or a long stretch with no write, ask the agent to save what is durable
     #[arg(long)]
     capture: bool,
 }
 
-/// The command line without the other verbs, which take a hook too long to set up.
-#[derive(Parser)]
-struct OnlyHook {
-    #[command(subcommand)]
-    command: HookCommand,
-    #[command(flatten)]
-    options: Options,
-}
-
-#[derive(Subcommand)]
-enum HookCommand {
-    Hook(Hook),
+/// The verb, for the help and completions of the whole command. Only [`main`] runs it.
+pub fn verb() -> clap::Command {
+    Hook::augment_args(clap::Command::new("hook"))
 }
 
 /// The whole of a run for which [`is_invoked`] holds.
 pub fn main() -> ExitCode {
-    if let Ok(OnlyHook { command: HookCommand::Hook(hook), options }) = OnlyHook::try_parse() {
-        hook.watch(options);
-        return ExitCode::SUCCESS;
-    }
-    match Cli::try_parse() {
-        Ok(Cli { command: Command::Hook(hook), options }) => hook.watch(options),
+    match parse() {
+        Ok((hook, options)) => hook.watch(options),
         Err(help) if !help.use_stderr() => drop(help.print()),
-        other => report("unknown", arguments::describe(other.err())),
+        Err(misuse) => report("unknown", arguments::describe(&misuse)),
     }
     ExitCode::SUCCESS
 }
 
-impl Hook {
-    pub fn run(self, context: &Context) -> Outcome {
-        self.watch(context.options.clone());
-        Ok(())
-    }
+/// Leaves out the other verbs, which take a hook too long to set up.
+fn parse() -> Result<(Hook, Options), clap::Error> {
+    let alone = clap::Command::new("memcore").max_term_width(crate::HELP_WIDTH).subcommand(verb());
+    let matches = Options::augment_args(alone).try_get_matches()?;
+    let own = matches.subcommand_matches("hook").ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+    Ok((Hook::from_arg_matches(own)?, Options::from_arg_matches(&matches)?))
+}
 
+impl Hook {
     /// Works on another thread, which is abandoned if it takes too long.
     fn watch(self, options: Options) {
         let deadline = Instant::now() + WORK - PRINTING;
