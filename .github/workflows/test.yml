@@ -31,13 +31,17 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - name: Prepare for the C and end-to-end tests
+      - name: Prepare for the C, API and end-to-end tests
         if: matrix.checks == ''
         run: |
           sudo apt-get update
           sudo apt-get install --yes postgresql valgrind
           # The end-to-end tests run the client in a network namespace of its own.
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+          # The snapshot of the Rust API is read from one toolchain's rustdoc. The other jobs use the latest.
+          version=$(sed -n 's/^TOOLCHAIN = "\(.*\)"/\1/p' api/tests/rust_surface.py)
+          rustup toolchain install "$version" --profile minimal
+          rustup default "$version"
       - run: scripts/test ${{ matrix.checks }}
 
   minimum-rust:

@@ -5,9 +5,16 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+
+
+def lacking(remedy):
+    """Skips a test that this machine cannot run, or fails it if CI=true."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(remedy)
 
 
 def run(*command, home, **variables):

@@ -1,0 +1,169 @@
+"""The JSON calls, found by asking the C library, and the shapes of real answers from it and from the command."""
+
+import json
+import re
+
+from command_surface import sections, verbs
+from drivers import C
+from player import SCENARIOS, Player
+from shapes import Shapes
+from shell import Shell
+from toolchain import ROOT
+
+SAMPLES = ["ab" * 16, "workspace", {"kind": "workspace", "workspace": "shop"}]
+
+
+def lines(c_driver, folder):
+    shapes = Shapes()
+    with C(c_driver) as c:
+        yield from requests(c, folder / "requests")
+    for number, steps in enumerate([*SCENARIOS.values(), MORE_STEPS]):
+        with Watched(c_driver, shapes) as c:
+            Player([c], folder / str(number)).play(steps)
+    print_everything(Shell(folder / "home"), shapes)
+    yield from shapes.lines
+
+
+def requests(c, folder):
+    """Tries the names that the dispatching code quotes: each call on each handle, and each argument on each call."""
+    player = Player([c], folder)
+    player.play(
+        [
+            {"do": "a.grant", "with": {"agent": "b"}, "as": "grant"},
+            {"do": "b.visit", "with": {"id": "$grant.id"}, "as": "visit"},
+            {"do": "a.feed", "as": "feed"},
+            {"do": "store.memory", "with": {"workspace": "shop", "agent": "a"}, "as": "memory"},
+        ]
+    )
+    source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("memcore/src/json/*.rs"))
+    calls = re.findall(r'"([a-z_]+)" =>', source)
+    words = set(re.findall(r'\("([a-z_]+)"', source)) - {"call"}
+    for handle in ["memory", "visit", "feed", "admin", "transaction"]:
+        if handle == "transaction":  # Any earlier, and `purge` would wait for it.
+            player.step({"do": "a.transaction", "as": handle})
+        for call in sorted(set(calls)):
+
+            def complaint(arguments, handle=handle, call=call):
+                status, answer = c.call(handle, {"call": call, **arguments})
+                return "" if status == "Ok" else answer["message"]
+
+            if "has no call" not in complaint({"zzz": 1}):
+                yield from (f"{handle}.{call}{line}" for line in arguments_of(complaint, words))
+
+
+def arguments_of(complaint, words):
+    required = {}
+    while missing := re.search(r"(?:needs the argument|missing field) `(\w+)`", complaint(required)):
+        attempts = ({**required, missing[1]: sample} for sample in SAMPLES)
+        required = next(each for each in attempts if not re.search("cannot read (?!.*missing field)", complaint(each)))
+    # One line, so that requiring more is a change and not an addition.
+    yield f": requires {', '.join(sorted(required)) or 'nothing'}"
+    # A stray argument keeps the call from being made, and has serde list the fields that it reads.
+    fields = re.findall(r"`(\w+)`", complaint({**required, "zzz": 1}).partition("expected")[2])
+    for name in {*words, *fields, *required}:
+        message = complaint({**required, name: "2026-01-01", "zzz": 1})
+        if not re.search(f'has no argument "{name}"|unknown field `{name}`|has no call', message):
+            yield f": takes {name}"
+
+
+class Watched(C):
+    """Notes the shape of each answer."""
+
+    def __init__(self, program, shapes):
+        super().__init__(program)
+        self.shapes, self.kinds = shapes, {}
+
+    def send(self, on, call, arguments, makes=None):
+        if makes:
+            self.kinds[makes] = "memory" if call == "as_untrusted" else call
+        if makes or call in ("run", "commit"):
+            status, answer = super().send(on, call, arguments, makes)
+        else:
+            status, answer = self.call(on, {"call": call, **arguments})
+        if status != "Ok":
+            self.shapes.add("Error", answer)
+        elif not makes:
+            self.shapes.add(f"{self.kinds[on]}.{call} ->", answer)
+        return status, answer
+
+
+# What the scenarios leave unanswered.
+MORE_STEPS = [
+    {"do": "store.memory", "with": {"workspace": "shop", "agent": "a", "session": "s"}, "as": "run"},
+    {"do": "run.identity"},
+    {"do": "run.remember", "with": {"text": "Scratch.", "scope": "session"}, "as": "first"},
+    {"do": "run.render_record", "with": {"id": "$first.id"}},
+    {"do": "admin.scopes"},
+    {"do": "a.remember", "with": {"text": "Old."}, "as": "old"},
+    {"do": "a.supersede", "with": {"ids": "$old.id", "text": "New."}},
+    {"do": "admin.gc", "with": {"idle": "0s", "old_text": "0s", "dry_run": True}},
+    {"do": "admin.policy", "with": {"scope": "$shop", "on_secret": "redact", "reviewers": ["b"]}},
+]
+
+
+def print_everything(shell, shapes):
+    """Runs every verb that prints JSON, on a store that has something for each list in its output."""
+    printed = {"hook", "mcp", "completions"}
+
+    def memcore(line, flags="", form=""):
+        ended = shell.memcore(f"--json {flags} {line}")
+        verb = line.split()[0]
+        printed.add(verb)
+        if not ended.stdout:
+            assert form == "fails", ended.stderr
+            return shapes.add("memcore (standard error) ->", json.loads(ended.stderr))
+        shapes.add(" ".join(filter(None, ["memcore", verb, form, "->"])), value := json.loads(ended.stdout))
+        return value
+
+    shell.write(".claude/agent-memory/a/good.md", b"---\nexpires: 01/02/2027\n---\nKept.\n")
+    shell.write(".claude/agent-memory/a/binary.md", b"\0\1\0\0")
+    # Between them these give each status, whatever the machine has installed.
+    memcore("doctor")
+    shapes.add("memcore doctor ->", json.loads(shell.memcore("--json doctor", cwd=shell.home).stdout))
+    memcore("init")
+    memcore("init --undo", form="--undo")
+    memcore("import .claude/agent-memory/a")
+    shell.write("exported/good.md", b"Changed by hand.\n")
+    memcore("export exported")
+
+    old = memcore("remember 'The database listens on port 5432.' --path=port.md --check true ''")["id"]
+    memcore("remember 'The database listens on port 6543.' --path=other.md --quote exported/good.md Changed")
+    memcore("remember other --path=port.md", form="fails")
+    for line in ["check", "recall port", "show port.md", "list", "briefing", "why port", "confirm port.md"]:
+        memcore(line)
+    memcore("edit port.md")
+    new = memcore(f"supersede {old} 'The database is on 5433.'")["id"]
+    memcore("history port.md")
+    memcore(f"revert {new}")
+    memcore("dispute other.md refused")
+
+    for agent in "ab":
+        memcore("remember 'Always run the linter first.' --path=lint.md", f"--agent={agent}")
+    grant = memcore("grant b --reason=handover", "--agent=a")["id"]
+    memcore("grant", form="(no grantee)")
+    memcore(f"visit {grant}", "--agent=b")
+    memcore(f"visit {grant} lint.md", "--agent=b", form="PATH")
+    memcore(f"visit {grant} --recall=linter", "--agent=b", form="--recall")
+    memcore(f"revoke {grant}")
+
+    memcore("remember 'Jobs are queued.' --path=jobs.md", "--branch=gone")
+    memcore("forget port.md --scope=branch", "--branch=gone")
+    memcore(f"withdraw {memcore('forget other.md --scope=branch', '--branch=gone')['id']}", "--branch=gone")
+    memcore("remember 'Jobs run inline.' --path=jobs.md")
+    memcore("merge gone --dry-run")
+    memcore("policy review --reviewer=lead --on-secret=redact")
+    good, bad = (memcore(f"remember {text} --scope=workspace", "--agent=a")["id"] for text in ("Good.", "Bad."))
+    memcore("status")
+    memcore("review")
+    memcore(f"review approve {good}", form="approve")
+    memcore(f"review reject {bad}", form="reject")
+    memcore("promote lint.md", "--agent=a")
+
+    memcore("remember Scratch.", "--session=s")
+    store = memcore("status")["store"]
+    for line in ["scopes", "log", "gc --idle=0s --old-text=0s", "erase jobs.md --yes", "purge", "verify", "reindex"]:
+        memcore(line)
+    for line in ["backup backup", f"copy '{store}' copy", "dump dump.jsonl", "drop branch --branch=gone --yes"]:
+        memcore(line)
+    memcore("restore dump.jsonl", "--store=restored")
+    assert printed == set(verbs(sections(shell, "")[1])), "run each verb here"
