@@ -63,7 +63,7 @@ impl Codec for Term {
 }
 
 /// One term in one passage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Posting {
     pub(crate) unit: u32,
     /// The count in the passage (4 bits), the weight in the record's labels (3), and whether only
@@ -101,23 +101,28 @@ pub(super) fn encode_postings(postings: impl IntoIterator<Item = Posting>, out: 
 }
 
 /// Calls `visit` with each posting, refusing any beyond `units`.
+#[inline]
 pub(super) fn decode_postings(mut bytes: &[u8], units: usize, mut visit: impl FnMut(Posting)) -> Result<()> {
     let mut unit = 0u64;
-    while !bytes.is_empty() {
-        let (gap, counts) = match *bytes {
-            [gap @ ..0x80, counts, ref rest @ ..] => {
-                bytes = rest;
-                (u64::from(gap), counts)
+    loop {
+        let (gap, counts);
+        (gap, counts, bytes) = match *bytes {
+            [gap @ ..0x80, counts, ref rest @ ..] => (u64::from(gap), counts, rest),
+            [low @ 0x80..=0xff, high @ ..0x80, counts, ref rest @ ..] => {
+                (u64::from(low - 0x80) | u64::from(high) << 7, counts, rest)
             }
-            _ => (u64::decode(&mut bytes)?, u8::decode(&mut bytes)?),
+            [] => return Ok(()),
+            _ => {
+                let mut rest = bytes;
+                (u64::from(u32::decode(&mut rest)?), u8::decode(&mut rest)?, rest)
+            }
         };
-        unit = unit.saturating_add(gap);
+        unit += gap;
         if unit >= units as u64 {
             return Err(malformed("has a posting beyond its segment"));
         }
         visit(Posting { unit: unit as u32, counts });
     }
-    Ok(())
 }
 
 /// Builds a [`Block`] from terms in ascending order.

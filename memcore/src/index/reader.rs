@@ -55,9 +55,13 @@ impl Corpus {
         }
         let mut unit_rows = rows.get_many(&wanted)?;
         let bucket_rows = unit_rows.split_off(buckets.len());
+        let unit_bytes: usize = unit_rows.iter().flatten().map(Vec::len).sum();
         let (mut per_segment, mut bucket_rows) = (unit_rows.into_iter().zip(&buckets), &bucket_rows[..]);
 
-        let mut corpus = Self { shapes: Vec::new(), postings: vec![Vec::new(); terms.len()], parts: Vec::new() };
+        // The manifests are not trusted with an allocation, so the rows' sizes stand in for their counts.
+        let most_units = unit_bytes / 2 + pending_rows.iter().map(Vec::len).sum::<usize>();
+        let mut corpus =
+            Self { shapes: Vec::with_capacity(most_units), postings: vec![Vec::new(); terms.len()], parts: Vec::new() };
         let mut runs = Vec::new();
         for (partition, ((keys, manifest), pending_rows)) in keys.iter().zip(&manifests).zip(&pending_rows).enumerate()
         {
@@ -120,15 +124,19 @@ impl Corpus {
             most[run.term] += bytes.len() / 2;
             encoded.push(bytes);
         }
-        self.postings.iter_mut().zip(most).for_each(|(postings, most)| postings.reserve(most));
+        self.postings = most.into_iter().map(|most| vec![Posting::default(); most]).collect();
+        let mut lengths = vec![0; self.postings.len()];
         for (run, bytes) in runs.iter().zip(encoded) {
-            let (shapes, postings) = (&self.shapes[run.range.clone()], &mut self.postings[run.term]);
+            // Filling a slice keeps the length in a register, which pushing does not.
+            let (shapes, first) = (&self.shapes[run.range.clone()], run.range.start as u32);
+            let (postings, mut length) = (&mut self.postings[run.term][..], lengths[run.term]);
             decode_postings(bytes, shapes.len(), |posting| {
-                if !shapes[posting.unit as usize].is_dead() {
-                    postings.push(Posting { unit: posting.unit + run.range.start as u32, ..posting });
-                }
+                postings[length] = Posting { unit: posting.unit + first, ..posting };
+                length += usize::from(!shapes[posting.unit as usize].is_dead());
             })?;
+            lengths[run.term] = length;
         }
+        self.postings.iter_mut().zip(lengths).for_each(|(postings, length)| postings.truncate(length));
         Ok(())
     }
 

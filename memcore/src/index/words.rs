@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use rust_stemmers::{Algorithm, Stemmer};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::stems;
 use super::tokens::is_cjk;
 
 static STOP: LazyLock<Table<()>> =
@@ -86,7 +87,12 @@ fn is_listed(sorted: &[&str], term: &str) -> bool {
     // A stem's last letter may not be its word's: `happy` gives `happi`.
     let start = &term[..term.char_indices().take(4).last().map_or(0, |(last, _)| last)];
     let first = sorted.partition_point(|word| *word < start);
-    sorted[first..].iter().take_while(|word| word.starts_with(start)).any(|word| stem(word) == term)
+    let mut reduced = String::new();
+    sorted[first..].iter().take_while(|word| word.starts_with(start)).any(|word| {
+        (*word).clone_into(&mut reduced);
+        stems::reduce(&mut reduced);
+        reduced == term
+    })
 }
 
 #[cfg(test)]

@@ -176,18 +176,18 @@ impl<'a> Collector<'a> {
     /// leads to the overlay instead.
     fn add(&mut self, candidate: Candidate) -> Result<()> {
         let (score, record) = (candidate.score, &candidate.found.record);
-        let why = match record.status() {
-            Status::Live => format!("is another side of record {}", record.id().short()),
-            Status::Overlaid => {
-                format!("replaces a version in the {} scope that {}", record.scope().kind(), candidate.why)
-            }
+        let is_live = match record.status() {
+            Status::Live => true,
+            Status::Overlaid => false,
             _ => return Ok(()),
         };
-        let others = self.view.in_place_of(&candidate.found)?;
-        let own = (record.status() == Status::Live).then_some(candidate);
-        for candidate in
-            own.into_iter().chain(others.into_iter().map(|found| Candidate::bare(found, score, why.clone())))
-        {
+        let why = || match is_live {
+            true => format!("is another side of record {}", record.id().short()),
+            false => format!("replaces a version in the {} scope that {}", record.scope().kind(), candidate.why),
+        };
+        let others = self.view.in_place_of(&candidate.found)?.into_iter();
+        let others: Vec<_> = others.map(|found| Candidate::bare(found, score, why())).collect();
+        for candidate in is_live.then_some(candidate).into_iter().chain(others) {
             if self.taken.insert(candidate.found.record.id()) {
                 self.candidates.push(candidate);
             }

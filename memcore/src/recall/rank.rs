@@ -6,6 +6,8 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
+use rustc_hash::FxHashSet;
+
 use super::query::QueryTerm;
 use super::search::Search;
 use crate::index::words::Register;
@@ -182,14 +184,14 @@ impl<'a> Ranking<'a> {
     /// The best `count` records, best first.
     pub(super) fn best(&self, count: usize) -> Vec<Scored> {
         let (mut best, mut least) = (BinaryHeap::new(), 0.0);
-        let mut is_scored = vec![false; self.ceilings.len()];
+        let mut is_scored = FxHashSet::default();
         // Rare terms find the best records, and so raise the bar soonest.
         let mut lists: Vec<_> = (0..self.weights.len()).map(|term| self.search.postings(term)).collect();
         lists.sort_unstable_by_key(|postings| postings.len());
         for postings in lists {
             for unit in postings.iter().map(|posting| posting.unit as usize) {
-                if self.ceilings[unit] * ROUNDING >= least && !is_scored[unit] {
-                    is_scored[self.search.record_of(unit)].fill(true);
+                if self.ceilings[unit] * ROUNDING >= least && !is_scored.contains(&unit) {
+                    is_scored.extend(self.search.record_of(unit));
                     best.extend(self.of_record_above(unit, least).map(Reverse));
                     if best.len() > count {
                         best.pop();

@@ -32,25 +32,31 @@ pub(super) struct Matches {
 
 /// The live records, the live units, and their total length.
 fn totals(shapes: &[Shape]) -> [u64; 3] {
-    // Narrow sums over short stretches, with no branch, are vectorised.
-    shapes.chunks(1 << 15).fold([0; 3], |totals, shapes| {
-        let (mut records, mut units, mut length) = (0u16, 0u16, 0u32);
+    // Sums that all fit in 16 bits, with no branch, are vectorised.
+    shapes.chunks(1 << 8).fold([0; 3], |totals, shapes| {
+        let [mut records, mut units, mut low, mut high] = [0u16; 4];
         for shape in shapes {
             let is_alive = u16::from(!shape.is_dead());
+            let length = is_alive * shape.length();
             records += is_alive & u16::from(shape.is_first());
             units += is_alive;
-            length += u32::from(is_alive * shape.length());
+            (low, high) = (low + (length & 0xff), high + (length >> 8));
         }
-        [totals[0] + u64::from(records), totals[1] + u64::from(units), totals[2] + u64::from(length)]
+        let [records, units, low, high] = [records, units, low, high].map(u64::from);
+        [totals[0] + records, totals[1] + units, totals[2] + low + (high << 8)]
     })
 }
 
 fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
-    let is_new = |pair: &&[Posting]| {
-        let (before, unit) = (pair[0].unit as usize, pair[1].unit as usize);
-        shapes[unit].is_first() || (before + 1..unit).rev().any(|between| shapes[between].is_first())
+    // Most postings are in a record's first passage, and only the others can repeat a record.
+    let repeats = |(index, posting): &(usize, &Posting)| {
+        let unit = posting.unit as usize;
+        !shapes[unit].is_first()
+            && index.checked_sub(1).is_some_and(|before| {
+                !(postings[before].unit as usize + 1..unit).rev().any(|between| shapes[between].is_first())
+            })
     };
-    postings.windows(2).filter(is_new).count() + usize::from(!postings.is_empty())
+    postings.len() - postings.iter().enumerate().filter(repeats).count()
 }
 
 impl<'a> Search<'a> {
