@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use super::block::{Block, Posting, Term, decode_postings};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
-use super::units::{Shape, Units};
+use super::units::{Positions, Shape, Units};
 use crate::model::Result;
-use crate::storage::{Key, Partition, Reader};
+use crate::storage::{Key, Partition, Reader, Row};
+
+/// A manifest's counts are not trusted with a larger allocation.
+const MOST_RESERVED_UNITS: usize = 1 << 22;
 
 /// The part of some scopes' indexes that one query needs. Units are numbered across the scopes.
 pub(crate) struct Corpus {
@@ -20,131 +23,172 @@ pub(crate) struct Corpus {
 struct Part {
     first: usize,
     partition: usize,
-    row: Vec<u8>,
+    positions: Positions,
 }
 
-/// Encoded postings, which count from the unit `range.start`. Long ones are in a row of their own.
-struct Run<'a> {
+/// One term's encoded postings in one part, which count from the unit `units.start`.
+struct Run {
     term: usize,
-    range: Range<usize>,
-    bytes: Result<&'a [u8], Key>,
+    units: Range<usize>,
+    bytes: Encoded,
 }
 
-/// The buckets of a segment that hold the terms, in order.
-fn buckets(segment: &Segment, terms: &[Term]) -> Vec<u32> {
-    let mut buckets: Vec<_> = terms.iter().map(|term| term.bucket(segment.spread)).collect();
-    buckets.sort_unstable();
-    buckets.dedup();
-    buckets
+enum Encoded {
+    /// Where they are among the short ones.
+    Short(Range<usize>),
+    /// The row that they have to themselves.
+    Long(Key),
 }
 
-impl Corpus {
-    pub(crate) fn fetch(rows: &dyn Reader, partitions: &[Partition], terms: &[Term]) -> Result<Self> {
-        let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition)).collect();
-        let spans: Vec<_> = keys.iter().map(|keys| keys.pending_and_manifest()).collect();
-        let mut pending_rows = rows.scan_many(&spans)?;
-        let manifest = |rows: &mut Vec<(Key, Vec<u8>)>| Manifest::read(rows.pop().map(|(_, row)| row));
-        let manifests = pending_rows.iter_mut().map(manifest).collect::<Result<Vec<_>>>()?;
+/// What a row is fetched for. A segment's units come before its buckets.
+enum Purpose<'a> {
+    Units,
+    /// With the terms that it could hold, and their positions in the query.
+    Bucket {
+        segment: u32,
+        terms: &'a [(Term, usize)],
+    },
+}
 
-        let segments =
-            || keys.iter().zip(&manifests).flat_map(|(keys, all)| all.segments.iter().map(move |one| (keys, one)));
-        let buckets: Vec<_> = segments().map(|(_, segment)| buckets(segment, terms)).collect();
-        let mut wanted: Vec<_> = segments().map(|(keys, segment)| keys.units(segment.id)).collect();
-        for ((keys, segment), buckets) in segments().zip(&buckets) {
-            wanted.extend(buckets.iter().map(|bucket| keys.bucket(segment.id, *bucket)));
-        }
-        let mut unit_rows = rows.get_many(&wanted)?;
-        let bucket_rows = unit_rows.split_off(buckets.len());
-        let unit_bytes: usize = unit_rows.iter().flatten().map(Vec::len).sum();
-        let (mut per_segment, mut bucket_rows) = (unit_rows.into_iter().zip(&buckets), &bucket_rows[..]);
+/// A corpus whose postings are not yet decoded.
+struct Gathering<'a> {
+    terms: &'a [Term],
+    corpus: Corpus,
+    runs: Vec<Run>,
+    short: Vec<u8>,
+    /// The scopes whose pending rows have been added.
+    scopes_done: usize,
+}
 
-        // The manifests are not trusted with an allocation, so the rows' sizes stand in for their counts.
-        let most_units = unit_bytes / 2 + pending_rows.iter().map(Vec::len).sum::<usize>();
-        let mut corpus =
-            Self { shapes: Vec::with_capacity(most_units), postings: vec![Vec::new(); terms.len()], parts: Vec::new() };
-        let mut runs = Vec::new();
-        for (partition, ((keys, manifest), pending_rows)) in keys.iter().zip(&manifests).zip(&pending_rows).enumerate()
-        {
-            for (segment, (units, buckets)) in manifest.segments.iter().zip(&mut per_segment) {
-                let range = corpus.add_part(partition, units.ok_or_else(incomplete)?)?;
-                let own_rows = bucket_rows.split_off(..buckets.len()).unwrap_or_default();
-                for (index, term) in terms.iter().enumerate() {
-                    let row =
-                        own_rows[buckets.partition_point(|bucket| *bucket < term.bucket(segment.spread))].as_ref();
-                    if let Some(bytes) = row.map(|row| Block::read(row)?.find(*term)).transpose()?.flatten() {
-                        let bytes =
-                            if bytes.is_empty() { Err(keys.long_postings(segment.id, *term)) } else { Ok(bytes) };
-                        runs.push(Run { term: index, range: range.clone(), bytes });
+impl Gathering<'_> {
+    fn add_part(&mut self, partition: usize, mut row: &[u8]) -> Result<Range<usize>> {
+        let (first, units) = (self.corpus.shapes.len(), Units::decode(&mut row)?);
+        self.corpus.shapes.extend(units.shapes());
+        self.corpus.parts.push(Part { first, partition, positions: units.positions() });
+        Ok(first..self.corpus.shapes.len())
+    }
+
+    fn add_short(&mut self, term: usize, units: Range<usize>, bytes: &[u8]) {
+        let start = self.short.len();
+        self.short.extend_from_slice(bytes);
+        self.runs.push(Run { term, units, bytes: Encoded::Short(start..self.short.len()) });
+    }
+
+    /// Adds the pending rows of each of these scopes that is not done. They follow its segments.
+    fn finish_scopes(&mut self, pending_rows: &[Vec<Row>]) -> Result<()> {
+        for (partition, rows) in pending_rows.iter().enumerate().skip(self.scopes_done) {
+            let (mut units, mut removed, mut row) = (Vec::new(), Vec::new(), Vec::new());
+            for (_, row) in rows {
+                let (pending, start) = (Pending::read(row)?, self.corpus.shapes.len() + units.len());
+                for (index, term) in self.terms.iter().enumerate() {
+                    if let Some(bytes) = pending.block.find(*term)? {
+                        self.add_short(index, start..start + pending.units.len(), bytes);
                     }
                 }
-            }
-            let (mut units, mut removed) = (Vec::new(), Vec::new());
-            for (_, row) in pending_rows {
-                let (pending, start) = (Pending::read(row)?, corpus.shapes.len() + units.len());
-                let range = start..start + pending.units.len();
                 removed.extend(pending.removed);
                 units.extend(pending.units);
-                for (index, term) in terms.iter().enumerate() {
-                    let run = |bytes| Run { term: index, range: range.clone(), bytes: Ok(bytes) };
-                    runs.extend(pending.block.find(*term)?.map(run));
-                }
             }
-            let mut row = Vec::new();
             Units::encode(&units, &mut row);
-            corpus.add_part(partition, row)?;
-            corpus.kill(partition, &removed)?;
+            self.add_part(partition, &row)?;
+            let Corpus { shapes, parts, .. } = &mut self.corpus;
+            for part in parts.iter().filter(|part| part.partition == partition) {
+                let dying = removed.iter().flat_map(|seq| part.positions.of_record(*seq));
+                dying.for_each(|unit| shapes[part.first + unit].kill());
+            }
         }
-        corpus.decode(rows, &runs)?;
-        Ok(corpus)
-    }
-
-    fn add_part(&mut self, partition: usize, row: Vec<u8>) -> Result<Range<usize>> {
-        let first = self.shapes.len();
-        self.shapes.extend(Units::decode(&mut row.as_slice())?.shapes());
-        self.parts.push(Part { first, partition, row });
-        Ok(first..self.shapes.len())
-    }
-
-    fn kill(&mut self, partition: usize, seqs: &[u64]) -> Result<()> {
-        for part in self.parts.iter().filter(|part| part.partition == partition) {
-            let units = Units::decode(&mut part.row.as_slice())?;
-            seqs.iter().flat_map(|seq| units.of_record(*seq)).for_each(|unit| self.shapes[part.first + unit].kill());
-        }
+        self.scopes_done = pending_rows.len();
         Ok(())
     }
 
-    fn decode(&mut self, rows: &dyn Reader, runs: &[Run<'_>]) -> Result<()> {
-        let long_keys: Vec<_> = runs.iter().filter_map(|run| run.bytes.as_ref().err().cloned()).collect();
-        let long = rows.get_many(&long_keys)?;
-        let mut long = long.iter();
-        let mut encoded = Vec::with_capacity(runs.len());
-        let mut most = vec![0; self.postings.len()];
-        for run in runs {
-            let bytes = run.bytes.as_ref().ok().copied().or_else(|| long.next()?.as_deref()).ok_or_else(incomplete)?;
+    fn decode(self, rows: &dyn Reader) -> Result<Corpus> {
+        let Self { terms, mut corpus, runs, short, .. } = self;
+        let long_key = |run: &Run| if let Encoded::Long(key) = &run.bytes { Some(key.clone()) } else { None };
+        let long = rows.get_many(&runs.iter().filter_map(long_key).collect::<Vec<_>>())?;
+        let (mut long, mut encoded, mut most) = (long.iter(), Vec::with_capacity(runs.len()), vec![0; terms.len()]);
+        for run in &runs {
+            let bytes = match &run.bytes {
+                Encoded::Short(range) => &short[range.clone()],
+                Encoded::Long(_) => long.next().and_then(Option::as_deref).ok_or_else(incomplete)?,
+            };
             most[run.term] += bytes.len() / 2;
             encoded.push(bytes);
         }
-        self.postings = most.into_iter().map(|most| vec![Posting::default(); most]).collect();
-        let mut lengths = vec![0; self.postings.len()];
+        corpus.postings = most.into_iter().map(|most| vec![Posting::default(); most]).collect();
+        let mut lengths = vec![0; terms.len()];
         for (run, bytes) in runs.iter().zip(encoded) {
             // Filling a slice keeps the length in a register, which pushing does not.
-            let (shapes, first) = (&self.shapes[run.range.clone()], run.range.start as u32);
-            let (postings, mut length) = (&mut self.postings[run.term][..], lengths[run.term]);
+            let (shapes, first) = (&corpus.shapes[run.units.clone()], run.units.start as u32);
+            let (postings, mut length) = (&mut corpus.postings[run.term][..], lengths[run.term]);
             decode_postings(bytes, shapes.len(), |posting| {
                 postings[length] = Posting { unit: posting.unit + first, ..posting };
                 length += usize::from(!shapes[posting.unit as usize].is_dead());
             })?;
             lengths[run.term] = length;
         }
-        self.postings.iter_mut().zip(lengths).for_each(|(postings, length)| postings.truncate(length));
-        Ok(())
+        corpus.postings.iter_mut().zip(lengths).for_each(|(postings, length)| postings.truncate(length));
+        Ok(corpus)
+    }
+}
+
+impl Corpus {
+    pub(crate) fn fetch(rows: &dyn Reader, partitions: &[Partition], terms: &[Term]) -> Result<Self> {
+        let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition)).collect();
+        let mut pending_rows =
+            rows.scan_many(&keys.iter().map(|keys| keys.pending_and_manifest()).collect::<Vec<_>>())?;
+
+        // A bucket is a range of terms, so in this order the terms of one are adjacent.
+        let mut sorted: Vec<_> = terms.iter().copied().zip(0..).collect();
+        sorted.sort_unstable();
+        let (mut wanted, mut purposes, mut units) = (Vec::new(), Vec::new(), 0usize);
+        for (partition, (keys, pending_rows)) in keys.iter().zip(&mut pending_rows).enumerate() {
+            let manifest = Manifest::read(pending_rows.pop().map(|(_, row)| row))?;
+            units = units.saturating_add(pending_rows.len());
+            for Segment { id, spread, units: count, .. } in manifest.segments {
+                units = units.saturating_add(count);
+                wanted.push(keys.units(id));
+                purposes.push((partition, Purpose::Units));
+                for terms in sorted.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread)) {
+                    wanted.push(keys.bucket(id, terms[0].0.bucket(spread)));
+                    purposes.push((partition, Purpose::Bucket { segment: id, terms }));
+                }
+            }
+        }
+
+        let shapes = Vec::with_capacity(units.min(MOST_RESERVED_UNITS));
+        let corpus = Self { shapes, postings: Vec::new(), parts: Vec::new() };
+        let mut gathering = Gathering { terms, corpus, runs: Vec::new(), short: Vec::new(), scopes_done: 0 };
+        let mut units = 0..0;
+        rows.visit_many(&wanted, &mut |index, row| {
+            match (&purposes[index], row) {
+                ((partition, Purpose::Units), row) => {
+                    gathering.finish_scopes(&pending_rows[..*partition])?;
+                    units = gathering.add_part(*partition, row.ok_or_else(incomplete)?)?;
+                }
+                ((partition, Purpose::Bucket { segment, terms }), Some(row)) => {
+                    let block = Block::read(row)?;
+                    for &(term, index) in *terms {
+                        match block.find(term)? {
+                            Some([]) => {
+                                let bytes = Encoded::Long(keys[*partition].long_postings(*segment, term));
+                                gathering.runs.push(Run { term: index, units: units.clone(), bytes });
+                            }
+                            Some(bytes) => gathering.add_short(index, units.clone(), bytes),
+                            None => {}
+                        }
+                    }
+                }
+                (_, None) => {}
+            }
+            Ok(())
+        })?;
+        gathering.finish_scopes(&pending_rows)?;
+        gathering.decode(rows)
     }
 
     /// Which of the partitions a unit is from, and its record's position in that log.
     pub(crate) fn address(&self, unit: usize) -> (usize, u64) {
         let part = &self.parts[self.parts.partition_point(|part| part.first <= unit) - 1];
-        // The row was decoded when it was added.
-        (part.partition, Units::decode(&mut part.row.as_slice()).map_or(0, |units| units.seq(unit - part.first)))
+        (part.partition, part.positions.seq(unit - part.first))
     }
 
     /// All the units of the record that `unit` is in.

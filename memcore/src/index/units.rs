@@ -90,31 +90,42 @@ impl<'a> Units<'a> {
         Ok(Self { shapes, least, offsets: take(input, count * width)?, width })
     }
 
-    pub(super) fn len(self) -> usize {
-        self.shapes.len()
-    }
-
     pub(super) fn shapes(self) -> impl Iterator<Item = Shape> {
         self.shapes.iter().map(|bytes| Shape(u16::from_le_bytes(*bytes)))
     }
 
-    pub(super) fn seq(self, unit: usize) -> u64 {
+    pub(super) fn positions(self) -> Positions {
+        Positions { count: self.shapes.len(), least: self.least, offsets: self.offsets.to_vec(), width: self.width }
+    }
+
+    pub(super) fn to_vec(self) -> Vec<Unit> {
+        let positions = self.positions();
+        self.shapes().enumerate().map(|(unit, shape)| Unit { seq: positions.seq(unit), shape }).collect()
+    }
+}
+
+/// The log positions of some [`Units`], still packed.
+pub(super) struct Positions {
+    count: usize,
+    least: u64,
+    offsets: Vec<u8>,
+    width: usize,
+}
+
+impl Positions {
+    pub(super) fn seq(&self, unit: usize) -> u64 {
         let bytes = &self.offsets[unit * self.width..][..self.width];
         self.least.wrapping_add(bytes.iter().rev().fold(0, |offset, byte| offset << 8 | u64::from(*byte)))
     }
 
     /// The units of the record at `seq`, if it is among these.
-    pub(super) fn of_record(self, seq: u64) -> impl Iterator<Item = usize> {
-        let (mut low, mut high) = (0, self.len());
+    pub(super) fn of_record(&self, seq: u64) -> impl Iterator<Item = usize> {
+        let (mut low, mut high) = (0, self.count);
         while low < high {
             let middle = low.midpoint(high);
             if self.seq(middle) < seq { low = middle + 1 } else { high = middle }
         }
-        (low..self.len()).take_while(move |unit| self.seq(*unit) == seq)
-    }
-
-    pub(super) fn to_vec(self) -> Vec<Unit> {
-        self.shapes().enumerate().map(|(unit, shape)| Unit { seq: self.seq(unit), shape }).collect()
+        (low..self.count).take_while(move |unit| self.seq(*unit) == seq)
     }
 }
 
@@ -131,7 +142,7 @@ mod tests {
             let stored = Units::decode(&mut row.as_slice()).unwrap();
             assert_eq!(stored.to_vec(), units);
             for seq in [6, 7, 7 + span, 8 + span] {
-                assert!(stored.of_record(seq).eq((0..4).filter(|unit| units[*unit].seq == seq)));
+                assert!(stored.positions().of_record(seq).eq((0..4).filter(|unit| units[*unit].seq == seq)));
             }
         }
     }

@@ -34,9 +34,17 @@ pub(crate) type Batch = BTreeMap<Key, Option<Vec<u8>>>;
 /// Turns what it reads into changes. It may be called more than once, so it has no other effect.
 pub(crate) type Evaluate<'a> = dyn FnMut(&dyn Reader) -> Result<Batch> + 'a;
 
+/// Takes a key's position among those asked for, and its value.
+pub(crate) type Visit<'a> = dyn FnMut(usize, Option<&[u8]>) -> Result<()> + 'a;
+
 /// One consistent state. Each call is one round trip on a remote back end.
 pub(crate) trait Reader {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>>;
+
+    /// As [`Self::get_many`], but lends each value in turn, which can save copying it.
+    fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
+        self.get_many(keys)?.iter().enumerate().try_for_each(|(index, value)| visit(index, value.as_deref()))
+    }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>>;
 

@@ -26,7 +26,8 @@ use self::rows::{ROWS, Rows};
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
-    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, begun_before_fork, lock,
+    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, Visit, begun_before_fork,
+    lock,
 };
 use crate::model::Result;
 
@@ -183,6 +184,10 @@ impl RedbSnapshot {
 impl Reader for RedbSnapshot {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         self.read(|rows| rows.get_many(keys))
+    }
+
+    fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
+        self.read(|rows| rows.visit_many(keys, visit))
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::errors::{guarded, translate};
 use crate::model::{Error, Result};
-use crate::storage::{Batch, Key, Partition, Reader, Row, Span};
+use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Visit};
 
 type Bytes = &'static [u8];
 pub(super) type ReadOnly = redb::ReadOnlyTable<Bytes, Bytes>;
@@ -28,8 +28,8 @@ fn unsealed(stored: &[u8]) -> Option<&[u8]> {
     stored.split_first_chunk::<8>().filter(|(sums, value)| sums[4..] == checksum(value)).map(|(_, value)| value)
 }
 
-fn checked_value(value: &AccessGuard<'_, Bytes>) -> Result<Vec<u8>> {
-    unsealed(value.value()).map(<[u8]>::to_vec).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
+fn checked_value<'a>(value: &'a AccessGuard<'_, Bytes>) -> Result<&'a [u8]> {
+    unsealed(value.value()).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
 }
 
 /// Whether one value accounts for the damage to a page of these rows, so that the rest can be trusted.
@@ -91,10 +91,6 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
         self.0.lower_bound(Bound::Included(key)).map_err(translate)
     }
 
-    fn get(&self, Key(key): &Key) -> Result<Option<Vec<u8>>> {
-        self.0.get(key.as_slice()).map_err(translate)?.as_ref().map(checked_value).transpose()
-    }
-
     fn scan(&self, span: &Span) -> Result<Vec<Row>> {
         let mut rows: Vec<Row> = Vec::new();
         let mut cursor = self.seek(if span.descending { &span.end.0 } else { &span.start.0 })?;
@@ -107,7 +103,7 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
             if !(span.start.0.as_slice()..span.end.0.as_slice()).contains(&key) {
                 break;
             }
-            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&value)? }));
+            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&value)?.to_vec() }));
         }
         Ok(rows)
     }
@@ -115,7 +111,21 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
 
 impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
-        guarded(|| keys.iter().map(|key| self.get(key)).collect())
+        let mut values = Vec::with_capacity(keys.len());
+        self.visit_many(keys, &mut |_, value| {
+            values.push(value.map(<[u8]>::to_vec));
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
+        guarded(|| {
+            keys.iter().enumerate().try_for_each(|(index, Key(key))| {
+                let value = self.0.get(key.as_slice()).map_err(translate)?;
+                visit(index, value.as_ref().map(checked_value).transpose()?)
+            })
+        })
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
