@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use memcore::internal::cause_and_step;
 use memcore::{Admin, Error, ErrorKind, Identity, Location, Memory, Result, ScopeKind, Store};
 
 use crate::claude;
@@ -192,7 +193,7 @@ impl Context {
                     error.kind(),
                     format!(
                         "{}; run `memcore init` or `memcore remember` to make one, or pass --store",
-                        error.message().split("; ").next().unwrap_or_default()
+                        cause_and_step(error.message()).0
                     ),
                 ),
                 _ => error,

@@ -20,9 +20,7 @@ pub fn scope(scope: &Scope) -> String {
 }
 
 pub fn ago(time: Timestamp) -> String {
-    let seconds = Timestamp::now().since(time).as_secs();
-    let unit = [(86_400, "d"), (3600, "h"), (60, "m")].into_iter().find(|(size, _)| seconds >= *size);
-    unit.map_or("just now".to_owned(), |(size, letter)| format!("{}{letter} ago", seconds / size))
+    memcore::internal::age(Timestamp::now().since(time))
 }
 
 /// To the second, in UTC.

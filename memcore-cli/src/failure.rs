@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use memcore::internal::cause_and_step;
 use memcore::{Error, ErrorKind, Location, printable};
 use serde_json::json;
 
@@ -105,8 +106,8 @@ pub fn exit_for_usage(error: &clap::Error) -> ! {
 fn describe(error: &Error) -> io::Result<()> {
     let mut stderr = anstream::stderr();
     let message = without_passwords(&printable(error.message()));
-    let (cause, next_step) = message.rsplit_once("; ").unzip();
-    writeln!(stderr, "{} {}", paint(ALARM, "error:"), cause.unwrap_or(&message))?;
+    let (cause, next_step) = cause_and_step(&message);
+    writeln!(stderr, "{} {cause}", paint(ALARM, "error:"))?;
     let command = match (error.fingerprint(), error.clashes().first(), error.current()) {
         (Some(fingerprint), ..) => Some(format!("memcore policy --allow-secret {fingerprint}")),
         (_, Some(clash), _) => Some(format!("--resolve {}=ours", clash.id.short())),

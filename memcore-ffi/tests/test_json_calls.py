@@ -60,6 +60,13 @@ def test_identity_and_render_record(c):
     assert c.call("a", {"call": "render_record", "id": record["id"], "page": 0})[0] == "InvalidInput"
     assert c.call("b", {"call": "render_record", "id": record["id"]})[0] == "NotFound"
 
+    _, current = c.call("a", {"call": "supersede", "ids": record["id"], "text": "second"})
+    _, page = c.call("a", {"call": "render_record", "id": record["id"]})
+    assert ("first" in page["text"], "> second" in page["text"], page["record"]["id"]) == (False, True, current["id"])
+    c.call("a", {"call": "forget", "ids": current["id"]})
+    _, page = c.call("a", {"call": "render_record", "id": current["id"]})
+    assert ("second" in page["text"], page["record"]["status"]) == (False, "forgotten")
+
 
 @pytest.mark.parametrize(
     ("request_", "words"),

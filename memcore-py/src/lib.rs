@@ -16,6 +16,7 @@ mod errors;
 mod feed;
 mod handle;
 mod hits;
+mod integrations;
 mod json;
 mod keywords;
 mod memory;
@@ -39,6 +40,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEBUG_BUILD", cfg!(debug_assertions))?;
     module.add("MOST_HITS", memcore::limits::HITS)?;
+    integrations::add_constants(module)?;
     module.add_class::<store::Store>()?;
     module.add_class::<memory::Memory>()?;
     module.add_class::<transaction::Transaction>()?;

@@ -1,7 +1,6 @@
 """The SDK's own bundled client, with only the model scripted."""
 
 import asyncio
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, ClaudeSDKClient
 
 import memcore
-from memcore.integrations import claude_agent_sdk as integration
 from memcore.integrations.claude_agent_sdk import with_memory
 
 RECALL = ("mcp__memcore__recall", {"query": "brokers"})
@@ -105,11 +103,35 @@ def test_writes_are_untrusted_once_a_subagent_has_asked_for_the_web(model, optio
     assert {record.text: record.untrusted for record in memory.list()} == {"Before.": False, "After.": True}
 
 
+def call(tool, **input):
+    return {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input}
+
+
+FAILURE = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "fleetup died"}
+
+
 @pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [("_HARMLESS", "HARMLESS"), ("_WORDLESS", "WORDLESS"), ("_FILE_FIELDS", "FILE_FIELDS"), ("_WEB", "TOOLS")],
+    ("event", "answer"),
+    [
+        ({"prompt": "run fleetup"}, "additionalContext"),
+        ({"prompt": " <task-notification>fleetup has finished"}, None),
+        (FAILURE, "additionalContext"),
+        ({**FAILURE, "is_interrupt": True}, None),
+        (call("Bash", command="fleetup"), "permissionDecisionReason"),
+        (call("Bash", command="ls", description="before fleetup"), None),
+        (call("mcp__ops__run", command="start", target="fleetup"), "permissionDecisionReason"),
+        (call("mcp__ops__fleetup"), "permissionDecisionReason"),
+        (call("Grep", pattern="fleetup"), "additionalContext"),
+        (call("Write", file_path="a.txt", content="fleetup"), None),
+    ],
 )
-def test_the_clients_tools_are_classed_as_the_commands_hook_classes_them(ours, theirs):
-    hook = Path(__file__).parents[2] / "memcore-cli/src/claude/hook"
-    [listed] = re.findall(rf"const {theirs}:[^=]*=([^;]*);", "".join(file.read_text() for file in hook.glob("*.rs")))
-    assert set(getattr(integration, ours)) == set(re.findall(r'"(\w+)"', listed))
+def test_an_event_is_read_as_the_commands_hook_reads_it(event, answer, memory, tmp_path):
+    [matcher] = with_memory(ClaudeAgentOptions(), memory).hooks["PreToolUse"]
+
+    def send(event):
+        whole = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(tmp_path), **event}
+        return asyncio.run(matcher.hooks[0](whole, None, None)).get("hookSpecificOutput", {})
+
+    send({"prompt": "The briefing is over."})
+    memory.remember("It strands every cursor.", triggers=[memcore.Trigger("fleetup", intercept=True)])
+    assert [field for field, text in send(event).items() if "strands" in text] == ([answer] if answer else [])

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from memcore.integrations import Conversation
@@ -37,6 +39,37 @@ def test_the_five_tools(memory, colleague):
     assert (late.is_error, late.error_kind) == (True, "Conflict")
     assert not run("forget", {"id": replaced.records[0].id}).is_error
     assert colleague.list() == []
+
+
+def test_a_turn_may_be_awaited(memory, colleague):
+    note = colleague.remember("fleetup needs the VPN.", scope="workspace", triggers=["fleetup"])
+    conversation = Conversation(memory)
+    assert "needs the VPN" in asyncio.run(conversation.anext_turn("run fleetup"))
+    assert conversation.next_turn("run fleetup") == ""
+    colleague.supersede(note, "fleetup works from anywhere.")
+    assert "from anywhere" in asyncio.run(conversation.anext_turn([{"type": "text", "text": "go on"}]))
+
+
+def test_an_old_id_does_not_bring_back_what_was_taken_back(memory):
+    old = memory.remember("Brokers listen on port 9092.")
+    new = memory.supersede(old, "Brokers listen on port 9093.")
+    run = Conversation(memory).run
+    followed = run("read", {"id": old.id})
+    assert ("port 9092" in followed.text, "port 9093" in followed.text, followed.records) == (False, True, (new,))
+    memory.forget(new)
+    for record in (old, new):
+        gone = run("read", {"id": record.id})
+        assert (gone.is_error, "Brokers" in gone.text, gone.records) == (False, False, ())
+        assert memory.render_record(record) == gone.text
+
+
+def test_recall_gives_at_least_one_note_and_at_most_fifteen(memory):
+    with memory.transaction() as tx:
+        for n in range(20):
+            tx.remember(f"Broker {n} is up.")
+    run = Conversation(memory).run
+    counts = [len(run("recall", {"query": "broker", "limit": limit}).records) for limit in (None, 0, 7, 99)]
+    assert counts == [5, 1, 7, 15]
 
 
 def test_a_write_gets_advice_and_is_not_shown_back(memory):

@@ -57,9 +57,13 @@ pub mod fuzzing;
 /// any release, which is why they depend on one exact version.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::api::for_models;
     pub use crate::json::from_json;
     pub use crate::ledger::diff;
     pub use crate::markdown::decode_text;
+    pub use crate::model::{cause_and_step, counted_back};
+    pub use crate::recall::age;
+    pub use crate::tool::claude_code;
 }
 
 pub use serde_json;

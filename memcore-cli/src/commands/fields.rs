@@ -114,8 +114,5 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
 
 /// A time, or a span that long ago.
 pub fn past(when: When) -> Timestamp {
-    match when {
-        When::At(time) => time,
-        When::After(span) => Timestamp::now() - span,
-    }
+    memcore::internal::counted_back(when, Timestamp::now())
 }

@@ -1,8 +1,8 @@
 //! Writing and correcting records.
 
 use clap::Args;
-use memcore::{Advice, Record, ScopeKind};
-use serde::Serialize;
+use memcore::internal::for_models;
+use memcore::{Record, ScopeKind};
 
 use super::fields::{Fields, text_or_input};
 use super::target::Authority;
@@ -10,13 +10,6 @@ use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
 use crate::output::emit;
-
-#[derive(Serialize)]
-struct Advised {
-    #[serde(flatten)]
-    record: Record,
-    advice: Vec<Advice>,
-}
 
 pub fn report(context: &Context, verb: &str, record: &Record) -> Outcome {
     emit(context.options.json, record, |out, record| display::written(out, verb, record, &[]))
@@ -40,10 +33,7 @@ impl Remember {
     pub fn run(self, context: &Context) -> Outcome {
         let draft = self.fields.draft(text_or_input(self.text)?);
         let memory = self.authority.memory(context)?;
-        let mut advice = memory.advise(draft.clone())?;
-        let record = memory.remember(draft)?;
-        advice.retain(|advice| advice.record.as_ref().is_none_or(|other| other.id() != record.id()));
-        emit(context.options.json, &Advised { record, advice }, |out, saved| {
+        emit(context.options.json, &for_models::remember(&memory, draft)?, |out, saved| {
             display::written(out, "Remembered", &saved.record, &saved.advice)
         })
     }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use memcore::internal::for_models;
 use memcore::{Error, ErrorKind, Location, Memory, Record, Result, Store, printable};
 use rmcp::model::JsonObject;
 
@@ -78,7 +79,7 @@ fn describe(error: &Error) -> String {
 impl Call {
     /// Has corrections to these records reach the caller, who is not offered them again.
     pub fn shown(&self, records: &[Record]) {
-        if let Some(caller) = &self.caller {
+        if let Some(caller) = self.caller.as_ref().filter(|_| !records.is_empty()) {
             caller.mark_shown(&self.store_location, &self.memory, records);
         }
     }
@@ -90,16 +91,13 @@ impl Call {
         }
     }
 
-    pub fn show(&self, record: &Record, page: usize) -> Result<String> {
-        let text = self.memory.render_record(record, page)?;
-        self.shown(std::slice::from_ref(record));
-        Ok(text)
-    }
-
     /// An error, with the record that stood in the way, so that the next call can be right.
     fn explain(&self, error: &Error) -> String {
         let mut text = describe(error);
-        if let Some(current) = error.current().and_then(|record| self.show(record, 1).ok()) {
+        if let Some(record) = error.current()
+            && let Ok(current) = for_models::render_whatever_its_status(&self.memory, record, 1)
+        {
+            self.shown(std::slice::from_ref(record));
             text += &format!("\nWhat is there now:\n{current}");
         }
         for clash in error.clashes() {

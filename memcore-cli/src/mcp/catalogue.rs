@@ -1,5 +1,6 @@
 //! The tools as a model sees them. Clients cut a description at 2 KB.
 
+use memcore::internal::for_models::{MOST_HITS, USUAL_HITS};
 use memcore::{Result, ScopeKind};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::{Value, json};
@@ -7,9 +8,6 @@ use serde_json::{Value, json};
 use super::call::Call;
 use super::tools::{self, Arguments};
 use crate::context::Access;
-
-pub const USUAL_HITS: usize = 5;
-pub const MOST_HITS: usize = 15;
 
 pub const INSTRUCTIONS: &str = "\
 memcore is your memory across sessions, part private and part shared with other agents. Notes come inside <memory> \

@@ -1,14 +1,13 @@
 //! What each tool does, and what it tells the model.
 
-use memcore::{
-    Advice, Draft, Filter, Promotion, Query, Record, Resolution, Result, ScopeKind, Status, Trigger, printable,
-};
+use memcore::internal::for_models::{self, Advised};
+use memcore::{Draft, Filter, Promotion, Query, Record, Resolution, Result, ScopeKind, Status, Trigger, printable};
 use rmcp::model::JsonObject;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::call::Call;
-use super::catalogue::{MOST_HITS, Tool, USUAL_HITS};
+use super::catalogue::Tool;
 use crate::failure::invalid;
 
 /// Arguments that the tool's schema names. No schema names an identity.
@@ -68,28 +67,21 @@ fn outcome(call: &Call, verb: &str, record: &Record) -> String {
     format!("{verb} as {id} in the {scope} scope ({}).{mark}", if scope.is_shared() { "shared" } else { "private" })
 }
 
-fn with_advice(text: String, advice: &[Advice]) -> String {
-    advice.iter().fold(text, |text, remark| format!("{text}\nAdvice: {}", printable(&remark.message)))
+fn advised_outcome(call: &Call, verb: &str, saved: &Advised) -> String {
+    let text = outcome(call, verb, &saved.record);
+    saved.advice.iter().fold(text, |text, remark| format!("{text}\nAdvice: {}", printable(&remark.message)))
 }
 
 pub fn remember(call: &Call, arguments: Arguments) -> Result<String> {
-    let draft = arguments.draft()?;
-    let mut advice = call.memory.advise(draft.clone())?;
-    let record = call.memory.remember(draft)?;
-    let is_same = |remark: &mut Advice| remark.record.as_ref().is_some_and(|other| other.id() == record.id());
-    let verb = if advice.extract_if(.., is_same).count() > 0 { "Already saved" } else { "Saved" };
-    Ok(with_advice(outcome(call, verb, &record), &advice))
+    let saved = for_models::remember(&call.memory, arguments.draft()?)?;
+    Ok(advised_outcome(call, if saved.is_repeat { "Already saved" } else { "Saved" }, &saved))
 }
 
 pub fn supersede(call: &Call, mut arguments: Arguments) -> Result<String> {
     let mut ids: Vec<String> = vec![arguments.required("id")?];
     ids.extend(arguments.optional::<Vec<String>>("also")?.unwrap_or_default());
-    let draft = arguments.draft()?;
-    let mut advice = call.memory.advise(draft.clone())?;
-    let record = call.memory.supersede(ids, draft)?;
-    let is_replaced = |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
-    advice.retain(|remark| !remark.record.as_ref().is_some_and(is_replaced));
-    Ok(with_advice(outcome(call, "Saved the new version", &record), &advice))
+    let saved = for_models::supersede(&call.memory, ids, arguments.draft()?)?;
+    Ok(advised_outcome(call, "Saved the new version", &saved))
 }
 
 pub fn forget(call: &Call, mut arguments: Arguments) -> Result<String> {
@@ -121,7 +113,7 @@ pub fn confirm(call: &Call, mut arguments: Arguments) -> Result<String> {
 
 pub fn recall(call: &Call, mut arguments: Arguments) -> Result<String> {
     let query = Query::new(arguments.required::<String>("query")?)
-        .limit(arguments.optional("limit")?.unwrap_or(USUAL_HITS).clamp(1, MOST_HITS))
+        .limit(for_models::hit_count(arguments.optional("limit")?))
         .filter(Filter::new().scope(arguments.optional::<ScopeKind>("scope")?));
     let hits = call.memory.recall(query)?;
     if hits.is_empty() {
@@ -137,16 +129,7 @@ pub fn read(call: &Call, mut arguments: Arguments) -> Result<String> {
         (None, Some(path)) => call.memory.read(&path, arguments.optional::<ScopeKind>("scope")?)?,
         _ => return Err(invalid("read takes an `id` or a `path`; give exactly one")),
     };
-    let page = arguments.optional("page")?.unwrap_or(1);
-    if matches!(record.status(), Status::Live | Status::Proposed) {
-        return call.show(&record, page);
-    }
-    // An id from earlier in the conversation must not bring back what has been taken back.
-    let gone = format!("Record {} is {}.", record.id().short(), record.status());
-    match call.memory.get(record.fact()) {
-        Ok(current) if current.status() == Status::Live => {
-            Ok(format!("{gone} This is the current version:\n{}", call.show(&current, page)?))
-        }
-        _ => Ok(format!("{gone} Do not rely on it.")),
-    }
+    let (text, shown) = for_models::read(&call.memory, &record, arguments.optional("page")?.unwrap_or(1))?;
+    call.shown(shown.as_slice());
+    Ok(text)
 }

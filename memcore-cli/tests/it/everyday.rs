@@ -191,3 +191,9 @@ fn withdrawing_an_overlay_brings_its_base_back() {
     agent.ok(&["withdraw", &overlay]);
     assert_eq!(agent.texts(), ["for everyone"]);
 }
+
+#[test]
+fn a_missing_store_is_named_in_full() {
+    let ran = Home::new().shell().run(&["--store", "one; two", "list"]);
+    assert!(ran.stderr.contains("one; two") && ran.stderr.contains("hint: run `memcore init`"), "{ran:?}");
+}

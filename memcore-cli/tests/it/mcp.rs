@@ -214,3 +214,19 @@ fn discovery_is_declined_and_claude_code_must_identify_each_call() {
     assert_eq!(answers[1]["result"]["protocolVersion"], "2025-11-25");
     assert_eq!((ran.code, &answers[2]["result"]["isError"]), (0, &json!(true)));
 }
+
+#[test]
+fn a_message_over_the_limit_is_refused_and_the_server_goes_on() {
+    let opening =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let recall = |id: u8, query: &str| {
+        let params = format!(r#"{{"name": "recall", "arguments": {{"query": "{query}"}}}}"#);
+        format!(r#"{{"jsonrpc": "2.0", "id": {id}, "method": "tools/call", "params": {params}}}"#)
+    };
+    let first = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": opening});
+    let input = format!("{first}\n{}\n{}\n", recall(2, &"x".repeat(16 << 20)), recall(3, "x"));
+    let ran = Home::new().shell().run_with_input(&["mcp", "--agent", "one"], input);
+    let answers: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!((&answers[1]["id"], &answers[1]["error"]["code"]), (&json!(2), &json!(-32600)));
+    assert_eq!((&answers[2]["id"], &answers[2]["result"]["isError"]), (&json!(3), &json!(false)));
+}

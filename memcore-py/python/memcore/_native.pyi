@@ -23,8 +23,18 @@ from ._sharing import Grant, MergeReport, Proposal
 from ._values import Clash, Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
 
 __all__ = [
+    "CLIENT_ANSWER_BYTES",
+    "CLIENT_FILE_FIELDS",
+    "CLIENT_HARMLESS",
+    "CLIENT_PAUSED",
+    "CLIENT_SHELLS",
+    "CLIENT_TASK_REPORT",
+    "CLIENT_WEB",
+    "CLIENT_WORDLESS",
     "DEBUG_BUILD",
     "MOST_HITS",
+    "TOOL_MOST_HITS",
+    "TOOL_USUAL_HITS",
     "VERSION",
     "Admin",
     "Feed",
@@ -42,6 +52,18 @@ __all__ = [
 VERSION: str
 DEBUG_BUILD: bool
 MOST_HITS: int
+
+# For the integrations, which share these with the command.
+TOOL_USUAL_HITS: int
+TOOL_MOST_HITS: int
+CLIENT_ANSWER_BYTES: int
+CLIENT_FILE_FIELDS: list[str]
+CLIENT_HARMLESS: list[str]
+CLIENT_PAUSED: str
+CLIENT_SHELLS: list[str]
+CLIENT_TASK_REPORT: str
+CLIENT_WEB: list[str]
+CLIENT_WORDLESS: list[str]
 
 _R = TypeVar("_R")
 _Folder: TypeAlias = str | PathLike[str]
@@ -364,10 +386,17 @@ class Memory(_Verbs, _Deciding):
     def render_record(self, id: _Id, page: int | None = None) -> str:
         """A whole record as text for a model, fenced as by `render`. A long one comes in pages, counted from 1.
 
+        The text of one that is neither live nor proposed is withheld. The model is told so, and is given the current
+        version if there is one.
+
         Raises:
             InvalidInputError: There is no such page. Each page says how many there are.
         """
 
+    def _tool_remember(self, text: str, **fields: Unpack[_Draft]) -> tuple[Record, builtins.list[Advice]]: ...
+    def _tool_supersede(self, id: _Id, text: str, **fields: Unpack[_Draft]) -> tuple[Record, builtins.list[Advice]]: ...
+    def _tool_recall(self, query: str, limit: int | None) -> builtins.list[Hit]: ...
+    def _tool_read(self, id: _Id, page: int) -> tuple[str, Record | None]: ...
     def freshness(self, id: _Id) -> Freshness:
         """Whether a record still holds. Cited files are read now, and no command is run."""
 

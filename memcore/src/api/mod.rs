@@ -2,6 +2,7 @@
 
 mod admin;
 mod feed;
+pub mod for_models;
 mod memory;
 mod past;
 mod recall;

@@ -1,8 +1,8 @@
 //! A handle's calls for finding and checking records.
 
-use super::{Memory, Transaction};
+use super::{Memory, Transaction, for_models};
 use crate::ledger::Request;
-use crate::model::{Draft, Id, Record, Result, Status};
+use crate::model::{Draft, Id, Record, Result};
 use crate::recall::{self, Advice, Freshness, Hit, Query};
 
 impl Memory {
@@ -23,11 +23,13 @@ impl Memory {
     /// A whole record as text for a model, fenced and labelled as [`render`](Self::render) does. A
     /// long one comes in pages, counted from 1, and each says how many there are.
     ///
+    /// The text of one that is neither live nor proposed is withheld. The model is told so, and is
+    /// given the current version if there is one.
+    ///
     /// # Errors
     /// `InvalidInput` if there is no such page. Otherwise as for [`get`](Self::get).
     pub fn render_record(&self, record: &Record, page: usize) -> Result<String> {
-        let freshness = (record.status() != Status::Proposed).then(|| self.freshness(record)).transpose()?;
-        recall::render_record(record, freshness, page, self.store.now())
+        Ok(for_models::read(self, record, page)?.0)
     }
 
     /// Whether a record still holds. Cited files are read now, and no command is run.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::answer;
 use super::arguments::Arguments;
-use crate::api::{Feed, Memory, Transaction, Visit};
+use crate::api::{Feed, Memory, Transaction, Visit, for_models};
 use crate::ledger::{Promotion, Terms};
 use crate::model::{Draft, Filter, Id, Result, ScopeKind, Timestamp};
 use crate::recall::{Budget, Cue, Query};
@@ -68,7 +68,8 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
         "render_record" => {
             let (id, page) = (arguments.take::<Id>("id")?, arguments.last_optional("page")?.unwrap_or(1));
             let record = memory.get(id)?;
-            Ok(json!({"text": memory.render_record(&record, page)?, "record": record}))
+            let (text, shown) = for_models::read(memory, &record, page)?;
+            Ok(json!({"text": text, "record": shown.unwrap_or(record)}))
         }
         "freshness" => answer(memory.freshness(arguments.last::<Id>("id")?)),
         "needing_attention" => {

@@ -62,6 +62,12 @@ struct Detail {
     fingerprint: Option<String>,
 }
 
+/// An error's message, split into what went wrong and what to do next. The first may quote anything,
+/// so the split is at the last semicolon.
+pub fn cause_and_step(message: &str) -> (&str, Option<&str>) {
+    message.rsplit_once("; ").map_or((message, None), |(cause, step)| (cause, Some(step)))
+}
+
 impl Error {
     /// Makes an error. Bindings use it for arguments that they cannot convert.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -120,7 +126,7 @@ impl Error {
 
     /// The message without its next step, for use inside another.
     pub(crate) fn cause(&self) -> &str {
-        self.message.rsplit_once("; ").map_or(&self.message, |(cause, _)| cause)
+        cause_and_step(&self.message).0
     }
 
     pub(crate) fn with_current(mut self, record: Record) -> Self {

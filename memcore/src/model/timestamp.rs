@@ -205,6 +205,14 @@ impl When {
     }
 }
 
+/// The time that `when` means, counting a span back from `end`.
+pub fn counted_back(when: When, end: Timestamp) -> Timestamp {
+    match when {
+        When::At(time) => time,
+        When::After(span) => end - span,
+    }
+}
+
 impl From<Timestamp> for When {
     fn from(time: Timestamp) -> Self {
         Self::At(time)

@@ -47,7 +47,8 @@ pub(super) fn name(text: &str) -> String {
     format!("\"{}\"", inline(text, NAME_CHARS).replace('"', "'"))
 }
 
-fn age(span: Duration) -> String {
+/// How long ago, in the largest unit that fits: `3d ago`.
+pub fn age(span: Duration) -> String {
     let units = [(365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3600, "h"), (60, "m")];
     let unit = units.into_iter().find(|(seconds, _)| span.as_secs() >= *seconds);
     unit.map_or("just now".to_owned(), |(seconds, letter)| format!("{}{letter} ago", span.as_secs() / seconds))

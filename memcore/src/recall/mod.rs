@@ -24,6 +24,7 @@ pub use cue::Cue;
 pub use delivery::{Budget, Delivery};
 pub use duplicates::Duplicates;
 pub(crate) use duplicates::duplicates;
+pub use fence::age;
 pub(crate) use fence::{render_hits, render_record};
 pub use freshness::{Freshness, FreshnessState};
 pub(crate) use freshness::{freshness_of, needing_attention};

@@ -140,3 +140,15 @@ fn swapped_numbers_contradict_but_swapped_clauses_repeat() {
     assert_eq!(memory.advise("Retry 5 times, timeout 3.").unwrap()[0].kind, AdviceKind::Contradicts);
     assert_eq!(memory.advise("Timeout 5, retry 3 times.").unwrap()[0].kind, AdviceKind::Repeats);
 }
+
+#[test]
+fn a_copy_from_before_a_correction_is_rendered_as_the_current_version() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let old = agent.remember("The broker is on port 5672.").unwrap();
+    let new = agent.supersede(&old, "The broker is on port 5673.").unwrap();
+    let text = agent.render_record(&old, 1).unwrap();
+    assert!(text.contains("port 5673") && !text.contains("port 5672"), "{text}");
+    agent.forget(&new, None).unwrap();
+    assert!(!agent.render_record(&new, 1).unwrap().contains("broker"));
+}

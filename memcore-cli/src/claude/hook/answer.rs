@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use memcore::internal::claude_code::{ANSWER_BYTES, PAUSED};
 use memcore::{Budget, Error, ErrorKind, Feed, Result, Store};
 use serde_json::{Value, json};
 
@@ -13,10 +14,7 @@ use crate::context::{Access, Options};
 pub const TOO_SLOW: &str =
     "the hook ran out of time; look for a suspended memcore process, a slow disk or an overloaded machine";
 const STORE_TIMEOUT: Duration = Duration::from_millis(400);
-/// The client's cap is 10,000 UTF-16 units, and no text has more of those than it has bytes.
-const BUDGET: Budget = Budget::new(Budget::BRIEFING.lines, 9_500);
-const PAUSED: &str = "memcore paused this call, once, so that you read the note below first. It has not run. \
-If it is still the right thing to do, make the same call again and it will go through.\n";
+const BUDGET: Budget = Budget::new(Budget::BRIEFING.lines, ANSWER_BYTES);
 
 pub enum Answer {
     Context(String),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use memcore::internal::claude_code::{FILE_FIELDS, HARMLESS, SHELLS, TASK_REPORT, WORDLESS};
 use memcore::{Cue, limits};
 use serde_json::Value;
 
@@ -10,24 +11,6 @@ use super::payload::{Event, Payload};
 
 /// Of a longer text, the start and the end are used.
 const TEXT_BYTES: usize = 64 << 10;
-const FILE_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
-/// Their text is a file's content or the agent's own bookkeeping, which says little of what it is doing.
-const WORDLESS: [&str; 9] =
-    ["Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"];
-/// They only look or talk. To pause one would use up the warning before the action that it is about.
-const HARMLESS: [&str; 11] = [
-    "Read",
-    "Grep",
-    "Glob",
-    "LSP",
-    "WebSearch",
-    "Agent",
-    "Task",
-    "SendMessage",
-    "AskUserQuestion",
-    "ExitPlanMode",
-    "Skill",
-];
 
 pub fn is_own_tool(name: &str) -> bool {
     let server = name.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")).map(|(server, _)| server);
@@ -36,14 +19,12 @@ pub fn is_own_tool(name: &str) -> bool {
 
 /// The command, if the tool is a shell.
 pub fn command(payload: &Payload) -> Option<&str> {
-    payload.field("tool_input")["command"]
-        .as_str()
-        .filter(|_| matches!(payload.tool(), "Bash" | "PowerShell" | "Monitor"))
+    payload.field("tool_input")["command"].as_str().filter(|_| SHELLS.contains(&payload.tool()))
 }
 
-/// What the user typed. The client also submits reports of finished tasks as prompts.
+/// What the user typed.
 pub fn prompt(payload: &Payload) -> Option<&str> {
-    payload.text("prompt").filter(|prompt| !prompt.trim_start().starts_with("<task-notification>"))
+    payload.text("prompt").filter(|prompt| !prompt.trim_start().starts_with(TASK_REPORT))
 }
 
 pub fn can_pause(payload: &Payload) -> bool {

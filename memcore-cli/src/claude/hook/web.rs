@@ -3,18 +3,18 @@
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use memcore::internal::claude_code::WEB;
 use serde_json::Value;
 
 use super::payload::{Event, Payload};
 use crate::claude::session::Session;
 
-const TOOLS: [&str; 2] = ["WebFetch", "WebSearch"];
 /// The client writes a transcript a moment late. This many tool calls wait this long for it.
 const LOOKS: u8 = 3;
 const WAIT: Duration = Duration::from_millis(300);
 
 pub fn is_web_tool(name: &str) -> bool {
-    TOOLS.contains(&name)
+    WEB.contains(&name)
 }
 
 /// A fork has its original's context, and no event says which session that was. So its transcript
@@ -47,7 +47,7 @@ pub fn is_inherited(session: &mut Session, payload: &Payload) -> bool {
 
 fn calls_web(line: &str) -> bool {
     let is_call = |block: &Value| block["type"] == "tool_use" && block["name"].as_str().is_some_and(is_web_tool);
-    TOOLS.iter().any(|tool| line.contains(tool))
+    WEB.iter().any(|tool| line.contains(tool))
         && serde_json::from_str::<Value>(line)
             .is_ok_and(|entry| entry["message"]["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_call)))
 }

@@ -5,10 +5,10 @@ mod mounts;
 mod store;
 
 use std::io::{self, Write};
-
 use std::time::Duration;
 
 use clap::Args;
+use memcore::internal::cause_and_step;
 use memcore::{Error, ErrorKind, Location, Timestamp};
 use serde::Serialize;
 
@@ -63,8 +63,8 @@ impl Report {
             Ok(message) if check.0.findings.len() == before => check.add(Status::Ok, message, None),
             Ok(_) => {}
             Err(error) => {
-                let (cause, remedy) = error.message().rsplit_once("; ").unwrap_or((error.message(), RUN_INIT));
-                check.problem(cause, remedy);
+                let (cause, remedy) = cause_and_step(error.message());
+                check.problem(cause, remedy.unwrap_or(RUN_INIT));
             }
         }
     }
@@ -127,8 +127,8 @@ fn workspace(check: &mut Check<'_>, repository: &Repository) -> Result<String, E
 
 fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
     for failure in diagnostics::recent(store_location).iter().rev().take(FAILURES_SHOWN) {
-        let usual = (&*failure.message, "mend the other findings; if it recurs, run `memcore verify`");
-        let (cause, remedy) = failure.message.rsplit_once("; ").unwrap_or(usual);
+        let (cause, remedy) = cause_and_step(&failure.message);
+        let remedy = remedy.unwrap_or("mend the other findings; if it recurs, run `memcore verify`");
         let status =
             if Timestamp::now().since(failure.time) < STILL_FAILING { Status::Problem } else { Status::Warning };
         check.add(status, format!("{} at {}: {cause}", failure.event, failure.time), Some(remedy.to_owned()));

@@ -17,7 +17,7 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 
-from .. import Error, InvalidInputError, Memory, aio
+from .. import Error, InvalidInputError, Memory, _native, aio
 from ._conversation import Conversation, checked_memory, log, strings_in
 from ._tools import ToolDefinition, definitions
 
@@ -38,37 +38,6 @@ _EVENTS: tuple[HookEvent, ...] = (
 _PRIVATE = ("session", "agent", "agent-global")
 _TICKET = "memcore_ticket"
 _MOST_TICKETS = 1000
-# Past 10,000 UTF-16 units, the client shows the model a file's name instead.
-_MOST_BYTES = 9_500
-_WEB = ("WebFetch", "WebSearch")
-_FILE_FIELDS = ("file_path", "notebook_path", "path")
-# Their text is a file's content or the agent's bookkeeping, which says little of what it is doing.
-_WORDLESS = {
-    "Read",
-    "Write",
-    "Edit",
-    "MultiEdit",
-    "NotebookEdit",
-    "TodoWrite",
-    "TaskCreate",
-    "TaskUpdate",
-    "ToolSearch",
-}
-# To pause one of these would use up the warning before the action that it is about.
-_HARMLESS = {
-    "Read",
-    "Grep",
-    "Glob",
-    "LSP",
-    "WebSearch",
-    "Agent",
-    "Task",
-    "SendMessage",
-    "AskUserQuestion",
-    "ExitPlanMode",
-    "Skill",
-}
-_PAUSED = "This call was paused so that you read the note below first. If it is still right, make it again.\n"
 
 
 def with_memory(
@@ -144,7 +113,7 @@ class _Host:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
         with self._lock:
-            if tool in _WEB:
+            if tool in _native.CLIENT_WEB:
                 # A subagent's report carries what it read to its parent, so the mark is the whole session's.
                 self._have_read_the_web.add(event["session_id"])
             if name in ("PreCompact", "SubagentStop"):
@@ -163,10 +132,10 @@ class _Host:
             return {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}} if ticketed else {}
 
         text, files = _cue(event)
-        can_pause = name == "PreToolUse" and tool not in _HARMLESS
-        delivery = conversation._deliver(text, files=files, can_pause=can_pause, most_bytes=_MOST_BYTES)
+        can_pause = name == "PreToolUse" and tool not in _native.CLIENT_HARMLESS
+        delivery = conversation._deliver(text, files=files, can_pause=can_pause, most_bytes=_native.CLIENT_ANSWER_BYTES)
         if delivery.intercept and can_pause:
-            return {"permissionDecision": "deny", "permissionDecisionReason": _PAUSED + delivery.text}
+            return {"permissionDecision": "deny", "permissionDecisionReason": _native.CLIENT_PAUSED + delivery.text}
         return {"additionalContext": delivery.text} if delivery else {}
 
     def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
@@ -193,7 +162,16 @@ class _Host:
 def _cue(event: Mapping[str, Any]) -> tuple[str, list[Path]]:
     """The words and the files of an event."""
     if event["hook_event_name"] != "PreToolUse":
-        return event.get("prompt") or event.get("error") or "", []
+        prompt = event.get("prompt") or ""
+        if prompt.lstrip().startswith(_native.CLIENT_TASK_REPORT) or event.get("is_interrupt"):
+            return "", []
+        return prompt or event.get("error") or "", []
     tool, input = event["tool_name"], event["tool_input"]
-    files = [Path(event["cwd"], input[field]) for field in _FILE_FIELDS if isinstance(input.get(field), str)]
-    return "" if tool in _WORDLESS else "\n".join(strings_in(input.get("command", input))), files
+    named = (input.get(field) for field in _native.CLIENT_FILE_FIELDS)
+    files = [Path(event["cwd"], name) for name in named if isinstance(name, str)]
+    if tool in _native.CLIENT_WORDLESS:
+        return "", files
+    if tool in _native.CLIENT_SHELLS and isinstance(input.get("command"), str):
+        return input["command"], files
+    server_and_tool = tool.split("__")[1:] if tool.startswith("mcp__") else []
+    return "\n".join([*server_and_tool, *strings_in(input)]), files

@@ -8,7 +8,7 @@ use super::erase::strip;
 use super::scopes;
 use crate::ledger::tables::{self, RecordRow, Seq, Standing};
 use crate::ledger::{Commit, Place};
-use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
+use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When, counted_back};
 use crate::storage::Reader;
 
 /// What to collect.
@@ -61,10 +61,7 @@ pub struct GcReport {
 /// A dry run stages nothing.
 pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let now = commit.time;
-    let cutoff = |when| match when {
-        When::At(time) => time,
-        When::After(span) => now - span,
-    };
+    let cutoff = |when| counted_back(when, now);
     let mut report = GcReport::default();
     for place in scopes::places(&commit.rows)? {
         let state: Option<tables::State> = commit.rows.reader().load(place.partition.state_key())?;
