@@ -46,7 +46,7 @@ def test_a_trigger_pauses_a_command_once_and_a_correction_follows(model, options
 
     model.scripts["Start"] = [("Bash", {"command": "touch first"}), ("Bash", {"command": "touch second"})]
     converse(with_memory(options, memory), "Start", correct)
-    assert "was paused" in model.seen("Start", 1)
+    assert "paused this call" in model.seen("Start", 1)
     assert (Path("first").exists(), Path("second").exists()) == (False, True)
     assert "Ops needs no warning." in model.seen("Start", 3)
 

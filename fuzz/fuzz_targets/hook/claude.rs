@@ -5,10 +5,10 @@
 pub mod callers;
 #[path = "../../../memcore-cli/src/claude/diagnostics.rs"]
 mod diagnostics;
+#[path = "../../../memcore-cli/src/claude/progress.rs"]
+mod progress;
 #[path = "../../../memcore-cli/src/claude/session.rs"]
 mod session;
-#[path = "../../../memcore-cli/src/claude/shell.rs"]
-pub mod shell;
 #[path = "../../../memcore-cli/src/claude/state.rs"]
 mod state;
 
@@ -22,10 +22,6 @@ pub mod hook {
     pub mod payload;
     mod tracking;
     mod web;
-
-    pub fn store_location() -> memcore::Result<memcore::Location> {
-        unreachable!("only a command in an agent's shell asks")
-    }
 }
 
 /// The environment of whoever runs the fuzzer counts for nothing, and no folder of theirs is read.

@@ -3,18 +3,14 @@
 #![allow(dead_code, reason = "the command uses the rest of its files")]
 
 mod claude;
-#[path = "../../../memcore-cli/src/context.rs"]
-mod context;
+#[path = "../../../memcore-cli/src/failure.rs"]
+mod failure;
 #[path = "../../../memcore-cli/src/git.rs"]
 mod git;
+#[path = "../../../memcore-cli/src/options.rs"]
+mod options;
 #[path = "../../../memcore-cli/src/workspace.rs"]
 mod workspace;
-
-mod failure {
-    pub fn invalid(message: impl Into<String>) -> memcore::Error {
-        memcore::Error::new(memcore::ErrorKind::InvalidInput, message)
-    }
-}
 
 use std::fs;
 use std::sync::LazyLock;
@@ -25,7 +21,7 @@ use memcore_fuzz::{CANARY, World, assert_fenced, tolerated};
 
 use crate::claude::hook::answer::{Answer, answer};
 use crate::claude::hook::payload::{Event, Payload};
-use crate::context::Options;
+use crate::options::Options;
 
 /// The client drops an answer of more UTF-16 units than this.
 const CLIENTS_CAP: usize = 10_000;

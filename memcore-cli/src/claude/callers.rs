@@ -1,19 +1,17 @@
-//! Who is behind a tool call, and what their context has seen.
+//! Who is behind a tool call.
 //!
 //! One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook records
 //! who makes each call, and the server looks that up.
 
 use std::path::PathBuf;
 
-use memcore::{Feed, Identity, Location, Memory, Record, Result, ScopeKind};
+use memcore::{Identity, Location, Memory, Record, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 
 use super::diagnostics;
+use super::progress::Progress;
 use super::state::{CALL, Folder, Slot};
-use crate::context::{Access, Options, Who};
-
-/// A feed is bound to one workspace, and a context may wander between this many.
-const FEEDS: usize = 8;
+use crate::options::{Access, Options, Who};
 
 /// One model context: a session's main thread, or one of its subagents.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,16 +31,6 @@ pub struct Caller {
     pub cwd: PathBuf,
     pub who: Who,
     pub(super) thread: Thread,
-}
-
-/// What a context has been shown, and what it has done since it last wrote.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Progress {
-    /// Least recently used first.
-    pub feeds: Vec<String>,
-    pub steps_since_write: u32,
-    pub was_corrected: bool,
 }
 
 /// The caller of one of our MCP tools, if the hook saw the call.
@@ -109,23 +97,5 @@ impl Caller {
         if let Err(error) = Folder::of(store_location).and_then(|folder| self.thread.progress(&folder).update(change)) {
             diagnostics::record(store_location, "MCP", error.message());
         }
-    }
-}
-
-impl Progress {
-    pub fn settle(&mut self) {
-        (self.steps_since_write, self.was_corrected) = (0, false);
-    }
-
-    pub fn with_feed<T>(&mut self, memory: &Memory, step: impl FnOnce(&mut Feed) -> Result<T>) -> Result<T> {
-        let resumed = self.feeds.iter().enumerate().find_map(|(at, state)| Some((at, memory.resume_feed(state).ok()?)));
-        let (at, feed) = resumed.unzip();
-        let mut feed = feed.unwrap_or_else(|| memory.feed());
-        let result = step(&mut feed)?;
-        if let Some(at) = at.or((self.feeds.len() >= FEEDS).then_some(0)) {
-            self.feeds.remove(at);
-        }
-        self.feeds.push(feed.state());
-        Ok(result)
     }
 }

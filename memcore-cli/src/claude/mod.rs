@@ -4,6 +4,7 @@ pub mod auto_memory;
 pub mod callers;
 pub mod diagnostics;
 pub mod hook;
+mod progress;
 mod session;
 pub mod settings;
 pub mod shell;

@@ -2,24 +2,22 @@
 
 use memcore::{Error, ErrorKind, Result};
 
-use super::hook;
 use super::session::Session;
 use super::state::Folder;
-use crate::context::{Options, Who};
+use crate::options::{Options, Who};
 
-/// The agent whose shell this process was started from, if any. `environment` is what the
-/// `MEMCORE_` variables say.
-pub fn agent(environment: &Options) -> Result<Option<Who>> {
-    let unhooked = |session| Who { agent: environment.agent.clone(), session, untrusted: false };
+/// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT` says.
+pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
+    let unhooked = |session| Who { agent: named.map(str::to_owned), session, untrusted: false };
     let Some(session_id) = super::variable("CLAUDE_CODE_SESSION_ID") else {
         return Ok(std::env::var_os("CLAUDECODE").map(|_| unhooked(None)));
     };
-    let folder = Folder::of(&hook::store_location()?)?;
+    let folder = Folder::of(&options.store_location()?)?;
     let Some(session) = Session::slot(&folder, &session_id).get()? else {
         return Ok(Some(unhooked(Some(session_id))));
     };
     let refuse = |message| Err(Error::new(ErrorKind::Denied, message));
-    if environment.agent.as_ref().is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_ref()) {
+    if named.is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_deref()) {
         return refuse(
             "this is an agent's shell, so the command acts as that agent and no other identity; leave MEMCORE_AGENT as it was",
         );

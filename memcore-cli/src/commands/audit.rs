@@ -6,9 +6,10 @@ use clap::Args;
 use memcore::{LogFilter, Result, ScopeKind, When};
 
 use super::fields::past;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
+use crate::options::Access;
 use crate::output::{BAD, FAINT, HEADING, ID, NOTE, count, emit, line, paint};
 
 /// List every scope in the store, with counts and sizes

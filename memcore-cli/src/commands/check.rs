@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::fleet::Fleet;
 use super::target;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::options::Access;
 use crate::output::{BAD, FAINT, GOOD, HEADING, emit, paint};
 use crate::{display, prompt};
 

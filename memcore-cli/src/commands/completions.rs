@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::{Args, CommandFactory};
 
-use crate::Cli;
+use super::Cli;
 use crate::context::Context;
 use crate::failure::Outcome;
 

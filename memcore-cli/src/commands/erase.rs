@@ -6,8 +6,9 @@ use clap::Args;
 use memcore::{Gc as GcOptions, ScopeKind, When};
 
 use super::target;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::failure::{Outcome, invalid};
+use crate::options::Access;
 use crate::output::{count, emit, line, with_progress};
 use crate::prompt;
 

@@ -2,8 +2,9 @@
 
 use memcore::{Admin, Memory, Result, Scope, ScopeInfo, ScopeKind};
 
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::git::Repository;
+use crate::options::Access;
 
 /// The current workspace's scopes, and those of the user that are in no workspace.
 pub struct Fleet {

@@ -7,8 +7,9 @@ use clap::Args;
 use memcore::{ScopeKind, Skipped};
 
 use super::target::Authority;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::failure::{Failure, Outcome};
+use crate::options::Access;
 use crate::output::{BAD, NOTE, Out, emit, line, paint, with_progress};
 
 /// Import a folder of Markdown, such as Claude Code's auto memory. It can be repeated

@@ -7,9 +7,10 @@ use memcore::{GrantId, Query, ScopeKind, Terms, When, printable};
 
 use super::read::{Selection, print_hit};
 use super::target::is_operator;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::{Outcome, invalid};
+use crate::options::Access;
 use crate::output::{ID, Out, emit, line, paint};
 
 /// Let another agent read one scope, or list the grants in force

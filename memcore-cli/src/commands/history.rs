@@ -8,9 +8,10 @@ use memcore::{Origin, Record, Status};
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
 use super::target;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
+use crate::options::Access;
 use crate::output::{FAINT, emit, line, paint};
 
 /// Draw a fact's versions as a graph, newest first, with what each changed

@@ -21,10 +21,24 @@ mod target;
 mod upkeep;
 mod write;
 
-use clap::Subcommand;
+use clap::{Parser, Subcommand};
 
+use crate::claude;
 use crate::context::Context;
+use crate::exit::CODES;
 use crate::failure::Outcome;
+use crate::options::{HELP_WIDTH, Options};
+
+/// Memory for fleets of AI agents: private where it should be, shared in one copy.
+#[derive(Parser)]
+#[command(name = "memcore", version, after_long_help = CODES, max_term_width = HELP_WIDTH)]
+#[command(subcommands = [claude::hook::verb()])]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
 
 macro_rules! commands {
     ($($name:ident($arguments:ty),)*) => {

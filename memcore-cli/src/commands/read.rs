@@ -12,9 +12,10 @@ use serde_json::json;
 
 use super::fields::past;
 use super::target;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::{Failure, Outcome};
+use crate::options::Access;
 use crate::output::{FAINT, Out, emit, line, paint};
 
 const PASSAGE_LINES: usize = 4;

@@ -7,9 +7,10 @@ use memcore::{Clash, ErrorKind, Merge as MergeOptions, MergeReport, Promotion, R
 
 use super::target::Authority;
 use super::write::report;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::{Failure, Outcome, invalid};
+use crate::options::Access;
 use crate::output::{BAD, HEADING, Out, count, emit, line, paint};
 
 #[derive(Args)]

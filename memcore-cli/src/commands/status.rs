@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::fleet::Fleet;
 use super::read::Judged;
-use crate::context::{Access, Context};
+use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
+use crate::options::Access;
 use crate::output::{FAINT, GOOD, HEADING, NOTE, Out, count, emit, line, paint};
 use crate::workspace::Workspace;
 

@@ -3,7 +3,8 @@
 use clap::Args;
 use memcore::{Error, ErrorKind, Memory, Record, Result};
 
-use crate::context::{Access, Context};
+use crate::context::Context;
+use crate::options::Access;
 
 /// The record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {

@@ -9,7 +9,8 @@ use rmcp::model::JsonObject;
 use super::catalogue::Tool;
 use super::tools::Arguments;
 use crate::claude::callers::{self, Caller};
-use crate::context::{Access, Context, Options, Who};
+use crate::context::Context;
+use crate::options::{Access, Options, Who};
 
 pub enum Origin {
     /// With the id of the tool use, if the client gave one.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::call::Call;
 use super::tools::{self, Arguments};
-use crate::context::Access;
+use crate::options::Access;
 
 pub const INSTRUCTIONS: &str = "\
 memcore is your memory across sessions, part private and part shared with other agents. Notes come inside <memory> \

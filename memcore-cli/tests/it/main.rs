@@ -8,6 +8,7 @@ mod hook_identity;
 mod hook_shell;
 mod hook_support;
 mod init;
+mod layers;
 mod limits;
 mod mcp;
 mod operator;

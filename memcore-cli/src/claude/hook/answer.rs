@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::payload::{Event, Payload};
 use super::{capture, cues, tracking};
 use crate::claude::state::Folder;
-use crate::context::{Access, Options};
+use crate::options::{Access, Options};
 
 pub const TOO_SLOW: &str =
     "the hook ran out of time; look for a suspended memcore process, a slow disk or an overloaded machine";

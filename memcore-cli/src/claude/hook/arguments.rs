@@ -2,25 +2,23 @@
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
 use clap::error::ContextKind;
 use memcore::{Location, Result, Store};
-
-use crate::Cli;
 
 fn arguments() -> Vec<OsString> {
     std::env::args_os().skip(1).collect()
 }
 
-/// Whether this run is meant as a hook, whatever flags stand before that word.
-pub fn is_invoked() -> bool {
+/// Whether this run is meant as a hook, whatever flags stand before that word. `whole` makes the
+/// parser of every verb, which is slow and seldom needed.
+pub fn is_invoked(whole: fn() -> clap::Command) -> bool {
     let arguments = arguments();
     let words: Vec<_> = arguments.iter().map(|word| word.to_string_lossy()).collect();
     let Some(at) = words.iter().position(|word| word == "hook") else { return false };
     if at == 0 {
         return true;
     }
-    let command = Cli::command();
+    let command = whole();
     let takes_value = |flag: &str| {
         let mut known = command.get_arguments();
         known.any(|known| {

@@ -2,7 +2,7 @@
 
 use super::payload::{Event, Payload};
 use super::{command_line, cues};
-use crate::claude::callers::Progress;
+use crate::claude::progress::Progress;
 
 /// This many prompts and tool calls with no write are a long stretch.
 const STRETCH: u32 = 40;

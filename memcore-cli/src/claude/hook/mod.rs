@@ -23,10 +23,10 @@ use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches};
 use memcore::printable;
 
-pub use self::arguments::{is_invoked, store_location};
+pub use self::arguments::is_invoked;
 use self::payload::Payload;
 use super::diagnostics;
-use crate::context::Options;
+use crate::options::{HELP_WIDTH, Options};
 
 /// The events to wire to `memcore hook`, each with no matcher.
 pub const EVENTS: [&str; 9] = [
@@ -75,7 +75,7 @@ pub fn main() -> ExitCode {
 
 /// Leaves out the other verbs, which take a hook too long to set up.
 fn parse() -> Result<(Hook, Options), clap::Error> {
-    let alone = clap::Command::new("memcore").max_term_width(crate::HELP_WIDTH).subcommand(verb());
+    let alone = clap::Command::new("memcore").max_term_width(HELP_WIDTH).subcommand(verb());
     let matches = Options::augment_args(alone).try_get_matches()?;
     let own = matches.subcommand_matches("hook").ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
     Ok((Hook::from_arg_matches(own)?, Options::from_arg_matches(&matches)?))
@@ -126,7 +126,7 @@ fn report(event: &str, message: String) {
     let event = event.to_owned();
     // The disk may be what hangs.
     let _ = within(REPORT, move || {
-        if let Ok(location) = store_location() {
+        if let Ok(location) = arguments::store_location() {
             diagnostics::record(&location, &event, &message);
         }
         writeln!(io::stderr(), "memcore hook: {}", printable(&message))

@@ -17,6 +17,11 @@ pub fn unusable(file: &Path, cause: &str) -> Error {
     invalid(format!("{file:?} cannot be used: {cause}; mend it and try again"))
 }
 
+pub fn as_text(path: &Path) -> Result<String> {
+    let text = path.to_str().map(str::to_owned);
+    text.ok_or_else(|| invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it")))
+}
+
 fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
     Error::new(ErrorKind::Storage, format!("cannot {verb} {file:?}: {cause}; check it and its permissions"))
 }

@@ -9,6 +9,7 @@ mod document;
 mod entry;
 pub mod files;
 mod journal;
+pub mod program;
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
@@ -65,7 +66,7 @@ impl Places {
 
     /// The repository's key in the client's state.
     pub fn project(&self) -> Result<String> {
-        Ok(wiring::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
+        Ok(files::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
 

@@ -1,14 +1,12 @@
 //! The entries that connect the client to this command.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use memcore::Result;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, Shape, unconditional_hooks};
 use super::{Document, SERVER};
 use crate::claude::hook::EVENTS;
-use crate::failure::invalid;
 
 /// The permission rule for all of the server's tools.
 pub const TOOLS: &str = "mcp__memcore";
@@ -112,34 +110,4 @@ impl Choices {
         }
         Entry::new(Shape::Value, &["projects", project, "mcpServers", SERVER], server)
     }
-}
-
-/// The file that running `program` would start.
-pub fn locate(program: &str) -> Option<PathBuf> {
-    let is_runnable = |file: &PathBuf| {
-        #[cfg(unix)]
-        return file.metadata().is_ok_and(|it| it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0);
-        #[cfg(not(unix))]
-        file.is_file()
-    };
-    if program.contains(std::path::is_separator) {
-        return Some(PathBuf::from(program)).filter(is_runnable);
-    }
-    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_runnable)
-}
-
-/// This command's full path, since a client started from a desktop has another `PATH`. A link on
-/// the `PATH` is preferred to the file behind it, which an upgrade may move.
-pub fn this_program() -> Result<String> {
-    let own = std::env::current_exe().and_then(dunce::canonicalize);
-    let own = own.map_err(|cause| invalid(format!("this command cannot find its own file: {cause}; reinstall it")))?;
-    let link =
-        locate("memcore").filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));
-    as_text(&link.unwrap_or(own))
-}
-
-pub fn as_text(path: &Path) -> Result<String> {
-    let text = path.to_str().map(str::to_owned);
-    text.ok_or_else(|| invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it")))
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{Check, RUN_INIT, Report};
 use crate::claude::hook::EVENTS;
-use crate::claude::settings::wiring::{self, Choices, Launch, TOOLS};
+use crate::claude::settings::program::locate;
+use crate::claude::settings::wiring::{Choices, Launch, TOOLS};
 use crate::claude::settings::{self, Document, Places, SERVER};
 
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
@@ -58,7 +59,7 @@ pub fn examine(report: &mut Report, places: &Places) {
 }
 
 fn runnable(check: &mut Check<'_>, program: &str) {
-    match wiring::locate(program) {
+    match locate(program) {
         None => check.problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
         Some(file) if dunce::canonicalize(&file).ok() != std::env::current_exe().and_then(dunce::canonicalize).ok() => {
             check.warning(

@@ -8,7 +8,7 @@ use memcore::{Identity, Location, Result, Store};
 use self::report::{Changed, Imported, SetUp, Undone};
 use crate::claude::auto_memory::{self, Source};
 use crate::claude::settings::files::{self, Lock, Rewrite};
-use crate::claude::settings::wiring::{self, Choices};
+use crate::claude::settings::wiring::Choices;
 use crate::claude::settings::{self, Journal, Places};
 use crate::context::Context;
 use crate::failure::{Outcome, invalid};
@@ -52,7 +52,7 @@ impl Init {
     }
 
     fn set_up(&self, context: &Context, repository: &Repository, places: &Places) -> Result<SetUp> {
-        let (choices, program) = (self.choices(context, places)?, wiring::this_program()?);
+        let (choices, program) = (self.choices(context, places)?, settings::program::own_path()?);
         let plan = || {
             let mut journal = Journal::read(repository)?;
             let mut rewrites = vec![
@@ -119,7 +119,7 @@ impl Init {
             }
             // The hook runs in other directories.
             let folder = store.folder().and_then(|folder| std::path::absolute(folder).ok());
-            wiring::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
+            files::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
         };
         Ok(Choices {
             store: context.options.store.as_ref().map(anchored).transpose()?.or(earlier.store),
