@@ -23,7 +23,16 @@ pub struct Thread {
     pub subagent_id: Option<String>,
     pub agent: Option<String>,
     /// Whether its notes follow it to every workspace.
+    #[serde(default)]
     pub is_global: bool,
+}
+
+/// What the hook leaves for the server, which may be an older memcore that is still running. Where
+/// and in which session have no defaults, so that a call that lacks them is refused.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Call {
+    pub cwd: PathBuf,
+    pub thread: Thread,
 }
 
 #[derive(Clone, Debug)]
@@ -36,10 +45,10 @@ pub struct Caller {
 /// The caller of one of our MCP tools, if the hook saw the call.
 pub fn behind_tool_use(store_location: &Location, tool_use_id: &str) -> Result<Option<Caller>> {
     let folder = Folder::of(store_location)?;
-    Ok(call(&folder, tool_use_id).get()?.map(|(cwd, thread)| Caller::new(&folder, cwd, thread)))
+    Ok(call(&folder, tool_use_id).get()?.map(|Call { cwd, thread }| Caller::new(&folder, cwd, thread)))
 }
 
-pub(super) fn call(folder: &Folder, tool_use_id: &str) -> Slot<(PathBuf, Thread)> {
+pub(super) fn call(folder: &Folder, tool_use_id: &str) -> Slot<Call> {
     folder.slot(CALL, &[tool_use_id])
 }
 

@@ -9,6 +9,8 @@ mod session;
 pub mod settings;
 pub mod shell;
 mod state;
+#[cfg(test)]
+mod tests;
 
 /// An environment variable that is set to something.
 fn variable(name: &str) -> Option<String> {

@@ -23,17 +23,27 @@ pub struct Session {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Subagent {
     /// Only one whose definition declares `memory:` is an agent of its own.
     pub agent: Option<String>,
     pub is_global: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ShellCommand {
     pub subagent_id: Option<String>,
     /// It goes on after its tool call has returned.
     pub is_background: bool,
+}
+
+/// One process of the client.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Host {
+    /// The session that it has open.
+    pub session_id: Option<String>,
 }
 
 impl Session {

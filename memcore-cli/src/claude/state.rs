@@ -1,5 +1,8 @@
 //! The small private files that carry a context from one hook to the next. None holds a record's
 //! content.
+//!
+//! A session outlives an upgrade, so two versions of memcore may share a file. Give a new field a
+//! default, and never rename one.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, Write};
@@ -158,8 +161,17 @@ impl<T: Serialize + DeserializeOwned> Slot<T> {
     where
         T: Default,
     {
+        self.update_noting(|| (), change)
+    }
+
+    /// As [`update`](Self::update), first calling `on_damage` if the value is damaged.
+    pub fn update_noting<R>(&self, on_damage: impl FnOnce(), change: impl FnOnce(&mut T) -> Result<R>) -> Result<R>
+    where
+        T: Default,
+    {
         let mut file = self.create().map_err(|cause| self.failure(cause))?;
-        let mut value = Self::parse(&self.lock(&mut file)?).ok().flatten().unwrap_or_default();
+        let mut value =
+            Self::parse(&self.lock(&mut file)?).inspect_err(|_| on_damage()).ok().flatten().unwrap_or_default();
         let result = change(&mut value)?;
         self.write(&mut file, &value)?;
         Ok(result)

@@ -4,21 +4,32 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
+use memcore::internal::cause_and_step;
 use memcore::{Identity, Store, Timestamp, Trigger};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::hook_support::Project;
 
-/// Gives what the hook said was wrong, which must also be on record.
+/// Gives what the hook said was wrong, which `doctor` must show too.
 #[track_caller]
 fn complaint(project: &Project, arguments: &[&str], input: impl AsRef<[u8]>) -> String {
     let ran = project.shell.run_with_input(arguments, input);
     assert_eq!((ran.code, ran.stdout.as_str()), (0, ""), "{ran:?}");
     let message = ran.stderr.trim().strip_prefix("memcore hook: ").unwrap_or_else(|| panic!("{ran:?}"));
     let recorded = project.diagnostics();
-    assert!(recorded.contains(&json!(message).to_string()), "{message} is not in {recorded}");
     assert!(!recorded.contains("hush"), "{recorded}");
+    assert_doctor_shows(project, cause_and_step(message).0);
     message.to_owned()
+}
+
+#[track_caller]
+fn assert_doctor_shows(project: &Project, cause: &str) {
+    let report: Value = serde_json::from_str(&project.shell.run(&["--json", "doctor"]).stdout).unwrap();
+    let is_it = |finding: &Value| {
+        (finding["check"] == "hook-failures" && finding["status"] == "problem" && finding["remedy"].is_string())
+            && finding["message"].as_str().unwrap().contains(cause)
+    };
+    assert!(report["findings"].as_array().unwrap().iter().any(is_it), "{cause} is not in {report}");
 }
 
 fn prompt(project: &Project) -> String {
@@ -125,6 +136,7 @@ fn locked_or_damaged_state_never_denies_a_call_twice() {
     project.state_files("").iter().for_each(|file| fs::write(file, "{\"feeds\": [").unwrap());
     assert_eq!(client.bash("fleetup")["permissionDecision"], "deny");
     assert!(client.bash("fleetup").is_null());
+    assert_doctor_shows(&project, "state could not be read");
 }
 
 #[cfg(target_os = "linux")]
@@ -132,7 +144,9 @@ fn locked_or_damaged_state_never_denies_a_call_twice() {
 fn a_locked_store() {
     let project = Project::new();
     let _held = redb::Database::open(project.location.join("store.redb")).unwrap();
-    complaint(&project, &["hook"], prompt(&project));
+    let said = complaint(&project, &["hook"], prompt(&project));
+    // On a busy machine the hook's deadline may come first.
+    assert!(said.contains("another program has the store's file") || said.contains("ran out of time"), "{said}");
 }
 
 #[test]

@@ -229,3 +229,37 @@ fn needs_a_repository_and_the_operator() {
     assert!(home.shell().run(&["init"]).stderr.contains("git init"));
     assert_eq!(home.repository("shop").with("CLAUDECODE", "1").run(&["init"]).code, 4);
 }
+
+/// As the first release writes it. Never edit it.
+const JOURNAL: &str = r#"{"format": 1, "excluded": "/ours\n", "edits": {
+    "touched.json": {"left": "another hash", "original": {"start": 0, "end": 0, "text": ""}, "added": [
+        {"entry": {"shape": "value", "keys": ["on"], "value": false}, "depth": 1, "replaced": true},
+        {"entry": {"shape": "element", "keys": ["allow"], "value": "ours"}, "depth": 1, "replaced": null},
+        {"entry": {"shape": "hook", "keys": ["hooks", "Stop"], "value": {"command": "memcore hook"}},
+         "depth": 0, "replaced": null}]},
+    "untouched.json": {"added": [], "original": {"start": 1, "end": 10, "text": " "}, "left": "HASH"}}}"#;
+
+#[test]
+fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let touched = json!({"on": false, "allow": ["theirs", "ours"], "hooks": {"Stop": [{"hooks": [{"command": "memcore hook"}]}]}});
+    shop.write("touched.json", &touched.to_string());
+    let untouched = r#"{"ours": 1}"#;
+    shop.write("untouched.json", untouched);
+    shop.write(".git/info/exclude", "/theirs\n/ours\n");
+
+    shop.write(".git/memcore-init.json", r#"{"format": 2, "edits": []}"#);
+    for arguments in [&["init"][..], &["init", "--undo"]] {
+        let refused = shop.run(arguments);
+        assert!(refused.code == 7 && refused.stderr.contains("upgrade memcore"), "{refused:?}");
+    }
+
+    shop.write(".git/memcore-init.json", &JOURNAL.replace("HASH", &blake3::hash(untouched.as_bytes()).to_hex()));
+    shop.ok(&["init", "--undo"]);
+    assert_eq!(parsed(&shop, "touched.json"), json!({"on": true, "allow": ["theirs"]}));
+    assert_eq!([text(&shop, "untouched.json"), text(&shop, ".git/info/exclude")], ["{ }", "/theirs\n"]);
+
+    shop.ok(&["init"]);
+    assert_eq!(parsed(&shop, ".git/memcore-init.json")["format"], 1);
+}

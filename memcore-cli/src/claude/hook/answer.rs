@@ -38,7 +38,8 @@ impl Answer {
 pub fn answer(payload: &Payload, options: &Options, captures: bool, deadline: Instant) -> Result<Option<Answer>> {
     let location = options.store_location()?;
     let folder = Folder::of(&location)?;
-    let caller = tracking::track(&folder, payload, options.agent.as_deref().filter(|agent| !agent.is_empty()))?;
+    let caller =
+        tracking::track(&location, &folder, payload, options.agent.as_deref().filter(|agent| !agent.is_empty()))?;
     let progress = caller.thread.progress(&folder);
     match payload.event {
         Event::Stop if captures && payload.field("stop_hook_active") != true => {

@@ -2,21 +2,25 @@
 
 use std::path::PathBuf;
 
-use memcore::Result;
+use memcore::{Location, Result};
 
 use super::payload::{Event, Payload};
 use super::{cues, definitions, web};
-use crate::claude::callers::{self, Caller};
-use crate::claude::session::{Session, ShellCommand, Subagent};
+use crate::claude::callers::{self, Call, Caller};
+use crate::claude::session::{Host, Session, ShellCommand, Subagent};
 use crate::claude::state::{Folder, Slot};
-use crate::claude::variable;
+use crate::claude::{diagnostics, variable};
 use crate::git::Repository;
+
+const LOST: &str = "a session's state could not be read and was begun afresh, so it may have lost its session notes and its \
+untrusted mark; start a new session";
 
 /// Records what the event says of its session, and gives who it is about. `named` is the agent
 /// that the operator named.
-pub fn track(folder: &Folder, payload: &Payload, named: Option<&str>) -> Result<Caller> {
+pub fn track(store_location: &Location, folder: &Folder, payload: &Payload, named: Option<&str>) -> Result<Caller> {
     let cleared = cleared_session(folder, payload)?;
-    let (thread, inherits_web) = Session::slot(folder, &payload.session_id).update(|session| {
+    let report_loss = || diagnostics::record(store_location, &format!("{:?}", payload.event), LOST);
+    let (thread, inherits_web) = Session::slot(folder, &payload.session_id).update_noting(report_loss, |session| {
         if let Some((id, before)) = cleared {
             // Subagents in the background outlive `/clear`.
             *session = Session { lineage: before.lineage.clone().or(Some(id)), ..before };
@@ -38,7 +42,7 @@ pub fn track(folder: &Folder, payload: &Payload, named: Option<&str>) -> Result<
     let cwd = place(payload);
     if let Some(id) = payload.text("tool_use_id").filter(|_| cues::is_own_tool(payload.tool())) {
         let call = callers::call(folder, id);
-        if has_run { call.remove() } else { call.put(&(cwd.clone(), thread.clone()))? }
+        if has_run { call.remove() } else { call.put(&Call { cwd: cwd.clone(), thread: thread.clone() })? }
     }
     Ok(Caller::new(folder, cwd, thread))
 }
@@ -61,14 +65,13 @@ fn place(payload: &Payload) -> PathBuf {
 fn cleared_session(folder: &Folder, payload: &Payload) -> Result<Option<(String, Session)>> {
     let is_boundary = matches!(payload.event, Event::SessionStart | Event::SessionEnd);
     let Some(host) = is_boundary.then(|| host(folder)).flatten() else { return Ok(None) };
-    let previous = host.update(|id| Ok(id.replace(payload.session_id.clone())))?;
+    let previous = host.update(|host| Ok(host.session_id.replace(payload.session_id.clone())))?;
     let Some(id) = previous.filter(|_| payload.text("source") == Some("clear")) else { return Ok(None) };
     let before = Session::slot(folder, &id).get()?.unwrap_or_default();
     Ok(Some((id, before)))
 }
 
-/// The id of the session that the client's process has open.
-fn host(folder: &Folder) -> Option<Slot<Option<String>>> {
+fn host(folder: &Folder) -> Option<Slot<Host>> {
     let pid: u32 = variable("CLAUDE_PID")?.parse().ok()?;
     // Containers that share a store reuse process ids. The start time is the 20th field after the name.
     let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use memcore::Result;
+use memcore::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::document::Document;
 use super::entry::{Added, Entry};
@@ -12,6 +13,8 @@ use super::files::{self, Rewrite, unusable};
 use crate::git::Repository;
 
 const FILE: &str = "memcore-init.json";
+/// Raise it for a change that an older memcore would undo wrongly, and go on reading the earlier ones.
+const FORMAT: u32 = 1;
 
 /// What was done to one file.
 #[derive(Serialize, Deserialize)]
@@ -64,11 +67,33 @@ impl Edit {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Contents {
     /// By path, from the main checkout if within it, so that the repository may move.
     edits: BTreeMap<PathBuf, Edit>,
     /// What was appended to git's own list of files to ignore.
     excluded: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<T> {
+    #[serde(default)]
+    format: u32,
+    #[serde(flatten)]
+    contents: T,
+}
+
+impl Contents {
+    fn parse(file: &Path, text: &str) -> Result<Self> {
+        let damaged = |cause: serde_json::Error| unusable(file, &cause.to_string());
+        let Saved::<Value> { format, contents } = serde_json::from_str(text).map_err(damaged)?;
+        if format > FORMAT {
+            let message =
+                format!("{file:?} has format {format}, and this memcore knows only {FORMAT}; upgrade memcore");
+            return Err(Error::new(ErrorKind::UnsupportedFormat, message));
+        }
+        serde_json::from_value(contents).map_err(damaged)
+    }
 }
 
 /// It is kept in git's common directory, beside the workspace file.
@@ -82,8 +107,7 @@ impl<'a> Journal<'a> {
     pub fn read(repository: &'a Repository) -> Result<Self> {
         let file = repository.common_dir.join(FILE);
         let text = files::read(&file)?;
-        let contents = text.as_deref().map(serde_json::from_str).transpose();
-        let contents = contents.map_err(|cause| unusable(&file, &cause.to_string()))?.unwrap_or_default();
+        let contents = text.as_deref().map(|text| Contents::parse(&file, text)).transpose()?.unwrap_or_default();
         Ok(Self { repository, text, contents })
     }
 
@@ -155,7 +179,8 @@ impl<'a> Journal<'a> {
     /// The rewrite of the journal itself.
     pub fn save(self) -> Result<Rewrite> {
         let file = self.repository.common_dir.join(FILE);
-        let after = (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&self.contents)).transpose();
+        let saved = Saved { format: FORMAT, contents: &self.contents };
+        let after = (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&saved)).transpose();
         Ok(Rewrite { after: after.map_err(|cause| unusable(&file, &cause.to_string()))?, file, before: self.text })
     }
 }
