@@ -1,4 +1,4 @@
-"""Checks the memcore-py that is installed for this Python: the module, its stubs and the native command."""
+"""Checks the memcore-py that is installed for this Python: its exact files, the module and the native command."""
 
 import json
 import os
@@ -14,12 +14,29 @@ import memcore.integrations
 
 installed = distribution("memcore-py")
 assert Path(memcore.__file__).samefile(str(installed.locate_file("memcore/__init__.py"))), memcore.__file__
-names = {file.name for file in installed.files or ()}
-missing = {"_native.pyi", "py.typed", "LICENSE-MIT", "LICENSE-APACHE"} - names
-assert not missing, missing
 
 command = Path(sysconfig.get_path("scripts"), "memcore" + sysconfig.get_config_var("EXE"))
 assert not command.read_bytes().startswith(b"#!"), "the command is a script"
+
+source = Path(__file__).parents[1] / "python"
+about = f"memcore_py-{installed.version}.dist-info"
+expected = {
+    *(file.relative_to(source).as_posix() for file in source.rglob("*") if file.suffix in (".py", ".pyi")),
+    "memcore/py.typed",
+    "memcore/_native.pyd" if os.name == "nt" else "memcore/_native.abi3.so",
+    Path(os.path.relpath(command, str(installed.locate_file("")))).as_posix(),
+    *(f"{about}/{name}" for name in ("METADATA", "WHEEL", "RECORD", "licenses/LICENSE-APACHE", "licenses/LICENSE-MIT")),
+}
+# pip adds the first four, and maturin and auditwheel each may add a bill of materials.
+added = [
+    "*/__pycache__/*.pyc",
+    f"{about}/INSTALLER",
+    f"{about}/REQUESTED",
+    f"{about}/direct_url.json",
+    f"{about}/sboms/*",
+]
+found = {file.as_posix() for file in installed.files or () if not any(map(file.match, added))}
+assert found == expected, f"missing: {sorted(expected - found)}; unexpected: {sorted(found - expected)}"
 
 with TemporaryDirectory() as folder:
 
