@@ -188,6 +188,13 @@ fn split(&[term @ .., a, b, c, d]: &[u8; ENTRY_BYTES]) -> (Term, usize) {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn buckets_are_those_of_format_1() {
+        let spread = super::Spread { anchors: 4, words: 12 };
+        let buckets = [0xabcd_ef01_2345_6789, 0x0000_abcd_ef01_2345].map(|term| super::Term(term).bucket(spread));
+        assert_eq!(buckets, [0x8000_0abc, 0xa]);
+    }
+
+    #[test]
     fn the_months_are_as_a_query_stems_them() {
         for (number, stem) in (1..).zip(super::MONTHS) {
             let name = time::Month::try_from(number).unwrap().to_string().to_lowercase();

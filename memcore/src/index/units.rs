@@ -134,6 +134,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_bytes_are_those_of_format_1() {
+        let mut units = [(5, Shape::FIRST), (5 + 0x0102, Shape::CONTINUES)]
+            .map(|(seq, flag)| Unit { seq, shape: Shape::new(0x123, flag) });
+        kill(&mut units, 5);
+        let mut row = Vec::new();
+        Units::encode(&units, &mut row);
+        assert_eq!(row, [2, 5, 2, 0x23, 0x51, 0x23, 0x21, 0, 0, 0x02, 0x01]);
+    }
+
+    #[test]
     fn positions_of_every_width_read_back_and_are_found() {
         for span in [0, 1, 255, 256, 65_535, 65_536, 1 << 40] {
             let units = [7, 7, 7 + span / 2, 7 + span].map(|seq| Unit { seq, shape: Shape::new(9, Shape::FIRST) });

@@ -43,8 +43,12 @@ fn after_erase_and_purge_no_byte_is_left_and_the_store_verifies() {
 fn another_fact_with_the_same_text_survives_and_is_reported() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let records = remember_all(&agent, [at("a", "same"), at("b", "same")]);
-    assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().same_text, [records[1].id()]);
+    let records = remember_all(&agent, ["a", "b", "c"].map(|path| at(path, "same")));
+    assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().same_text, [records[1].id(), records[2].id()]);
+    assert_eq!(agent.remember("same").unwrap(), records[1]);
+    fixture.store.admin().purge().unwrap();
+    // These end the key of a text, which must not tell that it was the erased record's.
+    assert_eq!([1, 2].map(|seq| has_bytes(&fixture.store, [30, 0, 0, 0, 0, 0, 0, 0, seq, 2])), [false, true]);
     assert_eq!(agent.list(Filter::new()).unwrap(), records[1..]);
     assert_sound(&fixture.store);
 }

@@ -109,7 +109,7 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
             .extend(pending.filter(|pending| pending.plan.writes().any(has_the_text)).map(|pending| pending.id));
         let keys: Vec<_> = texts.iter().map(|text| place.partition.text_hash_key(text)).collect();
         if commit.rows.get_many(&keys)?.iter().any(Option::is_some) {
-            for_each_record(&commit.rows, place, |row| {
+            for_each_record(&commit.rows, place, |_, row| {
                 report.same_text.extend(row.body.filter(|body| texts.contains(&body.text_hash)).map(|_| row.id))
             })?;
         }
@@ -129,9 +129,9 @@ fn delete_notes(commit: &mut Commit<'_>, place: &Place, facts: &BTreeSet<FactId>
     Ok(())
 }
 
-fn for_each_record(rows: &dyn Reader, place: &Place, mut visit: impl FnMut(RecordRow)) -> Result<()> {
-    tables::for_each_entry(rows, place.partition, Part::Record, |_, row| {
-        row.into_iter().for_each(&mut visit);
+fn for_each_record(rows: &dyn Reader, place: &Place, mut visit: impl FnMut(Seq, RecordRow)) -> Result<()> {
+    tables::for_each_entry(rows, place.partition, Part::Record, |seq, row| {
+        row.into_iter().for_each(|row| visit(seq, row));
         Ok(())
     })
 }
@@ -155,19 +155,42 @@ pub(super) fn strip(
         Action::Erased { facts, records: doomed.iter().map(|(seq, _)| *seq).collect() },
         None,
     )?;
-    let (mut stripped, mut unused) = (Vec::new(), BTreeMap::new());
+    let (mut stripped, mut orphaned) = (Vec::new(), BTreeMap::new());
     for (seq, mut row) in doomed {
         if let Some(body) = row.body.take() {
             stripped.push((row.id, body.text_hash));
-            unused.insert(body.text_hash, body.text_at);
+            orphaned.extend((body.text_at == seq).then_some((seq, body.text_hash)));
         }
         commit.rows.put(place.partition.record_key(seq), &row);
     }
-    for_each_record(&commit.rows, place, |row| _ = row.body.map(|body| unused.remove(&body.text_hash)))?;
-    for (hash, text_at) in unused {
-        commit.rows.delete(place.partition.text_hash_key(&hash));
-        commit.rows.delete(place.partition.text_key(text_at));
-    }
+    rehouse_texts(commit, place, orphaned)?;
     rebuild(&mut commit.rows, place)?;
     Ok(stripped)
+}
+
+/// Removes the texts stored under erased records. One that other records have moves to the first of
+/// those, since where it lay would tell what the erased record said.
+fn rehouse_texts(commit: &mut Commit<'_>, place: &Place, orphaned: BTreeMap<Seq, Digest>) -> Result<()> {
+    let (partition, mut heirs) = (place.partition, BTreeMap::<Seq, Vec<_>>::new());
+    for_each_record(&commit.rows, place, |seq, row| {
+        if let Some(old) = row.body.as_ref().map(|body| body.text_at).filter(|old| orphaned.contains_key(old)) {
+            heirs.entry(old).or_default().push((seq, row));
+        }
+    })?;
+    for (old, hash) in orphaned {
+        let heirs = heirs.remove(&old).unwrap_or_default();
+        if let Some(&(new, _)) = heirs.first() {
+            let text = commit.rows.reader().get(partition.text_key(old))?;
+            commit.rows.put_bytes(partition.text_key(new), text.ok_or_else(|| tables::missing("a record's text"))?);
+            commit.rows.put(partition.text_hash_key(&hash), &new);
+            for (seq, mut row) in heirs {
+                row.body.iter_mut().for_each(|body| body.text_at = new);
+                commit.rows.put(partition.record_key(seq), &row);
+            }
+        } else {
+            commit.rows.delete(partition.text_hash_key(&hash));
+        }
+        commit.rows.delete(partition.text_key(old));
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Checking that everything stored agrees with the hashes that name it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -8,6 +8,7 @@ use super::rebuild::derive_afresh;
 use crate::index;
 use crate::ledger::keys::Part;
 use crate::ledger::log::{self, Action, Link};
+use crate::ledger::proposals::Pending;
 use crate::ledger::tables::{self, Seq, State};
 use crate::ledger::{Note, Place, proposals};
 use crate::model::codec::Codec;
@@ -123,7 +124,7 @@ impl ScopeCheck<'_> {
 
         let known_problems = self.report.problems.len();
         let (mut previous, mut last_time, mut changed) = (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
-        let (mut emptied, mut texts, mut records) = (BTreeMap::new(), BTreeSet::new(), 0);
+        let (mut emptied, mut texts, mut records) = (BTreeMap::new(), 0, 0);
         for seq in 1..=state.entries {
             tables::read_ahead(self.rows, partition, seq);
             let loaded = self
@@ -143,7 +144,7 @@ impl ScopeCheck<'_> {
                 Action::Wrote { record, .. } => {
                     records += 1;
                     match self.note(Some(*record), self.record(&place, seq, *record))? {
-                        Some(Held::Text(hash)) => _ = texts.insert(hash),
+                        Some(Held::Text { is_first }) => texts += usize::from(is_first),
                         Some(Held::Erased) => _ = emptied.insert(seq, *record),
                         _ => {}
                     }
@@ -177,13 +178,16 @@ impl ScopeCheck<'_> {
         for (found, expected, what) in [
             (count(Part::Link), state.entries as usize, "log entries"),
             (count(Part::Record), records, "records"),
-            (count(Part::Text), texts.len(), "texts"),
-            (self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(), texts.len(), "texts"),
+            (count(Part::Text), texts, "texts"),
+            (self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(), texts, "texts"),
         ] {
             ensure(found == expected, &format!("the scope has {what} that its log does not account for"))?;
         }
         self.rows.load_many::<Note>(&notes)?;
-        proposals::pending_in(self.rows, partition)?;
+        let mut expected: Vec<_> =
+            proposals::pending_in(self.rows, partition)?.iter().flat_map(Pending::rows).collect();
+        expected.sort();
+        ensure(self.rows.scan(partition.span(Table::Proposals, &[]))? == expected, "a proposal's rows disagree")?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
             ErrorKind::Corrupt => wrong(format!("a derived table is wrong ({}); reindex the store", error.cause())),
@@ -201,7 +205,7 @@ impl ScopeCheck<'_> {
             && Digest::of(body.content.text.as_bytes()) == body.text_hash;
         ensure(is_whole, "its content does not match its id")?;
         let is_listed = self.rows.load(place.partition.text_hash_key(&body.text_hash))? == Some(text_at);
-        ensure(is_listed, "its text is not found by its hash").map(|()| Held::Text(body.text_hash))
+        ensure(is_listed, "its text is not found by its hash").map(|()| Held::Text { is_first: text_at == seq })
     }
 
     /// How the index is split into segments depends on when it was folded, so it is compared by
@@ -228,7 +232,10 @@ impl ScopeCheck<'_> {
 }
 
 enum Held {
-    Text(Digest),
+    /// Whether it is the record that the text is stored under.
+    Text {
+        is_first: bool,
+    },
     Erased,
     Nothing,
 }

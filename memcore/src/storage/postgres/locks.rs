@@ -76,11 +76,29 @@ impl Locks {
         self.bound_to(Self::WAIT)
     }
 
+    fn id(&self, target: Target) -> u64 {
+        target.map_or(self.store, |partition| xxh3_64_with_seed(&partition.0, self.store))
+    }
+
     /// `sql`, with these as its first two parameters.
     pub(super) fn bound_to<'a>(&self, sql: &'a str) -> Statement<'a> {
-        let id = |target: &Target| target.map_or(self.store, |partition| xxh3_64_with_seed(&partition.0, self.store));
         let (ids, alone): (Vec<_>, Vec<_>) =
-            self.modes.iter().map(|(target, mode)| (id(target).cast_signed(), *mode == Mode::Exclusive)).unzip();
+            self.modes.iter().map(|(target, mode)| (self.id(*target).cast_signed(), *mode == Mode::Exclusive)).unzip();
         Statement::query(sql).with(ids, Type::INT8_ARRAY).with(alone, Type::BOOL_ARRAY)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two versions keep each other out only if they agree on these.
+    #[test]
+    fn the_ids_are_those_of_format_1() {
+        let locks = Locks::new("memcore");
+        assert_eq!(
+            [None, Some(Partition([7; 16]))].map(|target| locks.id(target)),
+            [0xc6a6_abfc_1da7_4af1, 0xd1fe_6817_c19f_8cb7]
+        );
     }
 }

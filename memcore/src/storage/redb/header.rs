@@ -156,3 +156,17 @@ impl Header {
 fn stamp(commit: u64) -> [[u8; 8]; 2] {
     [commit, xxh3_64(&commit.to_le_bytes())].map(u64::to_le_bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A stamp that is not understood is ignored, so nothing else would notice a change.
+    #[test]
+    fn the_stamp_is_that_of_format_1() {
+        let mut header = Header([0; BYTES]);
+        header.0[SLOTS[0] + 104] = 7;
+        let commit = [7, 0, 0, 0, 0, 0, 0, 0];
+        assert_eq!(header.stamped().0[48..64], [commit, xxh3_64(&commit).to_le_bytes()].concat());
+    }
+}

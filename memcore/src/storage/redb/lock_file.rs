@@ -167,3 +167,24 @@ impl LockFile {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two versions that share a store must agree on these.
+    #[test]
+    fn the_offsets_are_the_published_ones() {
+        let published = include_str!("../../../FORMAT.md");
+        for (bytes, purpose) in [
+            (format!("{NEXT_TICKET}, {LAST_SERVED}"), "The next ticket"),
+            (WRITING.to_string(), "Locked by the writer"),
+            (OPEN.to_string(), "Shared by all"),
+            (SYNCING.to_string(), "Shared by a writer"),
+            (format!("{:#x} + process id", PROCESSES.start), "Shared by that process"),
+            (format!("{:#x} + ticket", TICKETS.start), "Locked by a writer"),
+        ] {
+            assert!(published.contains(&format!("| {bytes} | {purpose}")), "{bytes}");
+        }
+    }
+}

@@ -101,11 +101,11 @@ fn records(memory: &Memory) -> String {
     ENCODED_FILES.iter().for_each(|(name, bytes)| put(files.path(), name, bytes));
     assert_eq!(memory.import_dir(files.path(), AgentGlobal).unwrap().skipped, []);
 
-    // Enough for a segment, with one term whose postings need a row of their own.
-    let long = format!("zebra{}\n", " a".repeat(140)).repeat(270);
+    // Enough for a segment of several buckets, with one term whose postings need a row of their own.
+    let long: String = (1000..1270).map(|number| format!("zebra {number}{}\n", " a".repeat(140))).collect();
     let many = (0..32).map(|number| (format!("many/{number}.md"), format!("Tapir {number}.")));
     let drafts = many.chain([("many/long.md".to_owned(), long)]).map(|(path, text)| at(&path, &text).scope(User));
-    remember_all(memory, drafts);
+    remember_all(memory, drafts.chain([at("many/trigger.md", "Folded.").triggers(["lemur"]).scope(User)]));
     feed.state()
 }
 

@@ -177,7 +177,13 @@ fn check_recall(memory: &Memory, format: u64) {
     let paths = |query: &str| -> Vec<_> {
         memory.recall(query).unwrap().iter().map(|hit| hit.record.path().to_owned()).collect()
     };
-    for (query, path) in [("fleetup", "infra/brokers.md"), ("部署", "infra/brokers.md"), ("okapi", "queue.md")] {
+    for (query, path) in [
+        ("fleetup", "infra/brokers.md"),
+        ("部署", "infra/brokers.md"),
+        ("okapi", "queue.md"),
+        ("lemur", "many/trigger.md"),
+        ("1269", "many/long.md"),
+    ] {
         assert_eq!(paths(query), [path]);
     }
     assert_eq!((paths("zebras"), &paths("tapir 17")[0][..]), (vec!["many/long.md".to_owned()], "many/17.md"));
