@@ -17,7 +17,6 @@ const SILENT_WRITER: Duration = Duration::from_secs(60);
 /// That limit does not run within a statement, so the server also probes for a machine that has gone.
 const PROBES: &str =
     "SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
-const BETWEEN_REWRITES: Duration = Duration::from_millis(200);
 const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Sql {
@@ -149,13 +148,10 @@ pub(super) fn rewrite(server: &Server) -> Result<()> {
         // Readers queue behind a rewrite that waits, so it waits briefly and often.
         let vacuum = format!("VACUUM FULL {table}");
         let steps = ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
-        let (to_begin, to_end) = (server.patience.start(), server.patience.plus(LONGEST_REWRITE).start());
-        loop {
-            match lease.exchange_by(&to_end, &steps) {
-                Err(Fault::Locked) => to_begin.check("PostgreSQL (another client has a transaction open)")?,
-                outcome => return outcome.map(drop),
-            }
-            std::thread::sleep(BETWEEN_REWRITES);
-        }
+        let deadline = server.patience.plus(LONGEST_REWRITE).start();
+        lease.exchange_by(&deadline, &steps).map(drop).map_err(|fault| match fault {
+            Fault::Locked => Fault::Unready("another client has a transaction open".to_owned()),
+            fault => fault,
+        })
     })
 }
