@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use cap_std::fs::Dir;
 use unicode_normalization::UnicodeNormalization;
@@ -10,7 +11,7 @@ use super::index::Index;
 use super::walk::{self, TextFile};
 use super::{INDEX, Skipped};
 use crate::ledger::{Actor, Prepared, gate};
-use crate::model::{Encoding, Error, Result};
+use crate::model::{Encoding, Error, Result, Timestamp, limits};
 
 /// Files are committed in batches of about this size, so that other writers get their turn.
 const BATCH_FILES: usize = 5000;
@@ -18,12 +19,32 @@ const BATCH_FILES: usize = 5000;
 const REMOTE_BATCH_FILES: usize = 250;
 const BATCH_BYTES: usize = 2 << 20;
 
+/// Copying a folder may leave a file this much newer than its index.
+const COPYING: Duration = Duration::from_secs(2);
+
 /// A topic file, or a note from an index.
 pub(super) struct Candidate {
     pub(super) path: String,
     pub(super) file: TextFile,
-    pub(super) hook: Option<String>,
+    hook: Option<Hook>,
     pub(super) prepared: Option<Arc<Prepared>>,
+}
+
+/// A file's line in an index.
+pub(super) struct Hook {
+    line: String,
+    is_exported: bool,
+    written: Option<Timestamp>,
+}
+
+impl Candidate {
+    /// An export's line describes the file as it was exported, so it must not outlive an edit.
+    pub(super) fn hook(&self, is_an_update: bool) -> Option<String> {
+        let hook = self.hook.as_ref()?;
+        let is_newer = self.file.modified.zip(hook.written).is_some_and(|(file, index)| file > index + COPYING);
+        let is_outdated = hook.is_exported && (is_an_update || is_newer);
+        (!is_outdated && (1..=limits::SUMMARY_BYTES).contains(&hook.line.len())).then(|| hook.line.clone())
+    }
 }
 
 #[derive(Default)]
@@ -85,7 +106,7 @@ impl<'a> Reader<'a> {
         let _ = sender.send(Batch { files_done: topics.len(), ..self.batch });
     }
 
-    fn add(&mut self, path: String, file: TextFile, hook: Option<String>) {
+    fn add(&mut self, path: String, file: TextFile, hook: Option<Hook>) {
         self.batch.bytes += file.text.len();
         self.batch.candidates.push(Candidate { prepared: gate::prepare(&file.text, self.actor), path, file, hook });
     }
@@ -96,7 +117,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds the indexes' own notes, and gives what they say of each topic file.
-    fn read_indexes(&mut self, indexes: &[&str], topics: &[&str]) -> BTreeMap<String, String> {
+    fn read_indexes(&mut self, indexes: &[&str], topics: &[&str]) -> BTreeMap<String, Hook> {
         let mut hooks = BTreeMap::new();
         if indexes.is_empty() {
             return hooks;
@@ -106,7 +127,8 @@ impl<'a> Reader<'a> {
             let Some(file) = self.read(path) else { continue };
             let folder = composed(&path[..path.len() - INDEX.len()]);
             let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
-            hooks.extend(index.hooks.into_iter().map(|(linked, hook)| (join(&folder, &linked), hook)));
+            let hook = |line| Hook { line, is_exported: index.is_exported, written: file.modified };
+            hooks.extend(index.hooks.into_iter().map(|(linked, line)| (join(&folder, &linked), hook(line))));
             for note in index.notes {
                 let path = format!("{folder}MEMORY/{}.md", note.slug);
                 // An export beside the index has given the note a file, which now speaks for it.

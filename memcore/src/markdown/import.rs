@@ -9,9 +9,7 @@ use super::{INDEX, ImportReport, Skipped, folder_error, walk};
 use crate::api::{Memory, unpanicking};
 use crate::ledger::{Commit, PathVersion, Request, gate};
 use crate::model::frontmatter::Frontmatter;
-use crate::model::{
-    Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, limits,
-};
+use crate::model::{Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp};
 
 enum Outcome {
     Added,
@@ -126,7 +124,7 @@ impl Import<'_> {
             Err(outcome) => return Ok(outcome),
         };
         let draft = Draft {
-            hook: candidate.hook.clone().filter(|hook| !hook.is_empty() && hook.len() <= limits::SUMMARY_BYTES),
+            hook: candidate.hook(!past.is_empty()),
             at: front.at.or(candidate.file.modified),
             encoding: Some(candidate.file.encoding),
             origin: Origin::Imported,

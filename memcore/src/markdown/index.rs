@@ -22,6 +22,8 @@ pub(super) struct Index {
     pub(super) hooks: BTreeMap<String, String>,
     /// The facts written in the index itself, a section each.
     pub(super) notes: Vec<Note>,
+    /// Whether an export wrote it.
+    pub(super) is_exported: bool,
 }
 
 #[derive(Debug, Default)]
@@ -35,9 +37,10 @@ pub(super) struct Note {
 
 impl Index {
     pub(super) fn read(text: &str, file_exists: impl Fn(&str) -> bool) -> Self {
-        let mut index = Self { notes: vec![Note::default()], ..Self::default() };
+        let generated = Generated::read(text);
+        let mut index = Self { notes: vec![Note::default()], is_exported: generated.is_some(), ..Self::default() };
         let (mut in_comment, mut in_fence) = (false, false);
-        let is_generated = Generated::read(text).is_some_and(|generated| generated.is_untouched);
+        let is_generated = generated.is_some_and(|generated| generated.is_untouched);
         let body = frontmatter::body(text);
         let line_end = if body.contains('\n') { '\n' } else { '\r' };
         for line in body.split_inclusive(line_end) {

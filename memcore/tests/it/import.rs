@@ -166,3 +166,18 @@ fn a_stale_file_never_undoes_a_change_made_in_the_store() {
     put_at(folder.path(), "corrected.md", "corrected.md", Timestamp::now() + DAY);
     assert_eq!(agent.import_dir(folder.path(), None).unwrap().stale, names);
 }
+
+#[test]
+fn the_line_of_an_export_does_not_describe_a_file_that_was_edited_since() {
+    let (fixture, out) = (Fixture::new(), folder_with(&[]));
+    let (agent, other) = (fixture.agent("a"), fixture.agent("other"));
+    remember_all(&agent, [at("port.md", "Port is 80."), at("kept.md", "text").summary("A summary")]);
+    agent.export_dir(out.path(), None).unwrap();
+    let edits = [(&agent, "Port is 443.", 1), (&agent, "Port is 8443.", 2), (&other, "Port is 8080.", 60_000)];
+    for (memory, text, millis) in edits {
+        put_at(out.path(), "port.md", text, Timestamp::now() + std::time::Duration::from_millis(millis));
+        memory.import_dir(out.path(), None).unwrap();
+        assert_eq!(memory.read("port.md", None).unwrap().headline(100), text);
+    }
+    assert_eq!(other.read("kept.md", None).unwrap().summary(), Some("A summary"));
+}
