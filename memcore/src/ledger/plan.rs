@@ -49,7 +49,7 @@ pub(crate) struct Write {
     pub(crate) fact: FactId,
     pub(crate) author: Author,
     pub(crate) untrusted: bool,
-    /// Set if it is a disputed record on the move. The reason stays where it was given.
+    /// Set if it is a disputed record that is moved or brought back. The reason stays where it was given.
     pub(crate) disputed: bool,
     #[serde(with = "crate::model::DumpedOrigin")]
     pub(crate) origin: Origin,

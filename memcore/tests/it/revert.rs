@@ -109,3 +109,23 @@ fn a_revert_leaves_alone_another_change_that_has_the_same_time() {
     fixture.store.admin().revert(&overlay).unwrap();
     assert_eq!(texts(&agent), ["corrected"]);
 }
+
+#[test]
+fn text_that_was_disputed_comes_back_disputed() {
+    let fixture = Fixture::new();
+    let (agent, rogue) = (fixture.agent("a"), fixture.agent("rogue"));
+    let paths = ["forgotten", "changed", "confirmed", "corrected"];
+    let read = |path| agent.read(path, None).unwrap();
+    for record in remember_all(&agent, paths.map(|path| shared(path, path))) {
+        agent.dispute(&record, "wrong").unwrap();
+    }
+    agent.confirm(&read("confirmed")).unwrap();
+    agent.supersede(&read("corrected"), "right").unwrap();
+    rogue.forget(&read("forgotten"), None).unwrap();
+    paths[1..].iter().for_each(|path| _ = rogue.supersede(&read(path), "spoilt").unwrap());
+
+    fixture.store.admin().revert_all(LogFilter::new().agent("rogue")).unwrap();
+    let is_stale = |path| agent.freshness(&read(path)).unwrap().state == FreshnessState::Stale;
+    assert_eq!(paths.map(is_stale), [true, true, false, false]);
+    assert_sound(&fixture.store);
+}

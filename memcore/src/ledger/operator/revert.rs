@@ -1,6 +1,6 @@
 //! Undoing changes by writing what stood before them. History keeps both.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -159,8 +159,8 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
 
 impl Undo {
     /// The heads without earlier reverts and what those undid, so that restored text counts as its
-    /// first author's.
-    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<Head>> {
+    /// first author's. Each comes with the hash of the text that it states.
+    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<(Head, Option<Digest>)>> {
         let rows = tables::load_rows(view.rows, &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>())?;
         let mut kept: Vec<(Head, Option<Digest>)> = Vec::new();
         for (head, row) in heads.into_iter().zip(rows) {
@@ -173,7 +173,24 @@ impl Undo {
                 kept.push((head, text));
             }
         }
-        Ok(kept.into_iter().map(|(head, _)| head).collect())
+        Ok(kept)
+    }
+
+    /// Each fact's checks that are not being undone, oldest first, with whether each is a dispute.
+    fn checks(&self, view: &View<'_>) -> Result<BTreeMap<FactId, Vec<(Seq, bool)>>> {
+        let mut checks = BTreeMap::<_, Vec<_>>::new();
+        log::for_each(view.rows, self.place.partition, |seq, link| {
+            let (fact, is_dispute) = match link.entry.action {
+                Action::Checked { fact, holds, .. } => (fact, !holds),
+                Action::Unchecked { fact } => (fact, false),
+                _ => return Ok(()),
+            };
+            if self.facts.contains(&fact) && !self.entries.contains(&seq) {
+                checks.entry(fact).or_default().push((seq, is_dispute));
+            }
+            Ok(())
+        })?;
+        Ok(checks)
     }
 
     /// Returns each fact to the last head that no undone entry made.
@@ -182,18 +199,30 @@ impl Undo {
             Actor::new(Caller::across(Author::operator(), [self.place.scope.clone()]), limits::TEXT_BYTES_CEILING);
         let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
         let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
+        let checks = if self.facts.is_empty() { BTreeMap::new() } else { self.checks(&view)? };
         for &fact in &self.facts {
             let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
             let (mut heads, record) = (self.still_in_effect(&view, ever)?, view.load_one((0, current.seq))?);
-            let count = heads.len();
-            while heads.pop_if(|head| self.entries.contains(&head.entry)).is_some() {}
-            if heads.len() == count {
-                let is_built_on = record.is_current() && heads.iter().any(|head| self.entries.contains(&head.entry));
+            let kept =
+                heads.iter().rposition(|(head, _)| !self.entries.contains(&head.entry)).map_or(0, |last| last + 1);
+            let undone = heads.split_off(kept);
+            let Some((first_undone, _)) = undone.first() else {
+                let is_built_on =
+                    record.is_current() && heads.iter().any(|(head, _)| self.entries.contains(&head.entry));
                 report.kept.extend(is_built_on.then_some(record.record));
                 continue;
-            }
-            let before = heads.pop().filter(Head::is_present);
+            };
+            // A change of text ends a dispute, so undoing that change must bring the dispute back.
+            let text = heads.last().and_then(|(_, text)| *text);
+            let since =
+                heads.iter().rev().take_while(|(_, same)| *same == text).last().map_or(0, |(head, _)| head.entry);
+            let check =
+                checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| (since..first_undone.entry).contains(seq));
+            let disputed = text.is_some()
+                && undone.iter().any(|(_, other)| *other != text)
+                && check.is_some_and(|(_, is_dispute)| *is_dispute);
+            let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
             let earlier = before
                 .iter()
                 .filter(|head| head.standing == Standing::Stated)
@@ -204,8 +233,10 @@ impl Undo {
                 continue;
             }
             let stood = before.as_ref().map(|head| head.entry);
-            steps
-                .extend(restoration(&view, fact, current, before, &mut seed)?.map(|step| (step, record.record, stood)));
+            steps.extend(
+                restoration(&view, fact, current, before, disputed, &mut seed)?
+                    .map(|step| (step, record.record, stood)),
+            );
         }
         // Of two that had one path, the later gets it back.
         steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
@@ -235,6 +266,7 @@ fn restoration(
     fact: FactId,
     current: Head,
     before: Option<Head>,
+    disputed: bool,
     seed: &mut Seed,
 ) -> Result<Option<Step>> {
     let place = &view.places[0];
@@ -260,6 +292,7 @@ fn restoration(
     }
     let mut write = Write {
         origin: Origin::Reverted,
+        disputed,
         untrusted: earlier.is_some_and(|earlier| earlier.header.untrusted),
         supersedes: vec![current.id],
         ..Write::new(&place.scope, fact, &Author::operator(), seed.next(), content)
