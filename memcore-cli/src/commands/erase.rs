@@ -27,7 +27,7 @@ pub struct Erase {
 impl Erase {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
-        let record = target::find_anywhere(context, &context.memory(Access::Read)?, &self.record)?;
+        let record = target::find_any_version(context, &context.memory(Access::Read)?, &self.record)?;
         let versions = admin.history(&record).map_or(1, |versions| versions.len());
         prompt::confirm(
             self.yes,

@@ -27,7 +27,7 @@ pub struct History {
 impl History {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
-        let record = target::find_anywhere(context, &memory, &self.record)?;
+        let record = target::find_any_version(context, &memory, &self.record)?;
         let versions = if target::is_operator(context) {
             context.admin(Access::Read)?.history(&record)
         } else {

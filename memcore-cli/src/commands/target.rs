@@ -1,6 +1,7 @@
 //! Finding the record that an argument names.
 
 use clap::Args;
+use memcore::internal::last_at_path;
 use memcore::{Error, ErrorKind, Memory, Record, Result};
 
 use crate::context::Context;
@@ -20,6 +21,14 @@ pub fn find(memory: &Memory, name: &str) -> Result<Record> {
 pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find(memory, name).or_else(|miss| match miss.kind() {
         ErrorKind::NotFound if is_operator(context) => context.admin(Access::Read)?.get(name).map_err(|_| miss),
+        _ => Err(miss),
+    })
+}
+
+/// As [`find_anywhere`], but a path also finds a record that has been forgotten or renamed.
+pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
+    find_anywhere(context, memory, name).or_else(|miss| match miss.kind() {
+        ErrorKind::NotFound => last_at_path(memory, name)?.ok_or(miss),
         _ => Err(miss),
     })
 }

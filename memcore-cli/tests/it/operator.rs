@@ -118,3 +118,23 @@ fn a_scopes_way_with_secrets_is_set_kept_and_inherited_again() {
     assert_eq!(shell.json(&["policy", "--on-secret", "inherit"])["on_secret"], serde_json::Value::Null);
     assert_eq!(shell.run(&["policy", "--on-secret", "ignore"]).code, 2);
 }
+
+#[test]
+fn a_forgotten_record_has_a_history_and_can_be_erased_by_its_path() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.remember(&["okapi", "--path", "db.md"]);
+    shell.ok(&["forget", "db.md"]);
+    assert!(shell.ok(&["history", "db.md"]).contains("okapi"));
+    shell.ok(&["erase", "db.md", "--yes"]);
+    assert!(!shell.ok(&["dump"]).contains("okapi"));
+    assert_eq!(shell.run(&["history", "db.md"]).code, 1);
+}
+
+#[test]
+fn a_tilde_that_no_shell_expanded_is_the_home_folder() {
+    let home = Home::new();
+    let shell = home.repository("shop").with("MEMCORE_STORE", "~/notes");
+    shell.remember(&["okapi"]);
+    assert!(home.repository("other").with("MEMCORE_STORE", "~/notes").ok(&["dump"]).contains("okapi"));
+}

@@ -158,6 +158,11 @@ impl Memory {
     }
 }
 
+/// The record that held a path last in the view, even if it has been forgotten or renamed.
+pub fn last_at_path(memory: &Memory, path: &str) -> Result<Option<Record>> {
+    memory.look(|view| view.last_at_path(path))
+}
+
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Memory").field("store", &self.store).field("identity", self.identity()).finish()

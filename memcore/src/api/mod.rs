@@ -12,7 +12,7 @@ mod transaction;
 
 pub use admin::Admin;
 pub use feed::Feed;
-pub use memory::Memory;
+pub use memory::{Memory, last_at_path};
 pub use past::Past;
 pub use sharing::Visit;
 pub(crate) use store::unpanicking;

@@ -65,6 +65,15 @@ impl View<'_> {
         Ok(wanted.iter().zip(tables::load_rows(self.rows, &wanted)?).map(version).collect())
     }
 
+    /// The record that held a path last, in any scope of the view and whatever its status.
+    pub(crate) fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
+        let (path, mut lasts) = (RecordPath::parse(path)?, Vec::new());
+        for slot in self.slots(None) {
+            lasts.extend(self.ever_at_path(slot, path.as_str())?.pop().map(|last| (last.committed, (slot, last.seq))));
+        }
+        lasts.into_iter().max().map(|(_, address)| Ok(self.load_one(address)?.record)).transpose()
+    }
+
     /// A live record in one scope whose text is exactly this.
     pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<Found>> {
         let partition = self.places[slot].partition;

@@ -68,7 +68,7 @@ pub(super) fn capture(content: &mut Content, root: Option<&Path>, given: bool) -
             };
             if given {
                 return Err(Error::invalid(format!(
-                    "the evidence file {} cannot be hashed: {why}; cite a file under the handle's root",
+                    "the evidence file {} cannot be hashed: {why}; give its path from the root, such as the top of the repository",
                     quoted(file)
                 )));
             }

@@ -196,7 +196,9 @@ impl Caller {
         };
         self.view.iter().find(|scope| scope.kind == kind).ok_or_else(|| {
             let needed = if kind == ScopeKind::AgentGlobal { ScopeKind::Agent } else { kind };
-            Error::invalid(format!("this identity has no {needed} scope; name its {needed} when making the handle"))
+            Error::invalid(format!(
+                "this identity has no {needed} scope; say which {needed} it is, or use another scope"
+            ))
         })
     }
 

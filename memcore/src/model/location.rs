@@ -6,7 +6,8 @@ use std::path::Path;
 
 use super::{Error, Result};
 
-/// Where a store is: a folder, or a `postgres://` URL. Any path or string converts to one.
+/// Where a store is: a folder, or a `postgres://` URL. Any path or string converts to one, and a
+/// leading `~` is the home folder.
 ///
 /// It is displayed and debugged without its password.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -83,7 +84,9 @@ impl Location {
 
 impl<T: AsRef<OsStr>> From<T> for Location {
     fn from(location: T) -> Self {
-        Self(location.as_ref().to_owned())
+        // Settings and programs pass it on unexpanded, and nobody wants a folder called `~`.
+        let in_home = Path::new(&location).strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+        Self(in_home.map_or_else(|| location.as_ref().to_owned(), Into::into))
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn correction_scope<'a>(
     match chosen {
         None => Err(Error::invalid("these records are in different shared scopes; name the scope to write in")),
         Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => Err(Error::invalid(
-            "this handle is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
+            "this identity is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
         )),
         Some(scope) => Ok(scope),
     }
