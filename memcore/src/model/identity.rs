@@ -196,9 +196,7 @@ impl Caller {
         };
         self.view.iter().find(|scope| scope.kind == kind).ok_or_else(|| {
             let needed = if kind == ScopeKind::AgentGlobal { ScopeKind::Agent } else { kind };
-            Error::invalid(format!(
-                "this identity has no {needed} scope; say which {needed} it is, or use another scope"
-            ))
+            Error::invalid(format!("this identity has no {needed} scope; name its {needed}, or use another scope"))
         })
     }
 
