@@ -177,10 +177,11 @@ fn a_failing_or_full_disk_is_reported_truthfully_at_every_call() {
 fn only_the_end_of_a_commit_has_an_unknown_outcome_and_looking_settles_it() {
     let write = |path: &str| Step::Write(Edits::from([(path.to_owned(), Some("text".to_owned()))]));
     let steps = [(1, write("own/a.md")), (0, write("own/b.md"))];
-    let calls = calls_of(&steps);
-    let mut outcomes: Vec<_> = (calls - 70..calls).filter_map(|call| outcome_of(&steps, Fault::Once, call)).collect();
-    outcomes.dedup();
-    assert!(outcomes.ends_with(&[ErrorKind::Storage, ErrorKind::OutcomeUnknown]), "{outcomes:?}");
+    // Closing comes last and reports nothing. How many calls it makes depends on how redb was built.
+    let mut from_the_end = (0..calls_of(&steps)).rev().filter_map(|call| outcome_of(&steps, Fault::Once, call));
+    assert_eq!(from_the_end.next(), Some(ErrorKind::OutcomeUnknown));
+    let earlier: Vec<_> = from_the_end.skip_while(|kind| *kind == ErrorKind::OutcomeUnknown).take(10).collect();
+    assert_eq!(earlier, [ErrorKind::Storage; 10]);
 }
 
 #[test]
