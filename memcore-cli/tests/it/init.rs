@@ -263,3 +263,12 @@ fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
     shop.ok(&["init"]);
     assert_eq!(parsed(&shop, ".git/memcore-init.json")["format"], 1);
 }
+
+#[test]
+fn a_dry_run_says_when_the_workspaces_name_will_differ() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let warns = |flags: &[&str]| shop.ok(&[&["init"], flags].concat()).contains("will differ");
+    let runs: [&[&str]; 4] = [&["--dry-run"], &["--dry-run", "--workspace", "shop"], &[], &["--dry-run"]];
+    assert_eq!(runs.map(warns), [true, false, false, false]);
+}

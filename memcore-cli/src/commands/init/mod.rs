@@ -99,6 +99,7 @@ impl Init {
         }
         Ok(SetUp {
             dry_run: self.dry_run,
+            is_name_provisional: self.dry_run && former.is_none() && context.options.workspace.is_none(),
             former_workspace: former.filter(|former| *former != workspace.name),
             workspace: workspace.name,
             store: location.to_string(),

@@ -14,6 +14,9 @@ use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 pub struct SetUp {
     pub dry_run: bool,
     pub workspace: String,
+    /// A dry run drew the name's random suffix, and the real run will draw another.
+    #[serde(skip)]
+    pub is_name_provisional: bool,
     pub former_workspace: Option<String>,
     pub store: String,
     pub command: String,
@@ -72,6 +75,9 @@ const DRY_RUN: &str = "This was a dry run: nothing has been changed.";
 
 pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     row(out, "workspace", &done.workspace)?;
+    if done.is_name_provisional {
+        row(out, "", "The suffix is random, and will differ. --workspace chooses the name.")?;
+    }
     if let Some(former) = &done.former_workspace {
         row(out, "", &format!("It was {former}, whose memory stays in the store under that name."))?;
     }
