@@ -91,7 +91,14 @@ class Advice:
     """A remark on a draft."""
 
     kind: Literal[
-        "repeats", "contradicts", "overlaps", "topic-summary", "relative-date", "retracted-heading", "unread-field"
+        "repeats",
+        "contradicts",
+        "overlaps",
+        "topic-summary",
+        "relative-date",
+        "retracted-heading",
+        "unread-field",
+        "missing-quote",
     ]
     message: str
     """The remark and what to do, fit to show a model."""

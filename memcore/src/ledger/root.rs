@@ -23,6 +23,16 @@ impl Sighting {
             Self::Unreadable(_) => None,
         }
     }
+
+    /// Whether the file has these words, whatever its line ends. `None` if that is not known.
+    pub(crate) fn has(&self, quote: &str) -> Option<bool> {
+        let unix_lines = |text: &str| text.replace("\r\n", "\n");
+        match self {
+            Self::Read(bytes) => Some(unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote))),
+            Self::Absent => Some(false),
+            Self::Unreadable(_) => None,
+        }
+    }
 }
 
 pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {

@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::hits::{self, Candidate, Query};
 use super::likeness::Gist;
 use super::{fence, query};
-use crate::ledger::{Actor, View};
-use crate::model::{Content, Draft, FactId, Record, Result, frontmatter, headline, limits};
+use crate::ledger::{Actor, View, root};
+use crate::model::{Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits};
 
 const RECORDS_COMPARED: usize = 8;
 const RECORDS_NAMED: usize = 3;
@@ -97,6 +97,8 @@ pub enum AdviceKind {
     RetractedHeading,
     /// A field of the frontmatter cannot be read, so it has no effect.
     UnreadField,
+    /// A quote is not in its file, so the record is stale from the start.
+    MissingQuote,
 }
 
 impl AdviceKind {
@@ -110,6 +112,7 @@ impl AdviceKind {
             Self::RelativeDate => "relative-date",
             Self::RetractedHeading => "retracted-heading",
             Self::UnreadField => "unread-field",
+            Self::MissingQuote => "missing-quote",
         }
     }
 }
@@ -152,7 +155,21 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
     advice.extend(unread.iter().map(|error| {
         Advice::new(AdviceKind::UnreadField, format!("Note that {}.", fence::inline(error.message(), 400)))
     }));
+    advice.extend(content.fields.evidence.iter().filter_map(|evidence| missing_quote(evidence, actor)));
     Ok(advice)
+}
+
+fn missing_quote(evidence: &Evidence, actor: &Actor) -> Option<Advice> {
+    let Evidence::File { file, quote: Some(quote), .. } = evidence else { return None };
+    let lacks = root::look_at(actor.root(), file).has(quote) == Some(false);
+    lacks.then(|| {
+        let message = format!(
+            "{} was not found in {}, so this is stale from the start. Quote the file exactly, and give its path from the root.",
+            fence::name(quote),
+            fence::name(file)
+        );
+        Advice::new(AdviceKind::MissingQuote, message)
+    })
 }
 
 fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advice> {

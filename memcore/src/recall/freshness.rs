@@ -144,15 +144,10 @@ fn judge(
 
 fn judge_file(file: &str, quote: Option<&str>, hash: Option<&str>, sighting: &Sighting) -> (FreshnessState, String) {
     use FreshnessState::*;
-    let unix_lines = |text: &str| text.replace("\r\n", "\n");
     match (sighting, quote, hash) {
         (Sighting::Unreadable(why), ..) => (Unchecked, format!("{file} was not read: {why}")),
         (Sighting::Absent, ..) => (Stale, format!("{file} no longer exists")),
-        (Sighting::Read(bytes), Some(quote), _)
-            if unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote)) =>
-        {
-            (Fresh, format!("{file} still has the quote"))
-        }
+        (_, Some(quote), _) if sighting.has(quote) == Some(true) => (Fresh, format!("{file} still has the quote")),
         (_, Some(quote), _) => (Stale, format!("{file} no longer has {}", quoted(quote))),
         (_, None, Some(hash))
             if sighting.hash().flatten().is_some_and(|now| now.to_string().eq_ignore_ascii_case(hash)) =>

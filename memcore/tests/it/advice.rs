@@ -1,5 +1,5 @@
 use memcore::AdviceKind::*;
-use memcore::{Draft, Identity};
+use memcore::{Draft, Evidence, Identity};
 
 use crate::support::*;
 
@@ -68,4 +68,19 @@ fn the_operator_sees_copies_and_disagreements_across_agents() {
     let mut found: Vec<_> = groups.iter().map(|group| (group.records.len(), group.disagreement.as_deref())).collect();
     found.sort();
     assert_eq!(found, [(2, None), (2, Some("a negation")), (2, Some("a number"))]);
+}
+
+#[test]
+fn a_quote_that_is_not_in_its_file_is_pointed_out() {
+    let (fixture, root) = (Fixture::new(), folder_with(&[("app.toml", "[api]\r\nport = 80\r\n")]));
+    let (rooted, rootless) = (fixture.memory(in_shop("a").root(root.path())), fixture.agent("a"));
+    for (agent, file, quote, expected) in [
+        (&rooted, "app.toml", "[api]\nport = 80", None),
+        (&rooted, "app.toml", "port = 443", Some(MissingQuote)),
+        (&rooted, "api.toml", "port = 80", Some(MissingQuote)),
+        (&rootless, "app.toml", "port = 443", None),
+    ] {
+        let advice = agent.advise(Draft::new("The API has one port.").evidence([Evidence::quote(file, quote)]));
+        assert_eq!(advice.unwrap().first().map(|advice| advice.kind), expected, "{file} {quote}");
+    }
 }
