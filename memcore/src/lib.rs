@@ -57,7 +57,7 @@ pub mod fuzzing;
 /// any release, which is why they depend on one exact version.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::api::{for_models, last_at_path};
+    pub use crate::api::{ReadDump, for_models, last_at_path};
     pub use crate::json::from_json;
     pub use crate::ledger::diff;
     pub use crate::markdown::decode_text;

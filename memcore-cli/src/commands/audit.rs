@@ -124,6 +124,10 @@ impl Revert {
             None => admin.revert_all(self.period.filter(context)?),
         }?;
         emit(context.options.json, &report, |out, report| {
+            // A mistyped name must not pass for a clean-up that worked.
+            if report.reverted.is_empty() && report.kept.is_empty() && report.others == 0 {
+                return writeln!(out, "Found nothing to revert. `memcore log --all` shows who did what, and when.");
+            }
             writeln!(
                 out,
                 "Reverted {}, and {} proposals, checks and grants.",

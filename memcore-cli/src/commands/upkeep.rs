@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use memcore::internal::ReadDump;
 use memcore::{ErrorKind, Location, Store, Verification};
 
 use crate::context::Context;
@@ -140,13 +141,14 @@ pub struct Restore {
 
 impl Restore {
     pub fn run(self, context: &Context) -> Outcome {
-        let admin = context.admin(Access::Write)?;
+        context.require_operator()?;
         let scopes = with_progress("Restoring", |_| {
-            if self.file.as_os_str() == "-" {
-                admin.restore(io::stdin().lock())
+            let dump = if self.file.as_os_str() == "-" {
+                ReadDump::from_input(io::stdin().lock())
             } else {
-                admin.restore_file(&self.file)
-            }
+                ReadDump::from_file(&self.file)
+            }?;
+            dump.restore(&context.admin(Access::Write)?)
         })?;
         emit(context.options.json, &scopes, |out, scopes| writeln!(out, "Restored {}.", count(scopes.len(), "scope")))
     }

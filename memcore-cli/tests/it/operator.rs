@@ -138,3 +138,25 @@ fn a_tilde_that_no_shell_expanded_is_the_home_folder() {
     shell.remember(&["okapi"]);
     assert!(home.repository("other").with("MEMCORE_STORE", "~/notes").ok(&["dump"]).contains("okapi"));
 }
+
+#[test]
+fn a_revert_that_finds_nothing_says_so() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.ok(&["--agent", "vandal", "remember", "defaced", "--scope", "workspace"]);
+    let finds_nothing = |agent| shell.ok(&["revert", "--by", agent]).contains("nothing to revert");
+    assert_eq!(["vandel", "vandal", "vandal"].map(finds_nothing), [true, false, true]);
+}
+
+#[test]
+fn restoring_what_is_no_whole_dump_makes_no_store() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.remember(&["kept"]);
+    shell.ok(&["backup", "backup"]);
+    shell.write("cut.jsonl", shell.ok(&["dump"]).lines().next().unwrap());
+    for (file, code, cause) in [("backup", 2, "is a folder"), ("cut.jsonl", 2, "cut short"), ("none", 1, "not exist")] {
+        let ran = shell.run(&["--store", "new", "restore", file]);
+        assert!(ran.code == code && ran.stderr.contains(cause) && !shell.dir.join("new").exists(), "{ran:?}");
+    }
+}

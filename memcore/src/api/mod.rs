@@ -10,7 +10,7 @@ mod sharing;
 mod store;
 mod transaction;
 
-pub use admin::Admin;
+pub use admin::{Admin, ReadDump};
 pub use feed::Feed;
 pub use memory::{Memory, last_at_path};
 pub use past::Past;

@@ -5,6 +5,7 @@ mod upkeep;
 
 use std::collections::BTreeMap;
 
+pub use self::upkeep::ReadDump;
 use super::{Memory, Store};
 use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
 use crate::ledger::{Place, View, proposals};

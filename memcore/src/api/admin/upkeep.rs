@@ -146,16 +146,40 @@ impl Admin {
     /// # Errors
     /// As there, and `NotFound` if there is no such file.
     pub fn restore_file(&self, file: impl AsRef<Path>) -> Result<Vec<Scope>> {
-        self.restore(BufReader::new(File::open(&file).map_err(|cause| file_error(file.as_ref(), &cause))?))
+        ReadDump::from_file(file.as_ref())?.restore(self)
     }
 
     /// Restores a dump with all its ids, whole or not at all, and gives its scopes.
     ///
     /// # Errors
     /// `InvalidInput` if it is cut short or altered. `Exists` if the store has one of its scopes.
-    pub fn restore(&self, mut input: impl BufRead) -> Result<Vec<Scope>> {
-        let dump = unpanicking(|| Dump::read(&mut input))?;
-        self.store.write(|commit| dump.restore(commit))
+    pub fn restore(&self, input: impl BufRead) -> Result<Vec<Scope>> {
+        ReadDump::from_input(input)?.restore(self)
+    }
+}
+
+/// A dump that has been read to its end, so that a store need be made only for a whole one.
+pub struct ReadDump(Dump);
+
+impl ReadDump {
+    /// Reads it from a file.
+    pub fn from_file(file: &Path) -> Result<Self> {
+        if file.is_dir() {
+            return Err(Error::invalid(format!(
+                "{file:?} is a folder, not a dump; a backup is a store, so open it as one or copy it"
+            )));
+        }
+        Self::from_input(BufReader::new(File::open(file).map_err(|cause| file_error(file, &cause))?))
+    }
+
+    /// Reads it from a stream.
+    pub fn from_input(mut input: impl BufRead) -> Result<Self> {
+        unpanicking(|| Dump::read(&mut input)).map(Self)
+    }
+
+    /// Puts it in this operator's store.
+    pub fn restore(&self, admin: &Admin) -> Result<Vec<Scope>> {
+        admin.store.write(|commit| self.0.restore(commit))
     }
 }
 
