@@ -1,5 +1,6 @@
 //! Reading evidence files, inside the handle's root and nowhere else.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -61,6 +62,18 @@ pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
         }
         Err(cause) => Sighting::Unreadable(cause.to_string()),
     }
+}
+
+/// Looks at each of these files once, however often it is named.
+pub(crate) fn look_at_each<'a>(
+    root: Option<&Path>,
+    files: impl Iterator<Item = &'a str>,
+) -> HashMap<&'a str, Sighting> {
+    let mut sightings = HashMap::new();
+    for file in files {
+        sightings.entry(file).or_insert_with(|| look_at(root, file));
+    }
+    sightings
 }
 
 /// Takes the hash of each cited file that has no quote. Evidence from frontmatter is read

@@ -155,14 +155,17 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
     advice.extend(unread.iter().map(|error| {
         Advice::new(AdviceKind::UnreadField, format!("Note that {}.", fence::inline(error.message(), 400)))
     }));
-    advice.extend(content.fields.evidence.iter().filter_map(|evidence| missing_quote(evidence, actor)));
+    advice.extend(missing_quotes(&content.fields.evidence, actor));
     Ok(advice)
 }
 
-fn missing_quote(evidence: &Evidence, actor: &Actor) -> Option<Advice> {
-    let Evidence::File { file, quote: Some(quote), .. } = evidence else { return None };
-    let lacks = root::look_at(actor.root(), file).has(quote) == Some(false);
-    lacks.then(|| {
+fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = Advice> {
+    let quotes = evidence.iter().filter_map(|evidence| match evidence {
+        Evidence::File { file, quote: Some(quote), .. } => Some((file.as_str(), quote)),
+        _ => None,
+    });
+    let files = root::look_at_each(actor.root(), quotes.clone().map(|(file, _)| file));
+    quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false)).map(|(file, quote)| {
         let message = format!(
             "{} was not found in {}, so this is stale from the start. Quote the file exactly, and give its path from the root.",
             fence::name(quote),

@@ -81,24 +81,16 @@ pub(crate) fn needing_attention(view: &View<'_>, actor: &Actor) -> Result<Vec<(R
 
 /// Judges current records, reading each cited file once.
 pub(crate) fn freshness(view: &View<'_>, actor: &Actor, records: &[&Found]) -> Result<Vec<Freshness>> {
-    let mut files = HashMap::new();
-    let judge = |(found, check): (&&Found, Option<(Check, Note)>)| {
-        for evidence in found.record.evidence() {
-            if let Evidence::File { file, .. } = evidence {
-                files.entry(file.clone()).or_insert_with(|| root::look_at(actor.root(), file));
-            }
-        }
-        judge(&found.record, check, &files, view.time_in(found.slot))
-    };
+    let cited = records.iter().flat_map(|found| found.record.evidence()).filter_map(|evidence| match evidence {
+        Evidence::File { file, .. } => Some(file.as_str()),
+        Evidence::Command { .. } => None,
+    });
+    let files = root::look_at_each(actor.root(), cited);
+    let judge = |(found, check): (&&Found, _)| judge(&found.record, check, &files, view.time_in(found.slot));
     Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
 }
 
-fn judge(
-    record: &Record,
-    check: Option<(Check, Note)>,
-    files: &HashMap<String, Sighting>,
-    now: Timestamp,
-) -> Freshness {
+fn judge(record: &Record, check: Option<(Check, Note)>, files: &HashMap<&str, Sighting>, now: Timestamp) -> Freshness {
     use FreshnessState::*;
     let day = |time: Timestamp| time.to_utc().date();
     let mut findings = Vec::new();
@@ -120,7 +112,7 @@ fn judge(
     for evidence in record.evidence() {
         findings.extend(match evidence {
             Evidence::File { file, quote, hash } => {
-                let sighting = &files[file];
+                let sighting = &files[file.as_str()];
                 let confirmed_as =
                     check.iter().flat_map(|(_, note)| &note.files).find(|(confirmed, _)| confirmed == file);
                 let is_as_confirmed = confirmed_as.is_some_and(|(_, hash)| sighting.hash() == Some(*hash));
