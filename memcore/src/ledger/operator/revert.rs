@@ -1,6 +1,7 @@
 //! Undoing changes by writing what stood before them. History keeps both.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::Serialize;
 
@@ -37,6 +38,9 @@ struct Undo {
     entries: BTreeSet<Seq>,
     facts: BTreeSet<FactId>,
 }
+
+/// A head, with the hash of the text that it states.
+type HeadAndText = (Head, Option<Digest>);
 
 /// Undoes the change that wrote or withdrew this record. A promotion goes back where it came from.
 pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
@@ -157,12 +161,19 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
     Ok(report)
 }
 
+/// The log entries during which the text to be brought back stood. `None` if no text comes back, or it never changed.
+fn while_restored_text_stood(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
+    let text = Some(kept.last()?.1?);
+    let (first, _) = kept.iter().rev().take_while(|(_, same)| *same == text).last()?;
+    undone.iter().any(|(_, other)| *other != text).then(|| first.entry..undone[0].0.entry)
+}
+
 impl Undo {
     /// The heads without earlier reverts and what those undid, so that restored text counts as its
-    /// first author's. Each comes with the hash of the text that it states.
-    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<(Head, Option<Digest>)>> {
+    /// first author's.
+    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<HeadAndText>> {
         let rows = tables::load_rows(view.rows, &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>())?;
-        let mut kept: Vec<(Head, Option<Digest>)> = Vec::new();
+        let mut kept: Vec<HeadAndText> = Vec::new();
         for (head, row) in heads.into_iter().zip(rows) {
             let text = row.body.filter(|_| head.standing == Standing::Stated).map(|body| body.text_hash);
             if row.header.origin == Origin::Reverted && head.entry == head.seq && !self.entries.contains(&head.entry) {
@@ -199,7 +210,8 @@ impl Undo {
             Actor::new(Caller::across(Author::operator(), [self.place.scope.clone()]), limits::TEXT_BYTES_CEILING);
         let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
         let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
-        let checks = if self.facts.is_empty() { BTreeMap::new() } else { self.checks(&view)? };
+        // Finding these reads the whole log, so it waits until a fact needs them.
+        let mut checks = None;
         for &fact in &self.facts {
             let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
@@ -207,21 +219,22 @@ impl Undo {
             let kept =
                 heads.iter().rposition(|(head, _)| !self.entries.contains(&head.entry)).map_or(0, |last| last + 1);
             let undone = heads.split_off(kept);
-            let Some((first_undone, _)) = undone.first() else {
+            if undone.is_empty() {
                 let is_built_on =
                     record.is_current() && heads.iter().any(|(head, _)| self.entries.contains(&head.entry));
                 report.kept.extend(is_built_on.then_some(record.record));
                 continue;
-            };
+            }
             // A change of text ends a dispute, so undoing that change must bring the dispute back.
-            let text = heads.last().and_then(|(_, text)| *text);
-            let since =
-                heads.iter().rev().take_while(|(_, same)| *same == text).last().map_or(0, |(head, _)| head.entry);
-            let check =
-                checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| (since..first_undone.entry).contains(seq));
-            let disputed = text.is_some()
-                && undone.iter().any(|(_, other)| *other != text)
-                && check.is_some_and(|(_, is_dispute)| *is_dispute);
+            let mut disputed = false;
+            if let Some(stood) = while_restored_text_stood(&heads, &undone) {
+                let checks = match &checks {
+                    Some(checks) => checks,
+                    None => checks.insert(self.checks(&view)?),
+                };
+                let last = checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| stood.contains(seq));
+                disputed = last.is_some_and(|(_, is_dispute)| *is_dispute);
+            }
             let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
             let earlier = before
                 .iter()
