@@ -31,7 +31,7 @@ pub(super) struct Candidate {
 }
 
 /// A file's line in an index.
-pub(super) struct Hook {
+struct Hook {
     line: String,
     is_exported: bool,
     written: Option<Timestamp>,
