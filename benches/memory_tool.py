@@ -19,7 +19,9 @@ ROUNDS = 7
 Command = dict[str, object]
 
 
-def race(tools: Sequence[Callable[[object], object]], calls: int, command: Callable[[int], Command]) -> list[float]:
+def race(
+    tools: Sequence[Callable[[object], object]], calls: int, command: Callable[[int], Command]
+) -> list[float]:
     """Each tool's mean seconds a call, in its median round. A failed command raises."""
     times: list[list[float]] = [[] for _ in tools]
     for first in range(0, ROUNDS * calls, calls):

@@ -1,4 +1,5 @@
-"""A Claude Agent SDK agent with memory, whose subagents each have their own. Needs ANTHROPIC_API_KEY.
+"""A Claude Agent SDK agent with memory, whose subagents each have their own. Needs
+ANTHROPIC_API_KEY.
 
 python examples/claude_agent_memory.py ./memory "We deploy on Tuesdays. Tell the team."
 """

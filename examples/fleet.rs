@@ -1,6 +1,7 @@
 //! A coordinator and several worker processes on one temporary store.
 //!
-//! `cargo run --example fleet [FOLDER]`. Given a folder, it first imports each subfolder as an agent.
+//! `cargo run --example fleet [FOLDER]`. Given a folder, it first imports each subfolder as an
+//! agent.
 
 use std::collections::BTreeSet;
 use std::error::Error;
@@ -30,7 +31,9 @@ fn main() -> Result {
     }
     let coordinator = agent(&store, "coordinator")?;
     coordinator.remember(Draft::new("").path("progress.md").scope(ScopeKind::Workspace))?;
-    let spawn = |name| Command::new(std::env::current_exe()?).arg("--worker").arg(folder.path()).arg(name).spawn();
+    let spawn = |name| {
+        Command::new(std::env::current_exe()?).arg("--worker").arg(folder.path()).arg(name).spawn()
+    };
     for mut worker in WORKERS.into_iter().map(spawn).collect::<std::io::Result<Vec<Child>>>()? {
         check(worker.wait()?.success(), "a worker failed")?;
     }
@@ -52,8 +55,7 @@ fn check(holds: bool, otherwise: &str) -> Result {
 /// What each worker process does, as a model would through the memory tool.
 fn work(memory: &Memory, name: &str) -> Result {
     let tool = memory.tool();
-    let note =
-        json!({"command": "create", "path": "/memories/notes.md", "file_text": format!("Only {name} reads this.")});
+    let note = json!({"command": "create", "path": "/memories/notes.md", "file_text": format!("Only {name} reads this.")});
     let edits = (0..EDITS_EACH).map(|step| {
         json!({"command": "insert", "path": "/memories/@workspace/progress.md", "insert_line": 0, "insert_text": format!("{name}: step {step}")})
     });
@@ -66,9 +68,10 @@ fn work(memory: &Memory, name: &str) -> Result {
 
 fn import_agents(store: &Store, memories: &Path) -> Result {
     println!("\nEach subfolder becomes an agent");
-    let entries =
-        std::fs::read_dir(memories).map_err(|cause| format!("cannot read {}: {cause}", memories.display()))?;
-    let mut folders: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    let entries = std::fs::read_dir(memories)
+        .map_err(|cause| format!("cannot read {}: {cause}", memories.display()))?;
+    let mut folders: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     folders.sort();
     let mut imported = Vec::new();
     for folder in folders {
@@ -79,8 +82,12 @@ fn import_agents(store: &Store, memories: &Path) -> Result {
     }
     // Only now that all are in can one agent's files show up in another's view.
     for (name, memory, report) in imported {
-        let seen: BTreeSet<_> = memory.list(Filter::new())?.iter().map(|record| record.path().to_owned()).collect();
-        check(seen == report.added.into_iter().collect(), "an agent does not see exactly its own files")?;
+        let seen: BTreeSet<_> =
+            memory.list(Filter::new())?.iter().map(|record| record.path().to_owned()).collect();
+        check(
+            seen == report.added.into_iter().collect(),
+            "an agent does not see exactly its own files",
+        )?;
         println!("  {name} sees its own {} files and no others", seen.len());
         for skipped in report.skipped {
             println!("    skipped {:?}: {}", skipped.path, skipped.reason);
@@ -94,14 +101,20 @@ fn private_notes_stay_private(store: &Store, coordinator: &Memory) -> Result {
     for name in WORKERS {
         let note = agent(store, name)?.read("notes.md", None)?;
         let refusal = coordinator.get(&note).err().ok_or("the coordinator read a private note")?;
-        println!("  {name} reads {:?}; the coordinator, given its id, gets {}", note.text(), refusal.kind());
+        println!(
+            "  {name} reads {:?}; the coordinator, given its id, gets {}",
+            note.text(),
+            refusal.kind()
+        );
     }
     Ok(())
 }
 
 fn a_shared_fact_is_corrected_for_everyone(store: &Store, coordinator: &Memory) -> Result {
     println!("\nA shared fact is corrected for everyone");
-    let draft = Draft::new("A fleet restart strands every cursor.").path("infra/brokers.md").triggers(["fleetup"]);
+    let draft = Draft::new("A fleet restart strands every cursor.")
+        .path("infra/brokers.md")
+        .triggers(["fleetup"]);
     let wrong = coordinator.remember(draft.scope(ScopeKind::Workspace))?;
     println!("  the coordinator writes {:?}", wrong.text());
     let mut feed = agent(store, "builder")?.feed();
@@ -115,7 +128,10 @@ fn a_shared_fact_is_corrected_for_everyone(store: &Store, coordinator: &Memory) 
         check(seen == right, "a worker still sees the old fact")?;
         println!("  {name} reads {:?}", seen.text());
     }
-    let refusal = coordinator.supersede(&wrong, "An edit of the old version.").err().ok_or("a stale edit won")?;
+    let refusal = coordinator
+        .supersede(&wrong, "An edit of the old version.")
+        .err()
+        .ok_or("a stale edit won")?;
     println!("  an edit of the old version is refused: {refusal}");
     Ok(())
 }
@@ -123,7 +139,10 @@ fn a_shared_fact_is_corrected_for_everyone(store: &Store, coordinator: &Memory) 
 /// Shows what a host would add to the builder's context for this prompt.
 fn surface(feed: &mut Feed, prompt: &str, is_expected: bool) -> Result {
     let text = feed.surface(prompt)?.text;
-    println!("  on the prompt {prompt:?}, the builder is shown{}", if text.is_empty() { " nothing" } else { ":" });
+    println!(
+        "  on the prompt {prompt:?}, the builder is shown{}",
+        if text.is_empty() { " nothing" } else { ":" }
+    );
     text.lines().for_each(|line| println!("    {line}"));
     check(text.is_empty() != is_expected, "the feed spoke out of turn")
 }
@@ -131,13 +150,18 @@ fn surface(feed: &mut Feed, prompt: &str, is_expected: bool) -> Result {
 fn concurrent_edits_all_survive(coordinator: &Memory) -> Result {
     println!("\nConcurrent edits all survive");
     let lines = coordinator.read("progress.md", None)?.text().lines().count();
-    println!("  {} processes made {EDITS_EACH} inserts each into one file, which has {lines} lines", WORKERS.len());
+    println!(
+        "  {} processes made {EDITS_EACH} inserts each into one file, which has {lines} lines",
+        WORKERS.len()
+    );
     check(lines == WORKERS.len() * EDITS_EACH, "an edit was lost")
 }
 
 fn a_path_escape_is_refused(coordinator: &Memory) -> Result {
     println!("\nA path escape is refused");
-    let result = coordinator.tool().run(&json!({"command": "view", "path": "/memories/../builder/notes.md"}));
+    let result = coordinator
+        .tool()
+        .run(&json!({"command": "view", "path": "/memories/../builder/notes.md"}));
     println!("  {}", result.text);
     check(result.is_error, "the path was accepted")
 }

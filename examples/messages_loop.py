@@ -1,4 +1,5 @@
-"""A plain Messages loop, with memory tools and notes that come up by themselves. Needs ANTHROPIC_API_KEY.
+"""A plain Messages loop, with memory tools and notes that come up by themselves. Needs
+ANTHROPIC_API_KEY.
 
 python examples/messages_loop.py ./memory "We deploy on Tuesdays. Tell the team."
 """
@@ -22,7 +23,9 @@ with memcore.Store(folder) as store, anthropic.Anthropic() as client:
         if notes := conversation.next_turn(content):
             content.append({"type": "text", "text": notes})
         messages.append({"role": "user", "content": content})
-        reply = client.messages.create(model="claude-sonnet-5-6", max_tokens=2048, tools=tools, messages=messages)
+        reply = client.messages.create(
+            model="claude-sonnet-5-6", max_tokens=2048, tools=tools, messages=messages
+        )
         messages.append({"role": "assistant", "content": reply.content})
         content = []
         for block in reply.content:

@@ -2,7 +2,9 @@
 
 fn main() {
     match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        Ok("macos") => println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libmemcore.1.dylib"),
+        Ok("macos") => {
+            println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libmemcore.1.dylib")
+        }
         Ok("windows") => {}
         _ => println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libmemcore.so.1"),
     }

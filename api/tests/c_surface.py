@@ -11,14 +11,21 @@ def lines(prefix):
     library = prefix / "lib/libmemcore.so"
     for symbol in run("nm", "--dynamic", "--defined-only", library, home=prefix).splitlines():
         yield f"{symbol.split()[-1]}: exported"
-    [soname] = re.findall(r"\(SONAME\).*\[(.*)\]", run("readelf", "--dynamic", library, home=prefix))
+    [soname] = re.findall(
+        r"\(SONAME\).*\[(.*)\]", run("readelf", "--dynamic", library, home=prefix)
+    )
     yield f"soname: {soname}"
-    yield from (f"memcore_store_open: option {name}" for name in store_options(library, prefix / "store"))
+    yield from (
+        f"memcore_store_open: option {name}" for name in store_options(library, prefix / "store")
+    )
 
 
 def declarations(header):
     code = re.sub(r"/\*.*?\*/|//[^\n]*|#ifdef __cplusplus.*?#endif", "", header, flags=re.DOTALL)
-    yield from (f"{name}: #define {value}" for name, value in re.findall(r"^#define (\w+) (.+)", code, re.MULTILINE))
+    yield from (
+        f"{name}: #define {value}"
+        for name, value in re.findall(r"^#define (\w+) (.+)", code, re.MULTILINE)
+    )
     code = re.sub(r"(?s)\) \{.*?\}", ");", re.sub(r"(?m)^#.*", "", code))
     # A struct is one line, since one more field breaks compiled programs.
     for declaration in re.findall(r"((?:\{.*?\}|[^;{])+);", code, re.DOTALL):

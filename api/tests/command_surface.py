@@ -1,4 +1,6 @@
-"""The verbs and flags as the command's help gives them, its variables, and the codes that it exits with."""
+"""The verbs and flags as the command's help gives them, its variables, and the codes that it exits
+with.
+"""
 
 import json
 import re
@@ -28,7 +30,9 @@ def lines(home):
 
 
 def sections(shell, verb):
-    """Each heading of the short help, with its entries unwrapped: what is named, and what is said of it."""
+    """Each heading of the short help, with its entries unwrapped: what is named, and what is said
+    of it.
+    """
     shown = shell.memcore(f"{verb} -h")
     assert shown.returncode == 0, shown.stderr
     found = {}
@@ -52,14 +56,25 @@ def verb_lines(shell, verb, inherited):
         yield from (f"{name} argument {position}: {fact}" for fact in [argument, *facts(help)])
     options = set()
     for spelling, help in (
-        entry for heading in found if heading.lower().endswith("options") for entry in found[heading]
+        entry
+        for heading in found
+        if heading.lower().endswith("options")
+        for entry in found[heading]
     ):
         short, long, values = re.fullmatch(r"(?:(-\w), )?(--[\w-]+) ?(.*)", spelling).groups()
-        known = [f"takes {values or 'no value'}", *([f"short {short}"] if short else []), *facts(help)]
+        known = [
+            f"takes {values or 'no value'}",
+            *([f"short {short}"] if short else []),
+            *facts(help),
+        ]
         options |= {f"{long}: {fact}" for fact in known}
     yield from (f"{name} {option}" for option in options - inherited)
     # Flags that every verb has are listed once.
-    yield from (f"{name}: lacks {option}" for option in inherited - options if not option.startswith("--version"))
+    yield from (
+        f"{name}: lacks {option}"
+        for option in inherited - options
+        if not option.startswith("--version")
+    )
     for each in verbs(found):
         yield from verb_lines(shell, f"{verb} {each}".strip(), inherited or options)
 
@@ -85,13 +100,17 @@ def variables():
 
 def exit_codes(shell):
     listed = shell.memcore("--help").stdout.partition("Exit codes:")[2]
-    yield from (f"exit code {code}: {meaning}" for code, meaning in re.findall(r"(\d+) +(.*)", listed))
+    yield from (
+        f"exit code {code}: {meaning}" for code, meaning in re.findall(r"(\d+) +(.*)", listed)
+    )
 
     first = json.loads(shell.memcore("--json remember first --path=a.md").stdout)["id"]
     shell.memcore(f"supersede {first} second")
     shell.write("first.txt", b"")
     shell.memcore("--store=damaged remember lost")
-    max((shell.repository / "damaged").iterdir(), key=lambda file: file.stat().st_size).write_bytes(b"rubbish" * 1000)
+    max((shell.repository / "damaged").iterdir(), key=lambda file: file.stat().st_size).write_bytes(
+        b"rubbish" * 1000
+    )
     for line in FAILURES:
         ended = shell.memcore(f"--json {line.format(first=first)}")
         yield f"exit code {ended.returncode}: for {json.loads(ended.stderr)['error']['kind']}"

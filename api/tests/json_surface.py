@@ -1,4 +1,6 @@
-"""The JSON calls, found by asking the C library, and the shapes of real answers from it and from the command."""
+"""The JSON calls, found by asking the C library, and the shapes of real answers from it and from
+the command.
+"""
 
 import json
 import re
@@ -25,7 +27,9 @@ def lines(c_driver, folder):
 
 
 def requests(c, folder):
-    """Tries the names that the dispatching code quotes: each call on each handle, and each argument on each call."""
+    """Tries the names that the dispatching code quotes: each call on each handle, and each argument
+    on each call.
+    """
     player = Player([c], folder)
     player.play(
         [
@@ -35,7 +39,9 @@ def requests(c, folder):
             {"do": "store.memory", "with": {"workspace": "shop", "agent": "a"}, "as": "memory"},
         ]
     )
-    source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("memcore/src/json/*.rs"))
+    source = "".join(
+        file.read_text(encoding="utf-8") for file in ROOT.glob("memcore/src/json/*.rs")
+    )
     calls = re.findall(r'"([a-z_]+)" =>', source)
     words = set(re.findall(r'\("([a-z_]+)"', source)) - {"call"}
     for handle in ["memory", "visit", "feed", "admin", "transaction"]:
@@ -53,9 +59,15 @@ def requests(c, folder):
 
 def arguments_of(complaint, words):
     required = {}
-    while missing := re.search(r"(?:needs the argument|missing field) `(\w+)`", complaint(required)):
+    while missing := re.search(
+        r"(?:needs the argument|missing field) `(\w+)`", complaint(required)
+    ):
         attempts = ({**required, missing[1]: sample} for sample in SAMPLES)
-        required = next(each for each in attempts if not re.search("cannot read (?!.*missing field)", complaint(each)))
+        required = next(
+            each
+            for each in attempts
+            if not re.search("cannot read (?!.*missing field)", complaint(each))
+        )
     # One line, so that requiring more is a change and not an addition.
     yield f": requires {', '.join(sorted(required)) or 'nothing'}"
     # A stray argument keeps the call from being made, and has serde list the fields that it reads.
@@ -89,7 +101,11 @@ class Watched(C):
 
 # What the scenarios leave unanswered.
 MORE_STEPS = [
-    {"do": "store.memory", "with": {"workspace": "shop", "agent": "a", "session": "s"}, "as": "run"},
+    {
+        "do": "store.memory",
+        "with": {"workspace": "shop", "agent": "a", "session": "s"},
+        "as": "run",
+    },
     {"do": "run.identity"},
     {"do": "run.remember", "with": {"text": "Scratch.", "scope": "session"}, "as": "first"},
     {"do": "run.render_record", "with": {"id": "$first.id"}},
@@ -112,24 +128,40 @@ def print_everything(shell, shapes):
         if not ended.stdout:
             assert form == "fails", ended.stderr
             return shapes.add("memcore (standard error) ->", json.loads(ended.stderr))
-        shapes.add(" ".join(filter(None, ["memcore", verb, form, "->"])), value := json.loads(ended.stdout))
+        shapes.add(
+            " ".join(filter(None, ["memcore", verb, form, "->"])), value := json.loads(ended.stdout)
+        )
         return value
 
     shell.write(".claude/agent-memory/a/good.md", b"---\nexpires: 01/02/2027\n---\nKept.\n")
     shell.write(".claude/agent-memory/a/binary.md", b"\0\1\0\0")
     # Between them these give each status, whatever the machine has installed.
     memcore("doctor")
-    shapes.add("memcore doctor ->", json.loads(shell.memcore("--json doctor", cwd=shell.home).stdout))
+    shapes.add(
+        "memcore doctor ->", json.loads(shell.memcore("--json doctor", cwd=shell.home).stdout)
+    )
     memcore("init")
     memcore("init --undo", form="--undo")
     memcore("import .claude/agent-memory/a")
     shell.write("exported/good.md", b"Changed by hand.\n")
     memcore("export exported")
 
-    old = memcore("remember 'The database listens on port 5432.' --path=port.md --check true ''")["id"]
-    memcore("remember 'The database listens on port 6543.' --path=other.md --quote exported/good.md Changed")
+    old = memcore("remember 'The database listens on port 5432.' --path=port.md --check true ''")[
+        "id"
+    ]
+    memcore(
+        "remember 'The database listens on port 6543.' --path=other.md --quote exported/good.md Changed"
+    )
     memcore("remember other --path=port.md", form="fails")
-    for line in ["check", "recall port", "show port.md", "list", "briefing", "why port", "confirm port.md"]:
+    for line in [
+        "check",
+        "recall port",
+        "show port.md",
+        "list",
+        "briefing",
+        "why port",
+        "confirm port.md",
+    ]:
         memcore(line)
     memcore("edit port.md")
     new = memcore(f"supersede {old} 'The database is on 5433.'")["id"]
@@ -148,11 +180,17 @@ def print_everything(shell, shapes):
 
     memcore("remember 'Jobs are queued.' --path=jobs.md", "--branch=gone")
     memcore("forget port.md --scope=branch", "--branch=gone")
-    memcore(f"withdraw {memcore('forget other.md --scope=branch', '--branch=gone')['id']}", "--branch=gone")
+    memcore(
+        f"withdraw {memcore('forget other.md --scope=branch', '--branch=gone')['id']}",
+        "--branch=gone",
+    )
     memcore("remember 'Jobs run inline.' --path=jobs.md")
     memcore("merge gone --dry-run")
     memcore("policy review --reviewer=lead --on-secret=redact")
-    good, bad = (memcore(f"remember {text} --scope=workspace", "--agent=a")["id"] for text in ("Good.", "Bad."))
+    good, bad = (
+        memcore(f"remember {text} --scope=workspace", "--agent=a")["id"]
+        for text in ("Good.", "Bad.")
+    )
     memcore("status")
     memcore("review")
     memcore(f"review approve {good}", form="approve")
@@ -161,9 +199,22 @@ def print_everything(shell, shapes):
 
     memcore("remember Scratch.", "--session=s")
     store = memcore("status")["store"]
-    for line in ["scopes", "log", "gc --idle=0s --old-text=0s", "erase jobs.md --yes", "purge", "verify", "reindex"]:
+    for line in [
+        "scopes",
+        "log",
+        "gc --idle=0s --old-text=0s",
+        "erase jobs.md --yes",
+        "purge",
+        "verify",
+        "reindex",
+    ]:
         memcore(line)
-    for line in ["backup backup", f"copy '{store}' copy", "dump dump.jsonl", "drop branch --branch=gone --yes"]:
+    for line in [
+        "backup backup",
+        f"copy '{store}' copy",
+        "dump dump.jsonl",
+        "drop branch --branch=gone --yes",
+    ]:
         memcore(line)
     memcore("restore dump.jsonl", "--store=restored")
     assert printed == set(verbs(sections(shell, "")[1])), "run each verb here"

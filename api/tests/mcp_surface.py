@@ -7,19 +7,33 @@ from toolchain import BUILT
 
 
 def lines(home):
-    command, pipes = [BUILT / "memcore", "mcp", "--agent=a"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command, pipes = (
+        [BUILT / "memcore", "mcp", "--agent=a"],
+        {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE},
+    )
     with subprocess.Popen(command, cwd=home, env={"HOME": str(home)}, text=True, **pipes) as server:
 
         def send(method, **members):
-            print(json.dumps({"jsonrpc": "2.0", "method": method, **members}), file=server.stdin, flush=True)
+            print(
+                json.dumps({"jsonrpc": "2.0", "method": method, **members}),
+                file=server.stdin,
+                flush=True,
+            )
             return json.loads(server.stdout.readline())["result"] if "id" in members else None
 
-        client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        client = {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "test", "version": "1"},
+        }
         yield f"(server): named {send('initialize', id=1, params=client)['serverInfo']['name']}"
         send("notifications/initialized")
         tools = send("tools/list", id=2)["tools"]
     for tool in tools:
-        yield from (f"{tool['name']}: {hint} {json.dumps(value)}" for hint, value in tool["annotations"].items())
+        yield from (
+            f"{tool['name']}: {hint} {json.dumps(value)}"
+            for hint, value in tool["annotations"].items()
+        )
         yield from schema_lines(tool["name"], tool["inputSchema"])
 
 

@@ -1,4 +1,6 @@
-"""The package's public names, as imported. Types are read from its source and stub, which stubtest holds to it."""
+"""The package's public names, as imported. Types are read from its source and stub, which stubtest
+holds to it.
+"""
 
 import ast
 import dataclasses
@@ -19,7 +21,10 @@ MADE_BY_CALLERS = {"Scope", "Trigger", "Evidence", "Reviewer"}
 
 
 def lines(folder):
-    modules = ["memcore", *(found.name for found in pkgutil.walk_packages(memcore.__path__, "memcore."))]
+    modules = [
+        "memcore",
+        *(found.name for found in pkgutil.walk_packages(memcore.__path__, "memcore.")),
+    ]
     for module in (importlib.import_module(name) for name in modules if "._" not in name):
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
@@ -27,13 +32,19 @@ def lines(folder):
     with memcore.Store(folder / "store") as store:
         identity = {"workspace": "shop", "branch": "b", "dir": "d", "agent": "a", "session": "s"}
         for tool in memcore.integrations.Conversation(store.memory(**identity)).tools:
-            yield from schema_lines(f"memcore.integrations.Conversation.tools {tool['name']}", tool["input_schema"])
+            yield from schema_lines(
+                f"memcore.integrations.Conversation.tools {tool['name']}", tool["input_schema"]
+            )
 
 
 def describe(path, value):
     if typing.get_origin(value) is typing.Literal:
         return [f"{path}: may be {each!r}" for each in typing.get_args(value)]
-    return class_lines(path, value) if inspect.isclass(value) else function_lines(path, value, [source_of(value)])
+    return (
+        class_lines(path, value)
+        if inspect.isclass(value)
+        else function_lines(path, value, [source_of(value)])
+    )
 
 
 def source_of(function):
@@ -53,13 +64,20 @@ def body_of(cls):
 def source_of_class(cls):
     # The exceptions say that their module is `memcore`.
     module = memcore._errors if issubclass(cls, memcore.Error) else inspect.getmodule(cls)
-    return next(node for node in ast.parse(inspect.getsource(module)).body if getattr(node, "name", "") == cls.__name__)
+    return next(
+        node
+        for node in ast.parse(inspect.getsource(module)).body
+        if getattr(node, "name", "") == cls.__name__
+    )
 
 
 def stub_body(name):
     node = STUB_CLASSES[name]
     bases = [ast.unparse(base) for base in node.bases]
-    return [*node.body, *(member for base in bases if base in STUB_CLASSES for member in stub_body(base))]
+    return [
+        *node.body,
+        *(member for base in bases if base in STUB_CLASSES for member in stub_body(base)),
+    ]
 
 
 def class_lines(path, cls):
@@ -77,13 +95,20 @@ def class_lines(path, cls):
         if not name.startswith("_"):
             yield from attribute_lines(f"{path}.{name}", annotation)
     constructors = [node for node in body if getattr(node, "name", "") in ("__new__", "__init__")]
-    if cls.__name__ in MADE_BY_CALLERS if is_dataclass else constructors and cls is not memcore.Freshness:
+    if (
+        cls.__name__ in MADE_BY_CALLERS
+        if is_dataclass
+        else constructors and cls is not memcore.Freshness
+    ):
         yield from parameter_lines(f"{path}()", cls, constructors[:1])
 
     for name in {name for each in own for name in vars(each)}:
         if name.startswith("_") and name not in PROTOCOLS:
             continue
-        member, nodes = getattr(cls, name), [node for node in body if getattr(node, "name", "") == name]
+        member, nodes = (
+            getattr(cls, name),
+            [node for node in body if getattr(node, "name", "") == name],
+        )
         if isinstance(member, str | int):
             yield f"{path}.{name} = {member!r}"
         elif name in PROTOCOLS:
@@ -114,18 +139,30 @@ def function_lines(path, function, nodes):
 def parameter_lines(path, function, nodes):
     """A line for each, so that a new optional one is an addition. `nodes` are its overloads."""
     declared = [each for node in nodes for each in ast.walk(node.args) if isinstance(each, ast.arg)]
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
-    is_single = {each.name: each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters}
-    required = [each.name for each in parameters if is_single[each.name] and each.default is each.empty]
+    parameters = [
+        each for each in inspect.signature(function).parameters.values() if each.name != "self"
+    ]
+    is_single = {
+        each.name: each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters
+    }
+    required = [
+        each.name for each in parameters if is_single[each.name] and each.default is each.empty
+    ]
     yield f"{path}: requires {', '.join(required) or 'nothing'}"
     for position, each in enumerate(parameters, 1):
         annotations = [one.annotation for one in declared if one.arg == each.name]
         if each.kind is each.VAR_KEYWORD:
             named = {name: type for one in annotations for name, type in unpacked(one).items()}
-            named |= {one.arg: one.annotation for one in declared if one.arg not in (*is_single, "self", "cls")}
+            named |= {
+                one.arg: one.annotation
+                for one in declared
+                if one.arg not in (*is_single, "self", "cls")
+            }
             yield from (f"{path}: keyword {name}: {spelled(type)}" for name, type in named.items())
             continue
-        place = {each.KEYWORD_ONLY: "keyword", each.POSITIONAL_OR_KEYWORD: f"argument {position}"}[each.kind]
+        place = {each.KEYWORD_ONLY: "keyword", each.POSITIONAL_OR_KEYWORD: f"argument {position}"}[
+            each.kind
+        ]
         default = "" if each.default is each.empty else f" = {each.default!r}"
         for type in [f": {spelled(one)}" for one in annotations] or [""]:
             yield f"{path}: {place} {each.name}{type}{default}"
@@ -138,7 +175,9 @@ def unpacked(annotation):
 
 
 class WithoutPrivateAliases(ast.NodeTransformer):
-    ALIASES: typing.ClassVar = {node.target.id: node.value for node in STUB if isinstance(node, ast.AnnAssign)}
+    ALIASES: typing.ClassVar = {
+        node.target.id: node.value for node in STUB if isinstance(node, ast.AnnAssign)
+    }
 
     def visit_Name(self, node):
         alias = self.ALIASES.get(node.id)

@@ -1,4 +1,6 @@
-"""The library's public items, from rustdoc's JSON, which has expanded the macros and worked out the auto traits."""
+"""The library's public items, from rustdoc's JSON, which has expanded the macros and worked out the
+auto traits.
+"""
 
 import json
 import os
@@ -16,7 +18,10 @@ UNSTABLE_TRAITS = {"StructuralPartialEq", "TrivialClone"}
 
 def documented():
     # The packages are those of the lint check, so that its build of the dependencies serves.
-    variables = {"RUSTDOC": str(Path(__file__).with_name("rustdoc")), "RUSTDOCFLAGS": "-Zunstable-options -wjson"}
+    variables = {
+        "RUSTDOC": str(Path(__file__).with_name("rustdoc")),
+        "RUSTDOCFLAGS": "-Zunstable-options -wjson",
+    }
     command = ["cargo", "doc", "--quiet", "--locked", "--workspace", "--lib", "--no-deps"]
     subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=True)
     return json.loads((BUILT.parent / "doc/memcore.json").read_bytes())
@@ -25,7 +30,12 @@ def documented():
 def features():
     command = ["cargo", "metadata", "--format-version=1", "--no-deps"]
     packages = json.loads(subprocess.check_output(command, cwd=ROOT))["packages"]
-    return [f"feature {name}" for each in packages if each["name"] == "memcore" for name in each["features"]]
+    return [
+        f"feature {name}"
+        for each in packages
+        if each["name"] == "memcore"
+        for name in each["features"]
+    ]
 
 
 def tagged(value):
@@ -71,7 +81,9 @@ class Surface:
                 yield from self.impls(path, struct["impls"])
             case "enum", enum:
                 variants = [self.item(id) for id in enum["variants"]]
-                yield self.heading(path, f"enum{self.generics(enum)}", [each["name"] for each in variants], grows)
+                yield self.heading(
+                    path, f"enum{self.generics(enum)}", [each["name"] for each in variants], grows
+                )
                 for variant in variants:
                     yield from self.describe(f"{path}::", variant["name"], variant)
                 yield from self.impls(path, enum["impls"])
@@ -97,7 +109,9 @@ class Surface:
 
     def heading(self, path, what, members, grows):
         """Where callers may list every member, one more changes the line."""
-        return f"{path}: {what}" + (" { .. }" if grows else f" {{ {', '.join(members)} }}" if members else "")
+        return f"{path}: {what}" + (
+            " { .. }" if grows else f" {{ {', '.join(members)} }}" if members else ""
+        )
 
     def fields(self, kind):
         """The public ones, and whether there are others."""
@@ -109,7 +123,9 @@ class Surface:
             case _:
                 ids, has_private = [], False
         fields = [self.item(id) for id in ids if id is not None]
-        return {field["name"]: self.type(field["inner"]["struct_field"]) for field in fields}, has_private
+        return {
+            field["name"]: self.type(field["inner"]["struct_field"]) for field in fields
+        }, has_private
 
     def impls(self, path, ids):
         for impl in (self.item(id)["inner"]["impl"] for id in ids):
@@ -128,16 +144,22 @@ class Surface:
                 yield (
                     f"{path}: impl{self.generics(impl)} {self.path(impl['trait'])}"
                     + (f" for {target}" if target.partition("<")[0] != path else "")
-                    + "".join(f", {name} = {self.type(type['type'])}" for name, type in types if type)
+                    + "".join(
+                        f", {name} = {self.type(type['type'])}" for name, type in types if type
+                    )
                 )
 
     def function(self, function):
-        qualifiers = "".join(f"{word} " for word in ("const", "async", "unsafe") if function["header"][f"is_{word}"])
+        qualifiers = "".join(
+            f"{word} " for word in ("const", "async", "unsafe") if function["header"][f"is_{word}"]
+        )
         inputs = [
             self.type(type).replace("Self", "self") if name == "self" else self.type(type)
             for name, type in function["sig"]["inputs"]
         ]
-        return f"{qualifiers}fn{self.generics(function)}{self.call(inputs, function['sig']['output'])}"
+        return (
+            f"{qualifiers}fn{self.generics(function)}{self.call(inputs, function['sig']['output'])}"
+        )
 
     def call(self, inputs, output):
         return f"({', '.join(inputs)})" + (f" -> {self.type(output)}" if output else "")
@@ -154,7 +176,9 @@ class Surface:
                 case "type", {"is_synthetic": False, "bounds": bounds, "default": default}:
                     bounded = f"{name}: {self.bounds(bounds)}" if bounds else name
                     parts.append(f"{bounded} = {self.type(default)}" if default else bounded)
-        for predicate in (each["bound_predicate"] for each in owner["generics"]["where_predicates"]):
+        for predicate in (
+            each["bound_predicate"] for each in owner["generics"]["where_predicates"]
+        ):
             # serde's derives ask for the `Default` that the type has anyway.
             bounds = self.bounds(predicate["bounds"])
             if "generic" in predicate["type"] or bounds != "Default":
@@ -162,14 +186,18 @@ class Surface:
         return angled(parts)
 
     def bounds(self, bounds):
-        return " + ".join(bound.get("outlives") or self.trait_bound(bound["trait_bound"]) for bound in bounds)
+        return " + ".join(
+            bound.get("outlives") or self.trait_bound(bound["trait_bound"]) for bound in bounds
+        )
 
     def trait_bound(self, bound):
         return ("?" if bound["modifier"] == "maybe" else "") + self.path(bound["trait"])
 
     def path(self, path):
         """Modules are left out, since items move between the private ones."""
-        crate, *_, name = self.crate["paths"].get(str(path["id"]), {"path": ["memcore", path["path"]]})["path"]
+        crate, *_, name = self.crate["paths"].get(
+            str(path["id"]), {"path": ["memcore", path["path"]]}
+        )["path"]
         crate = crate.replace("serde_core", "serde")
         self.crates.add(crate)
         name = name if crate in ("memcore", "core", "alloc", "std") else f"{crate}::{name}"
@@ -178,7 +206,10 @@ class Surface:
                 return name + self.call(map(self.type, inputs), output)
             case {"angle_bracketed": {"args": arguments, "constraints": constraints}}:
                 given = [each.get("lifetime") or self.type(each["type"]) for each in arguments]
-                bound = [f"{each['name']} = {self.type(each['binding']['equality']['type'])}" for each in constraints]
+                bound = [
+                    f"{each['name']} = {self.type(each['binding']['equality']['type'])}"
+                    for each in constraints
+                ]
                 return name + angled(given + bound)
         return name
 
@@ -191,7 +222,9 @@ class Surface:
             case "impl_trait", bounds:
                 return f"impl {self.bounds(bounds)}"
             case "borrowed_ref", {"lifetime": lifetime, "is_mutable": is_mutable, "type": target}:
-                return f"&{f'{lifetime} ' if lifetime else ''}{'mut ' * is_mutable}{self.type(target)}"
+                return (
+                    f"&{f'{lifetime} ' if lifetime else ''}{'mut ' * is_mutable}{self.type(target)}"
+                )
             case "tuple", members:
                 return f"({', '.join(map(self.type, members))})"
             case "slice", member:

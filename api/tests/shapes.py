@@ -13,7 +13,19 @@ TYPES = {
 }
 SCOPE_FIELDS = {"kind", "user", "workspace", "branch", "dir", "agent", "session"}
 # Fields whose values are names that programs match on. A record's `kind` is the writer's own.
-NAMES = {"kind", "status", "state", "origin", "action", "mode", "on_secret", "error_kind", "change", "result", "git"}
+NAMES = {
+    "kind",
+    "status",
+    "state",
+    "origin",
+    "action",
+    "mode",
+    "on_secret",
+    "error_kind",
+    "change",
+    "result",
+    "git",
+}
 
 
 class Shapes:
@@ -24,7 +36,9 @@ class Shapes:
     def add(self, path, value):
         name = self.name_of(value)
         if name != path:
-            self.lines.add(f"{path}{'' if path.endswith('->') else ':'} {name or TYPES[type(value)]}")
+            self.lines.add(
+                f"{path}{'' if path.endswith('->') else ':'} {name or TYPES[type(value)]}"
+            )
         if isinstance(value, list):
             for item in value:
                 self.add(self.below(path, "[]"), item)
@@ -48,6 +62,12 @@ class Shapes:
             return "Record"
         if "kind" in fields and fields <= SCOPE_FIELDS:
             return "Scope"
-        markers = {"Author": "operator", "Hit": "passage", "Freshness": "state", "Delivery": "notices", "Grant": "to"}
+        markers = {
+            "Author": "operator",
+            "Hit": "passage",
+            "Freshness": "state",
+            "Delivery": "notices",
+            "Grant": "to",
+        }
         markers |= {"Policy": "reviewers", "Error": "fingerprint"}
         return next((name for name, marker in markers.items() if marker in fields), None)

@@ -27,5 +27,10 @@ class Shell:
         environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "EDITOR": "true"}
         command = [BUILT / "memcore", *shlex.split(line)]
         return subprocess.run(
-            command, cwd=cwd or self.repository, env=environment, input="", capture_output=True, text=True
+            command,
+            cwd=cwd or self.repository,
+            env=environment,
+            input="",
+            capture_output=True,
+            text=True,
         )

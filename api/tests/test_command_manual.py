@@ -15,11 +15,15 @@ def table(heading):
 
 
 def test_each_verb_is_listed_once(tmp_path):
-    listed = [verb for _, names in table("| For | Verbs |") for verb in re.findall(r"`(\w+)`", names)]
+    listed = [
+        verb for _, names in table("| For | Verbs |") for verb in re.findall(r"`(\w+)`", names)
+    ]
     assert sorted(listed) == sorted(verbs(sections(Shell(tmp_path), "")[1]))
 
 
 def test_the_exit_codes_are_those_of_the_help(tmp_path):
     own = Shell(tmp_path).memcore("--help").stdout.partition("Exit codes:")[2]
-    listed = [(code, meaning.partition(". ")[0]) for code, meaning in table("| Exit code | Meaning |")]
+    listed = [
+        (code, meaning.partition(". ")[0]) for code, meaning in table("| Exit code | Meaning |")
+    ]
     assert listed == re.findall(r"(\d+) +(.*)", own) != []

@@ -20,10 +20,14 @@ API = ROOT / "api"
 def test_rust():
     crate = rust_surface.documented()
     if crate["format_version"] != rust_surface.FORMAT:
-        lacking(f"this toolchain's rustdoc writes another format; use Rust {rust_surface.TOOLCHAIN}")
+        lacking(
+            f"this toolchain's rustdoc writes another format; use Rust {rust_surface.TOOLCHAIN}"
+        )
     surface = rust_surface.Surface(crate)
     lines = [*surface.lines(), *rust_surface.features()]
-    assert surface.crates <= {"memcore", "core", "alloc", "std", "serde", "serde_json"}, "a dependency is in the API"
+    assert surface.crates <= {"memcore", "core", "alloc", "std", "serde", "serde_json"}, (
+        "a dependency is in the API"
+    )
     check(API / "rust.txt", lines)
 
 

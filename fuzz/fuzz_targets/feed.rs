@@ -26,7 +26,8 @@ fuzz_target!(|input: &[u8]| {
     }
 });
 
-/// The genuine state's bytes with the input's bits flipped, and whatever is left of the input after them.
+/// The genuine state's bytes with the input's bits flipped, and whatever is left of the input after
+/// them.
 #[cfg(fuzzing)]
 fn forged(input: &[u8]) -> Option<String> {
     memcore::fuzzing::forged_state(&SHOWN.0.memory, &SHOWN.1, |bytes| {
@@ -43,10 +44,16 @@ fn forged(_: &[u8]) -> Option<String> {
 fn check(mut feed: Feed) {
     let briefing = feed.clone().briefing().unwrap();
     let [first, second] = [(); 2].map(|()| feed.surface("run fleetup on a.sql").unwrap());
-    for (delivery, budget) in [(&briefing, Budget::BRIEFING), (&first, Budget::SURFACE), (&second, Budget::SURFACE)] {
+    for (delivery, budget) in
+        [(&briefing, Budget::BRIEFING), (&first, Budget::SURFACE), (&second, Budget::SURFACE)]
+    {
         assert_fenced(&delivery.text, Some(budget));
         assert!(!delivery.text.contains(CANARY));
     }
-    assert!(first.omitted > 0 || second.notices.is_empty(), "a notice was repeated: {}", second.text);
+    assert!(
+        first.omitted > 0 || second.notices.is_empty(),
+        "a notice was repeated: {}",
+        second.text
+    );
     SHOWN.0.memory.resume_feed(&feed.state()).unwrap();
 }

@@ -14,10 +14,12 @@ const SECOND: ScopeKind = ScopeKind::Dir;
 fuzz_target!(|input: &[u8]| {
     let mut parts = input.splitn(3, |byte| *byte == b'\x0c');
     let [index, name, topic] = [(); 3].map(|()| parts.next().unwrap_or_default());
-    let name = String::from_utf8_lossy(&name[..name.len().min(60)]).replace(['/', '\0'], "") + ".md";
+    let name =
+        String::from_utf8_lossy(&name[..name.len().min(60)]).replace(['/', '\0'], "") + ".md";
 
     let world = World::fresh();
-    let (memory, given, exported) = (&world.memory, world.scratch("given"), world.scratch("exported"));
+    let (memory, given, exported) =
+        (&world.memory, world.scratch("given"), world.scratch("exported"));
     fs::create_dir(&given).unwrap();
     fs::write(given.join(&name), topic).unwrap();
     fs::write(given.join("MEMORY.md"), index).unwrap();
@@ -34,13 +36,22 @@ fuzz_target!(|input: &[u8]| {
         assert_eq!(fs::read(exported.join(&name)).unwrap(), topic);
     }
     let second = memory.import_dir(&exported, SECOND).unwrap();
-    // An index's note may open with a byte order mark or hold zeros, and a file of it then reads otherwise.
-    if !live.iter().any(|(path, text)| path.starts_with("MEMORY/") && text.contains(['\u{feff}', '\0'])) {
+    // An index's note may open with a byte order mark or hold zeros, and a file of it then reads
+    // otherwise.
+    if !live
+        .iter()
+        .any(|(path, text)| path.starts_with("MEMORY/") && text.contains(['\u{feff}', '\0']))
+    {
         assert_eq!(contents(memory, SECOND), live, "{second:?}");
     }
     assert_sound(&world.store);
 });
 
 fn contents(memory: &Memory, scope: ScopeKind) -> Vec<(String, String)> {
-    memory.list(scope).unwrap().iter().map(|record| (record.path().to_owned(), record.text().to_owned())).collect()
+    memory
+        .list(scope)
+        .unwrap()
+        .iter()
+        .map(|record| (record.path().to_owned(), record.text().to_owned()))
+        .collect()
 }

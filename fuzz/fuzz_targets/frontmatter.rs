@@ -1,4 +1,5 @@
-//! Any text as a record. Frontmatter never makes a write fail, and means the same however it was saved.
+//! Any text as a record. Frontmatter never makes a write fail, and means the same however it was
+//! saved.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -23,7 +24,8 @@ fuzz_target!(|text: &str| {
 
 /// `None` if it holds a secret.
 fn fields_of(text: &str) -> Option<Value> {
-    let record = match WORLD.memory.transaction().unwrap().remember(Draft::new(text).path("new.md")) {
+    let record = match WORLD.memory.transaction().unwrap().remember(Draft::new(text).path("new.md"))
+    {
         Err(error) if error.kind() == ErrorKind::SecretDetected => return None,
         outcome => outcome.unwrap(),
     };

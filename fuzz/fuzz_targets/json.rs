@@ -13,13 +13,15 @@ fuzz_target!(|text: &str| {
         return;
     }
     let world = World::fresh();
-    let (mut memory, mut admin, mut feed) = (world.memory.clone(), world.store.admin(), world.memory.feed());
+    let (mut memory, mut admin, mut feed) =
+        (world.memory.clone(), world.store.admin(), world.memory.feed());
     let (mut transaction, mut has_operator) = (None::<Transaction>, false);
     let start = dump(&world.store);
     let mut last = Value::Null;
     for mut request in requests {
         prepare(&mut request, &world, &last);
-        let handle = request.as_object_mut().and_then(|members| members.remove("on")).unwrap_or_default();
+        let handle =
+            request.as_object_mut().and_then(|members| members.remove("on")).unwrap_or_default();
         has_operator |= handle == "admin";
         if handle != "transaction" {
             tolerated(transaction.take().map(Transaction::commit).transpose());
@@ -27,7 +29,9 @@ fuzz_target!(|text: &str| {
         let outcome = match handle.as_str() {
             Some("admin") => admin.call(&request),
             Some("feed") => feed.call(&request),
-            Some("transaction") => transaction.get_or_insert_with(|| memory.transaction().unwrap()).call(&request),
+            Some("transaction") => {
+                transaction.get_or_insert_with(|| memory.transaction().unwrap()).call(&request)
+            }
             _ => memory.call(&request),
         };
         let said = outcome.as_ref().map_or_else(|error| json!(error), Value::clone).to_string();

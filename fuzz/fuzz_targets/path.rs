@@ -34,7 +34,10 @@ fuzz_target!(|text: &str| {
 
     if let Some(when) = tolerated(text.parse::<When>()) {
         let start = "2026-01-01".parse().unwrap();
-        assert_eq!(when.to_string().parse::<When>().unwrap().counted_from(start), when.counted_from(start));
+        assert_eq!(
+            when.to_string().parse::<When>().unwrap().counted_from(start),
+            when.counted_from(start)
+        );
     }
 });
 
@@ -42,7 +45,8 @@ fuzz_target!(|text: &str| {
 fn assert_stays_below(path: &str) {
     assert!(!path.starts_with('@') && !path.contains(char::is_control), "{path:?}");
     for spelling in [path.into(), percent_decode_str(path).decode_utf8_lossy()] {
-        let names = Path::new(&*spelling).components().filter(|part| matches!(part, Component::Normal(_)));
+        let names =
+            Path::new(&*spelling).components().filter(|part| matches!(part, Component::Normal(_)));
         assert!(names.count() == path.split('/').count() && !spelling.contains('\\'), "{path:?}");
     }
 }

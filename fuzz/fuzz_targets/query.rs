@@ -1,4 +1,5 @@
-//! Any text as a query and as a cue. What follows a form feed is a trigger, and then a record's text.
+//! Any text as a query and as a cue. What follows a form feed is a trigger, and then a record's
+//! text.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -7,7 +8,8 @@ use libfuzzer_sys::fuzz_target;
 use memcore::{Budget, Cue, Draft, Hit, Query, Status, TriggerKind};
 use memcore_fuzz::{World, assert_fenced, tolerated};
 
-static WORLDS: LazyLock<[World; 2]> = LazyLock::new(|| [World::fresh(), World::without_outsiders()]);
+static WORLDS: LazyLock<[World; 2]> =
+    LazyLock::new(|| [World::fresh(), World::without_outsiders()]);
 
 fuzz_target!(|input: &str| {
     let mut parts = input.splitn(3, '\x0c');
@@ -15,7 +17,10 @@ fuzz_target!(|input: &str| {
     let budget = Budget::new(5 + text.len() % 20, 400 + text.len() * 37 % 1000);
     let cue = Cue::new(text).files(text.lines().take(2)).budget(budget);
     let [answers, alone] = WORLDS.each_ref().map(|world| {
-        (world.memory.recall(text).unwrap(), tolerated(world.memory.feed().surface(cue.clone())).unwrap_or_default())
+        (
+            world.memory.recall(text).unwrap(),
+            tolerated(world.memory.feed().surface(cue.clone())).unwrap_or_default(),
+        )
     });
     assert_eq!(answers, alone, "what is outside the view changed an answer");
     check_hits(&answers.0);
@@ -28,7 +33,10 @@ fuzz_target!(|input: &str| {
     check_hits(&transaction.recall(text).unwrap());
     if record.status() == Status::Live && record.triggers()[0].kind == TriggerKind::Literal {
         let hits = transaction.recall(Query::new(trigger).limit(100)).unwrap();
-        assert!(hits.iter().any(|hit| hit.record.id() == record.id()), "its own words do not fire a trigger");
+        assert!(
+            hits.iter().any(|hit| hit.record.id() == record.id()),
+            "its own words do not fire a trigger"
+        );
     }
 });
 

@@ -26,7 +26,8 @@ fuzz_target!(|text: &str| {
         } else if let [written] = &result.records[..] {
             check_edit(command, before.iter().find(|old| is_same_file(old, written)), written);
             assert!(
-                before.iter().all(|old| is_same_file(old, written) || after.iter().any(|new| new.id() == old.id()))
+                before.iter().all(|old| is_same_file(old, written)
+                    || after.iter().any(|new| new.id() == old.id()))
             );
         }
         before = after;
@@ -53,8 +54,12 @@ fn check_edit(command: &Value, old: Option<&Record>, new: &Record) {
         "create" => assert_eq!(new, argument("file_text")),
         "str_replace" => assert_eq!(new, old.replace(argument("old_str"), argument("new_str"))),
         "insert" => {
-            let added = argument("insert_text").strip_suffix('\n').unwrap_or(argument("insert_text"));
-            assert!(new.contains(added) && new.len() == old.len() + added.len() + 1, "{old:?} became {new:?}");
+            let added =
+                argument("insert_text").strip_suffix('\n').unwrap_or(argument("insert_text"));
+            assert!(
+                new.contains(added) && new.len() == old.len() + added.len() + 1,
+                "{old:?} became {new:?}"
+            );
         }
         other => panic!("{other} answered with a file"),
     }

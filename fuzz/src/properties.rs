@@ -6,7 +6,10 @@ pub fn tolerated<T>(outcome: Result<T>) -> Option<T> {
     use ErrorKind::{Busy, Corrupt, OutcomeUnknown, Storage};
     outcome
         .inspect_err(|error| {
-            assert!(!matches!(error.kind(), Busy | Corrupt | OutcomeUnknown | Storage), "{error:?}");
+            assert!(
+                !matches!(error.kind(), Busy | Corrupt | OutcomeUnknown | Storage),
+                "{error:?}"
+            );
         })
         .ok()
 }
@@ -19,13 +22,20 @@ pub fn assert_fenced(text: &str, budget: Option<Budget>) {
     }
     assert!(text.starts_with("<memory ") && text.ends_with("\n</memory>"), "{text}");
     let squeezed = text.to_ascii_lowercase().replace(|c: char| !c.is_ascii() || c == ' ', "");
-    assert_eq!((squeezed.matches("<memory").count(), squeezed.matches("</").count()), (1, 1), "{text}");
+    assert_eq!(
+        (squeezed.matches("<memory").count(), squeezed.matches("</").count()),
+        (1, 1),
+        "{text}"
+    );
     let is_hidden = |c: char| {
         (c.is_control() && !matches!(c, '\n' | '\t'))
             || matches!(c, '\u{2028}'..='\u{202e}' | '\u{e0000}'..='\u{e007f}')
     };
     assert!(!text.contains(is_hidden), "{text:?}");
-    assert!(budget.is_none_or(|most| text.len() <= most.bytes && text.lines().count() <= most.lines), "{text}");
+    assert!(
+        budget.is_none_or(|most| text.len() <= most.bytes && text.lines().count() <= most.lines),
+        "{text}"
+    );
 }
 
 /// Whatever the view holds can be put before a model.

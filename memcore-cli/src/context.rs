@@ -19,13 +19,17 @@ pub struct Context {
 impl Context {
     pub fn new(options: Options) -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|cause| {
-            Error::new(ErrorKind::Storage, format!("the current directory cannot be read: {cause}; change to another"))
+            Error::new(
+                ErrorKind::Storage,
+                format!("the current directory cannot be read: {cause}; change to another"),
+            )
         })?;
         let given = Options::from_environment()?;
         let shell = claude::shell::agent(&options, given.agent.as_deref())?;
         if let Some(who) = &shell {
-            let is_own =
-                |asked: &Option<String>, allowed: [&Option<String>; 2]| asked.is_none() || allowed.contains(&asked);
+            let is_own = |asked: &Option<String>, allowed: [&Option<String>; 2]| {
+                asked.is_none() || allowed.contains(&asked)
+            };
             let flags = [
                 ("user", is_own(&options.user, [&given.user; 2])),
                 ("workspace", is_own(&options.workspace, [&given.workspace; 2])),
@@ -63,8 +67,10 @@ impl Context {
     }
 
     pub fn store(&self, access: Access) -> Result<Store> {
-        Store::options().create(access == Access::Write).open(self.options.store_location()?).map_err(|error| {
-            match error.kind() {
+        Store::options()
+            .create(access == Access::Write)
+            .open(self.options.store_location()?)
+            .map_err(|error| match error.kind() {
                 ErrorKind::NotFound => Error::new(
                     error.kind(),
                     format!(
@@ -73,8 +79,7 @@ impl Context {
                     ),
                 ),
                 _ => error,
-            }
-        })
+            })
     }
 
     pub fn memory(&self, access: Access) -> Result<Memory> {

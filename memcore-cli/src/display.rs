@@ -16,7 +16,11 @@ pub fn id(record: &Record) -> String {
 /// `agent reviewer`, `branch feature/x`: the kind, and the name that tells it from its siblings.
 pub fn scope(scope: &Scope) -> String {
     let names = [scope.agent(), scope.session(), scope.branch(), scope.dir()];
-    [scope.kind().as_str()].into_iter().chain(names.into_iter().flatten()).collect::<Vec<_>>().join(" ")
+    [scope.kind().as_str()]
+        .into_iter()
+        .chain(names.into_iter().flatten())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn ago(time: Timestamp) -> String {
@@ -30,15 +34,26 @@ pub fn moment(time: Timestamp) -> String {
 
 fn marks(record: &Record) -> String {
     let status = (record.status() != Status::Live).then(|| record.status().as_str());
-    let flags = [(record.pinned(), "pinned"), (record.divergent(), "divergent"), (record.untrusted(), "untrusted")];
-    let marks: Vec<_> =
-        status.into_iter().chain(flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name))).collect();
-    if marks.is_empty() { String::new() } else { format!(" {}", paint(BAD, format!("[{}]", marks.join(", ")))) }
+    let flags = [
+        (record.pinned(), "pinned"),
+        (record.divergent(), "divergent"),
+        (record.untrusted(), "untrusted"),
+    ];
+    let marks: Vec<_> = status
+        .into_iter()
+        .chain(flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)))
+        .collect();
+    if marks.is_empty() {
+        String::new()
+    } else {
+        format!(" {}", paint(BAD, format!("[{}]", marks.join(", "))))
+    }
 }
 
 /// Its id, scope, path and marks.
 pub fn label(record: &Record) -> String {
-    let path = if record.has_content() { format!(" {}", line(record.path())) } else { String::new() };
+    let path =
+        if record.has_content() { format!(" {}", line(record.path())) } else { String::new() };
     format!("{} {}{path}{}", id(record), paint(NOTE, scope(record.scope())), marks(record))
 }
 
@@ -76,5 +91,7 @@ pub fn written(out: &mut Out, verb: &str, record: &Record, advice: &[Advice]) ->
     } else {
         writeln!(out, "{verb} {}", label(record))?;
     }
-    advice.iter().try_for_each(|advice| writeln!(out, "{} {}", paint(NOTE, "advice:"), line(&advice.message)))
+    advice.iter().try_for_each(|advice| {
+        writeln!(out, "{} {}", paint(NOTE, "advice:"), line(&advice.message))
+    })
 }

@@ -57,7 +57,11 @@ fn without_passwords(message: &str) -> String {
         |message, argument| {
             let url = argument.find("postgres").map_or("", |start| &argument[start..]);
             let location = Location::from(url);
-            if location.has_password() { message.replace(url, &location.to_string()) } else { message }
+            if location.has_password() {
+                message.replace(url, &location.to_string())
+            } else {
+                message
+            }
         },
     )
 }
@@ -85,7 +89,9 @@ fn describe(error: &Error) -> io::Result<()> {
         _ => None,
     };
     match (next_step, command) {
-        (Some(step), Some(command)) => writeln!(stderr, "{} {step} (`{command}`)", paint(NOTE, "hint:")),
+        (Some(step), Some(command)) => {
+            writeln!(stderr, "{} {step} (`{command}`)", paint(NOTE, "hint:"))
+        }
         (Some(step), None) => writeln!(stderr, "{} {step}", paint(NOTE, "hint:")),
         (None, _) => Ok(()),
     }

@@ -33,10 +33,13 @@ impl Repository {
     /// A clone cannot bring a `.git` of its own, so whatever is there was made on this machine.
     fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
-        let git_dir =
-            if dot_git.is_dir() { dot_git } else { root.join(first_line(&dot_git)?.strip_prefix("gitdir:")?.trim()) };
-        let common_dir =
-            first_line(&git_dir.join("commondir")).map_or_else(|| git_dir.clone(), |common| git_dir.join(common));
+        let git_dir = if dot_git.is_dir() {
+            dot_git
+        } else {
+            root.join(first_line(&dot_git)?.strip_prefix("gitdir:")?.trim())
+        };
+        let common_dir = first_line(&git_dir.join("commondir"))
+            .map_or_else(|| git_dir.clone(), |common| git_dir.join(common));
         git_dir.join("HEAD").is_file().then_some(Self {
             root: root.to_owned(),
             git_dir,
@@ -53,13 +56,20 @@ impl Repository {
     pub fn checked_out(&self) -> Option<String> {
         let read = |file: &str| first_line(&self.git_dir.join(file));
         let named = |reference: String| Some(reference.strip_prefix("refs/heads/")?.to_owned());
-        let head = match read("HEAD").and_then(|head| named(head.strip_prefix("ref:")?.trim().to_owned())) {
-            Some(name) if name == REFTABLE_HEAD => self.run(&["symbolic-ref", "--quiet", "HEAD"]).and_then(named),
+        let head = match read("HEAD")
+            .and_then(|head| named(head.strip_prefix("ref:")?.trim().to_owned()))
+        {
+            Some(name) if name == REFTABLE_HEAD => {
+                self.run(&["symbolic-ref", "--quiet", "HEAD"]).and_then(named)
+            }
             head => head,
         };
-        let is_commit = |name: &String| name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        head.or_else(|| named(read("rebase-merge/head-name").or_else(|| read("rebase-apply/head-name"))?))
-            .or_else(|| read("BISECT_START").filter(|name| !is_commit(name)))
+        let is_commit =
+            |name: &String| name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        head.or_else(|| {
+            named(read("rebase-merge/head-name").or_else(|| read("rebase-apply/head-name"))?)
+        })
+        .or_else(|| read("BISECT_START").filter(|name| !is_commit(name)))
     }
 
     /// The remote's default branch, else a branch with one of the usual names, else the main
@@ -67,7 +77,9 @@ impl Repository {
     pub fn likely_trunk(&self) -> Option<String> {
         let remote = self.run(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]);
         let branches = self.branches(None).unwrap_or_default();
-        let usual = ["main", "master", "trunk"].into_iter().find(|name| branches.iter().any(|branch| branch == name));
+        let usual = ["main", "master", "trunk"]
+            .into_iter()
+            .find(|name| branches.iter().any(|branch| branch == name));
         remote
             .and_then(|reference| Some(reference.strip_prefix("refs/remotes/origin/")?.to_owned()))
             .or(usual.map(str::to_owned))
@@ -102,6 +114,9 @@ impl Repository {
             .stderr(Stdio::null())
             .output()
             .ok()?;
-        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+        output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
     }
 }

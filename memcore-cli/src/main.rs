@@ -26,6 +26,7 @@ fn main() -> ExitCode {
     }
     let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&error));
     let as_json = options.json;
-    let outcome = Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));
+    let outcome =
+        Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));
     outcome.map_or_else(|failure| exit::report(failure, as_json), |()| ExitCode::SUCCESS)
 }

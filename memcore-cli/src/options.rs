@@ -17,7 +17,13 @@ const UNNAMED: &str = "(not yet named)";
 #[command(next_help_heading = "Global options")]
 pub struct Options {
     /// The store's folder or postgres:// URL [default: memcore in your data directory]
-    #[arg(long, global = true, env = "MEMCORE_STORE", hide_env_values = true, value_name = "LOCATION")]
+    #[arg(
+        long,
+        global = true,
+        env = "MEMCORE_STORE",
+        hide_env_values = true,
+        value_name = "LOCATION"
+    )]
     pub store: Option<Location>,
     /// The user to act as [default: me, but none on PostgreSQL]
     #[arg(long, global = true, env = "MEMCORE_USER", value_name = "NAME")]
@@ -60,10 +66,11 @@ pub enum Access {
 impl Options {
     /// The options that the environment alone gives.
     pub fn from_environment() -> Result<Self> {
-        let matches = Self::augment_args(clap::Command::new("memcore")).try_get_matches_from(["memcore"]);
-        matches
-            .and_then(|matches| Self::from_arg_matches(&matches))
-            .map_err(|_| invalid("one of the MEMCORE_ variables is not Unicode; correct it or unset it"))
+        let matches =
+            Self::augment_args(clap::Command::new("memcore")).try_get_matches_from(["memcore"]);
+        matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|_| {
+            invalid("one of the MEMCORE_ variables is not Unicode; correct it or unset it")
+        })
     }
 
     pub fn store_location(&self) -> Result<Location> {
@@ -76,7 +83,9 @@ impl Options {
     pub fn identity(&self, cwd: &Path, who: &Who, access: Access) -> Result<Identity> {
         let repository = Repository::discover(cwd);
         let own = match (&repository, access) {
-            (Some(repository), Access::Write) if self.workspace.is_none() => Some(Workspace::ensure(repository)?),
+            (Some(repository), Access::Write) if self.workspace.is_none() => {
+                Some(Workspace::ensure(repository)?)
+            }
             (Some(repository), _) => Workspace::read(repository)?,
             (None, _) => None,
         };
@@ -86,7 +95,9 @@ impl Options {
             .or(own.as_ref().map(|own| own.name.clone()))
             .or(repository.as_ref().map(|_| UNNAMED.to_owned()));
         // Another workspace's branches and directories are not this repository's.
-        let here = repository.as_ref().filter(|_| own.as_ref().is_none_or(|own| Some(&own.name) == workspace.as_ref()));
+        let here = repository
+            .as_ref()
+            .filter(|_| own.as_ref().is_none_or(|own| Some(&own.name) == workspace.as_ref()));
         let own = own.unwrap_or(Workspace { name: UNNAMED.to_owned(), trunk: None });
         let branch = self
             .branch
@@ -99,8 +110,9 @@ impl Options {
             .root(repository.as_ref().map_or(cwd, |repository| &repository.root))
             .untrusted(who.untrusted);
         if who.agent.is_none() && who.session.is_none() {
-            let shared =
-                workspace.as_ref().map(|_| if branch.is_some() { ScopeKind::Branch } else { ScopeKind::Workspace });
+            let shared = workspace
+                .as_ref()
+                .map(|_| if branch.is_some() { ScopeKind::Branch } else { ScopeKind::Workspace });
             identity = identity.home(shared.unwrap_or(ScopeKind::User));
         }
         type Setter = fn(Identity, String) -> Identity;
@@ -112,7 +124,9 @@ impl Options {
             (who.agent.clone(), Identity::agent),
             (who.session.clone(), Identity::session),
         ];
-        Ok(names.into_iter().fold(identity, |identity, (name, set)| name.into_iter().fold(identity, set)))
+        Ok(names
+            .into_iter()
+            .fold(identity, |identity, (name, set)| name.into_iter().fold(identity, set)))
     }
 }
 
@@ -120,7 +134,9 @@ fn dir_within(root: &Path, cwd: &Path) -> Option<String> {
     let cwd = dunce::canonicalize(cwd).ok()?;
     let names = cwd.strip_prefix(root).ok()?.iter().map(|name| name.to_string_lossy());
     // A directory that is too deep or oddly named still sees the memory of those above it.
-    let names: Vec<_> =
-        names.take_while(|name| !name.contains(char::is_control)).take(memcore::limits::PATH_SEGMENTS).collect();
+    let names: Vec<_> = names
+        .take_while(|name| !name.contains(char::is_control))
+        .take(memcore::limits::PATH_SEGMENTS)
+        .collect();
     (!names.is_empty()).then(|| names.join("/"))
 }

@@ -41,12 +41,17 @@ pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
 pub fn json_text(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value)
         .unwrap_or_else(|cause| serde_json::json!({"error": cause.to_string()}).to_string());
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escape =
+        |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
     if text.contains(char::is_control) { text.chars().map(escape).collect() } else { text }
 }
 
 /// Prints `value` as JSON, or has `describe` print it for people.
-pub fn emit<T: Serialize>(as_json: bool, value: &T, describe: impl FnOnce(&mut Out, &T) -> io::Result<()>) -> Outcome {
+pub fn emit<T: Serialize>(
+    as_json: bool,
+    value: &T,
+    describe: impl FnOnce(&mut Out, &T) -> io::Result<()>,
+) -> Outcome {
     let mut out = BufWriter::new(anstream::stdout().lock());
     if as_json { writeln!(out, "{}", json_text(value)) } else { describe(&mut out, value) }?;
     Ok(out.flush()?)
@@ -54,7 +59,10 @@ pub fn emit<T: Serialize>(as_json: bool, value: &T, describe: impl FnOnce(&mut O
 
 /// Runs `work` under a progress bar on standard error, if that is a terminal. Until `work` reports
 /// how much is done and the total, it is a spinner.
-pub fn with_progress<T>(activity: &'static str, work: impl FnOnce(&mut dyn FnMut(usize, usize)) -> T) -> T {
+pub fn with_progress<T>(
+    activity: &'static str,
+    work: impl FnOnce(&mut dyn FnMut(usize, usize)) -> T,
+) -> T {
     let bar = ProgressBar::new_spinner().with_message(activity);
     if !bar.is_hidden() {
         bar.enable_steady_tick(std::time::Duration::from_millis(100));

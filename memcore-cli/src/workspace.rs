@@ -34,7 +34,10 @@ impl Workspace {
         let text = match fs::read_to_string(&file) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => text.map_err(|cause| {
-                Error::new(ErrorKind::Storage, format!("cannot read {file:?}: {cause}; check its permissions"))
+                Error::new(
+                    ErrorKind::Storage,
+                    format!("cannot read {file:?}: {cause}; check its permissions"),
+                )
             })?,
         };
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Some).map_err(|cause| {
@@ -60,7 +63,10 @@ impl Workspace {
                     .to_string_lossy()
                     .replace(char::is_control, "");
                 let random = getrandom::u64().map_err(|cause| {
-                    Error::new(ErrorKind::Storage, format!("the system gave no random bytes: {cause}"))
+                    Error::new(
+                        ErrorKind::Storage,
+                        format!("the system gave no random bytes: {cause}"),
+                    )
                 })?;
                 format!("{folder}-{:010x}", random >> 24)
             }
@@ -76,8 +82,9 @@ impl Workspace {
             return Ok(workspace);
         }
         Self::proposed(repository, None)?.save(repository, false)?;
-        Self::read(repository)?
-            .ok_or_else(|| Error::new(ErrorKind::Storage, "the workspace file vanished as it was made; retry"))
+        Self::read(repository)?.ok_or_else(|| {
+            Error::new(ErrorKind::Storage, "the workspace file vanished as it was made; retry")
+        })
     }
 
     /// Writes the file whole. Unless it may `replace` one, a file that is there stays.
@@ -87,15 +94,23 @@ impl Workspace {
             let mut unfinished = tempfile::NamedTempFile::new_in(&repository.common_dir)?;
             writeln!(unfinished, "{}", serde_json::to_string_pretty(self)?)?;
             unfinished.as_file().sync_all()?;
-            match if replace { unfinished.persist(&file) } else { unfinished.persist_noclobber(&file) } {
-                Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
+            match if replace {
+                unfinished.persist(&file)
+            } else {
+                unfinished.persist_noclobber(&file)
+            } {
+                Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
+                    Err(failure.error)
+                }
                 _ => Ok(()),
             }
         };
         write().map_err(|cause| {
             Error::new(
                 ErrorKind::Storage,
-                format!("cannot write {file:?}: {cause}; check its permissions, or pass --workspace"),
+                format!(
+                    "cannot write {file:?}: {cause}; check its permissions, or pass --workspace"
+                ),
             )
         })
     }
@@ -103,8 +118,8 @@ impl Workspace {
     /// The branch whose memory this worktree sees over the workspace's. The trunk has none.
     pub fn branch(&self, repository: &Repository) -> Option<String> {
         // The usual names count too, so that renaming `master` to `main` changes nothing.
-        repository
-            .checked_out()
-            .filter(|branch| Some(branch) != self.trunk.as_ref() && !matches!(branch.as_str(), "main" | "master"))
+        repository.checked_out().filter(|branch| {
+            Some(branch) != self.trunk.as_ref() && !matches!(branch.as_str(), "main" | "master")
+        })
     }
 }

@@ -31,7 +31,9 @@ pub unsafe extern "C" fn memcore_admin_memory(
     out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || given(admin, "admin")?.0.memory(memcore_identity::convert(identity)?).map(memcore_memory))
+    make(out, error, || {
+        given(admin, "admin")?.0.memory(memcore_identity::convert(identity)?).map(memcore_memory)
+    })
 }
 
 /// As `memcore_memory_call`, on the operator's handle.

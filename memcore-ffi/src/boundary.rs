@@ -23,8 +23,16 @@ pub(crate) fn given<T>(pointer: Option<T>, name: &str) -> Result<T> {
 }
 
 /// Runs the body of an exported function.
-pub(crate) fn guard(error: Output<'_, memcore_error>, body: impl FnOnce() -> Result<()>) -> memcore_status {
-    let panicked = |_| Err(Error::new(ErrorKind::Storage, "memcore failed within itself; please report this as a bug"));
+pub(crate) fn guard(
+    error: Output<'_, memcore_error>,
+    body: impl FnOnce() -> Result<()>,
+) -> memcore_status {
+    let panicked = |_| {
+        Err(Error::new(
+            ErrorKind::Storage,
+            "memcore failed within itself; please report this as a bug",
+        ))
+    };
     let Err(failure) = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) else {
         return MEMCORE_OK;
     };
@@ -64,9 +72,9 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) unsafe fn items<'a, T>(data: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
-        _ if data.is_null() => {
-            Err(invalid(format!("the argument `{name}` is NULL but has a length; pass a valid pointer")))
-        }
+        _ if data.is_null() => Err(invalid(format!(
+            "the argument `{name}` is NULL but has a length; pass a valid pointer"
+        ))),
         _ if count > isize::MAX as usize / size_of::<T>() => {
             Err(invalid(format!("the length of `{name}` is impossible; pass its true length")))
         }

@@ -23,7 +23,9 @@ pub unsafe extern "C" fn memcore_feed_new(
 ) -> memcore_status {
     make(out, error, || {
         let memory = &given(memory, "memory")?.0;
-        let feed = state.optional("state")?.map_or_else(|| Ok(memory.feed()), |state| memory.resume_feed(state))?;
+        let feed = state
+            .optional("state")?
+            .map_or_else(|| Ok(memory.feed()), |state| memory.resume_feed(state))?;
         Ok(memcore_feed(Mutex::new(feed)))
     })
 }
@@ -47,7 +49,9 @@ pub unsafe extern "C" fn memcore_feed_surface(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).surface(text.required("text")?)?.text)))
+    make(out, error, || {
+        Ok(memcore_string::new(lock(&given(feed, "feed")?.0).surface(text.required("text")?)?.text))
+    })
 }
 
 /// Notes a record that the context has read by other means, such as a recall or the memory tool.

@@ -43,8 +43,18 @@ impl memcore_identity {
         let &Self { user, workspace, branch, dir, agent, session, home, root, untrusted, extra } =
             given(identity, "identity")?;
         let mut fields = Fields::from_json(extra, "extra")?;
-        fields.add_texts([("user", user), ("workspace", workspace), ("branch", branch), ("dir", dir)])?;
-        fields.add_texts([("agent", agent), ("session", session), ("home", home), ("root", root)])?;
+        fields.add_texts([
+            ("user", user),
+            ("workspace", workspace),
+            ("branch", branch),
+            ("dir", dir),
+        ])?;
+        fields.add_texts([
+            ("agent", agent),
+            ("session", session),
+            ("home", home),
+            ("root", root),
+        ])?;
         fields.add("untrusted", untrusted.then_some(true))?;
         fields.parse("identity")
     }
@@ -71,12 +81,21 @@ pub struct memcore_draft {
 
 impl memcore_draft {
     fn convert(draft: Option<&Self>) -> Result<Draft> {
-        let &Self { text, path, scope, summary, triggers, trigger_count, extra } = given(draft, "draft")?;
+        let &Self { text, path, scope, summary, triggers, trigger_count, extra } =
+            given(draft, "draft")?;
         let mut fields = Fields::from_json(extra, "extra")?;
-        fields.add_texts([("text", text), ("path", path), ("scope", scope), ("summary", summary)])?;
+        fields.add_texts([
+            ("text", text),
+            ("path", path),
+            ("scope", scope),
+            ("summary", summary),
+        ])?;
         // SAFETY: only C makes a draft, and its contract is that this points to that many texts.
         let patterns = unsafe { boundary::items(triggers, trigger_count, "triggers") }?;
-        let patterns = patterns.iter().map(|pattern| pattern.required("triggers")).collect::<Result<Vec<_>>>()?;
+        let patterns = patterns
+            .iter()
+            .map(|pattern| pattern.required("triggers"))
+            .collect::<Result<Vec<_>>>()?;
         fields.add("triggers", (!triggers.is_null()).then_some(patterns))?;
         fields.parse("draft")
     }
@@ -90,10 +109,16 @@ pub unsafe extern "C" fn memcore_memory_new(
     out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || given(store, "store")?.store.memory(memcore_identity::convert(identity)?).map(memcore_memory))
+    make(out, error, || {
+        given(store, "store")?
+            .store
+            .memory(memcore_identity::convert(identity)?)
+            .map(memcore_memory)
+    })
 }
 
-/// Makes a memory for the same identity whose every write is untrusted, as after reading a web page.
+/// Makes a memory for the same identity whose every write is untrusted, as after reading a web
+/// page.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_memory_as_untrusted(
     memory: Option<&memcore_memory>,
@@ -111,7 +136,9 @@ pub unsafe extern "C" fn memcore_memory_remember(
     out: Option<&mut MaybeUninit<Box<memcore_record>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || given(memory, "memory")?.0.remember(memcore_draft::convert(draft)?).map(memcore_record::new))
+    make(out, error, || {
+        given(memory, "memory")?.0.remember(memcore_draft::convert(draft)?).map(memcore_record::new)
+    })
 }
 
 /// Corrects the record `id`. Fails with `MEMCORE_CONFLICT` if it is no longer live.
@@ -158,7 +185,10 @@ pub unsafe extern "C" fn memcore_memory_recall(
 ) -> memcore_status {
     make(out, error, || {
         let memory = &given(memory, "memory")?.0;
-        Ok(memcore_hits::new(memory, memory.recall(Query::new(query.required("query")?).limit(limit))?))
+        Ok(memcore_hits::new(
+            memory,
+            memory.recall(Query::new(query.required("query")?).limit(limit))?,
+        ))
     })
 }
 

@@ -120,7 +120,10 @@ pub unsafe extern "C" fn memcore_hits_count(hits: Option<&memcore_hits>) -> usiz
 
 /// A hit's record.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_hits_record(hits: Option<&memcore_hits>, index: usize) -> Option<&memcore_record> {
+pub unsafe extern "C" fn memcore_hits_record(
+    hits: Option<&memcore_hits>,
+    index: usize,
+) -> Option<&memcore_record> {
     hit(hits, index).map(|hit| &hit.record)
 }
 
@@ -132,13 +135,19 @@ pub unsafe extern "C" fn memcore_hits_score(hits: Option<&memcore_hits>, index: 
 
 /// Why a hit matched.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_hits_why(hits: Option<&memcore_hits>, index: usize) -> memcore_str {
+pub unsafe extern "C" fn memcore_hits_why(
+    hits: Option<&memcore_hits>,
+    index: usize,
+) -> memcore_str {
     memcore_string::lend(hit(hits, index).map(|hit| &hit.why))
 }
 
 /// A hit's freshness: "fresh", "unchecked", "due" or "stale".
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_hits_freshness(hits: Option<&memcore_hits>, index: usize) -> memcore_str {
+pub unsafe extern "C" fn memcore_hits_freshness(
+    hits: Option<&memcore_hits>,
+    index: usize,
+) -> memcore_str {
     memcore_string::lend(hit(hits, index).map(|hit| &hit.freshness))
 }
 

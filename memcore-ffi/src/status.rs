@@ -56,11 +56,16 @@ const KINDS: [(memcore_status, ErrorKind, &str); 12] = [
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_status_name(status: memcore_status) -> memcore_str {
     let otherwise = if status == MEMCORE_OK { "Ok\0" } else { "Unknown\0" };
-    memcore_str::terminated(KINDS.iter().find(|(number, ..)| *number == status).map_or(otherwise, |(.., name)| name))
+    memcore_str::terminated(
+        KINDS.iter().find(|(number, ..)| *number == status).map_or(otherwise, |(.., name)| name),
+    )
 }
 
 pub(crate) fn status_of(kind: ErrorKind) -> memcore_status {
-    KINDS.iter().find(|(_, known, _)| *known == kind).map_or(MEMCORE_STORAGE, |(number, ..)| *number)
+    KINDS
+        .iter()
+        .find(|(_, known, _)| *known == kind)
+        .map_or(MEMCORE_STORAGE, |(number, ..)| *number)
 }
 
 /// Why a call failed.
@@ -95,7 +100,9 @@ pub unsafe extern "C" fn memcore_error_message(error: Option<&memcore_error>) ->
 /// For `MEMCORE_EXISTS` and `MEMCORE_CONFLICT`, the record that stands in the way, if one does.
 /// Otherwise NULL.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_error_current(error: Option<&memcore_error>) -> Option<&memcore_record> {
+pub unsafe extern "C" fn memcore_error_current(
+    error: Option<&memcore_error>,
+) -> Option<&memcore_record> {
     error?.current.as_ref()
 }
 

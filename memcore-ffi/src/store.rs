@@ -39,13 +39,17 @@ pub unsafe extern "C" fn memcore_store_open(
 ) -> memcore_status {
     make(out, error, || {
         let chosen: Options = Fields::from_json(options, "options")?.parse("options")?;
-        let options =
-            chosen.timeout_ms.map(Duration::from_millis).into_iter().fold(Store::options(), StoreOptions::timeout);
+        let options = chosen
+            .timeout_ms
+            .map(Duration::from_millis)
+            .into_iter()
+            .fold(Store::options(), StoreOptions::timeout);
         let options = chosen.cache_bytes.into_iter().fold(options, StoreOptions::cache_bytes);
         let options = chosen.max_text_bytes.into_iter().fold(options, StoreOptions::max_text_bytes);
         let options = chosen.create.into_iter().fold(options, StoreOptions::create);
-        let location =
-            location.optional("location")?.map_or_else(Store::default_location, |location| Ok(location.into()))?;
+        let location = location
+            .optional("location")?
+            .map_or_else(Store::default_location, |location| Ok(location.into()))?;
         let store = options.open(location)?;
         Ok(memcore_store { location: memcore_string::new(store.location()), store })
     })

@@ -34,7 +34,10 @@ impl memcore_str {
         // points to `len` bytes for the length of the call.
         let bytes = unsafe { boundary::items(self.data.cast::<u8>(), self.len, name) }?;
         let text = str::from_utf8(bytes).map_err(|cause| {
-            invalid(format!("the argument `{name}` is not UTF-8, at byte {}; convert it first", cause.valid_up_to()))
+            invalid(format!(
+                "the argument `{name}` is not UTF-8, at byte {}; convert it first",
+                cause.valid_up_to()
+            ))
         })?;
         Ok((!self.data.is_null()).then_some(text))
     }
@@ -44,8 +47,9 @@ impl memcore_str {
     }
 
     pub(crate) fn json(&self, name: &str) -> Result<Value> {
-        serde_json::from_str(self.required(name)?)
-            .map_err(|cause| invalid(format!("the argument `{name}` is not JSON: {cause}; correct it")))
+        serde_json::from_str(self.required(name)?).map_err(|cause| {
+            invalid(format!("the argument `{name}` is not JSON: {cause}; correct it"))
+        })
     }
 
     /// Carries this out as a JSON request.
@@ -54,7 +58,8 @@ impl memcore_str {
     }
 }
 
-/// The fields of one of the core's values, from a C struct and from the JSON object that extends it.
+/// The fields of one of the core's values, from a C struct and from the JSON object that extends
+/// it.
 pub(crate) struct Fields(Map<String, Value>);
 
 impl Fields {
@@ -64,20 +69,25 @@ impl Fields {
             Some(Value::Object(members)) => {
                 Ok(Self(members.into_iter().filter(|(_, value)| !value.is_null()).collect()))
             }
-            Some(_) => {
-                Err(invalid(format!("the argument `{name}` is not a JSON object; pass one, or leave it absent")))
-            }
+            Some(_) => Err(invalid(format!(
+                "the argument `{name}` is not a JSON object; pass one, or leave it absent"
+            ))),
         }
     }
 
     pub(crate) fn add(&mut self, name: &str, value: Option<impl Into<Value>>) -> Result<()> {
         match value.and_then(|value| self.0.insert(name.to_owned(), value.into())) {
-            Some(_) => Err(invalid(format!("`{name}` is set in the struct and in its `extra`; set it once"))),
+            Some(_) => Err(invalid(format!(
+                "`{name}` is set in the struct and in its `extra`; set it once"
+            ))),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn add_texts<const N: usize>(&mut self, texts: [(&str, memcore_str); N]) -> Result<()> {
+    pub(crate) fn add_texts<const N: usize>(
+        &mut self,
+        texts: [(&str, memcore_str); N],
+    ) -> Result<()> {
         texts.iter().try_for_each(|(name, text)| self.add(name, text.optional(name)?))
     }
 
@@ -113,7 +123,10 @@ impl<T: Serialize> WithJson<T> {
     pub(crate) fn lend(of: Option<&Self>) -> memcore_str {
         // An accessor has no status to report a failure by.
         let write = |value| {
-            catch_unwind(AssertUnwindSafe(|| serde_json::to_string(value).ok())).ok().flatten().map(memcore_string::new)
+            catch_unwind(AssertUnwindSafe(|| serde_json::to_string(value).ok()))
+                .ok()
+                .flatten()
+                .map(memcore_string::new)
         };
         memcore_string::lend(of.and_then(|of| of.json.get_or_init(|| write(&of.value)).as_ref()))
     }

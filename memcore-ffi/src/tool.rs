@@ -42,7 +42,11 @@ pub unsafe extern "C" fn memcore_tool_run(
     make(out, error, || {
         let result = given(tool, "tool")?.0.run(&input.json("input")?);
         let records = result.records.iter().cloned().map(memcore_record::new).collect();
-        Ok(memcore_tool_result { text: memcore_string::new(&result.text), records, result: WithJson::new(result) })
+        Ok(memcore_tool_result {
+            text: memcore_string::new(&result.text),
+            records,
+            result: WithJson::new(result),
+        })
     })
 }
 
@@ -54,17 +58,22 @@ pub unsafe extern "C" fn memcore_tool_free(tool: Option<Box<memcore_tool>>) {
 
 /// The block's `content`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_result_text(result: Option<&memcore_tool_result>) -> memcore_str {
+pub unsafe extern "C" fn memcore_tool_result_text(
+    result: Option<&memcore_tool_result>,
+) -> memcore_str {
     memcore_string::lend(result.map(|result| &result.text))
 }
 
 /// The block's `is_error`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_result_is_error(result: Option<&memcore_tool_result>) -> bool {
+pub unsafe extern "C" fn memcore_tool_result_is_error(
+    result: Option<&memcore_tool_result>,
+) -> bool {
     result.is_some_and(|result| result.result.value.is_error)
 }
 
-/// A record that the model has just read or written, for `memcore_feed_mark_shown`. Past the last, NULL.
+/// A record that the model has just read or written, for `memcore_feed_mark_shown`. Past the last,
+/// NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_tool_result_record(
     result: Option<&memcore_tool_result>,
@@ -75,7 +84,9 @@ pub unsafe extern "C" fn memcore_tool_result_record(
 
 /// A JSON object with `text`, `is_error`, `error_kind` and `records`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn memcore_tool_result_json(result: Option<&memcore_tool_result>) -> memcore_str {
+pub unsafe extern "C" fn memcore_tool_result_json(
+    result: Option<&memcore_tool_result>,
+) -> memcore_str {
     WithJson::lend(result.map(|result| &result.result))
 }
 

@@ -24,7 +24,9 @@ pub unsafe extern "C" fn memcore_transaction_begin(
     out: Option<&mut MaybeUninit<Box<memcore_transaction>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_transaction(Mutex::new(Some(given(memory, "memory")?.0.transaction()?)))))
+    make(out, error, || {
+        Ok(memcore_transaction(Mutex::new(Some(given(memory, "memory")?.0.transaction()?))))
+    })
 }
 
 /// As `memcore_memory_call`, within a transaction.
@@ -35,11 +37,14 @@ pub unsafe extern "C" fn memcore_transaction_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || request.send_to(lock(&given(transaction, "transaction")?.0).as_mut().ok_or_else(ended)?))
+    make(out, error, || {
+        request.send_to(lock(&given(transaction, "transaction")?.0).as_mut().ok_or_else(ended)?)
+    })
 }
 
 /// Stores all of its writes or none, and gives their records as a JSON array. Fails with
-/// `MEMCORE_CONFLICT` if something that it read has changed. Either way it has ended, and must be freed.
+/// `MEMCORE_CONFLICT` if something that it read has changed. Either way it has ended, and must be
+/// freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_transaction_commit(
     transaction: Option<&memcore_transaction>,

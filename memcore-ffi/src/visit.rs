@@ -20,7 +20,9 @@ pub unsafe extern "C" fn memcore_visit_begin(
     out: Option<&mut MaybeUninit<Box<memcore_visit>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || given(memory, "memory")?.0.visit(grant.required("grant")?.parse()?).map(memcore_visit))
+    make(out, error, || {
+        given(memory, "memory")?.0.visit(grant.required("grant")?.parse()?).map(memcore_visit)
+    })
 }
 
 /// As `memcore_memory_call`, on a visit.

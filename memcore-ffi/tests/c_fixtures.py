@@ -24,7 +24,11 @@ def need():
 def prefix(need, tmp_path_factory):
     need("cc", "pkg-config")
     folder = Path(tmp_path_factory.mktemp("c"), "a prefix")
-    subprocess.run([ROOT / "scripts/install-c", "--from", BUILT, folder], check=True, env={"PATH": os.environ["PATH"]})
+    subprocess.run(
+        [ROOT / "scripts/install-c", "--from", BUILT, folder],
+        check=True,
+        env={"PATH": os.environ["PATH"]},
+    )
     yield Prefix(folder)
     shutil.rmtree(folder)  # A debug build is large, and pytest keeps its last few folders.
 

@@ -1,4 +1,6 @@
-"""One driver for each language. `send` makes a call on a named handle, and gives its status and its value as JSON."""
+"""One driver for each language. `send` makes a call on a named handle, and gives its status and its
+value as JSON.
+"""
 
 import dataclasses
 import json
@@ -12,7 +14,9 @@ from toolchain import BUILT
 
 class Process:
     def __init__(self, program):
-        self.process = subprocess.Popen([program], env={}, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            [program], env={}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
 
     def exchange(self, step):
         self.process.stdin.write(step)
@@ -57,14 +61,24 @@ class C(Process):
 
     def invoke(self, function, on, fields):
         fields = [("function", function), ("on", on), *fields]
-        texts = [(part if isinstance(part, str) else json.dumps(part)).encode() for field in fields for part in field]
-        return self.exchange(b"%d:" % len(fields) + b"".join(b"%d:%b" % (len(text), text) for text in texts))
+        texts = [
+            (part if isinstance(part, str) else json.dumps(part)).encode()
+            for field in fields
+            for part in field
+        ]
+        return self.exchange(
+            b"%d:" % len(fields) + b"".join(b"%d:%b" % (len(text), text) for text in texts)
+        )
 
 
 def typed_fields(call, arguments):
     if call == "remember" or (call == "supersede" and isinstance(arguments["ids"], str)):
         extra = dict(arguments)
-        fields = [(name, extra.pop(name)) for name in ("ids", "text", "path", "scope", "summary") if name in extra]
+        fields = [
+            (name, extra.pop(name))
+            for name in ("ids", "text", "path", "scope", "summary")
+            if name in extra
+        ]
         if extra.get("triggers") and all(isinstance(trigger, str) for trigger in extra["triggers"]):
             fields += [("trigger", trigger) for trigger in extra.pop("triggers")]
         return [*fields, ("extra", extra)]
@@ -90,16 +104,26 @@ class Python:
 
     def send(self, on, call, arguments, makes=None):
         try:
-            result = memcore.Store(**arguments) if call == "open" else self.call(self.handles[on], call, arguments)
+            result = (
+                memcore.Store(**arguments)
+                if call == "open"
+                else self.call(self.handles[on], call, arguments)
+            )
         except memcore.Error as error:
-            details = {name: getattr(error, name) for name in ("kind", "current", "clashes", "fingerprint")}
+            details = {
+                name: getattr(error, name) for name in ("kind", "current", "clashes", "fingerprint")
+            }
             return error.kind, as_json({"message": str(error), **details})
         if makes:
             self.handles[makes] = result
         return "Ok", None if makes else as_json(result)
 
     def call(self, handle, call, arguments):
-        scopes = {name: arguments[name] for name in ("scope", "branch") if isinstance(arguments.get(name), dict)}
+        scopes = {
+            name: arguments[name]
+            for name in ("scope", "branch")
+            if isinstance(arguments.get(name), dict)
+        }
         arguments = arguments | {name: memcore.Scope(**names) for name, names in scopes.items()}
         if call == "render":
             hits = handle.recall(**arguments)
@@ -115,7 +139,9 @@ def as_json(value):
     if isinstance(value, memcore.Freshness):
         return {"state": value.state, "reason": value.reason}
     if dataclasses.is_dataclass(value):
-        fields = {field.name: as_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        fields = {
+            field.name: as_json(getattr(value, field.name)) for field in dataclasses.fields(value)
+        }
         if isinstance(value, memcore.Record):
             del fields["headline"]
         return fields

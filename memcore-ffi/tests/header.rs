@@ -18,5 +18,8 @@ fn the_header_is_up_to_date() {
     if std::env::var_os("UPDATE_HEADER").is_some() {
         std::fs::write(&header, &generated).unwrap();
     }
-    assert!(std::fs::read(header).unwrap() == generated, "run `UPDATE_HEADER=1 cargo test -p memcore-ffi`");
+    assert!(
+        std::fs::read(header).unwrap() == generated,
+        "run `UPDATE_HEADER=1 cargo test -p memcore-ffi`"
+    );
 }

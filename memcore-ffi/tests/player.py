@@ -1,8 +1,9 @@
 """Plays the scenarios of scenarios/scenarios.json.
 
-A step's `do` is HANDLE.CALL, and `with` its arguments. `as` names the handle that it makes, or else its value, which
-later steps use as "$NAME.field". It must succeed, unless `fails` names a kind of error. Its value must match `gives`,
-in which an object may leave fields out, and a text that starts with `~` need only be a part.
+A step's `do` is HANDLE.CALL, and `with` its arguments. `as` names the handle that it makes, or else
+its value, which later steps use as "$NAME.field". It must succeed, unless `fails` names a kind of
+error. Its value must match `gives`, in which an object may leave fields out, and a text that starts
+with `~` need only be a part.
 """
 
 import itertools
@@ -13,7 +14,9 @@ import string
 
 from toolchain import ROOT
 
-SCENARIOS = json.loads((ROOT / "memcore-ffi/tests/scenarios/scenarios.json").read_text(encoding="utf-8"))
+SCENARIOS = json.loads(
+    (ROOT / "memcore-ffi/tests/scenarios/scenarios.json").read_text(encoding="utf-8")
+)
 OPENING = [
     {"do": ".open", "with": {"location": "$store"}, "as": "store"},
     {"do": "store.admin", "as": "admin"},
@@ -22,7 +25,9 @@ OPENING = [
 ]
 STATELESS = {"open", "admin", "memory", "as_untrusted"}
 STATEFUL = {"feed", "tool", "transaction", "visit"}
-MADE_UP_KEY = "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+MADE_UP_KEY = (
+    "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+)
 
 
 class Player:
@@ -33,10 +38,15 @@ class Player:
         self.turns = itertools.cycle(drivers)
         self.owners, self.ids = {}, {}
         self.values = {
-            name: str(folder / name) for name in ("store", "other_store", "backup", "copy", "folder", "file")
+            name: str(folder / name)
+            for name in ("store", "other_store", "backup", "copy", "folder", "file")
         }
         self.values["under_file"] = str(folder / "file/below")
-        self.values |= {"secret": MADE_UP_KEY, "long": "x" * 2000, "shop": {"kind": "workspace", "workspace": "shop"}}
+        self.values |= {
+            "secret": MADE_UP_KEY,
+            "long": "x" * 2000,
+            "shop": {"kind": "workspace", "workspace": "shop"},
+        }
         folder.mkdir(exist_ok=True)
         self.play(OPENING)
 
@@ -48,7 +58,9 @@ class Player:
         on, call = step["do"].split(".")
         arguments = self.filled(step.get("with", {}))
         makes = step.get("as", "unused") if call in STATELESS | STATEFUL else None
-        for driver in self.drivers if call in STATELESS else [self.owners.get(on) or next(self.turns)]:
+        for driver in (
+            self.drivers if call in STATELESS else [self.owners.get(on) or next(self.turns)]
+        ):
             status, value = driver.send(on, call, arguments, makes)
             story = f"{type(driver).__name__}: {step} gave {value}"
             assert status == step.get("fails", "Ok"), story
@@ -71,27 +83,41 @@ class Player:
         return value
 
     def steady(self, value):
-        """The value without what differs from run to run. Each id becomes its order of first appearance."""
+        """The value without what differs from run to run. Each id becomes its order of first
+        appearance.
+        """
         if isinstance(value, dict):
-            return {name: self.steady(value[name]) for name in sorted(value) if value[name] is not None}
+            return {
+                name: self.steady(value[name]) for name in sorted(value) if value[name] is not None
+            }
         if isinstance(value, list):
             return [self.steady(item) for item in value]
         if not isinstance(value, str):
             return value
         value = value.replace(str(self.folder), "FOLDER")
         # The times that scenarios give are midnights, and are compared.
-        value = re.sub(r"\d{4}-\d\d-\d\dT(?!00:00:00(\.0+)?Z)[\d:.]+Z", "TIME", value).replace(".000000Z", "Z")
+        value = re.sub(r"\d{4}-\d\d-\d\dT(?!00:00:00(\.0+)?Z)[\d:.]+Z", "TIME", value).replace(
+            ".000000Z", "Z"
+        )
         value = re.sub(r"just now|\d+m ago", "AGE", value)
         return re.sub(
-            r"\b([0-9a-f]{12,}|[k-z]{16,})\b", lambda id: f"#{self.ids.setdefault(id[0][:12], len(self.ids))}", value
+            r"\b([0-9a-f]{12,}|[k-z]{16,})\b",
+            lambda id: f"#{self.ids.setdefault(id[0][:12], len(self.ids))}",
+            value,
         )
 
 
 def matches(value, wanted):
     if isinstance(wanted, dict):
-        return isinstance(value, dict) and all(name in value and matches(value[name], wanted[name]) for name in wanted)
+        return isinstance(value, dict) and all(
+            name in value and matches(value[name], wanted[name]) for name in wanted
+        )
     if isinstance(wanted, list):
-        return isinstance(value, list) and len(value) == len(wanted) and all(map(matches, value, wanted))
+        return (
+            isinstance(value, list)
+            and len(value) == len(wanted)
+            and all(map(matches, value, wanted))
+        )
     if isinstance(wanted, str) and wanted.startswith("~"):
         return wanted[1:] in value
     return value == wanted

@@ -23,7 +23,9 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's 
 @pytest.fixture(scope="module")
 def c_tests(prefix):
     [version] = prefix.pkg_config("--modversion")
-    return prefix.build("c-tests", f'-DPACKAGE_VERSION="{version}"', *ROOT.glob("memcore-ffi/tests/c/*.c"))
+    return prefix.build(
+        "c-tests", f'-DPACKAGE_VERSION="{version}"', *ROOT.glob("memcore-ffi/tests/c/*.c")
+    )
 
 
 @pytest.mark.parametrize("name", ["abi", "everyday", "bad_arguments", "threads", "fork"])
@@ -36,7 +38,9 @@ def test_c_is_clean_under_valgrind(need, c_tests, tmp_path):
     need("valgrind")
     # Not `fork`: a child abandons its copy of the parent's connection on purpose.
     names = ["abi", "everyday", "bad_arguments", "threads"]
-    assert run(*VALGRIND, c_tests, *names, home=tmp_path) == "".join(f"{name} passed\n" for name in names)
+    assert run(*VALGRIND, c_tests, *names, home=tmp_path) == "".join(
+        f"{name} passed\n" for name in names
+    )
 
 
 @pytest.mark.parametrize("language", ["c99", "c11", "c++11", "c++20"])
@@ -46,7 +50,9 @@ def test_the_header_stands_alone(need, prefix, language, tmp_path):
     main = 'int main(void) { return memcore_abi_version() == memcore_cstr("a").len ? 0 : 1; }\n'
     source.write_text("#include <memcore.h>\n" * 2 + main)
     run(
-        prefix.build(language, source, compiler=(compiler, f"-std={language}", "-Wconversion", "-Wshadow")),
+        prefix.build(
+            language, source, compiler=(compiler, f"-std={language}", "-Wconversion", "-Wshadow")
+        ),
         home=tmp_path,
     )
 
@@ -68,7 +74,11 @@ def test_the_orchestrator_builds_through_pkg_config(prefix, static, tmp_path):
     shown = run(program, "store", home=tmp_path)
     assert shown.count("done: File created") == 3
     assert "has been corrected" in shown
-    assert sorted(re.findall(r"signed off by: (\w+) (\w+) (\w+)", shown)[-1]) == ["builder", "reviewer", "tester"]
+    assert sorted(re.findall(r"signed off by: (\w+) (\w+) (\w+)", shown)[-1]) == [
+        "builder",
+        "reviewer",
+        "tester",
+    ]
     assert "can recall 0 of" in shown
     assert "refused: " in shown
 
@@ -87,7 +97,11 @@ def test_a_staged_install_names_the_final_prefix(need, tmp_path):
     assert files == {"include/memcore.h", *(f"lib64/{name}" for name in libraries)}
     assert not final.exists()
     (staged / "lib").symlink_to("lib64")
-    assert Prefix(staged).pkg_config("--cflags", "--libs") == [f"-I{final}/include", f"-L{final}/lib64", "-lmemcore"]
+    assert Prefix(staged).pkg_config("--cflags", "--libs") == [
+        f"-I{final}/include",
+        f"-L{final}/lib64",
+        "-lmemcore",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""What only the JSON calls have: their manual, their argument checks, and their likeness to the command's output."""
+"""What only the JSON calls have: their manual, their argument checks, and their likeness to the
+command's output.
+"""
 
 import json
 import re
@@ -11,7 +13,9 @@ from toolchain import BUILT, ROOT, run
 
 
 class Misspelling(C):
-    """Sends each JSON call with a stray argument first. If that changed anything, the scenario would fail."""
+    """Sends each JSON call with a stray argument first. If that changed anything, the scenario
+    would fail.
+    """
 
     def __init__(self, program):
         super().__init__(program)
@@ -46,7 +50,9 @@ def test_every_call_is_in_the_manual_and_refuses_a_stray_argument(c_driver, tmp_
     source = "".join(file.read_text() for file in ROOT.glob("memcore/src/json/*.rs"))
     manual = (ROOT / "docs/json.md").read_text().partition("\n## Values")[0]
     documented = {
-        name for cell in re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE) for name in re.findall(r"\w+", cell)
+        name
+        for cell in re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
+        for name in re.findall(r"\w+", cell)
     }
     assert set(re.findall(r'^ +"(\w+)" =>', source, re.MULTILINE)) == documented == played
 
@@ -56,13 +62,22 @@ def test_identity_and_render_record(c):
     _, record = c.call("a", {"call": "remember", "text": "first\n" + "filler\n" * 20_000})
     _, page = c.call("a", {"call": "render_record", "id": record["id"]})
     assert ("first" in page["text"], page["record"]) == (True, record)
-    assert "first" not in c.call("a", {"call": "render_record", "id": record["id"], "page": 2})[1]["text"]
-    assert c.call("a", {"call": "render_record", "id": record["id"], "page": 0})[0] == "InvalidInput"
+    assert (
+        "first"
+        not in c.call("a", {"call": "render_record", "id": record["id"], "page": 2})[1]["text"]
+    )
+    assert (
+        c.call("a", {"call": "render_record", "id": record["id"], "page": 0})[0] == "InvalidInput"
+    )
     assert c.call("b", {"call": "render_record", "id": record["id"]})[0] == "NotFound"
 
     _, current = c.call("a", {"call": "supersede", "ids": record["id"], "text": "second"})
     _, page = c.call("a", {"call": "render_record", "id": record["id"]})
-    assert ("first" in page["text"], "> second" in page["text"], page["record"]["id"]) == (False, True, current["id"])
+    assert ("first" in page["text"], "> second" in page["text"], page["record"]["id"]) == (
+        False,
+        True,
+        current["id"],
+    )
     c.call("a", {"call": "forget", "ids": current["id"]})
     _, page = c.call("a", {"call": "render_record", "id": current["id"]})
     assert ("second" in page["text"], page["record"]["status"]) == (False, "forgotten")
@@ -83,21 +98,39 @@ def test_a_bad_request_names_its_fault(c, request_, words):
     assert (status, words in error["message"]) == ("InvalidInput", True), error
 
 
-@pytest.mark.parametrize("bad", ["x" * 100_000, "\x1b[2J", MADE_UP_KEY], ids=["long", "escape", "secret"])
+@pytest.mark.parametrize(
+    "bad", ["x" * 100_000, "\x1b[2J", MADE_UP_KEY], ids=["long", "escape", "secret"]
+)
 def test_an_error_does_not_repeat_what_should_not_be_logged(c, bad):
     for fields in [{"scope": bad}, {"pinned": bad}, {bad: 1}]:
         draft = {"text": "a", **fields}
-        for status, error in [c.call("a", {"call": "remember", **draft}), c.send("a", "remember", draft)]:
-            assert (status, bad in error["message"], "expected" in error["message"]) == ("InvalidInput", False, True)
+        for status, error in [
+            c.call("a", {"call": "remember", **draft}),
+            c.send("a", "remember", draft),
+        ]:
+            assert (status, bad in error["message"], "expected" in error["message"]) == (
+                "InvalidInput",
+                False,
+                True,
+            )
 
 
 def test_answers_are_the_command_s_json(c, tmp_path):
     def command(*arguments):
         return json.loads(
-            run(BUILT / "memcore", "--store=store", "--workspace=shop", "--json", *arguments, home=tmp_path)
+            run(
+                BUILT / "memcore",
+                "--store=store",
+                "--workspace=shop",
+                "--json",
+                *arguments,
+                home=tmp_path,
+            )
         )
 
-    written = command("--agent=a", "remember", "Brokers survive a restart.", "--path=a.md", "--trigger=fleetup")
+    written = command(
+        "--agent=a", "remember", "Brokers survive a restart.", "--path=a.md", "--trigger=fleetup"
+    )
     shown = command("--agent=a", "show", "a.md")
     del written["advice"], shown["freshness"]
     assert c.call("a", {"call": "read", "path": "a.md"})[1] == written == shown

@@ -18,9 +18,13 @@ def lacking(remedy):
 
 
 def run(*command, home, **variables):
-    """Gives the output of a command that must succeed. It sees nothing of the real environment but PATH."""
+    """Gives the output of a command that must succeed. It sees nothing of the real environment but
+    PATH.
+    """
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), **variables}
-    done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(
+        command, cwd=home, env=environment, capture_output=True, text=True, stdin=subprocess.DEVNULL
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -31,13 +35,19 @@ class Prefix:
 
     def pkg_config(self, *options):
         search = str(self.folder / "lib/pkgconfig")
-        return shlex.split(run("pkg-config", *options, "memcore", home=self.folder, PKG_CONFIG_LIBDIR=search))
+        return shlex.split(
+            run("pkg-config", *options, "memcore", home=self.folder, PKG_CONFIG_LIBDIR=search)
+        )
 
     def build(self, name, *sources, static=False, compiler=("cc", "-std=c99")):
         """Links in the two ways that docs/c.md gives."""
         [libdir] = self.pkg_config("--variable=libdir")
         if static:
-            libraries = [f"{libdir}/libmemcore.a", "-Wl,--as-needed", *self.pkg_config("--static", "--libs")]
+            libraries = [
+                f"{libdir}/libmemcore.a",
+                "-Wl,--as-needed",
+                *self.pkg_config("--static", "--libs"),
+            ]
         else:
             libraries = [*self.pkg_config("--libs"), f"-Wl,-rpath,{libdir}"]
         flags = [*STRICT, "-g", "-pthread", *self.pkg_config("--cflags")]

@@ -1,4 +1,6 @@
-"""Checks the memcore-py that is installed for this Python: its exact files, the module and the native command."""
+"""Checks the memcore-py that is installed for this Python: its exact files, the module and the
+native command.
+"""
 
 import json
 import os
@@ -13,7 +15,9 @@ import memcore.aio
 import memcore.integrations
 
 installed = distribution("memcore-py")
-assert Path(memcore.__file__).samefile(str(installed.locate_file("memcore/__init__.py"))), memcore.__file__
+assert Path(memcore.__file__).samefile(str(installed.locate_file("memcore/__init__.py"))), (
+    memcore.__file__
+)
 
 command = Path(sysconfig.get_path("scripts"), "memcore" + sysconfig.get_config_var("EXE"))
 assert not command.read_bytes().startswith(b"#!"), "the command is a script"
@@ -21,11 +25,24 @@ assert not command.read_bytes().startswith(b"#!"), "the command is a script"
 source = Path(__file__).parents[1] / "python"
 about = f"memcore_py-{installed.version}.dist-info"
 expected = {
-    *(file.relative_to(source).as_posix() for file in source.rglob("*") if file.suffix in (".py", ".pyi")),
+    *(
+        file.relative_to(source).as_posix()
+        for file in source.rglob("*")
+        if file.suffix in (".py", ".pyi")
+    ),
     "memcore/py.typed",
     "memcore/_native.pyd" if os.name == "nt" else "memcore/_native.abi3.so",
     Path(os.path.relpath(command, str(installed.locate_file("")))).as_posix(),
-    *(f"{about}/{name}" for name in ("METADATA", "WHEEL", "RECORD", "licenses/LICENSE-APACHE", "licenses/LICENSE-MIT")),
+    *(
+        f"{about}/{name}"
+        for name in (
+            "METADATA",
+            "WHEEL",
+            "RECORD",
+            "licenses/LICENSE-APACHE",
+            "licenses/LICENSE-MIT",
+        )
+    ),
 }
 # pip adds the first four, and maturin and auditwheel each may add a bill of materials.
 added = [
@@ -36,14 +53,22 @@ added = [
     f"{about}/sboms/*",
 ]
 found = {file.as_posix() for file in installed.files or () if not any(map(file.match, added))}
-assert found == expected, f"missing: {sorted(expected - found)}; unexpected: {sorted(found - expected)}"
+assert found == expected, (
+    f"missing: {sorted(expected - found)}; unexpected: {sorted(found - expected)}"
+)
 
 with TemporaryDirectory() as folder:
 
     def run(*arguments: str) -> str:
         # With nothing on PATH, there is no Python to find.
-        environment = {"PATH": folder, "HOME": folder, "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
-        return subprocess.check_output([command, *arguments], cwd=folder, env=environment, text=True)
+        environment = {
+            "PATH": folder,
+            "HOME": folder,
+            "SYSTEMROOT": os.environ.get("SYSTEMROOT", ""),
+        }
+        return subprocess.check_output(
+            [command, *arguments], cwd=folder, env=environment, text=True
+        )
 
     assert run("--version").split() == ["memcore", memcore.__version__]
     with memcore.Store(Path(folder, "store")) as store:

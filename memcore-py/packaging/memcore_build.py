@@ -1,7 +1,8 @@
 """The build backend: maturin, with the `memcore` command added to each wheel.
 
-maturin builds a module or a program, never both. So this builds the program first, and puts it in the folder whose
-files maturin copies into the wheel. Plain `maturin build` skips this file, and stops because that folder is missing.
+maturin builds a module or a program, never both. So this builds the program first, and puts it in
+the folder whose files maturin copies into the wheel. Plain `maturin build` skips this file, and
+stops because that folder is missing.
 """
 
 import json
@@ -35,11 +36,19 @@ def _cargo_options(settings: Settings) -> list[str]:
 
 
 def _build_command(settings: Settings) -> str:
-    cargo = ["cargo", "build", "--locked", "--package=memcore-cli", "--message-format=json-render-diagnostics"]
+    cargo = [
+        "cargo",
+        "build",
+        "--locked",
+        "--package=memcore-cli",
+        "--message-format=json-render-diagnostics",
+    ]
     built = subprocess.run([*cargo, *_cargo_options(settings)], stdout=subprocess.PIPE, check=False)
     if built.returncode != 0:
         raise SystemExit("cargo could not build the memcore command; its own message is above")
-    [program] = filter(None, (json.loads(line).get("executable") for line in built.stdout.splitlines()))
+    [program] = filter(
+        None, (json.loads(line).get("executable") for line in built.stdout.splitlines())
+    )
     return str(program)
 
 
@@ -47,7 +56,9 @@ def _build_command(settings: Settings) -> str:
 def _scripts_folder() -> Iterator[Path]:
     """It lasts for one call, so that no build ships an earlier one's program."""
     if not shutil.which("cargo"):
-        raise SystemExit("building memcore-py needs Rust, and cargo is not on PATH; install it from https://rustup.rs")
+        raise SystemExit(
+            "building memcore-py needs Rust, and cargo is not on PATH; install it from https://rustup.rs"
+        )
     data = Path(maturin.get_config()["data"])
     shutil.rmtree(data, ignore_errors=True)
     (data / "scripts").mkdir(parents=True)
@@ -57,7 +68,9 @@ def _scripts_folder() -> Iterator[Path]:
         shutil.rmtree(data, ignore_errors=True)
 
 
-def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
     with _scripts_folder() as scripts:
         shutil.copy(_build_command(config_settings), scripts)
         return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
@@ -76,7 +89,9 @@ def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
         return maturin.build_sdist(sdist_directory, config_settings)
 
 
-def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Settings = None) -> str:
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: Settings = None
+) -> str:
     with _scripts_folder():
         return maturin.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
 

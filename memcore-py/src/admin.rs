@@ -26,7 +26,12 @@ struct SecretSetting(Option<OnSecret>);
 
 impl FromPython for SecretSetting {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        if arg::<String>(name, value)? == "inherit" { Ok(None) } else { parsed(name, value).map(Some) }.map(Self)
+        if arg::<String>(name, value)? == "inherit" {
+            Ok(None)
+        } else {
+            parsed(name, value).map(Some)
+        }
+        .map(Self)
     }
 }
 
@@ -73,7 +78,8 @@ impl Admin {
         self.handle.call(id.py(), |admin| admin.history(named))
     }
 
-    /// Who did what and when, oldest first. `filter` are scope, workspace, user, agent, since, until and limit.
+    /// Who did what and when, oldest first. `filter` are scope, workspace, user, agent, since,
+    /// until and limit.
     #[pyo3(signature = (**filter))]
     fn log<'py>(&self, py: Python<'py>, filter: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
         let filter = keywords::log_filter(LogFilter::new(), filter)?;
@@ -114,8 +120,13 @@ impl Admin {
     }
 
     /// Lets one finding be stored in `scope` and those narrower, by its refusal's fingerprint.
-    fn allow_secret<'py>(&self, scope: &Object<'py>, fingerprint: &Object<'_>) -> PyResult<Object<'py>> {
-        let (named, fingerprint): (Scope, String) = (arg("scope", scope)?, arg("fingerprint", fingerprint)?);
+    fn allow_secret<'py>(
+        &self,
+        scope: &Object<'py>,
+        fingerprint: &Object<'_>,
+    ) -> PyResult<Object<'py>> {
+        let (named, fingerprint): (Scope, String) =
+            (arg("scope", scope)?, arg("fingerprint", fingerprint)?);
         self.handle.call(scope.py(), |admin| admin.allow_secret(&named, &fingerprint))
     }
 
@@ -139,11 +150,13 @@ impl Admin {
         dry_run: Option<&Object<'_>>,
         resolve: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (named, options): (Scope, _) = (arg("branch", branch)?, keywords::merge(dry_run, resolve)?);
+        let (named, options): (Scope, _) =
+            (arg("branch", branch)?, keywords::merge(dry_run, resolve)?);
         self.handle.call(branch.py(), |admin| admin.merge(&named, options))
     }
 
-    /// Undoes the change that wrote one record, or all that `agent` did within the filter, as for `log`.
+    /// Undoes the change that wrote one record, or all that `agent` did within the filter, as for
+    /// `log`.
     #[pyo3(signature = (id=None, **filter))]
     fn revert<'py>(
         &self,
@@ -154,12 +167,15 @@ impl Admin {
         let filter = keywords::log_filter(LogFilter::new(), filter)?;
         match optional::<Id>("id", id)? {
             None => self.handle.call(py, |admin| admin.revert_all(filter)),
-            Some(id) if filter == LogFilter::new() => self.handle.call(py, |admin| admin.revert(id)),
+            Some(id) if filter == LogFilter::new() => {
+                self.handle.call(py, |admin| admin.revert(id))
+            }
             Some(_) => Err(PyTypeError::new_err("revert takes an id or a filter, not both")),
         }
     }
 
-    /// Removes the content of every version and copy of a fact. Its bytes stay in the file until a `purge`.
+    /// Removes the content of every version and copy of a fact. Its bytes stay in the file until a
+    /// `purge`.
     fn erase<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.handle.call(id.py(), |admin| admin.erase(named))
@@ -200,14 +216,18 @@ impl Admin {
     #[pyo3(signature = (*, progress=None))]
     fn verify<'py>(&self, py: Python<'py>, progress: Option<&Object<'_>>) -> PyResult<Object<'py>> {
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
-        self.handle.call(py, |admin| admin.verify_with_progress(|done, total| progress.report(done, total)))
+        self.handle.call(py, |admin| {
+            admin.verify_with_progress(|done, total| progress.report(done, total))
+        })
     }
 
     /// Rebuilds the search index and every other derived table from the logs.
     #[pyo3(signature = (*, progress=None))]
     fn reindex(&self, py: Python<'_>, progress: Option<&Object<'_>>) -> PyResult<()> {
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
-        self.handle.run(py, |admin| admin.reindex_with_progress(|done, total| progress.report(done, total)))
+        self.handle.run(py, |admin| {
+            admin.reindex_with_progress(|done, total| progress.report(done, total))
+        })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {

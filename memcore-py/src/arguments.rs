@@ -4,7 +4,8 @@
 use std::path::PathBuf;
 
 use memcore::{
-    Clash, Evidence, Grant, GrantId, Id, Ids, Mode, Proposal, Record, Resolution, Reviewer, ScopeKind, Trigger,
+    Clash, Evidence, Grant, GrantId, Id, Ids, Mode, Proposal, Record, Resolution, Reviewer,
+    ScopeKind, Trigger,
 };
 use pyo3::exceptions::{PyTypeError, PyUnicodeError};
 use pyo3::prelude::*;
@@ -23,12 +24,18 @@ pub(crate) fn arg<T: FromPython>(name: &str, value: &Object<'_>) -> PyResult<T> 
     T::from_python(name, value)
 }
 
-pub(crate) fn optional<T: FromPython>(name: &str, value: Option<&Object<'_>>) -> PyResult<Option<T>> {
+pub(crate) fn optional<T: FromPython>(
+    name: &str,
+    value: Option<&Object<'_>>,
+) -> PyResult<Option<T>> {
     value.filter(|value| !value.is_none()).map(|value| arg(name, value)).transpose()
 }
 
 /// A string that the core parses.
-pub(crate) fn parsed<T: std::str::FromStr<Err = memcore::Error>>(name: &str, value: &Object<'_>) -> PyResult<T> {
+pub(crate) fn parsed<T: std::str::FromStr<Err = memcore::Error>>(
+    name: &str,
+    value: &Object<'_>,
+) -> PyResult<T> {
     arg::<String>(name, value)?.parse().map_err(|error| exception(value.py(), &error))
 }
 
@@ -43,7 +50,10 @@ fn unencodable(py: Python<'_>, name: &str, cause: PyErr) -> PyErr {
     if !cause.is_instance_of::<PyUnicodeError>(py) {
         return cause;
     }
-    let error = invalid(py, format!("{name} holds a lone surrogate, which is not Unicode text; remove or replace it"));
+    let error = invalid(
+        py,
+        format!("{name} holds a lone surrogate, which is not Unicode text; remove or replace it"),
+    );
     error.set_cause(py, Some(cause));
     error
 }
@@ -59,7 +69,9 @@ impl FromPython for usize {
         if !value.is_instance_of::<PyInt>() || value.is_instance_of::<PyBool>() {
             return Err(wrong_type(name, "an int", value));
         }
-        value.extract().map_err(|_| invalid(value.py(), format!("{name} must be from 0 to {}", Self::MAX)))
+        value
+            .extract()
+            .map_err(|_| invalid(value.py(), format!("{name} must be from 0 to {}", Self::MAX)))
     }
 }
 
@@ -121,7 +133,8 @@ impl FromPython for Id {
         if !is_one_id(value)? {
             return Err(wrong_type(name, "a str or a Record", value));
         }
-        let text = if value.is_instance_of::<PyString>() { value.clone() } else { value.getattr("id")? };
+        let text =
+            if value.is_instance_of::<PyString>() { value.clone() } else { value.getattr("id")? };
         arg::<String>(name, &text).map(Self::from)
     }
 }
@@ -141,11 +154,20 @@ impl<T: FromPython> FromPython for Vec<T> {
     }
 }
 
-pub(crate) fn items<T: FromPython>(name: &str, expected: &str, value: &Object<'_>) -> PyResult<Vec<T>> {
+pub(crate) fn items<T: FromPython>(
+    name: &str,
+    expected: &str,
+    value: &Object<'_>,
+) -> PyResult<Vec<T>> {
     // These can be iterated, but whoever passes one has forgotten the brackets.
-    let is_single =
-        value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() || value.is_instance_of::<PyDict>();
-    let items = value.try_iter().ok().filter(|_| !is_single).ok_or_else(|| wrong_type(name, expected, value))?;
+    let is_single = value.is_instance_of::<PyString>()
+        || value.is_instance_of::<PyBytes>()
+        || value.is_instance_of::<PyDict>();
+    let items = value
+        .try_iter()
+        .ok()
+        .filter(|_| !is_single)
+        .ok_or_else(|| wrong_type(name, expected, value))?;
     items.enumerate().map(|(index, item)| arg(&format!("{name}[{index}]"), &item?)).collect()
 }
 

@@ -22,14 +22,20 @@ impl Admin {
 
     /// As `backup`, and then verifies the copy.
     #[pyo3(signature = (location, *, progress=None))]
-    fn copy<'py>(&self, location: &Object<'py>, progress: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+    fn copy<'py>(
+        &self,
+        location: &Object<'py>,
+        progress: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
         let to: PathBuf = arg("location", location)?;
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
-        self.handle
-            .call(location.py(), |admin| admin.copy_with_progress(to, |done, total| progress.report(done, total)))
+        self.handle.call(location.py(), |admin| {
+            admin.copy_with_progress(to, |done, total| progress.report(done, total))
+        })
     }
 
-    /// Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.
+    /// Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary
+    /// file.
     fn dump(&self, file: &Object<'_>) -> PyResult<()> {
         let Some(mut open) = PythonFile::with_method(file, "write")? else {
             let path: PathBuf = arg("file", file)?;
@@ -79,13 +85,15 @@ impl Write for PythonFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.call(|file| {
             // A raw file may take only a part, and a home-made one may not count.
-            let taken: Option<usize> = file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
+            let taken: Option<usize> =
+                file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
             Ok(taken.map_or(bytes.len(), |taken| taken.min(bytes.len())))
         })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.call(|file| file.getattr_opt("flush")?.map_or(Ok(0), |flush| flush.call0().map(|_| 0))).map(drop)
+        self.call(|file| file.getattr_opt("flush")?.map_or(Ok(0), |flush| flush.call0().map(|_| 0)))
+            .map(drop)
     }
 }
 
@@ -95,7 +103,9 @@ impl Read for PythonFile {
             let given = file.call_method1("read", (buffer.len(),))?;
             let bytes = given.cast::<PyBytes>().ok().map(|bytes| bytes.as_bytes());
             let bytes = bytes.filter(|bytes| bytes.len() <= buffer.len());
-            let bytes = bytes.ok_or_else(|| wrong_type("what file.read(n) returns", "at most n bytes", &given))?;
+            let bytes = bytes.ok_or_else(|| {
+                wrong_type("what file.read(n) returns", "at most n bytes", &given)
+            })?;
             buffer[..bytes.len()].copy_from_slice(bytes);
             Ok(bytes.len())
         })

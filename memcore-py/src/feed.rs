@@ -31,12 +31,20 @@ impl Feed {
     }
 }
 
-fn budget(usual: Budget, lines: Option<&Object<'_>>, bytes: Option<&Object<'_>>) -> PyResult<Budget> {
-    Ok(Budget::new(optional("lines", lines)?.unwrap_or(usual.lines), optional("bytes", bytes)?.unwrap_or(usual.bytes)))
+fn budget(
+    usual: Budget,
+    lines: Option<&Object<'_>>,
+    bytes: Option<&Object<'_>>,
+) -> PyResult<Budget> {
+    Ok(Budget::new(
+        optional("lines", lines)?.unwrap_or(usual.lines),
+        optional("bytes", bytes)?.unwrap_or(usual.bytes),
+    ))
 }
 
 fn cue(text: &Object<'_>, files: Option<&Object<'_>>) -> PyResult<Cue> {
-    Ok(Cue::new(arg::<String>("text", text)?).files(optional::<Vec<PathBuf>>("files", files)?.unwrap_or_default()))
+    Ok(Cue::new(arg::<String>("text", text)?)
+        .files(optional::<Vec<PathBuf>>("files", files)?.unwrap_or_default()))
 }
 
 #[pymethods]
@@ -63,11 +71,9 @@ impl Feed {
         lines: Option<&Object<'_>>,
         bytes: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let cue = cue(text, files)?.can_pause(optional("can_pause", can_pause)?.unwrap_or_default()).budget(budget(
-            Budget::SURFACE,
-            lines,
-            bytes,
-        )?);
+        let cue = cue(text, files)?
+            .can_pause(optional("can_pause", can_pause)?.unwrap_or_default())
+            .budget(budget(Budget::SURFACE, lines, bytes)?);
         self.handle.update(text.py(), |feed| feed.surface(cue.clone()))?.to_python(text.py())
     }
 
@@ -79,7 +85,12 @@ impl Feed {
 
     /// Says why `text` would or would not surface a record. It changes nothing.
     #[pyo3(signature = (text, id, *, files=None))]
-    fn explain(&self, text: &Object<'_>, id: &Object<'_>, files: Option<&Object<'_>>) -> PyResult<String> {
+    fn explain(
+        &self,
+        text: &Object<'_>,
+        id: &Object<'_>,
+        files: Option<&Object<'_>>,
+    ) -> PyResult<String> {
         let (cue, id): (_, Id) = (cue(text, files)?, arg("id", id)?);
         self.handle.run(text.py(), |feed| feed.explain(cue, id))
     }
@@ -91,7 +102,11 @@ impl Feed {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
         let memory = self.memory.bind(py).as_any();
-        recipe(memory.get_type().getattr("feed")?, memory.clone(), &[("state", self.state(py)?)].into_py_dict(py)?)
+        recipe(
+            memory.get_type().getattr("feed")?,
+            memory.clone(),
+            &[("state", self.state(py)?)].into_py_dict(py)?,
+        )
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

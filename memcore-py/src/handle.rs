@@ -92,8 +92,10 @@ impl<T: Send + Sync + 'static> Handle<T> {
                 let mut after = T::clone(&before);
                 Ok((work(&mut after)?, before, Arc::new(after)))
             })?;
-            let kept =
-                lock(&self.slot).as_mut().filter(|now| Arc::ptr_eq(now, &before)).map(|now| now.clone_from(&after));
+            let kept = lock(&self.slot)
+                .as_mut()
+                .filter(|now| Arc::ptr_eq(now, &before))
+                .map(|now| now.clone_from(&after));
             if kept.is_some() {
                 return Ok(result);
             }

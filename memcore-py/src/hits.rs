@@ -40,7 +40,10 @@ impl FromPython for Hit {
         }
         match value.getattr_opt(SLOT)? {
             Some(original) => Ok(original.cast::<Original>()?.get().0.clone()),
-            None => Err(invalid(value.py(), format!("{name} is a copy; pass the hits that recall returned"))),
+            None => Err(invalid(
+                value.py(),
+                format!("{name} is a copy; pass the hits that recall returned"),
+            )),
         }
     }
 }
@@ -50,7 +53,8 @@ struct Seen(Id);
 
 impl FromPython for Seen {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        if is_hit(value)? { arg(name, &value.getattr("record")?) } else { arg(name, value) }.map(Self)
+        if is_hit(value)? { arg(name, &value.getattr("record")?) } else { arg(name, value) }
+            .map(Self)
     }
 }
 

@@ -31,7 +31,11 @@ fn parts(saved: Advised) -> (Record, Vec<Advice>) {
 #[pymethods]
 impl Memory {
     #[pyo3(signature = (text, **fields))]
-    fn _tool_remember<'py>(&self, text: &Object<'py>, fields: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+    fn _tool_remember<'py>(
+        &self,
+        text: &Object<'py>,
+        fields: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
         let draft = draft(text, fields)?;
         self.call(text.py(), |memory| for_models::remember(memory, draft).map(parts))
     }
@@ -48,8 +52,13 @@ impl Memory {
     }
 
     #[pyo3(signature = (query, limit))]
-    fn _tool_recall<'py>(&self, query: &Object<'py>, limit: Option<&Object<'_>>) -> PyResult<Object<'py>> {
-        let sought = Query::new(arg::<String>("query", query)?).limit(for_models::hit_count(optional("limit", limit)?));
+    fn _tool_recall<'py>(
+        &self,
+        query: &Object<'py>,
+        limit: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let sought = Query::new(arg::<String>("query", query)?)
+            .limit(for_models::hit_count(optional("limit", limit)?));
         self.call(query.py(), |memory| memory.recall(sought))
     }
 

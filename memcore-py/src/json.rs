@@ -1,4 +1,5 @@
-//! JSON, both ways. Only what comes back as it went in is taken, except that a tuple becomes a list.
+//! JSON, both ways. Only what comes back as it went in is taken, except that a tuple becomes a
+//! list.
 
 use memcore::{Error, ErrorKind, limits};
 use pyo3::IntoPyObjectExt;
@@ -19,7 +20,8 @@ const BYTES_PER_VALUE: usize = 256;
 
 impl FromPython for Value {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        Reader { name, inner: format!("a value in {name}"), parents: Vec::new(), bytes: 0 }.read(value)
+        Reader { name, inner: format!("a value in {name}"), parents: Vec::new(), bytes: 0 }
+            .read(value)
     }
 }
 
@@ -36,7 +38,8 @@ impl<'py> Reader<'_, 'py> {
         let py = value.py();
         self.bytes += BYTES_PER_VALUE;
         if self.bytes > MOST_BYTES || self.parents.len() > DEEPEST {
-            let message = format!("{} is too large or too deeply nested; shorten or flatten it", self.name);
+            let message =
+                format!("{} is too large or too deeply nested; shorten or flatten it", self.name);
             return Err(exception(py, &Error::new(ErrorKind::TooLarge, message)));
         }
         let name = if self.parents.is_empty() { self.name } else { &self.inner };
@@ -46,16 +49,23 @@ impl<'py> Reader<'_, 'py> {
         } else if value.is_instance_of::<PyBool>() {
             value.extract().map(Value::Bool)
         } else if value.is_instance_of::<PyInt>() {
-            let number = value.extract::<i64>().map(Value::from).or_else(|_| value.extract::<u64>().map(Value::from));
+            let number = value
+                .extract::<i64>()
+                .map(Value::from)
+                .or_else(|_| value.extract::<u64>().map(Value::from));
             number.map_err(|_| unfit("an integer of more than 64 bits"))
         } else if value.is_instance_of::<PyFloat>() {
-            Number::from_f64(value.extract()?).map(Value::Number).ok_or_else(|| unfit("NaN or infinite"))
+            Number::from_f64(value.extract()?)
+                .map(Value::Number)
+                .ok_or_else(|| unfit("NaN or infinite"))
         } else if value.is_instance_of::<PyString>() {
             arg::<String>(name, value).inspect(|text| self.bytes += text.len()).map(Value::String)
         } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
             self.within(value, |reader| value.try_iter()?.map(|item| reader.read(&item?)).collect())
         } else if let Ok(mapping) = value.cast::<PyMapping>() {
-            self.within(value, |reader| mapping.items()?.iter().map(|item| reader.member(&item)).collect())
+            self.within(value, |reader| {
+                mapping.items()?.iter().map(|item| reader.member(&item)).collect()
+            })
         } else {
             Err(wrong_type(name, "JSON (a dict, list, str, int, float, bool or None)", value))
         }
@@ -67,9 +77,16 @@ impl<'py> Reader<'_, 'py> {
         Ok((key, self.read(&item.get_item(1)?)?))
     }
 
-    fn within(&mut self, parent: &Object<'py>, read: impl FnOnce(&mut Self) -> PyResult<Value>) -> PyResult<Value> {
+    fn within(
+        &mut self,
+        parent: &Object<'py>,
+        read: impl FnOnce(&mut Self) -> PyResult<Value>,
+    ) -> PyResult<Value> {
         if self.parents.iter().any(|earlier| earlier.is(parent)) {
-            return Err(invalid(parent.py(), format!("{} contains itself; break the cycle", self.name)));
+            return Err(invalid(
+                parent.py(),
+                format!("{} contains itself; break the cycle", self.name),
+            ));
         }
         self.parents.push(parent.clone());
         let value = read(self);

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use memcore::{
-    Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution, Scope, ScopeKind, Terms,
-    Timestamp, Trigger, When,
+    Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution,
+    Scope, ScopeKind, Terms, Timestamp, Trigger, When,
 };
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -87,7 +87,10 @@ builder! {
 }
 
 fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
-    PyTypeError::new_err(format!("unexpected keyword argument {keyword:?}; did you mean one of {}?", known.join(", ")))
+    PyTypeError::new_err(format!(
+        "unexpected keyword argument {keyword:?}; did you mean one of {}?",
+        known.join(", ")
+    ))
 }
 
 pub(crate) fn filter(
@@ -98,7 +101,11 @@ pub(crate) fn filter(
     narrowed(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
 }
 
-pub(crate) fn query(text: &Object<'_>, limit: Option<&Object<'_>>, filter: Filter) -> PyResult<Query> {
+pub(crate) fn query(
+    text: &Object<'_>,
+    limit: Option<&Object<'_>>,
+    filter: Filter,
+) -> PyResult<Query> {
     let query = Query::new(arg::<String>("query", text)?).filter(filter);
     Ok(optional("limit", limit)?.into_iter().fold(query, Query::limit))
 }
@@ -106,10 +113,20 @@ pub(crate) fn query(text: &Object<'_>, limit: Option<&Object<'_>>, filter: Filte
 pub(crate) fn merge(dry_run: Option<&Object<'_>>, resolve: Option<&Object<'_>>) -> PyResult<Merge> {
     let merge = Merge::new().dry_run(optional("dry_run", dry_run)?.unwrap_or_default());
     let resolve: Option<Pairs<Id, Resolution>> = optional("resolve", resolve)?;
-    Ok(resolve.into_iter().flat_map(|pairs| pairs.0).fold(merge, |merge, (id, side)| merge.resolve(id, side)))
+    Ok(resolve
+        .into_iter()
+        .flat_map(|pairs| pairs.0)
+        .fold(merge, |merge, (id, side)| merge.resolve(id, side)))
 }
 
-pub(crate) fn promotion(to: ScopeKind, path: Option<String>, resolve: Option<Pairs<Id, Resolution>>) -> Promotion {
+pub(crate) fn promotion(
+    to: ScopeKind,
+    path: Option<String>,
+    resolve: Option<Pairs<Id, Resolution>>,
+) -> Promotion {
     let promotion = path.into_iter().fold(Promotion::to(to), Promotion::path);
-    resolve.into_iter().flat_map(|pairs| pairs.0).fold(promotion, |promotion, (id, side)| promotion.resolve(id, side))
+    resolve
+        .into_iter()
+        .flat_map(|pairs| pairs.0)
+        .fold(promotion, |promotion, (id, side)| promotion.resolve(id, side))
 }

@@ -30,7 +30,11 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn new(handle: Handle<memcore::Memory>, maker: &Object<'_>, identity: Identity) -> Self {
+    pub(crate) fn new(
+        handle: Handle<memcore::Memory>,
+        maker: &Object<'_>,
+        identity: Identity,
+    ) -> Self {
         Self { handle, maker: maker.clone().unbind(), identity }
     }
 
@@ -77,7 +81,12 @@ impl Memory {
 
     /// The record with this id, whatever its status. For a fact id, the fact's latest version.
     #[pyo3(signature = (id, *, as_of=None))]
-    fn get<'py>(&self, py: Python<'py>, id: &Object<'_>, as_of: Option<&Object<'_>>) -> PyResult<Object<'py>> {
+    fn get<'py>(
+        &self,
+        py: Python<'py>,
+        id: &Object<'_>,
+        as_of: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
         let id: Id = arg("id", id)?;
         match optional::<Timestamp>("as_of", as_of)? {
             Some(time) => self.call(py, |memory| memory.as_of(time).get(id)),
@@ -94,7 +103,8 @@ impl Memory {
         scope: Option<&Object<'_>>,
         as_of: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (String, Option<ScopeKind>) = (arg("path", path)?, optional("scope", scope)?);
+        let (path, scope): (String, Option<ScopeKind>) =
+            (arg("path", path)?, optional("scope", scope)?);
         match optional::<Timestamp>("as_of", as_of)? {
             Some(time) => self.call(py, |memory| memory.as_of(time).read(&path, scope)),
             None => self.call(py, |memory| memory.read(&path, scope)),
@@ -111,7 +121,8 @@ impl Memory {
         as_of: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        let filter =
+            keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         match optional::<Timestamp>("as_of", as_of)? {
             Some(time) => self.call(py, |memory| memory.as_of(time).list(filter)),
             None => self.call(py, |memory| memory.list(filter)),
@@ -124,7 +135,8 @@ impl Memory {
         self.handle.run(hits.py(), |memory| Ok(memory.render(&given)))
     }
 
-    /// A whole record as text for a model, fenced as by `render`. A long one comes in pages, counted from 1.
+    /// A whole record as text for a model, fenced as by `render`. A long one comes in pages,
+    /// counted from 1.
     #[pyo3(signature = (id, page=None))]
     fn render_record(&self, id: &Object<'_>, page: Option<&Object<'_>>) -> PyResult<String> {
         let (named, page): (Id, usize) = (arg("id", id)?, optional("page", page)?.unwrap_or(1));
@@ -137,14 +149,19 @@ impl Memory {
         self.call(id.py(), |memory| memory.freshness(named))
     }
 
-    /// The live records that are stale, due for a recheck or divergent, newest first, each with its freshness.
+    /// The live records that are stale, due for a recheck or divergent, newest first, each with its
+    /// freshness.
     fn needing_attention<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.call(py, |memory| memory.needing_attention())
     }
 
     /// Remarks on a draft. It writes nothing. `fields` are as for `remember`.
     #[pyo3(signature = (text, **fields))]
-    fn advise<'py>(&self, text: &Object<'py>, fields: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+    fn advise<'py>(
+        &self,
+        text: &Object<'py>,
+        fields: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
         let draft = draft(text, fields)?;
         self.call(text.py(), |memory| memory.advise(draft))
     }
@@ -174,7 +191,8 @@ impl Memory {
         scope: Option<&Object<'_>>,
         progress: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (PathBuf, Option<ScopeKind>) = (arg("folder", folder)?, optional("scope", scope)?);
+        let (path, scope): (PathBuf, Option<ScopeKind>) =
+            (arg("folder", folder)?, optional("scope", scope)?);
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
         self.call(folder.py(), |memory| {
             memory.import_dir_with_progress(path, scope, |done, total| progress.report(done, total))
@@ -183,8 +201,13 @@ impl Memory {
 
     /// Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
     #[pyo3(signature = (folder, scope=None))]
-    fn export_dir<'py>(&self, folder: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
-        let (path, scope): (PathBuf, Option<ScopeKind>) = (arg("folder", folder)?, optional("scope", scope)?);
+    fn export_dir<'py>(
+        &self,
+        folder: &Object<'py>,
+        scope: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (path, scope): (PathBuf, Option<ScopeKind>) =
+            (arg("folder", folder)?, optional("scope", scope)?);
         self.call(folder.py(), |memory| memory.export_dir(path, scope))
     }
 

@@ -1,9 +1,10 @@
 //! The core's results as the package's dataclasses.
 
 use memcore::{
-    Advice, Author, Change, Clash, Delivery, Duplicates, EraseReport, Evidence, ExportReport, FactId, Freshness,
-    GcReport, Grant, GrantId, Hit, ImportReport, LogEntry, MergeReport, Notice, OnSecret, Policy, Problem, Proposal,
-    Record, RecordId, RevertReport, Reviewer, Scope, ScopeInfo, Skipped, ToolResult, Trigger, Verification,
+    Advice, Author, Change, Clash, Delivery, Duplicates, EraseReport, Evidence, ExportReport,
+    FactId, Freshness, GcReport, Grant, GrantId, Hit, ImportReport, LogEntry, MergeReport, Notice,
+    OnSecret, Policy, Problem, Proposal, Record, RecordId, RevertReport, Reviewer, Scope,
+    ScopeInfo, Skipped, ToolResult, Trigger, Verification,
 };
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -39,7 +39,11 @@ fn fill(instance: &Object<'_>, scope: &Scope) -> PyResult<()> {
 
 /// The body of `Scope.__init__`.
 #[pyfunction]
-pub(crate) fn init_scope(instance: &Object<'_>, kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<()> {
+pub(crate) fn init_scope(
+    instance: &Object<'_>,
+    kind: &Object<'_>,
+    names: &Keywords<'_>,
+) -> PyResult<()> {
     fill(instance, &named(kind, names)?)
 }
 
@@ -52,7 +56,8 @@ pub(crate) fn is_narrower(scope: &Object<'_>, other: &Object<'_>) -> PyResult<bo
 /// It passes over `__init__`, since the core's own scopes need no check.
 impl ToPython for Scope {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let instance = PyAny::type_object(py).call_method1(intern!(py, "__new__"), (Self::class(py)?,))?;
+        let instance =
+            PyAny::type_object(py).call_method1(intern!(py, "__new__"), (Self::class(py)?,))?;
         fill(&instance, self).map(|()| instance)
     }
 }
@@ -63,9 +68,14 @@ impl FromPython for Scope {
         if value.is_instance(ScopeInfo::class(py)?)? {
             return arg(name, &value.getattr("scope")?);
         } else if !value.is_instance(Self::class(py)?)? {
-            return Err(wrong_type(name, r#"a Scope, such as Scope("workspace", workspace="shop")"#, value));
+            return Err(wrong_type(
+                name,
+                r#"a Scope, such as Scope("workspace", workspace="shop")"#,
+                value,
+            ));
         }
-        let given: Bound<'_, PyDict> = py.import("dataclasses")?.call_method1("asdict", (value,))?.cast_into()?;
+        let given: Bound<'_, PyDict> =
+            py.import("dataclasses")?.call_method1("asdict", (value,))?.cast_into()?;
         named(&given.call_method1("pop", ("kind",))?, &given)
     }
 }

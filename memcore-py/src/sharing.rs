@@ -33,7 +33,8 @@ macro_rules! deciding {
             /// Rejects a proposal. Its content is discarded, and the reason is logged.
             #[pyo3(signature = (id, reason=None))]
             fn reject(&self, id: &Object<'_>, reason: Option<&Object<'_>>) -> PyResult<()> {
-                let (named, reason): (Id, String) = (arg("id", id)?, optional("reason", reason)?.unwrap_or_default());
+                let (named, reason): (Id, String) =
+                    (arg("id", id)?, optional("reason", reason)?.unwrap_or_default());
                 self.handle.run(id.py(), |target| target.reject(named, &reason))
             }
 
@@ -68,7 +69,8 @@ impl Memory {
         self.call(py, |memory| memory.merge(options))
     }
 
-    /// Lets another agent read a private scope, by visiting it. `rest` are expires, reason and user.
+    /// Lets another agent read a private scope, by visiting it. `rest` are expires, reason and
+    /// user.
     #[pyo3(signature = (agent, scope=None, **rest))]
     fn grant<'py>(
         &self,
@@ -143,7 +145,11 @@ impl Visit {
         prefix: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let sought = keywords::query(query, limit, keywords::filter(None, optional("prefix", prefix)?, filter)?)?;
+        let sought = keywords::query(
+            query,
+            limit,
+            keywords::filter(None, optional("prefix", prefix)?, filter)?,
+        )?;
         self.0.call(query.py(), |visit| visit.recall(sought))
     }
 }

@@ -13,7 +13,8 @@ use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
 use crate::{Object, wait};
 
-/// A folder or a PostgreSQL schema, which any number of threads and processes may have open at once.
+/// A folder or a PostgreSQL schema, which any number of threads and processes may have open at
+/// once.
 #[pyclass(frozen, weakref, module = "memcore")]
 pub(crate) struct Store {
     handle: Handle<memcore::Store>,
@@ -39,13 +40,23 @@ impl Store {
         signature = (location=None, **options),
         text_signature = "(location=None, *, timeout=None, cache_bytes=None, max_text_bytes=None, create=True)"
     )]
-    fn new(py: Python<'_>, location: Option<&Object<'_>>, options: Option<&Keywords<'_>>) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        location: Option<&Object<'_>>,
+        options: Option<&Keywords<'_>>,
+    ) -> PyResult<Self> {
         let location: Option<PathBuf> = optional("location", location)?;
-        let opener = keywords::store_options(memcore::Store::options().interrupt(wait::interrupted), options)?;
+        let opener = keywords::store_options(
+            memcore::Store::options().interrupt(wait::interrupted),
+            options,
+        )?;
         let store = wait::detached(py, || {
-            opener.open(location.map_or_else(memcore::Store::default_location, |given| Ok(given.into()))?)
+            opener.open(
+                location.map_or_else(memcore::Store::default_location, |given| Ok(given.into()))?,
+            )
         })?;
-        let options = options.map_or_else(|| Ok(PyDict::new(py)), |options| options.copy())?.unbind();
+        let options =
+            options.map_or_else(|| Ok(PyDict::new(py)), |options| options.copy())?.unbind();
         Ok(Self { location: store.location().clone(), handle: Handle::new(py, store), options })
     }
 

@@ -30,7 +30,10 @@ impl FromPython for Timestamp {
             return Err(wrong_type(name, "a datetime or a str", value));
         } else if value.call_method0("utcoffset")?.is_none() {
             // Python would read it as local time and the core as UTC.
-            return Err(invalid(py, format!("{name} has no time zone; give it one, as with .astimezone()")));
+            return Err(invalid(
+                py,
+                format!("{name} has no time zone; give it one, as with .astimezone()"),
+            ));
         }
         let microsecond = PyDelta::new(py, 0, 0, 1, false)?;
         value.sub(epoch(py)?)?.floor_div(microsecond)?.extract().map(Self::from_micros)
@@ -43,9 +46,17 @@ impl FromPython for Duration {
             value.extract().ok()
         } else {
             let seconds = value.extract().ok().filter(|_| !value.is_instance_of::<PyBool>());
-            Self::try_from_secs_f64(seconds.ok_or_else(|| wrong_type(name, "seconds or a timedelta", value))?).ok()
+            Self::try_from_secs_f64(
+                seconds.ok_or_else(|| wrong_type(name, "seconds or a timedelta", value))?,
+            )
+            .ok()
         };
-        span.ok_or_else(|| invalid(value.py(), format!("{name} is negative or endless; give a span of zero or more")))
+        span.ok_or_else(|| {
+            invalid(
+                value.py(),
+                format!("{name} is negative or endless; give a span of zero or more"),
+            )
+        })
     }
 }
 
@@ -66,7 +77,13 @@ impl FromPython for When {
 impl ToPython for Timestamp {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let (days, rest) = (self.as_micros().div_euclid(DAY), self.as_micros().rem_euclid(DAY));
-        epoch(py)?.add(PyDelta::new(py, days as i32, (rest / SECOND) as i32, (rest % SECOND) as i32, false)?)
+        epoch(py)?.add(PyDelta::new(
+            py,
+            days as i32,
+            (rest / SECOND) as i32,
+            (rest % SECOND) as i32,
+            false,
+        )?)
     }
 }
 

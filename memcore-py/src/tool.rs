@@ -21,7 +21,8 @@ pub(crate) struct Tool {
 
 #[pymethods]
 impl Tool {
-    /// Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing.
+    /// Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises
+    /// nothing.
     fn run<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
         match arg("the input", input) {
             Ok(input) => self.handle.call(py, |tool| Ok(tool.run(&input))),

@@ -29,7 +29,10 @@ fn ended() -> Error {
 /// It never waits: in a forked child, the thread that holds the lock is gone.
 fn claim(open: &Mutex<Open>) -> memcore::Result<MutexGuard<'_, Open>> {
     open.try_lock().map_err(|_| {
-        Error::new(ErrorKind::InvalidInput, "another thread is using this transaction; give each thread its own")
+        Error::new(
+            ErrorKind::InvalidInput,
+            "another thread is using this transaction; give each thread its own",
+        )
     })
 }
 
@@ -61,8 +64,14 @@ impl Transaction {
 
     /// As `Memory.read`. The commit fails if the answer has changed.
     #[pyo3(signature = (path, scope=None))]
-    fn read<'py>(&self, py: Python<'py>, path: &Object<'_>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
-        let (path, scope): (String, Option<ScopeKind>) = (arg("path", path)?, optional("scope", scope)?);
+    fn read<'py>(
+        &self,
+        py: Python<'py>,
+        path: &Object<'_>,
+        scope: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (path, scope): (String, Option<ScopeKind>) =
+            (arg("path", path)?, optional("scope", scope)?);
         self.call(py, |transaction| transaction.read(&path, scope))
     }
 
@@ -75,7 +84,8 @@ impl Transaction {
         prefix: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        let filter =
+            keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         self.call(py, |transaction| transaction.list(filter))
     }
 
@@ -96,7 +106,11 @@ impl Transaction {
     }
 
     fn __repr__(&self) -> &'static str {
-        if self.ended.load(Ordering::Relaxed) { "<Transaction ended>" } else { "<Transaction open>" }
+        if self.ended.load(Ordering::Relaxed) {
+            "<Transaction ended>"
+        } else {
+            "<Transaction open>"
+        }
     }
 
     fn __enter__(this: Py<Self>) -> Py<Self> {
@@ -104,7 +118,12 @@ impl Transaction {
     }
 
     #[pyo3(signature = (kind, _value, _traceback, /))]
-    fn __exit__(&self, kind: &Object<'_>, _value: &Object<'_>, _traceback: &Object<'_>) -> PyResult<()> {
+    fn __exit__(
+        &self,
+        kind: &Object<'_>,
+        _value: &Object<'_>,
+        _traceback: &Object<'_>,
+    ) -> PyResult<()> {
         if kind.is_none() && !self.ended.load(Ordering::Relaxed) {
             return self.commit(kind.py()).map(drop);
         }

@@ -17,10 +17,14 @@ macro_rules! verbs {
     ($class:ident) => {
         #[pymethods]
         impl $class {
-            /// Writes a new fact. `fields` are path, scope, summary, kind, triggers, pinned, evidence,
-            /// expires, recheck_after, at, metadata and untrusted.
+            /// Writes a new fact. `fields` are path, scope, summary, kind, triggers, pinned,
+            /// evidence, expires, recheck_after, at, metadata and untrusted.
             #[pyo3(signature = (text, **fields))]
-            fn remember<'py>(&self, text: &Object<'py>, fields: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+            fn remember<'py>(
+                &self,
+                text: &Object<'py>,
+                fields: Option<&Keywords<'_>>,
+            ) -> PyResult<Object<'py>> {
                 let draft = draft(text, fields)?;
                 self.call(text.py(), |target| target.remember(draft))
             }
@@ -39,8 +43,13 @@ macro_rules! verbs {
 
             /// Ends a fact, where it lives or in a narrower `scope`.
             #[pyo3(signature = (ids, scope=None))]
-            fn forget<'py>(&self, ids: &Object<'py>, scope: Option<&Object<'_>>) -> PyResult<Object<'py>> {
-                let (named, scope): (Ids, Option<ScopeKind>) = (arg("ids", ids)?, optional("scope", scope)?);
+            fn forget<'py>(
+                &self,
+                ids: &Object<'py>,
+                scope: Option<&Object<'_>>,
+            ) -> PyResult<Object<'py>> {
+                let (named, scope): (Ids, Option<ScopeKind>) =
+                    (arg("ids", ids)?, optional("scope", scope)?);
                 self.call(ids.py(), |target| target.forget(named, scope))
             }
 
@@ -60,7 +69,11 @@ macro_rules! verbs {
                 resolve: Option<&Object<'_>>,
             ) -> PyResult<Object<'py>> {
                 let named: Id = arg("id", id)?;
-                let to = keywords::promotion(arg("to", to)?, optional("path", path)?, optional("resolve", resolve)?);
+                let to = keywords::promotion(
+                    arg("to", to)?,
+                    optional("path", path)?,
+                    optional("resolve", resolve)?,
+                );
                 self.call(id.py(), |target| target.promote(named, to))
             }
 
@@ -75,7 +88,11 @@ macro_rules! verbs {
                 prefix: Option<&Object<'_>>,
                 filter: Option<&Keywords<'_>>,
             ) -> PyResult<Object<'py>> {
-                let filter = keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+                let filter = keywords::filter(
+                    optional("scope", scope)?,
+                    optional("prefix", prefix)?,
+                    filter,
+                )?;
                 let sought = keywords::query(query, limit, filter)?;
                 self.call(query.py(), |target| target.recall(sought))
             }

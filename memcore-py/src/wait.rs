@@ -35,7 +35,10 @@ fn look(py: Python<'_>) -> PyResult<()> {
 }
 
 /// Runs `work` with the GIL released. What it has captured is dropped there too.
-pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> memcore::Result<T> + Send) -> PyResult<T> {
+pub(crate) fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> memcore::Result<T> + Send,
+) -> PyResult<T> {
     let outcome = py.detach(work);
     match RAISED.take() {
         Some(raised) => Err(raised),
@@ -45,7 +48,9 @@ pub(crate) fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> memcore::
 
 /// Runs Python's signal handlers and the caller's check, and tells the core whether one has raised.
 pub(crate) fn interrupted() -> bool {
-    if RAISED.with_borrow(Option::is_none) && LAST_LOOK.get().is_none_or(|last| last.elapsed() >= BETWEEN_LOOKS) {
+    if RAISED.with_borrow(Option::is_none)
+        && LAST_LOOK.get().is_none_or(|last| last.elapsed() >= BETWEEN_LOOKS)
+    {
         RAISED.set(Python::try_attach(|py| look(py).err()).flatten());
         LAST_LOOK.set(Some(Instant::now()));
     }

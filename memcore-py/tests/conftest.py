@@ -90,7 +90,10 @@ class BusyWriter:
         self.location = location
         script = Path(__file__).with_name("busy_writer.py")
         self.process = subprocess.Popen(
-            [sys.executable, script, location], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            [sys.executable, script, location],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
         assert self.process.stdout.readline() == "ready\n"
 

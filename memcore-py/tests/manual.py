@@ -30,7 +30,9 @@ class Page:
         return self.path.name
 
     def examples(self):
-        """Each fenced block. A `text` block is no example, but the output of the one before it in its section."""
+        """Each fenced block. A `text` block is no example, but the output of the one before it in
+        its section.
+        """
         examples, position, last = [], 0, None
         for fence in FENCE.finditer(self.text):
             if HEADING.search(self.text, position, fence.start()):
@@ -38,7 +40,9 @@ class Page:
             position = fence.end()
             language, code = fence[3].strip(), re.sub(f"(?m)^{fence[1]}", "", fence[4])
             if language != "text":
-                last = Example(self.path, self.text.count("\n", 0, fence.start()) + 1, language, code)
+                last = Example(
+                    self.path, self.text.count("\n", 0, fence.start()) + 1, language, code
+                )
                 examples.append(last)
             elif last:
                 last.output = (last.output or "") + code
@@ -46,13 +50,21 @@ class Page:
 
     def anchors(self):
         """Those that GitHub gives its headings."""
-        names = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in HEADING.findall(self.prose)]
-        return {f"{name}-{n}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)}
+        names = [
+            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in HEADING.findall(self.prose)
+        ]
+        return {
+            f"{name}-{n}" if (n := names[:at].count(name)) else name
+            for at, name in enumerate(names)
+        }
 
     def links(self):
         """The targets of its links and pictures, apart from those on the web."""
         prose = re.sub(r"`[^`]*`", "", self.prose)
-        targets = re.findall(r'\]\(([^)\s]+)|^\[[^]]+\]: +(\S+)|(?:src|href)="([^"]+)"', prose, re.MULTILINE)
+        targets = re.findall(
+            r'\]\(([^)\s]+)|^\[[^]]+\]: +(\S+)|(?:src|href)="([^"]+)"', prose, re.MULTILINE
+        )
         return [target for target in map("".join, targets) if not re.match(r"https?://", target)]
 
 

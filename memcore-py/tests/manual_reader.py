@@ -1,6 +1,8 @@
-"""Follows a page of the manual as its reader would: from top to bottom, in a new repository, with the built programs.
+"""Follows a page of the manual as its reader would: from top to bottom, in a new repository, with
+the built programs.
 
-A block in a language that has no method here is a failure, so a new block is run unless NOT_RUN names its commands.
+A block in a language that has no method here is a failure, so a new block is run unless NOT_RUN
+names its commands.
 """
 
 import json
@@ -15,14 +17,23 @@ from pathlib import Path
 from manual import ROOT
 
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
-# Taken before the tests clear it, since rustup finds the compiler through it. No example runs with it.
+# Taken before the tests clear it, since rustup finds the compiler through it. No example runs with
+# it.
 COMPILERS_ENVIRONMENT = dict(os.environ)
 
 # The commands that are left out of shell blocks, by how they begin.
 NOT_RUN = {
-    ("pip install", "cargo install", "python -m build"): "They download and build. See scripts/check-packages.",
+    (
+        "pip install",
+        "cargo install",
+        "python -m build",
+    ): "They download and build. See scripts/check-packages.",
     ("scripts/test", ".ci/run"): "They run these very tests, or their long forms.",
-    ("scripts/bench", "cargo run --release", "fuzz/run"): "They take minutes, in a build of their own.",
+    (
+        "scripts/bench",
+        "cargo run --release",
+        "fuzz/run",
+    ): "They take minutes, in a build of their own.",
 }
 # Commands that would compile what is built already.
 PREBUILT = {
@@ -55,7 +66,9 @@ def begins_with(line, beginnings):
 
 
 def needs_postgres(page):
-    return any(example.language == "sql" or "postgres://" in example.code for example in page.examples())
+    return any(
+        example.language == "sql" or "postgres://" in example.code for example in page.examples()
+    )
 
 
 class Reader:
@@ -71,13 +84,25 @@ class Reader:
         self.environment = {**os.environ, "PATH": os.pathsep.join(map(str, search))}
         self.repository.mkdir()
         self.run("git", "init", "--initial-branch=main")
-        self.run("git", "-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "--allow-empty", "-m", "Begin")
+        self.run(
+            "git",
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@localhost",
+            "commit",
+            "--allow-empty",
+            "-m",
+            "Begin",
+        )
 
     def follow(self, page):
         try:
             for example in page.examples():
                 method = getattr(self, f"run_{example.language}", None)
-                assert method, f"{example}: there is no way to run a block marked {example.language!r}"
+                assert method, (
+                    f"{example}: there is no way to run a block marked {example.language!r}"
+                )
                 try:
                     self.compare(example.output, method(example))
                 except (AssertionError, ValueError) as failure:
@@ -87,7 +112,9 @@ class Reader:
                 self.interpreter.communicate()
 
     def compare(self, shown, printed):
-        """An id on the page stands for the one that is first printed in its place. `...` stands for any text."""
+        """An id on the page stands for the one that is first printed in its place. `...` stands for
+        any text.
+        """
         if shown is None:
             return
         pattern, named = "", set()
@@ -97,7 +124,9 @@ class Reader:
             elif not re.fullmatch(ID, part):
                 pattern += ".*" if part == "..." else f"(?:{VARYING})"
             else:
-                pattern += self.ids.get(part) or (f"(?P=_{part})" if part in named else f"(?P<_{part}>{ID})")
+                pattern += self.ids.get(part) or (
+                    f"(?P=_{part})" if part in named else f"(?P<_{part}>{ID})"
+                )
                 named.add(part)
         match = re.fullmatch(pattern, printed.strip(), re.DOTALL)
         assert match, f"the page shows\n{shown}\nbut it printed\n{printed}"
@@ -106,14 +135,25 @@ class Reader:
     def run(self, *command, environment=None, input="", fails=False):
         where = {"cwd": self.repository, "env": environment or self.environment}
         ended = subprocess.run(
-            command, **where, input=input, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command,
+            **where,
+            input=input,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
-        assert (ended.returncode != 0) == fails, f"{command[-1]}\nexited with {ended.returncode}:\n{ended.stdout}"
+        assert (ended.returncode != 0) == fails, (
+            f"{command[-1]}\nexited with {ended.returncode}:\n{ended.stdout}"
+        )
         return ended.stdout
 
     def shell(self, script, fails=False):
         """Exported variables and the directory carry over to the next script."""
-        lines = [line for line in script.splitlines() if not any(begins_with(line, each) for each in NOT_RUN)]
+        lines = [
+            line
+            for line in script.splitlines()
+            if not any(begins_with(line, each) for each in NOT_RUN)
+        ]
         script = "\n".join(lines)
         for shown, real in (self.substitutes | self.ids).items():
             script = script.replace(shown, real)
@@ -127,7 +167,9 @@ class Reader:
         return self.shell(example.code)
 
     def run_console(self, example):
-        """Each command follows `$ `, and must print the lines below it. It fails only where they show an error."""
+        """Each command follows `$ `, and must print the lines below it. It fails only where they
+        show an error.
+        """
         before, *steps = re.split(r"^\$ ((?:.*\\\n)*.*)\n", example.code, flags=re.MULTILINE)
         assert not before, "it does not begin with `$ `"
         for command, shown in zip(steps[::2], steps[1::2], strict=True):
@@ -147,19 +189,33 @@ class Reader:
         return json.loads(answer)
 
     def run_rust(self, example):
-        """Not a doc test, which would make its store among the sources and leave its output unchecked."""
-        library = ["--extern", f"memcore={BUILT / 'libmemcore.rlib'}", "-L", f"dependency={BUILT / 'deps'}"]
+        """Not a doc test, which would make its store among the sources and leave its output
+        unchecked.
+        """
+        library = [
+            "--extern",
+            f"memcore={BUILT / 'libmemcore.rlib'}",
+            "-L",
+            f"dependency={BUILT / 'deps'}",
+        ]
         flags = ["--edition=2024", "--deny=warnings", "-Cstrip=debuginfo", *library]
         return self.compile_and_run("rustc", *flags, "-", input=example.code)
 
     def run_c(self, example):
         """It is left as hello.c, for the page's own commands."""
         (self.repository / "hello.c").write_text(example.code)
-        library = [f"-I{ROOT / 'memcore-ffi/include'}", f"-L{BUILT}", "-lmemcore_ffi", f"-Wl,-rpath,{self.folder}"]
+        library = [
+            f"-I{ROOT / 'memcore-ffi/include'}",
+            f"-L{BUILT}",
+            "-lmemcore_ffi",
+            f"-Wl,-rpath,{self.folder}",
+        ]
         # The loader asks for the library by its installed name.
         if not (installed := self.folder / "libmemcore.so.1").exists():
             installed.symlink_to(BUILT / "libmemcore_ffi.so")
-        return self.compile_and_run("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "hello.c", *library)
+        return self.compile_and_run(
+            "cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "hello.c", *library
+        )
 
     def compile_and_run(self, *compiler, input=""):
         """A whole program stands alone, so it gets a folder of its own."""
@@ -179,14 +235,24 @@ class Reader:
         return ""
 
     def remember_through_mcp(self, *command):
-        client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+        client = {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "test", "version": "1"},
+        }
         messages = [
             {"id": 1, "method": "initialize", "params": client},
             {"method": "notifications/initialized"},
-            {"id": 2, "method": "tools/call", "params": {"name": "remember", "arguments": {"text": "It works."}}},
+            {
+                "id": 2,
+                "method": "tools/call",
+                "params": {"name": "remember", "arguments": {"text": "It works."}},
+            },
         ]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen(command, cwd=self.repository, env=self.environment, **pipes) as server:
+        with subprocess.Popen(
+            command, cwd=self.repository, env=self.environment, **pipes
+        ) as server:
             for message in messages:
                 print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
                 if "id" in message:

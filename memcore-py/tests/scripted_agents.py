@@ -1,4 +1,6 @@
-"""Stand-ins on loopback for the APIs that agent frameworks call: Messages, streamed or not, and Responses."""
+"""Stand-ins on loopback for the APIs that agent frameworks call: Messages, streamed or not, and
+Responses.
+"""
 
 import json
 import sys
@@ -7,11 +9,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-needs_3_11 = pytest.mark.skipif(sys.version_info < (3, 11), reason="the framework needs Python 3.11")
+needs_3_11 = pytest.mark.skipif(
+    sys.version_info < (3, 11), reason="the framework needs Python 3.11"
+)
 
 
 class ScriptedAgents(ThreadingHTTPServer):
-    """`scripts` maps words of a conversation's opening to the (tool, input) calls that the model makes in it."""
+    """`scripts` maps words of a conversation's opening to the (tool, input) calls that the model
+    makes in it.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -41,7 +47,10 @@ class ScriptedAgents(ThreadingHTTPServer):
         if turn >= len(self.scripts[script]):
             return None
         call = self.scripts[script][turn]
-        return (f"call_{list(self.scripts).index(script)}_{turn}", *(call() if callable(call) else call))
+        return (
+            f"call_{list(self.scripts).index(script)}_{turn}",
+            *(call() if callable(call) else call),
+        )
 
 
 def message(request, call):
@@ -64,7 +73,10 @@ def streamed(whole):
     if block["type"] == "text":
         start, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
     else:
-        start, delta = {**block, "input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        start, delta = (
+            {**block, "input": {}},
+            {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+        )
     events = {
         "message_start": {"message": {**whole, "content": [], "stop_reason": None}},
         "content_block_start": {"index": 0, "content_block": start},
@@ -73,15 +85,35 @@ def streamed(whole):
         "message_delta": {"delta": {"stop_reason": whole["stop_reason"]}, "usage": whole["usage"]},
         "message_stop": {},
     }
-    return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events.items())
+    return "".join(
+        f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n"
+        for kind, data in events.items()
+    )
 
 
 def response(request, call):
     text = {"type": "output_text", "text": "Done.", "annotations": []}
-    item = {"type": "message", "id": "msg", "role": "assistant", "status": "completed", "content": [text]}
+    item = {
+        "type": "message",
+        "id": "msg",
+        "role": "assistant",
+        "status": "completed",
+        "content": [text],
+    }
     if call:
-        item = {"type": "function_call", "call_id": call[0], "name": call[1], "arguments": json.dumps(call[2])}
-    return {"id": "resp", "object": "response", "created_at": 0, "model": request["model"], "output": [item]}
+        item = {
+            "type": "function_call",
+            "call_id": call[0],
+            "name": call[1],
+            "arguments": json.dumps(call[2]),
+        }
+    return {
+        "id": "resp",
+        "object": "response",
+        "created_at": 0,
+        "model": request["model"],
+        "output": [item],
+    }
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -96,7 +128,9 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         body = (streamed(reply) if request.get("stream") else json.dumps(reply)).encode()
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream" if request.get("stream") else "application/json")
+        self.send_header(
+            "Content-Type", "text/event-stream" if request.get("stream") else "application/json"
+        )
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -1,4 +1,6 @@
-"""A stand-in for the Messages API on loopback: it asks for each scripted memory command, then stops."""
+"""A stand-in for the Messages API on loopback: it asks for each scripted memory command, then
+stops.
+"""
 
 import json
 import threading
@@ -29,7 +31,12 @@ class ScriptedApi(HTTPServer):
         turn = len(self.requests)
         self.requests.append(request)
         if turn < len(self.commands):
-            block = {"type": "tool_use", "id": f"toolu_{turn}", "name": "memory", "input": self.commands[turn]}
+            block = {
+                "type": "tool_use",
+                "id": f"toolu_{turn}",
+                "name": "memory",
+                "input": self.commands[turn],
+            }
         else:
             block = {"type": "text", "text": "Done."}
         return {

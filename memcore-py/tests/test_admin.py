@@ -26,8 +26,19 @@ def shop():
 def test_every_way_to_a_scope_gives_the_same_one(admin, memory, shop):
     record = memory.remember("Four", scope="workspace")
     (info,) = admin.scopes()
-    assert {record.scope, info.scope, memory.scope("workspace"), pickle.loads(pickle.dumps(shop))} == {shop}
-    assert (info.records, info.bytes, info.log_entries, info.proposals, info.updated) == (1, 4, 1, 0, record.committed)
+    assert {
+        record.scope,
+        info.scope,
+        memory.scope("workspace"),
+        pickle.loads(pickle.dumps(shop)),
+    } == {shop}
+    assert (info.records, info.bytes, info.log_entries, info.proposals, info.updated) == (
+        1,
+        4,
+        1,
+        0,
+        record.committed,
+    )
     assert admin.list(info) == admin.history(record) == [admin.get(record.id[:8])] == [record]
     assert admin.list(shop, "other") == admin.list(replace(shop, workspace="other")) == []
     assert Scope("agent", workspace="shop", agent="reviewer") == memory.home
@@ -65,17 +76,26 @@ def test_wrong_arguments_are_named(admin, memory):
 
 
 def test_a_policy_changes_only_in_what_is_given(admin, shop):
-    assert admin.policy(shop) == memcore.Policy(mode="open", reviewers=(), on_secret=None, allowed_secrets=())
+    assert admin.policy(shop) == memcore.Policy(
+        mode="open", reviewers=(), on_secret=None, allowed_secrets=()
+    )
     assert admin.scopes() == []
     other = memcore.Reviewer(user="ada", agent="lead")
     first = admin.policy(shop, "review", reviewers=["lead", other], on_secret="redact")
-    assert (first.reviewers, first.on_secret) == ((memcore.Reviewer(user="me", agent="lead"), other), "redact")
+    assert (first.reviewers, first.on_secret) == (
+        (memcore.Reviewer(user="me", agent="lead"), other),
+        "redact",
+    )
     assert admin.policy(shop, "read-only") == replace(first, mode="read-only")
-    assert admin.policy(shop, on_secret="inherit") == replace(first, mode="read-only", on_secret=None)
+    assert admin.policy(shop, on_secret="inherit") == replace(
+        first, mode="read-only", on_secret=None
+    )
 
 
 def test_a_secret_is_allowed_by_its_fingerprint(admin, memory, shop):
-    key = "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+    key = (
+        "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
+    )
     with pytest.raises(memcore.SecretDetectedError) as refused:
         memory.remember(key)
     fingerprint = pickle.loads(pickle.dumps(refused.value)).fingerprint
@@ -96,7 +116,9 @@ def test_the_log_is_filtered(store, admin, memory, colleague, shop):
         ({"since": two.committed, "until": two.committed}, [two]),
         ({"limit": 1}, [three]),
     ]:
-        assert [entry.record for entry in admin.log(**keywords)] == [record.id for record in expected]
+        assert [entry.record for entry in admin.log(**keywords)] == [
+            record.id for record in expected
+        ]
     entry = admin.log()[0]
     assert (entry.seq, entry.actor, entry.action, entry.fact, entry.path) == (
         1,
@@ -124,13 +146,19 @@ def test_reverting_one_change_or_an_agents(admin, memory, colleague):
     assert (restored.text, restored.origin) == ("Right.", "reverted")
     early, late = colleague.remember("Early."), colleague.remember("Late.")
     report = admin.revert(agent="builder", since=late.committed)
-    assert ([record.id for record in report.reverted], report.kept, report.others) == ([late.id], (), 0)
+    assert ([record.id for record in report.reverted], report.kept, report.others) == (
+        [late.id],
+        (),
+        0,
+    )
     assert set(colleague.list()) == {restored, early}
 
 
 def test_erasing_and_purging(store, admin, memory):
     record = memory.remember("A zanzibar address.")
-    assert admin.erase(record) == memcore.EraseReport(records=(record.id,), scopes=(record.scope,), same_text=())
+    assert admin.erase(record) == memcore.EraseReport(
+        records=(record.id,), scopes=(record.scope,), same_text=()
+    )
     admin.purge()
     assert not any(b"zanzibar" in file.read_bytes() for file in Path(store.location).iterdir())
     admin.reindex()
@@ -146,7 +174,9 @@ def test_verify_names_a_changed_record(store, admin, memory, tmp_path):
         found = copy.admin().verify()
     assert admin.verify()
     assert not found
-    assert [(problem.scope, problem.record) for problem in found.problems] == [(record.scope, record.id)]
+    assert [(problem.scope, problem.record) for problem in found.problems] == [
+        (record.scope, record.id)
+    ]
 
 
 def test_collecting_and_dropping(store, admin, memory, colleague, shop):
@@ -166,7 +196,10 @@ def test_collecting_and_dropping(store, admin, memory, colleague, shop):
 
 
 def test_duplicates(admin, memory, colleague):
-    copies = {handle.remember("The staging broker restarts every night.") for handle in (memory, colleague)}
+    copies = {
+        handle.remember("The staging broker restarts every night.")
+        for handle in (memory, colleague)
+    }
     (group,) = admin.duplicates()
     assert (set(group.records), group.disagreement) == (copies, None)
 

@@ -13,7 +13,17 @@ import memcore
 from memcore import aio
 
 # These touch no file. A transaction begins when it is awaited.
-IMMEDIATE = {"memory", "admin", "as_untrusted", "scope", "render", "feed", "tool", "state", "transaction"}
+IMMEDIATE = {
+    "memory",
+    "admin",
+    "as_untrusted",
+    "scope",
+    "render",
+    "feed",
+    "tool",
+    "state",
+    "transaction",
+}
 
 
 def public(cls):
@@ -21,11 +31,17 @@ def public(cls):
 
 
 def parameters(call):
-    return [(p.name, p.kind, p.default) for p in inspect.signature(call).parameters.values() if p.name != "self"]
+    return [
+        (p.name, p.kind, p.default)
+        for p in inspect.signature(call).parameters.values()
+        if p.name != "self"
+    ]
 
 
 def test_every_handle_has_a_twin():
-    assert set(aio.__all__) == {name for name, each in vars(memcore._native).items() if isinstance(each, type)}
+    assert set(aio.__all__) == {
+        name for name, each in vars(memcore._native).items() if isinstance(each, type)
+    }
     assert parameters(aio.Store) == parameters(memcore.Store)
 
 
@@ -131,13 +147,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 asyncio.run(main())
 """
     writer.suspend_holding_the_lock()
-    ended = subprocess.run([sys.executable, "-c", program, store.location], capture_output=True, text=True)
+    ended = subprocess.run(
+        [sys.executable, "-c", program, store.location], capture_output=True, text=True
+    )
     assert ended.stderr.endswith("KeyboardInterrupt\n")
     writer.resume()
     assert memory.list() == []
 
 
-def test_opening_and_closing_are_off_the_loop_and_a_cancelled_opening_is_closed(tmp_path, monkeypatch):
+def test_opening_and_closing_are_off_the_loop_and_a_cancelled_opening_is_closed(
+    tmp_path, monkeypatch
+):
     threads, closed = [], threading.Event()
 
     class Watched:

@@ -11,19 +11,29 @@ from anthropic.tools import ToolError
 
 from memcore.integrations.anthropic import AsyncMemoryTool, MemoryTool
 
-REQUEST = {"model": "scripted", "max_tokens": 64, "messages": [{"role": "user", "content": "Go on."}]}
+REQUEST = {
+    "model": "scripted",
+    "max_tokens": 64,
+    "messages": [{"role": "user", "content": "Go on."}],
+}
 PLAN = "/memories/plan.md"
 
 
 def run_sync(api, memory, **options):
     with anthropic.Anthropic(api_key="dummy", base_url=api.url, max_retries=0) as client:
-        return client.beta.messages.tool_runner(tools=[MemoryTool(memory, **options)], **REQUEST).until_done()
+        return client.beta.messages.tool_runner(
+            tools=[MemoryTool(memory, **options)], **REQUEST
+        ).until_done()
 
 
 def run_async(api, memory, **options):
     async def converse():
-        async with anthropic.AsyncAnthropic(api_key="dummy", base_url=api.url, max_retries=0) as client:
-            runner = client.beta.messages.tool_runner(tools=[AsyncMemoryTool(memory, **options)], **REQUEST)
+        async with anthropic.AsyncAnthropic(
+            api_key="dummy", base_url=api.url, max_retries=0
+        ) as client:
+            runner = client.beta.messages.tool_runner(
+                tools=[AsyncMemoryTool(memory, **options)], **REQUEST
+            )
             return await runner.until_done()
 
     return asyncio.run(converse())
@@ -49,8 +59,13 @@ def test_the_runner_drives_all_six_commands(run, api, memory, colleague):
     declared = {"type": "memory_20250818", "name": "memory", "cache_control": {"type": "ephemeral"}}
     assert api.requests[0]["tools"] == [declared]
     assert [is_error for _, is_error in api.results()] == [False] * 7
-    assert api.results()[3][0] == f"Here's the content of {PLAN} with line numbers:\n     2\ttest\n     3\tship 🚢"
-    assert [(record.path, record.text) for record in colleague.list()] == [("plan.md", "read\ntest\nship 🚢\n")]
+    assert (
+        api.results()[3][0]
+        == f"Here's the content of {PLAN} with line numbers:\n     2\ttest\n     3\tship 🚢"
+    )
+    assert [(record.path, record.text) for record in colleague.list()] == [
+        ("plan.md", "read\ntest\nship 🚢\n")
+    ]
     assert memory.list("agent") == []
 
 
@@ -94,7 +109,9 @@ def test_the_feed_learns_what_the_model_read_and_wrote(run, api, memory, colleag
 
 def test_a_write_is_not_reported_as_failed_for_the_feeds_sake(memory, colleague, caplog):
     tool = MemoryTool(memory, feed=colleague.feed())
-    assert tool.call({"command": "create", "path": PLAN, "file_text": "x"}).startswith("File created")
+    assert tool.call({"command": "create", "path": PLAN, "file_text": "x"}).startswith(
+        "File created"
+    )
     assert "the feed could not note" in caplog.text
     with pytest.raises(TypeError, match=r"memory\.feed"):
         MemoryTool(memory, feed=memory.feed().state())
@@ -131,9 +148,15 @@ def test_the_example_runs(api, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
     api.commands = [
-        {"command": "create", "path": "/memories/private.md", "file_text": "They like short answers."},
+        {
+            "command": "create",
+            "path": "/memories/private.md",
+            "file_text": "They like short answers.",
+        },
         {"command": "create", "path": "/memories/@workspace/deploys.md", "file_text": "Tuesdays."},
     ]
     example = Path(__file__).parents[2] / "examples/anthropic_memory.py"
-    output = subprocess.check_output([sys.executable, example, tmp_path / "store", "We deploy on Tuesdays."], text=True)
+    output = subprocess.check_output(
+        [sys.executable, example, tmp_path / "store", "We deploy on Tuesdays."], text=True
+    )
     assert output == "Done.\n\nAnother agent now sees:\n  deploys.md, by assistant\n"

@@ -24,9 +24,18 @@ def test_every_field_comes_back_as_it_was_given(store, tmp_path):
         scope="workspace",
         summary="They survive",
         kind="decision",
-        triggers=["fleetup", "*.sql", {"pattern": "db/", "kind": "glob"}, Trigger("rm -rf", intercept=True)],
+        triggers=[
+            "fleetup",
+            "*.sql",
+            {"pattern": "db/", "kind": "glob"},
+            Trigger("rm -rf", intercept=True),
+        ],
         pinned=True,
-        evidence=["a.toml", {"command": "make", "expect": "ok"}, Evidence(file="b.rs", quote="fn main")],
+        evidence=[
+            "a.toml",
+            {"command": "make", "expect": "ok"},
+            Evidence(file="b.rs", quote="fn main"),
+        ],
         expires=timedelta(days=30, microseconds=1),
         recheck_after="2 weeks",
         at=learned,
@@ -53,11 +62,19 @@ def test_every_field_comes_back_as_it_was_given(store, tmp_path):
     assert (record.recheck_after, record.at, record.at.tzinfo) == (timedelta(weeks=2), learned, UTC)
     assert repr(record.metadata) == repr(metadata)
 
-    again = memory.remember("Other.", triggers=record.triggers, evidence=record.evidence, summary=None, untrusted=True)
-    assert (again.triggers, again.evidence, again.untrusted) == (record.triggers, record.evidence, True)
+    again = memory.remember(
+        "Other.", triggers=record.triggers, evidence=record.evidence, summary=None, untrusted=True
+    )
+    assert (again.triggers, again.evidence, again.untrusted) == (
+        record.triggers,
+        record.evidence,
+        True,
+    )
 
 
-@pytest.mark.parametrize("time", [datetime.min, datetime(1969, 12, 31, 23, 59, 59, 1), datetime.max])
+@pytest.mark.parametrize(
+    "time", [datetime.min, datetime(1969, 12, 31, 23, 59, 59, 1), datetime.max]
+)
 def test_times_are_exact_over_their_whole_range(time, memory):
     time = time.replace(tzinfo=UTC)
     assert memory.remember("A.", recheck_after=time).recheck_after == time
@@ -71,8 +88,13 @@ def test_records_are_frozen_hashable_and_picklable(memory):
     copy = pickle.loads(pickle.dumps(record))
     assert {record, memory.get(record.id), copy} == {record}
     assert copy.metadata == {"k": [1]}
-    assert repr(record) == f"<Record {record.id[:12]} live scope=agent path='a.md' text='{'x' * 60}...'>"
-    assert repr(record.scope) == "Scope(kind='agent', user='me', workspace='shop', agent='reviewer')"
+    assert (
+        repr(record)
+        == f"<Record {record.id[:12]} live scope=agent path='a.md' text='{'x' * 60}...'>"
+    )
+    assert (
+        repr(record.scope) == "Scope(kind='agent', user='me', workspace='shop', agent='reviewer')"
+    )
 
 
 def test_a_fact_is_corrected_forgotten_and_read_in_the_past(memory):
@@ -100,7 +122,12 @@ def test_list_and_read_narrow(memory):
 
     assert memory.list() == [old, shared]
     assert memory.list("workspace") == memory.list(since="2021-01-01") == [shared]
-    assert memory.list(prefix="a/") == memory.list(kind="note") == memory.list(until="2021-01-01") == [old]
+    assert (
+        memory.list(prefix="a/")
+        == memory.list(kind="note")
+        == memory.list(until="2021-01-01")
+        == [old]
+    )
     with pytest.raises(memcore.NotFoundError):
         memory.read("b.md", scope="agent")
 
@@ -120,17 +147,29 @@ def test_a_clash_is_reported_and_resolved(memory, colleague):
         memory.promote(ours.id, to="workspace")
 
     error = pickle.loads(pickle.dumps(raised.value))
-    assert (type(error), str(error), error.kind) == (memcore.ConflictError, str(raised.value), "Conflict")
+    assert (type(error), str(error), error.kind) == (
+        memcore.ConflictError,
+        str(raised.value),
+        "Conflict",
+    )
     assert error.current == theirs
-    assert error.clashes == (memcore.Clash(id=theirs.id, reason="path-taken", ours=ours, theirs=theirs),)
+    assert error.clashes == (
+        memcore.Clash(id=theirs.id, reason="path-taken", ours=ours, theirs=theirs),
+    )
 
     promoted = memory.promote(ours.id, to="workspace", resolve={theirs.id: "ours"})
-    assert (promoted.origin, promoted.promoted_from, colleague.list()) == ("promoted", "agent", [promoted])
+    assert (promoted.origin, promoted.promoted_from, colleague.list()) == (
+        "promoted",
+        "agent",
+        [promoted],
+    )
     assert memory.promote(memory.remember("More."), "workspace", path="b.md").path == "b.md"
 
 
 def test_an_identity_gives_its_scopes(store):
-    memory = store.memory(user="u", workspace="w", branch="b", dir="d", agent="a", session="s", home="branch")
+    memory = store.memory(
+        user="u", workspace="w", branch="b", dir="d", agent="a", session="s", home="branch"
+    )
     kinds = [scope.kind for scope in memory.scopes]
     assert kinds == ["session", "agent", "agent-global", "dir", "branch", "workspace", "user"]
     assert memory.home == Scope(kind="branch", workspace="w", branch="b")
@@ -141,7 +180,12 @@ def test_an_identity_gives_its_scopes(store):
 def test_a_with_block_commits_or_rolls_back(memory):
     with memory.transaction() as tx:
         draft = tx.remember("One.", path="a.md")
-        assert (tx.read("a.md"), tx.get(draft.id), tx.list(prefix="a"), memory.list()) == (draft, draft, [draft], [])
+        assert (tx.read("a.md"), tx.get(draft.id), tx.list(prefix="a"), memory.list()) == (
+            draft,
+            draft,
+            [draft],
+            [],
+        )
     assert memory.get(draft.id).text == "One."
 
     def fail_part_way():
@@ -183,7 +227,12 @@ def test_closing_a_store_closes_all_its_handles(store, memory):
     store.close()
 
     assert store.closed
-    for call in (store.memory, memory.list, lambda: tool.run({}), lambda: tx.__exit__(None, None, None)):
+    for call in (
+        store.memory,
+        memory.list,
+        lambda: tool.run({}),
+        lambda: tx.__exit__(None, None, None),
+    ):
         with pytest.raises(memcore.InvalidInputError, match="closed"):
             call()
 
@@ -204,7 +253,9 @@ def test_a_folder_is_imported_and_exported(memory, tmp_path):
 
     imported = memory.import_dir(source, scope="workspace")
     assert imported.added == ("a.md",)
-    assert [(skipped.path, skipped.kind) for skipped in imported.skipped] == [("huge.md", "TooLarge")]
+    assert [(skipped.path, skipped.kind) for skipped in imported.skipped] == [
+        ("huge.md", "TooLarge")
+    ]
     assert "a.md" in memory.export_dir(str(copy), "workspace").written
     assert (copy / "a.md").read_bytes() == b"One.\r\n"
 
@@ -212,7 +263,11 @@ def test_a_folder_is_imported_and_exported(memory, tmp_path):
 def test_a_tool_result_tells_the_host_what_happened(memory):
     command = {"command": "create", "path": "/memories/a.md", "file_text": "x"}
     created, refused = memory.tool().run(command), memory.tool().run(command)
-    assert (created.is_error, created.error_kind, created.records) == (False, None, (memory.read("a.md"),))
+    assert (created.is_error, created.error_kind, created.records) == (
+        False,
+        None,
+        (memory.read("a.md"),),
+    )
     assert (refused.is_error, refused.error_kind, refused.records) == (True, "Exists", ())
 
 

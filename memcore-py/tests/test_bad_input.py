@@ -28,7 +28,11 @@ WIDE = {"k": functools.reduce(lambda inner, _: [inner, inner], range(50), [])}
         ({"triggers": "fleetup"}, TypeError, "triggers must be a list, not str"),
         ({"triggers": ["a", 1]}, TypeError, r"triggers\[1\] must be a str, a dict or a Trigger"),
         ({"triggers": [{"patern": "a"}]}, InvalidInputError, r"triggers\[0\] is not a trigger"),
-        ({"evidence": [memcore.Evidence(file="a", command="b")]}, InvalidInputError, r"evidence\[0\] is not evidence"),
+        (
+            {"evidence": [memcore.Evidence(file="a", command="b")]},
+            InvalidInputError,
+            r"evidence\[0\] is not evidence",
+        ),
         ({"expires": 30}, TypeError, "expires must be a datetime, a timedelta or a str"),
         ({"expires": "soon"}, InvalidInputError, "neither a time nor a span"),
         ({"expires": timedelta(days=-1)}, InvalidInputError, "expires is negative"),
@@ -103,5 +107,9 @@ def test_a_damaged_store(store, memory, tmp_path):
 )
 def test_the_tool_answers_any_input(input, memory):
     result = memory.tool().run(input)
-    assert (result.is_error, result.error_kind, result.text[:7]) == (True, "InvalidInput", "Error: ")
+    assert (result.is_error, result.error_kind, result.text[:7]) == (
+        True,
+        "InvalidInput",
+        "Error: ",
+    )
     assert memory.list() == []

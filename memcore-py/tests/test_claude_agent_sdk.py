@@ -13,7 +13,12 @@ from memcore.integrations.claude_agent_sdk import with_memory
 RECALL = ("mcp__memcore__recall", {"query": "brokers"})
 DELEGATE = (
     "Agent",
-    {"subagent_type": "scout", "description": "Look", "prompt": "Child task", "run_in_background": False},
+    {
+        "subagent_type": "scout",
+        "description": "Look",
+        "prompt": "Child task",
+        "run_in_background": False,
+    },
 )
 
 
@@ -21,7 +26,10 @@ DELEGATE = (
 def options(model, bundled_client):
     scout = AgentDefinition(description="Looks around.", prompt="Look around.")
     return ClaudeAgentOptions(
-        cli_path=bundled_client, permission_mode="default", allowed_tools=["Bash", "Agent"], agents={"scout": scout}
+        cli_path=bundled_client,
+        permission_mode="default",
+        allowed_tools=["Bash", "Agent"],
+        agents={"scout": scout},
     )
 
 
@@ -36,7 +44,9 @@ def converse(options, *prompts):
     asyncio.run(run())
 
 
-def test_a_trigger_pauses_a_command_once_and_a_correction_follows(model, options, memory, colleague):
+def test_a_trigger_pauses_a_command_once_and_a_correction_follows(
+    model, options, memory, colleague
+):
     trigger = memcore.Trigger("touch", intercept=True)
     note = colleague.remember("Warn ops before any touch.", scope="workspace", triggers=[trigger])
 
@@ -44,7 +54,10 @@ def test_a_trigger_pauses_a_command_once_and_a_correction_follows(model, options
         colleague.supersede(note, "Ops needs no warning.")
         return "Anything else?"
 
-    model.scripts["Start"] = [("Bash", {"command": "touch first"}), ("Bash", {"command": "touch second"})]
+    model.scripts["Start"] = [
+        ("Bash", {"command": "touch first"}),
+        ("Bash", {"command": "touch second"}),
+    ]
     converse(with_memory(options, memory), "Start", correct)
     assert "paused this call" in model.seen("Start", 1)
     assert (Path("first").exists(), Path("second").exists()) == (False, True)
@@ -98,9 +111,15 @@ def test_the_agent_goes_on_without_its_store(model, options, store, memory, capl
 
 def test_writes_are_untrusted_once_a_subagent_has_asked_for_the_web(model, options, memory):
     before, after = (("mcp__memcore__remember", {"text": text}) for text in ("Before.", "After."))
-    model.scripts = {"Parent task": [before, DELEGATE, after], "Child task": [("WebSearch", {"query": "brokers"})]}
+    model.scripts = {
+        "Parent task": [before, DELEGATE, after],
+        "Child task": [("WebSearch", {"query": "brokers"})],
+    }
     converse(with_memory(options, memory), "Parent task")
-    assert {record.text: record.untrusted for record in memory.list()} == {"Before.": False, "After.": True}
+    assert {record.text: record.untrusted for record in memory.list()} == {
+        "Before.": False,
+        "After.": True,
+    }
 
 
 def call(tool, **input):
@@ -129,9 +148,18 @@ def test_an_event_is_read_as_the_commands_hook_reads_it(event, answer, memory, t
     [matcher] = with_memory(ClaudeAgentOptions(), memory).hooks["PreToolUse"]
 
     def send(event):
-        whole = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(tmp_path), **event}
+        whole = {
+            "hook_event_name": "UserPromptSubmit",
+            "session_id": "s",
+            "cwd": str(tmp_path),
+            **event,
+        }
         return asyncio.run(matcher.hooks[0](whole, None, None)).get("hookSpecificOutput", {})
 
     send({"prompt": "The briefing is over."})
-    memory.remember("It strands every cursor.", triggers=[memcore.Trigger("fleetup", intercept=True)])
-    assert [field for field, text in send(event).items() if "strands" in text] == ([answer] if answer else [])
+    memory.remember(
+        "It strands every cursor.", triggers=[memcore.Trigger("fleetup", intercept=True)]
+    )
+    assert [field for field, text in send(event).items() if "strands" in text] == (
+        [answer] if answer else []
+    )

@@ -14,8 +14,30 @@ from memcore.integrations.anthropic import MemoryTool
 
 COMMANDS = ["view", "create", "str_replace", "insert", "delete", "rename"]
 FOLDERS = ["notes", "notes/old", "notes/old/deep", "é 日本", ".hidden"]
-FILES = ["a.md", "B.md", "notes.md", ".secret", *(f"{folder}/{name}" for folder in FOLDERS for name in ("a.md", "z"))]
-PIECES = ["red", "green", "blue", "$&", "\\1", "日本", "🚢", " ", "\t", "\r\n", "\f", "\u2028", "\n", "\n", "\n"]
+FILES = [
+    "a.md",
+    "B.md",
+    "notes.md",
+    ".secret",
+    *(f"{folder}/{name}" for folder in FOLDERS for name in ("a.md", "z")),
+]
+PIECES = [
+    "red",
+    "green",
+    "blue",
+    "$&",
+    "\\1",
+    "日本",
+    "🚢",
+    " ",
+    "\t",
+    "\r\n",
+    "\f",
+    "\u2028",
+    "\n",
+    "\n",
+    "\n",
+]
 
 
 def random_text(rng, most):
@@ -27,7 +49,11 @@ def random_command(rng, files):
         return rng.choice(FILES if rng.random() < 0.75 else FOLDERS)
 
     name = rng.choices(COMMANDS, weights=[4, 3, 4, 3, 1, 2])[0]
-    path = rng.choice(sorted(files)) if files and name != "create" and rng.random() < 0.7 else any_path()
+    path = (
+        rng.choice(sorted(files))
+        if files and name != "create" and rng.random() < 0.7
+        else any_path()
+    )
     text = files.get(path, "")
     rows, start = text.count("\n") + 1, rng.randint(0, len(text))
     command = {"command": name, "path": f"/memories/{path}"}
@@ -35,15 +61,28 @@ def random_command(rng, files):
         case "view" if rng.random() < 0.25:
             command["path"] = "/memories"
         case "view" if rng.random() < 0.5:
-            command["view_range"] = [rng.randint(0, rows + 1), rng.choice([-1, rng.randint(1, rows + 2)])]
+            command["view_range"] = [
+                rng.randint(0, rows + 1),
+                rng.choice([-1, rng.randint(1, rows + 2)]),
+            ]
         case "create":
             command["file_text"] = random_text(rng, rng.choice([20, 20, 600]))
         case "str_replace":
-            command |= {"old_str": text[start : start + rng.randint(1, 9)] or "absent", "new_str": random_text(rng, 3)}
+            command |= {
+                "old_str": text[start : start + rng.randint(1, 9)] or "absent",
+                "new_str": random_text(rng, 3),
+            }
         case "insert":
-            command |= {"insert_line": rng.randint(-1, rows + 1), "insert_text": random_text(rng, 4)}
+            command |= {
+                "insert_line": rng.randint(-1, rows + 1),
+                "insert_text": random_text(rng, 4),
+            }
         case "rename":
-            command = {"command": name, "old_path": command["path"], "new_path": f"/memories/{any_path()}"}
+            command = {
+                "command": name,
+                "old_path": command["path"],
+                "new_path": f"/memories/{any_path()}",
+            }
     return command
 
 
@@ -59,7 +98,11 @@ def files_on_disk(root):
     for folder in sorted(root.rglob("*"), reverse=True):
         if folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()
-    return {file.relative_to(root).as_posix(): file.read_bytes().decode() for file in root.rglob("*") if file.is_file()}
+    return {
+        file.relative_to(root).as_posix(): file.read_bytes().decode()
+        for file in root.rglob("*")
+        if file.is_file()
+    }
 
 
 def comparable(text, is_error):
@@ -75,7 +118,9 @@ def comparable(text, is_error):
 
 
 def align_insert(command, text):
-    """The reference's command for the same insert, and whether its file then has a newline that ours lacks."""
+    """The reference's command for the same insert, and whether its file then has a newline that
+    ours lacks.
+    """
     aligned = dict(command)
     lacks_newline = bool(text) and not text.endswith("\n")
     if not lacks_newline and command["insert_line"] == text.count("\n") + 1:
@@ -87,7 +132,11 @@ def is_comparable(command, files):
     """The SDK drops the blank lines that end an insert, and sometimes those that end the file."""
     text = files.get(command.get("path", "").removeprefix("/memories/"), "")
     if command["command"] == "insert":
-        return not text.endswith("\n\n") and text != "\n" and bool(re.search(r"[^\n]\n?\Z", command["insert_text"]))
+        return (
+            not text.endswith("\n\n")
+            and text != "\n"
+            and bool(re.search(r"[^\n]\n?\Z", command["insert_text"]))
+        )
     return True
 
 
@@ -101,7 +150,9 @@ def test_results_and_stored_bytes_agree(seed, memory, tmp_path):
         if not is_comparable(command, files):
             continue
         name, path = command["command"], command.get("path", "").removeprefix("/memories/")
-        aligned, extra_newline = align_insert(command, files.get(path, "")) if name == "insert" else (command, False)
+        aligned, extra_newline = (
+            align_insert(command, files.get(path, "")) if name == "insert" else (command, False)
+        )
 
         # A new tool has seen nothing, so its `create` never overwrites.
         ours, theirs = outcome(MemoryTool(memory), command), outcome(reference, aligned)

@@ -14,7 +14,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def run_example(name, store, prompt):
-    ended = subprocess.run([sys.executable, EXAMPLES / name, store.location, prompt], capture_output=True, text=True)
+    ended = subprocess.run(
+        [sys.executable, EXAMPLES / name, store.location, prompt], capture_output=True, text=True
+    )
     assert ended.returncode == 0, ended.stderr
     return ended.stdout
 
@@ -29,7 +31,9 @@ def run_example(name, store, prompt):
         ("claude_agent_memory.py", "mcp__memcore__"),
     ],
 )
-def test_an_agent_is_briefed_uses_every_tool_and_survives_errors(example, prefix, model, store, colleague):
+def test_an_agent_is_briefed_uses_every_tool_and_survives_errors(
+    example, prefix, model, store, colleague
+):
     deploys = colleague.remember("We deploy on Mondays.", scope="workspace")
     lunch = colleague.remember("Lunch is at noon.", scope="workspace")
     private = colleague.remember("The builder's own deploy doubts.")
@@ -40,7 +44,10 @@ def test_an_agent_is_briefed_uses_every_tool_and_survives_errors(example, prefix
         ("supersede", {"id": deploys.id[:12], "text": "We deploy on Tuesdays."}),
         ("forget", {"id": lunch.id[:12]}),
         ("remember", {"text": "x", "path": "../x"}),
-        ("remember", {"text": "Ship 🚢 with fleetup.", "scope": "workspace", "triggers": ["fleetup"]}),
+        (
+            "remember",
+            {"text": "Ship 🚢 with fleetup.", "scope": "workspace", "triggers": ["fleetup"]},
+        ),
     ]
     model.scripts["Tidy up"] = [(prefix + name, input) for name, input in calls]
 
@@ -59,7 +66,10 @@ def test_an_agent_is_briefed_uses_every_tool_and_survives_errors(example, prefix
 @needs_3_11
 def test_the_graph_recalls_an_earlier_run(model, store):
     assert run_example("langgraph_memory.py", store, "We deploy on Tuesdays.") == "Recalled: []\n"
-    assert run_example("langgraph_memory.py", store, "When are deploys?") == "Recalled: ['We deploy on Tuesdays.']\n"
+    assert (
+        run_example("langgraph_memory.py", store, "When are deploys?")
+        == "Recalled: ['We deploy on Tuesdays.']\n"
+    )
 
 
 @needs_3_11
@@ -72,7 +82,9 @@ def test_pydantic_ai_serves_claudes_own_memory_tool(model, memory):
 
     async def converse():
         tools = [memory_tool(Conversation(memory))]
-        async with Agent("anthropic:claude-sonnet-5-6", tools=tools, capabilities=[NativeTool(MemoryTool())]) as agent:
+        async with Agent(
+            "anthropic:claude-sonnet-5-6", tools=tools, capabilities=[NativeTool(MemoryTool())]
+        ) as agent:
             return await agent.run("Plan")
 
     missing = ("memory", {"command": "view", "path": "/memories/none.md"})

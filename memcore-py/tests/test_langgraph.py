@@ -27,12 +27,29 @@ def items(memory):
 
 def random_op(rng):
     def labels(least, choices=LABELS):
-        return tuple(rng.choice(choices[: rng.choice([2, 3, None])]) for _ in range(rng.randint(least, 3)))
+        return tuple(
+            rng.choice(choices[: rng.choice([2, 3, None])]) for _ in range(rng.randint(least, 3))
+        )
 
-    order = {rng.choice(["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]): rng.randint(0, 3) for _ in range(2)}
-    value = {"n": rng.randint(0, 6) / 2, "word": rng.choice(WORDS), "in": {"list": [rng.randint(0, 1)]}}
-    filters = [None, {"n": order}, {"word": value["word"]}, {"in": value["in"], "n": order}, {"absent": {"$ne": 1}}]
-    conditions = [MatchCondition(kind, labels(1, ["*", *LABELS])[:2]) for kind in ("prefix", "suffix")]
+    order = {
+        rng.choice(["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]): rng.randint(0, 3)
+        for _ in range(2)
+    }
+    value = {
+        "n": rng.randint(0, 6) / 2,
+        "word": rng.choice(WORDS),
+        "in": {"list": [rng.randint(0, 1)]},
+    }
+    filters = [
+        None,
+        {"n": order},
+        {"word": value["word"]},
+        {"in": value["in"], "n": order},
+        {"absent": {"$ne": 1}},
+    ]
+    conditions = [
+        MatchCondition(kind, labels(1, ["*", *LABELS])[:2]) for kind in ("prefix", "suffix")
+    ]
     page = {"limit": rng.choice([0, 2, 1000]), "offset": rng.choice([0, 0, 1, 3])}
     name = labels(1)[: rng.choice([1, 3])], rng.choice(KEYS[: rng.choice([2, None])])
     return rng.choice(
@@ -41,7 +58,9 @@ def random_op(rng):
             PutOp(*name, rng.choice([value, None])),
             GetOp(*name),
             SearchOp(labels(0)[:2], rng.choice(filters), **page),
-            ListNamespacesOp(tuple(rng.sample(conditions, rng.randint(0, 2))), rng.choice([None, 1, 2]), **page),
+            ListNamespacesOp(
+                tuple(rng.sample(conditions, rng.randint(0, 2))), rng.choice([None, 1, 2]), **page
+            ),
         ]
     )
 
@@ -59,7 +78,8 @@ def test_it_agrees_with_in_memory_store(items, seed):
         ops.sort(key=lambda op: not isinstance(op, ListNamespacesOp))
         for namespace in [namespace for namespace, held in oracle._data.items() if not held]:
             del oracle._data[namespace]
-        # A search's order is each store's own, so a page is checked against the whole that both agree on.
+        # A search's order is each store's own, so a page is checked against the whole that both
+        # agree on.
         wholes = [op._replace(limit=1000, offset=0) for op in ops if isinstance(op, SearchOp)]
         ours, theirs = items.batch(ops + wholes), oracle.batch(ops + wholes)
         whole = dict(zip(map(repr, wholes), ours[len(ops) :], strict=True))
@@ -68,7 +88,9 @@ def test_it_agrees_with_in_memory_store(items, seed):
                 assert (plain(our) == plain(their)) if isinstance(op, GetOp) else (our == their), op
                 continue
             assert len(our) == len(their), op
-            assert our == whole[repr(op._replace(limit=1000, offset=0))][op.offset :][: op.limit], op
+            assert our == whole[repr(op._replace(limit=1000, offset=0))][op.offset :][: op.limit], (
+                op
+            )
             if op in wholes:
                 assert sorted(map(plain, our)) == sorted(map(plain, their)), op
 
@@ -78,7 +100,9 @@ def test_namespaces_of_any_size_stay_apart(items):
     for namespace in [deep, (*deep, "a"), (*deep, "ab")]:
         items.put(namespace, "a", {"text": "brokers"})
     for query in [None, "brokers"]:
-        assert [item.namespace for item in items.search((*deep, "a"), query=query)] == [(*deep, "a")]
+        assert [item.namespace for item in items.search((*deep, "a"), query=query)] == [
+            (*deep, "a")
+        ]
     assert items.get(deep, "a").namespace == deep
 
 
@@ -86,18 +110,34 @@ def test_namespaces_stay_inside_the_identity(items, memory, colleague):
     items.put(("notes",), "k", {"text": "private brokers"})
     MemcoreStore(memory, scope="workspace").put(("notes",), "k", {"text": "shared brokers"})
     theirs = MemcoreStore(colleague)
-    assert (theirs.search(()), theirs.search((), query="brokers"), theirs.list_namespaces()) == ([], [], [])
+    assert (theirs.search(()), theirs.search((), query="brokers"), theirs.list_namespaces()) == (
+        [],
+        [],
+        [],
+    )
     theirs.delete(("notes",), "k")
-    assert MemcoreStore(colleague, scope="workspace").get(("notes",), "k").value == {"text": "shared brokers"}
-    assert [item.value for item in items.search((), query="brokers")] == [{"text": "private brokers"}]
+    assert MemcoreStore(colleague, scope="workspace").get(("notes",), "k").value == {
+        "text": "shared brokers"
+    }
+    assert [item.value for item in items.search((), query="brokers")] == [
+        {"text": "private brokers"}
+    ]
 
 
 def test_a_query_is_recall_with_filters_and_pages(items, memory):
-    items.batch([PutOp(("a",), f"k{n}", {"n": n, "text": "first\nrestarting " + "pad " * n}) for n in range(30)])
+    items.batch(
+        [
+            PutOp(("a",), f"k{n}", {"n": n, "text": "first\nrestarting " + "pad " * n})
+            for n in range(30)
+        ]
+    )
     items.put(("ab",), "k", {"text": "restart"})
     items.put(("a",), "hidden", {"text": "restart"}, index=False)
     found = items.search(("a",), query="restarts", limit=100)
-    hits = [(json.loads(hit.record.metadata["name"]), hit.score) for hit in memory.recall("restarts", 100)]
+    hits = [
+        (json.loads(hit.record.metadata["name"]), hit.score)
+        for hit in memory.recall("restarts", 100)
+    ]
     expected = [(key, score) for (label, key), score in hits if label == "a" and key != "hidden"]
     assert len(expected) == 30
     assert [(item.key, item.score) for item in found] == expected

@@ -18,12 +18,16 @@ def test_the_stubs_match_the_module(tmp_path):
 
 def test_each_of_the_cores_error_kinds_has_a_class():
     source = (ROOT / "memcore/src/model/error.rs").read_text()
-    kinds = re.findall(r"^    (\w+),$", source.split("pub enum ErrorKind {")[1].split("\n}")[0], re.MULTILINE)
+    kinds = re.findall(
+        r"^    (\w+),$", source.split("pub enum ErrorKind {")[1].split("\n}")[0], re.MULTILINE
+    )
     classes = {each.kind: each for each in memcore.Error.__subclasses__()}
     assert classes == {kind: getattr(memcore, f"{kind}Error") for kind in kinds}
 
 
-@pytest.mark.parametrize("name", ["anthropic", "claude_agent_sdk", "langgraph", "openai_agents", "pydantic_ai"])
+@pytest.mark.parametrize(
+    "name", ["anthropic", "claude_agent_sdk", "langgraph", "openai_agents", "pydantic_ai"]
+)
 def test_each_framework_is_optional(name):
     program = f"""
 import sys

@@ -56,7 +56,9 @@ def test_a_handle_reaches_a_spawned_child_and_never_shows_its_password(url, remo
 
     with memcore.Store(url) as store:
         assert store.location.startswith("postgres://tester@127.0.0.1")
-        assert urlsplit(url).password not in f"{store.location} {store!r} {store.admin()!r} {remote!r}"
+        assert (
+            urlsplit(url).password not in f"{store.location} {store!r} {store.admin()!r} {remote!r}"
+        )
         with pytest.raises(memcore.InvalidInputError, match="no default user"):
             store.memory(agent="reviewer")
 

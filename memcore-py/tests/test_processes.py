@@ -30,7 +30,9 @@ def test_thirty_forked_children_lose_no_insert(store, memory):
 
     def insert_fifty(child):
         # Half of them use the parent's very handle.
-        tool = (memory if child % 2 else store.memory(workspace="shop", agent=f"worker-{child}")).tool()
+        tool = (
+            memory if child % 2 else store.memory(workspace="shop", agent=f"worker-{child}")
+        ).tool()
         for line in range(50):
             command = {"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0}
             result = tool.run(command | {"insert_text": f"{child}.{line}"})
@@ -72,8 +74,12 @@ def test_a_transaction_belongs_to_the_process_that_began_it(store, memory):
 def test_handles_records_and_errors_cross_to_a_pool(method, store, memory):
     first = memory.remember("First.", path="a.md")
     with multiprocessing.get_context(method).Pool(2) as pool:
-        written = pool.starmap(memcore.Memory.remember, [(memory, f"Note {number}") for number in range(6)])
-        made_there = pool.apply(memcore.Store.memory, (store,), {"workspace": "shop", "agent": "reviewer"})
+        written = pool.starmap(
+            memcore.Memory.remember, [(memory, f"Note {number}") for number in range(6)]
+        )
+        made_there = pool.apply(
+            memcore.Store.memory, (store,), {"workspace": "shop", "agent": "reviewer"}
+        )
         with pytest.raises(memcore.ExistsError) as raised:
             pool.apply(memcore.Memory.remember, (memory, "Other."), {"path": "a.md"})
 
@@ -84,7 +90,9 @@ def test_handles_records_and_errors_cross_to_a_pool(method, store, memory):
 def test_a_pickle_keeps_the_location_options_and_identity(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with memcore.Store("relative", max_text_bytes=8) as store:
-        memory = store.memory(user="u", agent="a", session="s", home="session", root=tmp_path, untrusted=True)
+        memory = store.memory(
+            user="u", agent="a", session="s", home="session", root=tmp_path, untrusted=True
+        )
         monkeypatch.chdir("/")
         copy = pickle.loads(pickle.dumps(memory))
 
@@ -108,7 +116,9 @@ def test_other_threads_run_while_a_write_waits(memory, writer):
     assert memory.remember("Only another thread could end this wait.").status == "live"
 
 
-@pytest.mark.parametrize("let_go", [lambda held: held[0].close(), list.clear], ids=["close", "drop"])
+@pytest.mark.parametrize(
+    "let_go", [lambda held: held[0].close(), list.clear], ids=["close", "drop"]
+)
 def test_other_threads_run_while_a_store_closes(let_go, tmp_path):
     ticks, done = [], threading.Event()
 
@@ -142,7 +152,9 @@ def test_ctrl_c_interrupts_a_wait(through_the_tool, store, writer):
     with memcore.Store(store.location, timeout=3600) as patient:
         memory = patient.memory(agent="a")
         create = {"command": "create", "path": "/memories/a.md", "file_text": "Never written."}
-        write, argument = (memory.tool().run, create) if through_the_tool else (memory.remember, "Never written.")
+        write, argument = (
+            (memory.tool().run, create) if through_the_tool else (memory.remember, "Never written.")
+        )
         writer.suspend_holding_the_lock()
         previous = signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -164,6 +176,8 @@ transaction = memory.transaction()
 transaction.remember("Never committed.")
 threading.Thread(target=lambda: [memory.list() for _ in iter(int, 1)], daemon=True).start()
 """
-    ended = subprocess.run([sys.executable, "-Wignore", "-c", program, store.location], capture_output=True, text=True)
+    ended = subprocess.run(
+        [sys.executable, "-Wignore", "-c", program, store.location], capture_output=True, text=True
+    )
     assert (ended.returncode, ended.stderr) == (0, "")
     assert [record.text for record in memory.list()] == ["Kept."]

@@ -18,7 +18,12 @@ def test_a_hit_says_what_matched_and_renders(memory):
     new = memory.supersede(old, "Brokers survive a restart.")
 
     [hit] = memory.recall("strands")
-    assert (hit.record, hit.passage, hit.freshness, hit.divergent) == (new, new.text, "unchecked", False)
+    assert (hit.record, hit.passage, hit.freshness, hit.divergent) == (
+        new,
+        new.text,
+        "unchecked",
+        False,
+    )
     assert hit.score > 0
     assert "earlier version" in hit.why
     assert "\n> Brokers survive a restart.\n" in memory.render([hit])
@@ -41,7 +46,9 @@ def test_a_transaction_recalls_its_own_writes_and_notices_others(memory):
     with memory.transaction() as tx:
         written = tx.remember("deploy on Tuesdays", path="when")
         tx.dispute(written, "it is Monday now")
-        assert [(hit.record.path, hit.freshness) for hit in tx.recall("deploy")] == [("when", "stale")]
+        assert [(hit.record.path, hit.freshness) for hit in tx.recall("deploy")] == [
+            ("when", "stale")
+        ]
 
     tx = memory.transaction()
     tx.confirm(tx.recall("deploy")[0].record)
@@ -108,16 +115,23 @@ def test_a_briefing_keeps_to_either_budget(memory):
 
 
 def test_files_trigger_and_an_action_is_paused_once(memory, tmp_path):
-    record = memory.remember("Never edit these.", triggers=[memcore.Trigger("*.sql", intercept=True)])
+    record = memory.remember(
+        "Never edit these.", triggers=[memcore.Trigger("*.sql", intercept=True)]
+    )
     feed = memory.feed()
     feed.mark_shown(record)
     files = [tmp_path / "init.sql"]
     assert not feed.surface("", files=files)
     assert "*.sql" in feed.explain("", record, files=files)
-    assert [feed.surface("", files=files, can_pause=True).intercept for _ in range(2)] == [True, False]
+    assert [feed.surface("", files=files, can_pause=True).intercept for _ in range(2)] == [
+        True,
+        False,
+    ]
 
 
-@pytest.mark.parametrize("given", [lambda hits: hits, lambda hits: hits[0], lambda hits: [hits[0].record.id]])
+@pytest.mark.parametrize(
+    "given", [lambda hits: hits, lambda hits: hits[0], lambda hits: [hits[0].record.id]]
+)
 def test_what_is_marked_is_not_offered(memory, given):
     memory.remember("It needs the VPN.", triggers=["fleetup"])
     feed = memory.feed()
@@ -131,12 +145,18 @@ def test_threads_share_a_feed_and_each_record_comes_once(memory):
     ids = [memory.remember(f"Mind {word}.", triggers=[word]).id for word in words]
     with ThreadPoolExecutor(8) as pool:
         deliveries = pool.map(memory.feed().surface, sorted(words * 4))
-    assert sorted(record.id for delivery in deliveries for record in delivery.records) == sorted(ids)
+    assert sorted(record.id for delivery in deliveries for record in delivery.records) == sorted(
+        ids
+    )
 
 
 def test_results_hash_and_pickle(memory):
     memory.remember("fleetup needs the VPN.")
-    results = [*memory.recall("fleetup"), *memory.advise("fleetup needs the VPN."), memory.feed().briefing()]
+    results = [
+        *memory.recall("fleetup"),
+        *memory.advise("fleetup needs the VPN."),
+        memory.feed().briefing(),
+    ]
     assert len(set(results)) == 3
     assert pickle.loads(pickle.dumps(results)) == results
     with pytest.raises(memcore.InvalidInputError, match=r"hits\[0\] is a copy"):
@@ -153,7 +173,11 @@ def test_results_hash_and_pickle(memory):
         (lambda memory: memory.feed("x"), memcore.InvalidInputError, "state"),
         (lambda memory: memory.feed().briefing(lines=1), memcore.InvalidInputError, "budget"),
         (lambda memory: memory.feed().surface("x", bytes=1), memcore.InvalidInputError, "budget"),
-        (lambda memory: memory.feed().surface("x", files="a.sql"), TypeError, "files must be a list"),
+        (
+            lambda memory: memory.feed().surface("x", files="a.sql"),
+            TypeError,
+            "files must be a list",
+        ),
         (lambda memory: memory.feed().mark_shown(7), TypeError, "a Hit"),
         (lambda memory: memory.feed().mark_shown("abcdef"), memcore.NotFoundError, "abcdef"),
     ],

@@ -22,7 +22,12 @@ def test_a_grant_is_read_only_by_visiting_until_it_is_revoked(store, memory, col
     visit = colleague.visit(grant.id)
     assert visit.grant == grant
     assert visit.list() == [visit.get(note)] == [visit.read("notes/cache.md")] == [note]
-    assert visit.list(prefix="other") == visit.list(kind="decision") == visit.recall("cache", prefix="other") == []
+    assert (
+        visit.list(prefix="other")
+        == visit.list(kind="decision")
+        == visit.recall("cache", prefix="other")
+        == []
+    )
     assert [hit.record for hit in visit.recall("cache", 1)] == [note]
     assert texts(visit.history(note)) == ["The cache is cold.", "The cache is warm."]
     assert colleague.list() == colleague.recall("cache") == []
@@ -30,7 +35,11 @@ def test_a_grant_is_read_only_by_visiting_until_it_is_revoked(store, memory, col
     memory.revoke(grant)
     with pytest.raises(memcore.DeniedError):
         visit.list()
-    assert [entry.action for entry in store.admin().log(scope=memory.home)][-3:] == ["grant", "visit", "revoke"]
+    assert [entry.action for entry in store.admin().log(scope=memory.home)][-3:] == [
+        "grant",
+        "visit",
+        "revoke",
+    ]
 
 
 def test_a_grant_to_another_users_agent(store, memory, colleague):
@@ -56,7 +65,11 @@ def test_a_merge_reports_its_changes_and_takes_resolutions(store, memory, by_ope
     theirs = memory.supersede(base, "port 3\n")
 
     def merge(**options):
-        return store.admin().merge(branch.scope("branch"), **options) if by_operator else branch.merge(**options)
+        return (
+            store.admin().merge(branch.scope("branch"), **options)
+            if by_operator
+            else branch.merge(**options)
+        )
 
     (clash,) = merge(dry_run=True).clashes
     assert (clash.id, clash.reason) == (theirs.id, "divergent")
@@ -87,7 +100,9 @@ def test_a_reviewer_approves_and_rejects(store, memory, colleague):
     assert memory.approve(good) == colleague.list()
     memory.reject(bad.id, "not so")
     assert texts(colleague.list()) == ["Good."]
-    assert [(entry.action, entry.detail) for entry in store.admin().log(limit=1)] == [("reject", "not so")]
+    assert [(entry.action, entry.detail) for entry in store.admin().log(limit=1)] == [
+        ("reject", "not so")
+    ]
 
 
 def test_what_needs_attention_comes_with_its_freshness(memory):

@@ -1,4 +1,6 @@
-"""Checked by mypy and never run: the twin must keep the blocking API's types. An unneeded ignore is an error."""
+"""Checked by mypy and never run: the twin must keep the blocking API's types. An unneeded ignore is
+an error.
+"""
 
 from typing_extensions import assert_type
 

@@ -27,16 +27,24 @@ pub fn check_rows(bytes: &[u8]) {
     check_dumped::<Pending>(bytes);
     check_dumped::<Policy>(bytes);
     for error in crate::index::decode_as_each_row(bytes).into_iter().filter_map(Result::err) {
-        assert!(matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::UnsupportedFormat), "{error}");
+        assert!(
+            matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::UnsupportedFormat),
+            "{error}"
+        );
     }
 }
 
 /// A value is `Corrupt`, or has an encoding that reads back as itself.
 fn decoded<T: Codec>(mut bytes: &[u8]) -> Option<T> {
-    let value = T::decode(&mut bytes).inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Corrupt)).ok()?;
+    let value = T::decode(&mut bytes)
+        .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Corrupt))
+        .ok()?;
     let encoded = value.to_bytes();
     assert_eq!(T::from_bytes(&encoded).expect("what was encoded decodes").to_bytes(), encoded);
-    assert!(T::from_bytes(&encoded[..encoded.len() - 1]).is_err(), "a value that is cut short decodes");
+    assert!(
+        T::from_bytes(&encoded[..encoded.len() - 1]).is_err(),
+        "a value that is cut short decodes"
+    );
     Some(value)
 }
 
@@ -47,12 +55,21 @@ fn check_dumped<T: Codec + Serialize + DeserializeOwned>(bytes: &[u8]) {
     let Ok(restored) = serde_json::from_str::<T>(&json) else { return };
     let tidied = serde_json::to_string(&restored).expect("a restored value can be dumped");
     let again = serde_json::from_str::<T>(&tidied).expect("a restored value can be restored again");
-    assert_eq!(again.to_bytes(), if tidied == json { value } else { restored }.to_bytes(), "{json}");
+    assert_eq!(
+        again.to_bytes(),
+        if tidied == json { value } else { restored }.to_bytes(),
+        "{json}"
+    );
 }
 
 /// A feed's state with its bytes changed and sealed again, if they still decode.
-pub fn forged_state(memory: &Memory, state: &str, change: impl FnOnce(&mut Vec<u8>)) -> Option<String> {
-    let mut bytes = Shown::from_state(state, &memory.actor).expect("the state is genuine").to_bytes();
+pub fn forged_state(
+    memory: &Memory,
+    state: &str,
+    change: impl FnOnce(&mut Vec<u8>),
+) -> Option<String> {
+    let mut bytes =
+        Shown::from_state(state, &memory.actor).expect("the state is genuine").to_bytes();
     change(&mut bytes);
     decoded::<Shown>(&bytes).map(|shown| shown.to_state(&memory.actor))
 }

@@ -28,8 +28,8 @@
 //! Later versions add methods, fields and variants, and may raise [`limits`]. They remove nothing.
 //!
 //! Two dependencies are part of the API: `serde` 1 and [`serde_json`] 1, for metadata, the memory
-//! tool's input and [`JsonCalls`]. A type's `Serialize` and `Deserialize` are the JSON of those calls,
-//! and suit only formats that describe themselves.
+//! tool's input and [`JsonCalls`]. A type's `Serialize` and `Deserialize` are the JSON of those
+//! calls, and suit only formats that describe themselves.
 
 // Each module imports only from those above it.
 mod model;
@@ -76,12 +76,13 @@ pub use ledger::operator::{
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};
 pub use markdown::{ExportReport, ImportReport, Skipped};
 pub use model::{
-    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id, Identity, Ids,
-    Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind, Status, Timestamp, Trigger, TriggerKind,
-    When, limits, printable,
+    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id,
+    Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind,
+    Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
 pub use recall::{
-    Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice, NoticeKind, Query,
+    Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice,
+    NoticeKind, Query,
 };
 pub use tool::{Tool, ToolResult};

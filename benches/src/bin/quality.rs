@@ -67,9 +67,12 @@ impl Fts5 {
         if words.is_empty() {
             return Ok(Vec::new());
         }
-        let mut statement =
-            self.0.prepare_cached("SELECT name FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT ?")?;
-        Ok(statement.query_map((words.join(" OR "), limit), |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        let mut statement = self
+            .0
+            .prepare_cached("SELECT name FROM notes WHERE notes MATCH ? ORDER BY rank LIMIT ?")?;
+        Ok(statement
+            .query_map((words.join(" OR "), limit), |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 }
 
@@ -86,7 +89,9 @@ fn lines<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
 fn sets(folder: &Path, suffix: &str) -> Vec<(String, PathBuf)> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut sets: Vec<_> = files
-        .filter_map(|file| Some((file.file_name().to_str()?.strip_suffix(suffix)?.to_owned(), file.path())))
+        .filter_map(|file| {
+            Some((file.file_name().to_str()?.strip_suffix(suffix)?.to_owned(), file.path()))
+        })
         .collect();
     sets.sort();
     sets
@@ -119,7 +124,12 @@ fn main() -> Result {
         measure_conversation(&agent(name)?, &lines(file)?, &questions, &mut recall)?;
     }
     if !conversations.is_empty() {
-        println!("| Conversations: recall@10 ({} questions) | {} | {} |", recall[0].0.len(), recall[0], recall[1]);
+        println!(
+            "| Conversations: recall@10 ({} questions) | {} | {} |",
+            recall[0].0.len(),
+            recall[0],
+            recall[1]
+        );
     }
     Ok(())
 }
@@ -137,15 +147,24 @@ impl Prompts {
     fn measure(&mut self, memory: &Memory, prompts: &[Question]) -> Result {
         let path = |record: &Record| record.path().to_owned();
         let records = memory.list(Filter::new())?;
-        let fts5 =
-            Fts5::new(records.iter().map(|record| (path(record), format!("{}\n{}", record.path(), record.text()))))?;
+        let fts5 = Fts5::new(
+            records
+                .iter()
+                .map(|record| (path(record), format!("{}\n{}", record.path(), record.text()))),
+        )?;
         for Question { query, relevant } in prompts {
-            let recalled: Vec<_> =
-                memory.recall(Query::new(query).limit(3))?.iter().map(|hit| path(&hit.record)).collect();
-            let surfaced: Vec<_> = memory.feed().surface(query.as_str())?.records.iter().map(path).collect();
+            let recalled: Vec<_> = memory
+                .recall(Query::new(query).limit(3))?
+                .iter()
+                .map(|hit| path(&hit.record))
+                .collect();
+            let surfaced: Vec<_> =
+                memory.feed().surface(query.as_str())?.records.iter().map(path).collect();
             let theirs = fts5.top(query, 3)?;
             let helps = |paths: &[String]| paths.iter().any(|path| relevant.contains(path));
-            for (system, (recalled, surfaced)) in [(&recalled, &surfaced), (&theirs, &theirs)].into_iter().enumerate() {
+            for (system, (recalled, surfaced)) in
+                [(&recalled, &surfaced), (&theirs, &theirs)].into_iter().enumerate()
+            {
                 if relevant.is_empty() {
                     self.fired_for_nothing[system].add(!surfaced.is_empty());
                 } else {
@@ -170,18 +189,36 @@ impl Prompts {
     }
 }
 
-fn measure_conversation(memory: &Memory, turns: &[Turn], questions: &[Question], recall: &mut [Mean; 2]) -> Result {
+fn measure_conversation(
+    memory: &Memory,
+    turns: &[Turn],
+    questions: &[Question],
+    recall: &mut [Mean; 2],
+) -> Result {
     let mut transaction = memory.transaction()?;
     for turn in turns {
         transaction.remember(Draft::new(&turn.text).at(turn.at))?;
     }
-    let ids: HashMap<_, _> =
-        transaction.commit()?.iter().map(Record::id).zip(turns.iter().map(|turn| &turn.id)).collect();
+    let ids: HashMap<_, _> = transaction
+        .commit()?
+        .iter()
+        .map(Record::id)
+        .zip(turns.iter().map(|turn| &turn.id))
+        .collect();
     let fts5 = Fts5::new(turns.iter().map(|turn| (turn.id.clone(), turn.text.clone())))?;
-    for Question { query, relevant } in questions.iter().filter(|question| !question.relevant.is_empty()) {
-        let ours = memory.recall(query.as_str())?.iter().map(|hit| ids[&hit.record.id()].clone()).collect();
+    for Question { query, relevant } in
+        questions.iter().filter(|question| !question.relevant.is_empty())
+    {
+        let ours = memory
+            .recall(query.as_str())?
+            .iter()
+            .map(|hit| ids[&hit.record.id()].clone())
+            .collect();
         for (mean, found) in recall.iter_mut().zip([ours, fts5.top(query, 10)?]) {
-            mean.add(found.iter().filter(|id| relevant.contains(*id)).count() as f64 / relevant.len() as f64);
+            mean.add(
+                found.iter().filter(|id| relevant.contains(*id)).count() as f64
+                    / relevant.len() as f64,
+            );
         }
     }
     Ok(())

@@ -7,7 +7,9 @@ use std::error::Error;
 use std::time::Duration;
 
 use cpu_time::ProcessTime;
-use memcore::{Cue, Draft, ErrorKind, Identity, Memory, Merge, Resolution, ScopeKind, Store, limits};
+use memcore::{
+    Cue, Draft, ErrorKind, Identity, Memory, Merge, Resolution, ScopeKind, Store, limits,
+};
 use serde_json::json;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
@@ -80,16 +82,21 @@ fn text_of((_, start, piece): Shape, bytes: usize) -> String {
 
 /// One list item that is indented by half of the text, and the other half under it.
 fn indented_list(bytes: usize) -> String {
-    format!("---\ntriggers:\n{}- a\n{}---\nneedle", " ".repeat(bytes / 2), "- b\n".repeat(bytes / 8 - 10))
+    format!(
+        "---\ntriggers:\n{}- a\n{}---\nneedle",
+        " ".repeat(bytes / 2),
+        "- b\n".repeat(bytes / 8 - 10)
+    )
 }
 
 fn text(run: &mut Run, text: &str) -> Result {
     run.time("recall by it", |memory| memory.recall(text))?;
     run.time("surface by it", |memory| memory.feed().surface(text))?;
-    let record = match run.time("remember", |memory| memory.remember(Draft::new(text).path("big.md"))) {
-        Err(refusal) if refusal.kind() == ErrorKind::SecretDetected => return Ok(()),
-        outcome => outcome?,
-    };
+    let record =
+        match run.time("remember", |memory| memory.remember(Draft::new(text).path("big.md"))) {
+            Err(refusal) if refusal.kind() == ErrorKind::SecretDetected => return Ok(()),
+            outcome => outcome?,
+        };
     run.time("recall it", |memory| memory.recall("needle").map(|hits| memory.render(&hits)))?;
     run.time("advise", |memory| memory.advise(text))?;
     let mut feed = run.memory.feed();
@@ -110,7 +117,9 @@ fn versions(run: &mut Run, count: usize) -> Result {
     let mut feed = run.memory.feed();
     feed.mark_shown([&first])?;
     let last = run.time("write", |memory| {
-        (1..count).try_fold(first.clone(), |old, number| memory.supersede(&old, format!("The port is {number}.")))
+        (1..count).try_fold(first.clone(), |old, number| {
+            memory.supersede(&old, format!("The port is {number}."))
+        })
     })?;
     let admin = run.store.admin();
     run.time("history", |memory| memory.history(&last))?;
@@ -123,7 +132,10 @@ fn versions(run: &mut Run, count: usize) -> Result {
     Ok(())
 }
 
-fn remember_all(memory: &Memory, drafts: impl Iterator<Item = Draft>) -> memcore::Result<Vec<memcore::Record>> {
+fn remember_all(
+    memory: &Memory,
+    drafts: impl Iterator<Item = Draft>,
+) -> memcore::Result<Vec<memcore::Record>> {
     let mut transaction = memory.transaction()?;
     for draft in drafts {
         transaction.remember(draft)?;
@@ -132,12 +144,14 @@ fn remember_all(memory: &Memory, drafts: impl Iterator<Item = Draft>) -> memcore
 }
 
 fn triggers(run: &mut Run, count: usize, pattern: fn(usize) -> String) -> Result {
-    let drafts = (0..count).map(|number| Draft::new(format!("Note {number}.")).triggers([pattern(number)]));
+    let drafts =
+        (0..count).map(|number| Draft::new(format!("Note {number}.")).triggers([pattern(number)]));
     run.time("write", |memory| remember_all(memory, drafts))?;
     let one = Cue::new("deploy service7").files(["src/service7.rs"]);
     let surfaced = run.time("surface one", |memory| memory.feed().surface(one))?;
     assert!(surfaced.text.contains("Note 7."));
-    let all = Cue::new((0..count).map(|number| format!("deploy service{number}\n")).collect::<String>());
+    let all =
+        Cue::new((0..count).map(|number| format!("deploy service{number}\n")).collect::<String>());
     let all = all.files((0..100).map(|number| format!("src/service{number}.rs")));
     run.time("surface many", |memory| memory.feed().surface(all))?;
     Ok(())
@@ -145,19 +159,24 @@ fn triggers(run: &mut Run, count: usize, pattern: fn(usize) -> String) -> Result
 
 fn clashes(run: &mut Run, count: usize) -> Result {
     let drafts = |scope: ScopeKind| {
-        (0..count).map(move |number| Draft::new(scope.as_str()).path(format!("{number}.md")).scope(scope))
+        (0..count)
+            .map(move |number| Draft::new(scope.as_str()).path(format!("{number}.md")).scope(scope))
     };
     let theirs = remember_all(&run.memory, drafts(ScopeKind::Workspace))?;
     remember_all(&run.memory, drafts(ScopeKind::Branch))?;
-    let merge = theirs.iter().fold(Merge::new(), |merge, record| merge.resolve(record, Resolution::Ours));
+    let merge =
+        theirs.iter().fold(Merge::new(), |merge, record| merge.resolve(record, Resolution::Ours));
     run.time("merge", |memory| memory.merge(merge))?;
     Ok(())
 }
 
 fn similar(run: &mut Run, count: usize) -> Result {
-    let name =
-        |number: usize| number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'k')).collect::<String>();
-    let note = |number| Draft::new(format!("The staging broker restarts after the job z{}z.", name(number)));
+    let name = |number: usize| {
+        number.to_string().bytes().map(|digit| char::from(digit - b'0' + b'k')).collect::<String>()
+    };
+    let note = |number| {
+        Draft::new(format!("The staging broker restarts after the job z{}z.", name(number)))
+    };
     let records = remember_all(&run.memory, (0..count).map(note))?;
     run.time("mark as shown", |memory| memory.feed().mark_shown(&records))?;
     let admin = run.store.admin();

@@ -31,14 +31,17 @@ static WORLD: LazyLock<World> = LazyLock::new(World::fresh);
 fuzz_target!(|input: &[u8]| {
     let root = WORLD.scratch("root");
     let transcript = root.join("transcript");
-    let _ = fs::remove_dir_all(WORLD.store.location().folder().expect("it is in a folder").join("claude"));
+    let _ = fs::remove_dir_all(
+        WORLD.store.location().folder().expect("it is in a folder").join("claude"),
+    );
     fs::write(&transcript, input).unwrap();
     let options = Options {
         store: Some(WORLD.store.location().to_owned()),
         workspace: Some("shop".to_owned()),
         ..Options::default()
     };
-    // Of a member that is given twice the last counts, so these keep the hook in the scratch folder.
+    // Of a member that is given twice the last counts, so these keep the hook in the scratch
+    // folder.
     let places = format!(r#","cwd":{root:?},"transcript_path":{transcript:?}}}"#);
 
     for line in input.split(|byte| *byte == b'\n').take(8) {
@@ -48,7 +51,10 @@ fuzz_target!(|input: &[u8]| {
         let Some(Some(payload)) = tolerated(Payload::read(&event[..])) else { continue };
         assert_eq!(payload.cwd(), root);
 
-        let ask = || tolerated(answer(&payload, &options, true, Instant::now() + Duration::from_secs(3600))).flatten();
+        let ask = || {
+            tolerated(answer(&payload, &options, true, Instant::now() + Duration::from_secs(3600)))
+                .flatten()
+        };
         let Some(answer) = ask() else { continue };
         let (Answer::Context(text) | Answer::Deny(text)) = &answer;
         assert!(text.encode_utf16().count() <= CLIENTS_CAP && !text.contains(CANARY), "{text}");

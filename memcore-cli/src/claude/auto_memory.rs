@@ -28,7 +28,8 @@ fn lossy<S: serde::Serializer>(folder: &Path, serializer: S) -> Result<S::Ok, S:
 /// The repository's auto memory, then its subagents' and the user's subagents'.
 pub fn sources(places: &Places) -> Result<Vec<Source>> {
     let base = settings::folder_from(REMOTE_DIR).unwrap_or_else(|| places.config.clone());
-    let usual = || base.join("projects").join(slug(&places.checkout.to_string_lossy())).join("memory");
+    let usual =
+        || base.join("projects").join(slug(&places.checkout.to_string_lossy())).join("memory");
     let folder = named_folder(places)?.unwrap_or_else(usual);
     let mut sources = vec![Source { folder, scope: ScopeKind::Workspace, agent: None }];
     for (parent, scope) in [
@@ -36,8 +37,12 @@ pub fn sources(places: &Places) -> Result<Vec<Source>> {
         (places.checkout.join(".claude/agent-memory-local"), ScopeKind::Agent),
         (base.join("agent-memory"), ScopeKind::AgentGlobal),
     ] {
-        let mut names: Vec<_> =
-            fs::read_dir(&parent).into_iter().flatten().flatten().map(|it| it.file_name()).collect();
+        let mut names: Vec<_> = fs::read_dir(&parent)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| it.file_name())
+            .collect();
         names.sort();
         sources.extend(names.into_iter().map(|name| Source {
             folder: parent.join(&name),
@@ -54,7 +59,9 @@ fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
     for file in [&places.local, &places.user] {
         let setting = settings::load(file)?.get(&["autoMemoryDirectory"]).unwrap_or_default();
         let named = Path::new(setting.as_str().unwrap_or_default());
-        let folder = named.strip_prefix("~").map_or_else(|_| named.to_owned(), |rest| places.home.join(rest));
+        let folder = named
+            .strip_prefix("~")
+            .map_or_else(|_| named.to_owned(), |rest| places.home.join(rest));
         if folder.is_absolute() && !places.home.starts_with(&folder) {
             return Ok(Some(folder));
         }
@@ -64,13 +71,18 @@ fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
 
 /// The client's name for the folder of the project at `path`.
 fn slug(path: &str) -> String {
-    let spell = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
+    let spell =
+        |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
     let whole: String = path.encode_utf16().map(spell).collect();
     if whole.len() <= SLUG_UNITS {
         return whole;
     }
-    let hash = path.encode_utf16().fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    let quotients = std::iter::successors(Some(hash.unsigned_abs()), |rest| Some(rest / 36).filter(|rest| *rest > 0));
+    let hash = path
+        .encode_utf16()
+        .fold(0_i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+    let quotients = std::iter::successors(Some(hash.unsigned_abs()), |rest| {
+        Some(rest / 36).filter(|rest| *rest > 0)
+    });
     let digits: Vec<_> = quotients.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
     format!("{}-{}", &whole[..SLUG_UNITS], digits.iter().rev().collect::<String>())
 }

@@ -1,7 +1,7 @@
 //! Who is behind a tool call.
 //!
-//! One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook records
-//! who makes each call, and the server looks that up.
+//! One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook
+//! records who makes each call, and the server looks that up.
 
 use std::path::PathBuf;
 
@@ -45,7 +45,9 @@ pub struct Caller {
 /// The caller of one of our MCP tools, if the hook saw the call.
 pub fn behind_tool_use(store_location: &Location, tool_use_id: &str) -> Result<Option<Caller>> {
     let folder = Folder::of(store_location)?;
-    Ok(call(&folder, tool_use_id).get()?.map(|Call { cwd, thread }| Caller::new(&folder, cwd, thread)))
+    Ok(call(&folder, tool_use_id)
+        .get()?
+        .map(|Call { cwd, thread }| Caller::new(&folder, cwd, thread)))
 }
 
 pub(super) fn call(folder: &Folder, tool_use_id: &str) -> Slot<Call> {
@@ -64,8 +66,15 @@ impl Thread {
     }
 
     pub(super) fn who(&self, folder: &Folder) -> Who {
-        let session = self.subagent_id.as_ref().map_or(self.lineage.clone(), |id| format!("{}/{id}", self.lineage));
-        Who { agent: self.agent.clone(), session: Some(session), untrusted: self.untrusted_mark(folder).exists() }
+        let session = self
+            .subagent_id
+            .as_ref()
+            .map_or(self.lineage.clone(), |id| format!("{}/{id}", self.lineage));
+        Who {
+            agent: self.agent.clone(),
+            session: Some(session),
+            untrusted: self.untrusted_mark(folder).exists(),
+        }
     }
 }
 
@@ -103,7 +112,9 @@ impl Caller {
     }
 
     fn change(&self, store_location: &Location, change: impl FnOnce(&mut Progress) -> Result<()>) {
-        if let Err(error) = Folder::of(store_location).and_then(|folder| self.thread.progress(&folder).update(change)) {
+        if let Err(error) = Folder::of(store_location)
+            .and_then(|folder| self.thread.progress(&folder).update(change))
+        {
             diagnostics::record(store_location, "MCP", error.message());
         }
     }

@@ -27,7 +27,8 @@ fn slots(store_location: &Location) -> impl Iterator<Item = Slot<Vec<Diagnostic>
 
 /// The failures of the last week, oldest first. One that repeats is there once.
 pub fn recent(store_location: &Location) -> Vec<Diagnostic> {
-    let mut all: Vec<_> = slots(store_location).flat_map(|slot| slot.get().ok().flatten()).flatten().collect();
+    let mut all: Vec<_> =
+        slots(store_location).flat_map(|slot| slot.get().ok().flatten()).flatten().collect();
     all.retain(|diagnostic| Timestamp::now().since(diagnostic.time) < RECENT);
     all.sort_by_key(|diagnostic| diagnostic.time);
     all.dedup();
@@ -39,7 +40,11 @@ pub fn record(store_location: &Location, event: &str, message: &str) {
     let message: String = message.chars().take(MESSAGE_CHARS).collect();
     let add = |all: &mut Vec<Diagnostic>| {
         all.retain(|earlier| earlier.event != event || earlier.message != message);
-        all.push(Diagnostic { time: Timestamp::now(), event: event.to_owned(), message: message.clone() });
+        all.push(Diagnostic {
+            time: Timestamp::now(),
+            event: event.to_owned(),
+            message: message.clone(),
+        });
         all.drain(..all.len().saturating_sub(MOST));
         Ok(())
     };

@@ -20,8 +20,16 @@ impl Progress {
         (self.steps_since_write, self.was_corrected) = (0, false);
     }
 
-    pub fn with_feed<T>(&mut self, memory: &Memory, step: impl FnOnce(&mut Feed) -> Result<T>) -> Result<T> {
-        let resumed = self.feeds.iter().enumerate().find_map(|(at, state)| Some((at, memory.resume_feed(state).ok()?)));
+    pub fn with_feed<T>(
+        &mut self,
+        memory: &Memory,
+        step: impl FnOnce(&mut Feed) -> Result<T>,
+    ) -> Result<T> {
+        let resumed = self
+            .feeds
+            .iter()
+            .enumerate()
+            .find_map(|(at, state)| Some((at, memory.resume_feed(state).ok()?)));
         let (at, feed) = resumed.unzip();
         let mut feed = feed.unwrap_or_else(|| memory.feed());
         let result = step(&mut feed)?;

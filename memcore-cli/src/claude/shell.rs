@@ -6,7 +6,8 @@ use super::session::Session;
 use super::state::Folder;
 use crate::options::{Options, Who};
 
-/// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT` says.
+/// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT`
+/// says.
 pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
     let unhooked = |session| Who { agent: named.map(str::to_owned), session, untrusted: false };
     let Some(session_id) = super::variable("CLAUDE_CODE_SESSION_ID") else {

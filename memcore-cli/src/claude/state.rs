@@ -40,7 +40,10 @@ impl Folder {
             return Ok(Self(folder.join("claude")));
         }
         Self::apart_from(store_location).ok_or_else(|| {
-            Error::new(ErrorKind::Storage, "this user has no cache directory for the hooks' state; set HOME")
+            Error::new(
+                ErrorKind::Storage,
+                "this user has no cache directory for the hooks' state; set HOME",
+            )
         })
     }
 
@@ -56,14 +59,17 @@ impl Folder {
     /// Removes the files that have not been used for long, at most once a day.
     pub fn prune(&self) {
         let is_older = |file: &Path, age: Duration| {
-            fs::metadata(file).and_then(|about| about.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|is| is > age))
+            fs::metadata(file)
+                .and_then(|about| about.modified())
+                .is_ok_and(|at| at.elapsed().is_ok_and(|is| is > age))
         };
         let last = self.slot::<()>("pruned", &[]);
         if last.exists() && !is_older(&last.0, DAY) {
             return;
         }
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
-            let kept = if entry.file_name().to_string_lossy().starts_with(CALL) { DAY } else { KEPT };
+            let kept =
+                if entry.file_name().to_string_lossy().starts_with(CALL) { DAY } else { KEPT };
             if is_older(&entry.path(), kept) {
                 let _ = fs::remove_file(entry.path());
             }
@@ -79,7 +85,10 @@ impl<T> Slot<T> {
 
     /// Keeps the file, if there is one, from being pruned.
     pub fn touch(&self) {
-        let _ = OpenOptions::new().write(true).open(&self.0).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = OpenOptions::new()
+            .write(true)
+            .open(&self.0)
+            .and_then(|file| file.set_modified(SystemTime::now()));
     }
 
     /// What cannot be removed now is pruned later.
@@ -88,7 +97,10 @@ impl<T> Slot<T> {
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
-        Error::new(ErrorKind::Storage, format!("cannot use {:?}: {cause}; check its folder's permissions", self.0))
+        Error::new(
+            ErrorKind::Storage,
+            format!("cannot use {:?}: {cause}; check its folder's permissions", self.0),
+        )
     }
 
     fn create(&self) -> io::Result<File> {
@@ -111,7 +123,10 @@ impl<T> Slot<T> {
                 Ok(()) => break,
                 Err(TryLockError::Error(cause)) => return Err(self.failure(cause)),
                 Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_TIMEOUT => {
-                    return Err(Error::new(ErrorKind::Busy, format!("another process holds {:?}; retry", self.0)));
+                    return Err(Error::new(
+                        ErrorKind::Busy,
+                        format!("another process holds {:?}; retry", self.0),
+                    ));
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
             }
@@ -140,13 +155,19 @@ impl<T: Serialize + DeserializeOwned> Slot<T> {
 
     pub fn get(&self) -> Result<Option<T>> {
         let mut file = match File::open(&self.0) {
-            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
                 return Ok(None);
             }
             file => file.map_err(|cause| self.failure(cause))?,
         };
-        Self::parse(&self.lock(&mut file)?)
-            .map_err(|_| Error::new(ErrorKind::Corrupt, format!("{:?} is damaged; remove it", self.0)))
+        Self::parse(&self.lock(&mut file)?).map_err(|_| {
+            Error::new(ErrorKind::Corrupt, format!("{:?} is damaged; remove it", self.0))
+        })
     }
 
     pub fn put(&self, value: &T) -> Result<()> {
@@ -165,13 +186,20 @@ impl<T: Serialize + DeserializeOwned> Slot<T> {
     }
 
     /// As [`update`](Self::update), first calling `on_damage` if the value is damaged.
-    pub fn update_noting<R>(&self, on_damage: impl FnOnce(), change: impl FnOnce(&mut T) -> Result<R>) -> Result<R>
+    pub fn update_noting<R>(
+        &self,
+        on_damage: impl FnOnce(),
+        change: impl FnOnce(&mut T) -> Result<R>,
+    ) -> Result<R>
     where
         T: Default,
     {
         let mut file = self.create().map_err(|cause| self.failure(cause))?;
-        let mut value =
-            Self::parse(&self.lock(&mut file)?).inspect_err(|_| on_damage()).ok().flatten().unwrap_or_default();
+        let mut value = Self::parse(&self.lock(&mut file)?)
+            .inspect_err(|_| on_damage())
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         let result = change(&mut value)?;
         self.write(&mut file, &value)?;
         Ok(result)

@@ -1,5 +1,5 @@
-//! The state files as the first release writes them. Never edit these: every later version must read
-//! them, and must write what they hold.
+//! The state files as the first release writes them. Never edit these: every later version must
+//! read them, and must write what they hold.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +12,9 @@ use super::session::{Host, Session};
 
 fn holds(whole: &Value, part: &Value) -> bool {
     match part {
-        Value::Object(fields) => fields.iter().all(|(name, part)| whole.get(name).is_some_and(|it| holds(it, part))),
+        Value::Object(fields) => {
+            fields.iter().all(|(name, part)| whole.get(name).is_some_and(|it| holds(it, part)))
+        }
         _ => whole == part,
     }
 }
@@ -38,13 +40,21 @@ fn the_first_releases_files_are_read_and_written() {
         "thread": {"session_id": "second", "lineage": "first", "subagent_id": "a1", "agent": "scout", "is_global": true},
     }));
     survives::<Host>(json!({"session_id": "second"}));
-    survives::<Progress>(json!({"feeds": ["state"], "steps_since_write": 3, "was_corrected": true}));
-    survives::<Diagnostic>(json!({"time": "2026-12-25T10:00:00.123456Z", "event": "Stop", "message": "it failed"}));
+    survives::<Progress>(
+        json!({"feeds": ["state"], "steps_since_write": 3, "was_corrected": true}),
+    );
+    survives::<Diagnostic>(
+        json!({"time": "2026-12-25T10:00:00.123456Z", "event": "Stop", "message": "it failed"}),
+    );
 }
 
 #[test]
 fn a_missing_field_loses_no_other_but_a_call_must_name_its_session() {
-    survives::<Session>(json!({"lineage": "first", "subagents": {"a1": {}}, "commands": {"toolu_1": {}}}));
-    survives::<Call>(json!({"cwd": "/shop", "thread": {"session_id": "second", "lineage": "first"}}));
+    survives::<Session>(
+        json!({"lineage": "first", "subagents": {"a1": {}}, "commands": {"toolu_1": {}}}),
+    );
+    survives::<Call>(
+        json!({"cwd": "/shop", "thread": {"session_id": "second", "lineage": "first"}}),
+    );
     assert!(serde_json::from_value::<Call>(json!({"cwd": "/shop", "thread": {}})).is_err());
 }

@@ -22,7 +22,13 @@ impl Scopes {
             writeln!(
                 out,
                 "{}",
-                paint(HEADING, format!("{:>8} {:>10} {:>8}  {:<10} scope", "records", "bytes", "log", "written"))
+                paint(
+                    HEADING,
+                    format!(
+                        "{:>8} {:>10} {:>8}  {:<10} scope",
+                        "records", "bytes", "log", "written"
+                    )
+                )
             )?;
             scopes.iter().try_for_each(|info| {
                 writeln!(
@@ -61,16 +67,26 @@ struct Period {
 impl Period {
     fn filter(&self, context: &Context) -> Result<LogFilter> {
         let identity = context.identity(Access::Read)?;
-        let workspace = identity.scope(ScopeKind::Workspace).ok().filter(|_| !self.all && self.scope.is_none());
-        let mut filter =
-            workspace.iter().filter_map(|scope| scope.workspace()).fold(LogFilter::new(), LogFilter::workspace);
-        filter = self.scope.map(|kind| identity.scope(kind)).transpose()?.into_iter().fold(filter, LogFilter::scope);
-        filter = self.by.iter().fold(context.options.user.iter().fold(filter, LogFilter::user), LogFilter::agent);
-        Ok(self
-            .until
-            .map(past)
+        let workspace =
+            identity.scope(ScopeKind::Workspace).ok().filter(|_| !self.all && self.scope.is_none());
+        let mut filter = workspace
+            .iter()
+            .filter_map(|scope| scope.workspace())
+            .fold(LogFilter::new(), LogFilter::workspace);
+        filter = self
+            .scope
+            .map(|kind| identity.scope(kind))
+            .transpose()?
             .into_iter()
-            .fold(self.since.map(past).into_iter().fold(filter, LogFilter::since), LogFilter::until))
+            .fold(filter, LogFilter::scope);
+        filter = self
+            .by
+            .iter()
+            .fold(context.options.user.iter().fold(filter, LogFilter::user), LogFilter::agent);
+        Ok(self.until.map(past).into_iter().fold(
+            self.since.map(past).into_iter().fold(filter, LogFilter::since),
+            LogFilter::until,
+        ))
     }
 }
 
@@ -86,14 +102,19 @@ pub struct Log {
 
 impl Log {
     pub fn run(self, context: &Context) -> Outcome {
-        let entries = context.admin(Access::Read)?.log(self.period.filter(context)?.limit(self.limit))?;
+        let entries =
+            context.admin(Access::Read)?.log(self.period.filter(context)?.limit(self.limit))?;
         emit(context.options.json, &entries, |out, entries| {
             entries.iter().try_for_each(|entry| {
                 let record = entry.record.map(|id| paint(ID, id.short()));
-                let rest: Vec<_> =
-                    record.into_iter().chain([&entry.path, &entry.detail].into_iter().flatten().map(line)).collect();
-                let (when, place) =
-                    (paint(FAINT, display::moment(entry.time)), paint(NOTE, display::scope(&entry.scope)));
+                let rest: Vec<_> = record
+                    .into_iter()
+                    .chain([&entry.path, &entry.detail].into_iter().flatten().map(line))
+                    .collect();
+                let (when, place) = (
+                    paint(FAINT, display::moment(entry.time)),
+                    paint(NOTE, display::scope(&entry.scope)),
+                );
                 writeln!(
                     out,
                     "{when} {} {} {place} {}",
@@ -126,7 +147,10 @@ impl Revert {
         emit(context.options.json, &report, |out, report| {
             // A mistyped name must not pass for a clean-up that worked.
             if report.reverted.is_empty() && report.kept.is_empty() && report.others == 0 {
-                return writeln!(out, "Found nothing to revert. `memcore log --all` shows who did what, and when.");
+                return writeln!(
+                    out,
+                    "Found nothing to revert. `memcore log --all` shows who did what, and when."
+                );
             }
             writeln!(
                 out,
@@ -139,7 +163,10 @@ impl Revert {
                 writeln!(
                     out,
                     "{}",
-                    paint(BAD, "Kept, since others have changed them or taken their paths. Look at each:")
+                    paint(
+                        BAD,
+                        "Kept, since others have changed them or taken their paths. Look at each:"
+                    )
                 )?;
             }
             display::rows(out, &report.kept)

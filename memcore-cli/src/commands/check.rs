@@ -19,7 +19,8 @@ use crate::{display, prompt};
 /// Show each evidence command, run it if you agree, and confirm or dispute its record
 #[derive(Args)]
 pub struct Check {
-    /// The ids or paths of the records to check [default: all in this workspace that have a command]
+    /// The ids or paths of the records to check [default: all in this workspace that have a
+    /// command]
     records: Vec<String>,
 }
 
@@ -46,8 +47,11 @@ impl Check {
             .map(|name| target::find_anywhere(context, &memory, name))
             .collect::<memcore::Result<Vec<_>>>()?;
         // Another branch's claims cannot be tested against this worktree.
-        let applies_here = |scope: &memcore::Scope| scope.branch().is_none() || memory.scopes().contains(scope);
-        for info in fleet.scopes.iter().filter(|info| self.records.is_empty() && applies_here(&info.scope)) {
+        let applies_here =
+            |scope: &memcore::Scope| scope.branch().is_none() || memory.scopes().contains(scope);
+        for info in
+            fleet.scopes.iter().filter(|info| self.records.is_empty() && applies_here(&info.scope))
+        {
             records.extend(fleet.admin.list(&info.scope, Filter::new())?);
         }
         let folder = fleet.repository.as_ref().map_or(&context.cwd, |repository| &repository.root);
@@ -85,7 +89,12 @@ fn commands(record: &Record) -> impl Iterator<Item = (&str, &str)> {
 
 fn check(fleet: &Fleet, record: &Record, folder: &Path) -> Outcome<Verdict> {
     let memory = fleet.memory(record.scope())?;
-    writeln!(anstream::stderr(), "\n{}\n  by {}", display::row(record), paint(FAINT, record.author()))?;
+    writeln!(
+        anstream::stderr(),
+        "\n{}\n  by {}",
+        display::row(record),
+        paint(FAINT, record.author())
+    )?;
     for (command, expect) in commands(record) {
         // Every character is shown, so that what is agreed to is what runs.
         writeln!(
@@ -98,9 +107,14 @@ fn check(fleet: &Fleet, record: &Record, folder: &Path) -> Outcome<Verdict> {
             return Ok(Verdict::Skipped);
         }
         let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-        let output = Command::new(shell).args([flag, command]).current_dir(folder).stdin(Stdio::null()).output()?;
-        let printed =
-            [&output.stdout, &output.stderr].into_iter().any(|bytes| String::from_utf8_lossy(bytes).contains(expect));
+        let output = Command::new(shell)
+            .args([flag, command])
+            .current_dir(folder)
+            .stdin(Stdio::null())
+            .output()?;
+        let printed = [&output.stdout, &output.stderr]
+            .into_iter()
+            .any(|bytes| String::from_utf8_lossy(bytes).contains(expect));
         // The output is not recorded: it may hold anything.
         let failure = if !output.status.success() {
             format!("ended with {}", output.status)

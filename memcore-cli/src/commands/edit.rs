@@ -36,9 +36,10 @@ impl Edit {
         let file = file.into_temp_path();
         let save = || {
             open_editor(&file)?;
-            let mut text = memcore::internal::decode_text(
-                &std::fs::read(&file).map_err(|cause| invalid(format!("the edited file cannot be read: {cause}")))?,
-            )?;
+            let mut text =
+                memcore::internal::decode_text(&std::fs::read(&file).map_err(|cause| {
+                    invalid(format!("the edited file cannot be read: {cause}"))
+                })?)?;
             if text.trim().is_empty() {
                 return Err(invalid(
                     "the text is empty, so nothing was changed; to end the fact, use `memcore forget`",
@@ -51,11 +52,15 @@ impl Edit {
             memory.supersede(&record, self.fields.draft(text))
         };
         match save() {
-            Ok(saved) => report(context, if saved.id() == record.id() { "Unchanged:" } else { "Corrected:" }, &saved),
+            Ok(saved) => report(
+                context,
+                if saved.id() == record.id() { "Unchanged:" } else { "Corrected:" },
+                &saved,
+            ),
             Err(error) => {
-                if std::fs::read(&file)
-                    .is_ok_and(|edited| edited != record.text().as_bytes() && !edited.trim_ascii().is_empty())
-                {
+                if std::fs::read(&file).is_ok_and(|edited| {
+                    edited != record.text().as_bytes() && !edited.trim_ascii().is_empty()
+                }) {
                     writeln!(
                         std::io::stderr(),
                         "Your edit is kept in {:?}.",
@@ -77,12 +82,16 @@ fn open_editor(file: &Path) -> memcore::Result<()> {
         .ok()
         .filter(|_| !Path::new(&editor).is_file())
         .unwrap_or_else(|| vec![editor.clone()]);
-    let (program, arguments) = words.split_first().ok_or_else(|| invalid("the editor's name is empty; set EDITOR"))?;
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| invalid("the editor's name is empty; set EDITOR"))?;
     match Command::new(program).args(arguments).arg(file).status() {
         Ok(status) if status.success() => Ok(()),
-        Ok(status) => {
-            Err(Error::new(ErrorKind::Storage, format!("the editor ended with {status}, so nothing was changed")))
+        Ok(status) => Err(Error::new(
+            ErrorKind::Storage,
+            format!("the editor ended with {status}, so nothing was changed"),
+        )),
+        Err(cause) => {
+            Err(invalid(format!("the editor {editor:?} cannot be started: {cause}; set EDITOR")))
         }
-        Err(cause) => Err(invalid(format!("the editor {editor:?} cannot be started: {cause}; set EDITOR"))),
     }
 }

@@ -27,27 +27,32 @@ pub struct Erase {
 impl Erase {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
-        let record = target::find_any_version(context, &context.memory(Access::Read)?, &self.record)?;
+        let record =
+            target::find_any_version(context, &context.memory(Access::Read)?, &self.record)?;
         let versions = admin.history(&record).map_or(1, |versions| versions.len());
         prompt::confirm(
             self.yes,
             &format!("Erase {} of {} for good?", count(versions, "version"), line(record.path())),
         )?;
-        emit(context.options.json, &with_progress("Erasing", |_| admin.erase(&record))?, |out, report| {
-            writeln!(
-                out,
-                "Erased {} in {}. {PURGE_NEXT}",
-                count(report.records.len(), "version"),
-                count(report.scopes.len(), "scope")
-            )?;
-            report.same_text.iter().try_for_each(|id| {
+        emit(
+            context.options.json,
+            &with_progress("Erasing", |_| admin.erase(&record))?,
+            |out, report| {
+                writeln!(
+                    out,
+                    "Erased {} in {}. {PURGE_NEXT}",
+                    count(report.records.len(), "version"),
+                    count(report.scopes.len(), "scope")
+                )?;
+                report.same_text.iter().try_for_each(|id| {
                 writeln!(
                     out,
                     "Record {} is another fact with the same text; erase it too if the text must go.",
                     id.short()
                 )
             })
-        })
+            },
+        )
     }
 }
 
@@ -78,13 +83,18 @@ pub struct Drop {
 
 impl Drop {
     pub fn run(self, context: &Context) -> Outcome {
-        let (admin, scope) = (context.admin(Access::Read)?, context.identity(Access::Read)?.scope(self.scope)?);
+        let (admin, scope) =
+            (context.admin(Access::Read)?, context.identity(Access::Read)?.scope(self.scope)?);
         if self.all && !matches!(self.scope, ScopeKind::Agent | ScopeKind::User) {
             return Err(invalid("--all goes with `agent` or `user`; leave it out").into());
         }
         prompt::confirm(
             self.yes,
-            &format!("Delete {}{} for good?", if self.all { "every scope of " } else { "" }, line(&scope)),
+            &format!(
+                "Delete {}{} for good?",
+                if self.all { "every scope of " } else { "" },
+                line(&scope)
+            ),
         )?;
         let dropped = match (self.all, scope.user().unwrap_or_default(), scope.agent()) {
             (true, user, Some(agent)) => admin.drop_agent(user, agent)?,
@@ -113,10 +123,12 @@ pub struct Gc {
 
 impl Gc {
     pub fn run(self, context: &Context) -> Outcome {
-        let options = self.idle.into_iter().fold(GcOptions::new().dry_run(self.dry_run), GcOptions::idle);
+        let options =
+            self.idle.into_iter().fold(GcOptions::new().dry_run(self.dry_run), GcOptions::idle);
         let admin = context.admin(Access::Read)?;
-        let report =
-            with_progress("Collecting", |_| admin.gc(self.old_text.into_iter().fold(options, GcOptions::old_text)))?;
+        let report = with_progress("Collecting", |_| {
+            admin.gc(self.old_text.into_iter().fold(options, GcOptions::old_text))
+        })?;
         emit(context.options.json, &report, |out, report| {
             report.sessions.iter().try_for_each(|session| writeln!(out, "{}", line(session)))?;
             let verb = if self.dry_run { "Would drop" } else { "Dropped" };

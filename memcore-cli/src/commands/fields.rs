@@ -66,10 +66,18 @@ impl Fields {
 
     pub fn draft(self, text: String) -> Draft {
         let intercepts = self.intercepts.into_iter().map(|text| Trigger::from(text).intercepting());
-        let triggers: Vec<_> = self.triggers.into_iter().map(Trigger::from).chain(intercepts).collect();
-        let quotes = self.quotes.as_chunks().0.iter().map(|[file, words]| Evidence::quote(file, words));
-        let checks = self.checks.as_chunks().0.iter().map(|[command, expected]| Evidence::command(command, expected));
-        let evidence: Vec<_> = self.cited.iter().map(Evidence::file).chain(quotes).chain(checks).collect();
+        let triggers: Vec<_> =
+            self.triggers.into_iter().map(Trigger::from).chain(intercepts).collect();
+        let quotes =
+            self.quotes.as_chunks().0.iter().map(|[file, words]| Evidence::quote(file, words));
+        let checks = self
+            .checks
+            .as_chunks()
+            .0
+            .iter()
+            .map(|[command, expected]| Evidence::command(command, expected));
+        let evidence: Vec<_> =
+            self.cited.iter().map(Evidence::file).chain(quotes).chain(checks).collect();
 
         let mut draft = Draft::new(text).scope(self.scope).untrusted(self.untrusted);
         macro_rules! set {

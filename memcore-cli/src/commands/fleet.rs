@@ -18,13 +18,15 @@ pub struct Fleet {
 impl Fleet {
     pub fn of(context: &Context) -> Result<Self> {
         let (admin, identity) = (context.admin(Access::Read)?, context.identity(Access::Read)?);
-        let (workspace, user) = (identity.scope(ScopeKind::Workspace).ok(), identity.scope(ScopeKind::User)?);
+        let (workspace, user) =
+            (identity.scope(ScopeKind::Workspace).ok(), identity.scope(ScopeKind::User)?);
         let is_here = |scope: &Scope| {
             scope.workspace().map_or(scope.user() == user.user(), |name| {
                 workspace.as_ref().is_some_and(|own| own.workspace() == Some(name))
             })
         };
-        let (scopes, others): (Vec<_>, Vec<_>) = admin.scopes()?.into_iter().partition(|info| is_here(&info.scope));
+        let (scopes, others): (Vec<_>, Vec<_>) =
+            admin.scopes()?.into_iter().partition(|info| is_here(&info.scope));
         let mut elsewhere: Vec<_> =
             others.iter().filter_map(|info| info.scope.workspace().map(str::to_owned)).collect();
         elsewhere.sort();
@@ -32,8 +34,8 @@ impl Fleet {
         Ok(Self { admin, repository: Repository::discover(&context.cwd), scopes, elsewhere })
     }
 
-    /// The operator's handle on one scope and those that it is narrower than. Evidence files are read
-    /// in this worktree, so they are not read for another branch, whose files differ.
+    /// The operator's handle on one scope and those that it is narrower than. Evidence files are
+    /// read in this worktree, so they are not read for another branch, whose files differ.
     pub fn memory(&self, scope: &Scope) -> Result<Memory> {
         let is_checked_out = |repository: &&Repository| {
             scope.branch().is_none() || scope.branch() == repository.checked_out().as_deref()
@@ -44,6 +46,7 @@ impl Fleet {
             .filter(is_checked_out)
             .filter(|_| scope.workspace().is_some())
             .map(|repository| &repository.root);
-        self.admin.memory(root.into_iter().fold(scope.identity(), |identity, root| identity.root(root)))
+        self.admin
+            .memory(root.into_iter().fold(scope.identity(), |identity, root| identity.root(root)))
     }
 }

@@ -26,14 +26,21 @@ pub struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = self.authority.memory(context)?;
-        let report =
-            with_progress("Importing", |progress| memory.import_dir_with_progress(&self.folder, self.scope, progress))?;
+        let report = with_progress("Importing", |progress| {
+            memory.import_dir_with_progress(&self.folder, self.scope, progress)
+        })?;
         emit(context.options.json, &report, |out, report| {
             report.stale.iter().try_for_each(|path| {
                 writeln!(out, "stale {}: the store has a later change, which was kept", line(path))
             })?;
             report.unread_fields.iter().try_for_each(|field| {
-                writeln!(out, "{} {}: {}", paint(NOTE, "warning"), line(&field.path), line(&field.reason))
+                writeln!(
+                    out,
+                    "{} {}: {}",
+                    paint(NOTE, "warning"),
+                    line(&field.path),
+                    line(&field.reason)
+                )
             })?;
             let counts = [
                 ("added", &report.added),
@@ -45,12 +52,9 @@ impl Import {
             summarise(out, &counts, &report.skipped)
         })?;
         // Hidden folders such as .git are expected, and no reason to fail.
-        first_failure(
-            report
-                .skipped
-                .iter()
-                .filter(|skipped| !skipped.path.rsplit('/').next().is_some_and(|name| name.starts_with('.'))),
-        )
+        first_failure(report.skipped.iter().filter(|skipped| {
+            !skipped.path.rsplit('/').next().is_some_and(|name| name.starts_with('.'))
+        }))
     }
 }
 
@@ -70,7 +74,11 @@ impl Export {
         emit(context.options.json, &report, |out, report| {
             summarise(
                 out,
-                &[("written", &report.written), ("unchanged", &report.unchanged), ("removed", &report.removed)],
+                &[
+                    ("written", &report.written),
+                    ("unchanged", &report.unchanged),
+                    ("removed", &report.removed),
+                ],
                 &report.skipped,
             )
         })?;
@@ -78,12 +86,20 @@ impl Export {
     }
 }
 
-fn summarise(out: &mut Out, counts: &[(&str, &Vec<String>)], skipped: &[Skipped]) -> std::io::Result<()> {
-    skipped
-        .iter()
-        .try_for_each(|file| writeln!(out, "{} {}: {}", paint(BAD, "skipped"), line(&file.path), line(&file.reason)))?;
-    let counts = counts.iter().map(|(what, paths)| (*what, paths.len())).chain([("skipped", skipped.len())]);
-    let parts: Vec<_> = counts.filter(|(_, count)| *count > 0).map(|(what, count)| format!("{count} {what}")).collect();
+fn summarise(
+    out: &mut Out,
+    counts: &[(&str, &Vec<String>)],
+    skipped: &[Skipped],
+) -> std::io::Result<()> {
+    skipped.iter().try_for_each(|file| {
+        writeln!(out, "{} {}: {}", paint(BAD, "skipped"), line(&file.path), line(&file.reason))
+    })?;
+    let counts =
+        counts.iter().map(|(what, paths)| (*what, paths.len())).chain([("skipped", skipped.len())]);
+    let parts: Vec<_> = counts
+        .filter(|(_, count)| *count > 0)
+        .map(|(what, count)| format!("{count} {what}"))
+        .collect();
     writeln!(out, "Files: {}.", if parts.is_empty() { "none".to_owned() } else { parts.join(", ") })
 }
 

@@ -46,16 +46,21 @@ impl Grant {
                 grants.iter().try_for_each(|grant| print_grant(out, grant))
             });
         };
-        let terms =
-            self.to_user.into_iter().fold(Terms::to(grantee).reason(self.reason.unwrap_or_default()), Terms::user);
+        let terms = self
+            .to_user
+            .into_iter()
+            .fold(Terms::to(grantee).reason(self.reason.unwrap_or_default()), Terms::user);
         let terms = self.expires.into_iter().fold(terms, Terms::expires);
         let grant = match self.scope {
             None if is_operator(context) => {
-                return Err(invalid("no scope to open is named; name its owner with --agent, or pass --scope").into());
+                return Err(invalid(
+                    "no scope to open is named; name its owner with --agent, or pass --scope",
+                )
+                .into());
             }
-            Some(kind) if is_operator(context) => {
-                context.admin(Access::Write)?.grant(&context.identity(Access::Write)?.scope(kind)?, terms)?
-            }
+            Some(kind) if is_operator(context) => context
+                .admin(Access::Write)?
+                .grant(&context.identity(Access::Write)?.scope(kind)?, terms)?,
             scope => context.memory(Access::Write)?.grant(terms.scope(scope))?,
         };
         emit(context.options.json, &grant, print_grant)
@@ -105,16 +110,21 @@ pub struct Visit {
 
 impl Visit {
     pub fn run(self, context: &Context) -> Outcome {
-        let (visit, as_json) = (context.memory(Access::Read)?.visit(self.grant)?, context.options.json);
+        let (visit, as_json) =
+            (context.memory(Access::Read)?.visit(self.grant)?, context.options.json);
         match (self.path, self.recall) {
             (Some(path), _) => emit(as_json, &visit.read(&path)?, |out, record| {
                 writeln!(out, "{}\n{}", display::label(record), printable(record.text()))
             }),
             (_, Some(query)) => {
                 let hits = visit.recall(Query::new(query).filter(self.selection.filter()))?;
-                emit(as_json, &hits, |out, hits| hits.iter().try_for_each(|hit| print_hit(out, hit)))
+                emit(as_json, &hits, |out, hits| {
+                    hits.iter().try_for_each(|hit| print_hit(out, hit))
+                })
             }
-            _ => emit(as_json, &visit.list(self.selection.filter())?, |out, records| display::rows(out, records)),
+            _ => emit(as_json, &visit.list(self.selection.filter())?, |out, records| {
+                display::rows(out, records)
+            }),
         }
     }
 }

@@ -34,11 +34,14 @@ impl History {
             memory.history(&record)
         }?;
         emit(context.options.json, &versions, |out, versions| {
-            let by_id: HashMap<_, _> = versions.iter().map(|version| (version.id(), version)).collect();
-            let mut graph = GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
+            let by_id: HashMap<_, _> =
+                versions.iter().map(|version| (version.id(), version)).collect();
+            let mut graph =
+                GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
             for (position, version) in versions.iter().enumerate().rev() {
                 let replaced = version.supersedes().iter().filter_map(|id| by_id.get(id).copied());
-                let parents: Vec<_> = replaced.chain(promoted_from(version, &versions[..position])).collect();
+                let parents: Vec<_> =
+                    replaced.chain(promoted_from(version, &versions[..position])).collect();
                 let glyph = match version.status() {
                     Status::Live => "●",
                     _ if !version.has_content() => "×",
@@ -64,7 +67,10 @@ impl History {
             Origin::Reverted => ", a revert".to_owned(),
             _ => String::new(),
         };
-        let byline = paint(FAINT, format!("{} by {}{origin}", display::moment(version.committed()), version.author()));
+        let byline = paint(
+            FAINT,
+            format!("{} by {}{origin}", display::moment(version.committed()), version.author()),
+        );
         let body = if self.no_diff || !version.has_content() {
             line(version.headline(display::HEADLINE_CHARS))
         } else {
@@ -74,10 +80,13 @@ impl History {
     }
 }
 
-/// A promoted record names only the kind of its source, so the edge is drawn if the source is in view.
+/// A promoted record names only the kind of its source, so the edge is drawn if the source is in
+/// view.
 fn promoted_from<'a>(version: &Record, earlier: &'a [Record]) -> Option<&'a Record> {
     let kind = version.promoted_from()?;
     earlier.iter().rev().find(|source| {
-        source.scope().kind() == kind && source.fact() == version.fact() && source.text() == version.text()
+        source.scope().kind() == kind
+            && source.fact() == version.fact()
+            && source.text() == version.text()
     })
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{
-    Budget, Cue, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query, Record, ScopeKind, When, printable,
+    Budget, Cue, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query, Record,
+    ScopeKind, When, printable,
 };
 use serde::Serialize;
 use serde_json::json;
@@ -66,7 +67,9 @@ pub struct Recall {
 impl Recall {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
-        let hits = memory.recall(Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter()))?;
+        let hits = memory.recall(
+            Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter()),
+        )?;
         // What an agent reads is fenced, however it asked.
         let fenced = context.is_agents_shell().then(|| memory.render(&hits));
         emit(context.options.json, &hits, |out, hits| match fenced {
@@ -83,7 +86,12 @@ pub fn print_hit(out: &mut Out, hit: &Hit) -> std::io::Result<()> {
     if hit.freshness.state >= FreshnessState::Due {
         writeln!(out, "    {}", display::freshness(&hit.freshness))?;
     }
-    let lines = hit.record.summary().into_iter().chain(hit.passage.lines()).filter(|line| !line.trim().is_empty());
+    let lines = hit
+        .record
+        .summary()
+        .into_iter()
+        .chain(hit.passage.lines())
+        .filter(|line| !line.trim().is_empty());
     lines.take(PASSAGE_LINES).try_for_each(|text| writeln!(out, "    {:.200}", line(text)))
 }
 
@@ -109,11 +117,16 @@ impl List {
                 .scopes()?
                 .into_iter()
                 .filter(|info| self.selection.scope.is_none_or(|kind| kind == info.scope.kind()));
-            scopes.map(|info| admin.list(&info.scope, filter.clone())).collect::<memcore::Result<Vec<_>>>()?.concat()
+            scopes
+                .map(|info| admin.list(&info.scope, filter.clone()))
+                .collect::<memcore::Result<Vec<_>>>()?
+                .concat()
         } else {
             let memory = context.memory(Access::Read)?;
-            self.as_of
-                .map_or_else(|| memory.list(filter.clone()), |when| memory.as_of(past(when)).list(filter.clone()))?
+            self.as_of.map_or_else(
+                || memory.list(filter.clone()),
+                |when| memory.as_of(past(when)).list(filter.clone()),
+            )?
         };
         emit(context.options.json, &records, |out, records| display::rows(out, records))
     }
@@ -150,13 +163,17 @@ impl Show {
     }
 }
 
-pub fn print_fields(out: &mut Out, record: &Record, freshness: Option<&Freshness>) -> std::io::Result<()> {
+pub fn print_fields(
+    out: &mut Out,
+    record: &Record,
+    freshness: Option<&Freshness>,
+) -> std::io::Result<()> {
     writeln!(out, "{}", display::label(record))?;
-    let short = |ids: &[memcore::RecordId]| ids.iter().map(|id| id.short()).collect::<Vec<_>>().join(", ");
-    let triggers = record
-        .triggers()
-        .iter()
-        .map(|trigger| format!("{:?}{}", trigger.pattern, if trigger.intercept { " (intercepts)" } else { "" }));
+    let short =
+        |ids: &[memcore::RecordId]| ids.iter().map(|id| id.short()).collect::<Vec<_>>().join(", ");
+    let triggers = record.triggers().iter().map(|trigger| {
+        format!("{:?}{}", trigger.pattern, if trigger.intercept { " (intercepts)" } else { "" })
+    });
     let evidence = record.evidence().iter().map(|evidence| match evidence {
         Evidence::File { file, quote: Some(quote), .. } => format!("{file} has {quote:?}"),
         Evidence::File { file, .. } => file.clone(),
@@ -165,23 +182,37 @@ pub fn print_fields(out: &mut Out, record: &Record, freshness: Option<&Freshness
     });
     let fields = [
         ("author", format!("{}, {}", record.author(), display::moment(record.committed()))),
-        ("learned", if record.at() == record.committed() { String::new() } else { display::moment(record.at()) }),
+        (
+            "learned",
+            if record.at() == record.committed() {
+                String::new()
+            } else {
+                display::moment(record.at())
+            },
+        ),
         ("summary", record.summary().unwrap_or_default().to_owned()),
         ("kind", record.kind().unwrap_or_default().to_owned()),
         ("triggers", triggers.collect::<Vec<_>>().join(", ")),
         ("evidence", evidence.collect::<Vec<_>>().join("; ")),
         ("expires", record.expires().map(display::moment).unwrap_or_default()),
         ("recheck", record.recheck_after().map(|when| when.to_string()).unwrap_or_default()),
-        ("metadata", if record.metadata().is_empty() { String::new() } else { json!(record.metadata()).to_string() }),
+        (
+            "metadata",
+            if record.metadata().is_empty() {
+                String::new()
+            } else {
+                json!(record.metadata()).to_string()
+            },
+        ),
         ("replaces", short(record.supersedes())),
         ("rivals", short(record.rivals())),
     ];
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
         writeln!(out, "{} {}", paint(FAINT, format!("{name:>9}")), line(value))?;
     }
-    freshness
-        .iter()
-        .try_for_each(|freshness| writeln!(out, "{} {}", paint(FAINT, "freshness"), display::freshness(freshness)))?;
+    freshness.iter().try_for_each(|freshness| {
+        writeln!(out, "{} {}", paint(FAINT, "freshness"), display::freshness(freshness))
+    })?;
     writeln!(out)
 }
 
@@ -198,7 +229,10 @@ pub struct Briefing {
 
 impl Briefing {
     pub fn run(self, context: &Context) -> Outcome {
-        let briefing = context.memory(Access::Read)?.feed().briefing_within(Budget::new(self.lines, self.bytes))?;
+        let briefing = context
+            .memory(Access::Read)?
+            .feed()
+            .briefing_within(Budget::new(self.lines, self.bytes))?;
         emit(context.options.json, &briefing, |out, briefing| {
             briefing.text.lines().try_for_each(|line| writeln!(out, "{line}"))
         })
@@ -232,15 +266,25 @@ impl Why {
         let records = match &self.record {
             Some(name) => vec![target::find_anywhere(context, &memory, name)?],
             None => {
-                let near = memory.recall(Query::new(&self.text).limit(5))?.into_iter().map(|hit| hit.record);
-                surfaced.iter().cloned().chain(near.filter(|record| !surfaced.contains(record))).collect()
+                let near = memory
+                    .recall(Query::new(&self.text).limit(5))?
+                    .into_iter()
+                    .map(|hit| hit.record);
+                surfaced
+                    .iter()
+                    .cloned()
+                    .chain(near.filter(|record| !surfaced.contains(record)))
+                    .collect()
             }
         };
         let explain = |record: Record| {
             let explanation = if memory.scopes().contains(record.scope()) {
                 memory.feed().explain(cue.clone(), &record)?
             } else {
-                format!("It does not surface: it is in {}, which this identity does not see.", record.scope())
+                format!(
+                    "It does not surface: it is in {}, which this identity does not see.",
+                    record.scope()
+                )
             };
             Ok(Explained { surfaces: surfaced.contains(&record), explanation, record })
         };
@@ -254,9 +298,9 @@ impl Why {
                         "Nothing surfaces: no record in this view shares a word with the text, or has a trigger that fires."
                     )?;
                 }
-                explained
-                    .iter()
-                    .try_for_each(|one| writeln!(out, "{}\n    {}", display::row(&one.record), line(&one.explanation)))
+                explained.iter().try_for_each(|one| {
+                    writeln!(out, "{}\n    {}", display::row(&one.record), line(&one.explanation))
+                })
             },
         )
     }

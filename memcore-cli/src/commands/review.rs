@@ -38,10 +38,14 @@ impl Review {
         let admin = is_operator(context).then(|| context.admin(Access::Read)).transpose()?;
         match self.decision {
             None => {
-                let proposals = admin.as_ref().map_or_else(|| memory.proposals(), |admin| admin.proposals())?;
-                let get = |id| admin.as_ref().map_or_else(|| memory.get(id), |admin| admin.get(id)).ok();
+                let proposals =
+                    admin.as_ref().map_or_else(|| memory.proposals(), |admin| admin.proposals())?;
+                let get =
+                    |id| admin.as_ref().map_or_else(|| memory.get(id), |admin| admin.get(id)).ok();
                 emit(as_json, &proposals, |out, proposals| {
-                    proposals.iter().try_for_each(|proposal| print_proposal(out, proposal, &get))?;
+                    proposals
+                        .iter()
+                        .try_for_each(|proposal| print_proposal(out, proposal, &get))?;
                     let next = if proposals.is_empty() {
                         "No proposal is waiting."
                     } else {
@@ -51,13 +55,17 @@ impl Review {
                 })
             }
             Some(Decision::Approve { id }) => {
-                let records = admin.map_or_else(|| memory.approve(&id), |admin| admin.approve(&id))?;
+                let records =
+                    admin.map_or_else(|| memory.approve(&id), |admin| admin.approve(&id))?;
                 emit(as_json, &records, |out, records| {
                     writeln!(out, "Approved.").and_then(|()| display::rows(out, records))
                 })
             }
             Some(Decision::Reject { id, reason }) => {
-                admin.map_or_else(|| memory.reject(&id, &reason), |admin| admin.reject(&id, &reason))?;
+                admin.map_or_else(
+                    || memory.reject(&id, &reason),
+                    |admin| admin.reject(&id, &reason),
+                )?;
                 emit(as_json, &(), |out, ()| writeln!(out, "Rejected."))
             }
         }
@@ -70,13 +78,22 @@ fn print_proposal(
     proposal: &Proposal,
     get: &dyn Fn(memcore::RecordId) -> Option<Record>,
 ) -> std::io::Result<()> {
-    let heading =
-        format!("by {} for {}, {}", proposal.author, display::scope(&proposal.scope), display::ago(proposal.proposed));
+    let heading = format!(
+        "by {} for {}, {}",
+        proposal.author,
+        display::scope(&proposal.scope),
+        display::ago(proposal.proposed)
+    );
     writeln!(out, "{} {}", paint(ID, proposal.id.short()), paint(HEADING, heading))?;
     for record in &proposal.records {
         let replaced: Vec<_> = record.supersedes().iter().filter_map(|id| get(*id)).collect();
         replaced.iter().try_for_each(|old| {
-            writeln!(out, "{} {}", if record.has_content() { "replaces" } else { "removes" }, display::label(old))
+            writeln!(
+                out,
+                "{} {}",
+                if record.has_content() { "replaces" } else { "removes" },
+                display::label(old)
+            )
         })?;
         if record.has_content() {
             super::read::print_fields(out, record, None)?;
@@ -84,7 +101,10 @@ fn print_proposal(
         write!(
             out,
             "{}",
-            display::diff(&memcore::internal::diff(replaced.first().map_or("", Record::text), record.text()))
+            display::diff(&memcore::internal::diff(
+                replaced.first().map_or("", Record::text),
+                record.text()
+            ))
         )?;
     }
     writeln!(out)
@@ -137,23 +157,32 @@ impl Policy {
         let access = if is_change { Access::Write } else { Access::Read };
         let (admin, scope) = (context.admin(access)?, context.identity(access)?.scope(self.scope)?);
         let reviewer = |agent: &String| {
-            context.options.user.as_ref().map_or_else(|| agent.as_str().into(), |user| Reviewer::new(user, agent))
+            context
+                .options
+                .user
+                .as_ref()
+                .map_or_else(|| agent.as_str().into(), |user| Reviewer::new(user, agent))
         };
         let change = |policy: &mut memcore::Policy| {
             (policy.mode, policy.on_secret) =
                 (self.mode.unwrap_or(policy.mode), self.on_secret.unwrap_or(policy.on_secret));
-            policy
-                .reviewers
-                .retain(|known| self.reviewers.iter().chain(&self.removed).all(|agent| reviewer(agent) != *known));
+            policy.reviewers.retain(|known| {
+                self.reviewers.iter().chain(&self.removed).all(|agent| reviewer(agent) != *known)
+            });
             policy.reviewers.extend(self.reviewers.iter().map(reviewer));
             policy.allowed_secrets.retain(|known| {
-                [&self.allow_secret, &self.disallow_secret].iter().all(|named| named.as_ref() != Some(known))
+                [&self.allow_secret, &self.disallow_secret]
+                    .iter()
+                    .all(|named| named.as_ref() != Some(known))
             });
             policy.allowed_secrets.extend(self.allow_secret.clone());
         };
-        let policy = if is_change { admin.update_policy(&scope, change) } else { admin.policy(&scope) }?;
+        let policy =
+            if is_change { admin.update_policy(&scope, change) } else { admin.policy(&scope) }?;
         emit(context.options.json, &policy, |out, policy| {
-            let or_none = |names: Vec<&str>| if names.is_empty() { "none".to_owned() } else { line(names.join(", ")) };
+            let or_none = |names: Vec<&str>| {
+                if names.is_empty() { "none".to_owned() } else { line(names.join(", ")) }
+            };
             writeln!(out, "{} is {}", line(&scope), paint(HEADING, policy.mode))?;
             writeln!(
                 out,
@@ -165,7 +194,11 @@ impl Policy {
                 "  secrets: {}",
                 policy.on_secret.map_or("as in wider scopes, else refuse", OnSecret::as_str)
             )?;
-            writeln!(out, "  allowed: {}", or_none(policy.allowed_secrets.iter().map(String::as_str).collect()))
+            writeln!(
+                out,
+                "  allowed: {}",
+                or_none(policy.allowed_secrets.iter().map(String::as_str).collect())
+            )
         })
     }
 }

@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Clash, ErrorKind, Merge as MergeOptions, MergeReport, Promotion, Resolution, ScopeKind};
+use memcore::{
+    Clash, ErrorKind, Merge as MergeOptions, MergeReport, Promotion, Resolution, ScopeKind,
+};
 
 use super::target::Authority;
 use super::write::report;
@@ -21,7 +23,8 @@ struct Resolutions {
 }
 
 fn resolution(text: &str) -> memcore::Result<(String, Resolution)> {
-    let (id, side) = text.split_once('=').ok_or_else(|| invalid("write it as ID=ours or ID=theirs"))?;
+    let (id, side) =
+        text.split_once('=').ok_or_else(|| invalid("write it as ID=ours or ID=theirs"))?;
     Ok((id.to_owned(), side.parse()?))
 }
 
@@ -46,8 +49,11 @@ impl Promote {
     pub fn run(self, context: &Context) -> Outcome {
         let (memory, record) = self.authority.reach(context, &self.record)?;
         let promotion = self.path.into_iter().fold(Promotion::to(self.to), Promotion::path);
-        let promotion =
-            self.resolutions.chosen.into_iter().fold(promotion, |promotion, (id, side)| promotion.resolve(id, side));
+        let promotion = self
+            .resolutions
+            .chosen
+            .into_iter()
+            .fold(promotion, |promotion, (id, side)| promotion.resolve(id, side));
         report(context, "Promoted to", &memory.promote(&record, promotion)?)
     }
 }
@@ -68,12 +74,18 @@ pub struct Merge {
 impl Merge {
     pub fn run(self, context: &Context) -> Outcome {
         let options = MergeOptions::new().dry_run(self.dry_run);
-        let options =
-            self.resolutions.chosen.into_iter().fold(options, |options, (id, side)| options.resolve(id, side));
+        let options = self
+            .resolutions
+            .chosen
+            .into_iter()
+            .fold(options, |options, (id, side)| options.resolve(id, side));
         let identity = context.identity(Access::Read)?;
         let report = match self.branch {
             Some(branch) => {
-                let (admin, scope) = (context.admin(Access::Read)?, identity.branch(&branch).scope(ScopeKind::Branch)?);
+                let (admin, scope) = (
+                    context.admin(Access::Read)?,
+                    identity.branch(&branch).scope(ScopeKind::Branch)?,
+                );
                 if admin.scopes()?.iter().all(|info| info.scope != scope) {
                     return Err(memcore::Error::new(
                         ErrorKind::NotFound,
@@ -84,7 +96,10 @@ impl Merge {
                 admin.merge(&scope, options)?
             }
             None if identity.scope(ScopeKind::Branch).is_err() => {
-                return Err(invalid("this worktree is on no branch but the trunk; name the branch to merge").into());
+                return Err(invalid(
+                    "this worktree is on no branch but the trunk; name the branch to merge",
+                )
+                .into());
             }
             None => context.memory(Access::Read)?.merge(options)?,
         };
@@ -111,7 +126,9 @@ fn print_merge(out: &mut Out, report: &MergeReport, dry_run: bool) -> std::io::R
     }
     let changes = count(report.changes.len(), "change");
     match report.proposal {
-        Some(id) => writeln!(out, "Proposed {changes} as {}; it waits for `memcore review`.", id.short()),
+        Some(id) => {
+            writeln!(out, "Proposed {changes} as {}; it waits for `memcore review`.", id.short())
+        }
         None if dry_run => writeln!(out, "Would merge {changes}."),
         None => writeln!(out, "Merged {changes} into the workspace."),
     }

@@ -48,11 +48,18 @@ struct FinishedBranch {
 impl Status {
     pub fn run(self, context: &Context) -> Outcome {
         let (fleet, identity) = (Fleet::of(context)?, context.identity(Access::Read)?);
-        let is_here = |record: &Record| fleet.scopes.iter().any(|info| info.scope == *record.scope());
+        let is_here =
+            |record: &Record| fleet.scopes.iter().any(|info| info.scope == *record.scope());
         let mut report = Report {
             store: context.options.store_location()?.to_string(),
-            workspace: identity.scope(ScopeKind::Workspace).ok().and_then(|scope| scope.workspace().map(str::to_owned)),
-            branch: identity.scope(ScopeKind::Branch).ok().and_then(|scope| scope.branch().map(str::to_owned)),
+            workspace: identity
+                .scope(ScopeKind::Workspace)
+                .ok()
+                .and_then(|scope| scope.workspace().map(str::to_owned)),
+            branch: identity
+                .scope(ScopeKind::Branch)
+                .ok()
+                .and_then(|scope| scope.branch().map(str::to_owned)),
             proposals: fleet
                 .admin
                 .proposals()?
@@ -76,7 +83,8 @@ impl Status {
             {
                 report.divergent.extend(record.divergent().then(|| record.clone()));
                 report.stale.extend(
-                    (freshness.state >= FreshnessState::Due).then_some(Judged { record, freshness: Some(freshness) }),
+                    (freshness.state >= FreshnessState::Due)
+                        .then_some(Judged { record, freshness: Some(freshness) }),
                 );
             }
         }
@@ -90,14 +98,18 @@ fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBr
     let Some(repository) = &fleet.repository else {
         return Ok(Vec::new());
     };
-    let (Some(workspace), Some(existing)) =
-        (Workspace::read(repository)?.filter(|own| Some(own.name.as_str()) == name), repository.branches(None))
-    else {
+    let (Some(workspace), Some(existing)) = (
+        Workspace::read(repository)?.filter(|own| Some(own.name.as_str()) == name),
+        repository.branches(None),
+    ) else {
         return Ok(Vec::new());
     };
-    let merged = workspace.trunk.and_then(|trunk| repository.branches(Some(&trunk))).unwrap_or_default();
+    let merged =
+        workspace.trunk.and_then(|trunk| repository.branches(Some(&trunk))).unwrap_or_default();
     let mut finished = Vec::new();
-    for (scope, branch) in fleet.scopes.iter().filter_map(|info| Some((&info.scope, info.scope.branch()?.to_owned()))) {
+    for (scope, branch) in
+        fleet.scopes.iter().filter_map(|info| Some((&info.scope, info.scope.branch()?.to_owned())))
+    {
         let git = match (existing.contains(&branch), merged.contains(&branch)) {
             (false, _) => "deleted",
             (true, true) if repository.has_moved(&branch) => "merged",
@@ -111,9 +123,12 @@ fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBr
 
 impl Report {
     fn print(&self, out: &mut Out) -> io::Result<()> {
-        let branch = self.branch.as_ref().map_or_else(String::new, |branch| format!(", on branch {branch}"));
-        let place =
-            self.workspace.as_ref().map_or("No workspace here".to_owned(), |name| format!("Workspace {name}{branch}"));
+        let branch =
+            self.branch.as_ref().map_or_else(String::new, |branch| format!(", on branch {branch}"));
+        let place = self
+            .workspace
+            .as_ref()
+            .map_or("No workspace here".to_owned(), |name| format!("Workspace {name}{branch}"));
         writeln!(out, "{}  {}", paint(HEADING, place), paint(FAINT, &self.store))?;
         self.print_scopes(out)?;
 
@@ -122,22 +137,34 @@ impl Report {
                 .disagreement
                 .as_ref()
                 .map_or("the same".to_owned(), |difference| format!("differ in {difference}"));
-            group
-                .records
-                .iter()
-                .fold(format!("{verdict}:"), |lines, record| format!("{lines}\n    {}", display::row(record)))
+            group.records.iter().fold(format!("{verdict}:"), |lines, record| {
+                format!("{lines}\n    {}", display::row(record))
+            })
         });
         let stale = self.stale.iter().map(|Judged { record, freshness }| {
-            format!("{}  {}", display::label(record), freshness.as_ref().map(display::freshness).unwrap_or_default())
+            format!(
+                "{}  {}",
+                display::label(record),
+                freshness.as_ref().map(display::freshness).unwrap_or_default()
+            )
         });
         let finished = self.finished_branches.iter().map(|done| {
-            format!("{} ({} in git) holds {}", line(&done.branch), done.git, count(done.changes, "change"))
+            format!(
+                "{} ({} in git) holds {}",
+                line(&done.branch),
+                done.git,
+                count(done.changes, "change")
+            )
         });
         let sections: [(_, _, Vec<String>); 5] = [
             (
                 "Proposals",
                 "memcore review",
-                self.proposals.iter().flat_map(|proposal| proposal.records.first()).map(display::row).collect(),
+                self.proposals
+                    .iter()
+                    .flat_map(|proposal| proposal.records.first())
+                    .map(display::row)
+                    .collect(),
             ),
             (
                 "Divergent facts",
@@ -146,10 +173,19 @@ impl Report {
             ),
             ("Stale or due", "memcore check, confirm or edit", stale.collect()),
             ("Held by several agents", "memcore promote ID --as-operator", duplicates.collect()),
-            ("Finished branches", "memcore merge BRANCH, or memcore drop branch --branch BRANCH", finished.collect()),
+            (
+                "Finished branches",
+                "memcore merge BRANCH, or memcore drop branch --branch BRANCH",
+                finished.collect(),
+            ),
         ];
         for (heading, remedy, items) in sections.iter().filter(|(.., items)| !items.is_empty()) {
-            writeln!(out, "\n{}  {}", paint(HEADING, format!("{heading} ({})", items.len())), paint(FAINT, remedy))?;
+            writeln!(
+                out,
+                "\n{}  {}",
+                paint(HEADING, format!("{heading} ({})", items.len())),
+                paint(FAINT, remedy)
+            )?;
             items.iter().take(LISTED).try_for_each(|item| writeln!(out, "  {item}"))?;
             if items.len() > LISTED {
                 writeln!(out, "  and {} more; --json lists them all", items.len() - LISTED)?;
@@ -167,11 +203,18 @@ impl Report {
             .iter()
             .filter(|info| info.records > 0)
             .partition(|info| info.scope.kind() == ScopeKind::Session);
-        let width = lasting.iter().map(|info| display::scope(&info.scope).chars().count()).max().unwrap_or(0);
+        let width = lasting
+            .iter()
+            .map(|info| display::scope(&info.scope).chars().count())
+            .max()
+            .unwrap_or(0);
         for info in lasting.iter().rev() {
             let name = paint(NOTE, format!("{:width$}", display::scope(&info.scope)));
-            let mode =
-                if info.policy.mode == memcore::Mode::Open { String::new() } else { format!(", {}", info.policy.mode) };
+            let mode = if info.policy.mode == memcore::Mode::Open {
+                String::new()
+            } else {
+                format!(", {}", info.policy.mode)
+            };
             writeln!(
                 out,
                 "  {name}  {}, last written {}{mode}",

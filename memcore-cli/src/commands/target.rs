@@ -9,10 +9,13 @@ use crate::options::Access;
 
 /// The record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {
-    let is_miss = |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
+    let is_miss =
+        |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
     memory.get(name).or_else(|as_id| match memory.read(name, None) {
         _ if !is_miss(&as_id) => Err(as_id),
-        Err(as_path) if is_miss(&as_path) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => Err(as_id),
+        Err(as_path) if is_miss(&as_path) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            Err(as_id)
+        }
         as_path => as_path,
     })
 }
@@ -20,7 +23,9 @@ pub fn find(memory: &Memory, name: &str) -> Result<Record> {
 /// As [`find`], but the operator also finds any id in any scope.
 pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find(memory, name).or_else(|miss| match miss.kind() {
-        ErrorKind::NotFound if is_operator(context) => context.admin(Access::Read)?.get(name).map_err(|_| miss),
+        ErrorKind::NotFound if is_operator(context) => {
+            context.admin(Access::Read)?.get(name).map_err(|_| miss)
+        }
         _ => Err(miss),
     })
 }
@@ -35,7 +40,9 @@ pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Resul
 
 /// A person who has asked to act as an agent sees what that agent sees.
 pub fn is_operator(context: &Context) -> bool {
-    !context.is_agents_shell() && context.options.agent.is_none() && context.options.session.is_none()
+    !context.is_agents_shell()
+        && context.options.agent.is_none()
+        && context.options.session.is_none()
 }
 
 /// Who a change is made as.

@@ -30,7 +30,10 @@ fn conclude(context: &Context, report: &Verification, done: &str) -> Outcome {
             writeln!(
                 out,
                 "{} {}",
-                paint(BAD, problem.scope.as_ref().map_or("a scope".to_owned(), ToString::to_string)),
+                paint(
+                    BAD,
+                    problem.scope.as_ref().map_or("a scope".to_owned(), ToString::to_string)
+                ),
                 line(&problem.message)
             )?;
         }
@@ -90,7 +93,8 @@ impl Copy {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
         let admin = Store::options().create(false).open(self.from)?.admin();
-        let report = with_progress("Copying", |progress| admin.copy_with_progress(self.to, progress))?;
+        let report =
+            with_progress("Copying", |progress| admin.copy_with_progress(self.to, progress))?;
         conclude(context, &report, "Copied and checked")
     }
 }
@@ -107,7 +111,9 @@ struct Pipe<'a>(&'a mut bool);
 
 impl Write for Pipe<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        io::stdout().write(bytes).inspect_err(|cause| *self.0 = cause.kind() == io::ErrorKind::BrokenPipe)
+        io::stdout()
+            .write(bytes)
+            .inspect_err(|cause| *self.0 = cause.kind() == io::ErrorKind::BrokenPipe)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -120,7 +126,9 @@ impl Dump {
         let admin = context.admin(Access::Read)?;
         let Some(file) = self.file.filter(|file| file.as_os_str() != "-") else {
             if io::stdout().is_terminal() {
-                return Err(invalid("a dump is not for a terminal; name a file, or redirect it").into());
+                return Err(
+                    invalid("a dump is not for a terminal; name a file, or redirect it").into()
+                );
             }
             let mut is_closed = false;
             return admin
@@ -128,7 +136,9 @@ impl Dump {
                 .map_err(|error| if is_closed { Failure::ClosedPipe } else { error.into() });
         };
         with_progress("Dumping", |_| admin.dump_file(&file))?;
-        emit(context.options.json, &(), |out, ()| writeln!(out, "Dumped to {}.", line(file.display())))
+        emit(context.options.json, &(), |out, ()| {
+            writeln!(out, "Dumped to {}.", line(file.display()))
+        })
     }
 }
 
@@ -150,6 +160,8 @@ impl Restore {
             }?;
             dump.restore(&context.admin(Access::Write)?)
         })?;
-        emit(context.options.json, &scopes, |out, scopes| writeln!(out, "Restored {}.", count(scopes.len(), "scope")))
+        emit(context.options.json, &scopes, |out, scopes| {
+            writeln!(out, "Restored {}.", count(scopes.len(), "scope"))
+        })
     }
 }

@@ -57,7 +57,11 @@ impl Supersede {
     pub fn run(self, context: &Context) -> Outcome {
         let ids: Vec<_> = self.ids.split(',').map(str::trim).collect();
         let (memory, _) = self.authority.reach(context, ids[0])?;
-        report(context, "Corrected:", &memory.supersede(ids, self.fields.draft(text_or_input(self.text)?))?)
+        report(
+            context,
+            "Corrected:",
+            &memory.supersede(ids, self.fields.draft(text_or_input(self.text)?))?,
+        )
     }
 }
 
@@ -76,7 +80,11 @@ pub struct Forget {
 impl Forget {
     pub fn run(self, context: &Context) -> Outcome {
         let (memory, record) = self.authority.reach(context, &self.record)?;
-        report(context, &format!("Forgot {}:", display::id(&record)), &memory.forget(&record, self.scope)?)
+        report(
+            context,
+            &format!("Forgot {}:", display::id(&record)),
+            &memory.forget(&record, self.scope)?,
+        )
     }
 }
 

@@ -39,17 +39,26 @@ impl Host {
     }
 
     /// The text for the model, whether the call succeeded or not.
-    pub fn answer(&self, tool: &Tool, origin: &Origin, arguments: JsonObject) -> Result<String, String> {
+    pub fn answer(
+        &self,
+        tool: &Tool,
+        origin: &Origin,
+        arguments: JsonObject,
+    ) -> Result<String, String> {
         let arguments = Arguments::new(tool, arguments).map_err(|error| describe(&error))?;
         let call = match self.begin(origin, tool.access) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok("No note has been saved yet.".to_owned()),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok("No note has been saved yet.".to_owned());
+            }
             call => call.map_err(|error| describe(&error))?,
         };
         (tool.run)(&call, arguments).map_err(|error| call.explain(&error))
     }
 
     fn begin(&self, origin: &Origin, access: Access) -> Result<Call> {
-        let denied = |why: &str| Error::new(ErrorKind::Denied, format!("nothing was read or written, because {why}"));
+        let denied = |why: &str| {
+            Error::new(ErrorKind::Denied, format!("nothing was read or written, because {why}"))
+        };
         let store_location = self.options.store_location()?;
         let (identity, caller) = match (origin, &self.flags) {
             (Origin::Other, Some(who)) if who.agent.is_some() || who.session.is_some() => {
@@ -66,9 +75,16 @@ impl Host {
                 })?;
                 (caller.identity(&self.options, access)?, Some(caller))
             }
-            _ => return Err(denied("Claude Code did not identify this call; ask your user to update it")),
+            _ => {
+                return Err(denied(
+                    "Claude Code did not identify this call; ask your user to update it",
+                ));
+            }
         };
-        let memory = Store::options().create(access == Access::Write).open(&store_location)?.memory(identity)?;
+        let memory = Store::options()
+            .create(access == Access::Write)
+            .open(&store_location)?
+            .memory(identity)?;
         Ok(Call { memory, store_location, caller })
     }
 }
@@ -102,8 +118,10 @@ impl Call {
             text += &format!("\nWhat is there now:\n{current}");
         }
         for clash in error.clashes() {
-            text +=
-                &format!("\nTo put yours in its place, call promote again with replaces: \"{}\".", clash.id.short());
+            text += &format!(
+                "\nTo put yours in its place, call promote again with replaces: \"{}\".",
+                clash.id.short()
+            );
         }
         text
     }

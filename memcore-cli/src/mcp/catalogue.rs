@@ -79,7 +79,8 @@ pub struct Tool {
 
 impl Tool {
     pub fn listing(&self) -> rmcp::model::Tool {
-        let properties = self.arguments.iter().map(|(name, schema)| ((*name).to_owned(), schema.clone()));
+        let properties =
+            self.arguments.iter().map(|(name, schema)| ((*name).to_owned(), schema.clone()));
         let required = self.arguments.iter().take(self.required).map(|(name, _)| *name);
         let schema = JsonObject::from_iter([
             ("type".to_owned(), json!("object")),
@@ -87,7 +88,10 @@ impl Tool {
             ("required".to_owned(), required.collect()),
             ("additionalProperties".to_owned(), json!(false)),
         ]);
-        let hints = ToolAnnotations::new().read_only(self.access == Access::Read).destructive(false).open_world(false);
+        let hints = ToolAnnotations::new()
+            .read_only(self.access == Access::Read)
+            .destructive(false)
+            .open_world(false);
         rmcp::model::Tool::new(self.name, self.description, schema).annotate(hints)
     }
 }
@@ -116,14 +120,25 @@ fn draft(scope_description: &str) -> Vec<(&'static str, Value)> {
         ("text", text("The fact, when it applies, and why.")),
         ("scope", scope(scope_description)),
         ("summary", text("For a long text: the fact in one line.")),
-        ("triggers", texts("Exact commands, error text or file globs that should bring the note up.")),
+        (
+            "triggers",
+            texts("Exact commands, error text or file globs that should bring the note up."),
+        ),
         (
             "intercept",
-            texts("Triggers that pause a matching tool call once to show the note. Only for harmful actions."),
+            texts(
+                "Triggers that pause a matching tool call once to show the note. Only for harmful actions.",
+            ),
         ),
         ("path", text("Where to file it, such as infra/brokers.md.")),
-        ("pinned", json!({"type": "boolean", "description": "Show it at the start of every session. Use rarely."})),
-        ("evidence", json!({"type": "array", "items": source, "description": "How to tell when it has gone stale."})),
+        (
+            "pinned",
+            json!({"type": "boolean", "description": "Show it at the start of every session. Use rarely."}),
+        ),
+        (
+            "evidence",
+            json!({"type": "array", "items": source, "description": "How to tell when it has gone stale."}),
+        ),
         ("expires", text("When it stops being true: a span such as 14d, or a date.")),
         ("recheck_after", text("When it should be checked again: a span or a date.")),
     ]
@@ -132,11 +147,20 @@ fn draft(scope_description: &str) -> Vec<(&'static str, Value)> {
 pub fn tools() -> [Tool; 7] {
     use Access::{Read, Write};
     let id = || ("id", text("The id in the note's label."));
-    let number = |description: &str| json!({"type": "integer", "minimum": 1, "description": description});
+    let number =
+        |description: &str| json!({"type": "integer", "minimum": 1, "description": description});
     let only = || ("scope", scope("Look in this scope only."));
-    let limit = ("limit", number(&format!("How many notes: {USUAL_HITS} by default, at most {MOST_HITS}.")));
+    let limit = (
+        "limit",
+        number(&format!("How many notes: {USUAL_HITS} by default, at most {MOST_HITS}.")),
+    );
     let recall = vec![("query", text("Plain words.")), only(), limit];
-    let read = vec![id(), ("path", text("Instead of an id.")), only(), ("page", number("For a long note."))];
+    let read = vec![
+        id(),
+        ("path", text("Instead of an id.")),
+        only(),
+        ("page", number("For a long note.")),
+    ];
     let also = ("also", texts("Ids of further notes that this one replaces, such as duplicates."));
     let supersede = [vec![id()], draft(OVERRIDE), vec![also]].concat();
     let promote = vec![
@@ -145,7 +169,10 @@ pub fn tools() -> [Tool; 7] {
         ("path", text("A new path, if its own is taken there.")),
         ("replaces", text("After a conflict: the id of the note there that yours should replace.")),
     ];
-    let confirm = vec![id(), ("dispute", text("Why it seems wrong. This marks it stale instead of confirming it."))];
+    let confirm = vec![
+        id(),
+        ("dispute", text("Why it seems wrong. This marks it stale instead of confirming it.")),
+    ];
     let tool = |name, description, access, arguments, required, run| Tool {
         name,
         description,

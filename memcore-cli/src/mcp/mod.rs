@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use memcore::{Error, ErrorKind, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverRequestMethod, DiscoverResult,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverRequestMethod,
+    DiscoverResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -26,10 +27,16 @@ struct Server(Arc<Host>);
 /// Serves until the client closes the connection.
 pub fn serve(context: &Context) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::new(ErrorKind::Storage, format!("the MCP connection failed: {cause}; start this from an MCP client"))
+        Error::new(
+            ErrorKind::Storage,
+            format!("the MCP connection failed: {cause}; start this from an MCP client"),
+        )
     };
     let server = Server(Arc::new(Host::new(context)));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| failed(&cause))?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|cause| failed(&cause))?;
     let outcome = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| failed(&cause)),
@@ -59,7 +66,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(catalogue::tools().iter().map(catalogue::Tool::listing).collect()))
+        Ok(ListToolsResult::with_all_items(
+            catalogue::tools().iter().map(catalogue::Tool::listing).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -68,19 +77,24 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = catalogue::tools().into_iter().find(|tool| tool.name == request.name);
-        let tool =
-            tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
+        let tool = tool.ok_or_else(|| {
+            ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None)
+        })?;
         let origin = match context.meta.get(TOOL_USE_ID) {
             Some(id) => Origin::ClaudeCode(id.as_str().map(str::to_owned)),
-            None if context.client_info().is_some_and(|client| client.name == CLAUDE_CODE) => Origin::ClaudeCode(None),
+            None if context.client_info().is_some_and(|client| client.name == CLAUDE_CODE) => {
+                Origin::ClaudeCode(None)
+            }
             None => Origin::Other,
         };
         let (host, arguments) = (Arc::clone(&self.0), request.arguments.unwrap_or_default());
-        let answer = tokio::task::spawn_blocking(move || host.answer(&tool, &origin, arguments)).await;
-        let result = match answer.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))? {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
-        };
+        let answer =
+            tokio::task::spawn_blocking(move || host.answer(&tool, &origin, arguments)).await;
+        let result =
+            match answer.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))? {
+                Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+                Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+            };
         Ok(result.into())
     }
 }

@@ -1,4 +1,6 @@
-"""The real Claude Code, from the copy that scripts/test installs, in a repository set up by `memcore init`."""
+"""The real Claude Code, from the copy that scripts/test installs, in a repository set up by
+`memcore init`.
+"""
 
 import json
 import os
@@ -21,7 +23,10 @@ def unavailable(reason):
 
 @pytest.fixture(scope="session")
 def client():
-    if not shutil.which("unshare") or subprocess.run([*OFFLINE, "true"], capture_output=True).returncode:
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*OFFLINE, "true"], capture_output=True).returncode
+    ):
         unavailable("this system gives no network namespace to run the client in")
     copies = sorted(ROOT.glob(".client/node_modules/@anthropic-ai/claude-code-linux-*/claude"))
     if not copies:
@@ -34,14 +39,23 @@ class Run:
         self.requests, self.session_id = requests, session_id
 
     def sent(self, script):
-        """The whole of each request of that script, since the place of a hook's text varies by model."""
-        bodies = [json.dumps(request["body"]) for request in self.requests if request["script"] == script]
+        """The whole of each request of that script, since the place of a hook's text varies by
+        model.
+        """
+        bodies = [
+            json.dumps(request["body"]) for request in self.requests if request["script"] == script
+        ]
         assert bodies
         return bodies
 
     def last_result(self, script):
         messages = json.loads(self.sent(script)[-1])["messages"]
-        blocks = [block for message in messages if isinstance(message["content"], list) for block in message["content"]]
+        blocks = [
+            block
+            for message in messages
+            if isinstance(message["content"], list)
+            for block in message["content"]
+        ]
         return json.dumps([block for block in blocks if block["type"] == "tool_result"][-1])
 
 
@@ -62,7 +76,9 @@ class Project:
         self.memcore("init")
 
     def shell(self, *command, input=""):
-        ran = subprocess.run(command, cwd=self.dir, env=self.environment, input=input, capture_output=True, text=True)
+        ran = subprocess.run(
+            command, cwd=self.dir, env=self.environment, input=input, capture_output=True, text=True
+        )
         assert ran.returncode == 0, ran.stderr
         return ran.stdout
 
@@ -78,7 +94,9 @@ class Project:
             "prompts": prompts,
             "scripts": scripts,
         }
-        output = self.shell(*OFFLINE, sys.executable, HERE / "scripted_run.py", input=json.dumps(plan))
+        output = self.shell(
+            *OFFLINE, sys.executable, HERE / "scripted_run.py", input=json.dumps(plan)
+        )
         return Run(**json.loads(output))
 
 

@@ -1,7 +1,7 @@
 """One run of the client against a scripted API, both inside a network namespace with only loopback.
 
-Reads a plan as JSON, and prints the requests that the API received. A prompt that holds `GO:name` is answered with
-the tool calls of the script of that name, one a turn, and then with "done".
+Reads a plan as JSON, and prints the requests that the API received. A prompt that holds `GO:name`
+is answered with the tool calls of the script of that name, one a turn, and then with "done".
 """
 
 import fcntl
@@ -26,18 +26,33 @@ def script_name(request):
 
 def events(model, call):
     if call:
-        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": call[0], "input": {}}
+        block = {
+            "type": "tool_use",
+            "id": f"toolu_{uuid.uuid4().hex}",
+            "name": call[0],
+            "input": {},
+        }
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "model": model, "content": []}
+    message = {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+    }
     return [
         {"type": "message_start", "message": {**message, "usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
@@ -79,7 +94,9 @@ def main():
         for prompt in plan["prompts"]:
             message = {"type": "user", "message": {"role": "user", "content": prompt}}
             print(json.dumps(message), file=client.stdin, flush=True)
-            result = next(line for line in map(json.loads, client.stdout) if line["type"] == "result")
+            result = next(
+                line for line in map(json.loads, client.stdout) if line["type"] == "result"
+            )
             assert not result["is_error"], result
         client.communicate()
     json.dump({"requests": requests, "session_id": result["session_id"]}, sys.stdout)

@@ -14,21 +14,30 @@ def bash(command):
 
 
 def delegate(script, kind="general-purpose"):
-    task = {"description": "help", "prompt": f"GO:{script}", "subagent_type": kind, "run_in_background": False}
+    task = {
+        "description": "help",
+        "prompt": f"GO:{script}",
+        "subagent_type": kind,
+        "run_in_background": False,
+    }
     return ["Agent", task]
 
 
 def define(project, name, memory=""):
     folder = project.dir / ".claude/agents"
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{name}.md").write_text(f"---\nname: {name}\ndescription: Helps\n{memory}\n---\nHelp.\n")
+    (folder / f"{name}.md").write_text(
+        f"---\nname: {name}\ndescription: Helps\n{memory}\n---\nHelp.\n"
+    )
 
 
 def test_two_agents_never_see_each_others_notes_and_both_get_a_workspace_fact(project):
     define(project, "bob")
     agents = {"amber": {"agent": "ann"}, "beryl": {"flags": ["--agent", "bob"]}}
     for word, who in agents.items():
-        run = project.run("GO:save", save=[tool("remember", text=f"The staging host is {word}.")], **who)
+        run = project.run(
+            "GO:save", save=[tool("remember", text=f"The staging host is {word}.")], **who
+        )
         assert '"name": "mcp__memcore__remember"' in run.sent("save")[0]
     project.memcore("remember", OLD)
 
@@ -47,7 +56,9 @@ def test_a_correction_reaches_the_agent_that_read_the_old_fact(project):
     assert OLD in reader.sent("read")[0]
     project.run("GO:fix", agent="bob", fix=[tool("supersede", id=fact["id"], text=NEW)])
 
-    [resumed] = project.run("GO:again", agent="ann", flags=["--resume", reader.session_id]).sent("again")
+    [resumed] = project.run("GO:again", agent="ann", flags=["--resume", reader.session_id]).sent(
+        "again"
+    )
     assert "has been corrected" in resumed
     assert NEW in resumed
     [newcomer] = project.run("GO:fresh", agent="cy").sent("fresh")
@@ -65,7 +76,9 @@ def test_session_memory_survives(project, reset):
     assert "Step three" not in project.run("GO:other").sent("other")[0]
 
 
-@pytest.mark.parametrize("who", [{"agent": "lead"}, {"flags": ["--agent", "lead"]}], ids=["variable", "flag"])
+@pytest.mark.parametrize(
+    "who", [{"agent": "lead"}, {"flags": ["--agent", "lead"]}], ids=["variable", "flag"]
+)
 def test_a_subagent_does_not_get_its_parents_private_notes(project, who):
     define(project, "lead")
     project.memcore("remember", "The staging host is shared.")
@@ -86,7 +99,9 @@ def test_a_subagent_does_not_get_its_parents_private_notes(project, who):
     )
     assert "host is shared" in run.sent("child")[0]
     assert "host is coral" in run.last_result("child")
-    assert all("host is amber" not in body and "host is beryl" not in body for body in run.sent("child"))
+    assert all(
+        "host is amber" not in body and "host is beryl" not in body for body in run.sent("child")
+    )
     assert "host is amber" in run.last_result("parent")
     assert "host is beryl" in run.last_result("parent")
     assert "host is coral" not in run.sent("parent")[-1]
@@ -94,7 +109,11 @@ def test_a_subagent_does_not_get_its_parents_private_notes(project, who):
 
 def test_a_subagent_with_user_memory_keeps_its_notes_in_every_workspace(project):
     define(project, "rover", "memory: user")
-    project.run("GO:parent", parent=[delegate("child", "rover")], child=[tool("remember", text="Tabs are wide.")])
+    project.run(
+        "GO:parent",
+        parent=[delegate("child", "rover")],
+        child=[tool("remember", text="Tabs are wide.")],
+    )
     [note] = project.memcore("--workspace", "elsewhere", "--agent", "rover", "list")
     assert note["text"] == "Tabs are wide."
     run = project.run("GO:parent", parent=[delegate("child", "rover")])
@@ -116,7 +135,9 @@ def test_an_intercept_arrives_before_the_command_runs(project):
 def test_writes_after_a_web_search_are_untrusted_even_in_a_fork(project, searches):
     between = ["WebSearch", {"query": "cursors"}] if searches else bash("echo WebSearch")
     run = project.run(
-        "GO:save", agent="ann", save=[tool("remember", text="Before."), between, tool("remember", text="After.")]
+        "GO:save",
+        agent="ann",
+        save=[tool("remember", text="Before."), between, tool("remember", text="After.")],
     )
     fork = ["--resume", run.session_id, "--fork-session"]
     project.run("GO:fork", agent="ann", flags=fork, fork=[tool("remember", text="Forked.")])

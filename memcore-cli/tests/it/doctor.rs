@@ -10,16 +10,26 @@ const STATE: &str = "../.claude.json";
 
 fn findings(shell: &Shell) -> Vec<Value> {
     let ran = shell.run(&["doctor", "--json"]);
-    let findings = serde_json::from_str::<Value>(&ran.stdout).unwrap()["findings"].as_array().unwrap().clone();
-    assert_eq!(ran.code, if findings.iter().any(|finding| finding["status"] == "problem") { 8 } else { 0 });
-    assert!(findings.iter().all(|finding| finding["remedy"].is_string() == (finding["status"] != "ok")));
+    let findings =
+        serde_json::from_str::<Value>(&ran.stdout).unwrap()["findings"].as_array().unwrap().clone();
+    assert_eq!(
+        ran.code,
+        if findings.iter().any(|finding| finding["status"] == "problem") { 8 } else { 0 }
+    );
+    assert!(
+        findings.iter().all(|finding| finding["remedy"].is_string() == (finding["status"] != "ok"))
+    );
     findings
 }
 
 /// The checks that are not ok, but for durability, which depends on where the tests run.
 fn amiss(shell: &Shell) -> Vec<String> {
-    let amiss = findings(shell).into_iter().filter(|it| it["status"] != "ok" && it["check"] != "durability");
-    amiss.map(|it| format!("{} {}", it["status"].as_str().unwrap(), it["check"].as_str().unwrap())).collect()
+    let amiss = findings(shell)
+        .into_iter()
+        .filter(|it| it["status"] != "ok" && it["check"] != "durability");
+    amiss
+        .map(|it| format!("{} {}", it["status"].as_str().unwrap(), it["check"].as_str().unwrap()))
+        .collect()
 }
 
 fn edit(shell: &Shell, path: &str, change: impl FnOnce(&mut Value)) {
@@ -79,7 +89,8 @@ fn each_fault_in_the_wiring_is_found() {
         assert_eq!(amiss(&shop), [expected], "{key}");
         shop.write(file, &sound);
     }
-    let again = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "memcore hook"}]}]}});
+    let again =
+        json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "memcore hook"}]}]}});
     shop.write("../.claude/settings.json", &again.to_string());
     assert!(shop.run(&["doctor"]).stdout.contains("runs more than once on Stop"));
     shop.write("../.claude/settings.json", "{");
@@ -108,17 +119,25 @@ fn a_store_that_a_restart_would_lose_is_a_problem() {
     let home = Home::new();
     let shell = home.shell();
     let durability = |shell: &Shell| {
-        let findings = findings(shell).into_iter().filter(|finding| finding["check"] == "durability");
-        findings.map(|finding| format!("{} {}", finding["status"], finding["message"])).collect::<String>()
+        let findings =
+            findings(shell).into_iter().filter(|finding| finding["check"] == "durability");
+        findings
+            .map(|finding| format!("{} {}", finding["status"], finding["message"]))
+            .collect::<String>()
     };
     symlink("/dev/shm", shell.dir.join("link")).unwrap();
     let in_memory = durability(&shell.with("MEMCORE_STORE", "link/no-such-store"));
     assert!(in_memory.starts_with("\"problem\"") && in_memory.contains("tmpfs"), "{in_memory}");
-    assert!(durability(&shell.with("MEMCORE_STORE", "/tmp/no-such-store")).starts_with("\"problem\""));
+    assert!(
+        durability(&shell.with("MEMCORE_STORE", "/tmp/no-such-store")).starts_with("\"problem\"")
+    );
 
-    let remote = shell.with("CLAUDE_CODE_REMOTE_MEMORY_DIR", shell.cd("kept").dir.to_str().unwrap());
+    let remote =
+        shell.with("CLAUDE_CODE_REMOTE_MEMORY_DIR", shell.cd("kept").dir.to_str().unwrap());
     assert!(durability(&remote).contains("REMOTE_MEMORY_DIR"));
-    assert!(!durability(&remote.with("MEMCORE_STORE", "kept/memcore")).contains("REMOTE_MEMORY_DIR"));
+    assert!(
+        !durability(&remote.with("MEMCORE_STORE", "kept/memcore")).contains("REMOTE_MEMORY_DIR")
+    );
 }
 
 #[test]

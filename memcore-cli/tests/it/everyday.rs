@@ -4,10 +4,17 @@ use crate::support::*;
 fn a_fact_is_remembered_found_corrected_and_forgotten() {
     let home = Home::new();
     let shell = home.repository("shop");
-    let first =
-        shell.remember(&["A restart strands every cursor.", "--path", "infra/brokers.md", "--trigger", "fleetup"]);
+    let first = shell.remember(&[
+        "A restart strands every cursor.",
+        "--path",
+        "infra/brokers.md",
+        "--trigger",
+        "fleetup",
+    ]);
     assert!(
-        shell.ok(&["recall", "restart"]).starts_with(&format!("{first} workspace infra/brokers.md  matches restart"))
+        shell
+            .ok(&["recall", "restart"])
+            .starts_with(&format!("{first} workspace infra/brokers.md  matches restart"))
     );
     assert!(
         shell
@@ -22,9 +29,16 @@ fn a_fact_is_remembered_found_corrected_and_forgotten() {
     assert!(shell.ok(&["briefing"]).contains("## Recently corrected"));
     shell.ok(&["forget", "infra/brokers.md"]);
     let history = shell.ok(&["history", &first]);
-    let glyphs: String =
-        history.lines().filter_map(|line| line.chars().next()).filter(|glyph| "×○●".contains(*glyph)).collect();
-    assert!(glyphs == "×○○" && history.contains("-A restart strands every cursor.\n│  +Brokers survive."), "{history}");
+    let glyphs: String = history
+        .lines()
+        .filter_map(|line| line.chars().next())
+        .filter(|glyph| "×○●".contains(*glyph))
+        .collect();
+    assert!(
+        glyphs == "×○○"
+            && history.contains("-A restart strands every cursor.\n│  +Brokers survive."),
+        "{history}"
+    );
     assert_eq!(shell.texts(), ["A restart does not strand cursors."]);
 }
 
@@ -33,7 +47,10 @@ fn errors_have_exit_codes_hints_and_json() {
     let home = Home::new();
     let shell = home.repository("shop");
     let missing = shell.run(&["list"]);
-    assert!(missing.code == 1 && missing.stderr.contains("hint: run `memcore init`"), "{missing:?}");
+    assert!(
+        missing.code == 1 && missing.stderr.contains("hint: run `memcore init`"),
+        "{missing:?}"
+    );
 
     let id = shell.remember(&["one", "--path", "a.md"]);
     let key = ["AK", "IA", "Q7ZP4XW2", "MJD5RT6B"].concat();
@@ -49,10 +66,19 @@ fn errors_have_exit_codes_hints_and_json() {
     ] {
         assert_eq!(shell.run(arguments).code, code, "{arguments:?}");
     }
-    assert!(shell.run(&["remember", "two", "--path", "a.md"]).stderr.contains(&format!("(`memcore show {id}`)")));
+    assert!(
+        shell
+            .run(&["remember", "two", "--path", "a.md"])
+            .stderr
+            .contains(&format!("(`memcore show {id}`)"))
+    );
     let error: serde_json::Value =
-        serde_json::from_str(&shell.run(&["--json", "remember", "two", "--path", "a.md"]).stderr).unwrap();
-    assert_eq!((&error["error"]["kind"], &error["error"]["current"]["text"]), (&"Exists".into(), &"one".into()));
+        serde_json::from_str(&shell.run(&["--json", "remember", "two", "--path", "a.md"]).stderr)
+            .unwrap();
+    assert_eq!(
+        (&error["error"]["kind"], &error["error"]["current"]["text"]),
+        (&"Exists".into(), &"one".into())
+    );
     assert_eq!(shell.texts(), ["one"]);
 }
 
@@ -92,9 +118,9 @@ fn stored_text_cannot_send_escape_sequences_and_colour_respects_no_color() {
         let ran = shell.run(arguments);
         let printed = ran.stdout + &ran.stderr;
         let is_colour = |escape: &str| {
-            escape
-                .split_once('m')
-                .is_some_and(|(code, _)| code.starts_with('[') && code[1..].bytes().all(|byte| byte.is_ascii_digit()))
+            escape.split_once('m').is_some_and(|(code, _)| {
+                code.starts_with('[') && code[1..].bytes().all(|byte| byte.is_ascii_digit())
+            })
         };
         assert!(
             printed.contains("okapi") && printed.split('\u{1b}').skip(1).all(is_colour),
@@ -113,13 +139,20 @@ fn an_edit_is_a_correction_and_a_lost_race_keeps_the_typing() {
     let shell = home.repository("shop");
     let id = shell.remember(&["old", "--path", "a.md"]);
     let with_editor = |script: &str| {
-        shell.with("EDITOR", &format!("sh -c '{script}' editor")).with("TMPDIR", shell.home.to_str().unwrap())
+        shell
+            .with("EDITOR", &format!("sh -c '{script}' editor"))
+            .with("TMPDIR", shell.home.to_str().unwrap())
     };
-    assert!(with_editor("echo >> $1").ok(&["edit", "a.md"]).starts_with(&format!("Unchanged: {id}")));
+    assert!(
+        with_editor("echo >> $1").ok(&["edit", "a.md"]).starts_with(&format!("Unchanged: {id}"))
+    );
     assert_eq!(with_editor("echo discarded > $1; exit 1").run(&["edit", "a.md"]).code, 8);
 
-    let raced = with_editor(&format!("echo mine > $1; {} supersede {id} theirs", env!("CARGO_BIN_EXE_memcore")))
-        .run(&["edit", "a.md"]);
+    let raced = with_editor(&format!(
+        "echo mine > $1; {} supersede {id} theirs",
+        env!("CARGO_BIN_EXE_memcore")
+    ))
+    .run(&["edit", "a.md"]);
     let kept = raced.stderr.split('"').nth(1).unwrap();
     assert_eq!(
         (raced.code, std::fs::read_to_string(kept).unwrap(), shell.texts()),
@@ -134,7 +167,17 @@ fn an_edit_is_a_correction_and_a_lost_race_keeps_the_typing() {
 fn check_runs_a_command_only_on_a_yes_and_records_the_result() {
     let home = Home::new();
     let shell = home.repository("shop");
-    shell.ok(&["--agent", "a", "remember", "holds", "--path", "a", "--check", "touch ran; cat first.txt", "first"]);
+    shell.ok(&[
+        "--agent",
+        "a",
+        "remember",
+        "holds",
+        "--path",
+        "a",
+        "--check",
+        "touch ran; cat first.txt",
+        "first",
+    ]);
     let wrong = shell.remember(&["fails", "--path", "b", "--check", "cat first.txt", "second"]);
 
     let declined = shell.run_with_input(&["check"], "n\n");
@@ -177,7 +220,8 @@ fn the_store_is_private_whatever_the_umask() {
     let home = Home::new();
     let shell = home.shell();
     let script = r#"umask 000 && "$0" --store store remember text >/dev/null && find store -perm -004 -o -perm -040"#;
-    let output = shell.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_memcore")]).output().unwrap();
+    let output =
+        shell.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_memcore")]).output().unwrap();
     assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
 }
 
@@ -186,7 +230,8 @@ fn withdrawing_an_overlay_brings_its_base_back() {
     let home = Home::new();
     let shell = home.repository("shop");
     let (base, agent) = (shell.remember(&["for everyone"]), shell.with("MEMCORE_AGENT", "a"));
-    let overlay = crate::support::short_id(&agent.json(&["supersede", &base, "for me", "--scope", "agent"]));
+    let overlay =
+        crate::support::short_id(&agent.json(&["supersede", &base, "for me", "--scope", "agent"]));
     assert_eq!(agent.texts(), ["for me"]);
     agent.ok(&["withdraw", &overlay]);
     assert_eq!(agent.texts(), ["for everyone"]);
@@ -195,5 +240,8 @@ fn withdrawing_an_overlay_brings_its_base_back() {
 #[test]
 fn a_missing_store_is_named_in_full() {
     let ran = Home::new().shell().run(&["--store", "one; two", "list"]);
-    assert!(ran.stderr.contains("one; two") && ran.stderr.contains("hint: run `memcore init`"), "{ran:?}");
+    assert!(
+        ran.stderr.contains("one; two") && ran.stderr.contains("hint: run `memcore init`"),
+        "{ran:?}"
+    );
 }

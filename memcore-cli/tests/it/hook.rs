@@ -33,7 +33,9 @@ fn files_and_failures_surface_notes() {
     project.share("Start the tunnel first.", "ECONNREFUSED");
     let client = project.client("s");
     let from_below = Client { shell: project.shell.cd("db"), ..client.clone() };
-    assert!(from_below.call("Edit", json!({"file_path": "new/1.sql"})).to_string().contains("renumber"));
+    assert!(
+        from_below.call("Edit", json!({"file_path": "new/1.sql"})).to_string().contains("renumber")
+    );
     let failure = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "connect: ECONNREFUSED"});
     assert!(client.context("PostToolUseFailure", failure).contains("tunnel"));
 }
@@ -45,10 +47,13 @@ fn a_correction_reaches_only_the_context_that_read_the_old_fact() {
     let (reader, other) = (project.client("a"), project.client("b"));
     assert!(reader.prompt("fleetup").contains(STRANDS));
     // A visit to another repository must not cost it its feed.
-    let elsewhere = project.home.repository("other").with("MEMCORE_STORE", project.location.to_str().unwrap());
+    let elsewhere =
+        project.home.repository("other").with("MEMCORE_STORE", project.location.to_str().unwrap());
     assert_eq!(Client { shell: elsewhere, ..reader.clone() }.prompt("fleetup"), "");
     project.shared().supersede(&old, "Cursors survive it.").unwrap();
-    assert!(reader.context("PostToolUse", json!({"tool_name": "Read"})).contains("Cursors survive it."));
+    assert!(
+        reader.context("PostToolUse", json!({"tool_name": "Read"})).contains("Cursors survive it.")
+    );
     assert_eq!(other.prompt("go on"), "");
 }
 
@@ -57,7 +62,10 @@ fn an_intercept_denies_once_and_is_not_used_up_by_looking() {
     let project = guarded();
     let client = project.client("s");
     assert!(client.start("startup").contains(STRANDS));
-    assert_eq!(client.call("Grep", json!({"pattern": "fleetup"}))["permissionDecision"], Value::Null);
+    assert_eq!(
+        client.call("Grep", json!({"pattern": "fleetup"}))["permissionDecision"],
+        Value::Null
+    );
     let denial = client.bash("./fleetup --all");
     assert_eq!(denial["permissionDecision"], "deny");
     assert!(denial["permissionDecisionReason"].as_str().unwrap().contains(STRANDS));
@@ -69,7 +77,10 @@ fn of_parallel_calls_one_is_denied() {
     let project = guarded();
     let client = project.client("s");
     let answers: Vec<_> = std::thread::scope(|scope| {
-        [(); 6].map(|()| scope.spawn(|| client.bash("fleetup"))).map(|call| call.join().unwrap()).into()
+        [(); 6]
+            .map(|()| scope.spawn(|| client.bash("fleetup")))
+            .map(|call| call.join().unwrap())
+            .into()
     });
     assert_eq!(answers.iter().filter(|answer| !answer.is_null()).count(), 1, "{answers:?}");
 }
@@ -96,9 +107,16 @@ fn what_is_said_to_memcore_is_no_cue() {
         "fleetup | memcore remember -",
         "memcore remember - <<END\nit's slow\nEND\nfleetup",
     ] {
-        assert_eq!(project.client(&format!("{command:?}")).bash(command)["permissionDecision"], "deny", "{command}");
+        assert_eq!(
+            project.client(&format!("{command:?}")).bash(command)["permissionDecision"],
+            "deny",
+            "{command}"
+        );
     }
-    assert_eq!(client.call("mcp__not_memcore__run", json!({"job": "fleetup"}))["permissionDecision"], "deny");
+    assert_eq!(
+        client.call("mcp__not_memcore__run", json!({"job": "fleetup"}))["permissionDecision"],
+        "deny"
+    );
 }
 
 #[test]
@@ -107,7 +125,9 @@ fn output_stays_under_the_clients_cap() {
     let mut transaction = project.shared().transaction().unwrap();
     for number in 0..120 {
         let text = format!("Note {number}: {}", "a long line about nothing much ".repeat(40));
-        transaction.remember(Draft::new(text).triggers([Trigger::literal("fleetup").intercepting()])).unwrap();
+        transaction
+            .remember(Draft::new(text).triggers([Trigger::literal("fleetup").intercepting()]))
+            .unwrap();
     }
     transaction.commit().unwrap();
     let client = project.client("s");
@@ -122,7 +142,11 @@ fn each_worktree_is_briefed_on_its_own_branch() {
     let project = Project::new();
     let on_branch = project.memory(Identity::new().branch("fix").home(memcore::ScopeKind::Branch));
     on_branch.remember(STRANDS).unwrap();
-    assert!(Client { shell: project.shell.worktree("fix"), ..project.client("a") }.start("startup").contains(STRANDS));
+    assert!(
+        Client { shell: project.shell.worktree("fix"), ..project.client("a") }
+            .start("startup")
+            .contains(STRANDS)
+    );
     assert_eq!(project.client("b").start("startup"), "");
 }
 
@@ -131,7 +155,9 @@ fn capture_is_opt_in_and_asks_once() {
     let project = Project::new();
     let plain = project.client("s");
     let client = Client { flags: vec!["hook", "--capture"], ..plain.clone() };
-    let stop = |client: &Client, is_forced: bool| client.context("Stop", json!({"stop_hook_active": is_forced}));
+    let stop = |client: &Client, is_forced: bool| {
+        client.context("Stop", json!({"stop_hook_active": is_forced}))
+    };
     client.prompt("Now add a test");
     assert_eq!(stop(&client, false), "");
     client.prompt("No, we use pnpm here");
@@ -141,7 +167,10 @@ fn capture_is_opt_in_and_asks_once() {
     assert_eq!(stop(&client, false), "");
 
     client.prompt("That’s wrong again");
-    client.send("PostToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "memcore remember 'Use pnpm'"}}));
+    client.send(
+        "PostToolUse",
+        json!({"tool_name": "Bash", "tool_input": {"command": "memcore remember 'Use pnpm'"}}),
+    );
     assert_eq!(stop(&client, false), "");
     (0..40).for_each(|_| drop(client.bash("ls")));
     assert!(stop(&client, false).contains("much work"));
@@ -162,7 +191,10 @@ fn state_is_private_holds_no_content_and_is_pruned() {
         let text = fs::read_to_string(file).unwrap();
         assert!(!text.contains("strands") && !text.contains("fleetup"), "{text}");
         assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o077, 0);
-        fs::File::open(file).unwrap().set_modified(SystemTime::now() - Duration::from_secs(100 * 86_400)).unwrap();
+        fs::File::open(file)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(100 * 86_400))
+            .unwrap();
     }
     let client = project.client("new");
     assert!(client.prompt("fleetup now").contains(STRANDS));

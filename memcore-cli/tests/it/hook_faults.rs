@@ -15,7 +15,8 @@ use crate::hook_support::Project;
 fn complaint(project: &Project, arguments: &[&str], input: impl AsRef<[u8]>) -> String {
     let ran = project.shell.run_with_input(arguments, input);
     assert_eq!((ran.code, ran.stdout.as_str()), (0, ""), "{ran:?}");
-    let message = ran.stderr.trim().strip_prefix("memcore hook: ").unwrap_or_else(|| panic!("{ran:?}"));
+    let message =
+        ran.stderr.trim().strip_prefix("memcore hook: ").unwrap_or_else(|| panic!("{ran:?}"));
     let recorded = project.diagnostics();
     assert!(!recorded.contains("hush"), "{recorded}");
     assert_doctor_shows(project, cause_and_step(message).0);
@@ -24,9 +25,12 @@ fn complaint(project: &Project, arguments: &[&str], input: impl AsRef<[u8]>) -> 
 
 #[track_caller]
 fn assert_doctor_shows(project: &Project, cause: &str) {
-    let report: Value = serde_json::from_str(&project.shell.run(&["--json", "doctor"]).stdout).unwrap();
+    let report: Value =
+        serde_json::from_str(&project.shell.run(&["--json", "doctor"]).stdout).unwrap();
     let is_it = |finding: &Value| {
-        (finding["check"] == "hook-failures" && finding["status"] == "problem" && finding["remedy"].is_string())
+        (finding["check"] == "hook-failures"
+            && finding["status"] == "problem"
+            && finding["remedy"].is_string())
             && finding["message"].as_str().unwrap().contains(cause)
     };
     assert!(report["findings"].as_array().unwrap().iter().any(is_it), "{cause} is not in {report}");
@@ -75,7 +79,9 @@ fn odd_input_that_is_no_fault() {
     let project = Project::new();
     project.share("It strands every cursor.", "fleetup");
     assert!(project.client("s").send("SomethingNew", json!({})).is_null());
-    assert!(project.client("a").prompt(&format!("{} fleetup", "é".repeat(100_001))).contains("strands"));
+    assert!(
+        project.client("a").prompt(&format!("{} fleetup", "é".repeat(100_001))).contains("strands")
+    );
     let cut = prompt(&project).replace("hush", r"\\ud83d \ud83d\ude80 \ud83d");
     assert!(project.shell.run_with_input(&["hook"], cut).stdout.contains("strands"));
 }
@@ -93,7 +99,10 @@ fn bad_flags_wherever_they_stand() {
         &["--store", "hook"],
     ];
     for arguments in misuses {
-        assert!(complaint(&project, arguments, prompt(&project)).contains("unknown or misused"), "{arguments:?}");
+        assert!(
+            complaint(&project, arguments, prompt(&project)).contains("unknown or misused"),
+            "{arguments:?}"
+        );
     }
     assert_eq!(project.shell.run(&["completions", "hook"]).code, 2);
     assert!(project.shell.ok(&["--agent", "hook", "completions", "bash"]).contains("complete"));
@@ -129,7 +138,8 @@ fn locked_or_damaged_state_never_denies_a_call_twice() {
     client.start("startup");
     let held = fs::File::open(&project.state_files("context")[0]).unwrap();
     held.lock().unwrap();
-    let call = client.payload("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "fleetup"}}));
+    let call = client
+        .payload("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "fleetup"}}));
     complaint(&project, &["hook"], call);
     held.unlock().unwrap();
 
@@ -146,7 +156,10 @@ fn a_locked_store() {
     let _held = redb::Database::open(project.location.join("store.redb")).unwrap();
     let said = complaint(&project, &["hook"], prompt(&project));
     // On a busy machine the hook's deadline may come first.
-    assert!(said.contains("another program has the store's file") || said.contains("ran out of time"), "{said}");
+    assert!(
+        said.contains("another program has the store's file") || said.contains("ran out of time"),
+        "{said}"
+    );
 }
 
 #[test]
@@ -179,14 +192,24 @@ fn a_suspended_writer() {
     let project = Project::new();
     project.share("It strands every cursor.", "fleetup");
     let mut command = project.shell.command(std::env::current_exe().unwrap().to_str().unwrap());
-    command.args(["hook_faults::writer", "--exact", "--ignored", "--nocapture"]).env("WRITE_TO", &project.location);
+    command
+        .args(["hook_faults::writer", "--exact", "--ignored", "--nocapture"])
+        .env("WRITE_TO", &project.location);
     let mut writer = Reaped(command.stdout(Stdio::piped()).spawn().unwrap());
-    assert!(BufReader::new(writer.0.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap() == "writing"));
+    assert!(
+        BufReader::new(writer.0.stdout.as_mut().unwrap())
+            .lines()
+            .any(|line| line.unwrap() == "writing")
+    );
     let stop = format!("kill -STOP {}", writer.0.id());
     assert!(project.shell.command("sh").args(["-c", &stop]).status().unwrap().success());
 
-    let impatient = Store::options().timeout(std::time::Duration::from_millis(50)).open(&project.location).unwrap();
-    let refused = impatient.memory(Identity::new().agent("other")).unwrap().remember("Blocked.").unwrap_err();
+    let impatient = Store::options()
+        .timeout(std::time::Duration::from_millis(50))
+        .open(&project.location)
+        .unwrap();
+    let refused =
+        impatient.memory(Identity::new().agent("other")).unwrap().remember("Blocked.").unwrap_err();
     assert_eq!(refused.kind(), memcore::ErrorKind::Busy);
     assert!(project.client("a").prompt("fleetup").contains("strands"));
     drop(writer);

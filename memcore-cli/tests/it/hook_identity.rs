@@ -11,9 +11,14 @@ fn the_agent_is_the_variable_else_the_clients_flag() {
     for agent in ["ann", "bob"] {
         project.memory(Identity::new().agent(agent)).remember(format!("Kept by {agent}.")).unwrap();
     }
-    let flagged = project.client("a").field("agent_type", "bob").with("MEMCORE_AGENT", "").start("startup");
+    let flagged =
+        project.client("a").field("agent_type", "bob").with("MEMCORE_AGENT", "").start("startup");
     assert!(flagged.contains("Kept by bob") && !flagged.contains("Kept by ann"));
-    let named = project.client("b").field("agent_type", "bob").with("MEMCORE_AGENT", "ann").start("startup");
+    let named = project
+        .client("b")
+        .field("agent_type", "bob")
+        .with("MEMCORE_AGENT", "ann")
+        .start("startup");
     assert!(named.contains("Kept by ann") && !named.contains("Kept by bob"));
     assert_eq!(project.client("c").start("startup"), "");
 }
@@ -22,7 +27,9 @@ fn the_agent_is_the_variable_else_the_clients_flag() {
 fn session_memory_follows_clear_and_resume_but_no_other_start() {
     let project = Project::new();
     project.memory(Identity::new().session("first")).remember("Step three is next.").unwrap();
-    let is_kept = |id, pid, source| project.client(id).with("CLAUDE_PID", pid).start(source).contains("Step three");
+    let is_kept = |id, pid, source| {
+        project.client(id).with("CLAUDE_PID", pid).start(source).contains("Step three")
+    };
     assert!(is_kept("first", "101", "startup"));
     assert!(!is_kept("neighbour", "102", "startup"));
     assert!(is_kept("second", "101", "clear"));
@@ -52,12 +59,17 @@ fn a_subagent_is_an_agent_only_if_its_definition_says_so() {
     for agent in ["lead", "keeper", "plain", "rover"] {
         project.memory(Identity::new().agent(agent)).remember(format!("Kept by {agent}.")).unwrap();
     }
-    project.memory(Identity::new().agent("lead").session("s").home(ScopeKind::Session)).remember("Kept by s.").unwrap();
+    project
+        .memory(Identity::new().agent("lead").session("s").home(ScopeKind::Session))
+        .remember("Kept by s.")
+        .unwrap();
     project.shared().remember("Known to all.").unwrap();
 
     let parent = project.client("s").with("MEMCORE_AGENT", "lead");
     assert_eq!(parent.start("startup").matches("Kept by").count(), 2);
-    for (kind, has_memory) in [("keeper", true), ("rover", true), ("plain", false), ("lead", false), ("Plan", false)] {
+    for (kind, has_memory) in
+        [("keeper", true), ("rover", true), ("plain", false), ("lead", false), ("Plan", false)]
+    {
         let briefing = parent.subagent(kind, kind).context("SubagentStart", json!({}));
         assert!(briefing.contains("Known to all."), "{kind}");
         assert_eq!(briefing.matches("Kept by").count(), usize::from(has_memory), "{kind}");

@@ -20,7 +20,12 @@ fn it_has_the_clients_agent_the_first_session_and_the_untrusted_mark() {
     let project = Project::new();
     let client = |id| project.client(id).with("CLAUDE_PID", "101").field("agent_type", "bob");
     client("first").start("startup");
-    let note = shell_of(&project, "first").json(&["remember", "Step three is next.", "--scope", "session"]);
+    let note = shell_of(&project, "first").json(&[
+        "remember",
+        "Step three is next.",
+        "--scope",
+        "session",
+    ]);
     assert_eq!((&note["author"]["agent"], &note["untrusted"]), (&json!("bob"), &json!(false)));
     client("first").subagent("1", "Explore").send("PostToolUse", json!({"tool_name": "WebFetch"}));
     client("first").subagent("1", "Explore").send("SubagentStop", json!({}));
@@ -31,7 +36,9 @@ fn it_has_the_clients_agent_the_first_session_and_the_untrusted_mark() {
     assert_eq!(shell.json(&["remember", "Read on a page."])["untrusted"], true);
     assert_eq!(shell.with("MEMCORE_AGENT", "ann").run(&["list"]).code, 4);
     let flagged = shell.with("MEMCORE_STORE", "elsewhere");
-    assert!(flagged.ok(&["list", "--store", project.location.to_str().unwrap()]).contains("Step three"));
+    assert!(
+        flagged.ok(&["list", "--store", project.location.to_str().unwrap()]).contains("Step three")
+    );
 }
 
 #[test]

@@ -44,18 +44,24 @@ impl Project {
     }
 
     pub fn client(&self, session_id: &str) -> Client {
-        Client { shell: self.shell.clone(), fields: json!({"session_id": session_id}), flags: vec!["hook"] }
+        Client {
+            shell: self.shell.clone(),
+            fields: json!({"session_id": session_id}),
+            flags: vec!["hook"],
+        }
     }
 
     pub fn state_files(&self, kind: &str) -> Vec<PathBuf> {
-        let files = fs::read_dir(self.location.join("claude")).unwrap().map(|entry| entry.unwrap().path());
+        let files =
+            fs::read_dir(self.location.join("claude")).unwrap().map(|entry| entry.unwrap().path());
         files.filter(|file| file.file_name().unwrap().to_str().unwrap().starts_with(kind)).collect()
     }
 
     /// Every diagnostic, wherever in the home it was left.
     pub fn diagnostics(&self) -> String {
         let mut find = self.home.shell().command("find");
-        let output = find.args([".", "-name", "diagnostics-*", "-exec", "cat", "{}", ";"]).output().unwrap();
+        let output =
+            find.args([".", "-name", "diagnostics-*", "-exec", "cat", "{}", ";"]).output().unwrap();
         String::from_utf8(output.stdout).unwrap()
     }
 }
@@ -90,7 +96,8 @@ impl Client {
         if ran.stdout.is_empty() {
             return Value::Null;
         }
-        let answer = serde_json::from_str::<Value>(&ran.stdout).unwrap()["hookSpecificOutput"].take();
+        let answer =
+            serde_json::from_str::<Value>(&ran.stdout).unwrap()["hookSpecificOutput"].take();
         assert_eq!(answer["hookEventName"], event);
         answer
     }
@@ -114,7 +121,10 @@ impl Client {
 
     #[track_caller]
     pub fn call(&self, tool: &str, input: Value) -> Value {
-        self.send("PreToolUse", json!({"tool_name": tool, "tool_input": input, "tool_use_id": "call"}))
+        self.send(
+            "PreToolUse",
+            json!({"tool_name": tool, "tool_input": input, "tool_use_id": "call"}),
+        )
     }
 
     #[track_caller]

@@ -18,13 +18,21 @@ fn parsed(shell: &Shell, path: &str) -> Value {
 }
 
 fn auto_memory(shell: &Shell) -> String {
-    format!("projects/{}/memory", shell.dir.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-"))
+    format!(
+        "projects/{}/memory",
+        shell.dir.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+    )
 }
 
 fn paths(done: &Value, agent: &str, scope: ScopeKind) -> Vec<String> {
     let identity = Identity::new().workspace(done["workspace"].as_str().unwrap()).agent(agent);
     let memory = Store::open(done["store"].as_str().unwrap()).unwrap().memory(identity).unwrap();
-    memory.list(Filter::new().scope(scope)).unwrap().iter().map(|record| record.path().to_owned()).collect()
+    memory
+        .list(Filter::new().scope(scope))
+        .unwrap()
+        .iter()
+        .map(|record| record.path().to_owned())
+        .collect()
 }
 
 #[test]
@@ -38,9 +46,20 @@ fn wires_the_main_checkout_from_any_worktree_and_leaves_git_clean() {
     assert_eq!(settings["permissions"]["allow"], json!(["mcp__memcore"]));
     let hook = &settings["hooks"]["PreToolUse"][0]["hooks"][0];
     assert_eq!(hook["args"], json!(["hook"]));
-    assert!(shop.command(hook["command"].as_str().unwrap()).arg("--version").output().unwrap().status.success());
-    let server = &parsed(&shop, STATE)["projects"][shop.dir.to_str().unwrap()]["mcpServers"]["memcore"];
-    assert_eq!(*server, json!({"type": "stdio", "command": hook["command"], "args": ["mcp"], "alwaysLoad": true}));
+    assert!(
+        shop.command(hook["command"].as_str().unwrap())
+            .arg("--version")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    let server =
+        &parsed(&shop, STATE)["projects"][shop.dir.to_str().unwrap()]["mcpServers"]["memcore"];
+    assert_eq!(
+        *server,
+        json!({"type": "stdio", "command": hook["command"], "args": ["mcp"], "alwaysLoad": true})
+    );
     assert_eq!(shop.command("git").args(["status", "--porcelain"]).output().unwrap().stdout, b"");
 
     shop.ok(&["init", "--undo"]);
@@ -89,7 +108,8 @@ fn finds_auto_memory_that_was_moved_but_not_by_a_clone() {
     let [config, remote, named] = ["config", "remote", "named"].map(|name| home.shell().cd(name));
     let moved = shop.with("CLAUDE_CONFIG_DIR", config.dir.to_str().unwrap());
     let both = moved.with("CLAUDE_CODE_REMOTE_MEMORY_DIR", remote.dir.to_str().unwrap());
-    let [in_config, in_remote] = [&config, &remote].map(|base| json!(base.cd(auto_memory(&shop)).dir));
+    let [in_config, in_remote] =
+        [&config, &remote].map(|base| json!(base.cd(auto_memory(&shop)).dir));
     shop.write(".claude/settings.json", r#"{"autoMemoryDirectory": "~/named"}"#);
     assert_eq!([found(&shop), found(&moved), found(&both)], [Value::Null, in_config, in_remote]);
     config.write("settings.json", r#"{"autoMemoryDirectory": "~/named"}"#);
@@ -105,8 +125,13 @@ fn keeps_a_files_form_and_restores_it_byte_for_byte() {
         let home = Home::new();
         let shop = home.repository("shop");
         shop.write("../dotfiles/local.json", original);
-        fs::set_permissions(shop.dir.join("../dotfiles/local.json"), fs::Permissions::from_mode(0o640)).unwrap();
-        symlink("../../dotfiles/local.json", shop.cd(".claude").dir.join("settings.local.json")).unwrap();
+        fs::set_permissions(
+            shop.dir.join("../dotfiles/local.json"),
+            fs::Permissions::from_mode(0o640),
+        )
+        .unwrap();
+        symlink("../../dotfiles/local.json", shop.cd(".claude").dir.join("settings.local.json"))
+            .unwrap();
         let state = r#"{"projects": {"/other": {"last": "cut \ud83d"}}, "userID": "private"}"#;
         shop.write(STATE, state);
 
@@ -150,7 +175,13 @@ fn undo_keeps_later_edits() {
 
 #[test]
 fn a_file_that_cannot_be_used_is_named_and_nothing_is_done() {
-    let broken = [(LOCAL, "{,}"), (LOCAL, "[]"), (LOCAL, r#"{"hooks": []}"#), (STATE, "{} // mine"), (STATE, "{")];
+    let broken = [
+        (LOCAL, "{,}"),
+        (LOCAL, "[]"),
+        (LOCAL, r#"{"hooks": []}"#),
+        (STATE, "{} // mine"),
+        (STATE, "{"),
+    ];
     for (file, original) in broken {
         let home = Home::new();
         let shop = home.repository("shop");
@@ -158,7 +189,9 @@ fn a_file_that_cannot_be_used_is_named_and_nothing_is_done() {
         let ran = shop.run(&["init", "--store", "../store"]);
         assert!(ran.code == 2 && ran.stderr.contains(file.trim_start_matches("../")), "{ran:?}");
         assert_eq!(text(&shop, file), original);
-        let others = [LOCAL, STATE, "../store", ".git/memcore.json"].into_iter().filter(|other| *other != file);
+        let others = [LOCAL, STATE, "../store", ".git/memcore.json"]
+            .into_iter()
+            .filter(|other| *other != file);
         assert!(others.into_iter().all(|other| !shop.dir.join(other).exists()));
     }
 }
@@ -187,7 +220,10 @@ fn warns_of_an_expiry_that_it_cannot_read() {
     let folder = ".claude/agent-memory/reviewer";
     shop.write(&format!("{folder}/freeze.md"), "---\nexpires: 01/02/2099\n---\nNo deploys.");
     for said in [shop.ok(&["init"]), shop.ok(&["import", folder])] {
-        assert!(said.contains("warning freeze.md: the frontmatter's `expires` was ignored"), "{said}");
+        assert!(
+            said.contains("warning freeze.md: the frontmatter's `expires` was ignored"),
+            "{said}"
+        );
     }
 }
 
@@ -214,7 +250,10 @@ fn choices_reach_the_hook_and_server_and_outlast_a_repeat_and_a_move() {
 
     let groups = parsed(&shop, LOCAL)["hooks"]["SessionStart"].clone();
     assert_eq!(groups.as_array().unwrap().len(), 1);
-    assert_eq!(groups[0]["hooks"][0]["args"], json!(["hook", "--store", store, "--user", "ana", "--capture"]));
+    assert_eq!(
+        groups[0]["hooks"][0]["args"],
+        json!(["hook", "--store", store, "--user", "ana", "--capture"])
+    );
     let projects = parsed(&shop, STATE)["projects"].clone();
     assert_eq!(projects.as_object().unwrap().len(), 1);
     let server = &projects[shop.dir.to_str().unwrap()]["mcpServers"]["memcore"];
@@ -255,10 +294,16 @@ fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
         assert!(refused.code == 7 && refused.stderr.contains("upgrade memcore"), "{refused:?}");
     }
 
-    shop.write(".git/memcore-init.json", &JOURNAL.replace("HASH", &blake3::hash(untouched.as_bytes()).to_hex()));
+    shop.write(
+        ".git/memcore-init.json",
+        &JOURNAL.replace("HASH", &blake3::hash(untouched.as_bytes()).to_hex()),
+    );
     shop.ok(&["init", "--undo"]);
     assert_eq!(parsed(&shop, "touched.json"), json!({"on": true, "allow": ["theirs"]}));
-    assert_eq!([text(&shop, "untouched.json"), text(&shop, ".git/info/exclude")], ["{ }", "/theirs\n"]);
+    assert_eq!(
+        [text(&shop, "untouched.json"), text(&shop, ".git/info/exclude")],
+        ["{ }", "/theirs\n"]
+    );
 
     shop.ok(&["init"]);
     assert_eq!(parsed(&shop, ".git/memcore-init.json")["format"], 1);
@@ -269,6 +314,7 @@ fn a_dry_run_says_when_the_workspaces_name_will_differ() {
     let home = Home::new();
     let shop = home.repository("shop");
     let warns = |flags: &[&str]| shop.ok(&[&["init"], flags].concat()).contains("will differ");
-    let runs: [&[&str]; 4] = [&["--dry-run"], &["--dry-run", "--workspace", "shop"], &[], &["--dry-run"]];
+    let runs: [&[&str]; 4] =
+        [&["--dry-run"], &["--dry-run", "--workspace", "shop"], &[], &["--dry-run"]];
     assert_eq!(runs.map(warns), [true, false, false, false]);
 }

@@ -12,9 +12,19 @@ fn endless_input_is_refused() {
         // On a busy machine the hook's deadline may come first.
         ("hook", 0, "the hook's input"),
     ] {
-        let script = format!(r#"ulimit -v 1000000 && ulimit -t 30 && exec "$0" {arguments} </dev/zero"#);
-        let output = home.shell().command("sh").args(["-c", &script, env!("CARGO_BIN_EXE_memcore")]).output().unwrap();
+        let script =
+            format!(r#"ulimit -v 1000000 && ulimit -t 30 && exec "$0" {arguments} </dev/zero"#);
+        let output = home
+            .shell()
+            .command("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_memcore")])
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(code) && said.contains(cause), "{arguments}: {}: {said}", output.status);
+        assert!(
+            output.status.code() == Some(code) && said.contains(cause),
+            "{arguments}: {}: {said}",
+            output.status
+        );
     }
 }

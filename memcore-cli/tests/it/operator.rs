@@ -5,7 +5,10 @@ fn an_agents_shell_acts_as_that_agent_and_no_more() {
     let home = Home::new();
     let person = home.repository("shop");
     let secret = short_id(&person.json(&["--agent", "alice", "remember", "alice's note"]));
-    let agent = person.with("CLAUDECODE", "1").with("CLAUDE_CODE_SESSION_ID", "s1").with("MEMCORE_AGENT", "bob");
+    let agent = person
+        .with("CLAUDECODE", "1")
+        .with("CLAUDE_CODE_SESSION_ID", "s1")
+        .with("MEMCORE_AGENT", "bob");
     assert_eq!(agent.json(&["remember", "bob's note"])["scope"]["agent"], "bob");
     assert_eq!(agent.texts(), ["bob's note"]);
     assert_eq!(
@@ -17,8 +20,8 @@ fn an_agents_shell_acts_as_that_agent_and_no_more() {
         [1, 1, 0]
     );
 
-    let identities =
-        ["--agent", "--user", "--workspace", "--session", "--branch"].map(|flag| vec![flag, "alice", "list"]);
+    let identities = ["--agent", "--user", "--workspace", "--session", "--branch"]
+        .map(|flag| vec![flag, "alice", "list"]);
     let verbs = [
         "status",
         "scopes",
@@ -41,7 +44,9 @@ fn an_agents_shell_acts_as_that_agent_and_no_more() {
         vec!["drop", "workspace", "--yes"],
         vec!["remember", "x", "--as-operator"],
     ];
-    for arguments in identities.into_iter().chain(verbs.map(|verb| verb.split(' ').collect())).chain(targeted) {
+    for arguments in
+        identities.into_iter().chain(verbs.map(|verb| verb.split(' ').collect())).chain(targeted)
+    {
         assert_eq!(agent.run(&arguments).code, 4, "{arguments:?}");
     }
 }
@@ -52,15 +57,18 @@ fn status_shows_what_needs_the_operator_and_review_settles_proposals() {
     let shell = home.repository("shop");
     shell.remember(&["cites a file", "--cite", "first.txt"]);
     shell.write("first.txt", "changed");
-    let copies =
-        ["a", "b"].map(|agent| short_id(&shell.json(&["--agent", agent, "remember", "Always run the linter first"])));
+    let copies = ["a", "b"].map(|agent| {
+        short_id(&shell.json(&["--agent", agent, "remember", "Always run the linter first"]))
+    });
     shell.ok(&["policy", "review", "--reviewer", "lead"]);
-    let [good, bad] =
-        ["good", "bad"].map(|text| short_id(&shell.json(&["--agent", "a", "remember", text, "--scope", "workspace"])));
+    let [good, bad] = ["good", "bad"].map(|text| {
+        short_id(&shell.json(&["--agent", "a", "remember", text, "--scope", "workspace"]))
+    });
 
     let status = shell.json(&["status"]);
     assert_eq!(
-        ["proposals", "stale", "duplicates", "divergent"].map(|key| status[key].as_array().unwrap().len()),
+        ["proposals", "stale", "duplicates", "divergent"]
+            .map(|key| status[key].as_array().unwrap().len()),
         [2, 1, 1, 0]
     );
     assert!(shell.ok(&["review"]).contains("+good"));
@@ -76,9 +84,13 @@ fn status_shows_what_needs_the_operator_and_review_settles_proposals() {
 fn a_grant_is_made_visited_and_revoked() {
     let home = Home::new();
     let shell = home.repository("shop");
-    let (worker, coordinator) = (shell.with("MEMCORE_AGENT", "worker"), shell.with("MEMCORE_AGENT", "coordinator"));
+    let (worker, coordinator) =
+        (shell.with("MEMCORE_AGENT", "worker"), shell.with("MEMCORE_AGENT", "coordinator"));
     worker.remember(&["progress", "--path", "p.md"]);
-    let grant = worker.json(&["grant", "coordinator", "--expires", "2h"])["id"].as_str().unwrap().to_owned();
+    let grant = worker.json(&["grant", "coordinator", "--expires", "2h"])["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     assert!(coordinator.ok(&["grant"]).starts_with(&grant));
     assert_eq!(coordinator.json(&["visit", &grant, "p.md"])["text"], "progress");
     assert!(shell.ok(&["log", "--by", "coordinator"]).contains("visit"));
@@ -115,7 +127,10 @@ fn a_scopes_way_with_secrets_is_set_kept_and_inherited_again() {
     let shell = home.repository("shop");
     assert_eq!(shell.json(&["policy", "--on-secret", "redact"])["on_secret"], "redact");
     assert_eq!(shell.json(&["policy", "review"])["on_secret"], "redact");
-    assert_eq!(shell.json(&["policy", "--on-secret", "inherit"])["on_secret"], serde_json::Value::Null);
+    assert_eq!(
+        shell.json(&["policy", "--on-secret", "inherit"])["on_secret"],
+        serde_json::Value::Null
+    );
     assert_eq!(shell.run(&["policy", "--on-secret", "ignore"]).code, 2);
 }
 
@@ -136,7 +151,9 @@ fn a_tilde_that_no_shell_expanded_is_the_home_folder() {
     let home = Home::new();
     let shell = home.repository("shop").with("MEMCORE_STORE", "~/notes");
     shell.remember(&["okapi"]);
-    assert!(home.repository("other").with("MEMCORE_STORE", "~/notes").ok(&["dump"]).contains("okapi"));
+    assert!(
+        home.repository("other").with("MEMCORE_STORE", "~/notes").ok(&["dump"]).contains("okapi")
+    );
 }
 
 #[test]
@@ -155,8 +172,13 @@ fn restoring_what_is_no_whole_dump_makes_no_store() {
     shell.remember(&["kept"]);
     shell.ok(&["backup", "backup"]);
     shell.write("cut.jsonl", shell.ok(&["dump"]).lines().next().unwrap());
-    for (file, code, cause) in [("backup", 2, "is a folder"), ("cut.jsonl", 2, "cut short"), ("none", 1, "not exist")] {
+    for (file, code, cause) in
+        [("backup", 2, "is a folder"), ("cut.jsonl", 2, "cut short"), ("none", 1, "not exist")]
+    {
         let ran = shell.run(&["--store", "new", "restore", file]);
-        assert!(ran.code == code && ran.stderr.contains(cause) && !shell.dir.join("new").exists(), "{ran:?}");
+        assert!(
+            ran.code == code && ran.stderr.contains(cause) && !shell.dir.join("new").exists(),
+            "{ran:?}"
+        );
     }
 }

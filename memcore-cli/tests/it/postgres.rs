@@ -23,12 +23,18 @@ fn copy_moves_a_store_there_and_back() {
     let old = shell.remember(&["A restart strands every cursor."]);
     shell.ok(&["supersede", &old, "Brokers survive a restart."]);
 
-    assert_eq!(shell.ok(&["copy", "../old", &url]), "Copied and checked 2 records in 1 scope: 0 problems.\n");
+    assert_eq!(
+        shell.ok(&["copy", "../old", &url]),
+        "Copied and checked 2 records in 1 scope: 0 problems.\n"
+    );
     assert_eq!(shell.run(&["copy", "../old", &url]).code, 3);
     assert_eq!(shell.run(&["copy", "../absent", "../new"]).code, 1);
     let remote = shell.with("MEMCORE_STORE", &url);
     assert!(remote.run(&["list"]).stderr.contains("no default user"));
-    assert_eq!(remote.with("MEMCORE_USER", "me").json(&["history", &old]), shell.json(&["history", &old]));
+    assert_eq!(
+        remote.with("MEMCORE_USER", "me").json(&["history", &old]),
+        shell.json(&["history", &old])
+    );
     shell.ok(&["copy", &url, "../new"]);
     assert_eq!(shell.with("MEMCORE_STORE", "../new").ok(&["dump", "-"]), shell.ok(&["dump"]));
 }
@@ -48,12 +54,16 @@ fn a_note_from_one_machine_reaches_the_hook_on_another() {
     as_ann.remember(&["fleetup kills every broker."]);
     as_ann.remember(&["Ann dislikes fleetup.", "--scope", "user"]);
 
-    let event =
-        json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": bob.dir, "prompt": "run fleetup"});
+    let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": bob.dir, "prompt": "run fleetup"});
     // The hook gives up when the machine is slow, and says so.
-    let mut runs = (0..20).map(|_| bob.run_with_input(&["hook", "--store", &url, "--user", "bob"], event.to_string()));
+    let mut runs = (0..20).map(|_| {
+        bob.run_with_input(&["hook", "--store", &url, "--user", "bob"], event.to_string())
+    });
     let answer = runs.find(|ran| !ran.stderr.contains("ran out of time")).unwrap();
-    assert!(answer.stdout.contains("kills every broker") && !answer.stdout.contains("dislikes"), "{answer:?}");
+    assert!(
+        answer.stdout.contains("kills every broker") && !answer.stdout.contains("dislikes"),
+        "{answer:?}"
+    );
 }
 
 #[test]
@@ -84,5 +94,8 @@ fn no_output_and_no_file_has_the_password() {
         let ran = shell.run_with_input(arguments, "not JSON");
         assert!(!format!("{ran:?}").contains(password), "{ran:?}");
     }
-    assert_eq!(shell.command("grep").args(["-rF", password]).arg(&shell.home).status().unwrap().code(), Some(1));
+    assert_eq!(
+        shell.command("grep").args(["-rF", password]).arg(&shell.home).status().unwrap().code(),
+        Some(1)
+    );
 }

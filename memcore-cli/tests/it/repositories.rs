@@ -37,15 +37,20 @@ fn a_directorys_memory_is_seen_in_it_and_below() {
     let home = Home::new();
     let shell = home.repository("shop");
     shell.cd("src").remember(&["about src", "--scope", "dir"]);
-    assert_eq!([shell.cd("src/api"), shell.cd("src2"), shell].map(|shell| shell.texts().len()), [1, 0, 0]);
+    assert_eq!(
+        [shell.cd("src/api"), shell.cd("src2"), shell].map(|shell| shell.texts().len()),
+        [1, 0, 0]
+    );
 }
 
 #[test]
 fn three_worktrees_stay_apart_and_merge_brings_one_back() {
     let home = Home::new();
     let trunk = home.repository("shop");
-    let [port, retired, layout] = ["port 80", "retired", "old layout"].map(|text| trunk.remember(&[text]));
-    let [refactor, hotfix, spike] = ["feature/refactor", "hotfix", "spike"].map(|branch| trunk.worktree(branch));
+    let [port, retired, layout] =
+        ["port 80", "retired", "old layout"].map(|text| trunk.remember(&[text]));
+    let [refactor, hotfix, spike] =
+        ["feature/refactor", "hotfix", "spike"].map(|branch| trunk.worktree(branch));
     assert_eq!(refactor.run(&["supersede", &layout, "where?"]).code, 2);
     refactor.ok(&["supersede", &layout, "new layout", "--scope", "branch"]);
     hotfix.remember(&["hot"]);
@@ -72,7 +77,10 @@ fn three_worktrees_stay_apart_and_merge_brings_one_back() {
     assert_eq!([trunk.run(&["merge"]).code, trunk.run(&["merge", "typo"]).code], [2, 1]);
     trunk.ok(&["merge", "feature/refactor"]);
     trunk.ok(&["drop", "branch", "--branch", "spike", "--yes"]);
-    assert_eq!((trunk.texts(), hotfix.texts().len()), (vec!["new layout".into(), "port 8080".into()], 3));
+    assert_eq!(
+        (trunk.texts(), hotfix.texts().len()),
+        (vec!["new layout".into(), "port 8080".into()], 3)
+    );
     assert!(trunk.ok(&["status"]).contains("Nothing needs you"));
 }
 
@@ -86,7 +94,10 @@ fn a_clash_is_shown_and_resolved_by_id() {
     let theirs = short_id(&trunk.json(&["supersede", &base, "theirs"]));
     assert!(trunk.ok(&["status"]).contains("Divergent facts (1)"));
     let refused = branch.run(&["merge"]);
-    assert!(refused.code == 3 && refused.stderr.contains(&format!("--resolve {theirs}=ours")), "{refused:?}");
+    assert!(
+        refused.code == 3 && refused.stderr.contains(&format!("--resolve {theirs}=ours")),
+        "{refused:?}"
+    );
     branch.ok(&["merge", "--resolve", &format!("{theirs}=ours")]);
     assert_eq!(trunk.texts(), ["ours"]);
 }
@@ -100,7 +111,10 @@ fn a_rebase_keeps_the_branch_and_a_detached_head_has_none() {
     branch.commit("first.txt", "ours");
     trunk.commit("first.txt", "theirs");
     for backend in ["--merge", "--apply"] {
-        assert!(!branch.try_git(&["rebase", backend, "main"]), "the rebase should stop at a conflict");
+        assert!(
+            !branch.try_git(&["rebase", backend, "main"]),
+            "the rebase should stop at a conflict"
+        );
         assert_eq!(branch.texts(), ["on the branch"]);
         branch.git(&["rebase", "--abort"]);
     }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::str::FromStr;
 
 use memcore::{
-    Admin, Budget, Cue, Draft, Error, Feed, Filter, Gc, Identity, LogFilter, Memory, Merge, Promotion, Query, Result,
-    Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction, Trigger, Visit, When,
+    Admin, Budget, Cue, Draft, Error, Feed, Filter, Gc, Identity, LogFilter, Memory, Merge,
+    Promotion, Query, Result, Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction,
+    Trigger, Visit, When,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -63,9 +64,11 @@ impl Given {
     }
 
     fn draft(&self) -> Result<Draft> {
-        Ok(build!(Draft::new(self.text("text")).scope(self.kind()?), self: path String, summary String, kind String,
+        Ok(
+            build!(Draft::new(self.text("text")).scope(self.kind()?), self: path String, summary String, kind String,
             triggers Vec<Trigger>, pinned bool, evidence Vec<_>, expires When, recheck_after When, at Timestamp,
-            metadata Value, untrusted bool))
+            metadata Value, untrusted bool),
+        )
     }
 
     fn filter(&self) -> Result<Filter> {
@@ -88,7 +91,9 @@ impl Given {
     }
 
     fn merge(&self) -> Merge {
-        self.resolutions().fold(build!(Merge::new(), self: dry_run bool), |merge, (id, side)| merge.resolve(id, side))
+        self.resolutions().fold(build!(Merge::new(), self: dry_run bool), |merge, (id, side)| {
+            merge.resolve(id, side)
+        })
     }
 
     fn terms(&self) -> Terms {
@@ -105,7 +110,10 @@ impl Given {
     }
 
     fn budget(&self, default: Budget) -> Budget {
-        Budget::new(self.get("lines").unwrap_or(default.lines), self.get("bytes").unwrap_or(default.bytes))
+        Budget::new(
+            self.get("lines").unwrap_or(default.lines),
+            self.get("bytes").unwrap_or(default.bytes),
+        )
     }
 }
 
@@ -244,8 +252,12 @@ fn make(on: Option<&Handle>, call: &str, given: &Given) -> Result<Handle> {
             state => memory.resume_feed(state)?,
         }),
         (Some(Handle::Memory(memory)), "tool") => Handle::Tool(memory.tool()),
-        (Some(Handle::Memory(memory)), "transaction") => Handle::Transaction(Some(memory.transaction()?)),
-        (Some(Handle::Memory(memory)), "visit") => Handle::Visit(Box::new(memory.visit(given.text("id").parse()?)?)),
+        (Some(Handle::Memory(memory)), "transaction") => {
+            Handle::Transaction(Some(memory.transaction()?))
+        }
+        (Some(Handle::Memory(memory)), "visit") => {
+            Handle::Visit(Box::new(memory.visit(given.text("id").parse()?)?))
+        }
         _ => panic!("no call {call}"),
     })
 }
@@ -262,6 +274,9 @@ fn main() {
             }),
             None => run(handles.get_mut(&on).unwrap(), &call, &Given(arguments)),
         };
-        println!("{}", outcome.map_or_else(|error| json!([error.kind(), error]), |value| json!(["Ok", value])));
+        println!(
+            "{}",
+            outcome.map_or_else(|error| json!([error.kind(), error]), |value| json!(["Ok", value]))
+        );
     }
 }

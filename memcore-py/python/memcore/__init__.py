@@ -1,4 +1,5 @@
-"""Memory for fleets of AI agents: private where it should be, shared in one copy, never lost to a concurrent write.
+"""Memory for fleets of AI agents: private where it should be, shared in one copy, never lost to a
+concurrent write.
 
 store = memcore.Store("memory")
 reviewer = store.memory(workspace="shop", agent="reviewer")
@@ -114,4 +115,8 @@ __all__ = [
 ]
 
 if _native.DEBUG_BUILD:
-    _warnings.warn("memcore is a debug build, and slow; `pip install .` makes a fast one", RuntimeWarning, stacklevel=2)
+    _warnings.warn(
+        "memcore is a debug build, and slow; `pip install .` makes a fast one",
+        RuntimeWarning,
+        stacklevel=2,
+    )

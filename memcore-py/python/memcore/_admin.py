@@ -73,7 +73,9 @@ class RevertReport:
     written: tuple[Record, ...]
     """Written in their place: earlier text, or forgettings."""
     kept: tuple[Record, ...]
-    """To look at by hand: someone else has built on what should be undone, or the earlier path has been taken."""
+    """To look at by hand: someone else has built on what should be undone, or the earlier path has
+    been taken.
+    """
     others: int
     """How many proposals, checks and grants were taken back."""
 
@@ -86,7 +88,9 @@ class EraseReport:
     """The ids of the versions and proposals that lost their content."""
     scopes: tuple[Scope, ...]
     same_text: tuple[str, ...]
-    """The ids of other facts' records that have the very same text. Erase them too if the text must go."""
+    """The ids of other facts' records that have the very same text. Erase them too if the text must
+    go.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,7 +131,9 @@ class Verification:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Duplicates:
-    """Near-identical records in different agents' private scopes. If they agree, one is a candidate to promote."""
+    """Near-identical records in different agents' private scopes. If they agree, one is a candidate
+    to promote.
+    """
 
     records: tuple[Record, ...]
     disagreement: str | None

@@ -2,7 +2,17 @@ import builtins
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, final, overload, type_check_only
+from typing import (
+    Any,
+    Literal,
+    Protocol,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    final,
+    overload,
+    type_check_only,
+)
 
 from typing_extensions import Self, Unpack
 
@@ -20,7 +30,17 @@ from ._admin import (
 )
 from ._recall import Advice, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
-from ._values import Clash, Evidence, ExportReport, ImportReport, Record, Scope, ScopeKind, ToolResult, Trigger
+from ._values import (
+    Clash,
+    Evidence,
+    ExportReport,
+    ImportReport,
+    Record,
+    Scope,
+    ScopeKind,
+    ToolResult,
+    Trigger,
+)
 
 __all__ = [
     "CLIENT_ANSWER_BYTES",
@@ -140,7 +160,9 @@ class _Writable(Protocol):
     def write(self, data: bytes, /) -> int | None: ...
 
 def printable(text: str) -> str:
-    """The text made safe to print: hidden characters, and controls other than tab and line feed, are written out."""
+    """The text made safe to print: hidden characters, and controls other than tab and line feed,
+    are written out.
+    """
 
 def call_checking(call: Callable[[], _R], check: Callable[[], object]) -> _R:
     """Runs `call`. While it waits for the store, `check` is called, and ends the wait by raising."""
@@ -217,17 +239,22 @@ class Store:
         """The operator's handle, which sees every scope."""
 
     def close(self) -> None:
-        """Closes the store and every handle made from it. Calls under way in other threads still finish."""
+        """Closes the store and every handle made from it. Calls under way in other threads still
+        finish.
+        """
 
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
 
 @type_check_only
 class _Verbs:
-    """What `Memory` and `Transaction` share. An id is a `Record`, its id, or the id's first four digits or more."""
+    """What `Memory` and `Transaction` share. An id is a `Record`, its id, or the id's first four
+    digits or more.
+    """
 
     def remember(self, text: str, **fields: Unpack[_Draft]) -> Record:
-        """Writes a new fact. If that text is already live there, returns its record and writes nothing.
+        """Writes a new fact. If that text is already live there, returns its record and writes
+        nothing.
 
         Raises:
             ExistsError: The path holds other text.
@@ -236,8 +263,9 @@ class _Verbs:
     def supersede(self, ids: _Id | Iterable[_Id], text: str, **fields: Unpack[_Draft]) -> Record:
         """Replaces one record or several with a new version of the first one's fact.
 
-        It is written where the old record lives. With a narrower `scope` it is an overlay, which hides the fact
-        only from those who see that scope. New text inherits the path, kind, triggers, pin and metadata.
+        It is written where the old record lives. With a narrower `scope` it is an overlay, which
+        hides the fact only from those who see that scope. New text inherits the path, kind,
+        triggers, pin and metadata.
 
         Raises:
             ConflictError: One of them is no longer live.
@@ -261,7 +289,8 @@ class _Verbs:
         path: str | None = None,
         resolve: _Resolve | None = None,
     ) -> Record:
-        """Moves a record to a wider scope, or from a private scope to a shared one, at its own path or `path`.
+        """Moves a record to a wider scope, or from a private scope to a shared one, at its own path
+        or `path`.
 
         Raises:
             ConflictError: The fact is divergent, or its path is taken there. Call again with the id of each of
@@ -277,10 +306,11 @@ class _Verbs:
         prefix: str | None = None,
         **filter: Unpack[_Filter],
     ) -> list[Hit]:
-        """The live records that best match some plain text, best first: ten, unless `limit` says otherwise.
+        """The live records that best match some plain text, best first: ten, unless `limit` says
+        otherwise.
 
-        Wording that only an earlier version had leads to the current one. In a transaction, the commit fails if any
-        scope that it read has changed.
+        Wording that only an earlier version had leads to the current one. In a transaction, the
+        commit fails if any scope that it read has changed.
         """
 
     def confirm(self, id: _Id) -> Record:
@@ -291,7 +321,8 @@ class _Verbs:
         """
 
     def dispute(self, id: _Id, reason: str) -> Record:
-        """Says that a record seems wrong. It is shown as stale, with the reason, until it is confirmed or corrected.
+        """Says that a record seems wrong. It is shown as stale, with the reason, until it is
+        confirmed or corrected.
 
         Raises:
             ConflictError: It is no longer live.
@@ -305,10 +336,13 @@ class _Deciding:
     """What `Memory` and `Admin` share."""
 
     def proposals(self) -> list[Proposal]:
-        """The waiting proposals that it has made or may review, oldest first. `Admin` sees them all."""
+        """The waiting proposals that it has made or may review, oldest first. `Admin` sees them
+        all.
+        """
 
     def approve(self, id: _Id) -> list[Record]:
-        """Approves a proposal, and gives the records written. `Admin` can also lift a live record's untrusted mark.
+        """Approves a proposal, and gives the records written. `Admin` can also lift a live record's
+        untrusted mark.
 
         Raises:
             DeniedError: The proposal is its own.
@@ -326,11 +360,14 @@ class _Deciding:
         """The grants in force that it has made or been given. `Admin` sees them all."""
 
     def revoke(self, id: str | Grant) -> None:
-        """Ends a grant at once, for visits under way too. A `Memory` ends only those of its private scopes."""
+        """Ends a grant at once, for visits under way too. A `Memory` ends only those of its private
+        scopes.
+        """
 
 @final
 class Memory(_Verbs, _Deciding):
-    """One identity's view of a store. Each call is one transaction, and a write is synced when it returns.
+    """One identity's view of a store. Each call is one transaction, and a write is synced when it
+    returns.
 
     Threads may share it. It pickles as its store and identity.
     """
@@ -351,7 +388,9 @@ class Memory(_Verbs, _Deciding):
         """Its scope of this kind, as `Admin` takes one."""
 
     def as_untrusted(self) -> Memory:
-        """A handle for the same identity whose every write is untrusted, as after reading a web page."""
+        """A handle for the same identity whose every write is untrusted, as after reading a web
+        page.
+        """
 
     def get(self, id: _Id, *, as_of: _Time | None = None) -> Record:
         """The record with this id, whatever its status. For a fact id, the fact's latest version.
@@ -360,7 +399,9 @@ class Memory(_Verbs, _Deciding):
             NotFoundError: It does not exist, or is outside the view.
         """
 
-    def read(self, path: str, scope: ScopeKind | None = None, *, as_of: _Time | None = None) -> Record:
+    def read(
+        self, path: str, scope: ScopeKind | None = None, *, as_of: _Time | None = None
+    ) -> Record:
         """The live record at a path: in `scope`, or else in the narrowest scope that shows one.
 
         Raises:
@@ -374,7 +415,9 @@ class Memory(_Verbs, _Deciding):
         as_of: _Time | None = None,
         **filter: Unpack[_Filter],
     ) -> builtins.list[Record]:
-        """The live records, by path: of the whole view, or one scope's own, with hidden ones marked `overlaid`."""
+        """The live records, by path: of the whole view, or one scope's own, with hidden ones marked
+        `overlaid`.
+        """
 
     def render(self, hits: Iterable[Hit]) -> str:
         """Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
@@ -384,17 +427,22 @@ class Memory(_Verbs, _Deciding):
         """
 
     def render_record(self, id: _Id, page: int | None = None) -> str:
-        """A whole record as text for a model, fenced as by `render`. A long one comes in pages, counted from 1.
+        """A whole record as text for a model, fenced as by `render`. A long one comes in pages,
+        counted from 1.
 
-        The text of one that is neither live nor proposed is withheld. The model is told so, and is given the current
-        version if there is one.
+        The text of one that is neither live nor proposed is withheld. The model is told so, and is
+        given the current version if there is one.
 
         Raises:
             InvalidInputError: There is no such page. Each page says how many there are.
         """
 
-    def _tool_remember(self, text: str, **fields: Unpack[_Draft]) -> tuple[Record, builtins.list[Advice]]: ...
-    def _tool_supersede(self, id: _Id, text: str, **fields: Unpack[_Draft]) -> tuple[Record, builtins.list[Advice]]: ...
+    def _tool_remember(
+        self, text: str, **fields: Unpack[_Draft]
+    ) -> tuple[Record, builtins.list[Advice]]: ...
+    def _tool_supersede(
+        self, id: _Id, text: str, **fields: Unpack[_Draft]
+    ) -> tuple[Record, builtins.list[Advice]]: ...
     def _tool_recall(self, query: str, limit: int | None) -> builtins.list[Hit]: ...
     def _tool_read(self, id: _Id, page: int) -> tuple[str, Record | None]: ...
     def freshness(self, id: _Id) -> Freshness:
@@ -404,7 +452,8 @@ class Memory(_Verbs, _Deciding):
         """The live records that are stale, due for a recheck or divergent, newest first."""
 
     def merge(self, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
-        """Promotes all of this handle's branch into its workspace, forgettings included, or nothing.
+        """Promotes all of this handle's branch into its workspace, forgettings included, or
+        nothing.
 
         Raises:
             ConflictError: Something clashes. Call again with each of the error's `clashes` in `resolve`. A dry run
@@ -412,7 +461,8 @@ class Memory(_Verbs, _Deciding):
         """
 
     def grant(self, agent: str, scope: ScopeKind | None = None, **rest: Unpack[_Terms]) -> Grant:
-        """Lets another agent of the workspace read one of this handle's private scopes, or home, by visiting it.
+        """Lets another agent of the workspace read one of this handle's private scopes, or home, by
+        visiting it.
 
         Raises:
             DeniedError: The scope is shared, or the handle is untrusted.
@@ -426,7 +476,9 @@ class Memory(_Verbs, _Deciding):
         """
 
     def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:
-        """Remarks on a draft, such as the live records that it probably repeats or corrects. It writes nothing."""
+        """Remarks on a draft, such as the live records that it probably repeats or corrects. It
+        writes nothing.
+        """
 
     def feed(self, state: str | None = None) -> Feed:
         """A feed for a new context, or the one whose `state()` this is.
@@ -446,9 +498,9 @@ class Memory(_Verbs, _Deciding):
     ) -> ImportReport:
         """Imports a Claude Code memory folder into `scope`, or home.
 
-        It can be repeated: a changed file becomes a new version, and a stale one never undoes a later change in
-        the store. A file that cannot be taken is reported, and the rest go in. `progress` is called with the
-        files done and their total.
+        It can be repeated: a changed file becomes a new version, and a stale one never undoes a
+        later change in the store. A file that cannot be taken is reported, and the rest go in.
+        `progress` is called with the files done and their total.
         """
 
     def export_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ExportReport:
@@ -461,8 +513,8 @@ class Memory(_Verbs, _Deciding):
 class Transaction(_Verbs):
     """Reads one snapshot, sees its own writes, and holds no lock. For one thread at a time.
 
-    A `with` block commits it, or rolls it back on an exception. Its writes return records with provisional ids,
-    which go on finding the final ones.
+    A `with` block commits it, or rolls it back on an exception. Its writes return records with
+    provisional ids, which go on finding the final ones.
     """
 
     def get(self, id: _Id) -> Record:
@@ -491,7 +543,9 @@ class Transaction(_Verbs):
 
 @final
 class Visit:
-    """Another agent's scope, to read. Each call raises `DeniedError` once the grant has expired or been revoked."""
+    """Another agent's scope, to read. Each call raises `DeniedError` once the grant has expired or
+    been revoked.
+    """
 
     @property
     def grant(self) -> Grant:
@@ -503,14 +557,21 @@ class Visit:
     def read(self, path: str) -> Record:
         """As `Memory.read`."""
 
-    def list(self, *, prefix: str | None = None, **filter: Unpack[_Filter]) -> builtins.list[Record]:
+    def list(
+        self, *, prefix: str | None = None, **filter: Unpack[_Filter]
+    ) -> builtins.list[Record]:
         """As `Memory.list`."""
 
     def history(self, id: _Id) -> builtins.list[Record]:
         """As `Memory.history`."""
 
     def recall(
-        self, query: str, limit: int | None = None, *, prefix: str | None = None, **filter: Unpack[_Filter]
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        prefix: str | None = None,
+        **filter: Unpack[_Filter],
     ) -> builtins.list[Hit]:
         """As `Memory.recall`."""
 
@@ -534,9 +595,13 @@ class Admin(_Deciding):
         root: _Folder | None = None,
         untrusted: bool = False,
     ) -> Memory:
-        """As `Store.memory`, but it writes as the operator, even in a read-only scope. Secrets are still refused."""
+        """As `Store.memory`, but it writes as the operator, even in a read-only scope. Secrets are
+        still refused.
+        """
 
-    def list(self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]) -> builtins.list[Record]:
+    def list(
+        self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]
+    ) -> builtins.list[Record]:
         """One scope's live records, by path."""
 
     def get(self, id: _Id) -> Record:
@@ -572,12 +637,18 @@ class Admin(_Deciding):
         """
 
     def allow_secret(self, scope: _Scope, fingerprint: str) -> Policy:
-        """Lets one finding be stored in `scope` and those narrower, by the `fingerprint` of its refusal."""
+        """Lets one finding be stored in `scope` and those narrower, by the `fingerprint` of its
+        refusal.
+        """
 
     def grant(self, agent: str, scope: _Scope, **rest: Unpack[_Terms]) -> Grant:
-        """Lets an agent read any scope, by visiting it. The agent is of the scope's workspace, if it has one."""
+        """Lets an agent read any scope, by visiting it. The agent is of the scope's workspace, if
+        it has one.
+        """
 
-    def merge(self, branch: _Scope, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
+    def merge(
+        self, branch: _Scope, *, dry_run: bool | None = None, resolve: _Resolve | None = None
+    ) -> MergeReport:
         """As `Memory.merge`, for any branch and whatever the workspace's policy."""
 
     @overload
@@ -590,10 +661,14 @@ class Admin(_Deciding):
 
     @overload
     def revert(self, id: None = None, *, agent: str, **filter: Unpack[_Period]) -> RevertReport:
-        """Undoes, in one commit, all that an agent did. What others have built on is reported and kept."""
+        """Undoes, in one commit, all that an agent did. What others have built on is reported and
+        kept.
+        """
 
     def erase(self, id: _Id) -> EraseReport:
-        """Removes the content of every version and copy of a fact. Its bytes stay in the file until a `purge`."""
+        """Removes the content of every version and copy of a fact. Its bytes stay in the file until
+        a `purge`.
+        """
 
     def purge(self) -> None:
         """Rewrites the store's file, so that nothing erased, dropped or rejected is left in it.
@@ -606,7 +681,9 @@ class Admin(_Deciding):
         """Deletes a scope with its history and log, such as a branch that was abandoned."""
 
     def drop_user(self, user: str) -> builtins.list[Scope]:
-        """Deletes a user's scope and those of all its agents and sessions. What they wrote in workspaces stays."""
+        """Deletes a user's scope and those of all its agents and sessions. What they wrote in
+        workspaces stays.
+        """
 
     def drop_agent(self, *, user: str, agent: str) -> builtins.list[Scope]:
         """Deletes the private scopes of one agent of one user, in every workspace."""
@@ -627,13 +704,18 @@ class Admin(_Deciding):
         """
 
     def verify(self, *, progress: _Progress | None = None) -> Verification:
-        """Checks every id, every log's chain and every derived table, on one snapshot. `progress` counts scopes."""
+        """Checks every id, every log's chain and every derived table, on one snapshot. `progress`
+        counts scopes.
+        """
 
     def reindex(self, *, progress: _Progress | None = None) -> None:
-        """Rebuilds the search index and every other derived table from the logs. `progress` counts scopes."""
+        """Rebuilds the search index and every other derived table from the logs. `progress` counts
+        scopes.
+        """
 
     def backup(self, location: _Folder) -> None:
-        """Copies one snapshot into a new store, in a folder or at a `postgres://` URL. Writers go on meanwhile.
+        """Copies one snapshot into a new store, in a folder or at a `postgres://` URL. Writers go
+        on meanwhile.
 
         Raises:
             ExistsError: There is a store there already.
@@ -643,7 +725,8 @@ class Admin(_Deciding):
         """As `backup`, and then verifies the copy. `progress` counts the scopes checked."""
 
     def dump(self, file: str | PathLike[str] | _Writable) -> None:
-        """Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary file.
+        """Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary
+        file.
 
         Raises:
             ExistsError: There is a file at the path already.
@@ -659,13 +742,15 @@ class Admin(_Deciding):
 
 @final
 class Feed:
-    """What one model context has been shown. It offers what is worth reading, never twice, and reports corrections.
+    """What one model context has been shown. It offers what is worth reading, never twice, and
+    reports corrections.
 
     It never writes to the store. Threads may share it. It pickles as its `Memory` and state.
     """
 
     def briefing(self, *, lines: int | None = None, bytes: int | None = None) -> Delivery:
-        """The index of the view, a line a record: pinned, corrected, learned, needing attention, then the rest.
+        """The index of the view, a line a record: pinned, corrected, learned, needing attention,
+        then the rest.
 
         Args:
             lines: The most lines, at least 5. The default is 200.
@@ -681,7 +766,8 @@ class Feed:
         lines: int | None = None,
         bytes: int | None = None,
     ) -> Delivery:
-        """Corrections to what was shown earlier, then the few records worth reading now. Usually there is nothing.
+        """Corrections to what was shown earlier, then the few records worth reading now. Usually
+        there is nothing.
 
         Args:
             text: What is happening: a prompt, a command or an error.
@@ -693,13 +779,16 @@ class Feed:
         """
 
     def mark_shown(self, ids: _Id | Hit | Iterable[_Id | Hit]) -> None:
-        """Notes what the context has read or written by other means. It is not offered again, but corrections are.
+        """Notes what the context has read or written by other means. It is not offered again, but
+        corrections are.
 
         Raises:
             NotFoundError: One is not in the view. None is noted.
         """
 
-    def explain(self, text: str, id: _Id, *, files: Iterable[str | PathLike[str]] | None = None) -> str:
+    def explain(
+        self, text: str, id: _Id, *, files: Iterable[str | PathLike[str]] | None = None
+    ) -> str:
         """Says in words why `text` would or would not surface a record. It changes nothing."""
 
     def state(self) -> str:
@@ -710,6 +799,8 @@ class Tool:
     """The Claude API's memory tool (`memory_20250818`), with each file a record."""
 
     def run(self, input: object) -> ToolResult:
-        """Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and raises nothing."""
+        """Runs one command: the `input` of a `tool_use` block. Bad input gives `is_error` and
+        raises nothing.
+        """
 
     def _answer(self, input: object) -> tuple[str, bool]: ...

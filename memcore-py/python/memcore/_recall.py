@@ -36,7 +36,8 @@ class Freshness(str):
 
 
 class _Renderable:
-    # The core's own hit, for `Memory.render`. It is no field, so comparisons and pickles pass it over.
+    # The core's own hit, for `Memory.render`. It is no field, so comparisons and pickles pass it
+    # over.
     __slots__ = ("_original",)
 
 

@@ -31,7 +31,9 @@ class Proposal:
     author: Author
     proposed: datetime
     records: tuple[Record, ...]
-    """What would be written, in all or not at all. One with no text forgets or withdraws what it supersedes."""
+    """What would be written, in all or not at all. One with no text forgets or withdraws what it
+    supersedes.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

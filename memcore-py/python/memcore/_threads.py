@@ -14,7 +14,8 @@ from ._native import call_checking
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The loop's own pool is small and also resolves host names, so a few waiting writers would stall the whole program.
+# The loop's own pool is small and also resolves host names, so a few waiting writers would stall
+# the whole program.
 _THREADS = 64
 _pool: ThreadPoolExecutor
 
@@ -30,7 +31,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_thread(call: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> "asyncio.Future[R]":
-    """Starts `call` in a worker. Cancelling the result stops it if it has not begun, or is waiting for the store."""
+    """Starts `call` in a worker. Cancelling the result stops it if it has not begun, or is waiting
+    for the store.
+    """
     unwanted = Event()
 
     def check() -> None:

@@ -7,8 +7,12 @@ from typing import Any, Literal, TypeAlias
 
 from ._native import init_scope, is_narrower
 
-ScopeKind: TypeAlias = Literal["session", "agent", "agent-global", "dir", "branch", "workspace", "user"]
-Status: TypeAlias = Literal["live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"]
+ScopeKind: TypeAlias = Literal[
+    "session", "agent", "agent-global", "dir", "branch", "workspace", "user"
+]
+Status: TypeAlias = Literal[
+    "live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"
+]
 
 _TEXT_SHOWN = 60
 
@@ -22,7 +26,8 @@ def _repr_without_none(value: "Scope | Evidence") -> str:
 class Scope:
     """One scope: its kind, and the names that key it. The other names are `None`.
 
-    `Scope("branch", workspace="shop", branch="spike")` makes one. `user` defaults to `me` where it is needed.
+    `Scope("branch", workspace="shop", branch="spike")` makes one. `user` defaults to `me` where it
+    is needed.
     """
 
     kind: ScopeKind
@@ -44,7 +49,14 @@ class Scope:
         agent: str | None = None,
         session: str | None = None,
     ) -> None:
-        names = {"user": user, "workspace": workspace, "branch": branch, "dir": dir, "agent": agent, "session": session}
+        names = {
+            "user": user,
+            "workspace": workspace,
+            "branch": branch,
+            "dir": dir,
+            "agent": agent,
+            "session": session,
+        }
         init_scope(self, kind, names)
 
     def is_narrower_than(self, other: "Scope") -> bool:
@@ -71,14 +83,17 @@ class Trigger:
 
     pattern: str
     kind: Literal["literal", "glob"] | None = None
-    """If left out, a pattern with a `*` and no space is a glob. A record's triggers always have it."""
+    """If left out, a pattern with a `*` and no space is a glob. A record's triggers always have it.
+    """
     intercept: bool = False
     """Whether a host that can pause an action should show the record first."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Evidence:
-    """A way to tell whether a record still holds: `file` and perhaps `quote`, or `command` and `expect`."""
+    """A way to tell whether a record still holds: `file` and perhaps `quote`, or `command` and
+    `expect`.
+    """
 
     file: str | None = None
     """A path from the handle's `root`."""
@@ -137,7 +152,11 @@ class Record:
     """A copy of the writer's JSON. The id covers it, so comparisons need not."""
 
     def __repr__(self) -> str:
-        text = self.text if self.text is None or len(self.text) <= _TEXT_SHOWN else self.text[:_TEXT_SHOWN] + "..."
+        text = (
+            self.text
+            if self.text is None or len(self.text) <= _TEXT_SHOWN
+            else self.text[:_TEXT_SHOWN] + "..."
+        )
         flags = "".join(f" {flag}" for flag in ("divergent", "untrusted") if getattr(self, flag))
         return f"<Record {self.id[:12]} {self.status}{flags} scope={self.scope.kind} path={self.path!r} text={text!r}>"
 

@@ -1,12 +1,13 @@
-"""memcore for `asyncio`: the same names, with each call that touches the store run in a worker thread.
+"""memcore for `asyncio`: the same names, with each call that touches the store run in a worker
+thread.
 
     async with memcore.aio.Store("memory") as store:
         reviewer = store.memory(workspace="shop", agent="reviewer")
         await reviewer.remember("Brokers survive a fleet restart.")
 
-Cancelling a call also ends its wait for another writer. A write that has begun is still stored whole or not at all,
-perhaps after the cancellation, so treat it as an `OutcomeUnknownError`. A transaction cancelled before its commit
-writes nothing.
+Cancelling a call also ends its wait for another writer. A write that has begun is still stored
+whole or not at all, perhaps after the cancellation, so treat it as an `OutcomeUnknownError`. A
+transaction cancelled before its commit writes nothing.
 """
 
 from __future__ import annotations
@@ -46,7 +47,9 @@ class _Twin(Generic[_S_co]):
     def sync(self) -> _S_co:
         """The blocking handle behind this one."""
         if self._sync is None:
-            raise InvalidInputError(f"this {type(self).__name__} is not open yet; use `async with` or `await` on it")
+            raise InvalidInputError(
+                f"this {type(self).__name__} is not open yet; use `async with` or `await` on it"
+            )
         return self._sync
 
     async def _run(self, call: Callable[[], _R]) -> _R:
@@ -89,7 +92,8 @@ class _Opened(_Twin[_S]):
             await asyncio.shield(in_thread(self._release, self._sync))
 
 
-# These take each signature from the blocking method, for type checkers and for `help`, so that it is written once.
+# These take each signature from the blocking method, for type checkers and for `help`, so that it
+# is written once.
 def _threaded(
     method: Callable[Concatenate[_S, _P], _R],
 ) -> Callable[Concatenate[_Twin[_S], _P], Coroutine[Any, Any, _R]]:
@@ -100,7 +104,9 @@ def _threaded(
     return call
 
 
-def _immediate(method: Callable[Concatenate[_S, _P], _R]) -> Callable[Concatenate[_Twin[_S], _P], _R]:
+def _immediate(
+    method: Callable[Concatenate[_S, _P], _R],
+) -> Callable[Concatenate[_Twin[_S], _P], _R]:
     return _making(lambda result: result, method)
 
 
@@ -146,7 +152,9 @@ class Visit(_Twin[_native.Visit]):
 
 
 class Transaction(_Opened[_native.Transaction]):
-    """As `memcore.Transaction`. It begins with `async with` or `await`. Concurrent calls take turns."""
+    """As `memcore.Transaction`. It begins with `async with` or `await`. Concurrent calls take
+    turns.
+    """
 
     def __init__(self, memory: _native.Memory) -> None:
         super().__init__(memory.transaction, _native.Transaction.rollback)
@@ -237,7 +245,9 @@ class Memory(_Twin[_native.Memory]):
         return self.sync.home
 
     def as_untrusted(self) -> Memory:
-        """A handle for the same identity whose every write is untrusted, as after reading a web page."""
+        """A handle for the same identity whose every write is untrusted, as after reading a web
+        page.
+        """
         return Memory(self.sync.as_untrusted())
 
     def transaction(self) -> Transaction:
@@ -284,7 +294,9 @@ class Admin(_Twin[_native.Admin]):
     @overload
     async def revert(self, id: _Id) -> RevertReport: ...
     @overload
-    async def revert(self, id: None = None, *, agent: str, **filter: Unpack[_Period]) -> RevertReport: ...
+    async def revert(
+        self, id: None = None, *, agent: str, **filter: Unpack[_Period]
+    ) -> RevertReport: ...
     async def revert(self, id: Any = None, **filter: Any) -> RevertReport:
         """Undoes the change that wrote one record, or all that `agent` did within the filter."""
         return await self._run(lambda: self.sync.revert(id, **filter))

@@ -39,16 +39,16 @@ impl Memory {
     /// The feed whose [`state`](Feed::state) this is.
     ///
     /// # Errors
-    /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or session.
-    /// `UnsupportedFormat` if it is in a form that this version does not read.
+    /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or
+    /// session. `UnsupportedFormat` if it is in a form that this version does not read.
     pub fn resume_feed(&self, state: &str) -> Result<Feed> {
         Ok(Feed { memory: self.clone(), shown: Shown::from_state(state, &self.actor)? })
     }
 }
 
 impl Feed {
-    /// The index of the view, a line a record: pinned, recently corrected, recently learned, needing
-    /// attention, then the rest. It fits [`Budget::BRIEFING`] and says what it left out.
+    /// The index of the view, a line a record: pinned, recently corrected, recently learned,
+    /// needing attention, then the rest. It fits [`Budget::BRIEFING`] and says what it left out.
     ///
     /// # Errors
     /// Only if the store cannot be read.
@@ -94,7 +94,9 @@ impl Feed {
     /// # Errors
     /// `NotFound` if the record is not in the view.
     pub fn explain(&self, cue: impl Into<Cue>, id: impl Into<Id>) -> Result<String> {
-        self.memory.look(|view| recall::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into()))
+        self.memory.look(|view| {
+            recall::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into())
+        })
     }
 
     /// A short text that holds no content, for [`Memory::resume_feed`].
@@ -103,7 +105,10 @@ impl Feed {
     }
 
     /// A call that fails has shown nothing, so it leaves the state as it was.
-    fn advance<T>(&mut self, step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>) -> Result<T> {
+    fn advance<T>(
+        &mut self,
+        step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>,
+    ) -> Result<T> {
         let mut shown = self.shown.clone();
         let result = self.memory.look(|view| step(&view, &self.memory, &mut shown))?;
         self.shown = shown;

@@ -39,12 +39,20 @@ pub fn supersede(memory: &Memory, ids: impl Into<Ids>, draft: Draft) -> Result<A
     advised(memory, draft, |draft| memory.supersede(ids, draft))
 }
 
-fn advised(memory: &Memory, draft: Draft, write: impl FnOnce(Draft) -> Result<Record>) -> Result<Advised> {
+fn advised(
+    memory: &Memory,
+    draft: Draft,
+    write: impl FnOnce(Draft) -> Result<Record>,
+) -> Result<Advised> {
     // Advice comes first: once the write is stored, nothing may fail.
     let mut advice = memory.advise(draft.clone())?;
     let record = write(draft)?;
-    let is_repeat = advice.iter().filter_map(|remark| remark.record.as_ref()).any(|other| other.id() == record.id());
-    let is_settled = |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
+    let is_repeat = advice
+        .iter()
+        .filter_map(|remark| remark.record.as_ref())
+        .any(|other| other.id() == record.id());
+    let is_settled =
+        |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
     advice.retain(|remark| !remark.record.as_ref().is_some_and(is_settled));
     Ok(Advised { record, advice, is_repeat })
 }
@@ -52,7 +60,8 @@ fn advised(memory: &Memory, draft: Draft, write: impl FnOnce(Draft) -> Result<Re
 /// As [`Memory::render_record`], with the record whose text that is, if any.
 pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Option<Record>)> {
     // The caller's copy may be from before a correction.
-    let record = if record.status() == Status::Proposed { record.clone() } else { memory.get(record)? };
+    let record =
+        if record.status() == Status::Proposed { record.clone() } else { memory.get(record)? };
     if matches!(record.status(), Status::Live | Status::Proposed) {
         return Ok((render_whatever_its_status(memory, &record, page)?, Some(record)));
     }
@@ -70,6 +79,7 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
 
 /// For a record that stood in the way of a write, which the writer's own overlay may hide.
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
-    let freshness = (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
+    let freshness =
+        (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
     recall::render_record(record, freshness, page, memory.store.now())
 }

@@ -7,13 +7,15 @@ use super::{Past, Store, Transaction, unpanicking};
 use crate::ledger::{Actor, Promotion, Request, View, gate, proposals};
 use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
 
-/// One identity's view of a [`Store`]. Nothing written outside the view changes anything it returns.
+/// One identity's view of a [`Store`]. Nothing written outside the view changes anything it
+/// returns.
 ///
 /// Each call is one transaction, and a write has been synced when it returns. Cloning is cheap, and
 /// a handle may be shared between threads.
 ///
-/// Where a scope is under review, or the write is untrusted, a write may return a record whose status is
-/// [`Proposed`](crate::Status::Proposed). It is `Denied` in a read-only scope, and `SecretDetected` if it holds a credential.
+/// Where a scope is under review, or the write is untrusted, a write may return a record whose
+/// status is [`Proposed`](crate::Status::Proposed). It is `Denied` in a read-only scope, and
+/// `SecretDetected` if it holds a credential.
 ///
 /// Any call may fail with `Busy`, `Corrupt` or `Storage`, and any write with `OutcomeUnknown`.
 #[derive(Clone)]
@@ -62,7 +64,8 @@ impl Memory {
     ///
     /// It is written where the old record lives. If the draft names a narrower scope, it is an
     /// overlay: it hides the fact from those who see that scope, and from nobody else. New text
-    /// inherits the path, kind, triggers, pin and metadata, and never the summary, evidence or expiry.
+    /// inherits the path, kind, triggers, pin and metadata, and never the summary, evidence or
+    /// expiry.
     ///
     /// # Errors
     /// `Conflict`, with the current record, if one of them is no longer live. `InvalidInput` if the
@@ -76,7 +79,11 @@ impl Memory {
     ///
     /// # Errors
     /// As for [`supersede`](Self::supersede).
-    pub fn forget(&self, ids: impl Into<Ids>, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+    pub fn forget(
+        &self,
+        ids: impl Into<Ids>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<Record> {
         self.submit(&Request::Forget(ids.into(), scope.into()))
     }
 
@@ -165,6 +172,9 @@ pub fn last_at_path(memory: &Memory, path: &str) -> Result<Option<Record>> {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Memory").field("store", &self.store).field("identity", self.identity()).finish()
+        f.debug_struct("Memory")
+            .field("store", &self.store)
+            .field("identity", self.identity())
+            .finish()
     }
 }

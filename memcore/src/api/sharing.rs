@@ -3,7 +3,9 @@
 use std::fmt;
 
 use super::Memory;
-use crate::ledger::{Actor, Grant, Merge, MergeReport, Proposal, Terms, View, grants, merge, proposals};
+use crate::ledger::{
+    Actor, Grant, Merge, MergeReport, Proposal, Terms, View, grants, merge, proposals,
+};
 use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result};
 use crate::recall::{self, Hit, Query};
 
@@ -15,7 +17,8 @@ impl Memory {
     /// `Conflict`, with its [`clashes`](crate::Error::clashes), unless it is a dry run, which
     /// reports them. `InvalidInput` if the handle is on no branch.
     pub fn merge(&self, options: Merge) -> Result<MergeReport> {
-        self.store.write_unless(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
+        self.store
+            .write_unless(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
     }
 
     /// The proposals that this identity has made or may review, oldest first.
@@ -24,7 +27,10 @@ impl Memory {
     /// Only if the store cannot be read.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
         self.look(|view| {
-            Ok(proposals::list(&view, &self.actor.caller.author)?.iter().map(|pending| pending.to_proposal()).collect())
+            Ok(proposals::list(&view, &self.actor.caller.author)?
+                .iter()
+                .map(|pending| pending.to_proposal())
+                .collect())
         })
     }
 
@@ -35,7 +41,8 @@ impl Memory {
     pub fn approve(&self, proposal: impl Into<Id>) -> Result<Vec<Record>> {
         let id = proposal.into();
         self.store.write(|commit| {
-            let pending = proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            let pending =
+                proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
             proposals::approve(commit, &self.actor, &pending)
         })
     }
@@ -48,7 +55,8 @@ impl Memory {
     pub fn reject(&self, proposal: impl Into<Id>, reason: &str) -> Result<()> {
         let id = proposal.into();
         self.store.write(|commit| {
-            let pending = proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            let pending =
+                proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
             proposals::reject(commit, &self.actor, &pending, reason)
         })
     }
@@ -60,8 +68,9 @@ impl Memory {
     pub fn grant(&self, terms: impl Into<Terms>) -> Result<Grant> {
         let (terms, caller) = (terms.into(), &self.actor.caller);
         let scope = caller.scope_or_home(terms.scope)?;
-        self.store
-            .write(|commit| grants::grant(commit, &self.actor, scope, caller.identity.workspace.as_deref(), &terms))
+        self.store.write(|commit| {
+            grants::grant(commit, &self.actor, scope, caller.identity.workspace.as_deref(), &terms)
+        })
     }
 
     /// Ends a grant at once, for visits under way too.
@@ -89,14 +98,18 @@ impl Memory {
         // The visitor's root is not where the scope's evidence was taken.
         let identity = Identity { workspace: grant.scope.workspace.clone(), ..Identity::new() };
         let guest = Actor::new(
-            Caller { identity, ..Caller::across(self.actor.caller.author.clone(), [grant.scope.clone()]) },
+            Caller {
+                identity,
+                ..Caller::across(self.actor.caller.author.clone(), [grant.scope.clone()])
+            },
             0,
         );
         Ok(Visit { visitor: self.clone(), guest, grant })
     }
 }
 
-/// Another agent's scope, to read and nothing else. None of it enters the visitor's own recall or feed.
+/// Another agent's scope, to read and nothing else. None of it enters the visitor's own recall or
+/// feed.
 ///
 /// Each call fails with `Denied` once the grant has expired or been revoked.
 #[derive(Clone)]

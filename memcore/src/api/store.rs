@@ -46,13 +46,15 @@ impl Default for StoreOptions {
 }
 
 impl StoreOptions {
-    /// How long a call waits for other writers before it fails with `Busy`. The default is 30 seconds.
+    /// How long a call waits for other writers before it fails with `Busy`. The default is 30
+    /// seconds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.patience.timeout = timeout;
         self
     }
 
-    /// Called now and then by a thread that is waiting. If it returns true, the call fails with `Busy`.
+    /// Called now and then by a thread that is waiting. If it returns true, the call fails with
+    /// `Busy`.
     pub fn interrupt(mut self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.patience.interrupted = Some(Arc::new(interrupted));
         self
@@ -70,7 +72,8 @@ impl StoreOptions {
         self
     }
 
-    /// Whether to create a store that does not exist, or fail with `NotFound`. The default is to create it.
+    /// Whether to create a store that does not exist, or fail with `NotFound`. The default is to
+    /// create it.
     pub fn create(mut self, create: bool) -> Self {
         self.create = create;
         self
@@ -90,7 +93,9 @@ impl StoreOptions {
     pub fn open(self, location: impl Into<Location>) -> Result<Store> {
         let location = location.into();
         limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")?;
-        let storage = unpanicking(|| storage::open(&location, self.patience.clone(), self.cache_bytes, self.create))?;
+        let storage = unpanicking(|| {
+            storage::open(&location, self.patience.clone(), self.cache_bytes, self.create)
+        })?;
         Ok(Store(Arc::new(Shared { storage, location: location.absolute(), options: self })))
     }
 }
@@ -125,9 +130,13 @@ impl Store {
     /// # Errors
     /// `InvalidInput` if there is neither.
     pub fn default_location() -> Result<Location> {
-        let named = std::env::var_os("MEMCORE_STORE").filter(|location| !location.is_empty()).map(Location::from);
+        let named = std::env::var_os("MEMCORE_STORE")
+            .filter(|location| !location.is_empty())
+            .map(Location::from);
         named.or_else(|| Some(dirs::data_local_dir()?.join("memcore").into())).ok_or_else(|| {
-            Error::invalid("this user has no data directory; name the store's location, or set MEMCORE_STORE")
+            Error::invalid(
+                "this user has no data directory; name the store's location, or set MEMCORE_STORE",
+            )
         })
     }
 
@@ -144,7 +153,9 @@ impl Store {
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
         // Everyone who left it out would be the same user, and share their private scopes.
         if identity.user.is_none() && self.0.location.folder().is_none() {
-            return Err(Error::invalid("a PostgreSQL store serves many people, so it has no default user; name one"));
+            return Err(Error::invalid(
+                "a PostgreSQL store serves many people, so it has no default user; name one",
+            ));
         }
         Ok(Memory::new(self.clone(), self.actor(identity)?))
     }
@@ -167,10 +178,15 @@ impl Store {
 
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
-        unpanicking(|| Commit::run(&*self.0.storage, &self.0.options.clock, |commit| unpanicking(|| work(commit))))
+        unpanicking(|| {
+            Commit::run(&*self.0.storage, &self.0.options.clock, |commit| {
+                unpanicking(|| work(commit))
+            })
+        })
     }
 
-    /// As [`Self::write`], or for a dry run the same evaluation on a snapshot, which stores nothing.
+    /// As [`Self::write`], or for a dry run the same evaluation on a snapshot, which stores
+    /// nothing.
     pub(crate) fn write_unless<T>(
         &self,
         dry_run: bool,
@@ -207,7 +223,9 @@ impl fmt::Debug for Store {
 /// No panic crosses the API, and no secret in an error.
 pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work, |panic| {
-        Error::storage(format!("memcore failed within itself ({panic}); please report this as a bug"))
+        Error::storage(format!(
+            "memcore failed within itself ({panic}); please report this as a bug"
+        ))
     })
     .map_err(without_secrets)
 }

@@ -11,14 +11,16 @@ use super::Memory;
 use super::store::unpanicking;
 use crate::ledger::{Actor, Commit, Prepared, Promotion, Request, Seed, View, gate, proposals};
 use crate::model::{
-    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind, Timestamp, limits, quoted,
+    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind,
+    Timestamp, limits, quoted,
 };
 use crate::storage::{Batch, Snapshot, Staged};
 
 /// Reads one snapshot, sees its own writes, and holds no lock. Dropping it discards its writes.
 ///
 /// An id covers the commit time, so the records that its writes return have provisional ids.
-/// [`commit`](Self::commit) returns the final records, and a provisional id goes on finding its record.
+/// [`commit`](Self::commit) returns the final records, and a provisional id goes on finding its
+/// record.
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
@@ -45,14 +47,23 @@ pub struct Transaction {
 enum Call {
     Get(Id),
     Read(String, Option<ScopeKind>),
-    Write { request: Box<Request>, prepared: Option<Arc<Prepared>>, seed: Seed, made_a_record: bool },
+    Write {
+        request: Box<Request>,
+        prepared: Option<Arc<Prepared>>,
+        seed: Seed,
+        made_a_record: bool,
+    },
 }
 
 impl Call {
     fn run(&self, commit: &mut Commit<'_>, actor: &Actor) -> Result<Record> {
         match self {
-            Self::Get(id) => proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id),
-            Self::Read(path, scope) => commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?),
+            Self::Get(id) => {
+                proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id)
+            }
+            Self::Read(path, scope) => {
+                commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?)
+            }
             Self::Write { request, prepared, seed, .. } => {
                 (commit.seed, commit.prepared) = (*seed, prepared.clone());
                 gate::submit(commit, actor, request)
@@ -89,7 +100,11 @@ impl Transaction {
     }
 
     /// As [`Memory::forget`].
-    pub fn forget(&mut self, ids: impl Into<Ids>, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
+    pub fn forget(
+        &mut self,
+        ids: impl Into<Ids>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<Record> {
         self.write(Request::Forget(ids.into(), scope.into()))
     }
 
@@ -116,7 +131,9 @@ impl Transaction {
     /// As [`Memory::list`]. The commit fails if any scope that it read has changed.
     pub fn list(&mut self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        self.survey(filter.scope, |view, actor| view.list(&filter, actor.slot_or_all(filter.scope)?))
+        self.survey(filter.scope, |view, actor| {
+            view.list(&filter, actor.slot_or_all(filter.scope)?)
+        })
     }
 
     /// As [`Memory::history`]. The commit fails if any scope in the view has changed.
@@ -159,8 +176,14 @@ impl Transaction {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let (prepared, seed) = (unpanicking(|| Ok(request.prepare(&self.memory.actor)))?, Seed::new()?);
-        let record = self.call(Call::Write { request: Box::new(request), prepared, seed, made_a_record: false })?;
+        let (prepared, seed) =
+            (unpanicking(|| Ok(request.prepare(&self.memory.actor)))?, Seed::new()?);
+        let record = self.call(Call::Write {
+            request: Box::new(request),
+            prepared,
+            seed,
+            made_a_record: false,
+        })?;
         (self.writes, self.text_bytes) = (self.writes + 1, text_bytes);
         Ok(record)
     }
@@ -207,12 +230,17 @@ fn is_answer(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Exists | ErrorKind::Conflict)
 }
 
-fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>)]) -> Result<Vec<Record>> {
+fn replay(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    calls: &[(Call, Result<Record>)],
+) -> Result<Vec<Record>> {
     let mut provisional_ids: HashMap<RecordId, RecordId> = HashMap::new();
     let mut written = Vec::new();
     for (call, before) in calls {
         let is_write = matches!(call, Call::Write { .. });
-        // A write may answer with a record that was there already, whose id is not for another to take.
+        // A write may answer with a record that was there already, whose id is not for another to
+        // take.
         let is_provisional = matches!(call, Call::Write { made_a_record: true, .. });
         let expected = before.as_ref().ok().filter(|_| is_provisional).map(Record::id);
         commit.alias = expected;
@@ -222,15 +250,24 @@ fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>
         }
 
         let gist = |outcome: &Result<Record>| {
-            let (error, record) = (outcome.as_ref().err(), outcome.as_ref().map_or_else(Error::current, Some));
+            let (error, record) =
+                (outcome.as_ref().err(), outcome.as_ref().map_or_else(Error::current, Some));
             let known_as = |id: &RecordId| provisional_ids.get(id).copied().unwrap_or(*id);
             let all = |ids: &[RecordId]| ids.iter().map(known_as).collect::<Vec<_>>();
             (
                 error.map(|error| {
-                    (error.kind(), error.clashes().iter().map(|clash| known_as(&clash.id)).collect::<Vec<_>>())
+                    (
+                        error.kind(),
+                        error.clashes().iter().map(|clash| known_as(&clash.id)).collect::<Vec<_>>(),
+                    )
                 }),
                 record.map(|record| {
-                    (known_as(&record.id()), record.status(), all(record.rivals()), all(record.supersedes()))
+                    (
+                        known_as(&record.id()),
+                        record.status(),
+                        all(record.rivals()),
+                        all(record.supersedes()),
+                    )
                 }),
             )
         };
@@ -246,9 +283,13 @@ fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[(Call, Result<Record>
 
 fn changed(before: &Result<Record>, after: Result<Record>) -> Error {
     let current = after.map_or_else(|error| error.current().cloned(), Some);
-    let subject = [before.as_ref().ok(), current.as_ref()].into_iter().flatten().find(|record| record.has_content());
+    let subject = [before.as_ref().ok(), current.as_ref()]
+        .into_iter()
+        .flatten()
+        .find(|record| record.has_content());
     let what = subject.map_or("a record".to_owned(), |record| quoted(record.path()));
-    let error = Error::conflict(format!("{what} has changed since this transaction read it; run it again"));
+    let error =
+        Error::conflict(format!("{what} has changed since this transaction read it; run it again"));
     match current {
         Some(record) => error.with_current(record),
         None => error,

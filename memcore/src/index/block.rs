@@ -7,8 +7,10 @@ use crate::model::codec::{Codec, codec_struct, malformed, take};
 
 const ANCHOR_ZEROS: u32 = 16;
 /// As they are stemmed.
-pub(super) const MONTHS: [&str; 12] =
-    ["januari", "februari", "march", "april", "may", "june", "juli", "august", "septemb", "octob", "novemb", "decemb"];
+pub(super) const MONTHS: [&str; 12] = [
+    "januari", "februari", "march", "april", "may", "june", "juli", "august", "septemb", "octob",
+    "novemb", "decemb",
+];
 
 /// A term's 64-bit hash. The index holds no words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,8 +39,14 @@ impl Term {
 
     /// Which of a segment's rows holds it. Rows are in the order of their terms.
     pub(super) fn bucket(self, spread: Spread) -> u32 {
-        let top = |hash: u64, bits: u8| hash.checked_shr(64 - u32::from(bits.min(31))).unwrap_or(0) as u32;
-        if self.is_anchor() { top(self.0 << ANCHOR_ZEROS, spread.anchors) } else { 1 << 31 | top(self.0, spread.words) }
+        let top = |hash: u64, bits: u8| {
+            hash.checked_shr(64 - u32::from(bits.min(31))).unwrap_or(0) as u32
+        };
+        if self.is_anchor() {
+            top(self.0 << ANCHOR_ZEROS, spread.anchors)
+        } else {
+            1 << 31 | top(self.0, spread.words)
+        }
     }
 }
 
@@ -102,7 +110,11 @@ pub(super) fn encode_postings(postings: impl IntoIterator<Item = Posting>, out: 
 
 /// Calls `visit` with each posting, refusing any beyond `units`.
 #[inline]
-pub(super) fn decode_postings(mut bytes: &[u8], units: usize, mut visit: impl FnMut(Posting)) -> Result<()> {
+pub(super) fn decode_postings(
+    mut bytes: &[u8],
+    units: usize,
+    mut visit: impl FnMut(Posting),
+) -> Result<()> {
     let mut unit = 0u64;
     loop {
         let (gap, counts);
@@ -160,7 +172,10 @@ pub(super) struct Block<'a> {
 impl<'a> Block<'a> {
     pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
         let count = usize::decode(&mut bytes)?;
-        Ok(Self { entries: take(&mut bytes, count.saturating_mul(ENTRY_BYTES))?.as_chunks().0, postings: bytes })
+        Ok(Self {
+            entries: take(&mut bytes, count.saturating_mul(ENTRY_BYTES))?.as_chunks().0,
+            postings: bytes,
+        })
     }
 
     pub(super) fn find(self, term: Term) -> Result<Option<&'a [u8]>> {
@@ -172,12 +187,17 @@ impl<'a> Block<'a> {
     }
 
     pub(super) fn terms(self) -> impl Iterator<Item = Result<(Term, &'a [u8])>> {
-        self.entries.iter().enumerate().map(move |(index, entry)| Ok((split(entry).0, self.postings_at(index)?)))
+        self.entries
+            .iter()
+            .enumerate()
+            .map(move |(index, entry)| Ok((split(entry).0, self.postings_at(index)?)))
     }
 
     fn postings_at(self, index: usize) -> Result<&'a [u8]> {
         let start = index.checked_sub(1).map_or(0, |before| split(&self.entries[before]).1);
-        self.postings.get(start..split(&self.entries[index]).1).ok_or_else(|| malformed("has postings out of bounds"))
+        self.postings
+            .get(start..split(&self.entries[index]).1)
+            .ok_or_else(|| malformed("has postings out of bounds"))
     }
 }
 
@@ -190,7 +210,8 @@ mod tests {
     #[test]
     fn buckets_are_those_of_format_1() {
         let spread = super::Spread { anchors: 4, words: 12 };
-        let buckets = [0xabcd_ef01_2345_6789, 0x0000_abcd_ef01_2345].map(|term| super::Term(term).bucket(spread));
+        let buckets = [0xabcd_ef01_2345_6789, 0x0000_abcd_ef01_2345]
+            .map(|term| super::Term(term).bucket(spread));
         assert_eq!(buckets, [0x8000_0abc, 0xa]);
     }
 

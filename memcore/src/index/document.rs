@@ -56,10 +56,16 @@ fn for_each_label(header: &Header, content: &Content, mut visit: impl FnMut(Term
     let fields = &content.fields;
     let path = (fields.path != RecordPath::derived(header.fact))
         .then(|| fields.path.as_str().trim_end_matches(".md").replace(['-', '_', '/'], " "));
-    let summaries = [&fields.summary, &fields.hook].into_iter().flatten().map(|text| (text, SUMMARY_WEIGHT));
-    let triggers =
-        fields.triggers.iter().filter(|_| !header.untrusted).map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
-    for (text, weight) in summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers) {
+    let summaries =
+        [&fields.summary, &fields.hook].into_iter().flatten().map(|text| (text, SUMMARY_WEIGHT));
+    let triggers = fields
+        .triggers
+        .iter()
+        .filter(|_| !header.untrusted)
+        .map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
+    for (text, weight) in
+        summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers)
+    {
         tokens::for_each_term(text, |term, _| visit(Term::word(term), weight));
     }
 }
@@ -77,7 +83,12 @@ pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
 }
 
 impl Document {
-    pub(super) fn new(seq: u64, version: &Version, terms: Option<&TextTerms>, last_turn: Option<Timestamp>) -> Self {
+    pub(super) fn new(
+        seq: u64,
+        version: &Version,
+        terms: Option<&TextTerms>,
+        last_turn: Option<Timestamp>,
+    ) -> Self {
         let Some(content) = version.content() else {
             return Self::default();
         };
@@ -86,7 +97,8 @@ impl Document {
         // A file's time says when it was last copied, not when it was learned.
         let at = (version.header.origin != Origin::Imported).then(|| version.at());
         if let Some(date) = at.map(Timestamp::to_utc) {
-            let terms = [MONTHS[date.month() as usize - 1], &date.year().to_string()].map(Term::date);
+            let terms =
+                [MONTHS[date.month() as usize - 1], &date.year().to_string()].map(Term::date);
             labels.extend(terms.into_iter().flatten().map(|term| (term, 0, 1)));
         }
 
@@ -95,12 +107,20 @@ impl Document {
         let mut own = None;
         let TextTerms(passages) = terms.unwrap_or_else(|| own.insert(TextTerms::of(&content.text)));
         let turn = at.filter(|_| {
-            passages.len() == 1 && content.fields.summary.is_none() && version.header.supersedes.is_empty()
+            passages.len() == 1
+                && content.fields.summary.is_none()
+                && version.header.supersedes.is_empty()
         });
-        let continues = turn.zip(last_turn).is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);
+        let continues = turn
+            .zip(last_turn)
+            .is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);
         let mut document = Self { turn, ..Self::default() };
         for (unit, passage) in passages.iter().enumerate() {
-            let flags = if unit > 0 { 0 } else { Shape::FIRST | if continues { Shape::CONTINUES } else { 0 } };
+            let flags = if unit > 0 {
+                0
+            } else {
+                Shape::FIRST | if continues { Shape::CONTINUES } else { 0 }
+            };
             document.units.push(Unit { seq, shape: Shape::new(passage.length, flags) });
 
             let mut found = Vec::with_capacity(passage.counts.len() + labels.len());
@@ -109,14 +129,18 @@ impl Document {
                 found.extend(&labels);
             }
             if unit == 0 && !version.header.untrusted {
-                found.extend(content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)));
+                found.extend(
+                    content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)),
+                );
             }
             // This sort merges runs that are in order already.
             found.sort_by_key(|(term, ..)| *term);
             document.postings.reserve(found.len());
             document.postings.extend(found.chunk_by(|one, other| one.0 == other.0).map(|same| {
-                let counts =
-                    Posting::counts(same.iter().map(|found| found.1).sum(), same.iter().map(|found| found.2).sum());
+                let counts = Posting::counts(
+                    same.iter().map(|found| found.1).sum(),
+                    same.iter().map(|found| found.2).sum(),
+                );
                 (same[0].0, Posting { unit: unit as u32, counts })
             }));
         }
@@ -130,7 +154,8 @@ impl Document {
 
     /// Adds terms that it does not have, and that earlier versions had.
     pub(super) fn add_former(&mut self, terms: &[Term]) {
-        self.postings.extend(terms.iter().map(|term| (*term, Posting { unit: 0, counts: Posting::FORMER })));
+        self.postings
+            .extend(terms.iter().map(|term| (*term, Posting { unit: 0, counts: Posting::FORMER })));
         self.postings.sort_by_key(|(term, _)| *term);
     }
 

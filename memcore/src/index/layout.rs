@@ -22,7 +22,15 @@ pub(super) struct Manifest {
     pub(super) last_turn: Option<Timestamp>,
 }
 
-codec_struct!(Manifest { tokeniser, segments, next_segment, pending_rows, pending_bytes, records, last_turn });
+codec_struct!(Manifest {
+    tokeniser,
+    segments,
+    next_segment,
+    pending_rows,
+    pending_bytes,
+    records,
+    last_turn
+});
 
 impl Manifest {
     pub(super) fn read(row: Option<Vec<u8>>) -> Result<Self> {
@@ -120,5 +128,8 @@ impl Keys {
 }
 
 pub(super) fn incomplete() -> Error {
-    Error::new(ErrorKind::Corrupt, "the search index is damaged: a row is missing; reindex the store")
+    Error::new(
+        ErrorKind::Corrupt,
+        "the search index is damaged: a row is missing; reindex the store",
+    )
 }

@@ -30,7 +30,9 @@ pub(crate) fn decode_as_each_row(bytes: &[u8]) -> [crate::model::Result<()>; 3] 
         block.terms().try_for_each(|entry| {
             let (term, postings) = entry?;
             block.find(term)?;
-            block::decode_postings(postings, units, |posting| assert!((posting.unit as usize) < units))
+            block::decode_postings(postings, units, |posting| {
+                assert!((posting.unit as usize) < units)
+            })
         })
     };
     [

@@ -7,13 +7,15 @@ use crate::model::{frontmatter, limits};
 const WORDS: usize = 140;
 /// A longer one is cut within its line.
 const MOST_WORDS: usize = 3 * WORDS;
-/// One with few words and many bytes is cut between words after this, or within one after twice this.
+/// One with few words and many bytes is cut between words after this, or within one after twice
+/// this.
 const BYTES: usize = limits::PASSAGE_BYTES / 2 - 4;
 
 /// Most notes are, and this count is vectorised.
 fn is_plainly_one(body: &str) -> bool {
-    let is_start =
-        |(before, byte): (&u8, &u8)| u16::from(!before.is_ascii_alphanumeric() & byte.is_ascii_alphanumeric());
+    let is_start = |(before, byte): (&u8, &u8)| {
+        u16::from(!before.is_ascii_alphanumeric() & byte.is_ascii_alphanumeric())
+    };
     let (bytes, rest) = (body.as_bytes(), body.as_bytes().get(1..).unwrap_or_default());
     body.len() < BYTES
         && body.is_ascii()

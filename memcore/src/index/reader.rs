@@ -79,7 +79,8 @@ impl Gathering<'_> {
         for (partition, rows) in pending_rows.iter().enumerate().skip(self.scopes_done) {
             let (mut units, mut removed, mut row) = (Vec::new(), Vec::new(), Vec::new());
             for (_, row) in rows {
-                let (pending, start) = (Pending::read(row)?, self.corpus.shapes.len() + units.len());
+                let (pending, start) =
+                    (Pending::read(row)?, self.corpus.shapes.len() + units.len());
                 for (index, term) in self.terms.iter().enumerate() {
                     if let Some(bytes) = pending.block.find(*term)? {
                         self.add_short(index, start..start + pending.units.len(), bytes);
@@ -102,13 +103,17 @@ impl Gathering<'_> {
 
     fn decode(self, rows: &dyn Reader) -> Result<Corpus> {
         let Self { terms, mut corpus, runs, short, .. } = self;
-        let long_key = |run: &Run| if let Encoded::Long(key) = &run.bytes { Some(key.clone()) } else { None };
+        let long_key =
+            |run: &Run| if let Encoded::Long(key) = &run.bytes { Some(key.clone()) } else { None };
         let long = rows.get_many(&runs.iter().filter_map(long_key).collect::<Vec<_>>())?;
-        let (mut long, mut encoded, mut most) = (long.iter(), Vec::with_capacity(runs.len()), vec![0; terms.len()]);
+        let (mut long, mut encoded, mut most) =
+            (long.iter(), Vec::with_capacity(runs.len()), vec![0; terms.len()]);
         for run in &runs {
             let bytes = match &run.bytes {
                 Encoded::Short(range) => &short[range.clone()],
-                Encoded::Long(_) => long.next().and_then(Option::as_deref).ok_or_else(incomplete)?,
+                Encoded::Long(_) => {
+                    long.next().and_then(Option::as_deref).ok_or_else(incomplete)?
+                }
             };
             most[run.term] += bytes.len() / 2;
             encoded.push(bytes);
@@ -125,16 +130,24 @@ impl Gathering<'_> {
             })?;
             lengths[run.term] = length;
         }
-        corpus.postings.iter_mut().zip(lengths).for_each(|(postings, length)| postings.truncate(length));
+        corpus
+            .postings
+            .iter_mut()
+            .zip(lengths)
+            .for_each(|(postings, length)| postings.truncate(length));
         Ok(corpus)
     }
 }
 
 impl Corpus {
-    pub(crate) fn fetch(rows: &dyn Reader, partitions: &[Partition], terms: &[Term]) -> Result<Self> {
+    pub(crate) fn fetch(
+        rows: &dyn Reader,
+        partitions: &[Partition],
+        terms: &[Term],
+    ) -> Result<Self> {
         let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition)).collect();
-        let mut pending_rows =
-            rows.scan_many(&keys.iter().map(|keys| keys.pending_and_manifest()).collect::<Vec<_>>())?;
+        let mut pending_rows = rows
+            .scan_many(&keys.iter().map(|keys| keys.pending_and_manifest()).collect::<Vec<_>>())?;
 
         // A bucket is a range of terms, so in this order the terms of one are adjacent.
         let mut sorted: Vec<_> = terms.iter().copied().zip(0..).collect();
@@ -147,7 +160,9 @@ impl Corpus {
                 units = units.saturating_add(count);
                 wanted.push(keys.units(id));
                 purposes.push((partition, Purpose::Units));
-                for terms in sorted.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread)) {
+                for terms in
+                    sorted.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread))
+                {
                     wanted.push(keys.bucket(id, terms[0].0.bucket(spread)));
                     purposes.push((partition, Purpose::Bucket { segment: id, terms }));
                 }
@@ -156,7 +171,8 @@ impl Corpus {
 
         let shapes = Vec::with_capacity(units.min(MOST_RESERVED_UNITS));
         let corpus = Self { shapes, postings: Vec::new(), parts: Vec::new() };
-        let mut gathering = Gathering { terms, corpus, runs: Vec::new(), short: Vec::new(), scopes_done: 0 };
+        let mut gathering =
+            Gathering { terms, corpus, runs: Vec::new(), short: Vec::new(), scopes_done: 0 };
         let mut units = 0..0;
         rows.visit_many(&wanted, &mut |index, row| {
             match (&purposes[index], row) {
@@ -169,8 +185,13 @@ impl Corpus {
                     for &(term, index) in *terms {
                         match block.find(term)? {
                             Some([]) => {
-                                let bytes = Encoded::Long(keys[*partition].long_postings(*segment, term));
-                                gathering.runs.push(Run { term: index, units: units.clone(), bytes });
+                                let bytes =
+                                    Encoded::Long(keys[*partition].long_postings(*segment, term));
+                                gathering.runs.push(Run {
+                                    term: index,
+                                    units: units.clone(),
+                                    bytes,
+                                });
                             }
                             Some(bytes) => gathering.add_short(index, units.clone(), bytes),
                             None => {}
@@ -194,7 +215,10 @@ impl Corpus {
     /// All the units of the record that `unit` is in.
     pub(crate) fn record_of(&self, unit: usize) -> Range<usize> {
         let first = self.shapes[..=unit].iter().rposition(|shape| shape.is_first()).unwrap_or(0);
-        first..unit + 1 + self.shapes[unit + 1..].iter().take_while(|shape| !shape.is_first()).count()
+        first
+            ..unit
+                + 1
+                + self.shapes[unit + 1..].iter().take_while(|shape| !shape.is_first()).count()
     }
 }
 

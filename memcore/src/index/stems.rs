@@ -1,8 +1,8 @@
-//! The stems of recent words, shared by all threads. Stemming is most of the cost of reading a text,
-//! and words repeat.
+//! The stems of recent words, shared by all threads. Stemming is most of the cost of reading a
+//! text, and words repeat.
 //!
-//! A slot holds a word and its stem in one atomic value, so there is no lock for a fork to leave held,
-//! and a hit is never another word's.
+//! A slot holds a word and its stem in one atomic value, so there is no lock for a fork to leave
+//! held, and a hit is never another word's.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -17,7 +17,8 @@ const LONGEST_WORD: usize = 14;
 /// A process that reads only a prompt or two is better off not touching the table's pages.
 const WORDS_BEFORE_KEEPING: usize = 1000;
 
-/// From the low bits up: the word's last letters, a letter to add to the stem, and how many to keep.
+/// From the low bits up: the word's last letters, a letter to add to the stem, and how many to
+/// keep.
 static SLOTS: [AtomicU64; 1 << SLOT_BITS] = [const { AtomicU64::new(0) }; 1 << SLOT_BITS];
 static WORDS_SEEN: AtomicUsize = AtomicUsize::new(0);
 
@@ -35,7 +36,9 @@ fn slot_of(word: &str) -> Option<(&'static AtomicU64, u64)> {
         WORDS_SEEN.fetch_add(1, Relaxed);
         return None;
     }
-    let letters = word.bytes().try_fold(0u128, |all, letter| Some(all << LETTER_BITS | u128::from(code(letter)?)))?;
+    let letters = word
+        .bytes()
+        .try_fold(0u128, |all, letter| Some(all << LETTER_BITS | u128::from(code(letter)?)))?;
     let (implied, stored) = ((letters >> STORED_BITS) as u64, letters as u64 % (1 << STORED_BITS));
     let spread = stored.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
     Some((&SLOTS[(spread ^ implied) as usize], stored))
@@ -59,7 +62,11 @@ pub(super) fn reduce(word: &mut String) {
         Some((held, stored)) if held % (1 << STORED_BITS) == stored => {
             let change = held >> STORED_BITS;
             word.truncate((change >> LETTER_BITS) as usize);
-            word.extend((change % (1 << LETTER_BITS)).checked_sub(1).map(|letter| char::from(b'a' + letter as u8)));
+            word.extend(
+                (change % (1 << LETTER_BITS))
+                    .checked_sub(1)
+                    .map(|letter| char::from(b'a' + letter as u8)),
+            );
         }
         _ => {
             let stem = words::stem(word).into_owned();
@@ -80,7 +87,8 @@ mod tests {
         // Some of these end in the same eleven letters.
         let odd = "internationalisations sixteen16letters broke happy dying straße 部署 a zzzzzzzzzzzzzz \
                    generalising ungeneralising overgeneralising eneralising";
-        let all: Vec<_> = include_str!("words/ordinary.txt").split_whitespace().chain(odd.split(' ')).collect();
+        let all: Vec<_> =
+            include_str!("words/ordinary.txt").split_whitespace().chain(odd.split(' ')).collect();
         for word in all.repeat(3) {
             let mut reduced = word.to_owned();
             reduce(&mut reduced);

@@ -24,7 +24,9 @@ pub(crate) fn is_cjk(c: char) -> bool {
 
 pub(super) fn is_letter(c: char) -> bool {
     c.is_ascii_alphanumeric()
-        || (!c.is_ascii() && !is_cjk(c) && (c.is_alphanumeric() || (is_combining_mark(c) && c < '\u{fe00}')))
+        || (!c.is_ascii()
+            && !is_cjk(c)
+            && (c.is_alphanumeric() || (is_combining_mark(c) && c < '\u{fe00}')))
 }
 
 fn is_emoji(c: char) -> bool {
@@ -74,7 +76,11 @@ fn word_length(text: &str) -> usize {
     loop {
         end += text[end..].find(|c| !is_letter(c)).unwrap_or(text.len() - end);
         let rest = &text[end..];
-        let after = if rest.starts_with('_') { Some(rest.trim_start_matches('_')) } else { rest.strip_prefix(JOINERS) };
+        let after = if rest.starts_with('_') {
+            Some(rest.trim_start_matches('_'))
+        } else {
+            rest.strip_prefix(JOINERS)
+        };
         match after.filter(|after| after.starts_with(is_letter)) {
             Some(after) => end = text.len() - after.len(),
             None => return end,
@@ -88,7 +94,9 @@ fn clitic(text: &str) -> &str {
         return "";
     };
     let letters = &after[..after.find(|c| !is_letter(c)).unwrap_or(after.len())];
-    let is_clitic = ["s", "t", "re", "ve", "ll", "d", "m"].iter().any(|clitic| letters.eq_ignore_ascii_case(clitic));
+    let is_clitic = ["s", "t", "re", "ve", "ll", "d", "m"]
+        .iter()
+        .any(|clitic| letters.eq_ignore_ascii_case(clitic));
     if is_clitic { &text[..text.len() - after.len() + letters.len()] } else { "" }
 }
 
@@ -103,18 +111,24 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
         return;
     }
     let files = word.contains('/').then(|| word.split('/')).into_iter().flatten();
-    for whole in [word].into_iter().chain(files).filter(|whole| whole.contains(JOINERS) && whole.len() <= LONGEST_TERM)
+    for whole in [word]
+        .into_iter()
+        .chain(files)
+        .filter(|whole| whole.contains(JOINERS) && whole.len() <= LONGEST_TERM)
     {
         visit(&whole.to_lowercase().replace('_', "-"), whole);
     }
-    for segment in word.split(JOINERS).filter(|segment| (1..=LONGEST_TERM).contains(&segment.len())) {
+    for segment in word.split(JOINERS).filter(|segment| (1..=LONGEST_TERM).contains(&segment.len()))
+    {
         let mut plain = |part: &str| {
             lowercase.clear();
             if part.is_ascii() {
                 lowercase.push_str(part);
                 lowercase.make_ascii_lowercase();
             } else {
-                lowercase.extend(part.to_lowercase().nfd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')));
+                lowercase.extend(
+                    part.to_lowercase().nfd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')),
+                );
             }
             if (part.len() > 1 || part.len() == word.len()) && !words::is_stop_word(lowercase) {
                 stems::reduce(lowercase);
@@ -139,8 +153,10 @@ fn humps(segment: &str) -> impl Iterator<Item = usize> {
     (1..bytes.len()).filter(move |&at| {
         let (before, here) = (bytes[at - 1], bytes[at]);
         let starts_word = before.is_ascii_lowercase()
-            || (before.is_ascii_uppercase() && bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase));
-        (here.is_ascii_uppercase() && starts_word) || (before.is_ascii_digit() != here.is_ascii_digit())
+            || (before.is_ascii_uppercase()
+                && bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase));
+        (here.is_ascii_uppercase() && starts_word)
+            || (before.is_ascii_digit() != here.is_ascii_digit())
     })
 }
 
@@ -149,7 +165,9 @@ fn cjk_terms(run: &str, visit: &mut impl FnMut(&str, &str)) {
         let mut previous = None;
         for (start, c) in stretch.char_indices() {
             let end = start + c.len_utf8();
-            for term in previous.replace(start).into_iter().chain([start]).map(|from| &stretch[from..end]) {
+            for term in
+                previous.replace(start).into_iter().chain([start]).map(|from| &stretch[from..end])
+            {
                 visit(term, term);
             }
         }
@@ -164,9 +182,13 @@ mod tests {
     #[test]
     fn the_terms_of_a_text_change_only_with_the_name() {
         let lists = [include_str!("words/stop.txt"), include_str!("words/irregular.txt")].concat();
-        let text =
-            "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
-        let all = lists.split_whitespace().map(str::to_owned).chain(terms(text)).collect::<Vec<_>>().join(" ");
+        let text = "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
+        let all = lists
+            .split_whitespace()
+            .map(str::to_owned)
+            .chain(terms(text))
+            .collect::<Vec<_>>()
+            .join(" ");
         assert_eq!(
             (TOKENISER, xxhash_rust::xxh3::xxh3_64(all.as_bytes())),
             ("1 rust-stemmers-1.2.0", 16_726_086_858_349_605_807)

@@ -31,8 +31,11 @@ fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = &text[text.find(|c| is_word_character(c) || is_cjk(c))?..];
         let first = text.chars().next()?;
-        let length =
-            if is_cjk(first) { first.len_utf8() } else { text.find(|c| !is_word_character(c)).unwrap_or(text.len()) };
+        let length = if is_cjk(first) {
+            first.len_utf8()
+        } else {
+            text.find(|c| !is_word_character(c)).unwrap_or(text.len())
+        };
         let (word, rest) = text.split_at(length);
         text = rest;
         Some(word)
@@ -50,12 +53,23 @@ pub(super) fn anchor(trigger: &Trigger) -> Term {
     }
     // Within braces or brackets, what looks like a fixed name is only one choice.
     let fixed = pattern.split(['{', '[', '\\']).next().unwrap_or_default();
-    let fixed =
-        if fixed.len() == pattern.len() { fixed } else { fixed.rsplit_once('/').map_or("", |(folders, _)| folders) };
-    let name = fixed.rsplit('/').find(|name| !name.contains(GLOB_SYNTAX) && !matches!(*name, "" | "."));
-    let extension =
-        pattern.rsplit_once('.').map(|(_, end)| end).filter(|end| !end.contains(GLOB_SYNTAX) && !end.contains('/'));
-    Term::anchor(&name.map(|name| format!("/{name}")).or(extension.map(|end| format!(".{end}"))).unwrap_or_default())
+    let fixed = if fixed.len() == pattern.len() {
+        fixed
+    } else {
+        fixed.rsplit_once('/').map_or("", |(folders, _)| folders)
+    };
+    let name =
+        fixed.rsplit('/').find(|name| !name.contains(GLOB_SYNTAX) && !matches!(*name, "" | "."));
+    let extension = pattern
+        .rsplit_once('.')
+        .map(|(_, end)| end)
+        .filter(|end| !end.contains(GLOB_SYNTAX) && !end.contains('/'));
+    Term::anchor(
+        &name
+            .map(|name| format!("/{name}"))
+            .or(extension.map(|end| format!(".{end}")))
+            .unwrap_or_default(),
+    )
 }
 
 /// The text and the files that triggers are tried against.
@@ -67,7 +81,11 @@ pub(crate) struct Occasion<'a> {
 
 impl<'a> Occasion<'a> {
     pub(crate) fn new(text: &str, files: &'a [String]) -> Self {
-        Self { text: folded(text), files, folded_files: files.iter().map(|file| folded(file)).collect() }
+        Self {
+            text: folded(text),
+            files,
+            folded_files: files.iter().map(|file| folded(file)).collect(),
+        }
     }
 
     /// The anchors of every trigger that could fire.
@@ -87,56 +105,77 @@ impl<'a> Occasion<'a> {
 
     /// Whether each of the triggers fires.
     pub(crate) fn fires(&self, triggers: &[&Trigger]) -> Result<Vec<bool>> {
-        let of_kind = |kind| (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>();
+        let of_kind = |kind| {
+            (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>()
+        };
         let too_many = |cause: &dyn std::fmt::Display| {
             Error::storage(format!("the triggers cannot be compiled: {cause}; use fewer"))
         };
         let mut fired = vec![false; triggers.len()];
 
         let literals = of_kind(TriggerKind::Literal);
-        let patterns: Vec<_> = literals.iter().map(|index| folded(&triggers[*index].pattern)).collect();
+        let patterns: Vec<_> =
+            literals.iter().map(|index| folded(&triggers[*index].pattern)).collect();
         let distinct: Vec<_> = patterns.iter().collect::<BTreeSet<_>>().into_iter().collect();
         if !distinct.is_empty() {
-            let search =
-                AhoCorasick::builder().kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA)).build(&distinct);
+            let search = AhoCorasick::builder()
+                .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
+                .build(&distinct);
             let mut found = vec![false; distinct.len()];
             for hit in search.map_err(|cause| too_many(&cause))?.find_overlapping_iter(&self.text) {
-                found[hit.pattern()] |= self.is_boundary(hit.start()) && self.is_boundary(hit.end());
+                found[hit.pattern()] |=
+                    self.is_boundary(hit.start()) && self.is_boundary(hit.end());
             }
             // A literal may name a file: its whole path, or the end of it from some folder on.
             for file in &self.folded_files {
-                for end in file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()]) {
-                    if let Ok(position) = distinct.binary_search_by(|pattern| pattern.as_str().cmp(end)) {
+                for end in
+                    file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()])
+                {
+                    if let Ok(position) =
+                        distinct.binary_search_by(|pattern| pattern.as_str().cmp(end))
+                    {
                         found[position] = true;
                     }
                 }
             }
             for (index, pattern) in literals.iter().zip(&patterns) {
-                fired[*index] = distinct.binary_search(&pattern).is_ok_and(|position| found[position]);
+                fired[*index] =
+                    distinct.binary_search(&pattern).is_ok_and(|position| found[position]);
             }
         }
 
         let globs = if self.files.is_empty() { Vec::new() } else { of_kind(TriggerKind::Glob) };
-        let folders: BTreeSet<_> = if globs.is_empty() { BTreeSet::new() } else { self.folders().collect() };
+        let folders: BTreeSet<_> =
+            if globs.is_empty() { BTreeSet::new() } else { self.folders().collect() };
         for globs in globs.chunks(GLOBS_AT_ONCE) {
-            let compiled = globs.iter().map(|index| triggers[*index].compile_glob()).collect::<Result<Vec<_>>>()?;
+            let compiled = globs
+                .iter()
+                .map(|index| triggers[*index].compile_glob())
+                .collect::<Result<Vec<_>>>()?;
             let set = globset::GlobSet::new(compiled).map_err(|cause| too_many(&cause))?;
             for position in self.files.iter().flat_map(|file| set.matches(file)) {
                 fired[globs[position]] = true;
             }
             // One that ends in a fixed name also takes in a folder of that name.
-            for index in folders.iter().flat_map(|folder| set.matches(folder)).map(|position| globs[position]) {
-                fired[index] |=
-                    triggers[index].pattern.rsplit('/').next().is_some_and(|name| !name.contains(GLOB_SYNTAX));
+            for index in folders
+                .iter()
+                .flat_map(|folder| set.matches(folder))
+                .map(|position| globs[position])
+            {
+                fired[index] |= triggers[index]
+                    .pattern
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|name| !name.contains(GLOB_SYNTAX));
             }
         }
         Ok(fired)
     }
 
     fn folders(&self) -> impl Iterator<Item = &str> {
-        self.files
-            .iter()
-            .flat_map(|file| file.match_indices('/').take(limits::PATH_SEGMENTS).map(|(at, _)| &file[..at]))
+        self.files.iter().flat_map(|file| {
+            file.match_indices('/').take(limits::PATH_SEGMENTS).map(|(at, _)| &file[..at])
+        })
     }
 
     fn is_boundary(&self, at: usize) -> bool {

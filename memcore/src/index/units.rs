@@ -59,8 +59,8 @@ pub(super) fn kill(units: &mut [Unit], seq: u64) {
     units[start..].iter_mut().take_while(|unit| unit.seq == seq).for_each(|unit| unit.shape.kill());
 }
 
-/// Units as they are stored: all the shapes, which every query reads, and then the log positions, of
-/// which it looks up a few.
+/// Units as they are stored: all the shapes, which every query reads, and then the log positions,
+/// of which it looks up a few.
 #[derive(Clone, Copy)]
 pub(super) struct Units<'a> {
     shapes: &'a [[u8; 2]],
@@ -72,17 +72,22 @@ pub(super) struct Units<'a> {
 
 impl<'a> Units<'a> {
     pub(super) fn encode(units: &[Unit], out: &mut Vec<u8>) {
-        let (least, most) = units.first().zip(units.last()).map_or((0, 0), |(first, last)| (first.seq, last.seq));
-        let width = most.wrapping_sub(least).checked_ilog(256).map_or(0, |power| power as usize + 1);
+        let (least, most) =
+            units.first().zip(units.last()).map_or((0, 0), |(first, last)| (first.seq, last.seq));
+        let width =
+            most.wrapping_sub(least).checked_ilog(256).map_or(0, |power| power as usize + 1);
         units.len().encode(out);
         least.encode(out);
         width.encode(out);
         out.extend(units.iter().flat_map(|unit| unit.shape.0.to_le_bytes()));
-        units.iter().for_each(|unit| out.extend_from_slice(&unit.seq.wrapping_sub(least).to_le_bytes()[..width]));
+        units.iter().for_each(|unit| {
+            out.extend_from_slice(&unit.seq.wrapping_sub(least).to_le_bytes()[..width])
+        });
     }
 
     pub(super) fn decode(input: &mut &'a [u8]) -> Result<Self> {
-        let (count, least, width) = (usize::decode(input)?, u64::decode(input)?, usize::decode(input)?);
+        let (count, least, width) =
+            (usize::decode(input)?, u64::decode(input)?, usize::decode(input)?);
         if width > 8 {
             return Err(malformed("has a log position that is too long"));
         }
@@ -95,12 +100,20 @@ impl<'a> Units<'a> {
     }
 
     pub(super) fn positions(self) -> Positions {
-        Positions { count: self.shapes.len(), least: self.least, offsets: self.offsets.to_vec(), width: self.width }
+        Positions {
+            count: self.shapes.len(),
+            least: self.least,
+            offsets: self.offsets.to_vec(),
+            width: self.width,
+        }
     }
 
     pub(super) fn to_vec(self) -> Vec<Unit> {
         let positions = self.positions();
-        self.shapes().enumerate().map(|(unit, shape)| Unit { seq: positions.seq(unit), shape }).collect()
+        self.shapes()
+            .enumerate()
+            .map(|(unit, shape)| Unit { seq: positions.seq(unit), shape })
+            .collect()
     }
 }
 
@@ -115,7 +128,8 @@ pub(super) struct Positions {
 impl Positions {
     pub(super) fn seq(&self, unit: usize) -> u64 {
         let bytes = &self.offsets[unit * self.width..][..self.width];
-        self.least.wrapping_add(bytes.iter().rev().fold(0, |offset, byte| offset << 8 | u64::from(*byte)))
+        self.least
+            .wrapping_add(bytes.iter().rev().fold(0, |offset, byte| offset << 8 | u64::from(*byte)))
     }
 
     /// The units of the record at `seq`, if it is among these.
@@ -146,13 +160,19 @@ mod tests {
     #[test]
     fn positions_of_every_width_read_back_and_are_found() {
         for span in [0, 1, 255, 256, 65_535, 65_536, 1 << 40] {
-            let units = [7, 7, 7 + span / 2, 7 + span].map(|seq| Unit { seq, shape: Shape::new(9, Shape::FIRST) });
+            let units = [7, 7, 7 + span / 2, 7 + span]
+                .map(|seq| Unit { seq, shape: Shape::new(9, Shape::FIRST) });
             let mut row = Vec::new();
             Units::encode(&units, &mut row);
             let stored = Units::decode(&mut row.as_slice()).unwrap();
             assert_eq!(stored.to_vec(), units);
             for seq in [6, 7, 7 + span, 8 + span] {
-                assert!(stored.positions().of_record(seq).eq((0..4).filter(|unit| units[*unit].seq == seq)));
+                assert!(
+                    stored
+                        .positions()
+                        .of_record(seq)
+                        .eq((0..4).filter(|unit| units[*unit].seq == seq))
+                );
             }
         }
     }

@@ -9,12 +9,18 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::stems;
 use super::tokens::is_cjk;
 
-static STOP: LazyLock<Table<()>> =
-    LazyLock::new(|| Table::of(include_str!("words/stop.txt").split_whitespace().map(|word| (word, ()))));
-static IRREGULAR: LazyLock<Table<&str>> = LazyLock::new(|| {
-    Table::of(include_str!("words/irregular.txt").split_whitespace().filter_map(|pair| pair.split_once('=')))
+static STOP: LazyLock<Table<()>> = LazyLock::new(|| {
+    Table::of(include_str!("words/stop.txt").split_whitespace().map(|word| (word, ())))
 });
-static CHATTER: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("words/chatter.txt").split_whitespace().collect());
+static IRREGULAR: LazyLock<Table<&str>> = LazyLock::new(|| {
+    Table::of(
+        include_str!("words/irregular.txt")
+            .split_whitespace()
+            .filter_map(|pair| pair.split_once('=')),
+    )
+});
+static CHATTER: LazyLock<Vec<&str>> =
+    LazyLock::new(|| include_str!("words/chatter.txt").split_whitespace().collect());
 static ORDINARY: LazyLock<Vec<&str>> =
     LazyLock::new(|| include_str!("words/ordinary.txt").split_whitespace().collect());
 
@@ -32,7 +38,10 @@ impl<T: Copy> Table<T> {
     }
 
     fn get(&self, word: &str) -> Option<T> {
-        self.0[Self::bucket(word)].iter().find(|(listed, _)| *listed == word).map(|(_, value)| *value)
+        self.0[Self::bucket(word)]
+            .iter()
+            .find(|(listed, _)| *listed == word)
+            .map(|(_, value)| *value)
     }
 
     fn bucket(word: &str) -> usize {
@@ -75,7 +84,10 @@ pub(crate) fn register(term: &str) -> Register {
         _ if is_listed(&CHATTER, term) => Register::Chatter,
         Some(first) if is_cjk(first) && term.len() == first.len_utf8() => Register::Chatter,
         Some(first) if is_cjk(first) => Register::Bigram,
-        _ if term.len() < 4 || term.bytes().all(|byte| byte.is_ascii_digit()) || is_listed(&ORDINARY, term) => {
+        _ if term.len() < 4
+            || term.bytes().all(|byte| byte.is_ascii_digit())
+            || is_listed(&ORDINARY, term) =>
+        {
             Register::Ordinary
         }
         _ => Register::Name,

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::block::{Block, BlockBuilder, ENTRY_BYTES, Posting, Spread, Term, decode_postings, encode_postings};
+use super::block::{
+    Block, BlockBuilder, ENTRY_BYTES, Posting, Spread, Term, decode_postings, encode_postings,
+};
 use super::document::{Document, TextTerms, terms_of};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
 use super::units::{Unit, Units, kill};
@@ -35,7 +37,8 @@ pub(crate) fn replace(
 ) -> Result<()> {
     let keys = Keys(partition);
     let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
-    let mut document = new.map(|new| Document::new(seq, new, terms, manifest.last_turn)).unwrap_or_default();
+    let mut document =
+        new.map(|new| Document::new(seq, new, terms, manifest.last_turn)).unwrap_or_default();
     let is_indexed = !document.units.is_empty();
 
     let mut former = Vec::new();
@@ -47,7 +50,10 @@ pub(crate) fn replace(
         }
         if is_indexed {
             former.extend(
-                terms_of(version).into_iter().chain(earlier.unwrap_or_default()).filter(|term| !document.has(*term)),
+                terms_of(version)
+                    .into_iter()
+                    .chain(earlier.unwrap_or_default())
+                    .filter(|term| !document.has(*term)),
             );
         }
     }
@@ -78,14 +84,20 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
         return Ok(());
     }
     let pending_rows = rows.reader().scan(keys.all_pending())?;
-    let pending = pending_rows.iter().map(|(_, row)| Pending::read(row)).collect::<Result<Vec<_>>>()?;
-    let removed: BTreeSet<u64> = pending.iter().flat_map(|pending| pending.removed.iter().copied()).collect();
-    let kept = segments_to_keep(&manifest.segments, pending.iter().map(|pending| pending.units.len()).sum());
+    let pending =
+        pending_rows.iter().map(|(_, row)| Pending::read(row)).collect::<Result<Vec<_>>>()?;
+    let removed: BTreeSet<u64> =
+        pending.iter().flat_map(|pending| pending.removed.iter().copied()).collect();
+    let kept = segments_to_keep(
+        &manifest.segments,
+        pending.iter().map(|pending| pending.units.len()).sum(),
+    );
 
     let mut merger = Merger::default();
     let mut first = 0;
     for (position, segment) in std::mem::take(&mut manifest.segments).into_iter().enumerate() {
-        let dying: Vec<_> = removed.range(first..).take_while(|seq| **seq <= segment.last).collect();
+        let dying: Vec<_> =
+            removed.range(first..).take_while(|seq| **seq <= segment.last).collect();
         first = segment.last + 1;
         if position < kept && dying.is_empty() {
             manifest.segments.push(segment);
@@ -126,12 +138,15 @@ fn segments_to_keep(segments: &[Segment], mut new_units: usize) -> usize {
     let tier = |units: usize| (units / PENDING_ROWS).max(1).ilog(MERGE_FANOUT);
     let mut kept = segments.len();
     loop {
-        let is_peer = |segment: &&Segment| segment.units < LARGE_SEGMENT && tier(segment.units) <= tier(new_units);
+        let is_peer = |segment: &&Segment| {
+            segment.units < LARGE_SEGMENT && tier(segment.units) <= tier(new_units)
+        };
         let peers = segments[..kept].iter().rev().take_while(is_peer).count();
         if peers + 1 < MERGE_FANOUT {
             return kept;
         }
-        new_units += segments[kept - peers..kept].iter().map(|segment| segment.units).sum::<usize>();
+        new_units +=
+            segments[kept - peers..kept].iter().map(|segment| segment.units).sum::<usize>();
         kept -= peers;
     }
 }
@@ -178,7 +193,13 @@ impl Merger {
     }
 
     /// Takes what is live in a segment, and deletes its rows.
-    fn take_segment(&mut self, rows: &mut Staged<'_>, keys: Keys, segment: Segment, units: &[Unit]) -> Result<()> {
+    fn take_segment(
+        &mut self,
+        rows: &mut Staged<'_>,
+        keys: Keys,
+        segment: Segment,
+        units: &[Unit],
+    ) -> Result<()> {
         let places = self.take_units(units);
         let mut long = Vec::new();
         for (key, row) in rows.reader().scan(keys.all_buckets(segment.id))? {
@@ -190,7 +211,8 @@ impl Merger {
             }
             rows.delete(key);
         }
-        let long_keys: Vec<_> = long.iter().map(|term| keys.long_postings(segment.id, *term)).collect();
+        let long_keys: Vec<_> =
+            long.iter().map(|term| keys.long_postings(segment.id, *term)).collect();
         for (term, row) in long.into_iter().zip(rows.reader().get_many(&long_keys)?) {
             self.take_postings(term, &row.ok_or_else(incomplete)?, &places)?;
         }
@@ -227,9 +249,11 @@ impl Merger {
             let bytes: usize = entries.iter().map(|(_, range)| ENTRY_BYTES + range.len()).sum();
             (bytes / BUCKET_BYTES).max(1).next_power_of_two().ilog2() as u8
         };
-        let (anchors, words) = entries.split_at(entries.partition_point(|(term, _)| term.is_anchor()));
+        let (anchors, words) =
+            entries.split_at(entries.partition_point(|(term, _)| term.is_anchor()));
         let spread = Spread { anchors: bits(anchors), words: bits(words) };
-        for bucket in entries.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread)) {
+        for bucket in entries.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread))
+        {
             let (mut block, mut row) = (BlockBuilder::default(), Vec::new());
             bucket.iter().for_each(|(term, range)| block.push(*term, &short[range.clone()]));
             block.finish(&mut row);

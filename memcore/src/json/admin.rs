@@ -20,15 +20,16 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
         "log" => answer(admin.log(arguments.rest()?)),
         "duplicates" => answer(arguments.none().and_then(|()| admin.duplicates())),
         "policy" => answer(policy(admin, &arguments.take("scope")?, arguments)),
-        "allow_secret" => {
-            answer(admin.allow_secret(&arguments.take("scope")?, &arguments.last::<String>("fingerprint")?))
-        }
+        "allow_secret" => answer(
+            admin
+                .allow_secret(&arguments.take("scope")?, &arguments.last::<String>("fingerprint")?),
+        ),
         "proposals" => answer(arguments.none().and_then(|()| admin.proposals())),
         "approve" => answer(admin.approve(arguments.last::<Id>("id")?)),
-        "reject" => answer(
-            admin
-                .reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default()),
-        ),
+        "reject" => answer(admin.reject(
+            arguments.take::<Id>("id")?,
+            &arguments.last_optional::<String>("reason")?.unwrap_or_default(),
+        )),
         "grant" => answer(admin.grant(&arguments.take("scope")?, arguments.rest::<Terms>()?)),
         "revoke" => answer(admin.revoke(arguments.last("id")?)),
         "grants" => answer(arguments.none().and_then(|()| admin.grants())),
@@ -42,7 +43,10 @@ pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
         "drop_scope" => answer(admin.drop_scope(&arguments.last("scope")?)),
         "drop_user" => answer(admin.drop_user(&arguments.last::<String>("user")?)),
         "drop_agent" => {
-            answer(admin.drop_agent(&arguments.take::<String>("user")?, &arguments.last::<String>("agent")?))
+            answer(admin.drop_agent(
+                &arguments.take::<String>("user")?,
+                &arguments.last::<String>("agent")?,
+            ))
         }
         "gc" => answer(admin.gc(arguments.rest()?)),
         "verify" => answer(arguments.none().and_then(|()| admin.verify())),
@@ -70,7 +74,8 @@ fn policy(admin: &Admin, scope: &Scope, mut arguments: Arguments) -> Result<Poli
         return admin.policy(scope);
     }
     admin.update_policy(scope, |policy| {
-        (policy.mode, policy.on_secret) = (mode.unwrap_or(policy.mode), on_secret.unwrap_or(policy.on_secret));
+        (policy.mode, policy.on_secret) =
+            (mode.unwrap_or(policy.mode), on_secret.unwrap_or(policy.on_secret));
         reviewers.iter().for_each(|given| policy.reviewers.clone_from(given));
         allowed.iter().for_each(|given| policy.allowed_secrets.clone_from(given));
     })

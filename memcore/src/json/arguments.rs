@@ -17,20 +17,25 @@ impl Arguments {
         members.retain(|_, value| !value.is_null());
         match members.remove("call") {
             Some(Value::String(call)) => Ok(Self { call, members }),
-            _ => Err(Error::invalid("the request names no call; send an object such as {\"call\": \"list\"}")),
+            _ => Err(Error::invalid(
+                "the request names no call; send an object such as {\"call\": \"list\"}",
+            )),
         }
     }
 
     pub(super) fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         self.members
             .remove(name)
-            .map(|json| from_json(json, &format!("the argument `{name}` of {}", quoted(&self.call))))
+            .map(|json| {
+                from_json(json, &format!("the argument `{name}` of {}", quoted(&self.call)))
+            })
             .transpose()
     }
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.optional(name)?
-            .ok_or_else(|| Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call))))
+        self.optional(name)?.ok_or_else(|| {
+            Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call)))
+        })
     }
 
     /// One id or a list of them.
@@ -61,9 +66,11 @@ impl Arguments {
 
     pub(super) fn none(self) -> Result<()> {
         match self.members.keys().next() {
-            Some(name) => {
-                Err(Error::invalid(format!("{} has no argument {}; leave it out", quoted(&self.call), quoted(name))))
-            }
+            Some(name) => Err(Error::invalid(format!(
+                "{} has no argument {}; leave it out",
+                quoted(&self.call),
+                quoted(name)
+            ))),
             None => Ok(()),
         }
     }

@@ -16,12 +16,20 @@ macro_rules! common_calls {
     ($handle:ident, $arguments:ident, $other:expr) => {
         match $arguments.call.as_str() {
             "remember" => answer($handle.remember($arguments.rest::<Draft>()?)),
-            "supersede" => answer($handle.supersede($arguments.ids()?, $arguments.rest::<Draft>()?)),
-            "forget" => answer($handle.forget($arguments.ids()?, $arguments.last_optional::<ScopeKind>("scope")?)),
+            "supersede" => {
+                answer($handle.supersede($arguments.ids()?, $arguments.rest::<Draft>()?))
+            }
+            "forget" => answer(
+                $handle.forget($arguments.ids()?, $arguments.last_optional::<ScopeKind>("scope")?),
+            ),
             "withdraw" => answer($handle.withdraw($arguments.last::<Id>("id")?)),
-            "promote" => answer($handle.promote($arguments.take::<Id>("id")?, $arguments.rest::<Promotion>()?)),
+            "promote" => answer(
+                $handle.promote($arguments.take::<Id>("id")?, $arguments.rest::<Promotion>()?),
+            ),
             "confirm" => answer($handle.confirm($arguments.last::<Id>("id")?)),
-            "dispute" => answer($handle.dispute($arguments.take::<Id>("id")?, $arguments.last::<String>("reason")?)),
+            "dispute" => answer(
+                $handle.dispute($arguments.take::<Id>("id")?, $arguments.last::<String>("reason")?),
+            ),
             "history" => answer($handle.history($arguments.last::<Id>("id")?)),
             "recall" => answer($handle.recall(query($arguments)?)),
             _ => read_calls!($handle, $arguments, $other),
@@ -34,9 +42,10 @@ macro_rules! read_calls {
     ($handle:ident, $arguments:ident, $other:expr) => {
         match $arguments.call.as_str() {
             "get" => answer($handle.get($arguments.last::<Id>("id")?)),
-            "read" => answer(
-                $handle.read(&$arguments.take::<String>("path")?, $arguments.last_optional::<ScopeKind>("scope")?),
-            ),
+            "read" => answer($handle.read(
+                &$arguments.take::<String>("path")?,
+                $arguments.last_optional::<ScopeKind>("scope")?,
+            )),
             "list" => answer($handle.list($arguments.rest::<Filter>()?)),
             _ => $other,
         }
@@ -44,12 +53,17 @@ macro_rules! read_calls {
 }
 
 fn query(mut arguments: Arguments) -> Result<Query> {
-    let query =
-        arguments.optional("limit")?.into_iter().fold(Query::new(arguments.take::<String>("query")?), Query::limit);
+    let query = arguments
+        .optional("limit")?
+        .into_iter()
+        .fold(Query::new(arguments.take::<String>("query")?), Query::limit);
     Ok(query.filter(arguments.rest::<Filter>()?))
 }
 
-pub(super) fn transaction(transaction: &mut Transaction, mut arguments: Arguments) -> Result<Value> {
+pub(super) fn transaction(
+    transaction: &mut Transaction,
+    mut arguments: Arguments,
+) -> Result<Value> {
     common_calls!(transaction, arguments, Err(arguments.unknown("a transaction")))
 }
 
@@ -66,7 +80,8 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
             Ok(json!({"text": memory.render(&hits), "hits": hits}))
         }
         "render_record" => {
-            let (id, page) = (arguments.take::<Id>("id")?, arguments.last_optional("page")?.unwrap_or(1));
+            let (id, page) =
+                (arguments.take::<Id>("id")?, arguments.last_optional("page")?.unwrap_or(1));
             let record = memory.get(id)?;
             let (text, shown) = for_models::read(memory, &record, page)?;
             Ok(json!({"text": text, "record": shown.unwrap_or(record)}))
@@ -80,19 +95,21 @@ pub(super) fn memory(memory: &Memory, mut arguments: Arguments) -> Result<Value>
                 .collect())
         }
         "advise" => answer(memory.advise(arguments.rest::<Draft>()?)),
-        "import_dir" => answer(
-            memory.import_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?),
-        ),
-        "export_dir" => answer(
-            memory.export_dir(arguments.take::<PathBuf>("folder")?, arguments.last_optional::<ScopeKind>("scope")?),
-        ),
+        "import_dir" => answer(memory.import_dir(
+            arguments.take::<PathBuf>("folder")?,
+            arguments.last_optional::<ScopeKind>("scope")?,
+        )),
+        "export_dir" => answer(memory.export_dir(
+            arguments.take::<PathBuf>("folder")?,
+            arguments.last_optional::<ScopeKind>("scope")?,
+        )),
         "merge" => answer(memory.merge(arguments.rest()?)),
         "proposals" => answer(arguments.none().and_then(|()| memory.proposals())),
         "approve" => answer(memory.approve(arguments.last::<Id>("id")?)),
-        "reject" => answer(
-            memory
-                .reject(arguments.take::<Id>("id")?, &arguments.last_optional::<String>("reason")?.unwrap_or_default()),
-        ),
+        "reject" => answer(memory.reject(
+            arguments.take::<Id>("id")?,
+            &arguments.last_optional::<String>("reason")?.unwrap_or_default(),
+        )),
         "grant" => answer(memory.grant(arguments.rest::<Terms>()?)),
         "revoke" => answer(memory.revoke(arguments.last("id")?)),
         "grants" => answer(arguments.none().and_then(|()| memory.grants())),

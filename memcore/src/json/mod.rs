@@ -28,7 +28,8 @@ pub trait JsonCalls: sealed::Sealed {
     /// Carries out one request.
     ///
     /// # Errors
-    /// Those of the call, and `InvalidInput` for an unknown call or a bad, missing or unknown argument.
+    /// Those of the call, and `InvalidInput` for an unknown call or a bad, missing or unknown
+    /// argument.
     fn call(&mut self, request: &Value) -> Result<Value>;
 }
 
@@ -66,12 +67,16 @@ pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
     let shortened = |message: &str| {
         let chars: Vec<char> = printable(message).chars().collect();
         match chars.len() {
-            length if length > 2 * ENDS => [&chars[..ENDS], &['…'], &chars[length - ENDS..]].concat().iter().collect(),
+            length if length > 2 * ENDS => {
+                [&chars[..ENDS], &['…'], &chars[length - ENDS..]].concat().iter().collect()
+            }
             _ => chars.iter().collect(),
         }
     };
-    serde_json::from_value(json)
-        .map_err(|cause| without_secrets(Error::invalid(format!("cannot read {subject}: {cause}"))).reworded(shortened))
+    serde_json::from_value(json).map_err(|cause| {
+        without_secrets(Error::invalid(format!("cannot read {subject}: {cause}")))
+            .reworded(shortened)
+    })
 }
 
 fn answer(outcome: Result<impl Serialize>) -> Result<Value> {

@@ -38,7 +38,10 @@ impl Actor {
 
     /// The slot of a scope that came from [`Self::caller`].
     pub(crate) fn slot_of(&self, scope: &Scope) -> usize {
-        self.places.iter().position(|place| place.scope == *scope).expect("the scope is from this caller's view")
+        self.places
+            .iter()
+            .position(|place| place.scope == *scope)
+            .expect("the scope is from this caller's view")
     }
 
     pub(crate) fn slot(&self, kind: ScopeKind) -> Result<usize> {

@@ -29,12 +29,21 @@ pub(super) struct Entries {
 
 impl Entries {
     pub(super) fn of(partition: Partition, seq: Seq, header: &Header, fields: &Fields) -> Self {
-        Self { partition, seq, committed: header.committed, learned: fields.at.unwrap_or(header.committed) }
+        Self {
+            partition,
+            seq,
+            committed: header.committed,
+            learned: fields.at.unwrap_or(header.committed),
+        }
     }
 
     fn key(&self, topic: Topic) -> (Key, Timestamp) {
         let time = if topic == Topic::Learned { self.learned } else { self.committed };
-        (self.partition.key(Table::Agenda, &[&[topic as u8], &time.sort_key(), &self.seq.to_be_bytes()]), time)
+        (
+            self.partition
+                .key(Table::Agenda, &[&[topic as u8], &time.sort_key(), &self.seq.to_be_bytes()]),
+            time,
+        )
     }
 
     pub(super) fn add(&self, rows: &mut Staged<'_>, topic: Topic) {
@@ -46,7 +55,8 @@ impl Entries {
     pub(super) fn remove(&self, rows: &mut Staged<'_>) -> Result<Vec<Topic>> {
         let topics = [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned];
         let present = rows.reader().get_many(&topics.map(|topic| self.key(topic).0))?;
-        let topics: Vec<_> = topics.into_iter().zip(present).filter_map(|(topic, row)| row.map(|_| topic)).collect();
+        let topics: Vec<_> =
+            topics.into_iter().zip(present).filter_map(|(topic, row)| row.map(|_| topic)).collect();
         topics.iter().for_each(|topic| rows.delete(self.key(*topic).0));
         Ok(topics)
     }
@@ -59,17 +69,25 @@ impl View<'_> {
         topics: [Topic; N],
         limit: usize,
     ) -> Result<[Vec<(Timestamp, Address)>; N]> {
-        let wanted: Vec<_> =
-            (0..N).flat_map(|topic| self.slots(None).into_iter().map(move |slot| (topic, slot))).collect();
+        let wanted: Vec<_> = (0..N)
+            .flat_map(|topic| self.slots(None).into_iter().map(move |slot| (topic, slot)))
+            .collect();
         let span = |(topic, slot): &(usize, usize)| {
-            self.places[*slot].partition.span(Table::Agenda, &[&[topics[*topic] as u8]]).descending().limit(limit)
+            self.places[*slot]
+                .partition
+                .span(Table::Agenda, &[&[topics[*topic] as u8]])
+                .descending()
+                .limit(limit)
         };
         let mut lists = [const { Vec::new() }; N];
         for ((topic, slot), rows) in
             wanted.iter().zip(self.rows.scan_many(&wanted.iter().map(span).collect::<Vec<_>>())?)
         {
             for (key, time) in rows {
-                lists[*topic].push((Timestamp::from_bytes(&time)?, (*slot, Seq::from_be_bytes(key.tail()?))));
+                lists[*topic].push((
+                    Timestamp::from_bytes(&time)?,
+                    (*slot, Seq::from_be_bytes(key.tail()?)),
+                ));
             }
         }
         for list in &mut lists {

@@ -34,7 +34,12 @@ pub(crate) struct Note {
 codec_struct!(Note { reason, withheld, files });
 
 /// Plans a dispute for this reason, or a confirmation if there is none.
-pub(super) fn check(view: &View<'_>, actor: &Actor, id: &Id, reason: Option<&str>) -> Result<Planned> {
+pub(super) fn check(
+    view: &View<'_>,
+    actor: &Actor,
+    id: &Id,
+    reason: Option<&str>,
+) -> Result<Planned> {
     limits::check("the reason", reason.map_or(0, str::len), limits::REASON_BYTES, "bytes")?;
     if reason.is_some_and(|reason| reason.trim().is_empty()) {
         return Err(Error::invalid("the reason is empty; say what shows the record to be wrong"));
@@ -55,15 +60,24 @@ pub(super) fn check(view: &View<'_>, actor: &Actor, id: &Id, reason: Option<&str
         withheld: false,
         files: record.evidence().iter().filter_map(sighted).collect(),
     };
-    let step = Step::Check { scope: record.scope().clone(), record: record.id(), fact: record.fact(), note };
-    Ok(Planned { plan: Plan { expects: Vec::new(), steps: vec![step] }, ..Planned::nothing(&found) })
+    let step = Step::Check {
+        scope: record.scope().clone(),
+        record: record.id(),
+        fact: record.fact(),
+        note,
+    };
+    Ok(Planned {
+        plan: Plan { expects: Vec::new(), steps: vec![step] },
+        ..Planned::nothing(&found)
+    })
 }
 
 impl View<'_> {
     /// The latest check of each record, which must be current.
     pub(crate) fn checks(&self, records: &[&Found]) -> Result<Vec<Option<(Check, Note)>>> {
         let partition = |found: &Found| self.places[found.slot].partition;
-        let keys: Vec<_> = records.iter().map(|found| partition(found).check_key(&found.record.fact())).collect();
+        let keys: Vec<_> =
+            records.iter().map(|found| partition(found).check_key(&found.record.fact())).collect();
         let checks = self.rows.load_many::<Check>(&keys)?;
         let keys: Vec<_> = records
             .iter()

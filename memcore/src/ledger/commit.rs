@@ -10,7 +10,8 @@ use super::tables::{RecordRow, Seq, State};
 use super::{Place, Prepared, View, derive};
 use crate::index;
 use crate::model::{
-    Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version, random_bytes,
+    Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version,
+    random_bytes,
 };
 use crate::storage::{Batch, Partition, Reader, Staged, Storage};
 
@@ -102,7 +103,10 @@ impl<'a> Commit<'a> {
             Ok(()) => result.ok_or_else(|| Error::storage("the change was not evaluated; retry")),
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
                 let sign = last_record.map_or("the change".to_owned(), |id| format!("record {id}"));
-                Err(Error::new(error.kind(), format!("{error}; look for {sign} before repeating it")))
+                Err(Error::new(
+                    error.kind(),
+                    format!("{error}; look for {sign} before repeating it"),
+                ))
             }
             Err(error) => Err(error),
         }
@@ -139,14 +143,20 @@ impl<'a> Commit<'a> {
         }
         self.written.insert(partition);
 
-        let (seq, previous) =
-            before.as_ref().map_or_else(|| (1, log::genesis(&place.scope)), |state| (state.entries + 1, state.hash));
+        let (seq, previous) = before.as_ref().map_or_else(
+            || (1, log::genesis(&place.scope)),
+            |state| (state.entries + 1, state.hash),
+        );
         // A provisional time may be too early, and must not bring back what has expired.
         let committed = before.as_ref().map_or(self.time, |state| state.committed.max(self.time));
         let changed = before.and_then(|state| state.changed);
-        let link = Link::after(&previous, Entry { time: self.time, commit: self.id, actor: actor.clone(), action });
+        let link = Link::after(
+            &previous,
+            Entry { time: self.time, commit: self.id, actor: actor.clone(), action },
+        );
         let changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
-        let state = State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed, changed };
+        let state =
+            State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed, changed };
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
         let written = match version {
@@ -166,7 +176,12 @@ impl<'a> Commit<'a> {
     }
 
     /// Stores a record, and its text unless the scope has that already. Gives where the text is.
-    pub(super) fn store(&mut self, partition: Partition, seq: Seq, version: &Version) -> Result<Seq> {
+    pub(super) fn store(
+        &mut self,
+        partition: Partition,
+        seq: Seq,
+        version: &Version,
+    ) -> Result<Seq> {
         let mut text_at = seq;
         if let Some(body) = &version.body {
             let key = partition.text_hash_key(&body.text_hash);
@@ -175,7 +190,8 @@ impl<'a> Commit<'a> {
                 None => self.rows.put(key, &seq),
             }
             if text_at == seq {
-                self.rows.put_bytes(partition.text_key(seq), body.content.text.clone().into_bytes());
+                self.rows
+                    .put_bytes(partition.text_key(seq), body.content.text.clone().into_bytes());
             }
         }
         self.rows.put(partition.record_key(seq), &RecordRow::of(version, text_at));

@@ -8,24 +8,39 @@ use super::sides::{Side, Sides};
 use super::tables::Standing;
 use super::view::Found;
 use super::{Actor, Seed, View, root};
-use crate::model::{Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits};
+use crate::model::{
+    Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
+};
 use crate::policy::access;
 
 /// The facts of the live records that a call names.
 type Live<'a> = BTreeMap<FactId, &'a Sides>;
 
-pub(super) fn remember(view: &View<'_>, actor: &Actor, seed: &mut Seed, draft: &Draft) -> Result<Planned> {
+pub(super) fn remember(
+    view: &View<'_>,
+    actor: &Actor,
+    seed: &mut Seed,
+    draft: &Draft,
+) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
     let fact = seed.next_fact();
     let content = content_of(view, actor, draft, fact, None)?;
     let known = match draft.path {
-        Some(_) => view.at_path(slot, content.fields.path.as_str())?.filter(|found| found.record.text() == draft.text),
+        Some(_) => view
+            .at_path(slot, content.fields.path.as_str())?
+            .filter(|found| found.record.text() == draft.text),
         None => view.with_text(slot, &draft.text)?,
     };
     if let Some(known) = known {
         return Ok(Planned::nothing(&known));
     }
-    let write = Write::new(&view.places[slot].scope, fact, &actor.caller.author, seed.next(), Some(content));
+    let write = Write::new(
+        &view.places[slot].scope,
+        fact,
+        &actor.caller.author,
+        seed.next(),
+        Some(content),
+    );
     let mut plan = Plan::default();
     plan.succeed(view, Write { untrusted: draft.untrusted, origin: draft.origin, ..write }, &[])?;
     Ok(plan.into())
@@ -41,7 +56,11 @@ pub(super) fn replace(
     scope: Option<ScopeKind>,
 ) -> Result<Planned> {
     let olds = named_records(view, ids)?;
-    let live = olds.iter().filter(|old| old.is_current()).map(|old| (old.record.fact(), &old.sides)).collect();
+    let live = olds
+        .iter()
+        .filter(|old| old.is_current())
+        .map(|old| (old.record.fact(), &old.sides))
+        .collect();
     let named = named_heads(view, &live, &olds)?;
     let fact = named[0].0;
     let scopes: Vec<_> = olds.iter().map(|old| &view.places[old.slot].scope).collect();
@@ -56,26 +75,43 @@ pub(super) fn replace(
     }
 
     let is_stated = |old: &&Found| {
-        heads.iter().any(|(_, side)| side.head.id == old.record.id() && side.head.standing == Standing::Stated)
+        heads.iter().any(|(_, side)| {
+            side.head.id == old.record.id() && side.head.standing == Standing::Stated
+        })
     };
     let model = olds.iter().find(is_stated).map(|old| &*old.record.version);
     let content = draft.map(|draft| content_of(view, actor, draft, fact, model)).transpose()?;
     if let ([old], Some(new)) = (&olds[..], &content)
         && old.record.scope() == target
-        && old.record.version.content().is_some_and(|same| same.says_the_same(new, old.record.committed()))
+        && old
+            .record
+            .version
+            .content()
+            .is_some_and(|same| same.says_the_same(new, old.record.committed()))
     {
         return Ok(Planned::nothing(old));
     }
 
-    let untrusted = draft.is_some_and(|draft| draft.untrusted || olds.iter().any(|old| old.record.untrusted()));
+    let untrusted =
+        draft.is_some_and(|draft| draft.untrusted || olds.iter().any(|old| old.record.untrusted()));
     let origin = draft.map(|draft| draft.origin).unwrap_or_default();
-    let write = Write { untrusted, origin, ..Write::new(target, fact, &actor.caller.author, seed.next(), content) };
+    let write = Write {
+        untrusted,
+        origin,
+        ..Write::new(target, fact, &actor.caller.author, seed.next(), content)
+    };
     let mut plan = Plan::default();
     plan.succeed(view, write, &heads)?;
     Ok(plan.into())
 }
 
-fn content_of(view: &View<'_>, actor: &Actor, draft: &Draft, fact: FactId, old: Option<&Version>) -> Result<Content> {
+fn content_of(
+    view: &View<'_>,
+    actor: &Actor,
+    draft: &Draft,
+    fact: FactId,
+    old: Option<&Version>,
+) -> Result<Content> {
     let mut content = draft.to_content(fact, old, view.now)?;
     root::capture(&mut content, actor.root(), draft.evidence.is_some())?;
     Ok(content)
@@ -102,8 +138,10 @@ fn named_heads(view: &View<'_>, live: &Live<'_>, olds: &[Found]) -> Result<Vec<(
     let mut heads = Vec::new();
     for old in olds {
         let sides = live.iter().filter_map(|(fact, sides)| Some((*fact, sides.at(old.slot)?)));
-        let mut own: Vec<_> =
-            sides.filter(|(_, side)| side.head.seq == old.seq).map(|(fact, side)| (fact, side.clone())).collect();
+        let mut own: Vec<_> = sides
+            .filter(|(_, side)| side.head.seq == old.seq)
+            .map(|(fact, side)| (fact, side.clone()))
+            .collect();
         if own.is_empty() {
             return Err(no_longer_live(view, old)?);
         }
@@ -124,11 +162,13 @@ fn heads_to_succeed(
     let mut heads = named.to_vec();
     for (fact, old) in named {
         // Any side of a fact may be settled in a scope that another of its sides allows.
-        if !named.iter().any(|(other, side)| other == fact && scope.is_within(scope_of(side.slot))) {
+        if !named.iter().any(|(other, side)| other == fact && scope.is_within(scope_of(side.slot)))
+        {
             access::check_correction(scope_of(old.slot), scope)?;
         }
-        if let Some(there) =
-            live[fact].at(target).filter(|_| !heads.iter().any(|(known, side)| known == fact && side.slot == target))
+        if let Some(there) = live[fact]
+            .at(target)
+            .filter(|_| !heads.iter().any(|(known, side)| known == fact && side.slot == target))
         {
             if !matches!(there.head.standing, Standing::Absorbed(_)) {
                 let overlay = view.load_side(there)?.record;
@@ -147,7 +187,10 @@ fn heads_to_succeed(
 
 pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
     let record = &stale.record;
-    let own = stale.sides.at(stale.slot).filter(|side| !matches!(side.head.standing, Standing::Absorbed(_)));
+    let own = stale
+        .sides
+        .at(stale.slot)
+        .filter(|side| !matches!(side.head.standing, Standing::Absorbed(_)));
     let current = match own {
         Some(side) => view.load_side(side)?.record,
         None => view.successor(record.fact())?.map_or_else(|| record.clone(), |found| found.record),
@@ -158,8 +201,12 @@ pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
         }
         _ => "remember the fact anew if it holds again".to_owned(),
     };
-    Ok(Error::conflict(format!("record {} is {}; {next_step}", record.id().short(), record.status()))
-        .with_current(current))
+    Ok(Error::conflict(format!(
+        "record {} is {}; {next_step}",
+        record.id().short(),
+        record.status()
+    ))
+    .with_current(current))
 }
 
 pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {

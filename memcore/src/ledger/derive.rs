@@ -36,9 +36,10 @@ pub(super) fn apply(
         }
         Action::Withdrew { facts, .. } => derive.end(entry, facts, Standing::Withdrawn),
         Action::Erased { facts, .. } => derive.end(entry, facts, Standing::Forgotten),
-        Action::Checked { fact, holds, .. } => {
-            derive.checked(fact, Check { entry: seq, time: entry.time, holds: *holds, by: entry.actor.clone() })
-        }
+        Action::Checked { fact, holds, .. } => derive.checked(
+            fact,
+            Check { entry: seq, time: entry.time, holds: *holds, by: entry.actor.clone() },
+        ),
         other => {
             derive.settings(entry, other);
             Ok(())
@@ -59,10 +60,17 @@ impl Derive<'_, '_> {
     fn wrote(&mut self, written: Written<'_>, claims: &[Claim]) -> Result<()> {
         let version = written.version;
         let own = version.header.fact;
-        let olds = claims.iter().map(|claim| self.retire(&claim.fact)).collect::<Result<Vec<_>>>()?;
-        let inherited = olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
-        let mut absorbed: Vec<_> =
-            claims.iter().map(|claim| &claim.fact).chain(inherited).copied().filter(|fact| *fact != own).collect();
+        let olds =
+            claims.iter().map(|claim| self.retire(&claim.fact)).collect::<Result<Vec<_>>>()?;
+        let inherited =
+            olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
+        let mut absorbed: Vec<_> = claims
+            .iter()
+            .map(|claim| &claim.fact)
+            .chain(inherited)
+            .copied()
+            .filter(|fact| *fact != own)
+            .collect();
         absorbed.sort();
         absorbed.dedup();
 
@@ -91,7 +99,11 @@ impl Derive<'_, '_> {
     }
 
     /// Makes a record findable by path, by text and in a briefing.
-    fn file(&mut self, Written { version, text_at, .. }: Written<'_>, is_overlay: bool) -> Result<()> {
+    fn file(
+        &mut self,
+        Written { version, text_at, .. }: Written<'_>,
+        is_overlay: bool,
+    ) -> Result<()> {
         let Some(body) = &version.body else {
             return Ok(());
         };
@@ -118,7 +130,10 @@ impl Derive<'_, '_> {
             (Topic::Corrected, !version.header.supersedes.is_empty() && !is_same_text),
             (
                 Topic::Watched,
-                is_overlay || !fields.evidence.is_empty() || fields.recheck_after.is_some() || still(Topic::Watched),
+                is_overlay
+                    || !fields.evidence.is_empty()
+                    || fields.recheck_after.is_some()
+                    || still(Topic::Watched),
             ),
             (Topic::Learned, true),
         ] {
@@ -138,11 +153,18 @@ impl Derive<'_, '_> {
             Action::Granted { grant, to, expires } => {
                 self.rows.put(
                     partition.grant_key(grant),
-                    &GrantRow { entry: self.seq, to: to.clone(), by: entry.actor.clone(), expires: *expires },
+                    &GrantRow {
+                        entry: self.seq,
+                        to: to.clone(),
+                        by: entry.actor.clone(),
+                        expires: *expires,
+                    },
                 );
             }
             Action::Revoked { grant } => self.rows.delete(partition.grant_key(grant)),
-            Action::Invited { grant, scope } => self.rows.put(partition.invitation_key(grant), scope),
+            Action::Invited { grant, scope } => {
+                self.rows.put(partition.invitation_key(grant), scope)
+            }
             _ => {}
         }
     }
@@ -162,11 +184,15 @@ impl Derive<'_, '_> {
 
     fn checked(&mut self, fact: &FactId, check: Check) -> Result<()> {
         let partition = self.place.partition;
-        let head: Head =
-            self.rows.reader().load(partition.head_key(fact))?.ok_or_else(|| tables::missing("a checked fact"))?;
+        let head: Head = self
+            .rows
+            .reader()
+            .load(partition.head_key(fact))?
+            .ok_or_else(|| tables::missing("a checked fact"))?;
         let row = tables::load_row(self.rows, self.place, head.seq)?;
         if let Some(body) = &row.body {
-            Entries::of(partition, head.seq, &row.header, &body.fields).add(self.rows, Topic::Watched);
+            Entries::of(partition, head.seq, &row.header, &body.fields)
+                .add(self.rows, Topic::Watched);
             self.rows.put(partition.check_key(fact), &check);
         }
         Ok(())
@@ -185,8 +211,11 @@ impl Derive<'_, '_> {
         let (version, text_at) = tables::load_with_text_at(self.rows, self.place, head.seq)?;
         if let Some(body) = &version.body {
             let path = body.content.fields.path.as_str();
-            if let Some(row) =
-                self.rows.reader().load::<PathRow>(partition.path_key(path))?.filter(|row| row.seq == head.seq)
+            if let Some(row) = self
+                .rows
+                .reader()
+                .load::<PathRow>(partition.path_key(path))?
+                .filter(|row| row.seq == head.seq)
             {
                 self.rows.delete(partition.path_key(path));
                 self.rows.put(partition.past_path_key(path, row.seq), &row);
@@ -194,17 +223,22 @@ impl Derive<'_, '_> {
             if text_at != head.seq {
                 self.rows.delete(partition.sharer_key(text_at, head.seq));
             }
-            self.topics
-                .extend(Entries::of(partition, head.seq, &version.header, &body.content.fields).remove(self.rows)?);
+            self.topics.extend(
+                Entries::of(partition, head.seq, &version.header, &body.content.fields)
+                    .remove(self.rows)?,
+            );
             self.retired.push((head.seq, version));
         }
         Ok(Some(head))
     }
 
     fn finish(&mut self, written: Option<Written<'_>>) -> Result<()> {
-        let (new, terms) = (written.map(|written| written.version), written.and_then(|written| written.terms));
+        let (new, terms) =
+            (written.map(|written| written.version), written.and_then(|written| written.terms));
         // A check was of the text, so it outlives a rename and nothing else.
-        for (_, old) in self.retired.iter().filter(|(_, old)| !new.is_some_and(|new| has_same_text(old, new))) {
+        for (_, old) in
+            self.retired.iter().filter(|(_, old)| !new.is_some_and(|new| has_same_text(old, new)))
+        {
             self.rows.delete(self.place.partition.check_key(&old.header.fact));
         }
         index::replace(self.rows, self.place.partition, self.seq, &self.retired, new, terms)
@@ -213,5 +247,6 @@ impl Derive<'_, '_> {
 
 fn has_same_text(old: &Version, new: &Version) -> bool {
     old.header.fact == new.header.fact
-        && old.body.as_ref().map(|body| body.text_hash) == new.body.as_ref().map(|body| body.text_hash)
+        && old.body.as_ref().map(|body| body.text_hash)
+            == new.body.as_ref().map(|body| body.text_hash)
 }

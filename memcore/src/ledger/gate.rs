@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::plan::Plan;
 use super::rules::Policies;
 use super::view::{Address, Found};
-use super::{Actor, Commit, Prepared, Promotion, Seed, View, checks, correct, promote, proposals, screen};
+use super::{
+    Actor, Commit, Prepared, Promotion, Seed, View, checks, correct, promote, proposals, screen,
+};
 use crate::model::{Draft, Error, ErrorKind, Id, Ids, Record, Result, ScopeKind, limits};
 
 /// A write as a caller asks for it.
@@ -39,14 +41,18 @@ impl Request {
         match self {
             Self::Remember(_) => &[],
             Self::Supersede(ids, _) | Self::Forget(ids, _) => &ids.0,
-            Self::Withdraw(id) | Self::Promote(id, _) | Self::Check(id, _) => std::slice::from_ref(id),
+            Self::Withdraw(id) | Self::Promote(id, _) | Self::Check(id, _) => {
+                std::slice::from_ref(id)
+            }
         }
     }
 
     fn plan(&self, view: &View<'_>, actor: &Actor, seed: &mut Seed) -> Result<Planned> {
         match self {
             Self::Remember(draft) => correct::remember(view, actor, seed, draft),
-            Self::Supersede(ids, draft) => correct::replace(view, actor, seed, ids, Some(draft), draft.scope),
+            Self::Supersede(ids, draft) => {
+                correct::replace(view, actor, seed, ids, Some(draft), draft.scope)
+            }
             Self::Forget(ids, scope) => correct::replace(view, actor, seed, ids, None, *scope),
             Self::Withdraw(id) => correct::withdraw(view, id),
             Self::Promote(id, promotion) => promote::promote(view, actor, seed, id, promotion),
@@ -57,10 +63,14 @@ impl Request {
     /// The same request with the text that the gate has redacted, if it has.
     fn redacted(&self, plan: &Plan) -> Option<Self> {
         let text = &plan.writes().next()?.content.as_ref()?.text;
-        let with_text = |draft: &Draft| (draft.text != *text).then(|| Draft { text: text.clone(), ..draft.clone() });
+        let with_text = |draft: &Draft| {
+            (draft.text != *text).then(|| Draft { text: text.clone(), ..draft.clone() })
+        };
         match self {
             Self::Remember(draft) => with_text(draft).map(Self::Remember),
-            Self::Supersede(ids, draft) => with_text(draft).map(|draft| Self::Supersede(ids.clone(), draft)),
+            Self::Supersede(ids, draft) => {
+                with_text(draft).map(|draft| Self::Supersede(ids.clone(), draft))
+            }
             _ => None,
         }
     }
@@ -112,7 +122,9 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
     match (enact(commit, actor, planned.plan, needs_review)?.into_iter().next(), planned.subject) {
         (Some(record), _) => Ok(record),
         (None, Some(subject)) => Ok(commit.view(&actor.places)?.load_one(subject)?.record),
-        (None, None) => Err(Error::storage("the change has no record; please report this as a bug")),
+        (None, None) => {
+            Err(Error::storage("the change has no record; please report this as a bug"))
+        }
     }
 }
 
@@ -126,7 +138,12 @@ pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> R
 }
 
 /// The rules on trust, secrets and access. Gives whether the plan must wait for a reviewer.
-pub(super) fn inspect(commit: &Commit<'_>, view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
+pub(super) fn inspect(
+    commit: &Commit<'_>,
+    view: &View<'_>,
+    actor: &Actor,
+    plan: &mut Plan,
+) -> Result<bool> {
     if plan.steps.is_empty() {
         return Ok(false);
     }
@@ -138,7 +155,12 @@ pub(super) fn inspect(commit: &Commit<'_>, view: &View<'_>, actor: &Actor, plan:
     policies.need_review(view, actor, plan)
 }
 
-fn enact(commit: &mut Commit<'_>, actor: &Actor, plan: Plan, needs_review: bool) -> Result<Vec<Record>> {
+fn enact(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    plan: Plan,
+    needs_review: bool,
+) -> Result<Vec<Record>> {
     if needs_review {
         return proposals::propose(commit, &actor.caller.author, plan);
     }
@@ -147,13 +169,22 @@ fn enact(commit: &mut Commit<'_>, actor: &Actor, plan: Plan, needs_review: bool)
 }
 
 /// An id that the view does not have may be that of a proposal, which can only be taken back.
-fn about_a_proposal(commit: &mut Commit<'_>, actor: &Actor, request: &Request, unknown: Error) -> Result<Record> {
+fn about_a_proposal(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    request: &Request,
+    unknown: Error,
+) -> Result<Record> {
     for id in request.ids() {
-        if let Some(pending) = proposals::find(&commit.view(&actor.places)?, &actor.caller.author, id)? {
+        if let Some(pending) =
+            proposals::find(&commit.view(&actor.places)?, &actor.caller.author, id)?
+        {
             if matches!(request, Request::Withdraw(_)) {
                 return proposals::retract(commit, actor, pending);
             }
-            let message = format!("record {id} is only proposed; wait for its review, or withdraw it and write again");
+            let message = format!(
+                "record {id} is only proposed; wait for its review, or withdraw it and write again"
+            );
             return Err(Error::conflict(message).with_current(pending.record()));
         }
     }

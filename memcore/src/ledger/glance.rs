@@ -17,7 +17,8 @@ pub(crate) struct Glance {
 impl View<'_> {
     /// Each record's fields and when it was learned, unless it has no content.
     pub(crate) fn labels(&self, addresses: &[Address]) -> Result<Vec<Option<(Fields, Timestamp)>>> {
-        let wanted: Vec<_> = addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
+        let wanted: Vec<_> =
+            addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
         let label = |row: RecordRow| {
             row.body
                 .map(|body| (body.fields.at.unwrap_or(row.header.committed), body.fields))
@@ -29,13 +30,16 @@ impl View<'_> {
     /// `None` where there is no longer a record.
     pub(crate) fn glance(&self, addresses: &[Address]) -> Result<Vec<Option<Glance>>> {
         let partition = |slot: usize| self.places[slot].partition;
-        let keys: Vec<_> = addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
+        let keys: Vec<_> =
+            addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
         let rows = self.rows.load_many::<RecordRow>(&keys)?;
         let sides = self.sides(rows.iter().flatten().map(|row| row.header.fact))?;
         let keys: Vec<_> = addresses
             .iter()
             .zip(&rows)
-            .filter_map(|((slot, _), row)| Some(partition(*slot).check_key(&row.as_ref()?.header.fact)))
+            .filter_map(|((slot, _), row)| {
+                Some(partition(*slot).check_key(&row.as_ref()?.header.fact))
+            })
             .collect();
         let mut checks = self.rows.load_many::<Check>(&keys)?.into_iter();
 
@@ -50,6 +54,10 @@ impl View<'_> {
                 expires: side.and_then(|side| side.head.expires),
             }
         };
-        Ok(addresses.iter().zip(rows).map(|(address, row)| row.map(|row| glance(*address, row))).collect())
+        Ok(addresses
+            .iter()
+            .zip(rows)
+            .map(|(address, row)| row.map(|row| glance(*address, row)))
+            .collect())
     }
 }

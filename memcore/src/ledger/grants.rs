@@ -114,27 +114,63 @@ pub(crate) fn grant(
         )));
     }
     let user = terms.user.clone().or(scope.user.clone());
-    let to = Identity { user, workspace: workspace.map(str::to_owned), ..Identity::new().agent(&terms.agent) }
-        .scope(ScopeKind::Agent)?;
+    let to = Identity {
+        user,
+        workspace: workspace.map(str::to_owned),
+        ..Identity::new().agent(&terms.agent)
+    }
+    .scope(ScopeKind::Agent)?;
     let expires = terms.expires.unwrap_or(When::After(DEFAULT_TERM)).counted_from(commit.time);
     let note = reason_note(&commit.view(&actor.places)?, scope, &terms.reason)?;
 
     let (id, place) = (GrantId(commit.seed.next()), Place::of(scope));
-    let seq = commit.append(&place, author, Action::Granted { grant: id, to: to.clone(), expires }, None)?;
+    let seq = commit.append(
+        &place,
+        author,
+        Action::Granted { grant: id, to: to.clone(), expires },
+        None,
+    )?;
     note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
-    commit.append(&Place::of(&to), author, Action::Invited { grant: id, scope: scope.clone() }, None)?;
-    Ok(Grant { id, scope: scope.clone(), to, by: author.clone(), expires, reason: note.and_then(|note| note.reason) })
+    commit.append(
+        &Place::of(&to),
+        author,
+        Action::Invited { grant: id, scope: scope.clone() },
+        None,
+    )?;
+    Ok(Grant {
+        id,
+        scope: scope.clone(),
+        to,
+        by: author.clone(),
+        expires,
+        reason: note.and_then(|note| note.reason),
+    })
 }
 
 /// The grant, unless it has been revoked or has expired.
-fn in_force(rows: &dyn Reader, scope: &Scope, id: GrantId, now: Timestamp) -> Result<Option<Grant>> {
+fn in_force(
+    rows: &dyn Reader,
+    scope: &Scope,
+    id: GrantId,
+    now: Timestamp,
+) -> Result<Option<Grant>> {
     let partition = Partition::of(scope);
-    let now = rows.load::<State>(partition.state_key())?.map_or(now, |state| state.committed.max(now));
-    let Some(row) = rows.load::<GrantRow>(partition.grant_key(&id))?.filter(|row| now < row.expires) else {
+    let now =
+        rows.load::<State>(partition.state_key())?.map_or(now, |state| state.committed.max(now));
+    let Some(row) =
+        rows.load::<GrantRow>(partition.grant_key(&id))?.filter(|row| now < row.expires)
+    else {
         return Ok(None);
     };
     let reason = rows.load::<Note>(partition.note_key(row.entry))?.and_then(|note| note.reason);
-    Ok(Some(Grant { id, scope: scope.clone(), to: row.to, by: row.by, expires: row.expires, reason }))
+    Ok(Some(Grant {
+        id,
+        scope: scope.clone(),
+        to: row.to,
+        by: row.by,
+        expires: row.expires,
+        reason,
+    }))
 }
 
 /// The grants in force that open one of the view's scopes, or that were made to it. Of a shared
@@ -152,7 +188,9 @@ pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
             .scan(place.partition.span(Table::Grants, &[]))?
             .into_iter()
             .map(|(key, _)| (key, place.scope.clone()));
-        for (key, scope) in made.chain(view.rows.load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?) {
+        for (key, scope) in
+            made.chain(view.rows.load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?)
+        {
             let id = GrantId(key.tail()?);
             if grants.iter().all(|known| known.id != id) {
                 grants.extend(in_force(view.rows, &scope, id, view.now)?);
@@ -169,23 +207,44 @@ fn unknown(id: GrantId) -> Error {
 
 pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Result<()> {
     let author = &actor.caller.author;
-    let owned: Vec<_> =
-        actor.places.iter().filter(|place| author.operator || !place.scope.kind().is_shared()).collect();
-    let rows = commit.rows.get_many(&owned.iter().map(|place| place.partition.grant_key(&id)).collect::<Vec<_>>())?;
-    let (place, _) = owned.into_iter().zip(rows).find(|(_, row)| row.is_some()).ok_or_else(|| unknown(id))?;
+    let owned: Vec<_> = actor
+        .places
+        .iter()
+        .filter(|place| author.operator || !place.scope.kind().is_shared())
+        .collect();
+    let rows = commit
+        .rows
+        .get_many(&owned.iter().map(|place| place.partition.grant_key(&id)).collect::<Vec<_>>())?;
+    let (place, _) =
+        owned.into_iter().zip(rows).find(|(_, row)| row.is_some()).ok_or_else(|| unknown(id))?;
     commit.append(place, author, Action::Revoked { grant: id }, None).map(drop)
 }
 
 /// The grant, if it was made to `visitor` and is in force.
-pub(crate) fn admit_visitor(rows: &dyn Reader, visitor: &Actor, id: GrantId, now: Timestamp) -> Result<Grant> {
-    let keys: Vec<_> = visitor.places.iter().map(|place| place.partition.invitation_key(&id)).collect();
-    let scope: Scope = rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
-    in_force(rows, &scope, id, now)?
-        .ok_or_else(|| Error::denied(format!("the grant {id} has expired or been revoked; ask its owner for another")))
+pub(crate) fn admit_visitor(
+    rows: &dyn Reader,
+    visitor: &Actor,
+    id: GrantId,
+    now: Timestamp,
+) -> Result<Grant> {
+    let keys: Vec<_> =
+        visitor.places.iter().map(|place| place.partition.invitation_key(&id)).collect();
+    let scope: Scope =
+        rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
+    in_force(rows, &scope, id, now)?.ok_or_else(|| {
+        Error::denied(format!(
+            "the grant {id} has expired or been revoked; ask its owner for another"
+        ))
+    })
 }
 
 pub(crate) fn visit(commit: &mut Commit<'_>, visitor: &Actor, id: GrantId) -> Result<Grant> {
     let grant = admit_visitor(&commit.rows, visitor, id, commit.time)?;
-    commit.append(&Place::of(&grant.scope), &visitor.caller.author, Action::Visited { grant: id }, None)?;
+    commit.append(
+        &Place::of(&grant.scope),
+        &visitor.caller.author,
+        Action::Visited { grant: id },
+        None,
+    )?;
     Ok(grant)
 }

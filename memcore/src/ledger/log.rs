@@ -176,5 +176,7 @@ pub(super) fn for_each(
     partition: Partition,
     mut visit: impl FnMut(Seq, Link) -> Result<()>,
 ) -> Result<()> {
-    for_each_entry(rows, partition, Part::Link, |seq, link| visit(seq, link.ok_or_else(|| missing("a log entry"))?))
+    for_each_entry(rows, partition, Part::Link, |seq, link| {
+        visit(seq, link.ok_or_else(|| missing("a log entry"))?)
+    })
 }

@@ -94,25 +94,35 @@ pub struct Change {
 /// The change from one text to another, as a unified diff with no file header.
 pub fn diff(old: &str, new: &str) -> String {
     // Past the deadline the diff is still right, only longer than it need be.
-    let lines = similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+    let lines =
+        similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
     lines.unified_diff().missing_newline_hint(false).to_string()
 }
 
 /// Merges the branch that `actor` is on. A dry run stages nothing.
-pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> Result<MergeReport> {
+pub(crate) fn merge(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    options: &Merge,
+) -> Result<MergeReport> {
     // The merger's own overlays have no say in what the branch changed.
-    let scopes = [actor.caller.scope(ScopeKind::Branch)?, actor.caller.scope(ScopeKind::Workspace)?];
-    let actor =
-        Actor::new(Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() }, actor.max_text_bytes);
+    let scopes =
+        [actor.caller.scope(ScopeKind::Branch)?, actor.caller.scope(ScopeKind::Workspace)?];
+    let actor = Actor::new(
+        Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() },
+        actor.max_text_bytes,
+    );
     let (branch, workspace, mut seed) = (0, 1, commit.seed);
 
     let view = commit.view(&actor.places)?;
     let crossing = Crossing::new(&view, workspace, &options.resolve)?;
     let facts = all_heads(view.rows, actor.places[branch].partition)?;
-    let mut heads: Vec<_> = facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
+    let mut heads: Vec<_> =
+        facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
     heads.retain(|(_, head)| matches!(head.standing, Standing::Stated | Standing::Forgotten));
     heads.sort_by_key(|(_, head)| head.seq);
-    let sources = view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
+    let sources =
+        view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
     let mut moves = Vec::new();
     for ((fact, _), source) in heads.iter().zip(sources) {
         // A record that speaks for several facts moves them all, once.
@@ -121,8 +131,11 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
         }
     }
     let (mut plan, clashes) = crossing.settle(&mut moves)?;
-    let mut changes =
-        moves.iter().map(|moving| changes_of(&view, moving, workspace)).collect::<Result<Vec<_>>>()?.concat();
+    let mut changes = moves
+        .iter()
+        .map(|moving| changes_of(&view, moving, workspace))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
     changes.sort_by(|one, other| one.path.cmp(&other.path));
 
     if options.dry_run {
@@ -137,7 +150,8 @@ pub(crate) fn merge(commit: &mut Commit<'_>, actor: &Actor, options: &Merge) -> 
     }
     commit.seed = seed;
     let records = gate::admit(commit, &actor, plan)?;
-    let proposal = records.first().filter(|record| record.status() == Status::Proposed).map(Record::id);
+    let proposal =
+        records.first().filter(|record| record.status() == Status::Proposed).map(Record::id);
     Ok(MergeReport { changes, clashes, records, proposal })
 }
 
@@ -147,12 +161,22 @@ fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Ch
         return Ok(Vec::new());
     }
     let mut replaced = Vec::new();
-    for side in moving.source.sides.at(workspace).into_iter().chain(moving.olds.iter().map(|(_, side)| side)) {
-        if side.slot == workspace && view.is_live(side) && !replaced.contains(&(workspace, side.head.seq)) {
+    for side in moving
+        .source
+        .sides
+        .at(workspace)
+        .into_iter()
+        .chain(moving.olds.iter().map(|(_, side)| side))
+    {
+        if side.slot == workspace
+            && view.is_live(side)
+            && !replaced.contains(&(workspace, side.head.seq))
+        {
             replaced.push((workspace, side.head.seq));
         }
     }
-    let (ours, mut replaced) = (&moving.source.record, view.load(&replaced)?.into_iter().map(|found| found.record));
+    let (ours, mut replaced) =
+        (&moving.source.record, view.load(&replaced)?.into_iter().map(|found| found.record));
     let change = |kind, path: String, theirs: Option<Record>, text| Change {
         diff: diff(theirs.as_ref().map_or("", Record::text), text),
         ours: ours.clone(),
@@ -171,6 +195,8 @@ fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Ch
     });
     Ok(stated
         .into_iter()
-        .chain(replaced.map(|theirs| change(ChangeKind::Forgotten, theirs.path().to_owned(), Some(theirs), "")))
+        .chain(replaced.map(|theirs| {
+            change(ChangeKind::Forgotten, theirs.path().to_owned(), Some(theirs), "")
+        }))
         .collect())
 }

@@ -12,8 +12,11 @@ impl Plan {
     /// For each write whose path is not free, the live record in its way: at that path, at one of
     /// its folders, or under it. Records that the plan itself replaces are not in the way.
     pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
-        let leaving: BTreeSet<(&Scope, FactId)> =
-            self.steps.iter().flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact))).collect();
+        let leaving: BTreeSet<(&Scope, FactId)> = self
+            .steps
+            .iter()
+            .flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact)))
+            .collect();
         let mut obstacles = Vec::new();
         for write in self.writes() {
             let (Some(path), Some(slot)) =
@@ -23,8 +26,11 @@ impl Plan {
             };
             let stays = |row: &PathRow| !leaving.contains(&(&write.scope, row.fact));
             let partition = view.places[slot].partition;
-            let keys: Vec<_> =
-                [path.as_str()].into_iter().chain(path.folders()).map(|path| partition.path_key(path)).collect();
+            let keys: Vec<_> = [path.as_str()]
+                .into_iter()
+                .chain(path.folders())
+                .map(|path| partition.path_key(path))
+                .collect();
             let mut rows = view.rows.load_many::<PathRow>(&keys)?.into_iter().flatten();
             let obstacle = match rows.find(|row| row.is_live(view.time_in(slot)) && stays(row)) {
                 None => view.first_file(slot, &format!("{path}/"), stays)?,
@@ -55,10 +61,13 @@ impl Plan {
         let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
         self.writes().find(|write| {
             let Some(path) = write.path() else { return false };
-            let (file, parents) =
-                ((&write.scope, path.as_str()), || path.folders().map(|folder| (&write.scope, folder)));
+            let (file, parents) = ((&write.scope, path.as_str()), || {
+                path.folders().map(|folder| (&write.scope, folder))
+            });
             folders.extend(parents());
-            !files.insert(file) || folders.contains(&file) || parents().any(|parent| files.contains(&parent))
+            !files.insert(file)
+                || folders.contains(&file)
+                || parents().any(|parent| files.contains(&parent))
         })
     }
 }
@@ -67,7 +76,10 @@ fn taken(write: &Write, obstacle: Found) -> Error {
     let (wanted, held) = (write.path().map_or("", RecordPath::as_str), obstacle.record.path());
     let (scope, id) = (write.scope.kind(), obstacle.record.id().short());
     let message = if wanted == held {
-        format!("{} in the {scope} scope holds other text; supersede record {id}, or choose another path", quoted(held))
+        format!(
+            "{} in the {scope} scope holds other text; supersede record {id}, or choose another path",
+            quoted(held)
+        )
     } else {
         format!(
             "{} in the {scope} scope clashes with {}, since a path cannot be both a file and a folder; choose another path",

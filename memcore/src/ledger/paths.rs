@@ -3,7 +3,9 @@
 use super::tables::{self, PathRow, RecordRow, Seq};
 use super::view::{Address, Found, View};
 use crate::model::codec::malformed;
-use crate::model::{Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted};
+use crate::model::{
+    Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted,
+};
 use crate::storage::{Key, Table, decode_rows};
 
 /// Enough of a record to tell whether a file is a copy of it.
@@ -18,13 +20,16 @@ impl View<'_> {
     /// The live record at a path in one scope, whether or not an overlay hides it.
     pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<Found>> {
         let row: Option<PathRow> = self.rows.load(self.places[slot].partition.path_key(path))?;
-        row.filter(|row| row.is_live(self.time_in(slot))).map(|row| self.load_one((slot, row.seq))).transpose()
+        row.filter(|row| row.is_live(self.time_in(slot)))
+            .map(|row| self.load_one((slot, row.seq)))
+            .transpose()
     }
 
     /// The paths in one scope that start with `prefix` and hold a live record, in byte order.
     pub(crate) fn files(&self, slot: usize, prefix: &str) -> Result<Vec<(String, PathRow)>> {
-        let rows =
-            self.rows.load_span::<PathRow>(self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]))?;
+        let rows = self.rows.load_span::<PathRow>(
+            self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]),
+        )?;
         let live = rows.into_iter().filter(|(_, row)| row.is_live(self.time_in(slot)));
         live.map(|(key, row)| Ok((path_in(&key)?.to_owned(), row))).collect()
     }
@@ -36,10 +41,14 @@ impl View<'_> {
         prefix: &str,
         counts: impl Fn(&PathRow) -> bool,
     ) -> Result<Option<PathRow>> {
-        let mut span = self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]).limit(1);
+        let mut span =
+            self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]).limit(1);
         loop {
             let page = self.rows.load_span::<PathRow>(span.clone())?;
-            let found = page.iter().map(|(_, row)| *row).find(|row| row.is_live(self.time_in(slot)) && counts(row));
+            let found = page
+                .iter()
+                .map(|(_, row)| *row)
+                .find(|row| row.is_live(self.time_in(slot)) && counts(row));
             match page.last() {
                 Some((last, _)) if found.is_none() => {
                     (span.start, span.limit) = (last.successor(), span.limit.saturating_mul(8))
@@ -52,10 +61,16 @@ impl View<'_> {
     /// Every record that has held a path in one scope, oldest first.
     pub(crate) fn ever_at_path(&self, slot: usize, path: &str) -> Result<Vec<PathVersion>> {
         let partition = self.places[slot].partition;
-        let past = self.rows.load_span::<PathRow>(partition.span(Table::PastPaths, &[path.as_bytes(), &[0]]))?;
+        let past = self
+            .rows
+            .load_span::<PathRow>(partition.span(Table::PastPaths, &[path.as_bytes(), &[0]]))?;
         let present: Option<PathRow> = self.rows.load(partition.path_key(path))?;
-        let wanted: Vec<_> =
-            past.into_iter().map(|(_, row)| row).chain(present).map(|row| (&self.places[slot], row.seq)).collect();
+        let wanted: Vec<_> = past
+            .into_iter()
+            .map(|(_, row)| row)
+            .chain(present)
+            .map(|row| (&self.places[slot], row.seq))
+            .collect();
         let version = |((_, seq), row): (&(_, Seq), RecordRow)| PathVersion {
             seq: *seq,
             committed: row.header.committed,
@@ -69,7 +84,11 @@ impl View<'_> {
     pub(crate) fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
         let (path, mut lasts) = (RecordPath::parse(path)?, Vec::new());
         for slot in self.slots(None) {
-            lasts.extend(self.ever_at_path(slot, path.as_str())?.pop().map(|last| (last.committed, (slot, last.seq))));
+            lasts.extend(
+                self.ever_at_path(slot, path.as_str())?
+                    .pop()
+                    .map(|last| (last.committed, (slot, last.seq))),
+            );
         }
         lasts.into_iter().max().map(|(_, address)| Ok(self.load_one(address)?.record)).transpose()
     }
@@ -77,11 +96,17 @@ impl View<'_> {
     /// A live record in one scope whose text is exactly this.
     pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<Found>> {
         let partition = self.places[slot].partition;
-        let Some(first) = self.rows.load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))? else {
+        let Some(first) =
+            self.rows.load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
+        else {
             return Ok(None);
         };
-        let sharers = self.rows.scan(partition.span(Table::Sharers, &[&first.to_be_bytes()]).keys_only())?;
-        for seq in [Ok(first)].into_iter().chain(sharers.iter().map(|(key, _)| key.tail().map(Seq::from_be_bytes))) {
+        let sharers =
+            self.rows.scan(partition.span(Table::Sharers, &[&first.to_be_bytes()]).keys_only())?;
+        for seq in [Ok(first)]
+            .into_iter()
+            .chain(sharers.iter().map(|(key, _)| key.tail().map(Seq::from_be_bytes)))
+        {
             let found = self.load_one((slot, seq?))?;
             if found.is_current() && found.record.text() == text {
                 return Ok(Some(found));
@@ -94,10 +119,14 @@ impl View<'_> {
     /// untrusted one does not hide a trusted one.
     pub(crate) fn read(&self, path: &str, only: Option<usize>) -> Result<Record> {
         let path = RecordPath::parse(path)?;
-        let found = self.current(only, path.as_str(), true)?.into_iter().min_by_key(|found| found.record.untrusted());
+        let found = self
+            .current(only, path.as_str(), true)?
+            .into_iter()
+            .min_by_key(|found| found.record.untrusted());
         found.map(|found| found.record).ok_or_else(|| {
-            let place =
-                only.map_or("this view".to_owned(), |slot| format!("the {} scope", self.places[slot].scope.kind()));
+            let place = only.map_or("this view".to_owned(), |slot| {
+                format!("the {} scope", self.places[slot].scope.kind())
+            });
             Error::not_found(format!(
                 "{place} has no live record at {}; list it to see what it has",
                 quoted(path.as_str())
@@ -109,8 +138,11 @@ impl View<'_> {
     /// `only` names their scope.
     pub(crate) fn list(&self, filter: &Filter, only: Option<usize>) -> Result<Vec<Record>> {
         let found = self.current(only, &filter.path_prefix()?, false)?;
-        let mut records: Vec<_> =
-            found.into_iter().map(|found| found.record).filter(|record| filter.admits(record)).collect();
+        let mut records: Vec<_> = found
+            .into_iter()
+            .map(|found| found.record)
+            .filter(|record| filter.admits(record))
+            .collect();
         records.sort_by(|one, other| one.path().cmp(other.path()));
         Ok(records)
     }
@@ -123,9 +155,10 @@ impl View<'_> {
             if exact {
                 present.end = present.start.successor();
             }
-            let past = self
-                .as_of
-                .map(|_| partition.span(Table::PastPaths, &[prefix.as_bytes(), if exact { &[0] } else { &[] }]));
+            let past = self.as_of.map(|_| {
+                partition
+                    .span(Table::PastPaths, &[prefix.as_bytes(), if exact { &[0] } else { &[] }])
+            });
             for span in [present].into_iter().chain(past) {
                 slots.push(slot);
                 spans.push(span);
@@ -133,20 +166,28 @@ impl View<'_> {
         }
         let mut candidates: Vec<(usize, PathRow)> = Vec::new();
         for (slot, rows) in slots.into_iter().zip(self.rows.scan_many(&spans)?) {
-            candidates.extend(decode_rows::<PathRow>(rows)?.into_iter().map(|(_, row)| (slot, row)));
+            candidates
+                .extend(decode_rows::<PathRow>(rows)?.into_iter().map(|(_, row)| (slot, row)));
         }
 
         let sides = self.sides(candidates.iter().map(|(_, row)| row.fact))?;
         candidates.retain(|(slot, row)| {
-            sides[&row.fact].at(*slot).is_some_and(|side| side.head.seq == row.seq && self.is_live(side))
+            sides[&row.fact]
+                .at(*slot)
+                .is_some_and(|side| side.head.seq == row.seq && self.is_live(side))
         });
-        let wanted: Vec<_> = candidates.iter().map(|(slot, row)| (&self.places[*slot], row.seq)).collect();
-        let judged = candidates.iter().zip(tables::load_versions(self.rows, &wanted)?).map(|((slot, row), version)| {
-            let address: Address = (*slot, row.seq);
-            self.judge(address, sides[&row.fact].clone(), version)
-        });
+        let wanted: Vec<_> =
+            candidates.iter().map(|(slot, row)| (&self.places[*slot], row.seq)).collect();
+        let judged = candidates.iter().zip(tables::load_versions(self.rows, &wanted)?).map(
+            |((slot, row), version)| {
+                let address: Address = (*slot, row.seq);
+                self.judge(address, sides[&row.fact].clone(), version)
+            },
+        );
         Ok(judged
-            .filter(|found| found.record.status() == Status::Live || (only.is_some() && found.is_current()))
+            .filter(|found| {
+                found.record.status() == Status::Live || (only.is_some() && found.is_current())
+            })
             .collect())
     }
 }

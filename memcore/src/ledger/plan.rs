@@ -9,7 +9,8 @@ use super::view::{Address, slot_among};
 use super::{Commit, Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
-    Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope, Timestamp, Version,
+    Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
+    Timestamp, Version,
 };
 use crate::policy::access::{self, Reach};
 
@@ -49,7 +50,8 @@ pub(crate) struct Write {
     pub(crate) fact: FactId,
     pub(crate) author: Author,
     pub(crate) untrusted: bool,
-    /// Set if it is a disputed record that is moved or brought back. The reason stays where it was given.
+    /// Set if it is a disputed record that is moved or brought back. The reason stays where it was
+    /// given.
     pub(crate) disputed: bool,
     #[serde(with = "crate::model::DumpedOrigin")]
     pub(crate) origin: Origin,
@@ -60,10 +62,28 @@ pub(crate) struct Write {
     pub(crate) alias: Option<RecordId>,
 }
 
-codec_struct!(Write { scope, fact, author, untrusted, disputed, origin, supersedes, salt, content, claims, alias });
+codec_struct!(Write {
+    scope,
+    fact,
+    author,
+    untrusted,
+    disputed,
+    origin,
+    supersedes,
+    salt,
+    content,
+    claims,
+    alias
+});
 
 impl Write {
-    pub(super) fn new(scope: &Scope, fact: FactId, author: &Author, salt: [u8; 16], content: Option<Content>) -> Self {
+    pub(super) fn new(
+        scope: &Scope,
+        fact: FactId,
+        author: &Author,
+        salt: [u8; 16],
+        content: Option<Content>,
+    ) -> Self {
         Self {
             scope: scope.clone(),
             fact,
@@ -110,7 +130,9 @@ impl Write {
 impl Step {
     pub(super) fn scope(&self) -> &Scope {
         match self {
-            Self::Write(Write { scope, .. }) | Self::Withdraw { scope, .. } | Self::Check { scope, .. } => scope,
+            Self::Write(Write { scope, .. })
+            | Self::Withdraw { scope, .. }
+            | Self::Check { scope, .. } => scope,
         }
     }
 
@@ -145,7 +167,12 @@ impl Plan {
 
     /// Adds `write`, in succession to the given heads of each fact. Where a head is decides
     /// whether it is replaced, overlaid or withdrawn.
-    pub(super) fn succeed(&mut self, view: &View<'_>, mut write: Write, olds: &[(FactId, Side)]) -> Result<()> {
+    pub(super) fn succeed(
+        &mut self,
+        view: &View<'_>,
+        mut write: Write,
+        olds: &[(FactId, Side)],
+    ) -> Result<()> {
         let mut withdrawn = Vec::new();
         for (fact, side) in olds {
             let place = &view.places[side.slot];
@@ -161,15 +188,23 @@ impl Plan {
             let bases = &mut write.claim(*fact).bases;
             if reach != Reach::Replaces {
                 bases.retain(|base| base.partition != place.partition);
-                bases.push(Base { partition: place.partition, seq: side.head.seq, id: side.head.id });
+                bases.push(Base {
+                    partition: place.partition,
+                    seq: side.head.seq,
+                    id: side.head.id,
+                });
             }
             // Of two records in one scope that the sides were written against, the later counts.
-            let is_named =
-                |partition| olds.iter().any(|(of, old)| of == fact && view.places[old.slot].partition == partition);
+            let is_named = |partition| {
+                olds.iter()
+                    .any(|(of, old)| of == fact && view.places[old.slot].partition == partition)
+            };
             for inherited in &side.head.bases {
                 match bases.iter_mut().find(|base| base.partition == inherited.partition) {
                     None => bases.push(*inherited),
-                    Some(base) if base.seq < inherited.seq && !is_named(base.partition) => *base = *inherited,
+                    Some(base) if base.seq < inherited.seq && !is_named(base.partition) => {
+                        *base = *inherited
+                    }
                     Some(_) => {}
                 }
             }
@@ -177,7 +212,10 @@ impl Plan {
         let own = Place::of(&write.scope).partition;
         for claim in &mut write.claims {
             claim.bases.retain(|base| base.partition != own);
-            if !olds.iter().any(|(fact, side)| *fact == claim.fact && view.places[side.slot].partition == own) {
+            if !olds
+                .iter()
+                .any(|(fact, side)| *fact == claim.fact && view.places[side.slot].partition == own)
+            {
                 self.expect(&write.scope, claim.fact, None);
             }
         }
@@ -190,8 +228,12 @@ impl Plan {
         let scope = &view.places[side.slot].scope;
         let mut facts = vec![fact];
         for (other, sides) in view.sides(side.head.absorbed.iter().copied())? {
-            // An absorbed fact that overlays nothing must stay absorbed, or it would lose its successor.
-            if sides.at(side.slot).is_some_and(|absorbed| !absorbed.head.bases.is_empty() && !view.is_live(absorbed)) {
+            // An absorbed fact that overlays nothing must stay absorbed, or it would lose its
+            // successor.
+            if sides
+                .at(side.slot)
+                .is_some_and(|absorbed| !absorbed.head.bases.is_empty() && !view.is_live(absorbed))
+            {
                 facts.push(other);
             }
         }
@@ -201,24 +243,40 @@ impl Plan {
     }
 
     /// Writes the steps, and gives where each record went among `places`.
-    pub(super) fn apply(self, commit: &mut Commit<'_>, places: &[Place], actor: &Author) -> Result<Vec<Address>> {
-        let slots = self.steps.iter().map(|step| slot_among(places, step.scope())).collect::<Result<Vec<_>>>()?;
+    pub(super) fn apply(
+        self,
+        commit: &mut Commit<'_>,
+        places: &[Place],
+        actor: &Author,
+    ) -> Result<Vec<Address>> {
+        let slots = self
+            .steps
+            .iter()
+            .map(|step| slot_among(places, step.scope()))
+            .collect::<Result<Vec<_>>>()?;
         let mut addresses = Vec::new();
         for (step, slot) in self.steps.into_iter().zip(slots) {
             match step {
                 Step::Write(mut write) => {
                     let mut version = write.to_version(commit.time);
-                    // A forgetting has no salt, so one that is withdrawn and repeated in a commit would repeat its id.
+                    // A forgetting has no salt, so one that is withdrawn and repeated in a commit
+                    // would repeat its id.
                     while write.content.is_none()
-                        && commit.rows.reader().load::<Seq>(places[slot].partition.id_key(&version.id))?.is_some()
+                        && commit
+                            .rows
+                            .reader()
+                            .load::<Seq>(places[slot].partition.id_key(&version.id))?
+                            .is_some()
                     {
                         write.supersedes.push(version.id);
                         version = write.to_version(commit.time);
                     }
-                    let alias = commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
+                    let alias =
+                        commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
                     commit.made_a_record = true;
                     let action = Action::Wrote { record: version.id, alias, heads: write.claims };
-                    addresses.push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
+                    addresses
+                        .push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
                     if write.disputed {
                         commit.append(
                             &places[slot],
@@ -238,7 +296,12 @@ impl Plan {
                     commit.rows.put(places[slot].partition.note_key(seq), &note);
                 }
                 Step::Withdraw { record, facts, .. } => {
-                    commit.append(&places[slot], actor, Action::Withdrew { record, facts }, None)?;
+                    commit.append(
+                        &places[slot],
+                        actor,
+                        Action::Withdrew { record, facts },
+                        None,
+                    )?;
                 }
             }
         }

@@ -12,8 +12,8 @@ use super::tables::{RecordRow, Standing};
 use super::view::{Address, Found};
 use super::{Actor, Seed, View};
 use crate::model::{
-    Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution, Result, ScopeKind,
-    Status, quoted,
+    Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution,
+    Result, ScopeKind, Status, quoted,
 };
 use crate::policy::access::{self, Reach};
 
@@ -62,8 +62,8 @@ pub(super) fn promote(
 ) -> Result<Planned> {
     let source = view.find(id)?;
     // A forgetting that overlays something is a change like any other.
-    let is_forgetting =
-        source.record.status() == Status::Forgotten && source.side().is_some_and(|side| !side.head.bases.is_empty());
+    let is_forgetting = source.record.status() == Status::Forgotten
+        && source.side().is_some_and(|side| !side.head.bases.is_empty());
     if !source.is_current() && !is_forgetting {
         return Err(no_longer_live(view, &source)?);
     }
@@ -76,7 +76,10 @@ pub(super) fn promote(
     if !clashes.is_empty() {
         return Err(unsettled(clashes));
     }
-    Ok(Planned { plan, subject: Some(moves[0].yields_to.unwrap_or((moves[0].source.slot, moves[0].source.seq))) })
+    Ok(Planned {
+        plan,
+        subject: Some(moves[0].yields_to.unwrap_or((moves[0].source.slot, moves[0].source.seq))),
+    })
 }
 
 pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
@@ -91,7 +94,10 @@ pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
     };
     let mut listed: Vec<_> = clashes.iter().take(NAMED).map(describe).collect();
     listed.extend((clashes.len() > NAMED).then(|| format!("and {} more", clashes.len() - NAMED)));
-    let message = format!("nothing was moved: {}; resolve each of those ids as `ours` or `theirs`", listed.join(", "));
+    let message = format!(
+        "nothing was moved: {}; resolve each of those ids as `ours` or `theirs`",
+        listed.join(", ")
+    );
     Error::conflict(message).with_clashes(clashes)
 }
 
@@ -114,7 +120,11 @@ pub(super) struct Crossing<'a> {
 
 impl<'a> Crossing<'a> {
     /// A resolution takes any id that finds its record, and one that finds nothing settles nothing.
-    pub(super) fn new(view: &'a View<'a>, target: usize, given: &BTreeMap<Id, Resolution>) -> Result<Self> {
+    pub(super) fn new(
+        view: &'a View<'a>,
+        target: usize,
+        given: &BTreeMap<Id, Resolution>,
+    ) -> Result<Self> {
         let mut resolve = BTreeMap::new();
         for (id, resolution) in given {
             match view.find(id) {
@@ -125,19 +135,38 @@ impl<'a> Crossing<'a> {
         Ok(Self { view, target, resolve })
     }
 
-    pub(super) fn prepare(&self, source: Found, path: Option<RecordPath>, seed: &mut Seed) -> Result<Move> {
+    pub(super) fn prepare(
+        &self,
+        source: Found,
+        path: Option<RecordPath>,
+        seed: &mut Seed,
+    ) -> Result<Move> {
         let (view, record) = (self.view, source.record.clone());
-        let own = source.side().ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?.clone();
+        let own = source
+            .side()
+            .ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?
+            .clone();
         let content = record.version.content_as_learned();
         let write = Write {
             untrusted: record.untrusted(),
             disputed: view.checks(&[&source])?.into_iter().flatten().any(|(check, _)| !check.holds),
             origin: Origin::Promoted(record.scope().kind()),
-            ..Write::new(&view.places[self.target].scope, record.fact(), record.author(), seed.next(), content)
+            ..Write::new(
+                &view.places[self.target].scope,
+                record.fact(),
+                record.author(),
+                seed.next(),
+                content,
+            )
         };
         let sides = source.sides.clone();
-        let mut moving =
-            Move { source, write, olds: vec![(record.fact(), own.clone())], yields_to: None, clashes: Vec::new() };
+        let mut moving = Move {
+            source,
+            write,
+            olds: vec![(record.fact(), own.clone())],
+            yields_to: None,
+            clashes: Vec::new(),
+        };
 
         self.gather(&mut moving, record.fact(), &own, &sides)?;
         for (fact, sides) in view.sides(own.head.absorbed.iter().copied())? {
@@ -155,10 +184,15 @@ impl<'a> Crossing<'a> {
     fn gather(&self, moving: &mut Move, fact: FactId, own: &Side, sides: &Sides) -> Result<()> {
         let view = self.view;
         let (from, to) = (&view.places[own.slot].scope, &view.places[self.target].scope);
-        let mut others: Vec<_> =
-            sides.all.iter().filter(|side| side.head.is_present() && side.slot != own.slot).collect();
+        let mut others: Vec<_> = sides
+            .all
+            .iter()
+            .filter(|side| side.head.is_present() && side.slot != own.slot)
+            .collect();
         // Overlays on the source are their owners' business, and go on hiding it.
-        others.retain(|side| side.slot == self.target || !view.places[side.slot].scope.is_narrower_than(from));
+        others.retain(|side| {
+            side.slot == self.target || !view.places[side.slot].scope.is_narrower_than(from)
+        });
         for other in others {
             let place = &view.places[other.slot];
             let is_base = own.head.bases.iter().any(|base| base.partition == place.partition);
@@ -171,7 +205,8 @@ impl<'a> Crossing<'a> {
             if sides::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;
             } else {
-                let is_bystander = other.slot != self.target && !is_base && !sides.shows(other.slot);
+                let is_bystander =
+                    other.slot != self.target && !is_base && !sides.shows(other.slot);
                 if is_bystander
                     || !(sides::agree(view, own, other)?
                         || self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?)
@@ -186,17 +221,31 @@ impl<'a> Crossing<'a> {
 
     /// The base may have been renamed or relabelled under the overlay. What the overlay did not
     /// touch is not put back.
-    fn keep_their_changes(&self, moving: &mut Move, fact: FactId, own: &Side, base: &Side) -> Result<()> {
+    fn keep_their_changes(
+        &self,
+        moving: &mut Move,
+        fact: FactId,
+        own: &Side,
+        base: &Side,
+    ) -> Result<()> {
         let partition = self.view.places[base.slot].partition;
-        let known = own.head.bases.iter().find(|known| known.partition == partition && known.id != base.head.id);
-        let (Some(known), Some(content), true) = (known, &mut moving.write.content, fact == moving.write.fact) else {
+        let known = own
+            .head
+            .bases
+            .iter()
+            .find(|known| known.partition == partition && known.id != base.head.id);
+        let (Some(known), Some(content), true) =
+            (known, &mut moving.write.content, fact == moving.write.fact)
+        else {
             return Ok(());
         };
-        let rows = self
-            .view
-            .rows
-            .load_many::<RecordRow>(&[partition.record_key(known.seq), partition.record_key(base.head.seq)])?;
-        let [Some(RecordRow { body: Some(then), .. }), Some(RecordRow { body: Some(now), .. })] = &rows[..] else {
+        let rows = self.view.rows.load_many::<RecordRow>(&[
+            partition.record_key(known.seq),
+            partition.record_key(base.head.seq),
+        ])?;
+        let [Some(RecordRow { body: Some(then), .. }), Some(RecordRow { body: Some(now), .. })] =
+            &rows[..]
+        else {
             return Ok(());
         };
         macro_rules! follow {
@@ -207,7 +256,14 @@ impl<'a> Crossing<'a> {
             )*};
         }
         follow!(path, kind, triggers, pinned, metadata, inherited);
-        if moving.source.record.version.body.as_ref().is_some_and(|body| body.text_hash == then.text_hash) {
+        if moving
+            .source
+            .record
+            .version
+            .body
+            .as_ref()
+            .is_some_and(|body| body.text_hash == then.text_hash)
+        {
             follow!(summary, evidence, expires, recheck_after);
         }
         Ok(())
@@ -219,9 +275,12 @@ impl<'a> Crossing<'a> {
         match self.resolve.get(&id) {
             Some(Resolution::Ours) => return Ok(true),
             Some(Resolution::Theirs) => moving.yields_to = Some((theirs.slot, theirs.seq)),
-            None => {
-                moving.clashes.push(Clash { id, reason, ours: moving.source.record.clone(), theirs: theirs.record })
-            }
+            None => moving.clashes.push(Clash {
+                id,
+                reason,
+                ours: moving.source.record.clone(),
+                theirs: theirs.record,
+            }),
         }
         Ok(false)
     }
@@ -241,8 +300,10 @@ impl<'a> Crossing<'a> {
                 }
             }
             if !changed {
-                let open =
-                    moves.iter().filter(|moving| moving.yields_to.is_none()).flat_map(|moving| moving.clashes.clone());
+                let open = moves
+                    .iter()
+                    .filter(|moving| moving.yields_to.is_none())
+                    .flat_map(|moving| moving.clashes.clone());
                 return Ok((plan, open.collect()));
             }
         }
@@ -255,7 +316,9 @@ impl<'a> Crossing<'a> {
         if is_same && moving.olds.len() == 1 {
             moving.yields_to = Some((theirs.slot, theirs.seq));
         } else if is_same || self.wins(moving, ClashReason::PathTaken, theirs)? {
-            moving.olds.push(old.ok_or_else(|| Error::corrupt("a path leads to a record that is not current"))?);
+            moving.olds.push(
+                old.ok_or_else(|| Error::corrupt("a path leads to a record that is not current"))?,
+            );
         }
         Ok(())
     }
@@ -265,8 +328,8 @@ impl<'a> Crossing<'a> {
         for moving in moves {
             let (fact, own) = &moving.olds[0];
             let says_nothing = own.head.standing != Standing::Stated || !self.view.is_live(own);
-            let nothing_to_end =
-                moving.clashes.is_empty() && !moving.olds[1..].iter().any(|(_, side)| self.view.is_live(side));
+            let nothing_to_end = moving.clashes.is_empty()
+                && !moving.olds[1..].iter().any(|(_, side)| self.view.is_live(side));
             if moving.yields_to.is_some() || (says_nothing && nothing_to_end) {
                 plan.withdraw(self.view, *fact, own)?;
             } else {

@@ -10,8 +10,8 @@ use super::screen::reason_note;
 use super::{Actor, Commit, Note, Place, View, gate};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
-    Author, Caller, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result, Scope, Status, Target,
-    Timestamp, Version,
+    Author, Caller, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result,
+    Scope, Status, Target, Timestamp, Version,
 };
 use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
 
@@ -47,25 +47,34 @@ codec_struct!(Pending { id, scope, author, time, plan });
 
 impl Pending {
     fn records(&self) -> Vec<Record> {
-        let preview = |write: &Write| Version { id: write.alias.unwrap_or(self.id), ..write.to_version(self.time) };
+        let preview = |write: &Write| Version {
+            id: write.alias.unwrap_or(self.id),
+            ..write.to_version(self.time)
+        };
         let mut versions: Vec<_> = self.plan.writes().map(preview).collect();
         if versions.is_empty() {
-            // Of a promotion that yields, the withdrawal from a private scope is nobody else's business.
+            // Of a promotion that yields, the withdrawal from a private scope is nobody else's
+            // business.
             let withdrawals =
-                self.plan.steps.iter().filter(|step| *step.scope() == self.scope).filter_map(|step| match step {
-                    Step::Withdraw { record, facts, .. } => Some(Write {
-                        supersedes: vec![*record],
-                        ..Write::new(&self.scope, *facts.first()?, &self.author, [0; 16], None)
-                    }),
-                    _ => None,
-                });
+                self.plan.steps.iter().filter(|step| *step.scope() == self.scope).filter_map(
+                    |step| match step {
+                        Step::Withdraw { record, facts, .. } => Some(Write {
+                            supersedes: vec![*record],
+                            ..Write::new(&self.scope, *facts.first()?, &self.author, [0; 16], None)
+                        }),
+                        _ => None,
+                    },
+                );
             versions.extend(withdrawals.map(|write| preview(&write)));
         }
         versions.into_iter().map(|version| Record::new(version, Status::Proposed)).collect()
     }
 
     pub(crate) fn record(&self) -> Record {
-        let blank = || Write::new(&self.scope, FactId([0; 16]), &self.author, [0; 16], None).to_version(self.time);
+        let blank = || {
+            Write::new(&self.scope, FactId([0; 16]), &self.author, [0; 16], None)
+                .to_version(self.time)
+        };
         self.records()
             .into_iter()
             .next()
@@ -85,11 +94,17 @@ impl Pending {
     /// The same for two proposals of one change by one author.
     fn gist(&self) -> Digest {
         let mut bytes = self.author.to_bytes();
-        self.plan.expects.iter().filter_map(|expectation| expectation.head).collect::<Vec<_>>().encode(&mut bytes);
+        self.plan
+            .expects
+            .iter()
+            .filter_map(|expectation| expectation.head)
+            .collect::<Vec<_>>()
+            .encode(&mut bytes);
         for write in self.plan.writes() {
             let mut content = write.content.clone();
-            if let Some(content) =
-                content.as_mut().filter(|content| content.fields.path == RecordPath::derived(write.fact))
+            if let Some(content) = content
+                .as_mut()
+                .filter(|content| content.fields.path == RecordPath::derived(write.fact))
             {
                 content.fields.path = RecordPath::derived(FactId([0; 16]));
             }
@@ -113,10 +128,18 @@ fn by_id(partition: Partition, id: &RecordId) -> Key {
 }
 
 pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<Pending>> {
-    Ok(rows.load_span(partition.span(Table::Proposals, &[b"i"]))?.into_iter().map(|(_, pending)| pending).collect())
+    Ok(rows
+        .load_span(partition.span(Table::Proposals, &[b"i"]))?
+        .into_iter()
+        .map(|(_, pending)| pending)
+        .collect())
 }
 
-pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) -> Result<Vec<Record>> {
+pub(super) fn propose(
+    commit: &mut Commit<'_>,
+    author: &Author,
+    mut plan: Plan,
+) -> Result<Vec<Record>> {
     let provisional = commit.alias.take();
     let (time, mut known_as) = (commit.time, provisional);
     for write in plan.writes_mut() {
@@ -124,15 +147,20 @@ pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) 
     }
     let first = plan.writes().next();
     let shared = plan.steps.iter().map(Step::scope).find(|scope| scope.kind().is_shared());
-    let scope = first.map(|write| &write.scope).or(shared).or(plan.steps.first().map(Step::scope)).cloned();
+    let scope =
+        first.map(|write| &write.scope).or(shared).or(plan.steps.first().map(Step::scope)).cloned();
     let scope = scope.ok_or_else(|| Error::invalid("there is nothing to propose"))?;
-    let id =
-        first.and_then(|write| write.alias).or(known_as).unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
-    let (place, pending) = (Place::of(&scope), Pending { id, scope, author: author.clone(), time, plan });
+    let id = first
+        .and_then(|write| write.alias)
+        .or(known_as)
+        .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
+    let (place, pending) =
+        (Place::of(&scope), Pending { id, scope, author: author.clone(), time, plan });
 
     let [own, (by_gist, id)] = pending.rows();
     if let Some(earlier) = commit.rows.reader().load::<RecordId>(by_gist.clone())?
-        && let Some(earlier) = commit.rows.reader().load::<Pending>(by_id(place.partition, &earlier))?
+        && let Some(earlier) =
+            commit.rows.reader().load::<Pending>(by_id(place.partition, &earlier))?
     {
         // Nothing will go by that id, which a transaction must hear of.
         commit.alias = provisional;
@@ -141,7 +169,10 @@ pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) 
     commit.append(
         &place,
         author,
-        Action::Proposed { proposal: pending.id, facts: pending.plan.steps.iter().flat_map(Step::facts).collect() },
+        Action::Proposed {
+            proposal: pending.id,
+            facts: pending.plan.steps.iter().flat_map(Step::facts).collect(),
+        },
         None,
     )?;
     commit.made_a_record = true;
@@ -152,7 +183,9 @@ pub(super) fn propose(commit: &mut Commit<'_>, author: &Author, mut plan: Plan) 
 fn visible_to(view: &View<'_>, viewer: &Author, mut pending: Vec<Pending>) -> Result<Vec<Pending>> {
     if !viewer.operator && !pending.is_empty() {
         let policies = Policies::of(view)?;
-        pending.retain(|pending| pending.author == *viewer || policies.lets_review(&pending.scope, viewer));
+        pending.retain(|pending| {
+            pending.author == *viewer || policies.lets_review(&pending.scope, viewer)
+        });
     }
     pending.sort_by_key(|pending| pending.time);
     Ok(pending)
@@ -163,11 +196,20 @@ pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Pending>> {
     between(view, viewer, RecordId([0; 32]), RecordId([u8::MAX; 32]))
 }
 
-fn between(view: &View<'_>, viewer: &Author, low: RecordId, high: RecordId) -> Result<Vec<Pending>> {
+fn between(
+    view: &View<'_>,
+    viewer: &Author,
+    low: RecordId,
+    high: RecordId,
+) -> Result<Vec<Pending>> {
     let span = |slot: usize| {
-        Span::between(by_id(view.places[slot].partition, &low), by_id(view.places[slot].partition, &high).successor())
+        Span::between(
+            by_id(view.places[slot].partition, &low),
+            by_id(view.places[slot].partition, &high).successor(),
+        )
     };
-    let rows = view.rows.scan_many(&view.slots(None).into_iter().map(span).collect::<Vec<_>>())?.concat();
+    let rows =
+        view.rows.scan_many(&view.slots(None).into_iter().map(span).collect::<Vec<_>>())?.concat();
     visible_to(view, viewer, decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect())
 }
 
@@ -178,7 +220,9 @@ pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<P
         Target::Fact(_) => Vec::new(),
     };
     if matches.len() > 1 {
-        return Err(Error::invalid(format!("more than one proposal's id starts with {id}; give more digits")));
+        return Err(Error::invalid(format!(
+            "more than one proposal's id starts with {id}; give more digits"
+        )));
     }
     Ok(matches.pop())
 }
@@ -186,7 +230,9 @@ pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<P
 /// The record with this id, or the proposal that `viewer` may see.
 pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Record> {
     match view.get(id) {
-        Err(unknown) if unknown.kind() == ErrorKind::NotFound => Ok(find(view, viewer, id)?.ok_or(unknown)?.record()),
+        Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
+            Ok(find(view, viewer, id)?.ok_or(unknown)?.record())
+        }
         found => Ok(found?.record),
     }
 }
@@ -194,12 +240,19 @@ pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Resu
 /// The proposal, if `actor` may decide on it.
 pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pending> {
     let reviewer = &actor.caller.author;
-    let pending = find(view, reviewer, id)?
-        .ok_or_else(|| Error::not_found(format!("no proposal that you can see has the id {id}; list the proposals")))?;
+    let pending = find(view, reviewer, id)?.ok_or_else(|| {
+        Error::not_found(format!(
+            "no proposal that you can see has the id {id}; list the proposals"
+        ))
+    })?;
     match () {
         () if reviewer.operator => Ok(pending),
-        () if pending.author == *reviewer || pending.plan.writes().any(|write| write.author == *reviewer) => {
-            Err(Error::denied("nobody reviews their own proposal; ask a reviewer or the operator, or withdraw it"))
+        () if pending.author == *reviewer
+            || pending.plan.writes().any(|write| write.author == *reviewer) =>
+        {
+            Err(Error::denied(
+                "nobody reviews their own proposal; ask a reviewer or the operator, or withdraw it",
+            ))
         }
         () if actor.caller.identity.untrusted => {
             Err(Error::denied("an untrusted handle cannot review; do it from a trusted one"))
@@ -209,11 +262,23 @@ pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pendi
 }
 
 /// Checks the proposal's expectations again, and writes its records as trusted.
-pub(crate) fn approve(commit: &mut Commit<'_>, reviewer: &Actor, pending: &Pending) -> Result<Vec<Record>> {
+pub(crate) fn approve(
+    commit: &mut Commit<'_>,
+    reviewer: &Actor,
+    pending: &Pending,
+) -> Result<Vec<Record>> {
     let mut plan = pending.plan.clone();
-    let scopes = plan.expects.iter().map(|expectation| &expectation.scope).chain(plan.steps.iter().map(Step::scope));
+    let scopes = plan
+        .expects
+        .iter()
+        .map(|expectation| &expectation.scope)
+        .chain(plan.steps.iter().map(Step::scope));
     // A change to an overlay also obeys the scopes under it, which it need not touch.
-    let wider = reviewer.places.iter().map(|place| &place.scope).filter(|scope| pending.scope.is_within(scope));
+    let wider = reviewer
+        .places
+        .iter()
+        .map(|place| &place.scope)
+        .filter(|scope| pending.scope.is_within(scope));
     let actor = Actor::new(
         Caller::across(reviewer.caller.author.clone(), scopes.chain(wider).cloned()),
         reviewer.max_text_bytes,
@@ -230,9 +295,10 @@ pub(crate) fn approve(commit: &mut Commit<'_>, reviewer: &Actor, pending: &Pendi
             );
             // The reviewer may not see the scope that it came from.
             return Err(
-                match side
-                    .filter(|_| expectation.scope.kind().is_shared() && pending.scope.is_within(&expectation.scope))
-                {
+                match side.filter(|_| {
+                    expectation.scope.kind().is_shared()
+                        && pending.scope.is_within(&expectation.scope)
+                }) {
                     Some(side) => error.with_current(view.load_side(side)?.record),
                     None => error,
                 },
@@ -247,7 +313,12 @@ pub(crate) fn approve(commit: &mut Commit<'_>, reviewer: &Actor, pending: &Pendi
     Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
 }
 
-pub(crate) fn reject(commit: &mut Commit<'_>, reviewer: &Actor, pending: &Pending, reason: &str) -> Result<()> {
+pub(crate) fn reject(
+    commit: &mut Commit<'_>,
+    reviewer: &Actor,
+    pending: &Pending,
+    reason: &str,
+) -> Result<()> {
     let note = reason_note(&commit.view(&reviewer.places)?, &pending.scope, reason)?;
     close(commit, &reviewer.caller.author, pending, Decision::Rejected, note)
 }
@@ -257,7 +328,9 @@ pub(super) fn retract(commit: &mut Commit<'_>, actor: &Actor, pending: Pending) 
         return Err(Error::denied("only its author withdraws a proposal; reject it instead"));
     }
     if actor.caller.identity.untrusted && !pending.plan.writes().any(|write| write.untrusted) {
-        return Err(Error::denied("an untrusted handle cannot withdraw a trusted proposal; do it from a trusted one"));
+        return Err(Error::denied(
+            "an untrusted handle cannot withdraw a trusted proposal; do it from a trusted one",
+        ));
     }
     close(commit, &actor.caller.author, &pending, Decision::Withdrawn, None)?;
     Ok(Record { status: Status::Withdrawn, ..pending.record() })
@@ -270,8 +343,14 @@ pub(super) fn close(
     decision: Decision,
     note: Option<Note>,
 ) -> Result<()> {
-    let (place, facts) = (Place::of(&pending.scope), pending.plan.steps.iter().flat_map(Step::facts).collect());
-    let seq = commit.append(&place, actor, Action::Decided { proposal: pending.id, facts, decision }, None)?;
+    let (place, facts) =
+        (Place::of(&pending.scope), pending.plan.steps.iter().flat_map(Step::facts).collect());
+    let seq = commit.append(
+        &place,
+        actor,
+        Action::Decided { proposal: pending.id, facts, decision },
+        None,
+    )?;
     note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
     pending.rows().into_iter().for_each(|(key, _)| commit.rows.delete(key));
     Ok(())
@@ -282,14 +361,21 @@ pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Resul
     let salt = commit.seed.next();
     let view = commit.view(&operator.places)?;
     let found = view.find(id)?;
-    let (record, Some(side)) = (&found.record, found.side().filter(|_| found.is_current() && found.record.untrusted()))
+    let (record, Some(side)) =
+        (&found.record, found.side().filter(|_| found.is_current() && found.record.untrusted()))
     else {
         return Err(Error::invalid(format!(
             "record {id} is neither proposed nor live and untrusted; there is nothing to approve"
         )));
     };
     let mut plan = Plan::default();
-    let write = Write::new(record.scope(), record.fact(), record.author(), salt, record.version.content_as_learned());
+    let write = Write::new(
+        record.scope(),
+        record.fact(),
+        record.author(),
+        salt,
+        record.version.content_as_learned(),
+    );
     plan.succeed(&view, write, &[(record.fact(), side.clone())])?;
     gate::admit(commit, operator, plan)
 }

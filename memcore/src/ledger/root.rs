@@ -29,7 +29,9 @@ impl Sighting {
     pub(crate) fn has(&self, quote: &str) -> Option<bool> {
         let unix_lines = |text: &str| text.replace("\r\n", "\n");
         match self {
-            Self::Read(bytes) => Some(unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote))),
+            Self::Read(bytes) => {
+                Some(unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote)))
+            }
             Self::Absent => Some(false),
             Self::Unreadable(_) => None,
         }
@@ -57,7 +59,9 @@ pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
     };
     match read() {
         Ok(bytes) => Sighting::Read(bytes),
-        Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
             Sighting::Absent
         }
         Err(cause) => Sighting::Unreadable(cause.to_string()),

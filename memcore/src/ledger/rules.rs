@@ -14,13 +14,25 @@ pub(super) struct Policies<'a> {
     policies: Vec<Policy>,
 }
 
-fn policies_of(rows: &dyn Reader, partitions: impl Iterator<Item = Partition>) -> Result<Vec<Policy>> {
-    let keys: Vec<_> = partitions.flat_map(|scope| [scope.policy_key(), scope.allowed_secrets_key()]).collect();
+fn policies_of(
+    rows: &dyn Reader,
+    partitions: impl Iterator<Item = Partition>,
+) -> Result<Vec<Policy>> {
+    let keys: Vec<_> =
+        partitions.flat_map(|scope| [scope.policy_key(), scope.allowed_secrets_key()]).collect();
     let policy = |[logged, allowed]: &[Option<Vec<u8>>; 2]| {
-        let allowed_secrets = allowed.as_deref().map(Vec::from_bytes).transpose()?.unwrap_or_default();
-        Ok(Policy { allowed_secrets, ..logged.as_deref().map(Policy::from_bytes).transpose()?.unwrap_or_default() })
+        let allowed_secrets =
+            allowed.as_deref().map(Vec::from_bytes).transpose()?.unwrap_or_default();
+        Ok(Policy {
+            allowed_secrets,
+            ..logged.as_deref().map(Policy::from_bytes).transpose()?.unwrap_or_default()
+        })
     };
-    if keys.is_empty() { Ok(Vec::new()) } else { rows.get_many(&keys)?.as_chunks().0.iter().map(policy).collect() }
+    if keys.is_empty() {
+        Ok(Vec::new())
+    } else {
+        rows.get_many(&keys)?.as_chunks().0.iter().map(policy).collect()
+    }
 }
 
 pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
@@ -36,9 +48,17 @@ pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, mut policy: Pol
     Ok(())
 }
 
-pub(super) fn put_allowed_secrets(commit: &mut Commit<'_>, place: &Place, fingerprints: &Vec<String>) {
+pub(super) fn put_allowed_secrets(
+    commit: &mut Commit<'_>,
+    place: &Place,
+    fingerprints: &Vec<String>,
+) {
     let key = place.partition.allowed_secrets_key();
-    if fingerprints.is_empty() { commit.rows.delete(key) } else { commit.rows.put(key, fingerprints) }
+    if fingerprints.is_empty() {
+        commit.rows.delete(key)
+    } else {
+        commit.rows.put(key, fingerprints)
+    }
 }
 
 impl<'a> Policies<'a> {
@@ -65,8 +85,14 @@ impl<'a> Policies<'a> {
     }
 
     /// Whether the plan must wait for a reviewer. It may also be refused outright.
-    pub(super) fn need_review(&self, view: &View<'_>, actor: &Actor, plan: &mut Plan) -> Result<bool> {
-        let is_untrusted = actor.caller.identity.untrusted || plan.writes().any(|write| write.untrusted);
+    pub(super) fn need_review(
+        &self,
+        view: &View<'_>,
+        actor: &Actor,
+        plan: &mut Plan,
+    ) -> Result<bool> {
+        let is_untrusted =
+            actor.caller.identity.untrusted || plan.writes().any(|write| write.untrusted);
         if actor.caller.author.operator
             || (!is_untrusted && self.policies.iter().all(|policy| policy.mode == Mode::Open))
         {
@@ -94,21 +120,34 @@ impl<'a> Policies<'a> {
         Ok(needs_review)
     }
 
-    fn circumstances(&self, view: &View<'_>, step: &Step, is_untrusted: bool) -> Result<Circumstances> {
+    fn circumstances(
+        &self,
+        view: &View<'_>,
+        step: &Step,
+        is_untrusted: bool,
+    ) -> Result<Circumstances> {
         let slot = view.slot_of(step.scope())?;
         let (facts, mut bases) = match step {
-            Step::Write(write) => (step.facts(), write.claims.iter().flat_map(|claim| claim.bases.clone()).collect()),
+            Step::Write(write) => {
+                (step.facts(), write.claims.iter().flat_map(|claim| claim.bases.clone()).collect())
+            }
             Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
             Step::Check { fact, .. } => (vec![*fact], Vec::new()),
         };
         let sides = view.sides(facts)?;
-        let heads: Vec<_> = sides.values().filter_map(|sides| sides.at(slot)).map(|side| &side.head).collect();
+        let heads: Vec<_> =
+            sides.values().filter_map(|sides| sides.at(slot)).map(|side| &side.head).collect();
         bases.extend(heads.iter().flat_map(|head| &head.bases));
         let governs = |(position, place): &(usize, &Place)| {
             *position == slot || bases.iter().any(|base| base.partition == place.partition)
         };
-        let mode =
-            self.places.iter().enumerate().filter(governs).map(|(position, _)| self.policies[position].mode).max();
+        let mode = self
+            .places
+            .iter()
+            .enumerate()
+            .filter(governs)
+            .map(|(position, _)| self.policies[position].mode)
+            .max();
         Ok(Circumstances {
             scope: step.scope().kind(),
             mode: mode.unwrap_or_default(),

@@ -16,11 +16,18 @@ struct Screen {
 }
 
 /// Refuses or redacts the secrets in a plan.
-pub(super) fn screen_plan(policies: &Policies<'_>, plan: &mut Plan, prepared: Option<&Prepared>) -> Result<()> {
+pub(super) fn screen_plan(
+    policies: &Policies<'_>,
+    plan: &mut Plan,
+    prepared: Option<&Prepared>,
+) -> Result<()> {
     for step in &mut plan.steps {
         let screen = Screen::of(policies, step.scope());
         match step {
-            Step::Write(write) => write.content.iter_mut().try_for_each(|content| screen.content(content, prepared))?,
+            Step::Write(write) => write
+                .content
+                .iter_mut()
+                .try_for_each(|content| screen.content(content, prepared))?,
             Step::Check { note, .. } => {
                 note.reason.iter_mut().try_for_each(|reason| screen.text("the reason", reason))?
             }
@@ -41,30 +48,43 @@ pub(super) fn reason_note(view: &View<'_>, scope: &Scope, reason: &str) -> Resul
 impl Screen {
     fn of(policies: &Policies<'_>, scope: &Scope) -> Self {
         Self {
-            on_secret: policies.over(scope).find_map(|policy| policy.on_secret).unwrap_or(OnSecret::Refuse),
-            allowed: policies.over(scope).flat_map(|policy| policy.allowed_secrets.iter().cloned()).collect(),
+            on_secret: policies
+                .over(scope)
+                .find_map(|policy| policy.on_secret)
+                .unwrap_or(OnSecret::Refuse),
+            allowed: policies
+                .over(scope)
+                .flat_map(|policy| policy.allowed_secrets.iter().cloned())
+                .collect(),
         }
     }
 
-    fn content(&self, Content { text, fields }: &mut Content, prepared: Option<&Prepared>) -> Result<()> {
+    fn content(
+        &self,
+        Content { text, fields }: &mut Content,
+        prepared: Option<&Prepared>,
+    ) -> Result<()> {
         if !prepared.is_some_and(|prepared| prepared.vouches_for(text)) {
             self.text("the text", text)?;
         }
         self.key("the path", fields.path.as_str())?;
-        for (field, value) in
-            [("the summary", &mut fields.summary), ("the index hook", &mut fields.hook), ("the kind", &mut fields.kind)]
-        {
+        for (field, value) in [
+            ("the summary", &mut fields.summary),
+            ("the index hook", &mut fields.hook),
+            ("the kind", &mut fields.kind),
+        ] {
             value.iter_mut().try_for_each(|value| self.text(field, value))?;
         }
         fields.triggers.iter().try_for_each(|trigger| self.key("a trigger", &trigger.pattern))?;
         for evidence in &mut fields.evidence {
             match evidence {
-                Evidence::File { .. } => {
-                    evidence.parts().into_iter().try_for_each(|part| self.key("the evidence", part))?
-                }
-                Evidence::Command { command, expect } => {
-                    [command, expect].into_iter().try_for_each(|part| self.text("the evidence", part))?
-                }
+                Evidence::File { .. } => evidence
+                    .parts()
+                    .into_iter()
+                    .try_for_each(|part| self.key("the evidence", part))?,
+                Evidence::Command { command, expect } => [command, expect]
+                    .into_iter()
+                    .try_for_each(|part| self.text("the evidence", part))?,
             }
         }
         let mut members = fields.metadata.members().clone();
@@ -79,9 +99,13 @@ impl Screen {
     fn member(&self, name: &str, value: &mut Value) -> Result<()> {
         self.key("the metadata", name)?;
         match value {
-            Value::String(text) => self.treat("the metadata", secrets::scan_named(name, text), text),
+            Value::String(text) => {
+                self.treat("the metadata", secrets::scan_named(name, text), text)
+            }
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.member(name, item)),
-            Value::Object(members) => members.iter_mut().try_for_each(|(name, value)| self.member(name, value)),
+            Value::Object(members) => {
+                members.iter_mut().try_for_each(|(name, value)| self.member(name, value))
+            }
             _ => Ok(()),
         }
     }
@@ -133,11 +157,15 @@ pub(crate) fn without_secrets(error: Error) -> Error {
 }
 
 fn fingerprint(finding: &Finding, text: &str) -> String {
-    format!("{:.FINGERPRINT_DIGITS$}", Digest::in_domain("memcore secret 1", &[text[finding.range.clone()].as_bytes()]))
+    format!(
+        "{:.FINGERPRINT_DIGITS$}",
+        Digest::in_domain("memcore secret 1", &[text[finding.range.clone()].as_bytes()])
+    )
 }
 
 fn refusal(field: &str, finding: &Finding, text: &str) -> Error {
-    let (line, fingerprint) = (text[..finding.range.start].matches('\n').count() + 1, fingerprint(finding, text));
+    let (line, fingerprint) =
+        (text[..finding.range.start].matches('\n').count() + 1, fingerprint(finding, text));
     let message = format!(
         "{field} has what looks like a secret on line {line} (rule {}), and nothing was stored; say where the secret is kept instead, or ask the operator to allow the fingerprint {fingerprint}",
         finding.rule

@@ -84,7 +84,10 @@ pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<boo
     }
     let text = stated_text(view, base)?;
     // The text may have been renamed or promoted, but another overlay that repeats it is a rival.
-    for known in bases.iter().filter(|known| base.head.bases.iter().all(|own| own.partition != known.partition)) {
+    for known in bases
+        .iter()
+        .filter(|known| base.head.bases.iter().all(|own| own.partition != known.partition))
+    {
         if let Some(slot) = view.places.iter().position(|place| place.partition == known.partition)
             && text.is_some()
             && text_of(view, slot, known.seq, Some(known.id))? == text
@@ -104,11 +107,19 @@ pub(super) fn agree(view: &View<'_>, one: &Side, other: &Side) -> Result<bool> {
 }
 
 fn stated_text(view: &View<'_>, side: &Side) -> Result<Option<Digest>> {
-    if side.head.standing == Standing::Stated { text_of(view, side.slot, side.head.seq, None) } else { Ok(None) }
+    if side.head.standing == Standing::Stated {
+        text_of(view, side.slot, side.head.seq, None)
+    } else {
+        Ok(None)
+    }
 }
 
 /// `None` also when the scope was dropped since, so that the record is gone or is another.
 fn text_of(view: &View<'_>, slot: usize, seq: Seq, id: Option<RecordId>) -> Result<Option<Digest>> {
-    let row: Option<tables::RecordRow> = view.rows.load(view.places[slot].partition.record_key(seq))?;
-    Ok(row.filter(|row| id.is_none_or(|id| id == row.id)).and_then(|row| row.body).map(|body| body.text_hash))
+    let row: Option<tables::RecordRow> =
+        view.rows.load(view.places[slot].partition.record_key(seq))?;
+    Ok(row
+        .filter(|row| id.is_none_or(|id| id == row.id))
+        .and_then(|row| row.body)
+        .map(|body| body.text_hash))
 }

@@ -6,7 +6,8 @@ use super::Place;
 use super::keys::Part;
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
-    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp, Version,
+    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp,
+    Version,
 };
 use crate::storage::{Partition, Reader, Row, Table, decode_rows};
 
@@ -76,7 +77,18 @@ pub(crate) struct Head {
     pub(crate) absorbed: Vec<FactId>,
 }
 
-codec_struct!(Head { entry, since, seq, id, standing, expires, untrusted, replaced, bases, absorbed });
+codec_struct!(Head {
+    entry,
+    since,
+    seq,
+    id,
+    standing,
+    expires,
+    untrusted,
+    replaced,
+    bases,
+    absorbed
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -141,14 +153,20 @@ pub(super) fn for_each_entry<T: Codec>(
     const AT_ONCE: Seq = 256;
     let last = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries);
     for first in (1..=last).step_by(AT_ONCE as usize) {
-        let keys: Vec<_> = (first..=last).take(AT_ONCE as usize).map(|seq| partition.entry_key(seq, part)).collect();
+        let keys: Vec<_> = (first..=last)
+            .take(AT_ONCE as usize)
+            .map(|seq| partition.entry_key(seq, part))
+            .collect();
         (first..).zip(rows.load_many(&keys)?).try_for_each(|(seq, row)| visit(seq, row))?;
     }
     Ok(())
 }
 
 /// Each fact of a scope with every head that it has had, oldest first.
-pub(super) fn all_heads(rows: &dyn Reader, partition: Partition) -> Result<Vec<(FactId, Vec<Head>)>> {
+pub(super) fn all_heads(
+    rows: &dyn Reader,
+    partition: Partition,
+) -> Result<Vec<(FactId, Vec<Head>)>> {
     heads_by_fact(rows.scan(partition.span(Table::Heads, &[]))?)
 }
 
@@ -172,10 +190,16 @@ pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
     if !rows.is_remote() || seq % ENTRIES != 1 {
         return;
     }
-    let keys_of = |seq| [partition.record_key(seq), partition.log_key(seq), partition.note_key(seq)];
-    let found = rows.get_many(&(seq..seq + ENTRIES).flat_map(keys_of).collect::<Vec<_>>()).unwrap_or_default();
-    let records = found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);
-    let texts = records.flat_map(|body| [partition.text_key(body.text_at), partition.text_hash_key(&body.text_hash)]);
+    let keys_of =
+        |seq| [partition.record_key(seq), partition.log_key(seq), partition.note_key(seq)];
+    let found = rows
+        .get_many(&(seq..seq + ENTRIES).flat_map(keys_of).collect::<Vec<_>>())
+        .unwrap_or_default();
+    let records =
+        found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);
+    let texts = records.flat_map(|body| {
+        [partition.text_key(body.text_at), partition.text_hash_key(&body.text_hash)]
+    });
     let _ = rows.get_many(&texts.collect::<Vec<_>>());
 }
 
@@ -189,9 +213,14 @@ pub(crate) fn load_row(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<Rec
 }
 
 /// Joins record rows to their texts.
-pub(crate) fn complete(rows: &dyn Reader, records: Vec<(&Place, RecordRow)>) -> Result<Vec<Version>> {
-    let keys: Vec<_> =
-        records.iter().filter_map(|(place, row)| Some(place.partition.text_key(row.body.as_ref()?.text_at))).collect();
+pub(crate) fn complete(
+    rows: &dyn Reader,
+    records: Vec<(&Place, RecordRow)>,
+) -> Result<Vec<Version>> {
+    let keys: Vec<_> = records
+        .iter()
+        .filter_map(|(place, row)| Some(place.partition.text_key(row.body.as_ref()?.text_at)))
+        .collect();
     let mut texts = rows.get_many(&keys)?.into_iter();
     let mut body = |BodyRow { salt, text_hash, fields, .. }| {
         let text = texts
@@ -221,7 +250,11 @@ pub(crate) fn load_version(rows: &dyn Reader, place: &Place, seq: Seq) -> Result
 }
 
 /// A version, and where its text is stored. That is its own position if it has none.
-pub(super) fn load_with_text_at(rows: &dyn Reader, place: &Place, seq: Seq) -> Result<(Version, Seq)> {
+pub(super) fn load_with_text_at(
+    rows: &dyn Reader,
+    place: &Place,
+    seq: Seq,
+) -> Result<(Version, Seq)> {
     let row = load_row(rows, place, seq)?;
     let text_at = row.body.as_ref().map_or(seq, |body| body.text_at);
     Ok((complete(rows, vec![(place, row)])?.pop().ok_or_else(|| missing("a record"))?, text_at))

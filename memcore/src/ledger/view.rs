@@ -7,7 +7,9 @@ use super::Place;
 use super::sides::{Side, Sides};
 use super::tables::{self, Head, Seq, Standing, State};
 use crate::model::codec::Codec;
-use crate::model::{Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version};
+use crate::model::{
+    Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version,
+};
 use crate::storage::{Reader, Span};
 
 pub(crate) struct View<'a> {
@@ -79,17 +81,24 @@ impl<'a> View<'a> {
     /// The time that expiry is judged at. It is never before the scope's last commit, which may
     /// have reused an expired record's path.
     pub(crate) fn time_in(&self, slot: usize) -> Timestamp {
-        self.as_of.unwrap_or_else(|| self.states[slot].as_ref().map_or(self.now, |state| state.committed.max(self.now)))
+        self.as_of.unwrap_or_else(|| {
+            self.states[slot].as_ref().map_or(self.now, |state| state.committed.max(self.now))
+        })
     }
 
     pub(crate) fn is_live(&self, side: &Side) -> bool {
         side.head.is_live(self.time_in(side.slot))
     }
 
-    pub(crate) fn sides(&self, facts: impl IntoIterator<Item = FactId>) -> Result<BTreeMap<FactId, Sides>> {
-        let mut heads: BTreeMap<FactId, Vec<Side>> = facts.into_iter().map(|fact| (fact, Vec::new())).collect();
+    pub(crate) fn sides(
+        &self,
+        facts: impl IntoIterator<Item = FactId>,
+    ) -> Result<BTreeMap<FactId, Sides>> {
+        let mut heads: BTreeMap<FactId, Vec<Side>> =
+            facts.into_iter().map(|fact| (fact, Vec::new())).collect();
         let slots = self.slots(None);
-        let wanted: Vec<_> = heads.keys().flat_map(|fact| slots.iter().map(|slot| (*fact, *slot))).collect();
+        let wanted: Vec<_> =
+            heads.keys().flat_map(|fact| slots.iter().map(|slot| (*fact, *slot))).collect();
         for ((fact, slot), head) in wanted.iter().zip(self.heads(&wanted)?) {
             heads.entry(*fact).or_default().extend(head.map(|head| Side { slot: *slot, head }));
         }
@@ -101,20 +110,23 @@ impl<'a> View<'a> {
     }
 
     fn heads(&self, wanted: &[(FactId, usize)]) -> Result<Vec<Option<Head>>> {
-        let keys: Vec<_> = wanted.iter().map(|(fact, slot)| self.places[*slot].partition.head_key(fact)).collect();
+        let keys: Vec<_> =
+            wanted.iter().map(|(fact, slot)| self.places[*slot].partition.head_key(fact)).collect();
         let mut heads: Vec<Option<Head>> = self.rows.load_many(&keys)?;
         let Some(time) = self.as_of else {
             return Ok(heads);
         };
-        let too_new: Vec<_> =
-            (0..heads.len()).filter(|index| heads[*index].as_ref().is_some_and(|head| head.since > time)).collect();
+        let too_new: Vec<_> = (0..heads.len())
+            .filter(|index| heads[*index].as_ref().is_some_and(|head| head.since > time))
+            .collect();
         let last_before = |&index: &usize| {
             let (fact, slot) = &wanted[index];
             let key = |since, entry| self.places[*slot].partition.past_head_key(fact, since, entry);
             Span::between(key(Timestamp::MIN, 0), key(time, Seq::MAX)).descending().limit(1)
         };
-        for (index, rows) in
-            too_new.iter().zip(self.rows.scan_many(&too_new.iter().map(last_before).collect::<Vec<_>>())?)
+        for (index, rows) in too_new
+            .iter()
+            .zip(self.rows.scan_many(&too_new.iter().map(last_before).collect::<Vec<_>>())?)
         {
             heads[*index] = rows.first().map(|(_, bytes)| Head::from_bytes(bytes)).transpose()?;
         }
@@ -122,7 +134,8 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<Found>> {
-        let wanted: Vec<_> = addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
+        let wanted: Vec<_> =
+            addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
         let versions = tables::load_versions(self.rows, &wanted)?;
         let sides = self.sides(versions.iter().map(|version| version.header.fact))?;
         let found = |(address, version): (&Address, Version)| {
@@ -146,12 +159,16 @@ impl<'a> View<'a> {
             _ if version.body.is_none() && version.header.content_hash.is_some() => Status::Erased,
             Some((side, Standing::Withdrawn)) if side.head.seq == seq => Status::Withdrawn,
             _ if version.body.is_none() => Status::Forgotten,
-            Some((side, Standing::Stated)) if side.head.seq == seq => match (self.is_live(side), sides.shows(slot)) {
-                (false, _) => Status::Expired,
-                (true, true) => Status::Live,
-                (true, false) => Status::Overlaid,
-            },
-            Some((side, Standing::Forgotten)) if side.head.replaced == Some(seq) => Status::Forgotten,
+            Some((side, Standing::Stated)) if side.head.seq == seq => {
+                match (self.is_live(side), sides.shows(slot)) {
+                    (false, _) => Status::Expired,
+                    (true, true) => Status::Live,
+                    (true, false) => Status::Overlaid,
+                }
+            }
+            Some((side, Standing::Forgotten)) if side.head.replaced == Some(seq) => {
+                Status::Forgotten
+            }
             _ => Status::Superseded,
         };
         let mut record = Record::new(version, status);
@@ -175,7 +192,9 @@ impl<'a> View<'a> {
             Target::Record(id) => (id, id),
             Target::Prefix(low, high) => (low, high),
             Target::Fact(_) => {
-                return Err(Error::invalid(format!("{id} is a fact's id; pass the id of the record that you read")));
+                return Err(Error::invalid(format!(
+                    "{id} is a fact's id; pass the id of the record that you read"
+                )));
             }
         };
         let slots = self.slots(None);
@@ -184,7 +203,9 @@ impl<'a> View<'a> {
             Span::between(partition.id_key(&low), partition.id_key(&high).successor()).limit(3)
         };
         let mut addresses = Vec::new();
-        for (slot, rows) in slots.iter().zip(self.rows.scan_many(&slots.iter().map(span).collect::<Vec<_>>())?) {
+        for (slot, rows) in
+            slots.iter().zip(self.rows.scan_many(&slots.iter().map(span).collect::<Vec<_>>())?)
+        {
             for (_, seq) in rows {
                 addresses.push((*slot, Seq::from_bytes(&seq)?));
             }
@@ -193,7 +214,9 @@ impl<'a> View<'a> {
         let mut matches = self.load(&addresses)?;
         matches.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
         if matches.len() > 1 {
-            return Err(Error::invalid(format!("more than one record's id starts with {id}; give more digits")));
+            return Err(Error::invalid(format!(
+                "more than one record's id starts with {id}; give more digits"
+            )));
         }
         matches.pop().ok_or_else(|| unknown(id))
     }
@@ -203,14 +226,22 @@ impl<'a> View<'a> {
     pub(crate) fn in_place_of(&self, found: &Found) -> Result<Vec<Found>> {
         let (mut sides, mut visited) = (found.sides.clone(), vec![found.record.fact()]);
         loop {
-            let live = sides.shown().filter(|side| self.is_live(side)).map(|side| (side.slot, side.head.seq));
+            let live = sides
+                .shown()
+                .filter(|side| self.is_live(side))
+                .map(|side| (side.slot, side.head.seq));
             let live: Vec<_> = live.collect();
             let absorber = sides.shown().find_map(|side| match side.head.standing {
-                Standing::Absorbed(into) if live.is_empty() && !visited.contains(&into) => Some(into),
+                Standing::Absorbed(into) if live.is_empty() && !visited.contains(&into) => {
+                    Some(into)
+                }
                 _ => None,
             });
             let Some(fact) = absorber else {
-                let others: Vec<_> = live.into_iter().filter(|address| *address != (found.slot, found.seq)).collect();
+                let others: Vec<_> = live
+                    .into_iter()
+                    .filter(|address| *address != (found.slot, found.seq))
+                    .collect();
                 return if others.is_empty() { Ok(Vec::new()) } else { self.load(&others) };
             };
             visited.push(fact);
@@ -225,8 +256,11 @@ impl<'a> View<'a> {
         loop {
             visited.push(fact);
             let sides = self.sides_of(fact)?;
-            let Some(side) =
-                sides.shown().find(|side| self.is_live(side)).or(sides.shown().next()).or(sides.all.first())
+            let Some(side) = sides
+                .shown()
+                .find(|side| self.is_live(side))
+                .or(sides.shown().next())
+                .or(sides.all.first())
             else {
                 return Ok(None);
             };
@@ -240,10 +274,14 @@ impl<'a> View<'a> {
 
 pub(super) fn slot_among(places: &[Place], scope: &Scope) -> Result<usize> {
     let slot = places.iter().position(|place| place.scope == *scope);
-    slot.ok_or_else(|| Error::denied("the change reaches a scope outside this view; use a handle that has it"))
+    slot.ok_or_else(|| {
+        Error::denied("the change reaches a scope outside this view; use a handle that has it")
+    })
 }
 
 /// The same for an id outside the view as for one that never existed.
 pub(super) fn unknown(id: &Id) -> Error {
-    Error::not_found(format!("no record in this view has the id {id}; list or recall to find the current one"))
+    Error::not_found(format!(
+        "no record in this view has the id {id}; list or recall to find the current one"
+    ))
 }

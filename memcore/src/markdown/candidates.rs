@@ -41,9 +41,14 @@ impl Candidate {
     /// An export's line describes the file as it was exported, so it must not outlive an edit.
     pub(super) fn hook(&self, is_an_update: bool) -> Option<String> {
         let hook = self.hook.as_ref()?;
-        let is_newer = self.file.modified.zip(hook.written).is_some_and(|(file, index)| file > index + COPYING);
+        let is_newer = self
+            .file
+            .modified
+            .zip(hook.written)
+            .is_some_and(|(file, index)| file > index + COPYING);
         let is_outdated = hook.is_exported && (is_an_update || is_newer);
-        (!is_outdated && (1..=limits::SUMMARY_BYTES).contains(&hook.line.len())).then(|| hook.line.clone())
+        (!is_outdated && (1..=limits::SUMMARY_BYTES).contains(&hook.line.len()))
+            .then(|| hook.line.clone())
     }
 }
 
@@ -79,9 +84,14 @@ impl<'a> Reader<'a> {
         std::thread::scope(|scope| {
             let (sender, batches) = mpsc::sync_channel(0);
             let read = move || self.send_all(indexes, topics, &sender);
-            std::thread::Builder::new().name("memcore-import".to_owned()).spawn_scoped(scope, read).map_err(
-                |cause| Error::storage(format!("no thread could be started to read the folder: {cause}; retry")),
-            )?;
+            std::thread::Builder::new()
+                .name("memcore-import".to_owned())
+                .spawn_scoped(scope, read)
+                .map_err(|cause| {
+                    Error::storage(format!(
+                        "no thread could be started to read the folder: {cause}; retry"
+                    ))
+                })?;
             batches.into_iter().try_for_each(take)
         })
     }
@@ -90,13 +100,20 @@ impl<'a> Reader<'a> {
     fn send_all(mut self, indexes: &[&str], topics: &[&str], sender: &mpsc::SyncSender<Batch>) {
         let (mut hooks, mut taken) = (self.read_indexes(indexes, topics), BTreeSet::new());
         for (done, name) in topics.iter().enumerate() {
-            let is_full = self.batch.candidates.len() >= self.most_files || self.batch.bytes >= BATCH_BYTES;
-            if is_full && sender.send(Batch { files_done: done, ..std::mem::take(&mut self.batch) }).is_err() {
+            let is_full =
+                self.batch.candidates.len() >= self.most_files || self.batch.bytes >= BATCH_BYTES;
+            if is_full
+                && sender
+                    .send(Batch { files_done: done, ..std::mem::take(&mut self.batch) })
+                    .is_err()
+            {
                 return;
             }
             let path = composed(name);
             if !taken.insert(path.clone()) {
-                let error = Error::invalid("its name differs from another file's only in Unicode form; rename one");
+                let error = Error::invalid(
+                    "its name differs from another file's only in Unicode form; rename one",
+                );
                 self.batch.skipped.push(Skipped::new(name, &error));
             } else if let Some(file) = self.read(name) {
                 let hook = hooks.remove(&path);
@@ -108,7 +125,12 @@ impl<'a> Reader<'a> {
 
     fn add(&mut self, path: String, file: TextFile, hook: Option<Hook>) {
         self.batch.bytes += file.text.len();
-        self.batch.candidates.push(Candidate { prepared: gate::prepare(&file.text, self.actor), path, file, hook });
+        self.batch.candidates.push(Candidate {
+            prepared: gate::prepare(&file.text, self.actor),
+            path,
+            file,
+            hook,
+        });
     }
 
     fn read(&mut self, path: &str) -> Option<TextFile> {
@@ -128,14 +150,20 @@ impl<'a> Reader<'a> {
             let folder = composed(&path[..path.len() - INDEX.len()]);
             let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
             let hook = |line| Hook { line, is_exported: index.is_exported, written: file.modified };
-            hooks.extend(index.hooks.into_iter().map(|(linked, line)| (join(&folder, &linked), hook(line))));
+            hooks.extend(
+                index.hooks.into_iter().map(|(linked, line)| (join(&folder, &linked), hook(line))),
+            );
             for note in index.notes {
                 let path = format!("{folder}MEMORY/{}.md", note.slug);
                 // An export beside the index has given the note a file, which now speaks for it.
                 if !topics.contains(&path) {
                     self.add(
                         path,
-                        TextFile { text: note.text, encoding: Encoding::Utf8, modified: file.modified },
+                        TextFile {
+                            text: note.text,
+                            encoding: Encoding::Utf8,
+                            modified: file.modified,
+                        },
                         None,
                     );
                 }

@@ -16,15 +16,20 @@ pub fn decode_text(bytes: &[u8]) -> Result<String> {
 
 /// The text, without any byte order mark, and how to spell it the same way again.
 pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
-    let zeros_at = |parity: usize| bytes.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
+    let zeros_at =
+        |parity: usize| bytes.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
     // With no mark, UTF-16 shows in the zero halves of its ASCII characters.
     let is_utf16 = |zeros: usize, others: usize| zeros * 8 > bytes.len() && zeros > others * 8;
     let (text, encoding) = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => (String::from_utf8(rest.to_vec()).ok(), Encoding::Utf8Bom),
         [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes), Encoding::Utf16LeBom),
         [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes), Encoding::Utf16BeBom),
-        _ if is_utf16(zeros_at(1), zeros_at(0)) => (utf16(bytes, u16::from_le_bytes), Encoding::Utf16Le),
-        _ if is_utf16(zeros_at(0), zeros_at(1)) => (utf16(bytes, u16::from_be_bytes), Encoding::Utf16Be),
+        _ if is_utf16(zeros_at(1), zeros_at(0)) => {
+            (utf16(bytes, u16::from_le_bytes), Encoding::Utf16Le)
+        }
+        _ if is_utf16(zeros_at(0), zeros_at(1)) => {
+            (utf16(bytes, u16::from_be_bytes), Encoding::Utf16Be)
+        }
         _ => match str::from_utf8(bytes) {
             Ok(text) => (Some(text.to_owned()), Encoding::Utf8),
             Err(_) => (windows_1252(bytes), Encoding::Windows1252),
@@ -32,7 +37,9 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
     };
     match text {
         Some(text) if !text.contains('\0') => Ok((text, encoding)),
-        _ if bytes.contains(&0) && !matches!(encoding, Encoding::Utf16LeBom | Encoding::Utf16BeBom) => {
+        _ if bytes.contains(&0)
+            && !matches!(encoding, Encoding::Utf16LeBom | Encoding::Utf16BeBom) =>
+        {
             Err(Error::invalid("it is a binary file; only text can be stored"))
         }
         _ => Err(Error::invalid("it is not valid UTF-8, UTF-16 or Windows-1252; save it as UTF-8")),
@@ -41,16 +48,23 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
     let (pairs, odd_byte) = bytes.as_chunks();
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok().filter(|_| odd_byte.is_empty())
+    char::decode_utf16(pairs.iter().copied().map(unit))
+        .collect::<Result<_, _>>()
+        .ok()
+        .filter(|_| odd_byte.is_empty())
 }
 
 /// Any bytes at all are valid Windows-1252, so this refuses what is more likely something else:
 /// damaged UTF-8, or a script that is not Latin.
 fn windows_1252(bytes: &[u8]) -> Option<String> {
-    let valid: usize = bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum();
+    let valid: usize = bytes
+        .utf8_chunks()
+        .map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count())
+        .sum();
     let invalid = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    let has_foreign_word =
-        bytes.split(u8::is_ascii).any(|run| run.len() > 4 && run.windows(2).all(|pair| pair[0] != pair[1]));
+    let has_foreign_word = bytes
+        .split(u8::is_ascii)
+        .any(|run| run.len() > 4 && run.windows(2).all(|pair| pair[0] != pair[1]));
     let has_controls = bytes.iter().any(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31));
     (valid < invalid && !has_foreign_word && !has_controls)
         .then(|| WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned())
@@ -58,7 +72,8 @@ fn windows_1252(bytes: &[u8]) -> Option<String> {
 
 pub(super) fn encode(text: &str, encoding: Encoding) -> Vec<u8> {
     let marked = || format!("{BOM}{text}");
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
     match encoding {
         Encoding::Utf8 => text.into(),
         Encoding::Utf8Bom => marked().into_bytes(),

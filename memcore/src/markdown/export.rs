@@ -11,7 +11,8 @@ use super::{ExportReport, INDEX, Skipped, encoding, file_error, folder_error, wa
 use crate::api::Memory;
 use crate::ledger::View;
 use crate::model::{
-    Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits, random_bytes,
+    Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits,
+    random_bytes,
 };
 use crate::storage::files;
 
@@ -25,15 +26,22 @@ impl Memory {
     ///
     /// # Errors
     /// `InvalidInput` or `Storage` if the folder cannot be made.
-    pub fn export_dir(&self, folder: impl AsRef<Path>, scope: impl Into<Option<ScopeKind>>) -> Result<ExportReport> {
+    pub fn export_dir(
+        &self,
+        folder: impl AsRef<Path>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<ExportReport> {
         let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
         let made = if folder.is_dir() { Ok(()) } else { files::make_private_folder(folder) };
         let root = made
             .and_then(|()| Dir::open_ambient_dir(folder, cap_std::ambient_authority()))
             .map_err(|cause| folder_error(folder, &cause))?;
-        let earlier =
-            walk::read_text(&root, INDEX, limits::TEXT_BYTES_CEILING).ok().and_then(|file| Generated::read(&file.text));
-        self.look(|view| Export { view: &view, slot, root, earlier, report: ExportReport::default() }.run())
+        let earlier = walk::read_text(&root, INDEX, limits::TEXT_BYTES_CEILING)
+            .ok()
+            .and_then(|file| Generated::read(&file.text));
+        self.look(|view| {
+            Export { view: &view, slot, root, earlier, report: ExportReport::default() }.run()
+        })
     }
 }
 
@@ -49,18 +57,28 @@ impl Export<'_> {
     fn run(mut self) -> Result<ExportReport> {
         let records = self.view.list(&Filter::new(), Some(self.slot))?;
         let live: BTreeSet<_> = records.iter().map(Record::path).collect();
-        let earlier_paths = self.earlier.as_ref().map(|earlier| earlier.paths.clone()).unwrap_or_default();
-        for path in earlier_paths.iter().filter(|path| !live.contains(path.as_str()) && RecordPath::parse(path).is_ok())
+        let earlier_paths =
+            self.earlier.as_ref().map(|earlier| earlier.paths.clone()).unwrap_or_default();
+        for path in earlier_paths
+            .iter()
+            .filter(|path| !live.contains(path.as_str()) && RecordPath::parse(path).is_ok())
         {
             self.put(path, None, None)?;
         }
         for record in &records {
-            let spelling = record.version.fields().map(|fields| fields.encoding).unwrap_or_default();
-            self.put(record.path(), Some(&encoding::encode(record.text(), spelling)), Some(record.at()))?;
+            let spelling =
+                record.version.fields().map(|fields| fields.encoding).unwrap_or_default();
+            self.put(
+                record.path(),
+                Some(&encoding::encode(record.text(), spelling)),
+                Some(record.at()),
+            )?;
         }
         // An agent that keeps its own index has the last word on it.
         if !live.contains(INDEX) {
-            let as_of = self.view.states[self.slot].as_ref().map_or(Timestamp::from_micros(0), |state| state.committed);
+            let as_of = self.view.states[self.slot]
+                .as_ref()
+                .map_or(Timestamp::from_micros(0), |state| state.committed);
             self.put(INDEX, Some(index::generate(&records, as_of).as_bytes()), None)?;
         }
         Ok(self.report)
@@ -71,18 +89,22 @@ impl Export<'_> {
         let outcome = match (self.existing(path), bytes) {
             (Err(error), _) => Err(error),
             (Ok(None), None) => return Ok(()),
-            (Ok(None), Some(bytes)) => {
-                self.create(path, bytes, modified).map_err(file_error).map(|()| &mut self.report.written)
-            }
+            (Ok(None), Some(bytes)) => self
+                .create(path, bytes, modified)
+                .map_err(file_error)
+                .map(|()| &mut self.report.written),
             (Ok(Some(found)), Some(bytes)) if found == bytes => Ok(&mut self.report.unchanged),
             (Ok(Some(found)), _) if !self.is_ours(path, &found)? => Err(Error::new(
                 ErrorKind::Conflict,
                 "it has changes that are not in the store; import the folder first, or delete the file",
             )),
-            (Ok(Some(_)), Some(bytes)) => {
-                self.overwrite(path, bytes, modified)?.map_err(file_error).map(|()| &mut self.report.written)
+            (Ok(Some(_)), Some(bytes)) => self
+                .overwrite(path, bytes, modified)?
+                .map_err(file_error)
+                .map(|()| &mut self.report.written),
+            (Ok(Some(_)), None) => {
+                self.remove(path).map_err(file_error).map(|()| &mut self.report.removed)
             }
-            (Ok(Some(_)), None) => self.remove(path).map_err(file_error).map(|()| &mut self.report.removed),
         };
         match outcome {
             Ok(paths) => paths.push(path.to_owned()),
@@ -96,7 +118,9 @@ impl Export<'_> {
         for level in levels {
             match self.root.symlink_metadata(level) {
                 Ok(metadata) if metadata.is_symlink() => {
-                    return Err(Error::denied("its path goes through a symbolic link; remove the link"));
+                    return Err(Error::denied(
+                        "its path goes through a symbolic link; remove the link",
+                    ));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 other => other.map_err(file_error)?,
@@ -110,13 +134,14 @@ impl Export<'_> {
         if path == INDEX && self.earlier.as_ref().is_some_and(|earlier| earlier.is_untouched) {
             return Ok(true);
         }
-        let hashes =
-            [Some(Digest::of(bytes)), encoding::decode(bytes).ok().map(|(text, _)| Digest::of(text.as_bytes()))];
+        let hashes = [
+            Some(Digest::of(bytes)),
+            encoding::decode(bytes).ok().map(|(text, _)| Digest::of(text.as_bytes())),
+        ];
         let versions = self.view.ever_at_path(self.slot, path)?;
-        let exported = self
-            .earlier
-            .as_ref()
-            .and_then(|earlier| versions.iter().rposition(|version| version.committed <= earlier.as_of));
+        let exported = self.earlier.as_ref().and_then(|earlier| {
+            versions.iter().rposition(|version| version.committed <= earlier.as_of)
+        });
         Ok(versions[exported.unwrap_or(0)..]
             .iter()
             .any(|version| version.text_hash.is_some() && hashes.contains(&version.text_hash)))
@@ -130,16 +155,24 @@ impl Export<'_> {
         #[cfg(unix)]
         cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut file = self.root.open_with(path, options.write(true).create_new(true))?.into_std();
-        let written =
-            file.write_all(bytes).and_then(|()| modified.map_or(Ok(()), |time| file.set_modified(time.into())));
+        let written = file
+            .write_all(bytes)
+            .and_then(|()| modified.map_or(Ok(()), |time| file.set_modified(time.into())));
         // Half a file would pass for someone's edit next time.
         written.inspect_err(|_| drop(self.root.remove_file(path)))
     }
 
-    fn overwrite(&self, path: &str, bytes: &[u8], modified: Option<Timestamp>) -> Result<io::Result<()>> {
+    fn overwrite(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        modified: Option<Timestamp>,
+    ) -> Result<io::Result<()>> {
         let unfinished = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
         let replace = || {
-            self.root.rename(&unfinished, &self.root, path).inspect_err(|_| drop(self.root.remove_file(&unfinished)))
+            self.root
+                .rename(&unfinished, &self.root, path)
+                .inspect_err(|_| drop(self.root.remove_file(&unfinished)))
         };
         Ok(self.create(&unfinished, bytes, modified).and_then(|()| replace()))
     }
@@ -147,7 +180,9 @@ impl Export<'_> {
     fn remove(&self, path: &str) -> io::Result<()> {
         self.root.remove_file(path)?;
         // A file may be about to take the name of a folder that this has emptied.
-        path.rmatch_indices('/').map_while(|(end, _)| self.root.remove_dir(&path[..end]).ok()).for_each(drop);
+        path.rmatch_indices('/')
+            .map_while(|(end, _)| self.root.remove_dir(&path[..end]).ok())
+            .for_each(drop);
         Ok(())
     }
 }

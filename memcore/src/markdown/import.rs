@@ -9,7 +9,9 @@ use super::{INDEX, ImportReport, Skipped, folder_error, walk};
 use crate::api::{Memory, unpanicking};
 use crate::ledger::{Commit, PathVersion, Request, gate};
 use crate::model::frontmatter::Frontmatter;
-use crate::model::{Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp};
+use crate::model::{
+    Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp,
+};
 
 enum Outcome {
     Added,
@@ -29,7 +31,11 @@ impl Memory {
     ///
     /// # Errors
     /// `NotFound` if there is no such folder. If the store fails part way, import again.
-    pub fn import_dir(&self, folder: impl AsRef<Path>, scope: impl Into<Option<ScopeKind>>) -> Result<ImportReport> {
+    pub fn import_dir(
+        &self,
+        folder: impl AsRef<Path>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<ImportReport> {
         self.import_dir_with_progress(folder, scope, |_, _| {})
     }
 
@@ -61,7 +67,8 @@ impl Import<'_> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
         let files = walk::files(root, &mut self.report.skipped);
         for path in &files {
-            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }.push(path.as_str());
+            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }
+                .push(path.as_str());
         }
         let memory = self.memory;
         let reader = Reader::new(root, &memory.actor, memory.store.location().folder().is_none());
@@ -73,14 +80,15 @@ impl Import<'_> {
         })
     }
 
-    /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like any other.
-    /// So is a `memory.md` beside or below a `MEMORY.md`: it is a note about memory.
+    /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like
+    /// any other. So is a `memory.md` beside or below a `MEMORY.md`: it is a note about memory.
     fn is_index(&self, path: &str, sorted_files: &[String]) -> Result<bool> {
         let name = path.rsplit('/').next().unwrap_or_default();
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
         let has_the_name = name == INDEX
             || (name.eq_ignore_ascii_case(INDEX)
-                && !folders.any(|folder| sorted_files.binary_search(&format!("{folder}{INDEX}")).is_ok()));
+                && !folders
+                    .any(|folder| sorted_files.binary_search(&format!("{folder}{INDEX}")).is_ok()));
         Ok(has_the_name && self.memory.look(|view| view.ever_at_path(self.slot, path))?.is_empty())
     }
 
@@ -90,7 +98,12 @@ impl Import<'_> {
         }
         let outcomes = self.memory.store.write(|commit| {
             let take = |candidate| match self.take(commit, candidate) {
-                Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Corrupt | ErrorKind::Storage) => {
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::Busy | ErrorKind::Corrupt | ErrorKind::Storage
+                    ) =>
+                {
                     Err(error)
                 }
                 outcome => Ok(outcome),
@@ -100,7 +113,9 @@ impl Import<'_> {
         for (Candidate { path, file, .. }, outcome) in batch.into_iter().zip(outcomes) {
             if let Ok(Outcome::Added | Outcome::Updated | Outcome::Proposed) = outcome {
                 let unread = Frontmatter::read(&file.text).unread;
-                self.report.unread_fields.extend(unread.iter().map(|error| Skipped::new(&path, error)));
+                self.report
+                    .unread_fields
+                    .extend(unread.iter().map(|error| Skipped::new(&path, error)));
             }
             match outcome {
                 Ok(Outcome::Added) => self.report.added.push(path),
@@ -118,7 +133,8 @@ impl Import<'_> {
         let actor = &self.memory.actor;
         RecordPath::parse(&candidate.path)?;
         let front = Frontmatter::read(&candidate.file.text);
-        let past = commit.view(&actor.places[self.slot..=self.slot])?.ever_at_path(0, &candidate.path)?;
+        let past =
+            commit.view(&actor.places[self.slot..=self.slot])?.ever_at_path(0, &candidate.path)?;
         let replaces = match self.standing(commit, &past, candidate, front.at)? {
             Ok(replaces) => replaces,
             Err(outcome) => return Ok(outcome),
@@ -165,24 +181,30 @@ impl Import<'_> {
             return Ok(Err(Outcome::Unchanged));
         }
 
-        // When the store last overruled the folder, and how many of the path's versions came before.
+        // When the store last overruled the folder, and how many of the path's versions came
+        // before.
         let overruled = match past.iter().rposition(|version| version.origin != Origin::Imported) {
             _ if !is_head => Some((head.head.since, past.len())),
             found => found.map(|position| (past[position].committed, position + 1)),
         };
         // A hand edit leaves `modified` as it was, so then only the file's own time tells.
-        let written =
-            modified.filter(|_| modified != Frontmatter::read(last.record.text()).at).or(candidate.file.modified);
+        let written = modified
+            .filter(|_| modified != Frontmatter::read(last.record.text()).at)
+            .or(candidate.file.modified);
         let hash = Digest::of(candidate.file.text.as_bytes());
-        let is_stale = match (past.iter().position(|version| version.text_hash == Some(hash)), overruled) {
-            (Some(position), Some((_, before))) if position < before => true,
-            (_, Some((time, _))) if written.is_none_or(|written| written <= time) => true,
-            (known, _) => known.is_some() && written.is_some_and(|written| written < last.record.at()),
-        };
+        let is_stale =
+            match (past.iter().position(|version| version.text_hash == Some(hash)), overruled) {
+                (Some(position), Some((_, before))) if position < before => true,
+                (_, Some((time, _))) if written.is_none_or(|written| written <= time) => true,
+                (known, _) => {
+                    known.is_some() && written.is_some_and(|written| written < last.record.at())
+                }
+            };
         if is_stale {
             return Ok(Err(Outcome::Stale));
         }
-        let current = view.is_live(head).then(|| view.load_one((self.slot, head.head.seq))).transpose()?;
+        let current =
+            view.is_live(head).then(|| view.load_one((self.slot, head.head.seq))).transpose()?;
         Ok(Ok(current.map(|found| found.record)))
     }
 }

@@ -38,29 +38,44 @@ pub(super) struct Note {
 impl Index {
     pub(super) fn read(text: &str, file_exists: impl Fn(&str) -> bool) -> Self {
         let generated = Generated::read(text);
-        let mut index = Self { notes: vec![Note::default()], is_exported: generated.is_some(), ..Self::default() };
+        let mut index = Self {
+            notes: vec![Note::default()],
+            is_exported: generated.is_some(),
+            ..Self::default()
+        };
         let (mut in_comment, mut in_fence) = (false, false);
         let is_generated = generated.is_some_and(|generated| generated.is_untouched);
         let body = frontmatter::body(text);
         let line_end = if body.contains('\n') { '\n' } else { '\r' };
         for line in body.split_inclusive(line_end) {
-            let visible = if in_fence { line } else { without_comments(line, &mut in_comment) }.trim();
+            let visible =
+                if in_fence { line } else { without_comments(line, &mut in_comment) }.trim();
             in_fence ^= visible.starts_with("```") || visible.starts_with("~~~");
             if let Some(heading) = heading(visible).filter(|_| !in_fence) {
-                index.notes.push(Note { heading: Some(heading.to_owned()), text: line.to_owned(), ..Note::default() });
+                index.notes.push(Note {
+                    heading: Some(heading.to_owned()),
+                    text: line.to_owned(),
+                    ..Note::default()
+                });
                 continue;
             }
-            // A link is only a pointer the first time. Any other hook may be all that is left of a fact.
+            // A link is only a pointer the first time. Any other hook may be all that is left of a
+            // fact.
             if let Some(link) = Link::read(visible).filter(|_| !in_fence) {
                 let is_first = file_exists(&link.path) && !index.hooks.contains_key(&link.path);
                 if is_first {
-                    index.hooks.insert(link.path, if link.hook.is_empty() { link.title } else { link.hook }.to_owned());
+                    index.hooks.insert(
+                        link.path,
+                        if link.hook.is_empty() { link.title } else { link.hook }.to_owned(),
+                    );
                 }
                 if is_first || link.hook.is_empty() || is_generated {
                     continue;
                 }
             }
-            if let Some(note) = index.notes.last_mut().filter(|_| !visible.is_empty() || line.trim().is_empty()) {
+            if let Some(note) =
+                index.notes.last_mut().filter(|_| !visible.is_empty() || line.trim().is_empty())
+            {
                 note.text.push_str(line);
                 note.has_facts |= visible.contains(char::is_alphanumeric);
             }
@@ -98,11 +113,13 @@ fn without_comments<'a>(line: &'a str, in_comment: &mut bool) -> &'a str {
 
 fn heading(line: &str) -> Option<&str> {
     let title = line.trim_start_matches('#');
-    ((1..=6).contains(&(line.len() - title.len())) && title.starts_with([' ', '\t'])).then(|| title.trim())
+    ((1..=6).contains(&(line.len() - title.len())) && title.starts_with([' ', '\t']))
+        .then(|| title.trim())
 }
 
 fn slug(heading: &str) -> String {
-    let words: Vec<_> = heading.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> =
+        heading.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let slug: String = words.join("-").to_lowercase().chars().take(SLUG_CHARS).collect();
     if slug.is_empty() { "notes".to_owned() } else { slug.trim_end_matches('-').to_owned() }
 }
@@ -116,7 +133,9 @@ struct Link<'a> {
 
 impl<'a> Link<'a> {
     fn read(line: &'a str) -> Option<Self> {
-        let item = line.trim_start_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || "-*+._)".contains(c));
+        let item = line.trim_start_matches(|c: char| {
+            c.is_ascii_digit() || c.is_whitespace() || "-*+._)".contains(c)
+        });
         let (title, rest) = item.strip_prefix('[')?.split_once("](")?;
         let mut depth = 0;
         let end = rest.find(|c| {
@@ -127,9 +146,13 @@ impl<'a> Link<'a> {
         if target.contains("://") {
             return None;
         }
-        let path = percent_decode_str(target.split('#').next()?).decode_utf8_lossy().replace('\\', "/");
+        let path =
+            percent_decode_str(target.split('#').next()?).decode_utf8_lossy().replace('\\', "/");
         let after = rest[end + 1..].trim_start_matches(['*', '_']).trim();
-        let hook = ["—", "–", "-- ", "- ", ":", "："].iter().find_map(|dash| after.strip_prefix(dash)).unwrap_or(after);
+        let hook = ["—", "–", "-- ", "- ", ":", "："]
+            .iter()
+            .find_map(|dash| after.strip_prefix(dash))
+            .unwrap_or(after);
         let hook = hook.trim_start_matches('—').trim();
         Some(Self { title, path: path.trim_start_matches("./").nfc().collect(), hook })
     }
@@ -138,12 +161,16 @@ impl<'a> Link<'a> {
 /// An index of `records`, which are the scope as it stood at `as_of`.
 pub(super) fn generate(records: &[Record], as_of: Timestamp) -> String {
     let line = |record: &Record| {
-        let name =
-            Frontmatter::read(record.text()).name.unwrap_or_else(|| record.path().trim_end_matches(".md").to_owned());
+        let name = Frontmatter::read(record.text())
+            .name
+            .unwrap_or_else(|| record.path().trim_end_matches(".md").to_owned());
         let title = one_line(&name, HOOK_CHARS).replace('[', "(").replace(']', ")");
         // Claude Code loads this file as instructions, so nothing untrusted is repeated in it.
-        let (title, hook) =
-            if record.untrusted() { ("untrusted".to_owned(), String::new()) } else { (title, hook(record)) };
+        let (title, hook) = if record.untrusted() {
+            ("untrusted".to_owned(), String::new())
+        } else {
+            (title, hook(record))
+        };
         let link = format!("- [{title}]({})", link_target(record.path()));
         let line = if hook.is_empty() { link } else { format!("{link} — {hook}") };
         revealed(&line).replace("<!--", "&lt;!--") + "\n"

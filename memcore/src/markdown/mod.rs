@@ -20,14 +20,22 @@ const INDEX: &str = "MEMORY.md";
 
 fn folder_error(folder: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
-        io::ErrorKind::NotFound => Error::not_found(format!("there is no folder {folder:?}; check its name")),
-        io::ErrorKind::NotADirectory | io::ErrorKind::AlreadyExists | io::ErrorKind::InvalidInput => {
+        io::ErrorKind::NotFound => {
+            Error::not_found(format!("there is no folder {folder:?}; check its name"))
+        }
+        io::ErrorKind::NotADirectory
+        | io::ErrorKind::AlreadyExists
+        | io::ErrorKind::InvalidInput => {
             Error::invalid(format!("{folder:?} is not a folder; name a folder"))
         }
-        _ => Error::storage(format!("cannot use the folder {folder:?}: {cause}; check its permissions")),
+        _ => Error::storage(format!(
+            "cannot use the folder {folder:?}: {cause}; check its permissions"
+        )),
     }
 }
 
 fn file_error(cause: io::Error) -> Error {
-    Error::storage(format!("the file system refused it: {cause}; check its permissions and the folders above it"))
+    Error::storage(format!(
+        "the file system refused it: {cause}; check its permissions and the folders above it"
+    ))
 }

@@ -17,9 +17,12 @@ pub(super) struct TextFile {
 pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
     let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
     while let Some(folder) = folders.pop() {
-        let entries = root.read_dir(format!("./{folder}")).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        for entry in
-            entries.map_err(|cause| skipped.push(Skipped::new(&folder, &file_error(cause)))).unwrap_or_default()
+        let entries = root
+            .read_dir(format!("./{folder}"))
+            .and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        for entry in entries
+            .map_err(|cause| skipped.push(Skipped::new(&folder, &file_error(cause))))
+            .unwrap_or_default()
         {
             let path = format!("{folder}{}", entry.file_name().to_string_lossy());
             match is_folder(root, &entry, &path) {
@@ -34,8 +37,10 @@ pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
 }
 
 fn is_folder(root: &Dir, entry: &cap_std::fs::DirEntry, path: &str) -> Result<bool> {
-    let name =
-        entry.file_name().into_string().map_err(|_| Error::invalid("its name is not valid Unicode; rename it"))?;
+    let name = entry
+        .file_name()
+        .into_string()
+        .map_err(|_| Error::invalid("its name is not valid Unicode; rename it"))?;
     let kind = entry.file_type().map_err(file_error)?;
     if name.starts_with('.') && (kind.is_dir() || !name.ends_with(".md")) {
         return Err(Error::invalid("it is hidden; rename it if it is a memory"));
@@ -50,7 +55,11 @@ fn is_folder(root: &Dir, entry: &cap_std::fs::DirEntry, path: &str) -> Result<bo
 }
 
 /// Reads a regular file of at most `limit` bytes.
-pub(super) fn read_bytes(root: &Dir, path: &str, limit: usize) -> Result<(Vec<u8>, Option<Timestamp>)> {
+pub(super) fn read_bytes(
+    root: &Dir,
+    path: &str,
+    limit: usize,
+) -> Result<(Vec<u8>, Option<Timestamp>)> {
     let metadata = root.metadata(path).map_err(file_error)?;
     // Opening a pipe would wait for ever.
     if !metadata.is_file() {
@@ -58,7 +67,9 @@ pub(super) fn read_bytes(root: &Dir, path: &str, limit: usize) -> Result<(Vec<u8
     }
     limits::check("the file", metadata.len().try_into().unwrap_or(usize::MAX), limit, "bytes")?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-    root.open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)).map_err(file_error)?;
+    root.open(path)
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
+        .map_err(file_error)?;
     limits::check("the file", bytes.len(), limit, "bytes or more")?;
     Ok((bytes, metadata.modified().ok().map(|time| time.into_std().into())))
 }

@@ -60,7 +60,10 @@ impl FromStr for Resolution {
         match text {
             "ours" => Ok(Self::Ours),
             "theirs" => Ok(Self::Theirs),
-            _ => Err(Error::invalid(format!("{} is not a resolution; use ours or theirs", quoted(text)))),
+            _ => Err(Error::invalid(format!(
+                "{} is not a resolution; use ours or theirs",
+                quoted(text)
+            ))),
         }
     }
 }

@@ -16,10 +16,12 @@ pub(crate) struct Content {
 codec_struct!(Content { text, fields });
 
 impl Content {
-    /// Whether `new` would change nothing that a reader sees in this content, written at `committed`.
+    /// Whether `new` would change nothing that a reader sees in this content, written at
+    /// `committed`.
     pub(crate) fn says_the_same(&self, new: &Self, committed: Timestamp) -> bool {
         let at = self.fields.at.or(Some(committed));
-        self.text == new.text && new.fields == Fields { at, inherited: new.fields.inherited, ..self.fields.clone() }
+        self.text == new.text
+            && new.fields == Fields { at, inherited: new.fields.inherited, ..self.fields.clone() }
     }
 }
 

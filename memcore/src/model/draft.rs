@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::frontmatter::Frontmatter;
 use super::{
-    Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result, ScopeKind, Timestamp,
-    Trigger, Version, When,
+    Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result,
+    ScopeKind, Timestamp, Trigger, Version, When,
 };
 
 /// A record to be written. Fields not given are read from the text's frontmatter, if it has any.
@@ -123,7 +123,12 @@ impl Draft {
     }
 
     /// The content that this draft gives `fact` at the time `now`, in succession to `old`.
-    pub(crate) fn to_content(&self, fact: FactId, old: Option<&Version>, now: Timestamp) -> Result<Content> {
+    pub(crate) fn to_content(
+        &self,
+        fact: FactId,
+        old: Option<&Version>,
+        now: Timestamp,
+    ) -> Result<Content> {
         let mut fields = match old.and_then(|old| Some((old, old.content()?))) {
             Some((old, content)) if content.text == self.text => {
                 Fields { at: Some(old.at()), ..content.fields.clone() }
@@ -157,7 +162,8 @@ impl Draft {
         fields.recheck_after = self.recheck_after.or(fields.recheck_after);
         fields.at = self.at.or(fields.at);
         if let Some(hook) = &self.hook {
-            *if fields.summary.is_none() { &mut fields.summary } else { &mut fields.hook } = Some(hook.clone());
+            *if fields.summary.is_none() { &mut fields.summary } else { &mut fields.hook } =
+                Some(hook.clone());
             fields.hook = fields.hook.filter(|hook| fields.summary.as_ref() != Some(hook));
         }
         fields.encoding = self.encoding.unwrap_or(fields.encoding);
@@ -191,13 +197,18 @@ fn corrected(old: &Content, text: &str, now: Timestamp) -> Fields {
     let old = &old.fields;
     let inherited = Inherited {
         kind: old.inherited.kind && (after.kind.is_none() || after.kind == before.kind),
-        triggers: old.inherited.triggers && (after.triggers.is_empty() || after.triggers == before.triggers),
+        triggers: old.inherited.triggers
+            && (after.triggers.is_empty() || after.triggers == before.triggers),
         pinned: old.inherited.pinned && (after.pinned.is_none() || after.pinned == before.pinned),
     };
     // An edit that leaves `modified` alone was not learned back then.
     let at = after.at.filter(|_| after.at != before.at);
-    let mut fields =
-        Fields { metadata: old.metadata.clone(), inherited, at, ..from_frontmatter(old.path.clone(), after, now) };
+    let mut fields = Fields {
+        metadata: old.metadata.clone(),
+        inherited,
+        at,
+        ..from_frontmatter(old.path.clone(), after, now)
+    };
     if inherited.kind {
         fields.kind = old.kind.clone();
     }

@@ -62,8 +62,8 @@ struct Detail {
     fingerprint: Option<String>,
 }
 
-/// An error's message, split into what went wrong and what to do next. The first may quote anything,
-/// so the split is at the last semicolon.
+/// An error's message, split into what went wrong and what to do next. The first may quote
+/// anything, so the split is at the last semicolon.
 pub fn cause_and_step(message: &str) -> (&str, Option<&str>) {
     message.rsplit_once("; ").map_or((message, None), |(cause, step)| (cause, Some(step)))
 }
@@ -94,8 +94,8 @@ impl Error {
         self.detail.as_ref().map_or(&[], |detail| &detail.clashes)
     }
 
-    /// For `SecretDetected`, what the operator can allow the finding by. It is a short hash, against
-    /// which a weak password could be guessed.
+    /// For `SecretDetected`, what the operator can allow the finding by. It is a short hash,
+    /// against which a weak password could be guessed.
     pub fn fingerprint(&self) -> Option<&str> {
         self.detail.as_ref()?.fingerprint.as_deref()
     }

@@ -74,8 +74,12 @@ impl Evidence {
                 "the evidence file {} is not under the root; name it from the root, without `..`",
                 quoted(file)
             ))),
-            Self::File { quote: Some(words), .. } | Self::Command { command: words, .. } if words.trim().is_empty() => {
-                Err(Error::invalid("the evidence has an empty quote or command; fill it in or leave it out"))
+            Self::File { quote: Some(words), .. } | Self::Command { command: words, .. }
+                if words.trim().is_empty() =>
+            {
+                Err(Error::invalid(
+                    "the evidence has an empty quote or command; fill it in or leave it out",
+                ))
             }
             _ => Ok(()),
         }

@@ -25,7 +25,9 @@ fn unspell<const N: usize>(text: &str, alphabet: &[u8; 16], fill: u8) -> Option<
         return None;
     }
     let digit = |place: usize| match text.as_bytes().get(place) {
-        Some(letter) => alphabet.iter().position(|known| *known == letter.to_ascii_lowercase()).map(|d| d as u8),
+        Some(letter) => {
+            alphabet.iter().position(|known| *known == letter.to_ascii_lowercase()).map(|d| d as u8)
+        }
         None => Some(fill),
     };
     let mut bytes = [0; N];
@@ -150,7 +152,8 @@ impl Digest {
 /// Always from the operating system: a generator in memory would repeat itself in a forked child.
 pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|cause| Error::storage(format!("the system gave no random bytes: {cause}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Error::storage(format!("the system gave no random bytes: {cause}")))?;
     Ok(bytes)
 }
 

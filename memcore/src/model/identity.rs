@@ -98,10 +98,15 @@ impl Identity {
 pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
     limits::check(&format!("the {what} name"), name.len(), limits::NAME_BYTES, "bytes")?;
     if name.is_empty() {
-        return Err(Error::invalid(format!("the {what} name is empty; give a name or leave it out")));
+        return Err(Error::invalid(format!(
+            "the {what} name is empty; give a name or leave it out"
+        )));
     }
     if name.contains(char::is_control) {
-        return Err(Error::invalid(format!("the {what} name {} has a control character; remove it", quoted(name))));
+        return Err(Error::invalid(format!(
+            "the {what} name {} has a control character; remove it",
+            quoted(name)
+        )));
     }
     Ok(())
 }
@@ -133,25 +138,42 @@ impl Caller {
         let Identity { workspace, branch, dir, agent, session, .. } = &identity;
         let user = identity.user.clone().unwrap_or_else(|| DEFAULT_USER.to_owned());
         check_name("user", &user)?;
-        for (what, name) in
-            [("workspace", workspace), ("branch", branch), ("dir", dir), ("agent", agent), ("session", session)]
-        {
+        for (what, name) in [
+            ("workspace", workspace),
+            ("branch", branch),
+            ("dir", dir),
+            ("agent", agent),
+            ("session", session),
+        ] {
             if let Some(name) = name {
                 check_name(what, name)?;
                 if workspace.is_none() && matches!(what, "branch" | "dir") {
-                    return Err(Error::invalid(format!("a {what} belongs to a workspace; name the workspace too")));
+                    return Err(Error::invalid(format!(
+                        "a {what} belongs to a workspace; name the workspace too"
+                    )));
                 }
             }
         }
 
-        let blank =
-            |kind| Scope { kind, user: None, workspace: None, branch: None, dir: None, agent: None, session: None };
+        let blank = |kind| Scope {
+            kind,
+            user: None,
+            workspace: None,
+            branch: None,
+            dir: None,
+            agent: None,
+            session: None,
+        };
         let of_user = |kind| Scope { user: Some(user.clone()), ..blank(kind) };
         let of_agent = |kind| Scope { agent: agent.clone(), ..of_user(kind) };
         let of_workspace = |kind| Scope { workspace: workspace.clone(), ..blank(kind) };
         let mut view = Vec::new();
         if session.is_some() {
-            view.push(Scope { workspace: workspace.clone(), session: session.clone(), ..of_agent(ScopeKind::Session) });
+            view.push(Scope {
+                workspace: workspace.clone(),
+                session: session.clone(),
+                ..of_agent(ScopeKind::Session)
+            });
         }
         if agent.is_some() {
             if workspace.is_some() {
@@ -182,7 +204,10 @@ impl Caller {
     pub(crate) fn across(author: Author, scopes: impl IntoIterator<Item = Scope>) -> Self {
         let mut view: Vec<_> = scopes.into_iter().collect();
         view.sort_by(|one, other| {
-            one.kind.cmp(&other.kind).then_with(|| other.dir.cmp(&one.dir)).then_with(|| one.cmp(other))
+            one.kind
+                .cmp(&other.kind)
+                .then_with(|| other.dir.cmp(&one.dir))
+                .then_with(|| one.cmp(other))
         });
         view.dedup();
         Self { identity: Identity::new(), author, view }
@@ -196,7 +221,9 @@ impl Caller {
         };
         self.view.iter().find(|scope| scope.kind == kind).ok_or_else(|| {
             let needed = if kind == ScopeKind::AgentGlobal { ScopeKind::Agent } else { kind };
-            Error::invalid(format!("this identity has no {needed} scope; name its {needed}, or use another scope"))
+            Error::invalid(format!(
+                "this identity has no {needed} scope; name its {needed}, or use another scope"
+            ))
         })
     }
 
@@ -223,7 +250,9 @@ mod tests {
     /// "Narrower" is defined by who sees what, so check it against every identity over a few names.
     #[test]
     fn narrower_means_that_everyone_who_sees_one_sees_the_other() {
-        let options = |names: &[&str]| [vec![None], names.iter().map(|name| Some(name.to_string())).collect()].concat();
+        let options = |names: &[&str]| {
+            [vec![None], names.iter().map(|name| Some(name.to_string())).collect()].concat()
+        };
         let mut views = Vec::new();
         for user in options(&["u"]) {
             for workspace in options(&["w", "x"]) {
@@ -231,10 +260,18 @@ mod tests {
                     for dir in options(&["a", "a/b", "ab"]) {
                         for agent in options(&["p", "q"]) {
                             for session in options(&["s"]) {
-                                let (user, workspace, branch) = (user.clone(), workspace.clone(), branch.clone());
+                                let (user, workspace, branch) =
+                                    (user.clone(), workspace.clone(), branch.clone());
                                 let (dir, agent) = (dir.clone(), agent.clone());
-                                let identity =
-                                    Identity { user, workspace, branch, dir, agent, session, ..Identity::new() };
+                                let identity = Identity {
+                                    user,
+                                    workspace,
+                                    branch,
+                                    dir,
+                                    agent,
+                                    session,
+                                    ..Identity::new()
+                                };
                                 views.extend(Caller::new(identity).map(|caller| caller.view));
                             }
                         }
@@ -245,7 +282,8 @@ mod tests {
         let scopes: std::collections::BTreeSet<_> = views.iter().flatten().collect();
         for &x in &scopes {
             for &y in &scopes {
-                let implied = x != y && views.iter().all(|view| !view.contains(x) || view.contains(y));
+                let implied =
+                    x != y && views.iter().all(|view| !view.contains(x) || view.contains(y));
                 assert_eq!(x.is_narrower_than(y), implied, "{x} and {y}");
             }
         }

@@ -6,7 +6,8 @@
 
 use super::{Error, ErrorKind, Result};
 
-/// Bytes of text in a record, unless [`StoreOptions::max_text_bytes`](crate::StoreOptions::max_text_bytes) says otherwise.
+/// Bytes of text in a record, unless
+/// [`StoreOptions::max_text_bytes`](crate::StoreOptions::max_text_bytes) says otherwise.
 pub const TEXT_BYTES: usize = 1 << 20;
 /// The highest that the text limit can be set.
 pub const TEXT_BYTES_CEILING: usize = 64 << 20;
@@ -62,6 +63,7 @@ pub(crate) fn check(what: &str, amount: usize, limit: usize, unit: &str) -> Resu
     if amount <= limit {
         return Ok(());
     }
-    let message = format!("{what} has {amount} {unit}, over the limit of {limit}; shorten or split it");
+    let message =
+        format!("{what} has {amount} {unit}, over the limit of {limit}; shorten or split it");
     Err(Error::new(ErrorKind::TooLarge, message))
 }

@@ -31,13 +31,18 @@ impl Location {
 
     /// The same place from any working directory.
     pub(crate) fn absolute(&self) -> Self {
-        self.folder().and_then(|folder| std::path::absolute(folder).ok()).map_or_else(|| self.clone(), Self::from)
+        self.folder()
+            .and_then(|folder| std::path::absolute(folder).ok())
+            .map_or_else(|| self.clone(), Self::from)
     }
 
-    /// Whether it is a URL that holds a password, or may, so that [`expose`](Self::expose) would reveal one.
+    /// Whether it is a URL that holds a password, or may, so that [`expose`](Self::expose) would
+    /// reveal one.
     pub fn has_password(&self) -> bool {
-        let has =
-            |url: Url<'_>| !url.password.is_empty() || url.query.split('&').any(|pair| pair.starts_with("password="));
+        let has = |url: Url<'_>| {
+            !url.password.is_empty()
+                || url.query.split('&').any(|pair| pair.starts_with("password="))
+        };
         self.url().map_or(true, |url| url.is_some_and(has))
     }
 
@@ -51,15 +56,23 @@ impl Location {
     pub(crate) fn url(&self) -> Result<Option<Url<'_>>> {
         let Some(text) = self.0.to_str() else { return Ok(None) };
         let is_scheme = |scheme: &str| !scheme.contains(['/', '\\', '=']);
-        let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
-            let is_keyword = |word: &str| ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key));
+        let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
+        else {
+            let is_keyword = |word: &str| {
+                ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key))
+            };
             if text.split(' ').any(is_keyword) {
                 return Err(Error::invalid(
                     "the location is a list of PostgreSQL keywords; write it as a postgres:// URL",
                 ));
             }
-            if ["postgres:", "postgresql:"].iter().any(|scheme| text.trim_start().starts_with(scheme)) {
-                return Err(Error::invalid("the location is not quite a URL; start it with postgres://"));
+            if ["postgres:", "postgresql:"]
+                .iter()
+                .any(|scheme| text.trim_start().starts_with(scheme))
+            {
+                return Err(Error::invalid(
+                    "the location is not quite a URL; start it with postgres://",
+                ));
             }
             return Ok(None);
         };
@@ -72,20 +85,32 @@ impl Location {
         let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
         let (database, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let values = query.split('&').map(|pair| pair.strip_prefix("password=").map_or(pair, |_| ""));
-        if [user, hosts, database].into_iter().chain(values).any(|part| part.contains("password=")) {
+        let values =
+            query.split('&').map(|pair| pair.strip_prefix("password=").map_or(pair, |_| ""));
+        if [user, hosts, database].into_iter().chain(values).any(|part| part.contains("password="))
+        {
             return Err(Error::invalid(
                 "the URL's password is out of place; start its parameters with ?, and join them with &",
             ));
         }
-        Ok(Some(Url { scheme, user, password, hosts, database: database.trim_start_matches('/'), query }))
+        Ok(Some(Url {
+            scheme,
+            user,
+            password,
+            hosts,
+            database: database.trim_start_matches('/'),
+            query,
+        }))
     }
 }
 
 impl<T: AsRef<OsStr>> From<T> for Location {
     fn from(location: T) -> Self {
         // Settings and programs pass it on unexpanded, and nobody wants a folder called `~`.
-        let in_home = Path::new(&location).strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+        let in_home = Path::new(&location)
+            .strip_prefix("~")
+            .ok()
+            .and_then(|rest| Some(dirs::home_dir()?.join(rest)));
         Self(in_home.map_or_else(|| location.as_ref().to_owned(), Into::into))
     }
 }
@@ -104,7 +129,9 @@ impl fmt::Display for Location {
             Err(_) => return f.write_str("(a malformed URL)"),
         };
         write!(f, "{scheme}://{user}{}{hosts}/{database}", if user.is_empty() { "" } else { "@" })?;
-        let says_where = |pair: &&str| ["host=", "port=", "dbname=", "schema="].iter().any(|key| pair.starts_with(key));
+        let says_where = |pair: &&str| {
+            ["host=", "port=", "dbname=", "schema="].iter().any(|key| pair.starts_with(key))
+        };
         let mut separator = '?';
         query
             .split('&')
@@ -127,7 +154,10 @@ mod tests {
     fn a_password_is_never_shown_however_it_is_written() {
         for (given, shown) in [
             ("postgres://ann:hunter2@db:5432/app", "postgres://ann@db:5432/app"),
-            ("postgres://ann:hun@ter2@db/app?schema=a&sslmode=require", "postgres://ann@db/app?schema=a"),
+            (
+                "postgres://ann:hun@ter2@db/app?schema=a&sslmode=require",
+                "postgres://ann@db/app?schema=a",
+            ),
             ("postgresql://db/app?password=hun&ter2&host=/run", "postgresql://db/app?host=/run"),
             ("postgres://ann:hun/ter2@db/app", "(a malformed URL)"),
             ("postgres://ann:hun?ter2@db/app", "(a malformed URL)"),
@@ -138,9 +168,15 @@ mod tests {
             ("notes/a://b", "notes/a://b"),
         ] {
             let location = Location::from(given);
-            assert_eq!((location.to_string().as_str(), location.has_password()), (shown, given != shown));
+            assert_eq!(
+                (location.to_string().as_str(), location.has_password()),
+                (shown, given != shown)
+            );
             assert_eq!(format!("{location:?}"), format!("{shown:?}"));
-            assert_eq!((location.expose(), location.folder().is_some()), (OsStr::new(given), given == shown));
+            assert_eq!(
+                (location.expose(), location.folder().is_some()),
+                (OsStr::new(given), given == shown)
+            );
         }
     }
 }

@@ -38,14 +38,19 @@ impl Metadata {
         match sorted {
             Value::Null => Ok(Self::default()),
             Value::Object(members) => Ok(Self { members, json: json.into() }),
-            _ => Err(Error::invalid("the metadata is not a JSON object; put the value under a key")),
+            _ => {
+                Err(Error::invalid("the metadata is not a JSON object; put the value under a key"))
+            }
         }
     }
 
     fn stored(json: &[u8]) -> Option<Self> {
         match str::from_utf8(json).ok()? {
             EMPTY => Some(Self::default()),
-            json => Some(Self { members: serde_json::from_str(json).ok()?, json: json.to_owned().into() }),
+            json => Some(Self {
+                members: serde_json::from_str(json).ok()?,
+                json: json.to_owned().into(),
+            }),
         }
     }
 
@@ -100,7 +105,8 @@ mod tests {
             let bytes = json.to_owned().to_bytes();
             let stored = Metadata::from_bytes(&bytes).unwrap();
             assert_eq!(stored.members()["a"], 1e45);
-            let restored: Metadata = serde_json::from_str(&serde_json::to_string(&stored).unwrap()).unwrap();
+            let restored: Metadata =
+                serde_json::from_str(&serde_json::to_string(&stored).unwrap()).unwrap();
             assert_eq!([stored.to_bytes(), restored.to_bytes()], [bytes.clone(), bytes]);
         }
     }

@@ -61,7 +61,9 @@ fn fault(path: &str) -> Option<&'static str> {
         "has a backslash; separate segments with /"
     } else if has_encoded_dot_or_separator(path) {
         "has a percent-encoded dot or separator; write the character itself"
-    } else if path.contains(|c: char| c.is_control() || is_bidirectional(c) || matches!(c, '\u{2028}' | '\u{2029}')) {
+    } else if path.contains(|c: char| {
+        c.is_control() || is_bidirectional(c) || matches!(c, '\u{2028}' | '\u{2029}')
+    }) {
         "has a control or bidirectional character; remove it"
     } else if path.starts_with('@') {
         "starts with @, which is kept for the memory tool's mounts; choose another name"

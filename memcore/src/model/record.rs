@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::{
-    Author, Evidence, FactId, Origin, RecordId, RecordPath, Scope, ScopeKind, Timestamp, Trigger, Version, When,
+    Author, Evidence, FactId, Origin, RecordId, RecordPath, Scope, ScopeKind, Timestamp, Trigger,
+    Version, When,
 };
 
 /// Where a record stood in the caller's view when it was read.

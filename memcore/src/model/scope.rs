@@ -33,8 +33,15 @@ codec_enum!(ScopeKind { 1 => Session, 2 => Agent, 3 => AgentGlobal, 4 => Dir, 5 
 
 impl ScopeKind {
     /// Every kind, each before those that it can be narrower than.
-    pub const ALL: &'static [Self] =
-        &[Self::Session, Self::Agent, Self::AgentGlobal, Self::Dir, Self::Branch, Self::Workspace, Self::User];
+    pub const ALL: &'static [Self] = &[
+        Self::Session,
+        Self::Agent,
+        Self::AgentGlobal,
+        Self::Dir,
+        Self::Branch,
+        Self::Workspace,
+        Self::User,
+    ];
 
     /// The name used in every interface, such as `agent-global`.
     pub fn as_str(self) -> &'static str {
@@ -67,7 +74,11 @@ impl FromStr for ScopeKind {
     fn from_str(text: &str) -> Result<Self> {
         Self::ALL.iter().copied().find(|kind| kind.as_str() == text).ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|kind| kind.as_str()).collect();
-            Error::invalid(format!("{} is not a scope; use one of {}", quoted(text), names.join(", ")))
+            Error::invalid(format!(
+                "{} is not a scope; use one of {}",
+                quoted(text),
+                names.join(", ")
+            ))
         })
     }
 }
@@ -137,10 +148,13 @@ impl Scope {
 
     /// Whether this is not `other`, and everyone who sees it sees `other`.
     pub fn is_narrower_than(&self, other: &Self) -> bool {
-        let keyed_alike = |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
+        let keyed_alike =
+            |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
         let within_dir = match (self.dir(), other.dir()) {
             (_, None) => true,
-            (Some(mine), Some(theirs)) => mine.strip_prefix(theirs).is_some_and(|rest| rest.starts_with('/')),
+            (Some(mine), Some(theirs)) => {
+                mine.strip_prefix(theirs).is_some_and(|rest| rest.starts_with('/'))
+            }
             (None, Some(_)) => false,
         };
         self != other
@@ -184,7 +198,9 @@ struct Names {
 impl TryFrom<Names> for Scope {
     type Error = Error;
 
-    fn try_from(Names { kind, user, workspace, branch, dir, agent, session }: Names) -> Result<Self> {
+    fn try_from(
+        Names { kind, user, workspace, branch, dir, agent, session }: Names,
+    ) -> Result<Self> {
         let given = Self { kind, user, workspace, branch, dir, agent, session };
         let scope = given.identity().scope(kind)?;
         // An identity has names to spare, but here one means that another scope was meant.
@@ -194,7 +210,9 @@ impl TryFrom<Names> for Scope {
             .zip(scope.names())
             .find(|((_, given), (_, used))| given.is_some() && used.is_none());
         match spare.map(|((key, _), _)| key) {
-            Some(key) => Err(Error::invalid(format!("the {} scope has no {key}; leave it out", scope.kind))),
+            Some(key) => {
+                Err(Error::invalid(format!("the {} scope has no {key}; leave it out", scope.kind)))
+            }
             None => Ok(scope),
         }
     }
@@ -203,7 +221,10 @@ impl TryFrom<Names> for Scope {
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names = self.names();
-        let keys: Vec<_> = names.iter().filter_map(|(key, name)| Some(format!("{key}={:?}", name.as_ref()?))).collect();
+        let keys: Vec<_> = names
+            .iter()
+            .filter_map(|(key, name)| Some(format!("{key}={:?}", name.as_ref()?)))
+            .collect();
         f.pad(&format!("{}({})", self.kind, keys.join(", ")))
     }
 }

@@ -93,8 +93,12 @@ impl FromStr for Timestamp {
         let iso = text.trim().to_ascii_uppercase().replacen(' ', "T", 1).replace(' ', "");
         let parsed = OffsetDateTime::parse(&iso, &Rfc3339)
             .or_else(|_| OffsetDateTime::parse(&iso, &Iso8601::DEFAULT))
-            .or_else(|_| PrimitiveDateTime::parse(&iso, &Iso8601::DEFAULT).map(PrimitiveDateTime::assume_utc))
-            .or_else(|_| Date::parse(&iso, &Iso8601::DEFAULT).map(|date| date.midnight().assume_utc()))
+            .or_else(|_| {
+                PrimitiveDateTime::parse(&iso, &Iso8601::DEFAULT).map(PrimitiveDateTime::assume_utc)
+            })
+            .or_else(|_| {
+                Date::parse(&iso, &Iso8601::DEFAULT).map(|date| date.midnight().assume_utc())
+            })
             .ok()
             .or_else(|| Some(plain_date(text)?.midnight().assume_utc()))
             .ok_or_else(|| {
@@ -107,12 +111,15 @@ impl FromStr for Timestamp {
     }
 }
 
-/// A date that can mean only one day: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not `01/03/2026`.
+/// A date that can mean only one day: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not
+/// `01/03/2026`.
 fn plain_date(text: &str) -> Option<Date> {
     let mut parts = text.trim().split([' ', ',', '/', '.', '-']).filter(|part| !part.is_empty());
     let named = |word: &str| {
         let is_named = |month: &Month| {
-            [&month.to_string(), &month.to_string()[..3]].iter().any(|name| name.eq_ignore_ascii_case(word))
+            [&month.to_string(), &month.to_string()[..3]]
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(word))
         };
         (0..12).map(|count| Month::January.nth_next(count)).find(is_named)
     };
@@ -120,9 +127,9 @@ fn plain_date(text: &str) -> Option<Date> {
         [year, month, day] if year.len() == 4 && named(year).is_none() => {
             (year, named(month).or_else(|| month.parse::<u8>().ok()?.try_into().ok())?, day)
         }
-        [one, other, year] => {
-            named(one).map(|month| (year, month, other)).or(named(other).map(|month| (year, month, one)))?
-        }
+        [one, other, year] => named(one)
+            .map(|month| (year, month, other))
+            .or(named(other).map(|month| (year, month, one)))?,
     };
     let date = Date::from_calendar_date(year.parse().ok()?, month, day.parse().ok()?).ok();
     date.filter(|_| year.len() == 4 && parts.next().is_none())
@@ -159,7 +166,11 @@ impl Codec for Timestamp {
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
         let time = Self(i64::from_be_bytes(Codec::decode(input)?));
-        if (Self::MIN..=Self::MAX).contains(&time) { Ok(time) } else { Err(malformed("has a time out of range")) }
+        if (Self::MIN..=Self::MAX).contains(&time) {
+            Ok(time)
+        } else {
+            Err(malformed("has a time out of range"))
+        }
     }
 }
 
@@ -252,7 +263,9 @@ impl fmt::Display for When {
             Self::After(span) => {
                 let micros = whole_micros(span) as u64;
                 let mut days_and_below = UNITS[3..].iter();
-                let (names, size) = days_and_below.find(|(_, size)| micros.is_multiple_of(*size)).ok_or(fmt::Error)?;
+                let (names, size) = days_and_below
+                    .find(|(_, size)| micros.is_multiple_of(*size))
+                    .ok_or(fmt::Error)?;
                 write!(f, "{}{}", micros / size, names[0])
             }
         }
@@ -289,11 +302,21 @@ mod tests {
 
     #[test]
     fn times_parse_as_people_write_them() {
-        for text in ["2026-03-01", "2026-03-01T00:00:00Z", "2026-03-01 00:00", "2026-03-01 01:00:00 +01:00"] {
-            assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2026-03-01T00:00:00Z", "{text}");
+        for text in
+            ["2026-03-01", "2026-03-01T00:00:00Z", "2026-03-01 00:00", "2026-03-01 01:00:00 +01:00"]
+        {
+            assert_eq!(
+                text.parse::<Timestamp>().unwrap().to_string(),
+                "2026-03-01T00:00:00Z",
+                "{text}"
+            );
         }
         for text in ["2026/06/01", "2026.6.1", "1 Jun 2026", "01-JUN-2026", "June 1, 2026"] {
-            assert_eq!(text.parse::<Timestamp>().unwrap().to_string(), "2026-06-01T00:00:00Z", "{text}");
+            assert_eq!(
+                text.parse::<Timestamp>().unwrap().to_string(),
+                "2026-06-01T00:00:00Z",
+                "{text}"
+            );
         }
         for text in ["01/02/2026", "1.2.2026", "1 Jun 26", "2026/02/30", "2026/06/01 noon"] {
             assert!(text.parse::<Timestamp>().is_err(), "{text}");
@@ -308,7 +331,8 @@ mod tests {
 
     #[test]
     fn spans_round_trip() {
-        for (text, printed) in [("2 weeks", "14d"), ("90s", "90s"), ("120m", "2h"), ("5ms", "5ms")] {
+        for (text, printed) in [("2 weeks", "14d"), ("90s", "90s"), ("120m", "2h"), ("5ms", "5ms")]
+        {
             assert_eq!(text.parse::<When>().unwrap().to_string(), printed);
         }
         assert!("99999999999999y".parse::<When>().is_err());

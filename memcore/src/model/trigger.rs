@@ -55,7 +55,9 @@ impl Trigger {
     pub(crate) fn check(&self) -> Result<()> {
         limits::check("a trigger", self.pattern.len(), limits::TRIGGER_BYTES, "bytes")?;
         if self.pattern.trim().is_empty() {
-            return Err(Error::invalid("a trigger is empty; give the words or glob that should bring the record up"));
+            return Err(Error::invalid(
+                "a trigger is empty; give the words or glob that should bring the record up",
+            ));
         }
         if self.kind == TriggerKind::Glob {
             let glob = self.compile_glob()?;
@@ -79,7 +81,11 @@ impl Trigger {
         };
         let whole = if anchored.ends_with('/') { anchored + "**" } else { anchored };
         globset::GlobBuilder::new(&whole).literal_separator(true).build().map_err(|cause| {
-            Error::invalid(format!("the trigger {} is not a valid glob: {}", quoted(&self.pattern), cause.kind()))
+            Error::invalid(format!(
+                "the trigger {} is not a valid glob: {}",
+                quoted(&self.pattern),
+                cause.kind()
+            ))
         })
     }
 }

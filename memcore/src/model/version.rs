@@ -111,7 +111,10 @@ impl Body {
     }
 
     pub(crate) fn hash(&self) -> Digest {
-        Digest::in_domain("memcore content 1", &[&self.salt.0, &self.text_hash.0, &self.content.fields.to_bytes()])
+        Digest::in_domain(
+            "memcore content 1",
+            &[&self.salt.0, &self.text_hash.0, &self.content.fields.to_bytes()],
+        )
     }
 }
 
@@ -161,7 +164,8 @@ mod tests {
     fn a_record_has_its_published_id() {
         let scope = Identity::new().workspace("shop").scope(ScopeKind::Workspace).unwrap();
         let (fact, committed) = (FactId([0x11; 16]), "2026-01-01".parse().unwrap());
-        let content = Draft::new("Brokers survive.").path("a.md").to_content(fact, None, committed).unwrap();
+        let content =
+            Draft::new("Brokers survive.").path("a.md").to_content(fact, None, committed).unwrap();
         let body = Body::new(Salt([0x22; 16]), content);
         let author = Author { user: "me".into(), agent: Some("a".into()), operator: false };
         let header = Header {
@@ -173,7 +177,8 @@ mod tests {
             supersedes: Vec::new(),
             content_hash: Some(body.hash()),
         };
-        let forgetting = Header { supersedes: vec![header.id(&scope)], content_hash: None, ..header.clone() };
+        let forgetting =
+            Header { supersedes: vec![header.id(&scope)], content_hash: None, ..header.clone() };
 
         // This links to that page, so that the packaged crate has a copy.
         let published = include_str!("../../FORMAT.md");

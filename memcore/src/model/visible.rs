@@ -21,7 +21,9 @@ pub(crate) fn revealed(text: &str) -> Cow<'_, str> {
 /// The text made safe to print: hidden characters, and control characters other than tab and line
 /// feed, are written out, as in `\u{1b}`. A carriage return before a line feed is dropped.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_control = |c: char| (c.is_control() && !matches!(c, '\t' | '\n')) || matches!(c, '\u{2028}' | '\u{2029}');
+    let is_control = |c: char| {
+        (c.is_control() && !matches!(c, '\t' | '\n')) || matches!(c, '\u{2028}' | '\u{2029}')
+    };
     if text.contains("\r\n") {
         spelled_out(&text.replace("\r\n", "\n"), is_control).into_owned().into()
     } else {

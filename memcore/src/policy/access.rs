@@ -36,17 +36,22 @@ pub(crate) fn correction_scope<'a>(
     if let Some(kind) = named {
         return caller.scope(kind);
     }
-    let narrowest: Vec<_> = old.iter().filter(|scope| !old.iter().any(|other| other.is_narrower_than(scope))).collect();
+    let narrowest: Vec<_> =
+        old.iter().filter(|scope| !old.iter().any(|other| other.is_narrower_than(scope))).collect();
     let chosen = match narrowest[..] {
         [first, ..] if narrowest.iter().all(|scope| scope == &first) => Some(*first),
         // Choosing the private side shares nothing.
         _ => narrowest.into_iter().copied().find(|scope| !scope.kind().is_shared()),
     };
     match chosen {
-        None => Err(Error::invalid("these records are in different shared scopes; name the scope to write in")),
-        Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => Err(Error::invalid(
-            "this identity is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
+        None => Err(Error::invalid(
+            "these records are in different shared scopes; name the scope to write in",
         )),
+        Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => {
+            Err(Error::invalid(
+                "this identity is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
+            ))
+        }
         Some(scope) => Ok(scope),
     }
 }

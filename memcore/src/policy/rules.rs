@@ -6,10 +6,14 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::model::codec::{Codec, codec_enum, codec_struct};
-use crate::model::{Author, DEFAULT_USER, Error, Result, Scope, ScopeKind, check_name, limits, quoted};
+use crate::model::{
+    Author, DEFAULT_USER, Error, Result, Scope, ScopeKind, check_name, limits, quoted,
+};
 
 /// Who may change a shared scope, from the most lenient to the strictest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Mode {
@@ -92,7 +96,11 @@ impl Reviewer {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a reviewer: an agent's name, or an object with `user` and `agent`")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a reviewer: an agent's name, or an object with `user` and `agent`"
+)]
 enum ReviewerSpelling {
     Agent(String),
     Full { user: String, agent: String },
@@ -123,8 +131,8 @@ pub struct Policy {
     pub mode: Mode,
     /// Who reviews its proposals, and those of the shared scopes narrower than it.
     pub reviewers: Vec<Reviewer>,
-    /// What becomes of secrets here and in narrower scopes. `None` follows the next wider scope, and
-    /// in the end refuses them.
+    /// What becomes of secrets here and in narrower scopes. `None` follows the next wider scope,
+    /// and in the end refuses them.
     pub on_secret: Option<OnSecret>,
     /// The findings that may be stored here and in narrower scopes, by the fingerprint that the
     /// error gave.
@@ -165,7 +173,8 @@ impl Policy {
             check_name("user", &reviewer.user).and(check_name("agent", &reviewer.agent))?;
         }
         let is_fingerprint = |text: &String| {
-            text.len() == FINGERPRINT_DIGITS && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+            text.len() == FINGERPRINT_DIGITS
+                && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
         };
         if !self.allowed_secrets.iter().all(is_fingerprint) {
             // It is not quoted, since it may be the secret itself.
@@ -177,9 +186,9 @@ impl Policy {
     }
 
     pub(crate) fn has_reviewer(&self, author: &Author) -> bool {
-        self.reviewers
-            .iter()
-            .any(|reviewer| reviewer.user == author.user && Some(&reviewer.agent) == author.agent.as_ref())
+        self.reviewers.iter().any(|reviewer| {
+            reviewer.user == author.user && Some(&reviewer.agent) == author.agent.as_ref()
+        })
     }
 }
 
@@ -193,7 +202,8 @@ pub(crate) struct Circumstances {
     pub(crate) displaces_trusted: bool,
 }
 
-/// `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it is refused.
+/// `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it is
+/// refused.
 pub(crate) fn verdict(step: &Circumstances) -> Mode {
     match step.scope {
         scope if scope.is_shared() && step.is_untrusted => step.mode.max(Mode::Review),

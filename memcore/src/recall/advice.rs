@@ -6,7 +6,9 @@ use super::hits::{self, Candidate, Query};
 use super::likeness::Gist;
 use super::{fence, query};
 use crate::ledger::{Actor, View, root};
-use crate::model::{Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits};
+use crate::model::{
+    Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits,
+};
 
 const RECORDS_COMPARED: usize = 8;
 const RECORDS_NAMED: usize = 3;
@@ -38,7 +40,8 @@ const RELATIVE_DATES: [&str; 22] = [
     "下周",
     "本周",
 ];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const RETRACTIONS: [&str; 14] = [
     "correction:",
     "update:",
@@ -57,9 +60,9 @@ const RETRACTIONS: [&str; 14] = [
 ];
 /// A summary with none of these, and few words, names a subject and says nothing of it.
 const CLAIM_WORDS: [&str; 30] = [
-    "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot", "will", "never",
-    "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep", "when", "if", "before", "after", "only",
-    "because", "instead",
+    "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot",
+    "will", "never", "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep",
+    "when", "if", "before", "after", "only", "because", "instead",
 ];
 const TOPIC_WORDS: [&str; 14] = [
     "notes",
@@ -143,17 +146,32 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
     let body = frontmatter::body(&content.text);
     let mut sought = format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
     sought.truncate(
-        (0..=sought.len().min(limits::QUERY_BYTES)).rev().find(|end| sought.is_char_boundary(*end)).unwrap_or(0),
+        (0..=sought.len().min(limits::QUERY_BYTES))
+            .rev()
+            .find(|end| sought.is_char_boundary(*end))
+            .unwrap_or(0),
     );
 
-    let (gist, candidates) =
-        (Gist::of(body), hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?);
-    let mut advice: Vec<_> =
-        candidates.iter().filter_map(|candidate| compare(&content, &gist, candidate)).take(RECORDS_NAMED).collect();
-    advice.extend([topic_summary(&content), relative_date(body, view), retracted_heading(body)].into_iter().flatten());
+    let (gist, candidates) = (
+        Gist::of(body),
+        hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?,
+    );
+    let mut advice: Vec<_> = candidates
+        .iter()
+        .filter_map(|candidate| compare(&content, &gist, candidate))
+        .take(RECORDS_NAMED)
+        .collect();
+    advice.extend(
+        [topic_summary(&content), relative_date(body, view), retracted_heading(body)]
+            .into_iter()
+            .flatten(),
+    );
     let unread = frontmatter::Frontmatter::read(&content.text).unread;
     advice.extend(unread.iter().map(|error| {
-        Advice::new(AdviceKind::UnreadField, format!("Note that {}.", fence::inline(error.message(), 400)))
+        Advice::new(
+            AdviceKind::UnreadField,
+            format!("Note that {}.", fence::inline(error.message(), 400)),
+        )
     }));
     advice.extend(missing_quotes(&content.fields.evidence, actor));
     Ok(advice)
@@ -185,15 +203,21 @@ fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advi
         .chain(record.summary())
         .map(Gist::of)
         .filter(|_| whole.words.len() > 3 * gist.words.len());
-    let closest = lines.max_by(|one, other| gist.resemblance(one).total_cmp(&gist.resemblance(other)));
+    let closest =
+        lines.max_by(|one, other| gist.resemblance(one).total_cmp(&gist.resemblance(other)));
     let theirs = closest.as_ref().unwrap_or(&whole);
 
     let is_identical = record.text() == content.text;
-    let is_close = gist.overlap(theirs) >= OVERLAPPING && (gist.shared(theirs) >= 2 || gist.resemblance(theirs) >= 0.5);
+    let is_close = gist.overlap(theirs) >= OVERLAPPING
+        && (gist.shared(theirs) >= 2 || gist.resemblance(theirs) >= 0.5);
     let (kind, how) = match gist.disagreement(theirs) {
         _ if !is_close && !is_identical => return None,
-        Some(difference) if !is_identical => (AdviceKind::Contradicts, format!("seems to disagree, in {difference}")),
-        _ if is_identical || gist.resemblance(theirs) >= SAME => (AdviceKind::Repeats, "says much the same".to_owned()),
+        Some(difference) if !is_identical => {
+            (AdviceKind::Contradicts, format!("seems to disagree, in {difference}"))
+        }
+        _ if is_identical || gist.resemblance(theirs) >= SAME => {
+            (AdviceKind::Repeats, "says much the same".to_owned())
+        }
         _ => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
     };
     let message = format!(
@@ -209,8 +233,10 @@ fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advi
 fn topic_summary(content: &Content) -> Option<Advice> {
     let summary = content.fields.summary.as_deref()?;
     let lowercase = summary.to_lowercase();
-    let words: Vec<_> =
-        lowercase.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric())).collect();
+    let words: Vec<_> = lowercase
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
+        .collect();
     let has = |list: &[&str], words: &[&str]| words.iter().any(|word| list.contains(word));
     let is_labelled_so = has(&TOPIC_WORDS, &[words.first()?, words.last()?]) && words.len() <= 10;
     let is_bare = words.len() <= 4
@@ -221,7 +247,9 @@ fn topic_summary(content: &Content) -> Option<Advice> {
         return None;
     }
     let mut triggers = commands_and_paths(frontmatter::body(&content.text));
-    triggers.retain(|suggested| content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested));
+    triggers.retain(|suggested| {
+        content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested)
+    });
     triggers.truncate(TRIGGERS_SUGGESTED);
     let mut message = format!(
         "The summary {} names a topic. State the fact and when it applies, as in \"Before X, do Y\".",
@@ -239,18 +267,33 @@ fn topic_summary(content: &Content) -> Option<Advice> {
 /// Each quoted command up to its first argument, then each word shaped like a path or a script.
 fn commands_and_paths(text: &str) -> Vec<String> {
     let is_subcommand = |word: &&str| {
-        word.starts_with(|c: char| c.is_ascii_lowercase()) && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
     };
-    let commands = text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).filter_map(|span| {
-        let mut words = span.split_whitespace();
-        Some([words.next()?].into_iter().chain(words.next().filter(is_subcommand)).collect::<Vec<_>>().join(" "))
-    });
-    let words = text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
+    let commands =
+        text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).filter_map(|span| {
+            let mut words = span.split_whitespace();
+            Some(
+                [words.next()?]
+                    .into_iter()
+                    .chain(words.next().filter(is_subcommand))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
+        });
+    let words = text
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
     let paths = words.filter(|word| {
-        query::is_identifier(word) && word.len() > 4 && !word.contains("://") && word.contains(char::is_alphabetic)
+        query::is_identifier(word)
+            && word.len() > 4
+            && !word.contains("://")
+            && word.contains(char::is_alphabetic)
     });
     let mut suggested = Vec::new();
-    for trigger in commands.chain(paths.map(str::to_owned)).filter(|trigger| (3..=80).contains(&trigger.len())) {
+    for trigger in
+        commands.chain(paths.map(str::to_owned)).filter(|trigger| (3..=80).contains(&trigger.len()))
+    {
         if suggested.len() < 4 * TRIGGERS_SUGGESTED && !suggested.contains(&trigger) {
             suggested.push(trigger);
         }
@@ -262,15 +305,21 @@ fn has_phrase(lowercase: &str, phrase: &str) -> bool {
     let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
     lowercase.match_indices(phrase).any(|(at, _)| {
         !phrase.is_ascii()
-            || !(lowercase[..at].ends_with(is_letter) || lowercase[at + phrase.len()..].starts_with(is_letter))
+            || !(lowercase[..at].ends_with(is_letter)
+                || lowercase[at + phrase.len()..].starts_with(is_letter))
     })
 }
 
 fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
     let prose = body.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    let weekdays = WEEKDAYS.iter().flat_map(|day| ["last", "next", "this"].map(|which| format!("{which} {day}")));
-    let phrase =
-        RELATIVE_DATES.map(str::to_owned).into_iter().chain(weekdays).find(|phrase| has_phrase(&prose, phrase))?;
+    let weekdays = WEEKDAYS
+        .iter()
+        .flat_map(|day| ["last", "next", "this"].map(|which| format!("{which} {day}")));
+    let phrase = RELATIVE_DATES
+        .map(str::to_owned)
+        .into_iter()
+        .chain(weekdays)
+        .find(|phrase| has_phrase(&prose, phrase))?;
     let message = format!(
         "\"{phrase}\" will mean another time when this is read. Write the date instead; it is now {}.",
         view.now.to_utc().date()
@@ -281,7 +330,8 @@ fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
 fn retracted_heading(body: &str) -> Option<Advice> {
     let (heading, rest) = body.trim_start().split_once('\n')?;
     let (opening, rest) = (heading.to_lowercase(), rest.to_lowercase().replace('*', ""));
-    let is_retraction = |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
+    let is_retraction =
+        |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
     let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
     let message = format!(
         "The text opens with {} and later says \"{phrase}\". Readers may see only the opening, so rewrite it to say what is true now.",

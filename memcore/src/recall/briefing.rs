@@ -18,16 +18,22 @@ const LEAST_LINE_BYTES: usize = 48;
 /// Records are read this many at a time, until the page is full.
 const BATCH: usize = 64;
 
-pub(crate) fn briefing(view: &View<'_>, actor: &Actor, shown: &mut Shown, budget: Budget) -> Result<Delivery> {
+pub(crate) fn briefing(
+    view: &View<'_>,
+    actor: &Actor,
+    shown: &mut Shown,
+    budget: Budget,
+) -> Result<Delivery> {
     let page = Page::new(budget)?;
     let most = page.room.lines.min(page.room.bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
     // Twice that, since some will prove expired or overlaid.
     let [pinned, corrected, watched, learned] =
         view.agenda([Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned], 2 * most)?;
     let is_recent = |time: Timestamp| view.now.since(time) <= RECENT;
-    let addresses = |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
-        list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
-    };
+    let addresses =
+        |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
+            list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
+        };
     let label_bytes = page.room.bytes / 2;
     let mut briefing = Briefing {
         view,
@@ -46,17 +52,24 @@ pub(crate) fn briefing(view: &View<'_>, actor: &Actor, shown: &mut Shown, budget
 
     // A flood under one heading leaves the later ones a share of the room.
     let (corrected, recent) = (addresses(&corrected, &is_recent), addresses(&learned, &is_recent));
-    let reserve = |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
-    briefing.section("Pinned", &addresses(&pinned, &|_| true), reserve(&[&corrected, &troubled]))?;
+    let reserve =
+        |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
+    briefing.section(
+        "Pinned",
+        &addresses(&pinned, &|_| true),
+        reserve(&[&corrected, &troubled]),
+    )?;
     briefing.section("Recently corrected", &corrected, reserve(&[&recent, &troubled]))?;
-    let untroubled: Vec<_> = recent.iter().copied().filter(|address| !troubled.contains(address)).collect();
+    let untroubled: Vec<_> =
+        recent.iter().copied().filter(|address| !troubled.contains(address)).collect();
     briefing.section("Recently learned", &untroubled, reserve(&[&troubled]))?;
     briefing.section("Needing attention", &troubled, 0)?;
     briefing.section("The rest", &addresses(&learned, &|_| true), 0)?;
 
     let Briefing { page, delivery, gone, shown, .. } = briefing;
     shown.keep_checked_only_for(view);
-    let partitions: Vec<_> = view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
+    let partitions: Vec<_> =
+        view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
     let omitted = (index::record_counts(view.rows, &partitions)?.iter().sum::<u64>() as usize)
         .saturating_sub(delivery.records.len() + gone);
     Ok(Delivery { text: page.finish(omitted), omitted, ..delivery })
@@ -78,9 +91,13 @@ struct Briefing<'a> {
 impl Briefing<'_> {
     /// The live ones among these records.
     fn load(&mut self, addresses: &[Address]) -> Result<Vec<(Found, Freshness)>> {
-        let (live, gone): (Vec<_>, Vec<_>) =
-            self.view.load(addresses)?.into_iter().partition(|found| found.record.status() == Status::Live);
-        self.gone += gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
+        let (live, gone): (Vec<_>, Vec<_>) = self
+            .view
+            .load(addresses)?
+            .into_iter()
+            .partition(|found| found.record.status() == Status::Live);
+        self.gone +=
+            gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
         let freshness = freshness(self.view, self.actor, &live.iter().collect::<Vec<_>>())?;
         Ok(live.into_iter().zip(freshness).collect())
     }
@@ -88,17 +105,20 @@ impl Briefing<'_> {
     /// Lists records under a heading, leaving room for about `reserved` more.
     fn section(&mut self, heading: &str, addresses: &[Address], reserved: usize) -> Result<()> {
         let mut heading = format!("## {heading}\n");
-        let unlisted: Vec<_> = addresses.iter().copied().filter(|address| !self.passed.contains(address)).collect();
+        let unlisted: Vec<_> =
+            addresses.iter().copied().filter(|address| !self.passed.contains(address)).collect();
         for batch in unlisted.chunks(BATCH) {
             for (found, freshness) in self.load(batch)? {
                 let record = &found.record;
                 let label = fence::label(record, &freshness, self.view.now, self.label_bytes);
-                let chars =
-                    HEADLINE_CHARS.min(self.page.room.bytes.saturating_sub(label.len() + heading.len()) / 2).max(24);
+                let chars = HEADLINE_CHARS
+                    .min(self.page.room.bytes.saturating_sub(label.len() + heading.len()) / 2)
+                    .max(24);
                 let headline = headline(record, chars);
                 let line = format!("{heading}- {label} {}\n", fence::inline(&headline, chars));
                 let is_crowded = reserved > 0
-                    && (self.page.room.lines <= reserved + 2 || self.page.room.bytes <= (reserved + 1) * line.len());
+                    && (self.page.room.lines <= reserved + 2
+                        || self.page.room.bytes <= (reserved + 1) * line.len());
                 if (is_crowded && heading.is_empty())
                     || self.delivery.records.len() >= self.most
                     || !self.page.add(&line)
@@ -106,9 +126,13 @@ impl Briefing<'_> {
                     return Ok(());
                 }
                 heading.clear();
-                let is_whole =
-                    one_line(frontmatter::body(record.text()), chars + 1) == headline && record.evidence().is_empty();
-                self.shown.add(self.view, &found, if is_whole { READ } else { 0 } | warning_mark(&found, &freshness));
+                let is_whole = one_line(frontmatter::body(record.text()), chars + 1) == headline
+                    && record.evidence().is_empty();
+                self.shown.add(
+                    self.view,
+                    &found,
+                    if is_whole { READ } else { 0 } | warning_mark(&found, &freshness),
+                );
                 self.passed.insert((found.slot, found.seq));
                 self.delivery.records.push(found.record);
             }

@@ -66,7 +66,8 @@ impl Cue {
             .text
             .split(|c: char| c.is_whitespace() || "\"'`()<>,;:=|".contains(c))
             .map(|word| word.trim_end_matches(['.', '?', '!']));
-        let files = words.filter(|word| word.contains(['/', '.']) && word.len() <= limits::PATH_BYTES);
+        let files =
+            words.filter(|word| word.contains(['/', '.']) && word.len() <= limits::PATH_BYTES);
         files.take(FILES_IN_TEXT).map(move |word| relative(Path::new(word), root))
     }
 }

@@ -64,7 +64,10 @@ impl Page {
                 least.lines, least.bytes
             )));
         }
-        let room = Budget::new(budget.lines - 3, budget.bytes - OPEN.len() - CLOSE.len() - Self::LAST_LINE_BYTES);
+        let room = Budget::new(
+            budget.lines - 3,
+            budget.bytes - OPEN.len() - CLOSE.len() - Self::LAST_LINE_BYTES,
+        );
         Ok(Self { body: String::new(), room })
     }
 
@@ -85,7 +88,10 @@ impl Page {
 
     /// Adds whole lines if they all fit, and gives whether they did.
     pub(super) fn add(&mut self, lines: &str) -> bool {
-        match (self.room.lines.checked_sub(lines.matches('\n').count()), self.room.bytes.checked_sub(lines.len())) {
+        match (
+            self.room.lines.checked_sub(lines.matches('\n').count()),
+            self.room.bytes.checked_sub(lines.len()),
+        ) {
             (Some(lines_left), Some(bytes_left)) => self.room = Budget::new(lines_left, bytes_left),
             _ => return false,
         }

@@ -9,7 +9,8 @@ use crate::model::Record;
 
 /// The share of their words that two records must have in common.
 const NEAR_IDENTICAL: f64 = 0.7;
-/// How many groups are tried for one word. Records made from a template have few words that are rare.
+/// How many groups are tried for one word. Records made from a template have few words that are
+/// rare.
 const GROUPS_TRIED: usize = 64;
 
 /// Near-identical records in different agents' private scopes.
@@ -26,7 +27,10 @@ pub struct Duplicates {
 pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
     let gists: Vec<_> = records.iter().map(|record| Gist::of(record.text())).collect();
     let mut frequency: HashMap<&str, usize> = HashMap::new();
-    gists.iter().flat_map(|gist| &gist.words).for_each(|word| *frequency.entry(word).or_default() += 1);
+    gists
+        .iter()
+        .flat_map(|gist| &gist.words)
+        .for_each(|word| *frequency.entry(word).or_default() += 1);
 
     // Two near-identical texts must share one of the few rarest words of each, so only those are
     // looked up. A group is known by its first record.
@@ -42,8 +46,10 @@ pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
             .flat_map(|firsts| firsts.iter().rev().take(GROUPS_TRIED))
             .copied()
             .collect();
-        let first =
-            candidates.into_iter().find(|first| gist.resemblance(&gists[*first]) >= NEAR_IDENTICAL).unwrap_or(index);
+        let first = candidates
+            .into_iter()
+            .find(|first| gist.resemblance(&gists[*first]) >= NEAR_IDENTICAL)
+            .unwrap_or(index);
         if first == index {
             rarest.into_iter().for_each(|word| firsts_by_word.entry(word).or_default().push(index));
         }

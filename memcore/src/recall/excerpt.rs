@@ -37,7 +37,8 @@ impl<'a> Excerpt<'a> {
                 counted.rev().max_by_key(|(count, _)| *count).filter(|(count, _)| *count > 0)?.1
             }
             Focus::ChangeFrom(old) => {
-                let known: HashSet<_> = self::pieces(old).into_iter().map(|(_, piece)| piece).collect();
+                let known: HashSet<_> =
+                    self::pieces(old).into_iter().map(|(_, piece)| piece).collect();
                 pieces.into_iter().find(|(_, piece)| !known.contains(piece))?
             }
         };
@@ -52,7 +53,8 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
         let window = start_of(&text[start..], PIECE_BYTES);
         let space = window.rfind(' ').filter(|_| start + window.len() < text.len());
         let length = window.find('\n').or(space).map_or(window.len(), |at| at + 1);
-        pieces.extend(Some((start, window[..length].trim())).filter(|(_, piece)| !piece.is_empty()));
+        pieces
+            .extend(Some((start, window[..length].trim())).filter(|(_, piece)| !piece.is_empty()));
         start += length;
     }
     pieces

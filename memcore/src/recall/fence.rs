@@ -21,7 +21,8 @@ const REMARK_CHARS: usize = 300;
 const WHOLE_BYTES: usize = 1500;
 /// A page of a whole record, well within what clients let a tool return.
 const PAGE_BYTES: usize = 24_000;
-const HOST_TAGS: [&str; 8] = ["memory", "system", "user", "human", "assistant", "function", "tool", "antml"];
+const HOST_TAGS: [&str; 8] =
+    ["memory", "system", "user", "human", "assistant", "function", "tool", "antml"];
 
 /// The text with its hidden characters written out, and its tags disarmed.
 fn defused(text: &str) -> String {
@@ -30,9 +31,20 @@ fn defused(text: &str) -> String {
     let mut out = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         // A soft hyphen or a joiner within a name does not stop a model from reading it.
-        let tag: String = piece.chars().filter(char::is_ascii).skip_while(|c| c.is_whitespace()).take(16).collect();
-        let is_named = |name: &&str| tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
-        out += if tag.starts_with(['/', '|']) || HOST_TAGS.iter().any(is_named) { "&lt;" } else { "<" };
+        let tag: String = piece
+            .chars()
+            .filter(char::is_ascii)
+            .skip_while(|c| c.is_whitespace())
+            .take(16)
+            .collect();
+        let is_named = |name: &&str| {
+            tag.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+        };
+        out += if tag.starts_with(['/', '|']) || HOST_TAGS.iter().any(is_named) {
+            "&lt;"
+        } else {
+            "<"
+        };
         out += piece;
     }
     out
@@ -51,11 +63,18 @@ pub(super) fn name(text: &str) -> String {
 pub fn age(span: Duration) -> String {
     let units = [(365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3600, "h"), (60, "m")];
     let unit = units.into_iter().find(|(seconds, _)| span.as_secs() >= *seconds);
-    unit.map_or("just now".to_owned(), |(seconds, letter)| format!("{}{letter} ago", span.as_secs() / seconds))
+    unit.map_or("just now".to_owned(), |(seconds, letter)| {
+        format!("{}{letter} ago", span.as_secs() / seconds)
+    })
 }
 
 /// One that would take over `most_bytes` does without its path and reason, and shortens its author.
-pub(super) fn label(record: &Record, freshness: &Freshness, now: Timestamp, most_bytes: usize) -> String {
+pub(super) fn label(
+    record: &Record,
+    freshness: &Freshness,
+    now: Timestamp,
+    most_bytes: usize,
+) -> String {
     let spell = |is_full: bool| {
         let author = record.author().agent.as_ref().unwrap_or(&record.author().user);
         let mut label = format!("[{} {}", record.id().short(), record.scope().kind());
@@ -67,7 +86,9 @@ pub(super) fn label(record: &Record, freshness: &Freshness, now: Timestamp, most
         if is_full && freshness.needs_attention() {
             let _ = write!(label, ": {}", inline(&freshness.reason, REMARK_CHARS));
         }
-        for (applies, mark) in [(record.divergent(), ", divergent"), (record.untrusted(), ", untrusted")] {
+        for (applies, mark) in
+            [(record.divergent(), ", divergent"), (record.untrusted(), ", untrusted")]
+        {
             label += if applies { mark } else { "" };
         }
         label + "]"
@@ -91,7 +112,10 @@ pub(super) fn block(
             head += &line;
         }
     }
-    let room = Budget::new(room.lines.saturating_sub(head.lines().count()), room.bytes.saturating_sub(head.len()));
+    let room = Budget::new(
+        room.lines.saturating_sub(head.lines().count()),
+        room.bytes.saturating_sub(head.len()),
+    );
 
     let body = frontmatter::body(record.text()).trim();
     let shown = if body.len() <= WHOLE_BYTES { body } else { excerpt.passage };
@@ -134,7 +158,8 @@ fn how_to_check(evidence: &Evidence) -> Option<String> {
     }
     let longest_run = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (ticks, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
-    let expectation = if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
+    let expectation =
+        if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
     Some(format!("To check it, run {ticks}{pad}{}{pad}{ticks}{expectation}.\n", defused(command)))
 }
 
@@ -145,7 +170,10 @@ fn excerpt(hit: &Hit) -> Excerpt<'_> {
 /// Hits as fenced text, for a model that asked for them.
 pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
     let room = Budget::new(60, 2 * WHOLE_BYTES);
-    let blocks: String = hits.iter().map(|hit| block(&hit.record, &hit.freshness, excerpt(hit), now, room)).collect();
+    let blocks: String = hits
+        .iter()
+        .map(|hit| block(&hit.record, &hit.freshness, excerpt(hit), now, room))
+        .collect();
     if blocks.is_empty() { blocks } else { format!("{OPEN}{blocks}{CLOSE}") }
 }
 
@@ -161,8 +189,10 @@ pub(crate) fn render_record(
             .summary()
             .filter(|summary| !record.text().contains(summary))
             .map(|summary| format!("summary: {summary}")),
-        (!record.triggers().is_empty()).then(|| format!("triggers: {}", serde_json::json!(record.triggers()))),
-        (!record.evidence().is_empty()).then(|| format!("evidence: {}", serde_json::json!(record.evidence()))),
+        (!record.triggers().is_empty())
+            .then(|| format!("triggers: {}", serde_json::json!(record.triggers()))),
+        (!record.evidence().is_empty())
+            .then(|| format!("evidence: {}", serde_json::json!(record.evidence()))),
         record.expires().map(|time| format!("expires: {time}")),
         record.pinned().then(|| "pinned".to_owned()),
     ]
@@ -176,8 +206,9 @@ pub(crate) fn render_record(
         Some(last) if last.len() + line.len() <= PAGE_BYTES => *last += line,
         _ => pages.push(line.to_owned()),
     };
-    for (heading, text) in
-        [("", record.text()), ("Its fields:\n", &about)].into_iter().filter(|(_, text)| !text.is_empty())
+    for (heading, text) in [("", record.text()), ("Its fields:\n", &about)]
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
     {
         add(heading);
         for mut rest in defused(text).lines() {
@@ -193,9 +224,13 @@ pub(crate) fn render_record(
     }
     let total = pages.len();
     let text = pages.get(page.wrapping_sub(1));
-    let text = text.ok_or_else(|| Error::invalid(format!("there is no page {page}; ask for one from 1 to {total}")))?;
-    let freshness =
-        freshness.unwrap_or_else(|| Freshness::new(FreshnessState::Stale, format!("it is {}", record.status())));
-    let position = if total > 1 { format!("This is page {page} of {total}.\n") } else { String::new() };
+    let text = text.ok_or_else(|| {
+        Error::invalid(format!("there is no page {page}; ask for one from 1 to {total}"))
+    })?;
+    let freshness = freshness.unwrap_or_else(|| {
+        Freshness::new(FreshnessState::Stale, format!("it is {}", record.status()))
+    });
+    let position =
+        if total > 1 { format!("This is page {page} of {total}.\n") } else { String::new() };
     Ok(format!("{OPEN}{}\n{text}{position}{CLOSE}", label(record, &freshness, now, usize::MAX)))
 }

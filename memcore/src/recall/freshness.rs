@@ -67,30 +67,51 @@ impl Freshness {
 pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Freshness> {
     let found = view.get(id)?;
     let judged = if found.is_current() { freshness(view, actor, &[&found])?.pop() } else { None };
-    Ok(judged.unwrap_or_else(|| Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))))
+    Ok(judged.unwrap_or_else(|| {
+        Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))
+    }))
 }
 
-pub(crate) fn needing_attention(view: &View<'_>, actor: &Actor) -> Result<Vec<(Record, Freshness)>> {
+pub(crate) fn needing_attention(
+    view: &View<'_>,
+    actor: &Actor,
+) -> Result<Vec<(Record, Freshness)>> {
     let [watched] = view.agenda([Topic::Watched], usize::MAX)?;
-    let mut live = view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
+    let mut live =
+        view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
     live.retain(|found| found.record.status() == Status::Live);
     let judged = freshness(view, actor, &live.iter().collect::<Vec<_>>())?;
     let judged = live.into_iter().map(|found| found.record).zip(judged);
-    Ok(judged.filter(|(record, freshness)| record.divergent() || freshness.needs_attention()).collect())
+    Ok(judged
+        .filter(|(record, freshness)| record.divergent() || freshness.needs_attention())
+        .collect())
 }
 
 /// Judges current records, reading each cited file once.
-pub(crate) fn freshness(view: &View<'_>, actor: &Actor, records: &[&Found]) -> Result<Vec<Freshness>> {
-    let cited = records.iter().flat_map(|found| found.record.evidence()).filter_map(|evidence| match evidence {
-        Evidence::File { file, .. } => Some(file.as_str()),
-        Evidence::Command { .. } => None,
+pub(crate) fn freshness(
+    view: &View<'_>,
+    actor: &Actor,
+    records: &[&Found],
+) -> Result<Vec<Freshness>> {
+    let cited = records.iter().flat_map(|found| found.record.evidence()).filter_map(|evidence| {
+        match evidence {
+            Evidence::File { file, .. } => Some(file.as_str()),
+            Evidence::Command { .. } => None,
+        }
     });
     let files = root::look_at_each(actor.root(), cited);
-    let judge = |(found, check): (&&Found, _)| judge(&found.record, check, &files, view.time_in(found.slot));
+    let judge = |(found, check): (&&Found, _)| {
+        judge(&found.record, check, &files, view.time_in(found.slot))
+    };
     Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
 }
 
-fn judge(record: &Record, check: Option<(Check, Note)>, files: &HashMap<&str, Sighting>, now: Timestamp) -> Freshness {
+fn judge(
+    record: &Record,
+    check: Option<(Check, Note)>,
+    files: &HashMap<&str, Sighting>,
+    now: Timestamp,
+) -> Freshness {
     use FreshnessState::*;
     let day = |time: Timestamp| time.to_utc().date();
     let mut findings = Vec::new();
@@ -106,47 +127,72 @@ fn judge(record: &Record, check: Option<(Check, Note)>, files: &HashMap<&str, Si
                 ..Freshness::new(Stale, format!("disputed by {by} on {}{reason}", day(*time)))
             };
         }
-        Some((Check { by, time, .. }, _)) => findings.push((Fresh, format!("confirmed by {by} on {}", day(*time)))),
+        Some((Check { by, time, .. }, _)) => {
+            findings.push((Fresh, format!("confirmed by {by} on {}", day(*time))))
+        }
         None => {}
     }
     for evidence in record.evidence() {
         findings.extend(match evidence {
             Evidence::File { file, quote, hash } => {
                 let sighting = &files[file.as_str()];
-                let confirmed_as =
-                    check.iter().flat_map(|(_, note)| &note.files).find(|(confirmed, _)| confirmed == file);
-                let is_as_confirmed = confirmed_as.is_some_and(|(_, hash)| sighting.hash() == Some(*hash));
-                (!is_as_confirmed).then(|| judge_file(&quoted(file), quote.as_deref(), hash.as_deref(), sighting))
+                let confirmed_as = check
+                    .iter()
+                    .flat_map(|(_, note)| &note.files)
+                    .find(|(confirmed, _)| confirmed == file);
+                let is_as_confirmed =
+                    confirmed_as.is_some_and(|(_, hash)| sighting.hash() == Some(*hash));
+                (!is_as_confirmed)
+                    .then(|| judge_file(&quoted(file), quote.as_deref(), hash.as_deref(), sighting))
             }
-            Evidence::Command { .. } => check.is_none().then(|| (Unchecked, "its command has not been run".to_owned())),
+            Evidence::Command { .. } => {
+                check.is_none().then(|| (Unchecked, "its command has not been run".to_owned()))
+            }
         });
     }
     let last_known = check.as_ref().map_or(record.at(), |(check, _)| check.time);
     match record.recheck_after() {
         Some(When::At(time)) if check.is_some() && time <= last_known => {}
         Some(when) if when.counted_from(last_known) <= now => {
-            findings.push((Due, format!("a recheck has been due since {}", day(when.counted_from(last_known)))));
+            findings.push((
+                Due,
+                format!("a recheck has been due since {}", day(when.counted_from(last_known))),
+            ));
         }
         _ => {}
     }
-    let (state, reason) =
-        findings.into_iter().max_by_key(|(state, _)| *state).unwrap_or((Unchecked, "it has no evidence".to_owned()));
+    let (state, reason) = findings
+        .into_iter()
+        .max_by_key(|(state, _)| *state)
+        .unwrap_or((Unchecked, "it has no evidence".to_owned()));
     Freshness::new(state, reason)
 }
 
-fn judge_file(file: &str, quote: Option<&str>, hash: Option<&str>, sighting: &Sighting) -> (FreshnessState, String) {
+fn judge_file(
+    file: &str,
+    quote: Option<&str>,
+    hash: Option<&str>,
+    sighting: &Sighting,
+) -> (FreshnessState, String) {
     use FreshnessState::*;
     match (sighting, quote, hash) {
         (Sighting::Unreadable(why), ..) => (Unchecked, format!("{file} was not read: {why}")),
         (Sighting::Absent, ..) => (Stale, format!("{file} no longer exists")),
-        (_, Some(quote), _) if sighting.has(quote) == Some(true) => (Fresh, format!("{file} still has the quote")),
+        (_, Some(quote), _) if sighting.has(quote) == Some(true) => {
+            (Fresh, format!("{file} still has the quote"))
+        }
         (_, Some(quote), _) => (Stale, format!("{file} no longer has {}", quoted(quote))),
         (_, None, Some(hash))
-            if sighting.hash().flatten().is_some_and(|now| now.to_string().eq_ignore_ascii_case(hash)) =>
+            if sighting
+                .hash()
+                .flatten()
+                .is_some_and(|now| now.to_string().eq_ignore_ascii_case(hash)) =>
         {
             (Fresh, format!("{file} is unchanged"))
         }
         (_, None, Some(_)) => (Stale, format!("{file} has changed")),
-        (_, None, None) => (Unchecked, format!("{file} was not there to be hashed when the record was written")),
+        (_, None, None) => {
+            (Unchecked, format!("{file} was not there to be hashed when the record was written"))
+        }
     }
 }

@@ -99,7 +99,11 @@ impl Candidate {
     }
 
     pub(super) fn passage(&self) -> &str {
-        passages::split(self.found.record.text()).get(self.passage).copied().unwrap_or_default().trim()
+        passages::split(self.found.record.text())
+            .get(self.passage)
+            .copied()
+            .unwrap_or_default()
+            .trim()
     }
 }
 
@@ -117,41 +121,67 @@ impl<'a> Collector<'a> {
     }
 
     /// Adds the records whose triggers fire: those that intercept, then by score.
-    pub(super) fn add_triggered(&mut self, occasion: &Occasion<'_>, ranking: &Ranking<'_>) -> Result<()> {
+    pub(super) fn add_triggered(
+        &mut self,
+        occasion: &Occasion<'_>,
+        ranking: &Ranking<'_>,
+    ) -> Result<()> {
         let units = self.search.anchored();
-        let labels = self.view.labels(&units.iter().map(|unit| self.search.address(*unit)).collect::<Vec<_>>())?;
-        let triggers: Vec<&Trigger> = labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
+        let labels = self
+            .view
+            .labels(&units.iter().map(|unit| self.search.address(*unit)).collect::<Vec<_>>())?;
+        let triggers: Vec<&Trigger> =
+            labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
         let mut fires = occasion.fires(&triggers)?.into_iter();
         let mut fired = Vec::new();
         for (unit, label) in units.into_iter().zip(&labels) {
-            let own = label.iter().flat_map(|(fields, _)| &fields.triggers).filter(|_| fires.next() == Some(true));
+            let own = label
+                .iter()
+                .flat_map(|(fields, _)| &fields.triggers)
+                .filter(|_| fires.next() == Some(true));
             fired.extend(
-                own.collect::<Vec<_>>()
-                    .into_iter()
-                    .max_by_key(|trigger| trigger.intercept)
-                    .map(|trigger| (ranking.of_record(unit).unwrap_or(Scored { unit, score: 0.0 }), trigger)),
+                own.collect::<Vec<_>>().into_iter().max_by_key(|trigger| trigger.intercept).map(
+                    |trigger| {
+                        (ranking.of_record(unit).unwrap_or(Scored { unit, score: 0.0 }), trigger)
+                    },
+                ),
             );
         }
-        fired.sort_by(|one, other| other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score)));
+        fired.sort_by(|one, other| {
+            other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score))
+        });
         fired.truncate(limits::HITS);
-        let addresses: Vec<_> = fired.iter().map(|(scored, _)| self.search.address(scored.unit)).collect();
+        let addresses: Vec<_> =
+            fired.iter().map(|(scored, _)| self.search.address(scored.unit)).collect();
         for (found, (scored, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
             let passage = self.search.passage(scored.unit);
             let why = format!("has the trigger {:?}", trigger.pattern);
             let terms = tokens::terms(&trigger.pattern);
-            self.add(Candidate { found, score: scored.score, why, passage, terms, intercepts: trigger.intercept })?;
+            self.add(Candidate {
+                found,
+                score: scored.score,
+                why,
+                passage,
+                terms,
+                intercepts: trigger.intercept,
+            })?;
         }
         Ok(())
     }
 
     pub(super) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
-        let addresses: Vec<_> = scored.iter().map(|scored| self.search.address(scored.unit)).collect();
+        let addresses: Vec<_> =
+            scored.iter().map(|scored| self.search.address(scored.unit)).collect();
         for (found, scored) in self.view.load(&addresses)?.into_iter().zip(scored) {
             let matches = self.search.matches(scored.unit);
             let why = self.why(&matches);
             self.add(Candidate {
                 passage: self.search.passage(scored.unit),
-                terms: matches.current.iter().map(|term| self.search.terms[*term].term.clone()).collect(),
+                terms: matches
+                    .current
+                    .iter()
+                    .map(|term| self.search.terms[*term].term.clone())
+                    .collect(),
                 ..Candidate::bare(found, scored.score, why)
             })?;
         }
@@ -161,14 +191,20 @@ impl<'a> Collector<'a> {
     pub(super) fn why(&self, matches: &Matches) -> String {
         let words = |terms: &[usize]| {
             let mut seen = HashSet::new();
-            let words =
-                terms.iter().map(|term| self.search.terms[*term].word.as_str()).filter(|word| seen.insert(*word));
+            let words = terms
+                .iter()
+                .map(|term| self.search.terms[*term].word.as_str())
+                .filter(|word| seen.insert(*word));
             words.take(WORDS_NAMED).collect::<Vec<_>>().join(", ")
         };
         match (words(&matches.current), words(&matches.former)) {
             (current, former) if former.is_empty() => format!("matches {current}"),
-            (current, former) if current.is_empty() => format!("replaces an earlier version that matches {former}"),
-            (current, former) => format!("matches {current}, and replaces an earlier version that matches {former}"),
+            (current, former) if current.is_empty() => {
+                format!("replaces an earlier version that matches {former}")
+            }
+            (current, former) => {
+                format!("matches {current}, and replaces an earlier version that matches {former}")
+            }
         }
     }
 
@@ -183,7 +219,11 @@ impl<'a> Collector<'a> {
         };
         let why = || match is_live {
             true => format!("is another side of record {}", record.id().short()),
-            false => format!("replaces a version in the {} scope that {}", record.scope().kind(), candidate.why),
+            false => format!(
+                "replaces a version in the {} scope that {}",
+                record.scope().kind(),
+                candidate.why
+            ),
         };
         let others = self.view.in_place_of(&candidate.found)?.into_iter();
         let others: Vec<_> = others.map(|found| Candidate::bare(found, score, why())).collect();
@@ -198,7 +238,11 @@ impl<'a> Collector<'a> {
 
 pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
     let candidates = candidates(view, actor, query)?;
-    let freshness = freshness(view, actor, &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>())?;
+    let freshness = freshness(
+        view,
+        actor,
+        &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
+    )?;
     let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
         passage: candidate.passage().to_owned(),
         divergent: candidate.found.record.divergent(),
@@ -240,11 +284,15 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
         passed += batch.len();
         if filter.is_selective() {
             // Most of a batch may be filtered out, so its texts are not fetched first.
-            let mut labels =
-                view.labels(&batch.iter().map(|scored| search.address(scored.unit)).collect::<Vec<_>>())?.into_iter();
+            let mut labels = view
+                .labels(
+                    &batch.iter().map(|scored| search.address(scored.unit)).collect::<Vec<_>>(),
+                )?
+                .into_iter();
             batch.retain(|_| {
                 labels.next().flatten().is_some_and(|(fields, at)| {
-                    fields.path.as_str().starts_with(&prefix) && filter.admits_labels(fields.kind.as_deref(), at)
+                    fields.path.as_str().starts_with(&prefix)
+                        && filter.admits_labels(fields.kind.as_deref(), at)
                 })
             });
         }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::index::tokens;
 use crate::model::frontmatter;
 
-const NEGATIONS: [&str; 10] = ["not", "no", "never", "cannot", "without", "none", "nor", "neither", "dont", "avoid"];
+const NEGATIONS: [&str; 10] =
+    ["not", "no", "never", "cannot", "without", "none", "nor", "neither", "dont", "avoid"];
 const CJK_NEGATIONS: [char; 6] = ['不', '没', '别', '勿', '无', '禁'];
 const NUMBER_WORDS: [&str; 11] =
     ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice", "hundred"];
@@ -25,23 +26,30 @@ impl Gist {
     pub(super) fn of(text: &str) -> Self {
         let text = frontmatter::body(text).to_lowercase();
         let plain_words = || text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));
-        let is_negation = |word: &&str| NEGATIONS.contains(word) || word.ends_with("n't") || word.ends_with("n’t");
+        let is_negation = |word: &&str| {
+            NEGATIONS.contains(word) || word.ends_with("n't") || word.ends_with("n’t")
+        };
         let digits = text
             .split(|c: char| !c.is_ascii_digit() && c != '.')
             .map(|number| number.trim_matches('.'))
             .filter(|number| !number.is_empty());
         let is_about = |term: &String| {
             !term.contains(|c: char| c.is_ascii_digit() || CJK_NEGATIONS.contains(&c))
-                && ![&NEGATIONS[..], &NUMBER_WORDS, &EMPHASIS].iter().any(|list| list.contains(&term.as_str()))
+                && ![&NEGATIONS[..], &NUMBER_WORDS, &EMPHASIS]
+                    .iter()
+                    .any(|list| list.contains(&term.as_str()))
         };
         let words: Vec<_> = tokens::terms(&text).into_iter().filter(is_about).collect();
-        let numbers: Vec<_> =
-            digits.chain(plain_words().filter(|word| NUMBER_WORDS.contains(word))).map(str::to_owned).collect();
+        let numbers: Vec<_> = digits
+            .chain(plain_words().filter(|word| NUMBER_WORDS.contains(word)))
+            .map(str::to_owned)
+            .collect();
         Self {
             words: words.iter().cloned().collect(),
             numbers: numbers.iter().cloned().collect(),
             order: (words, numbers),
-            negations: plain_words().filter(is_negation).count() + text.matches(CJK_NEGATIONS).count(),
+            negations: plain_words().filter(is_negation).count()
+                + text.matches(CJK_NEGATIONS).count(),
         }
     }
 
@@ -63,8 +71,12 @@ impl Gist {
     /// How two texts on one subject disagree, if they seem to.
     pub(super) fn disagreement(&self, other: &Self) -> Option<&'static str> {
         let ((words, numbers), (their_words, their_numbers)) = (&self.order, &other.order);
-        let are_swapped = words == their_words && numbers.len() == their_numbers.len() && numbers != their_numbers;
-        if are_swapped || !(self.numbers.is_subset(&other.numbers) || other.numbers.is_subset(&self.numbers)) {
+        let are_swapped = words == their_words
+            && numbers.len() == their_numbers.len()
+            && numbers != their_numbers;
+        if are_swapped
+            || !(self.numbers.is_subset(&other.numbers) || other.numbers.is_subset(&self.numbers))
+        {
             Some("a number")
         } else {
             (self.negations % 2 != other.negations % 2).then_some("a negation")

@@ -1,4 +1,5 @@
-//! Finding what matters now: ranking, freshness, the feed, and advice for writers. No model is used.
+//! Finding what matters now: ranking, freshness, the feed, and advice for writers. No model is
+//! used.
 
 mod advice;
 mod briefing;

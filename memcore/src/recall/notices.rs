@@ -60,7 +60,8 @@ pub(super) struct Owed {
 
 impl Owed {
     fn new(entry: Entry, kind: NoticeKind, old: Option<&Record>, records: Vec<Found>) -> Self {
-        let shown = RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0))).short();
+        let shown =
+            RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0))).short();
         let path = old
             .filter(|old| old.has_content() && !old.has_derived_path())
             .map_or_else(String::new, |old| format!(" {}", fence::name(old.path())));
@@ -71,13 +72,19 @@ impl Owed {
             NoticeKind::Contested => "is now contested. Check before relying on it:",
         };
         let line = format!("Correction: {shown}{path}, shown earlier, {news}\n");
-        let pointer =
-            records.first().map_or_else(String::new, |found| format!(" Read record {}.", found.record.id().short()));
-        let short_line = format!("Correction: {shown}, shown earlier, is now {}.{pointer}\n", kind.as_str());
+        let pointer = records.first().map_or_else(String::new, |found| {
+            format!(" Read record {}.", found.record.id().short())
+        });
+        let short_line =
+            format!("Correction: {shown}, shown earlier, is now {}.{pointer}\n", kind.as_str());
         Self {
             entry,
             short_line,
-            notice: Notice { kind, shown, current: records.first().map(|found| found.record.clone()) },
+            notice: Notice {
+                kind,
+                shown,
+                current: records.first().map(|found| found.record.clone()),
+            },
             line,
             old: old.cloned(),
             records,
@@ -94,12 +101,20 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
     let (entries, addresses): (Vec<Entry>, Vec<_>) =
         shown.entries.iter().filter_map(|entry| Some((*entry, entry.address(view)?))).unzip();
     let (mut owed, mut until) = (Vec::new(), Timestamp::MAX);
-    for ((entry, address), glance) in entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?) {
+    for ((entry, address), glance) in
+        entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?)
+    {
         match glance.filter(|glance| entry.is(glance.id)) {
-            Some(glance) if glance.is_live && (!glance.is_contested || entry.marks & WARNED != 0) => {
+            Some(glance)
+                if glance.is_live && (!glance.is_contested || entry.marks & WARNED != 0) =>
+            {
                 if !glance.is_contested && entry.marks & WARNED != 0 {
                     // That doubt is settled, so another would be news.
-                    shown.entries.iter_mut().filter(|kept| **kept == entry).for_each(|kept| kept.marks &= !WARNED);
+                    shown
+                        .entries
+                        .iter_mut()
+                        .filter(|kept| **kept == entry)
+                        .for_each(|kept| kept.marks &= !WARNED);
                 }
                 until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
             }
@@ -108,7 +123,8 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
             None => owed.push(Owed::new(entry, NoticeKind::Forgotten, None, Vec::new())),
         }
     }
-    let is_settled = owed.is_empty() && shown.entries.iter().filter_map(|entry| entry.address(view)).eq(addresses);
+    let is_settled = owed.is_empty()
+        && shown.entries.iter().filter_map(|entry| entry.address(view)).eq(addresses);
     shown.checked = is_settled.then_some((standing, until));
     Ok(owed)
 }
@@ -124,7 +140,9 @@ fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Resul
             && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
     };
     // A line in a briefing may leave out the very thing that changed.
-    let is_known = |found: &Found| says_the_same(found) || shown.marks(found.record.id()).unwrap_or(0) & READ != 0;
+    let is_known = |found: &Found| {
+        says_the_same(found) || shown.marks(found.record.id()).unwrap_or(0) & READ != 0
+    };
     let kind = match (&current[..], record.status()) {
         ([], Status::Expired) => NoticeKind::Expired,
         ([], _) => NoticeKind::Forgotten,

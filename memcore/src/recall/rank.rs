@@ -1,7 +1,7 @@
 //! BM25 over passages. A record scores as its best passage does.
 //!
-//! One pass over the postings gives each unit a ceiling. Only the few units whose ceilings could put
-//! them among the best are then scored exactly.
+//! One pass over the postings gives each unit a ceiling. Only the few units whose ceilings could
+//! put them among the best are then scored exactly.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -77,7 +77,9 @@ fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize
         }
     }
     let (mut at, mut wanted) = (unit + 1, NEIGHBOURS);
-    while let Some(shape) = shapes.get(at).filter(|shape| wanted > 0 && (shape.is_dead() || shape.continues())) {
+    while let Some(shape) =
+        shapes.get(at).filter(|shape| wanted > 0 && (shape.is_dead() || shape.continues()))
+    {
         if !shape.is_dead() {
             visit(at, true);
             wanted -= 1;
@@ -86,14 +88,16 @@ fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize
     }
 }
 
-/// Raises the ceilings of the unit's neighbours. It may raise others too, since that is quicker than
-/// asking which are neighbours, and a ceiling that is too high costs only an exact score.
+/// Raises the ceilings of the unit's neighbours. It may raise others too, since that is quicker
+/// than asking which are neighbours, and a ceiling that is too high costs only an exact score.
 #[inline]
 fn lend(ceilings: &mut [f32], shapes: &[Shape], unit: usize, share: f32) {
     const { assert!(NEIGHBOURS == 2, "the patterns below are for two on each side") };
     let around = unit.wrapping_sub(NEIGHBOURS)..unit + NEIGHBOURS + 1;
     match (shapes.get(around.clone()), ceilings.get_mut(around)) {
-        (Some(&[a, b, own, c, d]), Some([before, last, _, next, after])) if !Shape::any_is_dead([a, b, c, d]) => {
+        (Some(&[a, b, own, c, d]), Some([before, last, _, next, after]))
+            if !Shape::any_is_dead([a, b, c, d]) =>
+        {
             if own.continues() || c.continues() {
                 [before, last, next, after].into_iter().for_each(|ceiling| *ceiling += share);
             }
@@ -107,13 +111,24 @@ fn from(postings: &[Posting], unit: usize) -> &[Posting] {
 }
 
 impl<'a> Ranking<'a> {
-    pub(super) fn new(search: &'a Search<'a>, weight: impl Fn(&QueryTerm) -> f32, in_context: bool) -> Self {
+    pub(super) fn new(
+        search: &'a Search<'a>,
+        weight: impl Fn(&QueryTerm) -> f32,
+        in_context: bool,
+    ) -> Self {
         let per_term_of_length = B / search.mean_length;
-        let mut ranking = Self { search, weights: Vec::new(), in_context, per_term_of_length, ceilings: Vec::new() };
+        let mut ranking = Self {
+            search,
+            weights: Vec::new(),
+            in_context,
+            per_term_of_length,
+            ceilings: Vec::new(),
+        };
         let (shapes, mut ceilings) = (search.shapes(), vec![0.0; search.shapes().len()]);
         for (index, term) in search.terms.iter().enumerate() {
             let dated = ranking.dated(index);
-            let weight = weight(term) * search.idf((search.records_with(index) + dated.len()).min(search.records));
+            let weight = weight(term)
+                * search.idf((search.records_with(index) + dated.len()).min(search.records));
             // The score of a count is at most its slope at zero times the count.
             let most_per_count = weight * (K1 + 1.0) / K1 * SHARE_FORWARD.max(SHARE_BACK);
             for &posting in search.postings(index) {
@@ -123,7 +138,9 @@ impl<'a> Ranking<'a> {
                     lend(&mut ceilings, shapes, unit, most_per_count * in_passage);
                 }
             }
-            dated.iter().for_each(|posting| ceilings[posting.unit as usize] += saturated(weight, 1.0));
+            dated
+                .iter()
+                .for_each(|posting| ceilings[posting.unit as usize] += saturated(weight, 1.0));
             ranking.weights.push(weight);
         }
         Self { ceilings, ..ranking }
@@ -136,8 +153,16 @@ impl<'a> Ranking<'a> {
     /// What a posting counts for in its own unit, and the part of that which is in the passage.
     fn counts(&self, posting: Posting) -> (f32, f32) {
         let length = f32::from(self.search.shapes()[posting.unit as usize].length());
-        let in_passage = f32::from(posting.in_passage()) / (1.0 - B + self.per_term_of_length * length);
-        (if posting.is_former() { FORMER_COUNT } else { in_passage + f32::from(posting.in_labels()) }, in_passage)
+        let in_passage =
+            f32::from(posting.in_passage()) / (1.0 - B + self.per_term_of_length * length);
+        (
+            if posting.is_former() {
+                FORMER_COUNT
+            } else {
+                in_passage + f32::from(posting.in_labels())
+            },
+            in_passage,
+        )
     }
 
     /// `None` unless the unit has a term of its own.
@@ -150,21 +175,28 @@ impl<'a> Ranking<'a> {
             lenders[found] = (neighbour, if is_later { SHARE_BACK } else { SHARE_FORWARD });
             found += 1;
         });
-        let (first, last) = lenders.iter().fold((unit, unit), |(first, last), (at, _)| (first.min(*at), last.max(*at)));
+        let (first, last) = lenders
+            .iter()
+            .fold((unit, unit), |(first, last), (at, _)| (first.min(*at), last.max(*at)));
 
         let (mut score, mut has_own) = (0.0, false);
         for (term, weight) in self.weights.iter().enumerate() {
             let mut count = 0.0;
-            for &posting in
-                from(self.search.postings(term), first).iter().take_while(|posting| posting.unit as usize <= last)
+            for &posting in from(self.search.postings(term), first)
+                .iter()
+                .take_while(|posting| posting.unit as usize <= last)
             {
                 let (at, (own, in_passage)) = (posting.unit as usize, self.counts(posting));
-                let lent =
-                    lenders.iter().find(|(lender, _)| *lender == at).map_or(0.0, |(_, share)| share * in_passage);
+                let lent = lenders
+                    .iter()
+                    .find(|(lender, _)| *lender == at)
+                    .map_or(0.0, |(_, share)| share * in_passage);
                 count += if at == unit { own } else { lent };
                 has_own |= at == unit;
             }
-            let is_dated = from(self.dated(term), unit).first().is_some_and(|posting| posting.unit as usize == unit);
+            let is_dated = from(self.dated(term), unit)
+                .first()
+                .is_some_and(|posting| posting.unit as usize == unit);
             score += saturated(*weight, count + f32::from(u8::from(is_dated)));
         }
         has_own.then_some(score)
@@ -172,7 +204,8 @@ impl<'a> Ranking<'a> {
 
     /// The best passage of the record that `unit` is in, of those that could reach `least`.
     fn of_record_above(&self, unit: usize, least: f32) -> Option<Scored> {
-        let hopeful = self.search.record_of(unit).filter(|unit| self.ceilings[*unit] * ROUNDING >= least);
+        let hopeful =
+            self.search.record_of(unit).filter(|unit| self.ceilings[*unit] * ROUNDING >= least);
         let scored = hopeful.filter_map(|unit| Some(Scored { unit, score: self.score(unit)? }));
         scored.reduce(|best, next| if best.score < next.score { next } else { best })
     }
@@ -186,7 +219,8 @@ impl<'a> Ranking<'a> {
         let (mut best, mut least) = (BinaryHeap::new(), 0.0);
         let mut is_scored = FxHashSet::default();
         // Rare terms find the best records, and so raise the bar soonest.
-        let mut lists: Vec<_> = (0..self.weights.len()).map(|term| self.search.postings(term)).collect();
+        let mut lists: Vec<_> =
+            (0..self.weights.len()).map(|term| self.search.postings(term)).collect();
         lists.sort_unstable_by_key(|postings| postings.len());
         for postings in lists {
             for unit in postings.iter().map(|posting| posting.unit as usize) {
@@ -196,7 +230,10 @@ impl<'a> Ranking<'a> {
                     if best.len() > count {
                         best.pop();
                     }
-                    least = best.peek().filter(|_| best.len() == count).map_or(0.0, |Reverse(last)| last.score);
+                    least = best
+                        .peek()
+                        .filter(|_| best.len() == count)
+                        .map_or(0.0, |Reverse(last)| last.score);
                 }
             }
         }

@@ -53,23 +53,35 @@ fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
         let unit = posting.unit as usize;
         !shapes[unit].is_first()
             && index.checked_sub(1).is_some_and(|before| {
-                !(postings[before].unit as usize + 1..unit).rev().any(|between| shapes[between].is_first())
+                !(postings[before].unit as usize + 1..unit)
+                    .rev()
+                    .any(|between| shapes[between].is_first())
             })
     };
     postings.len() - postings.iter().enumerate().filter(repeats).count()
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(view: &View<'_>, only: Option<usize>, terms: &'a [QueryTerm], anchors: &[Term]) -> Result<Self> {
+    pub(super) fn new(
+        view: &View<'_>,
+        only: Option<usize>,
+        terms: &'a [QueryTerm],
+        anchors: &[Term],
+    ) -> Result<Self> {
         let slots = view.slots(only);
         let partitions: Vec<_> = slots.iter().map(|slot| view.places[*slot].partition).collect();
-        let (dates, as_dates): (Vec<_>, Vec<_>) =
-            terms.iter().enumerate().filter_map(|(index, term)| Some((index, Term::date(&term.term)?))).unzip();
+        let (dates, as_dates): (Vec<_>, Vec<_>) = terms
+            .iter()
+            .enumerate()
+            .filter_map(|(index, term)| Some((index, Term::date(&term.term)?)))
+            .unzip();
         let words = terms.iter().map(|term| Term::word(&term.term));
         let wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
         let corpus = Corpus::fetch(view.rows, &partitions, &wanted)?;
-        let holders =
-            corpus.postings[..terms.len()].iter().map(|postings| count_records(&corpus.shapes, postings)).collect();
+        let holders = corpus.postings[..terms.len()]
+            .iter()
+            .map(|postings| count_records(&corpus.shapes, postings))
+            .collect();
         let [records, units, length] = totals(&corpus.shapes);
         let mean_length = length.max(1) as f32 / units.max(1) as f32;
         Ok(Self { terms, slots, corpus, dates, holders, records: records as usize, mean_length })
@@ -85,7 +97,9 @@ impl<'a> Search<'a> {
 
     /// The units that were learned in the month or year that the term names.
     pub(super) fn dated(&self, term: usize) -> &[Posting] {
-        self.dates.binary_search(&term).map_or(&[], |position| &self.corpus.postings[self.terms.len() + position])
+        self.dates
+            .binary_search(&term)
+            .map_or(&[], |position| &self.corpus.postings[self.terms.len() + position])
     }
 
     pub(super) fn idf(&self, records_with_term: usize) -> f32 {
@@ -113,9 +127,12 @@ impl<'a> Search<'a> {
     pub(super) fn matches(&self, unit: usize) -> Matches {
         let (record, mut matches) = (self.record_of(unit), Matches::default());
         for (index, postings) in self.corpus.postings[..self.terms.len()].iter().enumerate() {
-            let first = postings.get(postings.partition_point(|posting| (posting.unit as usize) < record.start));
-            if let Some(posting) = first.filter(|posting| record.contains(&(posting.unit as usize))) {
-                if posting.is_former() { &mut matches.former } else { &mut matches.current }.push(index);
+            let first = postings
+                .get(postings.partition_point(|posting| (posting.unit as usize) < record.start));
+            if let Some(posting) = first.filter(|posting| record.contains(&(posting.unit as usize)))
+            {
+                if posting.is_former() { &mut matches.former } else { &mut matches.current }
+                    .push(index);
             }
         }
         matches
@@ -124,7 +141,8 @@ impl<'a> Search<'a> {
     /// The first units of the records with a trigger that could fire.
     pub(super) fn anchored(&self) -> Vec<usize> {
         let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
-        let mut units: Vec<_> = anchors.iter().flatten().map(|posting| posting.unit as usize).collect();
+        let mut units: Vec<_> =
+            anchors.iter().flatten().map(|posting| posting.unit as usize).collect();
         units.sort_unstable();
         units.dedup();
         units

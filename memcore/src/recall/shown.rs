@@ -1,4 +1,5 @@
-//! What one model context has been shown. The caller keeps it, so reading never writes to the store.
+//! What one model context has been shown. The caller keeps it, so reading never writes to the
+//! store.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -16,7 +17,8 @@ const STATE_BYTES: usize = 64 * limits::FEED_RECORDS;
 pub(crate) struct Shown {
     /// Oldest first.
     pub(super) entries: Vec<Entry>,
-    /// How the view stood when the entries were last found to be current, and until when none expires.
+    /// How the view stood when the entries were last found to be current, and until when none
+    /// expires.
     pub(super) checked: Option<([u8; 8], Timestamp)>,
 }
 
@@ -48,7 +50,10 @@ pub(super) fn warning_mark(found: &Found, freshness: &Freshness) -> u8 {
 impl Entry {
     /// `None` if its scope is not in this view, as after a change of branch.
     pub(super) fn address(&self, view: &View<'_>) -> Option<Address> {
-        Some((view.places.iter().position(|place| place.partition.0.starts_with(&self.scope))?, self.seq))
+        Some((
+            view.places.iter().position(|place| place.partition.0.starts_with(&self.scope))?,
+            self.seq,
+        ))
     }
 
     pub(super) fn is(&self, id: RecordId) -> bool {
@@ -100,18 +105,29 @@ impl Shown {
 
     pub(crate) fn from_state(state: &str, actor: &Actor) -> Result<Self> {
         limits::check("the feed's state", state.len(), STATE_BYTES, "bytes")?;
-        let invalid = || Error::invalid("the feed's state is damaged, or is another identity's; start a new feed");
-        let (version, encoded) =
-            state.trim().split_once('.').filter(|(version, _)| version.parse::<u32>().is_ok()).ok_or_else(invalid)?;
+        let invalid = || {
+            Error::invalid(
+                "the feed's state is damaged, or is another identity's; start a new feed",
+            )
+        };
+        let (version, encoded) = state
+            .trim()
+            .split_once('.')
+            .filter(|(version, _)| version.parse::<u32>().is_ok())
+            .ok_or_else(invalid)?;
         if version != VERSION {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
-                format!("the feed's state has version {version}, which this memcore does not read; start a new feed"),
+                format!(
+                    "the feed's state has version {version}, which this memcore does not read; start a new feed"
+                ),
             ));
         }
         let decoded = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| invalid())?;
-        let (_, bytes) =
-            decoded.split_first_chunk().filter(|(given, bytes)| **given == seal(actor, bytes)).ok_or_else(invalid)?;
+        let (_, bytes) = decoded
+            .split_first_chunk()
+            .filter(|(given, bytes)| **given == seal(actor, bytes))
+            .ok_or_else(invalid)?;
         Self::from_bytes(bytes).map_err(|_| invalid())
     }
 }
@@ -130,6 +146,7 @@ fn seal(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
 
 /// Changes whenever what the view shows does, but for expiry.
 pub(super) fn standing(view: &View<'_>) -> [u8; 8] {
-    let scopes = view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));
+    let scopes =
+        view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));
     Digest::of(&scopes.collect::<Vec<_>>().to_bytes()).prefix()
 }

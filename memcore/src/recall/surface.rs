@@ -47,9 +47,12 @@ fn evidence_weight(term: &QueryTerm) -> f32 {
 /// A record's evidence of being relevant, as a multiple of the bar that it has to reach.
 fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
     let matches = search.matches(scored.unit);
-    let matched = || matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]));
-    let is_named = matched()
-        .any(|(index, term)| term.is_code && term.register == Register::Name && search.records_with(index) <= RARE);
+    let matched = || {
+        matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]))
+    };
+    let is_named = matched().any(|(index, term)| {
+        term.is_code && term.register == Register::Name && search.records_with(index) <= RARE
+    });
     let length: f32 = search.terms.iter().map(evidence_weight).sum();
     let bar = (BAR + BAR_PER_TENFOLD * (search.records.max(1) as f32).log10())
         * search.idf(1)
@@ -79,16 +82,19 @@ fn with_selection<T>(
     let strongest = Ranking::new(&search, evidence_weight, false).best(CONSIDERED).into_iter();
     let mut passing: Vec<_> = strongest
         .filter_map(|scored| {
-            Some(Scored { score: evidence(&search, scored).filter(|evidence| *evidence >= 1.0)?, ..scored })
+            Some(Scored {
+                score: evidence(&search, scored).filter(|evidence| *evidence >= 1.0)?,
+                ..scored
+            })
         })
         .collect();
     let triggered = collector.candidates.len();
     let mut is_open = false;
     passing.sort_unstable();
     for first in passing.into_iter().rev() {
-        is_open = view
-            .load_one(search.address(first.unit))
-            .and_then(|found| Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty()))?;
+        is_open = view.load_one(search.address(first.unit)).and_then(|found| {
+            Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty())
+        })?;
         if is_open {
             collector.add_scored(&[first])?;
             break;
@@ -107,7 +113,12 @@ fn with_selection<T>(
     judge(&search, collector)
 }
 
-pub(crate) fn surface(view: &View<'_>, actor: &Actor, shown: &mut Shown, cue: &Cue) -> Result<Delivery> {
+pub(crate) fn surface(
+    view: &View<'_>,
+    actor: &Actor,
+    shown: &mut Shown,
+    cue: &Cue,
+) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
     let candidates = with_selection(view, actor, cue, |_, collector| Ok(collector.candidates))?;
     let owed = notices::owed(view, shown)?;
@@ -127,13 +138,17 @@ pub(crate) fn surface(view: &View<'_>, actor: &Actor, shown: &mut Shown, cue: &C
     owed.into_iter().try_for_each(|owed| delivering.notice(owed))?;
     delivering.page.give_back(kept);
 
-    let just_shown: HashSet<_> = delivering.delivery.records.iter().map(|record| record.id()).collect();
+    let just_shown: HashSet<_> =
+        delivering.delivery.records.iter().map(|record| record.id()).collect();
     for candidate in &candidates {
         let id = candidate.found.record.id();
-        let (is_read, pauses) =
-            (delivering.shown.marks(id).unwrap_or(0) & READ != 0, pauses(candidate, delivering.shown));
+        let (is_read, pauses) = (
+            delivering.shown.marks(id).unwrap_or(0) & READ != 0,
+            pauses(candidate, delivering.shown),
+        );
         if (pauses || !is_read)
-            && (just_shown.contains(&id) || delivering.records("", &[(&candidate.found, candidate.excerpt())])?)
+            && (just_shown.contains(&id)
+                || delivering.records("", &[(&candidate.found, candidate.excerpt())])?)
         {
             delivering.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             delivering.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
@@ -154,9 +169,15 @@ struct Delivering<'a> {
 impl Delivering<'_> {
     /// A notice that does not fit stays owed.
     fn notice(&mut self, owed: Owed) -> Result<()> {
-        let is_new = |found: &&Found| self.delivery.records.iter().all(|record| record.id() != found.record.id());
-        let records: Vec<_> =
-            owed.records.iter().filter(is_new).map(|found| (found, first_change(found, owed.old.as_ref()))).collect();
+        let is_new = |found: &&Found| {
+            self.delivery.records.iter().all(|record| record.id() != found.record.id())
+        };
+        let records: Vec<_> = owed
+            .records
+            .iter()
+            .filter(is_new)
+            .map(|found| (found, first_change(found, owed.old.as_ref())))
+            .collect();
         let was_kept = owed.records.iter().any(|found| owed.entry.is(found.record.id()));
         let mut line = owed.line;
         for found in owed.records.iter().filter(|found| !is_new(found)) {
@@ -179,7 +200,11 @@ impl Delivering<'_> {
 
     /// Shows `line` and the records, each with its passage, if all fit.
     fn records(&mut self, line: &str, records: &[(&Found, Excerpt<'_>)]) -> Result<bool> {
-        let freshness = freshness(self.view, self.actor, &records.iter().map(|(found, _)| *found).collect::<Vec<_>>())?;
+        let freshness = freshness(
+            self.view,
+            self.actor,
+            &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
+        )?;
         let (left, count) = (self.page.room, records.len().max(1));
         let room = Budget::new(
             BLOCK.lines.min(left.lines.saturating_sub(line.lines().count()) / count),
@@ -188,10 +213,13 @@ impl Delivering<'_> {
         let blocks: Vec<_> = records
             .iter()
             .zip(&freshness)
-            .map(|((found, excerpt), freshness)| fence::block(&found.record, freshness, *excerpt, self.view.now, room))
+            .map(|((found, excerpt), freshness)| {
+                fence::block(&found.record, freshness, *excerpt, self.view.now, room)
+            })
             .collect();
         // A label alone is not worth showing while the record could come whole next time.
-        let is_worthwhile = self.page.is_empty() || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
+        let is_worthwhile = self.page.is_empty()
+            || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
         if !(is_worthwhile && self.page.add(&format!("{line}{}", blocks.concat()))) {
             self.delivery.omitted += 1;
             return Ok(false);
@@ -208,21 +236,31 @@ impl Delivering<'_> {
 fn first_change<'a>(found: &'a Found, old: Option<&'a Record>) -> Excerpt<'a> {
     let old = old.map_or("", Record::text);
     // Passages may end within a line, so the old text is divided in the same way.
-    let old_lines: HashSet<_> = old.lines().chain(passages::split(old).into_iter().flat_map(str::lines)).collect();
+    let old_lines: HashSet<_> =
+        old.lines().chain(passages::split(old).into_iter().flat_map(str::lines)).collect();
     let passages = passages::split(found.record.text());
-    let changed = passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
-    Excerpt { passage: changed.or(passages.first()).copied().unwrap_or_default().trim(), focus: Focus::ChangeFrom(old) }
+    let changed =
+        passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
+    Excerpt {
+        passage: changed.or(passages.first()).copied().unwrap_or_default().trim(),
+        focus: Focus::ChangeFrom(old),
+    }
 }
 
 /// Why the cue would or would not surface a record.
-pub(crate) fn explain(view: &View<'_>, actor: &Actor, shown: &Shown, cue: &Cue, id: &Id) -> Result<String> {
+pub(crate) fn explain(
+    view: &View<'_>,
+    actor: &Actor,
+    shown: &Shown,
+    cue: &Cue,
+    id: &Id,
+) -> Result<String> {
     let found = view.get(id)?;
     let record = &found.record;
     if record.status() != Status::Live {
-        let instead = view
-            .in_place_of(&found)?
-            .first()
-            .map_or_else(String::new, |other| format!(" Record {} stands in its place.", other.record.id().short()));
+        let instead = view.in_place_of(&found)?.first().map_or_else(String::new, |other| {
+            format!(" Record {} stands in its place.", other.record.id().short())
+        });
         return Ok(format!("It does not surface: it is {}.{instead}", record.status()));
     }
     with_selection(view, actor, cue, |search, collector| {
@@ -232,7 +270,11 @@ pub(crate) fn explain(view: &View<'_>, actor: &Actor, shown: &Shown, cue: &Cue, 
             let is_read = shown.marks(record.id()).unwrap_or(0) & READ != 0;
             return Ok(format!(
                 "{}: it {}.",
-                if is_read { "It would surface, but this feed has shown it already" } else { "It surfaces" },
+                if is_read {
+                    "It would surface, but this feed has shown it already"
+                } else {
+                    "It surfaces"
+                },
                 candidate.why
             ));
         }
@@ -245,7 +287,10 @@ pub(crate) fn explain(view: &View<'_>, actor: &Actor, shown: &Shown, cue: &Cue, 
             None => "it shares no word with the text".to_owned(),
             Some((why, None)) => format!("it {why}, which could be said of anything"),
             Some((why, Some(evidence))) if evidence < 1.0 => {
-                format!("it {why}, which is {:.0}% of the evidence needed", (evidence * 100.0).floor())
+                format!(
+                    "it {why}, which is {:.0}% of the evidence needed",
+                    (evidence * 100.0).floor()
+                )
             }
             Some((why, Some(_))) => format!("it {why}, but other records match better"),
         };

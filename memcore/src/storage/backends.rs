@@ -44,14 +44,20 @@ pub(crate) fn open(
     create: bool,
 ) -> Result<Box<dyn Storage>> {
     Ok(match Backend::of(location)? {
-        Backend::Redb(folder) => Box::new(RedbStorage::open(folder, patience, cache_bytes, create)?),
+        Backend::Redb(folder) => {
+            Box::new(RedbStorage::open(folder, patience, cache_bytes, create)?)
+        }
         #[cfg(feature = "postgres")]
         Backend::Postgres(url) => Box::new(PostgresStorage::open(&url, patience, create)?),
     })
 }
 
 /// Makes a new store that holds a copy of `rows`, whole or not at all.
-pub(crate) fn create_from(location: &Location, patience: Patience, rows: &dyn Reader) -> Result<()> {
+pub(crate) fn create_from(
+    location: &Location,
+    patience: Patience,
+    rows: &dyn Reader,
+) -> Result<()> {
     let is_made = match Backend::of(location)? {
         Backend::Redb(folder) => RedbStorage::create_from(folder, patience, rows)?,
         #[cfg(feature = "postgres")]
@@ -60,5 +66,8 @@ pub(crate) fn create_from(location: &Location, patience: Patience, rows: &dyn Re
     if is_made {
         return Ok(());
     }
-    Err(Error::new(ErrorKind::Exists, format!("there is already a store in {location:?}; name a new location")))
+    Err(Error::new(
+        ErrorKind::Exists,
+        format!("there is already a store in {location:?}; name a new location"),
+    ))
 }

@@ -41,7 +41,10 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
     let _metadata = fs::metadata(path)?;
     #[cfg(unix)]
-    return Ok((std::os::unix::fs::MetadataExt::dev(&_metadata), std::os::unix::fs::MetadataExt::ino(&_metadata)));
+    return Ok((
+        std::os::unix::fs::MetadataExt::dev(&_metadata),
+        std::os::unix::fs::MetadataExt::ino(&_metadata),
+    ));
     #[cfg(not(unix))]
     Ok((0, 0))
 }

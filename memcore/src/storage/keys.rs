@@ -11,7 +11,9 @@ impl Partition {
     }
 
     pub(crate) fn key(self, table: Table, parts: &[&[u8]]) -> Key {
-        let mut bytes = Vec::with_capacity(Self::BYTES + 1 + parts.iter().map(|part| part.len()).sum::<usize>());
+        let mut bytes = Vec::with_capacity(
+            Self::BYTES + 1 + parts.iter().map(|part| part.len()).sum::<usize>(),
+        );
         bytes.extend_from_slice(&self.0);
         bytes.push(table as u8);
         for part in parts {

@@ -43,7 +43,10 @@ pub(crate) trait Reader {
 
     /// As [`Self::get_many`], but lends each value in turn, which can save copying it.
     fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
-        self.get_many(keys)?.iter().enumerate().try_for_each(|(index, value)| visit(index, value.as_deref()))
+        self.get_many(keys)?
+            .iter()
+            .enumerate()
+            .try_for_each(|(index, value)| visit(index, value.as_deref()))
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>>;
@@ -89,7 +92,10 @@ impl dyn Reader + '_ {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.get_many(keys)?.into_iter().map(|row| row.map(|bytes| T::from_bytes(&bytes)).transpose()).collect()
+        self.get_many(keys)?
+            .into_iter()
+            .map(|row| row.map(|bytes| T::from_bytes(&bytes)).transpose())
+            .collect()
     }
 
     pub(crate) fn load_span<T: Codec>(&self, span: Span) -> Result<Vec<(Key, T)>> {
@@ -97,7 +103,11 @@ impl dyn Reader + '_ {
     }
 
     /// Visits every row of an ascending span, a page at a time, in bounded memory.
-    pub(crate) fn for_each_page(&self, mut span: Span, mut visit: impl FnMut(Vec<Row>) -> Result<()>) -> Result<()> {
+    pub(crate) fn for_each_page(
+        &self,
+        mut span: Span,
+        mut visit: impl FnMut(Vec<Row>) -> Result<()>,
+    ) -> Result<()> {
         const PAGE_ROWS: usize = 256;
         loop {
             let page = self.scan(span.clone().limit(PAGE_ROWS))?;
@@ -139,7 +149,9 @@ pub(crate) fn check_format(found: u64) -> Result<()> {
         0 => Err(Error::corrupt("it records no format version")),
         _ => Err(Error::new(
             ErrorKind::UnsupportedFormat,
-            format!("the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"),
+            format!(
+                "the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"
+            ),
         )),
     }
 }
@@ -161,7 +173,10 @@ fn outcome_unknown(cause: &Error) -> Error {
 }
 
 /// Runs `work`, turning a panic into the error that `describe` makes of its message.
-pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>, describe: impl FnOnce(&str) -> Error) -> Result<T> {
+pub(crate) fn catch_panic<T>(
+    work: impl FnOnce() -> Result<T>,
+    describe: impl FnOnce(&str) -> Error,
+) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let owned = panic.downcast_ref::<String>().map(String::as_str);
         Err(describe(owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")))

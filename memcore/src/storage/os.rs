@@ -64,8 +64,8 @@ impl<T: Default> PerProcess<T> {
     }
 }
 
-/// The owner of a file or socket that forked children do not inherit. Between calls, it must be inside a
-/// [`ProcessLocal`].
+/// The owner of a file or socket that forked children do not inherit. Between calls, it must be
+/// inside a [`ProcessLocal`].
 #[derive(Debug)]
 pub(super) struct Uninherited<T> {
     owner: Option<T>,
@@ -74,7 +74,11 @@ pub(super) struct Uninherited<T> {
 }
 
 impl<T> Uninherited<T> {
-    pub(super) fn open(options: &OpenOptions, path: &Path, own: impl FnOnce(File) -> T) -> io::Result<Self> {
+    pub(super) fn open(
+        options: &OpenOptions,
+        path: &Path,
+        own: impl FnOnce(File) -> T,
+    ) -> io::Result<Self> {
         Self::new(|| options.open(path), own)
     }
 
@@ -92,7 +96,10 @@ impl<T> Uninherited<T> {
     }
 
     #[cfg(not(unix))]
-    pub(super) fn new<F>(open: impl FnOnce() -> io::Result<F>, own: impl FnOnce(F) -> T) -> io::Result<Self> {
+    pub(super) fn new<F>(
+        open: impl FnOnce() -> io::Result<F>,
+        own: impl FnOnce(F) -> T,
+    ) -> io::Result<Self> {
         Ok(Self { owner: Some(own(open()?)) })
     }
 }
@@ -139,7 +146,8 @@ mod fork {
     pub(super) fn watch() {
         static WATCHING: Once = Once::new();
         WATCHING.call_once(|| {
-            // SAFETY: the handlers are plain functions that neither unwind nor allocate in the child.
+            // SAFETY: the handlers are plain functions that neither unwind nor allocate in the
+            // child.
             unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
         });
     }

@@ -59,14 +59,18 @@ impl<'a> Staged<'a> {
             let stored = self.base.scan(rest.clone().limit(page_rows))?;
             let mut covered = rest.clone();
             match stored.last().filter(|_| stored.len() == page_rows) {
-                Some((last, _)) if span.descending => (covered.start, rest.end) = (last.clone(), last.clone()),
+                Some((last, _)) if span.descending => {
+                    (covered.start, rest.end) = (last.clone(), last.clone())
+                }
                 Some((last, _)) => (covered.end, rest.start) = (last.successor(), last.successor()),
                 None => rest.start = rest.end.clone(),
             }
             let mut merged: BTreeMap<Key, Vec<u8>> =
                 stored.into_iter().filter(|(key, _)| !self.changes.contains_key(key)).collect();
-            let puts =
-                self.changes.range(covered.start..covered.end).filter_map(|(key, value)| Some((key, value.as_ref()?)));
+            let puts = self
+                .changes
+                .range(covered.start..covered.end)
+                .filter_map(|(key, value)| Some((key, value.as_ref()?)));
             let own = |(key, value): (&Key, &Vec<u8>)| (key.clone(), value.clone());
             if span.descending {
                 merged.extend(puts.rev().take(span.limit).map(own));
@@ -92,17 +96,31 @@ impl Reader for Staged<'_> {
         if changed.iter().all(Option::is_none) {
             return self.base.get_many(keys);
         }
-        let unchanged: Vec<_> =
-            keys.iter().zip(&changed).filter(|(_, row)| row.is_none()).map(|(key, _)| key.clone()).collect();
-        let mut stored = if unchanged.is_empty() { Vec::new() } else { self.base.get_many(&unchanged)? }.into_iter();
-        Ok(changed.into_iter().map(|row| row.cloned().unwrap_or_else(|| stored.next().flatten())).collect())
+        let unchanged: Vec<_> = keys
+            .iter()
+            .zip(&changed)
+            .filter(|(_, row)| row.is_none())
+            .map(|(key, _)| key.clone())
+            .collect();
+        let mut stored =
+            if unchanged.is_empty() { Vec::new() } else { self.base.get_many(&unchanged)? }
+                .into_iter();
+        Ok(changed
+            .into_iter()
+            .map(|row| row.cloned().unwrap_or_else(|| stored.next().flatten()))
+            .collect())
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
-        let unchanged: Vec<_> = spans.iter().filter(|span| !self.changes_within(span)).cloned().collect();
+        let unchanged: Vec<_> =
+            spans.iter().filter(|span| !self.changes_within(span)).cloned().collect();
         let mut stored = self.base.scan_many(&unchanged)?.into_iter();
         let scan = |span| {
-            if self.changes_within(span) { self.scan_changed(span) } else { Ok(stored.next().unwrap_or_default()) }
+            if self.changes_within(span) {
+                self.scan_changed(span)
+            } else {
+                Ok(stored.next().unwrap_or_default())
+            }
         };
         spans.iter().map(scan).collect()
     }
@@ -141,13 +159,15 @@ mod tests {
             let changes: Batch = (0..random.usize(..80))
                 .map(|_| (key(random.u8(..60)), (random.u8(..4) == 0).then(|| vec![99])))
                 .collect();
-            let mut span = Span::between(key(random.u8(..40)), key(random.u8(20..70))).limit(random.usize(1..12));
+            let mut span = Span::between(key(random.u8(..40)), key(random.u8(20..70)))
+                .limit(random.usize(1..12));
             span.descending = random.bool();
 
             let mut all = stored.clone();
             all.extend(changes.clone());
             let within = all.into_iter().filter(|(key, _)| (&span.start..&span.end).contains(&key));
-            let mut expected: Vec<Row> = within.filter_map(|(key, value)| Some((key, value?))).collect();
+            let mut expected: Vec<Row> =
+                within.filter_map(|(key, value)| Some((key, value?))).collect();
             if span.descending {
                 expected.reverse();
             }

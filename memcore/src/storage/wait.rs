@@ -84,7 +84,9 @@ impl Deadline {
         } else if waited > Self::LONGEST_NAP
             && self.patience.interrupted.as_ref().is_some_and(|interrupted| interrupted())
         {
-            format!("interrupted while waiting for {what}, and nothing was written; retry when ready")
+            format!(
+                "interrupted while waiting for {what}, and nothing was written; retry when ready"
+            )
         } else {
             return Ok(());
         };

@@ -15,10 +15,21 @@ pub const FILE_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
 pub const SHELLS: [&str; 3] = ["Bash", "PowerShell", "Monitor"];
 /// Tools after which a session's writes are untrusted.
 pub const WEB: [&str; 2] = ["WebFetch", "WebSearch"];
-/// Tools whose text is a file's content or the agent's own bookkeeping, which says little of what it is doing.
-pub const WORDLESS: [&str; 9] =
-    ["Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"];
-/// Tools that only look or talk. To pause one would use up the warning before the action that it is about.
+/// Tools whose text is a file's content or the agent's own bookkeeping, which says little of what
+/// it is doing.
+pub const WORDLESS: [&str; 9] = [
+    "Read",
+    "Write",
+    "Edit",
+    "MultiEdit",
+    "NotebookEdit",
+    "TodoWrite",
+    "TaskCreate",
+    "TaskUpdate",
+    "ToolSearch",
+];
+/// Tools that only look or talk. To pause one would use up the warning before the action that it is
+/// about.
 pub const HARMLESS: [&str; 11] = [
     "Read",
     "Grep",

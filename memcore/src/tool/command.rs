@@ -18,13 +18,18 @@ pub(super) enum Command<'a> {
 impl<'a> Command<'a> {
     pub(super) fn parse(input: &'a Value) -> Result<Self> {
         let fields = input.as_object().ok_or_else(|| {
-            Error::invalid(format!("the input is not an object; send one whose `command` is {COMMANDS}"))
+            Error::invalid(format!(
+                "the input is not an object; send one whose `command` is {COMMANDS}"
+            ))
         })?;
         let text = |name| {
-            string(fields, name)?.ok_or_else(|| Error::invalid(format!("the `{name}` parameter is missing; add it")))
+            string(fields, name)?
+                .ok_or_else(|| Error::invalid(format!("the `{name}` parameter is missing; add it")))
         };
         Ok(match text("command")? {
-            "view" => Self::View { path: text("path")?, range: fields.get("view_range").and_then(range) },
+            "view" => {
+                Self::View { path: text("path")?, range: fields.get("view_range").and_then(range) }
+            }
             "create" => Self::Create { path: text("path")?, text: text("file_text")? },
             "str_replace" => Self::Replace {
                 path: text("path")?,
@@ -42,7 +47,12 @@ impl<'a> Command<'a> {
             }
             "delete" => Self::Delete { path: text("path")? },
             "rename" => Self::Rename { from: text("old_path")?, to: text("new_path")? },
-            other => return Err(Error::invalid(format!("{} is not a command; use {COMMANDS}", quoted(other)))),
+            other => {
+                return Err(Error::invalid(format!(
+                    "{} is not a command; use {COMMANDS}",
+                    quoted(other)
+                )));
+            }
         })
     }
 }
@@ -51,15 +61,17 @@ fn string<'a>(fields: &'a Map<String, Value>, name: &str) -> Result<Option<&'a s
     match fields.get(name) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
-        Some(_) => Err(Error::invalid(format!("the `{name}` parameter is not a string; send it as one"))),
+        Some(_) => {
+            Err(Error::invalid(format!("the `{name}` parameter is not a string; send it as one")))
+        }
     }
 }
 
 fn whole_number(value: &Value) -> Option<i64> {
     match value {
-        Value::Number(number) => {
-            number.as_i64().or_else(|| number.as_f64().filter(|real| real.fract() == 0.0).map(|real| real as i64))
-        }
+        Value::Number(number) => number
+            .as_i64()
+            .or_else(|| number.as_f64().filter(|real| real.fract() == 0.0).map(|real| real as i64)),
         Value::String(digits) => digits.trim().parse().ok(),
         _ => None,
     }

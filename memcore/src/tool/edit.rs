@@ -11,7 +11,8 @@ const LINES_NAMED: usize = 100;
 
 impl Tool {
     pub(super) fn create(&self, location: &Location<'_>, text: &str) -> Result<Answer> {
-        let exists = || Error::new(ErrorKind::Exists, format!("Error: File {location} already exists"));
+        let exists =
+            || Error::new(ErrorKind::Exists, format!("Error: File {location} already exists"));
         let path = location.path.as_ref().ok_or_else(exists)?;
         let written = self.memory.store.write(|commit| {
             let view = commit.view(&self.memory.actor.places)?;
@@ -33,7 +34,10 @@ impl Tool {
         let (written, line) = self.memory.store.write(|commit| {
             let file = location.file(&commit.view(&self.memory.actor.places)?)?;
             let file = file.ok_or_else(|| {
-                Error::not_found(format!("{}. Please provide a valid path.", does_not_exist(location)))
+                Error::not_found(format!(
+                    "{}. Please provide a valid path.",
+                    does_not_exist(location)
+                ))
             })?;
             let line = only_match(file.text(), old, location)?;
             Ok((self.rewrite(commit, &file, file.text().replacen(old, new, 1))?, line))
@@ -43,7 +47,12 @@ impl Tool {
         Ok(Answer::wrote(text::numbered(heading, written.text(), around), written))
     }
 
-    pub(super) fn insert(&self, location: &Location<'_>, line: i64, addition: &str) -> Result<Answer> {
+    pub(super) fn insert(
+        &self,
+        location: &Location<'_>,
+        line: i64,
+        addition: &str,
+    ) -> Result<Answer> {
         let written = self.memory.store.write(|commit| {
             let file = location.file(&commit.view(&self.memory.actor.places)?)?.ok_or_else(|| does_not_exist(location))?;
             let after = usize::try_from(line).ok().filter(|after| *after <= text::row_count(file.text())).ok_or_else(|| {
@@ -82,7 +91,10 @@ fn only_match(text: &str, old: &str, location: &Location<'_>) -> Result<usize> {
         _ => {
             lines.dedup();
             let mut named: Vec<_> = lines.iter().take(LINES_NAMED).map(usize::to_string).collect();
-            named.extend((lines.len() > LINES_NAMED).then(|| format!("and {} more", lines.len() - LINES_NAMED)));
+            named.extend(
+                (lines.len() > LINES_NAMED)
+                    .then(|| format!("and {} more", lines.len() - LINES_NAMED)),
+            );
             Err(Error::invalid(format!(
                 "No replacement was performed. Multiple occurrences of old_str `{old}` in lines: {}. Please ensure it is unique",
                 named.join(", ")

@@ -40,7 +40,12 @@ impl<'a> Entry<'a> {
 
     fn render_children(&self, path: &str, out: &mut String) {
         for (name, child) in &self.children {
-            let _ = write!(out, "\n{}\t{path}/{name}{}", size(child.bytes), if child.is_folder { "/" } else { "" });
+            let _ = write!(
+                out,
+                "\n{}\t{path}/{name}{}",
+                size(child.bytes),
+                if child.is_folder { "/" } else { "" }
+            );
             if child.is_folder {
                 child.render_children(&format!("{path}/{name}"), out);
             }

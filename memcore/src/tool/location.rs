@@ -22,15 +22,23 @@ pub(super) struct Location<'a> {
 pub(super) fn mounts(actor: &Actor) -> Vec<(usize, ScopeKind)> {
     let home = actor.slot_or_home(None).ok();
     let kinds = actor.places.iter().map(|place| place.scope.kind()).enumerate();
-    kinds.filter(|(slot, kind)| Some(*slot) != home && actor.slot(*kind).is_ok_and(|named| named == *slot)).collect()
+    kinds
+        .filter(|(slot, kind)| {
+            Some(*slot) != home && actor.slot(*kind).is_ok_and(|named| named == *slot)
+        })
+        .collect()
 }
 
 impl<'a> Location<'a> {
     pub(super) fn parse(given: &'a str, actor: &Actor) -> Result<Self> {
         limits::check("the path", given.len(), 4 * limits::PATH_BYTES, "bytes")?;
-        let inside = given.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let inside =
+            given.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let inside = inside.ok_or_else(|| {
-            Error::invalid(format!("the path {} is outside {ROOT}; start it with {ROOT}/", quoted(given)))
+            Error::invalid(format!(
+                "the path {} is outside {ROOT}; start it with {ROOT}/",
+                quoted(given)
+            ))
         })?;
         let mut segments = inside.split('/').filter(|segment| !segment.is_empty()).peekable();
 
@@ -43,17 +51,26 @@ impl<'a> Location<'a> {
                 (Some(kind), Ok((slot, kind)))
             }
             None => {
-                let home = actor.slot_or_home(None).map(|slot| (slot, actor.places[slot].scope.kind()));
+                let home =
+                    actor.slot_or_home(None).map(|slot| (slot, actor.places[slot].scope.kind()));
                 (
                     None,
                     home.map_err(|_| {
-                        Error::invalid(format!("{ROOT} holds no files of its own here; use {}", mount_names(actor)))
+                        Error::invalid(format!(
+                            "{ROOT} holds no files of its own here; use {}",
+                            mount_names(actor)
+                        ))
                     }),
                 )
             }
         };
         let path = segments.collect::<Vec<_>>().join("/");
-        Ok(Self { given, mount, scope, path: (!path.is_empty()).then(|| RecordPath::parse(&path)).transpose()? })
+        Ok(Self {
+            given,
+            mount,
+            scope,
+            path: (!path.is_empty()).then(|| RecordPath::parse(&path)).transpose()?,
+        })
     }
 
     pub(super) fn slot(&self) -> Option<usize> {
@@ -71,7 +88,9 @@ impl<'a> Location<'a> {
 
     pub(super) fn file(&self, view: &View<'_>) -> Result<Option<Record>> {
         match (self.slot(), &self.path) {
-            (Some(slot), Some(path)) => Ok(view.at_path(slot, path.as_str())?.map(|found| found.record)),
+            (Some(slot), Some(path)) => {
+                Ok(view.at_path(slot, path.as_str())?.map(|found| found.record))
+            }
             _ => Ok(None),
         }
     }
@@ -80,7 +99,9 @@ impl<'a> Location<'a> {
     pub(super) fn is_folder(&self, view: &View<'_>) -> Result<bool> {
         match (self.slot(), &self.path) {
             (_, None) => Ok(true),
-            (Some(slot), Some(_)) => Ok(view.first_file(slot, &self.folder_prefix(), |_| true)?.is_some()),
+            (Some(slot), Some(_)) => {
+                Ok(view.first_file(slot, &self.folder_prefix(), |_| true)?.is_some())
+            }
             (None, Some(_)) => Ok(false),
         }
     }
@@ -91,7 +112,8 @@ pub(super) fn path_of(record: &Record, actor: &Actor) -> Option<String> {
     if actor.caller.home().is_ok_and(|home| home == record.scope()) {
         return Some(format!("{ROOT}/{}", record.path()));
     }
-    let (_, kind) = mounts(actor).into_iter().find(|(slot, _)| actor.places[*slot].scope == *record.scope())?;
+    let (_, kind) =
+        mounts(actor).into_iter().find(|(slot, _)| actor.places[*slot].scope == *record.scope())?;
     Some(format!("{ROOT}/@{kind}/{}", record.path()))
 }
 
@@ -100,7 +122,9 @@ fn mount_names(actor: &Actor) -> String {
 }
 
 fn no_mount(name: &str, actor: &Actor) -> Error {
-    let known = Some(mount_names(actor)).filter(|names| !names.is_empty()).unwrap_or_else(|| "none".to_owned());
+    let known = Some(mount_names(actor))
+        .filter(|names| !names.is_empty())
+        .unwrap_or_else(|| "none".to_owned());
     Error::invalid(format!(
         "the mount {} does not exist, and no other name may start with @; the mounts here are: {known}",
         quoted(name)

@@ -20,7 +20,9 @@ use self::command::Command;
 use self::location::Location;
 use crate::api::Memory;
 use crate::ledger::without_secrets;
-use crate::model::{Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, revealed};
+use crate::model::{
+    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, revealed,
+};
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
 /// conversation has seen, and lets it overwrite nothing else.
@@ -72,7 +74,8 @@ impl Answer {
 
     /// `text` reports success, so it is not what a model is told of a change that must wait.
     fn moved(text: String, records: &[Record]) -> Self {
-        let proposals: Vec<_> = records.iter().filter(|record| record.status() == Status::Proposed).collect();
+        let proposals: Vec<_> =
+            records.iter().filter(|record| record.status() == Status::Proposed).collect();
         let text = match proposals[..] {
             [] => text,
             [only] if records.len() == 1 => format!(
@@ -99,7 +102,10 @@ impl Memory {
 impl Tool {
     /// Runs one command: the `input` of a `tool_use` block, unvalidated. A failure changes nothing.
     pub fn run(&self, input: &Value) -> ToolResult {
-        match Command::parse(input).and_then(|command| self.answer(&command)).map_err(without_secrets) {
+        match Command::parse(input)
+            .and_then(|command| self.answer(&command))
+            .map_err(without_secrets)
+        {
             Ok(Answer { text, known }) => {
                 self.note_seen(known.iter());
                 // Names can hide characters too.
@@ -112,7 +118,8 @@ impl Tool {
             }
             Err(error) => {
                 // The contract's own messages are sentences. Ours start in lower case.
-                let prefix = if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
+                let prefix =
+                    if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
                 ToolResult {
                     text: format!("{prefix}{}", revealed(error.message())),
                     is_error: true,
@@ -141,7 +148,8 @@ impl Tool {
 
     fn note_seen<'a>(&self, records: impl Iterator<Item = &'a Record>) {
         let records = records.filter(|record| record.status() != Status::Proposed);
-        self.seen().extend(records.map(|record| ((record.scope().kind(), record.fact()), record.id())));
+        self.seen()
+            .extend(records.map(|record| ((record.scope().kind(), record.fact()), record.id())));
     }
 
     fn has_seen(&self, record: &Record) -> bool {

@@ -32,8 +32,9 @@ impl Tool {
             let files = files_at(&view, from, "renamed")?;
             let is_taken = to.file(&view)?.is_some() || to.is_folder(&view)?;
             let new_path = to.path.as_ref().filter(|_| !is_taken);
-            let new_path = new_path
-                .ok_or_else(|| Error::new(ErrorKind::Exists, format!("Error: The destination {to} already exists")))?;
+            let new_path = new_path.ok_or_else(|| {
+                Error::new(ErrorKind::Exists, format!("Error: The destination {to} already exists"))
+            })?;
             let (scope, stays_in_scope) = (to.kind()?, from.slot() == to.slot());
             if stays_in_scope && new_path.as_str().starts_with(&from.folder_prefix()) {
                 return Err(Error::invalid(format!(
@@ -43,7 +44,10 @@ impl Tool {
             let rename = |file: Record| {
                 let path = format!("{new_path}{}", &file.path()[old_path.as_str().len()..]);
                 let request = if stays_in_scope {
-                    Request::Supersede((&file).into(), Draft::new(file.text()).path(path).scope(scope))
+                    Request::Supersede(
+                        (&file).into(),
+                        Draft::new(file.text()).path(path).scope(scope),
+                    )
                 } else {
                     Request::Promote((&file).into(), Promotion::to(scope).path(path))
                 };
@@ -59,10 +63,9 @@ impl Tool {
 }
 
 fn movable<'a>(location: &'a Location<'_>, how: &str) -> Result<&'a RecordPath> {
-    location
-        .path
-        .as_ref()
-        .ok_or_else(|| Error::denied(format!("{location} itself cannot be {how}; name a file or folder in it")))
+    location.path.as_ref().ok_or_else(|| {
+        Error::denied(format!("{location} itself cannot be {how}; name a file or folder in it"))
+    })
 }
 
 /// The file at `location`, or all those in the folder there.
@@ -78,8 +81,11 @@ fn files_at(view: &View<'_>, location: &Location<'_>, how: &str) -> Result<Vec<R
             "{location} is a shared folder and cannot be {how}; take its files one at a time"
         )));
     }
-    let addresses: Vec<_> =
-        view.files(slot, &location.folder_prefix())?.iter().map(|(_, row)| (slot, row.seq)).collect();
+    let addresses: Vec<_> = view
+        .files(slot, &location.folder_prefix())?
+        .iter()
+        .map(|(_, row)| (slot, row.seq))
+        .collect();
     limits::check("the folder", addresses.len(), limits::BATCH_WRITES, "files")?;
     Ok(view.load(&addresses)?.into_iter().map(|found| found.record).collect())
 }

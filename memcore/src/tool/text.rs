@@ -1,4 +1,5 @@
-//! Lines as the tool counts them: split on LF alone, with one more, empty, row after a final newline.
+//! Lines as the tool counts them: split on LF alone, with one more, empty, row after a final
+//! newline.
 
 use std::fmt::Write;
 use std::ops::RangeInclusive;
@@ -26,7 +27,8 @@ pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -
     let mut stop = (out.len(), *rows.start());
     for (number, line) in rows.clone().zip(text.split('\n').skip(rows.start() - 1)) {
         let start = out.len();
-        let shown = revealed(line.char_indices().nth(VIEW_CHARS).map_or(line, |(end, _)| &line[..end]));
+        let shown =
+            revealed(line.char_indices().nth(VIEW_CHARS).map_or(line, |(end, _)| &line[..end]));
         let _ = write!(out, "\n{number:>6}\t{shown}");
         chars += out[start..].chars().count();
         if chars > VIEW_CHARS {
@@ -38,7 +40,11 @@ pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -
     out
 }
 
-fn cut_short(mut out: String, (length, mut next): (usize, usize), rows: RangeInclusive<usize>) -> String {
+fn cut_short(
+    mut out: String,
+    (length, mut next): (usize, usize),
+    rows: RangeInclusive<usize>,
+) -> String {
     if next == *rows.start() {
         let end = out.char_indices().nth(VIEW_CHARS - NOTE_CHARS).map_or(out.len(), |(end, _)| end);
         out.truncate(end);
@@ -62,13 +68,18 @@ pub(super) fn inserted(text: &str, after: usize, addition: &str) -> String {
     let addition = addition.strip_suffix('\n').unwrap_or(addition);
     let start: usize = text.split_inclusive('\n').take(after).map(str::len).sum();
     match text.split_at(start) {
-        (before, "") if !before.is_empty() && !before.ends_with('\n') => format!("{before}\n{addition}"),
+        (before, "") if !before.is_empty() && !before.ends_with('\n') => {
+            format!("{before}\n{addition}")
+        }
         (before, rest) => format!("{before}{addition}\n{rest}"),
     }
 }
 
 /// The line that each match starts on.
-pub(super) fn lines_of_matches<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
+pub(super) fn lines_of_matches<'a>(
+    text: &'a str,
+    needle: &'a str,
+) -> impl Iterator<Item = usize> + 'a {
     let (mut line, mut counted) = (1, 0);
     text.match_indices(needle).map(move |(start, _)| {
         line += row_count(&text[counted..start]) - 1;

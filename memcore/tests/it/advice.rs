@@ -7,8 +7,11 @@ use crate::support::*;
 fn a_correction_saved_as_a_new_memory_is_shown_its_original() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let notes =
-        ["A restart strands every cursor", "The staging database listens on port 5432", "The user prefers tabs"];
+    let notes = [
+        "A restart strands every cursor",
+        "The staging database listens on port 5432",
+        "The user prefers tabs",
+    ];
     let records = remember_all(&agent, notes.map(Draft::new));
     for (draft, expected) in [
         ("a restart strands every cursor!", Some((Repeats, 0))),
@@ -17,9 +20,17 @@ fn a_correction_saved_as_a_new_memory_is_shown_its_original() {
         ("The user prefers spaces", Some((Overlaps, 2))),
         ("Invoices are sent by the billing database", None),
     ] {
-        let advice: Vec<_> =
-            agent.advise(draft).unwrap().into_iter().map(|advice| (advice.kind, advice.record.unwrap())).collect();
-        assert_eq!(advice, Vec::from_iter(expected.map(|(kind, note)| (kind, records[note].clone()))), "{draft}");
+        let advice: Vec<_> = agent
+            .advise(draft)
+            .unwrap()
+            .into_iter()
+            .map(|advice| (advice.kind, advice.record.unwrap()))
+            .collect();
+        assert_eq!(
+            advice,
+            Vec::from_iter(expected.map(|(kind, note)| (kind, records[note].clone()))),
+            "{draft}"
+        );
     }
     assert_eq!(texts(&agent).len(), 3);
 }
@@ -28,7 +39,9 @@ fn a_correction_saved_as_a_new_memory_is_shown_its_original() {
 fn wording_that_will_fail_a_later_reader_is_pointed_out() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let kinds = |draft: Draft| agent.advise(draft).unwrap().iter().map(|advice| advice.kind).collect::<Vec<_>>();
+    let kinds = |draft: Draft| {
+        agent.advise(draft).unwrap().iter().map(|advice| advice.kind).collect::<Vec<_>>()
+    };
     let body = "Run `make drain NOW=1` before scripts/start-fleet.sh.";
     let advice = agent.advise(Draft::new(body).summary("Broker restart notes")).unwrap();
     assert_eq!(
@@ -65,7 +78,8 @@ fn the_operator_sees_copies_and_disagreements_across_agents() {
         .remember("Only one agent knows about the okapi cache")
         .unwrap();
     let groups = fixture.store.admin().duplicates().unwrap();
-    let mut found: Vec<_> = groups.iter().map(|group| (group.records.len(), group.disagreement.as_deref())).collect();
+    let mut found: Vec<_> =
+        groups.iter().map(|group| (group.records.len(), group.disagreement.as_deref())).collect();
     found.sort();
     assert_eq!(found, [(2, None), (2, Some("a negation")), (2, Some("a number"))]);
 }
@@ -80,7 +94,8 @@ fn a_quote_that_is_not_in_its_file_is_pointed_out() {
         (&rooted, "api.toml", "port = 80", Some(MissingQuote)),
         (&rootless, "app.toml", "port = 443", None),
     ] {
-        let advice = agent.advise(Draft::new("The API has one port.").evidence([Evidence::quote(file, quote)]));
+        let advice = agent
+            .advise(Draft::new("The API has one port.").evidence([Evidence::quote(file, quote)]));
         assert_eq!(advice.unwrap().first().map(|advice| advice.kind), expected, "{file} {quote}");
     }
 }

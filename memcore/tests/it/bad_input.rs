@@ -25,7 +25,10 @@ fn bad_paths_are_refused_by_cause() {
         ("@workspace/a", "starts with @"),
     ] {
         let error = agent.remember(at(path, "text")).unwrap_err();
-        assert!(error.kind() == InvalidInput && error.message().contains(cause), "{path:?}: {error}");
+        assert!(
+            error.kind() == InvalidInput && error.message().contains(cause),
+            "{path:?}: {error}"
+        );
         assert!(!error.message().contains(['\0', '\n', '\u{202e}']), "{error:?}");
     }
     for path in ["x".repeat(1025), ["x"; 33].join("/")] {
@@ -33,7 +36,15 @@ fn bad_paths_are_refused_by_cause() {
     }
     assert!(texts(&agent).is_empty());
 
-    for path in ["100%.md", "a/@b", "..a", ".hidden", "部署/计划 1.md", &"y".repeat(1024), &["x"; 32].join("/")] {
+    for path in [
+        "100%.md",
+        "a/@b",
+        "..a",
+        ".hidden",
+        "部署/计划 1.md",
+        &"y".repeat(1024),
+        &["x"; 32].join("/"),
+    ] {
         assert_eq!(agent.remember(at(path, "text")).unwrap().path(), path);
     }
 }
@@ -63,7 +74,12 @@ fn bad_fields_change_nothing() {
 #[test]
 fn the_text_limit_can_be_changed() {
     let folder = tempfile::tempdir().unwrap();
-    let agent = Store::options().max_text_bytes(4).open(folder.path()).unwrap().memory(in_shop("a")).unwrap();
+    let agent = Store::options()
+        .max_text_bytes(4)
+        .open(folder.path())
+        .unwrap()
+        .memory(in_shop("a"))
+        .unwrap();
     agent.remember("four").unwrap();
     assert_eq!(kind(agent.remember("seven")), TooLarge);
 }

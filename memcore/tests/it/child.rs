@@ -33,7 +33,9 @@ impl Process {
 
     /// The next thing it says, or `None` once it has ended.
     pub fn hear(&mut self) -> Option<String> {
-        (&mut self.output).lines().find_map(|line| Some(line.unwrap().split_once(SAYS)?.1.to_owned()))
+        (&mut self.output)
+            .lines()
+            .find_map(|line| Some(line.unwrap().split_once(SAYS)?.1.to_owned()))
     }
 
     pub fn id(&self) -> u32 {
@@ -82,12 +84,18 @@ fn write_until_released(agent: &Memory, name: &str) {
         // An insert is not idempotent, so a silent repeat would show.
         if number % 3 == 0 {
             let insert = json!({"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0, "insert_text": format!("{path}\n")});
-            say(&format!("{} {path}", if tool.run(&insert).is_error { "unknown" } else { "inserted" }));
+            say(&format!(
+                "{} {path}",
+                if tool.run(&insert).is_error { "unknown" } else { "inserted" }
+            ));
             continue;
         }
-        match agent.remember(if number % 3 == 1 { shared(&path, &path) } else { at(&path, &path) }) {
+        match agent.remember(if number % 3 == 1 { shared(&path, &path) } else { at(&path, &path) })
+        {
             Ok(_) => say(&format!("written {path}")),
-            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => say(&format!("unknown {path}")),
+            Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
+                say(&format!("unknown {path}"))
+            }
             Err(error) => say(&format!("refused {path} {error}")),
         }
     }
@@ -96,7 +104,8 @@ fn write_until_released(agent: &Memory, name: &str) {
 #[test]
 #[ignore = "run by other tests, as a child process"]
 fn role() {
-    let [store, role, name] = ["CHILD_STORE", "CHILD_ROLE", "CHILD_NAME"].map(|key| std::env::var(key).unwrap());
+    let [store, role, name] =
+        ["CHILD_STORE", "CHILD_ROLE", "CHILD_NAME"].map(|key| std::env::var(key).unwrap());
     let agent = || Store::open(&store).unwrap().memory(in_shop(&name)).unwrap();
     match role.as_str() {
         "insert" => {

@@ -15,12 +15,16 @@ fn thirty_processes_inserting_into_one_file_lose_nothing() {
     let fixture = Fixture::new();
     let reader = fixture.agent("reader");
     reader.remember(shared("log.md", "")).unwrap();
-    let mut children: Vec<_> =
-        (0..30).map(|number| Process::spawn(fixture.store.location(), "insert", &format!("p{number}"))).collect();
+    let mut children: Vec<_> = (0..30)
+        .map(|number| Process::spawn(fixture.store.location(), "insert", &format!("p{number}")))
+        .collect();
     assert!(children.iter_mut().all(Process::succeeds));
 
     let log = reader.read("log.md", None).unwrap();
-    assert_eq!((log.text().lines().count(), log.text().lines().collect::<BTreeSet<_>>().len()), (1500, 1500));
+    assert_eq!(
+        (log.text().lines().count(), log.text().lines().collect::<BTreeSet<_>>().len()),
+        (1500, 1500)
+    );
 }
 
 #[test]
@@ -40,7 +44,10 @@ fn threads_lose_nothing_and_a_bad_change_fails_alone() {
             });
         }
     });
-    assert_eq!(agent.read("log.md", None).unwrap().text().lines().collect::<BTreeSet<_>>().len(), 320);
+    assert_eq!(
+        agent.read("log.md", None).unwrap().text().lines().collect::<BTreeSet<_>>().len(),
+        320
+    );
 }
 
 #[test]
@@ -50,8 +57,9 @@ fn of_racing_corrections_exactly_one_wins() {
     let old = agent.remember("old").unwrap();
     let outcomes: Vec<_> = thread::scope(|scope| {
         let (agent, old) = (&agent, &old);
-        let threads: Vec<_> =
-            (0..8).map(|number| scope.spawn(move || agent.supersede(old, format!("new {number}")))).collect();
+        let threads: Vec<_> = (0..8)
+            .map(|number| scope.spawn(move || agent.supersede(old, format!("new {number}"))))
+            .collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     let winners: Vec<_> = outcomes.iter().flatten().collect();
@@ -65,8 +73,9 @@ fn of_racing_corrections_exactly_one_wins() {
 fn processes_that_create_the_store_at_once_share_it() {
     let folder = tempfile::tempdir().unwrap();
     let location = folder.path().join("new/store");
-    let mut children: Vec<_> =
-        (0..8).map(|number| Process::spawn(&location, "write once", &format!("p{number}"))).collect();
+    let mut children: Vec<_> = (0..8)
+        .map(|number| Process::spawn(&location, "write once", &format!("p{number}")))
+        .collect();
     assert!(children.iter_mut().all(Process::succeeds));
     assert_eq!(texts(&Store::open(location).unwrap().memory(in_shop("reader")).unwrap()).len(), 8);
 }
@@ -93,8 +102,9 @@ fn a_hung_writer_makes_writers_busy_and_leaves_readers_alone() {
     let mut holder = Process::spawn(fixture.store.location(), "hold the lock", "hung");
     holder.hear().unwrap();
 
-    let open =
-        |options: memcore::StoreOptions| options.open(fixture.store.location()).unwrap().memory(in_shop("a")).unwrap();
+    let open = |options: memcore::StoreOptions| {
+        options.open(fixture.store.location()).unwrap().memory(in_shop("a")).unwrap()
+    };
     let impatient = open(Store::options().timeout(Duration::from_millis(100)));
     assert_eq!(texts(&impatient), ["before"]);
     assert_eq!(kind(impatient.remember("during")), ErrorKind::Busy);
@@ -117,6 +127,9 @@ fn what_a_killed_writer_acknowledged_is_there_for_the_next_reader() {
         acknowledged.extend(std::iter::from_fn(|| writer.hear()));
 
         let stored = paths(&Store::open(folder.path()).unwrap().memory(in_shop("reader")).unwrap());
-        assert!(acknowledged.iter().all(|path| stored.contains(path)), "{acknowledged:?} against {stored:?}");
+        assert!(
+            acknowledged.iter().all(|path| stored.contains(path)),
+            "{acknowledged:?} against {stored:?}"
+        );
     }
 }

@@ -54,7 +54,8 @@ fn a_dispute_after_a_confirmation_is_reported_too() {
     feed.mark_shown([&record]).unwrap();
     for _ in 0..2 {
         memory.dispute(&record, "it lost data").unwrap();
-        let kinds: Vec<_> = feed.surface("ok").unwrap().notices.iter().map(|notice| notice.kind).collect();
+        let kinds: Vec<_> =
+            feed.surface("ok").unwrap().notices.iter().map(|notice| notice.kind).collect();
         assert_eq!(kinds, [NoticeKind::Contested]);
         memory.confirm(&record).unwrap();
         assert_eq!(feed.surface("ok").unwrap().text, "");
@@ -70,14 +71,18 @@ fn each_of_two_merged_records_points_to_the_successor() {
     feed.mark_shown([&one, &other]).unwrap();
     let merged = memory.supersede(vec![&one, &other], "both").unwrap();
     let text = feed.surface("ok").unwrap().text;
-    assert_eq!((text.matches(&merged.id().short()).count(), text.matches("> both").count()), (2, 1));
+    assert_eq!(
+        (text.matches(&merged.id().short()).count(), text.matches("> both").count()),
+        (2, 1)
+    );
 }
 
 #[test]
 fn the_least_budget_still_shows_pauses_and_corrects() {
     let fixture = Fixture::new();
     let (writer, reader) = (fixture.agent(&"名".repeat(200)), fixture.agent("a"));
-    let draft = shared(&"長".repeat(200), "Drain first.").triggers([Trigger::literal("fleetup").intercepting()]);
+    let draft = shared(&"長".repeat(200), "Drain first.")
+        .triggers([Trigger::literal("fleetup").intercepting()]);
     let old = writer.remember(draft).unwrap();
     let briefing = reader.feed().briefing_within(LEAST).unwrap();
     assert!(briefing.text.contains("Drain first."));
@@ -89,7 +94,11 @@ fn the_least_budget_still_shows_pauses_and_corrects() {
     let new = writer.supersede(&old, "No need to drain.").unwrap();
     let corrected = feed.surface(Cue::new("ok").budget(LEAST)).unwrap();
     assert!(corrected.notices.len() == 1 && corrected.text.contains(&new.id().short()));
-    assert!([briefing, paused, corrected].iter().all(|each| each.text.len() <= 400 && each.text.lines().count() <= 5));
+    assert!(
+        [briefing, paused, corrected]
+            .iter()
+            .all(|each| each.text.len() <= 400 && each.text.lines().count() <= 5)
+    );
     assert!(feed.surface("ok").unwrap().notices.is_empty());
     assert!(feed.surface("fleetup").unwrap().text.contains("No need to drain."));
 }
@@ -128,7 +137,11 @@ fn files_fire_triggers_however_they_are_spelled() {
     for (number, (trigger, file, fires)) in cases.into_iter().enumerate() {
         let memory = fixture.agent(&number.to_string());
         memory.remember(Draft::new("Take care.").triggers([trigger.intercepting()])).unwrap();
-        assert_eq!(memory.feed().surface(Cue::new("").files([file])).unwrap().intercept, fires, "{file}");
+        assert_eq!(
+            memory.feed().surface(Cue::new("").files([file])).unwrap().intercept,
+            fires,
+            "{file}"
+        );
     }
 }
 
@@ -137,7 +150,10 @@ fn swapped_numbers_contradict_but_swapped_clauses_repeat() {
     let fixture = Fixture::new();
     let memory = fixture.agent("a");
     memory.remember("Retry 3 times, timeout 5.").unwrap();
-    assert_eq!(memory.advise("Retry 5 times, timeout 3.").unwrap()[0].kind, AdviceKind::Contradicts);
+    assert_eq!(
+        memory.advise("Retry 5 times, timeout 3.").unwrap()[0].kind,
+        AdviceKind::Contradicts
+    );
     assert_eq!(memory.advise("Timeout 5, retry 3 times.").unwrap()[0].kind, AdviceKind::Repeats);
 }
 

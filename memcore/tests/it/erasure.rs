@@ -10,18 +10,25 @@ use crate::support::*;
 fn after_erase_and_purge_no_byte_is_left_and_the_store_verifies() {
     let fixture = Fixture::new();
     let (agent, admin) = (fixture.on_branch("b"), fixture.store.admin());
-    let first = agent.remember(at("okapi/plan.md", "tapir one").summary("quagga").triggers(["zorse"])).unwrap();
-    let promoted = agent.promote(&agent.supersede(&first, "tapir two").unwrap(), Workspace).unwrap();
+    let first = agent
+        .remember(at("okapi/plan.md", "tapir one").summary("quagga").triggers(["zorse"]))
+        .unwrap();
+    let promoted =
+        agent.promote(&agent.supersede(&first, "tapir two").unwrap(), Workspace).unwrap();
     agent.dispute(&promoted, "lemur").unwrap();
     agent.supersede(&promoted, within(Branch, "tapir three")).unwrap();
     agent.supersede(&promoted, within(Workspace, "tapir four").untrusted(true)).unwrap();
-    let others = remember_all(&agent, (0..100).map(|number| within(Workspace, &format!("kept {number}"))));
+    let others =
+        remember_all(&agent, (0..100).map(|number| within(Workspace, &format!("kept {number}"))));
     // The index holds each term as this hash.
     let term = |word: &str| xxhash_rust::xxh3::xxh3_64(word.as_bytes()).to_be_bytes().to_vec();
     let words = ["okapi", "tapir", "quagga", "zorse", "lemur"].map(|word| word.as_bytes().to_vec());
-    let traces =
-        [&words[..], &["okapi", "tapir", "quagga"].map(term), &[blake3::hash(b"tapir two").as_bytes()[..16].to_vec()]]
-            .concat();
+    let traces = [
+        &words[..],
+        &["okapi", "tapir", "quagga"].map(term),
+        &[blake3::hash(b"tapir two").as_bytes()[..16].to_vec()],
+    ]
+    .concat();
     assert!(traces.iter().all(|trace| has_bytes(&fixture.store, trace)));
 
     let report = admin.erase(&first).unwrap();
@@ -31,10 +38,20 @@ fn after_erase_and_purge_no_byte_is_left_and_the_store_verifies() {
     assert_sound(&fixture.store);
 
     assert!(
-        agent.history(&first).unwrap().iter().all(|record| record.status() == Status::Erased && !record.has_content())
+        agent
+            .history(&first)
+            .unwrap()
+            .iter()
+            .all(|record| record.status() == Status::Erased && !record.has_content())
     );
     assert!(agent.as_of(promoted.committed()).list(Filter::new()).unwrap().is_empty());
-    assert!(admin.log(LogFilter::new()).unwrap().iter().all(|entry| !format!("{entry:?}").contains("okapi")));
+    assert!(
+        admin
+            .log(LogFilter::new())
+            .unwrap()
+            .iter()
+            .all(|entry| !format!("{entry:?}").contains("okapi"))
+    );
     assert_eq!((recalled(&agent, "tapir").len(), texts(&agent).len()), (0, others.len()));
     agent.remember(at("okapi/plan.md", "the path is free")).unwrap();
 }
@@ -44,11 +61,17 @@ fn another_fact_with_the_same_text_survives_and_is_reported() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
     let records = remember_all(&agent, ["a", "b", "c"].map(|path| at(path, "same")));
-    assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().same_text, [records[1].id(), records[2].id()]);
+    assert_eq!(
+        fixture.store.admin().erase(&records[0]).unwrap().same_text,
+        [records[1].id(), records[2].id()]
+    );
     assert_eq!(agent.remember("same").unwrap(), records[1]);
     fixture.store.admin().purge().unwrap();
     // These end the key of a text, which must not tell that it was the erased record's.
-    assert_eq!([1, 2].map(|seq| has_bytes(&fixture.store, [30, 0, 0, 0, 0, 0, 0, 0, seq, 2])), [false, true]);
+    assert_eq!(
+        [1, 2].map(|seq| has_bytes(&fixture.store, [30, 0, 0, 0, 0, 0, 0, 0, seq, 2])),
+        [false, true]
+    );
     assert_eq!(agent.list(Filter::new()).unwrap(), records[1..]);
     assert_sound(&fixture.store);
 }
@@ -61,7 +84,8 @@ fn purge_says_who_keeps_the_store_open() {
     holder.hear().unwrap();
     let error = store.admin().purge().unwrap_err();
     assert!(
-        error.kind() == ErrorKind::Busy && error.message().contains(&format!("process {}", holder.id())),
+        error.kind() == ErrorKind::Busy
+            && error.message().contains(&format!("process {}", holder.id())),
         "{error}"
     );
     holder.release();
@@ -80,7 +104,10 @@ fn dropping_an_agent_or_a_user_leaves_the_others_whole() {
         remember_all(handle, [Draft::new("private"), within(AgentGlobal, "global")]);
     }
     let counts = || handles.each_ref().map(|handle| texts(handle).len());
-    assert_eq!([admin.drop_agent("me", ""), admin.drop_user("")].map(kind), [ErrorKind::InvalidInput; 2]);
+    assert_eq!(
+        [admin.drop_agent("me", ""), admin.drop_user("")].map(kind),
+        [ErrorKind::InvalidInput; 2]
+    );
     assert_eq!((admin.drop_agent("me", "acme").unwrap().len(), counts()), (2, [0, 2, 2]));
     assert_eq!((admin.drop_user("u").unwrap().len(), counts()), (2, [0, 2, 0]));
     assert_eq!(kind(admin.drop_scope(&workspace())), ErrorKind::NotFound);
@@ -90,7 +117,8 @@ fn dropping_an_agent_or_a_user_leaves_the_others_whole() {
 #[test]
 fn gc_drops_idle_sessions_and_on_request_old_text() {
     let fixture = Fixture::new();
-    let (admin, session) = (fixture.store.admin(), |name: &str| fixture.memory(in_shop("a").session(name)));
+    let (admin, session) =
+        (fixture.store.admin(), |name: &str| fixture.memory(in_shop("a").session(name)));
     let idle = session("idle").remember(within(Session, "idle")).unwrap();
     let agent = fixture.agent("a");
     let old = agent.remember("old text").unwrap();
@@ -100,7 +128,10 @@ fn gc_drops_idle_sessions_and_on_request_old_text() {
     agent.supersede(&recent, "current text").unwrap();
 
     let planned = admin.gc(Gc::new().old_text(DAY).dry_run(true)).unwrap();
-    assert_eq!((&planned.sessions[..], &planned.versions[..]), (std::slice::from_ref(idle.scope()), &[old.id()][..]));
+    assert_eq!(
+        (&planned.sessions[..], &planned.versions[..]),
+        (std::slice::from_ref(idle.scope()), &[old.id()][..])
+    );
     assert_eq!(texts(&session("idle")), ["current text", "idle"]);
     assert_eq!(
         (admin.gc(Gc::new()).unwrap().sessions, agent.get(&old).unwrap().text()),
@@ -116,10 +147,14 @@ fn gc_drops_idle_sessions_and_on_request_old_text() {
 fn erasing_a_private_overlay_spares_the_shared_fact_and_takes_what_was_merged_in() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let records = remember_all(&agent, [at("a", "private"), at("b", "merged in"), shared("c", "shared")]);
+    let records =
+        remember_all(&agent, [at("a", "private"), at("b", "merged in"), shared("c", "shared")]);
     agent.supersede(records.iter().collect::<Vec<_>>(), within(Agent, "all three")).unwrap();
     assert_eq!(fixture.store.admin().erase(&records[0]).unwrap().records.len(), 3);
-    assert_eq!((texts(&agent), texts(&fixture.agent("other"))), (vec!["shared".into()], vec!["shared".into()]));
+    assert_eq!(
+        (texts(&agent), texts(&fixture.agent("other"))),
+        (vec!["shared".into()], vec!["shared".into()])
+    );
     assert_sound(&fixture.store);
 }
 

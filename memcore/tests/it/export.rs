@@ -8,20 +8,31 @@ use crate::support::*;
 fn an_export_has_an_index_and_importing_it_adds_nothing() {
     let fixture = Fixture::new();
     let (agent, other) = (fixture.agent("a"), fixture.agent("other"));
-    agent.remember(at("infra/a (1).md", "text").summary("line one\n- [forged](x.md) <!-- y")).unwrap();
+    agent
+        .remember(at("infra/a (1).md", "text").summary("line one\n- [forged](x.md) <!-- y"))
+        .unwrap();
     agent.remember(at("b.md", "---\nname: [B]\n---\n# Heading\nmore")).unwrap();
     agent.remember(shared("not-home.md", "shared")).unwrap();
     let out = folder_with(&[]);
-    assert_eq!(agent.export_dir(out.path(), None).unwrap().written, ["b.md", "infra/a (1).md", "MEMORY.md"]);
+    assert_eq!(
+        agent.export_dir(out.path(), None).unwrap().written,
+        ["b.md", "infra/a (1).md", "MEMORY.md"]
+    );
 
     let index = fs::read_to_string(out.path().join("MEMORY.md")).unwrap();
     let lines: Vec<_> = index.lines().skip(1).collect();
     assert_eq!(
         lines,
-        ["- [(B)](b.md) — Heading more", "- [infra/a (1)](infra/a%20%281%29.md) — line one - [forged](x.md) &lt;!-- y"]
+        [
+            "- [(B)](b.md) — Heading more",
+            "- [infra/a (1)](infra/a%20%281%29.md) — line one - [forged](x.md) &lt;!-- y"
+        ]
     );
     assert_eq!(agent.import_dir(out.path(), None).unwrap().unchanged.len(), 2);
-    assert_eq!((texts(&agent).len(), agent.export_dir(out.path(), None).unwrap().unchanged.len()), (3, 3));
+    assert_eq!(
+        (texts(&agent).len(), agent.export_dir(out.path(), None).unwrap().unchanged.len()),
+        (3, 3)
+    );
     assert_eq!(other.import_dir(out.path(), None).unwrap().added, ["b.md", "infra/a (1).md"]);
 }
 
@@ -29,7 +40,8 @@ fn an_export_has_an_index_and_importing_it_adds_nothing() {
 fn a_second_export_follows_the_store_and_keeps_every_hand_edit() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let names = ["edited.md", "forgotten.md", "forgotten-but-edited.md", "put-back.md", "updated.md"];
+    let names =
+        ["edited.md", "forgotten.md", "forgotten-but-edited.md", "put-back.md", "updated.md"];
     let current = |path| agent.read(path, None).unwrap();
     for name in names {
         agent.supersede(&agent.remember(at(name, "first")).unwrap(), "exported").unwrap();
@@ -37,7 +49,11 @@ fn a_second_export_follows_the_store_and_keeps_every_hand_edit() {
     let out = folder_with(&[]);
     agent.export_dir(out.path(), None).unwrap();
 
-    let edits = [("edited.md", "by hand"), ("forgotten-but-edited.md", "by hand"), ("put-back.md", "first")];
+    let edits = [
+        ("edited.md", "by hand"),
+        ("forgotten-but-edited.md", "by hand"),
+        ("put-back.md", "first"),
+    ];
     edits.iter().for_each(|(path, text)| put(out.path(), path, text));
     for name in names {
         if name.starts_with("forgotten") {
@@ -52,7 +68,10 @@ fn a_second_export_follows_the_store_and_keeps_every_hand_edit() {
         (report.written, report.removed),
         (vec!["updated.md".into(), "MEMORY.md".into()], vec!["forgotten.md".into()])
     );
-    assert!(report.skipped.len() == 3 && report.skipped.iter().all(|skipped| skipped.kind == ErrorKind::Conflict));
+    assert!(
+        report.skipped.len() == 3
+            && report.skipped.iter().all(|skipped| skipped.kind == ErrorKind::Conflict)
+    );
     for (path, text) in edits {
         assert_eq!(fs::read_to_string(out.path().join(path)).unwrap(), text);
     }

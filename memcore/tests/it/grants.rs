@@ -6,7 +6,8 @@ use crate::support::*;
 #[test]
 fn a_coordinator_reads_a_worker_only_by_a_logged_visit_while_the_grant_lasts() {
     let fixture = Fixture::new();
-    let (worker, coordinator) = (fixture.memory(in_shop("worker").session("s")), fixture.agent("coordinator"));
+    let (worker, coordinator) =
+        (fixture.memory(in_shop("worker").session("s")), fixture.agent("coordinator"));
     let note = worker.remember(at("a.md", "fleetup is broken")).unwrap();
     worker.remember(within(ScopeKind::Session, "not granted")).unwrap();
     let sees_nothing = || {
@@ -17,23 +18,39 @@ fn a_coordinator_reads_a_worker_only_by_a_logged_visit_while_the_grant_lasts() {
     };
     assert!(sees_nothing() && coordinator.grants().unwrap().is_empty());
 
-    let grant = worker.grant(Terms::to("coordinator").scope(ScopeKind::Agent).reason("handover")).unwrap();
+    let grant =
+        worker.grant(Terms::to("coordinator").scope(ScopeKind::Agent).reason("handover")).unwrap();
     assert!(sees_nothing());
-    assert_eq!((coordinator.grants().unwrap(), worker.grants().unwrap()), (vec![grant.clone()], vec![grant.clone()]));
+    assert_eq!(
+        (coordinator.grants().unwrap(), worker.grants().unwrap()),
+        (vec![grant.clone()], vec![grant.clone()])
+    );
     let visit = coordinator.visit(grant.id).unwrap();
-    assert_eq!((visit.list(Filter::new()).unwrap(), visit.read("a.md").unwrap()), (vec![note.clone()], note.clone()));
+    assert_eq!(
+        (visit.list(Filter::new()).unwrap(), visit.read("a.md").unwrap()),
+        (vec![note.clone()], note.clone())
+    );
     assert_eq!(visit.recall("fleetup").unwrap()[0].record, note);
     let log = fixture.store.admin().log(LogFilter::new().agent("coordinator")).unwrap();
-    assert_eq!(log.iter().map(|entry| (entry.action, &entry.scope)).collect::<Vec<_>>(), [("visit", note.scope())]);
+    assert_eq!(
+        log.iter().map(|entry| (entry.action, &entry.scope)).collect::<Vec<_>>(),
+        [("visit", note.scope())]
+    );
 
     assert_eq!(kind(coordinator.revoke(grant.id)), NotFound);
     worker.revoke(grant.id).unwrap();
     assert_eq!(
-        [kind(visit.list(Filter::new())), kind(visit.get(&note)), kind(coordinator.visit(grant.id))],
+        [
+            kind(visit.list(Filter::new())),
+            kind(visit.get(&note)),
+            kind(coordinator.visit(grant.id))
+        ],
         [Denied; 3]
     );
 
-    let visit = coordinator.visit(worker.grant(Terms::to("coordinator").expires(HOUR)).unwrap().id).unwrap();
+    let visit = coordinator
+        .visit(worker.grant(Terms::to("coordinator").expires(HOUR)).unwrap().id)
+        .unwrap();
     fixture.skip(2 * HOUR);
     assert_eq!(kind(visit.recall("fleetup")), Denied);
     assert!(sees_nothing() && coordinator.grants().unwrap().is_empty());
@@ -43,7 +60,8 @@ fn a_coordinator_reads_a_worker_only_by_a_logged_visit_while_the_grant_lasts() {
 #[test]
 fn a_grant_is_of_no_use_to_anyone_else_and_does_not_chain() {
     let fixture = Fixture::new();
-    let (worker, coordinator, third) = (fixture.agent("worker"), fixture.agent("coordinator"), fixture.agent("third"));
+    let (worker, coordinator, third) =
+        (fixture.agent("worker"), fixture.agent("coordinator"), fixture.agent("third"));
     worker.remember("private").unwrap();
     let grant = worker.grant("coordinator").unwrap();
     for stranger in [
@@ -53,13 +71,23 @@ fn a_grant_is_of_no_use_to_anyone_else_and_does_not_chain() {
     ] {
         assert_eq!(kind(fixture.memory(stranger).visit(grant.id)), NotFound);
     }
-    assert!(third.visit(coordinator.grant("third").unwrap().id).unwrap().list(Filter::new()).unwrap().is_empty());
+    assert!(
+        third
+            .visit(coordinator.grant("third").unwrap().id)
+            .unwrap()
+            .list(Filter::new())
+            .unwrap()
+            .is_empty()
+    );
 
     assert_eq!(kind(worker.grant(Terms::to("third").scope(ScopeKind::Workspace))), Denied);
     assert_eq!(kind(fixture.memory(in_shop("worker").untrusted(true)).grant("third")), Denied);
     let admin = fixture.store.admin();
     let by_operator = admin.grant(&grant.scope, "third").unwrap();
-    assert_eq!(texts_of(&third.visit(by_operator.id).unwrap().list(Filter::new()).unwrap()), ["private"]);
+    assert_eq!(
+        texts_of(&third.visit(by_operator.id).unwrap().list(Filter::new()).unwrap()),
+        ["private"]
+    );
     admin.revoke(grant.id).unwrap();
     assert_eq!(admin.grants().unwrap().len(), 2);
 }

@@ -8,7 +8,12 @@ use crate::support::*;
 
 fn put_at(folder: &Path, path: &str, text: &str, time: Timestamp) {
     put(folder, path, text);
-    fs::File::options().write(true).open(folder.join(path)).unwrap().set_modified(SystemTime::from(time)).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(folder.join(path))
+        .unwrap()
+        .set_modified(SystemTime::from(time))
+        .unwrap();
 }
 
 #[test]
@@ -17,11 +22,15 @@ fn files_become_records_with_their_fields() {
     let agent = fixture.agent("a");
     let rule = "---\nname: \"\"\ndescription: rule: lint first # always\nmetadata:\n  type: feedback\n  modified: 2026-03-01T10:00:00Z\n---\nBody\n";
     let index = "<!-- - [Title](sub/bare.md) — in a comment -->\n# Index\n\n- [Rule](rule.md) — a hook\n- [Bare](sub/bare.md) — from the index\n";
-    let folder = folder_with(&[("rule.md", rule), ("unlisted.txt", "unlisted"), ("MEMORY.md", index)]);
+    let folder =
+        folder_with(&[("rule.md", rule), ("unlisted.txt", "unlisted"), ("MEMORY.md", index)]);
     let last_week = Timestamp::from_micros(1_700_000_000_000_000);
     put_at(folder.path(), "sub/bare.md", "no frontmatter", last_week);
 
-    assert_eq!(agent.import_dir(folder.path(), None).unwrap().added, ["rule.md", "sub/bare.md", "unlisted.txt"]);
+    assert_eq!(
+        agent.import_dir(folder.path(), None).unwrap().added,
+        ["rule.md", "sub/bare.md", "unlisted.txt"]
+    );
     let record = agent.read("rule.md", None).unwrap();
     assert_eq!(
         (record.text(), record.summary(), record.kind()),
@@ -61,7 +70,9 @@ fn other_encodings_are_read_correctly_and_export_byte_for_byte() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
     let text = "---\r\ndescription: café – “quoted”\r\n---\r\nBody\r\n";
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+    };
     let marked = format!("\u{feff}{text}");
     let files = [
         ("crlf.md", text.as_bytes().to_vec()),
@@ -92,7 +103,11 @@ fn a_file_that_cannot_be_taken_is_named_and_the_rest_go_in() {
         ("huge.md", &"x".repeat(2 << 20)),
         (".git/config", "x"),
     ]);
-    put(folder.path(), "image.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x02\x03\x04\x05\x06\x07\x08\x09");
+    put(
+        folder.path(),
+        "image.png",
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01\x02\x03\x04\x05\x06\x07\x08\x09",
+    );
     put(folder.path(), "cut.md", &"部署前先重跑".as_bytes()[..17]);
     put(folder.path(), "gbk.md", b"\xb2\xbf\xca\xf0\xc7\xb0\xcf\xc8\xd6\xd8\xc5\xdc");
 
@@ -111,7 +126,10 @@ fn a_file_that_cannot_be_taken_is_named_and_the_rest_go_in() {
         assert!(skipped.path == path && skipped.reason.contains(cause), "{skipped:?}");
     }
     assert_eq!(kind(agent.import_dir(folder.path().join("absent"), None)), ErrorKind::NotFound);
-    assert_eq!(kind(agent.import_dir(folder.path().join("good.md"), None)), ErrorKind::InvalidInput);
+    assert_eq!(
+        kind(agent.import_dir(folder.path().join("good.md"), None)),
+        ErrorKind::InvalidInput
+    );
 }
 
 #[cfg(unix)]
@@ -120,14 +138,18 @@ fn links_out_of_the_folder_are_not_followed() {
     use std::os::unix::fs::symlink;
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let (outside, folder) = (folder_with(&[("secret.md", "secret")]), folder_with(&[("real.md", "real")]));
+    let (outside, folder) =
+        (folder_with(&[("secret.md", "secret")]), folder_with(&[("real.md", "real")]));
     symlink(outside.path().join("secret.md"), folder.path().join("file.md")).unwrap();
     symlink(outside.path(), folder.path().join("folder")).unwrap();
     symlink(".", folder.path().join("loop")).unwrap();
     symlink("real.md", folder.path().join("alias.md")).unwrap();
 
     let report = agent.import_dir(folder.path(), None).unwrap();
-    assert_eq!((report.added, report.skipped.len()), (vec!["alias.md".into(), "real.md".into()], 3));
+    assert_eq!(
+        (report.added, report.skipped.len()),
+        (vec!["alias.md".into(), "real.md".into()], 3)
+    );
 }
 
 #[test]
@@ -139,7 +161,10 @@ fn a_changed_file_is_a_new_version_even_when_changed_back() {
         put(folder.path(), "a.md", text);
         agent.import_dir(folder.path(), None).unwrap();
     }
-    assert_eq!(texts_of(&agent.history(&agent.read("a.md", None).unwrap()).unwrap()), ["one", "two", "one"]);
+    assert_eq!(
+        texts_of(&agent.history(&agent.read("a.md", None).unwrap()).unwrap()),
+        ["one", "two", "one"]
+    );
 }
 
 #[test]
@@ -155,7 +180,9 @@ fn a_stale_file_never_undoes_a_change_made_in_the_store() {
     agent.supersede(&read("renamed.md"), at("moved.md", "renamed.md")).unwrap();
 
     // A checkout gives old text a new time, and a backup has other text with an old time.
-    for (suffix, time) in [("", Timestamp::now() + HOUR), (" from a backup", Timestamp::now() - HOUR)] {
+    for (suffix, time) in
+        [("", Timestamp::now() + HOUR), (" from a backup", Timestamp::now() - HOUR)]
+    {
         names.iter().for_each(|name| put_at(folder.path(), name, &format!("{name}{suffix}"), time));
         assert_eq!(agent.import_dir(folder.path(), None).unwrap().stale, names);
     }
@@ -171,11 +198,23 @@ fn a_stale_file_never_undoes_a_change_made_in_the_store() {
 fn the_line_of_an_export_does_not_describe_a_file_that_was_edited_since() {
     let (fixture, out) = (Fixture::new(), folder_with(&[]));
     let (agent, other) = (fixture.agent("a"), fixture.agent("other"));
-    remember_all(&agent, [at("port.md", "Port is 80."), at("kept.md", "text").summary("A summary")]);
+    remember_all(
+        &agent,
+        [at("port.md", "Port is 80."), at("kept.md", "text").summary("A summary")],
+    );
     agent.export_dir(out.path(), None).unwrap();
-    let edits = [(&agent, "Port is 443.", 1), (&agent, "Port is 8443.", 2), (&other, "Port is 8080.", 60_000)];
+    let edits = [
+        (&agent, "Port is 443.", 1),
+        (&agent, "Port is 8443.", 2),
+        (&other, "Port is 8080.", 60_000),
+    ];
     for (memory, text, millis) in edits {
-        put_at(out.path(), "port.md", text, Timestamp::now() + std::time::Duration::from_millis(millis));
+        put_at(
+            out.path(),
+            "port.md",
+            text,
+            Timestamp::now() + std::time::Duration::from_millis(millis),
+        );
         memory.import_dir(out.path(), None).unwrap();
         assert_eq!(memory.read("port.md", None).unwrap().headline(100), text);
     }

@@ -16,13 +16,18 @@ fn imports_run_one_way() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut upward = Vec::new();
     // The simulated disk is a test, which drives the whole library.
-    let is_layered =
-        |file: &PathBuf| file.parent() != Some(&root) && !file.starts_with(root.join("storage/redb/faults"));
+    let is_layered = |file: &PathBuf| {
+        file.parent() != Some(&root) && !file.starts_with(root.join("storage/redb/faults"))
+    };
     for file in sources(&root).into_iter().filter(is_layered) {
-        let own = LAYERS.iter().position(|layer| file.starts_with(root.join(layer))).expect("a layer is not listed");
+        let own = LAYERS
+            .iter()
+            .position(|layer| file.starts_with(root.join(layer)))
+            .expect("a layer is not listed");
         let source = fs::read_to_string(&file).unwrap();
         for line in source.lines().filter(|line| !line.trim_start().starts_with("//")) {
-            let is_allowed = |path: &str| LAYERS[..=own].iter().any(|layer| path.starts_with(layer));
+            let is_allowed =
+                |path: &str| LAYERS[..=own].iter().any(|layer| path.starts_with(layer));
             if !line.split("crate::").skip(1).all(is_allowed) {
                 upward.push(format!("{}: {line}", file.display()));
             }

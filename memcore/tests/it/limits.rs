@@ -1,7 +1,10 @@
 //! Every limit holds, and is documented.
 
 use memcore::limits::*;
-use memcore::{Cue, Draft, Error, ErrorKind, Evidence, Filter, Memory, Query, Result, Reviewer, Store, Terms, Trigger};
+use memcore::{
+    Cue, Draft, Error, ErrorKind, Evidence, Filter, Memory, Query, Result, Reviewer, Store, Terms,
+    Trigger,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -31,7 +34,8 @@ fn tool(agent: &Memory, command: Value) -> Result<()> {
 }
 
 fn nested(levels: usize) -> Value {
-    (1..levels).fold(json!({}), |inner, _| Value::Object([("k".to_owned(), inner)].into_iter().collect()))
+    (1..levels)
+        .fold(json!({}), |inner, _| Value::Object([("k".to_owned(), inner)].into_iter().collect()))
 }
 
 const REFUSED: &[(usize, usize, Attempt)] = &[
@@ -46,33 +50,55 @@ const REFUSED: &[(usize, usize, Attempt)] = &[
     (PATH_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.path(x(n)))),
     (PATH_BYTES, BYTES, |_, agent, n| agent.list(Filter::new().prefix(x(n))).map(drop)),
     (PATH_BYTES, BYTES, |_, agent, n| {
-        tool(agent, json!({"command": "create", "path": format!("/memories/{}", x(n)), "file_text": ""}))
+        tool(
+            agent,
+            json!({"command": "create", "path": format!("/memories/{}", x(n)), "file_text": ""}),
+        )
     }),
     (PATH_SEGMENTS, ITEMS, |_, agent, n| write(agent, |draft| draft.path(folders(n)))),
-    (PATH_SEGMENTS, ITEMS, |fixture, _, n| fixture.store.memory(in_shop("a").dir(folders(n))).map(drop)),
+    (PATH_SEGMENTS, ITEMS, |fixture, _, n| {
+        fixture.store.memory(in_shop("a").dir(folders(n))).map(drop)
+    }),
     (NAME_BYTES, BYTES, |fixture, _, n| fixture.store.memory(in_shop(&x(n))).map(drop)),
     (NAME_BYTES, BYTES, |_, agent, n| agent.grant(Terms::to(x(n))).map(drop)),
     (SUMMARY_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.summary(x(n)))),
     (KIND_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.kind(x(n)))),
     (TRIGGERS, ITEMS, |_, agent, n| write(agent, |draft| draft.triggers(vec!["word"; n]))),
-    (TRIGGER_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.triggers([Trigger::glob(x(n))]))),
-    (EVIDENCE, ITEMS, |_, agent, n| write(agent, |draft| draft.evidence(vec![Evidence::command("make", ""); n]))),
-    (EVIDENCE_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.evidence([Evidence::command("make", x(n))]))),
+    (TRIGGER_BYTES, BYTES, |_, agent, n| {
+        write(agent, |draft| draft.triggers([Trigger::glob(x(n))]))
+    }),
+    (EVIDENCE, ITEMS, |_, agent, n| {
+        write(agent, |draft| draft.evidence(vec![Evidence::command("make", ""); n]))
+    }),
+    (EVIDENCE_BYTES, BYTES, |_, agent, n| {
+        write(agent, |draft| draft.evidence([Evidence::command("make", x(n))]))
+    }),
     (METADATA_BYTES, BYTES, |_, agent, n| {
         write(agent, |draft| draft.metadata(json!({"k": x(n - r#"{"k":""}"#.len())})))
     }),
     (METADATA_DEPTH, 500, |_, agent, n| write(agent, |draft| draft.metadata(nested(n)))),
-    (REASON_BYTES, BYTES, |_, agent, n| agent.transaction()?.dispute(&agent.read("a.md", None)?, x(n)).map(drop)),
+    (REASON_BYTES, BYTES, |_, agent, n| {
+        agent.transaction()?.dispute(&agent.read("a.md", None)?, x(n)).map(drop)
+    }),
     (REASON_BYTES, BYTES, |_, agent, n| agent.grant(Terms::to("b").reason(x(n))).map(drop)),
     (SUPERSEDED, ITEMS, |_, agent, n| {
         agent.transaction()?.forget(vec![agent.read("a.md", None)?.id(); n], None).map(drop)
     }),
     (HITS, usize::MAX, |_, agent, n| agent.recall(Query::new("text").limit(n)).map(drop)),
-    (FILES_IN_PLAY, ITEMS, |_, agent, n| agent.feed().surface(Cue::new("").files(vec!["a.rs"; n])).map(drop)),
-    (4 * PATH_BYTES, BYTES, |_, agent, n| agent.feed().surface(Cue::new("").files([x(n)])).map(drop)),
+    (FILES_IN_PLAY, ITEMS, |_, agent, n| {
+        agent.feed().surface(Cue::new("").files(vec!["a.rs"; n])).map(drop)
+    }),
+    (4 * PATH_BYTES, BYTES, |_, agent, n| {
+        agent.feed().surface(Cue::new("").files([x(n)])).map(drop)
+    }),
     (POLICY_ENTRIES, ITEMS, |fixture, _, n| {
-        let reviewers: Vec<_> = (0..n).map(|number| Reviewer::new("me", number.to_string())).collect();
-        fixture.store.admin().update_policy(&workspace(), |policy| policy.reviewers.clone_from(&reviewers)).map(drop)
+        let reviewers: Vec<_> =
+            (0..n).map(|number| Reviewer::new("me", number.to_string())).collect();
+        fixture
+            .store
+            .admin()
+            .update_policy(&workspace(), |policy| policy.reviewers.clone_from(&reviewers))
+            .map(drop)
     }),
 ];
 
@@ -100,7 +126,12 @@ fn each_limit_is_refused_within_a_cap_on_memory_and_processor_time() {
         .output()
         .unwrap();
     let said = String::from_utf8_lossy(&output.stdout);
-    assert!(said.contains("1 passed"), "{}\n{said}{}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        said.contains("1 passed"),
+        "{}\n{said}{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[test]
@@ -114,24 +145,33 @@ fn under_the_cap() {
     }
     let before = texts(&agent);
     for (row, (limit, far, attempt)) in REFUSED.iter().chain(ONLY_PASSED).enumerate() {
-        let [just_over, far_over] = [limit + 1, *far].map(|amount| attempt(&fixture, &agent, amount).unwrap_err());
-        assert!(just_over.message().contains(&format!("limit of {limit};")), "row {row}: {just_over}");
+        let [just_over, far_over] =
+            [limit + 1, *far].map(|amount| attempt(&fixture, &agent, amount).unwrap_err());
+        assert!(
+            just_over.message().contains(&format!("limit of {limit};")),
+            "row {row}: {just_over}"
+        );
         for error in [just_over, far_over] {
-            assert!(error.kind() == ErrorKind::TooLarge && error.message().len() < 300, "row {row}: {error}");
+            assert!(
+                error.kind() == ErrorKind::TooLarge && error.message().len() < 300,
+                "row {row}: {error}"
+            );
         }
     }
     assert_eq!(texts(&agent), before);
 
     let mut transaction = agent.transaction().unwrap();
-    let refused = (0..).find_map(|done| Some((done, transaction.remember(at("a.md", "known")).err()?.kind())));
+    let refused = (0..)
+        .find_map(|done| Some((done, transaction.remember(at("a.md", "known")).err()?.kind())));
     assert_eq!(refused, Some((BATCH_WRITES, ErrorKind::TooLarge)));
 
     let mut transaction = agent.transaction().unwrap();
-    let facts: Vec<_> =
-        (0..=MERGED_FACTS).map(|number| transaction.remember(number.to_string()).unwrap().id()).collect();
-    let all = facts[2..]
-        .chunks(SUPERSEDED - 1)
-        .fold(facts[1], |all, more| transaction.supersede([&[all], more].concat(), "all").unwrap().id());
+    let facts: Vec<_> = (0..=MERGED_FACTS)
+        .map(|number| transaction.remember(number.to_string()).unwrap().id())
+        .collect();
+    let all = facts[2..].chunks(SUPERSEDED - 1).fold(facts[1], |all, more| {
+        transaction.supersede([&[all], more].concat(), "all").unwrap().id()
+    });
     assert_eq!(kind(transaction.supersede([all, facts[0]], "one more")), ErrorKind::TooLarge);
 
     let endless = std::io::BufReader::new(std::io::repeat(b'x'));
@@ -139,9 +179,14 @@ fn under_the_cap() {
 
     let root = folder_with(&[]);
     let citing = fixture.memory(in_shop("a").root(root.path()));
-    for (bytes, is_read) in [(EVIDENCE_FILE_BYTES, true), (EVIDENCE_FILE_BYTES + 1, false), (8 << 30, false)] {
+    for (bytes, is_read) in
+        [(EVIDENCE_FILE_BYTES, true), (EVIDENCE_FILE_BYTES + 1, false), (8 << 30, false)]
+    {
         std::fs::File::create(root.path().join("cited")).unwrap().set_len(bytes as u64).unwrap();
-        assert_eq!(write(&citing, |draft| draft.evidence([Evidence::file("cited")])).is_ok(), is_read);
+        assert_eq!(
+            write(&citing, |draft| draft.evidence([Evidence::file("cited")])).is_ok(),
+            is_read
+        );
     }
 }
 
@@ -151,7 +196,10 @@ fn a_folder_of_too_many_files_is_not_deleted() {
     let agent = fixture.agent("a");
     remember_all(&agent, (0..BATCH_WRITES).map(|number| at(&format!("d/{number}"), "")));
     agent.remember(at("d/last", "")).unwrap();
-    assert_eq!(kind(tool(&agent, json!({"command": "delete", "path": "/memories/d"}))), ErrorKind::TooLarge);
+    assert_eq!(
+        kind(tool(&agent, json!({"command": "delete", "path": "/memories/d"}))),
+        ErrorKind::TooLarge
+    );
 }
 
 #[test]
@@ -162,7 +210,11 @@ fn a_passage_is_short_even_in_unbroken_text() {
         agent.remember(format!("start {filler} needle {filler} end")).unwrap();
         for word in ["start", "needle", "end"] {
             let passage = agent.recall(word).unwrap().remove(0).passage;
-            assert!(passage.contains(word) && passage.len() <= PASSAGE_BYTES, "{name}: {} bytes", passage.len());
+            assert!(
+                passage.contains(word) && passage.len() <= PASSAGE_BYTES,
+                "{name}: {} bytes",
+                passage.len()
+            );
         }
     }
 }
@@ -171,7 +223,8 @@ fn a_passage_is_short_even_in_unbroken_text() {
 fn the_largest_globs_do_not_stop_a_feed() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let globs = (0..TRIGGERS).map(|number| format!("{number:03}{}", "?*".repeat(TRIGGER_BYTES / 2 - 2)));
+    let globs =
+        (0..TRIGGERS).map(|number| format!("{number:03}{}", "?*".repeat(TRIGGER_BYTES / 2 - 2)));
     agent.remember(Draft::new("Never fires.").triggers(globs)).unwrap();
     let wanted = agent.remember(Draft::new("Fires.").triggers(["*.r?"])).unwrap();
     assert_eq!(agent.feed().surface(Cue::new("").files(["a.rs"])).unwrap().records, [wanted]);
@@ -180,12 +233,15 @@ fn the_largest_globs_do_not_stop_a_feed() {
 #[test]
 fn the_manual_gives_each_limit() {
     let rows: Vec<_> = include_str!("../../../docs/limits.md").lines().collect();
-    let constants =
-        include_str!("../../src/model/limits.rs").lines().filter_map(|line| line.strip_prefix("pub const "));
+    let constants = include_str!("../../src/model/limits.rs")
+        .lines()
+        .filter_map(|line| line.strip_prefix("pub const "));
     let mut count = 0;
     for (name, value) in constants.map(|line| line.split_once(": usize = ").unwrap()) {
-        let value = value.replace(" << 10", " KiB").replace(" << 20", " MiB").replace(['_', ';'], "");
-        let is_its = |row: &&str| row.replace(',', "").ends_with(&format!("| {value} | `{name}` |"));
+        let value =
+            value.replace(" << 10", " KiB").replace(" << 20", " MiB").replace(['_', ';'], "");
+        let is_its =
+            |row: &&str| row.replace(',', "").ends_with(&format!("| {value} | `{name}` |"));
         assert!(rows.iter().any(is_its), "{name} is {value}");
         count += 1;
     }

@@ -13,7 +13,8 @@ fn trunk_with(fixture: &Fixture, names: &[&str]) -> (Memory, Vec<Record>) {
 fn merging_one_of_three_branches_brings_exactly_its_changes() {
     let fixture = Fixture::new();
     let (trunk, base) = trunk_with(&fixture, &["layout", "obsolete", "port", "retired", "timeout"]);
-    let [refactor, hotfix, spike] = ["refactor", "hotfix", "spike"].map(|name| fixture.on_branch(name));
+    let [refactor, hotfix, spike] =
+        ["refactor", "hotfix", "spike"].map(|name| fixture.on_branch(name));
     refactor.supersede(&base[0], within(Branch, "new layout")).unwrap();
     refactor.forget(&base[1], Branch).unwrap();
     refactor.remember(at("added", "added").scope(Branch)).unwrap();
@@ -28,12 +29,20 @@ fn merging_one_of_three_branches_brings_exactly_its_changes() {
 
     let before = texts(&trunk);
     let planned = refactor.merge(Merge::new().dry_run(true)).unwrap();
-    let changes: Vec<_> = planned.changes.iter().map(|change| (change.kind, change.path.as_str())).collect();
+    let changes: Vec<_> =
+        planned.changes.iter().map(|change| (change.kind, change.path.as_str())).collect();
     assert_eq!(
         changes,
-        [(ChangeKind::Added, "added"), (ChangeKind::Changed, "layout"), (ChangeKind::Forgotten, "obsolete")]
+        [
+            (ChangeKind::Added, "added"),
+            (ChangeKind::Changed, "layout"),
+            (ChangeKind::Forgotten, "obsolete")
+        ]
     );
-    assert_eq!((planned.changes[1].diff.as_str(), texts(&trunk)), ("@@ -1 +1 @@\n-layout\n+new layout\n", before));
+    assert_eq!(
+        (planned.changes[1].diff.as_str(), texts(&trunk)),
+        ("@@ -1 +1 @@\n-layout\n+new layout\n", before)
+    );
 
     assert_eq!(refactor.merge(Merge::new()).unwrap().changes, planned.changes);
     assert_eq!(texts(&trunk), ["added", "corrected port", "new layout", "timeout"]);
@@ -110,8 +119,9 @@ fn a_merge_reports_every_record_that_it_removes() {
     let fixture = Fixture::new();
     let ((trunk, base), branch) = (trunk_with(&fixture, &["p/y", "p/z"]), fixture.on_branch("b"));
     branch.remember(at("p", "a file").scope(Branch)).unwrap();
-    let report =
-        branch.merge(Merge::new().resolve(&base[0], Resolution::Ours).resolve(&base[1], Resolution::Ours)).unwrap();
+    let report = branch
+        .merge(Merge::new().resolve(&base[0], Resolution::Ours).resolve(&base[1], Resolution::Ours))
+        .unwrap();
     assert!(report.changes.iter().map(|change| change.theirs.as_ref().unwrap()).eq(&base));
     assert_eq!(texts(&trunk), ["a file"]);
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const PATHS: [&str; 5] = ["a.md", "b.md", "infra", "infra/c.md", "infra/d.md"];
-const WORDS: [&str; 8] = ["broker", "restart", "cursor", "fleetup", "lint", "deploy", "部署", "port"];
+const WORDS: [&str; 8] =
+    ["broker", "restart", "cursor", "fleetup", "lint", "deploy", "部署", "port"];
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()
@@ -24,8 +25,13 @@ fn random_identity(random: &mut Rng) -> Identity {
 }
 
 fn random_draft(random: &mut Rng, scope: ScopeKind) -> Draft {
-    let draft = Draft::new((0..3).map(|_| pick(random, &WORDS)).collect::<Vec<_>>().join(" ")).scope(scope);
-    let draft = if random.u8(..4) == 0 { draft.triggers([pick(random, &WORDS)]).pinned(random.bool()) } else { draft };
+    let draft =
+        Draft::new((0..3).map(|_| pick(random, &WORDS)).collect::<Vec<_>>().join(" ")).scope(scope);
+    let draft = if random.u8(..4) == 0 {
+        draft.triggers([pick(random, &WORDS)]).pinned(random.bool())
+    } else {
+        draft
+    };
     if random.bool() { draft.path(pick(random, &PATHS)) } else { draft }
 }
 
@@ -59,7 +65,10 @@ fn random_write(random: &mut Rng, writer: &Memory, scopes: &[ScopeKind]) -> Opti
 }
 
 fn outcome<T: serde::Serialize>(result: memcore::Result<T>) -> Value {
-    result.map_or_else(|error| json!([error.kind(), error.message(), error.current()]), |value| json!(value))
+    result.map_or_else(
+        |error| json!([error.kind(), error.message(), error.current()]),
+        |value| json!(value),
+    )
 }
 
 /// All that the observer can learn about `probes`, and about its view at large.
@@ -71,7 +80,9 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         seen.push(outcome(observer.read(path, None)));
         for mount in ["", "@workspace/", "@branch/", "@user/"] {
             seen.push(json!(
-                observer.tool().run(&json!({"command": "view", "path": format!("/memories/{mount}{path}")}))
+                observer
+                    .tool()
+                    .run(&json!({"command": "view", "path": format!("/memories/{mount}{path}")}))
             ));
         }
     }
@@ -86,7 +97,11 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         ]);
         seen.extend([outcome(feed.briefing()), json!(feed.state())]);
     }
-    seen.extend([outcome(observer.proposals()), outcome(observer.grants()), outcome(observer.needing_attention())]);
+    seen.extend([
+        outcome(observer.proposals()),
+        outcome(observer.grants()),
+        outcome(observer.needing_attention()),
+    ]);
     for probe in probes {
         seen.extend([
             outcome(observer.get(probe)),
@@ -114,7 +129,11 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         let observer = fixture.memory(random_identity(&mut random));
         let mut probes = Vec::new();
         for _ in 0..40 {
-            let writer = if random.bool() { observer.clone() } else { fixture.memory(random_identity(&mut random)) };
+            let writer = if random.bool() {
+                observer.clone()
+            } else {
+                fixture.memory(random_identity(&mut random))
+            };
             probes.extend(random_write(&mut random, &writer, ScopeKind::ALL));
         }
         let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
@@ -128,13 +147,21 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
 
         for _ in 0..60 {
             let writer = fixture.memory(random_identity(&mut random));
-            let is_outside = |kind: &ScopeKind| !observer.scopes().contains(&writer.identity().scope(*kind).unwrap());
+            let is_outside = |kind: &ScopeKind| {
+                !observer.scopes().contains(&writer.identity().scope(*kind).unwrap())
+            };
             let outside: Vec<_> = ScopeKind::ALL.iter().copied().filter(is_outside).collect();
-            if let Some(written) = (!outside.is_empty()).then(|| random_write(&mut random, &writer, &outside)).flatten()
+            if let Some(written) = (!outside.is_empty())
+                .then(|| random_write(&mut random, &writer, &outside))
+                .flatten()
             {
                 outside_writes += 1;
                 overlays += usize::from(observer.get(written.fact()).is_ok());
-                assert_eq!(kind(observer.get(&written)), memcore::ErrorKind::NotFound, "seed {seed}");
+                assert_eq!(
+                    kind(observer.get(&written)),
+                    memcore::ErrorKind::NotFound,
+                    "seed {seed}"
+                );
             }
         }
         for (before, after) in before.iter().zip(observe(&observer, &probes, &times)) {

@@ -12,7 +12,11 @@ fn with_base() -> (Fixture, Memory, Record) {
 
 fn divergent(memory: &Memory) -> Vec<String> {
     let records = memory.list(Filter::new()).unwrap();
-    records.iter().filter(|record| record.divergent()).map(|record| record.text().to_owned()).collect()
+    records
+        .iter()
+        .filter(|record| record.divergent())
+        .map(|record| record.text().to_owned())
+        .collect()
 }
 
 #[test]
@@ -30,7 +34,10 @@ fn an_overlay_hides_the_fact_in_its_scope_alone_until_withdrawn() {
 
     assert_eq!(branch.withdraw(&overlay).unwrap().status(), Status::Withdrawn);
     assert_eq!(texts(&branch), ["base"]);
-    assert_eq!(texts_of(&branch.as_of(overlay.committed()).list(Filter::new()).unwrap()), ["here, edited"]);
+    assert_eq!(
+        texts_of(&branch.as_of(overlay.committed()).list(Filter::new()).unwrap()),
+        ["here, edited"]
+    );
     assert_eq!(kind(trunk.withdraw(&base)), ErrorKind::InvalidInput);
 }
 
@@ -40,7 +47,10 @@ fn on_a_branch_a_change_to_a_workspace_record_must_name_its_scope() {
     let branch = fixture.on_branch("b");
     assert_eq!(kind(branch.supersede(&base, "where?")), ErrorKind::InvalidInput);
     assert_eq!(kind(branch.forget(&base, None)), ErrorKind::InvalidInput);
-    assert_eq!(kind(branch.supersede(&base, within(User, "not narrower"))), ErrorKind::InvalidInput);
+    assert_eq!(
+        kind(branch.supersede(&base, within(User, "not narrower"))),
+        ErrorKind::InvalidInput
+    );
     branch.supersede(&base, within(Workspace, "for everyone")).unwrap();
     assert_eq!(texts(&trunk), ["for everyone"]);
 }
@@ -66,9 +76,15 @@ fn a_changed_base_diverges_until_all_sides_are_superseded() {
     assert_eq!(texts(&branch), ["overlay"]);
 
     let changed = trunk.supersede(&renamed, "changed").unwrap();
-    assert_eq!((divergent(&branch), divergent(&trunk).len()), (vec!["overlay".into(), "changed".into()], 0));
+    assert_eq!(
+        (divergent(&branch), divergent(&trunk).len()),
+        (vec!["overlay".into(), "changed".into()], 0)
+    );
     assert_eq!(branch.get(&overlay).unwrap().rivals(), [changed.id()]);
-    assert_eq!(kind(branch.supersede(&changed, within(Branch, "ignores the overlay"))), ErrorKind::Conflict);
+    assert_eq!(
+        kind(branch.supersede(&changed, within(Branch, "ignores the overlay"))),
+        ErrorKind::Conflict
+    );
 
     let edited = branch.supersede(&overlay, "one side only").unwrap();
     assert!(edited.divergent());
@@ -108,7 +124,10 @@ fn the_narrowest_overlay_wins_and_two_with_no_narrowest_diverge() {
     assert_eq!(texts(&run), ["session"]);
     run.withdraw(&in_session).unwrap();
 
-    let on_branch = fixture.memory(in_shop("other").branch("b")).supersede(&base, within(Branch, "branch")).unwrap();
+    let on_branch = fixture
+        .memory(in_shop("other").branch("b"))
+        .supersede(&base, within(Branch, "branch"))
+        .unwrap();
     assert_eq!(divergent(&run), ["agent", "branch"]);
     let settled = run.supersede([&on_branch, &in_agent], "settled").unwrap();
     assert_eq!((settled.scope().kind(), texts(&run)), (Agent, vec!["settled".into()]));
@@ -146,8 +165,12 @@ fn an_overlay_is_settled_with_its_rivals_when_its_base_went_with_another_fact() 
         let facts = remember_all(&other, [shared("a.md", "a"), shared("b.md", "b")]);
         let overlay = agent.supersede(&facts[1], within(Agent, "my b")).unwrap();
         let both = [&facts[0], &facts[1]];
-        let rival =
-            if ending == "forgotten" { other.forget(both, None) } else { other.supersede(both, "both") }.unwrap();
+        let rival = if ending == "forgotten" {
+            other.forget(both, None)
+        } else {
+            other.supersede(both, "both")
+        }
+        .unwrap();
         if ending == "merged and corrected" {
             other.supersede(&rival, "both, corrected").unwrap();
         }

@@ -15,7 +15,10 @@ fn a_promoted_record_moves_and_its_drafts_stay_private() {
         (promoted.origin(), promoted.fact(), promoted.at()),
         (Origin::Promoted(Agent), source.fact(), source.at())
     );
-    assert_eq!((author.get(&source).unwrap().status(), texts(&author)), (Status::Withdrawn, vec!["finished".into()]));
+    assert_eq!(
+        (author.get(&source).unwrap().status(), texts(&author)),
+        (Status::Withdrawn, vec!["finished".into()])
+    );
     assert_eq!(other.history(&promoted).unwrap(), std::slice::from_ref(&promoted));
     assert!(promoted.supersedes().is_empty());
     assert_eq!(kind(author.promote(&promoted, Agent)), ErrorKind::InvalidInput);
@@ -49,7 +52,10 @@ fn a_clash_changes_nothing_and_is_resolved_against_the_record_reported() {
 
     let error = author.promote(&ours, Workspace).unwrap_err();
     let [clash] = error.clashes() else { panic!("{error}") };
-    assert_eq!((error.kind(), clash.id, clash.reason), (ErrorKind::Conflict, theirs.id(), ClashReason::Divergent));
+    assert_eq!(
+        (error.kind(), clash.id, clash.reason),
+        (ErrorKind::Conflict, theirs.id(), ClashReason::Divergent)
+    );
 
     let newer = other.supersede(&theirs, "newer").unwrap();
     let ours_over = |id| Promotion::to(Workspace).resolve(id, Resolution::Ours);
@@ -66,14 +72,23 @@ fn a_taken_path_is_a_clash_unless_the_text_is_the_same() {
     let theirs = author.remember(shared("a.md", "theirs")).unwrap();
     let resolved = |resolution| Promotion::to(Workspace).resolve(&theirs, resolution);
 
-    assert_eq!(author.promote(&author.remember(at("a.md", "theirs")).unwrap(), Workspace).unwrap(), theirs);
+    assert_eq!(
+        author.promote(&author.remember(at("a.md", "theirs")).unwrap(), Workspace).unwrap(),
+        theirs
+    );
     let ours = author.remember(at("a.md", "yields")).unwrap();
-    assert_eq!(author.promote(&ours, Workspace).unwrap_err().clashes()[0].reason, ClashReason::PathTaken);
+    assert_eq!(
+        author.promote(&ours, Workspace).unwrap_err().clashes()[0].reason,
+        ClashReason::PathTaken
+    );
     assert_eq!(author.promote(&ours, resolved(Resolution::Theirs)).unwrap(), theirs);
     assert_eq!(texts(&author), ["theirs"]);
 
     let ours = author.remember(at("a.md", "wins")).unwrap();
-    assert_eq!(author.promote(&ours, resolved(Resolution::Ours)).unwrap().supersedes(), [theirs.id()]);
+    assert_eq!(
+        author.promote(&ours, resolved(Resolution::Ours)).unwrap().supersedes(),
+        [theirs.id()]
+    );
     assert_eq!(texts(&author), ["wins"]);
 }
 

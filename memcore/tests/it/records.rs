@@ -46,7 +46,9 @@ fn there_is_no_last_write_wins() {
     assert_eq!((error.kind(), error.current()), (ErrorKind::Exists, Some(&first)));
 
     let second = agent.supersede(&first, "two").unwrap();
-    for error in [agent.supersede(&first, "three").unwrap_err(), agent.forget(&first, None).unwrap_err()] {
+    for error in
+        [agent.supersede(&first, "three").unwrap_err(), agent.forget(&first, None).unwrap_err()]
+    {
         assert_eq!((error.kind(), error.current()), (ErrorKind::Conflict, Some(&second)));
     }
     assert_eq!(kind(agent.supersede(first.fact(), "three")), ErrorKind::InvalidInput);
@@ -115,18 +117,28 @@ fn fields_from_frontmatter_follow_the_text() {
     );
 
     let new = agent.supersede(&old, "new").unwrap();
-    assert_eq!((new.summary(), new.kind(), new.triggers().len(), new.pinned()), (None, Some("given"), 0, false));
-    assert_eq!(agent.supersede(&new, "---\ntype: edited\n---\nnewer").unwrap().kind(), Some("edited"));
+    assert_eq!(
+        (new.summary(), new.kind(), new.triggers().len(), new.pinned()),
+        (None, Some("given"), 0, false)
+    );
+    assert_eq!(
+        agent.supersede(&new, "---\ntype: edited\n---\nnewer").unwrap().kind(),
+        Some("edited")
+    );
 }
 
 #[test]
 fn history_is_a_graph_and_as_of_reads_each_step() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let (a, b) = (agent.remember(at("a.md", "a")).unwrap(), agent.remember(at("b.md", "b")).unwrap());
+    let (a, b) =
+        (agent.remember(at("a.md", "a")).unwrap(), agent.remember(at("b.md", "b")).unwrap());
     let both = agent.supersede([&a, &b], "both").unwrap();
     let moved = agent.supersede(&both, at("b.md", "both")).unwrap();
-    assert_eq!((agent.get(b.fact()).unwrap(), both.supersedes()), (moved.clone(), &[a.id(), b.id()][..]));
+    assert_eq!(
+        (agent.get(b.fact()).unwrap(), both.supersedes()),
+        (moved.clone(), &[a.id(), b.id()][..])
+    );
     let gone = agent.forget(&moved, None).unwrap();
 
     let history = agent.history(&b).unwrap();
@@ -134,10 +146,17 @@ fn history_is_a_graph_and_as_of_reads_each_step() {
     let statuses: Vec<_> = history.iter().map(|record| record.status()).collect();
     assert_eq!(
         statuses,
-        [Status::Superseded, Status::Superseded, Status::Superseded, Status::Forgotten, Status::Forgotten]
+        [
+            Status::Superseded,
+            Status::Superseded,
+            Status::Superseded,
+            Status::Forgotten,
+            Status::Forgotten
+        ]
     );
 
-    for (step, expected) in [(&a, &["a"][..]), (&b, &["a", "b"]), (&both, &["both"]), (&gone, &[])] {
+    for (step, expected) in [(&a, &["a"][..]), (&b, &["a", "b"]), (&both, &["both"]), (&gone, &[])]
+    {
         assert_eq!(texts_of(&agent.as_of(step.committed()).list(Filter::new()).unwrap()), expected);
     }
     assert_eq!(agent.as_of(b.committed()).read("b.md", None).unwrap(), b);
@@ -153,12 +172,18 @@ fn expiry_frees_the_path_and_revives_nothing() {
     let old = agent.remember(at("a.md", "old")).unwrap();
     let correction = agent.supersede(&old, Draft::new("for an hour").expires(HOUR)).unwrap();
     fixture.skip(2 * HOUR);
-    assert_eq!((texts(&agent).len(), agent.get(&correction).unwrap().status()), (0, Status::Expired));
+    assert_eq!(
+        (texts(&agent).len(), agent.get(&correction).unwrap().status()),
+        (0, Status::Expired)
+    );
     assert_eq!(kind(agent.supersede(&correction, "late")), ErrorKind::Conflict);
 
     agent.remember(at("a.md", "anew")).unwrap();
     fixture.rewind(2 * HOUR);
-    assert_eq!((texts(&agent), agent.get(&correction).unwrap().status()), (vec!["anew".to_owned()], Status::Expired));
+    assert_eq!(
+        (texts(&agent), agent.get(&correction).unwrap().status()),
+        (vec!["anew".to_owned()], Status::Expired)
+    );
     assert_eq!(agent.as_of(correction.committed()).read("a.md", None).unwrap(), correction);
 }
 
@@ -200,7 +225,8 @@ fn an_ambiguous_short_id_is_never_guessed() {
     for number in 0..1500 {
         tx.remember(format!("{number}")).unwrap();
     }
-    let mut ids: Vec<_> = tx.commit().unwrap().iter().map(|record| record.id().to_string()).collect();
+    let mut ids: Vec<_> =
+        tx.commit().unwrap().iter().map(|record| record.id().to_string()).collect();
     ids.sort();
     let pair = ids
         .windows(2)

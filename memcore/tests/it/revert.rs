@@ -6,8 +6,12 @@ use crate::support::*;
 #[test]
 fn each_kind_of_change_can_be_reverted() {
     let fixture = Fixture::new();
-    let (agent, other, admin) = (fixture.on_branch("b"), fixture.agent("other"), fixture.store.admin());
-    remember_all(&agent, [shared("a", "a").summary("about a"), shared("b", "b"), at("mine", "mine")]);
+    let (agent, other, admin) =
+        (fixture.on_branch("b"), fixture.agent("other"), fixture.store.admin());
+    remember_all(
+        &agent,
+        [shared("a", "a").summary("about a"), shared("b", "b"), at("mine", "mine")],
+    );
     let read = |path| agent.read(path, None).unwrap();
     let changes: [&dyn Fn() -> memcore::Result<memcore::Record>; 7] = [
         &|| agent.remember(shared("c", "c")),
@@ -20,8 +24,14 @@ fn each_kind_of_change_can_be_reverted() {
     ];
     for change in changes {
         admin.revert(&change().unwrap()).unwrap();
-        assert_eq!((paths(&agent), texts(&agent)), (texts(&agent), vec!["a".into(), "b".into(), "mine".into()]));
-        assert_eq!((texts(&other).len(), read("a").summary(), read("mine").divergent()), (2, Some("about a"), false));
+        assert_eq!(
+            (paths(&agent), texts(&agent)),
+            (texts(&agent), vec!["a".into(), "b".into(), "mine".into()])
+        );
+        assert_eq!(
+            (texts(&other).len(), read("a").summary(), read("mine").divergent()),
+            (2, Some("about a"), false)
+        );
     }
 
     let overlay = agent.supersede(&read("a"), within(Branch, "overlay")).unwrap();
@@ -39,13 +49,15 @@ fn reverting_an_agent_keeps_what_others_wrote_and_reports_what_they_built_on() {
     bad.remember(shared("earlier", "earlier")).unwrap();
     let first = bad.supersede(&facts[0], "bad a").unwrap();
     bad.supersede(&first, "worse a").unwrap();
-    let built_on = good.supersede(&bad.supersede(&facts[1], "bad b").unwrap(), "bad b, edited").unwrap();
+    let built_on =
+        good.supersede(&bad.supersede(&facts[1], "bad b").unwrap(), "bad b, edited").unwrap();
     bad.forget(&facts[2], None).unwrap();
     let squatter = good.remember(shared("c", "another c")).unwrap();
     bad.dispute(&facts[3], "lies").unwrap();
 
     assert_eq!(
-        [admin.revert_all(LogFilter::new()), admin.revert_all(LogFilter::new().agent(""))].map(kind),
+        [admin.revert_all(LogFilter::new()), admin.revert_all(LogFilter::new().agent(""))]
+            .map(kind),
         [ErrorKind::InvalidInput; 2]
     );
     let report = admin.revert_all(LogFilter::new().agent("bad").since(first.committed())).unwrap();
@@ -62,7 +74,9 @@ fn reverting_an_agent_finds_its_text_behind_an_earlier_revert_and_a_merge() {
     let fixture = Fixture::new();
     let (bad, good, admin) =
         (fixture.memory(in_shop("bad").branch("b")), fixture.on_branch("b"), fixture.store.admin());
-    let first = bad.supersede(&good.remember(shared("a", "good")).unwrap(), within(Workspace, "bad")).unwrap();
+    let first = bad
+        .supersede(&good.remember(shared("a", "good")).unwrap(), within(Workspace, "bad"))
+        .unwrap();
     admin.revert(&bad.supersede(&first, within(Workspace, "worse")).unwrap()).unwrap();
     bad.remember(within(Branch, "smuggled")).unwrap();
     good.merge(memcore::Merge::new()).unwrap();
@@ -70,7 +84,10 @@ fn reverting_an_agent_finds_its_text_behind_an_earlier_revert_and_a_merge() {
 
     for reverted in [2, 0] {
         let report = admin.revert_all(LogFilter::new().agent("bad")).unwrap();
-        assert_eq!((report.reverted.len(), report.kept.len(), texts(&good)), (reverted, 0, vec!["good".into()]));
+        assert_eq!(
+            (report.reverted.len(), report.kept.len(), texts(&good)),
+            (reverted, 0, vec!["good".into()])
+        );
     }
 }
 
@@ -80,7 +97,10 @@ fn a_revert_to_text_that_was_collected_is_refused() {
     let (agent, admin) = (fixture.agent("a"), fixture.store.admin());
     let new = agent.supersede(&agent.remember("old").unwrap(), "new").unwrap();
     admin.gc(memcore::Gc::new().old_text(std::time::Duration::ZERO)).unwrap();
-    assert_eq!((kind(admin.revert(&new)), texts(&agent)), (ErrorKind::Conflict, vec!["new".into()]));
+    assert_eq!(
+        (kind(admin.revert(&new)), texts(&agent)),
+        (ErrorKind::Conflict, vec!["new".into()])
+    );
 }
 
 #[test]
@@ -88,11 +108,16 @@ fn reverting_an_agent_gives_a_path_back_to_the_last_fact_that_had_it() {
     for later_path in ["a", "a/b"] {
         let fixture = Fixture::new();
         let (bad, good) = (fixture.agent("bad"), fixture.agent("good"));
-        let moved = bad.supersede(&good.remember(shared("a", "first")).unwrap(), at("moved", "first")).unwrap();
+        let moved = bad
+            .supersede(&good.remember(shared("a", "first")).unwrap(), at("moved", "first"))
+            .unwrap();
         bad.forget(&good.remember(shared(later_path, "second")).unwrap(), None).unwrap();
 
         let report = fixture.store.admin().revert_all(LogFilter::new().agent("bad")).unwrap();
-        assert_eq!((report.kept, paths(&good)), (vec![moved], vec![later_path.into(), "moved".into()]));
+        assert_eq!(
+            (report.kept, paths(&good)),
+            (vec![moved], vec![later_path.into(), "moved".into()])
+        );
     }
 }
 

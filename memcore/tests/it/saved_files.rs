@@ -51,7 +51,10 @@ fn a_folder_means_the_same_however_it_was_saved() {
     let clean = imported(TOPIC, INDEX);
     assert_eq!(clean.1.added, ["MEMORY/build.md", "bare.md", "topic.md"]);
     assert_eq!(clean.0[1][1], "a hook");
-    assert_eq!((&clean.0[2][2], &clean.0[2][5]), (&json!("feedback"), &json!("2099-03-01T00:00:00Z")));
+    assert_eq!(
+        (&clean.0[2][2], &clean.0[2][5]),
+        (&json!("feedback"), &json!("2099-03-01T00:00:00Z"))
+    );
 
     let savings: [fn(&str) -> Vec<u8>; 7] = [
         |text| text.replace('\n', "\r\n").into(),
@@ -93,12 +96,19 @@ fn a_field_that_cannot_be_read_is_named() {
         let (_, report) = imported(&text, INDEX);
         let [unread] = &report.unread_fields[..] else { panic!("{report:?}") };
         assert!(
-            report.added.contains(&unread.path) && unread.reason.contains(field) && unread.reason.contains(cause),
+            report.added.contains(&unread.path)
+                && unread.reason.contains(field)
+                && unread.reason.contains(cause),
             "{unread:?}"
         );
 
         let advice = fixture.agent("a").advise(text).unwrap();
-        assert!(advice.iter().any(|remark| remark.kind == AdviceKind::UnreadField && remark.message.contains(field)));
+        assert!(
+            advice
+                .iter()
+                .any(|remark| remark.kind == AdviceKind::UnreadField
+                    && remark.message.contains(field))
+        );
     }
 }
 
@@ -106,8 +116,10 @@ fn a_field_that_cannot_be_read_is_named() {
 fn a_note_called_memory_is_not_taken_for_an_index() {
     let fixture = Fixture::new();
     let (first, second) = (fixture.agent("a"), fixture.agent("b"));
-    let given =
-        folder_with(&[("MEMORY.md", "# Memory\nA fact.\n"), ("ops/Memory.md", "# Leaks\nOne.\n# Caps\nTwo.\n")]);
+    let given = folder_with(&[
+        ("MEMORY.md", "# Memory\nA fact.\n"),
+        ("ops/Memory.md", "# Leaks\nOne.\n# Caps\nTwo.\n"),
+    ]);
     first.import_dir(given.path(), None).unwrap();
     assert_eq!(paths(&first), ["MEMORY/memory.md", "ops/Memory.md"]);
 
@@ -117,7 +129,10 @@ fn a_note_called_memory_is_not_taken_for_an_index() {
     assert_eq!((paths(&second), texts(&second)), (paths(&first), texts(&first)));
 
     let alone = folder_with(&[("memory.md", "## Build\nRun make.\n")]);
-    assert_eq!(fixture.agent("c").import_dir(alone.path(), None).unwrap().added, ["MEMORY/build.md"]);
+    assert_eq!(
+        fixture.agent("c").import_dir(alone.path(), None).unwrap().added,
+        ["MEMORY/build.md"]
+    );
 }
 
 #[test]
@@ -135,6 +150,9 @@ fn a_dump_that_cannot_be_read_says_why() {
         (Vec::new(), "is empty"),
     ] {
         let error = Fixture::new().store.admin().restore(&saved[..]).unwrap_err();
-        assert!(error.kind() == ErrorKind::InvalidInput && error.message().contains(cause), "{cause}: {error}");
+        assert!(
+            error.kind() == ErrorKind::InvalidInput && error.message().contains(cause),
+            "{cause}: {error}"
+        );
     }
 }

@@ -28,8 +28,11 @@ fn each_scope_is_seen_by_exactly_those_who_share_its_keys() {
         (everything().dir("src/api2"), &[Dir]),
         (everything().workspace("other"), &[Session, Agent, Dir, Branch, Workspace]),
     ] {
-        let mut expected: Vec<_> =
-            ScopeKind::ALL.iter().filter(|kind| !hidden.contains(kind)).map(|kind| kind.as_str()).collect();
+        let mut expected: Vec<_> = ScopeKind::ALL
+            .iter()
+            .filter(|kind| !hidden.contains(kind))
+            .map(|kind| kind.as_str())
+            .collect();
         expected.sort();
         assert_eq!(texts(&fixture.memory(identity.clone())), expected, "{identity:?}");
     }
@@ -38,7 +41,18 @@ fn each_scope_is_seen_by_exactly_those_who_share_its_keys() {
 #[test]
 fn names_that_look_alike_stay_apart() {
     let fixture = Fixture::new();
-    let names = ["acme", "acme-corp", "acme/sub", "john_doe", "john-doe", "e%", "ACME", "部署", "部", "a@b.c"];
+    let names = [
+        "acme",
+        "acme-corp",
+        "acme/sub",
+        "john_doe",
+        "john-doe",
+        "e%",
+        "ACME",
+        "部署",
+        "部",
+        "a@b.c",
+    ];
     let mut identities: Vec<_> = names.iter().map(|name| (in_shop(name), Agent)).collect();
     identities.extend(names.iter().map(|name| (Identity::new().workspace(*name), Workspace)));
     identities.extend(
@@ -46,16 +60,21 @@ fn names_that_look_alike_stay_apart() {
             .map(|(workspace, agent)| (Identity::new().workspace(workspace).agent(agent), Agent)),
     );
 
-    let handles: Vec<_> = identities.iter().map(|(identity, _)| fixture.memory(identity.clone())).collect();
+    let handles: Vec<_> =
+        identities.iter().map(|(identity, _)| fixture.memory(identity.clone())).collect();
     let write = |number: usize| {
-        handles[number].remember(at("style-guide.md", &format!("guide {number}")).scope(identities[number].1))
+        handles[number]
+            .remember(at("style-guide.md", &format!("guide {number}")).scope(identities[number].1))
     };
     let records: Vec<_> = (0..handles.len()).map(|number| write(number).unwrap()).collect();
     for (handle, own) in handles.iter().zip(&records) {
         assert_eq!(handle.list(Filter::new()).unwrap(), std::slice::from_ref(own));
         assert_eq!(&handle.read("style-guide.md", None).unwrap(), own);
         assert_eq!(recalled(handle, "guide"), [own.text()]);
-        assert_eq!(records.iter().filter(|record| handle.get(*record).is_ok()).collect::<Vec<_>>(), [own]);
+        assert_eq!(
+            records.iter().filter(|record| handle.get(*record).is_ok()).collect::<Vec<_>>(),
+            [own]
+        );
     }
 }
 
@@ -82,7 +101,8 @@ fn an_id_outside_the_view_is_like_one_that_never_existed() {
 #[test]
 fn a_write_that_names_no_scope_goes_home() {
     let fixture = Fixture::new();
-    let home = |identity| fixture.memory(identity).remember("text").map(|record| record.scope().kind());
+    let home =
+        |identity| fixture.memory(identity).remember("text").map(|record| record.scope().kind());
     assert_eq!(home(everything()).unwrap(), Agent);
     assert_eq!(home(everything().home(Branch)).unwrap(), Branch);
     assert_eq!(home(Identity::new().workspace("shop").session("s")).unwrap(), Session);
@@ -94,7 +114,8 @@ fn a_write_that_names_no_scope_goes_home() {
 #[test]
 fn a_shared_record_names_no_workspace_or_session_beyond_its_scope() {
     let fixture = Fixture::new();
-    let agent = fixture.memory(Identity::new().workspace("secret-project").agent("a").session("secret-run"));
+    let agent = fixture
+        .memory(Identity::new().workspace("secret-project").agent("a").session("secret-run"));
     let draft = agent.remember(within(Session, "text")).unwrap();
     let record = agent.promote(&draft, User).unwrap();
     let json = serde_json::to_string(&record).unwrap();
@@ -105,7 +126,13 @@ fn a_shared_record_names_no_workspace_or_session_beyond_its_scope() {
 #[test]
 fn a_scope_in_json_has_exactly_its_own_keys() {
     let read = |json| serde_json::from_value::<memcore::Scope>(json).ok();
-    assert_eq!(read(serde_json::json!({"kind": "workspace", "workspace": "shop"})), Some(workspace()));
-    assert_eq!(read(serde_json::json!({"kind": "workspace", "workspace": "shop", "branch": "b"})), None);
+    assert_eq!(
+        read(serde_json::json!({"kind": "workspace", "workspace": "shop"})),
+        Some(workspace())
+    );
+    assert_eq!(
+        read(serde_json::json!({"kind": "workspace", "workspace": "shop", "branch": "b"})),
+        None
+    );
     assert_eq!(read(serde_json::json!({"kind": "branch", "workspace": "shop"})), None);
 }

@@ -39,11 +39,20 @@ fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
     })
     .map(Result::unwrap_err)
     .collect();
-    errors.extend([agent.dispute(&old, &key).unwrap_err(), agent.grant(Terms::to("b").reason(&key)).unwrap_err()]);
-    assert!(errors.iter().all(|error| error.kind() == SecretDetected && !format!("{error:?}").contains(tail)));
+    errors.extend([
+        agent.dispute(&old, &key).unwrap_err(),
+        agent.grant(Terms::to("b").reason(&key)).unwrap_err(),
+    ]);
+    assert!(
+        errors
+            .iter()
+            .all(|error| error.kind() == SecretDetected && !format!("{error:?}").contains(tail))
+    );
     assert!(errors[0].message().contains("line 2 (rule github-token)"), "{}", errors[0]);
 
-    assert!(!agent.remember(at(&format!("../{key}"), "text")).unwrap_err().message().contains(tail));
+    assert!(
+        !agent.remember(at(&format!("../{key}"), "text")).unwrap_err().message().contains(tail)
+    );
 
     for command in [
         json!({"command": "create", "path": "/memories/b.md", "file_text": key}),
@@ -52,7 +61,11 @@ fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
         json!({"command": "rename", "old_path": "/memories/a.md", "new_path": format!("/memories/{key}")}),
     ] {
         let result = agent.tool().run(&command);
-        assert!(result.error_kind == Some(SecretDetected) && !result.text.contains(tail), "{}", result.text);
+        assert!(
+            result.error_kind == Some(SecretDetected) && !result.text.contains(tail),
+            "{}",
+            result.text
+        );
     }
     let folder = folder_with(&[
         ("key.md", &key),
@@ -61,7 +74,10 @@ fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
         ("MEMORY.md", &format!("- [H](hooked.md) — {key}\n- {key}")),
     ]);
     let report = agent.import_dir(folder.path(), None).unwrap();
-    assert!(report.added == ["fine.md"] && report.skipped.iter().map(|skipped| skipped.kind).eq([SecretDetected; 3]));
+    assert!(
+        report.added == ["fine.md"]
+            && report.skipped.iter().map(|skipped| skipped.kind).eq([SecretDetected; 3])
+    );
     assert!(!has_bytes(&fixture.store, &key));
 }
 
@@ -81,7 +97,11 @@ fn talk_of_keys_and_harmless_numbers_are_saved() {
 fn a_workspace_can_choose_redaction() {
     let fixture = Fixture::new();
     let (agent, key) = (fixture.agent("a"), made_up_key(2));
-    fixture.store.admin().update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact)).unwrap();
+    fixture
+        .store
+        .admin()
+        .update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact))
+        .unwrap();
     let draft = at("a.md", &format!("use {key} here")).summary(&key);
     let record = agent.remember(draft.clone()).unwrap();
     assert_eq!(
@@ -123,7 +143,10 @@ fn hidden_characters_are_stored_and_spelled_out_for_the_model() {
     let text = "fine\u{e0068}\u{e0069} \u{202e}txet 👩\u{200d}💻";
     assert_eq!(agent.remember(at("a\u{e0041}.md", text)).unwrap().text(), text);
     let view = |path: &str| agent.tool().run(&json!({"command": "view", "path": path})).text;
-    assert!(view("/memories/a\u{e0041}.md").ends_with("fine\\u{e0068}\\u{e0069} \\u{202e}txet 👩\u{200d}💻"));
+    assert!(
+        view("/memories/a\u{e0041}.md")
+            .ends_with("fine\\u{e0068}\\u{e0069} \\u{202e}txet 👩\u{200d}💻")
+    );
     assert!(view("/memories").ends_with("a\\u{e0041}.md"));
 }
 
@@ -147,7 +170,11 @@ fn a_secret_that_was_let_in_can_be_erased_with_its_fingerprint() {
 #[test]
 fn a_redaction_cannot_take_a_field_over_its_limit() {
     let fixture = Fixture::new();
-    fixture.store.admin().update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact)).unwrap();
+    fixture
+        .store
+        .admin()
+        .update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact))
+        .unwrap();
     let filled = |bytes: usize| format!("{:.>bytes$}", " https://me:q7z@host");
     for draft in [
         Draft::new("text").summary(filled(memcore::limits::SUMMARY_BYTES)),

@@ -8,7 +8,9 @@ pub fn size(quick: usize, long: usize) -> usize {
 }
 
 pub fn random() -> fastrand::Rng {
-    fastrand::Rng::with_seed(env::var("MEMCORE_SEED").map_or(0, |seed| seed.parse().expect("MEMCORE_SEED is a number")))
+    fastrand::Rng::with_seed(
+        env::var("MEMCORE_SEED").map_or(0, |seed| seed.parse().expect("MEMCORE_SEED is a number")),
+    )
 }
 
 /// Names the case in hand, if the test fails in it.

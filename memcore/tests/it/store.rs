@@ -54,14 +54,24 @@ fn a_newer_format_is_refused_by_name() {
     let already_open = Store::open(folder.path()).unwrap().memory(in_shop("a")).unwrap();
     already_open.remember("early").unwrap();
 
-    let database = redb::Builder::new().set_concurrency_mode(redb::ConcurrencyMode::MultiWriter).open(file).unwrap();
+    let database = redb::Builder::new()
+        .set_concurrency_mode(redb::ConcurrencyMode::MultiWriter)
+        .open(file)
+        .unwrap();
     let transaction = database.begin_write().unwrap();
-    transaction.open_table(redb::TableDefinition::<&str, u64>::new("memcore")).unwrap().insert("format", 99).unwrap();
+    transaction
+        .open_table(redb::TableDefinition::<&str, u64>::new("memcore"))
+        .unwrap()
+        .insert("format", 99)
+        .unwrap();
     transaction.commit().unwrap();
 
     let error = Store::open(folder.path()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::UnsupportedFormat);
-    assert!(error.message().contains("format 99") && error.message().contains("upgrade"), "{error}");
+    assert!(
+        error.message().contains("format 99") && error.message().contains("upgrade"),
+        "{error}"
+    );
     assert_eq!(kind(already_open.remember("late")), ErrorKind::UnsupportedFormat);
 }
 
@@ -78,7 +88,8 @@ fn the_store_is_readable_by_its_owner_alone() {
     for folder in [parent.path().join("new/store"), made_by_hand] {
         filled(&folder);
         assert_eq!(mode(&folder), 0o700);
-        let files: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| mode(&entry.unwrap().path())).collect();
+        let files: Vec<_> =
+            fs::read_dir(&folder).unwrap().map(|entry| mode(&entry.unwrap().path())).collect();
         assert_eq!(files, [0o600, 0o600]);
     }
 }
@@ -107,9 +118,15 @@ fn a_bad_location_is_named() {
     let folder = folder_with(&[("file", "text")]);
     assert_eq!(kind(Store::open(folder.path().join("file"))), ErrorKind::InvalidInput);
     assert_eq!(kind(Store::open("")), ErrorKind::InvalidInput);
-    assert_eq!(kind(Store::options().create(false).open(folder.path().join("absent"))), ErrorKind::NotFound);
+    assert_eq!(
+        kind(Store::options().create(false).open(folder.path().join("absent"))),
+        ErrorKind::NotFound
+    );
     assert!(!folder.path().join("absent").exists());
 
     let error = Store::open("mysql://user:hunter2@host/db").unwrap_err();
-    assert!(error.kind() == ErrorKind::InvalidInput && !error.message().contains("hunter2"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::InvalidInput && !error.message().contains("hunter2"),
+        "{error}"
+    );
 }

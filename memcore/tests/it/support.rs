@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use memcore::{
-    Draft, ErrorKind, Filter, Identity, Location, Memory, Query, Record, Result, Scope, ScopeKind, Store, Timestamp,
+    Draft, ErrorKind, Filter, Identity, Location, Memory, Query, Record, Result, Scope, ScopeKind,
+    Store, Timestamp,
 };
 use tempfile::TempDir;
 
@@ -73,7 +74,9 @@ impl Fixture {
 }
 
 fn open(location: Location, skipped: Arc<AtomicI64>) -> Store {
-    let clock = move || Timestamp::from_micros(Timestamp::now().as_micros() + skipped.load(Ordering::Relaxed));
+    let clock = move || {
+        Timestamp::from_micros(Timestamp::now().as_micros() + skipped.load(Ordering::Relaxed))
+    };
     Store::options().clock(clock).open(location).unwrap()
 }
 
@@ -99,7 +102,8 @@ pub fn texts_of(records: &[Record]) -> Vec<&str> {
 
 /// The texts that the handle lists, sorted.
 pub fn texts(memory: &Memory) -> Vec<String> {
-    let mut texts: Vec<_> = memory.list(Filter::new()).unwrap().iter().map(|record| record.text().to_owned()).collect();
+    let mut texts: Vec<_> =
+        memory.list(Filter::new()).unwrap().iter().map(|record| record.text().to_owned()).collect();
     texts.sort();
     texts
 }
@@ -153,7 +157,9 @@ pub fn has_bytes(store: &Store, needle: impl AsRef<[u8]>) -> bool {
     #[cfg(all(feature = "postgres", unix))]
     if store.location().folder().is_none() {
         let hex: String = needle.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        let holders = format!("SELECT count(*) FROM rows WHERE position(decode('{hex}', 'hex') IN key || value) > 0");
+        let holders = format!(
+            "SELECT count(*) FROM rows WHERE position(decode('{hex}', 'hex') IN key || value) > 0"
+        );
         return crate::postgres::server::sql(store.location(), &holders) != "0";
     }
     let mut files = std::fs::read_dir(store.location().folder().unwrap())

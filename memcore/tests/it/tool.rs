@@ -7,7 +7,11 @@ fn setup(files: &[(&str, &str)]) -> (Fixture, Memory, Tool) {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
     for (path, text) in files {
-        agent.remember(path.strip_prefix("@workspace/").map_or(at(path, text), |path| shared(path, text))).unwrap();
+        agent
+            .remember(
+                path.strip_prefix("@workspace/").map_or(at(path, text), |path| shared(path, text)),
+            )
+            .unwrap();
     }
     let tool = agent.tool();
     (fixture, agent, tool)
@@ -50,8 +54,7 @@ fn rows(text: &str) -> Vec<&str> {
 #[test]
 fn a_view_splits_on_line_feeds_alone() {
     let (_fixture, _, tool) = setup(&[("a.md", "one\r\ntwo\u{c}\u{2028}\n")]);
-    let expected =
-        "Here's the content of /memories/a.md with line numbers:\n     1\tone\r\n     2\ttwo\u{c}\u{2028}\n     3\t";
+    let expected = "Here's the content of /memories/a.md with line numbers:\n     1\tone\r\n     2\ttwo\u{c}\u{2028}\n     3\t";
     assert_eq!(ok(&tool, view("/memories/a.md")), expected);
     assert_eq!(
         fails(&tool, view("/memories/b.md")),
@@ -84,7 +87,8 @@ fn a_long_view_is_cut_at_a_line_and_names_the_next_range() {
     let (_fixture, _, tool) = setup(&[("a.md", &text), ("wide.md", &"é".repeat(100_000))]);
     let (mut lines, mut range) = (Vec::new(), json!(null));
     loop {
-        let page = ok(&tool, json!({"command": "view", "path": "/memories/a.md", "view_range": range}));
+        let page =
+            ok(&tool, json!({"command": "view", "path": "/memories/a.md", "view_range": range}));
         assert!(page.chars().count() <= 16_000);
         lines.extend(rows(&page).iter().filter_map(|row| Some(row.split_once('\t')?.1.to_owned())));
         match page.split_once("view_range ") {
@@ -94,7 +98,9 @@ fn a_long_view_is_cut_at_a_line_and_names_the_next_range() {
     }
     assert_eq!(lines.join("\n"), text);
     let wide = ok(&tool, view("/memories/wide.md"));
-    assert!(wide.chars().count() <= 16_000 && wide.ends_with("[Line 1 is too long to show whole.]"));
+    assert!(
+        wide.chars().count() <= 16_000 && wide.ends_with("[Line 1 is too long to show whole.]")
+    );
 }
 
 #[test]
@@ -116,7 +122,10 @@ fn a_listing_goes_two_levels_deep_and_shows_mounts_that_hold_files() {
          1.0K\t/memories\n3B\t/memories/@workspace/\n3B\t/memories/@workspace/s.md\n0B\t/memories/B.md\n\
          3B\t/memories/a/\n2B\t/memories/a/b/\n1B\t/memories/a/z.md\n1K\t/memories/a.md"
     );
-    assert_eq!(rows(&ok(&tool, view("/memories//a/b/")))[1..], ["2B\t/memories/a/b/c/", "2B\t/memories/a/b/c/deep.md"]);
+    assert_eq!(
+        rows(&ok(&tool, view("/memories//a/b/")))[1..],
+        ["2B\t/memories/a/b/c/", "2B\t/memories/a/b/c/deep.md"]
+    );
     assert_eq!(rows(&ok(&tool, view("/memories/@user"))), ["0B\t/memories/@user"]);
     assert_eq!(rows(&ok(&tool, view("/memories/.hidden"))), ["     1\t1"]);
 }
@@ -124,9 +133,15 @@ fn a_listing_goes_two_levels_deep_and_shows_mounts_that_hold_files() {
 #[test]
 fn create_overwrites_only_what_this_tool_has_seen() {
     let (_fixture, agent, tool) = setup(&[("a.md", "theirs"), ("dir/b.md", "b")]);
-    assert_eq!(fails(&tool, create("/memories/a.md", "blind")), "Error: File /memories/a.md already exists");
+    assert_eq!(
+        fails(&tool, create("/memories/a.md", "blind")),
+        "Error: File /memories/a.md already exists"
+    );
     ok(&tool, view("/memories/a.md"));
-    assert_eq!(ok(&tool, create("/memories/a.md", "seen")), "File created successfully at: /memories/a.md");
+    assert_eq!(
+        ok(&tool, create("/memories/a.md", "seen")),
+        "File created successfully at: /memories/a.md"
+    );
     ok(&tool, create("/memories/a.md", ""));
 
     agent.supersede(&agent.read("a.md", None).unwrap(), "changed since").unwrap();
@@ -195,7 +210,10 @@ fn folders_move_and_go_whole_or_not_at_all() {
         fails(&tool, rename("/memories/dir", "/memories/dir2.md")),
         "Error: The destination /memories/dir2.md already exists"
     );
-    assert_eq!(fails(&tool, rename("/memories/none", "/memories/x")), "Error: The path /memories/none does not exist");
+    assert_eq!(
+        fails(&tool, rename("/memories/none", "/memories/x")),
+        "Error: The path /memories/none does not exist"
+    );
     fails(&tool, rename("/memories/dir", "/memories/dir/inside"));
     fails(&tool, rename("/memories/dir", "/memories/too/deep"));
     assert_eq!(agent.read("dir/a.md", None).unwrap(), before);
@@ -251,7 +269,10 @@ fn malformed_commands_name_what_is_wrong() {
         (json!({"command": "append"}), "not a command"),
         (json!({"command": "view", "path": 7}), "`path`"),
         (json!({"command": "create", "path": "/memories/a"}), "`file_text`"),
-        (json!({"command": "rename", "path": "/memories/a", "new_path": "/memories/b"}), "`old_path`"),
+        (
+            json!({"command": "rename", "path": "/memories/a", "new_path": "/memories/b"}),
+            "`old_path`",
+        ),
         (create("/memories/a", &"x".repeat((1 << 20) + 1)), "over the limit"),
     ] {
         let text = fails(&tool, command);
@@ -288,7 +309,9 @@ fn a_rename_between_mounts_is_a_promotion_or_is_refused() {
 fn a_file_that_an_overlay_hides_says_so() {
     let (fixture, agent, _) = setup(&[("@workspace/a.md", "base")]);
     let branch = fixture.on_branch("b");
-    branch.supersede(&agent.read("a.md", None).unwrap(), within(ScopeKind::Branch, "here")).unwrap();
+    branch
+        .supersede(&agent.read("a.md", None).unwrap(), within(ScopeKind::Branch, "here"))
+        .unwrap();
     assert!(
         ok(&branch.tool(), view("/memories/@workspace/a.md"))
             .ends_with("[This file does not apply to you: see /memories/@branch/a.md.]")

@@ -18,11 +18,8 @@ fn a_transaction_sees_its_own_writes_and_commits_them_at_one_time() {
     let other = agent.remember(at("other.md", "other")).unwrap();
     let written = tx.commit().unwrap();
     assert_eq!(texts_of(&written), ["one", "two", "shared"]);
-    assert!(
-        written
-            .iter()
-            .all(|record| record.committed() == written[0].committed() && record.committed() > other.committed())
-    );
+    assert!(written.iter().all(|record| record.committed() == written[0].committed()
+        && record.committed() > other.committed()));
     assert_eq!(written[1].supersedes(), [written[0].id()]);
     assert_eq!(agent.get(&second).unwrap(), written[1]);
     agent.supersede(&second, "a provisional id still works").unwrap();
@@ -60,8 +57,12 @@ fn every_kind_of_read_is_checked_at_commit() {
         read(&mut tx, &old);
         tx.remember("consequence").unwrap();
 
-        if changed == "a.md" { other.supersede(&old, "theirs") } else { other.remember(shared(changed, "theirs")) }
-            .unwrap();
+        if changed == "a.md" {
+            other.supersede(&old, "theirs")
+        } else {
+            other.remember(shared(changed, "theirs"))
+        }
+        .unwrap();
         assert_eq!(kind(tx.commit()), ErrorKind::Conflict);
         assert!(!texts(&agent).contains(&"consequence".to_owned()));
     }

@@ -26,7 +26,10 @@ fn eventful() -> Fixture {
         )
         .unwrap();
     let overlay = agent
-        .supersede(&agent.supersede(&first, within(Workspace, "second")).unwrap(), within(Branch, "overlay"))
+        .supersede(
+            &agent.supersede(&first, within(Workspace, "second")).unwrap(),
+            within(Branch, "overlay"),
+        )
         .unwrap();
     agent.dispute(&overlay, "why").unwrap();
     let mut tx = agent.transaction().unwrap();
@@ -57,8 +60,10 @@ fn scopes_and_the_log_say_who_did_what() {
     );
 
     let log = admin.log(LogFilter::new().scope(workspace())).unwrap();
-    let lines: Vec<_> =
-        log.iter().map(|entry| (entry.action, entry.actor.agent.as_deref(), entry.path.as_deref())).collect();
+    let lines: Vec<_> = log
+        .iter()
+        .map(|entry| (entry.action, entry.actor.agent.as_deref(), entry.path.as_deref()))
+        .collect();
     assert_eq!(
         lines,
         [
@@ -68,8 +73,14 @@ fn scopes_and_the_log_say_who_did_what() {
             ("propose", Some("builder"), None)
         ]
     );
-    assert_eq!(admin.log(LogFilter::new().agent("builder").since(log[1].time).until(log[1].time)).unwrap(), log[1..2]);
-    assert_eq!(texts_of(&admin.history(log[1].record.unwrap()).unwrap())[1..], ["second", "overlay"]);
+    assert_eq!(
+        admin.log(LogFilter::new().agent("builder").since(log[1].time).until(log[1].time)).unwrap(),
+        log[1..2]
+    );
+    assert_eq!(
+        texts_of(&admin.history(log[1].record.unwrap()).unwrap())[1..],
+        ["second", "overlay"]
+    );
 }
 
 #[test]
@@ -117,7 +128,9 @@ fn a_dump_that_was_cut_or_altered_restores_nothing() {
         assert_eq!(kind(copy.store.admin().restore(damaged.as_bytes())), ErrorKind::InvalidInput);
     }
     assert_eq!(
-        kind(copy.store.admin().restore(dump.replacen("\"format\":1", "\"format\":2", 1).as_bytes())),
+        kind(
+            copy.store.admin().restore(dump.replacen("\"format\":1", "\"format\":2", 1).as_bytes())
+        ),
         ErrorKind::UnsupportedFormat
     );
     assert!(copy.store.admin().scopes().unwrap().is_empty());
@@ -152,15 +165,17 @@ fn tamper(folder: &Path, (table, part): Rows, reseal: bool, change: impl Fn(&mut
         .open(folder.join("store.redb"))
         .unwrap();
     let transaction = database.begin_write().unwrap();
-    let mut rows = transaction.open_table(redb::TableDefinition::<&[u8], &[u8]>::new("rows")).unwrap();
+    let mut rows =
+        transaction.open_table(redb::TableDefinition::<&[u8], &[u8]>::new("rows")).unwrap();
     let stored: Vec<_> = rows
         .iter()
         .unwrap()
         .map(Result::unwrap)
         .map(|(key, value)| (key.value().to_vec(), value.value().to_vec()))
         .collect();
-    for (key, mut sealed) in
-        stored.into_iter().filter(|(key, _)| key[16] == table && part.is_none_or(|part| key.ends_with(&[part])))
+    for (key, mut sealed) in stored
+        .into_iter()
+        .filter(|(key, _)| key[16] == table && part.is_none_or(|part| key.ends_with(&[part])))
     {
         let mut value = sealed.split_off(8);
         change(&mut value);
@@ -183,7 +198,8 @@ fn replacing(from: &'static [u8], to: &'static [u8]) -> impl Fn(&mut Vec<u8>) {
 
 #[test]
 fn verify_names_a_record_whose_bytes_were_changed() {
-    for (table, from, to) in [(TEXTS, b"okapi", b"tapir"), (RECORDS, b"zebra", b"zorse"), (RECORDS, b"lemur", b"loris")]
+    for (table, from, to) in
+        [(TEXTS, b"okapi", b"tapir"), (RECORDS, b"zebra", b"zorse"), (RECORDS, b"lemur", b"loris")]
     {
         for reseal in [false, true] {
             let fixture = Fixture::in_folder();
@@ -191,7 +207,10 @@ fn verify_names_a_record_whose_bytes_were_changed() {
             let record = fixture.agent("lemur").remember(shared("zebra.md", "okapi")).unwrap();
             tamper(fixture.store.location().folder().unwrap(), table, reseal, replacing(from, to));
             let problems = fixture.store.admin().verify().unwrap().problems;
-            assert_eq!(problems.iter().map(|problem| problem.record).collect::<Vec<_>>(), [Some(record.id())]);
+            assert_eq!(
+                problems.iter().map(|problem| problem.record).collect::<Vec<_>>(),
+                [Some(record.id())]
+            );
         }
     }
 }

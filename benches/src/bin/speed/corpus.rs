@@ -15,11 +15,13 @@ use crate::Result;
 
 const NOTE_BYTES: usize = 700;
 const TAIL_WORDS: usize = 200_000;
-/// Stop words have the first ranks of a real text, so the commonest other word is no commoner than this rank.
+/// Stop words have the first ranks of a real text, so the commonest other word is no commoner than
+/// this rank.
 const FIRST_RANK: f64 = 30.0;
 
-pub static STOP_WORDS: LazyLock<Vec<&str>> =
-    LazyLock::new(|| include_str!("../../../../memcore/src/index/words/stop.txt").split_whitespace().collect());
+pub static STOP_WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    include_str!("../../../../memcore/src/index/words/stop.txt").split_whitespace().collect()
+});
 
 static VOCABULARY: LazyLock<Vec<String>> = LazyLock::new(|| {
     let mut random = Rng::with_seed(1);
@@ -28,12 +30,14 @@ static VOCABULARY: LazyLock<Vec<String>> = LazyLock::new(|| {
         .map(str::to_owned)
         .collect();
     random.shuffle(&mut words);
-    let (starts, ends) = ("b br c ch d f g gl h k l m n p pr r s st t tr v w z", "a e i o u an el im or ut ax on");
+    let (starts, ends) =
+        ("b br c ch d f g gl h k l m n p pr r s st t tr v w z", "a e i o u an el im or ut ax on");
     let [starts, ends] = [starts, ends].map(|sounds| sounds.split(' ').collect::<Vec<_>>());
     let mut seen = HashSet::new();
     while seen.len() < TAIL_WORDS {
-        let word: String =
-            (0..random.usize(2..4)).flat_map(|_| [pick(&mut random, &starts), pick(&mut random, &ends)]).collect();
+        let word: String = (0..random.usize(2..4))
+            .flat_map(|_| [pick(&mut random, &starts), pick(&mut random, &ends)])
+            .collect();
         if seen.insert(word.clone()) {
             words.push(word);
         }
@@ -47,12 +51,14 @@ fn pick<'a>(random: &mut Rng, words: &[&'a str]) -> &'a str {
 
 fn word(random: &mut Rng) -> &'static str {
     let span = (VOCABULARY.len() as f64 + FIRST_RANK) / FIRST_RANK;
-    &VOCABULARY[((FIRST_RANK * span.powf(random.f64()) - FIRST_RANK) as usize).min(VOCABULARY.len() - 1)]
+    &VOCABULARY
+        [((FIRST_RANK * span.powf(random.f64()) - FIRST_RANK) as usize).min(VOCABULARY.len() - 1)]
 }
 
 fn sentence(random: &mut Rng, subject: &[&str], on_subject: u8) -> String {
     let words = (0..random.usize(8..16)).map(|_| {
-        let content = if random.u8(..100) < on_subject { pick(random, subject) } else { word(random) };
+        let content =
+            if random.u8(..100) < on_subject { pick(random, subject) } else { word(random) };
         match random.u8(..100) {
             ..40 => pick(random, &STOP_WORDS).to_owned(),
             40..49 => format!("{content}{}", pick(random, &["s", "ed", "ing"])),
@@ -83,7 +89,10 @@ pub fn note(number: usize) -> Note {
         text += &sentence(&mut random, &subject, 25);
         text += if random.u8(..3) == 0 { ".\n" } else { ". " };
     }
-    Note { path: format!("{}/{}-{}-{number}.md", VOCABULARY[number % 100], subject[0], subject[1]), text }
+    Note {
+        path: format!("{}/{}-{}-{number}.md", VOCABULARY[number % 100], subject[0], subject[1]),
+        text,
+    }
 }
 
 /// One sentence, half of it on the subject of one of the first `notes` notes.
@@ -108,5 +117,6 @@ pub fn fill(memory: &Memory, numbers: std::ops::Range<usize>) -> Result {
 /// The words of a text that are no stop words.
 pub fn content_words(text: &str) -> impl Iterator<Item = &str> {
     static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.iter().copied().collect());
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && !STOP.contains(word))
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty() && !STOP.contains(word))
 }

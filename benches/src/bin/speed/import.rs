@@ -24,19 +24,26 @@ pub fn child(peer: &str, location: &Path, files: &Path) -> Result {
     } else {
         let (mut sqlite, mut paths) = (Sqlite::open(location)?, Vec::new());
         for folder in fs::read_dir(files)? {
-            fs::read_dir(folder?.path())?.try_for_each(|file| file.map(|file| paths.push(file.path())))?;
+            fs::read_dir(folder?.path())?
+                .try_for_each(|file| file.map(|file| paths.push(file.path())))?;
         }
         paths.sort();
         for batch in paths.chunks(SQLITE_BATCH) {
             let read = |file: &Path| {
-                Ok(Note { path: file.strip_prefix(files)?.display().to_string(), text: fs::read_to_string(file)? })
+                Ok(Note {
+                    path: file.strip_prefix(files)?.display().to_string(),
+                    text: fs::read_to_string(file)?,
+                })
             };
             sqlite.write(batch.iter().map(|file| read(file)).collect::<Result<Vec<_>>>()?)?;
         }
         paths.len()
     };
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("NaN");
+    let kibibytes = status
+        .split_once("VmHWM:")
+        .and_then(|(_, rest)| rest.split_whitespace().next())
+        .unwrap_or("NaN");
     println!("{taken} {}", kibibytes.parse::<f64>()? * 1024.0);
     Ok(())
 }
@@ -55,8 +62,11 @@ pub fn run(folder: &Path) -> Result {
         for (side, peer) in ["memcore", "sqlite"].into_iter().enumerate() {
             crate::warm(&files)?;
             let start = Instant::now();
-            let output =
-                crate::child("import")?.arg(peer).arg(folder.join(format!("{peer}-{round}"))).arg(&files).output()?;
+            let output = crate::child("import")?
+                .arg(peer)
+                .arg(folder.join(format!("{peer}-{round}")))
+                .arg(&files)
+                .output()?;
             rates[side].push(NOTES as f64 / start.elapsed().as_secs_f64());
             let said = String::from_utf8(output.stdout)?;
             let peak = said
@@ -66,11 +76,23 @@ pub fn run(folder: &Path) -> Result {
         }
     }
     row("Import, 100,000 files", "SQLite", rates.map(median), Unit::PerSecond, Reach::AtLeast(0.5));
-    row("Its peak memory", "the limit", [peaks.map(median)[0], 256e6], Unit::Bytes, Reach::AtMost(1.0));
+    row(
+        "Its peak memory",
+        "the limit",
+        [peaks.map(median)[0], 256e6],
+        Unit::Bytes,
+        Reach::AtMost(1.0),
+    );
 
     let location = folder.join("memcore-0");
     Store::open(&location)?.admin().purge()?;
     let size = fs::metadata(location.join("store.redb"))?.len();
-    row("Its store, compacted", "the text", [size as f64, text_bytes as f64], Unit::Bytes, Reach::AtMost(3.0));
+    row(
+        "Its store, compacted",
+        "the text",
+        [size as f64, text_bytes as f64],
+        Unit::Bytes,
+        Reach::AtMost(3.0),
+    );
     Ok(())
 }

@@ -48,12 +48,16 @@ fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let wanted = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--child", "write", peer, location] => return writes::child(peer, location.as_ref()),
-        ["--child", "import", peer, location, files] => return import::child(peer, location.as_ref(), files.as_ref()),
+        ["--child", "import", peer, location, files] => {
+            return import::child(peer, location.as_ref(), files.as_ref());
+        }
         ref names => names.to_vec(),
     };
     let names = SECTIONS.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(name)) {
-        return Err(format!("there is no section {unknown}; name any of {}", names.join(", ")).into());
+        return Err(
+            format!("there is no section {unknown}; name any of {}", names.join(", ")).into()
+        );
     }
     table::heading();
     for (_, run) in SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)) {

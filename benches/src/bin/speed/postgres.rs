@@ -25,9 +25,12 @@ fn with_users(folder: &Path, server: &str, users: usize) -> Result<Store> {
     fill(&user(&local, 0)?, 0..OWN_NOTES)?;
     std::thread::scope(|scope| {
         let local = &local;
-        let write = move |number| fill(&user(local, number)?, number * NOTES_EACH..(number + 1) * NOTES_EACH);
-        let threads: Vec<_> =
-            (1..=8).map(|first| scope.spawn(move || (first..users).step_by(8).try_for_each(write))).collect();
+        let write = move |number| {
+            fill(&user(local, number)?, number * NOTES_EACH..(number + 1) * NOTES_EACH)
+        };
+        let threads: Vec<_> = (1..=8)
+            .map(|first| scope.spawn(move || (first..users).step_by(8).try_for_each(write)))
+            .collect();
         threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "a writer panicked")?)
     })?;
     let location = format!("{server}&schema=users_{users}");
@@ -41,8 +44,17 @@ pub fn run(folder: &Path) -> Result {
         return Ok(());
     };
     let (few, many) = (with_users(folder, &server, 10)?, with_users(folder, &server, 10_000)?);
-    let times = race(100, [&mut asking(&user(&many, 0)?, OWN_NOTES), &mut asking(&user(&few, 0)?, OWN_NOTES)])?;
-    row("Recall on PostgreSQL, 10,000 users", "itself with 10", times, Unit::Seconds, Reach::AtMost(1.5));
+    let times = race(
+        100,
+        [&mut asking(&user(&many, 0)?, OWN_NOTES), &mut asking(&user(&few, 0)?, OWN_NOTES)],
+    )?;
+    row(
+        "Recall on PostgreSQL, 10,000 users",
+        "itself with 10",
+        times,
+        Unit::Seconds,
+        Reach::AtMost(1.5),
+    );
 
     let relay = Relay::to(many.location());
     let memory = user(&Store::open(&relay.location)?, 0)?;
@@ -55,13 +67,19 @@ pub fn run(folder: &Path) -> Result {
     let calls: [(&str, &dyn Fn() -> Result); 10] = [
         ("`recall`", &|| Ok(memory.recall(question(0, OWN_NOTES)).map(drop)?)),
         ("`surface`, showing nothing", &|| Ok(memory.feed().surface("ok, go on").map(drop)?)),
-        ("`surface`, showing a record", &|| Ok(memory.feed().surface("please run fleetup now").map(drop)?)),
+        ("`surface`, showing a record", &|| {
+            Ok(memory.feed().surface("please run fleetup now").map(drop)?)
+        }),
         ("`briefing`", &|| Ok(memory.feed().briefing().map(drop)?)),
         ("`get`", &|| Ok(memory.get(&record).map(drop)?)),
         ("`list`", &|| Ok(memory.list(memcore::Filter::new()).map(drop)?)),
-        ("`remember`", &|| Ok(memory.remember(Draft::new("A new note.").path("new.md")).map(drop)?)),
+        ("`remember`", &|| {
+            Ok(memory.remember(Draft::new("A new note.").path("new.md")).map(drop)?)
+        }),
         ("`supersede`", &|| Ok(memory.supersede(&record, "Cursors survive fleetup.").map(drop)?)),
-        ("Memory tool: view a file", &|| tool(json!({"command": "view", "path": "/memories/new.md"}))),
+        ("Memory tool: view a file", &|| {
+            tool(json!({"command": "view", "path": "/memories/new.md"}))
+        }),
         ("Memory tool: edit", &|| tool(edit.clone())),
     ];
     println!("\n| Call | Round trips |\n|---|--:|");

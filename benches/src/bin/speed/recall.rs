@@ -26,20 +26,28 @@ pub fn asking(memory: &Memory, notes: usize) -> impl FnMut(usize) -> Result {
     move |number| found(memory.recall(question(number, notes))?)
 }
 
-fn beside_peers(folder: &Path, notes: usize, label: &str, [fts5, wand]: [Reach; 2]) -> Result<Store> {
+fn beside_peers(
+    folder: &Path,
+    notes: usize,
+    label: &str,
+    [fts5, wand]: [Reach; 2],
+) -> Result<Store> {
     let store = Store::open(folder.join(format!("memcore-{notes}")))?;
     let memory = agent(&store, "a")?;
     fill(&memory, 0..notes)?;
     let mut sqlite = Sqlite::open(&folder.join(format!("sqlite-{notes}")))?;
     sqlite.write((0..notes).map(note))?;
-    let mut tantivy = Tantivy::build(&folder.join(format!("tantivy-{notes}")), (0..notes).map(note))?;
+    let mut tantivy =
+        Tantivy::build(&folder.join(format!("tantivy-{notes}")), (0..notes).map(note))?;
 
     crate::warm(folder)?;
     let [ours, in_sqlite, in_tantivy] = race(
         QUESTIONS,
-        [&mut asking(&memory, notes), &mut |number| found(sqlite.top_ten(&question(number, notes))?), &mut |number| {
-            found(tantivy.top_ten(&question(number, notes))?)
-        }],
+        [
+            &mut asking(&memory, notes),
+            &mut |number| found(sqlite.top_ten(&question(number, notes))?),
+            &mut |number| found(tantivy.top_ten(&question(number, notes))?),
+        ],
     )?;
     let work = format!("Recall, {label} records");
     row(&work, "SQLite FTS5", [ours, in_sqlite], Unit::Seconds, fts5);
@@ -55,9 +63,16 @@ pub fn run(folder: &Path) -> Result {
     let (alone, crowded) = (agent(&small, "a")?, agent(&large, "b")?);
     fill(&crowded, 0..1000)?;
     let times = race(QUESTIONS, [&mut asking(&crowded, 1000), &mut asking(&alone, 1000)])?;
-    row("Recall, 1,000 records, 100,000 in another scope", "itself, alone", times, Unit::Seconds, Reach::AtMost(1.5));
+    row(
+        "Recall, 1,000 records, 100,000 in another scope",
+        "itself, alone",
+        times,
+        Unit::Seconds,
+        Reach::AtMost(1.5),
+    );
 
-    let (many, brief) = (agent(&large, "a")?, |memory: &Memory| found(memory.feed().briefing()?.records));
+    let (many, brief) =
+        (agent(&large, "a")?, |memory: &Memory| found(memory.feed().briefing()?.records));
     let times = race(20, [&mut |_| brief(&many), &mut |_| brief(&alone)])?;
     row("Briefing, 100,000 records", "itself at 1,000", times, Unit::Seconds, Reach::AtMost(3.0));
     Ok(())

@@ -1,5 +1,5 @@
-//! SQLite as its experts would set it up for the same job: WAL, full syncs, cached statements, and a
-//! record, a log entry and an FTS5 row for each note.
+//! SQLite as its experts would set it up for the same job: WAL, full syncs, cached statements, and
+//! a record, a log entry and an FTS5 row for each note.
 
 use std::path::Path;
 use std::time::Duration;
@@ -20,7 +20,9 @@ impl Sqlite {
     pub fn open(file: &Path) -> Result<Self> {
         let connection = Connection::open(file)?;
         connection.busy_timeout(Duration::from_secs(60))?;
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536")?;
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536",
+        )?;
         connection.execute_batch(SCHEMA)?;
         Ok(Self(connection))
     }
@@ -50,6 +52,8 @@ impl Sqlite {
             "SELECT text FROM (SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT 10) AS best
              JOIN records ON records.id = best.rowid",
         )?;
-        Ok(search.query_map([terms.join(" OR ")], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        Ok(search
+            .query_map([terms.join(" OR ")], |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?)
     }
 }

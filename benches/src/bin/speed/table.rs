@@ -44,7 +44,11 @@ pub fn row(work: &str, beside: &str, [ours, theirs]: [f64; 2], unit: Unit, reach
         Reach::None => String::new(),
     };
     let digits = if ratio < 0.1 { 3 } else { 2 };
-    println!("| {work} | {} | {beside} | {} | {ratio:.digits$} | {aim} |", unit.show(ours), unit.show(theirs));
+    println!(
+        "| {work} | {} | {beside} | {} | {ratio:.digits$} | {aim} |",
+        unit.show(ours),
+        unit.show(theirs)
+    );
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {
@@ -54,7 +58,10 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 
 /// Each contender's mean seconds a call, in its median round. They take turns, so that a slow spell
 /// of the machine falls on all. Each call gets a number that no earlier call of that contender had.
-pub fn race<const N: usize>(calls: usize, mut contenders: [&mut dyn FnMut(usize) -> Result; N]) -> Result<[f64; N]> {
+pub fn race<const N: usize>(
+    calls: usize,
+    mut contenders: [&mut dyn FnMut(usize) -> Result; N],
+) -> Result<[f64; N]> {
     let mut rounds = [const { Vec::new() }; N];
     for round in 0..ROUNDS {
         for (contender, times) in contenders.iter_mut().zip(&mut rounds) {

@@ -28,7 +28,8 @@ impl Writer {
     fn open(peer: &str, location: &Path) -> Result<Self> {
         Ok(match peer {
             "memcore" => Self::Memcore(
-                Store::open(location)?.memory(Identity::new().workspace("shop").home(ScopeKind::Workspace))?,
+                Store::open(location)?
+                    .memory(Identity::new().workspace("shop").home(ScopeKind::Workspace))?,
             ),
             _ => Self::Sqlite(Mutex::new(Sqlite::open(location)?)),
         })
@@ -38,14 +39,18 @@ impl Writer {
         let mut writer = Self::open(peer, location)?;
         match &mut writer {
             Self::Memcore(memory) => fill(memory, 0..HELD)?,
-            Self::Sqlite(sqlite) => sqlite.get_mut().map_err(|_| "poisoned")?.write((0..HELD).map(note))?,
+            Self::Sqlite(sqlite) => {
+                sqlite.get_mut().map_err(|_| "poisoned")?.write((0..HELD).map(note))?
+            }
         }
         Ok(writer)
     }
 
     fn write(&self, note: Note) -> Result {
         match self {
-            Self::Memcore(memory) => Ok(memory.remember(Draft::new(note.text).path(note.path)).map(drop)?),
+            Self::Memcore(memory) => {
+                Ok(memory.remember(Draft::new(note.text).path(note.path)).map(drop)?)
+            }
             Self::Sqlite(sqlite) => sqlite.lock().map_err(|_| "poisoned")?.write([note]),
         }
     }
@@ -68,11 +73,15 @@ fn rate_since(start: Instant) -> f64 {
 }
 
 fn from_threads(peer: &str, location: &Path) -> Result<f64> {
-    let (writer, shares) = (Writer::create(peer, location)?, (0..WRITERS).map(share_of).collect::<Vec<_>>());
+    let (writer, shares) =
+        (Writer::create(peer, location)?, (0..WRITERS).map(share_of).collect::<Vec<_>>());
     let start = Instant::now();
     std::thread::scope(|scope| {
-        let threads: Vec<_> = shares.into_iter().map(|share| scope.spawn(|| writer.write_all(share))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| "a writer panicked")?.map(drop))
+        let threads: Vec<_> =
+            shares.into_iter().map(|share| scope.spawn(|| writer.write_all(share))).collect();
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| "a writer panicked")?.map(drop))
     })?;
     Ok(rate_since(start))
 }
@@ -93,8 +102,13 @@ fn from_processes(peer: &str, location: &Path) -> Result<(f64, f64)> {
     let (mut children, mut outputs) = (Vec::new(), Vec::new());
     for number in 0..WRITERS {
         let mut command = crate::child("write")?;
-        let mut child = command.arg(peer).arg(location).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        writeln!(child.stdin.as_ref().ok_or("no input")?, "{}", serde_json::to_string(&share_of(number))?)?;
+        let mut child =
+            command.arg(peer).arg(location).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        writeln!(
+            child.stdin.as_ref().ok_or("no input")?,
+            "{}",
+            serde_json::to_string(&share_of(number))?
+        )?;
         let mut lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
         lines.next().ok_or("a writer failed")??;
         children.push(child);
@@ -114,20 +128,40 @@ pub fn run(folder: &Path) -> Result {
     let [mut threads, mut processes, mut waits] = [const { [Vec::new(), Vec::new()] }; 3];
     for round in 0..ROUNDS {
         for (side, peer) in ["memcore", "sqlite"].into_iter().enumerate() {
-            threads[side].push(from_threads(peer, &folder.join(format!("{peer}-threads-{round}")))?);
-            let (rate, longest) = from_processes(peer, &folder.join(format!("{peer}-processes-{round}")))?;
+            threads[side]
+                .push(from_threads(peer, &folder.join(format!("{peer}-threads-{round}")))?);
+            let (rate, longest) =
+                from_processes(peer, &folder.join(format!("{peer}-processes-{round}")))?;
             processes[side].push(rate);
             waits[side].push(longest);
         }
     }
-    row("Durable writes, 30 threads", "SQLite", threads.map(median), Unit::PerSecond, Reach::AtLeast(3.0));
-    row("Durable writes, 30 processes", "SQLite", processes.map(median), Unit::PerSecond, Reach::AtLeast(0.7));
+    row(
+        "Durable writes, 30 threads",
+        "SQLite",
+        threads.map(median),
+        Unit::PerSecond,
+        Reach::AtLeast(3.0),
+    );
+    row(
+        "Durable writes, 30 processes",
+        "SQLite",
+        processes.map(median),
+        Unit::PerSecond,
+        Reach::AtLeast(0.7),
+    );
     row("Their longest wait", "SQLite", waits.map(median), Unit::Seconds, Reach::AtMost(1.0));
 
-    let (ours, theirs) =
-        (Writer::create("memcore", &folder.join("memcore"))?, Writer::create("sqlite", &folder.join("sqlite"))?);
-    let times =
-        race(200, [&mut |number| ours.write(note(HELD + number)), &mut |number| theirs.write(note(HELD + number))])?;
+    let (ours, theirs) = (
+        Writer::create("memcore", &folder.join("memcore"))?,
+        Writer::create("sqlite", &folder.join("sqlite"))?,
+    );
+    let times = race(
+        200,
+        [&mut |number| ours.write(note(HELD + number)), &mut |number| {
+            theirs.write(note(HELD + number))
+        }],
+    )?;
     row("One durable write", "SQLite", times, Unit::Seconds, Reach::AtMost(4.0));
     Ok(())
 }

@@ -11,8 +11,7 @@ use super::{capture, cues, tracking};
 use crate::claude::state::Folder;
 use crate::options::{Access, Options};
 
-pub const TOO_SLOW: &str =
-    "the hook ran out of time; look for a suspended memcore process, a slow disk or an overloaded machine";
+pub const TOO_SLOW: &str = "the hook ran out of time; look for a suspended memcore process, a slow disk or an overloaded machine";
 const STORE_TIMEOUT: Duration = Duration::from_millis(400);
 const BUDGET: Budget = Budget::new(Budget::BRIEFING.lines, ANSWER_BYTES);
 
@@ -35,11 +34,20 @@ impl Answer {
 }
 
 /// Nothing is answered unless it has been recorded as shown, so a call is never denied twice.
-pub fn answer(payload: &Payload, options: &Options, captures: bool, deadline: Instant) -> Result<Option<Answer>> {
+pub fn answer(
+    payload: &Payload,
+    options: &Options,
+    captures: bool,
+    deadline: Instant,
+) -> Result<Option<Answer>> {
     let location = options.store_location()?;
     let folder = Folder::of(&location)?;
-    let caller =
-        tracking::track(&location, &folder, payload, options.agent.as_deref().filter(|agent| !agent.is_empty()))?;
+    let caller = tracking::track(
+        &location,
+        &folder,
+        payload,
+        options.agent.as_deref().filter(|agent| !agent.is_empty()),
+    )?;
     let progress = caller.thread.progress(&folder);
     match payload.event {
         Event::Stop if captures && payload.field("stop_hook_active") != true => {
@@ -52,8 +60,8 @@ pub fn answer(payload: &Payload, options: &Options, captures: bool, deadline: In
         _ if cues::is_own_tool(payload.tool()) => return Ok(None),
         _ => {}
     }
-    // A resumed conversation has what it was shown. After `/compact` that is gone, even if the store
-    // cannot be read just now.
+    // A resumed conversation has what it was shown. After `/compact` that is gone, even if the
+    // store cannot be read just now.
     let is_resumed = payload.text("source") == Some("resume");
     if payload.event == Event::SessionStart && !is_resumed {
         progress.update(|progress| {
@@ -84,7 +92,11 @@ pub fn answer(payload: &Payload, options: &Options, captures: bool, deadline: In
 
 fn deliver(feed: &mut Feed, payload: &Payload, needs_briefing: bool) -> Result<Option<Answer>> {
     let (cue, can_pause) = (cues::cue(payload), cues::can_pause(payload));
-    let delivery = if needs_briefing { feed.briefing_within(BUDGET)? } else { feed.surface(cue.can_pause(can_pause))? };
+    let delivery = if needs_briefing {
+        feed.briefing_within(BUDGET)?
+    } else {
+        feed.surface(cue.can_pause(can_pause))?
+    };
     Ok(if delivery.intercept && can_pause {
         Some(Answer::Deny(format!("{PAUSED}{}", delivery.text)))
     } else {

@@ -30,7 +30,10 @@ pub fn is_invoked(whole: fn() -> clap::Command) -> bool {
     for word in &words {
         if !takes_value(previous) && !word.starts_with('-') {
             // Any other word may be the value of an unknown flag.
-            if word == "help" || command.find_subcommand(&**word).is_some() || !previous.starts_with('-') {
+            if word == "help"
+                || command.find_subcommand(&**word).is_some()
+                || !previous.starts_with('-')
+            {
                 return word == "hook";
             }
         }
@@ -54,6 +57,12 @@ pub fn store_location() -> Result<Location> {
 /// Names a flag but never a value, which may hold a password.
 pub fn describe(error: &clap::Error) -> String {
     let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    let flag = argument.split(['=', ' ']).next().filter(|flag| flag.starts_with('-')).unwrap_or("an argument");
-    format!("the hook did nothing, since {flag} is unknown or misused; run `memcore init` to mend the settings")
+    let flag = argument
+        .split(['=', ' '])
+        .next()
+        .filter(|flag| flag.starts_with('-'))
+        .unwrap_or("an argument");
+    format!(
+        "the hook did nothing, since {flag} is unknown or misused; run `memcore init` to mend the settings"
+    )
 }

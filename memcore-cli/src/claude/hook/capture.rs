@@ -26,14 +26,23 @@ const REQUEST: &str = "If that taught you something that will still hold in a la
 already say, save it now with memcore's remember tool, or supersede the note that it corrects. If not, just stop.";
 
 fn is_correction(prompt: &str) -> bool {
-    let opening = prompt.trim_start().chars().take(OPENING_CHARS).collect::<String>().to_lowercase().replace('’', "'");
-    OPENERS.iter().any(|opener| opening.starts_with(opener)) || PHRASES.iter().any(|phrase| opening.contains(phrase))
+    let opening = prompt
+        .trim_start()
+        .chars()
+        .take(OPENING_CHARS)
+        .collect::<String>()
+        .to_lowercase()
+        .replace('’', "'");
+    OPENERS.iter().any(|opener| opening.starts_with(opener))
+        || PHRASES.iter().any(|phrase| opening.contains(phrase))
 }
 
 /// Counts the event. The MCP server notes its own writes.
 pub fn observe(progress: &mut Progress, payload: &Payload) {
     match payload.event {
-        Event::PostToolUse if cues::command(payload).is_some_and(command_line::writes_memory) => progress.settle(),
+        Event::PostToolUse if cues::command(payload).is_some_and(command_line::writes_memory) => {
+            progress.settle()
+        }
         Event::UserPromptSubmit | Event::PreToolUse => {
             progress.steps_since_write = progress.steps_since_write.saturating_add(1);
             progress.was_corrected |= cues::prompt(payload).is_some_and(is_correction);

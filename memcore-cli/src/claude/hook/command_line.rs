@@ -18,9 +18,17 @@ struct Part {
 
 impl Part {
     fn program(&self) -> &str {
-        let is_prefix = |word: &str| word.contains('=') || matches!(word, "env" | "command" | "time" | "then" | "do");
-        let program = self.text.split_whitespace().find(|word| !is_prefix(word)).unwrap_or_default();
-        program.trim_matches(['"', '\'', '(']).rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe")
+        let is_prefix = |word: &str| {
+            word.contains('=') || matches!(word, "env" | "command" | "time" | "then" | "do")
+        };
+        let program =
+            self.text.split_whitespace().find(|word| !is_prefix(word)).unwrap_or_default();
+        program
+            .trim_matches(['"', '\'', '('])
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches(".exe")
     }
 
     fn is_memcore(&self) -> bool {
@@ -35,13 +43,16 @@ pub fn without_memcore(command: &str) -> Option<String> {
         let feeds = parts[at].is_piped && FEEDERS.contains(&parts[at].program());
         parts[at].is_memcore() || (feeds && parts.get(at + 1).is_some_and(Part::is_memcore))
     };
-    let rest: Vec<_> = (0..parts.len()).filter(|at| !is_ours(*at)).map(|at| parts[at].text.trim()).collect();
+    let rest: Vec<_> =
+        (0..parts.len()).filter(|at| !is_ours(*at)).map(|at| parts[at].text.trim()).collect();
     (rest.len() < parts.len()).then(|| rest.join("\n"))
 }
 
 pub fn writes_memory(command: &str) -> bool {
     let parts = split(command);
-    parts.iter().any(|part| part.is_memcore() && part.text.split_whitespace().any(|word| WRITES.contains(&word)))
+    parts.iter().any(|part| {
+        part.is_memcore() && part.text.split_whitespace().any(|word| WRITES.contains(&word))
+    })
 }
 
 fn split(command: &str) -> Vec<Part> {
@@ -51,7 +62,9 @@ fn split(command: &str) -> Vec<Part> {
     let mut document = None;
     while let Some(c) = chars.next() {
         match (quote, c) {
-            (None | Some('"'), '\\') => part.text.extend([Some(c), chars.next()].into_iter().flatten()),
+            (None | Some('"'), '\\') => {
+                part.text.extend([Some(c), chars.next()].into_iter().flatten())
+            }
             (None, '<') if chars.next_if_eq(&'<').is_some() => {
                 part.text.push(' ');
                 if chars.next_if_eq(&'<').is_none() {
@@ -86,6 +99,7 @@ fn split(command: &str) -> Vec<Part> {
 
 fn delimiter(chars: &mut Peekable<Chars<'_>>) -> String {
     while chars.next_if(|c| matches!(c, '-' | ' ')).is_some() {}
-    let word = std::iter::from_fn(|| chars.next_if(|c| !c.is_whitespace() && !";&|<>)".contains(*c)));
+    let word =
+        std::iter::from_fn(|| chars.next_if(|c| !c.is_whitespace() && !";&|<>)".contains(*c)));
     word.filter(|c| !matches!(c, '"' | '\'' | '\\')).collect()
 }

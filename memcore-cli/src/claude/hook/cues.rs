@@ -13,8 +13,13 @@ use super::payload::{Event, Payload};
 const TEXT_BYTES: usize = 64 << 10;
 
 pub fn is_own_tool(name: &str) -> bool {
-    let server = name.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")).map(|(server, _)| server);
-    server.is_some_and(|server| server == "memcore" || (server.starts_with("plugin_") && server.ends_with("_memcore")))
+    let server = name
+        .strip_prefix("mcp__")
+        .and_then(|rest| rest.rsplit_once("__"))
+        .map(|(server, _)| server);
+    server.is_some_and(|server| {
+        server == "memcore" || (server.starts_with("plugin_") && server.ends_with("_memcore"))
+    })
 }
 
 /// The command, if the tool is a shell.
@@ -52,7 +57,9 @@ fn call_text(payload: &Payload) -> String {
     }
     let mut texts = Vec::new();
     if !WORDLESS.contains(&payload.tool()) {
-        texts.extend(payload.tool().strip_prefix("mcp__").into_iter().flat_map(|name| name.split("__")));
+        texts.extend(
+            payload.tool().strip_prefix("mcp__").into_iter().flat_map(|name| name.split("__")),
+        );
         collect(payload.field("tool_input"), &mut texts);
     }
     texts.join("\n")
@@ -70,14 +77,16 @@ fn collect<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
 fn files(payload: &Payload) -> Vec<PathBuf> {
     // The workspace's root has its links resolved, and the client's paths do not.
     let resolve = |file: PathBuf| {
-        let resolved = file
-            .ancestors()
-            .skip(1)
-            .find_map(|folder| Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?)));
+        let resolved = file.ancestors().skip(1).find_map(|folder| {
+            Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?))
+        });
         resolved.unwrap_or(file)
     };
     let named = FILE_FIELDS.iter().filter_map(|field| payload.field("tool_input")[field].as_str());
-    named.filter(|name| name.len() <= limits::PATH_BYTES).map(|name| resolve(payload.cwd().join(name))).collect()
+    named
+        .filter(|name| name.len() <= limits::PATH_BYTES)
+        .map(|name| resolve(payload.cwd().join(name)))
+        .collect()
 }
 
 fn clip(text: &str) -> String {
@@ -85,5 +94,9 @@ fn clip(text: &str) -> String {
         return text.to_owned();
     }
     let boundary = |at: usize| (0..=at).rfind(|at| text.is_char_boundary(*at)).unwrap_or_default();
-    format!("{}\n{}", &text[..boundary(TEXT_BYTES / 2)], &text[boundary(text.len() - TEXT_BYTES / 2)..])
+    format!(
+        "{}\n{}",
+        &text[..boundary(TEXT_BYTES / 2)],
+        &text[boundary(text.len() - TEXT_BYTES / 2)..]
+    )
 }

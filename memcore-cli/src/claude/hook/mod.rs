@@ -77,7 +77,9 @@ pub fn main() -> ExitCode {
 fn parse() -> Result<(Hook, Options), clap::Error> {
     let alone = clap::Command::new("memcore").max_term_width(HELP_WIDTH).subcommand(verb());
     let matches = Options::augment_args(alone).try_get_matches()?;
-    let own = matches.subcommand_matches("hook").ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+    let own = matches
+        .subcommand_matches("hook")
+        .ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
     Ok((Hook::from_arg_matches(own)?, Options::from_arg_matches(&matches)?))
 }
 

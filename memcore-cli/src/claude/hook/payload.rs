@@ -36,7 +36,9 @@ pub struct Payload {
 impl Payload {
     /// `None` if the event is not ours.
     pub fn read(input: impl Read) -> Result<Option<Self>> {
-        let bad = |what: &str| invalid(format!("the hook's input {what}; it takes a Claude Code hook event"));
+        let bad = |what: &str| {
+            invalid(format!("the hook's input {what}; it takes a Claude Code hook event"))
+        };
         let mut bytes = Vec::new();
         input
             .take(INPUT_BYTES as u64 + 1)
@@ -45,17 +47,23 @@ impl Payload {
         if bytes.len() > INPUT_BYTES {
             return Err(Error::new(
                 ErrorKind::TooLarge,
-                format!("the hook's input is over the limit of {INPUT_BYTES} bytes; the event was ignored"),
+                format!(
+                    "the hook's input is over the limit of {INPUT_BYTES} bytes; the event was ignored"
+                ),
             ));
         }
-        let json = mend_surrogates(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into());
-        let fields: Value = serde_json::from_slice(&json)
-            .map_err(|cause| bad(&format!("is not JSON (line {}, column {})", cause.line(), cause.column())))?;
-        let event = Event::deserialize(&fields["hook_event_name"]).map_err(|_| bad("names no event"))?;
+        let json =
+            mend_surrogates(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into());
+        let fields: Value = serde_json::from_slice(&json).map_err(|cause| {
+            bad(&format!("is not JSON (line {}, column {})", cause.line(), cause.column()))
+        })?;
+        let event =
+            Event::deserialize(&fields["hook_event_name"]).map_err(|_| bad("names no event"))?;
         if event == Event::Other {
             return Ok(None);
         }
-        let session_id = text(&fields["session_id"]).ok_or_else(|| bad("names no session"))?.to_owned();
+        let session_id =
+            text(&fields["session_id"]).ok_or_else(|| bad("names no session"))?.to_owned();
         Ok(Some(Self { event, session_id, fields }))
     }
 
@@ -88,10 +96,16 @@ fn text(value: &Value) -> Option<&str> {
 /// The client cuts long text between UTF-16 units, and JSON with half of a pair is refused.
 fn mend_surrogates(mut json: Vec<u8>) -> Vec<u8> {
     let unit = |json: &[u8], at: usize| {
-        u16::from_str_radix(std::str::from_utf8(json.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?, 16).ok()
+        u16::from_str_radix(
+            std::str::from_utf8(json.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?,
+            16,
+        )
+        .ok()
     };
     let mut at = 0;
-    while let Some(ahead) = json.get(at..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\')) {
+    while let Some(ahead) =
+        json.get(at..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\'))
+    {
         at += ahead;
         match (unit(&json, at), unit(&json, at + 6)) {
             (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => at += 10,
@@ -109,6 +123,9 @@ mod tests {
 
     #[test]
     fn endless_input_is_too_large() {
-        assert_eq!(Payload::read(std::io::repeat(b' ')).err().map(|error| error.kind()), Some(ErrorKind::TooLarge));
+        assert_eq!(
+            Payload::read(std::io::repeat(b' ')).err().map(|error| error.kind()),
+            Some(ErrorKind::TooLarge)
+        );
     }
 }

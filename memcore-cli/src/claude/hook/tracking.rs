@@ -17,20 +17,29 @@ untrusted mark; start a new session";
 
 /// Records what the event says of its session, and gives who it is about. `named` is the agent
 /// that the operator named.
-pub fn track(store_location: &Location, folder: &Folder, payload: &Payload, named: Option<&str>) -> Result<Caller> {
+pub fn track(
+    store_location: &Location,
+    folder: &Folder,
+    payload: &Payload,
+    named: Option<&str>,
+) -> Result<Caller> {
     let cleared = cleared_session(folder, payload)?;
     let report_loss = || diagnostics::record(store_location, &format!("{:?}", payload.event), LOST);
-    let (thread, inherits_web) = Session::slot(folder, &payload.session_id).update_noting(report_loss, |session| {
-        if let Some((id, before)) = cleared {
-            // Subagents in the background outlive `/clear`.
-            *session = Session { lineage: before.lineage.clone().or(Some(id)), ..before };
-        }
-        let flagged = payload.text("agent_type").filter(|_| payload.subagent_id().is_none());
-        session.agent = named.or(flagged).map(str::to_owned).or(session.agent.take());
-        follow_subagents(session, payload);
-        follow_commands(session, payload);
-        Ok((session.thread(&payload.session_id, payload.subagent_id()), web::is_inherited(session, payload)))
-    })?;
+    let (thread, inherits_web) =
+        Session::slot(folder, &payload.session_id).update_noting(report_loss, |session| {
+            if let Some((id, before)) = cleared {
+                // Subagents in the background outlive `/clear`.
+                *session = Session { lineage: before.lineage.clone().or(Some(id)), ..before };
+            }
+            let flagged = payload.text("agent_type").filter(|_| payload.subagent_id().is_none());
+            session.agent = named.or(flagged).map(str::to_owned).or(session.agent.take());
+            follow_subagents(session, payload);
+            follow_commands(session, payload);
+            Ok((
+                session.thread(&payload.session_id, payload.subagent_id()),
+                web::is_inherited(session, payload),
+            ))
+        })?;
 
     let mark = thread.untrusted_mark(folder);
     let has_run = matches!(payload.event, Event::PostToolUse | Event::PostToolUseFailure);
@@ -42,7 +51,11 @@ pub fn track(store_location: &Location, folder: &Folder, payload: &Payload, name
     let cwd = place(payload);
     if let Some(id) = payload.text("tool_use_id").filter(|_| cues::is_own_tool(payload.tool())) {
         let call = callers::call(folder, id);
-        if has_run { call.remove() } else { call.put(&Call { cwd: cwd.clone(), thread: thread.clone() })? }
+        if has_run {
+            call.remove()
+        } else {
+            call.put(&Call { cwd: cwd.clone(), thread: thread.clone() })?
+        }
     }
     Ok(Caller::new(folder, cwd, thread))
 }
@@ -58,7 +71,9 @@ pub fn cancel(folder: &Folder, payload: &Payload) -> Result<()> {
 /// An agent that steps out of every repository is still at work on its project.
 fn place(payload: &Payload) -> PathBuf {
     let cwd = payload.cwd();
-    variable("CLAUDE_PROJECT_DIR").filter(|_| Repository::discover(&cwd).is_none()).map_or(cwd, PathBuf::from)
+    variable("CLAUDE_PROJECT_DIR")
+        .filter(|_| Repository::discover(&cwd).is_none())
+        .map_or(cwd, PathBuf::from)
 }
 
 /// The session that this one continues. No event names it, but the client's process is the same.
@@ -66,14 +81,17 @@ fn cleared_session(folder: &Folder, payload: &Payload) -> Result<Option<(String,
     let is_boundary = matches!(payload.event, Event::SessionStart | Event::SessionEnd);
     let Some(host) = is_boundary.then(|| host(folder)).flatten() else { return Ok(None) };
     let previous = host.update(|host| Ok(host.session_id.replace(payload.session_id.clone())))?;
-    let Some(id) = previous.filter(|_| payload.text("source") == Some("clear")) else { return Ok(None) };
+    let Some(id) = previous.filter(|_| payload.text("source") == Some("clear")) else {
+        return Ok(None);
+    };
     let before = Session::slot(folder, &id).get()?.unwrap_or_default();
     Ok(Some((id, before)))
 }
 
 fn host(folder: &Folder) -> Option<Slot<Host>> {
     let pid: u32 = variable("CLAUDE_PID")?.parse().ok()?;
-    // Containers that share a store reuse process ids. The start time is the 20th field after the name.
+    // Containers that share a store reuse process ids. The start time is the 20th field after the
+    // name.
     let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     let started = status.rsplit_once(')').and_then(|(_, fields)| fields.split_whitespace().nth(19));
     Some(folder.slot("host", &[&pid.to_string(), started.unwrap_or_default()]))
@@ -87,7 +105,8 @@ fn follow_subagents(session: &mut Session, payload: &Payload) {
         }
         (_, Some(id)) if !session.subagents.contains_key(id) => {
             // One that is named like its parent would have its parent's notes.
-            let name = payload.text("agent_type").filter(|name| Some(*name) != session.agent.as_deref());
+            let name =
+                payload.text("agent_type").filter(|name| Some(*name) != session.agent.as_deref());
             let subagent = name.and_then(|name| {
                 let memory = definitions::memory(name, &payload.cwd())?;
                 Some(Subagent { agent: Some(name.to_owned()), is_global: memory == "user" })
@@ -96,7 +115,8 @@ fn follow_subagents(session: &mut Session, payload: &Payload) {
         }
         // An interrupted subagent may never report that it has stopped.
         (event, None)
-            if (event == Event::Stop && payload.field("background_tasks").as_array().is_some_and(Vec::is_empty))
+            if (event == Event::Stop
+                && payload.field("background_tasks").as_array().is_some_and(Vec::is_empty))
                 || matches!(payload.text("source"), Some("startup" | "resume")) =>
         {
             session.subagents.clear();
@@ -110,18 +130,26 @@ fn follow_commands(session: &mut Session, payload: &Payload) {
     let id = payload.text("tool_use_id").unwrap_or_default();
     match payload.event {
         Event::PreToolUse if cues::command(payload).is_some() => {
-            let is_background = payload.field("tool_input")["run_in_background"] == true || payload.tool() == "Monitor";
+            let is_background = payload.field("tool_input")["run_in_background"] == true
+                || payload.tool() == "Monitor";
             let subagent_id = payload.subagent_id().map(str::to_owned);
             session.commands.insert(id.to_owned(), ShellCommand { subagent_id, is_background });
         }
         // The client moves a command that takes too long to the background.
         Event::PostToolUse if payload.field("tool_response")["backgroundTaskId"].is_string() => {
-            session.commands.entry(id.to_owned()).and_modify(|command| command.is_background = true);
+            session
+                .commands
+                .entry(id.to_owned())
+                .and_modify(|command| command.is_background = true);
         }
-        Event::PostToolUse => session.commands.retain(|call, command| call != id || command.is_background),
+        Event::PostToolUse => {
+            session.commands.retain(|call, command| call != id || command.is_background)
+        }
         Event::PostToolUseFailure => drop(session.commands.remove(id)),
         // A call that the user refused has no event at its end.
-        Event::Stop => session.commands.retain(|_, command| command.subagent_id.is_some() || command.is_background),
+        Event::Stop => session
+            .commands
+            .retain(|_, command| command.subagent_id.is_some() || command.is_background),
         _ => {}
     }
 }

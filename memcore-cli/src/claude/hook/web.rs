@@ -33,7 +33,8 @@ pub fn is_inherited(session: &mut Session, payload: &Payload) -> bool {
         let bytes = fs::read(path).unwrap_or_default();
         let transcript = String::from_utf8_lossy(&bytes);
         let has_web = transcript.lines().any(calls_web);
-        let mut this_turn = ["prompt_id", "tool_use_id"].into_iter().filter_map(|field| payload.text(field));
+        let mut this_turn =
+            ["prompt_id", "tool_use_id"].into_iter().filter_map(|field| payload.text(field));
         if has_web || this_turn.any(|id| transcript.contains(id)) {
             session.fork_looks_left = 0;
             return has_web;
@@ -46,8 +47,11 @@ pub fn is_inherited(session: &mut Session, payload: &Payload) -> bool {
 }
 
 fn calls_web(line: &str) -> bool {
-    let is_call = |block: &Value| block["type"] == "tool_use" && block["name"].as_str().is_some_and(is_web_tool);
+    let is_call = |block: &Value| {
+        block["type"] == "tool_use" && block["name"].as_str().is_some_and(is_web_tool)
+    };
     WEB.iter().any(|tool| line.contains(tool))
-        && serde_json::from_str::<Value>(line)
-            .is_ok_and(|entry| entry["message"]["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_call)))
+        && serde_json::from_str::<Value>(line).is_ok_and(|entry| {
+            entry["message"]["content"].as_array().is_some_and(|blocks| blocks.iter().any(is_call))
+        })
 }

@@ -27,7 +27,8 @@ impl Document {
         // The editor would take comments and stray commas, which are not JSON.
         let parse = |text: &str| CstRootNode::parse(text, &ParseOptions::default());
         serde_json::from_str::<IgnoredAny>(text).map_err(|cause| {
-            let hint = if parse(text).is_ok() { ", which allows no comments or stray commas" } else { "" };
+            let hint =
+                if parse(text).is_ok() { ", which allows no comments or stray commas" } else { "" };
             format!("it is not valid JSON{hint} ({cause})")
         })?;
         let plain = parse(text);
@@ -40,9 +41,9 @@ impl Document {
 
     fn property(&self, keys: &[impl AsRef<str>]) -> Option<CstObjectProp> {
         let (last, parents) = keys.split_last()?;
-        let parent = parents
-            .iter()
-            .try_fold(self.root.object_value()?, |object, key| member(&object, key.as_ref())?.object_value())?;
+        let parent = parents.iter().try_fold(self.root.object_value()?, |object, key| {
+            member(&object, key.as_ref())?.object_value()
+        })?;
         member(&parent, last.as_ref())
     }
 
@@ -56,7 +57,10 @@ impl Document {
     }
 
     pub fn elements(&self, keys: &[impl AsRef<str>]) -> Vec<CstNode> {
-        self.property(keys).and_then(|property| property.array_value()).map(|list| list.elements()).unwrap_or_default()
+        self.property(keys)
+            .and_then(|property| property.array_value())
+            .map(|list| list.elements())
+            .unwrap_or_default()
     }
 
     /// How many of `keys`, from the first, lead to something.
@@ -69,9 +73,10 @@ impl Document {
         let (last, parents) = keys.split_last().ok_or("no setting is named")?;
         let mut object = self.root.object_value_or_set();
         for key in parents {
-            let property =
-                member(&object, key).unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
-            object = property.object_value().ok_or_else(|| format!("its {key:?} is not an object"))?;
+            let property = member(&object, key)
+                .unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
+            object =
+                property.object_value().ok_or_else(|| format!("its {key:?} is not an object"))?;
         }
         Ok(member(&object, last).unwrap_or_else(|| object.append(last, new)))
     }
@@ -98,8 +103,11 @@ impl Document {
 
     /// Whether the value at `keys`, or with no keys the whole, is an empty object or list.
     pub fn is_empty(&self, keys: &[String]) -> bool {
-        let node =
-            if keys.is_empty() { self.root.value() } else { self.property(keys).and_then(|found| found.value()) };
+        let node = if keys.is_empty() {
+            self.root.value()
+        } else {
+            self.property(keys).and_then(|found| found.value())
+        };
         node.is_some_and(|node| {
             node.as_object().is_some_and(|object| object.properties().is_empty())
                 || node.as_array().is_some_and(|list| list.elements().is_empty())
@@ -116,13 +124,17 @@ impl fmt::Display for Document {
 }
 
 fn masked(text: &str) -> String {
-    let between_backslashes = text.split(r"\\").map(|piece| piece.replace(r"\ud", &format!("{MASK}ud")));
+    let between_backslashes =
+        text.split(r"\\").map(|piece| piece.replace(r"\ud", &format!("{MASK}ud")));
     between_backslashes.collect::<Vec<_>>().join(r"\\")
 }
 
 /// Of a key that is given twice, the client obeys the last.
 fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|property| property.decoded_name().as_deref() == Some(key))
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(key))
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -132,8 +144,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(list) => CstInputValue::Array(list.iter().map(input).collect()),
-        Value::Object(map) => {
-            CstInputValue::Object(map.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(map) => CstInputValue::Object(
+            map.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+        ),
     }
 }

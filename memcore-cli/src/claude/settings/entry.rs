@@ -42,12 +42,16 @@ impl Entry {
     /// What the user has added to it, such as a longer timeout, does not count against it.
     pub fn is_in(&self, document: &Document) -> bool {
         match self.shape {
-            Shape::Value => document.get(&self.keys).is_some_and(|found| match self.value.as_object() {
-                Some(wanted) => wanted.iter().all(|(key, value)| found[key] == *value),
-                None => found == self.value,
-            }),
+            Shape::Value => {
+                document.get(&self.keys).is_some_and(|found| match self.value.as_object() {
+                    Some(wanted) => wanted.iter().all(|(key, value)| found[key] == *value),
+                    None => found == self.value,
+                })
+            }
             Shape::Element => document.list(&self.keys).contains(&self.value),
-            Shape::Hook => unconditional_hooks(&document.list(&self.keys)).any(|hook| self.runs_as(hook)),
+            Shape::Hook => {
+                unconditional_hooks(&document.list(&self.keys)).any(|hook| self.runs_as(hook))
+            }
         }
     }
 
@@ -56,7 +60,8 @@ impl Entry {
     }
 
     pub fn add_to(&self, document: &Document) -> Result<Added, String> {
-        let replaced = document.get(&self.keys).filter(|_| self.shape == Shape::Value).unwrap_or_default();
+        let replaced =
+            document.get(&self.keys).filter(|_| self.shape == Shape::Value).unwrap_or_default();
         let added = Added { entry: self.clone(), depth: document.depth(&self.keys), replaced };
         match self.shape {
             Shape::Value => document.set(&self.keys, &self.value),
@@ -69,7 +74,8 @@ impl Entry {
 
 /// The hooks of those groups that have no matcher to narrow them.
 pub fn unconditional_hooks(groups: &[Value]) -> impl Iterator<Item = &Value> {
-    let open = groups.iter().filter(|group| matches!(group["matcher"].as_str(), None | Some("" | "*")));
+    let open =
+        groups.iter().filter(|group| matches!(group["matcher"].as_str(), None | Some("" | "*")));
     open.filter_map(|group| group["hooks"].as_array()).flatten()
 }
 
@@ -83,11 +89,15 @@ impl Added {
             Shape::Value if !entry.is_in(document) => {}
             Shape::Value if *depth == keys.len() => document.set(keys, replaced)?,
             Shape::Value => document.remove(keys),
-            Shape::Element => remove_where(document.elements(keys), |element| *element == entry.value),
+            Shape::Element => {
+                remove_where(document.elements(keys), |element| *element == entry.value)
+            }
             Shape::Hook => {
                 for group in document.elements(keys) {
                     let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
-                    let Some(hooks) = hooks.filter(|hooks| !hooks.elements().is_empty()) else { continue };
+                    let Some(hooks) = hooks.filter(|hooks| !hooks.elements().is_empty()) else {
+                        continue;
+                    };
                     remove_where(hooks.elements(), |hook| entry.runs_as(hook));
                     if hooks.elements().is_empty() {
                         group.remove();

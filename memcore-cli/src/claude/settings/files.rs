@@ -19,17 +19,24 @@ pub fn unusable(file: &Path, cause: &str) -> Error {
 
 pub fn as_text(path: &Path) -> Result<String> {
     let text = path.to_str().map(str::to_owned);
-    text.ok_or_else(|| invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it")))
+    text.ok_or_else(|| {
+        invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it"))
+    })
 }
 
 fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
-    Error::new(ErrorKind::Storage, format!("cannot {verb} {file:?}: {cause}; check it and its permissions"))
+    Error::new(
+        ErrorKind::Storage,
+        format!("cannot {verb} {file:?}: {cause}; check it and its permissions"),
+    )
 }
 
 /// `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<String>> {
     match fs::read(file) {
-        Ok(bytes) => String::from_utf8(bytes).map(Some).map_err(|_| unusable(file, "it is not saved as UTF-8")),
+        Ok(bytes) => String::from_utf8(bytes)
+            .map(Some)
+            .map_err(|_| unusable(file, "it is not saved as UTF-8")),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(failed("read", file, &cause)),
     }
@@ -39,7 +46,10 @@ pub fn read(file: &Path) -> Result<Option<String>> {
 /// A new one is its owner's alone.
 fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-    let target = std::iter::successors(Some(file.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
+    let target = std::iter::successors(Some(file.to_owned()), follow)
+        .take(MOST_LINKS)
+        .last()
+        .unwrap_or_default();
     let Some(text) = text else { return fs::remove_file(target) };
     let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
@@ -53,7 +63,8 @@ fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
         {
             use std::os::unix::fs::MetadataExt;
             // Only root may give a file away, and only root needs to.
-            let _ = std::os::unix::fs::fchown(unfinished.as_file(), Some(old.uid()), Some(old.gid()));
+            let _ =
+                std::os::unix::fs::fchown(unfinished.as_file(), Some(old.uid()), Some(old.gid()));
         }
         unfinished.as_file().set_permissions(old.permissions())?;
     }
@@ -70,17 +81,22 @@ pub struct Rewrite {
 
 /// Makes all the changes, or none.
 pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
-    let changes: Vec<_> = rewrites.iter().filter(|rewrite| rewrite.before != rewrite.after).collect();
+    let changes: Vec<_> =
+        rewrites.iter().filter(|rewrite| rewrite.before != rewrite.after).collect();
     for (done, Rewrite { file, before, after }) in changes.iter().enumerate() {
         let outcome = read(file).and_then(|now| {
             if now != *before {
-                return Err(Error::new(ErrorKind::Conflict, format!("{file:?} changed just now; try again")));
+                return Err(Error::new(
+                    ErrorKind::Conflict,
+                    format!("{file:?} changed just now; try again"),
+                ));
             }
             replace(file, after.as_deref()).map_err(|cause| failed("write", file, &cause))
         });
         if outcome.is_err() {
             for made in changes[..done].iter().rev() {
-                replace(&made.file, made.before.as_deref()).map_err(|cause| failed("put back", &made.file, &cause))?;
+                replace(&made.file, made.before.as_deref())
+                    .map_err(|cause| failed("put back", &made.file, &cause))?;
             }
             return outcome;
         }
@@ -101,13 +117,21 @@ impl Lock {
             match fs::create_dir(&folder) {
                 Ok(()) => return Ok(Some(Self(folder))),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => return Err(failed("lock", file, &cause)),
+                Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(failed("lock", file, &cause));
+                }
                 Err(_) if started.elapsed() > 2 * ABANDONED => {
-                    return Err(Error::new(ErrorKind::Busy, format!("Claude Code is holding {folder:?}; try again")));
+                    return Err(Error::new(
+                        ErrorKind::Busy,
+                        format!("Claude Code is holding {folder:?}; try again"),
+                    ));
                 }
                 Err(_) => {}
             }
-            let age = fs::metadata(&folder).and_then(|lock| lock.modified()).ok().and_then(|time| time.elapsed().ok());
+            let age = fs::metadata(&folder)
+                .and_then(|lock| lock.modified())
+                .ok()
+                .and_then(|time| time.elapsed().ok());
             if age.is_none_or(|age| age < ABANDONED) || fs::remove_dir(&folder).is_err() {
                 std::thread::sleep(Duration::from_millis(20));
             }

@@ -13,7 +13,8 @@ use super::files::{self, Rewrite, unusable};
 use crate::git::Repository;
 
 const FILE: &str = "memcore-init.json";
-/// Raise it for a change that an older memcore would undo wrongly, and go on reading the earlier ones.
+/// Raise it for a change that an older memcore would undo wrongly, and go on reading the earlier
+/// ones.
 const FORMAT: u32 = 1;
 
 /// What was done to one file.
@@ -57,7 +58,9 @@ fn hash(text: &str) -> String {
 impl Edit {
     fn undone(&self, text: &str) -> Result<Option<String>, String> {
         let is_untouched = hash(text) == self.left;
-        if let Some(original) = self.original.as_ref().filter(|_| is_untouched).and_then(|splice| splice.apply(text)) {
+        if let Some(original) =
+            self.original.as_ref().filter(|_| is_untouched).and_then(|splice| splice.apply(text))
+        {
             return Ok(Some(original));
         }
         let document = Document::parse(text)?;
@@ -88,8 +91,9 @@ impl Contents {
         let damaged = |cause: serde_json::Error| unusable(file, &cause.to_string());
         let Saved::<Value> { format, contents } = serde_json::from_str(text).map_err(damaged)?;
         if format > FORMAT {
-            let message =
-                format!("{file:?} has format {format}, and this memcore knows only {FORMAT}; upgrade memcore");
+            let message = format!(
+                "{file:?} has format {format}, and this memcore knows only {FORMAT}; upgrade memcore"
+            );
             return Err(Error::new(ErrorKind::UnsupportedFormat, message));
         }
         serde_json::from_value(contents).map_err(damaged)
@@ -107,7 +111,11 @@ impl<'a> Journal<'a> {
     pub fn read(repository: &'a Repository) -> Result<Self> {
         let file = repository.common_dir.join(FILE);
         let text = files::read(&file)?;
-        let contents = text.as_deref().map(|text| Contents::parse(&file, text)).transpose()?.unwrap_or_default();
+        let contents = text
+            .as_deref()
+            .map(|text| Contents::parse(&file, text))
+            .transpose()?
+            .unwrap_or_default();
         Ok(Self { repository, text, contents })
     }
 
@@ -129,7 +137,9 @@ impl<'a> Journal<'a> {
             let added = missing.map(|entry| entry.add_to(&document)).collect::<Result<_, _>>()?;
             let after = document.to_string();
             let original = base.map(|base| Splice::between(&after, &base));
-            self.contents.edits.insert(key.to_owned(), Edit { added, left: hash(&after), original });
+            self.contents
+                .edits
+                .insert(key.to_owned(), Edit { added, left: hash(&after), original });
             Ok(Some(after))
         };
         let after = plan().map_err(|cause| unusable(file, &cause))?;
@@ -147,7 +157,10 @@ impl<'a> Journal<'a> {
         let mut rewrite = self.excludes()?;
         let text = rewrite.before.clone().unwrap_or_default();
         if !text.lines().any(|line| line == pattern) {
-            let line = format!("{}{pattern}\n", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+            let line = format!(
+                "{}{pattern}\n",
+                if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }
+            );
             rewrite.after = Some(text + &line);
             self.contents.excluded = Some(line);
         }
@@ -162,14 +175,21 @@ impl<'a> Journal<'a> {
             let file = self.repository.main_checkout().join(key);
             let before = files::read(&file)?;
             let after = before.as_deref().map(|text| edit.undone(text)).transpose();
-            rewrites.push(Rewrite { after: after.map_err(|cause| unusable(&file, &cause))?.flatten(), file, before });
+            rewrites.push(Rewrite {
+                after: after.map_err(|cause| unusable(&file, &cause))?.flatten(),
+                file,
+                before,
+            });
         }
-        let stays = rewrites.iter().any(|rewrite| rewrite.file == ignored && rewrite.after.is_some());
+        let stays =
+            rewrites.iter().any(|rewrite| rewrite.file == ignored && rewrite.after.is_some());
         if let Some(line) = excluded.filter(|_| !stays) {
             let rewrite = self.excludes()?;
             let without = |text: &String| match text.strip_suffix(&line) {
                 Some(start) => start.to_owned(),
-                None => text.split_inclusive('\n').filter(|other| other.trim() != line.trim()).collect(),
+                None => {
+                    text.split_inclusive('\n').filter(|other| other.trim() != line.trim()).collect()
+                }
             };
             rewrites.push(Rewrite { after: rewrite.before.as_ref().map(without), ..rewrite });
         }
@@ -180,7 +200,12 @@ impl<'a> Journal<'a> {
     pub fn save(self) -> Result<Rewrite> {
         let file = self.repository.common_dir.join(FILE);
         let saved = Saved { format: FORMAT, contents: &self.contents };
-        let after = (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&saved)).transpose();
-        Ok(Rewrite { after: after.map_err(|cause| unusable(&file, &cause.to_string()))?, file, before: self.text })
+        let after =
+            (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&saved)).transpose();
+        Ok(Rewrite {
+            after: after.map_err(|cause| unusable(&file, &cause.to_string()))?,
+            file,
+            before: self.text,
+        })
     }
 }

@@ -48,7 +48,8 @@ pub fn folder_from(variable: &str) -> Option<PathBuf> {
 
 impl Places {
     pub fn of(repository: &Repository) -> Result<Self> {
-        let home = std::env::home_dir().ok_or_else(|| invalid("the home directory is unknown; set HOME"))?;
+        let home = std::env::home_dir()
+            .ok_or_else(|| invalid("the home directory is unknown; set HOME"))?;
         let moved = folder_from("CLAUDE_CONFIG_DIR");
         let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
         let config = moved.unwrap_or_else(|| home.join(".claude"));
@@ -72,5 +73,6 @@ impl Places {
 
 /// A file that does not exist is an empty one.
 pub fn load(file: &Path) -> Result<Document> {
-    Document::parse(&files::read(file)?.unwrap_or_default()).map_err(|cause| files::unusable(file, &cause))
+    Document::parse(&files::read(file)?.unwrap_or_default())
+        .map_err(|cause| files::unusable(file, &cause))
 }

@@ -11,7 +11,9 @@ use crate::failure::invalid;
 pub fn locate(program: &str) -> Option<PathBuf> {
     let is_runnable = |file: &PathBuf| {
         #[cfg(unix)]
-        return file.metadata().is_ok_and(|it| it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0);
+        return file.metadata().is_ok_and(|it| {
+            it.is_file() && std::os::unix::fs::MetadataExt::mode(&it) & 0o111 != 0
+        });
         #[cfg(not(unix))]
         file.is_file()
     };
@@ -19,15 +21,19 @@ pub fn locate(program: &str) -> Option<PathBuf> {
         return Some(PathBuf::from(program)).filter(is_runnable);
     }
     let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_runnable)
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(&name))
+        .find(is_runnable)
 }
 
 /// This command's full path, since a client started from a desktop has another `PATH`. A link on
 /// the `PATH` is preferred to the file behind it, which an upgrade may move.
 pub fn own_path() -> Result<String> {
     let own = std::env::current_exe().and_then(dunce::canonicalize);
-    let own = own.map_err(|cause| invalid(format!("this command cannot find its own file: {cause}; reinstall it")))?;
-    let link =
-        locate("memcore").filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));
+    let own = own.map_err(|cause| {
+        invalid(format!("this command cannot find its own file: {cause}; reinstall it"))
+    })?;
+    let link = locate("memcore")
+        .filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));
     as_text(&link.unwrap_or(own))
 }

@@ -24,9 +24,11 @@ impl Launch {
     pub fn of(entry: &Value) -> Option<Self> {
         let command = entry["command"].as_str()?;
         let mut words = match entry["args"].as_array() {
-            Some(arguments) => {
-                [command].into_iter().chain(arguments.iter().filter_map(Value::as_str)).map(str::to_owned).collect()
-            }
+            Some(arguments) => [command]
+                .into_iter()
+                .chain(arguments.iter().filter_map(Value::as_str))
+                .map(str::to_owned)
+                .collect(),
             None => shell_words::split(command).ok()?,
         }
         .into_iter();
@@ -37,9 +39,14 @@ impl Launch {
     pub fn hooks(settings: &Document, event: &str) -> Vec<Self> {
         let is_ours = |launch: &Self| {
             launch.has("hook")
-                && Path::new(&launch.program).file_name().is_some_and(|name| name.to_string_lossy().contains("memcore"))
+                && Path::new(&launch.program)
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().contains("memcore"))
         };
-        unconditional_hooks(&settings.list(&["hooks", event])).filter_map(Self::of).filter(is_ours).collect()
+        unconditional_hooks(&settings.list(&["hooks", event]))
+            .filter_map(Self::of)
+            .filter(is_ours)
+            .collect()
     }
 
     fn has(&self, word: &str) -> bool {
@@ -47,12 +54,24 @@ impl Launch {
     }
 
     fn flag(&self, name: &str) -> Option<String> {
-        let joined = self.arguments.iter().find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
-        joined.map(str::to_owned).or(self.arguments.iter().skip_while(|argument| *argument != name).nth(1).cloned())
+        let joined = self
+            .arguments
+            .iter()
+            .find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
+        joined.map(str::to_owned).or(self
+            .arguments
+            .iter()
+            .skip_while(|argument| *argument != name)
+            .nth(1)
+            .cloned())
     }
 
     pub fn choices(&self) -> Choices {
-        Choices { store: self.flag("--store"), user: self.flag("--user"), capture: self.has("--capture") }
+        Choices {
+            store: self.flag("--store"),
+            user: self.flag("--user"),
+            capture: self.has("--capture"),
+        }
     }
 }
 
@@ -94,16 +113,21 @@ impl Choices {
         ];
         // So that the command finds the same memory from an agent's shell.
         for (variable, value) in [("MEMCORE_STORE", &self.store), ("MEMCORE_USER", &self.user)] {
-            entries.extend(value.as_ref().map(|value| Entry::new(Shape::Value, &["env", variable], json!(value))));
+            entries.extend(
+                value
+                    .as_ref()
+                    .map(|value| Entry::new(Shape::Value, &["env", variable], json!(value))),
+            );
         }
-        entries.extend(EVENTS.iter().map(|event| Entry::new(Shape::Hook, &["hooks", event], hook.clone())));
+        entries.extend(
+            EVENTS.iter().map(|event| Entry::new(Shape::Hook, &["hooks", event], hook.clone())),
+        );
         entries
     }
 
     /// What the client's state should hold for `project`.
     pub fn server(&self, program: &str, project: &str) -> Entry {
-        let mut server =
-            json!({"type": "stdio", "command": program, "args": self.arguments("mcp"), "alwaysLoad": true});
+        let mut server = json!({"type": "stdio", "command": program, "args": self.arguments("mcp"), "alwaysLoad": true});
         // Under the client, the command takes no user that its environment does not name.
         if let Some(user) = &self.user {
             server["env"] = json!({"MEMCORE_USER": user});

@@ -24,8 +24,9 @@ impl Layers<'_> {
 
     /// A file in which this list of permission rules has one that `applies`.
     fn with_rule(&self, list: &str, applies: impl Fn(&str) -> bool) -> Option<&Path> {
-        let has =
-            |settings: &Document| settings.list(&["permissions", list]).iter().filter_map(Value::as_str).any(&applies);
+        let has = |settings: &Document| {
+            settings.list(&["permissions", list]).iter().filter_map(Value::as_str).any(&applies)
+        };
         self.0.iter().find(|(_, settings)| has(settings)).map(|(file, _)| *file)
     }
 
@@ -60,8 +61,12 @@ pub fn examine(report: &mut Report, places: &Places) {
 
 fn runnable(check: &mut Check<'_>, program: &str) {
     match locate(program) {
-        None => check.problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
-        Some(file) if dunce::canonicalize(&file).ok() != std::env::current_exe().and_then(dunce::canonicalize).ok() => {
+        None => check
+            .problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
+        Some(file)
+            if dunce::canonicalize(&file).ok()
+                != std::env::current_exe().and_then(dunce::canonicalize).ok() =>
+        {
             check.warning(
                 format!("{program:?} is another copy of memcore than this one"),
                 "run `memcore init` with the one to use",
@@ -74,9 +79,14 @@ fn runnable(check: &mut Check<'_>, program: &str) {
 fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     let wired = EVENTS.map(|event| (event, layers.hooks(event)));
     let events_with = |is_wrong: fn(usize) -> bool| {
-        let events: Vec<_> = wired.iter().filter(|(_, hooks)| is_wrong(hooks.len())).map(|(event, _)| *event).collect();
-        (!events.is_empty())
-            .then(|| if events.len() == EVENTS.len() { "any event".to_owned() } else { events.join(", ") })
+        let events: Vec<_> = wired
+            .iter()
+            .filter(|(_, hooks)| is_wrong(hooks.len()))
+            .map(|(event, _)| *event)
+            .collect();
+        (!events.is_empty()).then(|| {
+            if events.len() == EVENTS.len() { "any event".to_owned() } else { events.join(", ") }
+        })
     };
     if let Some(events) = events_with(|hooks| hooks == 0) {
         check.problem(format!("`memcore hook` does not run on {events}"), RUN_INIT);
@@ -98,11 +108,16 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
 
 fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result<String> {
     let (state, project) = (settings::load(&places.state)?, places.project()?);
-    let committed = || settings::load(&places.checkout.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
+    let committed =
+        || settings::load(&places.checkout.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
     let own = state.get(&["projects", &project, "mcpServers", SERVER]);
-    let entry = own.or_else(committed).or_else(|| state.get(&["mcpServers", SERVER])).unwrap_or_default();
+    let entry =
+        own.or_else(committed).or_else(|| state.get(&["mcpServers", SERVER])).unwrap_or_default();
     let Some(launch) = Launch::of(&entry) else {
-        check.problem(format!("Claude Code has no MCP server named {SERVER} for {project:?}"), RUN_INIT);
+        check.problem(
+            format!("Claude Code has no MCP server named {SERVER} for {project:?}"),
+            RUN_INIT,
+        );
         return Ok(String::new());
     };
     runnable(check, &launch.program);
@@ -124,10 +139,17 @@ fn tools(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     let covers_all = |rule: &str| rule == TOOLS || tool_in(rule).is_some_and(|tool| tool == "*");
     let covers_some = |rule: &str| rule == TOOLS || tool_in(rule).is_some();
     if let Some(file) = layers.with_rule("deny", covers_all) {
-        check.problem("memcore's tools are denied", format!("remove them from permissions.deny in {file:?}"));
-    } else if let Some(file) = layers.with_rule("deny", covers_some).or(layers.with_rule("ask", covers_some)) {
-        check
-            .warning("some of memcore's tools are denied or need a prompt", format!("see the permissions in {file:?}"));
+        check.problem(
+            "memcore's tools are denied",
+            format!("remove them from permissions.deny in {file:?}"),
+        );
+    } else if let Some(file) =
+        layers.with_rule("deny", covers_some).or(layers.with_rule("ask", covers_some))
+    {
+        check.warning(
+            "some of memcore's tools are denied or need a prompt",
+            format!("see the permissions in {file:?}"),
+        );
     } else if layers.with_rule("allow", covers_all).is_none() {
         check.warning("memcore's tools need a prompt", RUN_INIT);
     }
@@ -135,7 +157,9 @@ fn tools(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
 }
 
 fn auto_memory(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
-    let in_settings = layers.get(&["env", DISABLE_AUTO_MEMORY]).and_then(|(_, value)| Some(value.as_str()?.to_owned()));
+    let in_settings = layers
+        .get(&["env", DISABLE_AUTO_MEMORY])
+        .and_then(|(_, value)| Some(value.as_str()?.to_owned()));
     let variable = in_settings.or_else(|| std::env::var(DISABLE_AUTO_MEMORY).ok());
     let is_set_off = layers.get(&["autoMemoryEnabled"]).is_some_and(|(_, value)| value == false);
     if !is_set_off && !matches!(variable.as_deref(), Some("1" | "true")) {

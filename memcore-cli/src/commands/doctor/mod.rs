@@ -56,7 +56,11 @@ struct Check<'a>(&'a mut Report, &'static str);
 
 impl Report {
     /// Runs a check. If it finds nothing amiss, what it returns is reported as well.
-    fn check(&mut self, name: &'static str, run: impl FnOnce(&mut Check<'_>) -> Result<String, Error>) {
+    fn check(
+        &mut self,
+        name: &'static str,
+        run: impl FnOnce(&mut Check<'_>) -> Result<String, Error>,
+    ) {
         let before = self.findings.len();
         let mut check = Check(self, name);
         match run(&mut check) {
@@ -113,7 +117,11 @@ impl Doctor {
         report.check("hook-failures", |check| Ok(hook_failures(check, &location)));
 
         let printed = emit(context.options.json, &report, describe);
-        if report.count(Status::Problem) > 0 { Err(Failure::Reported(ErrorKind::Storage)) } else { printed }
+        if report.count(Status::Problem) > 0 {
+            Err(Failure::Reported(ErrorKind::Storage))
+        } else {
+            printed
+        }
     }
 }
 
@@ -128,10 +136,18 @@ fn workspace(check: &mut Check<'_>, repository: &Repository) -> Result<String, E
 fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
     for failure in diagnostics::recent(store_location).iter().rev().take(FAILURES_SHOWN) {
         let (cause, remedy) = cause_and_step(&failure.message);
-        let remedy = remedy.unwrap_or("mend the other findings; if it recurs, run `memcore verify`");
-        let status =
-            if Timestamp::now().since(failure.time) < STILL_FAILING { Status::Problem } else { Status::Warning };
-        check.add(status, format!("{} at {}: {cause}", failure.event, failure.time), Some(remedy.to_owned()));
+        let remedy =
+            remedy.unwrap_or("mend the other findings; if it recurs, run `memcore verify`");
+        let status = if Timestamp::now().since(failure.time) < STILL_FAILING {
+            Status::Problem
+        } else {
+            Status::Warning
+        };
+        check.add(
+            status,
+            format!("{} at {}: {cause}", failure.event, failure.time),
+            Some(remedy.to_owned()),
+        );
     }
     "none in the last week".to_owned()
 }
@@ -148,6 +164,7 @@ fn describe(out: &mut Out, report: &Report) -> io::Result<()> {
             writeln!(out, "{:21} {} {}", "", paint(NOTE, "remedy:"), line(remedy))?;
         }
     }
-    let [problems, warnings] = [Status::Problem, Status::Warning].map(|status| report.count(status));
+    let [problems, warnings] =
+        [Status::Problem, Status::Warning].map(|status| report.count(status));
     writeln!(out, "\n{}, {}.", count(problems, "problem"), count(warnings, "warning"))
 }

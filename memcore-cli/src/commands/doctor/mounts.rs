@@ -18,9 +18,14 @@ pub enum Risk {
 pub fn risk(file_system: &str) -> Option<Risk> {
     Some(match file_system {
         "tmpfs" | "ramfs" | "devtmpfs" => Risk::Memory,
-        "9p" | "v9fs" | "drvfs" | "virtiofs" | "vboxsf" | "fakeowner" | "fuse.grpcfuse" => Risk::HostDrive,
-        "nfs" | "nfs4" | "cifs" | "smb3" | "smbfs" | "afs" | "afpfs" | "webdav" | "ceph" | "lustre" => Risk::Network,
-        "fuse.sshfs" | "fuse.rclone" | "fuse.s3fs" | "fuse.gcsfuse" | "fuse.glusterfs" => Risk::Network,
+        "9p" | "v9fs" | "drvfs" | "virtiofs" | "vboxsf" | "fakeowner" | "fuse.grpcfuse" => {
+            Risk::HostDrive
+        }
+        "nfs" | "nfs4" | "cifs" | "smb3" | "smbfs" | "afs" | "afpfs" | "webdav" | "ceph"
+        | "lustre" => Risk::Network,
+        "fuse.sshfs" | "fuse.rclone" | "fuse.s3fs" | "fuse.gcsfuse" | "fuse.glusterfs" => {
+            Risk::Network
+        }
         "overlay" | "fuse.fuse-overlayfs" => Risk::Container,
         name if name.contains("fuse") => Risk::Fuse,
         _ => return None,
@@ -41,7 +46,9 @@ fn in_table<'a>(table: &'a str, folder: &Path) -> Option<&'a str> {
     let mounts = table.lines().filter_map(|mount| {
         let mut fields = mount.split(' ').skip(1);
         let escapes = [(r"\040", " "), (r"\011", "\t"), (r"\012", "\n"), (r"\134", r"\")];
-        let point = escapes.iter().fold(fields.next()?.to_owned(), |point, (code, text)| point.replace(code, text));
+        let point = escapes
+            .iter()
+            .fold(fields.next()?.to_owned(), |point, (code, text)| point.replace(code, text));
         folder.starts_with(&point).then_some((point.len(), fields.next()?))
     });
     mounts.max_by_key(|(depth, _)| *depth).map(|(_, name)| name)

@@ -22,7 +22,9 @@ pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>)
     }
     report.check("store", |check| {
         let opened = open(check, location);
-        let place = |location: &Location| location.folder().map(resolved).ok_or_else(|| location.to_string());
+        let place = |location: &Location| {
+            location.folder().map(resolved).ok_or_else(|| location.to_string())
+        };
         if let Some(own) = own.filter(|own| place(own) != place(location)) {
             check.warning(
                 format!("the agents use {location}, but commands in this shell use {own}"),
@@ -60,7 +62,9 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
 
 fn durability(check: &mut Check<'_>, folder: &Path) -> String {
     let move_to = |place: &str| {
-        format!("copy it to {place} with `memcore backup FOLDER`, then run `memcore init --store FOLDER`")
+        format!(
+            "copy it to {place} with `memcore backup FOLDER`, then run `memcore init --store FOLDER`"
+        )
     };
     let file_system = folder.ancestors().find(|above| above.exists()).and_then(mounts::file_system);
     let name = file_system.as_deref().unwrap_or("a file system of unknown type");
@@ -71,15 +75,22 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
             on("a Windows or host drive, where locks fail and databases get damaged"),
             move_to("Linux's own disk"),
         ),
-        Some(Risk::Network) => {
-            check.problem(on("a network mount, where locks are unreliable"), move_to("a local disk"))
-        }
+        Some(Risk::Network) => check
+            .problem(on("a network mount, where locks are unreliable"), move_to("a local disk")),
         _ if TEMPORARY.iter().any(|temporary| folder.starts_with(temporary)) => {
-            check.problem("the store is under /tmp, which a restart may empty", move_to("a lasting folder"));
+            check.problem(
+                "the store is under /tmp, which a restart may empty",
+                move_to("a lasting folder"),
+            );
         }
-        Some(Risk::Fuse) => check.warning(on("a mount whose locks may not work"), move_to("a local disk")),
+        Some(Risk::Fuse) => {
+            check.warning(on("a mount whose locks may not work"), move_to("a local disk"))
+        }
         Some(Risk::Container) => {
-            check.warning(on("a layer that is lost with its container"), move_to("a mounted volume"));
+            check.warning(
+                on("a layer that is lost with its container"),
+                move_to("a mounted volume"),
+            );
         }
         None => {}
     }
@@ -113,7 +124,11 @@ fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
     {
         use std::os::unix::fs::MetadataExt;
         let is_open = |path: &Path| path.metadata().is_ok_and(|about| about.mode() & 0o077 != 0);
-        if let Some(open) = [folder].into_iter().chain(files.iter().map(PathBuf::as_path)).find(|path| is_open(path)) {
+        if let Some(open) = [folder]
+            .into_iter()
+            .chain(files.iter().map(PathBuf::as_path))
+            .find(|path| is_open(path))
+        {
             check.problem(
                 format!("{open:?} is open to other users of this machine"),
                 format!("run `chmod -R go-rwx {quoted}`"),

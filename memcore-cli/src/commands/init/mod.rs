@@ -29,7 +29,8 @@ pub struct Init {
     /// Put the settings back. The store and your files stay
     #[arg(long, conflicts_with_all = ["capture", "no_capture"])]
     undo: bool,
-    /// When an agent stops after a correction or a long stretch, ask it once to save what is durable
+    /// When an agent stops after a correction or a long stretch, ask it once to save what is
+    /// durable
     #[arg(long)]
     capture: bool,
     /// Stop asking agents to save
@@ -41,13 +42,20 @@ impl Init {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
         let repository = Repository::discover(&context.cwd).ok_or_else(|| {
-            invalid(format!("{:?} is not in a git repository; change to one, or run `git init`", context.cwd))
+            invalid(format!(
+                "{:?} is not in a git repository; change to one, or run `git init`",
+                context.cwd
+            ))
         })?;
         let places = Places::of(&repository)?;
         if self.undo {
             emit(context.options.json, &self.undo(&repository, &places)?, report::describe_undone)
         } else {
-            emit(context.options.json, &self.set_up(context, &repository, &places)?, report::describe_set_up)
+            emit(
+                context.options.json,
+                &self.set_up(context, &repository, &places)?,
+                report::describe_set_up,
+            )
         }
     }
 
@@ -68,8 +76,12 @@ impl Init {
         let (_, mut rewrites) = plan()?;
         let sources = auto_memory::sources(places)?;
         let (mut workspace, former) = workspace(repository, context.options.workspace.as_deref())?;
-        let location = choices.store.as_ref().map_or_else(Store::default_location, |store| Ok(store.into()))?;
-        let mut imports: Vec<_> = sources.into_iter().map(|source| Imported { source, report: None }).collect();
+        let location = choices
+            .store
+            .as_ref()
+            .map_or_else(Store::default_location, |store| Ok(store.into()))?;
+        let mut imports: Vec<_> =
+            sources.into_iter().map(|source| Imported { source, report: None }).collect();
 
         if !self.dry_run {
             let store = Store::open(&location)?;
@@ -84,7 +96,8 @@ impl Init {
             }
             // Auto memory is turned off only once it is in the store.
             for Imported { source: Source { folder, scope, agent }, report } in &mut imports {
-                let identity = agent.iter().fold(identity.clone().workspace(&workspace.name), Identity::agent);
+                let identity =
+                    agent.iter().fold(identity.clone().workspace(&workspace.name), Identity::agent);
                 let memory = store.memory(identity)?;
                 *report = Some(with_progress("Importing", |progress| {
                     memory.import_dir_with_progress(&folder, *scope, progress)
@@ -99,7 +112,9 @@ impl Init {
         }
         Ok(SetUp {
             dry_run: self.dry_run,
-            is_name_provisional: self.dry_run && former.is_none() && context.options.workspace.is_none(),
+            is_name_provisional: self.dry_run
+                && former.is_none()
+                && context.options.workspace.is_none(),
             former_workspace: former.filter(|former| *former != workspace.name),
             workspace: workspace.name,
             store: location.to_string(),
@@ -137,8 +152,10 @@ impl Init {
         if !self.dry_run {
             rewrites.push(journal.save()?);
             files::apply(&rewrites)?;
-            let is_removed = |rewrite: &Rewrite| rewrite.file == places.local && rewrite.after.is_none();
-            if let Some(folder) = places.local.parent().filter(|_| rewrites.iter().any(is_removed)) {
+            let is_removed =
+                |rewrite: &Rewrite| rewrite.file == places.local && rewrite.after.is_none();
+            if let Some(folder) = places.local.parent().filter(|_| rewrites.iter().any(is_removed))
+            {
                 // This fails, as it should, if anything else is in it.
                 let _ = std::fs::remove_dir(folder);
             }
@@ -154,7 +171,8 @@ fn workspace(repository: &Repository, name: Option<&str>) -> Result<(Workspace, 
         Err(_) if name.is_some() => None,
         current => current?,
     };
-    let proposed = Workspace::proposed(repository, name.or(current.as_ref().map(|current| &*current.name)))?;
+    let proposed =
+        Workspace::proposed(repository, name.or(current.as_ref().map(|current| &*current.name)))?;
     Ok(match current {
         Some(current) => (Workspace { trunk: current.trunk, ..proposed }, Some(current.name)),
         None => (proposed, None),

@@ -58,7 +58,9 @@ impl Changed {
                 _ => "changed",
             },
             purpose: match file {
-                file if *file == places.local => "the hooks, memcore's tools allowed, built-in auto memory off",
+                file if *file == places.local => {
+                    "the hooks, memcore's tools allowed, built-in auto memory off"
+                }
                 file if *file == places.state => "the MCP server, for this repository only",
                 _ => "keeps the local settings out of git",
             },
@@ -79,7 +81,11 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
         row(out, "", "The suffix is random, and will differ. --workspace chooses the name.")?;
     }
     if let Some(former) = &done.former_workspace {
-        row(out, "", &format!("It was {former}, whose memory stays in the store under that name."))?;
+        row(
+            out,
+            "",
+            &format!("It was {former}, whose memory stays in the store under that name."),
+        )?;
     }
     row(out, "store", &done.store)?;
     row(out, "capture", if done.capture { "on" } else { "off" })?;
@@ -89,7 +95,11 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     }
     for Imported { source, report } in &done.imports {
         let owner = source.agent.as_ref().map(|agent| format!(" of {agent}")).unwrap_or_default();
-        row(out, "import", &format!("{} into the {} scope{owner}", source.folder.display(), source.scope))?;
+        row(
+            out,
+            "import",
+            &format!("{} into the {} scope{owner}", source.folder.display(), source.scope),
+        )?;
         let Some(report) = report else { continue };
         let others = [
             (&report.updated, "updated"),
@@ -98,11 +108,21 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
             (&report.stale, "older than the store's"),
         ];
         let others = others.iter().filter(|(paths, _)| !paths.is_empty());
-        let others: String = others.map(|(paths, fate)| format!(", {} {fate}", paths.len())).collect();
+        let others: String =
+            others.map(|(paths, fate)| format!(", {} {fate}", paths.len())).collect();
         row(out, "", &format!("{} added{others}", count(report.added.len(), "note")))?;
-        for (style, word, files) in [(BAD, "skipped", &report.skipped), (NOTE, "warning", &report.unread_fields)] {
+        for (style, word, files) in
+            [(BAD, "skipped", &report.skipped), (NOTE, "warning", &report.unread_fields)]
+        {
             for file in files {
-                writeln!(out, "{:9} {} {}: {}", "", paint(style, word), line(&file.path), line(&file.reason))?;
+                writeln!(
+                    out,
+                    "{:9} {} {}: {}",
+                    "",
+                    paint(style, word),
+                    line(&file.path),
+                    line(&file.reason)
+                )?;
             }
         }
     }
@@ -112,8 +132,15 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     if done.dry_run {
         return writeln!(out, "\n{DRY_RUN}");
     }
-    writeln!(out, "\n{} Start or restart Claude Code in any worktree of this repository.", paint(GOOD, "Ready."))?;
-    writeln!(out, "`memcore doctor` checks the set-up, and `memcore init --undo` puts the settings back.")
+    writeln!(
+        out,
+        "\n{} Start or restart Claude Code in any worktree of this repository.",
+        paint(GOOD, "Ready.")
+    )?;
+    writeln!(
+        out,
+        "`memcore doctor` checks the set-up, and `memcore init --undo` puts the settings back."
+    )
 }
 
 pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
@@ -121,6 +148,7 @@ pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
         return writeln!(out, "There is nothing to undo in this repository.");
     }
     done.files.iter().try_for_each(|changed| row(out, changed.change, &changed.file))?;
-    let closing = "The settings are back. The store, the workspace's name and your memory files stay.";
+    let closing =
+        "The settings are back. The store, the workspace's name and your memory files stay.";
     writeln!(out, "\n{}", if done.dry_run { DRY_RUN } else { closing })
 }

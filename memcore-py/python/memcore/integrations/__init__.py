@@ -1,4 +1,6 @@
-"""memcore for agent frameworks. Each module here needs the extra of the same name; `Conversation` needs none."""
+"""memcore for agent frameworks. Each module here needs the extra of the same name; `Conversation`
+needs none.
+"""
 
 from ._conversation import Conversation
 from ._tools import ToolDefinition

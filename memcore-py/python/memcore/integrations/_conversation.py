@@ -20,7 +20,9 @@ def checked_memory(memory: Memory | aio.Memory) -> Memory:
     if isinstance(memory, aio.Memory):
         return memory.sync
     if not isinstance(memory, Memory):
-        raise TypeError(f"memory must be a Memory, as from store.memory(agent=...), not {type(memory).__name__}")
+        raise TypeError(
+            f"memory must be a Memory, as from store.memory(agent=...), not {type(memory).__name__}"
+        )
     return memory
 
 
@@ -52,11 +54,15 @@ def _words_of(content: object) -> Iterator[str]:
         for block in content:
             yield from _words_of(block)
     else:
-        raise TypeError(f"content must be a str or a list of content blocks as dicts, not {type(content).__name__}")
+        raise TypeError(
+            f"content must be a str or a list of content blocks as dicts, not {type(content).__name__}"
+        )
 
 
 def _cue(text: str) -> str:
-    """The ends of a text of any length, as valid Unicode: a tool's output need be neither short nor that."""
+    """The ends of a text of any length, as valid Unicode: a tool's output need be neither short nor
+    that.
+    """
     if len(text) > _CUE_CHARS:
         text = f"{text[: _CUE_CHARS // 2]}\n{text[-_CUE_CHARS // 2 :]}"
     return text.encode(errors="replace").decode()
@@ -71,7 +77,9 @@ class Conversation:
     def __init__(self, memory: Memory | aio.Memory, state: str | None = None) -> None:
         self._memory = checked_memory(memory)
         self._mark = ""
-        self._feed = self._memory.feed(state.removeprefix(_DISTRUSTED) if isinstance(state, str) else state)
+        self._feed = self._memory.feed(
+            state.removeprefix(_DISTRUSTED) if isinstance(state, str) else state
+        )
         self._files = self._memory.tool()
         self._is_briefed = state is not None
         self._turn = Lock()
@@ -79,7 +87,9 @@ class Conversation:
             self.distrust()
 
     def distrust(self) -> None:
-        """Marks every later write as untrusted, in `state()` too. Call it once the model has read a web page."""
+        """Marks every later write as untrusted, in `state()` too. Call it once the model has read a
+        web page.
+        """
         if not self._mark:
             self._memory = self._memory.as_untrusted()
             self._files, self._mark = self._memory.tool(), _DISTRUSTED
@@ -90,7 +100,9 @@ class Conversation:
         return _tools.definitions(self._memory)
 
     def run(self, name: str, input: object) -> ToolResult:
-        """Runs one of `tools`, or the Claude API's own `memory` tool. A failure gives `is_error` and raises nothing."""
+        """Runs one of `tools`, or the Claude API's own `memory` tool. A failure gives `is_error`
+        and raises nothing.
+        """
         try:
             result = self._files.run(input) if name == "memory" else self._run(name, input)
         except Error as error:
@@ -102,12 +114,15 @@ class Conversation:
         for tool in self.tools:
             if tool["name"] == name:
                 return _tools.HANDLERS[name](self._memory, **_tools.arguments_of(tool, input))
-        raise InvalidInputError(f"there is no memory tool {name!r}; use one of {', '.join(_tools.HANDLERS)}")
+        raise InvalidInputError(
+            f"there is no memory tool {name!r}; use one of {', '.join(_tools.HANDLERS)}"
+        )
 
     def next_turn(self, content: str | Iterable[Mapping[str, object]]) -> str:
         """The text to add to a user message with this `content`, which is often empty.
 
-        It is the briefing the first time, and always corrections and the notes that bear on the message.
+        It is the briefing the first time, and always corrections and the notes that bear on the
+        message.
         """
         return self._deliver("\n".join(_words_of(content))).text
 
@@ -144,5 +159,7 @@ class Conversation:
 
 def checked_conversation(conversation: Conversation) -> Conversation:
     if not isinstance(conversation, Conversation):
-        raise TypeError(f"conversation must be a Conversation(memory), not {type(conversation).__name__}")
+        raise TypeError(
+            f"conversation must be a Conversation(memory), not {type(conversation).__name__}"
+        )
     return conversation

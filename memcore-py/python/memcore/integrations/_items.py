@@ -28,7 +28,9 @@ def _segment(*names: str) -> str:
 
 
 def folder_of(namespace: Namespace) -> str:
-    """The folder that holds this namespace and those below it. A very deep one shares it with its siblings."""
+    """The folder that holds this namespace and those below it. A very deep one shares it with its
+    siblings.
+    """
     return _FOLDER + "".join(f"{_segment(label)}/" for label in namespace[:_FOLDER_DEPTH])
 
 
@@ -38,7 +40,9 @@ def path_of(namespace: Namespace, key: str) -> str:
 
 
 def text_of(value: Mapping[str, Any]) -> str:
-    """JSON, but with real line breaks and tabs in strings: an escape would run into the next word and hide it."""
+    """JSON, but with real line breaks and tabs in strings: an escape would run into the next word
+    and hide it.
+    """
     escaped = json.dumps(dict(value), ensure_ascii=False).encode(errors="backslashreplace").decode()
     return re.sub(r"\\.", lambda escape: _WHITE_SPACE.get(escape[0], escape[0]), escaped)
 
@@ -60,7 +64,11 @@ def _matches(found: Any, wanted: Any) -> bool:
             return all(_holds(found, name, operand) for name, operand in wanted.items())
         return isinstance(found, dict) and passes(found, wanted)
     if isinstance(wanted, list | tuple):
-        return isinstance(found, list) and len(found) == len(wanted) and all(map(_matches, found, wanted))
+        return (
+            isinstance(found, list)
+            and len(found) == len(wanted)
+            and all(map(_matches, found, wanted))
+        )
     return bool(found == wanted)
 
 
@@ -68,7 +76,9 @@ def _holds(found: Any, name: str, operand: Any) -> bool:
     if name in _EQUALITIES:
         return bool(_EQUALITIES[name](found, operand))
     if name not in _ORDERS:
-        raise InvalidInputError(f"a filter has no operator {name!r}; use one of {', '.join(_EQUALITIES | _ORDERS)}")
+        raise InvalidInputError(
+            f"a filter has no operator {name!r}; use one of {', '.join(_EQUALITIES | _ORDERS)}"
+        )
     try:
         return bool(_ORDERS[name](float(found), float(operand)))
     except (TypeError, ValueError, OverflowError):

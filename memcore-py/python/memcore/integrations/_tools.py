@@ -1,4 +1,6 @@
-"""The tools that a model gets, in every framework. Stored text reaches it only as the core has fenced it."""
+"""The tools that a model gets, in every framework. Stored text reaches it only as the core has
+fenced it.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
@@ -35,7 +37,11 @@ def definitions(memory: Memory) -> list[ToolDefinition]:
         return {**_string(f"{description} {sharing}"), "enum": kinds}
 
     id = {"id": _string("The id at the start of the note's label.")}
-    text = {"text": _string("One fact that stands alone: what is true, when it applies and why. Write dates in full.")}
+    text = {
+        "text": _string(
+            "One fact that stands alone: what is true, when it applies and why. Write dates in full."
+        )
+    }
     fields = {
         "summary": _string("The fact itself in one line, not its topic. Give one for a long note."),
         "triggers": {
@@ -53,7 +59,9 @@ def definitions(memory: Memory) -> list[ToolDefinition]:
             **fields,
             path=_string("Where to file it, such as infra/brokers.md."),
             scope=scope(
-                f"Who sees it. The default is {memory.home.kind}." if memory.home else "Who sees it. Required."
+                f"Who sees it. The default is {memory.home.kind}."
+                if memory.home
+                else "Who sees it. Required."
             ),
         ),
         _tool(
@@ -78,13 +86,17 @@ def definitions(memory: Memory) -> list[ToolDefinition]:
             "the old note are told, and it stays in the history.",
             id | text,
             **fields,
-            scope=scope("Leave it out to correct the note where it is. A narrower scope changes it only there."),
+            scope=scope(
+                "Leave it out to correct the note where it is. A narrower scope changes it only there."
+            ),
         ),
         _tool(
             "forget",
             "Retire a note from memory that no longer applies. If something else is true instead, use supersede.",
             id,
-            scope=scope("Leave it out to retire the note where it is. A narrower scope hides it only there."),
+            scope=scope(
+                "Leave it out to retire the note where it is. A narrower scope hides it only there."
+            ),
         ),
     ]
 
@@ -96,14 +108,22 @@ def arguments_of(tool: ToolDefinition, input: object) -> dict[str, Any]:
         raise InvalidInputError(f"the input of {name} must be a JSON object")
     given = {key: value for key, value in input.items() if value is not None}
     if unknown := [key for key in given if key not in schema["properties"]]:
-        raise InvalidInputError(f"{name} has no argument {unknown[0]!r}; it takes {', '.join(schema['properties'])}")
+        raise InvalidInputError(
+            f"{name} has no argument {unknown[0]!r}; it takes {', '.join(schema['properties'])}"
+        )
     if missing := [key for key in schema["required"] if key not in given]:
         raise InvalidInputError(f"{name} needs {' and '.join(missing)}")
     for key, value in given.items():
         kind = schema["properties"][key]["type"]
         is_strings = isinstance(value, list) and all(isinstance(item, str) for item in value)
-        if not {"string": isinstance(value, str), "integer": type(value) is int, "array": is_strings}[kind]:
-            raise InvalidInputError(f"{key} must be a JSON {kind}{' of strings' if kind == 'array' else ''}")
+        if not {
+            "string": isinstance(value, str),
+            "integer": type(value) is int,
+            "array": is_strings,
+        }[kind]:
+            raise InvalidInputError(
+                f"{key} must be a JSON {kind}{' of strings' if kind == 'array' else ''}"
+            )
     return given
 
 
@@ -115,7 +135,11 @@ def _written(done: str, record: Record, advice: list[Advice]) -> ToolResult:
     remarks = [each.message for each in advice]
     place = f"{record.id[:_ID_DIGITS]} in the {record.scope.kind} scope"
     if record.status == "proposed":
-        return _answer("\n".join([f"Proposed as {place}. It takes effect once a reviewer approves it.", *remarks]))
+        return _answer(
+            "\n".join(
+                [f"Proposed as {place}. It takes effect once a reviewer approves it.", *remarks]
+            )
+        )
     return _answer("\n".join([f"{done} as {place}.", *remarks]), record)
 
 
@@ -133,7 +157,9 @@ def _forget(memory: Memory, id: str, **where: Any) -> ToolResult:
 
 def _recall(memory: Memory, query: str, limit: int | None = None) -> ToolResult:
     hits = memory._tool_recall(query, limit)
-    return _answer(memory.render(hits) or "No note matches. Try other words.", *(hit.record for hit in hits))
+    return _answer(
+        memory.render(hits) or "No note matches. Try other words.", *(hit.record for hit in hits)
+    )
 
 
 def _read(memory: Memory, id: str, page: int = 1) -> ToolResult:

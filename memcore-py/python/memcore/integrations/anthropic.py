@@ -58,7 +58,11 @@ class MemoryTool(BetaAbstractMemoryTool):
     """
 
     def __init__(
-        self, memory: Memory, *, feed: Feed | None = None, cache_control: BetaCacheControlEphemeralParam | None = None
+        self,
+        memory: Memory,
+        *,
+        feed: Feed | None = None,
+        cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
         self._tool = checked_memory(memory).tool()
@@ -92,7 +96,9 @@ class MemoryTool(BetaAbstractMemoryTool):
 
 
 class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
-    """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop never waits."""
+    """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop
+    never waits.
+    """
 
     def __init__(
         self,

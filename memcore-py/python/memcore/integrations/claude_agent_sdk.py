@@ -43,7 +43,8 @@ _MOST_TICKETS = 1000
 def with_memory(
     options: ClaudeAgentOptions, memory: Memory | aio.Memory, *, subagent: _Subagent | None = None
 ) -> ClaudeAgentOptions:
-    """A copy of `options` with memory: five tools, allowed without asking, and hooks that bring notes up.
+    """A copy of `options` with memory: five tools, allowed without asking, and hooks that bring
+    notes up.
 
     Args:
         options: Its own servers, hooks and allowed tools are kept.
@@ -76,8 +77,9 @@ def with_memory(
 class _Host:
     """Keeps a conversation for each model context, and knows which of them is behind a tool call.
 
-    Only hooks are told who is calling. So the hook adds a single-use ticket to each call, and a call without one is
-    refused: a hook that fails or times out never lets a subagent act as its parent.
+    Only hooks are told who is calling. So the hook adds a single-use ticket to each call, and a
+    call without one is refused: a hook that fails or times out never lets a subagent act as its
+    parent.
     """
 
     def __init__(self, memory: Memory, subagent: _Subagent | None) -> None:
@@ -93,13 +95,18 @@ class _Host:
             arguments = dict(input)
             conversation = self._tickets.pop(str(arguments.pop(_TICKET, "")), None)
             if conversation is None:
-                text, is_error = "Error: memory is not available to this agent; go on without it", True
+                text, is_error = (
+                    "Error: memory is not available to this agent; go on without it",
+                    True,
+                )
             else:
                 result = await run_sync(conversation.run, definition["name"], arguments)
                 text, is_error = result.text, result.is_error
             return {"content": [{"type": "text", "text": text}], "is_error": is_error}
 
-        return SdkMcpTool(definition["name"], definition["description"], definition["input_schema"], handle)
+        return SdkMcpTool(
+            definition["name"], definition["description"], definition["input_schema"], handle
+        )
 
     async def hook(self, event: Any, _tool_use_id: str | None, _context: object) -> Any:
         try:
@@ -107,14 +114,19 @@ class _Host:
         except Error as error:
             log.warning("memory was left out of %s: %s", event["hook_event_name"], error)
             return {}
-        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}} if output else {}
+        return (
+            {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}}
+            if output
+            else {}
+        )
 
     def _answer(self, event: Mapping[str, Any]) -> dict[str, Any]:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
         with self._lock:
             if tool in _native.CLIENT_WEB:
-                # A subagent's report carries what it read to its parent, so the mark is the whole session's.
+                # A subagent's report carries what it read to its parent, so the mark is the whole
+                # session's.
                 self._have_read_the_web.add(event["session_id"])
             if name in ("PreCompact", "SubagentStop"):
                 # What it was shown is gone, so its next event brings a new briefing.
@@ -129,13 +141,22 @@ class _Host:
             conversation.distrust()
         if tool.startswith(_PREFIX):
             ticketed = name == "PreToolUse"
-            return {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}} if ticketed else {}
+            return (
+                {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}}
+                if ticketed
+                else {}
+            )
 
         text, files = _cue(event)
         can_pause = name == "PreToolUse" and tool not in _native.CLIENT_HARMLESS
-        delivery = conversation._deliver(text, files=files, can_pause=can_pause, most_bytes=_native.CLIENT_ANSWER_BYTES)
+        delivery = conversation._deliver(
+            text, files=files, can_pause=can_pause, most_bytes=_native.CLIENT_ANSWER_BYTES
+        )
         if delivery.intercept and can_pause:
-            return {"permissionDecision": "deny", "permissionDecisionReason": _native.CLIENT_PAUSED + delivery.text}
+            return {
+                "permissionDecision": "deny",
+                "permissionDecisionReason": _native.CLIENT_PAUSED + delivery.text,
+            }
         return {"additionalContext": delivery.text} if delivery else {}
 
     def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
@@ -146,7 +167,9 @@ class _Host:
             return None
         memory = checked_memory(given)
         if any(scope.kind in _PRIVATE and scope in self.memory.scopes for scope in memory.scopes):
-            raise InvalidInputError("the subagent's handle sees its parent's private notes; bind it to another agent")
+            raise InvalidInputError(
+                "the subagent's handle sees its parent's private notes; bind it to another agent"
+            )
         return Conversation(memory)
 
     def _ticket(self, conversation: Conversation) -> str:

@@ -28,7 +28,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from itertools import takewhile
 
-from .. import ConflictError, DeniedError, InvalidInputError, Memory, NotFoundError, Record, ScopeKind, Transaction, aio
+from .. import (
+    ConflictError,
+    DeniedError,
+    InvalidInputError,
+    Memory,
+    NotFoundError,
+    Record,
+    ScopeKind,
+    Transaction,
+    aio,
+)
 from .._native import MOST_HITS
 from .._threads import in_thread
 from ._conversation import checked_memory, log
@@ -38,7 +48,8 @@ __all__ = ["MemcoreStore"]
 
 _INDEXED, _UNINDEXED = "item", "unindexed-item"
 _RETRIES = 200
-# A refresh is a write, so a read makes one only after this share of the item's time to live has passed.
+# A refresh is a write, so a read makes one only after this share of the item's time to live has
+# passed.
 _REFRESH_AFTER = 0.01
 
 
@@ -58,12 +69,18 @@ class MemcoreStore(BaseStore):
     supports_ttl = True
 
     def __init__(
-        self, memory: Memory | aio.Memory, *, scope: ScopeKind | None = None, ttl: TTLConfig | None = None
+        self,
+        memory: Memory | aio.Memory,
+        *,
+        scope: ScopeKind | None = None,
+        ttl: TTLConfig | None = None,
     ) -> None:
         self._memory = checked_memory(memory)
         chosen = self._memory.home if scope is None else self._memory.scope(scope)
         if chosen is None:
-            raise InvalidInputError("this identity has no home scope; bind an agent, or name a scope")
+            raise InvalidInputError(
+                "this identity has no home scope; bind an agent, or name a scope"
+            )
         self._scope = chosen
         self.ttl_config = ttl
 
@@ -80,7 +97,9 @@ class MemcoreStore(BaseStore):
         finally:
             snapshot.rollback()
         self._refresh(read)
-        self._write({(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}.values())
+        self._write(
+            {(tuple(op.namespace), op.key): op for op in ops if isinstance(op, PutOp)}.values()
+        )
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -105,7 +124,9 @@ class MemcoreStore(BaseStore):
         found = self._search(tx, op)[page]
         to_refresh += found if op.refresh_ttl else []
         return [
-            SearchItem(item.namespace, item.key, item.value, item.created_at, item.updated_at, score)
+            SearchItem(
+                item.namespace, item.key, item.value, item.created_at, item.updated_at, score
+            )
             for item, score in ((each.item, each.score) for each in found)
         ]
 
@@ -126,9 +147,13 @@ class MemcoreStore(BaseStore):
             value = value_of(record.text or "")
         except (KeyError, TypeError, ValueError) as error:
             # One record that was edited by other means must not break every search.
-            log.warning("record %s is passed over, since it is not a LangGraph item: %r", record.id, error)
+            log.warning(
+                "record %s is passed over, since it is not a LangGraph item: %r", record.id, error
+            )
             return None
-        item = Item(value=value, key=key, namespace=tuple(labels), created_at=created, updated_at=record.at)
+        item = Item(
+            value=value, key=key, namespace=tuple(labels), created_at=created, updated_at=record.at
+        )
         return _Stored(record, item, score)
 
     def _under(self, tx: Transaction, prefix: Namespace) -> list[_Stored]:
@@ -138,15 +163,21 @@ class MemcoreStore(BaseStore):
         prefix = tuple(op.namespace_prefix)
 
         def wanted(found: Iterable[_Stored | None]) -> list[_Stored]:
-            inside = (each for each in found if each and each.item.namespace[: len(prefix)] == prefix)
+            inside = (
+                each for each in found if each and each.item.namespace[: len(prefix)] == prefix
+            )
             return [each for each in inside if passes(each.item.value, op.filter or {})]
 
         if not op.query:
-            return sorted(wanted(self._under(tx, prefix)), key=lambda each: each.item.updated_at, reverse=True)
+            return sorted(
+                wanted(self._under(tx, prefix)), key=lambda each: each.item.updated_at, reverse=True
+            )
         needed = op.offset + op.limit
         limit = min(max(needed, 1), MOST_HITS)
         while True:
-            hits = tx.recall(op.query, limit, scope=self._scope.kind, prefix=folder_of(prefix), kind=_INDEXED)
+            hits = tx.recall(
+                op.query, limit, scope=self._scope.kind, prefix=folder_of(prefix), kind=_INDEXED
+            )
             found = wanted(self._decoded(hit.record, hit.score) for hit in hits)
             if len(found) >= needed or len(hits) < limit or limit == MOST_HITS:
                 return found
@@ -155,8 +186,16 @@ class MemcoreStore(BaseStore):
     def _namespaces(self, tx: Transaction, op: ListNamespacesOp) -> list[Namespace]:
         conditions = op.match_conditions or ()
         prefix = next((each.path for each in conditions if each.match_type == "prefix"), ())
-        names = {each.item.namespace for each in self._under(tx, tuple(takewhile("*".__ne__, prefix)))}
-        return sorted({name[: op.max_depth] for name in names if all(_meets(name, each) for each in conditions)})
+        names = {
+            each.item.namespace for each in self._under(tx, tuple(takewhile("*".__ne__, prefix)))
+        }
+        return sorted(
+            {
+                name[: op.max_depth]
+                for name in names
+                if all(_meets(name, each) for each in conditions)
+            }
+        )
 
     def _refresh(self, read: Iterable[_Stored]) -> None:
         for record in {each.record for each in read}:
@@ -166,7 +205,9 @@ class MemcoreStore(BaseStore):
             if record.expires - datetime.now(timezone.utc) < life * (1 - _REFRESH_AFTER):
                 # A later write has set its own expiry, or this identity may only read.
                 with suppress(ConflictError, DeniedError), self._memory.transaction() as tx:
-                    renewed = tx.supersede(record, record.text, scope=self._scope.kind, expires=life, at=record.at)
+                    renewed = tx.supersede(
+                        record, record.text, scope=self._scope.kind, expires=life, at=record.at
+                    )
                     # Nor should a read give reviewers work.
                     if renewed.status == "proposed":
                         tx.rollback()
@@ -192,7 +233,11 @@ class MemcoreStore(BaseStore):
             return
         text, now = text_of(op.value), datetime.now(timezone.utc)
         created = old.metadata.get("created") if old else None
-        metadata = {"name": json.dumps([*op.namespace, op.key]), "created": created or now.isoformat(), "ttl": op.ttl}
+        metadata = {
+            "name": json.dumps([*op.namespace, op.key]),
+            "created": created or now.isoformat(),
+            "ttl": op.ttl,
+        }
         kind = _UNINDEXED if op.index is False else _INDEXED
         expires = None if op.ttl is None else timedelta(minutes=op.ttl)
         if old and old.text == text and old.expires and expires is None:
@@ -200,15 +245,23 @@ class MemcoreStore(BaseStore):
             tx.forget(old, scope)
             old = None
         if old:
-            tx.supersede(old, text, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now)
+            tx.supersede(
+                old, text, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now
+            )
         else:
             path = path_of(op.namespace, op.key)
-            tx.remember(text, path=path, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now)
+            tx.remember(
+                text, path=path, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now
+            )
 
 
 def _meets(namespace: Namespace, condition: MatchCondition) -> bool:
     if condition.match_type not in ("prefix", "suffix"):
-        raise InvalidInputError(f"a match type is 'prefix' or 'suffix', not {condition.match_type!r}")
+        raise InvalidInputError(
+            f"a match type is 'prefix' or 'suffix', not {condition.match_type!r}"
+        )
     spare = len(namespace) - len(condition.path)
     labels = namespace if condition.match_type == "prefix" else namespace[spare:]
-    return spare >= 0 and all(wanted in ("*", label) for label, wanted in zip(labels, condition.path, strict=False))
+    return spare >= 0 and all(
+        wanted in ("*", label) for label, wanted in zip(labels, condition.path, strict=False)
+    )

@@ -16,8 +16,13 @@ __all__ = ["tools"]
 
 
 def tools(conversation: Conversation) -> list[Tool]:
-    """`remember`, `recall`, `read`, `supersede` and `forget`, for `Agent(tools=...)`. Failures go to the model."""
-    return [_function(conversation, definition) for definition in checked_conversation(conversation).tools]
+    """`remember`, `recall`, `read`, `supersede` and `forget`, for `Agent(tools=...)`. Failures go
+    to the model.
+    """
+    return [
+        _function(conversation, definition)
+        for definition in checked_conversation(conversation).tools
+    ]
 
 
 def _function(conversation: Conversation, definition: ToolDefinition) -> FunctionTool:
@@ -30,5 +35,9 @@ def _function(conversation: Conversation, definition: ToolDefinition) -> Functio
 
     # A strict schema would make every optional argument required.
     return FunctionTool(
-        definition["name"], definition["description"], definition["input_schema"], invoke, strict_json_schema=False
+        definition["name"],
+        definition["description"],
+        definition["input_schema"],
+        invoke,
+        strict_json_schema=False,
     )

@@ -16,19 +16,35 @@ __all__ = ["memory_tool", "tools"]
 
 
 def tools(conversation: Conversation) -> list[Tool[Any]]:
-    """`remember`, `recall`, `read`, `supersede` and `forget`, for `Agent(tools=...)`. Failures go to the model."""
-    return [_tool(conversation, **definition) for definition in checked_conversation(conversation).tools]
+    """`remember`, `recall`, `read`, `supersede` and `forget`, for `Agent(tools=...)`. Failures go
+    to the model.
+    """
+    return [
+        _tool(conversation, **definition) for definition in checked_conversation(conversation).tools
+    ]
 
 
 def memory_tool(conversation: Conversation) -> Tool[Any]:
-    """The `memory` function that serves `capabilities=[NativeTool(MemoryTool())]` on Anthropic's models."""
+    """The `memory` function that serves `capabilities=[NativeTool(MemoryTool())]` on Anthropic's
+    models.
+    """
     schema = {"type": "object", "properties": {}, "additionalProperties": True}
     # A model may create a file and edit it in one reply.
-    return _tool(checked_conversation(conversation), "memory", "Runs a memory tool command.", schema, sequential=True)
+    return _tool(
+        checked_conversation(conversation),
+        "memory",
+        "Runs a memory tool command.",
+        schema,
+        sequential=True,
+    )
 
 
 def _tool(
-    conversation: Conversation, name: str, description: str, input_schema: dict[str, Any], sequential: bool = False
+    conversation: Conversation,
+    name: str,
+    description: str,
+    input_schema: dict[str, Any],
+    sequential: bool = False,
 ) -> Tool[Any]:
     async def call(**input: object) -> str:
         result = await conversation.arun(name, input)

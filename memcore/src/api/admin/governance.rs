@@ -2,8 +2,12 @@
 
 use super::Admin;
 use crate::ledger::operator::{self, LogFilter, RevertReport};
-use crate::ledger::{Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, grants, merge, proposals, rules};
-use crate::model::{Author, Caller, Error, GrantId, Id, Identity, Record, Result, Scope, ScopeKind, limits};
+use crate::ledger::{
+    Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, grants, merge, proposals, rules,
+};
+use crate::model::{
+    Author, Caller, Error, GrantId, Id, Identity, Record, Result, Scope, ScopeKind, limits,
+};
 use crate::policy::rules::Policy;
 
 impl Admin {
@@ -52,11 +56,15 @@ impl Admin {
     /// Every proposal that waits, oldest first.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
         self.everywhere(|view| {
-            Ok(proposals::list(view, &Author::operator())?.iter().map(|pending| pending.to_proposal()).collect())
+            Ok(proposals::list(view, &Author::operator())?
+                .iter()
+                .map(|pending| pending.to_proposal())
+                .collect())
         })
     }
 
-    /// Approves a proposal, or lifts the mark from a live untrusted record. Gives the records written.
+    /// Approves a proposal, or lifts the mark from a live untrusted record. Gives the records
+    /// written.
     ///
     /// # Errors
     /// `Conflict` if what the proposal would replace has changed.
@@ -84,17 +92,21 @@ impl Admin {
         })
     }
 
-    /// Lets an agent read any scope by visiting it. The agent is of the scope's workspace, if it has one.
+    /// Lets an agent read any scope by visiting it. The agent is of the scope's workspace, if it
+    /// has one.
     ///
     /// # Errors
     /// `InvalidInput` if the terms name another kind of scope.
     pub fn grant(&self, scope: &Scope, terms: impl Into<Terms>) -> Result<Grant> {
         let terms = terms.into();
         if terms.scope.is_some_and(|kind| kind != scope.kind()) {
-            return Err(Error::invalid("the terms name another scope than the one given; name it once"));
+            return Err(Error::invalid(
+                "the terms name another scope than the one given; name it once",
+            ));
         }
         let operator = Actor::new(Caller::across(Author::operator(), [scope.clone()]), 0);
-        self.store.write(|commit| grants::grant(commit, &operator, scope, scope.workspace(), &terms))
+        self.store
+            .write(|commit| grants::grant(commit, &operator, scope, scope.workspace(), &terms))
     }
 
     /// Ends any grant at once.
@@ -102,7 +114,8 @@ impl Admin {
     /// # Errors
     /// `NotFound` if there is none with this id.
     pub fn revoke(&self, grant: GrantId) -> Result<()> {
-        self.store.write(|commit| grants::revoke(commit, &operator::everywhere(&commit.rows)?, grant))
+        self.store
+            .write(|commit| grants::revoke(commit, &operator::everywhere(&commit.rows)?, grant))
     }
 
     /// Every grant in force.
@@ -110,7 +123,8 @@ impl Admin {
         self.everywhere(|view| grants::list(view, &Author::operator()))
     }
 
-    /// As [`Memory::merge`](crate::Memory::merge), for any branch and whatever the workspace's policy.
+    /// As [`Memory::merge`](crate::Memory::merge), for any branch and whatever the workspace's
+    /// policy.
     ///
     /// # Errors
     /// As there, and `InvalidInput` if the scope is not a branch.
@@ -118,10 +132,15 @@ impl Admin {
         if branch.kind() != ScopeKind::Branch {
             return Err(Error::invalid(format!("{branch} is not a branch; name a branch scope")));
         }
-        let identity =
-            Identity { workspace: branch.workspace.clone(), branch: branch.branch.clone(), ..Identity::new() };
-        let operator =
-            Actor::new(Caller { author: Author::operator(), ..Caller::new(identity)? }, limits::TEXT_BYTES_CEILING);
+        let identity = Identity {
+            workspace: branch.workspace.clone(),
+            branch: branch.branch.clone(),
+            ..Identity::new()
+        };
+        let operator = Actor::new(
+            Caller { author: Author::operator(), ..Caller::new(identity)? },
+            limits::TEXT_BYTES_CEILING,
+        );
         self.store.write_unless(options.dry_run, |commit| merge::merge(commit, &operator, &options))
     }
 
@@ -134,8 +153,9 @@ impl Admin {
         self.store.write(|commit| operator::revert(commit, &id))
     }
 
-    /// Undoes, in one commit, everything that the filter's agent did within it: writes, forgettings,
-    /// promotions, checks, proposals and grants. What others have built on is reported and kept.
+    /// Undoes, in one commit, everything that the filter's agent did within it: writes,
+    /// forgettings, promotions, checks, proposals and grants. What others have built on is reported
+    /// and kept.
     ///
     /// # Errors
     /// `InvalidInput` if the filter names no agent, or an empty one.

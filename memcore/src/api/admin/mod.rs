@@ -35,12 +35,15 @@ impl Admin {
     /// Only if the store cannot be read, as for each call that says no more.
     pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
         self.store.read(|rows| {
-            operator::places(rows)?.iter().map(|place| operator::describe(rows, place, self.store.now())).collect()
+            operator::places(rows)?
+                .iter()
+                .map(|place| operator::describe(rows, place, self.store.now()))
+                .collect()
         })
     }
 
-    /// A handle with `identity`'s view that writes as the operator. No policy holds it back, so it is
-    /// how a read-only scope is changed. Secrets are still refused.
+    /// A handle with `identity`'s view that writes as the operator. No policy holds it back, so it
+    /// is how a read-only scope is changed. Secrets are still refused.
     ///
     /// # Errors
     /// As for [`Store::memory`], except that it needs no user on PostgreSQL.
@@ -52,7 +55,9 @@ impl Admin {
 
     /// One scope's live records, by path.
     pub fn list(&self, scope: &Scope, filter: impl Into<Filter>) -> Result<Vec<Record>> {
-        self.store.read(|rows| View::new(rows, &[Place::of(scope)], self.store.now())?.list(&filter.into(), None))
+        self.store.read(|rows| {
+            View::new(rows, &[Place::of(scope)], self.store.now())?.list(&filter.into(), None)
+        })
     }
 
     /// The record or proposal with this id, as those who see its scope and no narrower one see it.
@@ -80,8 +85,12 @@ impl Admin {
             let versions = View::new(rows, &all.places, now)?.history(&id.into())?;
             // No one view has all of these scopes, so each version's status is taken in its own.
             let as_seen_there = |record: &Record| {
-                let places: Vec<_> =
-                    all.places.iter().filter(|place| record.scope().is_within(&place.scope)).cloned().collect();
+                let places: Vec<_> = all
+                    .places
+                    .iter()
+                    .filter(|place| record.scope().is_within(&place.scope))
+                    .cloned()
+                    .collect();
                 Ok(View::new(rows, &places, now)?.find(&record.into())?.record)
             };
             versions.iter().map(as_seen_there).collect()
@@ -98,12 +107,13 @@ impl Admin {
     pub fn duplicates(&self) -> Result<Vec<Duplicates>> {
         self.store.read(|rows| {
             let mut fleets: BTreeMap<_, Vec<Record>> = BTreeMap::new();
-            for place in operator::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared()) {
+            for place in
+                operator::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
+            {
                 let fleet = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
-                fleets
-                    .entry(fleet)
-                    .or_default()
-                    .extend(View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?);
+                fleets.entry(fleet).or_default().extend(
+                    View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?,
+                );
             }
             Ok(fleets.into_values().flat_map(recall::duplicates).collect())
         })

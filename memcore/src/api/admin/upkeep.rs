@@ -37,7 +37,8 @@ impl Admin {
     /// # Errors
     /// `NotFound` if it was never written to.
     pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
-        match self.store.write(|commit| operator::drop_scopes(commit, |known| known == scope))?[..] {
+        match self.store.write(|commit| operator::drop_scopes(commit, |known| known == scope))?[..]
+        {
             [] => Err(Error::not_found(format!("the store has no scope {scope}; list the scopes"))),
             _ => Ok(()),
         }
@@ -60,7 +61,9 @@ impl Admin {
     pub fn drop_agent(&self, user: &str, agent: &str) -> Result<Vec<Scope>> {
         check_name("user", user).and(check_name("agent", agent))?;
         self.store.write(|commit| {
-            operator::drop_scopes(commit, |scope| scope.user() == Some(user) && scope.agent() == Some(agent))
+            operator::drop_scopes(commit, |scope| {
+                scope.user() == Some(user) && scope.agent() == Some(agent)
+            })
         })
     }
 
@@ -78,7 +81,10 @@ impl Admin {
     }
 
     /// As [`verify`](Self::verify), calling `progress` with the scopes done and their total.
-    pub fn verify_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<Verification> {
+    pub fn verify_with_progress(
+        &self,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<Verification> {
         self.store.read(|rows| operator::verify(rows, &rows.partitions()?, &mut progress))
     }
 
@@ -97,8 +103,8 @@ impl Admin {
         Ok(())
     }
 
-    /// Copies one snapshot into a new store at `location`, on either back end, with its ids, history
-    /// and logs. Writers go on meanwhile.
+    /// Copies one snapshot into a new store at `location`, on either back end, with its ids,
+    /// history and logs. Writers go on meanwhile.
     ///
     /// # Errors
     /// `Exists` if there is a store there already. An empty one on PostgreSQL will do.
@@ -119,9 +125,12 @@ impl Admin {
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Verification> {
         let location = location.into();
-        let ends =
-            self.store.read(|rows| self.store.create_from(&location, rows).and_then(|()| operator::states(rows)))?;
-        self.store.open_alike(&location)?.read(|rows| operator::verify_copy(rows, &ends, &mut progress))
+        let ends = self.store.read(|rows| {
+            self.store.create_from(&location, rows).and_then(|()| operator::states(rows))
+        })?;
+        self.store
+            .open_alike(&location)?
+            .read(|rows| operator::verify_copy(rows, &ends, &mut progress))
     }
 
     /// Writes one snapshot as JSON Lines, history and logs included.
@@ -135,9 +144,14 @@ impl Admin {
     /// `Exists` if there is a file there already.
     pub fn dump_file(&self, file: impl AsRef<Path>) -> Result<()> {
         let path = file.as_ref();
-        let file =
-            files::private_file().write(true).create_new(true).open(path).map_err(|cause| file_error(path, &cause))?;
-        let dumped = self.dump(&file).and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
+        let file = files::private_file()
+            .write(true)
+            .create_new(true)
+            .open(path)
+            .map_err(|cause| file_error(path, &cause))?;
+        let dumped = self
+            .dump(&file)
+            .and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
         dumped.inspect_err(|_| drop(fs::remove_file(path)))
     }
 
@@ -169,7 +183,9 @@ impl ReadDump {
                 "{file:?} is a folder, not a dump; a backup is a store, so open it as one or copy it"
             )));
         }
-        Self::from_input(BufReader::new(File::open(file).map_err(|cause| file_error(file, &cause))?))
+        Self::from_input(BufReader::new(
+            File::open(file).map_err(|cause| file_error(file, &cause))?,
+        ))
     }
 
     /// Reads it from a stream.
@@ -185,8 +201,14 @@ impl ReadDump {
 
 fn file_error(file: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
-        io::ErrorKind::NotFound => Error::not_found(format!("{file:?} or its folder does not exist; check the name")),
-        io::ErrorKind::AlreadyExists => Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file")),
-        _ => Error::storage(format!("cannot use {file:?}: {cause}; check its permissions and the free space")),
+        io::ErrorKind::NotFound => {
+            Error::not_found(format!("{file:?} or its folder does not exist; check the name"))
+        }
+        io::ErrorKind::AlreadyExists => {
+            Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file"))
+        }
+        _ => Error::storage(format!(
+            "cannot use {file:?}: {cause}; check its permissions and the free space"
+        )),
     }
 }

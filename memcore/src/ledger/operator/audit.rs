@@ -73,11 +73,15 @@ impl LogFilter {
     }
 
     pub(super) fn places(&self, rows: &dyn Reader) -> Result<Vec<Place>> {
-        for (what, name) in [("workspace", &self.workspace), ("user", &self.user), ("agent", &self.agent)] {
+        for (what, name) in
+            [("workspace", &self.workspace), ("user", &self.user), ("agent", &self.agent)]
+        {
             name.iter().try_for_each(|name| check_name(what, name))?;
         }
-        let mut places =
-            self.scope.as_ref().map_or_else(|| scopes::places(rows), |scope| Ok(vec![Place::of(scope)]))?;
+        let mut places = self
+            .scope
+            .as_ref()
+            .map_or_else(|| scopes::places(rows), |scope| Ok(vec![Place::of(scope)]))?;
         places.retain(|place| self.workspace.is_none() || place.scope.workspace == self.workspace);
         Ok(places)
     }
@@ -106,9 +110,9 @@ pub struct LogEntry {
     pub time: Timestamp,
     /// Who.
     pub actor: Author,
-    /// What: `remember`, `supersede`, `forget`, `import`, `promote`, `revert`, `withdraw`, `confirm`,
-    /// `dispute`, `propose`, `approve`, `reject`, `retract`, `grant`, `invite`, `revoke`, `visit`,
-    /// `policy`, `erase` or `gc`. Later versions may add more.
+    /// What: `remember`, `supersede`, `forget`, `import`, `promote`, `revert`, `withdraw`,
+    /// `confirm`, `dispute`, `propose`, `approve`, `reject`, `retract`, `grant`, `invite`,
+    /// `revoke`, `visit`, `policy`, `erase` or `gc`. Later versions may add more.
     pub action: &'static str,
     /// The record or proposal that it was about.
     pub record: Option<RecordId>,
@@ -130,7 +134,8 @@ pub(crate) fn log(rows: &dyn Reader, filter: &LogFilter) -> Result<Vec<LogEntry>
         })?;
     }
     entries.sort_by_key(|(_, seq, entry)| (entry.time, *seq));
-    let latest = entries.split_off(entries.len().saturating_sub(filter.limit.unwrap_or(usize::MAX)));
+    let latest =
+        entries.split_off(entries.len().saturating_sub(filter.limit.unwrap_or(usize::MAX)));
     latest.into_iter().map(|(place, seq, entry)| describe(rows, place, seq, entry)).collect()
 }
 
@@ -138,14 +143,26 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
     let partition = place.partition;
     let reason = || rows.load::<Note>(partition.note_key(seq)).map(|note| note?.reason);
     let (action, record, detail) = match &entry.action {
-        Action::Wrote { record, .. } => (write_action(&tables::load_row(rows, place, seq)?), Some(*record), None),
+        Action::Wrote { record, .. } => {
+            (write_action(&tables::load_row(rows, place, seq)?), Some(*record), None)
+        }
         Action::Withdrew { record, .. } => ("withdraw", Some(*record), None),
-        Action::Checked { record, holds, .. } => (if *holds { "confirm" } else { "dispute" }, Some(*record), reason()?),
-        Action::Unchecked { .. } => ("revert", None, Some("of a confirmation or dispute".to_owned())),
+        Action::Checked { record, holds, .. } => {
+            (if *holds { "confirm" } else { "dispute" }, Some(*record), reason()?)
+        }
+        Action::Unchecked { .. } => {
+            ("revert", None, Some("of a confirmation or dispute".to_owned()))
+        }
         Action::Proposed { proposal, .. } => ("propose", Some(*proposal), None),
-        Action::Decided { proposal, decision: Decision::Approved, .. } => ("approve", Some(*proposal), None),
-        Action::Decided { proposal, decision: Decision::Rejected, .. } => ("reject", Some(*proposal), reason()?),
-        Action::Decided { proposal, decision: Decision::Withdrawn, .. } => ("retract", Some(*proposal), None),
+        Action::Decided { proposal, decision: Decision::Approved, .. } => {
+            ("approve", Some(*proposal), None)
+        }
+        Action::Decided { proposal, decision: Decision::Rejected, .. } => {
+            ("reject", Some(*proposal), reason()?)
+        }
+        Action::Decided { proposal, decision: Decision::Withdrawn, .. } => {
+            ("retract", Some(*proposal), None)
+        }
         Action::Granted { grant, to, expires } => (
             "grant",
             None,
@@ -154,15 +171,21 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
                 reason()?.map_or_else(String::new, |reason| format!(": {reason}"))
             )),
         ),
-        Action::Invited { grant, scope } => ("invite", None, Some(format!("{grant} to read {scope}"))),
+        Action::Invited { grant, scope } => {
+            ("invite", None, Some(format!("{grant} to read {scope}")))
+        }
         Action::Revoked { grant } => ("revoke", None, Some(grant.to_string())),
         Action::Visited { grant } => ("visit", None, Some(grant.to_string())),
-        Action::Ruled { policy: Policy { mode, reviewers, on_secret, .. } } => {
-            ("policy", None, Some(json!({"mode": mode, "reviewers": reviewers, "on_secret": on_secret}).to_string()))
-        }
-        Action::Erased { facts, records } => {
-            (if facts.is_empty() { "gc" } else { "erase" }, None, Some(format!("{} versions", records.len())))
-        }
+        Action::Ruled { policy: Policy { mode, reviewers, on_secret, .. } } => (
+            "policy",
+            None,
+            Some(json!({"mode": mode, "reviewers": reviewers, "on_secret": on_secret}).to_string()),
+        ),
+        Action::Erased { facts, records } => (
+            if facts.is_empty() { "gc" } else { "erase" },
+            None,
+            Some(format!("{} versions", records.len())),
+        ),
     };
     let fact = entry.action.facts().first().copied();
     let path = path_of(rows, place, record, fact)?;
@@ -191,16 +214,25 @@ fn write_action(row: &RecordRow) -> &'static str {
 }
 
 /// The record's path, or for a forgetting that of what it ended.
-fn path_of(rows: &dyn Reader, place: &Place, record: Option<RecordId>, fact: Option<FactId>) -> Result<Option<String>> {
+fn path_of(
+    rows: &dyn Reader,
+    place: &Place,
+    record: Option<RecordId>,
+    fact: Option<FactId>,
+) -> Result<Option<String>> {
     let by_id = |id: &RecordId| rows.load::<Seq>(place.partition.id_key(id));
     let seq = match (record, fact) {
         (Some(id), _) => by_id(&id)?,
-        (None, Some(fact)) => rows.load::<Head>(place.partition.head_key(&fact))?.map(|head| head.seq),
+        (None, Some(fact)) => {
+            rows.load::<Head>(place.partition.head_key(&fact))?.map(|head| head.seq)
+        }
         (None, None) => None,
     };
     let mut row = seq.map(|seq| tables::load_row(rows, place, seq)).transpose()?;
-    if let Some(ended) =
-        row.as_ref().filter(|row| row.header.content_hash.is_none()).and_then(|row| row.header.supersedes.first())
+    if let Some(ended) = row
+        .as_ref()
+        .filter(|row| row.header.content_hash.is_none())
+        .and_then(|row| row.header.supersedes.first())
     {
         row = by_id(ended)?.map(|seq| tables::load_row(rows, place, seq)).transpose()?;
     }

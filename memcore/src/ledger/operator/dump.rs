@@ -61,8 +61,9 @@ struct EntryLine {
 }
 
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
-    let failed =
-        |cause: io::Error| Error::storage(format!("the dump could not be written: {cause}; check its destination"));
+    let failed = |cause: io::Error| {
+        Error::storage(format!("the dump could not be written: {cause}; check its destination"))
+    };
     let (mut out, mut lines, mut hash) = (io::BufWriter::new(out), 0, Digest::of(&[]));
     let mut write = |line: Line| {
         lines += 1;
@@ -81,7 +82,8 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
             let version = matches!(log.entry.action, Action::Wrote { .. })
                 .then(|| tables::load_version(rows, &place, seq))
                 .transpose()?;
-            let note = if version.is_some() { None } else { rows.load(place.partition.note_key(seq))? };
+            let note =
+                if version.is_some() { None } else { rows.load(place.partition.note_key(seq))? };
             let (header, body) = version.map(|version| (version.header, version.body)).unzip();
             let (salt, content) = body.flatten().map(|body| (body.salt, body.content)).unzip();
             write(Line::Entry(EntryLine { log, header, salt, content, note }))
@@ -89,7 +91,9 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
         proposals::pending_in(rows, place.partition)?
             .into_iter()
             .try_for_each(|pending| write(Line::Proposal(pending)))?;
-        rows.load(place.partition.allowed_secrets_key())?.map(Line::AllowedSecrets).map_or(Ok(()), &mut write)?;
+        rows.load(place.partition.allowed_secrets_key())?
+            .map(Line::AllowedSecrets)
+            .map_or(Ok(()), &mut write)?;
     }
     write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
@@ -107,7 +111,12 @@ struct Dumped {
 
 impl Dumped {
     fn new(scope: &Scope) -> Self {
-        Self { place: Place::of(scope), entries: Vec::new(), proposals: Vec::new(), allowed_secrets: Vec::new() }
+        Self {
+            place: Place::of(scope),
+            entries: Vec::new(),
+            proposals: Vec::new(),
+            allowed_secrets: Vec::new(),
+        }
     }
 }
 
@@ -117,14 +126,15 @@ fn bad(cause: impl std::fmt::Display) -> Error {
 
 impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
-        let (mut scopes, mut count, mut is_whole, mut expected) = (Vec::new(), 0, false, Digest::of(&[]));
+        let (mut scopes, mut count, mut is_whole, mut expected) =
+            (Vec::new(), 0, false, Digest::of(&[]));
         for number in 1.. {
             // Until its first line is known, it may be any file, of any length.
-            let (most, mut bytes) = (if count == 0 { FIRST_LINE_BYTES } else { u64::MAX }, Vec::new());
-            input
-                .take(most)
-                .read_until(b'\n', &mut bytes)
-                .map_err(|cause| Error::storage(format!("the dump could not be read: {cause}; check its source")))?;
+            let (most, mut bytes) =
+                (if count == 0 { FIRST_LINE_BYTES } else { u64::MAX }, Vec::new());
+            input.take(most).read_until(b'\n', &mut bytes).map_err(|cause| {
+                Error::storage(format!("the dump could not be read: {cause}; check its source"))
+            })?;
             if bytes.is_empty() {
                 break;
             }
@@ -140,24 +150,39 @@ impl Dump {
                 if text.contains("}\r{") {
                     return bad("has carriage returns for line ends, so save it with line feeds");
                 }
-                bad(format!("is not one that memcore wrote, at line {number}, column {}", cause.column()))
+                bad(format!(
+                    "is not one that memcore wrote, at line {number}, column {}",
+                    cause.column()
+                ))
             })?;
             expected = line.added_to(expected);
             match (line, scopes.last_mut()) {
                 (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
-                _ if count == 1 || is_whole => return Err(bad(format!("has a line out of place, at line {number}"))),
+                _ if count == 1 || is_whole => {
+                    return Err(bad(format!("has a line out of place, at line {number}")));
+                }
                 (Line::Scope(scope), _) => scopes.push(Dumped::new(&scope)),
                 (Line::Entry(entry), Some(scope)) => scope.entries.push(entry),
                 (Line::Proposal(pending), Some(scope)) if pending.scope == scope.place.scope => {
                     scope.proposals.push(pending)
                 }
-                (Line::AllowedSecrets(fingerprints), Some(scope)) => scope.allowed_secrets = fingerprints,
-                (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => is_whole = true,
-                (Line::End { .. }, _) => return Err(bad("has had lines added, changed or removed")),
+                (Line::AllowedSecrets(fingerprints), Some(scope)) => {
+                    scope.allowed_secrets = fingerprints
+                }
+                (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => {
+                    is_whole = true
+                }
+                (Line::End { .. }, _) => {
+                    return Err(bad("has had lines added, changed or removed"));
+                }
                 _ => return Err(bad(format!("has a line out of place, at line {number}"))),
             }
         }
-        if is_whole { Ok(Self(scopes)) } else { Err(bad(if count == 0 { "is empty" } else { "is cut short" })) }
+        if is_whole {
+            Ok(Self(scopes))
+        } else {
+            Err(bad(if count == 0 { "is empty" } else { "is cut short" }))
+        }
     }
 
     /// Stages every scope, and checks them all against their hashes.
@@ -174,8 +199,11 @@ impl Dump {
                 ));
             }
             let last = &entries.last().ok_or_else(|| bad("has a scope with no log"))?.log;
-            let changed =
-                entries.iter().rev().find(|line| line.log.entry.action.changes_records()).map(|line| line.log.hash);
+            let changed = entries
+                .iter()
+                .rev()
+                .find(|line| line.log.entry.action.changes_records())
+                .map(|line| line.log.hash);
             let state = State {
                 scope: place.scope.clone(),
                 entries: entries.len() as u64,
@@ -188,20 +216,34 @@ impl Dump {
                 commit.rows.put(partition.log_key(seq), &line.log);
                 line.note.iter().for_each(|note| commit.rows.put(partition.note_key(seq), note));
                 if let Some(header) = line.header.clone() {
-                    let body = line.salt.zip(line.content.clone()).map(|(salt, content)| Body::new(salt, content));
+                    let body = line
+                        .salt
+                        .zip(line.content.clone())
+                        .map(|(salt, content)| Body::new(salt, content));
                     commit.store(
                         partition,
                         seq,
-                        &Version { id: header.id(&place.scope), scope: place.scope.clone(), header, body },
+                        &Version {
+                            id: header.id(&place.scope),
+                            scope: place.scope.clone(),
+                            header,
+                            body,
+                        },
                     )?;
                 }
             }
             rules::put_allowed_secrets(commit, place, allowed_secrets);
-            proposals.iter().flat_map(Pending::rows).for_each(|(key, row)| commit.rows.put_bytes(key, row));
+            proposals
+                .iter()
+                .flat_map(Pending::rows)
+                .for_each(|(key, row)| commit.rows.put_bytes(key, row));
             let altered = |cause: &str| bad(format!("has been altered or damaged ({cause})"));
-            rebuild(&mut commit.rows, place)
-                .map_err(|error| if error.kind() == ErrorKind::Corrupt { altered(error.cause()) } else { error })?;
-            if let Some(problem) = verify(&commit.rows, &[partition], &mut |_, _| {})?.problems.first() {
+            rebuild(&mut commit.rows, place).map_err(|error| {
+                if error.kind() == ErrorKind::Corrupt { altered(error.cause()) } else { error }
+            })?;
+            if let Some(problem) =
+                verify(&commit.rows, &[partition], &mut |_, _| {})?.problems.first()
+            {
                 return Err(altered(&problem.message));
             }
         }

@@ -22,7 +22,8 @@ pub struct EraseReport {
     pub records: Vec<RecordId>,
     /// The scopes that they were in.
     pub scopes: Vec<Scope>,
-    /// Records and proposals of other facts that have the very same text. Erase them too if the text must go.
+    /// Records and proposals of other facts that have the very same text. Erase them too if the
+    /// text must go.
     pub same_text: Vec<RecordId>,
 }
 
@@ -60,9 +61,10 @@ impl Extent {
             }
         }
         for (other, sides) in view.sides(spared.difference(&extent.facts).copied())? {
-            let is_covered =
-                |side: &&Side| matches!(side.head.standing, Standing::Absorbed(into) if extent.facts.contains(&into));
-            extent.uncovered.extend(sides.all.iter().filter(is_covered).map(|side| (side.slot, side.head.id, other)));
+            let is_covered = |side: &&Side| matches!(side.head.standing, Standing::Absorbed(into) if extent.facts.contains(&into));
+            extent.uncovered.extend(
+                sides.all.iter().filter(is_covered).map(|side| (side.slot, side.head.id, other)),
+            );
         }
         Ok(extent)
     }
@@ -79,14 +81,25 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
     }
 
     for (slot, record, fact) in uncovered {
-        commit.append(&all.places[slot], &operator, Action::Withdrew { record, facts: vec![fact] }, None)?;
+        commit.append(
+            &all.places[slot],
+            &operator,
+            Action::Withdrew { record, facts: vec![fact] },
+            None,
+        )?;
     }
 
     let (mut report, mut texts) = (EraseReport::default(), BTreeSet::new());
     for (place, versions) in all.places.iter().zip(versions) {
         let before = report.records.len();
         for pending in proposals::pending_in(&commit.rows, place.partition)? {
-            if pending.plan.steps.iter().flat_map(|step| step.facts()).any(|fact| facts.contains(&fact)) {
+            if pending
+                .plan
+                .steps
+                .iter()
+                .flat_map(|step| step.facts())
+                .any(|fact| facts.contains(&fact))
+            {
                 proposals::close(commit, &operator, &pending, Decision::Rejected, None)?;
                 report.records.push(pending.id);
             }
@@ -101,16 +114,23 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
     }
     for place in &all.places {
         let has_the_text = |write: &Write| {
-            write.content.as_ref().is_some_and(|content| texts.contains(&Digest::of(content.text.as_bytes())))
+            write
+                .content
+                .as_ref()
+                .is_some_and(|content| texts.contains(&Digest::of(content.text.as_bytes())))
         };
         let pending = proposals::pending_in(&commit.rows, place.partition)?.into_iter();
-        report
-            .same_text
-            .extend(pending.filter(|pending| pending.plan.writes().any(has_the_text)).map(|pending| pending.id));
+        report.same_text.extend(
+            pending
+                .filter(|pending| pending.plan.writes().any(has_the_text))
+                .map(|pending| pending.id),
+        );
         let keys: Vec<_> = texts.iter().map(|text| place.partition.text_hash_key(text)).collect();
         if commit.rows.get_many(&keys)?.iter().any(Option::is_some) {
             for_each_record(&commit.rows, place, |_, row| {
-                report.same_text.extend(row.body.filter(|body| texts.contains(&body.text_hash)).map(|_| row.id))
+                report
+                    .same_text
+                    .extend(row.body.filter(|body| texts.contains(&body.text_hash)).map(|_| row.id))
             })?;
         }
     }
@@ -121,7 +141,12 @@ fn delete_notes(commit: &mut Commit<'_>, place: &Place, facts: &BTreeSet<FactId>
     let mut keys = Vec::new();
     log::for_each(&commit.rows, place.partition, |seq, link| {
         keys.extend(
-            link.entry.action.facts().iter().any(|fact| facts.contains(fact)).then(|| place.partition.note_key(seq)),
+            link.entry
+                .action
+                .facts()
+                .iter()
+                .any(|fact| facts.contains(fact))
+                .then(|| place.partition.note_key(seq)),
         );
         Ok(())
     })?;
@@ -129,7 +154,11 @@ fn delete_notes(commit: &mut Commit<'_>, place: &Place, facts: &BTreeSet<FactId>
     Ok(())
 }
 
-fn for_each_record(rows: &dyn Reader, place: &Place, mut visit: impl FnMut(Seq, RecordRow)) -> Result<()> {
+fn for_each_record(
+    rows: &dyn Reader,
+    place: &Place,
+    mut visit: impl FnMut(Seq, RecordRow),
+) -> Result<()> {
     tables::for_each_entry(rows, place.partition, Part::Record, |seq, row| {
         row.into_iter().for_each(|row| visit(seq, row));
         Ok(())
@@ -144,8 +173,12 @@ pub(super) fn strip(
     facts: Vec<FactId>,
     versions: BTreeSet<Seq>,
 ) -> Result<Vec<(RecordId, Digest)>> {
-    let rows = tables::load_rows(&commit.rows, &versions.iter().map(|seq| (place, *seq)).collect::<Vec<_>>())?;
-    let doomed: Vec<_> = versions.into_iter().zip(rows).filter(|(_, row)| row.body.is_some()).collect();
+    let rows = tables::load_rows(
+        &commit.rows,
+        &versions.iter().map(|seq| (place, *seq)).collect::<Vec<_>>(),
+    )?;
+    let doomed: Vec<_> =
+        versions.into_iter().zip(rows).filter(|(_, row)| row.body.is_some()).collect();
     if doomed.is_empty() {
         return Ok(Vec::new());
     }
@@ -170,10 +203,16 @@ pub(super) fn strip(
 
 /// Removes the texts stored under erased records. One that other records have moves to the first of
 /// those, since where it lay would tell what the erased record said.
-fn rehouse_texts(commit: &mut Commit<'_>, place: &Place, orphaned: BTreeMap<Seq, Digest>) -> Result<()> {
+fn rehouse_texts(
+    commit: &mut Commit<'_>,
+    place: &Place,
+    orphaned: BTreeMap<Seq, Digest>,
+) -> Result<()> {
     let (partition, mut heirs) = (place.partition, BTreeMap::<Seq, Vec<_>>::new());
     for_each_record(&commit.rows, place, |seq, row| {
-        if let Some(old) = row.body.as_ref().map(|body| body.text_at).filter(|old| orphaned.contains_key(old)) {
+        if let Some(old) =
+            row.body.as_ref().map(|body| body.text_at).filter(|old| orphaned.contains_key(old))
+        {
             heirs.entry(old).or_default().push((seq, row));
         }
     })?;
@@ -181,7 +220,10 @@ fn rehouse_texts(commit: &mut Commit<'_>, place: &Place, orphaned: BTreeMap<Seq,
         let heirs = heirs.remove(&old).unwrap_or_default();
         if let Some(&(new, _)) = heirs.first() {
             let text = commit.rows.reader().get(partition.text_key(old))?;
-            commit.rows.put_bytes(partition.text_key(new), text.ok_or_else(|| tables::missing("a record's text"))?);
+            commit.rows.put_bytes(
+                partition.text_key(new),
+                text.ok_or_else(|| tables::missing("a record's text"))?,
+            );
             commit.rows.put(partition.text_hash_key(&hash), &new);
             for (seq, mut row) in heirs {
                 row.body.iter_mut().for_each(|body| body.text_at = new);

@@ -64,9 +64,11 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let cutoff = |when| counted_back(when, now);
     let mut report = GcReport::default();
     for place in scopes::places(&commit.rows)? {
-        let state: Option<tables::State> = commit.rows.reader().load(place.partition.state_key())?;
-        let is_idle =
-            state.is_some_and(|state| state.committed < cutoff(options.idle.unwrap_or(When::After(Gc::IDLE))));
+        let state: Option<tables::State> =
+            commit.rows.reader().load(place.partition.state_key())?;
+        let is_idle = state.is_some_and(|state| {
+            state.committed < cutoff(options.idle.unwrap_or(When::After(Gc::IDLE)))
+        });
         if place.scope.kind() == ScopeKind::Session && is_idle {
             if !options.dry_run {
                 commit.rows.delete_span(place.partition.all())?;
@@ -84,14 +86,22 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
 }
 
 /// The versions that stopped being their fact's head by `cutoff`.
-fn old_versions(rows: &dyn Reader, place: &Place, cutoff: Timestamp) -> Result<Vec<(Seq, RecordId)>> {
+fn old_versions(
+    rows: &dyn Reader,
+    place: &Place,
+    cutoff: Timestamp,
+) -> Result<Vec<(Seq, RecordId)>> {
     let mut old = Vec::new();
     for (_, heads) in tables::all_heads(rows, place.partition)? {
         let [_, .., head] = &heads[..] else { continue };
         let text_of = |row: &RecordRow| row.body.as_ref().map(|body| body.text_hash);
-        let current =
-            (head.standing == Standing::Stated).then(|| tables::load_row(rows, place, head.seq)).transpose()?;
-        for pair in heads.windows(2).filter(|pair| pair[0].standing == Standing::Stated && pair[1].since <= cutoff) {
+        let current = (head.standing == Standing::Stated)
+            .then(|| tables::load_row(rows, place, head.seq))
+            .transpose()?;
+        for pair in heads
+            .windows(2)
+            .filter(|pair| pair[0].standing == Standing::Stated && pair[1].since <= cutoff)
+        {
             let row = tables::load_row(rows, place, pair[0].seq)?;
             // A version from before a rename is how an overlay knows that its base has not changed.
             if row.body.is_some()

@@ -15,14 +15,22 @@ struct Underived<'a>(&'a dyn Reader);
 impl Reader for Underived<'_> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         let kept: Vec<_> = keys.iter().filter(|key| !key.is_derived()).cloned().collect();
-        let mut rows = if kept.is_empty() { Vec::new() } else { self.0.get_many(&kept)? }.into_iter();
-        Ok(keys.iter().map(|key| if key.is_derived() { None } else { rows.next().flatten() }).collect())
+        let mut rows =
+            if kept.is_empty() { Vec::new() } else { self.0.get_many(&kept)? }.into_iter();
+        Ok(keys
+            .iter()
+            .map(|key| if key.is_derived() { None } else { rows.next().flatten() })
+            .collect())
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
         spans
             .iter()
-            .map(|span| if span.start.is_derived() { Ok(Vec::new()) } else { self.0.scan(span.clone()) })
+            .map(
+                |span| {
+                    if span.start.is_derived() { Ok(Vec::new()) } else { self.0.scan(span.clone()) }
+                },
+            )
             .collect()
     }
 
@@ -44,10 +52,17 @@ pub(super) fn derive_afresh(
         let stored = matches!(link.entry.action, Action::Wrote { .. })
             .then(|| tables::load_with_text_at(rows, place, seq))
             .transpose()?;
-        let written =
-            stored.as_ref().map(|(version, text_at)| derive::Written { version, text_at: *text_at, terms: None });
+        let written = stored.as_ref().map(|(version, text_at)| derive::Written {
+            version,
+            text_at: *text_at,
+            terms: None,
+        });
         derive::apply(&mut fresh, place, seq, &link.entry, written)?;
-        if seq.is_multiple_of(FOLD_EVERY) { index::fold(&mut fresh, place.partition) } else { Ok(()) }
+        if seq.is_multiple_of(FOLD_EVERY) {
+            index::fold(&mut fresh, place.partition)
+        } else {
+            Ok(())
+        }
     })?;
     index::fold(&mut fresh, place.partition)?;
     inspect(&fresh)?;
@@ -57,6 +72,8 @@ pub(super) fn derive_afresh(
 pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
     let fresh = derive_afresh(rows, place, |_| Ok(()))?;
     rows.delete_span(place.partition.derived())?;
-    fresh.into_iter().for_each(|(key, row)| row.into_iter().for_each(|row| rows.put_bytes(key.clone(), row)));
+    fresh
+        .into_iter()
+        .for_each(|(key, row)| row.into_iter().for_each(|row| rows.put_bytes(key.clone(), row)));
     Ok(())
 }

@@ -47,14 +47,16 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let all = scopes::everywhere(&commit.rows)?;
     let view = commit.view(&all.places)?;
     let found = view.find(id)?;
-    let Some(own) = found.sides.all.iter().find(|side| side.slot == found.slot && side.head.seq == found.seq) else {
+    let Some(own) =
+        found.sides.all.iter().find(|side| side.slot == found.slot && side.head.seq == found.seq)
+    else {
         return Err(no_longer_live(&view, &found)?);
     };
     let (own_entry, is_own_plain) = cause_of(&view, own)?;
     let mut undos = Vec::new();
     for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
-        // A transaction may hold several changes. Beside a plain write, one change has only the withdrawal
-        // of what that write moved.
+        // A transaction may hold several changes. Beside a plain write, one change has only the
+        // withdrawal of what that write moved.
         let (entry, is_plain) = cause_of(&view, side)?;
         let is_part = entry.commit == own_entry.commit
             && (!is_plain || left_for(&view, own, side))
@@ -63,7 +65,9 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
             continue;
         }
         if matches!(entry.action, Action::Erased { .. }) {
-            return Err(Error::invalid(format!("record {id} has been erased, which cannot be undone")));
+            return Err(Error::invalid(format!(
+                "record {id} has been erased, which cannot be undone"
+            )));
         }
         undos.push(Undo {
             place: all.places[side.slot].clone(),
@@ -86,8 +90,10 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
 /// The log entry that made this head, and whether that is a write other than a revert.
 fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
     let place = &view.places[side.slot];
-    let link: log::Link =
-        view.rows.load(place.partition.log_key(side.head.entry))?.ok_or_else(|| tables::missing("a log entry"))?;
+    let link: log::Link = view
+        .rows
+        .load(place.partition.log_key(side.head.entry))?
+        .ok_or_else(|| tables::missing("a log entry"))?;
     let is_plain = matches!(link.entry.action, Action::Wrote { .. })
         && tables::load_row(view.rows, place, side.head.seq)?.header.origin != Origin::Reverted;
     Ok((link.entry, is_plain))
@@ -96,26 +102,33 @@ fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
 /// Whether `old` can have been withdrawn because `new` was written.
 fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
     !old.head.is_present()
-        && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope) == Reach::Widens
+        && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope)
+            == Reach::Widens
         && old.head.bases.iter().all(|base| base.id != new.head.id)
 }
 
 /// Undoes all that one agent did within the filter.
 pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
     if filter.agent.is_none() || filter.limit.is_some() {
-        return Err(Error::invalid("a revert undoes one agent's writes in a period; name the agent, and no limit"));
+        return Err(Error::invalid(
+            "a revert undoes one agent's writes in a period; name the agent, and no limit",
+        ));
     }
-    // Narrower scopes come first, so what the agent wrote is known by the time a promotion of it is met.
+    // Narrower scopes come first, so what the agent wrote is known by the time a promotion of it is
+    // met.
     let (mut report, mut authored) = (RevertReport::default(), BTreeSet::<FactId>::new());
     for place in filter.places(&commit.rows)? {
-        let (mut undo, mut grants) = (Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() }, Vec::new());
+        let (mut undo, mut grants) =
+            (Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() }, Vec::new());
         let mut proposed = BTreeSet::new();
         log::for_each(&commit.rows, undo.place.partition, |seq, link| {
             let is_carried = |action: &Action| matches!(action, Action::Wrote { heads, .. } if heads.iter().any(|claim| authored.contains(&claim.fact)));
-            let carried =
-                is_carried(&link.entry.action).then(|| tables::load_row(&commit.rows, &undo.place, seq)).transpose()?;
+            let carried = is_carried(&link.entry.action)
+                .then(|| tables::load_row(&commit.rows, &undo.place, seq))
+                .transpose()?;
             let is_theirs = carried.is_some_and(|row| {
-                matches!(row.header.origin, Origin::Promoted(_)) && filter.admits_author(&row.header.author)
+                matches!(row.header.origin, Origin::Promoted(_))
+                    && filter.admits_author(&row.header.author)
             });
             match link.entry.action {
                 _ if !filter.admits(&link.entry) && !is_theirs => {}
@@ -135,9 +148,13 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
         let (place, operator) = (&undo.place, &Author::operator());
         let mut others = Vec::new();
         for &fact in &undo.facts {
-            let check: Option<Check> = commit.rows.reader().load(place.partition.check_key(&fact))?;
-            others
-                .extend(check.filter(|check| undo.entries.contains(&check.entry)).map(|_| Action::Unchecked { fact }));
+            let check: Option<Check> =
+                commit.rows.reader().load(place.partition.check_key(&fact))?;
+            others.extend(
+                check
+                    .filter(|check| undo.entries.contains(&check.entry))
+                    .map(|_| Action::Unchecked { fact }),
+            );
         }
         for grant in grants {
             others.extend(
@@ -149,7 +166,9 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
             );
         }
         report.others += others.len();
-        others.into_iter().try_for_each(|action| commit.append(place, operator, action, None).map(drop))?;
+        others
+            .into_iter()
+            .try_for_each(|action| commit.append(place, operator, action, None).map(drop))?;
         for pending in proposals::pending_in(&commit.rows, place.partition)?
             .iter()
             .filter(|pending| proposed.contains(&pending.id))
@@ -161,7 +180,8 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
     Ok(report)
 }
 
-/// The log entries during which the text to be brought back stood. `None` if no text comes back, or it never changed.
+/// The log entries during which the text to be brought back stood. `None` if no text comes back, or
+/// it never changed.
 fn while_restored_text_stood(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
     let text = Some(kept.last()?.1?);
     let (first, _) = kept.iter().rev().take_while(|(_, same)| *same == text).last()?;
@@ -172,13 +192,22 @@ impl Undo {
     /// The heads without earlier reverts and what those undid, so that restored text counts as its
     /// first author's.
     fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<HeadAndText>> {
-        let rows = tables::load_rows(view.rows, &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>())?;
+        let rows = tables::load_rows(
+            view.rows,
+            &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>(),
+        )?;
         let mut kept: Vec<HeadAndText> = Vec::new();
         for (head, row) in heads.into_iter().zip(rows) {
-            let text = row.body.filter(|_| head.standing == Standing::Stated).map(|body| body.text_hash);
-            if row.header.origin == Origin::Reverted && head.entry == head.seq && !self.entries.contains(&head.entry) {
+            let text =
+                row.body.filter(|_| head.standing == Standing::Stated).map(|body| body.text_hash);
+            if row.header.origin == Origin::Reverted
+                && head.entry == head.seq
+                && !self.entries.contains(&head.entry)
+            {
                 kept.truncate(
-                    kept.iter().rposition(|(_, earlier)| *earlier == text).map_or(0, |position| position + 1),
+                    kept.iter()
+                        .rposition(|(_, earlier)| *earlier == text)
+                        .map_or(0, |position| position + 1),
                 );
             } else {
                 kept.push((head, text));
@@ -206,8 +235,10 @@ impl Undo {
 
     /// Returns each fact to the last head that no undone entry made.
     fn records(&self, commit: &mut Commit<'_>, report: &mut RevertReport) -> Result<()> {
-        let operator =
-            Actor::new(Caller::across(Author::operator(), [self.place.scope.clone()]), limits::TEXT_BYTES_CEILING);
+        let operator = Actor::new(
+            Caller::across(Author::operator(), [self.place.scope.clone()]),
+            limits::TEXT_BYTES_CEILING,
+        );
         let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
         let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
         // Finding these reads the whole log, so it waits until a fact needs them.
@@ -215,13 +246,16 @@ impl Undo {
         for &fact in &self.facts {
             let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
-            let (mut heads, record) = (self.still_in_effect(&view, ever)?, view.load_one((0, current.seq))?);
-            let kept =
-                heads.iter().rposition(|(head, _)| !self.entries.contains(&head.entry)).map_or(0, |last| last + 1);
+            let (mut heads, record) =
+                (self.still_in_effect(&view, ever)?, view.load_one((0, current.seq))?);
+            let kept = heads
+                .iter()
+                .rposition(|(head, _)| !self.entries.contains(&head.entry))
+                .map_or(0, |last| last + 1);
             let undone = heads.split_off(kept);
             if undone.is_empty() {
-                let is_built_on =
-                    record.is_current() && heads.iter().any(|(head, _)| self.entries.contains(&head.entry));
+                let is_built_on = record.is_current()
+                    && heads.iter().any(|(head, _)| self.entries.contains(&head.entry));
                 report.kept.extend(is_built_on.then_some(record.record));
                 continue;
             }
@@ -232,7 +266,8 @@ impl Undo {
                     Some(checks) => checks,
                     None => checks.insert(self.checks(&view)?),
                 };
-                let last = checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| stood.contains(seq));
+                let last =
+                    checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| stood.contains(seq));
                 disputed = last.is_some_and(|(_, is_dispute)| *is_dispute);
             }
             let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
@@ -255,15 +290,22 @@ impl Undo {
         steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
 
         let plan = loop {
-            let plan = Plan { expects: Vec::new(), steps: steps.iter().map(|(step, ..)| step.clone()).collect() };
+            let plan = Plan {
+                expects: Vec::new(),
+                steps: steps.iter().map(|(step, ..)| step.clone()).collect(),
+            };
             let obstacles = plan.obstacles(&view)?;
             if obstacles.is_empty() {
                 let Some(crowded) = plan.crowded() else { break plan };
                 report.kept.extend(
-                    steps.extract_if(.., |(step, ..)| step.facts() == [crowded.fact]).map(|(_, record, _)| record),
+                    steps
+                        .extract_if(.., |(step, ..)| step.facts() == [crowded.fact])
+                        .map(|(_, record, _)| record),
                 );
             }
-            steps.retain(|(step, ..)| obstacles.iter().all(|(write, _)| step.facts() != [write.fact]));
+            steps.retain(|(step, ..)| {
+                obstacles.iter().all(|(write, _)| step.facts() != [write.fact])
+            });
             report.kept.extend(obstacles.into_iter().map(|(_, found)| found.record));
         };
         commit.seed = seed;
@@ -293,7 +335,9 @@ fn restoration(
     let record = tables::load_row(view.rows, place, current.seq)?;
     // What came from another scope, or hid something in one, just leaves. A forgetting would go on
     // speaking for the fact.
-    if before.is_none() && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_))) {
+    if before.is_none()
+        && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_)))
+    {
         return Ok(current.is_present().then(|| Step::Withdraw {
             scope: place.scope.clone(),
             record: current.id,

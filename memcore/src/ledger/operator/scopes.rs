@@ -32,8 +32,12 @@ pub struct ScopeInfo {
 
 /// The end of every scope's log.
 pub(crate) fn states(rows: &dyn Reader) -> Result<Vec<State>> {
-    let keys: Vec<_> = rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
-    rows.load_many(&keys)?.into_iter().map(|state| state.ok_or_else(|| tables::missing("a scope's name"))).collect()
+    let keys: Vec<_> =
+        rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
+    rows.load_many(&keys)?
+        .into_iter()
+        .map(|state| state.ok_or_else(|| tables::missing("a scope's name")))
+        .collect()
 }
 
 /// Every scope in the store, narrower kinds first.
@@ -57,14 +61,17 @@ pub(crate) fn everywhere(rows: &dyn Reader) -> Result<Actor> {
 /// The operator with one scope in view, that of the record, and those that it is narrower than.
 pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Actor> {
     let all = everywhere(rows)?;
-    let record = proposals::get_or_proposed(&View::new(rows, &all.places, now)?, &Author::operator(), id)?;
+    let record =
+        proposals::get_or_proposed(&View::new(rows, &all.places, now)?, &Author::operator(), id)?;
     Ok(operator_over(all.places.into_iter().filter(|place| record.scope().is_within(&place.scope))))
 }
 
 pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
     let view = View::new(rows, std::slice::from_ref(place), now)?;
-    let (state, files) =
-        (view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?, view.files(0, "")?);
+    let (state, files) = (
+        view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?,
+        view.files(0, "")?,
+    );
     Ok(ScopeInfo {
         scope: place.scope.clone(),
         records: files.len() as u64,
@@ -77,7 +84,10 @@ pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Resu
 }
 
 /// Deletes the scopes that `doomed` picks, logs and all.
-pub(crate) fn drop_scopes(commit: &mut Commit<'_>, doomed: impl Fn(&Scope) -> bool) -> Result<Vec<Scope>> {
+pub(crate) fn drop_scopes(
+    commit: &mut Commit<'_>,
+    doomed: impl Fn(&Scope) -> bool,
+) -> Result<Vec<Scope>> {
     let mut dropped = places(&commit.rows)?;
     dropped.retain(|place| doomed(&place.scope));
     dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;

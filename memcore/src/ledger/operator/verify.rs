@@ -79,11 +79,19 @@ pub(crate) fn verify_copy(
     progress: &mut dyn FnMut(usize, usize),
 ) -> Result<Verification> {
     let mut report = verify(rows, &rows.partitions()?, progress)?;
-    let ends: Vec<_> = originals.iter().map(|state| Partition::of(&state.scope).log_key(state.entries)).collect();
+    let ends: Vec<_> =
+        originals.iter().map(|state| Partition::of(&state.scope).log_key(state.entries)).collect();
     for (original, end) in originals.iter().zip(rows.get_many(&ends)?) {
-        if end.and_then(|end| Link::from_bytes(&end).ok()).is_none_or(|link| link.hash != original.hash) {
+        if end
+            .and_then(|end| Link::from_bytes(&end).ok())
+            .is_none_or(|link| link.hash != original.hash)
+        {
             let message = "its log does not end as the original's does".to_owned();
-            report.problems.push(Problem { scope: Some(original.scope.clone()), record: None, message });
+            report.problems.push(Problem {
+                scope: Some(original.scope.clone()),
+                record: None,
+                message,
+            });
         }
     }
     Ok(report)
@@ -107,8 +115,11 @@ impl ScopeCheck<'_> {
     /// Turns damage into a problem, and passes any other failure on.
     fn note<T>(&mut self, record: Option<RecordId>, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
-            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::UnsupportedFormat) => {
-                let message = record.map_or_else(|| error.to_string(), |id| format!("record {id}: {error}"));
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::UnsupportedFormat) =>
+            {
+                let message =
+                    record.map_or_else(|| error.to_string(), |id| format!("record {id}: {error}"));
                 self.report.problems.push(Problem { scope: self.scope.clone(), record, message });
                 Ok(None)
             }
@@ -117,13 +128,17 @@ impl ScopeCheck<'_> {
     }
 
     fn scope(&mut self, partition: Partition) -> Result<()> {
-        let state: State = self.rows.load(partition.state_key())?.ok_or_else(|| tables::missing("a scope's name"))?;
+        let state: State = self
+            .rows
+            .load(partition.state_key())?
+            .ok_or_else(|| tables::missing("a scope's name"))?;
         let place = Place::of(&state.scope);
         self.scope = Some(state.scope.clone());
         ensure(place.partition == partition, "the scope is stored under another's key")?;
 
         let known_problems = self.report.problems.len();
-        let (mut previous, mut last_time, mut changed) = (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
+        let (mut previous, mut last_time, mut changed) =
+            (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
         let (mut emptied, mut texts, mut records) = (BTreeMap::new(), 0, 0);
         for seq in 1..=state.entries {
             tables::read_ahead(self.rows, partition, seq);
@@ -131,13 +146,22 @@ impl ScopeCheck<'_> {
                 .rows
                 .load::<Link>(partition.log_key(seq))
                 .and_then(|link| link.ok_or_else(|| tables::missing("it")));
-            let Some(link) = self.note(None, loaded.map_err(|error| error.about(&format!("log entry {seq}"))))? else {
+            let Some(link) =
+                self.note(None, loaded.map_err(|error| error.about(&format!("log entry {seq}"))))?
+            else {
                 previous = None;
                 continue;
             };
-            let is_chained = previous.replace(link.hash).is_none_or(|previous| link.follows(&previous))
-                && last_time <= link.entry.time;
-            self.note(None, ensure(is_chained, &format!("log entry {seq} does not follow from the one before it")))?;
+            let is_chained =
+                previous.replace(link.hash).is_none_or(|previous| link.follows(&previous))
+                    && last_time <= link.entry.time;
+            self.note(
+                None,
+                ensure(
+                    is_chained,
+                    &format!("log entry {seq} does not follow from the one before it"),
+                ),
+            )?;
             (last_time, self.report.log_entries) = (link.entry.time, self.report.log_entries + 1);
             changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
             match &link.entry.action {
@@ -149,13 +173,18 @@ impl ScopeCheck<'_> {
                         _ => {}
                     }
                 }
-                Action::Erased { records, .. } => records.iter().for_each(|seq| _ = emptied.remove(seq)),
+                Action::Erased { records, .. } => {
+                    records.iter().for_each(|seq| _ = emptied.remove(seq))
+                }
                 _ => {}
             }
         }
         self.report.records += records as u64;
         for id in emptied.into_values() {
-            self.note::<()>(Some(id), Err(wrong("its content is gone, and the log has no erasure of it")))?;
+            self.note::<()>(
+                Some(id),
+                Err(wrong("its content is gone, and the log has no erasure of it")),
+            )?;
         }
         if self.report.problems.len() > known_problems {
             return Ok(());
@@ -179,33 +208,54 @@ impl ScopeCheck<'_> {
             (count(Part::Link), state.entries as usize, "log entries"),
             (count(Part::Record), records, "records"),
             (count(Part::Text), texts, "texts"),
-            (self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(), texts, "texts"),
+            (
+                self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(),
+                texts,
+                "texts",
+            ),
         ] {
-            ensure(found == expected, &format!("the scope has {what} that its log does not account for"))?;
+            ensure(
+                found == expected,
+                &format!("the scope has {what} that its log does not account for"),
+            )?;
         }
         self.rows.load_many::<Note>(&notes)?;
         let mut expected: Vec<_> =
             proposals::pending_in(self.rows, partition)?.iter().flat_map(Pending::rows).collect();
         expected.sort();
-        ensure(self.rows.scan(partition.span(Table::Proposals, &[]))? == expected, "a proposal's rows disagree")?;
+        ensure(
+            self.rows.scan(partition.span(Table::Proposals, &[]))? == expected,
+            "a proposal's rows disagree",
+        )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => wrong(format!("a derived table is wrong ({}); reindex the store", error.cause())),
+            ErrorKind::Corrupt => {
+                wrong(format!("a derived table is wrong ({}); reindex the store", error.cause()))
+            }
             _ => error,
         })
     }
 
     fn record(&self, place: &Place, seq: Seq, id: RecordId) -> Result<Held> {
         let (version, text_at) = tables::load_with_text_at(self.rows, place, seq)?;
-        ensure(version.id == id && version.header.id(&place.scope) == id, "its header does not match its id")?;
+        ensure(
+            version.id == id && version.header.id(&place.scope) == id,
+            "its header does not match its id",
+        )?;
         let Some(body) = &version.body else {
-            return Ok(if version.header.content_hash.is_some() { Held::Erased } else { Held::Nothing });
+            return Ok(if version.header.content_hash.is_some() {
+                Held::Erased
+            } else {
+                Held::Nothing
+            });
         };
         let is_whole = Some(body.hash()) == version.header.content_hash
             && Digest::of(body.content.text.as_bytes()) == body.text_hash;
         ensure(is_whole, "its content does not match its id")?;
-        let is_listed = self.rows.load(place.partition.text_hash_key(&body.text_hash))? == Some(text_at);
-        ensure(is_listed, "its text is not found by its hash").map(|()| Held::Text { is_first: text_at == seq })
+        let is_listed =
+            self.rows.load(place.partition.text_hash_key(&body.text_hash))? == Some(text_at);
+        ensure(is_listed, "its text is not found by its hash")
+            .map(|()| Held::Text { is_first: text_at == seq })
     }
 
     /// How the index is split into segments depends on when it was folded, so it is compared by
@@ -219,13 +269,16 @@ impl ScopeCheck<'_> {
             )
         };
         let fresh = derive_afresh(self.rows, place, same_index)?;
-        let is_exact = |key: &Key| !key.is_in(Table::IndexPending) && !key.is_in(Table::IndexSegments);
-        let mut expected =
-            fresh.into_iter().filter_map(|(key, row)| Some((key, row?))).filter(|(key, _)| is_exact(key));
+        let is_exact =
+            |key: &Key| !key.is_in(Table::IndexPending) && !key.is_in(Table::IndexSegments);
+        let mut expected = fresh
+            .into_iter()
+            .filter_map(|(key, row)| Some((key, row?)))
+            .filter(|(key, _)| is_exact(key));
         self.rows.for_each_page(partition.derived(), |page| {
-            page.into_iter()
-                .filter(|(key, _)| is_exact(key))
-                .try_for_each(|row| ensure(expected.next() == Some(row), "a row differs from what the log gives"))
+            page.into_iter().filter(|(key, _)| is_exact(key)).try_for_each(|row| {
+                ensure(expected.next() == Some(row), "a row differs from what the log gives")
+            })
         })?;
         ensure(expected.next().is_none(), "a row is missing")
     }

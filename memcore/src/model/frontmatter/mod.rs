@@ -32,10 +32,16 @@ impl Frontmatter {
     pub(crate) fn read(text: &str) -> Self {
         let entries: Vec<_> = split(text).0.into_iter().flat_map(outline::parse).collect();
         // Claude Code moves the keys it does not know under `metadata`.
-        let nested = entries.iter().filter(|(key, _)| key == "metadata").flat_map(|(_, node)| node.entries());
+        let nested = entries
+            .iter()
+            .filter(|(key, _)| key == "metadata")
+            .flat_map(|(_, node)| node.entries());
         let entries: Vec<_> = entries.iter().cloned().chain(nested).collect();
         let nodes = |names: &'static [&str]| {
-            names.iter().flat_map(|name| entries.iter().filter(move |(key, _)| key == name)).map(|(_, node)| node)
+            names
+                .iter()
+                .flat_map(|name| entries.iter().filter(move |(key, _)| key == name))
+                .map(|(_, node)| node)
         };
         let texts = |names| nodes(names).map(Node::text);
         let words = |names| nodes(names).map(Node::word);
@@ -43,8 +49,11 @@ impl Frontmatter {
 
         let plain = items(&["triggers", "trigger"]).map(|item| Trigger::from(item.text()));
         let globs = items(&["paths"]).map(|item| Trigger::glob(item.text()));
-        let intercepts = items(&["intercept", "intercepts"]).map(|item| item.text()).filter(|text| flag(text).is_err());
-        let all_intercept = words(&["intercept", "intercepts"]).any(|word| flag(&word).unwrap_or(false));
+        let intercepts = items(&["intercept", "intercepts"])
+            .map(|item| item.text())
+            .filter(|text| flag(text).is_err());
+        let all_intercept =
+            words(&["intercept", "intercepts"]).any(|word| flag(&word).unwrap_or(false));
         let mut patterns = HashSet::new();
         let triggers = intercepts
             .map(|text| Trigger::from(text).intercepting())
@@ -52,16 +61,27 @@ impl Frontmatter {
             .chain(globs)
             .filter(|trigger| patterns.insert(trigger.pattern.clone()))
             .map(|trigger| {
-                trigger.check().map(|()| Trigger { intercept: trigger.intercept || all_intercept, ..trigger })
+                trigger
+                    .check()
+                    .map(|()| Trigger { intercept: trigger.intercept || all_intercept, ..trigger })
             });
         let evidence = items(&["evidence"]).filter_map(|item| evidence(&item));
         let evidence = evidence.map(|evidence| evidence.check().map(|()| evidence));
 
-        let up_to = |limit| move |text: &str| limits::check("it", text.len(), limit, "bytes").map(|()| text.to_owned());
+        let up_to = |limit| {
+            move |text: &str| {
+                limits::check("it", text.len(), limit, "bytes").map(|()| text.to_owned())
+            }
+        };
         let mut reader = Reader::default();
         Self {
-            name: texts(&["name", "title"]).find(|name| (1..=limits::SUMMARY_BYTES).contains(&name.len())),
-            summary: reader.first("description", texts(&["description", "summary"]), up_to(limits::SUMMARY_BYTES)),
+            name: texts(&["name", "title"])
+                .find(|name| (1..=limits::SUMMARY_BYTES).contains(&name.len())),
+            summary: reader.first(
+                "description",
+                texts(&["description", "summary"]),
+                up_to(limits::SUMMARY_BYTES),
+            ),
             kind: reader.first("type", words(&["type", "kind"]), up_to(limits::KIND_BYTES)),
             triggers: reader.all("triggers", triggers, limits::TRIGGERS),
             pinned: reader.first("pinned", words(&["pinned"]), flag),
@@ -98,9 +118,15 @@ impl Reader {
         None
     }
 
-    fn all<T>(&mut self, field: &str, items: impl Iterator<Item = Result<T>>, most: usize) -> Vec<T> {
+    fn all<T>(
+        &mut self,
+        field: &str,
+        items: impl Iterator<Item = Result<T>>,
+        most: usize,
+    ) -> Vec<T> {
         let mut fault = None;
-        let sound = items.filter_map(|item| item.map_err(|error| fault = fault.take().or(Some(error))).ok());
+        let sound = items
+            .filter_map(|item| item.map_err(|error| fault = fault.take().or(Some(error))).ok());
         let mut taken: Vec<_> = sound.take(most + 1).collect();
         let excess = limits::check("it", taken.len(), most, "items or more").err();
         self.note(&format!("some of the frontmatter's `{field}`"), fault.or(excess));
@@ -123,10 +149,15 @@ fn flag(word: &str) -> Result<bool> {
 
 fn evidence(item: &Node) -> Option<Evidence> {
     let entries = item.entries();
-    let field = |name: &str| entries.iter().find(|(key, _)| key == name).map(|(_, node)| node.text());
+    let field =
+        |name: &str| entries.iter().find(|(key, _)| key == name).map(|(_, node)| node.text());
     match (field("file"), field("command")) {
-        (Some(file), _) => Some(Evidence::File { file, quote: field("quote"), hash: field("hash") }),
-        (None, Some(command)) => Some(Evidence::command(command, field("expect").unwrap_or_default())),
+        (Some(file), _) => {
+            Some(Evidence::File { file, quote: field("quote"), hash: field("hash") })
+        }
+        (None, Some(command)) => {
+            Some(Evidence::command(command, field("expect").unwrap_or_default()))
+        }
         (None, None) => None,
     }
 }
@@ -157,10 +188,13 @@ fn leading_block(text: &str) -> Option<(&str, &str)> {
         if matches!(line.trim_end(), "---" | "...") {
             let block = &inside[..length];
             // Prose between two horizontal rules is not frontmatter.
-            let mut lines =
-                block.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-            let opens_with_key =
-                lines.next().map_or(block.trim().is_empty(), |line| outline::split_key(line).is_some());
+            let mut lines = block
+                .split(['\n', '\r'])
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let opens_with_key = lines
+                .next()
+                .map_or(block.trim().is_empty(), |line| outline::split_key(line).is_some());
             return opens_with_key.then(|| (block, &inside[length + line.len()..]));
         }
         length += line.len();

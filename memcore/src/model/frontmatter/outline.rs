@@ -28,7 +28,8 @@ fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
-/// A tab has no agreed width, so a line is further in only if its indent carries on from the margin's.
+/// A tab has no agreed width, so a line is further in only if its indent carries on from the
+/// margin's.
 fn is_within(margin: &str, line: &str) -> bool {
     line.strip_prefix(margin).is_some_and(|rest| rest.starts_with(char::is_whitespace))
 }
@@ -61,12 +62,20 @@ impl Node {
 
     /// The value as prose, with nothing dropped.
     pub(super) fn text(&self) -> String {
-        let is_block_marker =
-            self.inline.starts_with(['|', '>']) && self.inline[1..].chars().all(|c| "+-123456789".contains(c));
+        let is_block_marker = self.inline.starts_with(['|', '>'])
+            && self.inline[1..].chars().all(|c| "+-123456789".contains(c));
         if is_block_marker {
-            return self.lines_below().collect::<Vec<_>>().join(if self.inline.starts_with('|') { "\n" } else { " " });
+            return self.lines_below().collect::<Vec<_>>().join(if self.inline.starts_with('|') {
+                "\n"
+            } else {
+                " "
+            });
         }
-        let joined = [self.inline.as_str()].into_iter().chain(self.lines_below()).collect::<Vec<_>>().join(" ");
+        let joined = [self.inline.as_str()]
+            .into_iter()
+            .chain(self.lines_below())
+            .collect::<Vec<_>>()
+            .join(" ");
         match joined.trim() {
             "~" | "null" => String::new(),
             value => unquote(value).unwrap_or_else(|| value.to_owned()),
@@ -83,8 +92,13 @@ impl Node {
 
     /// The value as a list: `- item` lines, `[a, b]`, or `a, b`.
     pub(super) fn items(&self) -> Vec<Node> {
-        let first_below = self.below.iter().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-        let Some(first) = first_below.filter(|_| self.inline.is_empty() || self.inline.starts_with('#')) else {
+        let first_below = self
+            .below
+            .iter()
+            .find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
+        let Some(first) =
+            first_below.filter(|_| self.inline.is_empty() || self.inline.starts_with('#'))
+        else {
             return self.flow_items();
         };
         if !first.trim_start().starts_with('-') {
@@ -103,8 +117,13 @@ impl Node {
 
     fn flow_items(&self) -> Vec<Node> {
         let text = self.word();
-        let inside = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text);
-        split_commas(inside).into_iter().filter(|item| !item.trim().is_empty()).map(Self::inline).collect()
+        let inside =
+            text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text);
+        split_commas(inside)
+            .into_iter()
+            .filter(|item| !item.trim().is_empty())
+            .map(Self::inline)
+            .collect()
     }
 
     /// The value as a map: `key: value` lines, or `{key: value}`.

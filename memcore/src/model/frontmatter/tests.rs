@@ -24,7 +24,10 @@ fn a_description_is_never_cut_short() {
         ("\n  \"on the next line\"", "on the next line"),
         ("[draft] not a list", "[draft] not a list"),
     ] {
-        assert_eq!(read(&format!("description: {written}\ntype: user")).summary.as_deref(), Some(meant));
+        assert_eq!(
+            read(&format!("description: {written}\ntype: user")).summary.as_deref(),
+            Some(meant)
+        );
     }
 }
 
@@ -33,7 +36,10 @@ fn fields_are_found_in_two_blocks_and_under_metadata() {
     let text = "---\nname: \"\"\nmetadata:\n  type: feedback\n  triggers:\n    - fleetup\n---\n\n---\nname: real\ndescription: second\n---\nBody";
     let front = Frontmatter::read(text);
     assert_eq!((front.name.as_deref(), front.summary.as_deref()), (Some("real"), Some("second")));
-    assert_eq!((front.kind.as_deref(), front.triggers), (Some("feedback"), vec![Trigger::literal("fleetup")]));
+    assert_eq!(
+        (front.kind.as_deref(), front.triggers),
+        (Some("feedback"), vec![Trigger::literal("fleetup")])
+    );
     assert_eq!(body(text), "Body");
 }
 
@@ -55,12 +61,17 @@ fn line_ends_marks_case_and_blank_lines_change_nothing() {
 #[test]
 fn lists_come_in_three_forms() {
     let meant = [Trigger::literal("git push"), Trigger::glob("src/*.{rs,toml}")];
-    for list in
-        ["[\"git push\", src/*.{rs,toml}]", "git push, src/*.{rs,toml}", "\n  - git push\n  - 'src/*.{rs,toml}'"]
-    {
+    for list in [
+        "[\"git push\", src/*.{rs,toml}]",
+        "git push, src/*.{rs,toml}",
+        "\n  - git push\n  - 'src/*.{rs,toml}'",
+    ] {
         assert_eq!(read(&format!("triggers: {list}")).triggers, meant, "{list}");
     }
-    assert_eq!(read("paths: [Makefile]\nintercept: true").triggers, [Trigger::glob("Makefile").intercepting()]);
+    assert_eq!(
+        read("paths: [Makefile]\nintercept: true").triggers,
+        [Trigger::glob("Makefile").intercepting()]
+    );
     assert_eq!(read("intercept: [fleetup]").triggers, [Trigger::literal("fleetup").intercepting()]);
 }
 
@@ -69,14 +80,21 @@ fn evidence_and_times_are_read() {
     let front = read(
         "evidence:\n  - file: a.toml\n    quote: \"port = 1\"\n  - {command: make -v, expect: GNU}\n  - file: ../out\nrecheck-after: 2 days\nmodified: 2026-07-22T04:01:58.640Z",
     );
-    assert_eq!(front.evidence, [Evidence::quote("a.toml", "port = 1"), Evidence::command("make -v", "GNU")]);
+    assert_eq!(
+        front.evidence,
+        [Evidence::quote("a.toml", "port = 1"), Evidence::command("make -v", "GNU")]
+    );
     assert_eq!(front.recheck_after, Some(When::After(Duration::from_secs(2 * 86_400))));
     assert_eq!(front.at.unwrap().to_string(), "2026-07-22T04:01:58.64Z");
 }
 
 #[test]
 fn rules_and_unclosed_blocks_are_prose() {
-    for text in ["---\nJust some prose here\n---\nmore", "---\ndescription: never closed\n", "----\na: b\n----\n"] {
+    for text in [
+        "---\nJust some prose here\n---\nmore",
+        "---\ndescription: never closed\n",
+        "----\na: b\n----\n",
+    ] {
         assert_eq!((described(text), body(text)), (described(""), text));
     }
 }

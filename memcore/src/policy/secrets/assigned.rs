@@ -48,10 +48,24 @@ const SECRET_KEYS: &[&str] = &[
     "subscription",
 ];
 /// Words that make a `token` a mere position or label.
-const PLAIN_TOKENS: &[&str] = &["continuation", "cursor", "idempotency", "next", "page", "pagination", "sync"];
+const PLAIN_TOKENS: &[&str] =
+    &["continuation", "cursor", "idempotency", "next", "page", "pagination", "sync"];
 /// Words after a keyword that leave it the name of a secret, unlike `count` or `file`.
-const SUFFIXES: &[&str] =
-    &["", "b64", "base", "dev", "hex", "live", "new", "old", "prod", "production", "staging", "test", "value"];
+const SUFFIXES: &[&str] = &[
+    "",
+    "b64",
+    "base",
+    "dev",
+    "hex",
+    "live",
+    "new",
+    "old",
+    "prod",
+    "production",
+    "staging",
+    "test",
+    "value",
+];
 const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "bot ", "apikey "];
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
@@ -111,7 +125,11 @@ fn names(text: &str) -> impl Iterator<Item = Name> {
             "key" if !follows(before, &['_', '-', '.', ' '], SECRET_KEYS) => return None,
             "token" if follows(before, &['_', '-'], PLAIN_TOKENS) => return None,
             // On its own, "pass" is more often a verb or a test's result.
-            "pass" if !before.ends_with(|c: char| c == '_' || c == '-' || c.is_ascii_lowercase()) => Kind::Token,
+            "pass"
+                if !before.ends_with(|c: char| c == '_' || c == '-' || c.is_ascii_lowercase()) =>
+            {
+                Kind::Token
+            }
             "password" | "passphrase" | "passwd" | "pass" | "pwd" => Kind::Password,
             "authorization" | "bearer" => Kind::Authorization,
             _ => Kind::Token,
@@ -129,7 +147,9 @@ fn names(text: &str) -> impl Iterator<Item = Name> {
 
 fn follows(before: &str, joiners: &[char], words: &[&str]) -> bool {
     let before = before.strip_suffix(joiners).unwrap_or(before).as_bytes();
-    words.iter().any(|word| before[before.len().saturating_sub(word.len())..].eq_ignore_ascii_case(word.as_bytes()))
+    words.iter().any(|word| {
+        before[before.len().saturating_sub(word.len())..].eq_ignore_ascii_case(word.as_bytes())
+    })
 }
 
 /// Where the value given to `name` starts, if it is given one.
@@ -142,7 +162,8 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
         return None;
     }
     let is_spaced = spaced.len() < closed.len();
-    let sign = [":=", "=>", "=", ":", "：", "|", ">"].iter().find_map(|sign| spaced.strip_prefix(sign));
+    let sign =
+        [":=", "=>", "=", ":", "：", "|", ">"].iter().find_map(|sign| spaced.strip_prefix(sign));
     let rest = match sign.or_else(|| after_verb(spaced).filter(|_| is_spaced)) {
         Some(rest) => rest,
         None if is_spaced
@@ -159,7 +180,9 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
     let quoted = rest.trim_start_matches('\\');
     let (rest, closer) = match quoted.chars().next() {
         Some('“') => (&quoted['“'.len_utf8()..], Closer::Quote('”')),
-        Some(quote) if QUOTES.contains(&quote) => (&quoted[quote.len_utf8()..], Closer::Quote(quote)),
+        Some(quote) if QUOTES.contains(&quote) => {
+            (&quoted[quote.len_utf8()..], Closer::Quote(quote))
+        }
         _ => (rest, Closer::Punctuation),
     };
     Some((name.range.end + after.len() - rest.len(), closer))
@@ -197,10 +220,17 @@ fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Optio
     let is_cut = rest[judged.len()..].starts_with('…') || rest[judged.len()..].starts_with("...");
     let is_redacted = || head(rest, judged.len() + REDACTION.len()).contains(REDACTION);
     let is_secret = match name.kind {
-        Kind::Password => judged.len() >= 8 && (judge::is_generated(judged) || judge::is_chosen_password(judged)),
+        Kind::Password => {
+            judged.len() >= 8 && (judge::is_generated(judged) || judge::is_chosen_password(judged))
+        }
         Kind::Token | Kind::Authorization => judged.len() >= 12 && judge::is_generated(judged),
     };
-    if !is_secret || is_cut || is_redacted() || judge::is_reference(judged) || judge::is_made_up(judged) {
+    if !is_secret
+        || is_cut
+        || is_redacted()
+        || judge::is_reference(judged)
+        || judge::is_made_up(judged)
+    {
         return None;
     }
     let mut length = value(rest, closer).len();
@@ -227,16 +257,21 @@ fn value(text: &str, closer: Closer) -> &str {
                 Closer::EndOfText => false,
                 Closer::Quote(quote) => c == quote || is_escape,
                 Closer::Punctuation => {
-                    let starts_pair =
-                        matches!(c, '&' | ';' | ',') && after[run(head(after, 32), "_").len()..].starts_with('=');
-                    QUOTES.contains(&c) || is_escape || starts_pair || (c == '<' && after.starts_with('/'))
+                    let starts_pair = matches!(c, '&' | ';' | ',')
+                        && after[run(head(after, 32), "_").len()..].starts_with('=');
+                    QUOTES.contains(&c)
+                        || is_escape
+                        || starts_pair
+                        || (c == '<' && after.starts_with('/'))
                 }
             }
     };
     let mut symbols = text.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric());
     let value = &text[..symbols.find(ends_at).map_or(text.len(), |(at, _)| at)];
     match closer {
-        Closer::Punctuation => value.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '*', '|']),
+        Closer::Punctuation => {
+            value.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '*', '|'])
+        }
         _ => value,
     }
 }

@@ -25,7 +25,11 @@ enum Body {
 /// Each rule's name, its prefixes (separated by spaces) and its body.
 const FORMATS: &[(&str, &str, Body)] = &[
     ("anthropic-api-key", "sk-ant-", Body::AtLeast(40, "-_")),
-    ("openai-api-key", "sk-proj- sk-svcacct- sk-admin- sk-None- sk-service-", Body::AtLeast(40, "-_")),
+    (
+        "openai-api-key",
+        "sk-proj- sk-svcacct- sk-admin- sk-None- sk-service-",
+        Body::AtLeast(40, "-_"),
+    ),
     ("openai-api-key", "sk-", Body::AtLeast(40, "")),
     ("aws-access-key-id", "AKIA ASIA ABIA ACCA", Body::AwsKeyId),
     ("aws-bedrock-api-key", "ABSK bedrock-api-key-", Body::AtLeast(80, "+/=")),
@@ -37,7 +41,11 @@ const FORMATS: &[(&str, &str, Body)] = &[
         "glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glffct- glimt- glagent- gloas- glsoat- glwt- GR1348941",
         Body::AtLeast(20, "-_."),
     ),
-    ("slack-token", "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- xwfp-", Body::AtLeast(24, "-")),
+    (
+        "slack-token",
+        "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- xwfp-",
+        Body::AtLeast(24, "-"),
+    ),
     ("slack-token", "xoxd-", Body::AtLeast(40, "+/=%")),
     (
         "slack-webhook",
@@ -96,14 +104,18 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
             // A webhook's address is public up to its path.
             "slack-webhook" => prefix.end(),
             // A rotating token has a second prefix before its own.
-            "slack-token" => {
-                text[..start].strip_suffix("xoxe.").map(str::len).filter(|&at| starts_word(text, at)).unwrap_or(start)
-            }
+            "slack-token" => text[..start]
+                .strip_suffix("xoxe.")
+                .map(str::len)
+                .filter(|&at| starts_word(text, at))
+                .unwrap_or(start),
             _ => start,
         };
         found.push(Finding { rule, range: start..end });
         if matches!(body, Body::AwsKeyId) {
-            found.extend(aws_secret_after(text, end).map(|range| Finding { rule: AWS_SECRET, range }));
+            found.extend(
+                aws_secret_after(text, end).map(|range| Finding { rule: AWS_SECRET, range }),
+            );
         }
     }
     found

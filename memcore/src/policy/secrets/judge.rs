@@ -88,7 +88,8 @@ pub(super) fn is_reference(value: &str) -> bool {
         is_name(name) && (name == rest || rest[name.len()..].starts_with(['>', '}', ']']))
     });
     let callee = run(value, "_.:");
-    let is_call = callee.len() >= 4 && value[callee.len()..].starts_with(['(', '[', '<']) && is_words(callee);
+    let is_call =
+        callee.len() >= 4 && value[callee.len()..].starts_with(['(', '[', '<']) && is_words(callee);
     is_variable
         || is_slot
         || is_call
@@ -113,10 +114,12 @@ pub(super) fn is_phrase(value: &str) -> bool {
 
 /// Whether `value` reads as words or an identifier, such as `k8s-db-creds` or `userAuthToken`.
 pub(super) fn is_words(value: &str) -> bool {
-    let is_short_word = |piece: &str| piece.len() <= 6 && piece.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_short_word =
+        |piece: &str| piece.len() <= 6 && piece.bytes().all(|byte| byte.is_ascii_lowercase());
     pieces(value).filter(|piece| !is_short_word(piece)).all(|piece| {
         let letters = count(piece, u8::is_ascii_alphabetic);
-        let numbers = piece.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).count();
+        let numbers =
+            piece.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty()).count();
         let is_abbreviation = letters <= 6 && is_one_case(piece);
         let is_camel_case = numbers == 0
             && piece.len() < 20
@@ -142,7 +145,11 @@ fn spoken_letters(piece: &str) -> usize {
     let longest_cluster = if one_case { 5 } else { 4 };
     piece
         .as_bytes()
-        .chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && (one_case || b.is_ascii_lowercase()))
+        .chunk_by(|a, b| {
+            a.is_ascii_alphabetic()
+                && b.is_ascii_alphabetic()
+                && (one_case || b.is_ascii_lowercase())
+        })
         .filter(|word| word.len() >= 3 && word.iter().any(is_vowel))
         .filter(|word| word.split(is_vowel).all(|consonants| consonants.len() <= longest_cluster))
         .map(<[u8]>::len)
@@ -152,7 +159,8 @@ fn spoken_letters(piece: &str) -> usize {
 /// Whether `value` looks drawn at random. Numbers and timestamps have too few letters to.
 pub(super) fn is_generated(value: &str) -> bool {
     let letters = count(value, u8::is_ascii_alphabetic);
-    let is_hex = value.len() >= 16 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_hex =
+        value.len() >= 16 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     if is_hex { letters > 0 } else { letters >= 3 && !is_words(value) }
 }
 
@@ -162,5 +170,8 @@ pub(super) fn is_chosen_password(value: &str) -> bool {
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '&', '*', '?']);
     let is_one_word = run(value, "") == value;
     (has_symbol && digits > 0 && has_lower(value))
-        || (is_one_word && digits >= 2 && value.ends_with(|c: char| c.is_ascii_digit()) && has_lower(value))
+        || (is_one_word
+            && digits >= 2
+            && value.ends_with(|c: char| c.is_ascii_digit())
+            && has_lower(value))
 }

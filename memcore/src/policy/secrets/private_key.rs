@@ -51,7 +51,11 @@ fn first_line(body: &str) -> Option<usize> {
     while at < room.len() {
         at += gap_length(&room[at..]);
         let line = &room[at..at + line_length(&room[at..])];
-        if line.len() >= FULL_LINE && judge::has_upper(line) && judge::has_lower(line) && !judge::is_words(line) {
+        if line.len() >= FULL_LINE
+            && judge::has_upper(line)
+            && judge::has_lower(line)
+            && !judge::is_words(line)
+        {
             return Some(at);
         }
         at += line.len().max(room[at..].chars().next().map_or(1, char::len_utf8));

@@ -72,7 +72,8 @@ fn draw(rng: &mut Rng, template: &str) -> String {
             _ => format!("{}abcdef", &ALNUM[52..]),
         };
         text.extend(
-            (0..part[1..].parse().unwrap()).map(|_: usize| alphabet.as_bytes()[rng.usize(..alphabet.len())] as char),
+            (0..part[1..].parse().unwrap())
+                .map(|_: usize| alphabet.as_bytes()[rng.usize(..alphabet.len())] as char),
         );
     }
     text
@@ -92,13 +93,17 @@ fn misses(rule: &str, context: &str, secret: &str, draws: usize) -> Vec<String> 
     let context = context.replace('~', "");
     let expected = context.replace('§', &format!("[redacted: {rule}]"));
     assert_eq!(scan(&expected), [], "{expected}");
-    (0..draws).map(|_| context.replace('§', &draw(&mut rng, secret))).filter(|text| redact(text) != expected).collect()
+    (0..draws)
+        .map(|_| context.replace('§', &draw(&mut rng, secret)))
+        .filter(|text| redact(text) != expected)
+        .collect()
 }
 
 #[test]
 fn issued_keys_are_found_whole_wherever_they_stand() {
     for (rule, key) in KEYS {
-        for context in ["§", "Use §.", "密钥是§，好", r#""a\n§\n""#, "(`§`)", "q%3D§&", "token=§"] {
+        for context in ["§", "Use §.", "密钥是§，好", r#""a\n§\n""#, "(`§`)", "q%3D§&", "token=§"]
+        {
             assert_eq!(misses(rule, context, key, 150), [""; 0]);
         }
     }
@@ -118,7 +123,10 @@ fn an_aws_secret_is_found_beside_its_id() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..500 {
         let row = draw(&mut rng, "ci,AK~IA«c16»,«b40»\n");
-        assert_eq!(redact(&row), "ci,[redacted: aws-access-key-id],[redacted: aws-secret-access-key]\n");
+        assert_eq!(
+            redact(&row),
+            "ci,[redacted: aws-access-key-id],[redacted: aws-secret-access-key]\n"
+        );
     }
 }
 

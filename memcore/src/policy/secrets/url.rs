@@ -38,7 +38,8 @@ fn password_at(text: &str, start: usize) -> Option<Finding> {
     let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     // As in `host:8080?to=me@work`, where the `@` belongs to what follows the address.
     let after_number = password.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_port = password.len() >= after_number.len() + 2 && after_number.starts_with(['?', '#', ',', ')', '\'']);
+    let is_port = password.len() >= after_number.len() + 2
+        && after_number.starts_with(['?', '#', ',', ')', '\'']);
     if is_port
         || user.contains(['?', '['])
         || authority.contains(REDACTION)
@@ -55,7 +56,9 @@ fn is_stand_in(password: &str) -> bool {
     let lower = password.to_ascii_lowercase();
     !password.contains(|c: char| c.is_ascii_alphanumeric())
         || STAND_INS.contains(&lower.as_str())
-        || ["password", "passwd", "_pass", "secret", "token", "_key"].iter().any(|it| lower.ends_with(it))
+        || ["password", "passwd", "_pass", "secret", "token", "_key"]
+            .iter()
+            .any(|it| lower.ends_with(it))
         || password == "%s"
         || judge::is_reference(password)
         || judge::is_made_up(password)

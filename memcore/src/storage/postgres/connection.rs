@@ -44,7 +44,8 @@ impl<'a> Statement<'a> {
         if !self.has_rows {
             return client.batch_execute(self.sql).await.map(|()| Vec::new());
         }
-        let parameters: Vec<_> = self.parameters.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
+        let parameters: Vec<_> =
+            self.parameters.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
         client.query_typed(self.sql, &parameters).await
     }
 }
@@ -68,7 +69,9 @@ struct Line {
 
 impl Line {
     fn drive(&mut self, context: &mut Context<'_>) {
-        if let Some(Poll::Ready(outcome)) = self.driver.as_mut().map(|driver| driver.as_mut().poll(context)) {
+        if let Some(Poll::Ready(outcome)) =
+            self.driver.as_mut().map(|driver| driver.as_mut().poll(context))
+        {
             (self.driver, self.failure) = (None, outcome.err());
         }
     }
@@ -82,14 +85,20 @@ impl Drop for Line {
 
 impl Connection {
     /// Connects to the first host that will do.
-    pub(super) fn open(settings: &Settings, tls: &MakeRustlsConnect, deadline: &Deadline) -> Result<Self, Fault> {
+    pub(super) fn open(
+        settings: &Settings,
+        tls: &MakeRustlsConnect,
+        deadline: &Deadline,
+    ) -> Result<Self, Fault> {
         let mut causes = Vec::new();
         let mut is_there = false;
         for address in &settings.addresses {
             let own_deadline = deadline.at_most(settings.connect_timeout);
             match Self::negotiate(settings, tls, address, &own_deadline) {
                 Ok(connection) => return Ok(connection),
-                Err(Fault::Lasting(error)) if error.kind() == ErrorKind::Busy && own_deadline.has_passed() => {
+                Err(Fault::Lasting(error))
+                    if error.kind() == ErrorKind::Busy && own_deadline.has_passed() =>
+                {
                     causes.push(format!("{address}: no answer"));
                 }
                 Err(Fault::Unreachable(cause)) => causes.push(format!("{address}: {cause}")),
@@ -109,11 +118,16 @@ impl Connection {
         address: &Address,
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
-        let attempts =
-            if address.unix_socket().is_some() { &[Negotiation::Disable] } else { settings.tls.mode.attempts() };
+        let attempts = if address.unix_socket().is_some() {
+            &[Negotiation::Disable]
+        } else {
+            settings.tls.mode.attempts()
+        };
         let attempt = |negotiation| Self::start(settings, tls, address, negotiation, deadline);
         match (attempt(attempts[0]), attempts.get(1)) {
-            (Err(Fault::Lasting(refusal)), Some(second)) if refusal.kind() == ErrorKind::Storage => {
+            (Err(Fault::Lasting(refusal)), Some(second))
+                if refusal.kind() == ErrorKind::Storage =>
+            {
                 attempt(*second).map_err(|_| refusal.into())
             }
             (outcome, _) => outcome,
@@ -128,9 +142,14 @@ impl Connection {
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
         let mut config = Config::new();
-        config.user(&settings.user).dbname(&settings.database).application_name(&settings.application_name);
+        config
+            .user(&settings.user)
+            .dbname(&settings.database)
+            .application_name(&settings.application_name);
         config.ssl_mode(negotiation).channel_binding(settings.channel_binding);
-        if let Some(password) = settings.password.clone().or_else(|| passfile::password(settings, address)) {
+        if let Some(password) =
+            settings.password.clone().or_else(|| passfile::password(settings, address))
+        {
             config.password(password);
         }
         if let Some(options) = &settings.options {
@@ -138,12 +157,20 @@ impl Connection {
         }
         let socket = Socket::connect(address, deadline)?;
         let Ok(tls) = MakeTlsConnect::<Socket>::make_tls_connect(&mut tls.clone(), &address.host);
-        let (client, driver) = socket.block_on(deadline, config.connect_raw(socket.clone(), tls))??;
+        let (client, driver) =
+            socket.block_on(deadline, config.connect_raw(socket.clone(), tls))??;
         let is_on = |name| driver.parameter(name) == Some("on");
-        if settings.needs_primary && (is_on("in_hot_standby") || is_on("default_transaction_read_only")) {
+        if settings.needs_primary
+            && (is_on("in_hot_standby") || is_on("default_transaction_read_only"))
+        {
             return Err(Fault::Unready("it takes no writes".to_owned()));
         }
-        Ok(Self { client, line: Line { driver: Some(Box::pin(driver)), failure: None }, socket, is_sound: true })
+        Ok(Self {
+            client,
+            line: Line { driver: Some(Box::pin(driver)), failure: None },
+            socket,
+            is_sound: true,
+        })
     }
 
     /// Sends all the statements at once, and gives the rows of each.
@@ -153,7 +180,8 @@ impl Connection {
         statements: &[Statement<'_>],
     ) -> Result<Vec<Vec<Row>>, Fault> {
         self.is_sound = false;
-        let mut answers = pin!(try_join_all(statements.iter().map(|statement| statement.run(&self.client))));
+        let mut answers =
+            pin!(try_join_all(statements.iter().map(|statement| statement.run(&self.client))));
         let driven = poll_fn(|context| {
             let answers = answers.as_mut().poll(context);
             if answers.is_pending() {
@@ -161,12 +189,17 @@ impl Connection {
             }
             answers
         });
-        let answers = self.socket.block_on(deadline, driven)?.map_err(|error| match self.line.failure.take() {
-            // Whatever the server said as it hung up, another connection may do.
-            Some(cause) if error.is_closed() => Fault::Unreachable(
-                cause.as_db_error().map_or_else(|| cause.to_string(), |farewell| farewell.message().to_owned()),
-            ),
-            _ => error.into(),
+        let answers = self.socket.block_on(deadline, driven)?.map_err(|error| {
+            match self.line.failure.take() {
+                // Whatever the server said as it hung up, another connection may do.
+                Some(cause) if error.is_closed() => {
+                    Fault::Unreachable(cause.as_db_error().map_or_else(
+                        || cause.to_string(),
+                        |farewell| farewell.message().to_owned(),
+                    ))
+                }
+                _ => error.into(),
+            }
         })?;
         self.is_sound = true;
         Ok(answers)

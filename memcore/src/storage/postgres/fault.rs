@@ -35,7 +35,9 @@ impl Fault {
     }
 
     pub(super) fn check(deadline: &Deadline, what: &str) -> Result<(), Self> {
-        Ok(deadline.check(what).map_err(|error| advising(error, "retry, or check the server and the network"))?)
+        Ok(deadline
+            .check(what)
+            .map_err(|error| advising(error, "retry, or check the server and the network"))?)
     }
 }
 
@@ -61,17 +63,27 @@ impl From<tokio_postgres::Error> for Fault {
         let Some(refusal) = error.as_db_error() else { return of_client(&error) };
         // Its detail is left out, since that can quote a row.
         let (state, message) = (refusal.code(), refusal.message());
-        let lasting = |kind, advice| Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}; {advice}")));
+        let lasting = |kind, advice| {
+            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}; {advice}")))
+        };
         match *state {
             SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
             SqlState::QUERY_CANCELED => lasting(ErrorKind::Busy, "nothing was written, so retry"),
             SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME => {
                 lasting(ErrorKind::NotFound, "check the location, or create a store there")
             }
-            SqlState::INVALID_CATALOG_NAME => lasting(ErrorKind::Storage, "check the URL, or create that database"),
-            SqlState::INSUFFICIENT_PRIVILEGE => lasting(ErrorKind::Storage, "grant the role what it lacks"),
-            SqlState::READ_ONLY_SQL_TRANSACTION => lasting(ErrorKind::Storage, "connect to the primary"),
-            SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED => Self::Lasting(Error::corrupt(message)),
+            SqlState::INVALID_CATALOG_NAME => {
+                lasting(ErrorKind::Storage, "check the URL, or create that database")
+            }
+            SqlState::INSUFFICIENT_PRIVILEGE => {
+                lasting(ErrorKind::Storage, "grant the role what it lacks")
+            }
+            SqlState::READ_ONLY_SQL_TRANSACTION => {
+                lasting(ErrorKind::Storage, "connect to the primary")
+            }
+            SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED => {
+                Self::Lasting(Error::corrupt(message))
+            }
             SqlState::TOO_MANY_CONNECTIONS | SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT => {
                 Self::Unready(message.to_owned())
             }
@@ -79,20 +91,28 @@ impl From<tokio_postgres::Error> for Fault {
             _ if ["08", "40", "57P"].iter().any(|class| state.code().starts_with(class)) => {
                 Self::Unready(message.to_owned())
             }
-            _ if state.code().starts_with("28") => lasting(ErrorKind::Storage, "check the user, password and sslmode"),
+            _ if state.code().starts_with("28") => {
+                lasting(ErrorKind::Storage, "check the user, password and sslmode")
+            }
             _ => lasting(ErrorKind::Storage, "see the server's log"),
         }
     }
 }
 
 fn of_client(error: &tokio_postgres::Error) -> Fault {
-    let cause = error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
+    let cause =
+        error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
     // rustls reports a certificate that it refuses as invalid data.
-    let is_network =
-        |cause: &io::Error| !matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput);
-    if error.is_closed() || error.source().and_then(|source| source.downcast_ref()).is_some_and(is_network) {
+    let is_network = |cause: &io::Error| {
+        !matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput)
+    };
+    if error.is_closed()
+        || error.source().and_then(|source| source.downcast_ref()).is_some_and(is_network)
+    {
         return Fault::Unreachable(cause);
     }
-    Error::storage(format!("PostgreSQL cannot be used: {cause}; check the URL, its password and its TLS settings"))
-        .into()
+    Error::storage(format!(
+        "PostgreSQL cannot be used: {cause}; check the URL, its password and its TLS settings"
+    ))
+    .into()
 }

@@ -38,7 +38,10 @@ impl Locks {
                                   FROM unnest($1, $2) AS wanted(id, alone)";
 
     pub(super) fn new(schema: &str) -> Self {
-        Self { store: xxh3_64(format!("memcore {schema}").as_bytes()), modes: BTreeMap::from([(None, Mode::Shared)]) }
+        Self {
+            store: xxh3_64(format!("memcore {schema}").as_bytes()),
+            modes: BTreeMap::from([(None, Mode::Shared)]),
+        }
     }
 
     pub(super) fn whole_store(schema: &str) -> Self {
@@ -59,12 +62,25 @@ impl Locks {
     }
 
     /// Gives the locks that were missing.
-    pub(super) fn add(&mut self, partitions: impl IntoIterator<Item = Partition>, mode: Mode) -> Self {
-        let is_missing = |target: &Target| !self.has_whole_store() && self.modes.get(target) < Some(&mode);
-        let missing: BTreeMap<_, _> =
-            partitions.into_iter().map(Some).filter(is_missing).map(|target| (target, mode)).collect();
+    pub(super) fn add(
+        &mut self,
+        partitions: impl IntoIterator<Item = Partition>,
+        mode: Mode,
+    ) -> Self {
+        let is_missing =
+            |target: &Target| !self.has_whole_store() && self.modes.get(target) < Some(&mode);
+        let missing: BTreeMap<_, _> = partitions
+            .into_iter()
+            .map(Some)
+            .filter(is_missing)
+            .map(|target| (target, mode))
+            .collect();
         self.modes.extend(&missing);
-        if self.modes.len() > MOST_SCOPES { self.add_whole_store() } else { Self { store: self.store, modes: missing } }
+        if self.modes.len() > MOST_SCOPES {
+            self.add_whole_store()
+        } else {
+            Self { store: self.store, modes: missing }
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -82,8 +98,11 @@ impl Locks {
 
     /// `sql`, with these as its first two parameters.
     pub(super) fn bound_to<'a>(&self, sql: &'a str) -> Statement<'a> {
-        let (ids, alone): (Vec<_>, Vec<_>) =
-            self.modes.iter().map(|(target, mode)| (self.id(*target).cast_signed(), *mode == Mode::Exclusive)).unzip();
+        let (ids, alone): (Vec<_>, Vec<_>) = self
+            .modes
+            .iter()
+            .map(|(target, mode)| (self.id(*target).cast_signed(), *mode == Mode::Exclusive))
+            .unzip();
         Statement::query(sql).with(ids, Type::INT8_ARRAY).with(alone, Type::BOOL_ARRAY)
     }
 }

@@ -33,7 +33,11 @@ impl PostgresStorage {
     }
 
     /// Fills a store that is new or empty with a copy of `rows`. Gives false if it is neither.
-    pub(super) fn create_from(url: &Url<'_>, patience: Patience, rows: &dyn Reader) -> Result<bool> {
+    pub(super) fn create_from(
+        url: &Url<'_>,
+        patience: Patience,
+        rows: &dyn Reader,
+    ) -> Result<bool> {
         writing::fill(&Self::open(url, patience, true)?.0, rows)
     }
 }

@@ -27,7 +27,8 @@ fn usual_file() -> Option<PathBuf> {
 
 fn find(lines: &str, wanted: [&str; 4]) -> Option<String> {
     let matches = |fields: &Vec<String>| {
-        fields.len() > 4 && fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted)
+        fields.len() > 4
+            && fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted)
     };
     let lines = lines.trim_start_matches('\u{feff}').lines().filter(|line| !line.starts_with('#'));
     lines.map(fields).find(matches).map(|mut fields| fields.swap_remove(4))
@@ -52,7 +53,8 @@ mod tests {
 
     #[test]
     fn the_first_matching_line_wins() {
-        let lines = "#*:*:*:*:comment\r\n\r\nshort:line\r\ndb:5432:*:ann:a\\:b\\\\c\r\n*:*:app:*:any";
+        let lines =
+            "#*:*:*:*:comment\r\n\r\nshort:line\r\ndb:5432:*:ann:a\\:b\\\\c\r\n*:*:app:*:any";
         assert_eq!(find(lines, ["db", "5432", "app", "ann"]).as_deref(), Some("a:b\\c"));
         assert_eq!(find(lines, ["db", "5433", "app", "ann"]).as_deref(), Some("any"));
         assert_eq!(find(lines, ["db", "5432", "other", "bob"]), None);

@@ -62,8 +62,8 @@ impl Server {
         Ok(Self { settings, sql, patience, tls, pool: PerProcess::default() })
     }
 
-    /// Runs `work` on a connection, and again on another after a fault that may pass. So `work` must
-    /// not report such a fault once it has asked to commit.
+    /// Runs `work` on a connection, and again on another after a fault that may pass. So `work`
+    /// must not report such a fault once it has asked to commit.
     pub(super) fn retrying<T>(&self, mut work: impl FnMut(Lease) -> Result<T, Fault>) -> Result<T> {
         let (deadline, mut pause) = (self.patience.start(), Duration::ZERO);
         loop {
@@ -72,10 +72,12 @@ impl Server {
                 Err(fault @ (Fault::Locked | Fault::Lasting(_))) => return Err(fault.into_error()),
                 Err(Fault::Unreachable(cause) | Fault::Unready(cause)) => cause,
             };
-            // Those that lay idle are probably as dead. Finding that out was no wait, so the first retry is free.
+            // Those that lay idle are probably as dead. Finding that out was no wait, so the first
+            // retry is free.
             self.pool.with(|pool, _| pool.state().idle.clear());
             if !pause.is_zero() {
-                Fault::check(&deadline, &format!("PostgreSQL ({cause})")).map_err(Fault::into_error)?;
+                Fault::check(&deadline, &format!("PostgreSQL ({cause})"))
+                    .map_err(Fault::into_error)?;
             }
             std::thread::sleep(pause);
             pause = (pause * 2).clamp(Duration::from_millis(10), LONGEST_PAUSE);
@@ -86,10 +88,16 @@ impl Server {
         let patience = self.patience.plus(TRAVEL);
         let mut lease = self.pool.with(|pool, handle| -> Result<Lease> {
             let connection = self.take_place(pool, &self.patience.start())?;
-            Ok(Lease { pool: handle.clone(), connection, patience: patience.clone(), is_in_transaction: false })
+            Ok(Lease {
+                pool: handle.clone(),
+                connection,
+                patience: patience.clone(),
+                is_in_transaction: false,
+            })
         })?;
         if lease.connection.is_none() {
-            lease.connection = Some(Connection::open(&self.settings, &self.tls, &patience.start())?);
+            lease.connection =
+                Some(Connection::open(&self.settings, &self.tls, &patience.start())?);
         }
         Ok(lease)
     }
@@ -99,7 +107,9 @@ impl Server {
         let size = self.settings.pool_size;
         loop {
             let waited =
-                pool.returned.wait_timeout_while(pool.state(), Deadline::LONGEST_NAP, |state| state.leased >= size);
+                pool.returned.wait_timeout_while(pool.state(), Deadline::LONGEST_NAP, |state| {
+                    state.leased >= size
+                });
             let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
             if state.leased < size {
                 state.leased += 1;
@@ -116,7 +126,10 @@ impl Server {
 }
 
 impl Lease {
-    pub(super) fn exchange(&mut self, statements: &[Statement<'_>]) -> Result<Vec<Vec<Row>>, Fault> {
+    pub(super) fn exchange(
+        &mut self,
+        statements: &[Statement<'_>],
+    ) -> Result<Vec<Vec<Row>>, Fault> {
         self.exchange_by(&self.patience.start(), statements)
     }
 
@@ -126,13 +139,17 @@ impl Lease {
         statements: &[Statement<'_>],
     ) -> Result<Vec<Vec<Row>>, Fault> {
         let connection = self.connection.as_mut().filter(|connection| connection.is_sound);
-        connection.ok_or_else(|| Fault::Unreachable("it was lost earlier".to_owned()))?.exchange(deadline, statements)
+        connection
+            .ok_or_else(|| Fault::Unreachable("it was lost earlier".to_owned()))?
+            .exchange(deadline, statements)
     }
 
-    /// Sends `COMMIT`. No interruption cuts the wait short, since that would leave the outcome unknown.
+    /// Sends `COMMIT`. No interruption cuts the wait short, since that would leave the outcome
+    /// unknown.
     pub(super) fn commit(mut self) -> Result<()> {
         self.is_in_transaction = false;
-        let outcome = self.exchange_by(&self.patience.start_insistently(TRAVEL), &[Statement::script("COMMIT")]);
+        let outcome = self
+            .exchange_by(&self.patience.start_insistently(TRAVEL), &[Statement::script("COMMIT")]);
         outcome.map(drop).map_err(|fault| {
             let cause = match fault {
                 Fault::Lasting(error) if error.kind() == ErrorKind::Busy => {
@@ -148,8 +165,10 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let Some(pool) = self.pool.get() else { return std::mem::forget(self.connection.take()) };
-        if let Some(connection) =
-            self.connection.as_mut().filter(|connection| connection.is_sound && self.is_in_transaction)
+        if let Some(connection) = self
+            .connection
+            .as_mut()
+            .filter(|connection| connection.is_sound && self.is_in_transaction)
         {
             connection.roll_back();
         }

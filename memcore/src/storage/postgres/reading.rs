@@ -11,15 +11,22 @@ use crate::model::Result;
 pub(super) struct Reading(Option<Lease>);
 
 impl Session for Reading {
-    fn ask<'a>(&mut self, server: &'a Server, _: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers> {
+    fn ask<'a>(
+        &mut self,
+        server: &'a Server,
+        _: Reach,
+        make: &dyn Fn() -> Vec<Statement<'a>>,
+    ) -> Result<Answers> {
         // Another connection would see another snapshot, so only the first read can be retried.
         if let Some(lease) = &mut self.0 {
             return lease.exchange(&make()).map_err(Fault::into_error);
         }
         server.retrying(|mut lease| {
             lease.is_in_transaction = true;
-            let opening = [Statement::script(&server.sql.begin_read), Statement::query(&server.sql.format)];
-            let mut answers = lease.exchange(&opening.into_iter().chain(make()).collect::<Vec<_>>())?;
+            let opening =
+                [Statement::script(&server.sql.begin_read), Statement::query(&server.sql.format)];
+            let mut answers =
+                lease.exchange(&opening.into_iter().chain(make()).collect::<Vec<_>>())?;
             check_about(&answers[1])?;
             self.0 = Some(lease);
             Ok(answers.split_off(2))

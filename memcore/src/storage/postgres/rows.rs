@@ -32,7 +32,12 @@ pub(super) type Answers = Vec<Vec<tokio_postgres::Row>>;
 /// A transaction in which nothing that was read can change.
 pub(super) trait Session {
     /// Runs the statements that `make` gives. It may be called again for another connection.
-    fn ask<'a>(&mut self, server: &'a Server, reach: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers>;
+    fn ask<'a>(
+        &mut self,
+        server: &'a Server,
+        reach: Reach,
+        make: &dyn Fn() -> Vec<Statement<'a>>,
+    ) -> Result<Answers>;
 }
 
 pub(super) struct Rows<S> {
@@ -62,7 +67,10 @@ impl<S: Session> Rows<S> {
     }
 }
 
-fn column<'a, T: tokio_postgres::types::FromSql<'a>>(row: &'a tokio_postgres::Row, index: usize) -> Result<T> {
+fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
+    row: &'a tokio_postgres::Row,
+    index: usize,
+) -> Result<T> {
     row.try_get(index).map_err(|_| Error::corrupt("its table has been altered"))
 }
 
@@ -75,12 +83,19 @@ impl<S: Session> Reader for Rows<S> {
             let unknown: Vec<_> = keys.iter().filter(|key| !kept.rows.contains_key(key)).collect();
             if !unknown.is_empty() {
                 let wanted = || unknown.iter().map(|key| key.0.as_slice()).collect::<Vec<_>>();
-                let make = || vec![Statement::query(&self.server.sql.get).with(wanted(), Type::BYTEA_ARRAY)];
-                let answers = session.ask(&self.server, Reach::of(unknown.iter().copied())?, &make)?;
-                let found = answers.iter().flatten().map(|row| Ok((Key(column(row, 0)?), Some(column(row, 1)?))));
+                let make = || {
+                    vec![Statement::query(&self.server.sql.get).with(wanted(), Type::BYTEA_ARRAY)]
+                };
+                let answers =
+                    session.ask(&self.server, Reach::of(unknown.iter().copied())?, &make)?;
+                let found = answers
+                    .iter()
+                    .flatten()
+                    .map(|row| Ok((Key(column(row, 0)?), Some(column(row, 1)?))));
                 let found: Vec<(Key, Option<Vec<u8>>)> = found.collect::<Result<_>>()?;
                 kept.bytes += unknown.len() * KEPT_ROW_OVERHEAD;
-                kept.bytes += found.iter().flat_map(|(_, value)| value).map(Vec::len).sum::<usize>();
+                kept.bytes +=
+                    found.iter().flat_map(|(_, value)| value).map(Vec::len).sum::<usize>();
                 kept.rows.extend(unknown.into_iter().map(|key| (key.clone(), None)).chain(found));
             }
             Ok(keys.iter().map(|key| kept.rows.get(key).cloned().flatten()).collect())
@@ -99,21 +114,34 @@ impl<S: Session> Reader for Rows<S> {
             (!spans.is_empty()).then(|| {
                 Statement::query(&self.server.sql.scan[usize::from(descending)])
                     .with(places, Type::INT4_ARRAY)
-                    .with(spans.iter().map(|span| span.start.0.as_slice()).collect::<Vec<_>>(), Type::BYTEA_ARRAY)
-                    .with(spans.iter().map(|span| span.end.0.as_slice()).collect::<Vec<_>>(), Type::BYTEA_ARRAY)
+                    .with(
+                        spans.iter().map(|span| span.start.0.as_slice()).collect::<Vec<_>>(),
+                        Type::BYTEA_ARRAY,
+                    )
+                    .with(
+                        spans.iter().map(|span| span.end.0.as_slice()).collect::<Vec<_>>(),
+                        Type::BYTEA_ARRAY,
+                    )
                     .with(limits.collect::<Vec<_>>(), Type::INT8_ARRAY)
-                    .with(spans.iter().map(|span| span.keys_only).collect::<Vec<_>>(), Type::BOOL_ARRAY)
+                    .with(
+                        spans.iter().map(|span| span.keys_only).collect::<Vec<_>>(),
+                        Type::BOOL_ARRAY,
+                    )
             })
         };
         let reach = Reach::of(spans.iter().map(|span| &span.start))?;
         let make = || [false, true].into_iter().filter_map(statement).collect();
-        for row in self.with(|session, _| session.ask(&self.server, reach, &make))?.into_iter().flatten() {
+        for row in
+            self.with(|session, _| session.ask(&self.server, reach, &make))?.into_iter().flatten()
+        {
             found[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
         }
         // SQL promises no order through a join. They come in order anyway, so this is one pass.
         for (rows, span) in found.iter_mut().zip(spans) {
             rows.sort_by(
-                |one: &Row, other: &Row| if span.descending { other.0.cmp(&one.0) } else { one.0.cmp(&other.0) },
+                |one: &Row, other: &Row| {
+                    if span.descending { other.0.cmp(&one.0) } else { one.0.cmp(&other.0) }
+                },
             );
         }
         Ok(found)
@@ -121,7 +149,8 @@ impl<S: Session> Reader for Rows<S> {
 
     fn partitions(&self) -> Result<Vec<Partition>> {
         let make = || vec![Statement::query(&self.server.sql.partitions)];
-        let answers = self.with(|session, _| session.ask(&self.server, Reach::WholeStore, &make))?;
+        let answers =
+            self.with(|session, _| session.ask(&self.server, Reach::WholeStore, &make))?;
         answers.iter().flatten().map(|row| Key(column(row, 0)?).partition()).collect()
     }
 

@@ -14,9 +14,9 @@ use crate::storage::{FORMAT, check_format};
 
 /// How long the server lets a silent writer keep its locks, if the timeout is no longer.
 const SILENT_WRITER: Duration = Duration::from_secs(60);
-/// That limit does not run within a statement, so the server also probes for a machine that has gone.
-const PROBES: &str =
-    "SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
+/// That limit does not run within a statement, so the server also probes for a machine that has
+/// gone.
+const PROBES: &str = "SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
 const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Sql {
@@ -38,7 +38,8 @@ impl Sql {
         // To the server, 0 means no limit.
         let millis = |span: Duration| span.as_millis().clamp(1, i32::MAX as u128);
         let (lock_timeout, silence) = (millis(timeout), millis(timeout.max(SILENT_WRITER)));
-        // The planner overrates these queries on a large table, and compiling one takes far longer than running it.
+        // The planner overrates these queries on a large table, and compiling one takes far longer
+        // than running it.
         let limits = format!("SET LOCAL jit = off; SET LOCAL lock_timeout = {lock_timeout}");
         let scan = |order| {
             format!(
@@ -101,7 +102,9 @@ pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
     if let Err(fault @ (Fault::Unreachable(_) | Fault::Lasting(_))) = server.lease() {
         return Err(fault.into_error());
     }
-    let check = |mut lease: Lease| check_about(&lease.exchange(&[Statement::query(&server.sql.format)])?[0]);
+    let check = |mut lease: Lease| {
+        check_about(&lease.exchange(&[Statement::query(&server.sql.format)])?[0])
+    };
     match server.retrying(check) {
         Err(missing) if missing.kind() == ErrorKind::NotFound && create => {
             server.retrying(|lease| create_once(server, lease))?;
@@ -123,14 +126,19 @@ fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
                 EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'about')";
     lease.is_in_transaction = true;
     let locks = Locks::whole_store(name);
-    let statements =
-        [Statement::script(&sql.begin_write), locks.waiting(), Statement::query(look).with(name, Type::TEXT)];
+    let statements = [
+        Statement::script(&sql.begin_write),
+        locks.waiting(),
+        Statement::query(look).with(name, Type::TEXT),
+    ];
     let found = &lease.exchange(&statements)?[2][0];
     let (has_schema, has_tables): (bool, bool) = (found.try_get(0)?, found.try_get(1)?);
     if !has_tables {
-        let schema = if has_schema { String::new() } else { format!("CREATE SCHEMA {};", sql.schema) };
+        let schema =
+            if has_schema { String::new() } else { format!("CREATE SCHEMA {};", sql.schema) };
         // Doing this again is harmless, so its commit may be retried like any other statement.
-        lease.exchange(&[Statement::script(&format!("{schema} {}; COMMIT", sql.create_tables()))])?;
+        lease
+            .exchange(&[Statement::script(&format!("{schema} {}; COMMIT", sql.create_tables()))])?;
         lease.is_in_transaction = false;
     }
     Ok(())
@@ -142,12 +150,18 @@ pub(super) fn rewrite(server: &Server) -> Result<()> {
     server.retrying(|mut lease| {
         // For anyone else, VACUUM does nothing and succeeds.
         let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1::regclass";
-        if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0].try_get::<_, bool>(0)? {
-            return Err(Error::denied(format!("only the owner of {table} can rewrite it; purge as that role")).into());
+        if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0]
+            .try_get::<_, bool>(0)?
+        {
+            return Err(Error::denied(format!(
+                "only the owner of {table} can rewrite it; purge as that role"
+            ))
+            .into());
         }
         // Readers queue behind a rewrite that waits, so it waits briefly and often.
         let vacuum = format!("VACUUM FULL {table}");
-        let steps = ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
+        let steps =
+            ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
         let deadline = server.patience.plus(LONGEST_REWRITE).start();
         lease.exchange_by(&deadline, &steps).map(drop).map_err(|fault| match fault {
             Fault::Locked => Fault::Unready("another client has a transaction open".to_owned()),

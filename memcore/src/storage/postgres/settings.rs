@@ -71,7 +71,9 @@ pub(super) struct Address {
 
 impl Address {
     pub(super) fn unix_socket(&self) -> Option<PathBuf> {
-        self.host.starts_with('/').then(|| PathBuf::from(format!("{}/.s.PGSQL.{}", self.host, self.port)))
+        self.host
+            .starts_with('/')
+            .then(|| PathBuf::from(format!("{}/.s.PGSQL.{}", self.host, self.port)))
     }
 }
 
@@ -88,21 +90,32 @@ impl Given {
     fn in_url(url: &Url<'_>) -> Result<Self> {
         let (hosts, ports): (Vec<_>, Vec<_>) = url.hosts.split(',').map(host_and_port).unzip();
         let (hosts, ports) = (hosts.join(","), ports.join(","));
-        let mut pairs =
-            vec![("host", &*hosts), ("dbname", url.database), ("user", url.user), ("password", url.password)];
+        let mut pairs = vec![
+            ("host", &*hosts),
+            ("dbname", url.database),
+            ("user", url.user),
+            ("password", url.password),
+        ];
         pairs.extend(ports.contains(|c| c != ',').then_some(("port", &*ports)));
         pairs.extend(
-            url.query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or_default()),
+            url.query
+                .split('&')
+                .filter(|pair| !pair.is_empty())
+                .map(|pair| pair.split_once('=').unwrap_or_default()),
         );
 
         let mut given = HashMap::new();
         for (key, value) in pairs {
             let (key, _) = PARAMETERS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
                 let known = PARAMETERS.map(|(known, _)| known).join(", ");
-                Error::invalid(format!("the URL has a parameter that memcore does not know; use only {known}"))
+                Error::invalid(format!(
+                    "the URL has a parameter that memcore does not know; use only {known}"
+                ))
             })?;
-            let value =
-                percent_encoding::percent_decode_str(value).decode_utf8().ok().filter(|text| !text.contains('\0'));
+            let value = percent_encoding::percent_decode_str(value)
+                .decode_utf8()
+                .ok()
+                .filter(|text| !text.contains('\0'));
             let value = value.ok_or_else(|| unusable(key, "UTF-8 text with no NUL"))?;
             if !value.is_empty() {
                 given.insert(*key, value.into_owned());
@@ -121,7 +134,9 @@ impl Given {
     }
 
     fn number(&mut self, key: &str) -> Result<Option<u32>> {
-        self.text(key).map(|text| text.parse().map_err(|_| unusable(key, "a whole number"))).transpose()
+        self.text(key)
+            .map(|text| text.parse().map_err(|_| unusable(key, "a whole number")))
+            .transpose()
     }
 
     fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
@@ -134,16 +149,21 @@ impl Given {
     }
 
     fn addresses(&mut self) -> Result<Vec<Address>> {
-        let (hosts, ports) = (self.text("host").unwrap_or_default(), self.text("port").unwrap_or_default());
+        let (hosts, ports) =
+            (self.text("host").unwrap_or_default(), self.text("port").unwrap_or_default());
         let port = |text: &str| if text.is_empty() { Ok(5432) } else { text.parse() };
         let ports = ports.split(',').map(port).collect::<Result<Vec<u16>, _>>();
-        let ports = ports.ok().filter(|ports| ports.len() == 1 || ports.len() == hosts.split(',').count());
-        let ports = ports.ok_or_else(|| unusable("port", "a number up to 65535, or one for each host"))?;
+        let ports =
+            ports.ok().filter(|ports| ports.len() == 1 || ports.len() == hosts.split(',').count());
+        let ports =
+            ports.ok_or_else(|| unusable("port", "a number up to 65535, or one for each host"))?;
         let address = |(host, &port): (&str, _)| {
             let at = |host: &str| Address { host: host.to_owned(), port };
             let mut local = SOCKET_FOLDERS.map(at).into_iter();
             match host {
-                "" => local.find(|at| at.unix_socket().is_some_and(|file| file.exists())).unwrap_or(at("localhost")),
+                "" => local
+                    .find(|at| at.unix_socket().is_some_and(|file| file.exists()))
+                    .unwrap_or(at("localhost")),
                 _ => at(host),
             }
         };
@@ -159,8 +179,11 @@ fn host_and_port(text: &str) -> (&str, &str) {
 }
 
 fn unusable(key: &str, wanted: &str) -> Error {
-    let variable = PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
-    Error::invalid(format!("PostgreSQL's {key} must be {wanted}; correct it in the URL or in {variable}"))
+    let variable =
+        PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
+    Error::invalid(format!(
+        "PostgreSQL's {key} must be {wanted}; correct it in the URL or in {variable}"
+    ))
 }
 
 impl Settings {
@@ -168,15 +191,21 @@ impl Settings {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let mut given = Given::in_url(url)?;
         // Ignoring these would connect to another server than psql does.
-        if let Some(name) = ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
+        if let Some(name) =
+            ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
             && !given.0.contains_key("host")
         {
-            return Err(Error::invalid(format!("memcore does not read {name}; name the host in the URL")));
+            return Err(Error::invalid(format!(
+                "memcore does not read {name}; name the host in the URL"
+            )));
         }
-        if let Some((name, _)) =
-            STRICTER.iter().find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
+        if let Some((name, _)) = STRICTER
+            .iter()
+            .find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
         {
-            return Err(Error::invalid(format!("memcore cannot honour {name}; unset it, and choose an sslmode")));
+            return Err(Error::invalid(format!(
+                "memcore cannot honour {name}; unset it, and choose an sslmode"
+            )));
         }
         for (key, name) in PARAMETERS {
             if let Some(value) = variable(name) {
@@ -184,7 +213,10 @@ impl Settings {
             }
         }
 
-        let user = given.text("user").or_else(|| whoami::username().ok()).ok_or_else(|| unusable("user", "named"))?;
+        let user = given
+            .text("user")
+            .or_else(|| whoami::username().ok())
+            .ok_or_else(|| unusable("user", "named"))?;
         let schema = given.text("schema").unwrap_or_else(|| "memcore".to_owned());
         if schema.len() > SCHEMA_BYTES {
             return Err(unusable("schema", &format!("at most {SCHEMA_BYTES} bytes long")));
@@ -213,13 +245,19 @@ impl Settings {
                 certificate: given.file("sslcert"),
                 key: given.file("sslkey"),
             },
-            channel_binding: given.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
+            channel_binding: given
+                .choice("channel_binding", &bindings)?
+                .unwrap_or(ChannelBinding::Prefer),
             connect_timeout: Duration::from_secs(
                 given.number("connect_timeout")?.filter(|&n| n > 0).unwrap_or(10).into(),
             ),
-            application_name: given.text("application_name").unwrap_or_else(|| "memcore".to_owned()),
+            application_name: given
+                .text("application_name")
+                .unwrap_or_else(|| "memcore".to_owned()),
             options: given.text("options"),
-            needs_primary: given.choice("target_session_attrs", &targets)?.unwrap_or(addresses.len() > 1),
+            needs_primary: given
+                .choice("target_session_attrs", &targets)?
+                .unwrap_or(addresses.len() > 1),
             pool_size: match given.number("pool_size")? {
                 Some(0) => return Err(unusable("pool_size", "at least 1")),
                 size => size.unwrap_or(10) as usize,
@@ -237,7 +275,9 @@ mod tests {
     use crate::model::{ErrorKind, Location};
 
     fn read(url: &str, variables: &[(&str, &str)]) -> Result<Settings> {
-        let variable = |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
+        let variable = |name: &str| {
+            variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string())
+        };
         Settings::read(&Location::from(url).url()?.unwrap(), variable)
     }
 
@@ -247,14 +287,28 @@ mod tests {
 
     #[test]
     fn the_url_comes_before_the_variables() {
-        let variables = [("PGHOST", "other"), ("PGPORT", "6432"), ("PGPASSWORD", "from-env"), ("PGSSLMODE", "require")];
+        let variables = [
+            ("PGHOST", "other"),
+            ("PGPORT", "6432"),
+            ("PGPASSWORD", "from-env"),
+            ("PGSSLMODE", "require"),
+        ];
         let settings = read("postgres://a%40b:p%2Fw@db/my%20app?schema=Team", &variables).unwrap();
         assert_eq!(addresses(&settings), ["db port 6432"]);
-        assert_eq!([&settings.user, &settings.database, &settings.schema], ["a@b", "my app", "Team"]);
-        assert_eq!((settings.password.as_deref(), settings.tls.mode), (Some("p/w"), SslMode::Require));
+        assert_eq!(
+            [&settings.user, &settings.database, &settings.schema],
+            ["a@b", "my app", "Team"]
+        );
+        assert_eq!(
+            (settings.password.as_deref(), settings.tls.mode),
+            (Some("p/w"), SslMode::Require)
+        );
 
         let settings = read("postgres://ann@", &variables).unwrap();
-        assert_eq!((addresses(&settings), &*settings.database), (vec!["other port 6432".to_owned()], "ann"));
+        assert_eq!(
+            (addresses(&settings), &*settings.database),
+            (vec!["other port 6432".to_owned()], "ann")
+        );
         assert_eq!(settings.password.as_deref(), Some("from-env"));
     }
 
@@ -267,7 +321,13 @@ mod tests {
 
     #[test]
     fn a_stricter_variable_is_refused_and_not_ignored() {
-        assert!(read("postgres://u@db", &[("PGREQUIRESSL", "1")]).err().unwrap().message().contains("PGREQUIRESSL"));
+        assert!(
+            read("postgres://u@db", &[("PGREQUIRESSL", "1")])
+                .err()
+                .unwrap()
+                .message()
+                .contains("PGREQUIRESSL")
+        );
         assert!(read("postgres://u@db", &[("PGGSSENCMODE", "disable")]).is_ok());
     }
 
@@ -285,7 +345,10 @@ mod tests {
         ] {
             let error = read(url, &[("PGSERVICE", "production")]).err().unwrap();
             assert_eq!(error.kind(), ErrorKind::InvalidInput);
-            assert!(error.message().contains(named) && !error.message().contains("hunter2"), "{error}");
+            assert!(
+                error.message().contains(named) && !error.message().contains("hunter2"),
+                "{error}"
+            );
         }
     }
 }

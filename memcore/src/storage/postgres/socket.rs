@@ -48,7 +48,10 @@ impl Socket {
     }
 
     fn connect_to(target: &SockAddr, deadline: &Deadline) -> Result<Self, Fault> {
-        let socket = Uninherited::new(|| socket2::Socket::new(target.domain(), Type::STREAM, None), |socket| socket)?;
+        let socket = Uninherited::new(
+            || socket2::Socket::new(target.domain(), Type::STREAM, None),
+            |socket| socket,
+        )?;
         socket.set_nonblocking(true)?;
         if target.as_socket().is_some() {
             socket.set_tcp_nodelay(true)?;
@@ -67,7 +70,11 @@ impl Socket {
     }
 
     /// Runs `future`, which must wait for nothing but this socket.
-    pub(super) fn block_on<T>(&self, deadline: &Deadline, future: impl Future<Output = T>) -> Result<T, Fault> {
+    pub(super) fn block_on<T>(
+        &self,
+        deadline: &Deadline,
+        future: impl Future<Output = T>,
+    ) -> Result<T, Fault> {
         let (mut future, woken) = (pin!(future), Arc::new(Woken(AtomicBool::new(false))));
         let waker = Waker::from(woken.clone());
         loop {
@@ -75,7 +82,11 @@ impl Socket {
                 return Ok(output);
             }
             if !woken.0.swap(false, Ordering::Relaxed) {
-                let out = if self.0.is_full.load(Ordering::Relaxed) { PollFlags::OUT } else { PollFlags::empty() };
+                let out = if self.0.is_full.load(Ordering::Relaxed) {
+                    PollFlags::OUT
+                } else {
+                    PollFlags::empty()
+                };
                 self.wait(PollFlags::IN | out, deadline)?;
             }
         }
@@ -85,7 +96,9 @@ impl Socket {
         let nap = Timespec { tv_sec: 0, tv_nsec: Deadline::LONGEST_NAP.subsec_nanos() as _ };
         loop {
             match rustix::event::poll(&mut [PollFd::new(&*self.0.socket, events)], Some(&nap)) {
-                Ok(0) | Err(rustix::io::Errno::INTR) => Fault::check(deadline, "PostgreSQL to answer")?,
+                Ok(0) | Err(rustix::io::Errno::INTR) => {
+                    Fault::check(deadline, "PostgreSQL to answer")?
+                }
                 outcome => return Ok(outcome.map(drop).map_err(io::Error::from)?),
             }
         }
@@ -112,13 +125,21 @@ fn resolve(address: &Address, deadline: &Deadline) -> Result<Vec<SockAddr>, Faul
 
 fn unless_blocked<T>(outcome: io::Result<T>) -> Poll<io::Result<T>> {
     match outcome {
-        Err(cause) if matches!(cause.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => Poll::Pending,
+        Err(cause)
+            if matches!(cause.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) =>
+        {
+            Poll::Pending
+        }
         outcome => Poll::Ready(outcome),
     }
 }
 
 impl AsyncRead for Socket {
-    fn poll_read(self: Pin<&mut Self>, _: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         // Zeroing all of a large buffer at each read would take quadratic time.
         let room = buffer.initialize_unfilled_to(buffer.remaining().min(64 << 10));
         unless_blocked((&*self.0.socket).read(room)).map_ok(|count| buffer.advance(count))
@@ -126,7 +147,11 @@ impl AsyncRead for Socket {
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         // A C host does not ignore SIGPIPE. Elsewhere the socket was made not to raise it.
         #[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
         let sent = unless_blocked(self.0.socket.send_with_flags(bytes, libc::MSG_NOSIGNAL));

@@ -68,22 +68,35 @@ impl TlsSettings {
         };
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
-            .map_err(|cause| Error::storage(format!("TLS cannot be set up: {cause}; please report this as a bug")))?
+            .map_err(|cause| {
+                Error::storage(format!(
+                    "TLS cannot be set up: {cause}; please report this as a bug"
+                ))
+            })?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
         let Some(certificate) = self.file(&self.certificate, "postgresql.crt") else {
             return Ok(MakeRustlsConnect::new(builder.with_no_client_auth()));
         };
         let key = self.file(&self.key, "postgresql.key");
-        let key = key.ok_or_else(|| Error::invalid("there is a client certificate but no key; name it with sslkey"))?;
-        let private = PrivateKeyDer::from_pem_file(&key).map_err(|cause| unreadable("sslkey", &key, cause))?;
+        let key = key.ok_or_else(|| {
+            Error::invalid("there is a client certificate but no key; name it with sslkey")
+        })?;
+        let private = PrivateKeyDer::from_pem_file(&key)
+            .map_err(|cause| unreadable("sslkey", &key, cause))?;
         let config = builder.with_client_auth_cert(certificates("sslcert", &certificate)?, private);
-        config.map(MakeRustlsConnect::new).map_err(|cause| unreadable("sslcert", &certificate, cause))
+        config
+            .map(MakeRustlsConnect::new)
+            .map_err(|cause| unreadable("sslcert", &certificate, cause))
     }
 
     /// The file that was named, else libpq's usual one if it is there.
     fn file(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
-        if self.mode == SslMode::Disable { None } else { named.clone().or_else(|| usual_file(usual)) }
+        if self.mode == SslMode::Disable {
+            None
+        } else {
+            named.clone().or_else(|| usual_file(usual))
+        }
     }
 
     /// `None` if any certificate will do.
@@ -92,7 +105,8 @@ impl TlsSettings {
         let certificates = match (self.mode, file) {
             (_, Some(file)) => certificates("sslrootcert", &file)?,
             (SslMode::VerifyFull, None) => rustls_native_certs::load_native_certs().certs,
-            // Anyone can get a certificate from a public authority, so that alone would prove nothing.
+            // Anyone can get a certificate from a public authority, so that alone would prove
+            // nothing.
             (SslMode::VerifyCa, None) => {
                 return Err(Error::invalid(
                     "sslmode verify-ca has no authority to trust; name its file with sslrootcert",
@@ -107,20 +121,27 @@ impl TlsSettings {
 }
 
 fn usual_file(name: &str) -> Option<PathBuf> {
-    let folder =
-        if cfg!(windows) { dirs::config_dir()?.join("postgresql") } else { dirs::home_dir()?.join(".postgresql") };
+    let folder = if cfg!(windows) {
+        dirs::config_dir()?.join("postgresql")
+    } else {
+        dirs::home_dir()?.join(".postgresql")
+    };
     Some(folder.join(name)).filter(|file| file.exists())
 }
 
 fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>> {
     match CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(certificates) if certificates.is_empty() => Err(unreadable(parameter, file, "it holds no certificate")),
+        Ok(certificates) if certificates.is_empty() => {
+            Err(unreadable(parameter, file, "it holds no certificate"))
+        }
         read => read.map_err(|cause| unreadable(parameter, file, cause)),
     }
 }
 
 fn unreadable(parameter: &str, file: &Path, cause: impl Display) -> Error {
-    Error::invalid(format!("the {parameter} {file:?} cannot be used: {cause}; name an unencrypted PEM file"))
+    Error::invalid(format!(
+        "the {parameter} {file:?} cannot be used: {cause}; name an unencrypted PEM file"
+    ))
 }
 
 #[derive(Debug)]
@@ -147,9 +168,17 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(Trust { roots, certificates }) = &self.trust {
             let parsed = ParsedCertificate::try_from(own)?;
-            match verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all) {
-                // A self-signed certificate that is itself trusted needs no chain. Its dates are checked first.
-                Err(rustls::Error::InvalidCertificate(Other(_) | UnknownIssuer)) if certificates.contains(own) => {}
+            match verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                roots,
+                intermediates,
+                now,
+                self.algorithms.all,
+            ) {
+                // A self-signed certificate that is itself trusted needs no chain. Its dates are
+                // checked first.
+                Err(rustls::Error::InvalidCertificate(Other(_) | UnknownIssuer))
+                    if certificates.contains(own) => {}
                 verdict => verdict?,
             }
             if self.checks_name {

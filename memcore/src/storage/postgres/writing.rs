@@ -1,8 +1,8 @@
 //! A write: evaluated under the locks of the scopes that it touches, and committed once.
 //!
 //! Which scopes those are shows only as it is evaluated. It waits for the locks of its first read.
-//! Any later lock is only tried, since waiting while holding others could deadlock. If one is taken,
-//! it starts again, waiting at the outset for all that it now knows it needs.
+//! Any later lock is only tried, since waiting while holding others could deadlock. If one is
+//! taken, it starts again, waiting at the outset for all that it now knows it needs.
 
 use std::sync::Arc;
 
@@ -53,7 +53,11 @@ impl Writing {
         let lease = self.lease.as_mut().ok_or(Setback::LockIsTaken)?;
         let is_first = !std::mem::replace(&mut lease.is_in_transaction, true);
         let mut all = if is_first {
-            vec![Statement::script(&server.sql.begin_write), self.locks.waiting(), Statement::query(&server.sql.format)]
+            vec![
+                Statement::script(&server.sql.begin_write),
+                self.locks.waiting(),
+                Statement::query(&server.sql.format),
+            ]
         } else {
             Vec::from_iter((!missing.is_empty()).then(|| missing.bound_to(Locks::TRY)))
         };
@@ -74,16 +78,19 @@ impl Writing {
         let mut missing = self.locks.add(partitions, Mode::Exclusive);
         let mut rows = batch.iter().peekable();
         while rows.peek().is_some() {
-            let (mut deleted, mut keys, mut values, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
+            let (mut deleted, mut keys, mut values, mut bytes) =
+                (Vec::new(), Vec::new(), Vec::new(), 0);
             while let Some((Key(key), value)) = rows.next_if(|_| bytes < CHUNK_BYTES) {
                 bytes += key.len() + value.as_ref().map_or(0, Vec::len);
                 if value.is_some() { &mut keys } else { &mut deleted }.push(key.as_slice());
                 values.extend(value.as_deref());
             }
             // The statement tries the locks itself, so that it changes nothing without them.
-            let statement = std::mem::replace(&mut missing, none.clone()).bound_to(&server.sql.apply);
             let statement =
-                [deleted, keys, values].into_iter().fold(statement, |sql, list| sql.with(list, Type::BYTEA_ARRAY));
+                std::mem::replace(&mut missing, none.clone()).bound_to(&server.sql.apply);
+            let statement = [deleted, keys, values]
+                .into_iter()
+                .fold(statement, |sql, list| sql.with(list, Type::BYTEA_ARRAY));
             check_held(&self.run(server, &none, vec![statement])?[0])?;
         }
         Ok(())
@@ -99,7 +106,12 @@ fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), Setback> {
 }
 
 impl Session for Writing {
-    fn ask<'a>(&mut self, server: &'a Server, reach: Reach, make: &dyn Fn() -> Vec<Statement<'a>>) -> Result<Answers> {
+    fn ask<'a>(
+        &mut self,
+        server: &'a Server,
+        reach: Reach,
+        make: &dyn Fn() -> Vec<Statement<'a>>,
+    ) -> Result<Answers> {
         let missing = match reach {
             Reach::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
             Reach::WholeStore => self.locks.add_whole_store(),
@@ -147,7 +159,8 @@ pub(super) fn fill(server: &Arc<Server>, source: &dyn Reader) -> Result<bool> {
         Setback::LockIsTaken => Error::storage("the copy was cut short; retry"),
     };
     let lease = server.lease().map_err(Fault::into_error)?;
-    let target = Rows::new(server.clone(), Writing::new(lease, Locks::whole_store(&server.settings.schema)));
+    let target =
+        Rows::new(server.clone(), Writing::new(lease, Locks::whole_store(&server.settings.schema)));
     let held = target.partitions();
     target.session(|writing| {
         writing.setback.take().map_or(Ok(()), Err).map_err(failed)?;

@@ -41,7 +41,8 @@ impl PatientFile {
         patience: &Patience,
         presence: Option<LockFile>,
     ) -> Result<Self> {
-        let file = Uninherited::open(options, path, |file| disk::data_file(file, path)).map_err(file_error(path))?;
+        let file = Uninherited::open(options, path, |file| disk::data_file(file, path))
+            .map_err(file_error(path))?;
         Ok(Self {
             file,
             expectations: Mutex::default(),
@@ -57,7 +58,8 @@ impl PatientFile {
         let mut header = stored.clone().mended().map_err(through_redb)?;
         header.note_synced(self.adopted.load(Ordering::Relaxed));
         if header.is_unsynced() && !self.commits.is_anyone_syncing() {
-            // After a failed sync the system may take it for written. A read-only file refuses this.
+            // After a failed sync the system may take it for written. A read-only file refuses
+            // this.
             let _ = self.file.write(0, &stored.0);
             if self.file.sync_data().is_ok() {
                 self.adopted.store(header.last_commit(), Ordering::Relaxed);

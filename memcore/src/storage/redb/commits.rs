@@ -37,7 +37,8 @@ impl Commits {
 
     /// Whether any live writer is at that moment. A wrong no costs only a sync.
     pub(super) fn is_anyone_syncing(&self) -> bool {
-        self.is_syncing.load(Ordering::SeqCst) || self.presence.as_ref().is_some_and(LockFile::is_another_syncing)
+        self.is_syncing.load(Ordering::SeqCst)
+            || self.presence.as_ref().is_some_and(LockFile::is_another_syncing)
     }
 
     fn set_syncing(&self, is_syncing: bool) {

@@ -54,7 +54,10 @@ impl Folder {
     /// Makes sure that the store exists.
     pub(super) fn prepare(&self, create: bool) -> Result<()> {
         if self.path.is_file() {
-            return Err(Error::invalid(format!("{:?} is a file; a store's location is a folder", self.path)));
+            return Err(Error::invalid(format!(
+                "{:?} is a file; a store's location is a folder",
+                self.path
+            )));
         }
         if self.file.try_exists().map_err(file_error(&self.file))? {
             return Ok(());
@@ -76,7 +79,10 @@ impl Folder {
     }
 
     fn missing(&self) -> Error {
-        Error::not_found(format!("there is no store in {:?}; check the location, or create one there", self.path))
+        Error::not_found(format!(
+            "there is no store in {:?}; check the location, or create one there",
+            self.path
+        ))
     }
 
     fn deadline(&self) -> Deadline {
@@ -93,11 +99,16 @@ impl Folder {
     fn install(&self, fill: impl FnOnce(&redb::WriteTransaction) -> Result<()>) -> Result<()> {
         let unfinished = self.path.join(UNFINISHED);
         let build = || {
-            let options = files::private_file().read(true).write(true).create(true).truncate(true).clone();
+            let options =
+                files::private_file().read(true).write(true).create(true).truncate(true).clone();
             let file = PatientFile::open(&unfinished, &options, &self.patience, None)?;
             let mut database = self.builder().create_with_backend(file).map_err(translate)?;
             let transaction = database.begin_write().map_err(translate)?;
-            transaction.open_table(ABOUT).map_err(translate)?.insert("format", FORMAT).map_err(translate)?;
+            transaction
+                .open_table(ABOUT)
+                .map_err(translate)?
+                .insert("format", FORMAT)
+                .map_err(translate)?;
             transaction.open_table(ROWS).map_err(translate)?;
             fill(&transaction)?;
             transaction.commit().map_err(translate)?;
@@ -119,7 +130,8 @@ impl Folder {
         let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
         // Windows lets nobody replace an open file, so there it is closed once it is copied.
         let held = Some((transaction, old));
-        let (_until_replaced, until_copied) = if cfg!(windows) { (None, held) } else { (held, None) };
+        let (_until_replaced, until_copied) =
+            if cfg!(windows) { (None, held) } else { (held, None) };
         self.install(move |new| {
             let _held = until_copied;
             copy(&rows, new)
@@ -160,8 +172,12 @@ impl Folder {
             io::ErrorKind::NotFound => self.missing(),
             _ => file_error(&self.file)(cause),
         })?;
-        let file =
-            PatientFile::open(&self.file, files::private_file().read(true).write(writable), &self.patience, presence)?;
+        let file = PatientFile::open(
+            &self.file,
+            files::private_file().read(true).write(writable),
+            &self.patience,
+            presence,
+        )?;
         // redb would take an empty file for a new store.
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
             return Err(Error::corrupt(format!("{:?} is empty", self.file)));
@@ -178,7 +194,8 @@ impl Folder {
                 opened => Handle::ReadOnly(opened.map_err(translate)?),
             }
         };
-        let database = Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits };
+        let database =
+            Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits };
         check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
         Ok(database)
     }

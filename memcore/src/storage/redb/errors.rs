@@ -15,7 +15,12 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
     use redb::Error::*;
     match error.into() {
         Backend(cause) => cause.downcast().map_or_else(|other| failed(&other), |ours| *ours),
-        Io(cause) if matches!(cause.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData) => {
+        Io(cause)
+            if matches!(
+                cause.kind(),
+                io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData
+            ) =>
+        {
             Error::corrupt(cause)
         }
         Corrupted(cause) => Error::corrupt(cause),
@@ -24,15 +29,20 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
         | TableIsMultimap(_)
         | TypeDefinitionChanged(_)
         | UpgradeRequired(_)) => Error::corrupt(cause),
-        DatabaseAlreadyOpen => {
-            Error::new(ErrorKind::Busy, "another program has the store's file to itself; close it and retry")
-        }
+        DatabaseAlreadyOpen => Error::new(
+            ErrorKind::Busy,
+            "another program has the store's file to itself; close it and retry",
+        ),
         LockProtocolMismatch => Error::new(
             ErrorKind::UnsupportedFormat,
             "the store is open in a version of memcore that locks it differently; run one version at a time",
         ),
-        Unsupported => Error::storage("this file system has no byte-range locks; put the store on a local disk"),
-        PreviousIo => Error::storage("an earlier use of the store's file failed; retry, which reopens it"),
+        Unsupported => Error::storage(
+            "this file system has no byte-range locks; put the store on a local disk",
+        ),
+        PreviousIo => {
+            Error::storage("an earlier use of the store's file failed; retry, which reopens it")
+        }
         cause => failed(&cause),
     }
 }
@@ -43,6 +53,8 @@ fn failed(cause: &dyn std::fmt::Display) -> Error {
 
 pub(super) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
-        Error::storage(format!("cannot use {path:?}: {cause}; check the store's location, permissions and free space"))
+        Error::storage(format!(
+            "cannot use {path:?}: {cause}; check the store's location, permissions and free space"
+        ))
     }
 }

@@ -39,13 +39,17 @@ struct Group<T> {
 impl<T> Default for GroupCommit<T> {
     fn default() -> Self {
         let line = Line { turn_is_taken: false, waiting: 0, open: None };
-        Self { line: Mutex::new(line), turn_is_free: Condvar::new(), group_has_ended: Condvar::new() }
+        Self {
+            line: Mutex::new(line),
+            turn_is_free: Condvar::new(),
+            group_has_ended: Condvar::new(),
+        }
     }
 }
 
 impl<T> GroupCommit<T> {
-    /// The inner error of `stage` is its own refusal. The outer means that the transaction is spoilt
-    /// for every member, and `finish` is then given false.
+    /// The inner error of `stage` is its own refusal. The outer means that the transaction is
+    /// spoilt for every member, and `finish` is then given false.
     pub(super) fn write(
         &self,
         deadline: &Deadline,
@@ -56,7 +60,8 @@ impl<T> GroupCommit<T> {
         let mut group = match self.take_turn(deadline)? {
             Some(group) => group,
             None => {
-                let transaction = guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.line)))?;
+                let transaction =
+                    guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.line)))?;
                 Group { transaction, began: Instant::now(), outcome: Arc::default() }
             }
         };
@@ -119,8 +124,14 @@ impl<T> GroupCommit<T> {
     }
 
     fn await_outcome(&self, outcome: &OnceLock<Result<()>>) -> Result<()> {
-        drop(self.group_has_ended.wait_timeout_while(lock(&self.line), LONGEST_COMMIT, |_| outcome.get().is_none()));
-        outcome.get().cloned().unwrap_or_else(|| Err(outcome_unknown(&Error::storage("the disk has not answered"))))
+        drop(
+            self.group_has_ended
+                .wait_timeout_while(lock(&self.line), LONGEST_COMMIT, |_| outcome.get().is_none()),
+        );
+        outcome
+            .get()
+            .cloned()
+            .unwrap_or_else(|| Err(outcome_unknown(&Error::storage("the disk has not answered"))))
     }
 }
 

@@ -51,7 +51,8 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    /// It wraps, since a damaged header may hold any numbers. The page found there then fails its check.
+    /// It wraps, since a damaged header may hold any numbers. The page found there then fails its
+    /// check.
     pub(super) fn offset(self, page: u64) -> u64 {
         const TWENTY_BITS: u64 = (1 << 20) - 1;
         let (order, region) = (page >> 59, (page >> 20) & TWENTY_BITS);
@@ -73,17 +74,23 @@ impl Header {
     }
 
     pub(super) fn geometry(&self) -> Geometry {
-        Geometry { page_bytes: self.count(12), region_header_pages: self.count(16), region_data_pages: self.count(20) }
+        Geometry {
+            page_bytes: self.count(12),
+            region_header_pages: self.count(16),
+            region_data_pages: self.count(20),
+        }
     }
 
     /// The least that the file's length can be.
     pub(super) fn length(&self) -> u64 {
         let Geometry { page_bytes, region_header_pages, region_data_pages } = self.geometry();
-        let in_full_regions = self.count(24).saturating_mul(region_header_pages + region_data_pages);
+        let in_full_regions =
+            self.count(24).saturating_mul(region_header_pages + region_data_pages);
         in_full_regions.saturating_add(1 + self.count(28)).saturating_mul(page_bytes)
     }
 
-    /// redb checks the length of a file that was closed. On one that was not, and is cut short, it panics.
+    /// redb checks the length of a file that was closed. On one that was not, and is cut short, it
+    /// panics.
     pub(super) fn check_length(&self, length: u64) -> Result<()> {
         if self.0[FLAGS] & IN_USE != 0 && length < self.length() {
             return Err(Error::corrupt("its file is shorter than its header says"));
@@ -94,7 +101,8 @@ impl Header {
     /// The roots of the user's and the system's lists of tables, in each commit that can be read.
     pub(super) fn roots(&self) -> impl Iterator<Item = Pointer> {
         [self.synced(), self.primary()].into_iter().flat_map(move |slot| {
-            let present = [(1, 8), (2, 40)].into_iter().filter(move |(flag, _)| self.0[slot + flag] != 0);
+            let present =
+                [(1, 8), (2, 40)].into_iter().filter(move |(flag, _)| self.0[slot + flag] != 0);
             present.filter_map(move |(_, root)| Pointer::at(&self.0, slot + root, slot + root + 8))
         })
     }

@@ -67,7 +67,11 @@ impl LockFile {
 
     /// Registers this process as having the store open, until `self` is dropped.
     pub(super) fn announce(self, deadline: &Deadline) -> Result<Self> {
-        let share = |byte| self.0.try_lock_shared_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed);
+        let share = |byte| {
+            self.0
+                .try_lock_shared_range(Bound::Included(byte), Bound::Included(byte))
+                .map_err(failed)
+        };
         deadline.poll("a purge to finish", || share(OPEN))?;
         share(PROCESSES.start + u64::from(std::process::id()))?;
         Ok(self)
@@ -79,12 +83,21 @@ impl LockFile {
             Err(error) if error.kind() == ErrorKind::Busy => {
                 let own = u64::from(std::process::id());
                 let name = |byte| match byte - PROCESSES.start {
-                    id if id == own => format!("this process ({id}), through another store object or a transaction"),
+                    id if id == own => format!(
+                        "this process ({id}), through another store object or a transaction"
+                    ),
                     id => format!("process {id}"),
                 };
                 let holders: Vec<_> = self.locked_bytes(PROCESSES)?.into_iter().map(name).collect();
-                let who = if holders.is_empty() { "another purge".to_owned() } else { holders.join(", ") };
-                Err(Error::new(ErrorKind::Busy, format!("the store is kept open by {who}; close it there and retry")))
+                let who = if holders.is_empty() {
+                    "another purge".to_owned()
+                } else {
+                    holders.join(", ")
+                };
+                Err(Error::new(
+                    ErrorKind::Busy,
+                    format!("the store is kept open by {who}; close it there and retry"),
+                ))
             }
             outcome => outcome.map(|()| self),
         }
@@ -92,7 +105,8 @@ impl LockFile {
 
     pub(super) fn set_syncing(&self, is_syncing: bool) {
         if is_syncing {
-            let _ = self.0.try_lock_shared_range(Bound::Included(SYNCING), Bound::Included(SYNCING));
+            let _ =
+                self.0.try_lock_shared_range(Bound::Included(SYNCING), Bound::Included(SYNCING));
         } else {
             self.unlock(SYNCING);
         }
@@ -135,7 +149,9 @@ impl LockFile {
     fn counter(&self, offset: u64) -> u64 {
         let mut bytes = [0; 8];
         // A new file has no counters yet, and a damaged one may hold anything.
-        self.0.read(offset, &mut bytes).map_or(0, |()| u64::from_le_bytes(bytes) % (TICKETS.start / 2))
+        self.0
+            .read(offset, &mut bytes)
+            .map_or(0, |()| u64::from_le_bytes(bytes) % (TICKETS.start / 2))
     }
 
     fn set_counter(&self, offset: u64, value: u64) {
@@ -154,7 +170,10 @@ impl LockFile {
 
     fn is_locked(&self, bytes: Range<u64>) -> Result<bool> {
         Ok(!bytes.is_empty()
-            && self.0.query_lock_range(Bound::Included(bytes.start), Bound::Excluded(bytes.end)).map_err(failed)?)
+            && self
+                .0
+                .query_lock_range(Bound::Included(bytes.start), Bound::Excluded(bytes.end))
+                .map_err(failed)?)
     }
 
     fn locked_bytes(&self, bytes: Range<u64>) -> Result<Vec<u64>> {
@@ -163,7 +182,10 @@ impl LockFile {
         }
         match bytes.start.midpoint(bytes.end) {
             middle if middle == bytes.start => Ok(vec![middle]),
-            middle => Ok([self.locked_bytes(bytes.start..middle)?, self.locked_bytes(middle..bytes.end)?].concat()),
+            middle => {
+                Ok([self.locked_bytes(bytes.start..middle)?, self.locked_bytes(middle..bytes.end)?]
+                    .concat())
+            }
         }
     }
 }

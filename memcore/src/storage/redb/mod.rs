@@ -26,8 +26,8 @@ use self::rows::{ROWS, Rows};
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
-    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, Visit, begun_before_fork,
-    lock,
+    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
+    begun_before_fork, lock,
 };
 use crate::model::Result;
 
@@ -60,7 +60,12 @@ struct Writing {
 }
 
 impl RedbStorage {
-    pub(crate) fn open(path: &Path, patience: Patience, cache_bytes: usize, create: bool) -> Result<Self> {
+    pub(crate) fn open(
+        path: &Path,
+        patience: Patience,
+        cache_bytes: usize,
+        create: bool,
+    ) -> Result<Self> {
         let folder = Folder::new(path, patience, cache_bytes)?;
         folder.patience.start().govern(|| guarded(|| folder.prepare(create)))?;
         let storage = Self { folder, connection: PerProcess::default() };
@@ -85,12 +90,13 @@ impl Connection {
     /// other writers and syncs.
     fn database(&self, folder: &Folder, writable: bool) -> Result<Arc<Database>> {
         let held = lock(&self.database).clone();
-        if let Some(database) =
-            held.filter(|database| (database.is_writable() || !writable) && database.is_current(folder))
+        if let Some(database) = held
+            .filter(|database| (database.is_writable() || !writable) && database.is_current(folder))
         {
             return Ok(database);
         }
-        let opened = Arc::new(if writable { folder.open_writable()? } else { folder.open_readable()? });
+        let opened =
+            Arc::new(if writable { folder.open_writable()? } else { folder.open_readable()? });
         let replaced = lock(&self.database).replace(opened.clone());
         drop(replaced);
         Ok(opened)
@@ -142,7 +148,11 @@ impl Storage for RedbStorage {
                 let own = evaluate(&staged);
                 writing.changes = staged.into_changes();
                 Ok(own.map(|batch| {
-                    if writing.changes.is_empty() { writing.changes = batch } else { writing.changes.extend(batch) }
+                    if writing.changes.is_empty() {
+                        writing.changes = batch
+                    } else {
+                        writing.changes.extend(batch)
+                    }
                 }))
             };
             let finish = |writing: Writing, is_sound: bool| {
@@ -160,7 +170,12 @@ impl Storage for RedbStorage {
                     }
                 })
             };
-            connection.writers.write(deadline, || connection.begin(&self.folder, deadline), stage, finish)
+            connection.writers.write(
+                deadline,
+                || connection.begin(&self.folder, deadline),
+                stage,
+                finish,
+            )
         })
     }
 

@@ -1,8 +1,9 @@
 //! Checking each page as redb reads it.
 //!
 //! redb keeps every page's checksum in its parent, but compares them only in a repair. Unchecked, a
-//! damaged pointer hides rows or serves old ones, and a damaged free list has live pages overwritten.
-//! A page is only ever reached through its parent, so noting what each parent says is enough.
+//! damaged pointer hides rows or serves old ones, and a damaged free list has live pages
+//! overwritten. A page is only ever reached through its parent, so noting what each parent says is
+//! enough.
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
@@ -25,7 +26,8 @@ pub(super) struct Expectations {
 pub(super) enum Expected {
     /// The low half of the checksum that its parent holds.
     Child(u64, Tree),
-    /// The hash of all that we wrote there. Its children are noted already, as written or as copied from a parent.
+    /// The hash of all that we wrote there. Its children are noted already, as written or as copied
+    /// from a parent.
     Written(u64),
 }
 
@@ -57,11 +59,9 @@ impl Expectations {
 
     pub(super) fn note(&mut self, children: impl IntoIterator<Item = (Pointer, Tree)>) {
         let geometry = self.geometry;
-        self.pages.extend(
-            children
-                .into_iter()
-                .map(|(to, tree)| (geometry.offset(to.page), Expected::Child(to.checksum as u64, tree))),
-        );
+        self.pages.extend(children.into_iter().map(|(to, tree)| {
+            (geometry.offset(to.page), Expected::Child(to.checksum as u64, tree))
+        }));
     }
 
     pub(super) fn note_written(&mut self, offset: u64, page: &[u8]) {
@@ -77,7 +77,9 @@ pub(super) fn check(offset: u64, page: &[u8], expected: Option<Expected>) -> Res
         (Expected::Child(checksum, tree), LEAF) => check_leaf(page, checksum, tree),
         _ => None,
     });
-    children.ok_or_else(|| Error::corrupt(format!("the page at byte {offset} does not match its checksum")))
+    children.ok_or_else(|| {
+        Error::corrupt(format!("the page at byte {offset} does not match its checksum"))
+    })
 }
 
 fn matches(used: &[u8], checksum: u64) -> bool {
@@ -104,7 +106,9 @@ impl<'a> Items<'a> {
         match (self.width, count) {
             (_, 0) => Some(self.start),
             (Some(width), _) => self.start.checked_add(count.checked_mul(width as usize)?),
-            (None, _) => Some(u32::from_le_bytes(field(self.page, self.ends + 4 * (count - 1))?) as usize),
+            (None, _) => {
+                Some(u32::from_le_bytes(field(self.page, self.ends + 4 * (count - 1))?) as usize)
+            }
         }
     }
 
@@ -120,11 +124,18 @@ fn count(page: &[u8]) -> Option<usize> {
 fn check_branch(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     let count = count(page)?;
     let (checksums, numbers, ends) = (8, 8 + 16 * (count + 1), 8 + 24 * (count + 1));
-    let keys = Items { page, start: ends + Items::list_bytes(tree.key_width, count), width: tree.key_width, ends };
+    let keys = Items {
+        page,
+        start: ends + Items::list_bytes(tree.key_width, count),
+        width: tree.key_width,
+        ends,
+    };
     if !matches(page.get(..keys.end(count)?)?, checksum) {
         return None;
     }
-    (0..=count).map(|child| Some((Pointer::at(page, numbers + 8 * child, checksums + 16 * child)?, tree))).collect()
+    (0..=count)
+        .map(|child| Some((Pointer::at(page, numbers + 8 * child, checksums + 16 * child)?, tree)))
+        .collect()
 }
 
 fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
@@ -134,7 +145,8 @@ fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     let keys = Items { page, start, width: tree.key_width, ends: 4 };
     let values = Items { page, start: keys.end(count)?, width: tree.value_width, ends: value_ends };
     if !matches(page.get(..values.end(count)?)?, checksum) {
-        let rows = (0..count).map(|row| keys.get(row).zip(values.get(row))).collect::<Option<Vec<_>>>()?;
+        let rows =
+            (0..count).map(|row| keys.get(row).zip(values.get(row))).collect::<Option<Vec<_>>>()?;
         return rows::have_one_damaged_value(&rows).then(Vec::new);
     }
     let tables = if tree.lists_tables { 0..count } else { 0..0 };
@@ -144,7 +156,8 @@ fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
 /// From a table's definition. An empty table has none.
 fn table_root(table: &[u8]) -> Option<(Pointer, Tree)> {
     let is_set = |flag: usize| table.get(flag).is_some_and(|byte| *byte != 0);
-    let width = |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(u32::from_le_bytes);
+    let width =
+        |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(u32::from_le_bytes);
     let root = Pointer::at(table, 10, 18).filter(|_| is_set(9))?;
     Some((root, Tree { key_width: width(42), value_width: width(47), lists_tables: false }))
 }

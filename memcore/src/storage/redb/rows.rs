@@ -25,14 +25,18 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
 }
 
 fn unsealed(stored: &[u8]) -> Option<&[u8]> {
-    stored.split_first_chunk::<8>().filter(|(sums, value)| sums[4..] == checksum(value)).map(|(_, value)| value)
+    stored
+        .split_first_chunk::<8>()
+        .filter(|(sums, value)| sums[4..] == checksum(value))
+        .map(|(_, value)| value)
 }
 
 fn checked_value<'a>(value: &'a AccessGuard<'_, Bytes>) -> Result<&'a [u8]> {
     unsealed(value.value()).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
 }
 
-/// Whether one value accounts for the damage to a page of these rows, so that the rest can be trusted.
+/// Whether one value accounts for the damage to a page of these rows, so that the rest can be
+/// trusted.
 pub(super) fn have_one_damaged_value(rows: &[(&[u8], &[u8])]) -> bool {
     rows.iter().all(|(key, stored)| stored.starts_with(&checksum(key)))
         && rows.iter().filter(|(_, stored)| unsealed(stored).is_none()).count() == 1
@@ -61,25 +65,31 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
         while !puts.is_empty() {
             if !self.put_run(&mut puts, &mut buffer)? {
                 for (Key(key), value) in puts.drain(..puts.len().min(SHORTEST_RUN)) {
-                    self.0.insert(key.as_slice(), sealed(&key, &value, &mut buffer)).map_err(translate)?;
+                    self.0
+                        .insert(key.as_slice(), sealed(&key, &value, &mut buffer))
+                        .map_err(translate)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Puts the first rows, if enough of them fall between the same two stored ones. A cursor builds
-    /// their pages once, and fills them.
+    /// Puts the first rows, if enough of them fall between the same two stored ones. A cursor
+    /// builds their pages once, and fills them.
     fn put_run(&mut self, puts: &mut VecDeque<Row>, buffer: &mut Vec<u8>) -> Result<bool> {
-        let (Some((Key(first), _)), Some((last, _))) = (puts.front(), puts.get(SHORTEST_RUN - 1)) else {
+        let (Some((Key(first), _)), Some((last, _))) = (puts.front(), puts.get(SHORTEST_RUN - 1))
+        else {
             return Ok(false);
         };
-        let mut cursor = self.0.lower_bound_mut(Bound::Included(first.as_slice())).map_err(translate)?;
+        let mut cursor =
+            self.0.lower_bound_mut(Bound::Included(first.as_slice())).map_err(translate)?;
         let end = cursor.peek_next().map_err(translate)?.map(|(key, _)| Key(key.value().to_vec()));
         let fits = |key: &Key| end.as_ref().is_none_or(|end| key < end);
         let length = if fits(last) { puts.partition_point(|(key, _)| fits(key)) } else { 0 };
         for (Key(key), value) in puts.drain(..length) {
-            cursor.insert_before(key.as_slice(), sealed(&key, &value, buffer)).map_err(translate)?;
+            cursor
+                .insert_before(key.as_slice(), sealed(&key, &value, buffer))
+                .map_err(translate)?;
         }
         cursor.close().map_err(translate).map(|()| length > 0)
     }
@@ -95,7 +105,8 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
         let mut rows: Vec<Row> = Vec::new();
         let mut cursor = self.seek(if span.descending { &span.end.0 } else { &span.start.0 })?;
         while rows.len() < span.limit {
-            let Some((key, value)) = if span.descending { cursor.prev() } else { cursor.next() }.map_err(translate)?
+            let Some((key, value)) =
+                if span.descending { cursor.prev() } else { cursor.next() }.map_err(translate)?
             else {
                 break;
             };
@@ -103,7 +114,10 @@ impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
             if !(span.start.0.as_slice()..span.end.0.as_slice()).contains(&key) {
                 break;
             }
-            rows.push((Key(key.to_vec()), if span.keys_only { Vec::new() } else { checked_value(&value)?.to_vec() }));
+            rows.push((
+                Key(key.to_vec()),
+                if span.keys_only { Vec::new() } else { checked_value(&value)?.to_vec() },
+            ));
         }
         Ok(rows)
     }

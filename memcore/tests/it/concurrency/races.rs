@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use memcore::ScopeKind::{Branch, Workspace};
-use memcore::{ErrorKind, Filter, Memory, Merge, Query, Record, Resolution, Result, Store, Transaction};
+use memcore::{
+    ErrorKind, Filter, Memory, Merge, Query, Record, Resolution, Result, Store, Transaction,
+};
 
 use crate::child::Process;
 use crate::seeded;
@@ -33,11 +35,14 @@ pub fn work(store: &Store, task: &str) {
     thread::scope(|scope| {
         for worker in first..first + THREADS {
             scope.spawn(move || {
-                let memory = store.memory(in_shop(&format!("worker {worker}")).branch(worker.to_string())).unwrap();
+                let memory = store
+                    .memory(in_shop(&format!("worker {worker}")).branch(worker.to_string()))
+                    .unwrap();
                 match job {
                     "transfer" => transfers_of(worker).for_each(|transfer| transfer.make(&memory)),
                     "sit" => (0..rounds()).for_each(|_| sit_and_leave(&memory, worker)),
-                    "merge" => (0..rounds()).for_each(|round| release(&memory, &format!("{worker}-{round}"))),
+                    "merge" => (0..rounds())
+                        .for_each(|round| release(&memory, &format!("{worker}-{round}"))),
                     other => panic!("no such job: {other}"),
                 }
             });
@@ -48,7 +53,8 @@ pub fn work(store: &Store, task: &str) {
 /// Runs the job in every worker, and `check` over and over until they have finished.
 fn race(fixture: &Fixture, job: &str, check: impl Fn() + Sync) {
     let is_over = AtomicBool::new(false);
-    let start = |number| Process::spawn(fixture.store.location(), "race", &format!("{job} {number}"));
+    let start =
+        |number| Process::spawn(fixture.store.location(), "race", &format!("{job} {number}"));
     let mut children: Vec<_> = (1..=PROCESSES).map(start).collect();
     let checks = thread::scope(|scope| {
         let reader = scope.spawn(|| {
@@ -61,14 +67,18 @@ fn race(fixture: &Fixture, job: &str, check: impl Fn() + Sync) {
             checks
         });
         let own = scope.spawn(|| work(&fixture.store, &format!("{job} 0"))).join();
-        let failures = children.iter_mut().map(Process::succeeds).filter(|succeeded| !succeeded).count();
+        let failures =
+            children.iter_mut().map(Process::succeeds).filter(|succeeded| !succeeded).count();
         is_over.store(true, Ordering::Relaxed);
         assert!(own.is_ok() && failures == 0, "a worker failed");
         reader.join().unwrap()
     });
     check();
     assert_sound(&fixture.store);
-    println!("{job}: {} rounds by {WORKERS} workers, checked {checks} times meanwhile", WORKERS as usize * rounds());
+    println!(
+        "{job}: {} rounds by {WORKERS} workers, checked {checks} times meanwhile",
+        WORKERS as usize * rounds()
+    );
 }
 
 /// Runs a transaction again until it meets no conflict.
@@ -107,8 +117,10 @@ impl Transfer {
         retrying(memory, |transaction| {
             for (path, amount) in [(self.from, -self.amount), (self.to, self.amount)] {
                 let account = transaction.read(path, None)?;
-                transaction
-                    .supersede(&account, within(Workspace, &format!("balance {}", balance(&account) + amount)))?;
+                transaction.supersede(
+                    &account,
+                    within(Workspace, &format!("balance {}", balance(&account) + amount)),
+                )?;
             }
             Ok(())
         });
@@ -123,24 +135,40 @@ fn transfers_keep_their_total_and_each_happens_once() {
 
     race(&fixture, "transfer", || {
         let listed = auditor.list(Filter::new()).unwrap();
-        let recalled = auditor.recall(Query::new("balance")).unwrap().into_iter().map(|hit| hit.record).collect();
-        let read_singly =
-            retrying(&auditor, |snapshot| ACCOUNTS.iter().map(|path| snapshot.read(path, None)).collect());
+        let recalled = auditor
+            .recall(Query::new("balance"))
+            .unwrap()
+            .into_iter()
+            .map(|hit| hit.record)
+            .collect();
+        let read_singly = retrying(&auditor, |snapshot| {
+            ACCOUNTS.iter().map(|path| snapshot.read(path, None)).collect()
+        });
         let earlier = auditor.as_of(listed[0].committed()).list(Filter::new()).unwrap();
         for accounts in [listed, recalled, read_singly, earlier] {
-            assert_eq!((accounts.len(), accounts.iter().map(balance).sum()), (ACCOUNTS.len(), 0), "{accounts:?}");
+            assert_eq!(
+                (accounts.len(), accounts.iter().map(balance).sum()),
+                (ACCOUNTS.len(), 0),
+                "{accounts:?}"
+            );
         }
     });
 
     let mut expected = BTreeMap::from(ACCOUNTS.map(|path| (path, (0, 1))));
     for Transfer { from, to, amount } in (0..WORKERS).flat_map(transfers_of) {
         for (path, amount) in [(from, -amount), (to, amount)] {
-            expected.entry(path).and_modify(|(sum, versions)| (*sum, *versions) = (*sum + amount, *versions + 1));
+            expected
+                .entry(path)
+                .and_modify(|(sum, versions)| (*sum, *versions) = (*sum + amount, *versions + 1));
         }
     }
     for (path, expected) in expected {
         let account = auditor.read(path, None).unwrap();
-        assert_eq!((balance(&account), auditor.history(&account).unwrap().len()), expected, "account {path}");
+        assert_eq!(
+            (balance(&account), auditor.history(&account).unwrap().len()),
+            expected,
+            "account {path}"
+        );
     }
 }
 
@@ -150,9 +178,13 @@ fn sit_and_leave(memory: &Memory, worker: u64) {
     let seat = retrying(memory, |transaction| {
         let taken = match worker % 2 {
             0 => transaction.list(Workspace)?.len(),
-            _ => (0..WORKERS).filter(|other| transaction.read(&other.to_string(), None).is_ok()).count(),
+            _ => (0..WORKERS)
+                .filter(|other| transaction.read(&other.to_string(), None).is_ok())
+                .count(),
         };
-        (taken < SEATS).then(|| transaction.remember(shared(&worker.to_string(), "seated"))).transpose()
+        (taken < SEATS)
+            .then(|| transaction.remember(shared(&worker.to_string(), "seated")))
+            .transpose()
     });
     if let Some(seat) = seat {
         assert!(texts(memory).len() <= SEATS);
@@ -171,7 +203,10 @@ fn transactions_that_write_different_records_cannot_together_break_a_rule() {
         seated = if entry.action == "remember" { seated + 1 } else { seated - 1 };
         most = most.max(seated);
     }
-    assert!(seated == 0 && (1..=SEATS).contains(&most), "{most} were seated at once, and {seated} at the end");
+    assert!(
+        seated == 0 && (1..=SEATS).contains(&most),
+        "{most} were seated at once, and {seated} at the end"
+    );
 }
 
 /// Rewrites every record on the worker's branch, and merges it over whatever others have merged.
@@ -185,7 +220,10 @@ fn release(memory: &Memory, text: &str) {
     let mut merge = Merge::new();
     while let Err(error) = memory.merge(merge) {
         assert!(!error.clashes().is_empty(), "{error}");
-        merge = error.clashes().iter().fold(Merge::new(), |merge, clash| merge.resolve(clash.id, Resolution::Ours));
+        merge = error
+            .clashes()
+            .iter()
+            .fold(Merge::new(), |merge, clash| merge.resolve(clash.id, Resolution::Ours));
     }
 }
 
@@ -193,7 +231,8 @@ fn release(memory: &Memory, text: &str) {
 fn readers_never_see_half_a_merge() {
     let fixture = Fixture::new();
     // One is on the branch of a thread of this process, and one on that of another process.
-    let readers = [fixture.agent("reader"), fixture.on_branch("0"), fixture.on_branch(&THREADS.to_string())];
+    let readers =
+        [fixture.agent("reader"), fixture.on_branch("0"), fixture.on_branch(&THREADS.to_string())];
     let first = remember_all(&readers[0], ACCOUNTS.map(|path| shared(path, "first")));
 
     race(&fixture, "merge", || {
@@ -202,7 +241,10 @@ fn readers_never_see_half_a_merge() {
             for record in &records {
                 releases.entry((record.scope(), record.text())).or_default().push(record.path());
             }
-            assert!(!releases.is_empty() && releases.values().all(|paths| *paths == ACCOUNTS), "{records:?}");
+            assert!(
+                !releases.is_empty() && releases.values().all(|paths| *paths == ACCOUNTS),
+                "{records:?}"
+            );
         }
     });
 

@@ -12,13 +12,19 @@ pub fn named<'a>(job: &str, folder: &'a Path, name: &'a str) -> Box<dyn FnMut(us
     let commit_to = move |store: &Store, step| commit(&agent(store, name), step).unwrap();
     match job {
         "commit" => Box::new(move |step| commit_to(&store, step)),
-        "open, commit and close" => Box::new(move |step| commit_to(&Store::open(folder).unwrap(), step)),
+        "open, commit and close" => {
+            Box::new(move |step| commit_to(&Store::open(folder).unwrap(), step))
+        }
         "commit and purge" => Box::new(move |step| {
             commit_to(&store, step);
             store.admin().purge().unwrap();
         }),
-        "create" => Box::new(move |step| commit_to(&Store::open(folder.join(format!("{step}/store"))).unwrap(), 0)),
-        "import" => Box::new(move |step| drop(agent(&store, &step.to_string()).import_dir(name, None).unwrap())),
+        "create" => Box::new(move |step| {
+            commit_to(&Store::open(folder.join(format!("{step}/store"))).unwrap(), 0)
+        }),
+        "import" => Box::new(move |step| {
+            drop(agent(&store, &step.to_string()).import_dir(name, None).unwrap())
+        }),
         #[cfg(unix)]
         "fork" => Box::new(move |_| fork_beside_a_hung_writer(folder, name)),
         other => panic!("no such job: {other}"),
@@ -31,7 +37,10 @@ pub fn agent(store: &Store, name: &str) -> Memory {
 
 fn note(step: usize) -> String {
     // Some take pages of their own, and make the file grow.
-    format!("{step:04} {}", "the brokers drain. ".repeat(if step % 7 == 3 { 400 } else { step % 7 }))
+    format!(
+        "{step:04} {}",
+        "the brokers drain. ".repeat(if step % 7 == 3 { 400 } else { step % 7 })
+    )
 }
 
 fn counter(memory: &Memory) -> String {
@@ -60,7 +69,11 @@ pub fn commits(memory: &Memory) -> usize {
     let notes = memory.list(Filter::new().scope(ScopeKind::Agent)).unwrap();
     let mut notes = texts_of(&notes);
     notes.sort();
-    assert!(notes == (0..count).map(note).collect::<Vec<_>>(), "{} notes against a count of {count}", notes.len());
+    assert!(
+        notes == (0..count).map(note).collect::<Vec<_>>(),
+        "{} notes against a count of {count}",
+        notes.len()
+    );
     count
 }
 
@@ -84,7 +97,10 @@ fn fork_beside_a_hung_writer(folder: &Path, name: &str) {
     };
     let store = Store::options().clock(clock).open(folder).unwrap();
     let hung = agent(&store, "hung");
-    thread::Builder::new().name("hung".into()).spawn(move || hung.remember("never stored")).unwrap();
+    thread::Builder::new()
+        .name("hung".into())
+        .spawn(move || hung.remember("never stored"))
+        .unwrap();
     is_held.recv().unwrap();
 
     let parent = std::process::id();

@@ -17,7 +17,11 @@ use crate::support::*;
 #[track_caller]
 fn left_by(worker: &Worker, store: &Store, name: &str) -> usize {
     let stored = commits(&agent(store, name));
-    assert!((worker.done..=worker.done + 1).contains(&stored), "{stored} stored, {} acknowledged", worker.done);
+    assert!(
+        (worker.done..=worker.done + 1).contains(&stored),
+        "{stored} stored, {} acknowledged",
+        worker.done
+    );
     stored
 }
 
@@ -29,7 +33,12 @@ fn killing_writers_loses_nothing_and_stops_nobody() {
     for _ in 0..stores {
         let folder = tempfile::tempdir().unwrap();
         let start = |number: usize, done| {
-            Worker::start(folder.path(), ["commit", "open, commit and close"][number % 2], &number.to_string(), done)
+            Worker::start(
+                folder.path(),
+                ["commit", "open, commit and close"][number % 2],
+                &number.to_string(),
+                done,
+            )
         };
         let mut writers: Vec<_> = (0..WRITERS).map(|number| start(number, 0)).collect();
         for _ in 0..rounds {
@@ -62,7 +71,8 @@ fn killing_writers_loses_nothing_and_stops_nobody() {
     );
 }
 
-/// Kills a worker in the middle of `job`, again and again. `check` gives whether the last step was left undone.
+/// Kills a worker in the middle of `job`, again and again. `check` gives whether the last step was
+/// left undone.
 fn kill_during(job: &str, name: &str, check: impl Fn(&Path, &Worker) -> bool) {
     let (kills, mut random) = (seeded::size(4, 100), seeded::random());
     let cut_short = (0..kills).filter(|_| {
@@ -79,7 +89,8 @@ fn kill_during(job: &str, name: &str, check: impl Fn(&Path, &Worker) -> bool) {
 
 fn files_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
 }
@@ -120,7 +131,8 @@ fn a_killed_import_is_whole_or_absent_and_can_be_repeated() {
     notes.iter().for_each(|note| put(files.path(), &format!("{note}.md"), note));
     kill_during("import", files.path().to_str().unwrap(), |folder, worker| {
         let store = Store::open(folder).unwrap();
-        (0..worker.done).for_each(|step| assert_eq!(texts(&agent(&store, &step.to_string())), notes));
+        (0..worker.done)
+            .for_each(|step| assert_eq!(texts(&agent(&store, &step.to_string())), notes));
         let last = agent(&store, &worker.done.to_string());
         let left = texts(&last);
         assert!(left.is_empty() || left == notes, "{left:?}");
@@ -144,8 +156,11 @@ fn a_suspended_writer_delays_others_only_until_their_deadline() {
             let before = commits(&agent(&store, "a"));
             writer.reach_a_random_moment(&mut random);
             writer.signal(libc::SIGSTOP);
-            let impatient = Store::options().timeout(std::time::Duration::from_millis(50)).open(folder.path());
-            let outcome = impatient.and_then(|store| commit(&agent(&store, "a"), before)).map_err(|error| error.kind());
+            let impatient =
+                Store::options().timeout(std::time::Duration::from_millis(50)).open(folder.path());
+            let outcome = impatient
+                .and_then(|store| commit(&agent(&store, "a"), before))
+                .map_err(|error| error.kind());
             writer.signal(libc::SIGCONT);
             writer.finish();
 
@@ -153,7 +168,9 @@ fn a_suspended_writer_delays_others_only_until_their_deadline() {
             assert!(
                 matches!(
                     (outcome, added),
-                    (Ok(()), 1) | (Err(ErrorKind::Busy), 0) | (Err(ErrorKind::OutcomeUnknown), 0 | 1)
+                    (Ok(()), 1)
+                        | (Err(ErrorKind::Busy), 0)
+                        | (Err(ErrorKind::OutcomeUnknown), 0 | 1)
                 ),
                 "{outcome:?}, and {added} stored"
             );

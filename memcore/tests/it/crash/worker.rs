@@ -28,7 +28,12 @@ impl Worker {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        Self { output: BufReader::new(child.stdout.take().unwrap()).lines(), child, done, ordered: done }
+        Self {
+            output: BufReader::new(child.stdout.take().unwrap()).lines(),
+            child,
+            done,
+            ordered: done,
+        }
     }
 
     pub fn order(&mut self, steps: usize) {
@@ -49,7 +54,8 @@ impl Worker {
         }
     }
 
-    /// Orders some steps, and returns at a random moment among them. One is timed first, to suit any machine.
+    /// Orders some steps, and returns at a random moment among them. One is timed first, to suit
+    /// any machine.
     pub fn reach_a_random_moment(&mut self, random: &mut Rng) {
         let began = Instant::now();
         self.order(1);

@@ -22,7 +22,11 @@ const FLAGS: usize = 9;
 static SPECIMENS: LazyLock<[Specimen; 2]> = LazyLock::new(Specimen::both);
 
 /// Judges `cases` copies, each harmed by `harm`, which says what it did.
-fn try_damage(what: &str, cases: usize, mut harm: impl FnMut(&Specimen, &mut Vec<u8>, &mut Rng) -> String) {
+fn try_damage(
+    what: &str,
+    cases: usize,
+    mut harm: impl FnMut(&Specimen, &mut Vec<u8>, &mut Rng) -> String,
+) {
     let mut random = seeded::random();
     let reported = SPECIMENS.iter().cycle().take(cases).enumerate().filter(|(case, specimen)| {
         let mut bytes = specimen.bytes.clone();
@@ -30,7 +34,10 @@ fn try_damage(what: &str, cases: usize, mut harm: impl FnMut(&Specimen, &mut Vec
         specimen.judge(&bytes)
     });
     let reported = reported.count();
-    println!("{cases} cases of {what}: {reported} Corrupt, {} with every answer right", cases - reported);
+    println!(
+        "{cases} cases of {what}: {reported} Corrupt, {} with every answer right",
+        cases - reported
+    );
 }
 
 fn flip(bytes: &mut [u8], within: Range<usize>, random: &mut Rng) -> String {
@@ -41,7 +48,8 @@ fn flip(bytes: &mut [u8], within: Range<usize>, random: &mut Rng) -> String {
 
 /// A live page of that type: where it starts, how many keys it has, and how much of it is in use.
 fn pick(specimen: &Specimen, page_type: u8, random: &mut Rng) -> (usize, usize, usize) {
-    let pages: Vec<_> = specimen.pages.iter().filter(|page| specimen.bytes[page.start] == page_type).collect();
+    let pages: Vec<_> =
+        specimen.pages.iter().filter(|page| specimen.bytes[page.start] == page_type).collect();
     let page = random.choice(pages).unwrap();
     let bytes = &specimen.bytes[page.clone()];
     (
@@ -58,7 +66,9 @@ fn an_unharmed_specimen_reports_no_damage() {
 
 #[test]
 fn a_flipped_flag_in_the_header_never_brings_back_an_older_commit() {
-    for (specimen, bit) in SPECIMENS.iter().flat_map(|specimen| (0..4).map(move |bit| (specimen, bit))) {
+    for (specimen, bit) in
+        SPECIMENS.iter().flat_map(|specimen| (0..4).map(move |bit| (specimen, bit)))
+    {
         let (_case, mut bytes) = (seeded::Case(format!("bit {bit}")), specimen.bytes.clone());
         bytes[FLAGS] ^= 1 << bit;
         assert!(!specimen.judge(&bytes));
@@ -76,37 +86,57 @@ fn flipped_bits_in_the_header() {
 
 #[test]
 fn flipped_bits_in_branch_pages() {
-    try_damage("a flipped bit in a branch page", seeded::size(16, 500), |specimen, bytes, random| {
-        let (start, keys, used) = pick(specimen, BRANCH, random);
-        let pointer = 8 + 16 * (keys + 1) + 8 * random.usize(..=keys);
-        let within =
-            random.choice([0..4, pointer..pointer + 1, pointer..pointer + 8, 8 + 24 * (keys + 1)..used]).unwrap();
-        flip(bytes, start + within.start..start + within.end, random)
-    });
+    try_damage(
+        "a flipped bit in a branch page",
+        seeded::size(16, 500),
+        |specimen, bytes, random| {
+            let (start, keys, used) = pick(specimen, BRANCH, random);
+            let pointer = 8 + 16 * (keys + 1) + 8 * random.usize(..=keys);
+            let within = random
+                .choice([
+                    0..4,
+                    pointer..pointer + 1,
+                    pointer..pointer + 8,
+                    8 + 24 * (keys + 1)..used,
+                ])
+                .unwrap();
+            flip(bytes, start + within.start..start + within.end, random)
+        },
+    );
 }
 
 #[test]
 fn flipped_bits_in_leaf_pages() {
-    try_damage("a flipped bit in a leaf page", seeded::size(16, 1000), |specimen, bytes, random| {
-        let (start, keys, used) = pick(specimen, LEAF, random);
-        // Its count, its offsets, its keys, or anything.
-        let end = random.choice([4, 4 + 8 * keys, 4 + 40 * keys, used]).unwrap();
-        flip(bytes, start..start + end.min(used), random)
-    });
+    try_damage(
+        "a flipped bit in a leaf page",
+        seeded::size(16, 1000),
+        |specimen, bytes, random| {
+            let (start, keys, used) = pick(specimen, LEAF, random);
+            // Its count, its offsets, its keys, or anything.
+            let end = random.choice([4, 4 + 8 * keys, 4 + 40 * keys, used]).unwrap();
+            flip(bytes, start..start + end.min(used), random)
+        },
+    );
 }
 
 #[test]
 fn pages_that_were_zeroed_misplaced_or_never_written() {
-    try_damage("a zeroed, misplaced or outdated page", seeded::size(12, 500), |specimen, bytes, random| {
-        let [to, from] = [(); 2].map(|()| random.choice(&specimen.pages).unwrap().start);
-        let (what, page) = match random.u8(..3) {
-            0 => ("zeros", &[0; PAGE][..]),
-            1 if to + PAGE <= specimen.earlier.len() => ("its old bytes", &specimen.earlier[to..][..PAGE]),
-            _ => ("another page", &specimen.bytes[from..][..PAGE]),
-        };
-        bytes[to..][..PAGE].copy_from_slice(page);
-        format!("{what} at {to}")
-    });
+    try_damage(
+        "a zeroed, misplaced or outdated page",
+        seeded::size(12, 500),
+        |specimen, bytes, random| {
+            let [to, from] = [(); 2].map(|()| random.choice(&specimen.pages).unwrap().start);
+            let (what, page) = match random.u8(..3) {
+                0 => ("zeros", &[0; PAGE][..]),
+                1 if to + PAGE <= specimen.earlier.len() => {
+                    ("its old bytes", &specimen.earlier[to..][..PAGE])
+                }
+                _ => ("another page", &specimen.bytes[from..][..PAGE]),
+            };
+            bytes[to..][..PAGE].copy_from_slice(page);
+            format!("{what} at {to}")
+        },
+    );
 }
 
 #[test]
@@ -124,7 +154,8 @@ fn one_damaged_text_costs_only_its_record() {
     let folder = tempfile::tempdir().unwrap();
     let open = || Store::open(folder.path()).unwrap();
     let agent = |store: &Store| store.memory(in_shop("a")).unwrap();
-    let records = remember_all(&agent(&open()), [at("hit.md", "An Okapi"), at("spared.md", "A Zebra")]);
+    let records =
+        remember_all(&agent(&open()), [at("hit.md", "An Okapi"), at("spared.md", "A Zebra")]);
     let mut bytes = std::fs::read(folder.path().join("store.redb")).unwrap();
     let text = bytes.windows(8).position(|window| window == b"An Okapi").unwrap();
     bytes[text] ^= 1;

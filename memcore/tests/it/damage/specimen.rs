@@ -25,13 +25,21 @@ impl Specimen {
     /// One as a killed writer leaves it, and one that was closed.
     pub fn both() -> [Self; 2] {
         let folder = tempfile::tempdir().unwrap();
-        let (store, file) =
-            (Store::open(folder.path()).unwrap(), || fs::read(folder.path().join("store.redb")).unwrap());
+        let (store, file) = (Store::open(folder.path()).unwrap(), || {
+            fs::read(folder.path().join("store.redb")).unwrap()
+        });
         let agents = AGENTS.map(|name| store.memory(in_shop(name)).unwrap());
-        let note =
-            |number: usize| at(&format!("{number}.md"), &format!("note {number} {}", "on brokers ".repeat(number * 3)));
+        let note = |number: usize| {
+            at(
+                &format!("{number}.md"),
+                &format!("note {number} {}", "on brokers ".repeat(number * 3)),
+            )
+        };
         // Enough in one scope for its index to be folded.
-        agents.iter().zip([34, 4, 4]).for_each(|(agent, notes)| drop(remember_all(agent, (0..notes).map(note))));
+        agents
+            .iter()
+            .zip([34, 4, 4])
+            .for_each(|(agent, notes)| drop(remember_all(agent, (0..notes).map(note))));
         // Corrections leave old pages lying about, for a damaged pointer to find.
         let mut fact = agents[0].remember(shared("fact.md", "brokers, version 0")).unwrap();
         let mut earlier = Vec::new();
@@ -39,7 +47,9 @@ impl Specimen {
             if version == 5 {
                 earlier = file();
             }
-            fact = agents[version % 3].supersede(&fact, format!("brokers, version {version}")).unwrap();
+            fact = agents[version % 3]
+                .supersede(&fact, format!("brokers, version {version}"))
+                .unwrap();
         }
         let answers: Vec<_> = answers(folder.path()).map(Result::unwrap).collect();
         let killed = file();
@@ -52,14 +62,18 @@ impl Specimen {
         })
     }
 
-    /// Reads, verifies, writes and reads again a store with these bytes. Gives whether damage was reported.
+    /// Reads, verifies, writes and reads again a store with these bytes. Gives whether damage was
+    /// reported.
     pub fn judge(&self, damaged: &[u8]) -> bool {
         let folder = tempfile::tempdir().unwrap();
         put(folder.path(), "store.redb", damaged);
         let is_unreadable = self.is_unreadable(folder.path());
         if is_unreadable {
             let verdict = Store::open(folder.path()).and_then(|store| store.admin().verify());
-            assert!(verdict.map_or_else(is_corrupt, |report| !report.is_ok()), "verify found nothing");
+            assert!(
+                verdict.map_or_else(is_corrupt, |report| !report.is_ok()),
+                "verify found nothing"
+            );
         }
 
         // Writing must not turn damage into wrong answers, nor be acknowledged and lost.
@@ -108,7 +122,8 @@ fn answers(folder: &Path) -> impl Iterator<Item = Result<String>> {
         [
             ask(|agent| agent.list(Filter::new())),
             ask(|agent| {
-                let mut records: Vec<_> = agent.recall("version 3")?.into_iter().map(|hit| hit.record).collect();
+                let mut records: Vec<_> =
+                    agent.recall("version 3")?.into_iter().map(|hit| hit.record).collect();
                 records.sort_by_key(|record| record.path().to_owned());
                 Ok(records)
             }),
@@ -122,8 +137,12 @@ fn live_pages(bytes: &[u8]) -> Vec<Range<usize>> {
     let (file, reads) = (InMemoryBackend::new(), Arc::default());
     file.set_len(bytes.len() as u64).and_then(|()| file.write(0, bytes)).unwrap();
     let watched = Watched(file, Arc::clone(&reads));
-    let _open = redb::Builder::new().set_check_integrity_on_open(true).create_with_backend(watched).unwrap();
-    let mut pages: Vec<_> = reads.lock().unwrap().iter().filter(|read| read.start > 0).cloned().collect();
+    let _open = redb::Builder::new()
+        .set_check_integrity_on_open(true)
+        .create_with_backend(watched)
+        .unwrap();
+    let mut pages: Vec<_> =
+        reads.lock().unwrap().iter().filter(|read| read.start > 0).cloned().collect();
     pages.sort_by_key(|page| page.start);
     pages.dedup();
     pages

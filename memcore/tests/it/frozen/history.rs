@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use memcore::ScopeKind::*;
 use memcore::{
-    Draft, Evidence, Identity, Location, LogFilter, Memory, Merge, Mode, OnSecret, Store, Terms, Timestamp, Trigger,
+    Draft, Evidence, Identity, Location, LogFilter, Memory, Merge, Mode, OnSecret, Store, Terms,
+    Timestamp, Trigger,
 };
 use serde_json::json;
 
@@ -28,7 +29,8 @@ fn freeze() {
 
     let mut dump = Vec::new();
     store.admin().dump(&mut dump).unwrap();
-    let first: serde_json::Value = serde_json::from_slice(dump.split(|byte| *byte == b'\n').next().unwrap()).unwrap();
+    let first: serde_json::Value =
+        serde_json::from_slice(dump.split(|byte| *byte == b'\n').next().unwrap()).unwrap();
     let folder = frozen(first["memcore"]["format"].as_u64().unwrap());
     fs::create_dir_all(folder.with_file_name("")).unwrap();
     fs::create_dir(&folder).expect("a frozen format is never written again");
@@ -43,8 +45,14 @@ fn freeze() {
     store.admin().backup(format!("{url}&schema=frozen")).unwrap();
     let sql = output(program("pg_dump").args(["--no-owner", "--schema=frozen", url]));
     // Only the latest psql knows these commands.
-    let portable = sql.lines().filter(|line| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict"));
-    fs::write(folder.join("postgres.sql"), portable.flat_map(|line| [line, "\n"]).collect::<String>()).unwrap();
+    let portable = sql
+        .lines()
+        .filter(|line| !line.starts_with("\\restrict") && !line.starts_with("\\unrestrict"));
+    fs::write(
+        folder.join("postgres.sql"),
+        portable.flat_map(|line| [line, "\n"]).collect::<String>(),
+    )
+    .unwrap();
 }
 
 /// A store whose clock starts on 1 January 2026, and gains a second at each reading.
@@ -56,7 +64,9 @@ fn ticking(location: Location) -> Store {
 
 /// This comes first, since it takes the text of every old version there is.
 fn collection(store: &Store, memory: &Memory) {
-    let new = memory.supersede(&memory.remember(at("collected.md", "Old text.")).unwrap(), "New text.").unwrap();
+    let new = memory
+        .supersede(&memory.remember(at("collected.md", "Old text.")).unwrap(), "New text.")
+        .unwrap();
     store.admin().gc(memcore::Gc::new().old_text(new.committed())).unwrap();
 }
 
@@ -80,10 +90,13 @@ fn records(memory: &Memory) -> String {
         .at(time("2025-06-01"))
         .metadata(json!({"z": 0.1, "a": [null, 1e300, "é"]}));
     memory.confirm(&memory.remember(full).unwrap()).unwrap();
-    let doubted = memory.remember(at("doubted.md", "The cache is cold.").recheck_after(time("2030-01-01"))).unwrap();
+    let doubted = memory
+        .remember(at("doubted.md", "The cache is cold.").recheck_after(time("2030-01-01")))
+        .unwrap();
     memory.dispute(&doubted, "It was warm.").unwrap();
 
-    let (mut feed, old) = (memory.feed(), memory.remember(at("draft.md", "The okapi queue is slow.")).unwrap());
+    let (mut feed, old) =
+        (memory.feed(), memory.remember(at("draft.md", "The okapi queue is slow.")).unwrap());
     feed.mark_shown([&old]).unwrap();
     let corrected = memory.supersede(&old, "The queue is fast.").unwrap();
     memory.supersede(&corrected, at("queue.md", "The queue is fast.")).unwrap();
@@ -102,10 +115,16 @@ fn records(memory: &Memory) -> String {
     assert_eq!(memory.import_dir(files.path(), AgentGlobal).unwrap().skipped, []);
 
     // Enough for a segment of several buckets, with one term whose postings need a row of their own.
-    let long: String = (1000..1270).map(|number| format!("zebra {number}{}\n", " a".repeat(140))).collect();
+    let long: String =
+        (1000..1270).map(|number| format!("zebra {number}{}\n", " a".repeat(140))).collect();
     let many = (0..32).map(|number| (format!("many/{number}.md"), format!("Tapir {number}.")));
-    let drafts = many.chain([("many/long.md".to_owned(), long)]).map(|(path, text)| at(&path, &text).scope(User));
-    remember_all(memory, drafts.chain([at("many/trigger.md", "Folded.").triggers(["lemur"]).scope(User)]));
+    let drafts = many
+        .chain([("many/long.md".to_owned(), long)])
+        .map(|(path, text)| at(&path, &text).scope(User));
+    remember_all(
+        memory,
+        drafts.chain([at("many/trigger.md", "Folded.").triggers(["lemur"]).scope(User)]),
+    );
     feed.state()
 }
 
@@ -116,24 +135,32 @@ fn crossing(store: &Store, memory: &Memory) {
     };
     memory.withdraw(&overlaid("withdrawn.md").0).unwrap();
     overlaid("overlay.md");
-    memory.supersede(&overlaid("divergent.md").1, within(Workspace, "The base has moved.")).unwrap();
+    memory
+        .supersede(&overlaid("divergent.md").1, within(Workspace, "The base has moved."))
+        .unwrap();
     memory.promote(&memory.remember(at("promoted.md", "Promoted.")).unwrap(), Workspace).unwrap();
     let other = store.memory(in_shop("builder").branch("merged")).unwrap();
     other.remember(at("merged.md", "Merged.").scope(Branch)).unwrap();
     other.merge(Merge::new()).unwrap();
 
-    let grant = memory.grant(Terms::to("guest").reason("To hand over.").expires(time("2026-02-01"))).unwrap();
+    let grant = memory
+        .grant(Terms::to("guest").reason("To hand over.").expires(time("2026-02-01")))
+        .unwrap();
     store.memory(in_shop("guest")).unwrap().visit(grant.id).unwrap();
     memory.revoke(memory.grant(Terms::to("stranger")).unwrap().id).unwrap();
 }
 
 fn review(store: &Store) {
-    let (admin, identity) = (store.admin(), Identity::new().user("me").workspace("bank").agent("teller"));
-    let (bank, teller) = (identity.scope(Workspace).unwrap(), store.memory(identity.clone()).unwrap());
+    let (admin, identity) =
+        (store.admin(), Identity::new().user("me").workspace("bank").agent("teller"));
+    let (bank, teller) =
+        (identity.scope(Workspace).unwrap(), store.memory(identity.clone()).unwrap());
     let fingerprint = teller.remember(ALLOWED).unwrap_err().fingerprint().unwrap().to_owned();
     let closed = identity.branch("closed").scope(Branch).unwrap();
     admin
-        .update_policy(&closed, |policy| (policy.mode, policy.on_secret) = (Mode::ReadOnly, Some(OnSecret::Refuse)))
+        .update_policy(&closed, |policy| {
+            (policy.mode, policy.on_secret) = (Mode::ReadOnly, Some(OnSecret::Refuse))
+        })
         .unwrap();
     admin.allow_secret(&bank, &fingerprint).unwrap();
     admin
@@ -143,7 +170,9 @@ fn review(store: &Store) {
         })
         .unwrap();
 
-    let propose = |text: &str| teller.remember(Draft::new(text).path(format!("{text}.md")).scope(Workspace)).unwrap();
+    let propose = |text: &str| {
+        teller.remember(Draft::new(text).path(format!("{text}.md")).scope(Workspace)).unwrap()
+    };
     admin.approve(&propose("approved")).unwrap();
     admin.reject(&propose("rejected"), "Not so.").unwrap();
     teller.withdraw(&propose("retracted")).unwrap();
@@ -157,6 +186,7 @@ fn upkeep(store: &Store, memory: &Memory) {
     rogue.dispute(&memory.read("scope.md", Workspace).unwrap(), "Out of spite.").unwrap();
     admin.revert_all(LogFilter::new().agent("rogue")).unwrap();
 
-    let twins = remember_all(memory, [at("erased.md", "Said twice."), at("twin.md", "Said twice.")]);
+    let twins =
+        remember_all(memory, [at("erased.md", "Said twice."), at("twin.md", "Said twice.")]);
     admin.erase(&twins[0]).unwrap();
 }

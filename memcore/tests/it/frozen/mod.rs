@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use memcore::ScopeKind::*;
 use memcore::{
-    ErrorKind, Evidence, Filter, FreshnessState, Identity, Location, LogFilter, Memory, Mode, NoticeKind, OnSecret,
-    Origin, Status, Store, Timestamp, Trigger, When,
+    ErrorKind, Evidence, Filter, FreshnessState, Identity, Location, LogFilter, Memory, Mode,
+    NoticeKind, OnSecret, Origin, Status, Store, Timestamp, Trigger, When,
 };
 use redb::{ReadableDatabase, ReadableTable};
 use serde_json::json;
@@ -49,7 +49,9 @@ fn open(location: impl Into<Location>, create: bool) -> Store {
 
 fn copy_of(files: impl IntoIterator<Item = PathBuf>) -> tempfile::TempDir {
     let folder = folder_with(&[]);
-    files.into_iter().for_each(|file| _ = fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap());
+    files.into_iter().for_each(|file| {
+        _ = fs::copy(&file, folder.path().join(file.file_name().unwrap())).unwrap()
+    });
     folder
 }
 
@@ -77,7 +79,9 @@ fn a_frozen_schema_opens_whole() {
     use crate::postgres::server::{output, psql, sql, url_and_schema};
 
     for format in FORMATS {
-        let Some(location) = new_schema() else { return eprintln!("skipped: run `scripts/test postgres`") };
+        let Some(location) = new_schema() else {
+            return eprintln!("skipped: run `scripts/test postgres`");
+        };
         output(psql(&location).arg("--file").arg(frozen(format).join("postgres.sql")));
         sql(&location, &format!("ALTER SCHEMA frozen RENAME TO {}", url_and_schema(&location).1));
         check(&open(location, false), format);
@@ -90,16 +94,27 @@ fn the_frozen_store_has_every_table_and_every_kind_of_entry() {
     let log = open(folder.path(), false).admin().log(LogFilter::new()).unwrap();
     let actions = "approve confirm dispute erase forget gc grant import invite policy promote propose reject remember \
                    retract revert revoke supersede visit withdraw";
-    assert_eq!(log.iter().map(|entry| entry.action).collect::<BTreeSet<_>>(), actions.split(' ').collect());
+    assert_eq!(
+        log.iter().map(|entry| entry.action).collect::<BTreeSet<_>>(),
+        actions.split(' ').collect()
+    );
     assert!(fs::read_to_string(frozen(1).join("dump.jsonl")).unwrap().contains(r#"{"unchecked":"#));
 
     let folder = copy_of([frozen(1).join("store.redb")]);
     let snapshot = redb::Database::open(folder.path().join("store.redb")).unwrap();
-    let rows = snapshot.begin_read().unwrap().open_table(redb::TableDefinition::<&[u8], &[u8]>::new("rows")).unwrap();
-    let keys: Vec<_> = rows.iter().unwrap().map(|row| row.unwrap().0.value()[16..].to_vec()).collect();
+    let rows = snapshot
+        .begin_read()
+        .unwrap()
+        .open_table(redb::TableDefinition::<&[u8], &[u8]>::new("rows"))
+        .unwrap();
+    let keys: Vec<_> =
+        rows.iter().unwrap().map(|row| row.unwrap().0.value()[16..].to_vec()).collect();
     let tables: BTreeSet<_> = keys.iter().map(|key| key[0]).collect();
     assert_eq!(tables, (1..=3).chain(30..=44).collect());
-    assert_eq!(keys.iter().filter(|key| key[0] == 33).map(|key| key[5]).collect::<BTreeSet<_>>(), (*b"blu").into());
+    assert_eq!(
+        keys.iter().filter(|key| key[0] == 33).map(|key| key[5]).collect::<BTreeSet<_>>(),
+        (*b"blu").into()
+    );
 }
 
 fn check(store: &Store, format: u64) {
@@ -107,7 +122,10 @@ fn check(store: &Store, format: u64) {
     if Some(&format) == FORMATS.last() {
         let mut dump = Vec::new();
         store.admin().dump(&mut dump).unwrap();
-        assert!(dump == fs::read(frozen(format).join("dump.jsonl")).unwrap(), "the dump differs within one format");
+        assert!(
+            dump == fs::read(frozen(format).join("dump.jsonl")).unwrap(),
+            "the dump differs within one format"
+        );
     }
     let memory = store.memory(builder()).unwrap();
     check_fields(&memory);
@@ -131,10 +149,21 @@ fn check_fields(memory: &Memory) {
     let full = memory.read("infra/brokers.md", None).unwrap();
     assert_eq!(
         (full.text(), full.summary(), full.kind(), full.pinned()),
-        ("Brokers survive a restart.\r\n\0部署 🚀", Some("Restarts are safe"), Some("decision"), true)
+        (
+            "Brokers survive a restart.\r\n\0部署 🚀",
+            Some("Restarts are safe"),
+            Some("decision"),
+            true
+        )
     );
-    assert_eq!(full.triggers(), [Trigger::literal("fleetup").intercepting(), Trigger::glob("deploy/*.yaml")]);
-    assert_eq!(full.evidence()[1..], [Evidence::quote("config.toml", "8080"), Evidence::command("up", "ok")]);
+    assert_eq!(
+        full.triggers(),
+        [Trigger::literal("fleetup").intercepting(), Trigger::glob("deploy/*.yaml")]
+    );
+    assert_eq!(
+        full.evidence()[1..],
+        [Evidence::quote("config.toml", "8080"), Evidence::command("up", "ok")]
+    );
     assert_eq!(json!(full.evidence()[0])["hash"], blake3::hash(b"port = 8080\n").to_hex().as_str());
     assert_eq!(
         (full.at(), full.expires(), full.recheck_after()),
@@ -152,8 +181,12 @@ fn check_fields(memory: &Memory) {
 
 fn check_history(memory: &Memory) {
     let own = memory.list(Filter::new().scope(Agent)).unwrap();
-    let paths: Vec<_> = own.iter().map(|record| record.path()).filter(|path| !path.starts_with("note-")).collect();
-    assert_eq!(paths, ["collected.md", "doubted.md", "one.md", "queue.md", "rumour.md", "scope.md", "twin.md"]);
+    let paths: Vec<_> =
+        own.iter().map(|record| record.path()).filter(|path| !path.starts_with("note-")).collect();
+    assert_eq!(
+        paths,
+        ["collected.md", "doubted.md", "one.md", "queue.md", "rumour.md", "scope.md", "twin.md"]
+    );
     assert!(own.contains(&memory.remember("It was given no path.").unwrap()));
     assert_eq!(memory.remember("Said twice.").unwrap().path(), "twin.md");
 
@@ -170,7 +203,10 @@ fn check_history(memory: &Memory) {
     );
     let then = memory.as_of(history("queue.md")[0].committed());
     assert_eq!(then.read("draft.md", None).unwrap().text(), "The okapi queue is slow.");
-    assert_eq!(memory.as_of(time("2026-01-01T00:30:00Z")).read("expired.md", None).unwrap().text(), "Expired.");
+    assert_eq!(
+        memory.as_of(time("2026-01-01T00:30:00Z")).read("expired.md", None).unwrap().text(),
+        "Expired."
+    );
 }
 
 fn check_recall(memory: &Memory, format: u64) {
@@ -186,12 +222,19 @@ fn check_recall(memory: &Memory, format: u64) {
     ] {
         assert_eq!(paths(query), [path]);
     }
-    assert_eq!((paths("zebras"), &paths("tapir 17")[0][..]), (vec!["many/long.md".to_owned()], "many/17.md"));
+    assert_eq!(
+        (paths("zebras"), &paths("tapir 17")[0][..]),
+        (vec!["many/long.md".to_owned()], "many/17.md")
+    );
     assert_eq!(memory.feed().briefing().unwrap().records[0].path(), "infra/brokers.md");
 
-    let mut feed = memory.resume_feed(&fs::read_to_string(frozen(format).join("feed.txt")).unwrap()).unwrap();
+    let mut feed =
+        memory.resume_feed(&fs::read_to_string(frozen(format).join("feed.txt")).unwrap()).unwrap();
     let notices = feed.surface("hello").unwrap().notices;
-    assert_eq!(notices.iter().map(|notice| notice.kind).collect::<Vec<_>>(), [NoticeKind::Corrected]);
+    assert_eq!(
+        notices.iter().map(|notice| notice.kind).collect::<Vec<_>>(),
+        [NoticeKind::Corrected]
+    );
 }
 
 /// An export that was made by that release is brought up to date, and not taken for hand edits.
@@ -205,14 +248,22 @@ fn check_files(memory: &Memory, format: u64) {
         assert_eq!(memory.read(name, None).unwrap().text(), format!("café {number}"));
         assert_eq!(fs::read(fresh.path().join(name)).unwrap(), bytes);
     }
-    let old = copy_of(fs::read_dir(frozen(format).join("export")).unwrap().map(|file| file.unwrap().path()));
+    let old = copy_of(
+        fs::read_dir(frozen(format).join("export")).unwrap().map(|file| file.unwrap().path()),
+    );
     memory.supersede(&hooked, "Unhooked.").unwrap();
-    assert_eq!(memory.export_dir(old.path(), AgentGlobal).unwrap().written, ["hooked.md", "MEMORY.md"]);
+    assert_eq!(
+        memory.export_dir(old.path(), AgentGlobal).unwrap().written,
+        ["hooked.md", "MEMORY.md"]
+    );
 }
 
 fn check_sharing(store: &Store, memory: &Memory) {
     let read = |path| memory.read(path, None).unwrap();
-    assert_eq!(texts_of(&["overlay.md", "withdrawn.md"].map(read)), ["Overlay of overlay.md", "Base of withdrawn.md"]);
+    assert_eq!(
+        texts_of(&["overlay.md", "withdrawn.md"].map(read)),
+        ["Overlay of overlay.md", "Base of withdrawn.md"]
+    );
     assert_eq!(["overlay.md", "divergent.md"].map(|path| read(path).divergent()), [false, true]);
     assert_eq!(
         ["promoted.md", "merged.md", "reverted.md"].map(|path| read(path).origin()),
@@ -229,10 +280,14 @@ fn check_sharing(store: &Store, memory: &Memory) {
 
 fn check_review(store: &Store) {
     let identity = |agent| Identity::new().user("me").workspace("bank").agent(agent);
-    let [teller, auditor] = ["teller", "auditor"].map(|agent| store.memory(identity(agent)).unwrap());
+    let [teller, auditor] =
+        ["teller", "auditor"].map(|agent| store.memory(identity(agent)).unwrap());
     let policy = store.admin().policy(&identity("teller").scope(Workspace).unwrap()).unwrap();
     assert_eq!((policy.mode, policy.on_secret), (Mode::Review, Some(OnSecret::Redact)));
-    assert_eq!(texts(&auditor).iter().filter(|text| text.ends_with("ed")).collect::<Vec<_>>(), ["approved"]);
+    assert_eq!(
+        texts(&auditor).iter().filter(|text| text.ends_with("ed")).collect::<Vec<_>>(),
+        ["approved"]
+    );
 
     let [waiting] = &auditor.proposals().unwrap()[..] else { panic!("one proposal waits") };
     assert_eq!(texts_of(&auditor.approve(waiting.id).unwrap()), ["waiting"]);

@@ -1,5 +1,5 @@
-//! Random arguments. They are aimed, with the model's help, so that most reach past the first check,
-//! and some are aimed at what the caller must not touch.
+//! Random arguments. They are aimed, with the model's help, so that most reach past the first
+//! check, and some are aimed at what the caller must not touch.
 
 use fastrand::Rng;
 use memcore::ScopeKind;
@@ -46,12 +46,20 @@ impl Aim<'_> {
 
     pub fn place(&mut self) -> Place {
         let view = self.who.view();
-        let busiest = view.iter().filter(|place| matches!(place, Place::Branch(..) | Place::Workspace(_)));
-        *self.rng.choice(view.iter().chain(busiest.clone()).chain(busiest).collect::<Vec<_>>()).unwrap()
+        let busiest =
+            view.iter().filter(|place| matches!(place, Place::Branch(..) | Place::Workspace(_)));
+        *self
+            .rng
+            .choice(view.iter().chain(busiest.clone()).chain(busiest).collect::<Vec<_>>())
+            .unwrap()
     }
 
     pub fn scope(&mut self) -> ScopeKind {
-        if self.chance(95) { self.place().kind() } else { *self.rng.choice(ScopeKind::ALL).unwrap() }
+        if self.chance(95) {
+            self.place().kind()
+        } else {
+            *self.rng.choice(ScopeKind::ALL).unwrap()
+        }
     }
 
     /// Few enough that texts are often the same.
@@ -61,7 +69,11 @@ impl Aim<'_> {
 
     pub fn note(&mut self, path_percent: u8) -> Note {
         Note {
-            text: if self.chance(50) { self.word() } else { format!("{} {}", self.word(), self.step.number) },
+            text: if self.chance(50) {
+                self.word()
+            } else {
+                format!("{} {}", self.word(), self.step.number)
+            },
             path: self.maybe(path_percent, |aim| aim.pick(PATHS).to_owned()),
             scope: None,
             summary: self.maybe(10, |aim| aim.pick(["short", "brief"])),
@@ -73,11 +85,13 @@ impl Aim<'_> {
 
     fn sides(&mut self, overlays_only: bool) -> Vec<Name> {
         let view = self.world.view(self.who.view());
-        let mut facts: Vec<_> = self.world.words.keys().filter(|fact| !view.sides(**fact).is_empty()).collect();
+        let mut facts: Vec<_> =
+            self.world.words.keys().filter(|fact| !view.sides(**fact).is_empty()).collect();
         // Long stories about a few facts reach further than short ones about many.
         if self.chance(50) {
-            facts
-                .sort_by_key(|fact| std::cmp::Reverse(self.world.words_of(**fact).last().map(|word| word.cause.event)));
+            facts.sort_by_key(|fact| {
+                std::cmp::Reverse(self.world.words_of(**fact).last().map(|word| word.cause.event))
+            });
             facts.truncate(2);
         }
         let sides = facts.into_iter().flat_map(|fact| view.sides(*fact));
@@ -127,7 +141,10 @@ impl Aim<'_> {
     fn scope_from(&mut self, name: Name, fits: fn(Place, Place) -> bool) -> ScopeKind {
         let from = self.world.stored(name).map(|version| version.place);
         let mut tries = (0..6).map(|_| self.place());
-        tries.find(|to| from.is_some_and(|from| fits(from, *to))).map(Place::kind).unwrap_or_else(|| self.scope())
+        tries
+            .find(|to| from.is_some_and(|from| fits(from, *to)))
+            .map(Place::kind)
+            .unwrap_or_else(|| self.scope())
     }
 
     pub fn supersession(&mut self) -> Call {
@@ -135,9 +152,14 @@ impl Aim<'_> {
         note.scope = self.maybe(if names.len() > 1 { 45 } else { 80 }, |aim| {
             aim.scope_from(*names.last().unwrap(), |from, to| to.is_within(from))
         });
-        if let Some(old) = self.world.stored(names[0]).and_then(|old| old.content.as_ref()).filter(|_| self.chance(20))
+        if let Some(old) = self
+            .world
+            .stored(names[0])
+            .and_then(|old| old.content.as_ref())
+            .filter(|_| self.chance(20))
         {
-            (note.text, note.path) = (old.text.clone(), self.maybe(80, |aim| aim.pick(PATHS).to_owned()));
+            (note.text, note.path) =
+                (old.text.clone(), self.maybe(80, |aim| aim.pick(PATHS).to_owned()));
         }
         Call::Supersede(names, note)
     }
@@ -155,29 +177,40 @@ impl Aim<'_> {
 
     pub fn command(&mut self) -> Call {
         let (place, view) = (self.mount(), self.world.view(self.who.view()));
-        let files: Vec<_> = view.files(place).into_iter().filter(|(path, _)| !path.starts_with("note-")).collect();
+        let files: Vec<_> =
+            view.files(place).into_iter().filter(|(path, _)| !path.starts_with("note-")).collect();
         let file = self.rng.choice(files).filter(|_| self.chance(75));
         let path = file.map_or(self.pick(PATHS), |(path, _)| path).to_owned();
-        let old = file.map_or(self.word(), |(_, word)| view.live(word).unwrap().text[..5].to_owned());
+        let old =
+            file.map_or(self.word(), |(_, word)| view.live(word).unwrap().text[..5].to_owned());
         let command = match self.rng.u8(..10) {
             0 | 1 => Command::View,
             2 | 3 => Command::Create(self.word()),
             4 => Command::Insert(self.word()),
             5 => Command::Replace(old, self.word()),
             6 | 7 => Command::Delete,
-            _ => Command::Rename(if self.chance(50) { place } else { self.mount() }, self.pick(PATHS)),
+            _ => Command::Rename(
+                if self.chance(50) { place } else { self.mount() },
+                self.pick(PATHS),
+            ),
         };
         Call::Tool(place, path, command)
     }
 
     fn path_of(&mut self, name: Name) -> Text {
         let content = self.world.stored(name).and_then(|version| version.content.as_ref());
-        PATHS.into_iter().find(|path| content.is_some_and(|content| content.path == *path)).unwrap_or(self.pick(PATHS))
+        PATHS
+            .into_iter()
+            .find(|path| content.is_some_and(|content| content.path == *path))
+            .unwrap_or(self.pick(PATHS))
     }
 
     fn moment(&mut self) -> Option<Moment> {
-        let moments =
-            [Moment::CommitOf(self.recent()), Moment::JustBefore(self.record()), Moment::EveningOf(self.day())];
+        let moments = [
+            Moment::CommitOf(self.recent()),
+            Moment::JustBefore(self.record()),
+            Moment::EveningOf(self.day()),
+        ];
         Some(self.pick(moments)).filter(|_| !self.step.in_transaction && self.chance(40))
     }
 
@@ -189,11 +222,15 @@ impl Aim<'_> {
             0 | 1 => Question::List(self.maybe(60, Self::scope), self.moment()),
             2..=4 => Question::Read(self.path_of(name), self.maybe(25, Self::scope), self.moment()),
             5..=7 => Question::Get(name, self.moment()),
-            8 => Question::GetFact(self.world.versions.get(&name).map_or(name, |version| version.fact)),
+            8 => Question::GetFact(
+                self.world.versions.get(&name).map_or(name, |version| version.fact),
+            ),
             9 | 10 => Question::History(name),
             11 | 12 => Question::Recall(self.word()),
             13 => Question::Proposals,
-            _ => visit.filter(|_| self.chance(70)).map_or(Question::Grants, |(_, grant)| Question::Browse(*grant)),
+            _ => visit
+                .filter(|_| self.chance(70))
+                .map_or(Question::Grants, |(_, grant)| Question::Browse(*grant)),
         }
     }
 }

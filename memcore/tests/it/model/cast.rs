@@ -28,15 +28,26 @@ pub struct Who {
     pub operator: bool,
 }
 
-const ME: Who =
-    Who { user: "me", workspace: "", branch: "", dir: "", agent: "", session: "", untrusted: false, operator: false };
+const ME: Who = Who {
+    user: "me",
+    workspace: "",
+    branch: "",
+    dir: "",
+    agent: "",
+    session: "",
+    untrusted: false,
+    operator: false,
+};
 const IN_SHOP: Who = Who { workspace: "shop", ..ME };
 
 pub const CAST: [(Text, Who); 11] = [
     ("operator", Who { operator: true, branch: "fix", dir: "src", ..IN_SHOP }),
     ("ann", Who { agent: "ann", session: "1", branch: "fix", dir: "src/api", ..IN_SHOP }),
     ("ann-later", Who { agent: "ann", session: "2", dir: "src", ..IN_SHOP }),
-    ("ann-untrusted", Who { agent: "ann", session: "1", branch: "fix", untrusted: true, ..IN_SHOP }),
+    (
+        "ann-untrusted",
+        Who { agent: "ann", session: "1", branch: "fix", untrusted: true, ..IN_SHOP },
+    ),
     ("ann-elsewhere", Who { agent: "ann", session: "1", workspace: "shop-2", branch: "fix", ..ME }),
     ("ann-nowhere", Who { agent: "ann", ..ME }),
     ("your-ann", Who { user: "you", agent: "ann", session: "1", branch: "fix", ..IN_SHOP }),
@@ -52,7 +63,8 @@ pub fn who(name: Text) -> Who {
 
 /// Every scope that anyone sees.
 pub fn places() -> Vec<Place> {
-    let places: std::collections::BTreeSet<_> = CAST.iter().flat_map(|(_, who)| who.view()).collect();
+    let places: std::collections::BTreeSet<_> =
+        CAST.iter().flat_map(|(_, who)| who.view()).collect();
     places.into_iter().collect()
 }
 
@@ -76,7 +88,11 @@ impl Who {
     }
 
     pub fn place(self, kind: ScopeKind) -> Option<Place> {
-        let kind = if kind == ScopeKind::Agent && self.workspace.is_empty() { ScopeKind::AgentGlobal } else { kind };
+        let kind = if kind == ScopeKind::Agent && self.workspace.is_empty() {
+            ScopeKind::AgentGlobal
+        } else {
+            kind
+        };
         self.view().into_iter().find(|place| place.kind() == kind)
     }
 
@@ -98,9 +114,10 @@ impl Who {
             (self.session, Identity::session),
         ];
         let given = names.into_iter().filter(|(name, _)| !name.is_empty());
-        given.fold(Identity::new().user(self.user).untrusted(self.untrusted), |identity, (name, set)| {
-            set(identity, name)
-        })
+        given.fold(
+            Identity::new().user(self.user).untrusted(self.untrusted),
+            |identity, (name, set)| set(identity, name),
+        )
     }
 }
 
@@ -111,11 +128,19 @@ impl Place {
             Self::Session(user, workspace, agent, session) => {
                 (ScopeKind::Session, Who { user, workspace, agent, session, ..ME })
             }
-            Self::Agent(user, workspace, agent) => (ScopeKind::Agent, Who { user, workspace, agent, ..ME }),
+            Self::Agent(user, workspace, agent) => {
+                (ScopeKind::Agent, Who { user, workspace, agent, ..ME })
+            }
             Self::AgentGlobal(user, agent) => (ScopeKind::AgentGlobal, Who { user, agent, ..ME }),
-            Self::Dir(workspace, dir) => (ScopeKind::Dir, Who { workspace, dir, user: "anyone", ..ME }),
-            Self::Branch(workspace, branch) => (ScopeKind::Branch, Who { workspace, branch, user: "anyone", ..ME }),
-            Self::Workspace(workspace) => (ScopeKind::Workspace, Who { workspace, user: "anyone", ..ME }),
+            Self::Dir(workspace, dir) => {
+                (ScopeKind::Dir, Who { workspace, dir, user: "anyone", ..ME })
+            }
+            Self::Branch(workspace, branch) => {
+                (ScopeKind::Branch, Who { workspace, branch, user: "anyone", ..ME })
+            }
+            Self::Workspace(workspace) => {
+                (ScopeKind::Workspace, Who { workspace, user: "anyone", ..ME })
+            }
             Self::User(user) => (ScopeKind::User, Who { user, ..ME }),
         }
     }

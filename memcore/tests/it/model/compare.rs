@@ -21,18 +21,24 @@ impl Pair {
 
     /// The answer that both gave, or how they differ.
     pub fn run(&mut self, step: &Step) -> Result<Answer, String> {
-        catch_unwind(AssertUnwindSafe(|| self.compare(step))).unwrap_or(Err("it panicked".to_owned()))
+        catch_unwind(AssertUnwindSafe(|| self.compare(step)))
+            .unwrap_or(Err("it panicked".to_owned()))
     }
 
     fn compare(&mut self, step: &Step) -> Result<Answer, String> {
         let must_settle = self.names_every_side(step);
         let (expected, reply) = (self.model.answer(step), self.real.reply(step));
-        let message = reply.as_ref().err().map(|error| format!("\n  saying: {error}")).unwrap_or_default();
+        let message =
+            reply.as_ref().err().map(|error| format!("\n  saying: {error}")).unwrap_or_default();
         let mut fault = self.learn(step, &expected, &reply).err();
         if let Ok(Reply::Records(records)) = &reply {
-            fault = fault.or((!is_in_order(step, records)).then(|| "the records are out of order".to_owned()));
+            fault = fault
+                .or((!is_in_order(step, records))
+                    .then(|| "the records are out of order".to_owned()));
             if must_settle
-                && records.iter().any(|new| !new.untrusted() && (new.divergent() || new.status() == Status::Overlaid))
+                && records.iter().any(|new| {
+                    !new.untrusted() && (new.divergent() || new.status() == Status::Overlaid)
+                })
             {
                 fault = Some("superseding every side did not settle the fact".to_owned());
             }
@@ -51,12 +57,21 @@ impl Pair {
         let Ok(first) = view.find(names[0]) else { return false };
         let (sides, shown) = (view.sides(first.fact), view.shown(first.fact));
         // A side that is hidden only for agreeing with another may come to light.
-        let is_accounted_for = |side| shown.contains(side) || shown.iter().any(|over| view.covers(over, side));
-        names.len() > 1 && view.see(first.name).rivals == names[1..] && sides.iter().all(is_accounted_for)
+        let is_accounted_for =
+            |side| shown.contains(side) || shown.iter().any(|over| view.covers(over, side));
+        names.len() > 1
+            && view.see(first.name).rivals == names[1..]
+            && sides.iter().all(is_accounted_for)
     }
 
-    fn learn(&mut self, step: &Step, expected: &Answer, reply: &memcore::Result<Reply>) -> Result<(), String> {
-        let (Ok(expected), Ok(reply), false) = (expected, reply, matches!(step.call, Call::Ask(_))) else {
+    fn learn(
+        &mut self,
+        step: &Step,
+        expected: &Answer,
+        reply: &memcore::Result<Reply>,
+    ) -> Result<(), String> {
+        let (Ok(expected), Ok(reply), false) = (expected, reply, matches!(step.call, Call::Ask(_)))
+        else {
             return Ok(());
         };
         let (store, names) = (self.real.store().clone(), &mut self.real.names);
@@ -64,7 +79,9 @@ impl Pair {
             Reply::Grants(grants) => {
                 expected.iter().zip(grants).for_each(|(seen, it)| names.learn_grant(seen.name, it))
             }
-            Reply::Records(records) => expected.iter().zip(records).for_each(|(seen, it)| names.learn(seen.name, it)),
+            Reply::Records(records) => {
+                expected.iter().zip(records).for_each(|(seen, it)| names.learn(seen.name, it))
+            }
             Reply::Clashes(_) => {}
         }
         if matches!(step.call, Call::Tool(..)) {
@@ -79,19 +96,29 @@ impl Pair {
             let mut clashes: Vec<_> = clashes.iter().map(|clash| names.name(clash.id)).collect();
             clashes.sort();
             // With clashes, the current record is just one of theirs.
-            let current = current.filter(|_| clashes.is_empty()).map(|record| Box::new(names.seen(record)));
+            let current =
+                current.filter(|_| clashes.is_empty()).map(|record| Box::new(names.seen(record)));
             Refusal { kind, current, clashes }
         };
         match reply {
-            Ok(Reply::Records(records)) => Ok(records.iter().map(|record| names.seen(record)).collect()),
-            Ok(Reply::Grants(grants)) => Ok(grants.iter().map(|grant| names.seen_grant(grant)).collect()),
+            Ok(Reply::Records(records)) => {
+                Ok(records.iter().map(|record| names.seen(record)).collect())
+            }
+            Ok(Reply::Grants(grants)) => {
+                Ok(grants.iter().map(|grant| names.seen_grant(grant)).collect())
+            }
             Ok(Reply::Clashes(clashes)) => Err(refusal(ErrorKind::Conflict, None, &clashes)),
             Err(error) => Err(refusal(error.kind(), error.current(), error.clashes())),
         }
     }
 
     /// Both answers, less what the manual leaves open.
-    fn settled_parts(&self, step: &Step, mut expected: Answer, mut actual: Answer) -> (Answer, Answer) {
+    fn settled_parts(
+        &self,
+        step: &Step,
+        mut expected: Answer,
+        mut actual: Answer,
+    ) -> (Answer, Answer) {
         let who = cast::who(step.who);
         match (&step.call, &mut expected, &mut actual) {
             // Recall may find more than it must, so long as that is live and in view.
@@ -100,15 +127,17 @@ impl Pair {
                 found.retain(|seen| must.contains(seen) || !live.contains(seen));
             }
             // Of several records that have the text, any may be returned.
-            (Call::Remember(_), Ok(known), Ok(given)) if given.len() == 1 && known.contains(&given[0]) => {
+            (Call::Remember(_), Ok(known), Ok(given))
+                if given.len() == 1 && known.contains(&given[0]) =>
+            {
                 known.clone_from(given);
             }
             (Call::Tool(.., Command::Rename(..)), Ok(moved), _) => moved.clear(),
             (Call::Tool(..), Err(refusal), _) => *refusal = refusal.kind.into(),
             // These may carry a record, but never one from outside the view.
             (Call::Commit | Call::Approve(_) | Call::Revert(_), _, Err(refusal)) => {
-                let sees_all =
-                    matches!(step.call, Call::Revert(_)) || (who.operator && !matches!(step.call, Call::Commit));
+                let sees_all = matches!(step.call, Call::Revert(_))
+                    || (who.operator && !matches!(step.call, Call::Commit));
                 refusal.current.take_if(|current| sees_all || who.view().contains(&current.place));
             }
             _ => {}
@@ -119,7 +148,9 @@ impl Pair {
                 match step.call {
                     // The decision is not made in any one handle's view.
                     Call::Approve(_) => (seen.status, seen.rivals) = (Status::Live, Vec::new()),
-                    Call::Ask(Question::Get(_, Some(_))) if seen.content.is_none() => seen.rivals.clear(),
+                    Call::Ask(Question::Get(_, Some(_))) if seen.content.is_none() => {
+                        seen.rivals.clear()
+                    }
                     _ => {}
                 }
             }
@@ -130,18 +161,27 @@ impl Pair {
 
 fn is_in_order(step: &Step, records: &[Record]) -> bool {
     match step.call {
-        Call::Ask(Question::List(..)) => records.is_sorted_by_key(|record| (record.path(), record.scope().kind())),
-        Call::Ask(Question::History(_)) => step.in_transaction || records.is_sorted_by_key(Record::committed),
+        Call::Ask(Question::List(..)) => {
+            records.is_sorted_by_key(|record| (record.path(), record.scope().kind()))
+        }
+        Call::Ask(Question::History(_)) => {
+            step.in_transaction || records.is_sorted_by_key(Record::committed)
+        }
         _ => true,
     }
 }
 
 fn difference(expected: &Answer, actual: &Answer) -> String {
-    let only =
-        |own: &[Seen], other: &[Seen]| own.iter().filter(|seen| !other.contains(seen)).cloned().collect::<Vec<_>>();
+    let only = |own: &[Seen], other: &[Seen]| {
+        own.iter().filter(|seen| !other.contains(seen)).cloned().collect::<Vec<_>>()
+    };
     match (expected, actual) {
         (Ok(model), Ok(store)) => {
-            format!("only the model gives: {:?}\n  only the store gives: {:?}", only(model, store), only(store, model))
+            format!(
+                "only the model gives: {:?}\n  only the store gives: {:?}",
+                only(model, store),
+                only(store, model)
+            )
         }
         _ => format!("the model gives: {expected:?}\n  the store gives: {actual:?}"),
     }

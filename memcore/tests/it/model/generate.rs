@@ -82,7 +82,13 @@ impl Generator {
         self.made += 1;
         let mut step = Step { number: self.made, who, in_transaction, call: Call::Verify };
         let world = model.world_of(&step);
-        step.call = make(&mut Aim { rng: &mut self.rng, model, world, who: cast::who(who), step: step.clone() });
+        step.call = make(&mut Aim {
+            rng: &mut self.rng,
+            model,
+            world,
+            who: cast::who(who),
+            step: step.clone(),
+        });
         step
     }
 
@@ -97,7 +103,9 @@ impl Generator {
     }
 
     fn draw(&mut self, model: &Model) -> Step {
-        if let Some(&who) = self.rng.choice(model.transactions.keys()).filter(|_| self.rng.u8(..100) < 45) {
+        if let Some(&who) =
+            self.rng.choice(model.transactions.keys()).filter(|_| self.rng.u8(..100) < 45)
+        {
             return match self.rng.u8(..100) {
                 0..12 => self.step(model, who, false, |_| Call::Commit),
                 12 => self.step(model, who, false, |_| Call::Abandon),
@@ -112,7 +120,9 @@ impl Generator {
     fn weighted(&mut self, model: &Model, who: Text, in_transaction: bool) -> Step {
         let weights = &self.weights[..if in_transaction { IN_TRANSACTIONS } else { CALLS.len() }];
         let mut roll = self.rng.u32(..weights.iter().sum::<u32>());
-        let index = weights.iter().position(|weight| roll.checked_sub(*weight).map(|rest| roll = rest).is_none());
+        let index = weights
+            .iter()
+            .position(|weight| roll.checked_sub(*weight).map(|rest| roll = rest).is_none());
         let mut step = self.step(model, who, in_transaction, CALLS[index.unwrap()].1);
         if matches!(step.call, Call::Approve(_) | Call::Reject(_)) && self.rng.bool() {
             step.who = "operator";
@@ -124,12 +134,24 @@ impl Generator {
             step.who = grantees.next().map_or(who, |(grantee, _)| grantee);
         }
         // As a caller would: try it, and resolve the clashes that it reports.
-        while matches!(step.call, Call::Promote(..) | Call::Merge { .. }) && self.rng.u8(..100) < 75 {
-            let clashes = model.world_of(&step).clone().answer(&step).err().map(|it| it.clashes).unwrap_or_default();
-            let (Call::Promote(.., resolve) | Call::Merge { resolve, .. }) = &mut step.call else { break };
+        while matches!(step.call, Call::Promote(..) | Call::Merge { .. }) && self.rng.u8(..100) < 75
+        {
+            let clashes = model
+                .world_of(&step)
+                .clone()
+                .answer(&step)
+                .err()
+                .map(|it| it.clashes)
+                .unwrap_or_default();
+            let (Call::Promote(.., resolve) | Call::Merge { resolve, .. }) = &mut step.call else {
+                break;
+            };
             for clash in &clashes {
                 if resolve.iter().all(|(known, _)| known != clash) {
-                    resolve.push((*clash, if self.rng.u8(..3) == 0 { Resolution::Theirs } else { Resolution::Ours }));
+                    resolve.push((
+                        *clash,
+                        if self.rng.u8(..3) == 0 { Resolution::Theirs } else { Resolution::Ours },
+                    ));
                 }
             }
         }
@@ -138,9 +160,13 @@ impl Generator {
 
     /// What to check after an operation: one player's list, and a question from anyone at all.
     pub fn questions(&mut self, model: &Model) -> Vec<Step> {
-        let (player, anyone) = (*self.rng.choice(&self.players).unwrap(), self.rng.choice(CAST).unwrap().0);
-        let anyone =
-            self.rng.choice(&model.visits).filter(|_| self.rng.u8(..4) == 0).map_or(anyone, |(visitor, _)| visitor);
+        let (player, anyone) =
+            (*self.rng.choice(&self.players).unwrap(), self.rng.choice(CAST).unwrap().0);
+        let anyone = self
+            .rng
+            .choice(&model.visits)
+            .filter(|_| self.rng.u8(..4) == 0)
+            .map_or(anyone, |(visitor, _)| visitor);
         let ask: Maker = |aim| Call::Ask(aim.question());
         vec![
             self.step(model, player, false, LIST),
@@ -151,7 +177,8 @@ impl Generator {
 
     /// What to check at the end.
     pub fn audit(&mut self, model: &Model) -> Vec<Step> {
-        let mut steps: Vec<_> = CAST.iter().map(|(who, _)| self.step(model, who, false, LIST)).collect();
+        let mut steps: Vec<_> =
+            CAST.iter().map(|(who, _)| self.step(model, who, false, LIST)).collect();
         steps.push(self.step(model, "operator", false, |_| Call::Verify));
         steps
     }

@@ -68,7 +68,10 @@ fn replay(steps: &[Step]) -> Option<String> {
 fn shrink(mut steps: Vec<Step>, mut fault: String) -> (Vec<Step>, String) {
     let last = steps.last().unwrap().number;
     let mut try_without = |steps: &mut Vec<Step>, is_dropped: &dyn Fn(usize, &Step) -> bool| {
-        let kept = steps.iter().enumerate().filter(|(index, step)| step.number == last || !is_dropped(*index, step));
+        let kept = steps
+            .iter()
+            .enumerate()
+            .filter(|(index, step)| step.number == last || !is_dropped(*index, step));
         let fewer: Vec<_> = kept.map(|(_, step)| step.clone()).collect();
         if let Some(found) = replay(&fewer) {
             (*steps, fault) = (fewer, found);
@@ -88,7 +91,10 @@ fn run_or_explain(seed: u64, tally: &Mutex<Tally>) {
         eprintln!("MEMCORE_SEED={seed} fails at {}\n  {fault}", steps.last().unwrap());
         let (steps, fault) = shrink(steps, fault);
         let steps: Vec<_> = steps.iter().map(Step::to_string).collect();
-        panic!("with MEMCORE_SEED={seed}, these steps are enough:\n  {}\n  {fault}", steps.join("\n  "));
+        panic!(
+            "with MEMCORE_SEED={seed}, these steps are enough:\n  {}\n  {fault}",
+            steps.join("\n  ")
+        );
     }
 }
 
@@ -103,8 +109,12 @@ fn the_store_does_what_the_model_predicts() {
         }
     });
     let tally = tally.into_inner().unwrap();
-    let (operations, steps) = (sequences * OPERATIONS_IN_A_SEQUENCE, tally.0.values().flatten().sum::<usize>());
-    println!("model: {operations} operations in {sequences} sequences, and {} checks between them", steps - operations);
+    let (operations, steps) =
+        (sequences * OPERATIONS_IN_A_SEQUENCE, tally.0.values().flatten().sum::<usize>());
+    println!(
+        "model: {operations} operations in {sequences} sequences, and {} checks between them",
+        steps - operations
+    );
     println!("accepted and refused: {:?}", tally.0);
     // The quick form may well miss a few rare calls.
     let accepted = tally.0.values().filter(|[accepted, _]| *accepted > 0).count();

@@ -84,7 +84,12 @@ impl Names {
     pub fn learn_proposals(&mut self, world: &World, store: &Store) {
         for face in world.proposals.iter().map(|proposal| &proposal.face) {
             if !self.ids.contains_key(&face.name) {
-                let mut records = store.admin().proposals().unwrap().into_iter().flat_map(|proposal| proposal.records);
+                let mut records = store
+                    .admin()
+                    .proposals()
+                    .unwrap()
+                    .into_iter()
+                    .flat_map(|proposal| proposal.records);
                 let is_it = |record: &Record| {
                     self.name(record.id()) == UNKNOWN
                         && self.facts.get(&face.fact).is_none_or(|fact| *fact == record.fact())
@@ -101,27 +106,37 @@ impl Names {
     /// Finds each record that the model has just stored in its scope's log, and checks its time
     /// against those of all the others.
     pub fn learn_from_log(&mut self, world: &World, store: &Store) -> Result<(), String> {
-        let mut new: Vec<_> = world.versions.values().filter(|new| !self.committed.contains_key(&new.name)).collect();
-        new.sort_by_key(|new| world.words_of(new.fact).find(|word| word.record == new.name).unwrap().cause.event);
+        let mut new: Vec<_> =
+            world.versions.values().filter(|new| !self.committed.contains_key(&new.name)).collect();
+        new.sort_by_key(|new| {
+            world.words_of(new.fact).find(|word| word.record == new.name).unwrap().cause.event
+        });
         let mut logs = BTreeMap::new();
         for version in &new {
             let log = logs.entry(version.place).or_insert_with(|| {
-                let filter = LogFilter::new().scope(version.place.scope()).limit(3 * new.len() + 12);
+                let filter =
+                    LogFilter::new().scope(version.place.scope()).limit(3 * new.len() + 12);
                 let mut log = store.admin().log(filter).unwrap();
-                log.retain(|entry| ["remember", "supersede", "forget", "promote", "revert"].contains(&entry.action));
+                log.retain(|entry| {
+                    ["remember", "supersede", "forget", "promote", "revert"].contains(&entry.action)
+                });
                 log
             });
             let is_it = |entry: &&memcore::LogEntry| {
                 entry.record.is_some_and(|id| !self.committed.contains_key(&self.name(id)))
                     && self.facts.get(&version.fact).is_none_or(|fact| entry.fact == Some(*fact))
             };
-            let entry = log.iter().find(is_it).ok_or(format!("the store did not write {version:?}"))?;
+            let entry =
+                log.iter().find(is_it).ok_or(format!("the store did not write {version:?}"))?;
             self.learn_id(version.name, entry.record.unwrap());
             self.facts.insert(version.fact, entry.fact.unwrap());
             self.committed.insert(version.name, entry.time);
             for (other, time) in &self.committed {
                 if entry.time.cmp(time) != version.time.cmp(&world.versions[other].time) {
-                    return Err(format!("the times of {:?} and {other:?} are in the wrong order", version.name));
+                    return Err(format!(
+                        "the times of {:?} and {other:?} are in the wrong order",
+                        version.name
+                    ));
                 }
             }
         }
@@ -139,7 +154,9 @@ impl Names {
             path: record.path().to_owned(),
             summary: record.summary().map(str::to_owned),
             kind: record.kind().map(str::to_owned),
-            expires: record.expires().map(|time| (time.as_micros() - self.start.as_micros()).div_euclid(DAY_MICROS)),
+            expires: record
+                .expires()
+                .map(|time| (time.as_micros() - self.start.as_micros()).div_euclid(DAY_MICROS)),
         });
         let author = record.author();
         Seen {
@@ -158,7 +175,8 @@ impl Names {
     }
 
     pub fn seen_grant(&self, grant: &Grant) -> Seen {
-        let name = self.grants.iter().find(|(_, id)| **id == grant.id).map_or(UNKNOWN, |(name, _)| *name);
+        let name =
+            self.grants.iter().find(|(_, id)| **id == grant.id).map_or(UNKNOWN, |(name, _)| *name);
         Seen::grant(name, self.places[&grant.scope])
     }
 }

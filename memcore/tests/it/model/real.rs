@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use memcore::{
-    Draft, Error, ErrorKind, Filter, Gc, Grant, LogFilter, Memory, Merge, Promotion, Query, Record, Store, Terms, Tool,
-    Transaction, Visit,
+    Draft, Error, ErrorKind, Filter, Gc, Grant, LogFilter, Memory, Merge, Promotion, Query, Record,
+    Store, Terms, Tool, Transaction, Visit,
 };
 use serde_json::json;
 
@@ -37,16 +37,21 @@ macro_rules! call_on {
         let one = |record: memcore::Result<Record>| Some(record.map(|record| vec![record]));
         match $call {
             Call::Remember(note) => one(handle.remember(draft(note, names))),
-            Call::Supersede(olds, note) => one(handle.supersede(names.ids(olds), draft(note, names))),
+            Call::Supersede(olds, note) => {
+                one(handle.supersede(names.ids(olds), draft(note, names)))
+            }
             Call::Forget(olds, scope) => one(handle.forget(names.ids(olds), *scope)),
             Call::Withdraw(name) => one(handle.withdraw(names.id(*name))),
             Call::Dispute(name) => one(handle.dispute(names.id(*name), "it failed")),
             Call::Promote(name, to, path, resolve) => {
                 let to = path.iter().fold(Promotion::to(*to), |to, path| to.path(*path));
-                let to = resolve.iter().fold(to, |to, (clash, how)| to.resolve(names.id(*clash), *how));
+                let to =
+                    resolve.iter().fold(to, |to, (clash, how)| to.resolve(names.id(*clash), *how));
                 one(handle.promote(names.id(*name), to))
             }
-            Call::Ask(Question::List(scope, None)) => Some(handle.list(Filter::new().scope(*scope))),
+            Call::Ask(Question::List(scope, None)) => {
+                Some(handle.list(Filter::new().scope(*scope)))
+            }
             Call::Ask(Question::Read(path, scope, None)) => one(handle.read(path, *scope)),
             Call::Ask(Question::Get(name, None)) => one(handle.get(names.id(*name))),
             Call::Ask(Question::GetFact(fact)) => one(handle.get(names.fact(*fact))),
@@ -71,8 +76,14 @@ fn draft(note: &Note, names: &Names) -> Draft {
 impl Real {
     pub fn new() -> Self {
         let (handles, transactions, visits) = Default::default();
-        let mut real =
-            Self { names: Names::new(), fixture: Some(Fixture::new()), day: 0, handles, transactions, visits };
+        let mut real = Self {
+            names: Names::new(),
+            fixture: Some(Fixture::new()),
+            day: 0,
+            handles,
+            transactions,
+            visits,
+        };
         real.make_handles();
         real
     }
@@ -84,7 +95,11 @@ impl Real {
     fn make_handles(&mut self) {
         for (name, who) in CAST {
             let store = self.store();
-            let memory = if who.operator { store.admin().memory(who.identity()) } else { store.memory(who.identity()) };
+            let memory = if who.operator {
+                store.admin().memory(who.identity())
+            } else {
+                store.memory(who.identity())
+            };
             let memory = memory.unwrap();
             self.handles.insert(name, (memory.clone(), memory.tool()));
         }
@@ -101,7 +116,8 @@ impl Real {
         match &step.call {
             Call::Abandon => _ = self.transactions.remove(step.who),
             Call::JumpTo(day) => {
-                let (fixture, span) = (self.fixture.as_ref().unwrap(), DAY * day.abs_diff(self.day) as u32);
+                let (fixture, span) =
+                    (self.fixture.as_ref().unwrap(), DAY * day.abs_diff(self.day) as u32);
                 if *day > self.day {
                     fixture.skip(span)
                 } else {
@@ -120,13 +136,15 @@ impl Real {
     }
 
     fn call(&mut self, step: &Step) -> memcore::Result<Reply> {
-        let (admin, names, (memory, _)) = (self.store().admin(), &self.names, &self.handles[step.who]);
+        let (admin, names, (memory, _)) =
+            (self.store().admin(), &self.names, &self.handles[step.who]);
         let (is_operator, mut records) = (cast::who(step.who).operator, Vec::new());
         match &step.call {
             Call::Ask(question) => return self.ask(step.who, question),
             Call::Merge { dry_run, resolve } => {
-                let merge =
-                    resolve.iter().fold(Merge::new(), |merge, (clash, how)| merge.resolve(names.id(*clash), *how));
+                let merge = resolve.iter().fold(Merge::new(), |merge, (clash, how)| {
+                    merge.resolve(names.id(*clash), *how)
+                });
                 let report = memory.merge(merge.dry_run(*dry_run))?;
                 return Ok(if report.clashes.is_empty() {
                     Reply::Records(report.records)
@@ -136,20 +154,27 @@ impl Real {
             }
             Call::Grant { scope, user, agent, expires } => {
                 let terms = user.iter().fold(Terms::to(*agent), |terms, user| terms.user(*user));
-                return Ok(Reply::Grants(vec![memory.grant(terms.scope(*scope).expires(names.noon(*expires)))?]));
+                return Ok(Reply::Grants(vec![
+                    memory.grant(terms.scope(*scope).expires(names.noon(*expires)))?,
+                ]));
             }
             Call::Approve(name) if is_operator => records = admin.approve(names.id(*name))?,
             Call::Approve(name) => records = memory.approve(names.id(*name))?,
             Call::Reject(name) if is_operator => admin.reject(names.id(*name), "no")?,
             Call::Reject(name) => memory.reject(names.id(*name), "no")?,
             Call::Revoke(name) => memory.revoke(names.grant(*name))?,
-            Call::Visit(name) => _ = self.visits.insert((step.who, *name), memory.visit(names.grant(*name))?),
-            Call::Tool(place, path, command) => records = self.run_tool(step.who, *place, path, command)?,
+            Call::Visit(name) => {
+                _ = self.visits.insert((step.who, *name), memory.visit(names.grant(*name))?)
+            }
+            Call::Tool(place, path, command) => {
+                records = self.run_tool(step.who, *place, path, command)?
+            }
             Call::Begin => _ = self.transactions.insert(step.who, memory.transaction()?),
             Call::Commit => records = self.transactions.remove(step.who).unwrap().commit()?,
             Call::SetPolicy(place, mode, reviewers) => {
                 admin.update_policy(&place.scope(), |policy| {
-                    (policy.mode, policy.reviewers) = (*mode, reviewers.iter().map(|name| (*name).into()).collect());
+                    (policy.mode, policy.reviewers) =
+                        (*mode, reviewers.iter().map(|name| (*name).into()).collect());
                 })?;
             }
             Call::Revert(name) => _ = admin.revert(names.id(*name))?,
@@ -173,17 +198,31 @@ impl Real {
     fn ask(&self, who: Text, question: &Question) -> memcore::Result<Reply> {
         let (memory, names) = (&self.handles[who].0, &self.names);
         Ok(Reply::Records(match question {
-            Question::List(scope, Some(at)) => memory.as_of(names.time(*at)).list(Filter::new().scope(*scope))?,
-            Question::Read(path, scope, Some(at)) => vec![memory.as_of(names.time(*at)).read(path, *scope)?],
-            Question::Get(name, Some(at)) => vec![memory.as_of(names.time(*at)).get(names.id(*name))?],
-            Question::Proposals => memory.proposals()?.into_iter().map(|mut it| it.records.remove(0)).collect(),
+            Question::List(scope, Some(at)) => {
+                memory.as_of(names.time(*at)).list(Filter::new().scope(*scope))?
+            }
+            Question::Read(path, scope, Some(at)) => {
+                vec![memory.as_of(names.time(*at)).read(path, *scope)?]
+            }
+            Question::Get(name, Some(at)) => {
+                vec![memory.as_of(names.time(*at)).get(names.id(*name))?]
+            }
+            Question::Proposals => {
+                memory.proposals()?.into_iter().map(|mut it| it.records.remove(0)).collect()
+            }
             Question::Grants => return memory.grants().map(Reply::Grants),
             Question::Browse(grant) => self.visits[&(who, *grant)].list(Filter::new())?,
             other => unreachable!("{other:?} has been dealt with"),
         }))
     }
 
-    fn run_tool(&self, who: Text, place: Place, path: &str, command: &Command) -> memcore::Result<Vec<Record>> {
+    fn run_tool(
+        &self,
+        who: Text,
+        place: Place,
+        path: &str,
+        command: &Command,
+    ) -> memcore::Result<Vec<Record>> {
         let mounted = |place: Place, path: &str| match cast::who(who).home() == Some(place) {
             true => format!("/memories/{path}"),
             false => format!("/memories/@{}/{path}", place.kind()),
@@ -192,12 +231,16 @@ impl Real {
         let result = self.handles[who].1.run(&match command {
             Command::View => json!({"command": "view", "path": path}),
             Command::Create(text) => json!({"command": "create", "path": path, "file_text": text}),
-            Command::Insert(text) => json!({"command": "insert", "path": path, "insert_line": 0, "insert_text": text}),
+            Command::Insert(text) => {
+                json!({"command": "insert", "path": path, "insert_line": 0, "insert_text": text})
+            }
             Command::Replace(old, new) => {
                 json!({"command": "str_replace", "path": path, "old_str": old, "new_str": new})
             }
             Command::Delete => json!({"command": "delete", "path": path}),
-            Command::Rename(to, new) => json!({"command": "rename", "old_path": path, "new_path": mounted(*to, new)}),
+            Command::Rename(to, new) => {
+                json!({"command": "rename", "old_path": path, "new_path": mounted(*to, new)})
+            }
         });
         result.error_kind.map_or(Ok(result.records), |kind| Err(Error::new(kind, result.text)))
     }

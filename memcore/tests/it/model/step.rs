@@ -157,7 +157,16 @@ pub struct Seen {
 impl Seen {
     pub fn grant(name: Name, place: Place) -> Self {
         let (rivals, supersedes, author) = Default::default();
-        Self { name, place, status: Status::Live, rivals, content: None, author, untrusted: false, supersedes }
+        Self {
+            name,
+            place,
+            status: Status::Live,
+            rivals,
+            content: None,
+            author,
+            untrusted: false,
+            supersedes,
+        }
     }
 }
 

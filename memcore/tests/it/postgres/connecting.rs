@@ -13,14 +13,26 @@ use crate::support::*;
 #[test]
 #[ignore = "run by other tests, as a child process"]
 fn client() {
-    let write = || Store::open(Store::default_location()?)?.memory(in_shop("a"))?.remember("a note");
-    println!("outcome: {}", write().map_or_else(|error| format!("{error:?}"), |_| "connected".to_owned()));
+    let write =
+        || Store::open(Store::default_location()?)?.memory(in_shop("a"))?.remember("a note");
+    println!(
+        "outcome: {}",
+        write().map_or_else(|error| format!("{error:?}"), |_| "connected".to_owned())
+    );
 }
 
 fn attempt(home: &Path, url: &str, variables: &[(&str, &str)]) -> String {
     let mut client = Command::new(std::env::current_exe().unwrap());
-    client.args(["--exact", "postgres::connecting::client", "--ignored", "--nocapture"]).current_dir(home);
-    let said = output(client.env_clear().env("HOME", home).env("MEMCORE_STORE", url).envs(variables.iter().copied()));
+    client
+        .args(["--exact", "postgres::connecting::client", "--ignored", "--nocapture"])
+        .current_dir(home);
+    let said = output(
+        client
+            .env_clear()
+            .env("HOME", home)
+            .env("MEMCORE_STORE", url)
+            .envs(variables.iter().copied()),
+    );
     assert!(!said.contains(PASSWORD), "{said}");
     said.split_once("outcome: ").unwrap().1.lines().next().unwrap().to_owned()
 }
@@ -32,7 +44,9 @@ fn certify(folder: &Path, name: &str, authority: Option<&str>) {
          -addext subjectAltName=DNS:localhost -keyout {name}.key -out {name}.crt"
     );
     if let Some(authority) = authority {
-        arguments += &format!(" -CA {authority}.crt -CAkey {authority}.key -addext basicConstraints=CA:FALSE");
+        arguments += &format!(
+            " -CA {authority}.crt -CAkey {authority}.key -addext basicConstraints=CA:FALSE"
+        );
     }
     output(Command::new("openssl").args(arguments.split_whitespace()).current_dir(folder));
 }
@@ -42,7 +56,9 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     schema_or_skip!();
     let mut server = Server::new();
     let (home, port) = (server.folder().to_owned(), server.port);
-    for (name, authority) in [("ca", None), ("other", None), ("server", Some("ca")), ("tester", Some("ca"))] {
+    for (name, authority) in
+        [("ca", None), ("other", None), ("server", Some("ca")), ("tester", Some("ca"))]
+    {
         certify(&home, name, authority);
     }
     let expire = "x509 -in other.crt -signkey other.key -days -1 -out expired.crt";
@@ -50,18 +66,31 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     fs::copy(home.join("other.key"), home.join("expired.key")).unwrap();
     let check = |cases: &[(&str, &str, &str)]| {
         for (host, parameters, expected) in cases {
-            let outcome =
-                attempt(&home, &format!("postgres://tester:{PASSWORD}@{host}:{port}/postgres?{parameters}"), &[]);
+            let outcome = attempt(
+                &home,
+                &format!("postgres://tester:{PASSWORD}@{host}:{port}/postgres?{parameters}"),
+                &[],
+            );
             assert!(outcome.contains(expected), "{host} {parameters}: {outcome}");
         }
     };
     server.start(&[]);
-    check(&[("localhost", "", "connected"), ("localhost", "sslmode=require", "does not support TLS")]);
+    check(&[
+        ("localhost", "", "connected"),
+        ("localhost", "sslmode=require", "does not support TLS"),
+    ]);
 
     let mut restart = |certificate: &str, method: &str| {
         server.kill();
-        fs::write(home.join("data/pg_hba.conf"), format!("hostssl all all 127.0.0.1/32 {method}\n")).unwrap();
-        let files = [format!("ssl_cert_file=../{certificate}.crt"), format!("ssl_key_file=../{certificate}.key")];
+        fs::write(
+            home.join("data/pg_hba.conf"),
+            format!("hostssl all all 127.0.0.1/32 {method}\n"),
+        )
+        .unwrap();
+        let files = [
+            format!("ssl_cert_file=../{certificate}.crt"),
+            format!("ssl_key_file=../{certificate}.key"),
+        ];
         server.start(&["ssl=on", "ssl_ca_file=../ca.crt", &files[0], &files[1]]);
     };
     restart("server", "scram-sha-256");
@@ -86,7 +115,11 @@ fn each_sslmode_means_what_it_does_to_libpq() {
     restart("other", "cert");
     check(&[
         ("localhost", "sslmode=verify-full&sslrootcert=other.crt", "certificate"),
-        ("localhost", "sslmode=verify-full&sslrootcert=other.crt&sslcert=tester.crt&sslkey=tester.key", "connected"),
+        (
+            "localhost",
+            "sslmode=verify-full&sslrootcert=other.crt&sslcert=tester.crt&sslkey=tester.key",
+            "connected",
+        ),
     ]);
 }
 
@@ -121,11 +154,17 @@ fn the_variables_and_the_password_file_fill_in_the_url_and_no_error_has_the_pass
     put(home, ".pgpass", format!("127.0.0.1:{port}:*:tester:{PASSWORD}\n"));
     for (mode, expected) in [(0o600, "connected"), (0o644, "password missing")] {
         fs::set_permissions(home.join(".pgpass"), Permissions::from_mode(mode)).unwrap();
-        assert!(attempt(home, &format!("postgres://tester@127.0.0.1:{port}/postgres"), &[]).contains(expected));
+        assert!(
+            attempt(home, &format!("postgres://tester@127.0.0.1:{port}/postgres"), &[])
+                .contains(expected)
+        );
     }
 
     let store = Store::open(server.location()).unwrap();
-    assert!(!format!("{store:?} {:?} {}", store.memory(in_shop("a")), store.location()).contains(PASSWORD));
+    assert!(
+        !format!("{store:?} {:?} {}", store.memory(in_shop("a")), store.location())
+            .contains(PASSWORD)
+    );
     assert_eq!(kind(store.memory(Identity::new().agent("a"))), ErrorKind::InvalidInput);
 }
 
@@ -137,7 +176,9 @@ fn a_role_needs_only_the_rights_that_the_manual_gives_and_a_purge_empties_the_ta
     let superuser = server.location();
     sql(
         &superuser,
-        &format!("CREATE ROLE keeper LOGIN PASSWORD '{PASSWORD}'; CREATE ROLE fleet LOGIN PASSWORD '{PASSWORD}'"),
+        &format!(
+            "CREATE ROLE keeper LOGIN PASSWORD '{PASSWORD}'; CREATE ROLE fleet LOGIN PASSWORD '{PASSWORD}'"
+        ),
     );
     let open = |role| Store::open(superuser.expose().to_str().unwrap().replace("tester", role));
     assert!(open("keeper").unwrap_err().message().contains("permission denied"));
@@ -150,12 +191,18 @@ fn a_role_needs_only_the_rights_that_the_manual_gives_and_a_purge_empties_the_ta
     );
 
     let fleet = open("fleet").unwrap();
-    let record = fleet.memory(in_shop("a")).unwrap().remember(at("quokka.md", "the wombat")).unwrap();
+    let record =
+        fleet.memory(in_shop("a")).unwrap().remember(at("quokka.md", "the wombat")).unwrap();
     sql(&superuser, "ANALYZE");
     fleet.admin().erase(&record).unwrap();
     let is_on_disk = |word: &str| {
         sql(&superuser, "CHECKPOINT");
-        Command::new("grep").args(["-rqF", word]).arg(server.folder().join("data/base")).status().unwrap().success()
+        Command::new("grep")
+            .args(["-rqF", word])
+            .arg(server.folder().join("data/base"))
+            .status()
+            .unwrap()
+            .success()
     };
     assert!(is_on_disk("wombat") && is_on_disk("quokka"));
     assert_eq!(kind(fleet.admin().purge()), ErrorKind::Denied);

@@ -18,7 +18,10 @@ fn fill(fixture: &Fixture) {
     let old = agent.remember(shared("brokers.md", "A restart strands every cursor.")).unwrap();
     let new = agent.supersede(&old, "Brokers survive a restart.").unwrap();
     branch.supersede(&new, within(ScopeKind::Branch, "Brokers are replaced here.")).unwrap();
-    remember_all(&agent, (0..300).map(|number| at(&format!("notes/{number}"), &format!("note {number}"))));
+    remember_all(
+        &agent,
+        (0..300).map(|number| at(&format!("notes/{number}"), &format!("note {number}"))),
+    );
     agent.grant("builder").unwrap();
 }
 
@@ -41,7 +44,10 @@ fn a_copy_there_and_back_keeps_everything() {
             original.store.admin().log(LogFilter::default()).unwrap()
         );
     }
-    assert_eq!(there.agent("a").recall("cursor").unwrap(), original.agent("a").recall("cursor").unwrap());
+    assert_eq!(
+        there.agent("a").recall("cursor").unwrap(),
+        original.agent("a").recall("cursor").unwrap()
+    );
     there.agent("a").remember("It goes on from there.").unwrap();
     assert_sound(&there.store);
 }
@@ -52,7 +58,10 @@ fn a_copy_of_a_damaged_store_says_so() {
     let (fixture, folder) = (Fixture::at(Some(location.clone())), tempfile::tempdir().unwrap());
     let record = fixture.agent("a").remember("the lemur").unwrap();
     sql(&location, "UPDATE rows SET value = 'the loris' WHERE value = 'the lemur'");
-    assert_eq!(fixture.store.admin().copy(folder.path()).unwrap().problems[0].record, Some(record.id()));
+    assert_eq!(
+        fixture.store.admin().copy(folder.path()).unwrap().problems[0].record,
+        Some(record.id())
+    );
 }
 
 #[test]
@@ -61,7 +70,8 @@ fn pg_dump_is_a_backup() {
     let fixture = Fixture::at(Some(location.clone()));
     fill(&fixture);
     let (before, (url, schema)) = (dumped(&fixture.store), url_and_schema(&location));
-    let folder = folder_with(&[("backup.sql", &output(program("pg_dump").args(["--schema", schema, url])))]);
+    let folder =
+        folder_with(&[("backup.sql", &output(program("pg_dump").args(["--schema", schema, url])))]);
     sql(&location, &format!("DROP SCHEMA {schema} CASCADE"));
     assert_eq!(kind(fixture.agent("a").remember("nowhere to go")), ErrorKind::NotFound);
     assert_eq!(kind(Store::options().create(false).open(&location)), ErrorKind::NotFound);

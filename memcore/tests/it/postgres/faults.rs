@@ -25,14 +25,17 @@ fn no_acknowledged_write_is_lost_or_repeated_when_the_server_is_killed() {
     let (sender, heard) = mpsc::channel();
     let mut releases = Vec::new();
     for number in 0..CLIENTS {
-        let mut client = Process::spawn(server.location(), "write until released", &format!("p{number}"));
+        let mut client =
+            Process::spawn(server.location(), "write until released", &format!("p{number}"));
         let sender = sender.clone();
         releases.push(client.input());
         std::thread::spawn(move || {
             while let Some(said) = client.hear() {
                 sender.send(said).unwrap();
             }
-            sender.send(if client.succeeds() { "ended well" } else { "ended badly" }.to_owned()).unwrap();
+            sender
+                .send(if client.succeeds() { "ended well" } else { "ended badly" }.to_owned())
+                .unwrap();
         });
     }
     drop(sender);
@@ -54,18 +57,31 @@ fn no_acknowledged_write_is_lost_or_repeated_when_the_server_is_killed() {
     let mut stored = Vec::new();
     for number in 0..CLIENTS {
         let name = format!("p{number}");
-        let own = store.memory(in_shop(&name)).unwrap().list(Filter::new().prefix(format!("{name}/"))).unwrap();
+        let own = store
+            .memory(in_shop(&name))
+            .unwrap()
+            .list(Filter::new().prefix(format!("{name}/")))
+            .unwrap();
         stored.extend(own.iter().map(|record| record.path().to_owned()));
     }
     stored.extend(
-        store.memory(in_shop("reader")).unwrap().read("log.md", None).unwrap().text().lines().map(str::to_owned),
+        store
+            .memory(in_shop("reader"))
+            .unwrap()
+            .read("log.md", None)
+            .unwrap()
+            .text()
+            .lines()
+            .map(str::to_owned),
     );
     let distinct: HashSet<_> = stored.iter().map(String::as_str).collect();
     assert_eq!(distinct.len(), stored.len(), "a write was repeated");
     for line in &said {
         match line.split(' ').collect::<Vec<_>>()[..] {
             ["written" | "inserted", path] => assert!(distinct.contains(path), "{path} was lost"),
-            ["refused", path, ..] => assert!(!distinct.contains(path), "{line}, yet it was written"),
+            ["refused", path, ..] => {
+                assert!(!distinct.contains(path), "{line}, yet it was written")
+            }
             _ => assert!(line.starts_with("unknown") || line == "ended well", "{line}"),
         }
     }
@@ -85,14 +101,16 @@ fn a_connection_lost_at_commit_is_an_unknown_outcome_and_is_not_repeated() {
     let location = schema_or_skip!();
     let relay = Relay::to(&location);
     let agent = Store::open(&relay.location).unwrap().memory(in_shop("a")).unwrap();
-    for (mishap, path, is_stored) in [(Mishap::AnswerLost, "stored", true), (Mishap::RequestLost, "not-stored", false)]
+    for (mishap, path, is_stored) in
+        [(Mishap::AnswerLost, "stored", true), (Mishap::RequestLost, "not-stored", false)]
     {
         relay.plan("COMMIT\0", mishap);
         let error = agent.remember(at(path, path)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutcomeUnknown);
         // This waits for the scope's lock, and so for the first commit to end.
         agent.remember(at("later", "later")).unwrap();
-        let sign = error.message().split("look for record ").nth(1).unwrap().split(' ').next().unwrap();
+        let sign =
+            error.message().split("look for record ").nth(1).unwrap().split(' ').next().unwrap();
         assert_eq!(agent.get(sign).is_ok(), is_stored, "{error}");
     }
     assert_eq!(paths(&agent), ["later", "stored"]);
@@ -107,7 +125,9 @@ fn a_connection_lost_before_commit_is_replaced_and_the_write_is_made_once() {
     for (number, word) in ["BEGIN", "LATERAL", "INSERT"].into_iter().enumerate() {
         for mishap in [Mishap::RequestLost, Mishap::AnswerLost] {
             relay.plan(word, mishap);
-            agent.remember(at(&format!("{number}/{mishap:?}"), &format!("{word} {mishap:?}"))).unwrap();
+            agent
+                .remember(at(&format!("{number}/{mishap:?}"), &format!("{word} {mishap:?}")))
+                .unwrap();
         }
     }
     relay.plan("BEGIN", Mishap::RequestLost);
@@ -133,8 +153,12 @@ fn a_transaction_whose_connection_is_lost_never_reads_a_later_state() {
 fn a_silent_server_ends_the_wait() {
     let location = schema_or_skip!();
     let relay = Relay::to(&location);
-    let agent =
-        Store::options().timeout(Duration::from_secs(1)).open(&relay.location).unwrap().memory(in_shop("a")).unwrap();
+    let agent = Store::options()
+        .timeout(Duration::from_secs(1))
+        .open(&relay.location)
+        .unwrap()
+        .memory(in_shop("a"))
+        .unwrap();
     for (word, expected) in [("INSERT", ErrorKind::Busy), ("COMMIT\0", ErrorKind::OutcomeUnknown)] {
         relay.plan(word, Mishap::Silence);
         assert_eq!(kind(agent.remember("never stored")), expected);
@@ -158,7 +182,9 @@ fn a_recall_takes_as_few_round_trips_for_many_hits_and_scopes_as_for_one() {
     let relay = Relay::to(&location);
     let store = Store::open(&relay.location).unwrap();
     let notes = |folder: &str| {
-        (0..60).map(|number| (format!("{folder}/{number}"), format!("broker {folder}{number}"))).collect::<Vec<_>>()
+        (0..60)
+            .map(|number| (format!("{folder}/{number}"), format!("broker {folder}{number}")))
+            .collect::<Vec<_>>()
     };
     let narrow = store.memory(Identity::new().user("ann").agent("a")).unwrap();
     remember_all(&narrow, notes("own").iter().map(|(path, text)| at(path, text)));
@@ -166,9 +192,12 @@ fn a_recall_takes_as_few_round_trips_for_many_hits_and_scopes_as_for_one() {
     remember_all(&wide, notes("own").iter().map(|(path, text)| at(path, text)));
     remember_all(&wide, notes("team").iter().map(|(path, text)| shared(path, text)));
 
-    let one = relay.round_trips(|| assert_eq!(narrow.recall(memcore::Query::new("broker").limit(1)).unwrap().len(), 1));
-    let many =
-        relay.round_trips(|| assert_eq!(wide.recall(memcore::Query::new("broker").limit(100)).unwrap().len(), 100));
+    let one = relay.round_trips(|| {
+        assert_eq!(narrow.recall(memcore::Query::new("broker").limit(1)).unwrap().len(), 1)
+    });
+    let many = relay.round_trips(|| {
+        assert_eq!(wide.recall(memcore::Query::new("broker").limit(100)).unwrap().len(), 100)
+    });
     assert_eq!(one, many);
     assert!((1..=8).contains(&one), "{one}");
     // Checking a scope reads ahead, so it is far from a round trip a record.

@@ -11,7 +11,12 @@ use super::server::sql;
 use crate::support::*;
 
 fn impatient(location: &Location, identity: Identity) -> Memory {
-    Store::options().timeout(Duration::from_millis(100)).open(location).unwrap().memory(identity).unwrap()
+    Store::options()
+        .timeout(Duration::from_millis(100))
+        .open(location)
+        .unwrap()
+        .memory(identity)
+        .unwrap()
 }
 
 #[test]
@@ -19,8 +24,10 @@ fn a_writer_that_hangs_holds_up_its_own_scope_and_no_other() {
     let location = schema_or_skip!();
     let relay = Relay::to(&location);
     let hung = Store::open(&relay.location).unwrap().memory(in_shop("hung")).unwrap();
-    let (same, sibling) = (impatient(&location, in_shop("hung")), impatient(&location, in_shop("sibling")));
-    let stranger = impatient(&location, Identity::new().user("bob").workspace("other").agent("hung"));
+    let (same, sibling) =
+        (impatient(&location, in_shop("hung")), impatient(&location, in_shop("sibling")));
+    let stranger =
+        impatient(&location, Identity::new().user("bob").workspace("other").agent("hung"));
     same.remember(shared("before", "before")).unwrap();
     relay.plan("COMMIT\0", Mishap::Silence);
     std::thread::spawn(move || hung.remember("never committed"));
@@ -51,7 +58,12 @@ fn many_clients_create_one_schema_at_once() {
             scope.spawn(move || {
                 start.wait();
                 let name = number.to_string();
-                Store::open(location).unwrap().memory(in_shop(&name)).unwrap().remember(shared(&name, &name)).unwrap();
+                Store::open(location)
+                    .unwrap()
+                    .memory(in_shop(&name))
+                    .unwrap()
+                    .remember(shared(&name, &name))
+                    .unwrap();
             });
         }
     });
@@ -71,7 +83,10 @@ fn the_pool_is_bounded_and_says_when_it_is_used_up() {
             scope.spawn(move || agent.remember(format!("note {number}")).unwrap());
         }
     });
-    let open = sql(&location, &format!("SELECT count(*) FROM pg_stat_activity WHERE application_name = '{name}'"));
+    let open = sql(
+        &location,
+        &format!("SELECT count(*) FROM pg_stat_activity WHERE application_name = '{name}'"),
+    );
     assert!(open == "1" || open == "2", "{open}");
 
     let agent = impatient(&bounded.into(), in_shop("a"));
@@ -89,7 +104,10 @@ fn a_purge_gives_way_to_an_open_transaction() {
     let store = Store::options().timeout(Duration::from_millis(300)).open(&location).unwrap();
     let transaction = store.memory(in_shop("a")).unwrap().transaction().unwrap();
     let error = store.admin().purge().unwrap_err();
-    assert!(error.kind() == ErrorKind::Busy && error.message().contains("a transaction open"), "{error}");
+    assert!(
+        error.kind() == ErrorKind::Busy && error.message().contains("a transaction open"),
+        "{error}"
+    );
     drop(transaction);
     Store::open(&location).unwrap().admin().purge().unwrap();
 }

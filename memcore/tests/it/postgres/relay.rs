@@ -78,8 +78,11 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream, state: &Mutex<State>) {
         let (mut buffer, mut is_silent) = (vec![0; 1 << 16], false);
         while let Ok(count @ 1..) = client.read(&mut buffer) {
             let (request, mut state) = (&buffer[..count], state.lock().unwrap());
-            state.round_trips += usize::from(request != ROLLBACK && std::mem::take(&mut *was_answered.lock().unwrap()));
-            let holds = |word: &str| request.windows(word.len()).any(|window| window == word.as_bytes());
+            state.round_trips += usize::from(
+                request != ROLLBACK && std::mem::take(&mut *was_answered.lock().unwrap()),
+            );
+            let holds =
+                |word: &str| request.windows(word.len()).any(|window| window == word.as_bytes());
             match state.plan.take_if(|(word, _)| holds(word)).map(|(_, mishap)| mishap) {
                 Some(Mishap::RequestLost) => break,
                 Some(Mishap::AnswerLost) => client.shutdown(Shutdown::Both).unwrap(),

@@ -38,7 +38,8 @@ pub fn url_and_schema(location: &Location) -> (&str, &str) {
 pub fn psql(location: &Location) -> Command {
     let (url, schema) = url_and_schema(location);
     let mut psql = program("psql");
-    psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", url]).env("PGOPTIONS", format!("-c search_path={schema}"));
+    psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", url])
+        .env("PGOPTIONS", format!("-c search_path={schema}"));
     psql
 }
 
@@ -71,7 +72,8 @@ impl Server {
     }
 
     pub fn location(&self) -> Location {
-        format!("postgres://tester:{PASSWORD}@127.0.0.1:{}/postgres?sslmode=disable", self.port).into()
+        format!("postgres://tester:{PASSWORD}@127.0.0.1:{}/postgres?sslmode=disable", self.port)
+            .into()
     }
 
     pub fn start(&mut self, settings: &[&str]) {
@@ -81,7 +83,10 @@ impl Server {
             // It refuses to start while any process of the last server is still dying.
             if self.process.as_mut().is_none_or(|process| process.try_wait().unwrap().is_some()) {
                 let mut run = script();
-                run.arg("run").arg(self.folder()).arg(&port).args(settings.iter().flat_map(|setting| ["-c", setting]));
+                run.arg("run")
+                    .arg(self.folder())
+                    .arg(&port)
+                    .args(settings.iter().flat_map(|setting| ["-c", setting]));
                 self.process = Some(run.stderr(Stdio::null()).spawn().unwrap());
             }
             if is_ready.status().unwrap().success() {
@@ -105,7 +110,9 @@ impl Drop for Server {
     fn drop(&mut self) {
         // Unlike a kill, this frees its shared memory.
         if let Some(mut process) = self.process.take() {
-            let _ = Command::new("sh").args(["-c", "kill -QUIT $0", &process.id().to_string()]).status();
+            let _ = Command::new("sh")
+                .args(["-c", "kill -QUIT $0", &process.id().to_string()])
+                .status();
             let _ = process.wait();
         }
     }

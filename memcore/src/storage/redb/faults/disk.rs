@@ -1,4 +1,5 @@
-//! A disk that records what is done to it, fails on request, and tells what a power cut could leave.
+//! A disk that records what is done to it, fails on request, and tells what a power cut could
+//! leave.
 //!
 //! Calls go through to real files, whose locks are real too. A folder with no `Disk` is left alone.
 
@@ -68,7 +69,10 @@ pub(super) struct Disk(Arc<Mutex<State>>);
 impl Disk {
     /// Watches the folder until it is dropped. What is there now counts as synced.
     pub(super) fn under(folder: &Path) -> Self {
-        let state = Arc::new(Mutex::new(State { original: fs::read(folder.join(FILE)).ok(), ..State::default() }));
+        let state = Arc::new(Mutex::new(State {
+            original: fs::read(folder.join(FILE)).ok(),
+            ..State::default()
+        }));
         let mut disks = lock(&DISKS);
         disks.retain(|(known, state)| known != folder && state.strong_count() > 0);
         disks.push((folder.to_owned(), Arc::downgrade(&state)));
@@ -83,7 +87,9 @@ impl Disk {
     /// The times at which the most writes were unsynced.
     pub(super) fn eves_of_syncs(&self) -> Vec<usize> {
         let state = lock(&self.0);
-        (0..state.events.len()).filter(|time| matches!(state.events[*time].1, Event::Sync)).collect()
+        (0..state.events.len())
+            .filter(|time| matches!(state.events[*time].1, Event::Sync))
+            .collect()
     }
 
     pub(super) fn calls(&self) -> usize {
@@ -103,19 +109,31 @@ impl Disk {
     }
 
     /// Leaves in `folder` what a power cut at `time` might have.
-    pub(super) fn cut_power(self, folder: &Path, time: usize, loss: Loss, random: &mut fastrand::Rng) {
+    pub(super) fn cut_power(
+        self,
+        folder: &Path,
+        time: usize,
+        loss: Loss,
+        random: &mut fastrand::Rng,
+    ) {
         let state = lock(&self.0);
         let past = &state.events[..time];
-        let synced = past.iter().rposition(|(_, event)| matches!(event, Event::SyncFolder)).unwrap_or(0);
-        let mut renames = past.iter().enumerate().filter(|(_, (_, event))| matches!(event, Event::Rename));
-        let named = renames.rfind(|(at, _)| *at < synced || loss.spares(random)).map(|(_, (file, _))| *file);
+        let synced =
+            past.iter().rposition(|(_, event)| matches!(event, Event::SyncFolder)).unwrap_or(0);
+        let mut renames =
+            past.iter().enumerate().filter(|(_, (_, event))| matches!(event, Event::Rename));
+        let named = renames
+            .rfind(|(at, _)| *at < synced || loss.spares(random))
+            .map(|(_, (file, _))| *file);
         let named = named.or(state.original.as_ref().map(|_| 0));
-        let unfinished = past.iter().map(|(file, _)| *file).max().filter(|file| *file > named.unwrap_or(0));
+        let unfinished =
+            past.iter().map(|(file, _)| *file).max().filter(|file| *file > named.unwrap_or(0));
         for (name, file) in [(FILE, named), (UNFINISHED, unfinished)] {
             let _ = fs::remove_file(folder.join(name));
             if let Some(file) = file {
                 let start = state.original.clone().filter(|_| file == 0).unwrap_or_default();
-                let events: Vec<_> = past.iter().filter(|(of, _)| *of == file).map(|(_, event)| event).collect();
+                let events: Vec<_> =
+                    past.iter().filter(|(of, _)| *of == file).map(|(_, event)| event).collect();
                 fs::write(folder.join(name), replay(start, &events, loss, random)).unwrap();
             }
         }
@@ -130,7 +148,12 @@ impl Loss {
     }
 }
 
-fn replay(mut bytes: Vec<u8>, events: &[&Event], loss: Loss, random: &mut fastrand::Rng) -> Vec<u8> {
+fn replay(
+    mut bytes: Vec<u8>,
+    events: &[&Event],
+    loss: Loss,
+    random: &mut fastrand::Rng,
+) -> Vec<u8> {
     let resize = |bytes: &mut Vec<u8>, length: usize| {
         bytes.truncate(length);
         bytes.extend_from_slice(&vec![0; length - bytes.len()]);
@@ -138,9 +161,13 @@ fn replay(mut bytes: Vec<u8>, events: &[&Event], loss: Loss, random: &mut fastra
     let last_sync = events.iter().rposition(|event| matches!(event, Event::Sync)).unwrap_or(0);
     for (at, event) in events.iter().enumerate() {
         match event {
-            Event::Resize(length) if at < last_sync || loss.spares(random) => resize(&mut bytes, *length),
+            Event::Resize(length) if at < last_sync || loss.spares(random) => {
+                resize(&mut bytes, *length)
+            }
             Event::Write(offset, data) => {
-                let next_sync = events[at..].iter().find(|event| matches!(event, Event::Sync | Event::FailedSync));
+                let next_sync = events[at..]
+                    .iter()
+                    .find(|event| matches!(event, Event::Sync | Event::FailedSync));
                 let unit = if matches!(loss, Loss::SomeSectors) { SECTOR } else { data.len() };
                 for (start, part) in (*offset..).step_by(unit).zip(data.chunks(unit)) {
                     if matches!(next_sync, Some(Event::Sync)) || loss.spares(random) {
@@ -165,8 +192,14 @@ struct Tap {
 
 impl Tap {
     fn on(folder: &Path, file: impl FnOnce(&mut State) -> usize) -> Self {
-        let state = lock(&DISKS).iter().find(|(known, _)| known == folder).and_then(|(_, state)| state.upgrade());
-        state.map_or_else(Self::default, |state| Self { file: file(&mut lock(&state)), state: Arc::downgrade(&state) })
+        let state = lock(&DISKS)
+            .iter()
+            .find(|(known, _)| known == folder)
+            .and_then(|(_, state)| state.upgrade());
+        state.map_or_else(Self::default, |state| Self {
+            file: file(&mut lock(&state)),
+            state: Arc::downgrade(&state),
+        })
     }
 
     fn is_live(&self) -> bool {
@@ -181,8 +214,12 @@ impl Tap {
         let error = match state.fault {
             Some((Fault::Once, at)) if call == at => io::Error::other("simulated I/O error"),
             Some((Fault::Outage, from)) if call >= from => io::Error::other("simulated outage"),
-            Some((Fault::Full, from)) if call >= from && needs_space => io::ErrorKind::StorageFull.into(),
-            Some((Fault::AfterRename, _)) if matches!(state.events.last(), Some((_, Event::Rename))) => {
+            Some((Fault::Full, from)) if call >= from && needs_space => {
+                io::ErrorKind::StorageFull.into()
+            }
+            Some((Fault::AfterRename, _))
+                if matches!(state.events.last(), Some((_, Event::Rename))) =>
+            {
                 io::Error::other("simulated death")
             }
             _ => return Ok(()),
@@ -248,7 +285,9 @@ impl DataFile {
     pub(super) fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         let outcome = self.1.call(offset > 0);
         let written = match &self.1.state.upgrade() {
-            Some(state) if outcome.is_err() => lock(state).calls % 2 * data.len().div_ceil(2 * SECTOR) * SECTOR,
+            Some(state) if outcome.is_err() => {
+                lock(state).calls % 2 * data.len().div_ceil(2 * SECTOR) * SECTOR
+            }
             _ => data.len(),
         };
         if written > 0 {

@@ -21,7 +21,12 @@ use crate::ErrorKind;
 type Timed = (Edits, Range<usize>);
 
 /// A few random steps, and then perhaps threads that share a commit.
-fn work(clients: &mut Clients, disk: &Disk, mut contents: Contents, random: &mut Rng) -> Vec<Timed> {
+fn work(
+    clients: &mut Clients,
+    disk: &Disk,
+    mut contents: Contents,
+    random: &mut Rng,
+) -> Vec<Timed> {
     let mut done = Vec::new();
     for _ in 0..random.usize(1..6) {
         let (step, called) = (Step::random(random, &contents), disk.now());
@@ -36,15 +41,22 @@ fn work(clients: &mut Clients, disk: &Disk, mut contents: Contents, random: &mut
             workload::write(&memory, &edits).unwrap();
             (edits, called..disk.now())
         };
-        let edits = [(); 3].map(|()| Edits::from([(format!("{}.md", random.u32(..)), Some(workload::text(random)))]));
+        let edits = [(); 3].map(|()| {
+            Edits::from([(format!("{}.md", random.u32(..)), Some(workload::text(random)))])
+        });
         thread::scope(|scope| {
-            done.extend(edits.map(|edits| scope.spawn(move || write(edits))).map(|thread| thread.join().unwrap()));
+            done.extend(
+                edits
+                    .map(|edits| scope.spawn(move || write(edits)))
+                    .map(|thread| thread.join().unwrap()),
+            );
         });
     }
     done
 }
 
-/// Each store lives through several cuts, so they also fall on its creation and on its recovery from the last.
+/// Each store lives through several cuts, so they also fall on its creation and on its recovery
+/// from the last.
 #[test]
 fn a_power_cut_loses_nothing_that_was_acknowledged() {
     const CUTS_PER_STORE: usize = 10;
@@ -57,7 +69,8 @@ fn a_power_cut_loses_nothing_that_was_acknowledged() {
             let (disk, mut clients) = (Disk::under(folder.path()), Clients::of(folder.path()));
             let found = clients.contents(0);
             interrupted += unsure.len();
-            stored_anyway += unsure.drain(..).filter(|edits| settle(&mut expected, edits, &found)).count();
+            stored_anyway +=
+                unsure.drain(..).filter(|edits| settle(&mut expected, edits, &found)).count();
             clients.assert_holds(0, &expected);
             if cuts == CUTS_PER_STORE {
                 break;
@@ -92,8 +105,14 @@ fn a_power_cut_loses_nothing_that_was_acknowledged() {
 /// Creation, commits from both clients, an import, a purge, closing and reopening.
 fn script(random: &mut Rng) -> Vec<(usize, Step)> {
     let mut write = |records| Step::write(random, &Contents::new(), records);
-    let mut steps =
-        vec![(0, write(1)), (1, write(3)), (0, Step::Purge), (1, write(1)), (1, Step::Close), (0, write(3))];
+    let mut steps = vec![
+        (0, write(1)),
+        (1, write(3)),
+        (0, Step::Purge),
+        (1, write(1)),
+        (1, Step::Close),
+        (0, write(3)),
+    ];
     steps.push((0, Step::import(random)));
     steps
 }
@@ -116,7 +135,9 @@ fn run_through_failure(
             let found = clients.contents(*client);
             let is_stored = match error.kind() {
                 ErrorKind::Storage => false,
-                ErrorKind::OutcomeUnknown if fault != Fault::Full => settle(&mut expected, &step.edits(), &found),
+                ErrorKind::OutcomeUnknown if fault != Fault::Full => {
+                    settle(&mut expected, &step.edits(), &found)
+                }
                 _ => panic!("{:?}: {error}", error.kind()),
             };
             clients.assert_holds(*client, &expected);
@@ -140,7 +161,8 @@ fn calls_of(steps: &[(usize, Step)]) -> usize {
     disk.calls()
 }
 
-/// As `run_through_failure` on a new store, and then a power cut: what was acknowledged afterwards must be synced too.
+/// As `run_through_failure` on a new store, and then a power cut: what was acknowledged afterwards
+/// must be synced too.
 fn outcome_of(steps: &[(usize, Step)], fault: Fault, call: usize) -> Option<ErrorKind> {
     let _case = seeded::Case(format!("{fault:?} at call {call}"));
     let folder = tempfile::tempdir().unwrap();
@@ -162,10 +184,12 @@ fn assert_synced(folder: &Path, disk: Disk, expected: &Contents) {
 fn a_failing_or_full_disk_is_reported_truthfully_at_every_call() {
     let mut random = seeded::random();
     let steps = script(&mut random);
-    let (calls, stride, mut outcomes) = (calls_of(&steps), seeded::size(37, 1), BTreeMap::<String, usize>::new());
+    let (calls, stride, mut outcomes) =
+        (calls_of(&steps), seeded::size(37, 1), BTreeMap::<String, usize>::new());
     for fault in [Fault::Once, Fault::Outage, Fault::Full] {
         for call in (random.usize(..stride)..calls).step_by(stride) {
-            let reported = outcome_of(&steps, fault, call).map_or("no error".to_owned(), |kind| kind.to_string());
+            let reported = outcome_of(&steps, fault, call)
+                .map_or("no error".to_owned(), |kind| kind.to_string());
             *outcomes.entry(reported).or_default() += 1;
         }
     }
@@ -177,10 +201,13 @@ fn a_failing_or_full_disk_is_reported_truthfully_at_every_call() {
 fn only_the_end_of_a_commit_has_an_unknown_outcome_and_looking_settles_it() {
     let write = |path: &str| Step::Write(Edits::from([(path.to_owned(), Some("text".to_owned()))]));
     let steps = [(1, write("own/a.md")), (0, write("own/b.md"))];
-    // Closing comes last and reports nothing. How many calls it makes depends on how redb was built.
-    let mut from_the_end = (0..calls_of(&steps)).rev().filter_map(|call| outcome_of(&steps, Fault::Once, call));
+    // Closing comes last and reports nothing. How many calls it makes depends on how redb was
+    // built.
+    let mut from_the_end =
+        (0..calls_of(&steps)).rev().filter_map(|call| outcome_of(&steps, Fault::Once, call));
     assert_eq!(from_the_end.next(), Some(ErrorKind::OutcomeUnknown));
-    let earlier: Vec<_> = from_the_end.skip_while(|kind| *kind == ErrorKind::OutcomeUnknown).take(10).collect();
+    let earlier: Vec<_> =
+        from_the_end.skip_while(|kind| *kind == ErrorKind::OutcomeUnknown).take(10).collect();
     assert_eq!(earlier, [ErrorKind::Storage; 10]);
 }
 

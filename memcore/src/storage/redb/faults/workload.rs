@@ -24,10 +24,13 @@ pub(super) enum Step {
 }
 
 pub(super) fn text(random: &mut Rng) -> String {
-    const WORDS: [&str; 8] = ["broker", "fleet", "restart", "cursor", "drain", "deploy", "queue", "lease"];
+    const WORDS: [&str; 8] =
+        ["broker", "fleet", "restart", "cursor", "drain", "deploy", "queue", "lease"];
     // Long texts take pages of their own, and make the file grow.
     let words = if random.u8(..12) == 0 { 2500 } else { random.usize(3..60) };
-    (0..words).fold(format!("note {}", random.u32(..)), |text, _| text + " " + WORDS[random.usize(..WORDS.len())])
+    (0..words).fold(format!("note {}", random.u32(..)), |text, _| {
+        text + " " + WORDS[random.usize(..WORDS.len())]
+    })
 }
 
 impl Step {
@@ -44,7 +47,8 @@ impl Step {
 
     pub(super) fn write(random: &mut Rng, contents: &Contents, records: usize) -> Self {
         let edit = |_| {
-            let path = format!("{}/{}.md", if random.bool() { "shared" } else { "own" }, random.u8(..8));
+            let path =
+                format!("{}/{}.md", if random.bool() { "shared" } else { "own" }, random.u8(..8));
             let forget = contents.contains_key(&path) && random.u8(..4) == 0;
             (path, (!forget).then(|| text(random)))
         };
@@ -52,7 +56,9 @@ impl Step {
     }
 
     pub(super) fn import(random: &mut Rng) -> Self {
-        Self::Import((0..3).map(|_| (format!("import-{}.md", random.u32(..)), Some(text(random)))).collect())
+        Self::Import(
+            (0..3).map(|_| (format!("import-{}.md", random.u32(..)), Some(text(random)))).collect(),
+        )
     }
 
     pub(super) fn edits(&self) -> Edits {
@@ -81,7 +87,8 @@ pub(super) fn settle(expected: &mut Contents, edits: &Edits, found: &Contents) -
     is_stored
 }
 
-/// Two connections to one store, which lock and cache as two processes would. Each opens when it is needed.
+/// Two connections to one store, which lock and cache as two processes would. Each opens when it is
+/// needed.
 pub(super) struct Clients {
     folder: PathBuf,
     stores: [Option<Store>; 2],
@@ -93,8 +100,10 @@ impl Clients {
     }
 
     fn store(&mut self, client: usize) -> Result<Store> {
-        // The second has so small a cache that it writes pages before it commits, and reads them back.
-        let options = if client == 0 { Store::options() } else { Store::options().cache_bytes(16 << 10) };
+        // The second has so small a cache that it writes pages before it commits, and reads them
+        // back.
+        let options =
+            if client == 0 { Store::options() } else { Store::options().cache_bytes(16 << 10) };
         let store = self.stores[client].take().map_or_else(|| options.open(&self.folder), Ok)?;
         Ok(self.stores[client].insert(store).clone())
     }
@@ -108,10 +117,12 @@ impl Clients {
             Step::Write(edits) => write(&self.memory(client)?, edits),
             Step::Import(edits) => {
                 let files = tempfile::tempdir().unwrap();
-                edits
-                    .iter()
-                    .for_each(|(path, text)| fs::write(files.path().join(path), text.as_ref().unwrap()).unwrap());
-                self.memory(client)?.import_dir(files.path(), None).map(|report| assert_eq!(report.skipped.len(), 0))
+                edits.iter().for_each(|(path, text)| {
+                    fs::write(files.path().join(path), text.as_ref().unwrap()).unwrap()
+                });
+                self.memory(client)?
+                    .import_dir(files.path(), None)
+                    .map(|report| assert_eq!(report.skipped.len(), 0))
             }
             Step::Reindex => self.store(client)?.admin().reindex(),
             Step::Purge => {
@@ -133,8 +144,11 @@ impl Clients {
     #[track_caller]
     pub(super) fn assert_holds(&mut self, client: usize, expected: &Contents) {
         let found = self.contents(client);
-        let wrong: Vec<_> =
-            found.keys().chain(expected.keys()).filter(|path| found.get(*path) != expected.get(*path)).collect();
+        let wrong: Vec<_> = found
+            .keys()
+            .chain(expected.keys())
+            .filter(|path| found.get(*path) != expected.get(*path))
+            .collect();
         assert!(wrong.is_empty(), "lost, stale or half written: {wrong:?}");
         assert_eq!(self.store(client).unwrap().admin().verify().unwrap().problems, []);
     }
@@ -143,7 +157,8 @@ impl Clients {
 pub(super) fn write(memory: &Memory, edits: &Edits) -> Result<()> {
     let mut transaction = memory.transaction()?;
     for (path, text) in edits {
-        let scope = if path.starts_with("shared/") { ScopeKind::Workspace } else { ScopeKind::Agent };
+        let scope =
+            if path.starts_with("shared/") { ScopeKind::Workspace } else { ScopeKind::Agent };
         let old = match transaction.read(path, scope) {
             Err(error) if error.kind() == crate::ErrorKind::NotFound => None,
             old => Some(old?),

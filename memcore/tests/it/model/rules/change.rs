@@ -35,14 +35,22 @@ impl Change {
     /// wider scope are withdrawn, and the rest are overlaid.
     pub fn supersede(&mut self, view: &View<'_>, mut version: Version, olds: &[Word]) {
         let (world, place) = (view.world, version.place);
-        let (leaving, staying): (Vec<_>, Vec<_>) = olds.iter().partition(|old| old.place.promotes_to(place));
+        let (leaving, staying): (Vec<_>, Vec<_>) =
+            olds.iter().partition(|old| old.place.promotes_to(place));
         let mut words: Vec<Word> = Vec::new();
         for fact in [version.fact].into_iter().chain(staying.iter().map(|old| old.fact)) {
             if words.iter().any(|word| word.fact == fact) {
                 continue;
             }
             let cause = Cause::default();
-            let mut word = Word { fact, place, record: version.name, bases: Vec::new(), withdrawn: false, cause };
+            let mut word = Word {
+                fact,
+                place,
+                record: version.name,
+                bases: Vec::new(),
+                withdrawn: false,
+                cause,
+            };
             let olds: Vec<_> = staying.iter().filter(|old| old.fact == fact).collect();
             // It is written against what it names, and else against the latest that those were.
             let mut inherited: Vec<_> = olds.iter().flat_map(|old| old.bases.clone()).collect();
@@ -54,7 +62,8 @@ impl Change {
                 }
             }
             self.relies_on.extend(olds.iter().map(|old| (old.place, fact, Some(old.record))));
-            self.relies_on.extend(olds.iter().all(|old| old.place != place).then_some((place, fact, None)));
+            self.relies_on
+                .extend(olds.iter().all(|old| old.place != place).then_some((place, fact, None)));
             words.push(word);
         }
         version.supersedes = staying.iter().map(|old| old.record).collect();
@@ -67,7 +76,11 @@ impl Change {
     /// Takes a side out of its scope, and uncovers the other facts that it overlaid.
     pub fn withdraw(&mut self, view: &View<'_>, side: &Word) {
         let covered = view.taken_in(side).into_iter().filter(|other| !other.bases.is_empty());
-        let words = [side].into_iter().chain(covered).map(|word| Word { withdrawn: true, ..word.clone() }).collect();
+        let words = [side]
+            .into_iter()
+            .chain(covered)
+            .map(|word| Word { withdrawn: true, ..word.clone() })
+            .collect();
         self.relies_on.push((side.place, side.fact, Some(side.record)));
         self.effects.push(Effect { place: side.place, version: None, words });
     }
@@ -75,7 +88,8 @@ impl Change {
     /// The first live record at the version's path, at one of its folders, or under it.
     pub fn obstacle<'a>(&self, view: &View<'a>, version: &Version) -> Option<&'a Word> {
         let path = &version.content.as_ref()?.path;
-        let stays = |word: &Word| !self.words().any(|own| (own.place, own.fact) == (word.place, word.fact));
+        let stays =
+            |word: &Word| !self.words().any(|own| (own.place, own.fact) == (word.place, word.fact));
         let mut files = view.files(version.place).into_iter();
         files.find(|(other, word)| collide(path, other) && stays(word)).map(|(_, word)| word)
     }
@@ -89,8 +103,13 @@ impl Change {
 
     /// The first fact whose path an earlier write of this change has taken.
     pub fn crowded(&self) -> Option<Name> {
-        let paths: Vec<_> = self.versions().filter_map(|new| Some((new.fact, &new.content.as_ref()?.path))).collect();
-        let is_taken = |index: &usize| paths[..*index].iter().any(|(_, other)| collide(paths[*index].1, other));
+        let paths: Vec<_> = self
+            .versions()
+            .filter_map(|new| Some((new.fact, &new.content.as_ref()?.path)))
+            .collect();
+        let is_taken = |index: &usize| {
+            paths[..*index].iter().any(|(_, other)| collide(paths[*index].1, other))
+        };
         (0..paths.len()).find(is_taken).map(|index| paths[index].0)
     }
 }
@@ -122,14 +141,25 @@ impl World {
             let cause = self.event(place, actor);
             if let Some(mut version) = version {
                 for word in &words {
-                    let before = self.side(place, word.fact).map(|side| &self.versions[&side.record]);
-                    let inherited = before.filter(|before| before.fact == word.fact).map(|before| &before.others);
+                    let before =
+                        self.side(place, word.fact).map(|side| &self.versions[&side.record]);
+                    let inherited = before
+                        .filter(|before| before.fact == word.fact)
+                        .map(|before| &before.others);
                     version.others.extend(inherited.into_iter().flatten().chain([&word.fact]));
                 }
                 version.others.remove(&version.fact);
-                // A forgetting that is repeated within a commit supersedes its twin, to differ from it.
+                // A forgetting that is repeated within a commit supersedes its twin, to differ from
+                // it.
                 let header = |it: &Version| {
-                    (it.fact, it.place, it.author.clone(), it.untrusted, it.promoted, it.supersedes.clone())
+                    (
+                        it.fact,
+                        it.place,
+                        it.author.clone(),
+                        it.untrusted,
+                        it.promoted,
+                        it.supersedes.clone(),
+                    )
                 };
                 while let Some(twin) = self.versions.values().find(|it| {
                     version.content.is_none()
@@ -143,7 +173,10 @@ impl World {
             }
             for word in words {
                 self.say(Word {
-                    cause: Cause { is_revert: word.cause.is_revert && !word.withdrawn, ..cause.clone() },
+                    cause: Cause {
+                        is_revert: word.cause.is_revert && !word.withdrawn,
+                        ..cause.clone()
+                    },
                     ..word
                 });
             }

@@ -40,8 +40,12 @@ impl Move {
                     continue;
                 }
                 let is_base = view.world.has_base_in(own, other.place);
-                require(!is_base || target.is_within(other.place) || other.place.promotes_to(target), InvalidInput)?;
-                let is_concerned = other.place == target || is_base || view.shown(own.fact).contains(&other);
+                require(
+                    !is_base || target.is_within(other.place) || other.place.promotes_to(target),
+                    InvalidInput,
+                )?;
+                let is_concerned =
+                    other.place == target || is_base || view.shown(own.fact).contains(&other);
                 if view.covers(own, other) {
                     self.keep_untouched_fields(view.world, own, other);
                     self.beaten.push(other.clone());
@@ -57,9 +61,15 @@ impl Move {
 
     /// What the overlay did not touch is never reverted, so it follows a rename of its base.
     fn keep_untouched_fields(&mut self, world: &World, own: &Word, base: &Word) {
-        let known = own.bases.iter().filter_map(|name| world.stored(*name)).find(|known| known.place == base.place);
-        let then = known.and_then(|known| known.content.as_ref()).filter(|_| own.fact == self.copy.fact);
-        let (Some(ours), Some(then), Some(now)) = (&mut self.copy.content, then, &world.versions[&base.record].content)
+        let known = own
+            .bases
+            .iter()
+            .filter_map(|name| world.stored(*name))
+            .find(|known| known.place == base.place);
+        let then =
+            known.and_then(|known| known.content.as_ref()).filter(|_| own.fact == self.copy.fact);
+        let (Some(ours), Some(then), Some(now)) =
+            (&mut self.copy.content, then, &world.versions[&base.record].content)
         else {
             return;
         };
@@ -87,7 +97,8 @@ impl Move {
 
     fn add_to(&self, change: &mut Change, view: &View<'_>) {
         let sides = [std::slice::from_ref(&self.source), &self.beaten].concat();
-        let is_all_dead = self.clashes.is_empty() && sides.iter().all(|side| view.live(side).is_none());
+        let is_all_dead =
+            self.clashes.is_empty() && sides.iter().all(|side| view.live(side).is_none());
         if self.yields_to.is_some() || is_all_dead {
             change.withdraw(view, &self.source);
         } else {
@@ -102,8 +113,13 @@ fn settle(view: &View<'_>, moves: &mut [Move], resolve: &Resolutions) -> (Change
         let mut change = Change::default();
         moves.iter().for_each(|moving| moving.add_to(&mut change, view));
         let mut is_settled = true;
-        for moving in moves.iter_mut().filter(|moving| change.versions().any(|new| new.name == moving.copy.name)) {
-            if let Some(theirs) = change.obstacle(view, &moving.copy).filter(|it| !moving.clashes.contains(&it.record))
+        for moving in moves
+            .iter_mut()
+            .filter(|moving| change.versions().any(|new| new.name == moving.copy.name))
+        {
+            if let Some(theirs) = change
+                .obstacle(view, &moving.copy)
+                .filter(|it| !moving.clashes.contains(&it.record))
             {
                 moving.meet_at_path(view, theirs, resolve);
                 is_settled = false;
@@ -113,16 +129,33 @@ fn settle(view: &View<'_>, moves: &mut [Move], resolve: &Resolutions) -> (Change
             let open = moves.iter().filter(|moving| moving.yields_to.is_none());
             let mut clashes: Vec<_> = open.flat_map(|moving| moving.clashes.clone()).collect();
             clashes.sort();
-            return (change, require(clashes.is_empty(), Conflict).map_err(|refusal| Refusal { clashes, ..refusal }));
+            return (
+                change,
+                require(clashes.is_empty(), Conflict)
+                    .map_err(|refusal| Refusal { clashes, ..refusal }),
+            );
         }
     }
 }
 
 impl World {
-    fn start_move(&mut self, view: &[Place], source: Word, target: Place, resolve: &Resolutions) -> Outcome<Move> {
-        let Version { fact, content, author, untrusted, .. } = self.versions[&source.record].clone();
-        let copy = Version { content, untrusted, promoted: true, ..self.new_version(Some(fact), target, author) };
-        let mut moving = Move { source, copy, beaten: Vec::new(), yields_to: None, clashes: Vec::new() };
+    fn start_move(
+        &mut self,
+        view: &[Place],
+        source: Word,
+        target: Place,
+        resolve: &Resolutions,
+    ) -> Outcome<Move> {
+        let Version { fact, content, author, untrusted, .. } =
+            self.versions[&source.record].clone();
+        let copy = Version {
+            content,
+            untrusted,
+            promoted: true,
+            ..self.new_version(Some(fact), target, author)
+        };
+        let mut moving =
+            Move { source, copy, beaten: Vec::new(), yields_to: None, clashes: Vec::new() };
         moving.meet_sides(&self.view(view.to_vec()), resolve).map(|()| moving)
     }
 
@@ -135,8 +168,10 @@ impl World {
         resolve: &Resolutions,
     ) -> Answer {
         let (version, view) = (self.named(who, &[name])?.remove(0), self.view(who.view()));
-        let is_forgetting = |side: &Word| version.content.is_none() && !version.erased && !side.bases.is_empty();
-        let source = view.side_of(&version).filter(|side| view.live(side).is_some() || is_forgetting(side));
+        let is_forgetting =
+            |side: &Word| version.content.is_none() && !version.erased && !side.bases.is_empty();
+        let source =
+            view.side_of(&version).filter(|side| view.live(side).is_some() || is_forgetting(side));
         let source = source.ok_or_else(|| view.stale(&version))?.clone();
         let target = destination(who, Some(to))?;
         require(source.place.promotes_to(target), InvalidInput)?;
@@ -154,11 +189,14 @@ impl World {
     pub fn merge(&mut self, who: Who, dry_run: bool, resolve: &Resolutions) -> Answer {
         let branch = destination(who, Some(ScopeKind::Branch))?;
         let view = [branch, Place::Workspace(who.workspace)];
-        let mut sources: Vec<_> = self.words.keys().filter_map(|fact| self.side(branch, *fact).cloned()).collect();
+        let mut sources: Vec<_> =
+            self.words.keys().filter_map(|fact| self.side(branch, *fact).cloned()).collect();
         sources.retain(|side| self.versions[&side.record].fact == side.fact);
-        sources
-            .sort_by_key(|side| self.words_of(side.fact).find(|word| word.record == side.record).unwrap().cause.event);
-        let moves = sources.into_iter().map(|source| self.start_move(&view, source, view[1], resolve));
+        sources.sort_by_key(|side| {
+            self.words_of(side.fact).find(|word| word.record == side.record).unwrap().cause.event
+        });
+        let moves =
+            sources.into_iter().map(|source| self.start_move(&view, source, view[1], resolve));
         let mut moves = moves.collect::<Outcome<Vec<_>>>()?;
         let (change, clashes) = settle(&self.view(view.to_vec()), &mut moves, resolve);
         if dry_run {

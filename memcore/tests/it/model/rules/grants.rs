@@ -46,14 +46,24 @@ impl World {
             workspace => Place::Agent(user, workspace, agent),
         };
         let name = self.new_name();
-        self.grants.push(Grant { name, place, to: Some(to), by: who.author(), expires, revoked: false });
+        self.grants.push(Grant {
+            name,
+            place,
+            to: Some(to),
+            by: who.author(),
+            expires,
+            revoked: false,
+        });
         self.log_in(place);
         self.log_in(to);
         Ok(vec![Seen::grant(name, place)])
     }
 
     pub fn revoke(&mut self, who: Who, name: Name) -> Answer {
-        let grant = self.grants.iter_mut().find(|grant| grant.name == name && grant.is_owned_by(who) && !grant.revoked);
+        let grant = self
+            .grants
+            .iter_mut()
+            .find(|grant| grant.name == name && grant.is_owned_by(who) && !grant.revoked);
         let grant = grant.ok_or(NotFound)?;
         grant.revoked = true;
         let place = grant.place;
@@ -66,13 +76,20 @@ impl World {
     }
 
     pub fn grants_for(&self, who: Who) -> Vec<Seen> {
-        let own = self.grants.iter().filter(|grant| grant.is_owned_by(who) || grant.is_made_to(who));
-        own.filter(|grant| self.is_in_force(grant)).map(|grant| Seen::grant(grant.name, grant.place)).collect()
+        let own =
+            self.grants.iter().filter(|grant| grant.is_owned_by(who) || grant.is_made_to(who));
+        own.filter(|grant| self.is_in_force(grant))
+            .map(|grant| Seen::grant(grant.name, grant.place))
+            .collect()
     }
 
     /// The scope that the grant opens to `who`.
     pub fn admit(&self, who: Who, name: Name) -> Outcome<Place> {
-        let grant = self.grants.iter().find(|grant| grant.name == name && grant.is_made_to(who)).ok_or(NotFound)?;
+        let grant = self
+            .grants
+            .iter()
+            .find(|grant| grant.name == name && grant.is_made_to(who))
+            .ok_or(NotFound)?;
         require(self.is_in_force(grant), Denied).map(|()| grant.place)
     }
 }

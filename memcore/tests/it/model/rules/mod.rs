@@ -50,13 +50,17 @@ impl Model {
     /// Whether the step makes sense here. Shrinking leaves some that do not.
     pub fn allows(&self, step: &Step) -> bool {
         match &step.call {
-            Call::Visit(name) | Call::Revoke(name) => self.world.grants.iter().any(|grant| grant.name == *name),
+            Call::Visit(name) | Call::Revoke(name) => {
+                self.world.grants.iter().any(|grant| grant.name == *name)
+            }
 
             Call::Commit | Call::Abandon => self.transactions.contains_key(step.who),
             Call::Ask(Question::Browse(grant)) => self.visits.contains(&(step.who, *grant)),
-            Call::Ask(Question::List(_, Some(at)) | Question::Read(.., Some(at)) | Question::Get(_, Some(at))) => {
-                self.world.time_of(*at).is_some()
-            }
+            Call::Ask(
+                Question::List(_, Some(at))
+                | Question::Read(.., Some(at))
+                | Question::Get(_, Some(at)),
+            ) => self.world.time_of(*at).is_some(),
             _ => !step.in_transaction || self.transactions.contains_key(step.who),
         }
     }
@@ -66,7 +70,9 @@ impl Model {
         let (world, seen_by_tools) = (self.world_of(step).clone(), self.seen_by_tools.clone());
         let alone = Step { in_transaction: false, ..step.clone() };
         !matches!(step.call, Call::Commit)
-            && Self { world, seen_by_tools, day: self.day, ..Self::default() }.answer(&alone).is_err()
+            && Self { world, seen_by_tools, day: self.day, ..Self::default() }
+                .answer(&alone)
+                .is_err()
     }
 
     pub fn answer(&mut self, step: &Step) -> Answer {
@@ -74,22 +80,30 @@ impl Model {
         self.world.now = self.day * DAY + step.number as Time * 1000;
         let who = cast::who(step.who);
         match &step.call {
-            _ if step.in_transaction => return self.transactions.get_mut(step.who).unwrap().answer(step),
+            _ if step.in_transaction => {
+                return self.transactions.get_mut(step.who).unwrap().answer(step);
+            }
             Call::Ask(question) => return self.world.ask(who, question),
             Call::Begin => _ = self.transactions.insert(step.who, Transaction::begin(&self.world)),
             Call::Abandon => _ = self.transactions.remove(step.who),
-            Call::Commit => return self.transactions.remove(step.who).unwrap().commit(&mut self.world),
+            Call::Commit => {
+                return self.transactions.remove(step.who).unwrap().commit(&mut self.world);
+            }
             Call::JumpTo(day) => self.day = *day,
-            Call::Reopen => *self = Self { world: self.world.clone(), day: self.day, ..Self::default() },
+            Call::Reopen => {
+                *self = Self { world: self.world.clone(), day: self.day, ..Self::default() }
+            }
             Call::Reindex | Call::Verify => {}
             Call::Visit(grant) => {
-                self.world.commit(|world| world.admit(who, *grant).map(|place| world.log_in(place)))?;
+                self.world
+                    .commit(|world| world.admit(who, *grant).map(|place| world.log_in(place)))?;
                 self.visits.insert((step.who, *grant));
             }
             Call::Tool(place, path, command) => {
                 let seen = self.seen_by_tools.entry(step.who).or_default();
                 self.world.naming = (step.number, 0);
-                let known = self.world.commit(|world| world.tool(who, seen, *place, path, command))?;
+                let known =
+                    self.world.commit(|world| world.tool(who, seen, *place, path, command))?;
                 seen.extend(known.iter().map(|record| record.name));
                 return Ok(known);
             }
@@ -131,7 +145,10 @@ impl Transaction {
         let writes = self.answers.iter().filter(|(step, _)| !matches!(step.call, Call::Ask(_)));
         let written = writes.filter_map(|(_, answer)| answer.clone().ok()).flatten().collect();
         if self.has_written {
-            require(self.surveyed.iter().all(|it| self.at_start.get(it) == world.last_change.get(it)), Conflict)?;
+            require(
+                self.surveyed.iter().all(|it| self.at_start.get(it) == world.last_change.get(it)),
+                Conflict,
+            )?;
             world.commit(|world| {
                 self.answers.iter().try_for_each(|(step, before)| match world.answer(step) {
                     Err(refusal) if !tells_of_records(&refusal) => Err(refusal),
@@ -154,23 +171,33 @@ impl World {
         match &step.call {
             Call::Ask(question) => return self.ask(who, question),
             Call::Remember(note) => return self.remember(who, note),
-            Call::Supersede(names, note) => return self.correct(who, names, Some(note), note.scope),
+            Call::Supersede(names, note) => {
+                return self.correct(who, names, Some(note), note.scope);
+            }
             Call::Forget(names, scope) => return self.correct(who, names, None, *scope),
             Call::Withdraw(name) => return self.withdraw(who, *name),
             Call::Dispute(name) => return self.dispute(who, *name),
-            Call::Promote(name, to, path, resolve) => return self.promote(who, *name, *to, *path, resolve),
+            Call::Promote(name, to, path, resolve) => {
+                return self.promote(who, *name, *to, *path, resolve);
+            }
             Call::Merge { dry_run, resolve } => return self.merge(who, *dry_run, resolve),
             Call::Approve(name) => return self.approve(who, *name),
-            Call::Grant { scope, user, agent, expires } => return self.grant(who, *scope, *user, agent, *expires),
+            Call::Grant { scope, user, agent, expires } => {
+                return self.grant(who, *scope, *user, agent, *expires);
+            }
             Call::Revoke(name) => return self.revoke(who, *name),
-            Call::SetPolicy(place, mode, reviewers) => return self.set_policy(*place, *mode, reviewers),
+            Call::SetPolicy(place, mode, reviewers) => {
+                return self.set_policy(*place, *mode, reviewers);
+            }
             Call::Revert(name) => return self.revert(*name),
             Call::RevertAgent(agent) => return self.revert_agent(agent),
             Call::Erase(name) => return self.erase(*name),
             Call::Reject(name) => _ = self.decide(who, *name)?,
             Call::DropScope(place) => self.drop_scope(*place)?,
             Call::DropAgent(user, agent) => {
-                self.drop_scopes(|place| (place.owner().user, place.owner().agent) == (user, agent));
+                self.drop_scopes(|place| {
+                    (place.owner().user, place.owner().agent) == (user, agent)
+                });
             }
             Call::DropUser(user) => self.drop_scopes(|place| place.owner().user == *user),
             Call::CollectSessions => {
@@ -192,19 +219,29 @@ impl World {
     }
 
     pub fn ask(&self, who: Who, question: &Question) -> Answer {
-        let view = |at: Option<Moment>| View { as_of: at.and_then(|at| self.time_of(at)), ..self.view(who.view()) };
-        let only = |scope: Option<_>| -> Outcome<_> { scope.map(|_| destination(who, scope)).transpose() };
+        let view = |at: Option<Moment>| View {
+            as_of: at.and_then(|at| self.time_of(at)),
+            ..self.view(who.view())
+        };
+        let only =
+            |scope: Option<_>| -> Outcome<_> { scope.map(|_| destination(who, scope)).transpose() };
         Ok(match question {
             Question::List(scope, at) => view(*at).list(only(*scope)?),
             Question::Read(path, scope, at) => vec![view(*at).read(path, only(*scope)?)?],
-            Question::Get(name, None) if self.stored(*name).is_none() => vec![self.proposal(who, *name)?.seen()],
+            Question::Get(name, None) if self.stored(*name).is_none() => {
+                vec![self.proposal(who, *name)?.seen()]
+            }
             Question::Get(name, at) => vec![view(*at).see(view(*at).find(*name)?.name)],
-            Question::GetFact(fact) => vec![view(None).see(view(None).latest(*fact).ok_or(NotFound)?)],
+            Question::GetFact(fact) => {
+                vec![view(None).see(view(None).latest(*fact).ok_or(NotFound)?)]
+            }
             Question::History(name) => view(None).history(view(None).find(*name)?.fact),
             Question::Recall(word) => view(None).must_recall(word),
-            Question::Proposals => {
-                self.proposals_for(who, &who.view()).iter().map(|proposal| proposal.seen()).collect()
-            }
+            Question::Proposals => self
+                .proposals_for(who, &who.view())
+                .iter()
+                .map(|proposal| proposal.seen())
+                .collect(),
             Question::Grants => self.grants_for(who),
             Question::Browse(grant) => self.view(vec![self.admit(who, *grant)?]).list(None),
         })

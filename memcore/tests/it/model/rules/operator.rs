@@ -17,17 +17,22 @@ const OPERATOR: &str = "operator";
 type Undo = (Word, Option<Word>);
 
 impl World {
-    /// The record's word, and the last words on its fact in other scopes that are one change with it.
+    /// The record's word, and the last words on its fact in other scopes that are one change with
+    /// it.
     fn words_made_with(&self, name: Name) -> Outcome<Vec<Word>> {
         let Version { place, fact, .. } = *self.stored(name).ok_or(NotFound)?;
         let own = self.last_word(place, fact).filter(|word| word.record == name).ok_or(Conflict)?;
         // Even in one transaction, a plain write goes only with the withdrawal of what it moved.
         let goes_with = |new: &Word, old: &Word| {
-            let has_moved = old.withdrawn && old.place.promotes_to(new.place) && !old.bases.contains(&new.record);
+            let has_moved = old.withdrawn
+                && old.place.promotes_to(new.place)
+                && !old.bases.contains(&new.record);
             new.withdrawn || new.cause.is_revert || has_moved
         };
         let is_alike = |word: &Word| word.cause.commit == own.cause.commit;
-        let is_part = |word: &Word| word == own || (is_alike(word) && goes_with(word, own) && goes_with(own, word));
+        let is_part = |word: &Word| {
+            word == own || (is_alike(word) && goes_with(word, own) && goes_with(own, word))
+        };
         Ok(cast::places()
             .into_iter()
             .filter_map(|place| self.last_word(place, fact).cloned())
@@ -52,7 +57,8 @@ impl World {
         let is_theirs = |word: &Word| {
             let version = &before.versions[&word.record];
             let is_write = !word.withdrawn && !word.cause.is_erasure;
-            is_agent(&word.cause.actor) || (is_write && version.promoted && is_agent(&version.author))
+            is_agent(&word.cause.actor)
+                || (is_write && version.promoted && is_agent(&version.author))
         };
         for place in cast::places() {
             self.undo(place, is_theirs);
@@ -60,7 +66,9 @@ impl World {
         for proposal in before.proposals.iter().filter(|proposal| is_agent(&proposal.author)) {
             self.close(proposal.face.name)?;
         }
-        for (index, grant) in before.grants.iter().enumerate().filter(|(_, it)| is_agent(&it.by) && !it.revoked) {
+        for (index, grant) in
+            before.grants.iter().enumerate().filter(|(_, it)| is_agent(&it.by) && !it.revoked)
+        {
             self.grants[index].revoked = true;
             self.log_in(grant.place);
         }
@@ -68,7 +76,12 @@ impl World {
     }
 
     /// A scope's words on a fact, less the reverts and what they took back.
-    fn words_in_effect(&self, place: Place, fact: Name, is_undone: &impl Fn(&Word) -> bool) -> Vec<&Word> {
+    fn words_in_effect(
+        &self,
+        place: Place,
+        fact: Name,
+        is_undone: &impl Fn(&Word) -> bool,
+    ) -> Vec<&Word> {
         let text = |word: &Word| self.stated(word).map(|content| &content.text);
         let mut words: Vec<&Word> = Vec::new();
         for word in self.words_of(fact).filter(|word| word.place == place) {
@@ -89,7 +102,8 @@ impl World {
             let Some(last) = self.last_word(place, *fact) else { continue };
             let words = self.words_in_effect(place, *fact, &is_undone);
             if words.last().is_some_and(|word| is_undone(word)) {
-                let before = words.into_iter().rfind(|word| !is_undone(word)).filter(|word| !word.withdrawn);
+                let before =
+                    words.into_iter().rfind(|word| !is_undone(word)).filter(|word| !word.withdrawn);
                 undos.push((last.clone(), before.cloned()));
             } else if words.into_iter().any(&is_undone) {
                 is_whole &= self.view(vec![place]).live(last).is_none();
@@ -102,7 +116,8 @@ impl World {
         loop {
             let view = self.view(vec![place]);
             let is_blocked = |new: &&Version| change.obstacle(&view, new).is_some();
-            let mut blocked: Vec<_> = change.versions().filter(is_blocked).map(|new| new.fact).collect();
+            let mut blocked: Vec<_> =
+                change.versions().filter(is_blocked).map(|new| new.fact).collect();
             blocked.extend(change.crowded().filter(|_| blocked.is_empty()));
             if blocked.is_empty() {
                 break;
@@ -128,32 +143,48 @@ impl World {
         let untrusted = content.is_some() && self.versions[&before.as_ref()?.record].untrusted;
         let blank = self.new_version(Some(last.fact), place, OPERATOR.to_owned());
         let version = Version { content, untrusted, supersedes: vec![last.record], ..blank };
-        let (bases, cause) =
-            (before.map(|word| word.bases).unwrap_or_default(), Cause { is_revert: true, ..Cause::default() });
+        let (bases, cause) = (
+            before.map(|word| word.bases).unwrap_or_default(),
+            Cause { is_revert: true, ..Cause::default() },
+        );
         let word = Word { record: version.name, bases, withdrawn: false, cause, ..last };
         Some(Effect { place, version: Some(version), words: vec![word] })
     }
 
     /// Facts that were merged with it go too, unless they still stand somewhere.
     pub fn erase(&mut self, name: Name) -> Answer {
-        let proposed = self.proposals.iter().map(|proposal| &proposal.face).find(|face| face.name == name);
+        let proposed =
+            self.proposals.iter().map(|proposal| &proposal.face).find(|face| face.name == name);
         let (before, fact) = (self.clone(), self.stored(name).or(proposed).ok_or(NotFound)?.fact);
         let view = before.view(cast::places());
-        let is_gone = |fact: &Name| view.sides(*fact).iter().all(|side| before.stated(side).is_none());
-        let facts =
-            closure(fact, |fact| view.sources(fact).into_iter().filter(is_gone).chain(view.sinks(fact)).collect());
+        let is_gone =
+            |fact: &Name| view.sides(*fact).iter().all(|side| before.stated(side).is_none());
+        let facts = closure(fact, |fact| {
+            view.sources(fact).into_iter().filter(is_gone).chain(view.sinks(fact)).collect()
+        });
 
-        for side in before.words.keys().filter(|fact| !facts.contains(fact)).flat_map(|fact| view.sides(*fact)) {
+        for side in before
+            .words
+            .keys()
+            .filter(|fact| !facts.contains(fact))
+            .flat_map(|fact| view.sides(*fact))
+        {
             if before.merged_into(side).is_some_and(|into| facts.contains(&into)) {
                 let cause = self.event(side.place, OPERATOR);
                 self.say(Word { withdrawn: true, cause, ..side.clone() });
             }
         }
-        for proposal in before.proposals.iter().filter(|it| it.change.words().any(|word| facts.contains(&word.fact))) {
+        for proposal in before
+            .proposals
+            .iter()
+            .filter(|it| it.change.words().any(|word| facts.contains(&word.fact)))
+        {
             self.close(proposal.face.name)?;
         }
         let mut places = BTreeSet::new();
-        for version in self.versions.values_mut().filter(|it| facts.contains(&it.fact) && !it.dropped) {
+        for version in
+            self.versions.values_mut().filter(|it| facts.contains(&it.fact) && !it.dropped)
+        {
             if version.content.take().is_some() {
                 version.erased = true;
                 places.insert(version.place);
@@ -169,7 +200,8 @@ impl World {
     }
 
     pub fn drop_scope(&mut self, place: Place) -> Outcome<()> {
-        require(self.last_commit.contains_key(&place), NotFound).map(|()| self.drop_scopes(|known| known == place))
+        require(self.last_commit.contains_key(&place), NotFound)
+            .map(|()| self.drop_scopes(|known| known == place))
     }
 
     pub fn drop_scopes(&mut self, is_dropped: impl Fn(Place) -> bool) {

@@ -22,18 +22,30 @@ impl Proposal {
     }
 
     fn records(&self) -> Vec<Seen> {
-        let rest = self.change.versions().skip(1).map(|version| version.seen(Status::Proposed, Vec::new()));
+        let rest = self
+            .change
+            .versions()
+            .skip(1)
+            .map(|version| version.seen(Status::Proposed, Vec::new()));
         if self.change.versions().next().is_some() {
             return [self.seen()].into_iter().chain(rest).collect();
         }
-        let withdrawals = self.change.effects.iter().filter(|effect| effect.place == self.face.place);
-        withdrawals.map(|effect| Seen { supersedes: vec![effect.words[0].record], ..self.seen() }).collect()
+        let withdrawals =
+            self.change.effects.iter().filter(|effect| effect.place == self.face.place);
+        withdrawals
+            .map(|effect| Seen { supersedes: vec![effect.words[0].record], ..self.seen() })
+            .collect()
     }
 
     /// The same for one author's two proposals of one change.
     fn gist(&self) -> impl PartialEq {
-        let olds: Vec<_> = self.change.relies_on.iter().filter_map(|(.., record)| *record).collect();
-        let news: Vec<_> = self.change.versions().map(|new| new.content.clone().map(Content::comparable)).collect();
+        let olds: Vec<_> =
+            self.change.relies_on.iter().filter_map(|(.., record)| *record).collect();
+        let news: Vec<_> = self
+            .change
+            .versions()
+            .map(|new| new.content.clone().map(Content::comparable))
+            .collect();
         (self.face.place, self.author.clone(), olds, news)
     }
 }
@@ -52,20 +64,38 @@ impl World {
     pub fn verdict(&self, who: Who, view: &[Place], change: &Change) -> Outcome<Mode> {
         let untrusted = who.untrusted || change.versions().any(|version| version.untrusted);
         let of_effect = |effect: &Effect| {
-            let displaced: Vec<_> = effect.words.iter().filter_map(|word| self.side(word.place, word.fact)).collect();
+            let displaced: Vec<_> =
+                effect.words.iter().filter_map(|word| self.side(word.place, word.fact)).collect();
             let governs = |place: &&Place| {
                 **place == effect.place
-                    || effect.words.iter().chain(displaced.clone()).any(|word| self.has_base_in(word, **place))
+                    || effect
+                        .words
+                        .iter()
+                        .chain(displaced.clone())
+                        .any(|word| self.has_base_in(word, **place))
             };
-            let modes = view.iter().filter(governs).filter_map(|place| self.policies.get(place)).map(|(mode, _)| *mode);
-            let displaces_trusted = displaced.iter().any(|side| !self.versions[&side.record].untrusted);
+            let modes = view
+                .iter()
+                .filter(governs)
+                .filter_map(|place| self.policies.get(place))
+                .map(|(mode, _)| *mode);
+            let displaces_trusted =
+                displaced.iter().any(|side| !self.versions[&side.record].untrusted);
             match effect.place.kind() {
-                _ if effect.place.is_shared() => modes.chain(untrusted.then_some(Mode::Review)).max(),
+                _ if effect.place.is_shared() => {
+                    modes.chain(untrusted.then_some(Mode::Review)).max()
+                }
                 ScopeKind::Session => None,
                 _ => (untrusted && displaces_trusted).then_some(Mode::Review),
             }
         };
-        let mode = change.effects.iter().filter(|_| !who.operator).filter_map(of_effect).max().unwrap_or(Mode::Open);
+        let mode = change
+            .effects
+            .iter()
+            .filter(|_| !who.operator)
+            .filter_map(of_effect)
+            .max()
+            .unwrap_or(Mode::Open);
         require(mode != Mode::ReadOnly, Denied).map(|()| mode)
     }
 
@@ -85,11 +115,20 @@ impl World {
 
     fn propose(&mut self, who: Who, change: Change) -> Vec<Seen> {
         let face = change.versions().next().cloned().unwrap_or_else(|| {
-            let word = change.words().find(|word| word.place.is_shared()).or(change.words().next()).unwrap();
-            Version { supersedes: vec![word.record], ..self.new_version(Some(word.fact), word.place, who.author()) }
+            let word = change
+                .words()
+                .find(|word| word.place.is_shared())
+                .or(change.words().next())
+                .unwrap();
+            Version {
+                supersedes: vec![word.record],
+                ..self.new_version(Some(word.fact), word.place, who.author())
+            }
         });
         let proposal = Proposal { face, author: who.author(), change };
-        if let Some(earlier) = self.proposals.iter().find(|earlier| earlier.gist() == proposal.gist()) {
+        if let Some(earlier) =
+            self.proposals.iter().find(|earlier| earlier.gist() == proposal.gist())
+        {
             return earlier.records();
         }
         self.log_in(proposal.face.place);
@@ -97,10 +136,14 @@ impl World {
         proposal.records()
     }
 
-    /// Those that `who` made or may review. The operator's handle here is the admin's, which sees all.
+    /// Those that `who` made or may review. The operator's handle here is the admin's, which sees
+    /// all.
     pub fn proposals_for(&self, who: Who, view: &[Place]) -> Vec<&Proposal> {
         let reviews = |place: Place| {
-            let mut policies = self.policies.iter().filter(|(wider, _)| place.is_shared() && place.is_within(**wider));
+            let mut policies = self
+                .policies
+                .iter()
+                .filter(|(wider, _)| place.is_shared() && place.is_within(**wider));
             who.user == "me" && policies.any(|(_, (_, reviewers))| reviewers.contains(&who.agent))
         };
         let may_see = |proposal: &&Proposal| {
@@ -111,11 +154,19 @@ impl World {
     }
 
     pub fn proposal(&self, who: Who, name: Name) -> Outcome<&Proposal> {
-        Ok(self.proposals_for(who, &who.view()).into_iter().find(|known| known.face.name == name).ok_or(NotFound)?)
+        Ok(self
+            .proposals_for(who, &who.view())
+            .into_iter()
+            .find(|known| known.face.name == name)
+            .ok_or(NotFound)?)
     }
 
     pub fn close(&mut self, name: Name) -> Outcome<Proposal> {
-        let position = self.proposals.iter().position(|proposal| proposal.face.name == name).ok_or(NotFound)?;
+        let position = self
+            .proposals
+            .iter()
+            .position(|proposal| proposal.face.name == name)
+            .ok_or(NotFound)?;
         self.log_in(self.proposals[position].face.place);
         Ok(self.proposals.remove(position))
     }
@@ -131,7 +182,8 @@ impl World {
     pub fn decide(&mut self, who: Who, name: Name) -> Outcome<Proposal> {
         if !who.operator {
             let proposal = self.proposal(who, name)?;
-            let mut authors = proposal.change.versions().map(|version| &version.author).chain([&proposal.author]);
+            let mut authors =
+                proposal.change.versions().map(|version| &version.author).chain([&proposal.author]);
             require(!who.untrusted && authors.all(|author| *author != who.author()), Denied)?;
         }
         self.close(name)
@@ -142,9 +194,14 @@ impl World {
             return self.trust(who, name);
         }
         let Proposal { face, author, mut change } = self.decide(who, name)?;
-        let holds = |&(place, fact, record): &_| self.side(place, fact).map(|side| side.record) == record;
+        let holds =
+            |&(place, fact, record): &_| self.side(place, fact).map(|side| side.record) == record;
         require(change.relies_on.iter().all(holds), Conflict)?;
-        change.effects.iter_mut().filter_map(|effect| effect.version.as_mut()).for_each(|new| new.untrusted = false);
+        change
+            .effects
+            .iter_mut()
+            .filter_map(|effect| effect.version.as_mut())
+            .for_each(|new| new.untrusted = false);
         let mut governing = cast::places();
         governing.retain(|place| change.relies_on.iter().any(|(own, ..)| own.is_within(*place)));
         self.verdict(who, &governing, &change)?;
@@ -156,8 +213,10 @@ impl World {
     /// Writes a live untrusted record again, without the mark.
     fn trust(&mut self, operator: Who, name: Name) -> Answer {
         let old = self.versions[&name].clone();
-        let version =
-            Version { content: old.content.clone(), ..self.new_version(Some(old.fact), old.place, old.author.clone()) };
+        let version = Version {
+            content: old.content.clone(),
+            ..self.new_version(Some(old.fact), old.place, old.author.clone())
+        };
         let (view, mut change) = (self.view(old.place.owner().view()), Change::default());
         require(old.untrusted && view.is_current(&old), InvalidInput)?;
         change.supersede(&view, version, &[view.side_of(&old).unwrap().clone()]);

@@ -20,7 +20,8 @@ impl World {
     /// The file at the path, or all those in the folder there.
     fn files_at(&self, place: Place, path: &str) -> Vec<File> {
         let view = self.view(vec![place]);
-        let files = view.files(place).into_iter().filter(|(own, _)| *own == path || is_under(own, path));
+        let files =
+            view.files(place).into_iter().filter(|(own, _)| *own == path || is_under(own, path));
         files
             .map(|(path, word)| File {
                 name: word.record,
@@ -31,12 +32,24 @@ impl World {
     }
 
     /// Gives the records whose current version the conversation knows from now on.
-    pub fn tool(&mut self, who: Who, seen: &BTreeSet<Name>, place: Place, path: &str, command: &Command) -> Answer {
+    pub fn tool(
+        &mut self,
+        who: Who,
+        seen: &BTreeSet<Name>,
+        place: Place,
+        path: &str,
+        command: &Command,
+    ) -> Answer {
         let files = self.files_at(place, path);
         let file = files.iter().find(|file| file.path == path);
-        let note = |text: &str| Note { text: text.to_owned(), scope: Some(place.kind()), ..Note::default() };
-        let rewrite =
-            |world: &mut Self, file: &File, note: Note| world.correct(who, &[file.name], Some(&note), note.scope);
+        let note = |text: &str| Note {
+            text: text.to_owned(),
+            scope: Some(place.kind()),
+            ..Note::default()
+        };
+        let rewrite = |world: &mut Self, file: &File, note: Note| {
+            world.correct(who, &[file.name], Some(&note), note.scope)
+        };
         let check_movable = || -> Outcome<()> {
             require(!files.is_empty(), NotFound)?;
             require(file.is_some() || !place.is_shared(), Denied)
@@ -49,9 +62,11 @@ impl World {
             Command::Create(text) if files.is_empty() => {
                 self.remember(who, &Note { path: Some(path.to_owned()), ..note(text) })?
             }
-            Command::Create(text) => {
-                rewrite(self, file.filter(|file| seen.contains(&file.name)).ok_or(Exists)?, note(text))?
-            }
+            Command::Create(text) => rewrite(
+                self,
+                file.filter(|file| seen.contains(&file.name)).ok_or(Exists)?,
+                note(text),
+            )?,
             Command::Insert(line) => {
                 let file = file.ok_or(NotFound)?;
                 rewrite(self, file, note(&format!("{line}\n{}", file.text)))?
@@ -78,7 +93,9 @@ impl World {
                     let path = file.path.replacen(path, new_path, 1);
                     let moved = match *to == place {
                         true => rewrite(self, file, Note { path: Some(path), ..note(&file.text) })?,
-                        false => self.promote(who, file.name, to.kind(), Some(&path), &Vec::new())?,
+                        false => {
+                            self.promote(who, file.name, to.kind(), Some(&path), &Vec::new())?
+                        }
                     };
                     known.extend(moved.into_iter().filter(|_| seen.contains(&file.name)));
                 }

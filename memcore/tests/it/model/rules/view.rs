@@ -25,7 +25,16 @@ impl Version {
         let Self { name, place, content, author, untrusted, mut supersedes, .. } = self.clone();
         supersedes.sort();
         rivals.sort();
-        Seen { name, place, status, rivals, content: content.map(Content::comparable), author, untrusted, supersedes }
+        Seen {
+            name,
+            place,
+            status,
+            rivals,
+            content: content.map(Content::comparable),
+            author,
+            untrusted,
+            supersedes,
+        }
     }
 }
 
@@ -36,7 +45,10 @@ impl<'a> View<'a> {
 
     /// Newest first.
     fn words(&self, place: Place, fact: Name) -> impl Iterator<Item = &'a Word> {
-        self.world.words_of(fact).rev().filter(move |word| word.place == place && self.has_happened(word.cause.time))
+        self.world
+            .words_of(fact)
+            .rev()
+            .filter(move |word| word.place == place && self.has_happened(word.cause.time))
     }
 
     fn last_words(&self, fact: Name) -> Vec<&'a Word> {
@@ -60,20 +72,31 @@ impl<'a> View<'a> {
     /// Whether `overlay` was written against the text that `base` has now.
     pub fn covers(&self, overlay: &Word, base: &Word) -> bool {
         let text = self.world.stated(base).map(|content| &content.text);
-        let text_of =
-            |name| Some(&self.world.stored(name).filter(|it| self.places.contains(&it.place))?.content.as_ref()?.text);
+        let text_of = |name| {
+            Some(
+                &self
+                    .world
+                    .stored(name)
+                    .filter(|it| self.places.contains(&it.place))?
+                    .content
+                    .as_ref()?
+                    .text,
+            )
+        };
         // That text may have been renamed or promoted. Another overlay that repeats it is not it.
-        let is_sibling = |known: &Name| self.world.has_base_in(base, self.world.versions[known].place);
-        overlay
-            .bases
-            .iter()
-            .any(|known| *known == base.record || (text.is_some() && text_of(*known) == text && !is_sibling(known)))
+        let is_sibling =
+            |known: &Name| self.world.has_base_in(base, self.world.versions[known].place);
+        overlay.bases.iter().any(|known| {
+            *known == base.record
+                || (text.is_some() && text_of(*known) == text && !is_sibling(known))
+        })
     }
 
     fn hides(&self, upper: &Word, lower: &Word) -> bool {
         let position = |word: &Word| self.places.iter().position(|place| *place == word.place);
-        let are_apart =
-            !upper.bases.is_empty() && !lower.bases.is_empty() && !self.world.has_base_in(upper, lower.place);
+        let are_apart = !upper.bases.is_empty()
+            && !lower.bases.is_empty()
+            && !self.world.has_base_in(upper, lower.place);
         upper.place != lower.place
             && !self.world.versions[&upper.record].untrusted
             && (self.covers(upper, lower)
@@ -95,7 +118,9 @@ impl<'a> View<'a> {
     }
 
     pub fn find(&self, name: Name) -> Outcome<&'a Version> {
-        let is_visible = |version: &&Version| self.places.contains(&version.place) && self.has_happened(version.time);
+        let is_visible = |version: &&Version| {
+            self.places.contains(&version.place) && self.has_happened(version.time)
+        };
         Ok(self.world.stored(name).filter(is_visible).ok_or(ErrorKind::NotFound)?)
     }
 
@@ -110,14 +135,23 @@ impl<'a> View<'a> {
             () if version.erased => Status::Erased,
             () if last.record == name && last.withdrawn => Status::Withdrawn,
             () if version.content.is_none() => Status::Forgotten,
-            () if ends_it && before.is_some_and(|before| before.record == name) => Status::Forgotten,
+            () if ends_it && before.is_some_and(|before| before.record == name) => {
+                Status::Forgotten
+            }
             () if last.record != name => Status::Superseded,
             () if self.live(last).is_none() => Status::Expired,
             () if is_shown => Status::Live,
             () => Status::Overlaid,
         };
         let diverges = is_shown && shown.iter().any(|side| self.live(side).is_some());
-        version.seen(status, shown.iter().filter(|side| diverges && **side != last).map(|side| side.record).collect())
+        version.seen(
+            status,
+            shown
+                .iter()
+                .filter(|side| diverges && **side != last)
+                .map(|side| side.record)
+                .collect(),
+        )
     }
 
     /// The record's word, if it is still its scope's side of its fact.
@@ -132,7 +166,8 @@ impl<'a> View<'a> {
     /// One scope's live records, hidden or not, by path.
     pub fn files(&self, place: Place) -> Vec<(&'a str, &'a Word)> {
         let words = self.world.words.keys().filter_map(|fact| self.words(place, *fact).next());
-        let mut files: Vec<_> = words.filter_map(|word| Some((self.live(word)?.path.as_str(), word))).collect();
+        let mut files: Vec<_> =
+            words.filter_map(|word| Some((self.live(word)?.path.as_str(), word))).collect();
         files.sort_by_key(|(path, _)| *path);
         files
     }
@@ -140,13 +175,15 @@ impl<'a> View<'a> {
     /// Narrowest scope first.
     pub fn list(&self, only: Option<Place>) -> Vec<Seen> {
         let places = self.places.iter().filter(|place| only.is_none_or(|only| only == **place));
-        let records = places.flat_map(|place| self.files(*place)).map(|(_, word)| self.see(word.record));
+        let records =
+            places.flat_map(|place| self.files(*place)).map(|(_, word)| self.see(word.record));
         records.filter(|seen| only.is_some() || seen.status == Status::Live).collect()
     }
 
     /// The narrowest at the path, except that an untrusted record hides nothing.
     pub fn read(&self, path: &str, only: Option<Place>) -> Outcome<Seen> {
-        let there = self.list(only).into_iter().filter(|seen| seen.content.as_ref().unwrap().path == path);
+        let there =
+            self.list(only).into_iter().filter(|seen| seen.content.as_ref().unwrap().path == path);
         Ok(there.min_by_key(|seen| seen.untrusted).ok_or(ErrorKind::NotFound)?)
     }
 
@@ -167,7 +204,10 @@ impl<'a> View<'a> {
 
     /// The refusal to change a record that is no longer live, with the one that is current.
     pub fn stale(&self, version: &Version) -> Refusal {
-        let own = self.world.side(version.place, version.fact).filter(|side| self.world.merged_into(side).is_none());
+        let own = self
+            .world
+            .side(version.place, version.fact)
+            .filter(|side| self.world.merged_into(side).is_none());
         let current = own.map(|side| side.record).or_else(|| self.latest(version.fact)).unwrap();
         Refusal::carrying(ErrorKind::Conflict, self.see(current))
     }
@@ -178,8 +218,11 @@ impl<'a> View<'a> {
 
     /// The facts that were merged into this one. Forgetting several at once merges nothing.
     pub fn sources(&self, fact: Name) -> Vec<Name> {
-        let versions = self.all_words(fact).into_iter().map(|word| &self.world.versions[&word.record]);
-        let others = versions.filter(|version| version.fact == fact).flat_map(|version| version.others.clone());
+        let versions =
+            self.all_words(fact).into_iter().map(|word| &self.world.versions[&word.record]);
+        let others = versions
+            .filter(|version| version.fact == fact)
+            .flat_map(|version| version.others.clone());
         others.filter(|other| !self.sinks(*other).is_empty()).collect()
     }
 
@@ -190,8 +233,11 @@ impl<'a> View<'a> {
 
     pub fn history(&self, fact: Name) -> Vec<Seen> {
         let facts = closure(fact, |fact| [self.sources(fact), self.sinks(fact)].concat());
-        let records: BTreeSet<_> =
-            facts.into_iter().flat_map(|fact| self.all_words(fact)).map(|word| word.record).collect();
+        let records: BTreeSet<_> = facts
+            .into_iter()
+            .flat_map(|fact| self.all_words(fact))
+            .map(|word| word.record)
+            .collect();
         records.into_iter().map(|name| self.see(name)).collect()
     }
 
@@ -199,12 +245,16 @@ impl<'a> View<'a> {
     /// in their scope that had it.
     pub fn must_recall(&self, word: &str) -> Vec<Seen> {
         let has_it = |version: &Version| {
-            version.content.as_ref().is_some_and(|content| content.text.split_whitespace().any(|own| own == word))
+            version
+                .content
+                .as_ref()
+                .is_some_and(|content| content.text.split_whitespace().any(|own| own == word))
         };
         let is_found = |seen: &Seen| {
             let mut olds = seen.supersedes.iter().map(|old| &self.world.versions[old]);
             has_it(&self.world.versions[&seen.name])
-                || olds.any(|old| old.place == seen.place && self.is_direct(old, seen) && has_it(old))
+                || olds
+                    .any(|old| old.place == seen.place && self.is_direct(old, seen) && has_it(old))
         };
         self.list(None).into_iter().filter(is_found).collect()
     }
@@ -212,7 +262,9 @@ impl<'a> View<'a> {
     /// Whether `new` took the place of `old` while that still stood.
     fn is_direct(&self, old: &Version, new: &Seen) -> bool {
         let words: Vec<_> = self.words(old.place, old.fact).collect();
-        words.windows(2).any(|pair| pair[0].record == new.name && pair[1].record == old.name && !pair[1].withdrawn)
+        words.windows(2).any(|pair| {
+            pair[0].record == new.name && pair[1].record == old.name && !pair[1].withdrawn
+        })
     }
 }
 

@@ -85,7 +85,8 @@ impl World {
     pub fn commit<T>(&mut self, work: impl Fn(&mut Self) -> Outcome<T>) -> Outcome<T> {
         let mut now = self.now;
         loop {
-            let mut after = Self { now, written: BTreeSet::new(), commits: self.commits + 1, ..self.clone() };
+            let mut after =
+                Self { now, written: BTreeSet::new(), commits: self.commits + 1, ..self.clone() };
             let value = work(&mut after)?;
             match after.written.iter().filter_map(|place| self.last_commit.get(place)).max() {
                 Some(last) if *last >= now => now = last + 1,
@@ -111,7 +112,13 @@ impl World {
         self.log_in(place);
         self.events += 1;
         self.last_change.insert(place, self.events);
-        Cause { time: self.now, commit: self.commits, event: self.events, actor: actor.to_owned(), ..Cause::default() }
+        Cause {
+            time: self.now,
+            commit: self.commits,
+            event: self.events,
+            actor: actor.to_owned(),
+            ..Cause::default()
+        }
     }
 
     pub fn say(&mut self, word: Word) {
