@@ -46,9 +46,11 @@ mod recall;
 
 mod api;
 
-mod json;
-mod markdown;
-mod tool;
+mod agent;
+
+mod exchange;
+
+mod calls;
 
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
@@ -57,24 +59,25 @@ pub mod fuzzing;
 /// any release, which is why they depend on one exact version.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::agent::claude_code;
     pub use crate::api::{ReadDump, for_models, last_at_path};
-    pub use crate::json::from_json;
+    pub use crate::calls::from_json;
+    pub use crate::exchange::decode_text;
     pub use crate::ledger::diff;
-    pub use crate::markdown::decode_text;
     pub use crate::model::{cause_and_step, counted_back};
     pub use crate::recall::age;
-    pub use crate::tool::claude_code;
 }
 
 pub use serde_json;
 
+pub use agent::{Tool, ToolResult};
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
-pub use json::JsonCalls;
+pub use calls::JsonCalls;
+pub use exchange::{ExportReport, ImportReport, Skipped};
 pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};
-pub use markdown::{ExportReport, ImportReport, Skipped};
 pub use model::{
     Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id,
     Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind,
@@ -85,4 +88,3 @@ pub use recall::{
     Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice,
     NoticeKind, Query,
 };
-pub use tool::{Tool, ToolResult};

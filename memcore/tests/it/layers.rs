@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 10] =
-    ["model", "policy", "storage", "index", "ledger", "recall", "api", "tool", "markdown", "json"];
+const LAYERS: [&str; 10] = [
+    "model", "policy", "storage", "index", "ledger", "recall", "api", "agent", "exchange", "calls",
+];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

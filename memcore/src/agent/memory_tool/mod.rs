@@ -1,6 +1,5 @@
 //! The Claude API's memory tool (`memory_20250818`), with each file a record.
 
-pub mod claude_code;
 mod command;
 mod edit;
 mod listing;
