@@ -19,10 +19,8 @@ pub struct Context {
 impl Context {
     pub fn new(options: Options) -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|cause| {
-            Error::new(
-                ErrorKind::Storage,
-                format!("the current directory cannot be read: {cause}; change to another"),
-            )
+            Error::new(ErrorKind::Storage, format!("the current directory cannot be read: {cause}"))
+                .with_hint("change to another")
         })?;
         let given = Options::from_environment()?;
         let shell = claude::shell::agent(&options, given.agent.as_deref())?;
@@ -41,10 +39,7 @@ impl Context {
             if let Some((flag, _)) = flags.iter().find(|(_, is_own)| !is_own) {
                 return Err(Error::new(
                     ErrorKind::Denied,
-                    format!(
-                        "this is an agent's shell, so the command acts as that agent and no other identity; leave out the {flag}"
-                    ),
-                ));
+                    "this is an agent's shell, so the command acts as that agent and no other identity").with_hint(format!("leave out the {flag}")));
             }
         }
         Ok(Self { options, cwd, shell })
@@ -91,8 +86,9 @@ impl Context {
         if self.is_agents_shell() {
             return Err(Error::new(
                 ErrorKind::Denied,
-                "this is an agent's shell, and the command is the operator's; ask your user to run it in their own terminal",
-            ));
+                "this is an agent's shell, and the command is the operator's",
+            )
+            .with_hint("ask your user to run it in their own terminal"));
         }
         Ok(())
     }

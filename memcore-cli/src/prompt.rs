@@ -24,7 +24,8 @@ pub fn confirm(yes: bool, question: &str) -> Outcome {
     }
     Err(Error::new(
         ErrorKind::Denied,
-        "this cannot be undone and was not confirmed, so nothing was changed; pass --yes to go ahead",
+        "this cannot be undone and was not confirmed, so nothing was changed",
     )
+    .with_hint("pass --yes to go ahead")
     .into())
 }

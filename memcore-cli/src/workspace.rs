@@ -34,19 +34,16 @@ impl Workspace {
         let text = match fs::read_to_string(&file) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             text => text.map_err(|cause| {
-                Error::new(
-                    ErrorKind::Storage,
-                    format!("cannot read {file:?}: {cause}; check its permissions"),
-                )
+                Error::new(ErrorKind::Storage, format!("cannot read {file:?}: {cause}"))
+                    .with_hint("check its permissions")
             })?,
         };
         serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Some).map_err(|cause| {
             Error::new(
                 ErrorKind::InvalidInput,
-                format!(
-                    "{file:?} does not name a workspace ({cause}); mend it, or run `memcore init --workspace NAME`"
-                ),
+                format!("{file:?} does not name a workspace ({cause})"),
             )
+            .with_hint("mend it, or run `memcore init --workspace NAME`")
         })
     }
 
@@ -83,7 +80,8 @@ impl Workspace {
         }
         Self::proposed(repository, None)?.save(repository, false)?;
         Self::read(repository)?.ok_or_else(|| {
-            Error::new(ErrorKind::Storage, "the workspace file vanished as it was made; retry")
+            Error::new(ErrorKind::Storage, "the workspace file vanished as it was made")
+                .with_hint("retry")
         })
     }
 
@@ -106,12 +104,8 @@ impl Workspace {
             }
         };
         write().map_err(|cause| {
-            Error::new(
-                ErrorKind::Storage,
-                format!(
-                    "cannot write {file:?}: {cause}; check its permissions, or pass --workspace"
-                ),
-            )
+            Error::new(ErrorKind::Storage, format!("cannot write {file:?}: {cause}"))
+                .with_hint("check its permissions, or pass --workspace")
         })
     }
 

@@ -28,10 +28,8 @@ pub(crate) fn guard(
     body: impl FnOnce() -> Result<()>,
 ) -> memcore_status {
     let panicked = |_| {
-        Err(Error::new(
-            ErrorKind::Storage,
-            "memcore failed within itself; please report this as a bug",
-        ))
+        Err(Error::new(ErrorKind::Storage, "memcore failed within itself")
+            .with_hint("please report this as a bug"))
     };
     let Err(failure) = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked) else {
         return MEMCORE_OK;

@@ -23,16 +23,14 @@ pub(crate) struct Transaction {
 }
 
 fn ended() -> Error {
-    Error::new(ErrorKind::InvalidInput, "this transaction has ended; begin another")
+    Error::new(ErrorKind::InvalidInput, "this transaction has ended").with_hint("begin another")
 }
 
 /// It never waits: in a forked child, the thread that holds the lock is gone.
 fn claim(open: &Mutex<Open>) -> memcore::Result<MutexGuard<'_, Open>> {
     open.try_lock().map_err(|_| {
-        Error::new(
-            ErrorKind::InvalidInput,
-            "another thread is using this transaction; give each thread its own",
-        )
+        Error::new(ErrorKind::InvalidInput, "another thread is using this transaction")
+            .with_hint("give each thread its own")
     })
 }
 

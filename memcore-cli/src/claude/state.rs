@@ -40,10 +40,8 @@ impl Folder {
             return Ok(Self(folder.join("claude")));
         }
         Self::apart_from(store_location).ok_or_else(|| {
-            Error::new(
-                ErrorKind::Storage,
-                "this user has no cache directory for the hooks' state; set HOME",
-            )
+            Error::new(ErrorKind::Storage, "this user has no cache directory for the hooks' state")
+                .with_hint("set HOME")
         })
     }
 
@@ -97,10 +95,8 @@ impl<T> Slot<T> {
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
-        Error::new(
-            ErrorKind::Storage,
-            format!("cannot use {:?}: {cause}; check its folder's permissions", self.0),
-        )
+        Error::new(ErrorKind::Storage, format!("cannot use {:?}: {cause}", self.0))
+            .with_hint("check its folder's permissions")
     }
 
     fn create(&self) -> io::Result<File> {
@@ -125,8 +121,9 @@ impl<T> Slot<T> {
                 Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_TIMEOUT => {
                     return Err(Error::new(
                         ErrorKind::Busy,
-                        format!("another process holds {:?}; retry", self.0),
-                    ));
+                        format!("another process holds {:?}", self.0),
+                    )
+                    .with_hint("retry"));
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(1)),
             }
@@ -166,7 +163,8 @@ impl<T: Serialize + DeserializeOwned> Slot<T> {
             file => file.map_err(|cause| self.failure(cause))?,
         };
         Self::parse(&self.lock(&mut file)?).map_err(|_| {
-            Error::new(ErrorKind::Corrupt, format!("{:?} is damaged; remove it", self.0))
+            Error::new(ErrorKind::Corrupt, format!("{:?} is damaged", self.0))
+                .with_hint("remove it")
         })
     }
 

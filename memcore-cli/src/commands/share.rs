@@ -89,8 +89,9 @@ impl Merge {
                 if admin.scopes()?.iter().all(|info| info.scope != scope) {
                     return Err(memcore::Error::new(
                         ErrorKind::NotFound,
-                        format!("the branch {branch:?} has no memory; `memcore status` lists those that do"),
+                        format!("the branch {branch:?} has no memory"),
                     )
+                    .with_hint("`memcore status` lists those that do")
                     .into());
                 }
                 admin.merge(&scope, options)?

@@ -73,11 +73,9 @@ impl Authority {
         if !self.as_operator {
             return Err(Error::new(
                 ErrorKind::Denied,
-                format!(
-                    "that record is in {}, which is not in this view; pass --as-operator to change it there",
-                    record.scope()
-                ),
-            ));
+                format!("that record is in {}, which is not in this view", record.scope()),
+            )
+            .with_hint("pass --as-operator to change it there"));
         }
         Ok((context.admin(Access::Write)?.memory(record.scope().identity())?, record))
     }

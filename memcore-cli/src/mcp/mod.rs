@@ -27,10 +27,8 @@ struct Server(Arc<Host>);
 /// Serves until the client closes the connection.
 pub fn serve(context: &Context) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::new(
-            ErrorKind::Storage,
-            format!("the MCP connection failed: {cause}; start this from an MCP client"),
-        )
+        Error::new(ErrorKind::Storage, format!("the MCP connection failed: {cause}"))
+            .with_hint("start this from an MCP client")
     };
     let server = Server(Arc::new(Host::new(context)));
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -134,9 +134,8 @@ impl Store {
             .filter(|location| !location.is_empty())
             .map(Location::from);
         named.or_else(|| Some(dirs::data_local_dir()?.join("memcore").into())).ok_or_else(|| {
-            Error::invalid(
-                "this user has no data directory; name the store's location, or set MEMCORE_STORE",
-            )
+            Error::invalid("this user has no data directory")
+                .with_hint("name the store's location, or set MEMCORE_STORE")
         })
     }
 
@@ -154,8 +153,9 @@ impl Store {
         // Everyone who left it out would be the same user, and share their private scopes.
         if identity.user.is_none() && self.0.location.folder().is_none() {
             return Err(Error::invalid(
-                "a PostgreSQL store serves many people, so it has no default user; name one",
-            ));
+                "a PostgreSQL store serves many people, so it has no default user",
+            )
+            .with_hint("name one"));
         }
         Ok(Memory::new(self.clone(), self.actor(identity)?))
     }
@@ -223,9 +223,8 @@ impl fmt::Debug for Store {
 /// No panic crosses the API, and no secret in an error.
 pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work, |panic| {
-        Error::storage(format!(
-            "memcore failed within itself ({panic}); please report this as a bug"
-        ))
+        Error::storage(format!("memcore failed within itself ({panic})"))
+            .with_hint("please report this as a bug")
     })
     .map_err(without_secrets)
 }

@@ -164,8 +164,9 @@ impl Transaction {
                 if view.changed(*slot) != *before {
                     let scope = view.places[*slot].scope.kind();
                     return Err(Error::conflict(format!(
-                        "the {scope} scope has changed since this transaction read it; run it again"
-                    )));
+                        "the {scope} scope has changed since this transaction read it"
+                    ))
+                    .with_hint("run it again"));
                 }
             }
             replay(commit, &memory.actor, &calls)
@@ -288,8 +289,8 @@ fn changed(before: &Result<Record>, after: Result<Record>) -> Error {
         .flatten()
         .find(|record| record.has_content());
     let what = subject.map_or("a record".to_owned(), |record| quoted(record.path()));
-    let error =
-        Error::conflict(format!("{what} has changed since this transaction read it; run it again"));
+    let error = Error::conflict(format!("{what} has changed since this transaction read it"))
+        .with_hint("run it again");
     match current {
         Some(record) => error.with_current(record),
         None => error,

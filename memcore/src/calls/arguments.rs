@@ -17,9 +17,8 @@ impl Arguments {
         members.retain(|_, value| !value.is_null());
         match members.remove("call") {
             Some(Value::String(call)) => Ok(Self { call, members }),
-            _ => Err(Error::invalid(
-                "the request names no call; send an object such as {\"call\": \"list\"}",
-            )),
+            _ => Err(Error::invalid("the request names no call")
+                .with_hint("send an object such as {\"call\": \"list\"}")),
         }
     }
 
@@ -34,7 +33,8 @@ impl Arguments {
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
         self.optional(name)?.ok_or_else(|| {
-            Error::invalid(format!("{} needs the argument `{name}`; add it", quoted(&self.call)))
+            Error::invalid(format!("{} needs the argument `{name}`", quoted(&self.call)))
+                .with_hint("add it")
         })
     }
 
@@ -67,15 +67,17 @@ impl Arguments {
     pub(super) fn none(self) -> Result<()> {
         match self.members.keys().next() {
             Some(name) => Err(Error::invalid(format!(
-                "{} has no argument {}; leave it out",
+                "{} has no argument {}",
                 quoted(&self.call),
                 quoted(name)
-            ))),
+            ))
+            .with_hint("leave it out")),
             None => Ok(()),
         }
     }
 
     pub(super) fn unknown(&self, handle: &str) -> Error {
-        Error::invalid(format!("{handle} has no call {}; check its name", quoted(&self.call)))
+        Error::invalid(format!("{handle} has no call {}", quoted(&self.call)))
+            .with_hint("check its name")
     }
 }

@@ -89,8 +89,9 @@ impl<'a> Reader<'a> {
                 .spawn_scoped(scope, read)
                 .map_err(|cause| {
                     Error::storage(format!(
-                        "no thread could be started to read the folder: {cause}; retry"
+                        "no thread could be started to read the folder: {cause}"
                     ))
+                    .with_hint("retry")
                 })?;
             batches.into_iter().try_for_each(take)
         })
@@ -111,9 +112,9 @@ impl<'a> Reader<'a> {
             }
             let path = composed(name);
             if !taken.insert(path.clone()) {
-                let error = Error::invalid(
-                    "its name differs from another file's only in Unicode form; rename one",
-                );
+                let error =
+                    Error::invalid("its name differs from another file's only in Unicode form")
+                        .with_hint("rename one");
                 self.batch.skipped.push(Skipped::new(name, &error));
             } else if let Some(file) = self.read(name) {
                 let hook = hooks.remove(&path);

@@ -40,9 +40,10 @@ pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
         _ if bytes.contains(&0)
             && !matches!(encoding, Encoding::Utf16LeBom | Encoding::Utf16BeBom) =>
         {
-            Err(Error::invalid("it is a binary file; only text can be stored"))
+            Err(Error::invalid("it is a binary file").with_hint("only text can be stored"))
         }
-        _ => Err(Error::invalid("it is not valid UTF-8, UTF-16 or Windows-1252; save it as UTF-8")),
+        _ => Err(Error::invalid("it is not valid UTF-8, UTF-16 or Windows-1252")
+            .with_hint("save it as UTF-8")),
     }
 }
 

@@ -94,10 +94,10 @@ impl Export<'_> {
                 .map_err(file_error)
                 .map(|()| &mut self.report.written),
             (Ok(Some(found)), Some(bytes)) if found == bytes => Ok(&mut self.report.unchanged),
-            (Ok(Some(found)), _) if !self.is_ours(path, &found)? => Err(Error::new(
-                ErrorKind::Conflict,
-                "it has changes that are not in the store; import the folder first, or delete the file",
-            )),
+            (Ok(Some(found)), _) if !self.is_ours(path, &found)? => {
+                Err(Error::new(ErrorKind::Conflict, "it has changes that are not in the store")
+                    .with_hint("import the folder first, or delete the file"))
+            }
             (Ok(Some(_)), Some(bytes)) => self
                 .overwrite(path, bytes, modified)?
                 .map_err(file_error)
@@ -118,9 +118,8 @@ impl Export<'_> {
         for level in levels {
             match self.root.symlink_metadata(level) {
                 Ok(metadata) if metadata.is_symlink() => {
-                    return Err(Error::denied(
-                        "its path goes through a symbolic link; remove the link",
-                    ));
+                    return Err(Error::denied("its path goes through a symbolic link")
+                        .with_hint("remove the link"));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 other => other.map_err(file_error)?,

@@ -21,21 +21,19 @@ const INDEX: &str = "MEMORY.md";
 fn folder_error(folder: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::NotFound => {
-            Error::not_found(format!("there is no folder {folder:?}; check its name"))
+            Error::not_found(format!("there is no folder {folder:?}")).with_hint("check its name")
         }
         io::ErrorKind::NotADirectory
         | io::ErrorKind::AlreadyExists
         | io::ErrorKind::InvalidInput => {
-            Error::invalid(format!("{folder:?} is not a folder; name a folder"))
+            Error::invalid(format!("{folder:?} is not a folder")).with_hint("name a folder")
         }
-        _ => Error::storage(format!(
-            "cannot use the folder {folder:?}: {cause}; check its permissions"
-        )),
+        _ => Error::storage(format!("cannot use the folder {folder:?}: {cause}"))
+            .with_hint("check its permissions"),
     }
 }
 
 fn file_error(cause: io::Error) -> Error {
-    Error::storage(format!(
-        "the file system refused it: {cause}; check its permissions and the folders above it"
-    ))
+    Error::storage(format!("the file system refused it: {cause}"))
+        .with_hint("check its permissions and the folders above it")
 }

@@ -40,15 +40,16 @@ fn is_folder(root: &Dir, entry: &cap_std::fs::DirEntry, path: &str) -> Result<bo
     let name = entry
         .file_name()
         .into_string()
-        .map_err(|_| Error::invalid("its name is not valid Unicode; rename it"))?;
+        .map_err(|_| Error::invalid("its name is not valid Unicode").with_hint("rename it"))?;
     let kind = entry.file_type().map_err(file_error)?;
     if name.starts_with('.') && (kind.is_dir() || !name.ends_with(".md")) {
-        return Err(Error::invalid("it is hidden; rename it if it is a memory"));
+        return Err(Error::invalid("it is hidden").with_hint("rename it if it is a memory"));
     }
     if kind.is_symlink() && !root.metadata(path).is_ok_and(|target| target.is_file()) {
         return Err(Error::denied(
-            "it is a symbolic link that does not lead to a file within the folder; copy the file in",
-        ));
+            "it is a symbolic link that does not lead to a file within the folder",
+        )
+        .with_hint("copy the file in"));
     }
     limits::check("the path", path.split('/').count(), limits::PATH_SEGMENTS, "segments")?;
     Ok(kind.is_dir())
@@ -63,7 +64,9 @@ pub(super) fn read_bytes(
     let metadata = root.metadata(path).map_err(file_error)?;
     // Opening a pipe would wait for ever.
     if !metadata.is_file() {
-        return Err(Error::invalid("it is not a regular file; move it out of the folder"));
+        return Err(
+            Error::invalid("it is not a regular file").with_hint("move it out of the folder")
+        );
     }
     limits::check("the file", metadata.len().try_into().unwrap_or(usize::MAX), limit, "bytes")?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);

@@ -49,8 +49,9 @@ impl Manifest {
         if String::decode(&mut row.as_slice())? != TOKENISER {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
-                "the search index was made by another version of memcore; reindex the store",
-            ));
+                "the search index was made by another version of memcore",
+            )
+            .with_hint("reindex the store"));
         }
         Self::from_bytes(&row)
     }
@@ -128,8 +129,6 @@ impl Keys {
 }
 
 pub(super) fn incomplete() -> Error {
-    Error::new(
-        ErrorKind::Corrupt,
-        "the search index is damaged: a row is missing; reindex the store",
-    )
+    Error::new(ErrorKind::Corrupt, "the search index is damaged: a row is missing")
+        .with_hint("reindex the store")
 }

@@ -109,7 +109,8 @@ impl<'a> Occasion<'a> {
             (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>()
         };
         let too_many = |cause: &dyn std::fmt::Display| {
-            Error::storage(format!("the triggers cannot be compiled: {cause}; use fewer"))
+            Error::storage(format!("the triggers cannot be compiled: {cause}"))
+                .with_hint("use fewer")
         };
         let mut fired = vec![false; triggers.len()];
 

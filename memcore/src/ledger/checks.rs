@@ -42,7 +42,8 @@ pub(super) fn check(
 ) -> Result<Planned> {
     limits::check("the reason", reason.map_or(0, str::len), limits::REASON_BYTES, "bytes")?;
     if reason.is_some_and(|reason| reason.trim().is_empty()) {
-        return Err(Error::invalid("the reason is empty; say what shows the record to be wrong"));
+        return Err(Error::invalid("the reason is empty")
+            .with_hint("say what shows the record to be wrong"));
     }
     let found = view.find(id)?;
     if !found.is_current() {

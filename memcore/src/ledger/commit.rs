@@ -100,7 +100,8 @@ impl<'a> Commit<'a> {
             }
         });
         match stored {
-            Ok(()) => result.ok_or_else(|| Error::storage("the change was not evaluated; retry")),
+            Ok(()) => result
+                .ok_or_else(|| Error::storage("the change was not evaluated").with_hint("retry")),
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
                 let sign = last_record.map_or("the change".to_owned(), |id| format!("record {id}"));
                 Err(Error::new(

@@ -127,7 +127,7 @@ fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
         }
     }
     if olds.is_empty() {
-        return Err(Error::invalid("no id was given; name the record to change"));
+        return Err(Error::invalid("no id was given").with_hint("name the record to change"));
     }
     Ok(olds)
 }
@@ -201,12 +201,9 @@ pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
         }
         _ => "remember the fact anew if it holds again".to_owned(),
     };
-    Ok(Error::conflict(format!(
-        "record {} is {}; {next_step}",
-        record.id().short(),
-        record.status()
-    ))
-    .with_current(current))
+    Ok(Error::conflict(format!("record {} is {}", record.id().short(), record.status()))
+        .with_hint(format!("{next_step}"))
+        .with_current(current))
 }
 
 pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
@@ -218,9 +215,10 @@ pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
     let mut heads = absorbed.values().filter_map(|sides| sides.at(side.slot)).chain([side]);
     if heads.all(|side| side.head.bases.is_empty()) {
         return Err(Error::invalid(format!(
-            "record {} overlays nothing, so it cannot be withdrawn; forget it instead",
+            "record {} overlays nothing, so it cannot be withdrawn",
             found.record.id().short()
-        )));
+        ))
+        .with_hint("forget it instead"));
     }
     let mut plan = Plan::default();
     plan.withdraw(view, found.record.fact(), side)?;

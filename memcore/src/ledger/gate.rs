@@ -123,7 +123,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
         (Some(record), _) => Ok(record),
         (None, Some(subject)) => Ok(commit.view(&actor.places)?.load_one(subject)?.record),
         (None, None) => {
-            Err(Error::storage("the change has no record; please report this as a bug"))
+            Err(Error::storage("the change has no record").with_hint("please report this as a bug"))
         }
     }
 }

@@ -105,13 +105,16 @@ pub(crate) fn grant(
 ) -> Result<Grant> {
     let author = &actor.caller.author;
     if actor.caller.identity.untrusted {
-        return Err(Error::denied("an untrusted handle cannot grant; do it from a trusted one"));
+        return Err(
+            Error::denied("an untrusted handle cannot grant").with_hint("do it from a trusted one")
+        );
     }
     if scope.kind().is_shared() && !author.operator {
         return Err(Error::denied(format!(
-            "the {} scope is shared, so only the operator grants it; name a private scope",
+            "the {} scope is shared, so only the operator grants it",
             scope.kind()
-        )));
+        ))
+        .with_hint("name a private scope"));
     }
     let user = terms.user.clone().or(scope.user.clone());
     let to = Identity {
@@ -202,7 +205,7 @@ pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
 }
 
 fn unknown(id: GrantId) -> Error {
-    Error::not_found(format!("no grant in this view has the id {id}; list the grants"))
+    Error::not_found(format!("no grant in this view has the id {id}")).with_hint("list the grants")
 }
 
 pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Result<()> {
@@ -232,9 +235,8 @@ pub(crate) fn admit_visitor(
     let scope: Scope =
         rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
     in_force(rows, &scope, id, now)?.ok_or_else(|| {
-        Error::denied(format!(
-            "the grant {id} has expired or been revoked; ask its owner for another"
-        ))
+        Error::denied(format!("the grant {id} has expired or been revoked"))
+            .with_hint("ask its owner for another")
     })
 }
 

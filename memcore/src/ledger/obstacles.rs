@@ -49,9 +49,10 @@ impl Plan {
         }
         match self.crowded().and_then(Write::path) {
             Some(path) => Err(Error::conflict(format!(
-                "two of these records would share the path {}; rename one first",
+                "two of these records would share the path {}",
                 quoted(path.as_str())
-            ))),
+            ))
+            .with_hint("rename one first")),
             None => Ok(()),
         }
     }

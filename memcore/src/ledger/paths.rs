@@ -127,10 +127,8 @@ impl View<'_> {
             let place = only.map_or("this view".to_owned(), |slot| {
                 format!("the {} scope", self.places[slot].scope.kind())
             });
-            Error::not_found(format!(
-                "{place} has no live record at {}; list it to see what it has",
-                quoted(path.as_str())
-            ))
+            Error::not_found(format!("{place} has no live record at {}", quoted(path.as_str())))
+                .with_hint("list it to see what it has")
         })
     }
 

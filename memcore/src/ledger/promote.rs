@@ -198,9 +198,10 @@ impl<'a> Crossing<'a> {
             let is_base = own.head.bases.iter().any(|base| base.partition == place.partition);
             if is_base && access::reach(&place.scope, to) == Reach::Unrelated {
                 return Err(Error::invalid(format!(
-                    "the record overlays one in the {0} scope, which would stay beside it; promote it to the {0} scope instead",
+                    "the record overlays one in the {0} scope, which would stay beside it",
                     place.scope.kind()
-                )));
+                ))
+                .with_hint(format!("promote it to the {0} scope instead")));
             }
             if sides::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;

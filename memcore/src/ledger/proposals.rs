@@ -220,9 +220,8 @@ pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<P
         Target::Fact(_) => Vec::new(),
     };
     if matches.len() > 1 {
-        return Err(Error::invalid(format!(
-            "more than one proposal's id starts with {id}; give more digits"
-        )));
+        return Err(Error::invalid(format!("more than one proposal's id starts with {id}"))
+            .with_hint("give more digits"));
     }
     Ok(matches.pop())
 }
@@ -241,21 +240,20 @@ pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Resu
 pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pending> {
     let reviewer = &actor.caller.author;
     let pending = find(view, reviewer, id)?.ok_or_else(|| {
-        Error::not_found(format!(
-            "no proposal that you can see has the id {id}; list the proposals"
-        ))
+        Error::not_found(format!("no proposal that you can see has the id {id}"))
+            .with_hint("list the proposals")
     })?;
     match () {
         () if reviewer.operator => Ok(pending),
         () if pending.author == *reviewer
             || pending.plan.writes().any(|write| write.author == *reviewer) =>
         {
-            Err(Error::denied(
-                "nobody reviews their own proposal; ask a reviewer or the operator, or withdraw it",
-            ))
+            Err(Error::denied("nobody reviews their own proposal")
+                .with_hint("ask a reviewer or the operator, or withdraw it"))
         }
         () if actor.caller.identity.untrusted => {
-            Err(Error::denied("an untrusted handle cannot review; do it from a trusted one"))
+            Err(Error::denied("an untrusted handle cannot review")
+                .with_hint("do it from a trusted one"))
         }
         () => Ok(pending),
     }
@@ -290,9 +288,9 @@ pub(crate) fn approve(
         let sides = view.sides_of(expectation.fact)?;
         let side = sides.at(view.slot_of(&expectation.scope)?);
         if side.map(|side| side.head.id) != expectation.head {
-            let error = Error::conflict(
-                "what the proposal would replace has changed since it was made; reject it, and have it proposed again",
-            );
+            let error =
+                Error::conflict("what the proposal would replace has changed since it was made")
+                    .with_hint("reject it, and have it proposed again");
             // The reviewer may not see the scope that it came from.
             return Err(
                 match side.filter(|_| {
@@ -325,12 +323,13 @@ pub(crate) fn reject(
 
 pub(super) fn retract(commit: &mut Commit<'_>, actor: &Actor, pending: Pending) -> Result<Record> {
     if pending.author != actor.caller.author {
-        return Err(Error::denied("only its author withdraws a proposal; reject it instead"));
+        return Err(
+            Error::denied("only its author withdraws a proposal").with_hint("reject it instead")
+        );
     }
     if actor.caller.identity.untrusted && !pending.plan.writes().any(|write| write.untrusted) {
-        return Err(Error::denied(
-            "an untrusted handle cannot withdraw a trusted proposal; do it from a trusted one",
-        ));
+        return Err(Error::denied("an untrusted handle cannot withdraw a trusted proposal")
+            .with_hint("do it from a trusted one"));
     }
     close(commit, &actor.caller.author, &pending, Decision::Withdrawn, None)?;
     Ok(Record { status: Status::Withdrawn, ..pending.record() })
@@ -365,8 +364,9 @@ pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Resul
         (&found.record, found.side().filter(|_| found.is_current() && found.record.untrusted()))
     else {
         return Err(Error::invalid(format!(
-            "record {id} is neither proposed nor live and untrusted; there is nothing to approve"
-        )));
+            "record {id} is neither proposed nor live and untrusted"
+        ))
+        .with_hint("there is nothing to approve"));
     };
     let mut plan = Plan::default();
     let write = Write::new(

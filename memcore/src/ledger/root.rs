@@ -95,9 +95,10 @@ pub(super) fn capture(content: &mut Content, root: Option<&Path>, given: bool) -
             };
             if given {
                 return Err(Error::invalid(format!(
-                    "the evidence file {} cannot be hashed: {why}; give its path from the root, such as the top of the repository",
+                    "the evidence file {} cannot be hashed: {why}",
                     quoted(file)
-                )));
+                ))
+                .with_hint("give its path from the root, such as the top of the repository"));
             }
         }
     }

@@ -105,13 +105,15 @@ impl<'a> Policies<'a> {
                 (Mode::Open, _) => {}
                 (Mode::ReadOnly, _) => {
                     return Err(Error::denied(format!(
-                        "the {scope} scope, or one that this change overlays, is read-only; write in a private scope, or ask the operator"
-                    )));
+                        "the {scope} scope, or one that this change overlays, is read-only"
+                    ))
+                    .with_hint("write in a private scope, or ask the operator"));
                 }
                 (_, Step::Check { .. }) if is_untrusted => {
                     return Err(Error::denied(
-                        "an untrusted handle cannot confirm or dispute this record; do it from a trusted one",
-                    ));
+                        "an untrusted handle cannot confirm or dispute this record",
+                    )
+                    .with_hint("do it from a trusted one"));
                 }
                 (_, Step::Check { note, .. }) => note.withheld = true,
                 _ => needs_review = true,

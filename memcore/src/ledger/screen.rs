@@ -150,7 +150,7 @@ fn redacted(text: &str, findings: Vec<Finding>) -> String {
 pub(crate) fn without_secrets(error: Error) -> Error {
     match error.kind() {
         ErrorKind::InvalidInput | ErrorKind::NotFound => {
-            error.reworded(|message| redacted(message, secrets::scan(message)))
+            error.map_text(|message| redacted(message, secrets::scan(message)))
         }
         _ => error,
     }

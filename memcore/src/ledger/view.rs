@@ -192,9 +192,8 @@ impl<'a> View<'a> {
             Target::Record(id) => (id, id),
             Target::Prefix(low, high) => (low, high),
             Target::Fact(_) => {
-                return Err(Error::invalid(format!(
-                    "{id} is a fact's id; pass the id of the record that you read"
-                )));
+                return Err(Error::invalid(format!("{id} is a fact's id"))
+                    .with_hint("pass the id of the record that you read"));
             }
         };
         let slots = self.slots(None);
@@ -214,9 +213,8 @@ impl<'a> View<'a> {
         let mut matches = self.load(&addresses)?;
         matches.retain(|found| self.as_of.is_none_or(|time| found.record.committed() <= time));
         if matches.len() > 1 {
-            return Err(Error::invalid(format!(
-                "more than one record's id starts with {id}; give more digits"
-            )));
+            return Err(Error::invalid(format!("more than one record's id starts with {id}"))
+                .with_hint("give more digits"));
         }
         matches.pop().ok_or_else(|| unknown(id))
     }
@@ -275,13 +273,13 @@ impl<'a> View<'a> {
 pub(super) fn slot_among(places: &[Place], scope: &Scope) -> Result<usize> {
     let slot = places.iter().position(|place| place.scope == *scope);
     slot.ok_or_else(|| {
-        Error::denied("the change reaches a scope outside this view; use a handle that has it")
+        Error::denied("the change reaches a scope outside this view")
+            .with_hint("use a handle that has it")
     })
 }
 
 /// The same for an id outside the view as for one that never existed.
 pub(super) fn unknown(id: &Id) -> Error {
-    Error::not_found(format!(
-        "no record in this view has the id {id}; list or recall to find the current one"
-    ))
+    Error::not_found(format!("no record in this view has the id {id}"))
+        .with_hint("list or recall to find the current one")
 }

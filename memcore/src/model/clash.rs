@@ -60,10 +60,8 @@ impl FromStr for Resolution {
         match text {
             "ours" => Ok(Self::Ours),
             "theirs" => Ok(Self::Theirs),
-            _ => Err(Error::invalid(format!(
-                "{} is not a resolution; use ours or theirs",
-                quoted(text)
-            ))),
+            _ => Err(Error::invalid(format!("{} is not a resolution", quoted(text)))
+                .with_hint("use ours or theirs")),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
@@ -47,11 +49,12 @@ impl fmt::Display for ErrorKind {
 }
 
 /// A failure: a stable [`ErrorKind`], and a message that names the cause and the next step.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
+    /// The cause, and then the hint if there is one. They share a string so that it can be lent.
     message: String,
+    cause_length: usize,
     detail: Option<Box<Detail>>,
 }
 
@@ -60,6 +63,31 @@ struct Detail {
     current: Option<Record>,
     clashes: Vec<Clash>,
     fingerprint: Option<String>,
+    source: Option<Source>,
+}
+
+/// The source is only ever read, so a panic cannot leave it half changed.
+#[derive(Debug)]
+struct Source(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl Clone for Source {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+const HINT_SEPARATOR: &str = "; ";
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.detail.as_ref()?.source.as_ref()?.0.0.as_ref())
+    }
 }
 
 /// An error's message, split into what went wrong and what to do next. The first may quote
@@ -71,7 +99,26 @@ pub fn cause_and_step(message: &str) -> (&str, Option<&str>) {
 impl Error {
     /// Makes an error. Bindings use it for arguments that they cannot convert.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), detail: None }
+        let message = message.into();
+        Self { kind, cause_length: message.len(), message, detail: None }
+    }
+
+    /// Sets the next step, in place of any that the error had.
+    pub fn with_hint(mut self, hint: impl AsRef<str>) -> Self {
+        self.message.truncate(self.cause_length);
+        self.message.extend([HINT_SEPARATOR, hint.as_ref()]);
+        self
+    }
+
+    /// Keeps the failure that led to this one, for [`std::error::Error::source`]. It must not hold
+    /// a note's text or a secret.
+    pub(crate) fn with_source(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.detail.get_or_insert_default().source =
+            Some(Source(AssertUnwindSafe(Arc::new(source))));
+        self
     }
 
     /// What went wrong.
@@ -82,6 +129,16 @@ impl Error {
     /// The cause and the next step.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The part of the message that says what went wrong.
+    pub fn cause_text(&self) -> &str {
+        &self.message[..self.cause_length]
+    }
+
+    /// The part of the message that says what to do next.
+    pub fn hint(&self) -> Option<&str> {
+        self.message.get(self.cause_length + HINT_SEPARATOR.len()..)
     }
 
     /// For `Exists` and `Conflict`, the record that stands in the way.
@@ -111,22 +168,31 @@ impl Error {
 
     /// The same error, saying first what it is about.
     pub(crate) fn about(self, subject: &str) -> Self {
-        self.reworded(|message| format!("{subject}: {message}"))
+        self.reworded(|cause| format!("{subject}: {cause}"))
     }
 
+    /// The same error with another cause. The hint stays.
     pub(crate) fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
-        Self { message: reword(&self.message), ..self }
+        let cause = reword(self.cause_text());
+        let message = [&cause, &self.message[self.cause_length..]].concat();
+        Self { message, cause_length: cause.len(), ..self }
+    }
+
+    /// The same error, with `change` applied to its cause and to its hint.
+    pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {
+        let hint = self.hint().map(&change);
+        let error = self.reworded(change);
+        match hint {
+            Some(hint) => error.with_hint(hint),
+            None => error,
+        }
     }
 
     pub(crate) fn with_clashes(mut self, clashes: Vec<Clash>) -> Self {
-        let current = clashes.first().map(|clash| clash.theirs.clone());
-        self.detail = Some(Box::new(Detail { current, clashes, fingerprint: None }));
+        let detail = self.detail.get_or_insert_default();
+        detail.current = clashes.first().map(|clash| clash.theirs.clone());
+        detail.clashes = clashes;
         self
-    }
-
-    /// The message without its next step, for use inside another.
-    pub(crate) fn cause(&self) -> &str {
-        cause_and_step(&self.message).0
     }
 
     pub(crate) fn with_current(mut self, record: Record) -> Self {
@@ -155,8 +221,8 @@ impl Error {
     }
 
     pub(crate) fn corrupt(cause: impl fmt::Display) -> Self {
-        let message = format!("the store is damaged: {cause}; restore it from a backup");
-        Self::new(ErrorKind::Corrupt, message)
+        Self::new(ErrorKind::Corrupt, format!("the store is damaged: {cause}"))
+            .with_hint("restore it from a backup")
     }
 }
 

@@ -71,15 +71,15 @@ impl Evidence {
         }
         match self {
             Self::File { file, .. } if !stays_under_root(file) => Err(Error::invalid(format!(
-                "the evidence file {} is not under the root; name it from the root, without `..`",
+                "the evidence file {} is not under the root",
                 quoted(file)
-            ))),
+            ))
+            .with_hint("name it from the root, without `..`")),
             Self::File { quote: Some(words), .. } | Self::Command { command: words, .. }
                 if words.trim().is_empty() =>
             {
-                Err(Error::invalid(
-                    "the evidence has an empty quote or command; fill it in or leave it out",
-                ))
+                Err(Error::invalid("the evidence has an empty quote or command")
+                    .with_hint("fill it in or leave it out"))
             }
             _ => Ok(()),
         }

@@ -181,10 +181,9 @@ impl Id {
             (Some(low), Some(high)) if self.0.len() >= FEWEST_DIGITS => {
                 Ok(Target::Prefix(RecordId(low), RecordId(high)))
             }
-            _ => Err(Error::invalid(format!(
-                "{} is not an id; pass a record's id, or at least its first {FEWEST_DIGITS} digits",
-                quoted(&self.0)
-            ))),
+            _ => Err(Error::invalid(format!("{} is not an id", quoted(&self.0))).with_hint(
+                format!("pass a record's id, or at least its first {FEWEST_DIGITS} digits"),
+            )),
         }
     }
 }

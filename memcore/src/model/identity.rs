@@ -98,15 +98,15 @@ impl Identity {
 pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
     limits::check(&format!("the {what} name"), name.len(), limits::NAME_BYTES, "bytes")?;
     if name.is_empty() {
-        return Err(Error::invalid(format!(
-            "the {what} name is empty; give a name or leave it out"
-        )));
+        return Err(Error::invalid(format!("the {what} name is empty"))
+            .with_hint("give a name or leave it out"));
     }
     if name.contains(char::is_control) {
         return Err(Error::invalid(format!(
-            "the {what} name {} has a control character; remove it",
+            "the {what} name {} has a control character",
             quoted(name)
-        )));
+        ))
+        .with_hint("remove it"));
     }
     Ok(())
 }
@@ -116,10 +116,8 @@ fn dir_and_parents(dir: &str) -> Result<Vec<String>> {
     let segments: Vec<_> = dir.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
     limits::check("the dir name", segments.len(), limits::PATH_SEGMENTS, "segments")?;
     if segments.contains(&"..") {
-        return Err(Error::invalid(format!(
-            "the dir {} has a `..` segment; name it from the top of the workspace",
-            quoted(dir)
-        )));
+        return Err(Error::invalid(format!("the dir {} has a `..` segment", quoted(dir)))
+            .with_hint("name it from the top of the workspace"));
     }
     Ok((1..=segments.len()).rev().map(|depth| segments[..depth].join("/")).collect())
 }
@@ -148,9 +146,8 @@ impl Caller {
             if let Some(name) = name {
                 check_name(what, name)?;
                 if workspace.is_none() && matches!(what, "branch" | "dir") {
-                    return Err(Error::invalid(format!(
-                        "a {what} belongs to a workspace; name the workspace too"
-                    )));
+                    return Err(Error::invalid(format!("a {what} belongs to a workspace"))
+                        .with_hint("name the workspace too"));
                 }
             }
         }
@@ -221,9 +218,8 @@ impl Caller {
         };
         self.view.iter().find(|scope| scope.kind == kind).ok_or_else(|| {
             let needed = if kind == ScopeKind::AgentGlobal { ScopeKind::Agent } else { kind };
-            Error::invalid(format!(
-                "this identity has no {needed} scope; name its {needed}, or use another scope"
-            ))
+            Error::invalid(format!("this identity has no {needed} scope"))
+                .with_hint(format!("name its {needed}, or use another scope"))
         })
     }
 
@@ -232,9 +228,8 @@ impl Caller {
             return self.scope(home);
         }
         self.scope(ScopeKind::Agent).or_else(|_| self.scope(ScopeKind::Session)).map_err(|_| {
-            Error::invalid(
-                "this identity has no agent or session, so it has no home scope; name a scope, or give it a home",
-            )
+            Error::invalid("this identity has no agent or session, so it has no home scope")
+                .with_hint("name a scope, or give it a home")
         })
     }
 

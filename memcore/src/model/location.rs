@@ -62,25 +62,22 @@ impl Location {
                 ["host=", "dbname=", "password="].iter().any(|key| word.starts_with(key))
             };
             if text.split(' ').any(is_keyword) {
-                return Err(Error::invalid(
-                    "the location is a list of PostgreSQL keywords; write it as a postgres:// URL",
-                ));
+                return Err(Error::invalid("the location is a list of PostgreSQL keywords")
+                    .with_hint("write it as a postgres:// URL"));
             }
             if ["postgres:", "postgresql:"]
                 .iter()
                 .any(|scheme| text.trim_start().starts_with(scheme))
             {
-                return Err(Error::invalid(
-                    "the location is not quite a URL; start it with postgres://",
-                ));
+                return Err(Error::invalid("the location is not quite a URL")
+                    .with_hint("start it with postgres://"));
             }
             return Ok(None);
         };
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         if rest.contains('@') {
-            return Err(Error::invalid(
-                "the URL has an @ after a / or a ?; percent-encode those characters in its password and parameters",
-            ));
+            return Err(Error::invalid("the URL has an @ after a / or a ?")
+                .with_hint("percent-encode those characters in its password and parameters"));
         }
         let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
         let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
@@ -89,9 +86,8 @@ impl Location {
             query.split('&').map(|pair| pair.strip_prefix("password=").map_or(pair, |_| ""));
         if [user, hosts, database].into_iter().chain(values).any(|part| part.contains("password="))
         {
-            return Err(Error::invalid(
-                "the URL's password is out of place; start its parameters with ?, and join them with &",
-            ));
+            return Err(Error::invalid("the URL's password is out of place")
+                .with_hint("start its parameters with ?, and join them with &"));
         }
         Ok(Some(Url {
             scheme,

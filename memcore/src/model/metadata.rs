@@ -38,9 +38,8 @@ impl Metadata {
         match sorted {
             Value::Null => Ok(Self::default()),
             Value::Object(members) => Ok(Self { members, json: json.into() }),
-            _ => {
-                Err(Error::invalid("the metadata is not a JSON object; put the value under a key"))
-            }
+            _ => Err(Error::invalid("the metadata is not a JSON object")
+                .with_hint("put the value under a key")),
         }
     }
 

@@ -210,9 +210,8 @@ impl TryFrom<Names> for Scope {
             .zip(scope.names())
             .find(|((_, given), (_, used))| given.is_some() && used.is_none());
         match spare.map(|((key, _), _)| key) {
-            Some(key) => {
-                Err(Error::invalid(format!("the {} scope has no {key}; leave it out", scope.kind)))
-            }
+            Some(key) => Err(Error::invalid(format!("the {} scope has no {key}", scope.kind))
+                .with_hint("leave it out")),
             None => Ok(scope),
         }
     }

@@ -102,10 +102,8 @@ impl FromStr for Timestamp {
             .ok()
             .or_else(|| Some(plain_date(text)?.midnight().assume_utc()))
             .ok_or_else(|| {
-                Error::invalid(format!(
-                    "{} is not a time; write it as 2026-03-01 or 2026-03-01T12:00:00Z",
-                    quoted(text)
-                ))
+                Error::invalid(format!("{} is not a time", quoted(text)))
+                    .with_hint("write it as 2026-03-01 or 2026-03-01T12:00:00Z")
             })?;
         Ok(Self::from_micros(parsed.unix_timestamp_nanos().div_euclid(1000) as i64))
     }
@@ -248,10 +246,8 @@ impl FromStr for When {
     fn from_str(text: &str) -> Result<Self> {
         let span = Self::parse_span(text.trim()).map(Self::After);
         span.or_else(|| text.parse().ok().map(Self::At)).ok_or_else(|| {
-            Error::invalid(format!(
-                "{} is neither a time nor a span; write it as 2026-03-01, 2026-03-01T12:00:00Z or 30d",
-                quoted(text)
-            ))
+            Error::invalid(format!("{} is neither a time nor a span", quoted(text)))
+                .with_hint("write it as 2026-03-01, 2026-03-01T12:00:00Z or 30d")
         })
     }
 }

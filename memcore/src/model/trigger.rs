@@ -55,18 +55,18 @@ impl Trigger {
     pub(crate) fn check(&self) -> Result<()> {
         limits::check("a trigger", self.pattern.len(), limits::TRIGGER_BYTES, "bytes")?;
         if self.pattern.trim().is_empty() {
-            return Err(Error::invalid(
-                "a trigger is empty; give the words or glob that should bring the record up",
-            ));
+            return Err(Error::invalid("a trigger is empty")
+                .with_hint("give the words or glob that should bring the record up"));
         }
         if self.kind == TriggerKind::Glob {
             let glob = self.compile_glob()?;
             // Only choices can make one that parses fail as a matcher, which is slow to build.
             if self.pattern.contains(['{', '[']) && globset::GlobSet::new([glob]).is_err() {
                 return Err(Error::invalid(format!(
-                    "the trigger {} is too intricate; write it as several globs",
+                    "the trigger {} is too intricate",
                     quoted(&self.pattern)
-                )));
+                ))
+                .with_hint("write it as several globs"));
             }
         }
         Ok(())

@@ -45,12 +45,12 @@ pub(crate) fn correction_scope<'a>(
     };
     match chosen {
         None => Err(Error::invalid(
-            "these records are in different shared scopes; name the scope to write in",
-        )),
+            "these records are in different shared scopes",
+        ).with_hint("name the scope to write in")),
         Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => {
             Err(Error::invalid(
-                "this identity is on a branch and the record is the workspace's; name the scope: `workspace` to change it for everyone, `branch` to change it here",
-            ))
+                "this identity is on a branch and the record is the workspace's",
+            ).with_hint("name the scope: `workspace` to change it for everyone, `branch` to change it here"))
         }
         Some(scope) => Ok(scope),
     }
@@ -60,10 +60,11 @@ pub(crate) fn check_correction(from: &Scope, to: &Scope) -> Result<()> {
     match reach(from, to) {
         Reach::Replaces | Reach::Overlays => Ok(()),
         Reach::Widens | Reach::Unrelated => Err(Error::invalid(format!(
-            "a record of the {} scope cannot be changed in the {} scope, which is not narrower; change it where it lives, then promote it",
+            "a record of the {} scope cannot be changed in the {} scope, which is not narrower",
             from.kind(),
             to.kind()
-        ))),
+        ))
+        .with_hint("change it where it lives, then promote it")),
     }
 }
 
@@ -72,8 +73,9 @@ pub(crate) fn check_promotion(from: &Scope, to: &Scope) -> Result<()> {
         return Ok(());
     }
     Err(Error::invalid(format!(
-        "a record cannot be promoted from the {} scope to the {} scope; name a wider scope, or a shared one for a private record",
+        "a record cannot be promoted from the {} scope to the {} scope",
         from.kind(),
         to.kind()
-    )))
+    ))
+    .with_hint("name a wider scope, or a shared one for a private record"))
 }

@@ -159,9 +159,10 @@ impl Policy {
     pub(crate) fn check(&self, scope: &Scope) -> Result<()> {
         if !scope.kind().is_shared() && (self.mode != Mode::Open || !self.reviewers.is_empty()) {
             return Err(Error::invalid(format!(
-                "the {} scope is private, so it has no mode or reviewers; name a shared scope",
+                "the {} scope is private, so it has no mode or reviewers",
                 scope.kind()
-            )));
+            ))
+            .with_hint("name a shared scope"));
         }
         limits::check(
             "the policy",
@@ -178,9 +179,8 @@ impl Policy {
         };
         if !self.allowed_secrets.iter().all(is_fingerprint) {
             // It is not quoted, since it may be the secret itself.
-            return Err(Error::invalid(
-                "an allowed secret is not a fingerprint; give the 12 digits that the refusal named",
-            ));
+            return Err(Error::invalid("an allowed secret is not a fingerprint")
+                .with_hint("give the 12 digits that the refusal named"));
         }
         Ok(())
     }

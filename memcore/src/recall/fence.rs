@@ -225,7 +225,8 @@ pub(crate) fn render_record(
     let total = pages.len();
     let text = pages.get(page.wrapping_sub(1));
     let text = text.ok_or_else(|| {
-        Error::invalid(format!("there is no page {page}; ask for one from 1 to {total}"))
+        Error::invalid(format!("there is no page {page}"))
+            .with_hint(format!("ask for one from 1 to {total}"))
     })?;
     let freshness = freshness.unwrap_or_else(|| {
         Freshness::new(FreshnessState::Stale, format!("it is {}", record.status()))

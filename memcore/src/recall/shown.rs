@@ -106,9 +106,8 @@ impl Shown {
     pub(crate) fn from_state(state: &str, actor: &Actor) -> Result<Self> {
         limits::check("the feed's state", state.len(), STATE_BYTES, "bytes")?;
         let invalid = || {
-            Error::invalid(
-                "the feed's state is damaged, or is another identity's; start a new feed",
-            )
+            Error::invalid("the feed's state is damaged, or is another identity's")
+                .with_hint("start a new feed")
         };
         let (version, encoded) = state
             .trim()
@@ -118,10 +117,9 @@ impl Shown {
         if version != VERSION {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
-                format!(
-                    "the feed's state has version {version}, which this memcore does not read; start a new feed"
-                ),
-            ));
+                format!("the feed's state has version {version}, which this memcore does not read"),
+            )
+            .with_hint("start a new feed"));
         }
         let decoded = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| invalid())?;
         let (_, bytes) = decoded

@@ -18,7 +18,9 @@ impl<'a> Backend<'a> {
     fn of(location: &'a Location) -> Result<Self> {
         let Some(url) = location.url()? else {
             if location.expose().is_empty() {
-                return Err(Error::invalid("the store's location is empty; name a folder"));
+                return Err(
+                    Error::invalid("the store's location is empty").with_hint("name a folder")
+                );
             }
             return Ok(Self::Redb(location.expose().as_ref()));
         };
@@ -26,13 +28,15 @@ impl<'a> Backend<'a> {
             #[cfg(feature = "postgres")]
             "postgres" | "postgresql" => Ok(Self::Postgres(url)),
             #[cfg(not(feature = "postgres"))]
-            "postgres" | "postgresql" => Err(Error::invalid(
-                "this build of memcore cannot open PostgreSQL; turn on its cargo feature `postgres`",
-            )),
+            "postgres" | "postgresql" => {
+                Err(Error::invalid("this build of memcore cannot open PostgreSQL")
+                    .with_hint("turn on its cargo feature `postgres`"))
+            }
             scheme => Err(Error::invalid(format!(
-                "memcore cannot open a {}:// location; name a folder or a postgres:// URL",
+                "memcore cannot open a {}:// location",
                 scheme.escape_debug()
-            ))),
+            ))
+            .with_hint("name a folder or a postgres:// URL")),
         }
     }
 }
@@ -66,8 +70,6 @@ pub(crate) fn create_from(
     if is_made {
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::Exists,
-        format!("there is already a store in {location:?}; name a new location"),
-    ))
+    Err(Error::new(ErrorKind::Exists, format!("there is already a store in {location:?}"))
+        .with_hint("name a new location"))
 }

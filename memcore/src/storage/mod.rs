@@ -150,9 +150,10 @@ pub(crate) fn check_format(found: u64) -> Result<()> {
         _ => Err(Error::new(
             ErrorKind::UnsupportedFormat,
             format!(
-                "the data has format {found}, and this version of memcore reads format {FORMAT}; upgrade memcore"
+                "the data has format {found}, and this version of memcore reads format {FORMAT}"
             ),
-        )),
+        )
+        .with_hint("upgrade memcore")),
     }
 }
 
@@ -162,13 +163,17 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn begun_before_fork() -> Error {
-    Error::invalid("this transaction was begun before a fork; begin another in this process")
+    Error::invalid("this transaction was begun before a fork")
+        .with_hint("begin another in this process")
 }
 
 fn outcome_unknown(cause: &Error) -> Error {
     Error::new(
         ErrorKind::OutcomeUnknown,
-        format!("the commit failed at a point where it may have been stored ({})", cause.cause()),
+        format!(
+            "the commit failed at a point where it may have been stored ({})",
+            cause.cause_text()
+        ),
     )
 }
 

@@ -47,10 +47,9 @@ impl Payload {
         if bytes.len() > INPUT_BYTES {
             return Err(Error::new(
                 ErrorKind::TooLarge,
-                format!(
-                    "the hook's input is over the limit of {INPUT_BYTES} bytes; the event was ignored"
-                ),
-            ));
+                format!("the hook's input is over the limit of {INPUT_BYTES} bytes"),
+            )
+            .with_hint("the event was ignored"));
         }
         let json =
             mend_surrogates(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into());

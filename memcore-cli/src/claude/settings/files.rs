@@ -25,10 +25,8 @@ pub fn as_text(path: &Path) -> Result<String> {
 }
 
 fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
-    Error::new(
-        ErrorKind::Storage,
-        format!("cannot {verb} {file:?}: {cause}; check it and its permissions"),
-    )
+    Error::new(ErrorKind::Storage, format!("cannot {verb} {file:?}: {cause}"))
+        .with_hint("check it and its permissions")
 }
 
 /// `None` if there is no such file.
@@ -86,10 +84,8 @@ pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
     for (done, Rewrite { file, before, after }) in changes.iter().enumerate() {
         let outcome = read(file).and_then(|now| {
             if now != *before {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    format!("{file:?} changed just now; try again"),
-                ));
+                return Err(Error::new(ErrorKind::Conflict, format!("{file:?} changed just now"))
+                    .with_hint("try again"));
             }
             replace(file, after.as_deref()).map_err(|cause| failed("write", file, &cause))
         });
@@ -123,8 +119,9 @@ impl Lock {
                 Err(_) if started.elapsed() > 2 * ABANDONED => {
                     return Err(Error::new(
                         ErrorKind::Busy,
-                        format!("Claude Code is holding {folder:?}; try again"),
-                    ));
+                        format!("Claude Code is holding {folder:?}"),
+                    )
+                    .with_hint("try again"));
                 }
                 Err(_) => {}
             }

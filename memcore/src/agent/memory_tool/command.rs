@@ -18,13 +18,13 @@ pub(super) enum Command<'a> {
 impl<'a> Command<'a> {
     pub(super) fn parse(input: &'a Value) -> Result<Self> {
         let fields = input.as_object().ok_or_else(|| {
-            Error::invalid(format!(
-                "the input is not an object; send one whose `command` is {COMMANDS}"
-            ))
+            Error::invalid("the input is not an object")
+                .with_hint(format!("send one whose `command` is {COMMANDS}"))
         })?;
         let text = |name| {
-            string(fields, name)?
-                .ok_or_else(|| Error::invalid(format!("the `{name}` parameter is missing; add it")))
+            string(fields, name)?.ok_or_else(|| {
+                Error::invalid(format!("the `{name}` parameter is missing")).with_hint("add it")
+            })
         };
         Ok(match text("command")? {
             "view" => {
@@ -39,19 +39,16 @@ impl<'a> Command<'a> {
             "insert" => {
                 let line = fields.get("insert_line").and_then(whole_number);
                 let line = line.ok_or_else(|| {
-                    Error::invalid(
-                        "the `insert_line` parameter is missing or not a whole number; 0 is the top of the file",
-                    )
+                    Error::invalid("the `insert_line` parameter is missing or not a whole number")
+                        .with_hint("0 is the top of the file")
                 })?;
                 Self::Insert { path: text("path")?, line, text: text("insert_text")? }
             }
             "delete" => Self::Delete { path: text("path")? },
             "rename" => Self::Rename { from: text("old_path")?, to: text("new_path")? },
             other => {
-                return Err(Error::invalid(format!(
-                    "{} is not a command; use {COMMANDS}",
-                    quoted(other)
-                )));
+                return Err(Error::invalid(format!("{} is not a command", quoted(other)))
+                    .with_hint(format!("use {COMMANDS}")));
             }
         })
     }
@@ -61,9 +58,8 @@ fn string<'a>(fields: &'a Map<String, Value>, name: &str) -> Result<Option<&'a s
     match fields.get(name) {
         None | Some(Value::Null) => Ok(None),
         Some(Value::String(text)) => Ok(Some(text)),
-        Some(_) => {
-            Err(Error::invalid(format!("the `{name}` parameter is not a string; send it as one")))
-        }
+        Some(_) => Err(Error::invalid(format!("the `{name}` parameter is not a string"))
+            .with_hint("send it as one")),
     }
 }
 

@@ -35,10 +35,8 @@ impl<'a> Location<'a> {
         let inside =
             given.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let inside = inside.ok_or_else(|| {
-            Error::invalid(format!(
-                "the path {} is outside {ROOT}; start it with {ROOT}/",
-                quoted(given)
-            ))
+            Error::invalid(format!("the path {} is outside {ROOT}", quoted(given)))
+                .with_hint(format!("start it with {ROOT}/"))
         })?;
         let mut segments = inside.split('/').filter(|segment| !segment.is_empty()).peekable();
 
@@ -126,9 +124,10 @@ fn no_mount(name: &str, actor: &Actor) -> Error {
         .filter(|names| !names.is_empty())
         .unwrap_or_else(|| "none".to_owned());
     Error::invalid(format!(
-        "the mount {} does not exist, and no other name may start with @; the mounts here are: {known}",
+        "the mount {} does not exist, and no other name may start with @",
         quoted(name)
     ))
+    .with_hint(format!("the mounts here are: {known}"))
 }
 
 impl fmt::Display for Location<'_> {

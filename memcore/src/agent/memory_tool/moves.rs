@@ -14,10 +14,15 @@ impl Tool {
             let forget = |file: &Record| {
                 if file.scope().kind().is_shared() && !self.has_seen(file) {
                     return Err(Error::conflict(format!(
-                        "{location} is shared, and you have not seen its current version; view it, then delete it"
-                    )));
+                        "{location} is shared, and you have not seen its current version"
+                    ))
+                    .with_hint("view it, then delete it"));
                 }
-                gate::submit(commit, actor, &Request::Forget(file.into(), Some(file.scope().kind())))
+                gate::submit(
+                    commit,
+                    actor,
+                    &Request::Forget(file.into(), Some(file.scope().kind())),
+                )
             };
             files.iter().map(forget).collect::<Result<Vec<_>>>()
         })?;
@@ -37,9 +42,8 @@ impl Tool {
             })?;
             let (scope, stays_in_scope) = (to.kind()?, from.slot() == to.slot());
             if stays_in_scope && new_path.as_str().starts_with(&from.folder_prefix()) {
-                return Err(Error::invalid(format!(
-                    "{from} cannot be moved into itself; choose a destination outside it"
-                )));
+                return Err(Error::invalid(format!("{from} cannot be moved into itself"))
+                    .with_hint("choose a destination outside it"));
             }
             let rename = |file: Record| {
                 let path = format!("{new_path}{}", &file.path()[old_path.as_str().len()..]);
@@ -64,7 +68,8 @@ impl Tool {
 
 fn movable<'a>(location: &'a Location<'_>, how: &str) -> Result<&'a RecordPath> {
     location.path.as_ref().ok_or_else(|| {
-        Error::denied(format!("{location} itself cannot be {how}; name a file or folder in it"))
+        Error::denied(format!("{location} itself cannot be {how}"))
+            .with_hint("name a file or folder in it")
     })
 }
 
@@ -77,9 +82,8 @@ fn files_at(view: &View<'_>, location: &Location<'_>, how: &str) -> Result<Vec<R
         return Err(does_not_exist(location));
     };
     if location.kind()?.is_shared() {
-        return Err(Error::denied(format!(
-            "{location} is a shared folder and cannot be {how}; take its files one at a time"
-        )));
+        return Err(Error::denied(format!("{location} is a shared folder and cannot be {how}"))
+            .with_hint("take its files one at a time"));
     }
     let addresses: Vec<_> = view
         .files(slot, &location.folder_prefix())?

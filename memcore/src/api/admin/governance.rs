@@ -100,9 +100,8 @@ impl Admin {
     pub fn grant(&self, scope: &Scope, terms: impl Into<Terms>) -> Result<Grant> {
         let terms = terms.into();
         if terms.scope.is_some_and(|kind| kind != scope.kind()) {
-            return Err(Error::invalid(
-                "the terms name another scope than the one given; name it once",
-            ));
+            return Err(Error::invalid("the terms name another scope than the one given")
+                .with_hint("name it once"));
         }
         let operator = Actor::new(Caller::across(Author::operator(), [scope.clone()]), 0);
         self.store
@@ -130,7 +129,8 @@ impl Admin {
     /// As there, and `InvalidInput` if the scope is not a branch.
     pub fn merge(&self, branch: &Scope, options: Merge) -> Result<MergeReport> {
         if branch.kind() != ScopeKind::Branch {
-            return Err(Error::invalid(format!("{branch} is not a branch; name a branch scope")));
+            return Err(Error::invalid(format!("{branch} is not a branch"))
+                .with_hint("name a branch scope"));
         }
         let identity = Identity {
             workspace: branch.workspace.clone(),

@@ -39,7 +39,8 @@ impl Admin {
     pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
         match self.store.write(|commit| operator::drop_scopes(commit, |known| known == scope))?[..]
         {
-            [] => Err(Error::not_found(format!("the store has no scope {scope}; list the scopes"))),
+            [] => Err(Error::not_found(format!("the store has no scope {scope}"))
+                .with_hint("list the scopes")),
             _ => Ok(()),
         }
     }
@@ -179,9 +180,8 @@ impl ReadDump {
     /// Reads it from a file.
     pub fn from_file(file: &Path) -> Result<Self> {
         if file.is_dir() {
-            return Err(Error::invalid(format!(
-                "{file:?} is a folder, not a dump; a backup is a store, so open it as one or copy it"
-            )));
+            return Err(Error::invalid(format!("{file:?} is a folder, not a dump"))
+                .with_hint("a backup is a store, so open it as one or copy it"));
         }
         Self::from_input(BufReader::new(
             File::open(file).map_err(|cause| file_error(file, &cause))?,
@@ -202,13 +202,13 @@ impl ReadDump {
 fn file_error(file: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::NotFound => {
-            Error::not_found(format!("{file:?} or its folder does not exist; check the name"))
+            Error::not_found(format!("{file:?} or its folder does not exist"))
+                .with_hint("check the name")
         }
         io::ErrorKind::AlreadyExists => {
-            Error::new(ErrorKind::Exists, format!("{file:?} exists; name a new file"))
+            Error::new(ErrorKind::Exists, format!("{file:?} exists")).with_hint("name a new file")
         }
-        _ => Error::storage(format!(
-            "cannot use {file:?}: {cause}; check its permissions and the free space"
-        )),
+        _ => Error::storage(format!("cannot use {file:?}: {cause}"))
+            .with_hint("check its permissions and the free space"),
     }
 }

@@ -62,7 +62,8 @@ struct EntryLine {
 
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     let failed = |cause: io::Error| {
-        Error::storage(format!("the dump could not be written: {cause}; check its destination"))
+        Error::storage(format!("the dump could not be written: {cause}"))
+            .with_hint("check its destination")
     };
     let (mut out, mut lines, mut hash) = (io::BufWriter::new(out), 0, Digest::of(&[]));
     let mut write = |line: Line| {
@@ -121,7 +122,7 @@ impl Dumped {
 }
 
 fn bad(cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("the dump {cause}; nothing was restored"))
+    Error::invalid(format!("the dump {cause}")).with_hint("nothing was restored")
 }
 
 impl Dump {
@@ -133,7 +134,8 @@ impl Dump {
             let (most, mut bytes) =
                 (if count == 0 { FIRST_LINE_BYTES } else { u64::MAX }, Vec::new());
             input.take(most).read_until(b'\n', &mut bytes).map_err(|cause| {
-                Error::storage(format!("the dump could not be read: {cause}; check its source"))
+                Error::storage(format!("the dump could not be read: {cause}"))
+                    .with_hint("check its source")
             })?;
             if bytes.is_empty() {
                 break;
@@ -192,11 +194,9 @@ impl Dump {
             if commit.rows.reader().get(partition.state_key())?.is_some() {
                 return Err(Error::new(
                     ErrorKind::Exists,
-                    format!(
-                        "the store already has the scope {}; restore into a new store, or drop it first",
-                        place.scope
-                    ),
-                ));
+                    format!("the store already has the scope {}", place.scope),
+                )
+                .with_hint("restore into a new store, or drop it first"));
             }
             let last = &entries.last().ok_or_else(|| bad("has a scope with no log"))?.log;
             let changed = entries
@@ -239,7 +239,7 @@ impl Dump {
                 .for_each(|(key, row)| commit.rows.put_bytes(key, row));
             let altered = |cause: &str| bad(format!("has been altered or damaged ({cause})"));
             rebuild(&mut commit.rows, place).map_err(|error| {
-                if error.kind() == ErrorKind::Corrupt { altered(error.cause()) } else { error }
+                if error.kind() == ErrorKind::Corrupt { altered(error.cause_text()) } else { error }
             })?;
             if let Some(problem) =
                 verify(&commit.rows, &[partition], &mut |_, _| {})?.problems.first()

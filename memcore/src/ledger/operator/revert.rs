@@ -79,9 +79,10 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     undos.iter().try_for_each(|undo| undo.records(commit, &mut report))?;
     match report.kept.into_iter().next() {
         Some(kept) => Err(Error::conflict(format!(
-            "what was there before has been erased, or record {} has taken its path; correct it by hand",
+            "what was there before has been erased, or record {} has taken its path",
             kept.id().short()
         ))
+        .with_hint("correct it by hand")
         .with_current(kept)),
         None => Ok(RevertReport { kept: Vec::new(), ..report }),
     }
@@ -110,9 +111,8 @@ fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
 /// Undoes all that one agent did within the filter.
 pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
     if filter.agent.is_none() || filter.limit.is_some() {
-        return Err(Error::invalid(
-            "a revert undoes one agent's writes in a period; name the agent, and no limit",
-        ));
+        return Err(Error::invalid("a revert undoes one agent's writes in a period")
+            .with_hint("name the agent, and no limit"));
     }
     // Narrower scopes come first, so what the agent wrote is known by the time a promotion of it is
     // met.

@@ -62,7 +62,7 @@ pub(crate) fn verify(
                 return Err(failure);
             }
             // Some damage ends the snapshot, and what was found still counts.
-            let message = format!("the check stopped here ({})", failure.cause());
+            let message = format!("the check stopped here ({})", failure.cause_text());
             report.problems.push(Problem { scope: None, record: None, message });
             break;
         }
@@ -229,9 +229,10 @@ impl ScopeCheck<'_> {
         )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => {
-                wrong(format!("a derived table is wrong ({}); reindex the store", error.cause()))
-            }
+            ErrorKind::Corrupt => wrong(format!(
+                "a derived table is wrong ({}); reindex the store",
+                error.cause_text()
+            )),
             _ => error,
         })
     }

@@ -143,7 +143,8 @@ fn flag(word: &str) -> Result<bool> {
     match word.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),
         "false" | "no" | "off" => Ok(false),
-        _ => Err(Error::invalid(format!("{} is not a flag; write true or false", quoted(word)))),
+        _ => Err(Error::invalid(format!("{} is not a flag", quoted(word)))
+            .with_hint("write true or false")),
     }
 }
 

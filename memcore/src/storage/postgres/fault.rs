@@ -25,12 +25,13 @@ impl Fault {
             Self::Lasting(error) => error,
             Self::Locked => Error::new(
                 ErrorKind::Busy,
-                "gave up waiting for another client to finish, and nothing was written; \
-                 retry, or look in pg_stat_activity for one that is stuck",
-            ),
-            Self::Unreachable(cause) | Self::Unready(cause) => Error::storage(format!(
-                "the connection to PostgreSQL failed ({cause}); check the URL and that the server is running, and retry"
-            )),
+                "gave up waiting for another client to finish, and nothing was written",
+            )
+            .with_hint("retry, or look in pg_stat_activity for one that is stuck"),
+            Self::Unreachable(cause) | Self::Unready(cause) => {
+                Error::storage(format!("the connection to PostgreSQL failed ({cause})"))
+                    .with_hint("check the URL and that the server is running, and retry")
+            }
         }
     }
 
@@ -43,7 +44,7 @@ impl Fault {
 
 /// The same cause, with another next step.
 pub(super) fn advising(error: Error, advice: &str) -> Error {
-    Error::new(error.kind(), format!("{}; {advice}", error.cause()))
+    Error::new(error.kind(), format!("{}; {advice}", error.cause_text()))
 }
 
 impl From<Error> for Fault {
@@ -64,7 +65,10 @@ impl From<tokio_postgres::Error> for Fault {
         // Its detail is left out, since that can quote a row.
         let (state, message) = (refusal.code(), refusal.message());
         let lasting = |kind, advice| {
-            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}; {advice}")))
+            Self::Lasting(
+                Error::new(kind, format!("PostgreSQL says: {message}"))
+                    .with_hint(format!("{advice}")),
+            )
         };
         match *state {
             SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
@@ -111,8 +115,7 @@ fn of_client(error: &tokio_postgres::Error) -> Fault {
     {
         return Fault::Unreachable(cause);
     }
-    Error::storage(format!(
-        "PostgreSQL cannot be used: {cause}; check the URL, its password and its TLS settings"
-    ))
-    .into()
+    Error::storage(format!("PostgreSQL cannot be used: {cause}"))
+        .with_hint("check the URL, its password and its TLS settings")
+        .into()
 }

@@ -110,10 +110,10 @@ pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
             server.retrying(|lease| create_once(server, lease))?;
             server.retrying(check)
         }
-        Err(missing) if missing.kind() == ErrorKind::NotFound => Err(Error::not_found(format!(
-            "there is no store in the schema {}; check the location, or create one there",
-            server.sql.schema
-        ))),
+        Err(missing) if missing.kind() == ErrorKind::NotFound => {
+            Err(Error::not_found(format!("there is no store in the schema {}", server.sql.schema))
+                .with_hint("check the location, or create one there"))
+        }
         checked => checked,
     }
 }
@@ -153,10 +153,9 @@ pub(super) fn rewrite(server: &Server) -> Result<()> {
         if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0]
             .try_get::<_, bool>(0)?
         {
-            return Err(Error::denied(format!(
-                "only the owner of {table} can rewrite it; purge as that role"
-            ))
-            .into());
+            return Err(Error::denied(format!("only the owner of {table} can rewrite it"))
+                .with_hint("purge as that role")
+                .into());
         }
         // Readers queue behind a rewrite that waits, so it waits briefly and often.
         let vacuum = format!("VACUUM FULL {table}");

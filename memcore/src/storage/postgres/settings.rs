@@ -108,9 +108,8 @@ impl Given {
         for (key, value) in pairs {
             let (key, _) = PARAMETERS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
                 let known = PARAMETERS.map(|(known, _)| known).join(", ");
-                Error::invalid(format!(
-                    "the URL has a parameter that memcore does not know; use only {known}"
-                ))
+                Error::invalid("the URL has a parameter that memcore does not know")
+                    .with_hint(format!("use only {known}"))
             })?;
             let value = percent_encoding::percent_decode_str(value)
                 .decode_utf8()
@@ -181,9 +180,8 @@ fn host_and_port(text: &str) -> (&str, &str) {
 fn unusable(key: &str, wanted: &str) -> Error {
     let variable =
         PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
-    Error::invalid(format!(
-        "PostgreSQL's {key} must be {wanted}; correct it in the URL or in {variable}"
-    ))
+    Error::invalid(format!("PostgreSQL's {key} must be {wanted}"))
+        .with_hint(format!("correct it in the URL or in {variable}"))
 }
 
 impl Settings {
@@ -195,17 +193,15 @@ impl Settings {
             ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
             && !given.0.contains_key("host")
         {
-            return Err(Error::invalid(format!(
-                "memcore does not read {name}; name the host in the URL"
-            )));
+            return Err(Error::invalid(format!("memcore does not read {name}"))
+                .with_hint("name the host in the URL"));
         }
         if let Some((name, _)) = STRICTER
             .iter()
             .find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
         {
-            return Err(Error::invalid(format!(
-                "memcore cannot honour {name}; unset it, and choose an sslmode"
-            )));
+            return Err(Error::invalid(format!("memcore cannot honour {name}"))
+                .with_hint("unset it, and choose an sslmode"));
         }
         for (key, name) in PARAMETERS {
             if let Some(value) = variable(name) {

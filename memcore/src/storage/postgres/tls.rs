@@ -69,9 +69,8 @@ impl TlsSettings {
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
             .map_err(|cause| {
-                Error::storage(format!(
-                    "TLS cannot be set up: {cause}; please report this as a bug"
-                ))
+                Error::storage(format!("TLS cannot be set up: {cause}"))
+                    .with_hint("please report this as a bug")
             })?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
@@ -80,7 +79,8 @@ impl TlsSettings {
         };
         let key = self.file(&self.key, "postgresql.key");
         let key = key.ok_or_else(|| {
-            Error::invalid("there is a client certificate but no key; name it with sslkey")
+            Error::invalid("there is a client certificate but no key")
+                .with_hint("name it with sslkey")
         })?;
         let private = PrivateKeyDer::from_pem_file(&key)
             .map_err(|cause| unreadable("sslkey", &key, cause))?;
@@ -108,9 +108,8 @@ impl TlsSettings {
             // Anyone can get a certificate from a public authority, so that alone would prove
             // nothing.
             (SslMode::VerifyCa, None) => {
-                return Err(Error::invalid(
-                    "sslmode verify-ca has no authority to trust; name its file with sslrootcert",
-                ));
+                return Err(Error::invalid("sslmode verify-ca has no authority to trust")
+                    .with_hint("name its file with sslrootcert"));
             }
             (_, None) => return Ok(None),
         };
@@ -139,9 +138,8 @@ fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'stat
 }
 
 fn unreadable(parameter: &str, file: &Path, cause: impl Display) -> Error {
-    Error::invalid(format!(
-        "the {parameter} {file:?} cannot be used: {cause}; name an unencrypted PEM file"
-    ))
+    Error::invalid(format!("the {parameter} {file:?} cannot be used: {cause}"))
+        .with_hint("name an unencrypted PEM file")
 }
 
 #[derive(Debug)]

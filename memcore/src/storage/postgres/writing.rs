@@ -119,7 +119,7 @@ impl Session for Writing {
         self.run(server, &missing, make()).map_err(|setback| {
             self.setback.get_or_insert(setback);
             self.lease = None;
-            Error::storage("the write was cut short; retry")
+            Error::storage("the write was cut short").with_hint("retry")
         })
     }
 }
@@ -156,7 +156,7 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
 pub(super) fn fill(server: &Arc<Server>, source: &dyn Reader) -> Result<bool> {
     let failed = |setback| match setback {
         Setback::Fault(fault) => fault.into_error(),
-        Setback::LockIsTaken => Error::storage("the copy was cut short; retry"),
+        Setback::LockIsTaken => Error::storage("the copy was cut short").with_hint("retry"),
     };
     let lease = server.lease().map_err(Fault::into_error)?;
     let target =

@@ -54,10 +54,8 @@ impl Folder {
     /// Makes sure that the store exists.
     pub(super) fn prepare(&self, create: bool) -> Result<()> {
         if self.path.is_file() {
-            return Err(Error::invalid(format!(
-                "{:?} is a file; a store's location is a folder",
-                self.path
-            )));
+            return Err(Error::invalid(format!("{:?} is a file", self.path))
+                .with_hint("a store's location is a folder"));
         }
         if self.file.try_exists().map_err(file_error(&self.file))? {
             return Ok(());
@@ -79,10 +77,8 @@ impl Folder {
     }
 
     fn missing(&self) -> Error {
-        Error::not_found(format!(
-            "there is no store in {:?}; check the location, or create one there",
-            self.path
-        ))
+        Error::not_found(format!("there is no store in {:?}", self.path))
+            .with_hint("check the location, or create one there")
     }
 
     fn deadline(&self) -> Deadline {

@@ -29,32 +29,31 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
         | TableIsMultimap(_)
         | TypeDefinitionChanged(_)
         | UpgradeRequired(_)) => Error::corrupt(cause),
-        DatabaseAlreadyOpen => Error::new(
-            ErrorKind::Busy,
-            "another program has the store's file to itself; close it and retry",
-        ),
+        DatabaseAlreadyOpen => {
+            Error::new(ErrorKind::Busy, "another program has the store's file to itself")
+                .with_hint("close it and retry")
+        }
         LockProtocolMismatch => Error::new(
             ErrorKind::UnsupportedFormat,
-            "the store is open in a version of memcore that locks it differently; run one version at a time",
-        ),
-        Unsupported => Error::storage(
-            "this file system has no byte-range locks; put the store on a local disk",
-        ),
-        PreviousIo => {
-            Error::storage("an earlier use of the store's file failed; retry, which reopens it")
-        }
+            "the store is open in a version of memcore that locks it differently",
+        )
+        .with_hint("run one version at a time"),
+        Unsupported => Error::storage("this file system has no byte-range locks")
+            .with_hint("put the store on a local disk"),
+        PreviousIo => Error::storage("an earlier use of the store's file failed")
+            .with_hint("retry, which reopens it"),
         cause => failed(&cause),
     }
 }
 
 fn failed(cause: &dyn std::fmt::Display) -> Error {
-    Error::storage(format!("the store's file failed: {cause}; check the disk and its free space"))
+    Error::storage(format!("the store's file failed: {cause}"))
+        .with_hint("check the disk and its free space")
 }
 
 pub(super) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
-        Error::storage(format!(
-            "cannot use {path:?}: {cause}; check the store's location, permissions and free space"
-        ))
+        Error::storage(format!("cannot use {path:?}: {cause}"))
+            .with_hint("check the store's location, permissions and free space")
     }
 }

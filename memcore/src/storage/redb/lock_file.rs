@@ -94,10 +94,8 @@ impl LockFile {
                 } else {
                     holders.join(", ")
                 };
-                Err(Error::new(
-                    ErrorKind::Busy,
-                    format!("the store is kept open by {who}; close it there and retry"),
-                ))
+                Err(Error::new(ErrorKind::Busy, format!("the store is kept open by {who}"))
+                    .with_hint("close it there and retry"))
             }
             outcome => outcome.map(|()| self),
         }
