@@ -197,11 +197,11 @@ impl<'a> Crossing<'a> {
             let place = &view.places[other.slot];
             let is_base = own.head.bases.iter().any(|base| base.partition == place.partition);
             if is_base && access::reach(&place.scope, to) == Reach::Unrelated {
+                let kind = place.scope.kind();
                 return Err(Error::invalid(format!(
-                    "the record overlays one in the {0} scope, which would stay beside it",
-                    place.scope.kind()
+                    "the record overlays one in the {kind} scope, which would stay beside it"
                 ))
-                .with_hint(format!("promote it to the {0} scope instead")));
+                .with_hint(format!("promote it to the {kind} scope instead")));
             }
             if sides::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;
