@@ -1,4 +1,4 @@
-//! Records as people read them.
+//! Formats records for people to read.
 
 use std::io::{self, Write};
 
@@ -13,7 +13,8 @@ pub fn id(record: &Record) -> String {
     paint(ID, record.id().short())
 }
 
-/// `agent reviewer`, `branch feature/x`: the kind, and the name that tells it from its siblings.
+/// Formats a scope as its kind and the name that tells it from its siblings, such as `agent
+/// reviewer` or `branch feature/x`.
 pub fn scope(scope: &Scope) -> String {
     let names = [scope.agent(), scope.session(), scope.branch(), scope.dir()];
     [scope.kind().as_str()]
@@ -27,7 +28,7 @@ pub fn ago(time: Timestamp) -> String {
     memcore::internal::age(Timestamp::now().since(time))
 }
 
-/// To the second, in UTC.
+/// Formats a time in UTC, to the second.
 pub fn moment(time: Timestamp) -> String {
     format!("{:.19}Z", time.to_string())
 }
@@ -50,7 +51,7 @@ fn marks(record: &Record) -> String {
     }
 }
 
-/// Its id, scope, path and marks.
+/// Formats a record's id, scope, path and flags.
 pub fn label(record: &Record) -> String {
     let path =
         if record.has_content() { format!(" {}", line(record.path())) } else { String::new() };
@@ -84,7 +85,8 @@ pub fn diff(diff: &str) -> String {
     diff.lines().map(|line| paint(style(line), line) + "\n").collect()
 }
 
-/// Says what a write did, which under review is less than was asked.
+/// Prints the result of a write. In a scope under review, that is a proposal rather than the change
+/// that was asked for.
 pub fn written(out: &mut Out, verb: &str, record: &Record, advice: &[Advice]) -> io::Result<()> {
     if record.status() == Status::Proposed {
         writeln!(out, "Proposed {}; it waits for `memcore review`", label(record))?;

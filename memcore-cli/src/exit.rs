@@ -1,4 +1,4 @@
-//! How a run ends: its exit code, and what is said of an error.
+//! Exit codes and error reporting.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -50,7 +50,8 @@ pub fn report(failure: Failure, as_json: bool) -> ExitCode {
     code(error.kind())
 }
 
-/// A message may quote an argument, and that may be a URL given in the wrong place.
+/// Redacts passwords from a message. A message may quote an argument, and that argument may be a
+/// database URL given in the wrong place.
 fn without_passwords(message: &str) -> String {
     std::env::args_os().filter_map(|argument| argument.into_string().ok()).fold(
         message.to_owned(),
@@ -66,7 +67,7 @@ fn without_passwords(message: &str) -> String {
     )
 }
 
-/// Prints clap's help or complaint, and exits.
+/// Prints clap's help or usage error, and exits.
 pub fn for_usage(error: &clap::Error) -> ! {
     let message = error.to_string();
     let redacted = without_passwords(&message);

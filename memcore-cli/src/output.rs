@@ -22,7 +22,7 @@ pub const FAINT: Style = Style::new().dimmed();
 /// Standard output, which drops colour under `NO_COLOR` or when it is not a terminal.
 pub type Out = BufWriter<anstream::AutoStream<io::StdoutLock<'static>>>;
 
-/// Text that stays on one line.
+/// Escapes text so that it prints on one line.
 pub fn line(text: impl Display) -> String {
     printable(&text.to_string()).replace('\n', "\\n").replace('\t', " ")
 }
@@ -31,13 +31,14 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", line(text))
 }
 
-/// `3 records`, `1 record`.
+/// Formats a number with its noun, such as `3 records` or `1 record`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// One line of JSON. serde escapes the C0 controls, and this the rest that a terminal obeys.
+/// Serializes `value` as one line of JSON. serde escapes only the C0 control characters, so this
+/// function escapes the others, which a terminal would also obey.
 pub fn json_text(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value)
         .unwrap_or_else(|cause| serde_json::json!({"error": cause.to_string()}).to_string());

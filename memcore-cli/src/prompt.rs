@@ -6,7 +6,7 @@ use memcore::{Error, ErrorKind};
 
 use crate::failure::Outcome;
 
-/// Only a clear yes is one. The end of input is a no.
+/// Asks a question, and returns true only for `y` or `yes`. End of input counts as no.
 pub fn agrees(question: &str) -> io::Result<bool> {
     write!(anstream::stderr(), "{question} [y/N] ")?;
     let mut answer = String::new();
@@ -17,7 +17,7 @@ pub fn agrees(question: &str) -> io::Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-/// Stops before a loss that cannot be undone, unless `--yes` was given or the person agrees.
+/// Guards an irreversible action: fails unless `--yes` was given or the user agrees.
 pub fn confirm(yes: bool, question: &str) -> Outcome {
     if yes || (io::stdin().is_terminal() && agrees(question)?) {
         return Ok(());

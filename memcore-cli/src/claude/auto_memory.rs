@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::settings::{self, Places};
 
-/// Replaces `~/.claude` for memory alone.
+/// The environment variable that replaces `~/.claude`, for memory only.
 pub const REMOTE_DIR: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
 const SLUG_UNITS: usize = 200;
 
-/// A memory folder, and the scope that is seen by those who saw the folder.
+/// A memory folder, and the scope that has the same readers as the folder had.
 #[derive(Debug, Serialize)]
 pub struct Source {
     #[serde(serialize_with = "lossy")]
@@ -25,7 +25,8 @@ fn lossy<S: serde::Serializer>(folder: &Path, serializer: S) -> Result<S::Ok, S:
     serializer.collect_str(&folder.display())
 }
 
-/// The repository's auto memory, then its subagents' and the user's subagents'.
+/// Returns the memory folders that exist: the repository's auto memory, then that of the
+/// repository's subagents, then that of the user's subagents.
 pub fn sources(places: &Places) -> Result<Vec<Source>> {
     let base = settings::folder_from(REMOTE_DIR).unwrap_or_else(|| places.config.clone());
     let usual =
@@ -54,7 +55,8 @@ pub fn sources(places: &Places) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-/// The committed settings are not asked, or a clone could name another repository's memory.
+/// Returns the folder that `autoMemoryDirectory` names. The committed settings are ignored, because
+/// a cloned repository could use them to point at another repository's memory.
 fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
     for file in [&places.local, &places.user] {
         let setting = settings::load(file)?.get(&["autoMemoryDirectory"]).unwrap_or_default();
@@ -69,7 +71,7 @@ fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
     Ok(None)
 }
 
-/// The client's name for the folder of the project at `path`.
+/// Returns the client's name for the folder of the project at `path`.
 fn slug(path: &str) -> String {
     let spell =
         |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');

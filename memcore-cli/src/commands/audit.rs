@@ -69,24 +69,26 @@ impl Period {
         let identity = context.identity(Access::Read)?;
         let workspace =
             identity.scope(ScopeKind::Workspace).ok().filter(|_| !self.all && self.scope.is_none());
-        let mut filter = workspace
-            .iter()
-            .filter_map(|scope| scope.workspace())
-            .fold(LogFilter::new(), LogFilter::workspace);
-        filter = self
-            .scope
-            .map(|kind| identity.scope(kind))
-            .transpose()?
-            .into_iter()
-            .fold(filter, LogFilter::scope);
-        filter = self
-            .by
-            .iter()
-            .fold(context.options.user.iter().fold(filter, LogFilter::user), LogFilter::agent);
-        Ok(self.until.map(past).into_iter().fold(
-            self.since.map(past).into_iter().fold(filter, LogFilter::since),
-            LogFilter::until,
-        ))
+        let mut filter = LogFilter::new();
+        if let Some(name) = workspace.as_ref().and_then(|scope| scope.workspace()) {
+            filter = filter.workspace(name);
+        }
+        if let Some(kind) = self.scope {
+            filter = filter.scope(identity.scope(kind)?);
+        }
+        if let Some(user) = &context.options.user {
+            filter = filter.user(user);
+        }
+        if let Some(agent) = &self.by {
+            filter = filter.agent(agent);
+        }
+        if let Some(since) = self.since {
+            filter = filter.since(past(since));
+        }
+        if let Some(until) = self.until {
+            filter = filter.until(past(until));
+        }
+        Ok(filter)
     }
 }
 
@@ -111,10 +113,8 @@ impl Log {
                     .into_iter()
                     .chain([&entry.path, &entry.detail].into_iter().flatten().map(line))
                     .collect();
-                let (when, place) = (
-                    paint(FAINT, display::moment(entry.time)),
-                    paint(NOTE, display::scope(&entry.scope)),
-                );
+                let when = paint(FAINT, display::moment(entry.time));
+                let place = paint(NOTE, display::scope(&entry.scope));
                 writeln!(
                     out,
                     "{when} {} {} {place} {}",
@@ -131,7 +131,10 @@ impl Log {
 #[derive(Args)]
 pub struct Revert {
     /// The id of the record that the change wrote or withdrew
-    #[arg(required_unless_present = "by", conflicts_with_all = ["by", "scope", "since", "until", "all"])]
+    #[arg(
+        required_unless_present = "by",
+        conflicts_with_all = ["by", "scope", "since", "until", "all"]
+    )]
     id: Option<String>,
     #[command(flatten)]
     period: Period,
@@ -145,7 +148,7 @@ impl Revert {
             None => admin.revert_all(self.period.filter(context)?),
         }?;
         emit(context.options.json, &report, |out, report| {
-            // A mistyped name must not pass for a clean-up that worked.
+            // Say that nothing matched, or a mistyped name would look like a successful revert.
             if report.reverted.is_empty() && report.kept.is_empty() && report.others == 0 {
                 return writeln!(
                     out,

@@ -1,4 +1,4 @@
-//! Running evidence commands. An agent wrote them, so each one needs the operator's own yes.
+//! Runs evidence commands. An agent wrote them, so the operator must approve each one.
 
 use std::io::Write;
 use std::path::Path;
@@ -40,7 +40,8 @@ struct Checked {
 
 impl Check {
     pub fn run(self, context: &Context) -> Outcome {
-        let (fleet, memory) = (Fleet::of(context)?, context.memory(Access::Read)?);
+        let fleet = Fleet::of(context)?;
+        let memory = context.memory(Access::Read)?;
         let mut records = self
             .records
             .iter()
@@ -96,7 +97,7 @@ fn check(fleet: &Fleet, record: &Record, folder: &Path) -> Outcome<Verdict> {
         paint(FAINT, record.author())
     )?;
     for (command, expect) in commands(record) {
-        // Every character is shown, so that what is agreed to is what runs.
+        // Every character is shown, so that the operator approves exactly the command that runs.
         writeln!(
             anstream::stderr(),
             "  $ {}\n  should print {}",

@@ -27,7 +27,8 @@ pub struct Edit {
 impl Edit {
     pub fn run(self, context: &Context) -> Outcome {
         let (memory, record) = self.authority.reach(context, &self.record)?;
-        // Whatever would refuse any edit is found now, before the person has typed one.
+        // Try an unchanged draft first, so that an error that would reject any edit, such as a
+        // denied write, is reported before the user has typed one.
         let unchanged = Draft::new(record.text()).scope(self.fields.scope());
         memory.transaction()?.supersede(&record, unchanged)?;
 
@@ -41,11 +42,10 @@ impl Edit {
                     invalid(format!("the edited file cannot be read: {cause}"))
                 })?)?;
             if text.trim().is_empty() {
-                return Err(invalid(
-                    "the text is empty, so nothing was changed; to end the fact, use `memcore forget`",
-                ));
+                return Err(invalid("the text is empty, so nothing was changed")
+                    .with_hint("to end the fact, use `memcore forget`"));
             }
-            // Editors add a final newline, which is no correction.
+            // Editors add a final newline, which should not count as a change.
             if !record.text().ends_with('\n') && text.ends_with('\n') {
                 text.pop();
             }
@@ -82,16 +82,16 @@ fn open_editor(file: &Path) -> memcore::Result<()> {
         .ok()
         .filter(|_| !Path::new(&editor).is_file())
         .unwrap_or_else(|| vec![editor.clone()]);
-    let (program, arguments) =
-        words.split_first().ok_or_else(|| invalid("the editor's name is empty; set EDITOR"))?;
+    let (program, arguments) = words
+        .split_first()
+        .ok_or_else(|| invalid("the editor's name is empty").with_hint("set EDITOR"))?;
     match Command::new(program).args(arguments).arg(file).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(Error::new(
             ErrorKind::Storage,
             format!("the editor ended with {status}, so nothing was changed"),
         )),
-        Err(cause) => {
-            Err(invalid(format!("the editor {editor:?} cannot be started: {cause}; set EDITOR")))
-        }
+        Err(cause) => Err(invalid(format!("the editor {editor:?} cannot be started: {cause}"))
+            .with_hint("set EDITOR")),
     }
 }

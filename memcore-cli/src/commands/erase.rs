@@ -1,4 +1,4 @@
-//! Removing things for good.
+//! Permanent removal of records and scopes.
 
 use std::io::Write;
 
@@ -45,12 +45,13 @@ impl Erase {
                     count(report.scopes.len(), "scope")
                 )?;
                 report.same_text.iter().try_for_each(|id| {
-                writeln!(
-                    out,
-                    "Record {} is another fact with the same text; erase it too if the text must go.",
-                    id.short()
-                )
-            })
+                    writeln!(
+                        out,
+                        "Record {} is another fact with the same text; erase it too \
+                         if the text must go.",
+                        id.short()
+                    )
+                })
             },
         )
     }
@@ -83,10 +84,12 @@ pub struct Drop {
 
 impl Drop {
     pub fn run(self, context: &Context) -> Outcome {
-        let (admin, scope) =
-            (context.admin(Access::Read)?, context.identity(Access::Read)?.scope(self.scope)?);
+        let admin = context.admin(Access::Read)?;
+        let scope = context.identity(Access::Read)?.scope(self.scope)?;
         if self.all && !matches!(self.scope, ScopeKind::Agent | ScopeKind::User) {
-            return Err(invalid("--all goes with `agent` or `user`; leave it out").into());
+            return Err(invalid("--all goes with `agent` or `user`")
+                .with_hint("leave it out")
+                .into());
         }
         prompt::confirm(
             self.yes,

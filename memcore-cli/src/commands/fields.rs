@@ -37,10 +37,20 @@ pub struct Fields {
     #[arg(long = "cite", value_name = "FILE")]
     cited: Vec<String>,
     /// A file and words that must stay in it (repeatable)
-    #[arg(long = "quote", num_args = 2, value_names = ["FILE", "WORDS"], allow_hyphen_values = true)]
+    #[arg(
+        long = "quote",
+        num_args = 2,
+        value_names = ["FILE", "WORDS"],
+        allow_hyphen_values = true
+    )]
     quotes: Vec<String>,
     /// A command and what its output should contain, for `memcore check` (repeatable)
-    #[arg(long = "check", num_args = 2, value_names = ["COMMAND", "EXPECTED"], allow_hyphen_values = true)]
+    #[arg(
+        long = "check",
+        num_args = 2,
+        value_names = ["COMMAND", "EXPECTED"],
+        allow_hyphen_values = true
+    )]
     checks: Vec<String>,
     /// When it stops being live: a date, or a span such as 30d
     #[arg(long, value_name = "WHEN")]
@@ -52,7 +62,11 @@ pub struct Fields {
     #[arg(long, value_name = "TIME")]
     at: Option<Timestamp>,
     /// A JSON object of your own
-    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<serde_json::Value>(text))]
+    #[arg(
+        long,
+        value_name = "JSON",
+        value_parser = |text: &str| serde_json::from_str::<serde_json::Value>(text)
+    )]
     metadata: Option<serde_json::Value>,
     /// Mark it as untrusted
     #[arg(long)]
@@ -88,13 +102,16 @@ impl Fields {
             )*};
         }
         set!(path: self.path, summary: self.summary, kind: self.kind, metadata: self.metadata);
-        set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at, pinned: (self.pin || self.unpin).then_some(self.pin));
-        set!(triggers: (!triggers.is_empty()).then_some(triggers), evidence: (!evidence.is_empty()).then_some(evidence));
+        set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at);
+        set!(pinned: (self.pin || self.unpin).then_some(self.pin));
+        set!(triggers: (!triggers.is_empty()).then_some(triggers));
+        set!(evidence: (!evidence.is_empty()).then_some(evidence));
         draft
     }
 }
 
-/// The argument, or standard input if it is `-` or is missing from a pipeline.
+/// Returns the argument, or reads standard input if the argument is `-`, or if it is missing and
+/// standard input is not a terminal.
 pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
     let stdin = std::io::stdin();
     let text = match argument {
@@ -102,7 +119,7 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
         Some(text) if text != "-" => text,
         _ => {
             let mut bytes = Vec::new();
-            // Enough to be refused as too large, and no more.
+            // Read only enough for oversized input to be rejected as too large.
             stdin.take(2 * limits::TEXT_BYTES as u64 + 4).read_to_end(&mut bytes)?;
             memcore::internal::decode_text(&bytes).or_else(|error| {
                 if bytes.len() > limits::TEXT_BYTES {
@@ -114,13 +131,13 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
         }
     };
     if text.trim().is_empty() {
-        Err(invalid("there is no text; give it as an argument, or pipe it in").into())
+        Err(invalid("there is no text").with_hint("give it as an argument, or pipe it in").into())
     } else {
         Ok(text)
     }
 }
 
-/// A time, or a span that long ago.
+/// Converts `when` to a timestamp, counting a span back from now.
 pub fn past(when: When) -> Timestamp {
     memcore::internal::counted_back(when, Timestamp::now())
 }

@@ -1,4 +1,4 @@
-//! The scopes that belong with where the command runs.
+//! The scopes that belong to the current workspace and user.
 
 use memcore::{Admin, Memory, Result, Scope, ScopeInfo, ScopeKind};
 
@@ -17,9 +17,10 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn of(context: &Context) -> Result<Self> {
-        let (admin, identity) = (context.admin(Access::Read)?, context.identity(Access::Read)?);
-        let (workspace, user) =
-            (identity.scope(ScopeKind::Workspace).ok(), identity.scope(ScopeKind::User)?);
+        let admin = context.admin(Access::Read)?;
+        let identity = context.identity(Access::Read)?;
+        let workspace = identity.scope(ScopeKind::Workspace).ok();
+        let user = identity.scope(ScopeKind::User)?;
         let is_here = |scope: &Scope| {
             scope.workspace().map_or(scope.user() == user.user(), |name| {
                 workspace.as_ref().is_some_and(|own| own.workspace() == Some(name))
@@ -34,8 +35,8 @@ impl Fleet {
         Ok(Self { admin, repository: Repository::discover(&context.cwd), scopes, elsewhere })
     }
 
-    /// The operator's handle on one scope and those that it is narrower than. Evidence files are
-    /// read in this worktree, so they are not read for another branch, whose files differ.
+    /// Returns the operator's handle on `scope` and the scopes wider than it. Evidence files are
+    /// read from this worktree, so they are not read for another branch, whose files differ.
     pub fn memory(&self, scope: &Scope) -> Result<Memory> {
         let is_checked_out = |repository: &&Repository| {
             scope.branch().is_none() || scope.branch() == repository.checked_out().as_deref()

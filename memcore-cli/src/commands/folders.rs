@@ -51,7 +51,7 @@ impl Import {
             ];
             summarise(out, &counts, &report.skipped)
         })?;
-        // Hidden folders such as .git are expected, and no reason to fail.
+        // Hidden folders such as `.git` are expected, so skipping them is not a failure.
         first_failure(report.skipped.iter().filter(|skipped| {
             !skipped.path.rsplit('/').next().is_some_and(|name| name.starts_with('.'))
         }))

@@ -46,17 +46,18 @@ impl Grant {
                 grants.iter().try_for_each(|grant| print_grant(out, grant))
             });
         };
-        let terms = self
-            .to_user
-            .into_iter()
-            .fold(Terms::to(grantee).reason(self.reason.unwrap_or_default()), Terms::user);
-        let terms = self.expires.into_iter().fold(terms, Terms::expires);
+        let mut terms = Terms::to(grantee).reason(self.reason.unwrap_or_default());
+        if let Some(user) = self.to_user {
+            terms = terms.user(user);
+        }
+        if let Some(expires) = self.expires {
+            terms = terms.expires(expires);
+        }
         let grant = match self.scope {
             None if is_operator(context) => {
-                return Err(invalid(
-                    "no scope to open is named; name its owner with --agent, or pass --scope",
-                )
-                .into());
+                return Err(invalid("no scope to open is named")
+                    .with_hint("name its owner with --agent, or pass --scope")
+                    .into());
             }
             Some(kind) if is_operator(context) => context
                 .admin(Access::Write)?
@@ -110,8 +111,8 @@ pub struct Visit {
 
 impl Visit {
     pub fn run(self, context: &Context) -> Outcome {
-        let (visit, as_json) =
-            (context.memory(Access::Read)?.visit(self.grant)?, context.options.json);
+        let visit = context.memory(Access::Read)?.visit(self.grant)?;
+        let as_json = context.options.json;
         match (self.path, self.recall) {
             (Some(path), _) => emit(as_json, &visit.read(&path)?, |out, record| {
                 writeln!(out, "{}\n{}", display::label(record), printable(record.text()))

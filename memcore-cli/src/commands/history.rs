@@ -80,8 +80,8 @@ impl History {
     }
 }
 
-/// A promoted record names only the kind of its source, so the edge is drawn if the source is in
-/// view.
+/// Finds the version that `version` was promoted from. A promoted record names only the scope kind
+/// of its source, so the edge can be drawn only if the source is in view.
 fn promoted_from<'a>(version: &Record, earlier: &'a [Record]) -> Option<&'a Record> {
     let kind = version.promoted_from()?;
     earlier.iter().rev().find(|source| {

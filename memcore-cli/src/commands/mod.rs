@@ -1,4 +1,4 @@
-//! The subcommands. Each is its arguments, with a `run` that carries it out.
+//! The subcommands. Each is a struct of its arguments, with a `run` method.
 
 mod audit;
 mod check;

@@ -42,12 +42,20 @@ pub struct Selection {
 
 impl Selection {
     pub fn filter(&self) -> Filter {
-        let filter = self.prefix.iter().fold(Filter::new().scope(self.scope), Filter::prefix);
-        let filter = self.kind.iter().fold(filter, Filter::kind);
-        self.until
-            .map(past)
-            .into_iter()
-            .fold(self.since.map(past).into_iter().fold(filter, Filter::since), Filter::until)
+        let mut filter = Filter::new().scope(self.scope);
+        if let Some(prefix) = &self.prefix {
+            filter = filter.prefix(prefix);
+        }
+        if let Some(kind) = &self.kind {
+            filter = filter.kind(kind);
+        }
+        if let Some(since) = self.since {
+            filter = filter.since(past(since));
+        }
+        if let Some(until) = self.until {
+            filter = filter.until(past(until));
+        }
+        filter
     }
 }
 
@@ -70,7 +78,7 @@ impl Recall {
         let hits = memory.recall(
             Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter()),
         )?;
-        // What an agent reads is fenced, however it asked.
+        // Text shown to an agent is fenced, even when the agent asks through its shell.
         let fenced = context.is_agents_shell().then(|| memory.render(&hits));
         emit(context.options.json, &hits, |out, hits| match fenced {
             _ if hits.is_empty() => writeln!(std::io::stderr(), "Nothing in this view matches."),
@@ -210,9 +218,9 @@ pub fn print_fields(
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
         writeln!(out, "{} {}", paint(FAINT, format!("{name:>9}")), line(value))?;
     }
-    freshness.iter().try_for_each(|freshness| {
-        writeln!(out, "{} {}", paint(FAINT, "freshness"), display::freshness(freshness))
-    })?;
+    if let Some(freshness) = freshness {
+        writeln!(out, "{} {}", paint(FAINT, "freshness"), display::freshness(freshness))?;
+    }
     writeln!(out)
 }
 
@@ -295,7 +303,8 @@ impl Why {
                 if explained.is_empty() {
                     writeln!(
                         out,
-                        "Nothing surfaces: no record in this view shares a word with the text, or has a trigger that fires."
+                        "Nothing surfaces: no record in this view shares a word with the text, \
+                         or has a trigger that fires."
                     )?;
                 }
                 explained.iter().try_for_each(|one| {

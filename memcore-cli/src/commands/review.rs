@@ -34,7 +34,8 @@ enum Decision {
 
 impl Review {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, as_json) = (context.memory(Access::Read)?, context.options.json);
+        let memory = context.memory(Access::Read)?;
+        let as_json = context.options.json;
         let admin = is_operator(context).then(|| context.admin(Access::Read)).transpose()?;
         match self.decision {
             None => {
@@ -72,7 +73,7 @@ impl Review {
     }
 }
 
-/// Shows all that approval would put before other agents.
+/// Prints everything that approving the proposal would show to other agents.
 fn print_proposal(
     out: &mut Out,
     proposal: &Proposal,
@@ -155,7 +156,8 @@ impl Policy {
                 .next()
                 .is_some();
         let access = if is_change { Access::Write } else { Access::Read };
-        let (admin, scope) = (context.admin(access)?, context.identity(access)?.scope(self.scope)?);
+        let admin = context.admin(access)?;
+        let scope = context.identity(access)?.scope(self.scope)?;
         let reviewer = |agent: &String| {
             context
                 .options
@@ -164,8 +166,8 @@ impl Policy {
                 .map_or_else(|| agent.as_str().into(), |user| Reviewer::new(user, agent))
         };
         let change = |policy: &mut memcore::Policy| {
-            (policy.mode, policy.on_secret) =
-                (self.mode.unwrap_or(policy.mode), self.on_secret.unwrap_or(policy.on_secret));
+            policy.mode = self.mode.unwrap_or(policy.mode);
+            policy.on_secret = self.on_secret.unwrap_or(policy.on_secret);
             policy.reviewers.retain(|known| {
                 self.reviewers.iter().chain(&self.removed).all(|agent| reviewer(agent) != *known)
             });

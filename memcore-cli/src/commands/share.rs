@@ -82,10 +82,8 @@ impl Merge {
         let identity = context.identity(Access::Read)?;
         let report = match self.branch {
             Some(branch) => {
-                let (admin, scope) = (
-                    context.admin(Access::Read)?,
-                    identity.branch(&branch).scope(ScopeKind::Branch)?,
-                );
+                let admin = context.admin(Access::Read)?;
+                let scope = identity.branch(&branch).scope(ScopeKind::Branch)?;
                 if admin.scopes()?.iter().all(|info| info.scope != scope) {
                     return Err(memcore::Error::new(
                         ErrorKind::NotFound,
@@ -97,10 +95,9 @@ impl Merge {
                 admin.merge(&scope, options)?
             }
             None if identity.scope(ScopeKind::Branch).is_err() => {
-                return Err(invalid(
-                    "this worktree is on no branch but the trunk; name the branch to merge",
-                )
-                .into());
+                return Err(invalid("this worktree is on no branch but the trunk")
+                    .with_hint("name the branch to merge")
+                    .into());
             }
             None => context.memory(Access::Read)?.merge(options)?,
         };

@@ -1,4 +1,4 @@
-//! The fleet at a glance.
+//! A summary of the workspace's memory, and of what needs the operator's attention.
 
 use std::io::{self, Write};
 
@@ -36,7 +36,7 @@ struct Report {
     finished_branches: Vec<FinishedBranch>,
 }
 
-/// A git branch that is done with, and still holds memory.
+/// A git branch that was merged or deleted, but still holds memory.
 #[derive(Serialize)]
 struct FinishedBranch {
     branch: String,
@@ -47,7 +47,8 @@ struct FinishedBranch {
 
 impl Status {
     pub fn run(self, context: &Context) -> Outcome {
-        let (fleet, identity) = (Fleet::of(context)?, context.identity(Access::Read)?);
+        let fleet = Fleet::of(context)?;
+        let identity = context.identity(Access::Read)?;
         let is_here =
             |record: &Record| fleet.scopes.iter().any(|info| info.scope == *record.scope());
         let mut report = Report {
@@ -81,15 +82,17 @@ impl Status {
                 .into_iter()
                 .filter(|(record, _)| *record.scope() == info.scope)
             {
-                report.divergent.extend(record.divergent().then(|| record.clone()));
-                report.stale.extend(
-                    (freshness.state >= FreshnessState::Due)
-                        .then_some(Judged { record, freshness: Some(freshness) }),
-                );
+                if record.divergent() {
+                    report.divergent.push(record.clone());
+                }
+                if freshness.state >= FreshnessState::Due {
+                    report.stale.push(Judged { record, freshness: Some(freshness) });
+                }
             }
         }
         report.finished_branches = finished_branches(&fleet, report.workspace.as_deref())?;
-        (report.scopes, report.other_workspaces) = (fleet.scopes, fleet.elsewhere);
+        report.scopes = fleet.scopes;
+        report.other_workspaces = fleet.elsewhere;
         emit(context.options.json, &report, |out, report| report.print(out))
     }
 }
@@ -116,7 +119,9 @@ fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBr
             _ => continue,
         };
         let changes = fleet.admin.merge(scope, Merge::new().dry_run(true))?.changes.len();
-        finished.extend((changes > 0).then_some(FinishedBranch { branch, git, changes }));
+        if changes > 0 {
+            finished.push(FinishedBranch { branch, git, changes });
+        }
     }
     Ok(finished)
 }

@@ -7,7 +7,7 @@ use memcore::{Error, ErrorKind, Memory, Record, Result};
 use crate::context::Context;
 use crate::options::Access;
 
-/// The record with this id or at this path, in the handle's view.
+/// Returns the record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {
     let is_miss =
         |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
@@ -20,7 +20,7 @@ pub fn find(memory: &Memory, name: &str) -> Result<Record> {
     })
 }
 
-/// As [`find`], but the operator also finds any id in any scope.
+/// Finds a record as [`find`] does, but lets the operator find any id in any scope.
 pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find(memory, name).or_else(|miss| match miss.kind() {
         ErrorKind::NotFound if is_operator(context) => {
@@ -30,7 +30,8 @@ pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<R
     })
 }
 
-/// As [`find_anywhere`], but a path also finds a record that has been forgotten or renamed.
+/// Finds a record as [`find_anywhere`] does, but a path also matches a record that has been
+/// forgotten or renamed.
 pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find_anywhere(context, memory, name).or_else(|miss| match miss.kind() {
         ErrorKind::NotFound => last_at_path(memory, name)?.ok_or(miss),
@@ -38,7 +39,8 @@ pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Resul
     })
 }
 
-/// A person who has asked to act as an agent sees what that agent sees.
+/// Returns true if the caller acts as the operator. A person who passes `--agent` or `--session`
+/// sees only what that agent sees.
 pub fn is_operator(context: &Context) -> bool {
     !context.is_agents_shell()
         && context.options.agent.is_none()
@@ -62,9 +64,10 @@ impl Authority {
         }
     }
 
-    /// The record to change, and a handle that can change it.
+    /// Returns a handle that can change the named record, and the record.
     pub fn reach(&self, context: &Context, name: &str) -> Result<(Memory, Record)> {
-        // Looking first keeps a mistyped id from making a store or naming a workspace.
+        // Find the record with read access first, so that a mistyped id does not create a store or
+        // name a workspace.
         let reader = context.memory(Access::Read)?;
         let record = find_anywhere(context, &reader, name)?;
         if reader.scopes().contains(record.scope()) {

@@ -106,7 +106,8 @@ pub struct Dump {
     file: Option<PathBuf>,
 }
 
-/// Notes a closed pipe, which the library reports like any other failure to write.
+/// A writer to standard output that records whether the pipe was closed. The library reports a
+/// closed pipe like any other write failure.
 struct Pipe<'a>(&'a mut bool);
 
 impl Write for Pipe<'_> {
@@ -126,9 +127,9 @@ impl Dump {
         let admin = context.admin(Access::Read)?;
         let Some(file) = self.file.filter(|file| file.as_os_str() != "-") else {
             if io::stdout().is_terminal() {
-                return Err(
-                    invalid("a dump is not for a terminal; name a file, or redirect it").into()
-                );
+                return Err(invalid("a dump is not for a terminal")
+                    .with_hint("name a file, or redirect it")
+                    .into());
             }
             let mut is_closed = false;
             return admin

@@ -1,4 +1,4 @@
-//! Editing a JSON file of someone else's, so that all but the edit stays as it was typed.
+//! Edits a user's JSON file, preserving all text outside the edit exactly.
 
 use std::fmt;
 
@@ -8,11 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 const BOM: &str = "\u{feff}";
-/// Stands for the backslash of a surrogate's escape. JavaScript writes lone ones when it cuts a
-/// string short, and the editor refuses them. This is a noncharacter, meant for such internal use.
+/// A placeholder for the backslash of a surrogate escape. JavaScript writes lone surrogates when it
+/// truncates a string, and `jsonc_parser` rejects them. U+FDD0 is a noncharacter, which Unicode
+/// reserves for such internal use.
 const MASK: &str = "\u{fdd0}";
 
-/// A JSON object. Its errors are causes, which the caller puts a file's name to.
+/// An editable JSON object. Its errors give only the cause, and the caller adds the file name.
 pub struct Document {
     has_bom: bool,
     is_masked: bool,
@@ -20,11 +21,12 @@ pub struct Document {
 }
 
 impl Document {
-    /// Blank text is an empty object.
+    /// Parses a JSON object. Blank text parses as an empty object.
     pub fn parse(text: &str) -> Result<Self, String> {
         let (has_bom, text) = text.strip_prefix(BOM).map_or((false, text), |rest| (true, rest));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
-        // The editor would take comments and stray commas, which are not JSON.
+        // Validate with serde first: `jsonc_parser` accepts comments and stray commas, which are
+        // not JSON.
         let parse = |text: &str| CstRootNode::parse(text, &ParseOptions::default());
         serde_json::from_str::<IgnoredAny>(text).map_err(|cause| {
             let hint =
@@ -51,7 +53,7 @@ impl Document {
         self.property(keys)?.value()?.to_serde_value()
     }
 
-    /// The elements of the list at `keys`, if there is one.
+    /// Returns the elements of the list at `keys`, if there is one.
     pub fn list(&self, keys: &[impl AsRef<str>]) -> Vec<Value> {
         self.elements(keys).iter().filter_map(CstNode::to_serde_value).collect()
     }
@@ -63,12 +65,13 @@ impl Document {
             .unwrap_or_default()
     }
 
-    /// How many of `keys`, from the first, lead to something.
+    /// Returns the length of the longest prefix of `keys` that exists in the document.
     pub fn depth(&self, keys: &[String]) -> usize {
         (1..=keys.len()).take_while(|depth| self.property(&keys[..*depth]).is_some()).count()
     }
 
-    /// The property at `keys`. What is missing is made, the last with the value `new`.
+    /// Returns the property at `keys`, creating any missing parent objects. If the property itself
+    /// is missing, it is created with the value `new`.
     fn reach(&self, keys: &[String], new: CstInputValue) -> Result<CstObjectProp, String> {
         let (last, parents) = keys.split_last().ok_or("no setting is named")?;
         let mut object = self.root.object_value_or_set();
@@ -101,7 +104,8 @@ impl Document {
         }
     }
 
-    /// Whether the value at `keys`, or with no keys the whole, is an empty object or list.
+    /// Returns true if the value at `keys` is an empty object or list. With no keys, it checks the
+    /// whole document.
     pub fn is_empty(&self, keys: &[String]) -> bool {
         let node = if keys.is_empty() {
             self.root.value()
@@ -129,7 +133,7 @@ fn masked(text: &str) -> String {
     between_backslashes.collect::<Vec<_>>().join(r"\\")
 }
 
-/// Of a key that is given twice, the client obeys the last.
+/// Returns the last property named `key`, because the client uses the last of duplicate keys.
 fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
     object
         .properties()

@@ -1,4 +1,4 @@
-//! One thing that a settings file should hold, and how to take it out again.
+//! A single entry in a settings file, and how to add and remove it.
 
 use jsonc_parser::cst::CstNode;
 use serde::{Deserialize, Serialize};
@@ -39,7 +39,8 @@ impl Entry {
         Self { shape, keys: keys.iter().map(|key| (*key).to_owned()).collect(), value }
     }
 
-    /// What the user has added to it, such as a longer timeout, does not count against it.
+    /// Returns true if the document has this entry. Fields that the user has added to it, such as a
+    /// longer timeout, are ignored.
     pub fn is_in(&self, document: &Document) -> bool {
         match self.shape {
             Shape::Value => {
@@ -72,7 +73,7 @@ impl Entry {
     }
 }
 
-/// The hooks of those groups that have no matcher to narrow them.
+/// Returns the hooks of the groups that have no matcher to restrict them.
 pub fn unconditional_hooks(groups: &[Value]) -> impl Iterator<Item = &Value> {
     let open =
         groups.iter().filter(|group| matches!(group["matcher"].as_str(), None | Some("" | "*")));
@@ -80,8 +81,8 @@ pub fn unconditional_hooks(groups: &[Value]) -> impl Iterator<Item = &Value> {
 }
 
 impl Added {
-    /// Takes the entry out, with the objects and lists that were made for it and are now empty. A
-    /// value that the user has since set otherwise is theirs.
+    /// Removes the entry, and any objects and lists that were created for it and are now empty. A
+    /// value that the user has since changed is left alone.
     pub fn remove_from(&self, document: &Document) -> Result<(), String> {
         let Self { entry, depth, replaced } = self;
         let keys = &entry.keys;

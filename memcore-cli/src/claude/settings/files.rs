@@ -1,4 +1,4 @@
-//! Reading and replacing files that are the user's.
+//! Reads and replaces the user's files.
 
 use std::fs;
 use std::io::{self, Write};
@@ -14,13 +14,14 @@ const MOST_LINKS: usize = 40;
 const ABANDONED: Duration = Duration::from_secs(10);
 
 pub fn unusable(file: &Path, cause: &str) -> Error {
-    invalid(format!("{file:?} cannot be used: {cause}; mend it and try again"))
+    invalid(format!("{file:?} cannot be used: {cause}")).with_hint("mend it and try again")
 }
 
 pub fn as_text(path: &Path) -> Result<String> {
     let text = path.to_str().map(str::to_owned);
     text.ok_or_else(|| {
-        invalid(format!("{path:?} is not Unicode, so settings cannot name it; rename it"))
+        invalid(format!("{path:?} is not Unicode, so settings cannot name it"))
+            .with_hint("rename it")
     })
 }
 
@@ -29,7 +30,7 @@ fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
         .with_hint("check it and its permissions")
 }
 
-/// `None` if there is no such file.
+/// Reads a UTF-8 file. Returns `None` if there is no such file.
 pub fn read(file: &Path) -> Result<Option<String>> {
     match fs::read(file) {
         Ok(bytes) => String::from_utf8(bytes)
@@ -40,8 +41,8 @@ pub fn read(file: &Path) -> Result<Option<String>> {
     }
 }
 
-/// Replaces or removes a file in one step. A link to it stays a link, and it keeps its permissions.
-/// A new one is its owner's alone.
+/// Replaces or removes a file atomically. A symbolic link to the file stays a link, and the file
+/// keeps its permissions. A new file is accessible only to its owner.
 fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let target = std::iter::successors(Some(file.to_owned()), follow)
@@ -60,7 +61,7 @@ fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
         #[cfg(unix)]
         {
             use std::os::unix::fs::MetadataExt;
-            // Only root may give a file away, and only root needs to.
+            // A failure is ignored: only root can change a file's owner, and only root needs to.
             let _ =
                 std::os::unix::fs::fchown(unfinished.as_file(), Some(old.uid()), Some(old.gid()));
         }
@@ -70,7 +71,7 @@ fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
     unfinished.persist(target).map(drop).map_err(|failure| failure.error)
 }
 
-/// A file's text before and after. `None` is no file.
+/// A file's text before and after a change. `None` means that the file does not exist.
 pub struct Rewrite {
     pub file: PathBuf,
     pub before: Option<String>,
@@ -104,11 +105,13 @@ pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
 pub struct Lock(PathBuf);
 
 impl Lock {
-    /// `None` if the file's folder does not exist, so that no client is using it.
+    /// Takes the lock for `file`. Returns `None` if the file's folder does not exist, because then
+    /// no client is using the file.
     pub fn take(file: &Path) -> Result<Option<Self>> {
         let mut folder = file.as_os_str().to_owned();
         folder.push(".lock");
-        let (folder, started) = (PathBuf::from(folder), Instant::now());
+        let folder = PathBuf::from(folder);
+        let started = Instant::now();
         loop {
             match fs::create_dir(&folder) {
                 Ok(()) => return Ok(Some(Self(folder))),
@@ -138,7 +141,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // One that is left behind is soon taken for abandoned.
+        // A failure is ignored: a lock that is left behind is soon treated as abandoned.
         let _ = fs::remove_dir(&self.0);
     }
 }

@@ -13,22 +13,22 @@ use super::files::{self, Rewrite, unusable};
 use crate::git::Repository;
 
 const FILE: &str = "memcore-init.json";
-/// Raise it for a change that an older memcore would undo wrongly, and go on reading the earlier
-/// ones.
+/// The journal's format version. Increase it for a change that an older memcore would undo wrongly,
+/// and keep reading the earlier versions.
 const FORMAT: u32 = 1;
 
 /// What was done to one file.
 #[derive(Serialize, Deserialize)]
 struct Edit {
     added: Vec<Added>,
-    /// The hash of the text as it was left.
+    /// The hash of the file's text just after the edit.
     left: String,
-    /// `None` if there was no file.
+    /// The splice that restores the original text, or `None` if there was no file.
     original: Option<Splice>,
 }
 
-/// Turns one text into another. It holds only the span that differs, since the client's state is
-/// large and private.
+/// A replacement that turns one text into another. It holds only the span that differs, because the
+/// client's state file is large and private.
 #[derive(Serialize, Deserialize)]
 struct Splice {
     start: usize,
@@ -72,9 +72,10 @@ impl Edit {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Contents {
-    /// By path, from the main checkout if within it, so that the repository may move.
+    /// The edits by path. A path inside the main checkout is relative to it, so that the repository
+    /// can be moved.
     edits: BTreeMap<PathBuf, Edit>,
-    /// What was appended to git's own list of files to ignore.
+    /// The text that was appended to git's `info/exclude`.
     excluded: Option<String>,
 }
 
@@ -91,16 +92,18 @@ impl Contents {
         let damaged = |cause: serde_json::Error| unusable(file, &cause.to_string());
         let Saved::<Value> { format, contents } = serde_json::from_str(text).map_err(damaged)?;
         if format > FORMAT {
-            let message = format!(
-                "{file:?} has format {format}, and this memcore knows only {FORMAT}; upgrade memcore"
+            let message =
+                format!("{file:?} has format {format}, and this memcore knows only {FORMAT}");
+            return Err(
+                Error::new(ErrorKind::UnsupportedFormat, message).with_hint("upgrade memcore")
             );
-            return Err(Error::new(ErrorKind::UnsupportedFormat, message));
         }
         serde_json::from_value(contents).map_err(damaged)
     }
 }
 
-/// It is kept in git's common directory, beside the workspace file.
+/// The record of the changes made to the settings. It is kept in git's common directory, beside the
+/// workspace file.
 pub struct Journal<'a> {
     repository: &'a Repository,
     text: Option<String>,
@@ -119,7 +122,7 @@ impl<'a> Journal<'a> {
         Ok(Self { repository, text, contents })
     }
 
-    /// The rewrite that gives `file` these entries, in place of those it was given before.
+    /// Returns the rewrite that adds `entries` to `file`, replacing any that were added earlier.
     pub fn add(&mut self, file: &Path, entries: &[Entry]) -> Result<Rewrite> {
         let before = files::read(file)?;
         let key = file.strip_prefix(self.repository.main_checkout()).unwrap_or(file);
@@ -152,7 +155,7 @@ impl<'a> Journal<'a> {
         Ok(Rewrite { file, after: before.clone(), before })
     }
 
-    /// The rewrite that has git ignore a path, in this clone only.
+    /// Returns the rewrite that makes git ignore a path, in this clone only.
     pub fn exclude(&mut self, pattern: &str) -> Result<Rewrite> {
         let mut rewrite = self.excludes()?;
         let text = rewrite.before.clone().unwrap_or_default();
@@ -167,7 +170,8 @@ impl<'a> Journal<'a> {
         Ok(rewrite)
     }
 
-    /// The rewrites that undo every edit. Git goes on ignoring `ignored` if that file stays.
+    /// Returns the rewrites that undo every edit. If the file `ignored` still exists afterwards,
+    /// git continues to ignore it.
     pub fn undo(&mut self, ignored: &Path) -> Result<Vec<Rewrite>> {
         let Contents { edits, excluded } = std::mem::take(&mut self.contents);
         let mut rewrites = Vec::new();
@@ -196,7 +200,7 @@ impl<'a> Journal<'a> {
         Ok(rewrites)
     }
 
-    /// The rewrite of the journal itself.
+    /// Returns the rewrite that saves the journal itself.
     pub fn save(self) -> Result<Rewrite> {
         let file = self.repository.common_dir.join(FILE);
         let saved = Saved { format: FORMAT, contents: &self.contents };

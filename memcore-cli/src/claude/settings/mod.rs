@@ -23,7 +23,7 @@ use crate::git::Repository;
 
 /// The MCP server's name.
 pub const SERVER: &str = "memcore";
-/// The local settings, from the main checkout.
+/// The path of the local settings, relative to the main checkout.
 pub const LOCAL: &str = ".claude/settings.local.json";
 
 /// The client's files, for one repository.
@@ -32,8 +32,8 @@ pub struct Places {
     /// `~/.claude`, or what replaces it.
     pub config: PathBuf,
     pub checkout: PathBuf,
-    /// The settings of this clone, this worktree's committed ones, and the user's. The first to
-    /// give a value wins.
+    /// The settings of this clone. They take precedence over `shared` (this worktree's committed
+    /// settings), which take precedence over `user` (the user's own).
     pub local: PathBuf,
     pub shared: PathBuf,
     pub user: PathBuf,
@@ -41,7 +41,7 @@ pub struct Places {
     pub state: PathBuf,
 }
 
-/// A folder that an environment variable names.
+/// Returns the absolute path of the folder that an environment variable names.
 pub fn folder_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
@@ -49,7 +49,7 @@ pub fn folder_from(variable: &str) -> Option<PathBuf> {
 impl Places {
     pub fn of(repository: &Repository) -> Result<Self> {
         let home = std::env::home_dir()
-            .ok_or_else(|| invalid("the home directory is unknown; set HOME"))?;
+            .ok_or_else(|| invalid("the home directory is unknown").with_hint("set HOME"))?;
         let moved = folder_from("CLAUDE_CONFIG_DIR");
         let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
         let config = moved.unwrap_or_else(|| home.join(".claude"));
@@ -65,13 +65,13 @@ impl Places {
         })
     }
 
-    /// The repository's key in the client's state.
+    /// Returns the repository's key in the client's state.
     pub fn project(&self) -> Result<String> {
         Ok(files::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
 
-/// A file that does not exist is an empty one.
+/// Loads a settings file. A missing file loads as an empty object.
 pub fn load(file: &Path) -> Result<Document> {
     Document::parse(&files::read(file)?.unwrap_or_default())
         .map_err(|cause| files::unusable(file, &cause))

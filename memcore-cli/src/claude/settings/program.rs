@@ -7,7 +7,7 @@ use memcore::Result;
 use super::files::as_text;
 use crate::failure::invalid;
 
-/// The file that running `program` would start.
+/// Returns the file that running `program` would start.
 pub fn locate(program: &str) -> Option<PathBuf> {
     let is_runnable = |file: &PathBuf| {
         #[cfg(unix)]
@@ -26,12 +26,12 @@ pub fn locate(program: &str) -> Option<PathBuf> {
         .find(is_runnable)
 }
 
-/// This command's full path, since a client started from a desktop has another `PATH`. A link on
-/// the `PATH` is preferred to the file behind it, which an upgrade may move.
+/// Returns this command's full path, which is needed because a client started from a desktop has a
+/// different `PATH`. A link on the `PATH` is preferred to its target, which an upgrade may move.
 pub fn own_path() -> Result<String> {
     let own = std::env::current_exe().and_then(dunce::canonicalize);
     let own = own.map_err(|cause| {
-        invalid(format!("this command cannot find its own file: {cause}; reinstall it"))
+        invalid(format!("this command cannot find its own file: {cause}")).with_hint("reinstall it")
     })?;
     let link = locate("memcore")
         .filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));

@@ -10,7 +10,8 @@ use crate::claude::hook::EVENTS;
 
 /// The permission rule for all of the server's tools.
 pub const TOOLS: &str = "mcp__memcore";
-/// The hook keeps to one second by itself. This allows for a slow start on a busy machine.
+/// The hook limits itself to one second. This longer timeout allows for a slow start on a busy
+/// machine.
 const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
 /// A command line, as a hook or a server's entry gives it.
@@ -35,7 +36,7 @@ impl Launch {
         Some(Self { program: words.next()?, arguments: words.collect() })
     }
 
-    /// Those that run `memcore hook` at every occurrence of `event`.
+    /// Returns the command lines that run `memcore hook` at every occurrence of `event`.
     pub fn hooks(settings: &Document, event: &str) -> Vec<Self> {
         let is_ours = |launch: &Self| {
             launch.has("hook")
@@ -84,7 +85,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// Those that these settings were wired with.
+    /// Returns the options that `init` recorded in the hooks of these settings.
     pub fn found_in(settings: &Document) -> Self {
         let launch = EVENTS.iter().find_map(|event| Launch::hooks(settings, event).pop());
         launch.map(|launch| launch.choices()).unwrap_or_default()
@@ -102,16 +103,21 @@ impl Choices {
         arguments
     }
 
-    /// What the project's local settings should hold.
+    /// Returns the entries that the project's local settings should hold.
     pub fn settings(&self, program: &str) -> Vec<Entry> {
         let mut arguments = self.arguments("hook");
         arguments.extend(self.capture.then(|| "--capture".to_owned()));
-        let hook = json!({"type": "command", "command": program, "args": arguments, "timeout": HOOK_TIMEOUT_SECONDS});
+        let hook = json!({
+            "type": "command",
+            "command": program,
+            "args": arguments,
+            "timeout": HOOK_TIMEOUT_SECONDS,
+        });
         let mut entries = vec![
             Entry::new(Shape::Value, &["autoMemoryEnabled"], json!(false)),
             Entry::new(Shape::Element, &["permissions", "allow"], json!(TOOLS)),
         ];
-        // So that the command finds the same memory from an agent's shell.
+        // These variables make the command use the same store and user in an agent's shell.
         for (variable, value) in [("MEMCORE_STORE", &self.store), ("MEMCORE_USER", &self.user)] {
             entries.extend(
                 value
@@ -125,10 +131,15 @@ impl Choices {
         entries
     }
 
-    /// What the client's state should hold for `project`.
+    /// Returns the server entry that the client's state should hold for `project`.
     pub fn server(&self, program: &str, project: &str) -> Entry {
-        let mut server = json!({"type": "stdio", "command": program, "args": self.arguments("mcp"), "alwaysLoad": true});
-        // Under the client, the command takes no user that its environment does not name.
+        let mut server = json!({
+            "type": "stdio",
+            "command": program,
+            "args": self.arguments("mcp"),
+            "alwaysLoad": true,
+        });
+        // When run by the client, the command accepts only the user that its environment names.
         if let Some(user) = &self.user {
             server["env"] = json!({"MEMCORE_USER": user});
         }

@@ -1,4 +1,4 @@
-//! Whether Claude Code is wired to this command.
+//! Checks that Claude Code is configured to use this command.
 
 use std::path::Path;
 
@@ -13,16 +13,16 @@ use crate::claude::settings::{self, Document, Places, SERVER};
 
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 
-/// The settings files that could be read, the strongest first.
+/// The settings files that could be read, highest precedence first.
 struct Layers<'a>(Vec<(&'a Path, Document)>);
 
 impl Layers<'_> {
-    /// The value in force, and the file that gives it.
+    /// Returns the effective value at `keys`, and the file that sets it.
     fn get(&self, keys: &[&str]) -> Option<(&Path, Value)> {
         self.0.iter().find_map(|(file, settings)| Some((*file, settings.get(keys)?)))
     }
 
-    /// A file in which this list of permission rules has one that `applies`.
+    /// Returns the first file whose permission list `list` has a rule that satisfies `applies`.
     fn with_rule(&self, list: &str, applies: impl Fn(&str) -> bool) -> Option<&Path> {
         let has = |settings: &Document| {
             settings.list(&["permissions", list]).iter().filter_map(Value::as_str).any(&applies)
@@ -30,7 +30,8 @@ impl Layers<'_> {
         self.0.iter().find(|(_, settings)| has(settings)).map(|(file, _)| *file)
     }
 
-    /// The client runs a command line once, however many files give it.
+    /// Returns the distinct memcore hooks for `event`. The client runs a command line only once,
+    /// even if several files list it.
     fn hooks(&self, event: &str) -> Vec<Launch> {
         distinct(self.0.iter().flat_map(|(_, settings)| Launch::hooks(settings, event)))
     }
@@ -94,7 +95,8 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     if let Some(events) = events_with(|hooks| hooks > 1) {
         check.problem(
             format!("`memcore hook` runs more than once on {events}"),
-            "remove the entries that `memcore init` did not write from the project's and your own settings",
+            "remove the entries that `memcore init` did not write from the project's and your own \
+             settings",
         );
     }
     for program in distinct(wired.iter().flat_map(|(_, hooks)| hooks).map(|hook| &hook.program)) {
@@ -107,7 +109,8 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
 }
 
 fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result<String> {
-    let (state, project) = (settings::load(&places.state)?, places.project()?);
+    let state = settings::load(&places.state)?;
+    let project = places.project()?;
     let committed =
         || settings::load(&places.checkout.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
     let own = state.get(&["projects", &project, "mcpServers", SERVER]);

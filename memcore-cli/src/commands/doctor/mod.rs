@@ -1,4 +1,4 @@
-//! Checking a set-up, and saying how to mend it.
+//! Checks a set-up, and says how to fix it.
 
 mod client;
 mod mounts;
@@ -21,7 +21,7 @@ use crate::git::Repository;
 use crate::output::{ALARM, GOOD, ID, NOTE, Out, count, emit, line, paint};
 use crate::workspace::Workspace;
 
-/// A hook failure older than this has probably been mended.
+/// A hook failure older than this has probably been fixed.
 const STILL_FAILING: Duration = Duration::from_secs(3600);
 const FAILURES_SHOWN: usize = 10;
 const RUN_INIT: &str = "run `memcore init`";
@@ -55,7 +55,7 @@ struct Report {
 struct Check<'a>(&'a mut Report, &'static str);
 
 impl Report {
-    /// Runs a check. If it finds nothing amiss, what it returns is reported as well.
+    /// Runs a check. If the check adds no finding, the message that it returns is reported as ok.
     fn check(
         &mut self,
         name: &'static str,
@@ -96,7 +96,7 @@ impl Doctor {
     pub fn run(self, context: &Context) -> Outcome {
         let repository = Repository::discover(&context.cwd);
         let places = repository.as_ref().map(Places::of).transpose()?;
-        // The store that matters is the one the agents use.
+        // Check the store that the agents use, which may differ from this shell's.
         let local = places.as_ref().and_then(|places| settings::load(&places.local).ok());
         let wired = local.and_then(|local| Choices::found_in(&local).store).map(Location::from);
         let own = context.options.store_location();

@@ -1,10 +1,10 @@
-//! What kind of file system a folder is on.
+//! Detects the type of the file system that holds a folder.
 
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Risk {
-    /// It is emptied at a restart.
+    /// An in-memory file system, which a restart empties.
     Memory,
     /// WSL2's view of a Windows drive, or a virtual machine's of its host.
     HostDrive,
@@ -32,16 +32,18 @@ pub fn risk(file_system: &str) -> Option<Risk> {
     })
 }
 
-/// The type of the file system that holds `folder`, which must be canonical.
+/// Returns the type of the file system that holds `folder`, which must be canonical.
 pub fn file_system(folder: &Path) -> Option<String> {
     let table = std::fs::read("/proc/self/mounts").unwrap_or_default();
     let listed = in_table(&String::from_utf8_lossy(&table), folder).map(str::to_owned);
-    // The table has the exact name, but may be missing, or list a mount that another now covers.
+    // The mount table has the exact name, but it may be missing, or may list a mount that another
+    // now covers.
     let asked = from_statfs(folder);
     if listed.as_deref().and_then(risk).is_some() { listed } else { asked.or(listed) }
 }
 
-/// Of the mounts above a folder, the deepest counts, and of those the last.
+/// Returns the type of the deepest mount that contains `folder`. If several share that mount point,
+/// the last one listed wins.
 fn in_table<'a>(table: &'a str, folder: &Path) -> Option<&'a str> {
     let mounts = table.lines().filter_map(|mount| {
         let mut fields = mount.split(' ').skip(1);

@@ -1,4 +1,4 @@
-//! Whether the store works, is private, and will outlast a restart.
+//! Checks that the store works, is private, and will survive a restart.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,10 +13,10 @@ use crate::claude::settings::folder_from;
 const PATIENCE: Duration = Duration::from_secs(3);
 const TEMPORARY: [&str; 2] = ["/tmp", "/private/tmp"];
 
-/// `own` is the store that commands in this shell use.
+/// Runs the checks on the store at `location`. `own` is the store that commands in this shell use.
 pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>) {
     let folder = location.folder().map(resolved);
-    // Before the store is opened, which may tighten them.
+    // Check the permissions first, because opening the store may tighten them.
     if let Some(folder) = folder.as_ref().filter(|folder| folder.is_dir()) {
         report.check("permissions", |check| Ok(permissions(check, folder)));
     }
@@ -38,7 +38,7 @@ pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>)
     }
 }
 
-/// The path with its links followed, as far as it exists.
+/// Returns the absolute path, with symbolic links resolved in the part of it that exists.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let through = |above: &Path| {
@@ -55,7 +55,7 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
             check.problem(format!("there is no store at {shown}"), RUN_INIT);
             Ok(shown)
         }
-        // Only that it can be read is told, since an agent may be asking.
+        // Report only that the store is readable, because the caller may be an agent.
         store => store?.admin().scopes().map(|_| shown),
     }
 }
@@ -63,7 +63,8 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
 fn durability(check: &mut Check<'_>, folder: &Path) -> String {
     let move_to = |place: &str| {
         format!(
-            "copy it to {place} with `memcore backup FOLDER`, then run `memcore init --store FOLDER`"
+            "copy it to {place} with `memcore backup FOLDER`, then run \
+             `memcore init --store FOLDER`"
         )
     };
     let file_system = folder.ancestors().find(|above| above.exists()).and_then(mounts::file_system);
@@ -96,7 +97,10 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
     }
     if let Some(kept) = folder_from(REMOTE_DIR).filter(|kept| !folder.starts_with(resolved(kept))) {
         check.warning(
-            format!("{REMOTE_DIR} is set, so {kept:?} may be all that this machine keeps, and the store is outside it"),
+            format!(
+                "{REMOTE_DIR} is set, so {kept:?} may be all that this machine keeps, and \
+                 the store is outside it"
+            ),
             format!("unless the store's own folder is kept too, {}", move_to("a folder in there")),
         );
     }

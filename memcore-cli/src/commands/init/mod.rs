@@ -42,10 +42,8 @@ impl Init {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
         let repository = Repository::discover(&context.cwd).ok_or_else(|| {
-            invalid(format!(
-                "{:?} is not in a git repository; change to one, or run `git init`",
-                context.cwd
-            ))
+            invalid(format!("{:?} is not in a git repository", context.cwd))
+                .with_hint("change to one, or run `git init`")
         })?;
         let places = Places::of(&repository)?;
         if self.undo {
@@ -60,7 +58,8 @@ impl Init {
     }
 
     fn set_up(&self, context: &Context, repository: &Repository, places: &Places) -> Result<SetUp> {
-        let (choices, program) = (self.choices(context, places)?, settings::program::own_path()?);
+        let choices = self.choices(context, places)?;
+        let program = settings::program::own_path()?;
         let plan = || {
             let mut journal = Journal::read(repository)?;
             let mut rewrites = vec![
@@ -72,7 +71,7 @@ impl Init {
             }
             Ok((journal.save()?, rewrites))
         };
-        // Whatever is wrong with the settings shows before anything is written.
+        // Plan first, so that any problem with the settings is reported before anything is written.
         let (_, mut rewrites) = plan()?;
         let sources = auto_memory::sources(places)?;
         let (mut workspace, former) = workspace(repository, context.options.workspace.as_deref())?;
@@ -130,10 +129,11 @@ impl Init {
         let anchored = |store: &Location| {
             if store.has_password() {
                 return Err(invalid(
-                    "the URL would go into settings and command lines that agents can read; take its password out, and put that in ~/.pgpass",
-                ));
+                    "the URL would go into settings and command lines that agents can read",
+                )
+                .with_hint("take its password out, and put that in ~/.pgpass"));
             }
-            // The hook runs in other directories.
+            // The path must be absolute, because the hook runs in other directories.
             let folder = store.folder().and_then(|folder| std::path::absolute(folder).ok());
             files::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
         };
@@ -156,7 +156,7 @@ impl Init {
                 |rewrite: &Rewrite| rewrite.file == places.local && rewrite.after.is_none();
             if let Some(folder) = places.local.parent().filter(|_| rewrites.iter().any(is_removed))
             {
-                // This fails, as it should, if anything else is in it.
+                // The removal fails, as intended, if the folder holds anything else.
                 let _ = std::fs::remove_dir(folder);
             }
         }
@@ -164,10 +164,10 @@ impl Init {
     }
 }
 
-/// The workspace to use, and the name that the repository had.
+/// Returns the workspace to use, and the repository's previous workspace name.
 fn workspace(repository: &Repository, name: Option<&str>) -> Result<(Workspace, Option<String>)> {
     let current = match Workspace::read(repository) {
-        // Naming the workspace is how a damaged file is mended.
+        // Passing `--workspace` is the way to repair a damaged workspace file.
         Err(_) if name.is_some() => None,
         current => current?,
     };

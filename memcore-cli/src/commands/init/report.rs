@@ -1,4 +1,4 @@
-//! What `init` says it did.
+//! The report that `init` prints.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 pub struct SetUp {
     pub dry_run: bool,
     pub workspace: String,
-    /// A dry run drew the name's random suffix, and the real run will draw another.
+    /// True if a dry run generated the name's random suffix, so the real run will get another.
     #[serde(skip)]
     pub is_name_provisional: bool,
     pub former_workspace: Option<String>,
