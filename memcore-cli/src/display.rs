@@ -33,7 +33,7 @@ pub fn moment(time: Timestamp) -> String {
     format!("{:.19}Z", time.to_string())
 }
 
-fn marks(record: &Record) -> String {
+fn status_flags(record: &Record) -> String {
     let status = (record.status() != Status::Live).then(|| record.status().as_str());
     let flags = [
         (record.pinned(), "pinned"),
@@ -55,7 +55,7 @@ fn marks(record: &Record) -> String {
 pub fn label(record: &Record) -> String {
     let path =
         if record.has_content() { format!(" {}", line(record.path())) } else { String::new() };
-    format!("{} {}{path}{}", id(record), paint(NOTE, scope(record.scope())), marks(record))
+    format!("{} {}{path}{}", id(record), paint(NOTE, scope(record.scope())), status_flags(record))
 }
 
 pub fn row(record: &Record) -> String {

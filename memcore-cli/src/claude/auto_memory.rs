@@ -10,7 +10,7 @@ use super::settings::{self, Places};
 
 /// The environment variable that replaces `~/.claude`, for memory only.
 pub const REMOTE_DIR: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
-const SLUG_UNITS: usize = 200;
+const MAX_SLUG_UNITS: usize = 200;
 
 /// A memory folder, and the scope that has the same readers as the folder had.
 #[derive(Debug, Serialize)]
@@ -73,10 +73,10 @@ fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
 
 /// Returns the client's name for the folder of the project at `path`.
 fn slug(path: &str) -> String {
-    let spell =
+    let slug_char =
         |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii_alphanumeric).unwrap_or('-');
-    let whole: String = path.encode_utf16().map(spell).collect();
-    if whole.len() <= SLUG_UNITS {
+    let whole: String = path.encode_utf16().map(slug_char).collect();
+    if whole.len() <= MAX_SLUG_UNITS {
         return whole;
     }
     let hash = path
@@ -86,7 +86,7 @@ fn slug(path: &str) -> String {
         Some(rest / 36).filter(|rest| *rest > 0)
     });
     let digits: Vec<_> = quotients.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
-    format!("{}-{}", &whole[..SLUG_UNITS], digits.iter().rev().collect::<String>())
+    format!("{}-{}", &whole[..MAX_SLUG_UNITS], digits.iter().rev().collect::<String>())
 }
 
 #[cfg(test)]

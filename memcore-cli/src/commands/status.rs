@@ -16,7 +16,7 @@ use crate::output::{FAINT, GOOD, HEADING, NOTE, Out, count, emit, line, paint};
 use crate::workspace::Workspace;
 
 /// The most items that are listed under one heading. `--json` has them all.
-const LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 /// Show the fleet at a glance, and what needs the operator
 #[derive(Args)]
@@ -191,9 +191,9 @@ impl Report {
                 paint(HEADING, format!("{heading} ({})", items.len())),
                 paint(FAINT, remedy)
             )?;
-            items.iter().take(LISTED).try_for_each(|item| writeln!(out, "  {item}"))?;
-            if items.len() > LISTED {
-                writeln!(out, "  and {} more; --json lists them all", items.len() - LISTED)?;
+            items.iter().take(MAX_LISTED).try_for_each(|item| writeln!(out, "  {item}"))?;
+            if items.len() > MAX_LISTED {
+                writeln!(out, "  and {} more; --json lists them all", items.len() - MAX_LISTED)?;
             }
         }
         if sections.iter().all(|(.., items)| items.is_empty()) {

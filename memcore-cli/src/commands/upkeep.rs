@@ -20,11 +20,11 @@ impl Verify {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
         let report = with_progress("Verifying", |progress| admin.verify_with_progress(progress))?;
-        conclude(context, &report, "Checked")
+        report_verification(context, &report, "Checked")
     }
 }
 
-fn conclude(context: &Context, report: &Verification, done: &str) -> Outcome {
+fn report_verification(context: &Context, report: &Verification, done: &str) -> Outcome {
     emit(context.options.json, report, |out, report| {
         for problem in &report.problems {
             writeln!(
@@ -95,7 +95,7 @@ impl Copy {
         let admin = Store::options().create(false).open(self.from)?.admin();
         let report =
             with_progress("Copying", |progress| admin.copy_with_progress(self.to, progress))?;
-        conclude(context, &report, "Copied and checked")
+        report_verification(context, &report, "Copied and checked")
     }
 }
 
@@ -108,9 +108,9 @@ pub struct Dump {
 
 /// A writer to standard output that records whether the pipe was closed. The library reports a
 /// closed pipe like any other write failure.
-struct Pipe<'a>(&'a mut bool);
+struct TrackedStdout<'a>(&'a mut bool);
 
-impl Write for Pipe<'_> {
+impl Write for TrackedStdout<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         io::stdout()
             .write(bytes)
@@ -133,7 +133,7 @@ impl Dump {
             }
             let mut is_closed = false;
             return admin
-                .dump(Pipe(&mut is_closed))
+                .dump(TrackedStdout(&mut is_closed))
                 .map_err(|error| if is_closed { Failure::ClosedPipe } else { error.into() });
         };
         with_progress("Dumping", |_| admin.dump_file(&file))?;

@@ -35,7 +35,7 @@ impl Document {
         })?;
         let plain = parse(text);
         let is_masked = plain.is_err() && !text.contains(MASK);
-        let root = if is_masked { parse(&masked(text)) } else { plain }
+        let root = if is_masked { parse(&mask_surrogates(text)) } else { plain }
             .map_err(|cause| format!("its JSON cannot be edited ({cause})"))?;
         root.object_value().ok_or("it holds JSON, but not an object")?;
         Ok(Self { has_bom, is_masked, root })
@@ -72,7 +72,7 @@ impl Document {
 
     /// Returns the property at `keys`, creating any missing parent objects. If the property itself
     /// is missing, it is created with the value `new`.
-    fn reach(&self, keys: &[String], new: CstInputValue) -> Result<CstObjectProp, String> {
+    fn get_or_create(&self, keys: &[String], new: CstInputValue) -> Result<CstObjectProp, String> {
         let (last, parents) = keys.split_last().ok_or("no setting is named")?;
         let mut object = self.root.object_value_or_set();
         for key in parents {
@@ -86,15 +86,16 @@ impl Document {
 
     pub fn set(&self, keys: &[String], value: &Value) -> Result<(), String> {
         match self.property(keys) {
-            Some(property) => property.set_value(input(value)),
-            None => drop(self.reach(keys, input(value))?),
+            Some(property) => property.set_value(to_cst_value(value)),
+            None => drop(self.get_or_create(keys, to_cst_value(value))?),
         }
         Ok(())
     }
 
     pub fn push(&self, keys: &[String], value: &Value) -> Result<(), String> {
-        let list = self.reach(keys, CstInputValue::Array(Vec::new()))?.array_value();
-        list.ok_or_else(|| format!("its {:?} is not a list", keys.join(".")))?.append(input(value));
+        let list = self.get_or_create(keys, CstInputValue::Array(Vec::new()))?.array_value();
+        list.ok_or_else(|| format!("its {:?} is not a list", keys.join(".")))?
+            .append(to_cst_value(value));
         Ok(())
     }
 
@@ -127,7 +128,7 @@ impl fmt::Display for Document {
     }
 }
 
-fn masked(text: &str) -> String {
+fn mask_surrogates(text: &str) -> String {
     let between_backslashes =
         text.split(r"\\").map(|piece| piece.replace(r"\ud", &format!("{MASK}ud")));
     between_backslashes.collect::<Vec<_>>().join(r"\\")
@@ -141,15 +142,15 @@ fn member(object: &CstObject, key: &str) -> Option<CstObjectProp> {
         .rfind(|property| property.decoded_name().as_deref() == Some(key))
 }
 
-fn input(value: &Value) -> CstInputValue {
+fn to_cst_value(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
-        Value::Bool(truth) => CstInputValue::Bool(*truth),
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
-        Value::Array(list) => CstInputValue::Array(list.iter().map(input).collect()),
+        Value::Array(list) => CstInputValue::Array(list.iter().map(to_cst_value).collect()),
         Value::Object(map) => CstInputValue::Object(
-            map.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+            map.iter().map(|(key, value)| (key.clone(), to_cst_value(value))).collect(),
         ),
     }
 }

@@ -50,13 +50,12 @@ impl Entry {
                 })
             }
             Shape::Element => document.list(&self.keys).contains(&self.value),
-            Shape::Hook => {
-                unconditional_hooks(&document.list(&self.keys)).any(|hook| self.runs_as(hook))
-            }
+            Shape::Hook => unconditional_hooks(&document.list(&self.keys))
+                .any(|hook| self.has_same_command(hook)),
         }
     }
 
-    fn runs_as(&self, other: &Value) -> bool {
+    fn has_same_command(&self, other: &Value) -> bool {
         Launch::of(other).is_some_and(|launch| Some(launch) == Launch::of(&self.value))
     }
 
@@ -99,7 +98,7 @@ impl Added {
                     let Some(hooks) = hooks.filter(|hooks| !hooks.elements().is_empty()) else {
                         continue;
                     };
-                    remove_where(hooks.elements(), |hook| entry.runs_as(hook));
+                    remove_where(hooks.elements(), |hook| entry.has_same_command(hook));
                     if hooks.elements().is_empty() {
                         group.remove();
                     }

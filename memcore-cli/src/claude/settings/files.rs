@@ -9,9 +9,9 @@ use memcore::{Error, ErrorKind, Result};
 
 use crate::failure::invalid;
 
-const MOST_LINKS: usize = 40;
+const MAX_SYMLINKS: usize = 40;
 /// A lock that has not been touched for this long was left by a process that died.
-const ABANDONED: Duration = Duration::from_secs(10);
+const STALE_LOCK_AGE: Duration = Duration::from_secs(10);
 
 pub fn unusable(file: &Path, cause: &str) -> Error {
     invalid(format!("{file:?} cannot be used: {cause}")).with_hint("mend it and try again")
@@ -25,7 +25,7 @@ pub fn as_text(path: &Path) -> Result<String> {
     })
 }
 
-fn failed(verb: &str, file: &Path, cause: &io::Error) -> Error {
+fn io_error(verb: &str, file: &Path, cause: &io::Error) -> Error {
     Error::new(ErrorKind::Storage, format!("cannot {verb} {file:?}: {cause}"))
         .with_hint("check it and its permissions")
 }
@@ -37,7 +37,7 @@ pub fn read(file: &Path) -> Result<Option<String>> {
             .map(Some)
             .map_err(|_| unusable(file, "it is not saved as UTF-8")),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(failed("read", file, &cause)),
+        Err(cause) => Err(io_error("read", file, &cause)),
     }
 }
 
@@ -46,14 +46,14 @@ pub fn read(file: &Path) -> Result<Option<String>> {
 fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
     let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     let target = std::iter::successors(Some(file.to_owned()), follow)
-        .take(MOST_LINKS)
+        .take(MAX_SYMLINKS)
         .last()
         .unwrap_or_default();
     let Some(text) = text else { return fs::remove_file(target) };
     let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
-    let mut unfinished = tempfile::NamedTempFile::new_in(folder)?;
-    unfinished.write_all(text.as_bytes())?;
+    let mut temporary = tempfile::NamedTempFile::new_in(folder)?;
+    temporary.write_all(text.as_bytes())?;
     if let Ok(old) = fs::metadata(&target) {
         if old.permissions().readonly() {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
@@ -63,12 +63,12 @@ fn replace(file: &Path, text: Option<&str>) -> io::Result<()> {
             use std::os::unix::fs::MetadataExt;
             // A failure is ignored: only root can change a file's owner, and only root needs to.
             let _ =
-                std::os::unix::fs::fchown(unfinished.as_file(), Some(old.uid()), Some(old.gid()));
+                std::os::unix::fs::fchown(temporary.as_file(), Some(old.uid()), Some(old.gid()));
         }
-        unfinished.as_file().set_permissions(old.permissions())?;
+        temporary.as_file().set_permissions(old.permissions())?;
     }
-    unfinished.as_file().sync_all()?;
-    unfinished.persist(target).map(drop).map_err(|failure| failure.error)
+    temporary.as_file().sync_all()?;
+    temporary.persist(target).map(drop).map_err(|failure| failure.error)
 }
 
 /// A file's text before and after a change. `None` means that the file does not exist.
@@ -88,12 +88,12 @@ pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
                 return Err(Error::new(ErrorKind::Conflict, format!("{file:?} changed just now"))
                     .with_hint("try again"));
             }
-            replace(file, after.as_deref()).map_err(|cause| failed("write", file, &cause))
+            replace(file, after.as_deref()).map_err(|cause| io_error("write", file, &cause))
         });
         if outcome.is_err() {
             for made in changes[..done].iter().rev() {
                 replace(&made.file, made.before.as_deref())
-                    .map_err(|cause| failed("put back", &made.file, &cause))?;
+                    .map_err(|cause| io_error("put back", &made.file, &cause))?;
             }
             return outcome;
         }
@@ -117,9 +117,9 @@ impl Lock {
                 Ok(()) => return Ok(Some(Self(folder))),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
                 Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
-                    return Err(failed("lock", file, &cause));
+                    return Err(io_error("lock", file, &cause));
                 }
-                Err(_) if started.elapsed() > 2 * ABANDONED => {
+                Err(_) if started.elapsed() > 2 * STALE_LOCK_AGE => {
                     return Err(Error::new(
                         ErrorKind::Busy,
                         format!("Claude Code is holding {folder:?}"),
@@ -132,7 +132,7 @@ impl Lock {
                 .and_then(|lock| lock.modified())
                 .ok()
                 .and_then(|time| time.elapsed().ok());
-            if age.is_none_or(|age| age < ABANDONED) || fs::remove_dir(&folder).is_err() {
+            if age.is_none_or(|age| age < STALE_LOCK_AGE) || fs::remove_dir(&folder).is_err() {
                 std::thread::sleep(Duration::from_millis(20));
             }
         }

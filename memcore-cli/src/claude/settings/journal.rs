@@ -38,11 +38,11 @@ struct Splice {
 
 impl Splice {
     fn between(from: &str, to: &str) -> Self {
-        fn shared(pairs: impl Iterator<Item = (char, char)>) -> usize {
+        fn common_length(pairs: impl Iterator<Item = (char, char)>) -> usize {
             pairs.take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
         }
-        let start = shared(from.chars().zip(to.chars()));
-        let tail = shared(from[start..].chars().rev().zip(to[start..].chars().rev()));
+        let start = common_length(from.chars().zip(to.chars()));
+        let tail = common_length(from[start..].chars().rev().zip(to[start..].chars().rev()));
         Self { start, end: from.len() - tail, text: to[start..to.len() - tail].to_owned() }
     }
 
@@ -56,7 +56,7 @@ fn hash(text: &str) -> String {
 }
 
 impl Edit {
-    fn undone(&self, text: &str) -> Result<Option<String>, String> {
+    fn undo_in(&self, text: &str) -> Result<Option<String>, String> {
         let is_untouched = hash(text) == self.left;
         if let Some(original) =
             self.original.as_ref().filter(|_| is_untouched).and_then(|splice| splice.apply(text))
@@ -132,7 +132,7 @@ impl<'a> Journal<'a> {
                 return Ok(before.clone());
             }
             let base = match (self.contents.edits.get(key), &before) {
-                (Some(edit), Some(text)) => edit.undone(text)?,
+                (Some(edit), Some(text)) => edit.undo_in(text)?,
                 _ => before.clone(),
             };
             let document = Document::parse(base.as_deref().unwrap_or_default())?;
@@ -178,7 +178,7 @@ impl<'a> Journal<'a> {
         for (key, edit) in edits {
             let file = self.repository.main_checkout().join(key);
             let before = files::read(&file)?;
-            let after = before.as_deref().map(|text| edit.undone(text)).transpose();
+            let after = before.as_deref().map(|text| edit.undo_in(text)).transpose();
             rewrites.push(Rewrite {
                 after: after.map_err(|cause| unusable(&file, &cause))?.flatten(),
                 file,

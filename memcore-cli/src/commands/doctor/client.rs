@@ -60,7 +60,7 @@ pub fn examine(report: &mut Report, places: &Places) {
     report.check("auto-memory", |check| Ok(auto_memory(check, &layers)));
 }
 
-fn runnable(check: &mut Check<'_>, program: &str) {
+fn check_program(check: &mut Check<'_>, program: &str) {
     match locate(program) {
         None => check
             .problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
@@ -100,7 +100,7 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
         );
     }
     for program in distinct(wired.iter().flat_map(|(_, hooks)| hooks).map(|hook| &hook.program)) {
-        runnable(check, program);
+        check_program(check, program);
     }
     if let Some((file, Value::Bool(true))) = layers.get(&["disableAllHooks"]) {
         check.problem("all hooks are turned off", format!("remove disableAllHooks from {file:?}"));
@@ -123,7 +123,7 @@ fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result
         );
         return Ok(String::new());
     };
-    runnable(check, &launch.program);
+    check_program(check, &launch.program);
     if state.list(&["projects", &project, "disabledMcpServers"]).contains(&SERVER.into()) {
         check.problem("the server is disabled", "enable it with /mcp in Claude Code");
     }

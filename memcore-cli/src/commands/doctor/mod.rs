@@ -22,7 +22,7 @@ use crate::output::{ALARM, GOOD, ID, NOTE, Out, count, emit, line, paint};
 use crate::workspace::Workspace;
 
 /// A hook failure older than this has probably been fixed.
-const STILL_FAILING: Duration = Duration::from_secs(3600);
+const RECENT_FAILURE_AGE: Duration = Duration::from_secs(3600);
 const FAILURES_SHOWN: usize = 10;
 const RUN_INIT: &str = "run `memcore init`";
 
@@ -138,7 +138,7 @@ fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
         let (cause, remedy) = cause_and_step(&failure.message);
         let remedy =
             remedy.unwrap_or("mend the other findings; if it recurs, run `memcore verify`");
-        let status = if Timestamp::now().since(failure.time) < STILL_FAILING {
+        let status = if Timestamp::now().since(failure.time) < RECENT_FAILURE_AGE {
             Status::Problem
         } else {
             Status::Warning

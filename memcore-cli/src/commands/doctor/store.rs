@@ -10,8 +10,8 @@ use super::{Check, RUN_INIT, Report};
 use crate::claude::auto_memory::REMOTE_DIR;
 use crate::claude::settings::folder_from;
 
-const PATIENCE: Duration = Duration::from_secs(3);
-const TEMPORARY: [&str; 2] = ["/tmp", "/private/tmp"];
+const OPEN_TIMEOUT: Duration = Duration::from_secs(3);
+const TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/private/tmp"];
 
 /// Runs the checks on the store at `location`. `own` is the store that commands in this shell use.
 pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>) {
@@ -41,16 +41,16 @@ pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>)
 /// Returns the absolute path, with symbolic links resolved in the part of it that exists.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let through = |above: &Path| {
+    let resolve_from = |above: &Path| {
         let real = dunce::canonicalize(above).ok()?;
         Some(real.iter().chain(path.strip_prefix(above).ok()?).collect())
     };
-    path.ancestors().find_map(through).unwrap_or_else(|| path.clone())
+    path.ancestors().find_map(resolve_from).unwrap_or_else(|| path.clone())
 }
 
 fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
     let shown = location.to_string();
-    match Store::options().create(false).timeout(PATIENCE).open(location) {
+    match Store::options().create(false).timeout(OPEN_TIMEOUT).open(location) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             check.problem(format!("there is no store at {shown}"), RUN_INIT);
             Ok(shown)
@@ -78,7 +78,7 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
         ),
         Some(Risk::Network) => check
             .problem(on("a network mount, where locks are unreliable"), move_to("a local disk")),
-        _ if TEMPORARY.iter().any(|temporary| folder.starts_with(temporary)) => {
+        _ if TEMPORARY_FOLDERS.iter().any(|temporary| folder.starts_with(temporary)) => {
             check.problem(
                 "the store is under /tmp, which a restart may empty",
                 move_to("a lasting folder"),
@@ -112,13 +112,13 @@ fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let files: Vec<_> = files.filter(|file| file.is_file()).collect();
     #[cfg(unix)]
-    let locked_out = files.iter().find_map(|file| {
+    let access_error = files.iter().find_map(|file| {
         use rustix::fs::Access;
         rustix::fs::access(file, Access::READ_OK | Access::WRITE_OK).err().map(std::io::Error::from)
     });
     #[cfg(not(unix))]
-    let locked_out = None;
-    if let Some(cause) = tempfile::tempfile_in(folder).err().or(locked_out) {
+    let access_error = None;
+    if let Some(cause) = tempfile::tempfile_in(folder).err().or(access_error) {
         check.problem(
             format!("you cannot write to the store: {cause}"),
             format!("make it yours, then run `chmod -R u+rwX {quoted}`"),
@@ -127,7 +127,8 @@ fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
-        let is_open = |path: &Path| path.metadata().is_ok_and(|about| about.mode() & 0o077 != 0);
+        let is_open =
+            |path: &Path| path.metadata().is_ok_and(|metadata| metadata.mode() & 0o077 != 0);
         if let Some(open) = [folder]
             .into_iter()
             .chain(files.iter().map(PathBuf::as_path))

@@ -126,7 +126,7 @@ impl Init {
 
     fn choices(&self, context: &Context, places: &Places) -> Result<Choices> {
         let earlier = Choices::found_in(&settings::load(&places.local)?);
-        let anchored = |store: &Location| {
+        let absolute_location = |store: &Location| {
             if store.has_password() {
                 return Err(invalid(
                     "the URL would go into settings and command lines that agents can read",
@@ -138,7 +138,13 @@ impl Init {
             files::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
         };
         Ok(Choices {
-            store: context.options.store.as_ref().map(anchored).transpose()?.or(earlier.store),
+            store: context
+                .options
+                .store
+                .as_ref()
+                .map(absolute_location)
+                .transpose()?
+                .or(earlier.store),
             user: context.options.user.clone().or(earlier.user),
             capture: self.capture || earlier.capture && !self.no_capture,
         })

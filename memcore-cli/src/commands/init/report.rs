@@ -109,7 +109,7 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
         ];
         let others = others.iter().filter(|(paths, _)| !paths.is_empty());
         let others: String =
-            others.map(|(paths, fate)| format!(", {} {fate}", paths.len())).collect();
+            others.map(|(paths, outcome)| format!(", {} {outcome}", paths.len())).collect();
         row(out, "", &format!("{} added{others}", count(report.added.len(), "note")))?;
         for (style, word, files) in
             [(BAD, "skipped", &report.skipped), (NOTE, "warning", &report.unread_fields)]
