@@ -1,5 +1,5 @@
-//! What the targets in `fuzz/` need from inside the crate. It is no part of the API. Tests compile
-//! it too, so that it keeps up with the code.
+//! Access to crate internals for the targets in `fuzz/`. This module is not part of the API. Tests
+//! compile it too, so that it keeps up with the code.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,7 +34,8 @@ pub fn check_rows(bytes: &[u8]) {
     }
 }
 
-/// A value is `Corrupt`, or has an encoding that reads back as itself.
+/// Decodes a value, and checks that decoding either fails with `Corrupt` or gives a value that
+/// survives a round trip through its encoding.
 fn decoded<T: Codec>(mut bytes: &[u8]) -> Option<T> {
     let value = T::decode(&mut bytes)
         .inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Corrupt))
@@ -48,7 +49,8 @@ fn decoded<T: Codec>(mut bytes: &[u8]) -> Option<T> {
     Some(value)
 }
 
-/// A dump may refuse or tidy a value that no write could have made. It changes no other.
+/// Checks a value's round trip through a dump. A dump may reject or normalise a value that no write
+/// could have made, but must leave every other value unchanged.
 fn check_dumped<T: Codec + Serialize + DeserializeOwned>(bytes: &[u8]) {
     let Some(value) = decoded::<T>(bytes) else { return };
     let json = serde_json::to_string(&value).expect("a stored value can be dumped");
@@ -62,7 +64,8 @@ fn check_dumped<T: Codec + Serialize + DeserializeOwned>(bytes: &[u8]) {
     );
 }
 
-/// A feed's state with its bytes changed and sealed again, if they still decode.
+/// Applies `change` to the bytes of a feed's state, and returns the state with a valid checksum.
+/// Returns `None` if the changed bytes no longer decode.
 pub fn forged_state(
     memory: &Memory,
     state: &str,

@@ -14,7 +14,8 @@ use crate::recall::{self, Budget, Cue, Delivery, Shown};
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
-/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// # let store = memcore::Store::open(folder.path())?;
+/// # let memory = store.memory(memcore::Identity::new().agent("a"))?;
 /// let fact = memory.remember("fleetup strands every cursor.")?;
 /// let mut feed = memory.feed();
 /// assert!(feed.surface("please run fleetup now")?.text.contains("strands"));
@@ -31,12 +32,12 @@ pub struct Feed {
 }
 
 impl Memory {
-    /// A feed for a context that has been shown nothing.
+    /// Creates a feed for a context that has been shown nothing.
     pub fn feed(&self) -> Feed {
         Feed { memory: self.clone(), shown: Shown::default() }
     }
 
-    /// The feed whose [`state`](Feed::state) this is.
+    /// Resumes a feed from its saved [`state`](Feed::state).
     ///
     /// # Errors
     /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or
@@ -47,8 +48,9 @@ impl Memory {
 }
 
 impl Feed {
-    /// The index of the view, a line a record: pinned, recently corrected, recently learned,
-    /// needing attention, then the rest. It fits [`Budget::BRIEFING`] and says what it left out.
+    /// Lists the view's records, one on each line: pinned, recently corrected, recently learned,
+    /// needing attention, then the rest. The text fits [`Budget::BRIEFING`] and says what it left
+    /// out.
     ///
     /// # Errors
     /// Only if the store cannot be read.
@@ -56,7 +58,7 @@ impl Feed {
         self.briefing_within(Budget::BRIEFING)
     }
 
-    /// As [`briefing`](Self::briefing), in another budget.
+    /// Returns a [`briefing`](Self::briefing) that fits `budget`.
     ///
     /// # Errors
     /// `InvalidInput` if the budget is too small to hold a record.
@@ -64,8 +66,8 @@ impl Feed {
         self.advance(|view, memory, shown| recall::briefing(view, &memory.actor, shown, budget))
     }
 
-    /// Corrections to what was shown earlier, whatever the cue is about, and then the few records
-    /// worth reading now. Usually there is nothing.
+    /// Returns corrections to what was shown earlier, whatever the cue is about, and then the few
+    /// records worth reading now. Usually there is nothing.
     ///
     /// # Errors
     /// `TooLarge` if the cue is over the [`limits`](crate::limits).
@@ -99,12 +101,14 @@ impl Feed {
         })
     }
 
-    /// A short text that holds no content, for [`Memory::resume_feed`].
+    /// Returns the state to pass to [`Memory::resume_feed`]. It is short and holds no record
+    /// content.
     pub fn state(&self) -> String {
         self.shown.to_state(&self.memory.actor)
     }
 
-    /// A call that fails has shown nothing, so it leaves the state as it was.
+    /// Runs `step` on a copy of the state, and keeps the copy only on success. A call that fails
+    /// has shown nothing, so it must not change the state.
     fn advance<T>(
         &mut self,
         step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>,

@@ -8,10 +8,11 @@ use crate::recall::{self, Advice};
 
 /// The hits that a model gets unless it asks for a number.
 pub const USUAL_HITS: usize = 5;
-/// More could be longer than clients let a tool's result be.
+/// The most hits that a model gets. More could exceed clients' limits on a tool result.
 pub const MOST_HITS: usize = 15;
 
-/// The hits that a model gets. To give it none would tell it that nothing matches.
+/// Returns the number of hits to give a model. It is at least one, because an empty result would
+/// suggest that nothing matches.
 pub fn hit_count(asked: Option<usize>) -> usize {
     asked.unwrap_or(USUAL_HITS).clamp(1, MOST_HITS)
 }
@@ -22,19 +23,19 @@ pub struct Advised {
     /// What was written.
     #[serde(flatten)]
     pub record: Record,
-    /// None of it is about that record, or about one that it replaced.
+    /// The advice, without any that is about the written record or one that it replaced.
     pub advice: Vec<Advice>,
     /// Whether the same record was there already.
     #[serde(skip)]
     pub is_repeat: bool,
 }
 
-/// As [`Memory::remember`], with advice.
+/// Calls [`Memory::remember`], and adds advice.
 pub fn remember(memory: &Memory, draft: Draft) -> Result<Advised> {
     advised(memory, draft, |draft| memory.remember(draft))
 }
 
-/// As [`Memory::supersede`], with advice.
+/// Calls [`Memory::supersede`], and adds advice.
 pub fn supersede(memory: &Memory, ids: impl Into<Ids>, draft: Draft) -> Result<Advised> {
     advised(memory, draft, |draft| memory.supersede(ids, draft))
 }
@@ -57,7 +58,8 @@ fn advised(
     Ok(Advised { record, advice, is_repeat })
 }
 
-/// As [`Memory::render_record`], with the record whose text that is, if any.
+/// Renders a record as [`Memory::render_record`] does, and also returns the record whose text was
+/// shown, if any.
 pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Option<Record>)> {
     // The caller's copy may be from before a correction.
     let record =
@@ -65,7 +67,7 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
     if matches!(record.status(), Status::Live | Status::Proposed) {
         return Ok((render_whatever_its_status(memory, &record, page)?, Some(record)));
     }
-    // An id from earlier in the conversation must not bring back what has been taken back.
+    // An id from earlier in the conversation must not reveal text that was corrected or forgotten.
     let gone = format!("Record {} is {}.", record.id().short(), record.status());
     match memory.get(record.fact()) {
         Ok(current) if current.status() == Status::Live => {
@@ -77,7 +79,8 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
     }
 }
 
-/// For a record that stood in the way of a write, which the writer's own overlay may hide.
+/// Renders a record even if it is not live. This is for a record that blocked a write, which the
+/// writer's own overlay may hide.
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
     let freshness =
         (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;

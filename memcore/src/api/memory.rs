@@ -29,22 +29,23 @@ impl Memory {
         Self { store, actor: Arc::new(actor) }
     }
 
-    /// Who it acts as.
+    /// Returns the identity that this handle acts as.
     pub fn identity(&self) -> &Identity {
         &self.actor.caller.identity
     }
 
-    /// The scopes that it sees, each before those it is narrower than.
+    /// Returns the scopes that this handle sees. A narrower scope comes before a wider one.
     pub fn scopes(&self) -> &[Scope] {
         &self.actor.caller.view
     }
 
-    /// Where a write that names no scope goes, if anywhere.
+    /// Returns the scope that a write goes to when it names none, if there is one.
     pub fn home(&self) -> Option<&Scope> {
         self.actor.caller.home().ok()
     }
 
-    /// A handle for the same identity whose every write is untrusted, as after reading a web page.
+    /// Returns a handle for the same identity whose every write is untrusted, as after reading a
+    /// web page.
     pub fn as_untrusted(&self) -> Self {
         let mut actor = Actor::clone(&self.actor);
         actor.caller.identity.untrusted = true;
@@ -74,8 +75,8 @@ impl Memory {
         self.submit(&Request::Supersede(ids.into(), draft.into()))
     }
 
-    /// Ends a fact, where it lives or in a narrower `scope`, and gives the record of that. Its
-    /// versions stay in [`history`](Self::history).
+    /// Ends a fact, in its own scope or in a narrower `scope`, and returns the record that ends it.
+    /// Its versions stay in [`history`](Self::history).
     ///
     /// # Errors
     /// As for [`supersede`](Self::supersede).
@@ -105,7 +106,8 @@ impl Memory {
         self.submit(&Request::Promote(id.into(), to.into()))
     }
 
-    /// The record with this id, whatever its status. For a fact id, the fact's latest version.
+    /// Returns the record with this id, whatever its status. For a fact id, the fact's latest
+    /// version.
     ///
     /// # Errors
     /// `NotFound` if it is outside the view, exactly as if it had never existed.
@@ -113,7 +115,8 @@ impl Memory {
         self.look(|view| proposals::get_or_proposed(&view, &self.actor.caller.author, &id.into()))
     }
 
-    /// The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+    /// Returns the live record at a path: in `scope`, or else in the narrowest scope that shows
+    /// one.
     ///
     /// # Errors
     /// `NotFound` if there is none.
@@ -121,8 +124,8 @@ impl Memory {
         self.look(|view| view.read(path, self.actor.slot_or_all(scope.into())?))
     }
 
-    /// The live records, by path. A filter that names a scope gives that scope's own records, with
-    /// those that an overlay hides marked as overlaid.
+    /// Returns the live records, by path. A filter that names a scope gives that scope's own
+    /// records, with those that an overlay hides marked as overlaid.
     ///
     /// # Errors
     /// `InvalidInput` if the filter names a scope that this identity does not have.
@@ -131,7 +134,8 @@ impl Memory {
         self.look(|view| view.list(&filter, self.actor.slot_or_all(filter.scope)?))
     }
 
-    /// Every version in the view of this record's fact, and of facts merged with it, oldest first.
+    /// Returns every version in the view of this record's fact, and of facts merged with it, oldest
+    /// first.
     ///
     /// # Errors
     /// As for [`get`](Self::get).
@@ -139,7 +143,8 @@ impl Memory {
         self.look(|view| view.history(&id.into()))
     }
 
-    /// This view as it stood at `time`, such as a record's [`committed`](Record::committed).
+    /// Returns this view as it stood at `time`, such as a record's
+    /// [`committed`](Record::committed).
     pub fn as_of(&self, time: impl Into<Timestamp>) -> Past<'_> {
         Past { memory: self, time: time.into() }
     }
@@ -165,7 +170,7 @@ impl Memory {
     }
 }
 
-/// The record that held a path last in the view, even if it has been forgotten or renamed.
+/// Returns the record that held a path last in the view, even if it has been forgotten or renamed.
 pub fn last_at_path(memory: &Memory, path: &str) -> Result<Option<Record>> {
     memory.look(|view| view.last_at_path(path))
 }

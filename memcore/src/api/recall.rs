@@ -6,8 +6,8 @@ use crate::model::{Draft, Id, Record, Result};
 use crate::recall::{self, Advice, Freshness, Hit, Query};
 
 impl Memory {
-    /// The live records that best match some text, best first. Wording that only an earlier version
-    /// had leads to the current one.
+    /// Returns the live records that best match some text, best first. Wording that only an earlier
+    /// version had leads to the current one.
     ///
     /// # Errors
     /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
@@ -15,13 +15,14 @@ impl Memory {
         self.look(|view| recall::recall(&view, &self.actor, &query.into()))
     }
 
-    /// Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+    /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if
+    /// there are no hits.
     pub fn render(&self, hits: &[Hit]) -> String {
         recall::render_hits(hits, self.store.now())
     }
 
-    /// A whole record as text for a model, fenced and labelled as [`render`](Self::render) does. A
-    /// long one comes in pages, counted from 1, and each says how many there are.
+    /// Renders a whole record as text for a model, fenced and labelled as [`render`](Self::render)
+    /// does. A long one comes in pages, counted from 1, and each says how many there are.
     ///
     /// The text of one that is neither live nor proposed is withheld. The model is told so, and is
     /// given the current version if there is one.
@@ -32,7 +33,7 @@ impl Memory {
         Ok(for_models::read(self, record, page)?.0)
     }
 
-    /// Whether a record still holds. Cited files are read now, and no command is run.
+    /// Checks whether a record still holds. Cited files are read now, and no command is run.
     ///
     /// # Errors
     /// As for [`get`](Self::get).
@@ -40,7 +41,7 @@ impl Memory {
         self.look(|view| recall::freshness_of(&view, &self.actor, &id.into()))
     }
 
-    /// The live records that are stale, due for a recheck or divergent, newest first.
+    /// Returns the live records that are stale, due for a recheck or divergent, newest first.
     ///
     /// # Errors
     /// Only if the store cannot be read.
@@ -65,8 +66,8 @@ impl Memory {
         self.submit(&Request::Check(id.into(), Some(reason.into())))
     }
 
-    /// Remarks on a draft, such as the live records that it probably repeats or corrects. It writes
-    /// nothing.
+    /// Returns advice on a draft, such as the live records that it probably repeats or corrects. It
+    /// writes nothing.
     ///
     /// # Errors
     /// `InvalidInput` or `TooLarge` for a bad draft.

@@ -21,7 +21,7 @@ impl Memory {
             .write_unless(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
     }
 
-    /// The proposals that this identity has made or may review, oldest first.
+    /// Returns the proposals that this identity has made or may review, oldest first.
     ///
     /// # Errors
     /// Only if the store cannot be read.
@@ -34,7 +34,7 @@ impl Memory {
         })
     }
 
-    /// Approves a proposal as a reviewer, and gives the records written.
+    /// Approves a proposal as a reviewer, and returns the records written.
     ///
     /// # Errors
     /// `Denied` for its own author. `Conflict` if what it would replace has changed.
@@ -66,7 +66,8 @@ impl Memory {
     /// # Errors
     /// `Denied` for a shared scope, or from an untrusted handle.
     pub fn grant(&self, terms: impl Into<Terms>) -> Result<Grant> {
-        let (terms, caller) = (terms.into(), &self.actor.caller);
+        let terms = terms.into();
+        let caller = &self.actor.caller;
         let scope = caller.scope_or_home(terms.scope)?;
         self.store.write(|commit| {
             grants::grant(commit, &self.actor, scope, caller.identity.workspace.as_deref(), &terms)
@@ -81,7 +82,7 @@ impl Memory {
         self.store.write(|commit| grants::revoke(commit, &self.actor, grant))
     }
 
-    /// The grants in force that this identity has made or been given.
+    /// Returns the grants in force that this identity has made or been given.
     ///
     /// # Errors
     /// Only if the store cannot be read.
@@ -95,7 +96,7 @@ impl Memory {
     /// `NotFound` if it was not made to this identity. `Denied` if it has expired or been revoked.
     pub fn visit(&self, grant: GrantId) -> Result<Visit> {
         let grant = self.store.write(|commit| grants::visit(commit, &self.actor, grant))?;
-        // The visitor's root is not where the scope's evidence was taken.
+        // Leave out the visitor's root: the scope's evidence refers to files under another root.
         let identity = Identity { workspace: grant.scope.workspace.clone(), ..Identity::new() };
         let guest = Actor::new(
             Caller {
@@ -120,7 +121,7 @@ pub struct Visit {
 }
 
 impl Visit {
-    /// The grant that it is under.
+    /// Returns the grant that allows this visit.
     pub fn grant(&self) -> &Grant {
         &self.grant
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Memory;
 use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
-use crate::storage::{self, Patience, Reader, Snapshot, Storage, catch_panic};
+use crate::storage::{self, Patience, Reader, Snapshot, Storage};
 
 /// A store: a folder or a PostgreSQL schema, which any number of threads and processes may have
 /// open at once.
@@ -46,40 +46,40 @@ impl Default for StoreOptions {
 }
 
 impl StoreOptions {
-    /// How long a call waits for other writers before it fails with `Busy`. The default is 30
+    /// Sets how long a call waits for other writers before it fails with `Busy`. The default is 30
     /// seconds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.patience.timeout = timeout;
         self
     }
 
-    /// Called now and then by a thread that is waiting. If it returns true, the call fails with
-    /// `Busy`.
+    /// Sets a callback that a waiting thread calls periodically. If it returns true, the waiting
+    /// call fails with `Busy`.
     pub fn interrupt(mut self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         self.patience.interrupted = Some(Arc::new(interrupted));
         self
     }
 
-    /// The most memory that the page cache takes. The default is 64 MiB.
+    /// Sets the most memory that the page cache takes. The default is 64 MiB.
     pub fn cache_bytes(mut self, bytes: usize) -> Self {
         self.cache_bytes = bytes;
         self
     }
 
-    /// The longest text that may be written. The default is [`limits::TEXT_BYTES`].
+    /// Sets the longest text that may be written. The default is [`limits::TEXT_BYTES`].
     pub fn max_text_bytes(mut self, bytes: usize) -> Self {
         self.max_text_bytes = bytes;
         self
     }
 
-    /// Whether to create a store that does not exist, or fail with `NotFound`. The default is to
-    /// create it.
+    /// Sets whether to create a store that does not exist, or fail with `NotFound`. The default is
+    /// to create it.
     pub fn create(mut self, create: bool) -> Self {
         self.create = create;
         self
     }
 
-    /// Where the time comes from, for tests and simulations.
+    /// Sets the clock, for tests and simulations.
     pub fn clock(mut self, now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
         self.clock = Arc::new(now);
         self
@@ -120,12 +120,12 @@ impl Store {
         Self::options().open(location)
     }
 
-    /// The default options, to change before opening.
+    /// Returns the default options, to change before opening.
     pub fn options() -> StoreOptions {
         StoreOptions::default()
     }
 
-    /// `$MEMCORE_STORE`, else `memcore` in the user's data directory.
+    /// Returns `$MEMCORE_STORE` if it is set, or else `memcore` in the user's data directory.
     ///
     /// # Errors
     /// `InvalidInput` if there is neither.
@@ -139,18 +139,18 @@ impl Store {
         })
     }
 
-    /// Where it is.
+    /// Returns the store's location.
     pub fn location(&self) -> &Location {
         &self.0.location
     }
 
-    /// A handle that acts as `identity` and sees its scopes.
+    /// Returns a handle that acts as `identity` and sees its scopes.
     ///
     /// # Errors
     /// `InvalidInput` if a name is malformed, or a branch or directory is given with no workspace,
     /// or no user is given on PostgreSQL.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
-        // Everyone who left it out would be the same user, and share their private scopes.
+        // With a default user, all callers who named no user would share their private scopes.
         if identity.user.is_none() && self.0.location.folder().is_none() {
             return Err(Error::invalid(
                 "a PostgreSQL store serves many people, so it has no default user",
@@ -185,7 +185,7 @@ impl Store {
         })
     }
 
-    /// As [`Self::write`], or for a dry run the same evaluation on a snapshot, which stores
+    /// Runs [`Self::write`]. For a dry run, evaluates `work` on a snapshot instead and stores
     /// nothing.
     pub(crate) fn write_unless<T>(
         &self,
@@ -220,9 +220,10 @@ impl fmt::Debug for Store {
     }
 }
 
-/// No panic crosses the API, and no secret in an error.
+/// Runs `work`, turning a panic into an error and redacting secrets from any error, so that neither
+/// reaches the caller.
 pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(work, |panic| {
+    storage::catch_panic(work, |panic| {
         Error::storage(format!("memcore failed within itself ({panic})"))
             .with_hint("please report this as a bug")
     })

@@ -1,7 +1,7 @@
 //! Optimistic transactions.
 //!
-//! Calls run against a snapshot and are noted. The commit runs them again under the write lock,
-//! and fails unless each gives what it gave before.
+//! Calls run against a snapshot and are recorded. The commit replays them under the write lock, and
+//! fails unless each returns the same result as before.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -24,7 +24,8 @@ use crate::storage::{Batch, Snapshot, Staged};
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
-/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// # let store = memcore::Store::open(folder.path())?;
+/// # let memory = store.memory(memcore::Identity::new().agent("a"))?;
 /// # memory.remember(memcore::Draft::new("1").path("count"))?;
 /// let mut tx = memory.transaction()?;
 /// let count = tx.read("count", None)?;
@@ -38,7 +39,7 @@ pub struct Transaction {
     time: Timestamp,
     changes: Batch,
     calls: Vec<(Call, Result<Record>)>,
-    /// The slots that were read as a whole.
+    /// The slots whose whole scope was read, each with the scope's change digest in the snapshot.
     surveyed: BTreeMap<usize, Option<Digest>>,
     writes: usize,
     text_bytes: usize,
@@ -74,8 +75,9 @@ impl Call {
 
 impl Transaction {
     pub(super) fn begin(memory: &Memory) -> Result<Self> {
-        let (snapshot, time) = (memory.store.snapshot()?, memory.store.now());
-        // The first read is what fixes a snapshot.
+        let snapshot = memory.store.snapshot()?;
+        let time = memory.store.now();
+        // A snapshot is not fixed until its first read, so read from it now.
         unpanicking(|| View::new(&*snapshot, &memory.actor.places, time).map(drop))?;
         Ok(Self {
             memory: memory.clone(),
@@ -141,14 +143,14 @@ impl Transaction {
         self.survey(None, |view, _| view.history(&id.into()))
     }
 
-    /// Stores all of the writes or none, and gives the record of each.
+    /// Stores all of the writes or none, and returns the record of each.
     ///
     /// # Errors
     /// `Conflict` if something that it read has changed: nothing was written, so run the
     /// transaction again. One that wrote nothing always succeeds.
     pub fn commit(self) -> Result<Vec<Record>> {
         let Self { memory, snapshot, changes, calls, surveyed, .. } = self;
-        // Fails in a forked child, where the snapshot is the parent's.
+        // This empty read fails in a forked child, where the snapshot belongs to the parent.
         snapshot.get_many(&[])?;
         drop(snapshot);
         if changes.is_empty() {
@@ -177,8 +179,8 @@ impl Transaction {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let (prepared, seed) =
-            (unpanicking(|| Ok(request.prepare(&self.memory.actor)))?, Seed::new()?);
+        let prepared = unpanicking(|| Ok(request.prepare(&self.memory.actor)))?;
+        let seed = Seed::new()?;
         let record = self.call(Call::Write {
             request: Box::new(request),
             prepared,
@@ -202,7 +204,8 @@ impl Transaction {
         if outcome.is_ok() {
             self.changes.extend(added);
         }
-        // These errors are answers too, which the caller may act on.
+        // The caller may act on `NotFound`, `Exists` or `Conflict`, so the commit must check those
+        // results too.
         if outcome.as_ref().err().is_none_or(is_answer) {
             self.calls.push((call, outcome.clone()));
         }
@@ -240,8 +243,8 @@ fn replay(
     let mut written = Vec::new();
     for (call, before) in calls {
         let is_write = matches!(call, Call::Write { .. });
-        // A write may answer with a record that was there already, whose id is not for another to
-        // take.
+        // A write may return a record that already existed. That id is not provisional, and must
+        // not become an alias of another record.
         let is_provisional = matches!(call, Call::Write { made_a_record: true, .. });
         let expected = before.as_ref().ok().filter(|_| is_provisional).map(Record::id);
         commit.alias = expected;
@@ -251,8 +254,8 @@ fn replay(
         }
 
         let gist = |outcome: &Result<Record>| {
-            let (error, record) =
-                (outcome.as_ref().err(), outcome.as_ref().map_or_else(Error::current, Some));
+            let error = outcome.as_ref().err();
+            let record = outcome.as_ref().map_or_else(Error::current, Some);
             let known_as = |id: &RecordId| provisional_ids.get(id).copied().unwrap_or(*id);
             let all = |ids: &[RecordId]| ids.iter().map(known_as).collect::<Vec<_>>();
             (

@@ -6,7 +6,7 @@ use crate::model::Result;
 use crate::model::codec::{Codec, codec_struct, malformed, take};
 
 const ANCHOR_ZEROS: u32 = 16;
-/// As they are stemmed.
+/// The names of the months, as the stemmer reduces them.
 pub(super) const MONTHS: [&str; 12] = [
     "januari", "februari", "march", "april", "may", "june", "juli", "august", "septemb", "octob",
     "novemb", "decemb",
@@ -21,23 +21,25 @@ impl Term {
         Self(xxh3_64_with_seed(term.as_bytes(), 0))
     }
 
-    /// The month or the year in which a record was learned, if the term could be one.
+    /// Returns the term for the month or year in which a record was learned, or `None` if `term`
+    /// cannot name one.
     pub(crate) fn date(term: &str) -> Option<Self> {
         let is_year = term.len() <= 5 && term.bytes().all(|byte| byte.is_ascii_digit());
         (is_year || MONTHS.contains(&term)).then(|| Self(xxh3_64_with_seed(term.as_bytes(), 1)))
     }
 
-    /// The part of a trigger by which it is looked up.
+    /// Returns the term for an anchor: the part of a trigger by which the trigger is looked up.
     pub(super) fn anchor(part: &str) -> Self {
         Self(xxh3_64_with_seed(part.as_bytes(), 2) >> ANCHOR_ZEROS)
     }
 
-    /// The odd word whose hash looks like one is simply stored among them.
+    /// Returns true if the hash is in the range reserved for anchors. A word whose hash falls in
+    /// that range by chance is stored with the anchors, which is harmless.
     pub(super) fn is_anchor(self) -> bool {
         self.0.leading_zeros() >= ANCHOR_ZEROS
     }
 
-    /// Which of a segment's rows holds it. Rows are in the order of their terms.
+    /// Returns the number of the segment row that holds this term. Rows are in term order.
     pub(super) fn bucket(self, spread: Spread) -> u32 {
         let top = |hash: u64, bits: u8| {
             hash.checked_shr(64 - u32::from(bits.min(31))).unwrap_or(0) as u32
@@ -50,8 +52,8 @@ impl Term {
     }
 }
 
-/// The powers of two of how many rows a segment's terms are spread over. A text has many anchors to
-/// look up and a segment has few, so they have rows of their own.
+/// How many rows a segment's terms are spread over, as base-2 logarithms. Anchors have separate
+/// rows because a query looks up many anchors and a segment holds few.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Spread {
     pub(super) anchors: u8,
@@ -108,7 +110,7 @@ pub(super) fn encode_postings(postings: impl IntoIterator<Item = Posting>, out: 
     }
 }
 
-/// Calls `visit` with each posting, refusing any beyond `units`.
+/// Calls `visit` with each posting. Fails if a posting's unit number is `units` or more.
 #[inline]
 pub(super) fn decode_postings(
     mut bytes: &[u8],
@@ -144,7 +146,7 @@ pub(super) struct BlockBuilder {
     postings: Vec<u8>,
 }
 
-/// A term, and where its postings end.
+/// The size of a block entry: a term, and the offset at which its postings end.
 pub(super) const ENTRY_BYTES: usize = 12;
 
 impl BlockBuilder {

@@ -1,4 +1,4 @@
-//! A hash of what an index holds, however it is split into segments.
+//! A hash of an index's contents that does not depend on how they are split into segments.
 
 use xxhash_rust::xxh3::xxh3_64;
 

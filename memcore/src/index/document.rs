@@ -1,4 +1,4 @@
-//! A record as the index sees it.
+//! Converts a record into the units and postings that the index stores.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -11,19 +11,20 @@ use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
 const SUMMARY_WEIGHT: u32 = 1;
 const PATH_WEIGHT: u32 = 2;
 const TRIGGER_WEIGHT: u32 = 2;
-/// Labels count in every passage, so a record of very many passages repeats them only this far.
+/// Labels (the summary, path and triggers) are indexed with each passage of a record. This limit
+/// bounds the repetition in a very long record.
 const LABELLED_PASSAGES: usize = 256;
 /// Short records learned within this time of each other are taken to belong together.
 const EPISODE_GAP: Duration = Duration::from_secs(30 * 60);
 
-/// What a text alone gives the index.
+/// The term counts of each passage of a text. They do not depend on the record's other fields.
 #[derive(Debug)]
 pub(crate) struct TextTerms(Vec<Passage>);
 
 #[derive(Debug)]
 struct Passage {
     length: usize,
-    /// How often it has each term, in the order of the terms.
+    /// How often each term occurs in the passage, sorted by term.
     counts: Vec<(Term, u32)>,
 }
 
@@ -45,9 +46,10 @@ impl TextTerms {
 #[derive(Default)]
 pub(super) struct Document {
     pub(super) units: Vec<Unit>,
-    /// When it was learned, if it is short and bare enough to be a turn in a conversation.
+    /// When the record was learned, if it could be a turn in a conversation: it has one passage and
+    /// no summary, and supersedes nothing.
     pub(super) turn: Option<Timestamp>,
-    /// In order of term, then unit.
+    /// Sorted by term, then by unit.
     postings: Vec<(Term, Posting)>,
 }
 
@@ -70,7 +72,7 @@ fn for_each_label(header: &Header, content: &Content, mut visit: impl FnMut(Term
     }
 }
 
-/// Every term by which the record is found.
+/// Returns every term by which the record is found.
 pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
     let mut terms = Vec::new();
     if let Some(content) = version.content() {
@@ -94,7 +96,7 @@ impl Document {
         };
         let mut labels = Vec::new();
         for_each_label(&version.header, content, |term, weight| labels.push((term, 0, weight)));
-        // A file's time says when it was last copied, not when it was learned.
+        // An imported file's time says when it was last copied, not when it was learned.
         let at = (version.header.origin != Origin::Imported).then(|| version.at());
         if let Some(date) = at.map(Timestamp::to_utc) {
             let terms =
@@ -133,7 +135,7 @@ impl Document {
                     content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)),
                 );
             }
-            // This sort merges runs that are in order already.
+            // The stable sort is fast here, because it merges runs that are already sorted.
             found.sort_by_key(|(term, ..)| *term);
             document.postings.reserve(found.len());
             document.postings.extend(found.chunk_by(|one, other| one.0 == other.0).map(|same| {
@@ -152,7 +154,7 @@ impl Document {
         self.postings.binary_search_by_key(&term, |(term, _)| *term).is_ok()
     }
 
-    /// Adds terms that it does not have, and that earlier versions had.
+    /// Adds terms that earlier versions of the record had and this version lacks.
     pub(super) fn add_former(&mut self, terms: &[Term]) {
         self.postings
             .extend(terms.iter().map(|term| (*term, Posting { unit: 0, counts: Posting::FORMER })));
@@ -160,7 +162,8 @@ impl Document {
     }
 
     pub(super) fn encode_block(&self, out: &mut Vec<u8>) {
-        let (mut block, mut bytes) = (BlockBuilder::default(), Vec::new());
+        let mut block = BlockBuilder::default();
+        let mut bytes = Vec::new();
         for same in self.postings.chunk_by(|one, other| one.0 == other.0) {
             bytes.clear();
             encode_postings(same.iter().map(|(_, posting)| *posting), &mut bytes);

@@ -7,7 +7,7 @@ use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Error, ErrorKind, FactId, Result, Timestamp};
 use crate::storage::{Key, Partition, Span, Table};
 
-/// What a scope's index consists of.
+/// The list of a scope's segments, and the counters of its index.
 #[derive(Debug)]
 pub(super) struct Manifest {
     tokeniser: String,
@@ -16,7 +16,7 @@ pub(super) struct Manifest {
     pub(super) next_segment: u32,
     pub(super) pending_rows: usize,
     pub(super) pending_bytes: usize,
-    /// Those that are their facts' heads, expired or not.
+    /// The number of records that are the heads of their facts, including expired ones.
     pub(super) records: u64,
     /// When the last record was learned, if the next may continue it.
     pub(super) last_turn: Option<Timestamp>,
@@ -77,7 +77,8 @@ pub(super) struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub(super) fn read(mut bytes: &'a [u8]) -> Result<Self> {
-        let (removed, units) = (Codec::decode(&mut bytes)?, Units::decode(&mut bytes)?.to_vec());
+        let removed = Codec::decode(&mut bytes)?;
+        let units = Units::decode(&mut bytes)?.to_vec();
         Ok(Self { removed, units, block: Block::read(bytes)? })
     }
 }
@@ -90,17 +91,18 @@ impl Keys {
         self.0.key(Table::IndexPending, &[])
     }
 
-    /// The newest comes first, next to the manifest.
+    /// Returns the key of a pending row. `seq` is inverted, so the newest row sorts next to the
+    /// manifest.
     pub(super) fn pending(self, seq: u64) -> Key {
         self.0.key(Table::IndexPending, &[&(!seq).to_be_bytes()])
     }
 
-    /// Oldest first.
+    /// Returns the span of all pending rows, oldest first.
     pub(super) fn all_pending(self) -> Span {
         Span::between(self.pending(u64::MAX), self.pending(0)).descending()
     }
 
-    /// Those, and then the manifest.
+    /// Returns the span of all pending rows, oldest first, followed by the manifest.
     pub(super) fn pending_and_manifest(self) -> Span {
         Span { start: self.manifest(), ..self.all_pending() }
     }
@@ -117,12 +119,13 @@ impl Keys {
         self.0.span(Table::IndexSegments, &[&segment.to_be_bytes(), b"b"])
     }
 
-    /// Postings too long to share a row. Their entry in the bucket is empty.
+    /// Returns the key for postings that are too long to share a row. The term's entry in its
+    /// bucket is then empty.
     pub(super) fn long_postings(self, segment: u32, term: Term) -> Key {
         self.0.key(Table::IndexSegments, &[&segment.to_be_bytes(), b"l", &term.0.to_be_bytes()])
     }
 
-    /// The terms that only earlier versions of a fact had.
+    /// Returns the key for the terms that only earlier versions of a fact had.
     pub(super) fn former(self, fact: FactId) -> Key {
         self.0.key(Table::IndexFormer, &[&fact.0])
     }

@@ -5,13 +5,14 @@ use crate::model::{frontmatter, limits};
 
 /// A passage ends at the first line break after this many words.
 const WORDS: usize = 140;
-/// A longer one is cut within its line.
+/// A passage that reaches this many words is cut without waiting for a line break.
 const MOST_WORDS: usize = 3 * WORDS;
-/// One with few words and many bytes is cut between words after this, or within one after twice
-/// this.
+/// A passage with few words is cut between words after this many bytes, or within a word after
+/// twice as many.
 const BYTES: usize = limits::PASSAGE_BYTES / 2 - 4;
 
-/// Most notes are, and this count is vectorised.
+/// Returns true if `body` is clearly a single passage. This is a fast path: most notes are short,
+/// and the compiler vectorises this word count.
 fn is_plainly_one(body: &str) -> bool {
     let is_start = |(before, byte): (&u8, &u8)| {
         u16::from(!before.is_ascii_alphanumeric() & byte.is_ascii_alphanumeric())
@@ -22,18 +23,21 @@ fn is_plainly_one(body: &str) -> bool {
         && 1 + usize::from(bytes.iter().zip(rest).map(is_start).sum::<u16>()) < WORDS + WORDS / 2
 }
 
-/// The passages of the text after its frontmatter. There is always at least one.
+/// Returns the passages of the text after its frontmatter. There is always at least one.
 pub(crate) fn split(text: &str) -> Vec<&str> {
     let body = frontmatter::body(text);
     if is_plainly_one(body) {
         return vec![body];
     }
     let mut starts = vec![0];
-    let (mut start, mut words, mut in_word) = (0, 0, false);
+    let mut start = 0;
+    let mut words = 0;
+    let mut in_word = false;
     for (at, c) in body.char_indices() {
         let was_in_word = std::mem::replace(&mut in_word, is_letter(c));
         words += usize::from(is_cjk(c) || (in_word && !was_in_word));
-        let (end, bytes) = (at + c.len_utf8(), at - start);
+        let end = at + c.len_utf8();
+        let bytes = at - start;
         let is_full = words >= MOST_WORDS || bytes >= BYTES;
         if (c == '\n' && words >= WORDS) || (!in_word && is_full) || bytes >= 2 * BYTES {
             starts.push(end);

@@ -8,7 +8,7 @@ use super::units::{Positions, Shape, Units};
 use crate::model::Result;
 use crate::storage::{Key, Partition, Reader, Row};
 
-/// A manifest's counts are not trusted with a larger allocation.
+/// The most units to preallocate. A corrupt count in a manifest must not cause a huge allocation.
 const MOST_RESERVED_UNITS: usize = 1 << 22;
 
 /// The part of some scopes' indexes that one query needs. Units are numbered across the scopes.
@@ -26,7 +26,7 @@ struct Part {
     positions: Positions,
 }
 
-/// One term's encoded postings in one part, which count from the unit `units.start`.
+/// One term's encoded postings in one part. Their unit numbers are relative to `units.start`.
 struct Run {
     term: usize,
     units: Range<usize>,
@@ -34,16 +34,16 @@ struct Run {
 }
 
 enum Encoded {
-    /// Where they are among the short ones.
+    /// The range of the postings in the shared buffer of short postings.
     Short(Range<usize>),
-    /// The row that they have to themselves.
+    /// The key of the separate row that holds the postings.
     Long(Key),
 }
 
-/// What a row is fetched for. A segment's units come before its buckets.
+/// Why a row is fetched. A segment's units row is always fetched before its buckets.
 enum Purpose<'a> {
     Units,
-    /// With the terms that it could hold, and their positions in the query.
+    /// A bucket, with the query terms that it could hold and their positions in the query.
     Bucket {
         segment: u32,
         terms: &'a [(Term, usize)],
@@ -56,13 +56,14 @@ struct Gathering<'a> {
     corpus: Corpus,
     runs: Vec<Run>,
     short: Vec<u8>,
-    /// The scopes whose pending rows have been added.
+    /// The number of scopes whose pending rows have been added.
     scopes_done: usize,
 }
 
 impl Gathering<'_> {
     fn add_part(&mut self, partition: usize, mut row: &[u8]) -> Result<Range<usize>> {
-        let (first, units) = (self.corpus.shapes.len(), Units::decode(&mut row)?);
+        let first = self.corpus.shapes.len();
+        let units = Units::decode(&mut row)?;
         self.corpus.shapes.extend(units.shapes());
         self.corpus.parts.push(Part { first, partition, positions: units.positions() });
         Ok(first..self.corpus.shapes.len())
@@ -74,13 +75,16 @@ impl Gathering<'_> {
         self.runs.push(Run { term, units, bytes: Encoded::Short(start..self.short.len()) });
     }
 
-    /// Adds the pending rows of each of these scopes that is not done. They follow its segments.
+    /// Adds the pending rows of each of these scopes, unless they have been added already. A
+    /// scope's pending units must follow the units of its segments.
     fn finish_scopes(&mut self, pending_rows: &[Vec<Row>]) -> Result<()> {
         for (partition, rows) in pending_rows.iter().enumerate().skip(self.scopes_done) {
-            let (mut units, mut removed, mut row) = (Vec::new(), Vec::new(), Vec::new());
+            let mut units = Vec::new();
+            let mut removed = Vec::new();
+            let mut row = Vec::new();
             for (_, row) in rows {
-                let (pending, start) =
-                    (Pending::read(row)?, self.corpus.shapes.len() + units.len());
+                let pending = Pending::read(row)?;
+                let start = self.corpus.shapes.len() + units.len();
                 for (index, term) in self.terms.iter().enumerate() {
                     if let Some(bytes) = pending.block.find(*term)? {
                         self.add_short(index, start..start + pending.units.len(), bytes);
@@ -106,8 +110,9 @@ impl Gathering<'_> {
         let long_key =
             |run: &Run| if let Encoded::Long(key) = &run.bytes { Some(key.clone()) } else { None };
         let long = rows.get_many(&runs.iter().filter_map(long_key).collect::<Vec<_>>())?;
-        let (mut long, mut encoded, mut most) =
-            (long.iter(), Vec::with_capacity(runs.len()), vec![0; terms.len()]);
+        let mut long = long.iter();
+        let mut encoded = Vec::with_capacity(runs.len());
+        let mut most = vec![0; terms.len()];
         for run in &runs {
             let bytes = match &run.bytes {
                 Encoded::Short(range) => &short[range.clone()],
@@ -122,8 +127,10 @@ impl Gathering<'_> {
         let mut lengths = vec![0; terms.len()];
         for (run, bytes) in runs.iter().zip(encoded) {
             // Filling a slice keeps the length in a register, which pushing does not.
-            let (shapes, first) = (&corpus.shapes[run.units.clone()], run.units.start as u32);
-            let (postings, mut length) = (&mut corpus.postings[run.term][..], lengths[run.term]);
+            let shapes = &corpus.shapes[run.units.clone()];
+            let first = run.units.start as u32;
+            let postings = &mut corpus.postings[run.term][..];
+            let mut length = lengths[run.term];
             decode_postings(bytes, shapes.len(), |posting| {
                 postings[length] = Posting { unit: posting.unit + first, ..posting };
                 length += usize::from(!shapes[posting.unit as usize].is_dead());
@@ -149,10 +156,12 @@ impl Corpus {
         let mut pending_rows = rows
             .scan_many(&keys.iter().map(|keys| keys.pending_and_manifest()).collect::<Vec<_>>())?;
 
-        // A bucket is a range of terms, so in this order the terms of one are adjacent.
+        // A bucket covers a range of terms, so sorting makes each bucket's terms adjacent.
         let mut sorted: Vec<_> = terms.iter().copied().zip(0..).collect();
         sorted.sort_unstable();
-        let (mut wanted, mut purposes, mut units) = (Vec::new(), Vec::new(), 0usize);
+        let mut wanted = Vec::new();
+        let mut purposes = Vec::new();
+        let mut units = 0usize;
         for (partition, (keys, pending_rows)) in keys.iter().zip(&mut pending_rows).enumerate() {
             let manifest = Manifest::read(pending_rows.pop().map(|(_, row)| row))?;
             units = units.saturating_add(pending_rows.len());
@@ -206,13 +215,14 @@ impl Corpus {
         gathering.decode(rows)
     }
 
-    /// Which of the partitions a unit is from, and its record's position in that log.
+    /// Returns the index of the unit's partition, and its record's position in that partition's
+    /// log.
     pub(crate) fn address(&self, unit: usize) -> (usize, u64) {
         let part = &self.parts[self.parts.partition_point(|part| part.first <= unit) - 1];
         (part.partition, part.positions.seq(unit - part.first))
     }
 
-    /// All the units of the record that `unit` is in.
+    /// Returns all the units of the record that `unit` is in.
     pub(crate) fn record_of(&self, unit: usize) -> Range<usize> {
         let first = self.shapes[..=unit].iter().rposition(|shape| shape.is_first()).unwrap_or(0);
         first
@@ -222,7 +232,7 @@ impl Corpus {
     }
 }
 
-/// How many records each scope holds, counting those that have expired.
+/// Returns how many records each scope holds, counting those that have expired.
 pub(crate) fn record_counts(rows: &dyn Reader, partitions: &[Partition]) -> Result<Vec<u64>> {
     let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition).manifest()).collect();
     rows.get_many(&keys)?.into_iter().map(|row| Ok(Manifest::read(row)?.records)).collect()

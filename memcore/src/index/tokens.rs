@@ -1,5 +1,5 @@
-//! Text into terms: stemmed words without the stop words, identifiers whole and in parts, and CJK
-//! characters singly and in pairs.
+//! Splits text into terms: stemmed words without the stop words, identifiers whole and in parts,
+//! and CJK characters singly and in pairs.
 
 use std::borrow::Cow;
 
@@ -8,18 +8,25 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::{stems, words};
 
-/// Names everything that decides which terms a text has. An index made under another name is
-/// refused until it is rebuilt.
+/// Identifies the tokeniser's version, covering everything that decides which terms a text has. An
+/// index built with another version is refused until it is rebuilt.
 pub(super) const TOKENISER: &str = "1 rust-stemmers-1.2.0";
 
-/// Anything longer is data, not a word.
+/// The longest term, in bytes. A longer token is taken to be data and is not indexed.
 const LONGEST_TERM: usize = 128;
 const JOINERS: [char; 4] = ['-', '.', '/', '_'];
 
 pub(crate) fn is_cjk(c: char) -> bool {
     // Thai and Lao are here since they too are written without spaces.
     !c.is_ascii()
-        && matches!(c, '\u{0e00}'..='\u{0eff}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{323af}')
+        && matches!(c,
+            '\u{0e00}'..='\u{0eff}'
+            | '\u{3040}'..='\u{30ff}'
+            | '\u{3400}'..='\u{4dbf}'
+            | '\u{4e00}'..='\u{9fff}'
+            | '\u{ac00}'..='\u{d7af}'
+            | '\u{20000}'..='\u{323af}'
+        )
 }
 
 pub(super) fn is_letter(c: char) -> bool {
@@ -41,7 +48,8 @@ pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
 /// most specific.
 pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(&str, &str)) {
     let text = normalised(text);
-    let (mut rest, mut lowercase) = (&*text, String::new());
+    let mut rest = &*text;
+    let mut lowercase = String::new();
     while let Some(start) = rest.find(|c| is_letter(c) || is_cjk(c) || is_emoji(c)) {
         rest = &rest[start..];
         let length = if rest.starts_with(is_cjk) {
@@ -70,7 +78,7 @@ pub(crate) fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-/// Letters, and the joiners between letters.
+/// Returns the length in bytes of the leading word: letters, and the joiners between them.
 fn word_length(text: &str) -> usize {
     let mut end = 0;
     loop {
@@ -88,7 +96,7 @@ fn word_length(text: &str) -> usize {
     }
 }
 
-/// The `'s` or `'ll` that `text` starts with, if any.
+/// Returns the `'s` or `'ll` that `text` starts with, if any.
 fn clitic(text: &str) -> &str {
     let Some(after) = text.strip_prefix(['\'', '’']) else {
         return "";
@@ -101,7 +109,7 @@ fn clitic(text: &str) -> &str {
 }
 
 fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &str)) {
-    // Most words are plain, and none of the rest applies to them.
+    // Fast path: most words are lower-case ASCII, and need no splitting or case folding.
     if word.len() <= LONGEST_TERM && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         if !words::is_stop_word(word) {
             word.clone_into(lowercase);
@@ -147,11 +155,13 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
     }
 }
 
-/// Where `parseHTTPHeader2` divides: `parse`, `HTTP`, `Header`, `2`.
+/// Returns the offsets at which a camel-case word splits. For example, `parseHTTPHeader2` splits
+/// into `parse`, `HTTP`, `Header` and `2`.
 fn humps(segment: &str) -> impl Iterator<Item = usize> {
     let bytes = segment.as_bytes();
     (1..bytes.len()).filter(move |&at| {
-        let (before, here) = (bytes[at - 1], bytes[at]);
+        let before = bytes[at - 1];
+        let here = bytes[at];
         let starts_word = before.is_ascii_lowercase()
             || (before.is_ascii_uppercase()
                 && bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase));
@@ -182,7 +192,8 @@ mod tests {
     #[test]
     fn the_terms_of_a_text_change_only_with_the_name() {
         let lists = [include_str!("words/stop.txt"), include_str!("words/irregular.txt")].concat();
-        let text = "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
+        let text = "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, \
+                    ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
         let all = lists
             .split_whitespace()
             .map(str::to_owned)

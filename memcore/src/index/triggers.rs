@@ -14,10 +14,11 @@ use crate::model::{Error, Result, Trigger, TriggerKind, limits};
 /// The anchor of a trigger with no fixed word, which is a candidate every time.
 const ALWAYS: &str = "";
 const GLOB_SYNTAX: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
-/// A matcher has a greatest size, which this many of the longest globs stay within.
+/// How many globs are compiled together. A matcher has a size limit, and this many of the longest
+/// globs stay within it.
 const GLOBS_AT_ONCE: usize = 32;
 
-/// Lower case, with single spaces.
+/// Returns the text normalised, in lower case, and with single spaces.
 fn folded(text: &str) -> String {
     normalised(text).to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -26,7 +27,7 @@ fn is_word_character(c: char) -> bool {
     is_letter(c) || c == '_'
 }
 
-/// Runs of letters, and each CJK character.
+/// Splits the text into words: runs of letters, and single CJK characters.
 fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = &text[text.find(|c| is_word_character(c) || is_cjk(c))?..];
@@ -88,7 +89,7 @@ impl<'a> Occasion<'a> {
         }
     }
 
-    /// The anchors of every trigger that could fire.
+    /// Returns the anchors of every trigger that could fire.
     pub(crate) fn anchors(&self) -> Vec<Term> {
         let mut anchors = BTreeSet::from([Term::anchor(ALWAYS)]);
         for text in [&self.text].into_iter().chain(&self.folded_files) {
@@ -103,7 +104,7 @@ impl<'a> Occasion<'a> {
         anchors.into_iter().collect()
     }
 
-    /// Whether each of the triggers fires.
+    /// Returns whether each of the triggers fires.
     pub(crate) fn fires(&self, triggers: &[&Trigger]) -> Result<Vec<bool>> {
         let of_kind = |kind| {
             (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>()
@@ -157,7 +158,7 @@ impl<'a> Occasion<'a> {
             for position in self.files.iter().flat_map(|file| set.matches(file)) {
                 fired[globs[position]] = true;
             }
-            // One that ends in a fixed name also takes in a folder of that name.
+            // A glob that ends in a fixed name also matches the files in a folder of that name.
             for index in folders
                 .iter()
                 .flat_map(|folder| set.matches(folder))

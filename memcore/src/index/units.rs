@@ -3,7 +3,7 @@
 use crate::model::Result;
 use crate::model::codec::{Codec, malformed, take};
 
-/// What ranking needs to know of a unit.
+/// The length and flags of a unit, which are all that ranking needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shape(u16);
 
@@ -17,17 +17,17 @@ impl Shape {
         Self(flags | length.min(Self::LENGTH.into()) as u16)
     }
 
-    /// How many terms it has.
+    /// Returns the number of terms in the unit.
     pub(crate) fn length(self) -> u16 {
         self.0 & Self::LENGTH
     }
 
-    /// Whether it opens its record.
+    /// Returns true if this is the first unit of its record.
     pub(crate) fn is_first(self) -> bool {
         self.0 & Self::FIRST != 0
     }
 
-    /// Whether it follows on from the unit before, as one turn of a conversation follows another.
+    /// Returns true if this unit continues the previous one, as a turn of a conversation does.
     pub(crate) fn continues(self) -> bool {
         self.0 & Self::CONTINUES != 0
     }
@@ -59,13 +59,13 @@ pub(super) fn kill(units: &mut [Unit], seq: u64) {
     units[start..].iter_mut().take_while(|unit| unit.seq == seq).for_each(|unit| unit.shape.kill());
 }
 
-/// Units as they are stored: all the shapes, which every query reads, and then the log positions,
-/// of which it looks up a few.
+/// The stored form of a list of units. The shapes come first, because every query reads them all.
+/// The log positions follow, and a query looks up only a few of those.
 #[derive(Clone, Copy)]
 pub(super) struct Units<'a> {
     shapes: &'a [[u8; 2]],
     least: u64,
-    /// Each position less the least, in `width` bytes.
+    /// Each log position minus `least`, in `width` bytes.
     offsets: &'a [u8],
     width: usize,
 }
@@ -86,8 +86,9 @@ impl<'a> Units<'a> {
     }
 
     pub(super) fn decode(input: &mut &'a [u8]) -> Result<Self> {
-        let (count, least, width) =
-            (usize::decode(input)?, u64::decode(input)?, usize::decode(input)?);
+        let count = usize::decode(input)?;
+        let least = u64::decode(input)?;
+        let width = usize::decode(input)?;
         if width > 8 {
             return Err(malformed("has a log position that is too long"));
         }
@@ -132,7 +133,7 @@ impl Positions {
             .wrapping_add(bytes.iter().rev().fold(0, |offset, byte| offset << 8 | u64::from(*byte)))
     }
 
-    /// The units of the record at `seq`, if it is among these.
+    /// Returns the units of the record at `seq`, or nothing if that record is not in this list.
     pub(super) fn of_record(&self, seq: u64) -> impl Iterator<Item = usize> {
         let (mut low, mut high) = (0, self.count);
         while low < high {

@@ -1,4 +1,4 @@
-//! What is known of English words before any record is read.
+//! Built-in English word lists, and stemming.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -66,10 +66,11 @@ pub(crate) fn stem(lowercase: &str) -> Cow<'_, str> {
     }
 }
 
-/// How much a term says about what a text is about. A small store's own counts cannot tell.
+/// How specific a term is. This comes from word lists, because a small store has too few records
+/// for term frequencies to show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Register {
-    /// Said about anything: `good`, `continue`.
+    /// A word that could be used on any subject: `good`, `continue`.
     Chatter,
     /// An everyday word or a number: `database`, `8080`.
     Ordinary,
@@ -94,7 +95,8 @@ pub(crate) fn register(term: &str) -> Register {
     }
 }
 
-/// Stems only the words that start as `term` does, since a hook's process has no time to stem all.
+/// Returns true if a word in `sorted` has the stem `term`. Only words with the same prefix are
+/// stemmed, because stemming the whole list is too slow for a short-lived hook process.
 fn is_listed(sorted: &[&str], term: &str) -> bool {
     // A stem's last letter may not be its word's: `happy` gives `happi`.
     let start = &term[..term.char_indices().take(4).last().map_or(0, |(last, _)| last)];

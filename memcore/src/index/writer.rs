@@ -1,4 +1,4 @@
-//! Changing the index: one appended row a write, folded and merged in batches.
+//! Updates the index. Each write appends one row, and rows are folded and merged in batches.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -133,7 +133,7 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     Ok(())
 }
 
-/// How many of the oldest segments stay as they are when `new_units` are folded in.
+/// Returns how many of the oldest segments stay as they are when `new_units` are folded in.
 fn segments_to_keep(segments: &[Segment], mut new_units: usize) -> usize {
     let tier = |units: usize| (units / PENDING_ROWS).max(1).ilog(MERGE_FANOUT);
     let mut kept = segments.len();
@@ -167,7 +167,8 @@ struct Merger {
 }
 
 impl Merger {
-    /// Gives each unit's number in the new segment, or `None` if it is dead.
+    /// Appends the live units. Returns each unit's number in the new segment, or `None` if it is
+    /// dead.
     fn take_units(&mut self, units: &[Unit]) -> Vec<Option<u32>> {
         let place = |unit: &Unit| {
             (!unit.shape.is_dead()).then(|| {
@@ -179,7 +180,8 @@ impl Merger {
     }
 
     fn take_postings(&mut self, term: Term, encoded: &[u8], places: &[Option<u32>]) -> Result<()> {
-        let (start, mut previous) = (self.postings.len(), 0);
+        let start = self.postings.len();
+        let mut previous = 0;
         decode_postings(encoded, places.len(), |posting| {
             if let Some(unit) = places[posting.unit as usize] {
                 encode_postings([Posting { unit: unit - previous, ..posting }], &mut self.postings);
@@ -192,7 +194,7 @@ impl Merger {
         Ok(())
     }
 
-    /// Takes what is live in a segment, and deletes its rows.
+    /// Copies a segment's live units and postings, and deletes the segment's rows.
     fn take_segment(
         &mut self,
         rows: &mut Staged<'_>,
@@ -226,7 +228,9 @@ impl Merger {
         };
         let id = manifest.next_segment;
         self.runs.sort_unstable_by_key(|(term, run)| (*term, run.start));
-        let (mut short, mut entries, mut postings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut short = Vec::new();
+        let mut entries = Vec::new();
+        let mut postings = Vec::new();
         for same in self.runs.chunk_by(|one, other| one.0 == other.0) {
             postings.clear();
             for (_, run) in same {
@@ -254,7 +258,8 @@ impl Merger {
         let spread = Spread { anchors: bits(anchors), words: bits(words) };
         for bucket in entries.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread))
         {
-            let (mut block, mut row) = (BlockBuilder::default(), Vec::new());
+            let mut block = BlockBuilder::default();
+            let mut row = Vec::new();
             bucket.iter().for_each(|(term, range)| block.push(*term, &short[range.clone()]));
             block.finish(&mut row);
             rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(spread)), row);

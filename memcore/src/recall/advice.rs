@@ -1,4 +1,4 @@
-//! What a writer may want to know before a draft goes in. It never blocks a write.
+//! Advice on a draft before it is written. Advice never blocks a write.
 
 use serde::Serialize;
 
@@ -58,7 +58,7 @@ const RETRACTIONS: [&str; 14] = [
     "已废弃",
     "已过时",
 ];
-/// A summary with none of these, and few words, names a subject and says nothing of it.
+/// Words that suggest a statement. A short summary with none of them is taken to name only a topic.
 const CLAIM_WORDS: [&str; 30] = [
     "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot",
     "will", "never", "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep",
@@ -105,7 +105,7 @@ pub enum AdviceKind {
 }
 
 impl AdviceKind {
-    /// The name used in every interface, such as `topic-summary`.
+    /// Returns the name used in every interface, such as `topic-summary`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Repeats => "repeats",
@@ -152,10 +152,8 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
             .unwrap_or(0),
     );
 
-    let (gist, candidates) = (
-        Gist::of(body),
-        hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?,
-    );
+    let gist = Gist::of(body);
+    let candidates = hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?;
     let mut advice: Vec<_> = candidates
         .iter()
         .filter_map(|candidate| compare(&content, &gist, candidate))
@@ -185,7 +183,8 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
     let files = root::look_at_each(actor.root(), quotes.clone().map(|(file, _)| file));
     quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false)).map(|(file, quote)| {
         let message = format!(
-            "{} was not found in {}, so this is stale from the start. Quote the file exactly, and give its path from the root.",
+            "{} was not found in {}, so this is stale from the start. Quote the file exactly, and \
+             give its path from the root.",
             fence::name(quote),
             fence::name(file)
         );
@@ -196,7 +195,7 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
 fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advice> {
     let record = &candidate.found.record;
     let whole = Gist::of(record.text());
-    // A short draft is set against the one line of a long record that is most like it.
+    // A short draft is compared with the most similar line of a long record, not with the whole.
     let lines = candidate
         .passage()
         .lines()
@@ -221,7 +220,8 @@ fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advi
         _ => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
     };
     let message = format!(
-        "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of keeping both.",
+        "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of \
+         keeping both.",
         record.id().short(),
         record.scope().kind(),
         fence::name(&headline(record, 120)),
@@ -252,7 +252,8 @@ fn topic_summary(content: &Content) -> Option<Advice> {
     });
     triggers.truncate(TRIGGERS_SUGGESTED);
     let mut message = format!(
-        "The summary {} names a topic. State the fact and when it applies, as in \"Before X, do Y\".",
+        "The summary {} names a topic. State the fact and when it applies, as in \"Before X, do \
+         Y\".",
         fence::name(summary)
     );
     if !triggers.is_empty() {
@@ -264,7 +265,8 @@ fn topic_summary(content: &Content) -> Option<Advice> {
     Some(Advice { triggers, ..Advice::new(AdviceKind::TopicSummary, message) })
 }
 
-/// Each quoted command up to its first argument, then each word shaped like a path or a script.
+/// Returns each quoted command up to its first argument, then each word shaped like a path or a
+/// script.
 fn commands_and_paths(text: &str) -> Vec<String> {
     let is_subcommand = |word: &&str| {
         word.starts_with(|c: char| c.is_ascii_lowercase())
@@ -321,7 +323,8 @@ fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
         .chain(weekdays)
         .find(|phrase| has_phrase(&prose, phrase))?;
     let message = format!(
-        "\"{phrase}\" will mean another time when this is read. Write the date instead; it is now {}.",
+        "\"{phrase}\" will mean another time when this is read. Write the date instead; it is now \
+         {}.",
         view.now.to_utc().date()
     );
     Some(Advice::new(AdviceKind::RelativeDate, message))
@@ -329,12 +332,14 @@ fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
 
 fn retracted_heading(body: &str) -> Option<Advice> {
     let (heading, rest) = body.trim_start().split_once('\n')?;
-    let (opening, rest) = (heading.to_lowercase(), rest.to_lowercase().replace('*', ""));
+    let opening = heading.to_lowercase();
+    let rest = rest.to_lowercase().replace('*', "");
     let is_retraction =
         |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
     let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
     let message = format!(
-        "The text opens with {} and later says \"{phrase}\". Readers may see only the opening, so rewrite it to say what is true now.",
+        "The text opens with {} and later says \"{phrase}\". Readers may see only the opening, so \
+         rewrite it to say what is true now.",
         fence::name(heading.trim_start_matches('#'))
     );
     Some(Advice::new(AdviceKind::RetractedHeading, message))

@@ -1,4 +1,4 @@
-//! The generated index that opens a context.
+//! The briefing: a generated list of records that is shown at the start of a model context.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use crate::model::{Result, Status, Timestamp, frontmatter, headline, limits, one
 
 const RECENT: Duration = Duration::from_secs(7 * 86_400);
 const HEADLINE_CHARS: usize = 200;
-/// No line is shorter, so the budget bounds how many records need be read.
+/// The minimum length of a line. With the budget, it bounds how many records must be read.
 const LEAST_LINE_BYTES: usize = 48;
 /// Records are read this many at a time, until the page is full.
 const BATCH: usize = 64;
@@ -26,7 +26,7 @@ pub(crate) fn briefing(
 ) -> Result<Delivery> {
     let page = Page::new(budget)?;
     let most = page.room.lines.min(page.room.bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
-    // Twice that, since some will prove expired or overlaid.
+    // Fetch twice as many as can be shown, because some will be expired or overlaid.
     let [pinned, corrected, watched, learned] =
         view.agenda([Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned], 2 * most)?;
     let is_recent = |time: Timestamp| view.now.since(time) <= RECENT;
@@ -50,8 +50,9 @@ pub(crate) fn briefing(
     troubled.retain(|(found, freshness)| found.record.divergent() || freshness.needs_attention());
     let troubled: Vec<_> = troubled.iter().map(|(found, _)| (found.slot, found.seq)).collect();
 
-    // A flood under one heading leaves the later ones a share of the room.
-    let (corrected, recent) = (addresses(&corrected, &is_recent), addresses(&learned, &is_recent));
+    // Each section reserves room for later ones, so that one long section cannot fill the page.
+    let corrected = addresses(&corrected, &is_recent);
+    let recent = addresses(&learned, &is_recent);
     let reserve =
         |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
     briefing.section(
@@ -81,7 +82,7 @@ struct Briefing<'a> {
     shown: &'a mut Shown,
     page: Page,
     delivery: Delivery,
-    /// Those that have been listed, or found not to be live. `gone` counts the latter.
+    /// The records that have been listed, or found not to be live. `gone` counts the latter.
     passed: HashSet<Address>,
     gone: usize,
     most: usize,
@@ -89,7 +90,7 @@ struct Briefing<'a> {
 }
 
 impl Briefing<'_> {
-    /// The live ones among these records.
+    /// Loads these records, and returns the live ones with their freshness.
     fn load(&mut self, addresses: &[Address]) -> Result<Vec<(Found, Freshness)>> {
         let (live, gone): (Vec<_>, Vec<_>) = self
             .view

@@ -1,4 +1,4 @@
-//! What a feed is asked about.
+//! Cues: the input from which a feed chooses records.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -23,12 +23,12 @@ pub struct Cue {
 }
 
 impl Cue {
-    /// A cue with this text.
+    /// Creates a cue with this text.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// The files being read or changed: from the handle's root, or absolute.
+    /// Sets the files being read or changed. Paths are absolute, or relative to the handle's root.
     pub fn files(mut self, files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.files = files.into_iter().map(Into::into).collect();
         self
@@ -41,7 +41,7 @@ impl Cue {
         self
     }
 
-    /// The most to show. The default is [`Budget::SURFACE`].
+    /// Sets the most text to show. The default is [`Budget::SURFACE`].
     pub fn budget(mut self, budget: Budget) -> Self {
         self.budget = Some(budget);
         self
@@ -55,12 +55,12 @@ impl Cue {
         })
     }
 
-    /// The files given, from `root` and with `/` between segments.
+    /// Returns the cue's files, relative to `root` and with `/` between segments.
     pub(super) fn files_given(&self, root: Option<&Path>) -> Vec<String> {
         self.files.iter().map(|file| relative(file, root)).collect()
     }
 
-    /// The words of the text that look like files.
+    /// Returns the words of the text that look like files.
     pub(super) fn files_mentioned(&self, root: Option<&Path>) -> impl Iterator<Item = String> {
         let words = self
             .text

@@ -1,4 +1,4 @@
-//! What a feed hands over, and the room it has.
+//! A feed's output, and the budget that limits its size.
 
 use serde::Serialize;
 
@@ -37,10 +37,11 @@ impl Budget {
     pub const BRIEFING: Self = Self::new(200, 25_000);
     /// The default for surfacing.
     pub const SURFACE: Self = Self::new(120, 8_000);
-    /// Enough for the fence, one short record, and a word on what was left out.
+    /// The smallest budget: enough for the fence, one short record, and the count of omitted
+    /// records.
     const LEAST: Self = Self::new(5, 400);
 
-    /// A budget of at least 5 lines and 400 bytes.
+    /// Creates a budget. It must be at least 5 lines and 400 bytes.
     pub const fn new(lines: usize, bytes: usize) -> Self {
         Self { lines, bytes }
     }
@@ -59,8 +60,8 @@ impl Page {
     pub(super) fn new(budget: Budget) -> Result<Self> {
         let least = Budget::LEAST;
         if budget.lines < least.lines || budget.bytes < least.bytes {
-            return Err(Error::invalid(format!(
-                "the budget has no room for a record; give at least {} lines and {} bytes",
+            return Err(Error::invalid("the budget has no room for a record").with_hint(format!(
+                "give at least {} lines and {} bytes",
                 least.lines, least.bytes
             )));
         }
@@ -75,7 +76,8 @@ impl Page {
         self.body.is_empty()
     }
 
-    /// Sets half of the room aside, to be given back.
+    /// Reserves half of the remaining room, and returns the amount so that it can be released
+    /// later.
     pub(super) fn keep_half(&mut self) -> Budget {
         let kept = Budget::new(self.room.lines / 2, self.room.bytes / 2);
         self.room = Budget::new(self.room.lines - kept.lines, self.room.bytes - kept.bytes);
@@ -86,7 +88,7 @@ impl Page {
         self.room = Budget::new(self.room.lines + kept.lines, self.room.bytes + kept.bytes);
     }
 
-    /// Adds whole lines if they all fit, and gives whether they did.
+    /// Adds the lines if they all fit, and returns whether they did.
     pub(super) fn add(&mut self, lines: &str) -> bool {
         match (
             self.room.lines.checked_sub(lines.matches('\n').count()),

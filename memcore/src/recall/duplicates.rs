@@ -9,8 +9,8 @@ use crate::model::Record;
 
 /// The share of their words that two records must have in common.
 const NEAR_IDENTICAL: f64 = 0.7;
-/// How many groups are tried for one word. Records made from a template have few words that are
-/// rare.
+/// The most groups that are compared for one word. This bounds the work for records made from a
+/// template, which have few rare words.
 const GROUPS_TRIED: usize = 64;
 
 /// Near-identical records in different agents' private scopes.
@@ -33,7 +33,7 @@ pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
         .for_each(|word| *frequency.entry(word).or_default() += 1);
 
     // Two near-identical texts must share one of the few rarest words of each, so only those are
-    // looked up. A group is known by its first record.
+    // looked up. A group is identified by its first record.
     let mut firsts_by_word: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, gist) in gists.iter().enumerate() {

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use crate::index::tokens;
 
-/// A longer line is judged a piece at a time.
+/// A line with more bytes than this is split into pieces, which are scored separately.
 const PIECE_BYTES: usize = 200;
 
-/// Why a record is being shown. The part that bears on it is never what gets cut.
+/// Why a record is being shown. The part of the text that is relevant to this is never cut.
 #[derive(Clone, Copy)]
 pub(super) enum Focus<'a> {
-    /// It has these terms.
+    /// The record matched these terms.
     Terms(&'a [String]),
-    /// It replaces this text.
+    /// The record replaces this text.
     ChangeFrom(&'a str),
 }
 
@@ -24,7 +24,8 @@ pub(super) struct Excerpt<'a> {
 }
 
 impl<'a> Excerpt<'a> {
-    /// The piece that matters most, if any does, and the passage from there on.
+    /// Returns the most relevant piece, if there is one, and the passage from that piece to its
+    /// end.
     pub(super) fn crux(self) -> Option<(&'a str, &'a str)> {
         let pieces = pieces(self.passage);
         let (start, piece) = match self.focus {
@@ -46,9 +47,11 @@ impl<'a> Excerpt<'a> {
     }
 }
 
-/// Each line that is not blank, with its offset. A long one is divided, between words if it can be.
+/// Returns each line that is not blank, with its offset. A long line is split, between words if
+/// possible.
 fn pieces(text: &str) -> Vec<(usize, &str)> {
-    let (mut pieces, mut start) = (Vec::new(), 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
     while start < text.len() {
         let window = start_of(&text[start..], PIECE_BYTES);
         let space = window.rfind(' ').filter(|_| start + window.len() < text.len());
@@ -60,7 +63,7 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
     pieces
 }
 
-/// As many whole characters as fit.
+/// Returns the longest prefix of whole characters that fits in `bytes`.
 pub(super) fn start_of(text: &str, bytes: usize) -> &str {
     &text[..(0..=text.len().min(bytes)).rev().find(|end| text.is_char_boundary(*end)).unwrap_or(0)]
 }

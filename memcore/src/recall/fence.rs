@@ -1,4 +1,4 @@
-//! How stored text is put before a model: as data.
+//! Renders stored text for a model, marked as data so that it is not taken for instructions.
 //!
 //! Every line of stored text starts with `>` or follows a label on its line, so none can pass for
 //! a label. No tag in it can close the fence or open one of the host's.
@@ -19,18 +19,20 @@ const SHORT_NAME_CHARS: usize = 12;
 const REMARK_CHARS: usize = 300;
 /// A text up to this long is shown whole, and a longer one by its best passage.
 const WHOLE_BYTES: usize = 1500;
-/// A page of a whole record, well within what clients let a tool return.
+/// The size of one page of a record. It is well within clients' limits on a tool result.
 const PAGE_BYTES: usize = 24_000;
 const HOST_TAGS: [&str; 8] =
     ["memory", "system", "user", "human", "assistant", "function", "tool", "antml"];
 
-/// The text with its hidden characters written out, and its tags disarmed.
+/// Returns the text with invisible characters written out, and with tags escaped if they could
+/// close the fence or imitate the host's.
 fn defused(text: &str) -> String {
     let text = printable(text);
     let mut pieces = text.split('<');
     let mut out = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        // A soft hyphen or a joiner within a name does not stop a model from reading it.
+        // Ignore non-ASCII characters: a model still reads a tag name that contains a soft hyphen
+        // or a joiner.
         let tag: String = piece
             .chars()
             .filter(char::is_ascii)
@@ -50,7 +52,8 @@ fn defused(text: &str) -> String {
     out
 }
 
-/// Stored text for use within a line. Brackets are for labels alone.
+/// Escapes stored text for use within a line. Square brackets become parentheses, so that the text
+/// cannot imitate a label.
 pub(super) fn inline(text: &str, max_chars: usize) -> String {
     defused(&one_line(text, max_chars)).replace('[', "(").replace(']', ")")
 }
@@ -59,7 +62,7 @@ pub(super) fn name(text: &str) -> String {
     format!("\"{}\"", inline(text, NAME_CHARS).replace('"', "'"))
 }
 
-/// How long ago, in the largest unit that fits: `3d ago`.
+/// Formats an age in the largest unit that fits, such as `3d ago`.
 pub fn age(span: Duration) -> String {
     let units = [(365 * 86_400, "y"), (30 * 86_400, "mo"), (86_400, "d"), (3600, "h"), (60, "m")];
     let unit = units.into_iter().find(|(seconds, _)| span.as_secs() >= *seconds);
@@ -68,7 +71,8 @@ pub fn age(span: Duration) -> String {
     })
 }
 
-/// One that would take over `most_bytes` does without its path and reason, and shortens its author.
+/// Returns a record's label. If the full label is over `most_bytes`, the path and reason are
+/// omitted and the author is shortened.
 pub(super) fn label(
     record: &Record,
     freshness: &Freshness,
@@ -96,7 +100,7 @@ pub(super) fn label(
     Some(spell(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| spell(false))
 }
 
-/// A record's label and text, cut to fit `room`.
+/// Returns a record's label and text, cut to fit `room`.
 pub(super) fn block(
     record: &Record,
     freshness: &Freshness,
@@ -106,7 +110,8 @@ pub(super) fn block(
 ) -> String {
     const EXCERPT: &str = "This is an excerpt; read the record for the rest.\n";
     let mut head = label(record, freshness, now, room.bytes / 2) + "\n";
-    // These lines speak in our voice, which an untrusted writer must not borrow.
+    // These lines are unquoted, so a model reads them as memcore's own instructions. An untrusted
+    // record must not supply them.
     for line in record.evidence().iter().filter(|_| !record.untrusted()).filter_map(how_to_check) {
         if head.len() + line.len() < room.bytes / 2 && head.lines().count() < room.lines / 2 {
             head += &line;
@@ -133,9 +138,10 @@ pub(super) fn block(
     head + &missed.map_or(opening, |(_, onwards)| quote(onwards, room).0) + EXCERPT
 }
 
-/// As much of the text as fits, as quoted lines, and whether that is all of it.
+/// Returns as much of the text as fits, as quoted lines, and whether that is all of it.
 fn quote(text: &str, room: Budget) -> (String, bool) {
-    let (text, mut quoted) = (defused(text), String::new());
+    let text = defused(text);
+    let mut quoted = String::new();
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     for line in lines.by_ref().take(room.lines) {
         let fitting = start_of(line, room.bytes.saturating_sub(quoted.len() + "> \n".len()));
@@ -152,12 +158,13 @@ fn quote(text: &str, room: Budget) -> (String, bool) {
 fn how_to_check(evidence: &Evidence) -> Option<String> {
     let Evidence::Command { command, expect } = evidence else { return None };
     let command = command.trim();
-    // Cut short or joined into one line, it would be another command.
+    // Truncating the command or joining its lines would turn it into a different command.
     if command.contains('\n') || command.chars().count() > REMARK_CHARS {
         return Some("To check it, read the record for its command.\n".to_owned());
     }
     let longest_run = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (ticks, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    let ticks = "`".repeat(longest_run + 1);
+    let pad = if longest_run > 0 { " " } else { "" };
     let expectation =
         if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
     Some(format!("To check it, run {ticks}{pad}{}{pad}{ticks}{expectation}.\n", defused(command)))
@@ -167,7 +174,7 @@ fn excerpt(hit: &Hit) -> Excerpt<'_> {
     Excerpt { passage: &hit.passage, focus: Focus::Terms(&hit.terms) }
 }
 
-/// Hits as fenced text, for a model that asked for them.
+/// Renders hits as fenced text, for a model that asked for them.
 pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
     let room = Budget::new(60, 2 * WHOLE_BYTES);
     let blocks: String = hits
@@ -177,7 +184,8 @@ pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
     if blocks.is_empty() { blocks } else { format!("{OPEN}{blocks}{CLOSE}") }
 }
 
-/// One page, counted from 1, of all that a record says. It has no `freshness` if it is a proposal.
+/// Renders one page, counted from 1, of a record's text and fields. `freshness` is `None` for a
+/// proposal.
 pub(crate) fn render_record(
     record: &Record,
     freshness: Option<Freshness>,

@@ -25,7 +25,7 @@ pub enum FreshnessState {
 }
 
 impl FreshnessState {
-    /// The name used in every interface, such as `stale`.
+    /// Returns the name used in every interface, such as `stale`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Fresh => "fresh",
@@ -87,7 +87,7 @@ pub(crate) fn needing_attention(
         .collect())
 }
 
-/// Judges current records, reading each cited file once.
+/// Returns the freshness of each of these current records, reading each cited file once.
 pub(crate) fn freshness(
     view: &View<'_>,
     actor: &Actor,

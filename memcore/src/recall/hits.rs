@@ -1,4 +1,4 @@
-//! From scores and triggers to the live records that they stand for.
+//! Turns scores and fired triggers into hits on live records.
 
 use std::collections::HashSet;
 
@@ -27,18 +27,18 @@ pub struct Query {
 }
 
 impl Query {
-    /// The ten records that best match this text.
+    /// Creates a query for the ten records that best match this text.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), limit: 10, filter: Filter::new() }
     }
 
-    /// The most hits to return.
+    /// Sets the most hits to return.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = limit;
         self
     }
 
-    /// Which records may be returned.
+    /// Sets which records may be returned.
     pub fn filter(mut self, filter: impl Into<Filter>) -> Self {
         self.filter = filter.into();
         self
@@ -120,7 +120,7 @@ impl<'a> Collector<'a> {
         Self { view, search, taken: HashSet::new(), candidates: Vec::new() }
     }
 
-    /// Adds the records whose triggers fire: those that intercept, then by score.
+    /// Adds the records whose triggers fire. Intercepting triggers come first, then higher scores.
     pub(super) fn add_triggered(
         &mut self,
         occasion: &Occasion<'_>,
@@ -208,10 +208,11 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Adds the candidate if it is live, then its fact's other sides. One that an overlay hides
-    /// leads to the overlay instead.
+    /// Adds the candidate if it is live, then its fact's other sides. If an overlay hides the
+    /// candidate, the overlay is added instead.
     fn add(&mut self, candidate: Candidate) -> Result<()> {
-        let (score, record) = (candidate.score, &candidate.found.record);
+        let score = candidate.score;
+        let record = &candidate.found.record;
         let is_live = match record.status() {
             Status::Live => true,
             Status::Overlaid => false,
@@ -258,7 +259,8 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
 pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
     limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
     limits::check("the recall", query.limit, limits::HITS, "hits")?;
-    let (filter, prefix) = (&query.filter, query.filter.path_prefix()?);
+    let filter = &query.filter;
+    let prefix = query.filter.path_prefix()?;
     let only = actor.slot_or_all(filter.scope)?;
     let admits = |found: &Found| {
         only.is_none_or(|only| only == found.slot)
@@ -266,14 +268,17 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
             && filter.admits(&found.record)
     };
 
-    let (terms, occasion) = (query::parse(&query.text, &[]), Occasion::new(&query.text, &[]));
+    let terms = query::parse(&query.text, &[]);
+    let occasion = Occasion::new(&query.text, &[]);
     let search = Search::new(view, only, &terms, &occasion.anchors())?;
     let ranking = Ranking::new(&search, rank_weight, true);
-    let (mut wanted, mut passed) = (query.limit.max(1), 0);
+    let mut wanted = query.limit.max(1);
+    let mut passed = 0;
     let mut best = ranking.best(wanted);
     let mut collector = Collector::new(view, &search);
     collector.add_triggered(&occasion, &ranking)?;
-    // A trigger comes first whatever the score, so its score is raised to keep scores in order.
+    // Triggered records come first whatever they score. Their scores are raised so that the hits
+    // are still sorted by score.
     let top = best.first().map_or(1.0, |first| first.score.max(1.0));
     collector.candidates.retain(|candidate| admits(&candidate.found));
     collector.candidates.iter_mut().for_each(|candidate| candidate.score += top);
@@ -283,7 +288,8 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
         let mut batch = best.split_off(passed);
         passed += batch.len();
         if filter.is_selective() {
-            // Most of a batch may be filtered out, so its texts are not fetched first.
+            // The filter may reject most of a batch, so apply it to the labels before fetching any
+            // text.
             let mut labels = view
                 .labels(
                     &batch.iter().map(|scored| search.address(scored.unit)).collect::<Vec<_>>(),

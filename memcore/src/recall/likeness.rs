@@ -10,15 +10,17 @@ const NEGATIONS: [&str; 10] =
 const CJK_NEGATIONS: [char; 6] = ['不', '没', '别', '勿', '无', '禁'];
 const NUMBER_WORDS: [&str; 11] =
     ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice", "hundred"];
-/// Words that mostly come and go with a negation.
+/// Stems that are ignored because they usually change along with a negation: "always" becomes
+/// "never", or "no longer" is added.
 const EMPHASIS: [&str; 2] = ["alway", "longer"];
 
-/// What a text says, split into what it is about and what could flip its meaning.
+/// A text's features for comparison: the words that give its subject, and the numbers and negations
+/// that could reverse its meaning.
 pub(super) struct Gist {
     pub(super) words: BTreeSet<String>,
     numbers: BTreeSet<String>,
     negations: usize,
-    /// The words and the numbers, each as they come.
+    /// The words and the numbers, each in the order of the text.
     order: (Vec<String>, Vec<String>),
 }
 
@@ -57,18 +59,18 @@ impl Gist {
         self.words.intersection(&other.words).count()
     }
 
-    /// The share of all their words that both have.
+    /// Returns the Jaccard similarity: the fraction of all their words that both texts have.
     pub(super) fn resemblance(&self, other: &Self) -> f64 {
         let shared = self.shared(other);
         shared as f64 / (self.words.len() + other.words.len() - shared).max(1) as f64
     }
 
-    /// The share of the shorter one's words that the longer has too.
+    /// Returns the fraction of the shorter text's words that the longer text also has.
     pub(super) fn overlap(&self, other: &Self) -> f64 {
         self.shared(other) as f64 / self.words.len().min(other.words.len()).max(1) as f64
     }
 
-    /// How two texts on one subject disagree, if they seem to.
+    /// Returns how two texts on one subject disagree, if they seem to.
     pub(super) fn disagreement(&self, other: &Self) -> Option<&'static str> {
         let ((words, numbers), (their_words, their_numbers)) = (&self.order, &other.order);
         let are_swapped = words == their_words

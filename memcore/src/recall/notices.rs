@@ -1,4 +1,4 @@
-//! Telling a context that something it was shown no longer stands.
+//! Notices, which tell a model context that a record it was shown is no longer current.
 
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ pub enum NoticeKind {
 }
 
 impl NoticeKind {
-    /// The name used in every interface, such as `corrected`.
+    /// Returns the name used in every interface, such as `corrected`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Corrected => "corrected",
@@ -42,17 +42,17 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// The short id of the record that was shown.
     pub shown: String,
-    /// What stands now, if anything does.
+    /// The current record, if there is one.
     pub current: Option<Record>,
 }
 
-/// A notice that has yet to be given.
+/// A notice that has not been delivered yet.
 pub(super) struct Owed {
     pub(super) entry: Entry,
     pub(super) notice: Notice,
     /// The notice in words. It never repeats the old text.
     pub(super) line: String,
-    /// The same for when the records do not fit: it only names the first.
+    /// A shorter text, used when the records do not fit. It gives only the first record's id.
     pub(super) short_line: String,
     pub(super) old: Option<Record>,
     pub(super) records: Vec<Found>,
@@ -92,7 +92,8 @@ impl Owed {
     }
 }
 
-/// The notices that `shown` is owed. It quietly follows records that were only renamed or promoted.
+/// Returns the notices that are pending for `shown`. A record that was only renamed or promoted
+/// causes no notice: its entry is updated to the new record.
 pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
     let standing = shown::standing(view);
     if shown.checked.is_some_and(|(stood, until)| stood == standing && view.now < until) {
@@ -100,7 +101,8 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
     }
     let (entries, addresses): (Vec<Entry>, Vec<_>) =
         shown.entries.iter().filter_map(|entry| Some((*entry, entry.address(view)?))).unzip();
-    let (mut owed, mut until) = (Vec::new(), Timestamp::MAX);
+    let mut owed = Vec::new();
+    let mut until = Timestamp::MAX;
     for ((entry, address), glance) in
         entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?)
     {
@@ -109,7 +111,8 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
                 if glance.is_live && (!glance.is_contested || entry.marks & WARNED != 0) =>
             {
                 if !glance.is_contested && entry.marks & WARNED != 0 {
-                    // That doubt is settled, so another would be news.
+                    // The record is no longer contested. Clear the mark, so that a later dispute
+                    // causes a new notice.
                     shown
                         .entries
                         .iter_mut()
@@ -119,7 +122,7 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
                 until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
             }
             Some(_) => owed.extend(follow(view, shown, entry, view.load_one(*address)?)?),
-            // Its whole scope was dropped.
+            // The record is missing, so its whole scope was dropped.
             None => owed.push(Owed::new(entry, NoticeKind::Forgotten, None, Vec::new())),
         }
     }
@@ -130,7 +133,8 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
 }
 
 fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Result<Option<Owed>> {
-    let (record, mut current) = (old.record.clone(), view.in_place_of(&old)?);
+    let record = old.record.clone();
+    let mut current = view.in_place_of(&old)?;
     if record.status() == Status::Live {
         current.insert(0, old);
         return Ok(Some(Owed::new(entry, NoticeKind::Contested, Some(&record), current)));
@@ -139,7 +143,8 @@ fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Resul
         found.record.text() == record.text()
             && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
     };
-    // A line in a briefing may leave out the very thing that changed.
+    // A successor counts as known only if it is unchanged or its text was shown. Its line in a
+    // briefing is not enough, because that line may omit the change.
     let is_known = |found: &Found| {
         says_the_same(found) || shown.marks(found.record.id()).unwrap_or(0) & READ != 0
     };

@@ -1,17 +1,18 @@
-//! A query's terms. It is plain text, never syntax, so any text is a valid query.
+//! Parses a query into terms. A query has no syntax, so any text is valid.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::index::tokens;
 use crate::index::words::{self, Register};
 
-/// A longer query keeps the terms at its two ends, where a prompt says what it wants.
+/// The most terms in a query. A longer query keeps the terms at its start and end, because that is
+/// where a prompt usually says what it wants.
 const MOST_TERMS: usize = 512;
 const RUNNING_WORDS: [&str; 7] = ["run", "ran", "running", "use", "using", "call", "execute"];
 
 pub(super) struct QueryTerm {
     pub(super) term: String,
-    /// As the query spelled it.
+    /// The word as the query spelled it.
     pub(super) word: String,
     pub(super) register: Register,
     /// Whether the query uses it as a command or an identifier.
@@ -19,7 +20,8 @@ pub(super) struct QueryTerm {
 }
 
 pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
-    let (mut order, mut known) = (Vec::new(), HashMap::new());
+    let mut order = Vec::new();
+    let mut known = HashMap::new();
     let mut add = |term: &str, word: &str| {
         if !known.contains_key(term) {
             known.insert(term.to_owned(), word.to_owned());
@@ -28,7 +30,7 @@ pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
     };
     tokens::for_each_term(text, &mut add);
     let mut code = code_terms(text);
-    // Only a file's whole name counts: `src` and `rs` say nothing.
+    // Only a file's whole path and whole name count. Parts such as `src` and `rs` are too common.
     for name in
         files.iter().flat_map(|file| [file.as_str(), file.rsplit('/').next().unwrap_or_default()])
     {
@@ -49,7 +51,8 @@ pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
     order.into_iter().map(describe).collect()
 }
 
-/// The words that are in backticks, on a shell line, after `run` or shaped like an identifier.
+/// Returns the words that are in backticks, on a shell line, after `run` or shaped like an
+/// identifier.
 pub(super) fn code_words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     for line in text.lines() {
@@ -83,7 +86,7 @@ pub(super) fn is_identifier(word: &str) -> bool {
             .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
 }
 
-/// The most specific term of each part of each code word.
+/// Returns the most specific term of each part of each code word.
 fn code_terms(text: &str) -> HashSet<String> {
     let is_name_character = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_');
     let names: HashSet<_> = code_words(text)

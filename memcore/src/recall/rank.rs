@@ -1,7 +1,7 @@
 //! BM25 over passages. A record scores as its best passage does.
 //!
-//! One pass over the postings gives each unit a ceiling. Only the few units whose ceilings could
-//! put them among the best are then scored exactly.
+//! One pass over the postings gives each unit a ceiling: an upper bound on its score. Only the few
+//! units whose ceilings could put them among the best are then scored exactly.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
@@ -17,18 +17,20 @@ const K1: f32 = 1.2;
 const B: f32 = 0.5;
 /// What a term counts for when only an earlier version had it.
 const FORMER_COUNT: f32 = 0.7;
-/// The share of a turn's terms that the two turns after it, and the two before it, take on.
+/// The fraction of a turn's term counts that is added to the two turns after it, and to the two
+/// turns before it.
 const SHARE_FORWARD: f32 = 0.3;
 const SHARE_BACK: f32 = 0.2;
 const NEIGHBOURS: usize = 2;
-/// A ceiling is summed in another order than its score, so rounding could leave it just below.
+/// A margin for floating-point error. A ceiling is summed in a different order from its score, so
+/// rounding could leave it just below the score.
 const ROUNDING: f32 = 1.001;
 
 pub(super) fn rank_weight(term: &QueryTerm) -> f32 {
     if term.register == Register::Chatter { 0.5 } else { 1.0 }
 }
 
-/// A record's best passage. Of equal scores, the newer record is the greater.
+/// A record's best passage. When scores are equal, the newer record compares as greater.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Scored {
     pub(super) unit: usize,
@@ -49,7 +51,7 @@ impl PartialOrd for Scored {
     }
 }
 
-/// The scores of the records that have a term of their own.
+/// The scores of the records that contain a query term themselves, not only through a neighbour.
 pub(super) struct Ranking<'a> {
     search: &'a Search<'a>,
     weights: Vec<f32>,
@@ -59,13 +61,15 @@ pub(super) struct Ranking<'a> {
     ceilings: Vec<f32>,
 }
 
-/// The score of a sum of counts is at most the sum of their scores, which is why ceilings hold.
+/// Applies BM25's saturation to a count. The score of a sum of counts is at most the sum of their
+/// scores, which is why a ceiling is an upper bound.
 fn saturated(weight: f32, count: f32) -> f32 {
     weight * count * (K1 + 1.0) / (count + K1)
 }
 
-/// Visits the turns before `unit` in its conversation with false, and those after it with true.
-/// Dead units are passed over, so that a score is the same before and after a merge drops them.
+/// Calls `visit` with each neighbouring turn of `unit` in its conversation, and whether that turn
+/// comes later. Dead units are skipped, so that a score is the same before and after a merge drops
+/// them.
 #[inline]
 fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize, bool)) {
     let (mut at, mut wanted) = (unit, if shapes[unit].continues() { NEIGHBOURS } else { 0 });
@@ -88,8 +92,9 @@ fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize
     }
 }
 
-/// Raises the ceilings of the unit's neighbours. It may raise others too, since that is quicker
-/// than asking which are neighbours, and a ceiling that is too high costs only an exact score.
+/// Raises the ceilings of the unit's neighbours. It may raise those of other adjacent units too,
+/// which is faster than finding the exact neighbours. That is safe: a ceiling that is too high only
+/// causes one more exact score to be computed.
 #[inline]
 fn lend(ceilings: &mut [f32], shapes: &[Shape], unit: usize, share: f32) {
     const { assert!(NEIGHBOURS == 2, "the patterns below are for two on each side") };
@@ -150,7 +155,8 @@ impl<'a> Ranking<'a> {
         if self.in_context { self.search.dated(term) } else { &[] }
     }
 
-    /// What a posting counts for in its own unit, and the part of that which is in the passage.
+    /// Returns a posting's weighted count in its own unit, and the part of that count that comes
+    /// from the passage's text.
     fn counts(&self, posting: Posting) -> (f32, f32) {
         let length = f32::from(self.search.shapes()[posting.unit as usize].length());
         let in_passage =
@@ -165,7 +171,7 @@ impl<'a> Ranking<'a> {
         )
     }
 
-    /// `None` unless the unit has a term of its own.
+    /// Returns the unit's exact score, or `None` if the unit itself contains no query term.
     fn score(&self, unit: usize) -> Option<f32> {
         if !self.in_context || self.ceilings[unit] == 0.0 {
             return Some(self.ceilings[unit]).filter(|score| *score > 0.0);
@@ -179,7 +185,8 @@ impl<'a> Ranking<'a> {
             .iter()
             .fold((unit, unit), |(first, last), (at, _)| (first.min(*at), last.max(*at)));
 
-        let (mut score, mut has_own) = (0.0, false);
+        let mut score = 0.0;
+        let mut has_own = false;
         for (term, weight) in self.weights.iter().enumerate() {
             let mut count = 0.0;
             for &posting in from(self.search.postings(term), first)
@@ -202,7 +209,8 @@ impl<'a> Ranking<'a> {
         has_own.then_some(score)
     }
 
-    /// The best passage of the record that `unit` is in, of those that could reach `least`.
+    /// Returns the best passage of the record that `unit` is in, among those whose ceilings reach
+    /// `least`.
     fn of_record_above(&self, unit: usize, least: f32) -> Option<Scored> {
         let hopeful =
             self.search.record_of(unit).filter(|unit| self.ceilings[*unit] * ROUNDING >= least);
@@ -214,11 +222,12 @@ impl<'a> Ranking<'a> {
         self.of_record_above(unit, 0.0)
     }
 
-    /// The best `count` records, best first.
+    /// Returns the best `count` records, best first.
     pub(super) fn best(&self, count: usize) -> Vec<Scored> {
-        let (mut best, mut least) = (BinaryHeap::new(), 0.0);
+        let mut best = BinaryHeap::new();
+        let mut least = 0.0;
         let mut is_scored = FxHashSet::default();
-        // Rare terms find the best records, and so raise the bar soonest.
+        // Start with the rare terms. They find the best records, so the cutoff rises soonest.
         let mut lists: Vec<_> =
             (0..self.weights.len()).map(|term| self.search.postings(term)).collect();
         lists.sort_unstable_by_key(|postings| postings.len());

@@ -5,8 +5,8 @@ use crate::index::{Corpus, Posting, Shape, Term};
 use crate::ledger::{Address, View};
 use crate::model::Result;
 
-/// Unrelated records imagined beside the real ones, so that a word in two records of three still
-/// counts as rare.
+/// Added to the record count when computing IDF. In a small store, a word that occurs in two
+/// records out of three then still counts as rare.
 const BACKGROUND_RECORDS: f32 = 300.0;
 
 /// The postings of one query in some scopes of a view. Its statistics are of those scopes alone.
@@ -30,9 +30,10 @@ pub(super) struct Matches {
     pub(super) former: Vec<usize>,
 }
 
-/// The live records, the live units, and their total length.
+/// Returns the number of live records, the number of live units, and the total length of those
+/// units.
 fn totals(shapes: &[Shape]) -> [u64; 3] {
-    // Sums that all fit in 16 bits, with no branch, are vectorised.
+    // Within a chunk every sum fits in 16 bits and there is no branch, so the loop is vectorised.
     shapes.chunks(1 << 8).fold([0; 3], |totals, shapes| {
         let [mut records, mut units, mut low, mut high] = [0u16; 4];
         for shape in shapes {
@@ -95,7 +96,7 @@ impl<'a> Search<'a> {
         &self.corpus.postings[term]
     }
 
-    /// The units that were learned in the month or year that the term names.
+    /// Returns the units that were learned in the month or year that the term names.
     pub(super) fn dated(&self, term: usize) -> &[Posting] {
         self.dates
             .binary_search(&term)
@@ -119,13 +120,14 @@ impl<'a> Search<'a> {
         self.corpus.record_of(unit)
     }
 
-    /// The unit's position among its record's passages.
+    /// Returns the unit's position among its record's passages.
     pub(super) fn passage(&self, unit: usize) -> usize {
         unit - self.record_of(unit).start
     }
 
     pub(super) fn matches(&self, unit: usize) -> Matches {
-        let (record, mut matches) = (self.record_of(unit), Matches::default());
+        let record = self.record_of(unit);
+        let mut matches = Matches::default();
         for (index, postings) in self.corpus.postings[..self.terms.len()].iter().enumerate() {
             let first = postings
                 .get(postings.partition_point(|posting| (posting.unit as usize) < record.start));
@@ -138,7 +140,7 @@ impl<'a> Search<'a> {
         matches
     }
 
-    /// The first units of the records with a trigger that could fire.
+    /// Returns the first units of the records with a trigger that could fire.
     pub(super) fn anchored(&self) -> Vec<usize> {
         let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
         let mut units: Vec<_> =

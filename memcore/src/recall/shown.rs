@@ -17,8 +17,8 @@ const STATE_BYTES: usize = 64 * limits::FEED_RECORDS;
 pub(crate) struct Shown {
     /// Oldest first.
     pub(super) entries: Vec<Entry>,
-    /// How the view stood when the entries were last found to be current, and until when none
-    /// expires.
+    /// The view's fingerprint when the entries were last found to be current, and the earliest time
+    /// at which one expires. While neither has changed or passed, no notice can be pending.
     pub(super) checked: Option<([u8; 8], Timestamp)>,
 }
 
@@ -26,21 +26,21 @@ codec_struct!(Shown { entries, checked });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
-    /// The start of its scope's partition.
+    /// A prefix of the partition of the record's scope.
     scope: [u8; 4],
     seq: u64,
-    /// The start of its id.
+    /// A prefix of the record's id.
     pub(super) id: [u8; 6],
     pub(super) marks: u8,
 }
 
 codec_struct!(Entry { scope, seq, id, marks });
 
-/// Its text was shown, not only its line in a briefing.
+/// Marks a record whose text was shown, not only its line in a briefing.
 pub(super) const READ: u8 = 1;
-/// It was shown as divergent or disputed.
+/// Marks a record that was shown as divergent or disputed.
 pub(super) const WARNED: u8 = 2;
-/// It has paused an action.
+/// Marks a record that has paused an action.
 pub(super) const INTERCEPTED: u8 = 4;
 
 pub(super) fn warning_mark(found: &Found, freshness: &Freshness) -> u8 {
@@ -48,7 +48,8 @@ pub(super) fn warning_mark(found: &Found, freshness: &Freshness) -> u8 {
 }
 
 impl Entry {
-    /// `None` if its scope is not in this view, as after a change of branch.
+    /// Returns the record's address, or `None` if its scope is not in this view, as after a change
+    /// of branch.
     pub(super) fn address(&self, view: &View<'_>) -> Option<Address> {
         Some((
             view.places.iter().position(|place| place.partition.0.starts_with(&self.scope))?,
@@ -67,7 +68,8 @@ impl Shown {
     }
 
     pub(super) fn add(&mut self, view: &View<'_>, found: &Found, marks: u8) {
-        let (id, partition) = (found.record.id(), view.places[found.slot].partition);
+        let id = found.record.id();
+        let partition = view.places[found.slot].partition;
         let marks = marks | self.marks(id).unwrap_or(0);
         self.entries.retain(|entry| !entry.is(id));
         self.entries.push(Entry {
@@ -84,16 +86,17 @@ impl Shown {
         }
     }
 
-    /// Notes a record that the context has come by in another way.
+    /// Marks a record that the context has read other than through the feed.
     pub(crate) fn mark_read(&mut self, view: &View<'_>, found: &Found) {
         if found.record.has_content() {
             self.add(view, found, READ);
-            // It may have been corrected between being read and being marked.
+            // The record may have been corrected since it was read, so check the entries again.
             self.checked = None;
         }
     }
 
-    /// Notes that the records just added were current in `view`, which may be later than `checked`.
+    /// Clears `checked` unless it was taken from the same state as `view`. The records just added
+    /// are known to be current only in `view`, which may be later.
     pub(super) fn keep_checked_only_for(&mut self, view: &View<'_>) {
         self.checked = self.checked.filter(|(stood, _)| *stood == standing(view));
     }
@@ -130,7 +133,8 @@ impl Shown {
     }
 }
 
-/// Binds a state to who the context is. One context may move between branches and directories.
+/// Returns a checksum that binds a state to the caller's identity. The branch and directory are
+/// left out, because one context may move between them.
 fn seal(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
     let identity = &actor.caller.identity;
     let names = vec![
@@ -142,7 +146,8 @@ fn seal(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
     Digest::in_domain("memcore feed 1", &[&names.to_bytes(), bytes]).prefix()
 }
 
-/// Changes whenever what the view shows does, but for expiry.
+/// Returns a fingerprint that changes whenever the view's contents do, except when a record
+/// expires.
 pub(super) fn standing(view: &View<'_>) -> [u8; 8] {
     let scopes =
         view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));

@@ -1,4 +1,4 @@
-//! The few records worth reading now, or none.
+//! Selects the few records that are worth reading for a cue. Often there are none.
 
 use std::collections::HashSet;
 
@@ -20,19 +20,21 @@ use crate::model::{Id, Record, Result, Status};
 
 /// The most records that are shown for their score.
 const MOST_SCORED: usize = 3;
-/// Those after the first must reach this share of the best score.
+/// Each record after the first must reach this fraction of the best score.
 const SHARE_OF_BEST: f32 = 0.5;
-/// The bar, in matches of a word that one record has. Chance matches grow with the store, and so
-/// does the bar.
+/// The relevance threshold, in units of one match on a word that only one record has. The threshold
+/// rises with the size of the store, because chance matches do.
 const BAR: f32 = 0.95;
 const BAR_PER_TENFOLD: f32 = 0.25;
-/// A longer text has more chance matches too.
+/// The threshold also rises with the length of the cue, because a longer text has more chance
+/// matches.
 const BAR_GROWTH_WITH_LENGTH: f32 = 0.25;
-/// A name that the text uses as code, and that this few records have, halves the bar.
+/// The threshold is halved for a match on a name that the cue uses as code, if at most this many
+/// records have that name.
 const RARE: usize = 2;
 /// How many candidates are looked at, since some may prove expired or overlaid.
 const CONSIDERED: usize = 24;
-/// The most that one record takes, so that others have room.
+/// The most space that one record may take, so that others have room.
 const BLOCK: Budget = Budget::new(40, 2400);
 
 fn evidence_weight(term: &QueryTerm) -> f32 {
@@ -44,7 +46,8 @@ fn evidence_weight(term: &QueryTerm) -> f32 {
     }
 }
 
-/// A record's evidence of being relevant, as a multiple of the bar that it has to reach.
+/// Returns a record's score as a multiple of the relevance threshold, or `None` if it matches only
+/// words that could be used on any subject.
 fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
     let matches = search.matches(scored.unit);
     let matched = || {
@@ -62,7 +65,7 @@ fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
         .then(|| scored.score / bar * if is_named { 2.0 } else { 1.0 })
 }
 
-/// Runs `judge` on the records that the cue brings up, whatever has been shown already.
+/// Runs `judge` on the records that the cue selects, including those that have been shown already.
 fn with_selection<T>(
     view: &View<'_>,
     actor: &Actor,
@@ -124,7 +127,8 @@ pub(crate) fn surface(
     let owed = notices::owed(view, shown)?;
     let mut delivering = Delivering { view, actor, shown, page, delivery: Delivery::default() };
 
-    // A paused action is retried at once, so its reason must not wait behind a full page.
+    // A paused action is retried at once, so the record that paused it must be shown now. Half of
+    // the page is reserved so that notices cannot crowd that record out.
     let pauses = |candidate: &Candidate, shown: &Shown| {
         cue.can_pause
             && candidate.intercepts
@@ -142,10 +146,8 @@ pub(crate) fn surface(
         delivering.delivery.records.iter().map(|record| record.id()).collect();
     for candidate in &candidates {
         let id = candidate.found.record.id();
-        let (is_read, pauses) = (
-            delivering.shown.marks(id).unwrap_or(0) & READ != 0,
-            pauses(candidate, delivering.shown),
-        );
+        let is_read = delivering.shown.marks(id).unwrap_or(0) & READ != 0;
+        let pauses = pauses(candidate, delivering.shown);
         if (pauses || !is_read)
             && (just_shown.contains(&id)
                 || delivering.records("", &[(&candidate.found, candidate.excerpt())])?)
@@ -167,7 +169,7 @@ struct Delivering<'a> {
 }
 
 impl Delivering<'_> {
-    /// A notice that does not fit stays owed.
+    /// Delivers a notice. One that does not fit stays pending for a later call.
     fn notice(&mut self, owed: Owed) -> Result<()> {
         let is_new = |found: &&Found| {
             self.delivery.records.iter().all(|record| record.id() != found.record.id())
@@ -184,7 +186,7 @@ impl Delivering<'_> {
             line += &format!("Record {}, above.\n", found.record.id().short());
         }
         let mut is_given = self.records(&line, &records)?;
-        // What does not fit an empty page never will.
+        // A notice that does not fit on an empty page will never fit, so use its short form.
         if !is_given && self.page.is_empty() && self.page.add(&owed.short_line) {
             is_given = true;
             self.delivery.omitted -= 1;
@@ -205,7 +207,8 @@ impl Delivering<'_> {
             self.actor,
             &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
         )?;
-        let (left, count) = (self.page.room, records.len().max(1));
+        let left = self.page.room;
+        let count = records.len().max(1);
         let room = Budget::new(
             BLOCK.lines.min(left.lines.saturating_sub(line.lines().count()) / count),
             BLOCK.bytes.min(left.bytes.saturating_sub(line.len()) / count),
@@ -217,7 +220,7 @@ impl Delivering<'_> {
                 fence::block(&found.record, freshness, *excerpt, self.view.now, room)
             })
             .collect();
-        // A label alone is not worth showing while the record could come whole next time.
+        // If only a record's label fits, skip the record: a later page may have room for its text.
         let is_worthwhile = self.page.is_empty()
             || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
         if !(is_worthwhile && self.page.add(&format!("{line}{}", blocks.concat()))) {
@@ -232,7 +235,7 @@ impl Delivering<'_> {
     }
 }
 
-/// The passage with the first line that the old text did not have.
+/// Returns the passage with the first line that the old text did not have.
 fn first_change<'a>(found: &'a Found, old: Option<&'a Record>) -> Excerpt<'a> {
     let old = old.map_or("", Record::text);
     // Passages may end within a line, so the old text is divided in the same way.
@@ -247,7 +250,7 @@ fn first_change<'a>(found: &'a Found, old: Option<&'a Record>) -> Excerpt<'a> {
     }
 }
 
-/// Why the cue would or would not surface a record.
+/// Explains why the cue would or would not surface a record.
 pub(crate) fn explain(
     view: &View<'_>,
     actor: &Actor,

@@ -1,4 +1,4 @@
-//! Reading a command from the model's JSON.
+//! Parses a command from the model's JSON.
 
 use serde_json::{Map, Value};
 
@@ -73,7 +73,8 @@ fn whole_number(value: &Value) -> Option<i64> {
     }
 }
 
-/// `None` if it is malformed, which the contract ignores.
+/// Parses a `view_range`. Returns `None` if it is malformed, because the tool's contract ignores a
+/// malformed range.
 fn range(value: &Value) -> Option<(i64, i64)> {
     match value.as_array()?.as_slice() {
         [first, last] => Some((whole_number(first)?, whole_number(last)?)),

@@ -29,7 +29,7 @@ impl Tool {
     }
 
     pub(super) fn replace(&self, location: &Location<'_>, old: &str, new: &str) -> Result<Answer> {
-        // An error repeats it, and no file could hold more.
+        // Limit `old_str`, because error messages quote it. No file could contain a longer one.
         limits::check("old_str", old.len(), self.memory.actor.max_text_bytes, "bytes")?;
         let (written, line) = self.memory.store.write(|commit| {
             let file = location.file(&commit.view(&self.memory.actor.places)?)?;
@@ -42,7 +42,8 @@ impl Tool {
             let line = only_match(file.text(), old, location)?;
             Ok((self.rewrite(commit, &file, file.text().replacen(old, new, 1))?, line))
         })?;
-        let heading = "The memory file has been edited. Here is the snippet showing the change (with line numbers):";
+        let heading = "The memory file has been edited. Here is the snippet showing the change \
+                       (with line numbers):";
         let around = line.saturating_sub(2).max(1)..=text::row_count(written.text()).min(line + 2);
         Ok(Answer::wrote(text::numbered(heading, written.text(), around), written))
     }
@@ -54,19 +55,24 @@ impl Tool {
         addition: &str,
     ) -> Result<Answer> {
         let written = self.memory.store.write(|commit| {
-            let file = location.file(&commit.view(&self.memory.actor.places)?)?.ok_or_else(|| does_not_exist(location))?;
-            let after = usize::try_from(line).ok().filter(|after| *after <= text::row_count(file.text())).ok_or_else(|| {
-                Error::invalid(format!(
-                    "Error: Invalid `insert_line` parameter: {line}. It should be within the range of lines of the file: [0, {}]",
-                    text::line_count(file.text())
-                ))
-            })?;
+            let file = location.file(&commit.view(&self.memory.actor.places)?)?;
+            let file = file.ok_or_else(|| does_not_exist(location))?;
+            let rows = text::row_count(file.text());
+            let after =
+                usize::try_from(line).ok().filter(|after| *after <= rows).ok_or_else(|| {
+                    Error::invalid(format!(
+                        "Error: Invalid `insert_line` parameter: {line}. It should be within the \
+                         range of lines of the file: [0, {}]",
+                        text::line_count(file.text())
+                    ))
+                })?;
             self.rewrite(commit, &file, text::inserted(file.text(), after, addition))
         })?;
         Ok(Answer::wrote(format!("The file {location} has been edited."), written))
     }
 
-    /// The path has named the scope, so the change is made there even on a branch.
+    /// Replaces a file's text in the file's own scope. The tool's path names that scope, so the
+    /// change is made there even when the handle is on a branch.
     fn rewrite(&self, commit: &mut Commit<'_>, file: &Record, text: String) -> Result<Record> {
         gate::submit(
             commit,
@@ -79,7 +85,8 @@ impl Tool {
 fn only_match(text: &str, old: &str, location: &Location<'_>) -> Result<usize> {
     if old.is_empty() && !text.is_empty() {
         return Err(Error::invalid(
-            "No replacement was performed, old_str is empty. Give the text to replace, or use insert.",
+            "No replacement was performed, old_str is empty. Give the text to replace, or use \
+             insert.",
         ));
     }
     let mut lines: Vec<_> = text::lines_of_matches(text, old).collect();
@@ -96,7 +103,8 @@ fn only_match(text: &str, old: &str, location: &Location<'_>) -> Result<usize> {
                     .then(|| format!("and {} more", lines.len() - LINES_NAMED)),
             );
             Err(Error::invalid(format!(
-                "No replacement was performed. Multiple occurrences of old_str `{old}` in lines: {}. Please ensure it is unique",
+                "No replacement was performed. Multiple occurrences of old_str `{old}` in lines: \
+                 {}. Please ensure it is unique",
                 named.join(", ")
             )))
         }

@@ -28,10 +28,12 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// `given` is the folder as the model spelled it, and `canonical` as its entries are listed.
+    /// Renders the listing. `given` is the folder as the model spelled it, and `canonical` is the
+    /// prefix with which its entries are listed.
     pub(super) fn render(&self, given: &str, canonical: &str) -> String {
         let mut out = format!(
-            "Here're the files and directories up to {DEPTH} levels deep in {given}, excluding hidden items and node_modules:\n{}\t{given}",
+            "Here're the files and directories up to {DEPTH} levels deep in {given}, excluding \
+             hidden items and node_modules:\n{}\t{given}",
             size(self.bytes)
         );
         self.render_children(canonical, &mut out);
@@ -55,7 +57,8 @@ impl<'a> Entry<'a> {
 
 fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).min(3);
-    let (unit, letter) = (1 << (10 * power), ["B", "K", "M", "G"][power as usize]);
+    let unit = 1 << (10 * power);
+    let letter = ["B", "K", "M", "G"][power as usize];
     if bytes.is_multiple_of(unit) {
         format!("{}{letter}", bytes / unit)
     } else {

@@ -8,7 +8,7 @@ use crate::model::{Error, Record, RecordPath, Result, ScopeKind, limits, quoted}
 pub(super) const ROOT: &str = "/memories";
 
 pub(super) struct Location<'a> {
-    /// As the model wrote it, which answers repeat.
+    /// The path as the model wrote it. Replies repeat this spelling.
     given: &'a str,
     /// The mount that it goes through, if it is not in the home scope.
     pub(super) mount: Option<ScopeKind>,
@@ -18,7 +18,8 @@ pub(super) struct Location<'a> {
     pub(super) path: Option<RecordPath>,
 }
 
-/// The scopes beside home that have a mount, by slot. Of the directories, only the bound one does.
+/// Returns the slot and kind of each mounted scope other than home. Of the directory scopes, only
+/// the one that the handle is bound to is mounted.
 pub(super) fn mounts(actor: &Actor) -> Vec<(usize, ScopeKind)> {
     let home = actor.slot_or_home(None).ok();
     let kinds = actor.places.iter().map(|place| place.scope.kind()).enumerate();
@@ -54,10 +55,8 @@ impl<'a> Location<'a> {
                 (
                     None,
                     home.map_err(|_| {
-                        Error::invalid(format!(
-                            "{ROOT} holds no files of its own here; use {}",
-                            mount_names(actor)
-                        ))
+                        Error::invalid(format!("{ROOT} holds no files of its own here"))
+                            .with_hint(format!("use {}", mount_names(actor)))
                     }),
                 )
             }
@@ -79,7 +78,7 @@ impl<'a> Location<'a> {
         self.scope.clone().map(|(_, kind)| kind)
     }
 
-    /// What the paths of the files under it start with.
+    /// Returns the path prefix of the files under this location.
     pub(super) fn folder_prefix(&self) -> String {
         self.path.as_ref().map_or_else(String::new, |path| format!("{path}/"))
     }
@@ -93,7 +92,8 @@ impl<'a> Location<'a> {
         }
     }
 
-    /// Folders are implied by their files. The root and the mount points always exist.
+    /// Returns true if this location is a folder. A folder exists if it has a file under it, and
+    /// the root and the mount points always exist.
     pub(super) fn is_folder(&self, view: &View<'_>) -> Result<bool> {
         match (self.slot(), &self.path) {
             (_, None) => Ok(true),
@@ -105,7 +105,7 @@ impl<'a> Location<'a> {
     }
 }
 
-/// The tool's path for a record, if its scope is mounted.
+/// Returns the tool's path for a record, if its scope is mounted.
 pub(super) fn path_of(record: &Record, actor: &Actor) -> Option<String> {
     if actor.caller.home().is_ok_and(|home| home == record.scope()) {
         return Some(format!("{ROOT}/{}", record.path()));

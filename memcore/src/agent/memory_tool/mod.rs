@@ -31,7 +31,8 @@ use crate::model::{
 ///
 /// ```
 /// # let folder = tempfile::tempdir().unwrap();
-/// # let memory = memcore::Store::open(folder.path())?.memory(memcore::Identity::new().agent("a"))?;
+/// # let store = memcore::Store::open(folder.path())?;
+/// # let memory = store.memory(memcore::Identity::new().agent("a"))?;
 /// let result = memory.tool().run(&serde_json::json!({
 ///     "command": "create", "path": "/memories/plan.md", "file_text": "1. Read the tests\n",
 /// }));
@@ -58,10 +59,10 @@ pub struct ToolResult {
     pub records: Vec<Record>,
 }
 
-/// A command's success.
+/// The result of a command that succeeded.
 struct Answer {
     text: String,
-    /// The file, where the model now knows its current version.
+    /// The file, if the model now knows its current version.
     known: Option<Record>,
 }
 
@@ -71,18 +72,21 @@ impl Answer {
         Self { known: Some(record).filter(|record| record.status() != Status::Proposed), ..answer }
     }
 
-    /// `text` reports success, so it is not what a model is told of a change that must wait.
+    /// Builds the reply to a change. `text` reports success, so it is replaced if any of the
+    /// records became a proposal that waits for review.
     fn moved(text: String, records: &[Record]) -> Self {
         let proposals: Vec<_> =
             records.iter().filter(|record| record.status() == Status::Proposed).collect();
         let text = match proposals[..] {
             [] => text,
             [only] if records.len() == 1 => format!(
-                "Your change became proposal {}, which is waiting for review. The file stays as it was until that is approved, so do not repeat the command.",
+                "Your change became proposal {}, which is waiting for review. The file stays as \
+                 it was until that is approved, so do not repeat the command.",
                 only.id().short()
             ),
             _ => format!(
-                "Your changes to {} of the {} files became proposals, which are waiting for review. Those files stay as they were until then, so do not repeat the command.",
+                "Your changes to {} of the {} files became proposals, which are waiting for \
+                 review. Those files stay as they were until then, so do not repeat the command.",
                 proposals.len(),
                 records.len()
             ),
@@ -92,7 +96,7 @@ impl Answer {
 }
 
 impl Memory {
-    /// A handler for the Claude API's memory tool.
+    /// Creates a handler for the Claude API's memory tool.
     pub fn tool(&self) -> Tool {
         Tool { memory: self.clone(), seen: Mutex::default() }
     }
@@ -107,7 +111,8 @@ impl Tool {
         {
             Ok(Answer { text, known }) => {
                 self.note_seen(known.iter());
-                // Names can hide characters too.
+                // File names can contain invisible characters too, so reveal them in the whole
+                // reply.
                 ToolResult {
                     text: revealed(&text).into_owned(),
                     is_error: false,
@@ -116,7 +121,8 @@ impl Tool {
                 }
             }
             Err(error) => {
-                // The contract's own messages are sentences. Ours start in lower case.
+                // Messages from the tool's contract start with a capital and are sent as they are.
+                // Other messages start in lower case and get a prefix.
                 let prefix =
                     if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
                 ToolResult {

@@ -40,7 +40,8 @@ impl Tool {
             let new_path = new_path.ok_or_else(|| {
                 Error::new(ErrorKind::Exists, format!("Error: The destination {to} already exists"))
             })?;
-            let (scope, stays_in_scope) = (to.kind()?, from.slot() == to.slot());
+            let scope = to.kind()?;
+            let stays_in_scope = from.slot() == to.slot();
             if stays_in_scope && new_path.as_str().starts_with(&from.folder_prefix()) {
                 return Err(Error::invalid(format!("{from} cannot be moved into itself"))
                     .with_hint("choose a destination outside it"));
@@ -59,7 +60,8 @@ impl Tool {
             };
             files.into_iter().map(rename).collect::<Result<Vec<_>>>()
         })?;
-        // Moving a file shows nothing of it, so only what was seen before stays seen.
+        // A move does not show a file's text, so the moved file counts as seen only if the original
+        // did.
         self.note_seen(moves.iter().filter(|(_, was_seen)| *was_seen).map(|(moved, _)| moved));
         let moved: Vec<_> = moves.into_iter().map(|(moved, _)| moved).collect();
         Ok(Answer::moved(format!("Successfully renamed {from} to {to}"), &moved))
@@ -73,7 +75,7 @@ fn movable<'a>(location: &'a Location<'_>, how: &str) -> Result<&'a RecordPath> 
     })
 }
 
-/// The file at `location`, or all those in the folder there.
+/// Returns the file at `location`, or all those in the folder there.
 fn files_at(view: &View<'_>, location: &Location<'_>, how: &str) -> Result<Vec<Record>> {
     if let Some(file) = location.file(view)? {
         return Ok(vec![file]);

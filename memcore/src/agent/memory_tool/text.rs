@@ -15,14 +15,15 @@ pub(super) fn row_count(text: &str) -> usize {
     text.bytes().filter(|byte| *byte == b'\n').count() + 1
 }
 
-/// The rows, without the empty one after a final newline.
+/// Returns the number of rows, not counting the empty one after a final newline.
 pub(super) fn line_count(text: &str) -> usize {
     row_count(text) - usize::from(text.is_empty() || text.ends_with('\n'))
 }
 
-/// `heading`, then these rows with their numbers, as far as they fit.
+/// Returns `heading`, then as many of these rows as fit, with their line numbers.
 pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -> String {
-    let (mut out, mut chars) = (heading.to_owned(), heading.chars().count());
+    let mut out = heading.to_owned();
+    let mut chars = heading.chars().count();
     // Where to stop if not everything fits: the length of `out`, and the first row left out.
     let mut stop = (out.len(), *rows.start());
     for (number, line) in rows.clone().zip(text.split('\n').skip(rows.start() - 1)) {
@@ -56,14 +57,16 @@ fn cut_short(
     if next <= *rows.end() {
         let _ = write!(
             out,
-            "\n[Truncated at {VIEW_CHARS} characters. To read on, view with view_range [{next}, {}].]",
+            "\n[Truncated at {VIEW_CHARS} characters. To read on, view with view_range [{next}, \
+             {}].]",
             rows.end()
         );
     }
     out
 }
 
-/// `text` with `addition` as whole lines after line `after`. No other byte changes.
+/// Returns `text` with `addition` inserted as whole lines after line `after`. No other byte
+/// changes.
 pub(super) fn inserted(text: &str, after: usize, addition: &str) -> String {
     let addition = addition.strip_suffix('\n').unwrap_or(addition);
     let start: usize = text.split_inclusive('\n').take(after).map(str::len).sum();
@@ -75,12 +78,13 @@ pub(super) fn inserted(text: &str, after: usize, addition: &str) -> String {
     }
 }
 
-/// The line that each match starts on.
+/// Returns the line that each match starts on.
 pub(super) fn lines_of_matches<'a>(
     text: &'a str,
     needle: &'a str,
 ) -> impl Iterator<Item = usize> + 'a {
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     text.match_indices(needle).map(move |(start, _)| {
         line += row_count(&text[counted..start]) - 1;
         counted = start;

@@ -56,7 +56,7 @@ impl Tool {
             .render(&location.to_string(), format!("{ROOT}{mount}/{prefix}").trim_end_matches('/')))
     }
 
-    /// What the model must know before it relies on this file.
+    /// Returns the warnings that the model needs before it relies on this file.
     fn caveats(&self, view: &View<'_>, file: &Record) -> Result<String> {
         let describe = |other: &Record| {
             let scope = other.scope().kind();
@@ -94,7 +94,8 @@ fn rows(text: &str, range: Option<(i64, i64)>) -> Result<std::ops::RangeInclusiv
     let (first, last) = range.unwrap_or((1, -1));
     if first > count as i64 || (last != -1 && last < first) {
         return Err(Error::invalid(format!(
-            "Error: Invalid `view_range` parameter: [{first}, {last}]. The file has {} lines: give an ascending range within [1, {count}]",
+            "Error: Invalid `view_range` parameter: [{first}, {last}]. The file has {} lines: \
+             give an ascending range within [1, {count}]",
             text::line_count(text)
         )));
     }

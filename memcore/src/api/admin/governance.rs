@@ -1,4 +1,4 @@
-//! The operator's say in what is shared: policies, review, grants, merges and reverts.
+//! The operator's controls on sharing: policies, review, grants, merges and reverts.
 
 use super::Admin;
 use crate::ledger::operator::{self, LogFilter, RevertReport};
@@ -11,12 +11,12 @@ use crate::model::{
 use crate::policy::rules::Policy;
 
 impl Admin {
-    /// A scope's settings.
+    /// Returns a scope's settings.
     pub fn policy(&self, scope: &Scope) -> Result<Policy> {
         self.store.read(|rows| rules::policy_of(rows, &Place::of(scope)))
     }
 
-    /// Changes a scope's settings, and gives the result. `change` may be called more than once.
+    /// Changes a scope's settings, and returns the result. `change` may be called more than once.
     ///
     /// ```
     /// # use memcore::{Identity, Mode, ScopeKind};
@@ -41,8 +41,8 @@ impl Admin {
         })
     }
 
-    /// Lets one finding be stored in `scope` and those narrower, by the
-    /// [`fingerprint`](Error::fingerprint) that its refusal gave.
+    /// Allows one detected secret to be stored in `scope` and in narrower scopes. It is identified
+    /// by the [`fingerprint`](Error::fingerprint) of the error that refused it.
     ///
     /// # Errors
     /// `InvalidInput` if that is not a fingerprint.
@@ -53,7 +53,7 @@ impl Admin {
         })
     }
 
-    /// Every proposal that waits, oldest first.
+    /// Returns every pending proposal, oldest first.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
         self.everywhere(|view| {
             Ok(proposals::list(view, &Author::operator())?
@@ -63,7 +63,7 @@ impl Admin {
         })
     }
 
-    /// Approves a proposal, or lifts the mark from a live untrusted record. Gives the records
+    /// Approves a proposal, or marks a live untrusted record as trusted. Returns the records
     /// written.
     ///
     /// # Errors
@@ -117,16 +117,17 @@ impl Admin {
             .write(|commit| grants::revoke(commit, &operator::everywhere(&commit.rows)?, grant))
     }
 
-    /// Every grant in force.
+    /// Returns every grant in force.
     pub fn grants(&self) -> Result<Vec<Grant>> {
         self.everywhere(|view| grants::list(view, &Author::operator()))
     }
 
-    /// As [`Memory::merge`](crate::Memory::merge), for any branch and whatever the workspace's
-    /// policy.
+    /// Merges as [`Memory::merge`](crate::Memory::merge) does, but for any branch and regardless of
+    /// the workspace's policy.
     ///
     /// # Errors
-    /// As there, and `InvalidInput` if the scope is not a branch.
+    /// As for [`Memory::merge`](crate::Memory::merge), and `InvalidInput` if the scope is not a
+    /// branch.
     pub fn merge(&self, branch: &Scope, options: Merge) -> Result<MergeReport> {
         if branch.kind() != ScopeKind::Branch {
             return Err(Error::invalid(format!("{branch} is not a branch"))

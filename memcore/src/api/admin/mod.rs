@@ -22,17 +22,17 @@ pub struct Admin {
 }
 
 impl Store {
-    /// The operator's handle, which sees every scope.
+    /// Returns the operator's handle, which sees every scope.
     pub fn admin(&self) -> Admin {
         Admin { store: self.clone() }
     }
 }
 
 impl Admin {
-    /// Every scope that has been written to, with counts and sizes.
+    /// Returns every scope that has been written to, with counts and sizes.
     ///
     /// # Errors
-    /// Only if the store cannot be read, as for each call that says no more.
+    /// Only if the store cannot be read. The same holds for each method that lists no errors.
     pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
         self.store.read(|rows| {
             operator::places(rows)?
@@ -42,8 +42,8 @@ impl Admin {
         })
     }
 
-    /// A handle with `identity`'s view that writes as the operator. No policy holds it back, so it
-    /// is how a read-only scope is changed. Secrets are still refused.
+    /// Returns a handle with `identity`'s view that writes as the operator. Policies do not apply
+    /// to it, so it can change a read-only scope. Secrets are still refused.
     ///
     /// # Errors
     /// As for [`Store::memory`], except that it needs no user on PostgreSQL.
@@ -53,19 +53,21 @@ impl Admin {
         Ok(Memory::new(self.store.clone(), actor))
     }
 
-    /// One scope's live records, by path.
+    /// Returns one scope's live records, by path.
     pub fn list(&self, scope: &Scope, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         self.store.read(|rows| {
             View::new(rows, &[Place::of(scope)], self.store.now())?.list(&filter.into(), None)
         })
     }
 
-    /// The record or proposal with this id, as those who see its scope and no narrower one see it.
+    /// Returns the record or proposal with this id, as seen from its own scope with no narrower
+    /// scope in view.
     ///
     /// # Errors
     /// `NotFound` if no scope has it.
     pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
-        let (id, now) = (id.into(), self.store.now());
+        let id = id.into();
+        let now = self.store.now();
         self.store.read(|rows| {
             proposals::get_or_proposed(
                 &View::new(rows, &operator::holding(rows, &id, now)?.places, now)?,
@@ -75,15 +77,17 @@ impl Admin {
         })
     }
 
-    /// Every version of this record's fact in every scope, oldest first.
+    /// Returns every version of this record's fact in every scope, oldest first.
     ///
     /// # Errors
     /// `NotFound` if no scope has it.
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
         self.store.read(|rows| {
-            let (all, now) = (operator::everywhere(rows)?, self.store.now());
+            let all = operator::everywhere(rows)?;
+            let now = self.store.now();
             let versions = View::new(rows, &all.places, now)?.history(&id.into())?;
-            // No one view has all of these scopes, so each version's status is taken in its own.
+            // No real view has all of these scopes, so each version's status is computed from its
+            // own scope.
             let as_seen_there = |record: &Record| {
                 let places: Vec<_> = all
                     .places
@@ -97,13 +101,13 @@ impl Admin {
         })
     }
 
-    /// Who did what and when, oldest first.
+    /// Returns the log entries that match the filter, oldest first: who did what, and when.
     pub fn log(&self, filter: LogFilter) -> Result<Vec<LogEntry>> {
         self.store.read(|rows| operator::log(rows, &filter))
     }
 
-    /// Near-identical facts in the private scopes of several agents of one workspace, or of one
-    /// user outside any. Those that agree are candidates to promote.
+    /// Finds near-identical facts in the private scopes of several agents of one workspace, or of
+    /// one user outside any. Those that agree are candidates to promote.
     pub fn duplicates(&self) -> Result<Vec<Duplicates>> {
         self.store.read(|rows| {
             let mut fleets: BTreeMap<_, Vec<Record>> = BTreeMap::new();

@@ -1,4 +1,4 @@
-//! Looking after the store: erasure, collection, checking and copies.
+//! Store maintenance: erasure, garbage collection, verification and copies.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -45,8 +45,8 @@ impl Admin {
         }
     }
 
-    /// Deletes a user's scope and those of all its agents and sessions, and gives them. What they
-    /// wrote in workspaces stays.
+    /// Deletes a user's scope and those of all its agents and sessions, and returns the deleted
+    /// scopes. What they wrote in workspaces stays.
     ///
     /// # Errors
     /// `InvalidInput` if the name is empty.
@@ -55,7 +55,7 @@ impl Admin {
         self.store.write(|commit| operator::drop_scopes(commit, |scope| scope.user() == Some(user)))
     }
 
-    /// Deletes the private scopes of one agent of one user, in every workspace, and gives them.
+    /// Deletes the private scopes of one agent of one user, in every workspace, and returns them.
     ///
     /// # Errors
     /// `InvalidInput` if a name is empty.
@@ -81,7 +81,7 @@ impl Admin {
         self.verify_with_progress(|_, _| {})
     }
 
-    /// As [`verify`](Self::verify), calling `progress` with the scopes done and their total.
+    /// Runs [`verify`](Self::verify), calling `progress` with the scopes done and their total.
     pub fn verify_with_progress(
         &self,
         mut progress: impl FnMut(usize, usize),
@@ -94,7 +94,7 @@ impl Admin {
         self.reindex_with_progress(|_, _| {})
     }
 
-    /// As [`reindex`](Self::reindex), calling `progress` with the scopes done and their total.
+    /// Runs [`reindex`](Self::reindex), calling `progress` with the scopes done and their total.
     pub fn reindex_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<()> {
         let places = self.store.read(operator::places)?;
         for (done, place) in places.iter().enumerate() {
@@ -113,13 +113,13 @@ impl Admin {
         self.store.read(|rows| self.store.create_from(&location.into(), rows))
     }
 
-    /// As [`backup`](Self::backup), and then checks the copy: that each log ends as it did in the
+    /// Runs [`backup`](Self::backup), and then checks the copy: that each log ends as it did in the
     /// snapshot, and all that [`verify`](Self::verify) does.
     pub fn copy(&self, location: impl Into<Location>) -> Result<Verification> {
         self.copy_with_progress(location, |_, _| {})
     }
 
-    /// As [`copy`](Self::copy), calling `progress` with the scopes checked and their total.
+    /// Runs [`copy`](Self::copy), calling `progress` with the scopes checked and their total.
     pub fn copy_with_progress(
         &self,
         location: impl Into<Location>,
@@ -139,7 +139,7 @@ impl Admin {
         self.store.read(|rows| operator::dump(rows, &mut out))
     }
 
-    /// As [`dump`](Self::dump), to a new file that its owner alone can read.
+    /// Writes a [`dump`](Self::dump) to a new file that only its owner can read.
     ///
     /// # Errors
     /// `Exists` if there is a file there already.
@@ -149,22 +149,22 @@ impl Admin {
             .write(true)
             .create_new(true)
             .open(path)
-            .map_err(|cause| file_error(path, &cause))?;
+            .map_err(|cause| file_error(path, cause))?;
         let dumped = self
             .dump(&file)
-            .and_then(|()| file.sync_all().map_err(|cause| file_error(path, &cause)));
+            .and_then(|()| file.sync_all().map_err(|cause| file_error(path, cause)));
         dumped.inspect_err(|_| drop(fs::remove_file(path)))
     }
 
-    /// As [`restore`](Self::restore), from a file.
+    /// Runs [`restore`](Self::restore) on a file.
     ///
     /// # Errors
-    /// As there, and `NotFound` if there is no such file.
+    /// As for [`restore`](Self::restore), and `NotFound` if there is no such file.
     pub fn restore_file(&self, file: impl AsRef<Path>) -> Result<Vec<Scope>> {
         ReadDump::from_file(file.as_ref())?.restore(self)
     }
 
-    /// Restores a dump with all its ids, whole or not at all, and gives its scopes.
+    /// Restores a dump with all its ids, whole or not at all, and returns its scopes.
     ///
     /// # Errors
     /// `InvalidInput` if it is cut short or altered. `Exists` if the store has one of its scopes.
@@ -173,34 +173,33 @@ impl Admin {
     }
 }
 
-/// A dump that has been read to its end, so that a store need be made only for a whole one.
+/// A dump that has been read to its end. Reading it first lets a caller avoid creating a store for
+/// an incomplete dump.
 pub struct ReadDump(Dump);
 
 impl ReadDump {
-    /// Reads it from a file.
+    /// Reads a dump from a file.
     pub fn from_file(file: &Path) -> Result<Self> {
         if file.is_dir() {
             return Err(Error::invalid(format!("{file:?} is a folder, not a dump"))
                 .with_hint("a backup is a store, so open it as one or copy it"));
         }
-        Self::from_input(BufReader::new(
-            File::open(file).map_err(|cause| file_error(file, &cause))?,
-        ))
+        Self::from_input(BufReader::new(File::open(file).map_err(|cause| file_error(file, cause))?))
     }
 
-    /// Reads it from a stream.
+    /// Reads a dump from a stream.
     pub fn from_input(mut input: impl BufRead) -> Result<Self> {
         unpanicking(|| Dump::read(&mut input)).map(Self)
     }
 
-    /// Puts it in this operator's store.
+    /// Restores the dump into this operator's store.
     pub fn restore(&self, admin: &Admin) -> Result<Vec<Scope>> {
         admin.store.write(|commit| self.0.restore(commit))
     }
 }
 
-fn file_error(file: &Path, cause: &io::Error) -> Error {
-    match cause.kind() {
+fn file_error(file: &Path, cause: io::Error) -> Error {
+    let error = match cause.kind() {
         io::ErrorKind::NotFound => {
             Error::not_found(format!("{file:?} or its folder does not exist"))
                 .with_hint("check the name")
@@ -210,5 +209,6 @@ fn file_error(file: &Path, cause: &io::Error) -> Error {
         }
         _ => Error::storage(format!("cannot use {file:?}: {cause}"))
             .with_hint("check its permissions and the free space"),
-    }
+    };
+    error.with_source(cause)
 }
