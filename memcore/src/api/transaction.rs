@@ -40,7 +40,7 @@ pub struct Transaction {
     changes: Batch,
     calls: Vec<(Call, Result<Record>)>,
     /// The slots whose whole scope was read, each with the scope's change digest in the snapshot.
-    surveyed: BTreeMap<usize, Option<Digest>>,
+    scopes_read: BTreeMap<usize, Option<Digest>>,
     writes: usize,
     text_bytes: usize,
 }
@@ -85,7 +85,7 @@ impl Transaction {
             time,
             changes: Batch::new(),
             calls: Vec::new(),
-            surveyed: BTreeMap::new(),
+            scopes_read: BTreeMap::new(),
             writes: 0,
             text_bytes: 0,
         })
@@ -149,7 +149,7 @@ impl Transaction {
     /// `Conflict` if something that it read has changed: nothing was written, so run the
     /// transaction again. One that wrote nothing always succeeds.
     pub fn commit(self) -> Result<Vec<Record>> {
-        let Self { memory, snapshot, changes, calls, surveyed, .. } = self;
+        let Self { memory, snapshot, changes, calls, scopes_read, .. } = self;
         // This empty read fails in a forked child, where the snapshot belongs to the parent.
         snapshot.get_many(&[])?;
         drop(snapshot);
@@ -162,7 +162,7 @@ impl Transaction {
         }
         memory.store.write(|commit| {
             let view = commit.view(&memory.actor.places)?;
-            for (slot, before) in &surveyed {
+            for (slot, before) in &scopes_read {
                 if view.changed(*slot) != *before {
                     let scope = view.places[*slot].scope.kind();
                     return Err(Error::conflict(format!(
@@ -221,7 +221,7 @@ impl Transaction {
         let only = actor.slot_or_all(scope)?;
         let stored = View::new(&*self.snapshot, &actor.places, self.time)?;
         for slot in (0..actor.places.len()).filter(|slot| only.is_none_or(|only| only == *slot)) {
-            self.surveyed.insert(slot, stored.changed(slot));
+            self.scopes_read.insert(slot, stored.changed(slot));
         }
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
         let outcome = unpanicking(|| read(&View::new(&staged, &actor.places, self.time)?, actor));
@@ -253,7 +253,7 @@ fn replay(
             provisional_ids.insert(record.id(), provisional);
         }
 
-        let gist = |outcome: &Result<Record>| {
+        let comparable = |outcome: &Result<Record>| {
             let error = outcome.as_ref().err();
             let record = outcome.as_ref().map_or_else(Error::current, Some);
             let known_as = |id: &RecordId| provisional_ids.get(id).copied().unwrap_or(*id);
@@ -277,7 +277,9 @@ fn replay(
         };
         match after {
             Err(error) if !is_answer(&error) => return Err(error),
-            after if gist(&after) != gist(before) => return Err(changed(before, after)),
+            after if comparable(&after) != comparable(before) => {
+                return Err(changed(before, after));
+            }
             Ok(record) if is_write => written.push(record),
             _ => {}
         }

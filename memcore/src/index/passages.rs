@@ -13,7 +13,7 @@ const BYTES: usize = limits::PASSAGE_BYTES / 2 - 4;
 
 /// Returns true if `body` is clearly a single passage. This is a fast path: most notes are short,
 /// and the compiler vectorises this word count.
-fn is_plainly_one(body: &str) -> bool {
+fn is_clearly_one_passage(body: &str) -> bool {
     let is_start = |(before, byte): (&u8, &u8)| {
         u16::from(!before.is_ascii_alphanumeric() & byte.is_ascii_alphanumeric())
     };
@@ -26,7 +26,7 @@ fn is_plainly_one(body: &str) -> bool {
 /// Returns the passages of the text after its frontmatter. There is always at least one.
 pub(crate) fn split(text: &str) -> Vec<&str> {
     let body = frontmatter::body(text);
-    if is_plainly_one(body) {
+    if is_clearly_one_passage(body) {
         return vec![body];
     }
     let mut starts = vec![0];

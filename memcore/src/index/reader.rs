@@ -51,7 +51,7 @@ enum Purpose<'a> {
 }
 
 /// A corpus whose postings are not yet decoded.
-struct Gathering<'a> {
+struct CorpusBuilder<'a> {
     terms: &'a [Term],
     corpus: Corpus,
     runs: Vec<Run>,
@@ -60,7 +60,7 @@ struct Gathering<'a> {
     scopes_done: usize,
 }
 
-impl Gathering<'_> {
+impl CorpusBuilder<'_> {
     fn add_part(&mut self, partition: usize, mut row: &[u8]) -> Result<Range<usize>> {
         let first = self.corpus.shapes.len();
         let units = Units::decode(&mut row)?;
@@ -97,8 +97,8 @@ impl Gathering<'_> {
             self.add_part(partition, &row)?;
             let Corpus { shapes, parts, .. } = &mut self.corpus;
             for part in parts.iter().filter(|part| part.partition == partition) {
-                let dying = removed.iter().flat_map(|seq| part.positions.of_record(*seq));
-                dying.for_each(|unit| shapes[part.first + unit].kill());
+                let removed_units = removed.iter().flat_map(|seq| part.positions.of_record(*seq));
+                removed_units.for_each(|unit| shapes[part.first + unit].kill());
             }
         }
         self.scopes_done = pending_rows.len();
@@ -180,14 +180,14 @@ impl Corpus {
 
         let shapes = Vec::with_capacity(units.min(MOST_RESERVED_UNITS));
         let corpus = Self { shapes, postings: Vec::new(), parts: Vec::new() };
-        let mut gathering =
-            Gathering { terms, corpus, runs: Vec::new(), short: Vec::new(), scopes_done: 0 };
+        let mut builder =
+            CorpusBuilder { terms, corpus, runs: Vec::new(), short: Vec::new(), scopes_done: 0 };
         let mut units = 0..0;
         rows.visit_many(&wanted, &mut |index, row| {
             match (&purposes[index], row) {
                 ((partition, Purpose::Units), row) => {
-                    gathering.finish_scopes(&pending_rows[..*partition])?;
-                    units = gathering.add_part(*partition, row.ok_or_else(incomplete)?)?;
+                    builder.finish_scopes(&pending_rows[..*partition])?;
+                    units = builder.add_part(*partition, row.ok_or_else(incomplete)?)?;
                 }
                 ((partition, Purpose::Bucket { segment, terms }), Some(row)) => {
                     let block = Block::read(row)?;
@@ -196,13 +196,9 @@ impl Corpus {
                             Some([]) => {
                                 let bytes =
                                     Encoded::Long(keys[*partition].long_postings(*segment, term));
-                                gathering.runs.push(Run {
-                                    term: index,
-                                    units: units.clone(),
-                                    bytes,
-                                });
+                                builder.runs.push(Run { term: index, units: units.clone(), bytes });
                             }
-                            Some(bytes) => gathering.add_short(index, units.clone(), bytes),
+                            Some(bytes) => builder.add_short(index, units.clone(), bytes),
                             None => {}
                         }
                     }
@@ -211,8 +207,8 @@ impl Corpus {
             }
             Ok(())
         })?;
-        gathering.finish_scopes(&pending_rows)?;
-        gathering.decode(rows)
+        builder.finish_scopes(&pending_rows)?;
+        builder.decode(rows)
     }
 
     /// Returns the index of the unit's partition, and its record's position in that partition's

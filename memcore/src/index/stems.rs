@@ -16,7 +16,7 @@ const STORED_BITS: u32 = 11 * LETTER_BITS;
 const LONGEST_WORD: usize = 14;
 /// The cache is bypassed for this many words. For a process that reads only a prompt or two,
 /// touching the table's pages costs more than it saves.
-const WORDS_BEFORE_KEEPING: usize = 1000;
+const WORDS_BEFORE_CACHING: usize = 1000;
 
 /// The cache. From the low bits up, a slot holds the word's last letters, a letter to append to the
 /// stem, and the number of the word's letters that the stem keeps.
@@ -34,7 +34,7 @@ fn slot_of(word: &str) -> Option<(&'static AtomicU64, u64)> {
     if !(1..=LONGEST_WORD).contains(&word.len()) {
         return None;
     }
-    if WORDS_SEEN.load(Relaxed) < WORDS_BEFORE_KEEPING {
+    if WORDS_SEEN.load(Relaxed) < WORDS_BEFORE_CACHING {
         WORDS_SEEN.fetch_add(1, Relaxed);
         return None;
     }
@@ -49,7 +49,7 @@ fn slot_of(word: &str) -> Option<(&'static AtomicU64, u64)> {
 
 /// Encodes `stem` as a prefix of `word` plus at most one letter. Nearly every stem has that form;
 /// the rest give `None`.
-fn as_change(word: &str, stem: &str) -> Option<u64> {
+fn encode_stem(word: &str, stem: &str) -> Option<u64> {
     let kept = word.bytes().zip(stem.bytes()).take_while(|(one, other)| one == other).count();
     let added = match stem.as_bytes()[kept..] {
         [] => 0,
@@ -74,7 +74,7 @@ pub(super) fn reduce(word: &mut String) {
         }
         _ => {
             let stem = words::stem(word).into_owned();
-            if let Some(((slot, stored), change)) = slot.zip(as_change(word, &stem)) {
+            if let Some(((slot, stored), change)) = slot.zip(encode_stem(word, &stem)) {
                 slot.store(change << STORED_BITS | stored, Relaxed);
             }
             word.clone_from(&stem);

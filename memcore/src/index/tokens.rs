@@ -145,7 +145,7 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
         };
         plain(segment);
         let mut start = 0;
-        for end in humps(segment) {
+        for end in camel_case_splits(segment) {
             plain(&segment[start..end]);
             start = end;
         }
@@ -157,7 +157,7 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
 
 /// Returns the offsets at which a camel-case word splits. For example, `parseHTTPHeader2` splits
 /// into `parse`, `HTTP`, `Header` and `2`.
-fn humps(segment: &str) -> impl Iterator<Item = usize> {
+fn camel_case_splits(segment: &str) -> impl Iterator<Item = usize> {
     let bytes = segment.as_bytes();
     (1..bytes.len()).filter(move |&at| {
         let before = bytes[at - 1];

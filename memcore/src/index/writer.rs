@@ -96,16 +96,16 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     let mut merger = Merger::default();
     let mut first = 0;
     for (position, segment) in std::mem::take(&mut manifest.segments).into_iter().enumerate() {
-        let dying: Vec<_> =
+        let removed_here: Vec<_> =
             removed.range(first..).take_while(|seq| **seq <= segment.last).collect();
         first = segment.last + 1;
-        if position < kept && dying.is_empty() {
+        if position < kept && removed_here.is_empty() {
             manifest.segments.push(segment);
             continue;
         }
         let row = rows.reader().get(keys.units(segment.id))?.ok_or_else(incomplete)?;
         let mut units = Units::decode(&mut row.as_slice())?.to_vec();
-        dying.into_iter().for_each(|seq| kill(&mut units, *seq));
+        removed_here.into_iter().for_each(|seq| kill(&mut units, *seq));
         if position >= kept {
             merger.take_segment(rows, keys, segment, &units)?;
         } else if units.iter().filter(|unit| unit.shape.is_dead()).count() * 2 > units.len() {
@@ -119,9 +119,10 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     }
     for Pending { units, block, .. } in pending {
         if units.first().is_some_and(|unit| !removed.contains(&unit.seq)) {
-            let places = merger.take_units(&units);
+            let new_numbers = merger.take_units(&units);
             block.terms().try_for_each(|entry| {
-                entry.and_then(|(term, postings)| merger.take_postings(term, postings, &places))
+                entry
+                    .and_then(|(term, postings)| merger.take_postings(term, postings, &new_numbers))
             })?;
         }
     }
@@ -170,20 +171,25 @@ impl Merger {
     /// Appends the live units. Returns each unit's number in the new segment, or `None` if it is
     /// dead.
     fn take_units(&mut self, units: &[Unit]) -> Vec<Option<u32>> {
-        let place = |unit: &Unit| {
+        let renumber = |unit: &Unit| {
             (!unit.shape.is_dead()).then(|| {
                 self.units.push(*unit);
                 self.units.len() as u32 - 1
             })
         };
-        units.iter().map(place).collect()
+        units.iter().map(renumber).collect()
     }
 
-    fn take_postings(&mut self, term: Term, encoded: &[u8], places: &[Option<u32>]) -> Result<()> {
+    fn take_postings(
+        &mut self,
+        term: Term,
+        encoded: &[u8],
+        new_numbers: &[Option<u32>],
+    ) -> Result<()> {
         let start = self.postings.len();
         let mut previous = 0;
-        decode_postings(encoded, places.len(), |posting| {
-            if let Some(unit) = places[posting.unit as usize] {
+        decode_postings(encoded, new_numbers.len(), |posting| {
+            if let Some(unit) = new_numbers[posting.unit as usize] {
                 encode_postings([Posting { unit: unit - previous, ..posting }], &mut self.postings);
                 previous = unit;
             }
@@ -202,13 +208,13 @@ impl Merger {
         segment: Segment,
         units: &[Unit],
     ) -> Result<()> {
-        let places = self.take_units(units);
+        let new_numbers = self.take_units(units);
         let mut long = Vec::new();
         for (key, row) in rows.reader().scan(keys.all_buckets(segment.id))? {
             for entry in Block::read(&row)?.terms() {
                 match entry? {
                     (term, []) => long.push(term),
-                    (term, postings) => self.take_postings(term, postings, &places)?,
+                    (term, postings) => self.take_postings(term, postings, &new_numbers)?,
                 }
             }
             rows.delete(key);
@@ -216,7 +222,7 @@ impl Merger {
         let long_keys: Vec<_> =
             long.iter().map(|term| keys.long_postings(segment.id, *term)).collect();
         for (term, row) in long.into_iter().zip(rows.reader().get_many(&long_keys)?) {
-            self.take_postings(term, &row.ok_or_else(incomplete)?, &places)?;
+            self.take_postings(term, &row.ok_or_else(incomplete)?, &new_numbers)?;
         }
         long_keys.into_iter().chain([keys.units(segment.id)]).for_each(|key| rows.delete(key));
         Ok(())

@@ -144,16 +144,18 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
     limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
     let content = draft.to_content(FactId([0; 16]), None, view.now)?;
     let body = frontmatter::body(&content.text);
-    let mut sought = format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
-    sought.truncate(
-        (0..=sought.len().min(limits::QUERY_BYTES))
+    let mut query_text =
+        format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
+    query_text.truncate(
+        (0..=query_text.len().min(limits::QUERY_BYTES))
             .rev()
-            .find(|end| sought.is_char_boundary(*end))
+            .find(|end| query_text.is_char_boundary(*end))
             .unwrap_or(0),
     );
 
     let gist = Gist::of(body);
-    let candidates = hits::candidates(view, actor, &Query::new(sought).limit(RECORDS_COMPARED))?;
+    let candidates =
+        hits::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
     let mut advice: Vec<_> = candidates
         .iter()
         .filter_map(|candidate| compare(&content, &gist, candidate))

@@ -46,25 +46,21 @@ pub(crate) fn briefing(
         most,
         label_bytes,
     };
-    let mut troubled = briefing.load(&addresses(&watched, &|_| true))?;
-    troubled.retain(|(found, freshness)| found.record.divergent() || freshness.needs_attention());
-    let troubled: Vec<_> = troubled.iter().map(|(found, _)| (found.slot, found.seq)).collect();
+    let mut flagged = briefing.load(&addresses(&watched, &|_| true))?;
+    flagged.retain(|(found, freshness)| found.record.divergent() || freshness.needs_attention());
+    let flagged: Vec<_> = flagged.iter().map(|(found, _)| (found.slot, found.seq)).collect();
 
     // Each section reserves room for later ones, so that one long section cannot fill the page.
     let corrected = addresses(&corrected, &is_recent);
     let recent = addresses(&learned, &is_recent);
     let reserve =
         |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
-    briefing.section(
-        "Pinned",
-        &addresses(&pinned, &|_| true),
-        reserve(&[&corrected, &troubled]),
-    )?;
-    briefing.section("Recently corrected", &corrected, reserve(&[&recent, &troubled]))?;
-    let untroubled: Vec<_> =
-        recent.iter().copied().filter(|address| !troubled.contains(address)).collect();
-    briefing.section("Recently learned", &untroubled, reserve(&[&troubled]))?;
-    briefing.section("Needing attention", &troubled, 0)?;
+    briefing.section("Pinned", &addresses(&pinned, &|_| true), reserve(&[&corrected, &flagged]))?;
+    briefing.section("Recently corrected", &corrected, reserve(&[&recent, &flagged]))?;
+    let unflagged: Vec<_> =
+        recent.iter().copied().filter(|address| !flagged.contains(address)).collect();
+    briefing.section("Recently learned", &unflagged, reserve(&[&flagged]))?;
+    briefing.section("Needing attention", &flagged, 0)?;
     briefing.section("The rest", &addresses(&learned, &|_| true), 0)?;
 
     let Briefing { page, delivery, gone, shown, .. } = briefing;

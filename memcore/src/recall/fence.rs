@@ -26,7 +26,7 @@ const HOST_TAGS: [&str; 8] =
 
 /// Returns the text with invisible characters written out, and with tags escaped if they could
 /// close the fence or imitate the host's.
-fn defused(text: &str) -> String {
+fn escaped(text: &str) -> String {
     let text = printable(text);
     let mut pieces = text.split('<');
     let mut out = pieces.next().unwrap_or_default().to_owned();
@@ -55,7 +55,7 @@ fn defused(text: &str) -> String {
 /// Escapes stored text for use within a line. Square brackets become parentheses, so that the text
 /// cannot imitate a label.
 pub(super) fn inline(text: &str, max_chars: usize) -> String {
-    defused(&one_line(text, max_chars)).replace('[', "(").replace(']', ")")
+    escaped(&one_line(text, max_chars)).replace('[', "(").replace(']', ")")
 }
 
 pub(super) fn name(text: &str) -> String {
@@ -79,7 +79,7 @@ pub(super) fn label(
     now: Timestamp,
     most_bytes: usize,
 ) -> String {
-    let spell = |is_full: bool| {
+    let render = |is_full: bool| {
         let author = record.author().agent.as_ref().unwrap_or(&record.author().user);
         let mut label = format!("[{} {}", record.id().short(), record.scope().kind());
         if is_full && !record.has_derived_path() {
@@ -97,7 +97,7 @@ pub(super) fn label(
         }
         label + "]"
     };
-    Some(spell(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| spell(false))
+    Some(render(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| render(false))
 }
 
 /// Returns a record's label and text, cut to fit `room`.
@@ -134,13 +134,13 @@ pub(super) fn block(
     let room = Budget::new(room.lines.saturating_sub(1), room.bytes.saturating_sub(EXCERPT.len()));
     let (opening, is_complete) = quote(&text, room);
     let crux = if is_complete { None } else { excerpt.crux() };
-    let missed = crux.filter(|(crux, _)| !opening.contains(&defused(crux)));
+    let missed = crux.filter(|(crux, _)| !opening.contains(&escaped(crux)));
     head + &missed.map_or(opening, |(_, onwards)| quote(onwards, room).0) + EXCERPT
 }
 
 /// Returns as much of the text as fits, as quoted lines, and whether that is all of it.
 fn quote(text: &str, room: Budget) -> (String, bool) {
-    let text = defused(text);
+    let text = escaped(text);
     let mut quoted = String::new();
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     for line in lines.by_ref().take(room.lines) {
@@ -167,7 +167,7 @@ fn how_to_check(evidence: &Evidence) -> Option<String> {
     let pad = if longest_run > 0 { " " } else { "" };
     let expectation =
         if expect.is_empty() { String::new() } else { format!(" and expect {}", name(expect)) };
-    Some(format!("To check it, run {ticks}{pad}{}{pad}{ticks}{expectation}.\n", defused(command)))
+    Some(format!("To check it, run {ticks}{pad}{}{pad}{ticks}{expectation}.\n", escaped(command)))
 }
 
 fn excerpt(hit: &Hit) -> Excerpt<'_> {
@@ -219,7 +219,7 @@ pub(crate) fn render_record(
         .filter(|(_, text)| !text.is_empty())
     {
         add(heading);
-        for mut rest in defused(text).lines() {
+        for mut rest in escaped(text).lines() {
             loop {
                 let fitting = start_of(rest, PAGE_BYTES - "> \n".len());
                 add(&format!("> {fitting}\n"));

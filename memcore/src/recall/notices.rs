@@ -65,13 +65,13 @@ impl Owed {
         let path = old
             .filter(|old| old.has_content() && !old.has_derived_path())
             .map_or_else(String::new, |old| format!(" {}", fence::name(old.path())));
-        let news = match kind {
+        let explanation = match kind {
             NoticeKind::Corrected => "has been corrected. Rely on this instead:",
             NoticeKind::Forgotten => "has been forgotten. Do not rely on it.",
             NoticeKind::Expired => "has expired. Do not rely on it.",
             NoticeKind::Contested => "is now contested. Check before relying on it:",
         };
-        let line = format!("Correction: {shown}{path}, shown earlier, {news}\n");
+        let line = format!("Correction: {shown}{path}, shown earlier, {explanation}\n");
         let pointer = records.first().map_or_else(String::new, |found| {
             format!(" Read record {}.", found.record.id().short())
         });
@@ -96,7 +96,7 @@ impl Owed {
 /// causes no notice: its entry is updated to the new record.
 pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
     let standing = shown::standing(view);
-    if shown.checked.is_some_and(|(stood, until)| stood == standing && view.now < until) {
+    if shown.checked.is_some_and(|(checked_at, until)| checked_at == standing && view.now < until) {
         return Ok(Vec::new());
     }
     let (entries, addresses): (Vec<Entry>, Vec<_>) =

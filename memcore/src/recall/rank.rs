@@ -96,7 +96,7 @@ fn for_each_neighbour(shapes: &[Shape], unit: usize, mut visit: impl FnMut(usize
 /// which is faster than finding the exact neighbours. That is safe: a ceiling that is too high only
 /// causes one more exact score to be computed.
 #[inline]
-fn lend(ceilings: &mut [f32], shapes: &[Shape], unit: usize, share: f32) {
+fn raise_neighbour_ceilings(ceilings: &mut [f32], shapes: &[Shape], unit: usize, share: f32) {
     const { assert!(NEIGHBOURS == 2, "the patterns below are for two on each side") };
     let around = unit.wrapping_sub(NEIGHBOURS)..unit + NEIGHBOURS + 1;
     match (shapes.get(around.clone()), ceilings.get_mut(around)) {
@@ -140,7 +140,12 @@ impl<'a> Ranking<'a> {
                 let (unit, (own, in_passage)) = (posting.unit as usize, ranking.counts(posting));
                 ceilings[unit] += saturated(weight, own);
                 if in_context {
-                    lend(&mut ceilings, shapes, unit, most_per_count * in_passage);
+                    raise_neighbour_ceilings(
+                        &mut ceilings,
+                        shapes,
+                        unit,
+                        most_per_count * in_passage,
+                    );
                 }
             }
             dated
@@ -176,12 +181,12 @@ impl<'a> Ranking<'a> {
         if !self.in_context || self.ceilings[unit] == 0.0 {
             return Some(self.ceilings[unit]).filter(|score| *score > 0.0);
         }
-        let (mut lenders, mut found) = ([(unit, 0.0); 2 * NEIGHBOURS], 0);
+        let (mut neighbours, mut found) = ([(unit, 0.0); 2 * NEIGHBOURS], 0);
         for_each_neighbour(self.search.shapes(), unit, |neighbour, is_later| {
-            lenders[found] = (neighbour, if is_later { SHARE_BACK } else { SHARE_FORWARD });
+            neighbours[found] = (neighbour, if is_later { SHARE_BACK } else { SHARE_FORWARD });
             found += 1;
         });
-        let (first, last) = lenders
+        let (first, last) = neighbours
             .iter()
             .fold((unit, unit), |(first, last), (at, _)| (first.min(*at), last.max(*at)));
 
@@ -194,11 +199,11 @@ impl<'a> Ranking<'a> {
                 .take_while(|posting| posting.unit as usize <= last)
             {
                 let (at, (own, in_passage)) = (posting.unit as usize, self.counts(posting));
-                let lent = lenders
+                let from_neighbour = neighbours
                     .iter()
-                    .find(|(lender, _)| *lender == at)
+                    .find(|(neighbour, _)| *neighbour == at)
                     .map_or(0.0, |(_, share)| share * in_passage);
-                count += if at == unit { own } else { lent };
+                count += if at == unit { own } else { from_neighbour };
                 has_own |= at == unit;
             }
             let is_dated = from(self.dated(term), unit)
@@ -212,9 +217,9 @@ impl<'a> Ranking<'a> {
     /// Returns the best passage of the record that `unit` is in, among those whose ceilings reach
     /// `least`.
     fn of_record_above(&self, unit: usize, least: f32) -> Option<Scored> {
-        let hopeful =
+        let candidates =
             self.search.record_of(unit).filter(|unit| self.ceilings[*unit] * ROUNDING >= least);
-        let scored = hopeful.filter_map(|unit| Some(Scored { unit, score: self.score(unit)? }));
+        let scored = candidates.filter_map(|unit| Some(Scored { unit, score: self.score(unit)? }));
         scored.reduce(|best, next| if best.score < next.score { next } else { best })
     }
 

@@ -18,7 +18,7 @@ pub(super) struct Search<'a> {
     /// The terms that could be dates.
     dates: Vec<usize>,
     /// How many records have each term.
-    holders: Vec<usize>,
+    record_counts: Vec<usize>,
     pub(super) records: usize,
     pub(super) mean_length: f32,
 }
@@ -79,13 +79,21 @@ impl<'a> Search<'a> {
         let words = terms.iter().map(|term| Term::word(&term.term));
         let wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
         let corpus = Corpus::fetch(view.rows, &partitions, &wanted)?;
-        let holders = corpus.postings[..terms.len()]
+        let record_counts = corpus.postings[..terms.len()]
             .iter()
             .map(|postings| count_records(&corpus.shapes, postings))
             .collect();
         let [records, units, length] = totals(&corpus.shapes);
         let mean_length = length.max(1) as f32 / units.max(1) as f32;
-        Ok(Self { terms, slots, corpus, dates, holders, records: records as usize, mean_length })
+        Ok(Self {
+            terms,
+            slots,
+            corpus,
+            dates,
+            record_counts,
+            records: records as usize,
+            mean_length,
+        })
     }
 
     pub(super) fn shapes(&self) -> &[Shape] {
@@ -108,7 +116,7 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn records_with(&self, term: usize) -> usize {
-        self.holders[term]
+        self.record_counts[term]
     }
 
     pub(super) fn address(&self, unit: usize) -> Address {

@@ -98,12 +98,15 @@ impl Shown {
     /// Clears `checked` unless it was taken from the same state as `view`. The records just added
     /// are known to be current only in `view`, which may be later.
     pub(super) fn keep_checked_only_for(&mut self, view: &View<'_>) {
-        self.checked = self.checked.filter(|(stood, _)| *stood == standing(view));
+        self.checked = self.checked.filter(|(checked_at, _)| *checked_at == standing(view));
     }
 
     pub(crate) fn to_state(&self, actor: &Actor) -> String {
         let bytes = self.to_bytes();
-        format!("{VERSION}.{}", URL_SAFE_NO_PAD.encode([&seal(actor, &bytes)[..], &bytes].concat()))
+        format!(
+            "{VERSION}.{}",
+            URL_SAFE_NO_PAD.encode([&checksum(actor, &bytes)[..], &bytes].concat())
+        )
     }
 
     pub(crate) fn from_state(state: &str, actor: &Actor) -> Result<Self> {
@@ -127,7 +130,7 @@ impl Shown {
         let decoded = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| invalid())?;
         let (_, bytes) = decoded
             .split_first_chunk()
-            .filter(|(given, bytes)| **given == seal(actor, bytes))
+            .filter(|(given, bytes)| **given == checksum(actor, bytes))
             .ok_or_else(invalid)?;
         Self::from_bytes(bytes).map_err(|_| invalid())
     }
@@ -135,7 +138,7 @@ impl Shown {
 
 /// Returns a checksum that binds a state to the caller's identity. The branch and directory are
 /// left out, because one context may move between them.
-fn seal(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
+fn checksum(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
     let identity = &actor.caller.identity;
     let names = vec![
         Some(actor.caller.author.user.clone()),

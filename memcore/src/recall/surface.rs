@@ -24,11 +24,11 @@ const MOST_SCORED: usize = 3;
 const SHARE_OF_BEST: f32 = 0.5;
 /// The relevance threshold, in units of one match on a word that only one record has. The threshold
 /// rises with the size of the store, because chance matches do.
-const BAR: f32 = 0.95;
-const BAR_PER_TENFOLD: f32 = 0.25;
+const THRESHOLD: f32 = 0.95;
+const THRESHOLD_PER_TENFOLD: f32 = 0.25;
 /// The threshold also rises with the length of the cue, because a longer text has more chance
 /// matches.
-const BAR_GROWTH_WITH_LENGTH: f32 = 0.25;
+const THRESHOLD_GROWTH_WITH_LENGTH: f32 = 0.25;
 /// The threshold is halved for a match on a name that the cue uses as code, if at most this many
 /// records have that name.
 const RARE: usize = 2;
@@ -57,12 +57,12 @@ fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
         term.is_code && term.register == Register::Name && search.records_with(index) <= RARE
     });
     let length: f32 = search.terms.iter().map(evidence_weight).sum();
-    let bar = (BAR + BAR_PER_TENFOLD * (search.records.max(1) as f32).log10())
+    let threshold = (THRESHOLD + THRESHOLD_PER_TENFOLD * (search.records.max(1) as f32).log10())
         * search.idf(1)
-        * length.max(1.0).powf(BAR_GROWTH_WITH_LENGTH);
+        * length.max(1.0).powf(THRESHOLD_GROWTH_WITH_LENGTH);
     matched()
         .any(|(_, term)| term.register != Register::Chatter)
-        .then(|| scored.score / bar * if is_named { 2.0 } else { 1.0 })
+        .then(|| scored.score / threshold * if is_named { 2.0 } else { 1.0 })
 }
 
 /// Runs `judge` on the records that the cue selects, including those that have been shown already.
@@ -92,18 +92,18 @@ fn with_selection<T>(
         })
         .collect();
     let triggered = collector.candidates.len();
-    let mut is_open = false;
+    let mut has_relevant = false;
     passing.sort_unstable();
     for first in passing.into_iter().rev() {
-        is_open = view.load_one(search.address(first.unit)).and_then(|found| {
+        has_relevant = view.load_one(search.address(first.unit)).and_then(|found| {
             Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty())
         })?;
-        if is_open {
+        if has_relevant {
             collector.add_scored(&[first])?;
             break;
         }
     }
-    if is_open {
+    if has_relevant {
         let mut others = ranked.best(CONSIDERED);
         others.retain(|scored| evidence(&search, *scored).is_some());
         let least = others.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
@@ -125,7 +125,7 @@ pub(crate) fn surface(
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
     let candidates = with_selection(view, actor, cue, |_, collector| Ok(collector.candidates))?;
     let owed = notices::owed(view, shown)?;
-    let mut delivering = Delivering { view, actor, shown, page, delivery: Delivery::default() };
+    let mut builder = DeliveryBuilder { view, actor, shown, page, delivery: Delivery::default() };
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
     // the page is reserved so that notices cannot crowd that record out.
@@ -134,33 +134,33 @@ pub(crate) fn surface(
             && candidate.intercepts
             && shown.marks(candidate.found.record.id()).unwrap_or(0) & INTERCEPTED == 0
     };
-    let kept = if candidates.iter().any(|candidate| pauses(candidate, delivering.shown)) {
-        delivering.page.keep_half()
+    let kept = if candidates.iter().any(|candidate| pauses(candidate, builder.shown)) {
+        builder.page.keep_half()
     } else {
         Budget::new(0, 0)
     };
-    owed.into_iter().try_for_each(|owed| delivering.notice(owed))?;
-    delivering.page.give_back(kept);
+    owed.into_iter().try_for_each(|owed| builder.notice(owed))?;
+    builder.page.give_back(kept);
 
     let just_shown: HashSet<_> =
-        delivering.delivery.records.iter().map(|record| record.id()).collect();
+        builder.delivery.records.iter().map(|record| record.id()).collect();
     for candidate in &candidates {
         let id = candidate.found.record.id();
-        let is_read = delivering.shown.marks(id).unwrap_or(0) & READ != 0;
-        let pauses = pauses(candidate, delivering.shown);
+        let is_read = builder.shown.marks(id).unwrap_or(0) & READ != 0;
+        let pauses = pauses(candidate, builder.shown);
         if (pauses || !is_read)
             && (just_shown.contains(&id)
-                || delivering.records("", &[(&candidate.found, candidate.excerpt())])?)
+                || builder.records("", &[(&candidate.found, candidate.excerpt())])?)
         {
-            delivering.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
-            delivering.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
+            builder.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
+            builder.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
         }
     }
-    let Delivering { page, delivery, .. } = delivering;
+    let DeliveryBuilder { page, delivery, .. } = builder;
     Ok(Delivery { text: page.finish(delivery.omitted), ..delivery })
 }
 
-struct Delivering<'a> {
+struct DeliveryBuilder<'a> {
     view: &'a View<'a>,
     actor: &'a Actor,
     shown: &'a mut Shown,
@@ -168,7 +168,7 @@ struct Delivering<'a> {
     delivery: Delivery,
 }
 
-impl Delivering<'_> {
+impl DeliveryBuilder<'_> {
     /// Delivers a notice. One that does not fit stays pending for a later call.
     fn notice(&mut self, owed: Owed) -> Result<()> {
         let is_new = |found: &&Found| {

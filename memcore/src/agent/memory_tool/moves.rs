@@ -9,7 +9,7 @@ impl Tool {
     pub(super) fn delete(&self, location: &Location<'_>) -> Result<Answer> {
         let actor = &self.memory.actor;
         movable(location, "deleted")?;
-        let forgettings = self.memory.store.write(|commit| {
+        let deleted = self.memory.store.write(|commit| {
             let files = files_at(&commit.view(&actor.places)?, location, "deleted")?;
             let forget = |file: &Record| {
                 if file.scope().kind().is_shared() && !self.has_seen(file) {
@@ -26,7 +26,7 @@ impl Tool {
             };
             files.iter().map(forget).collect::<Result<Vec<_>>>()
         })?;
-        Ok(Answer::moved(format!("Successfully deleted {location}"), &forgettings))
+        Ok(Answer::moved(format!("Successfully deleted {location}"), &deleted))
     }
 
     pub(super) fn rename(&self, from: &Location<'_>, to: &Location<'_>) -> Result<Answer> {

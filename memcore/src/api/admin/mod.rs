@@ -110,16 +110,16 @@ impl Admin {
     /// one user outside any. Those that agree are candidates to promote.
     pub fn duplicates(&self) -> Result<Vec<Duplicates>> {
         self.store.read(|rows| {
-            let mut fleets: BTreeMap<_, Vec<Record>> = BTreeMap::new();
+            let mut groups: BTreeMap<_, Vec<Record>> = BTreeMap::new();
             for place in
                 operator::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
             {
-                let fleet = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
-                fleets.entry(fleet).or_default().extend(
+                let group = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
+                groups.entry(group).or_default().extend(
                     View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?,
                 );
             }
-            Ok(fleets.into_values().flat_map(recall::duplicates).collect())
+            Ok(groups.into_values().flat_map(recall::duplicates).collect())
         })
     }
 }
