@@ -1,4 +1,4 @@
-//! Reading a folder into batches of what an import may write. No store is touched.
+//! Reads a folder into batches of files to import, without accessing the store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, mpsc};
@@ -15,7 +15,7 @@ use crate::model::{Encoding, Error, Result, Timestamp, limits};
 
 /// Files are committed in batches of about this size, so that other writers get their turn.
 const BATCH_FILES: usize = 5000;
-/// On a server each file takes a few round trips.
+/// Batches are smaller on a database server, where each file takes a few round trips.
 const REMOTE_BATCH_FILES: usize = 250;
 const BATCH_BYTES: usize = 2 << 20;
 
@@ -38,7 +38,8 @@ struct Hook {
 }
 
 impl Candidate {
-    /// An export's line describes the file as it was exported, so it must not outlive an edit.
+    /// Returns the file's line in the index, unless it is outdated. An exported line describes the
+    /// file as it was exported, so it is dropped once the file has been edited.
     pub(super) fn hook(&self, is_an_update: bool) -> Option<String> {
         let hook = self.hook.as_ref()?;
         let is_newer = self
@@ -56,7 +57,7 @@ impl Candidate {
 pub(super) struct Batch {
     pub(super) candidates: Vec<Candidate>,
     pub(super) skipped: Vec<Skipped>,
-    /// The topic files in this batch and those before it.
+    /// The number of topic files in this batch and those before it.
     pub(super) files_done: usize,
     bytes: usize,
 }
@@ -74,7 +75,7 @@ impl<'a> Reader<'a> {
         Self { root, actor, most_files, batch: Batch::default() }
     }
 
-    /// Another thread reads the next batch while `take` has the last.
+    /// Calls `take` with each batch, while another thread reads the next one.
     pub(super) fn for_each_batch(
         self,
         indexes: &[&str],
@@ -92,14 +93,16 @@ impl<'a> Reader<'a> {
                         "no thread could be started to read the folder: {cause}"
                     ))
                     .with_hint("retry")
+                    .with_source(cause)
                 })?;
             batches.into_iter().try_for_each(take)
         })
     }
 
-    /// Stops early if nobody is listening.
+    /// Reads and sends every batch. Stops early if the receiver has been dropped.
     fn send_all(mut self, indexes: &[&str], topics: &[&str], sender: &mpsc::SyncSender<Batch>) {
-        let (mut hooks, mut taken) = (self.read_indexes(indexes, topics), BTreeSet::new());
+        let mut hooks = self.read_indexes(indexes, topics);
+        let mut taken = BTreeSet::new();
         for (done, name) in topics.iter().enumerate() {
             let is_full =
                 self.batch.candidates.len() >= self.most_files || self.batch.bytes >= BATCH_BYTES;
@@ -139,7 +142,7 @@ impl<'a> Reader<'a> {
         file.map_err(|error| self.batch.skipped.push(Skipped::new(path, &error))).ok()
     }
 
-    /// Adds the indexes' own notes, and gives what they say of each topic file.
+    /// Adds the indexes' own notes to the batch, and returns the hook of each topic file.
     fn read_indexes(&mut self, indexes: &[&str], topics: &[&str]) -> BTreeMap<String, Hook> {
         let mut hooks = BTreeMap::new();
         if indexes.is_empty() {
@@ -156,7 +159,7 @@ impl<'a> Reader<'a> {
             );
             for note in index.notes {
                 let path = format!("{folder}MEMORY/{}.md", note.slug);
-                // An export beside the index has given the note a file, which now speaks for it.
+                // If an export has already written this note as a file, import that file instead.
                 if !topics.contains(&path) {
                     self.add(
                         path,

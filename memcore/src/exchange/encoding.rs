@@ -1,4 +1,4 @@
-//! Text as editors save it.
+//! Detects, decodes and encodes the text encodings that editors use.
 
 use encoding_rs::WINDOWS_1252;
 
@@ -14,11 +14,11 @@ pub fn decode_text(bytes: &[u8]) -> Result<String> {
     decode(bytes).map(|(text, _)| text)
 }
 
-/// The text, without any byte order mark, and how to spell it the same way again.
+/// Returns the text without any byte order mark, and the encoding that reproduces the bytes.
 pub(super) fn decode(bytes: &[u8]) -> Result<(String, Encoding)> {
     let zeros_at =
         |parity: usize| bytes.iter().skip(parity).step_by(2).filter(|byte| **byte == 0).count();
-    // With no mark, UTF-16 shows in the zero halves of its ASCII characters.
+    // Without a byte order mark, UTF-16 is detected by the zero byte in each ASCII character.
     let is_utf16 = |zeros: usize, others: usize| zeros * 8 > bytes.len() && zeros > others * 8;
     let (text, encoding) = match bytes {
         [0xef, 0xbb, 0xbf, rest @ ..] => (String::from_utf8(rest.to_vec()).ok(), Encoding::Utf8Bom),
@@ -55,8 +55,8 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
         .filter(|_| odd_byte.is_empty())
 }
 
-/// Any bytes at all are valid Windows-1252, so this refuses what is more likely something else:
-/// damaged UTF-8, or a script that is not Latin.
+/// Decodes Windows-1252. All bytes are valid in it, so this returns `None` for input that is more
+/// likely damaged UTF-8 or a non-Latin script.
 fn windows_1252(bytes: &[u8]) -> Option<String> {
     let valid: usize = bytes
         .utf8_chunks()

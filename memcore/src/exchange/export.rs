@@ -31,11 +31,12 @@ impl Memory {
         folder: impl AsRef<Path>,
         scope: impl Into<Option<ScopeKind>>,
     ) -> Result<ExportReport> {
-        let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
+        let folder = folder.as_ref();
+        let slot = self.actor.slot_or_home(scope.into())?;
         let made = if folder.is_dir() { Ok(()) } else { files::make_private_folder(folder) };
         let root = made
             .and_then(|()| Dir::open_ambient_dir(folder, cap_std::ambient_authority()))
-            .map_err(|cause| folder_error(folder, &cause))?;
+            .map_err(|cause| folder_error(folder, cause))?;
         let earlier = walk::read_text(&root, INDEX, limits::TEXT_BYTES_CEILING)
             .ok()
             .and_then(|file| Generated::read(&file.text));
@@ -74,7 +75,7 @@ impl Export<'_> {
                 Some(record.at()),
             )?;
         }
-        // An agent that keeps its own index has the last word on it.
+        // If the scope has its own `MEMORY.md` record, do not replace it with a generated index.
         if !live.contains(INDEX) {
             let as_of = self.view.states[self.slot]
                 .as_ref()
@@ -84,7 +85,8 @@ impl Export<'_> {
         Ok(self.report)
     }
 
-    /// Makes the file hold `bytes`, or removes it, unless that would lose something.
+    /// Writes `bytes` to the file, or removes it for `None`. A file with changes that are not in
+    /// the store is skipped and reported.
     fn put(&mut self, path: &str, bytes: Option<&[u8]>, modified: Option<Timestamp>) -> Result<()> {
         let outcome = match (self.existing(path), bytes) {
             (Err(error), _) => Err(error),
@@ -128,7 +130,8 @@ impl Export<'_> {
         Ok(Some(walk::read_bytes(&self.root, path, LARGEST_FILE)?.0))
     }
 
-    /// Whether the file is as an export left it: the version of the last export, or a later one.
+    /// Returns true if the file is as an export left it: it matches the version of the last export,
+    /// or a later one.
     fn is_ours(&self, path: &str, bytes: &[u8]) -> Result<bool> {
         if path == INDEX && self.earlier.as_ref().is_some_and(|earlier| earlier.is_untouched) {
             return Ok(true);
@@ -157,7 +160,7 @@ impl Export<'_> {
         let written = file
             .write_all(bytes)
             .and_then(|()| modified.map_or(Ok(()), |time| file.set_modified(time.into())));
-        // Half a file would pass for someone's edit next time.
+        // Remove a partial file, which the next export would mistake for someone's edit.
         written.inspect_err(|_| drop(self.root.remove_file(path)))
     }
 
@@ -178,7 +181,8 @@ impl Export<'_> {
 
     fn remove(&self, path: &str) -> io::Result<()> {
         self.root.remove_file(path)?;
-        // A file may be about to take the name of a folder that this has emptied.
+        // Remove parent folders that are now empty, because a file may be about to take the name of
+        // one.
         path.rmatch_indices('/')
             .map_while(|(end, _)| self.root.remove_dir(&path[..end]).ok())
             .for_each(drop);

@@ -39,16 +39,18 @@ impl Memory {
         self.import_dir_with_progress(folder, scope, |_, _| {})
     }
 
-    /// As [`import_dir`](Self::import_dir), calling `progress` with the files done and their total.
+    /// Works like [`import_dir`](Self::import_dir), and calls `progress` with the number of files
+    /// done and their total.
     pub fn import_dir_with_progress(
         &self,
         folder: impl AsRef<Path>,
         scope: impl Into<Option<ScopeKind>>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<ImportReport> {
-        let (folder, slot) = (folder.as_ref(), self.actor.slot_or_home(scope.into())?);
+        let folder = folder.as_ref();
+        let slot = self.actor.slot_or_home(scope.into())?;
         let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
-            .map_err(|cause| folder_error(folder, &cause))?;
+            .map_err(|cause| folder_error(folder, cause))?;
         let mut import = Import { memory: self, slot, report: ImportReport::default() };
         unpanicking(|| import.run(&root, &mut progress))?;
         import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
@@ -67,8 +69,11 @@ impl Import<'_> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
         let files = walk::files(root, &mut self.report.skipped);
         for path in &files {
-            if self.is_index(path, &files)? { &mut indexes } else { &mut topics }
-                .push(path.as_str());
+            if self.is_index(path, &files)? {
+                indexes.push(path.as_str());
+            } else {
+                topics.push(path.as_str());
+            }
         }
         let memory = self.memory;
         let reader = Reader::new(root, &memory.actor, memory.store.location().folder().is_none());
@@ -80,8 +85,9 @@ impl Import<'_> {
         })
     }
 
-    /// A `MEMORY.md` that the scope holds as a record, as the memory tool writes it, is a file like
-    /// any other. So is a `memory.md` beside or below a `MEMORY.md`: it is a note about memory.
+    /// Returns true if `path` should be parsed as an index. A `MEMORY.md` that the scope holds as a
+    /// record, as the memory tool writes it, is an ordinary file. So is a `memory.md` beside or
+    /// below a `MEMORY.md`, which is a note about memory.
     fn is_index(&self, path: &str, sorted_files: &[String]) -> Result<bool> {
         let name = path.rsplit('/').next().unwrap_or_default();
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
@@ -154,13 +160,14 @@ impl Import<'_> {
         let record = gate::submit(commit, actor, &request)?;
         Ok(match record.status() {
             Status::Proposed => Outcome::Proposed,
-            // Once redacted, the file was what the store already had.
+            // After redaction, the file matched what the store already had.
             _ if replaces.is_some_and(|old| old.id() == record.id()) => Outcome::Unchanged,
             _ => outcome,
         })
     }
 
-    /// The record that the file should replace, if any, or why it should not be written.
+    /// Compares the file with its path's history. The inner result is the record to replace, if
+    /// any, or the reason not to write the file.
     fn standing(
         &self,
         commit: &Commit<'_>,
@@ -181,13 +188,14 @@ impl Import<'_> {
             return Ok(Err(Outcome::Unchanged));
         }
 
-        // When the store last overruled the folder, and how many of the path's versions came
-        // before.
+        // Find when the path last changed other than by an import, and how many of its versions
+        // date from then or earlier.
         let overruled = match past.iter().rposition(|version| version.origin != Origin::Imported) {
             _ if !is_head => Some((head.head.since, past.len())),
             found => found.map(|position| (past[position].committed, position + 1)),
         };
-        // A hand edit leaves `modified` as it was, so then only the file's own time tells.
+        // A hand edit does not update the frontmatter's `modified`, so if that is unchanged, use
+        // the file's modification time.
         let written = modified
             .filter(|_| modified != Frontmatter::read(last.record.text()).at)
             .or(candidate.file.modified);

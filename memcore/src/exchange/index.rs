@@ -1,4 +1,4 @@
-//! `MEMORY.md`: reading one as agents write it, and generating one.
+//! Parses a `MEMORY.md` index as agents write it, and generates one for an export.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,12 +15,12 @@ const SLUG_CHARS: usize = 60;
 const UNSAFE_IN_LINK: &AsciiSet =
     &CONTROLS.add(b' ').add(b'(').add(b')').add(b'<').add(b'>').add(b'%').add(b'#').add(b'`');
 
-/// What an index says.
+/// A parsed index.
 #[derive(Debug, Default)]
 pub(super) struct Index {
-    /// The hook of each file that it links to, by path from the index's folder.
+    /// The hook (one-line description) of each linked file, by path from the index's folder.
     pub(super) hooks: BTreeMap<String, String>,
-    /// The facts written in the index itself, a section each.
+    /// The facts written in the index itself, one note for each section.
     pub(super) notes: Vec<Note>,
     /// Whether an export wrote it.
     pub(super) is_exported: bool,
@@ -28,7 +28,7 @@ pub(super) struct Index {
 
 #[derive(Debug, Default)]
 pub(super) struct Note {
-    /// Unique within the index.
+    /// The note's file name without extension, unique within the index.
     pub(super) slug: String,
     pub(super) heading: Option<String>,
     pub(super) text: String,
@@ -43,7 +43,8 @@ impl Index {
             is_exported: generated.is_some(),
             ..Self::default()
         };
-        let (mut in_comment, mut in_fence) = (false, false);
+        let mut in_comment = false;
+        let mut in_fence = false;
         let is_generated = generated.is_some_and(|generated| generated.is_untouched);
         let body = frontmatter::body(text);
         let line_end = if body.contains('\n') { '\n' } else { '\r' };
@@ -59,8 +60,8 @@ impl Index {
                 });
                 continue;
             }
-            // A link is only a pointer the first time. Any other hook may be all that is left of a
-            // fact.
+            // Only the first link to an existing file becomes that file's hook. A repeated or
+            // broken link is kept as note text, because its hook may be the only copy of a fact.
             if let Some(link) = Link::read(visible).filter(|_| !in_fence) {
                 let is_first = file_exists(&link.path) && !index.hooks.contains_key(&link.path);
                 if is_first {
@@ -90,7 +91,7 @@ impl Index {
                 *count += 1;
                 note.slug = if *count == 1 { stem.clone() } else { format!("{stem}-{count}") };
             }
-            // Blank lines come and go with the links around them, and are no change to a note.
+            // Trim blank lines, so that adding or removing nearby links does not change the note.
             note.text = format!("{}\n", note.text.trim_matches(['\r', '\n']).trim_end());
         }
         index
@@ -99,7 +100,7 @@ impl Index {
 
 fn without_comments<'a>(line: &'a str, in_comment: &mut bool) -> &'a str {
     let mut rest = line;
-    // Only a comment that opens its line hides anything: elsewhere it may be quoted in a fact.
+    // Only a comment at the start of a line hides text. Elsewhere, `<!--` may be quoted in a fact.
     while *in_comment || rest.trim_start().starts_with("<!--") {
         let closed = rest.split_once("-->");
         *in_comment = closed.is_none();
@@ -124,7 +125,7 @@ fn slug(heading: &str) -> String {
     if slug.is_empty() { "notes".to_owned() } else { slug.trim_end_matches('-').to_owned() }
 }
 
-/// `- [Title](file.md) — hook`
+/// A line of the form `- [Title](file.md) — hook`.
 struct Link<'a> {
     title: &'a str,
     path: String,
@@ -158,7 +159,7 @@ impl<'a> Link<'a> {
     }
 }
 
-/// An index of `records`, which are the scope as it stood at `as_of`.
+/// Generates an index of `records`, which are the scope's contents at `as_of`.
 pub(super) fn generate(records: &[Record], as_of: Timestamp) -> String {
     let line = |record: &Record| {
         let name = Frontmatter::read(record.text())
@@ -195,7 +196,7 @@ fn link_target(path: &str) -> String {
     path.chars().map(spell).collect()
 }
 
-/// What an earlier export's index tells of that export.
+/// The details of an earlier export, parsed from the index that it generated.
 pub(super) struct Generated {
     pub(super) as_of: Timestamp,
     pub(super) is_untouched: bool,

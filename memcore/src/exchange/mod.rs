@@ -18,8 +18,8 @@ use crate::model::Error;
 
 const INDEX: &str = "MEMORY.md";
 
-fn folder_error(folder: &Path, cause: &io::Error) -> Error {
-    match cause.kind() {
+fn folder_error(folder: &Path, cause: io::Error) -> Error {
+    let error = match cause.kind() {
         io::ErrorKind::NotFound => {
             Error::not_found(format!("there is no folder {folder:?}")).with_hint("check its name")
         }
@@ -30,10 +30,12 @@ fn folder_error(folder: &Path, cause: &io::Error) -> Error {
         }
         _ => Error::storage(format!("cannot use the folder {folder:?}: {cause}"))
             .with_hint("check its permissions"),
-    }
+    };
+    error.with_source(cause)
 }
 
 fn file_error(cause: io::Error) -> Error {
     Error::storage(format!("the file system refused it: {cause}"))
         .with_hint("check its permissions and the folders above it")
+        .with_source(cause)
 }

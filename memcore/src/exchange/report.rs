@@ -8,19 +8,19 @@ use crate::model::{Error, ErrorKind};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ImportReport {
-    /// Now new facts.
+    /// Files stored as new facts.
     pub added: Vec<String>,
-    /// Now new versions.
+    /// Files stored as new versions of existing facts.
     pub updated: Vec<String>,
-    /// Waiting for a reviewer.
+    /// Files that are waiting for a reviewer.
     pub proposed: Vec<String>,
-    /// Already in the store.
+    /// Files that were already in the store.
     pub unchanged: Vec<String>,
-    /// Left out, because the store has a later word on them.
+    /// Files left out because the store has a later change to them.
     pub stale: Vec<String>,
-    /// Could not be taken.
+    /// Files that could not be imported.
     pub skipped: Vec<Skipped>,
-    /// Taken, but without a field of their frontmatter, such as an expiry of `01/02/2027`.
+    /// Frontmatter fields that were ignored in imported files, such as an expiry of `01/02/2027`.
     pub unread_fields: Vec<Skipped>,
 }
 
@@ -28,17 +28,18 @@ pub struct ImportReport {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ExportReport {
-    /// Made, or brought up to date.
+    /// Files created or updated.
     pub written: Vec<String>,
-    /// Already up to date.
+    /// Files that were already up to date.
     pub unchanged: Vec<String>,
-    /// Written by an earlier export, untouched since, and no longer live.
+    /// Files removed because their records are no longer live. Each was written by an earlier
+    /// export and not changed since.
     pub removed: Vec<String>,
-    /// Left as they were, such as those that someone has changed.
+    /// Files left as they were, such as those that someone has changed.
     pub skipped: Vec<Skipped>,
 }
 
-/// A file, or a field of one, that was passed over, and why.
+/// A file or frontmatter field that was skipped, and why.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Skipped {

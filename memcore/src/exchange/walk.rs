@@ -13,9 +13,10 @@ pub(super) struct TextFile {
     pub(super) modified: Option<Timestamp>,
 }
 
-/// The paths of the folder's files, in order.
+/// Returns the sorted paths of all files under the folder.
 pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
-    let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+    let mut files = Vec::new();
+    let mut folders = vec![String::new()];
     while let Some(folder) = folders.pop() {
         let entries = root
             .read_dir(format!("./{folder}"))
@@ -62,7 +63,7 @@ pub(super) fn read_bytes(
     limit: usize,
 ) -> Result<(Vec<u8>, Option<Timestamp>)> {
     let metadata = root.metadata(path).map_err(file_error)?;
-    // Opening a pipe would wait for ever.
+    // Opening a named pipe would block forever.
     if !metadata.is_file() {
         return Err(
             Error::invalid("it is not a regular file").with_hint("move it out of the folder")

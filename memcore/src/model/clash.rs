@@ -1,4 +1,4 @@
-//! What stops a promotion or a merge, and how it is settled.
+//! Conflicts that stop a promotion or a merge, and their resolutions.
 
 use std::str::FromStr;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Record, RecordId, Result, quoted};
 
-/// Why two records cannot both stand.
+/// Why two records conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -18,7 +18,7 @@ pub enum ClashReason {
 }
 
 impl ClashReason {
-    /// The name used in every interface, such as `path-taken`.
+    /// Returns the name used in every interface, such as `path-taken`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Divergent => "divergent",
@@ -27,7 +27,7 @@ impl ClashReason {
     }
 }
 
-/// A record on its way to another scope, and the one that stands in its way.
+/// A record being moved to another scope, and the record that it conflicts with.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Clash {
@@ -38,11 +38,11 @@ pub struct Clash {
     pub reason: ClashReason,
     /// The record being promoted or merged.
     pub ours: Record,
-    /// The record in its way.
+    /// The record that `ours` conflicts with.
     pub theirs: Record,
 }
 
-/// Which side of a [`Clash`] stands.
+/// Which side of a [`Clash`] is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

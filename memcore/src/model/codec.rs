@@ -8,7 +8,7 @@ pub(crate) trait Codec: Sized {
     fn decode(input: &mut &[u8]) -> Result<Self>;
 
     fn to_bytes(&self) -> Vec<u8> {
-        // Few rows are longer, and growing from nothing takes five allocations.
+        // Few rows exceed this capacity, and growing from empty would take five allocations.
         let mut out = Vec::with_capacity(size_of::<Self>().clamp(8, 256));
         self.encode(&mut out);
         out
@@ -148,7 +148,7 @@ impl<T: Codec> Codec for Vec<T> {
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
-        // The count is not trusted with an allocation: a false one runs out of input first.
+        // Do not preallocate from the count. A corrupt count then runs out of input, not memory.
         (0..usize::decode(input)?).map(|_| T::decode(input)).collect()
     }
 }

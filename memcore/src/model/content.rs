@@ -16,8 +16,8 @@ pub(crate) struct Content {
 codec_struct!(Content { text, fields });
 
 impl Content {
-    /// Whether `new` would change nothing that a reader sees in this content, written at
-    /// `committed`.
+    /// Returns true if replacing this content, which was written at `committed`, with `new` would
+    /// change nothing that a reader sees.
     pub(crate) fn says_the_same(&self, new: &Self, committed: Timestamp) -> bool {
         let at = self.fields.at.or(Some(committed));
         self.text == new.text
@@ -29,7 +29,8 @@ impl Content {
 pub(crate) struct Fields {
     pub(crate) path: RecordPath,
     pub(crate) summary: Option<String>,
-    /// Its line in the index that it was imported with, where that is not its summary.
+    /// The record's description in the `MEMORY.md` it was imported with, if that differs from its
+    /// summary.
     pub(crate) hook: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) triggers: Vec<Trigger>,
@@ -82,7 +83,7 @@ pub(crate) struct Inherited {
 
 codec_struct!(Inherited { kind, triggers, pinned });
 
-/// How the file that a record was imported from spelled its text, so that export can too.
+/// The encoding of the file that a record was imported from. Export writes the same encoding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Encoding {
@@ -96,4 +97,12 @@ pub(crate) enum Encoding {
     Windows1252,
 }
 
-codec_enum!(Encoding { 0 => Utf8, 1 => Utf8Bom, 2 => Utf16Le, 3 => Utf16LeBom, 4 => Utf16Be, 5 => Utf16BeBom, 6 => Windows1252 });
+codec_enum!(Encoding {
+    0 => Utf8,
+    1 => Utf8Bom,
+    2 => Utf16Le,
+    3 => Utf16LeBom,
+    4 => Utf16Be,
+    5 => Utf16BeBom,
+    6 => Windows1252,
+});

@@ -45,72 +45,73 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// A draft with this text, which is stored verbatim.
+    /// Creates a draft with this text, which is stored verbatim.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// Where it is filed, such as `infra/brokers.md`. A new fact without one gets a unique path.
+    /// Sets the path, such as `infra/brokers.md`. A new fact without one gets a unique path.
     pub fn path(mut self, path: impl Into<String>) -> Self {
         self.path = Some(path.into());
         self
     }
 
-    /// The scope to write in.
+    /// Sets the scope to write in.
     pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
         self.scope = scope.into();
         self
     }
 
-    /// The fact in one line.
+    /// Sets the one-line summary.
     pub fn summary(mut self, summary: impl Into<String>) -> Self {
         self.summary = Some(summary.into());
         self
     }
 
-    /// A label of your own, such as `feedback` or `decision`.
+    /// Sets a label of your own, such as `feedback` or `decision`.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kind = Some(kind.into());
         self
     }
 
-    /// The literals and file globs that bring it up.
+    /// Sets the literals and file globs that bring the record up.
     pub fn triggers(mut self, triggers: impl IntoIterator<Item = impl Into<Trigger>>) -> Self {
         self.triggers = Some(triggers.into_iter().map(Into::into).collect());
         self
     }
 
-    /// Whether it leads every briefing.
+    /// Sets whether the record comes first in every briefing.
     pub fn pinned(mut self, pinned: bool) -> Self {
         self.pinned = Some(pinned);
         self
     }
 
-    /// How to tell whether it still holds.
+    /// Sets the evidence that tells whether the record is still true.
     pub fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         self.evidence = Some(evidence.into_iter().collect());
         self
     }
 
-    /// When it stops being live: a time, or a span from the commit.
+    /// Sets when the record expires: a time, or a span from the commit.
     pub fn expires(mut self, when: impl Into<When>) -> Self {
         self.expires = Some(when.into());
         self
     }
 
-    /// When it is due for a check: a time, or a span from when it was learned or last confirmed.
+    /// Sets when the record is due for a check: a time, or a span from when it was learned or last
+    /// confirmed.
     pub fn recheck_after(mut self, when: impl Into<When>) -> Self {
         self.recheck_after = Some(when.into());
         self
     }
 
-    /// When it was learned, if not now.
+    /// Sets when the fact was learned, if not now.
     pub fn at(mut self, time: impl Into<Timestamp>) -> Self {
         self.at = Some(time.into());
         self
     }
 
-    /// A JSON object of your own.
+    /// Attaches a JSON object of your own.
     pub fn metadata(mut self, metadata: Value) -> Self {
         self.metadata = Some(metadata);
         self
@@ -122,7 +123,7 @@ impl Draft {
         self
     }
 
-    /// The content that this draft gives `fact` at the time `now`, in succession to `old`.
+    /// Builds the content of a new version of `fact`, written at `now` and superseding `old`.
     pub(crate) fn to_content(
         &self,
         fact: FactId,
@@ -147,10 +148,12 @@ impl Draft {
             fields.inherited.kind = true;
         }
         if let Some(triggers) = &self.triggers {
-            (fields.triggers, fields.inherited.triggers) = (triggers.clone(), true);
+            fields.triggers = triggers.clone();
+            fields.inherited.triggers = true;
         }
         if let Some(pinned) = self.pinned {
-            (fields.pinned, fields.inherited.pinned) = (pinned, true);
+            fields.pinned = pinned;
+            fields.inherited.pinned = true;
         }
         if let Some(evidence) = &self.evidence {
             fields.evidence = evidence.clone();
@@ -162,8 +165,11 @@ impl Draft {
         fields.recheck_after = self.recheck_after.or(fields.recheck_after);
         fields.at = self.at.or(fields.at);
         if let Some(hook) = &self.hook {
-            *if fields.summary.is_none() { &mut fields.summary } else { &mut fields.hook } =
-                Some(hook.clone());
+            if fields.summary.is_none() {
+                fields.summary = Some(hook.clone());
+            } else {
+                fields.hook = Some(hook.clone());
+            }
             fields.hook = fields.hook.filter(|hook| fields.summary.as_ref() != Some(hook));
         }
         fields.encoding = self.encoding.unwrap_or(fields.encoding);
@@ -190,8 +196,8 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
     }
 }
 
-/// The fields of a correction. A given field carries over, unless the edit changed that very
-/// field in the frontmatter.
+/// Returns the fields of a correction. A field that a caller set explicitly is inherited, unless
+/// the edit changed that same field in the frontmatter.
 fn corrected(old: &Content, text: &str, now: Timestamp) -> Fields {
     let (before, after) = (Frontmatter::read(&old.text), Frontmatter::read(text));
     let old = &old.fields;
@@ -201,7 +207,7 @@ fn corrected(old: &Content, text: &str, now: Timestamp) -> Fields {
             && (after.triggers.is_empty() || after.triggers == before.triggers),
         pinned: old.inherited.pinned && (after.pinned.is_none() || after.pinned == before.pinned),
     };
-    // An edit that leaves `modified` alone was not learned back then.
+    // An unchanged `modified` dates the old text, so it is not used for the edit.
     let at = after.at.filter(|_| after.at != before.at);
     let mut fields = Fields {
         metadata: old.metadata.clone(),

@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type of the whole crate.
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;
@@ -32,7 +32,7 @@ pub enum ErrorKind {
     SecretDetected,
     /// The deadline passed while waiting. Nothing was written.
     Busy,
-    /// The commit failed at a point where it may have been stored. Look before repeating it.
+    /// The commit failed at a point where it may have been stored. Check before repeating it.
     OutcomeUnknown,
     /// The store is damaged.
     Corrupt,
@@ -52,7 +52,8 @@ impl fmt::Display for ErrorKind {
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
-    /// The cause, and then the hint if there is one. They share a string so that it can be lent.
+    /// The cause, followed by the hint if there is one. They share one string so that `message` can
+    /// return a borrow.
     message: String,
     cause_length: usize,
     detail: Option<Box<Detail>>,
@@ -66,7 +67,8 @@ struct Detail {
     source: Option<Source>,
 }
 
-/// The source is only ever read, so a panic cannot leave it half changed.
+/// An underlying error. `AssertUnwindSafe` is sound because it is only read, so a panic cannot
+/// leave it half changed.
 #[derive(Debug)]
 struct Source(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
 
@@ -90,8 +92,8 @@ impl std::error::Error for Error {
     }
 }
 
-/// An error's message, split into what went wrong and what to do next. The first may quote
-/// anything, so the split is at the last semicolon.
+/// Splits an error's message into what went wrong and what to do next. The cause may quote any
+/// text, so the split is at the last semicolon.
 pub fn cause_and_step(message: &str) -> (&str, Option<&str>) {
     message.rsplit_once("; ").map_or((message, None), |(cause, step)| (cause, Some(step)))
 }
@@ -121,38 +123,38 @@ impl Error {
         self
     }
 
-    /// What went wrong.
+    /// Returns what went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// The cause and the next step.
+    /// Returns the cause and the next step.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// The part of the message that says what went wrong.
+    /// Returns the part of the message that says what went wrong.
     pub fn cause_text(&self) -> &str {
         &self.message[..self.cause_length]
     }
 
-    /// The part of the message that says what to do next.
+    /// Returns the part of the message that says what to do next.
     pub fn hint(&self) -> Option<&str> {
         self.message.get(self.cause_length + HINT_SEPARATOR.len()..)
     }
 
-    /// For `Exists` and `Conflict`, the record that stands in the way.
+    /// Returns the conflicting record, for `Exists` and `Conflict`.
     pub fn current(&self) -> Option<&Record> {
         self.detail.as_ref()?.current.as_ref()
     }
 
-    /// For a `Conflict` from a promotion or a merge, each clash that needs a resolution.
+    /// Returns each clash that needs a resolution, for a `Conflict` from a promotion or a merge.
     pub fn clashes(&self) -> &[Clash] {
         self.detail.as_ref().map_or(&[], |detail| &detail.clashes)
     }
 
-    /// For `SecretDetected`, what the operator can allow the finding by. It is a short hash,
-    /// against which a weak password could be guessed.
+    /// Returns the fingerprint with which the operator can allow a `SecretDetected` finding. It is
+    /// a short hash, so someone who has it could guess a weak password.
     pub fn fingerprint(&self) -> Option<&str> {
         self.detail.as_ref()?.fingerprint.as_deref()
     }
@@ -166,19 +168,19 @@ impl Error {
         Self { kind, ..self }
     }
 
-    /// The same error, saying first what it is about.
+    /// Prefixes the cause with `subject`.
     pub(crate) fn about(self, subject: &str) -> Self {
         self.reworded(|cause| format!("{subject}: {cause}"))
     }
 
-    /// The same error with another cause. The hint stays.
+    /// Rewrites the cause and keeps the hint.
     pub(crate) fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
         let cause = reword(self.cause_text());
         let message = [&cause, &self.message[self.cause_length..]].concat();
         Self { message, cause_length: cause.len(), ..self }
     }
 
-    /// The same error, with `change` applied to its cause and to its hint.
+    /// Applies `change` to both the cause and the hint.
     pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {
         let hint = self.hint().map(&change);
         let error = self.reworded(change);
@@ -238,7 +240,7 @@ impl Serialize for Error {
     }
 }
 
-/// Quotes a caller's text for a message: escaped, so that it stays text, and cut if it is long.
+/// Quotes a caller's text for a message, escaping special characters and truncating long text.
 pub(crate) fn quoted(text: &str) -> String {
     const SHOWN: usize = 120;
     match text.char_indices().nth(SHOWN) {

@@ -1,4 +1,4 @@
-//! What ties a record to the world.
+//! Evidence: the files and commands against which a record can be checked.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,8 @@ use super::{Error, Result, limits, quoted};
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "evidence: an object with `file` and perhaps `quote`, or with `command` and `expect`"
+    expecting = "evidence: an object with `file` and perhaps `quote`, or with \
+                 `command` and `expect`"
 )]
 #[non_exhaustive]
 pub enum Evidence {
@@ -40,22 +41,22 @@ pub enum Evidence {
 codec_enum!(Evidence { 0 => File { file, quote, hash }, 1 => Command { command, expect } });
 
 impl Evidence {
-    /// The record holds while this file is unchanged.
+    /// Cites a file. The record holds while the file is unchanged.
     pub fn file(path: impl Into<String>) -> Self {
         Self::File { file: path.into(), quote: None, hash: None }
     }
 
-    /// The record holds while this file contains `quote`.
+    /// Cites words in a file. The record holds while the file contains `quote`.
     pub fn quote(path: impl Into<String>, quote: impl Into<String>) -> Self {
         Self::File { file: path.into(), quote: Some(quote.into()), hash: None }
     }
 
-    /// The record holds while this command's output contains `expect`.
+    /// Cites a command. The record holds while its output contains `expect`.
     pub fn command(command: impl Into<String>, expect: impl Into<String>) -> Self {
         Self::Command { command: command.into(), expect: expect.into() }
     }
 
-    /// Every piece of text in it.
+    /// Returns every string in the evidence.
     pub(crate) fn parts(&self) -> Vec<&String> {
         match self {
             Self::File { file, quote, hash } => {
@@ -86,7 +87,8 @@ impl Evidence {
     }
 }
 
-/// Judged alike on every platform, since the record may be read on another.
+/// Returns true if `file` cannot escape the root. Unix and Windows rules both apply everywhere,
+/// because the record may be read on another platform.
 fn stays_under_root(file: &str) -> bool {
     let has_drive = file.as_bytes().get(1) == Some(&b':');
     !file.is_empty()

@@ -17,42 +17,42 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A filter that lets everything through.
+    /// Creates a filter that matches everything.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only this scope.
+    /// Matches only this scope.
     pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
         self.scope = scope.into();
         self
     }
 
-    /// Only paths that start with this text. End it with `/` to name a folder.
+    /// Matches only paths that start with this text. End it with `/` to name a folder.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.prefix = Some(prefix.into());
         self
     }
 
-    /// Only records of this kind.
+    /// Matches only records of this kind.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kind = Some(kind.into());
         self
     }
 
-    /// Only what was learned at this time or later.
+    /// Matches only records learned at this time or later.
     pub fn since(mut self, time: impl Into<Timestamp>) -> Self {
         self.since = Some(time.into());
         self
     }
 
-    /// Only what was learned at this time or earlier.
+    /// Matches only records learned at this time or earlier.
     pub fn until(mut self, time: impl Into<Timestamp>) -> Self {
         self.until = Some(time.into());
         self
     }
 
-    /// The prefix in the form that paths are stored in.
+    /// Returns the prefix normalised to NFC, as stored paths are.
     pub(crate) fn path_prefix(&self) -> Result<String> {
         let prefix = self.prefix.as_deref().unwrap_or_default();
         limits::check("the prefix", prefix.len(), limits::PATH_BYTES, "bytes")?;
@@ -69,7 +69,8 @@ impl Filter {
             && self.until.is_none_or(|until| at <= until)
     }
 
-    /// Checks kind and time. The scope and the prefix decide where a read looks.
+    /// Checks the record's kind and time. Scope and prefix are not checked here, because they
+    /// already decide which rows a read visits.
     pub(crate) fn admits(&self, record: &Record) -> bool {
         self.admits_labels(record.kind(), record.at())
     }

@@ -1,8 +1,8 @@
-//! A record in one line.
+//! One-line summaries of records.
 
 use super::{Record, frontmatter};
 
-/// The record's summary, else the start of its text.
+/// Returns the record's summary, or else the start of its text, on one line.
 pub(crate) fn headline(record: &Record, max_chars: usize) -> String {
     one_line(
         record.summary().unwrap_or_else(|| {
@@ -12,7 +12,8 @@ pub(crate) fn headline(record: &Record, max_chars: usize) -> String {
     )
 }
 
-/// The text with each run of white space and control characters as one space, cut to `max_chars`.
+/// Collapses each run of white space and control characters to one space, and truncates the result
+/// to `max_chars`.
 pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
     let words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());

@@ -9,7 +9,7 @@ use super::codec::codec_struct;
 use super::{Error, Record, Result, Timestamp, quoted};
 
 const HEX: &[u8; 16] = b"0123456789abcdef";
-/// Fact ids share no letter with record ids, so one is never taken for the other.
+/// The alphabet of fact ids. It shares no character with record ids, so the two cannot be confused.
 const LETTERS: &[u8; 16] = b"klmnopqrstuvwxyz";
 const SHORT_DIGITS: usize = 12;
 const FEWEST_DIGITS: usize = 4;
@@ -19,7 +19,7 @@ fn spell(bytes: &[u8], alphabet: &[u8; 16]) -> String {
     digits.map(|digit| char::from(alphabet[usize::from(digit)])).collect()
 }
 
-/// Reads up to `2 * N` digits, filling the rest with the digit `fill`.
+/// Parses up to `2 * N` digits, padding a shorter text with the digit `fill`.
 fn unspell<const N: usize>(text: &str, alphabet: &[u8; 16], fill: u8) -> Option<[u8; N]> {
     if text.len() > 2 * N {
         return None;
@@ -62,7 +62,9 @@ macro_rules! byte_string {
 
             fn from_str(text: &str) -> Result<Self> {
                 let bytes = unspell(text, $alphabet, 0).filter(|_| text.len() == 2 * $size);
-                bytes.map(Self).ok_or_else(|| Error::invalid(format!("{} is not a whole {}", quoted(text), $what)))
+                bytes.map(Self).ok_or_else(|| {
+                    Error::invalid(format!("{} is not a whole {}", quoted(text), $what))
+                })
             }
         }
 
@@ -93,11 +95,12 @@ byte_string!(
     pub GrantId, 16, HEX, "grant id"
 );
 byte_string!(
-    /// A scope's share of the store: a hash of the scope's injective encoding.
+    /// Identifies the partition that holds a scope's rows: a hash of the scope's injective
+    /// encoding.
     pub(crate) Partition, 16, HEX, "partition"
 );
 byte_string!(
-    /// Shared by the log entries of one atomic change.
+    /// An id shared by the log entries of one atomic change.
     pub(crate) CommitId, 8, HEX, "commit id"
 );
 byte_string!(
@@ -105,25 +108,26 @@ byte_string!(
     pub(crate) Digest, 32, HEX, "hash"
 );
 byte_string!(
-    /// Makes erased content unguessable from the hash that stays.
+    /// Random bytes hashed with a record's content, so that erased content cannot be guessed from
+    /// the hash that remains.
     pub(crate) Salt, 16, HEX, "salt"
 );
 
 impl RecordId {
-    /// The first 12 digits, which any call accepts in place of the whole id.
+    /// Returns the first 12 digits, which any call accepts in place of the whole id.
     pub fn short(&self) -> String {
         format!("{self:.SHORT_DIGITS$}")
     }
 }
 
 impl FactId {
-    /// It starts with the time, so that facts made together are stored together.
+    /// Creates an id that starts with the time, so that facts created together are stored together.
     pub(crate) fn new(made: Timestamp, mut random: [u8; 16]) -> Self {
         random[..6].copy_from_slice(&(made.as_micros() / 1000).to_be_bytes()[2..]);
         Self(random)
     }
 
-    /// Sixteen of its random letters.
+    /// Returns the last 16 letters, which are all random.
     pub(crate) fn tail(self) -> String {
         spell(&self.0[8..], LETTERS)
     }
@@ -149,7 +153,8 @@ impl Digest {
     }
 }
 
-/// Always from the operating system: a generator in memory would repeat itself in a forked child.
+/// Returns random bytes from the operating system. An in-memory generator would repeat its output
+/// in a forked child.
 pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes)

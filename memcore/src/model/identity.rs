@@ -26,54 +26,55 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// The user `me`, and nothing else.
+    /// Creates an identity with the user `me` and no other names.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The person or tenant the agent works for.
+    /// Sets the person or tenant that the agent works for.
     pub fn user(mut self, name: impl Into<String>) -> Self {
         self.user = Some(name.into());
         self
     }
 
-    /// The project that agents share.
+    /// Sets the project that agents share.
     pub fn workspace(mut self, name: impl Into<String>) -> Self {
         self.workspace = Some(name.into());
         self
     }
 
-    /// A branch of the workspace. Leave it out on the trunk.
+    /// Sets the branch of the workspace. Leave it out on the trunk.
     pub fn branch(mut self, name: impl Into<String>) -> Self {
         self.branch = Some(name.into());
         self
     }
 
-    /// A directory of the workspace, from its top, with `/` between segments. `.` is no directory.
+    /// Sets the directory, relative to the top of the workspace, with `/` between segments. `.`
+    /// means no directory.
     pub fn dir(mut self, dir: impl Into<String>) -> Self {
         self.dir = Some(dir.into());
         self
     }
 
-    /// The agent, which keeps its name from run to run.
+    /// Sets the agent's name, which stays the same from run to run.
     pub fn agent(mut self, name: impl Into<String>) -> Self {
         self.agent = Some(name.into());
         self
     }
 
-    /// This run.
+    /// Sets the name of this run.
     pub fn session(mut self, name: impl Into<String>) -> Self {
         self.session = Some(name.into());
         self
     }
 
-    /// Where a write that names no scope goes. Without it: `agent`, else `session`.
+    /// Sets the scope of writes that name none. The default is `agent`, or else `session`.
     pub fn home(mut self, scope: ScopeKind) -> Self {
         self.home = Some(scope);
         self
     }
 
-    /// The only folder in which file evidence is read.
+    /// Sets the only folder in which file evidence is read.
     pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
         self.root = Some(folder.into());
         self
@@ -85,7 +86,7 @@ impl Identity {
         self
     }
 
-    /// The scope of this kind that the identity has. Without a workspace, `agent` means
+    /// Returns the identity's scope of this kind. Without a workspace, `agent` means
     /// `agent-global`.
     ///
     /// # Errors
@@ -111,7 +112,7 @@ pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// The directory and each of its parents, deepest first.
+/// Returns the directory and each of its parents, deepest first.
 fn dir_and_parents(dir: &str) -> Result<Vec<String>> {
     let segments: Vec<_> = dir.split('/').filter(|segment| !matches!(*segment, "" | ".")).collect();
     limits::check("the dir name", segments.len(), limits::PATH_SEGMENTS, "segments")?;
@@ -122,12 +123,12 @@ fn dir_and_parents(dir: &str) -> Result<Vec<String>> {
     Ok((1..=segments.len()).rev().map(|depth| segments[..depth].join("/")).collect())
 }
 
-/// A checked identity.
+/// A validated identity, with the scopes that it can see.
 #[derive(Clone, Debug)]
 pub(crate) struct Caller {
     pub(crate) identity: Identity,
     pub(crate) author: Author,
-    /// Each scope comes before those it is narrower than.
+    /// The visible scopes. A narrower scope always comes before a wider one.
     pub(crate) view: Vec<Scope>,
 }
 
@@ -197,7 +198,8 @@ impl Caller {
         Ok(caller)
     }
 
-    /// A caller whose view is exactly these scopes, for the operator and for visits.
+    /// Creates a caller whose view is exactly these scopes. It serves the operator, and visits to
+    /// scopes outside an identity's own view.
     pub(crate) fn across(author: Author, scopes: impl IntoIterator<Item = Scope>) -> Self {
         let mut view: Vec<_> = scopes.into_iter().collect();
         view.sort_by(|one, other| {
@@ -210,7 +212,8 @@ impl Caller {
         Self { identity: Identity::new(), author, view }
     }
 
-    /// The scope that `kind` means here. For `dir` that is the bound directory, not its parents.
+    /// Returns the caller's scope of this kind. For `dir` that is the bound directory, not its
+    /// parents.
     pub(crate) fn scope(&self, kind: ScopeKind) -> Result<&Scope> {
         let kind = match kind {
             ScopeKind::Agent if self.identity.workspace.is_none() => ScopeKind::AgentGlobal,

@@ -1,8 +1,8 @@
 //! The limits on what a caller may pass. Going over one is
 //! [`TooLarge`](crate::ErrorKind::TooLarge).
 //!
-//! A later version may raise a limit, and never lowers one. So do not make one part of a type, as
-//! the length of an array is.
+//! A later version may raise a limit, but never lowers one. So do not use a limit in a type, for
+//! example as the length of an array.
 
 use super::{Error, ErrorKind, Result};
 
@@ -41,7 +41,7 @@ pub const HITS: usize = 10_000;
 pub const PASSAGE_BYTES: usize = 16 << 10;
 /// Files in a cue.
 pub const FILES_IN_PLAY: usize = 1000;
-/// Records that a feed keeps track of. It lets go of the earliest.
+/// Records that a feed keeps track of. Beyond this it drops the earliest.
 pub const FEED_RECORDS: usize = 2000;
 /// Reviewers and allowed secrets in a policy.
 pub const POLICY_ENTRIES: usize = 1024;
@@ -58,12 +58,11 @@ pub const BATCH_WRITES: usize = 10_000;
 /// Bytes of text written by a transaction.
 pub const BATCH_BYTES: usize = 256 << 20;
 
-/// Refuses an `amount` of `unit` over `limit`.
+/// Returns `TooLarge` if `amount`, counted in `unit`, exceeds `limit`.
 pub(crate) fn check(what: &str, amount: usize, limit: usize, unit: &str) -> Result<()> {
     if amount <= limit {
         return Ok(());
     }
-    let message =
-        format!("{what} has {amount} {unit}, over the limit of {limit}; shorten or split it");
-    Err(Error::new(ErrorKind::TooLarge, message))
+    let message = format!("{what} has {amount} {unit}, over the limit of {limit}");
+    Err(Error::new(ErrorKind::TooLarge, message).with_hint("shorten or split it"))
 }

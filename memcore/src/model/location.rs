@@ -24,20 +24,20 @@ pub(crate) struct Url<'a> {
 }
 
 impl Location {
-    /// The folder, unless it is a URL.
+    /// Returns the folder, or `None` for a URL.
     pub fn folder(&self) -> Option<&Path> {
         matches!(self.url(), Ok(None)).then(|| Path::new(&self.0))
     }
 
-    /// The same place from any working directory.
+    /// Makes a folder absolute, so that it does not depend on the working directory.
     pub(crate) fn absolute(&self) -> Self {
         self.folder()
             .and_then(|folder| std::path::absolute(folder).ok())
             .map_or_else(|| self.clone(), Self::from)
     }
 
-    /// Whether it is a URL that holds a password, or may, so that [`expose`](Self::expose) would
-    /// reveal one.
+    /// Returns true if [`expose`](Self::expose) could reveal a password: the URL holds one, or is
+    /// too malformed to tell.
     pub fn has_password(&self) -> bool {
         let has = |url: Url<'_>| {
             !url.password.is_empty()
@@ -46,13 +46,13 @@ impl Location {
         self.url().map_or(true, |url| url.is_some_and(has))
     }
 
-    /// The location as it was given, with any password, to hand to another process.
+    /// Returns the location as it was given, with any password, to hand to another process.
     pub fn expose(&self) -> &OsStr {
         &self.0
     }
 
-    /// `None` for a folder. No error quotes the location, since a malformed one could have its
-    /// password anywhere.
+    /// Parses the location as a URL, or returns `None` for a folder. Errors never quote the
+    /// location, because a malformed one could have its password anywhere.
     pub(crate) fn url(&self) -> Result<Option<Url<'_>>> {
         let Some(text) = self.0.to_str() else { return Ok(None) };
         let is_scheme = |scheme: &str| !scheme.contains(['/', '\\', '=']);
@@ -102,7 +102,8 @@ impl Location {
 
 impl<T: AsRef<OsStr>> From<T> for Location {
     fn from(location: T) -> Self {
-        // Settings and programs pass it on unexpanded, and nobody wants a folder called `~`.
+        // Configuration files and programs pass `~` on unexpanded. Expanding it here avoids
+        // creating a folder called `~`.
         let in_home = Path::new(&location)
             .strip_prefix("~")
             .ok()

@@ -14,8 +14,8 @@ const EMPTY: &str = "{}";
 #[derive(Clone, Debug)]
 pub(crate) struct Metadata {
     members: Map<String, Value>,
-    /// As it was first written. The record's id covers this, and another version of serde_json may
-    /// print a number differently.
+    /// The JSON exactly as it was first written. The record's id covers these bytes, and another
+    /// version of serde_json may print a number differently.
     json: Cow<'static, str>,
 }
 
@@ -80,7 +80,7 @@ impl Codec for Metadata {
     }
 }
 
-/// A dump holds it as a string, which no tool reprints.
+/// A dump holds metadata as a string, so that JSON tools cannot reformat it and change its hash.
 impl Serialize for Metadata {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.json)

@@ -12,7 +12,7 @@ use super::{
     Version, When,
 };
 
-/// Where a record stood in the caller's view when it was read.
+/// A record's state in the caller's view when it was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -36,7 +36,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// The name used in every interface, such as `live`.
+    /// Returns the name used in every interface, such as `live`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Live => "live",
@@ -76,127 +76,128 @@ impl Record {
         self.path() == RecordPath::derived(self.fact()).as_str()
     }
 
-    /// The id of this version.
+    /// Returns the id of this version.
     pub fn id(&self) -> RecordId {
         self.version.id
     }
 
-    /// The id that all versions of the fact share.
+    /// Returns the id that all versions of the fact share.
     pub fn fact(&self) -> FactId {
         self.version.header.fact
     }
 
-    /// The scope it lives in.
+    /// Returns the scope that holds the record.
     pub fn scope(&self) -> &Scope {
         &self.version.scope
     }
 
-    /// Who wrote it.
+    /// Returns the record's author.
     pub fn author(&self) -> &Author {
         &self.version.header.author
     }
 
-    /// The time of its commit, which `as_of` reads take.
+    /// Returns the time of its commit, which `as_of` reads take.
     pub fn committed(&self) -> Timestamp {
         self.version.header.committed
     }
 
-    /// Whether it is marked as untrusted.
+    /// Returns true if it is marked as untrusted.
     pub fn untrusted(&self) -> bool {
         self.version.header.untrusted
     }
 
-    /// How it came to be written.
+    /// Returns how the record came to be written.
     pub fn origin(&self) -> Origin {
         self.version.header.origin
     }
 
-    /// The kind of scope that it was promoted from, if that is its origin.
+    /// Returns the kind of scope that it was promoted from, if that is its origin.
     pub fn promoted_from(&self) -> Option<ScopeKind> {
         if let Origin::Promoted(kind) = self.origin() { Some(kind) } else { None }
     }
 
-    /// The records it replaced.
+    /// Returns the records it replaced.
     pub fn supersedes(&self) -> &[RecordId] {
         &self.version.header.supersedes
     }
 
-    /// Where it stood when it was read.
+    /// Returns the record's status at the time it was read.
     pub fn status(&self) -> Status {
         self.status
     }
 
-    /// Whether its fact has other sides in this view.
+    /// Returns true if the fact has other, competing versions in this view.
     pub fn divergent(&self) -> bool {
         !self.rivals.is_empty()
     }
 
-    /// The other sides of a divergent fact. Supersede them with this one to settle it.
+    /// Returns the competing versions of a divergent fact. Supersede them together with this one to
+    /// resolve the divergence.
     pub fn rivals(&self) -> &[RecordId] {
         &self.rivals
     }
 
-    /// False for a forgetting or an erased record.
+    /// Returns false for a forgetting or an erased record.
     pub fn has_content(&self) -> bool {
         self.version.body.is_some()
     }
 
-    /// Where it is filed.
+    /// Returns the record's path.
     pub fn path(&self) -> &str {
         self.version.fields().map_or("", |fields| fields.path.as_str())
     }
 
-    /// The text, verbatim.
+    /// Returns the text, verbatim.
     pub fn text(&self) -> &str {
         self.version.content().map_or("", |content| &content.text)
     }
 
-    /// The fact in one line.
+    /// Returns the one-line summary.
     pub fn summary(&self) -> Option<&str> {
         self.version.fields()?.summary.as_deref()
     }
 
-    /// Its summary, else the start of its text, on one line of at most `max_chars`.
+    /// Returns the summary, or else the start of the text, on one line of at most `max_chars`.
     pub fn headline(&self, max_chars: usize) -> String {
         super::headline(self, max_chars)
     }
 
-    /// The writer's label for it.
+    /// Returns the writer's label for it.
     pub fn kind(&self) -> Option<&str> {
         self.version.fields()?.kind.as_deref()
     }
 
-    /// What brings it up.
+    /// Returns the triggers that bring the record up.
     pub fn triggers(&self) -> &[Trigger] {
         self.version.fields().map_or(&[], |fields| &fields.triggers)
     }
 
-    /// Whether it asks to lead every briefing.
+    /// Returns true if the record asks to come first in every briefing.
     pub fn pinned(&self) -> bool {
         self.version.fields().is_some_and(|fields| fields.pinned)
     }
 
-    /// How to tell whether it still holds.
+    /// Returns the evidence that tells whether the record is still true.
     pub fn evidence(&self) -> &[Evidence] {
         self.version.fields().map_or(&[], |fields| &fields.evidence)
     }
 
-    /// When it stops being live.
+    /// Returns when the record expires.
     pub fn expires(&self) -> Option<Timestamp> {
         self.version.fields()?.expires
     }
 
-    /// When it is due for a check.
+    /// Returns when the record is due for a check.
     pub fn recheck_after(&self) -> Option<When> {
         self.version.fields()?.recheck_after
     }
 
-    /// When it was learned: the time given, else that of its commit.
+    /// Returns when the fact was learned: the time that the writer gave, or else the commit time.
     pub fn at(&self) -> Timestamp {
         self.version.at()
     }
 
-    /// The writer's own JSON.
+    /// Returns the writer's own JSON.
     pub fn metadata(&self) -> &Map<String, Value> {
         static EMPTY: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
         self.version.fields().map_or(&EMPTY, |fields| fields.metadata.members())

@@ -29,7 +29,15 @@ pub enum ScopeKind {
     User,
 }
 
-codec_enum!(ScopeKind { 1 => Session, 2 => Agent, 3 => AgentGlobal, 4 => Dir, 5 => Branch, 6 => Workspace, 7 => User });
+codec_enum!(ScopeKind {
+    1 => Session,
+    2 => Agent,
+    3 => AgentGlobal,
+    4 => Dir,
+    5 => Branch,
+    6 => Workspace,
+    7 => User,
+});
 
 impl ScopeKind {
     /// Every kind, each before those that it can be narrower than.
@@ -43,7 +51,7 @@ impl ScopeKind {
         Self::User,
     ];
 
-    /// The name used in every interface, such as `agent-global`.
+    /// Returns the name used in every interface, such as `agent-global`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Session => "session",
@@ -56,7 +64,7 @@ impl ScopeKind {
         }
     }
 
-    /// Whether more than one agent sees it.
+    /// Returns true if more than one agent sees it.
     pub fn is_shared(self) -> bool {
         !matches!(self, Self::Session | Self::Agent | Self::AgentGlobal)
     }
@@ -74,11 +82,8 @@ impl FromStr for ScopeKind {
     fn from_str(text: &str) -> Result<Self> {
         Self::ALL.iter().copied().find(|kind| kind.as_str() == text).ok_or_else(|| {
             let names: Vec<_> = Self::ALL.iter().map(|kind| kind.as_str()).collect();
-            Error::invalid(format!(
-                "{} is not a scope; use one of {}",
-                quoted(text),
-                names.join(", ")
-            ))
+            Error::invalid(format!("{} is not a scope", quoted(text)))
+                .with_hint(format!("use one of {}", names.join(", ")))
         })
     }
 }
@@ -105,48 +110,48 @@ pub struct Scope {
 codec_struct!(Scope { kind, user, workspace, branch, dir, agent, session });
 
 impl Scope {
-    /// Which of the seven it is.
+    /// Returns the scope's kind.
     pub fn kind(&self) -> ScopeKind {
         self.kind
     }
 
-    /// The user it belongs to.
+    /// Returns the user it belongs to.
     pub fn user(&self) -> Option<&str> {
         self.user.as_deref()
     }
 
-    /// The workspace it is in.
+    /// Returns the workspace it is in.
     pub fn workspace(&self) -> Option<&str> {
         self.workspace.as_deref()
     }
 
-    /// The branch it follows.
+    /// Returns the branch it follows.
     pub fn branch(&self) -> Option<&str> {
         self.branch.as_deref()
     }
 
-    /// The directory it covers.
+    /// Returns the directory it covers.
     pub fn dir(&self) -> Option<&str> {
         self.dir.as_deref()
     }
 
-    /// The agent it belongs to.
+    /// Returns the agent it belongs to.
     pub fn agent(&self) -> Option<&str> {
         self.agent.as_deref()
     }
 
-    /// The run it belongs to.
+    /// Returns the run it belongs to.
     pub fn session(&self) -> Option<&str> {
         self.session.as_deref()
     }
 
-    /// The least identity that sees it, with it as home.
+    /// Returns the minimal identity that sees this scope and has it as home.
     pub fn identity(&self) -> Identity {
         let Self { kind, user, workspace, branch, dir, agent, session } = self.clone();
         Identity { user, workspace, branch, dir, agent, session, ..Identity::new().home(kind) }
     }
 
-    /// Whether this is not `other`, and everyone who sees it sees `other`.
+    /// Returns true if this scope is not `other`, and everyone who sees it also sees `other`.
     pub fn is_narrower_than(&self, other: &Self) -> bool {
         let keyed_alike =
             |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
@@ -182,7 +187,7 @@ impl Scope {
     }
 }
 
-/// A scope as JSON names it, which may lack a key or have one too many.
+/// A scope as given in JSON, before validation. It may lack a key or have an extra one.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Names {
@@ -203,7 +208,8 @@ impl TryFrom<Names> for Scope {
     ) -> Result<Self> {
         let given = Self { kind, user, workspace, branch, dir, agent, session };
         let scope = given.identity().scope(kind)?;
-        // An identity has names to spare, but here one means that another scope was meant.
+        // An identity may have names that a scope does not use. Here an unused name is an error,
+        // because it suggests that the caller meant another scope.
         let spare = given
             .names()
             .into_iter()

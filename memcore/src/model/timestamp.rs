@@ -21,27 +21,27 @@ impl Timestamp {
     pub(crate) const MIN: Self = Self(-62_135_596_800_000_000);
     pub(crate) const MAX: Self = Self(253_402_300_799_999_999);
 
-    /// The system's time.
+    /// Returns the system's time.
     pub fn now() -> Self {
         SystemTime::now().into()
     }
 
-    /// The time `micros` after 1970, clamped to the years 1 to 9999.
+    /// Returns the time `micros` after 1970, clamped to the years 1 to 9999.
     pub fn from_micros(micros: i64) -> Self {
         Self(micros.clamp(Self::MIN.0, Self::MAX.0))
     }
 
-    /// Microseconds since 1970.
+    /// Returns the microseconds since 1970.
     pub fn as_micros(self) -> i64 {
         self.0
     }
 
-    /// How long after `earlier` this is, or zero if it is not after it.
+    /// Returns the time elapsed since `earlier`, or zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros((self.0 - earlier.0).max(0) as u64)
     }
 
-    /// Bytes that sort as the times do.
+    /// Returns bytes that sort in time order.
     pub(crate) fn sort_key(self) -> [u8; 8] {
         ((self.0 - Self::MIN.0) as u64).to_be_bytes()
     }
@@ -109,8 +109,7 @@ impl FromStr for Timestamp {
     }
 }
 
-/// A date that can mean only one day: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not
-/// `01/03/2026`.
+/// Parses an unambiguous date: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not `01/03/2026`.
 fn plain_date(text: &str) -> Option<Date> {
     let mut parts = text.trim().split([' ', ',', '/', '.', '-']).filter(|part| !part.is_empty());
     let named = |word: &str| {
@@ -197,7 +196,7 @@ const UNITS: [(&[&str], u64); 9] = [
 ];
 
 impl When {
-    /// The time this means, counting a span from `start`.
+    /// Returns the time this means, counting a span from `start`.
     pub fn counted_from(self, start: Timestamp) -> Timestamp {
         match self {
             Self::At(time) => time,
@@ -214,7 +213,7 @@ impl When {
     }
 }
 
-/// The time that `when` means, counting a span back from `end`.
+/// Returns the time that `when` means, counting a span back from `end`.
 pub fn counted_back(when: When, end: Timestamp) -> Timestamp {
     match when {
         When::At(time) => time,

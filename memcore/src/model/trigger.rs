@@ -1,4 +1,4 @@
-//! What brings a record up whatever its score.
+//! Triggers: patterns that surface a record regardless of its score.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,9 +10,9 @@ use super::{Error, Result, limits, quoted};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TriggerKind {
-    /// Words in the text at hand, at word boundaries, in any case.
+    /// Matches words in the input text, at word boundaries, ignoring case.
     Literal,
-    /// A pattern for the files in play.
+    /// Matches the paths of the files being worked on.
     Glob,
 }
 
@@ -60,7 +60,8 @@ impl Trigger {
         }
         if self.kind == TriggerKind::Glob {
             let glob = self.compile_glob()?;
-            // Only choices can make one that parses fail as a matcher, which is slow to build.
+            // A glob that parses can fail to compile only if it has `{..}` or `[..]`. Compiling is
+            // slow, so other globs skip this check.
             if self.pattern.contains(['{', '[']) && globset::GlobSet::new([glob]).is_err() {
                 return Err(Error::invalid(format!(
                     "the trigger {} is too intricate",

@@ -45,7 +45,7 @@ pub enum Origin {
     Written,
     /// From a file.
     Imported,
-    /// From a scope of this kind. Nothing else about that scope travels.
+    /// By promotion from a scope of this kind. The scope's names are not recorded.
     Promoted(ScopeKind),
     /// By the operator, to undo a change.
     Reverted,
@@ -54,7 +54,7 @@ pub enum Origin {
 codec_enum!(Origin { 0 => Written, 1 => Imported, 2 => Promoted(from), 3 => Reverted });
 
 impl Origin {
-    /// The name used in every interface, such as `promoted`.
+    /// Returns the name used in every interface, such as `promoted`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Written => "written",
@@ -65,7 +65,7 @@ impl Origin {
     }
 }
 
-/// An [`Origin`] as a dump spells it, which is no part of the API.
+/// The serialised form of an [`Origin`] in a dump. It is not part of the API.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Origin", rename_all = "lowercase")]
 pub(crate) enum DumpedOrigin {
@@ -75,7 +75,7 @@ pub(crate) enum DumpedOrigin {
     Reverted,
 }
 
-/// What a record's id covers, beside its scope. It holds no content.
+/// The data that is hashed, with the scope, to give a record's id. It holds no content.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub(crate) fact: FactId,
@@ -85,7 +85,7 @@ pub(crate) struct Header {
     #[serde(with = "DumpedOrigin")]
     pub(crate) origin: Origin,
     pub(crate) supersedes: Vec<RecordId>,
-    /// `None` in a forgetting.
+    /// The hash of the body, or `None` in a forgetting.
     pub(crate) content_hash: Option<Digest>,
 }
 
@@ -118,7 +118,7 @@ impl Body {
     }
 }
 
-/// A record without its status, which depends on who looks and when.
+/// A stored record. It has no status, because that depends on the reader's view and the time.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Version {
     pub(crate) id: RecordId,
@@ -137,7 +137,8 @@ impl Version {
         self.content().map(|content| &content.fields)
     }
 
-    /// Its content for writing again, which keeps the time when it was first learned.
+    /// Returns a copy of the content for rewriting, with `at` set so that the copy keeps the time
+    /// when it was first learned.
     pub(crate) fn content_as_learned(&self) -> Option<Content> {
         self.content().map(|content| Content {
             text: content.text.clone(),
@@ -159,11 +160,12 @@ mod tests {
         bytes.iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// The vector that `docs/format.md` publishes, which must never change.
+    /// Checks the test vector published in `docs/format.md`, which must never change.
     #[test]
     fn a_record_has_its_published_id() {
         let scope = Identity::new().workspace("shop").scope(ScopeKind::Workspace).unwrap();
-        let (fact, committed) = (FactId([0x11; 16]), "2026-01-01".parse().unwrap());
+        let fact = FactId([0x11; 16]);
+        let committed = "2026-01-01".parse().unwrap();
         let content =
             Draft::new("Brokers survive.").path("a.md").to_content(fact, None, committed).unwrap();
         let body = Body::new(Salt([0x22; 16]), content);
@@ -180,7 +182,7 @@ mod tests {
         let forgetting =
             Header { supersedes: vec![header.id(&scope)], content_hash: None, ..header.clone() };
 
-        // This links to that page, so that the packaged crate has a copy.
+        // `FORMAT.md` is a link to that page, so that the packaged crate has a copy.
         let published = include_str!("../../FORMAT.md");
         for (name, value) in [
             ("scope", hex(&scope.to_bytes())),

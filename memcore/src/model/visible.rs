@@ -1,25 +1,42 @@
-//! Making hidden characters seen.
+//! Escapes invisible characters so that a reader can see them.
 
 use std::borrow::Cow;
 
-/// Tags, bidirectional overrides and the like, which can carry instructions that no person sees.
+/// Returns true for tags, bidirectional overrides and similar characters, which can carry
+/// instructions that a person cannot see.
 fn hides_text(c: char) -> bool {
-    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2060}'..='\u{2064}' | '\u{200b}' | '\u{180e}' | '\u{e0000}'..='\u{e0fff}')
+    matches!(
+        c,
+        '\u{202a}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}'
+            | '\u{2060}'..='\u{2064}'
+            | '\u{200b}'
+            | '\u{180e}'
+            | '\u{e0000}'..='\u{e0fff}'
+    )
 }
 
-/// Joiners, marks and selectors. Scripts and emoji need them one or two at a time, and only a
-/// longer run can carry a message.
+/// Returns true for joiners, marks and selectors. Scripts and emoji need one or two in a row, and
+/// only a longer run can hide a message.
 fn shapes_text(c: char) -> bool {
-    matches!(c, '\u{200c}'..='\u{200f}' | '\u{061c}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ad}' | '\u{34f}')
+    matches!(
+        c,
+        '\u{200c}'..='\u{200f}'
+            | '\u{061c}'
+            | '\u{fe00}'..='\u{fe0f}'
+            | '\u{feff}'
+            | '\u{ad}'
+            | '\u{34f}'
+    )
 }
 
-/// The text with each character that could hide something written out, as in `\u{e0041}`.
+/// Escapes each character that could hide text, as in `\u{e0041}`.
 pub(crate) fn revealed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { spelled_out(text, |_| false) }
 }
 
-/// The text made safe to print: hidden characters, and control characters other than tab and line
-/// feed, are written out, as in `\u{1b}`. A carriage return before a line feed is dropped.
+/// Makes the text safe to print. Hidden characters, and control characters other than tab and line
+/// feed, are escaped, as in `\u{1b}`. A carriage return before a line feed is dropped.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_control = |c: char| {
         (c.is_control() && !matches!(c, '\t' | '\n')) || matches!(c, '\u{2028}' | '\u{2029}')
@@ -35,7 +52,8 @@ fn spelled_out(text: &str, also: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.contains(|c| hides_text(c) || shapes_text(c) || also(c)) {
         return text.into();
     }
-    let (mut out, mut run) = (String::with_capacity(text.len()), 0);
+    let mut out = String::with_capacity(text.len());
+    let mut run = 0;
     for c in text.chars() {
         run = if shapes_text(c) { run + 1 } else { 0 };
         if hides_text(c) || run > 2 || also(c) {

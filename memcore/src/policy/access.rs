@@ -11,7 +11,7 @@ pub(crate) enum Reach {
     Overlays,
     /// The fact leaves the record's scope for one that more people see.
     Widens,
-    /// Neither scope holds the other.
+    /// Neither scope contains the other.
     Unrelated,
 }
 
@@ -27,7 +27,7 @@ pub(crate) fn reach(from: &Scope, to: &Scope) -> Reach {
     }
 }
 
-/// The scope that a correction of records in `old` is written in.
+/// Chooses the scope in which to write a correction of records from the scopes `old`.
 pub(crate) fn correction_scope<'a>(
     caller: &'a Caller,
     old: &[&'a Scope],
@@ -40,17 +40,18 @@ pub(crate) fn correction_scope<'a>(
         old.iter().filter(|scope| !old.iter().any(|other| other.is_narrower_than(scope))).collect();
     let chosen = match narrowest[..] {
         [first, ..] if narrowest.iter().all(|scope| scope == &first) => Some(*first),
-        // Choosing the private side shares nothing.
+        // Prefer a private scope, so that the correction shares nothing by accident.
         _ => narrowest.into_iter().copied().find(|scope| !scope.kind().is_shared()),
     };
     match chosen {
-        None => Err(Error::invalid(
-            "these records are in different shared scopes",
-        ).with_hint("name the scope to write in")),
+        None => Err(Error::invalid("these records are in different shared scopes")
+            .with_hint("name the scope to write in")),
         Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => {
-            Err(Error::invalid(
-                "this identity is on a branch and the record is the workspace's",
-            ).with_hint("name the scope: `workspace` to change it for everyone, `branch` to change it here"))
+            Err(Error::invalid("this identity is on a branch and the record is the workspace's")
+                .with_hint(
+                    "name the scope: `workspace` to change it for everyone, \
+                     `branch` to change it here",
+                ))
         }
         Some(scope) => Ok(scope),
     }

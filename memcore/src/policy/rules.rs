@@ -1,4 +1,4 @@
-//! A scope's policy, and what it makes of a write.
+//! A scope's policy, and whether it applies, proposes or refuses a write.
 
 use std::fmt;
 use std::str::FromStr;
@@ -44,7 +44,7 @@ codec_enum!(OnSecret { 0 => Refuse, 1 => Redact });
 macro_rules! spelled {
     ($name:ident, $what:literal, $($variant:ident => $text:literal),*) => {
         impl $name {
-            /// The name used in every interface.
+            /// Returns the name used in every interface.
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)*
@@ -64,7 +64,8 @@ macro_rules! spelled {
             fn from_str(text: &str) -> Result<Self> {
                 match text {
                     $($text => Ok(Self::$variant),)*
-                    _ => Err(Error::invalid(format!("{} is not {}; use one of {}", quoted(text), $what, [$($text),*].join(", ")))),
+                    _ => Err(Error::invalid(format!("{} is not {}", quoted(text), $what))
+                        .with_hint(format!("use one of {}", [$($text),*].join(", ")))),
                 }
             }
         }
@@ -89,7 +90,7 @@ pub struct Reviewer {
 codec_struct!(Reviewer { user, agent });
 
 impl Reviewer {
-    /// This agent of this user.
+    /// Creates a reviewer from a user's name and an agent's name.
     pub fn new(user: impl Into<String>, agent: impl Into<String>) -> Self {
         Self { user: user.into(), agent: agent.into() }
     }
@@ -131,15 +132,16 @@ pub struct Policy {
     pub mode: Mode,
     /// Who reviews its proposals, and those of the shared scopes narrower than it.
     pub reviewers: Vec<Reviewer>,
-    /// What becomes of secrets here and in narrower scopes. `None` follows the next wider scope,
-    /// and in the end refuses them.
+    /// How secrets are handled in this scope and narrower ones. `None` inherits from the next wider
+    /// scope. If no scope sets it, secrets are refused.
     pub on_secret: Option<OnSecret>,
     /// The findings that may be stored here and in narrower scopes, by the fingerprint that the
     /// error gave.
     pub allowed_secrets: Vec<String>,
 }
 
-/// The fingerprints are stored apart, since a log can never be erased.
+/// The encoding omits `allowed_secrets`. Fingerprints are stored separately, because a log entry
+/// can never be erased.
 impl Codec for Policy {
     fn encode(&self, out: &mut Vec<u8>) {
         self.mode.encode(out);
@@ -178,7 +180,7 @@ impl Policy {
                 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
         };
         if !self.allowed_secrets.iter().all(is_fingerprint) {
-            // It is not quoted, since it may be the secret itself.
+            // The message does not quote the value, because it may be the secret itself.
             return Err(Error::invalid("an allowed secret is not a fingerprint")
                 .with_hint("give the 12 digits that the refusal named"));
         }
@@ -192,23 +194,24 @@ impl Policy {
     }
 }
 
-/// All that decides whether one step of a change takes effect at once.
+/// The inputs that decide whether one step of a change takes effect immediately.
 pub(crate) struct Circumstances {
     pub(crate) scope: ScopeKind,
     /// The strictest mode of that scope and of those that the step overlays.
     pub(crate) mode: Mode,
     pub(crate) is_untrusted: bool,
-    /// Whether it would replace or remove a trusted record in that scope.
+    /// Whether the step would replace or remove a trusted record in that scope.
     pub(crate) displaces_trusted: bool,
 }
 
-/// `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it is
-/// refused.
+/// Returns `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it
+/// is refused.
 pub(crate) fn verdict(step: &Circumstances) -> Mode {
     match step.scope {
         scope if scope.is_shared() && step.is_untrusted => step.mode.max(Mode::Review),
         scope if scope.is_shared() => step.mode,
-        // Only the run that read the untrusted text sees its own session.
+        // No review is needed: a session is visible only to the run that already read the untrusted
+        // text.
         ScopeKind::Session => Mode::Open,
         _ if step.is_untrusted && step.displaces_trusted => Mode::Review,
         _ => Mode::Open,

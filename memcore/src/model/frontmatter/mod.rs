@@ -1,4 +1,4 @@
-//! The fields that a text's frontmatter gives its record.
+//! Parses a record's fields from the frontmatter of its text.
 //!
 //! Reading never fails. A field that is malformed or over a limit is left unset, stays in the
 //! text, and is named in [`Frontmatter::unread`].
@@ -24,7 +24,7 @@ pub(crate) struct Frontmatter {
     pub(crate) expires: Option<When>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
-    /// For each field that was given and could not be taken, or not whole, the first reason.
+    /// The first error for each field that was present but was wholly or partly ignored.
     pub(crate) unread: Vec<Error>,
 }
 
@@ -94,7 +94,7 @@ impl Frontmatter {
     }
 }
 
-/// Takes what it can of each field, and notes why not more.
+/// Keeps the valid values of each field, and collects an error for those that it ignores.
 #[derive(Default)]
 struct Reader {
     unread: Vec<Error>,
@@ -163,12 +163,12 @@ fn evidence(item: &Node) -> Option<Evidence> {
     }
 }
 
-/// The text after its frontmatter.
+/// Returns the text after the frontmatter.
 pub(crate) fn body(text: &str) -> &str {
     split(text).1
 }
 
-/// The frontmatter blocks that open the text, and what follows them.
+/// Splits the text into its leading frontmatter blocks and the rest.
 fn split(text: &str) -> (Vec<&str>, &str) {
     let mut blocks = Vec::new();
     let mut rest = text.trim_start_matches('\u{feff}');

@@ -1,4 +1,4 @@
-//! Reads YAML as models and people write it.
+//! A lenient parser for YAML as models and people write it.
 //!
 //! A strict parser refuses an unquoted `: ` and drops everything after ` #`, and real descriptions
 //! have both. Here a value is kept as written, and read as text, a list or a map on demand.
@@ -14,7 +14,7 @@ pub(super) fn parse(block: &str) -> Vec<(String, Node)> {
     entries_of(block.replace("\r\n", "\n").split(['\n', '\r']))
 }
 
-/// Splits `key: value`, giving the key in lower case with `_` for `-`.
+/// Splits `key: value`. The key is lowercased, and each `-` in it becomes `_`.
 pub(super) fn split_key(line: &str) -> Option<(String, &str)> {
     let (key, value) = line.trim_start().split_once(':')?;
     let key = key.trim_end().trim_matches(['"', '\'']);
@@ -28,8 +28,8 @@ fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }
 
-/// A tab has no agreed width, so a line is further in only if its indent carries on from the
-/// margin's.
+/// Returns true if `line` is indented deeper than `margin`. A tab has no agreed width, so the
+/// line's indent must start with the margin's exact characters.
 fn is_within(margin: &str, line: &str) -> bool {
     line.strip_prefix(margin).is_some_and(|rest| rest.starts_with(char::is_whitespace))
 }
@@ -60,7 +60,7 @@ impl Node {
         self.below.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
     }
 
-    /// The value as prose, with nothing dropped.
+    /// Returns the value as prose, in which ` #` does not start a comment.
     pub(super) fn text(&self) -> String {
         let is_block_marker = self.inline.starts_with(['|', '>'])
             && self.inline[1..].chars().all(|c| "+-123456789".contains(c));
@@ -82,7 +82,7 @@ impl Node {
         }
     }
 
-    /// The value as a word, flag or date, where ` #` does start a comment.
+    /// Returns the value as a word, flag or date, in which ` #` starts a comment.
     pub(super) fn word(&self) -> String {
         match self.inline.split_once(" #") {
             Some((value, _)) if unquote(&self.inline).is_none() => Self::inline(value).text(),
@@ -90,7 +90,7 @@ impl Node {
         }
     }
 
-    /// The value as a list: `- item` lines, `[a, b]`, or `a, b`.
+    /// Parses the value as a list: `- item` lines, `[a, b]`, or `a, b`.
     pub(super) fn items(&self) -> Vec<Node> {
         let first_below = self
             .below
@@ -104,7 +104,8 @@ impl Node {
         if !first.trim_start().starts_with('-') {
             return if split_key(first).is_some() { vec![self.clone()] } else { self.flow_items() };
         }
-        let (mut items, margin) = (Vec::<Node>::new(), indent(first));
+        let mut items = Vec::<Node>::new();
+        let margin = indent(first);
         for line in self.below.iter().filter(|line| !line.trim_start().starts_with('#')) {
             match (line.trim_start().strip_prefix('-'), items.last_mut()) {
                 (Some(item), _) if !is_within(margin, line) => items.push(Self::inline(item)),
@@ -126,7 +127,7 @@ impl Node {
             .collect()
     }
 
-    /// The value as a map: `key: value` lines, or `{key: value}`.
+    /// Parses the value as a map: `key: value` lines, or `{key: value}`.
     pub(super) fn entries(&self) -> Vec<(String, Node)> {
         match self.inline.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             Some(inside) => entries_of(split_commas(inside).into_iter().map(str::trim)),
@@ -137,8 +138,11 @@ impl Node {
 
 /// Splits at the commas outside quotes and brackets.
 fn split_commas(text: &str) -> Vec<&str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    let (mut quote, mut previous) = (None, ',');
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0usize;
+    let mut quote = None;
+    let mut previous = ',';
     for (place, c) in text.char_indices() {
         match (quote, c) {
             (Some(open), _) if c == open && previous != '\\' => quote = None,
@@ -160,7 +164,7 @@ fn split_commas(text: &str) -> Vec<&str> {
     parts
 }
 
-/// The contents of a value that is one quoted string from end to end.
+/// Returns the unescaped contents of `value`, if all of it is one quoted string.
 fn unquote(value: &str) -> Option<String> {
     let mut chars = value.chars();
     let quote = chars.next().filter(|c| matches!(c, '"' | '\''))?;

@@ -33,7 +33,8 @@ fn a_description_is_never_cut_short() {
 
 #[test]
 fn fields_are_found_in_two_blocks_and_under_metadata() {
-    let text = "---\nname: \"\"\nmetadata:\n  type: feedback\n  triggers:\n    - fleetup\n---\n\n---\nname: real\ndescription: second\n---\nBody";
+    let text = "---\nname: \"\"\nmetadata:\n  type: feedback\n  triggers:\n    - fleetup\n---\n\n\
+                ---\nname: real\ndescription: second\n---\nBody";
     let front = Frontmatter::read(text);
     assert_eq!((front.name.as_deref(), front.summary.as_deref()), (Some("real"), Some("second")));
     assert_eq!(
@@ -78,7 +79,9 @@ fn lists_come_in_three_forms() {
 #[test]
 fn evidence_and_times_are_read() {
     let front = read(
-        "evidence:\n  - file: a.toml\n    quote: \"port = 1\"\n  - {command: make -v, expect: GNU}\n  - file: ../out\nrecheck-after: 2 days\nmodified: 2026-07-22T04:01:58.640Z",
+        "evidence:\n  - file: a.toml\n    quote: \"port = 1\"\n  \
+         - {command: make -v, expect: GNU}\n  - file: ../out\n\
+         recheck-after: 2 days\nmodified: 2026-07-22T04:01:58.640Z",
     );
     assert_eq!(
         front.evidence,

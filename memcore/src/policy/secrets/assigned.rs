@@ -1,4 +1,4 @@
-//! Values that are secrets by the name they are given: `password = …`, `Authorization: …`.
+//! Finds secrets by the name that they are assigned to: `password = …`, `Authorization: …`.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -29,7 +29,7 @@ const KEYWORDS: &[&str] = &[
     "auth",
     "bearer",
 ];
-/// Words that make a `key` a secret one.
+/// Words before `key` that mark it as secret, as in `api_key`.
 const SECRET_KEYS: &[&str] = &[
     "access",
     "account",
@@ -47,10 +47,11 @@ const SECRET_KEYS: &[&str] = &[
     "signing",
     "subscription",
 ];
-/// Words that make a `token` a mere position or label.
+/// Words before `token` that mark it as a position or label, as in `page_token`.
 const PLAIN_TOKENS: &[&str] =
     &["continuation", "cursor", "idempotency", "next", "page", "pagination", "sync"];
-/// Words after a keyword that leave it the name of a secret, unlike `count` or `file`.
+/// Suffixes with which a keyword still names a secret: `token_prod` does, but `token_count` and
+/// `token_file` do not.
 const SUFFIXES: &[&str] = &[
     "",
     "b64",
@@ -69,7 +70,7 @@ const SUFFIXES: &[&str] = &[
 const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "bot ", "apikey "];
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
-/// How much of a value is judged, and how far a name or a separator may reach.
+/// The most bytes examined of a value, a name or a separator.
 const REACH: usize = 64;
 
 static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -152,7 +153,7 @@ fn follows(before: &str, joiners: &[char], words: &[&str]) -> bool {
     })
 }
 
-/// Where the value given to `name` starts, if it is given one.
+/// Returns where the value assigned to `name` starts and what ends it, if there is a value.
 fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
     let after = head(&text[name.range.end..], REACH);
     let closed = after.trim_start_matches(['"', '\'', '`', '*', '\\']);
@@ -188,7 +189,7 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
     Some((name.range.end + after.len() - rest.len(), closer))
 }
 
-/// What follows "is", "was set to" or "for the database is".
+/// Returns the text after a phrase such as "is", "was set to" or "for the database is".
 fn after_verb(text: &str) -> Option<&str> {
     const VERBS: &[&str] = &["is", "is:", "was", "now", "set", "changed", "to", "to:"];
     let mut rest = text;
@@ -245,7 +246,7 @@ fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Optio
     Some(Finding { rule, range: start..start + length })
 }
 
-/// The value that starts `text`, up to its first space.
+/// Returns the value that starts `text`, up to its first space.
 fn value(text: &str, closer: Closer) -> &str {
     let ends_at = |&(at, c): &(usize, char)| {
         let after = &text[at + c.len_utf8()..];
@@ -276,7 +277,7 @@ fn value(text: &str, closer: Closer) -> &str {
     }
 }
 
-/// The length of the rest of a quoted password that has spaces in it.
+/// Returns the length of the rest of a quoted password that has spaces in it.
 fn spaced_tail(text: &str, closer: Closer) -> usize {
     let line = head(text, REACH).split(['\n', '\\']).next().unwrap_or_default();
     match closer {

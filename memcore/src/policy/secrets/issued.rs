@@ -15,8 +15,8 @@ const AWS_PAIR_REACH: usize = 160;
 /// What follows a prefix.
 #[derive(Clone, Copy)]
 enum Body {
-    /// At least so many letters, digits and these symbols. Issuers lengthen their keys without
-    /// notice, so there is no upper limit.
+    /// At least this many characters, each a letter, a digit or one of these symbols. Issuers
+    /// lengthen their keys without notice, so there is no upper limit.
     AtLeast(usize, &'static str),
     AwsKeyId,
     Jwt,
@@ -38,7 +38,8 @@ const FORMATS: &[(&str, &str, Body)] = &[
     ("github-token", "github_pat_", Body::AtLeast(60, "_")),
     (
         "gitlab-token",
-        "glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glffct- glimt- glagent- gloas- glsoat- glwt- GR1348941",
+        "glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glffct- glimt- glagent- \
+         gloas- glsoat- glwt- GR1348941",
         Body::AtLeast(20, "-_."),
     ),
     (
@@ -80,10 +81,11 @@ static PREFIXES: LazyLock<(AhoCorasick, Vec<(&str, Body)>)> = LazyLock::new(|| {
 pub(super) fn find(text: &str) -> Vec<Finding> {
     let (searcher, formats) = &*PREFIXES;
     let mut found = Vec::new();
-    // Each format reads a stretch once, however many of its prefixes lie within it.
+    // Track how far each format has read, so that repeated prefixes cannot make the scan quadratic.
     let mut read_to = vec![0; formats.len()];
     for prefix in searcher.find_iter(text) {
-        let (start, format) = (prefix.start(), prefix.pattern().as_usize());
+        let start = prefix.start();
+        let format = prefix.pattern().as_usize();
         if start < read_to[format] || !starts_word(text, start) {
             continue;
         }
@@ -101,7 +103,7 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
         let end = prefix.end() + length;
         read_to[format] = end;
         let start = match rule {
-            // A webhook's address is public up to its path.
+            // Only the part of a webhook's URL after the prefix is secret.
             "slack-webhook" => prefix.end(),
             // A rotating token has a second prefix before its own.
             "slack-token" => text[..start]
@@ -132,7 +134,8 @@ fn aws_key_id_length(rest: &str) -> Option<usize> {
     (id.len() == 16 && !judge::has_lower(id) && !judge::is_made_up(id)).then_some(id.len())
 }
 
-/// A signed token has three parts and an encrypted one five, of which the second may be empty.
+/// Returns the length of a JWT after its prefix. A signed token has three parts. An encrypted one
+/// has five, of which the second may be empty.
 fn jwt_length(rest: &str) -> Option<usize> {
     let header = run(rest, "-_").len();
     if header < 12 {
@@ -160,7 +163,8 @@ pub(super) fn is_aws_secret(value: &str) -> bool {
         && !judge::is_words(value)
 }
 
-/// A secret access key has no prefix, but tends to follow its id, as in the console's CSV file.
+/// Finds an AWS secret access key after its id. The secret has no prefix, but often follows the id,
+/// as in the console's CSV file.
 fn aws_secret_after(text: &str, id_end: usize) -> Option<Range<usize>> {
     (id_end..text.len().min(id_end + AWS_PAIR_REACH))
         .filter(|&at| text.is_char_boundary(at) && starts_word(text, at))

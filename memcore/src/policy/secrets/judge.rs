@@ -1,4 +1,4 @@
-//! Tells generated values from the words, references and placeholders that stand in for them.
+//! Heuristics that distinguish generated values from words, references and placeholders.
 
 use super::{REDACTION, run};
 
@@ -14,7 +14,8 @@ const DOCUMENTED: &[&str] = &[
     "dXNlcjpwYXNzd29yZA",      // "user:password"
 ];
 
-/// What people type in place of a key, each too long to turn up in one by chance.
+/// Placeholders that people type instead of a key. Each is too long to occur in a real key by
+/// chance.
 const FILLERS: &[&str] = &[
     "example",
     "placeholder",
@@ -30,7 +31,7 @@ const FILLERS: &[&str] = &[
     "...",
 ];
 
-/// How paths and the addresses of stored secrets begin.
+/// Prefixes of file paths and of references to stored secrets.
 const LOCATIONS: &[&str] = &[
     "~/",
     "./",
@@ -68,7 +69,7 @@ pub(super) fn is_documented(value: &str) -> bool {
     DOCUMENTED.iter().any(|example| value.contains(example))
 }
 
-/// Whether `value` is a known example or holds a filler.
+/// Returns true if `value` is a known example or holds a filler.
 pub(super) fn is_made_up(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     FILLERS.iter().any(|filler| lower.contains(filler))
@@ -76,7 +77,8 @@ pub(super) fn is_made_up(value: &str) -> bool {
         || is_documented(value)
 }
 
-/// Whether `value` says where a secret is kept: a variable, a template slot, a call or a path.
+/// Returns true if `value` says where a secret is kept: a variable, a template slot, a call or a
+/// path.
 pub(super) fn is_reference(value: &str) -> bool {
     let is_name = |name: &str| name.len() >= 2 && is_words(name);
     let is_variable = value.strip_prefix(['$', '%', '@']).is_some_and(|rest| {
@@ -100,8 +102,8 @@ pub(super) fn is_reference(value: &str) -> bool {
         || value.contains(REDACTION)
 }
 
-/// Whether `value` is plain words joined by punctuation. Stricter than [`is_words`], since it
-/// overrules an issuer's prefix.
+/// Returns true if `value` is plain words joined by punctuation. This is stricter than
+/// [`is_words`], because it overrides a match on an issuer's prefix.
 pub(super) fn is_phrase(value: &str) -> bool {
     pieces(value).count() >= 3
         && pieces(value).all(|piece| {
@@ -112,7 +114,8 @@ pub(super) fn is_phrase(value: &str) -> bool {
         })
 }
 
-/// Whether `value` reads as words or an identifier, such as `k8s-db-creds` or `userAuthToken`.
+/// Returns true if `value` reads as words or an identifier, such as `k8s-db-creds` or
+/// `userAuthToken`.
 pub(super) fn is_words(value: &str) -> bool {
     let is_short_word =
         |piece: &str| piece.len() <= 6 && piece.bytes().all(|byte| byte.is_ascii_lowercase());
@@ -139,7 +142,7 @@ fn pieces(value: &str) -> impl Iterator<Item = &str> {
     value.split(|c: char| !c.is_ascii_alphanumeric()).filter(|piece| !piece.is_empty())
 }
 
-/// How many letters of `piece` lie in words that could be spoken.
+/// Counts the letters of `piece` that are in pronounceable words.
 fn spoken_letters(piece: &str) -> usize {
     let one_case = is_one_case(piece);
     let longest_cluster = if one_case { 5 } else { 4 };
@@ -156,7 +159,7 @@ fn spoken_letters(piece: &str) -> usize {
         .sum()
 }
 
-/// Whether `value` looks drawn at random. Numbers and timestamps have too few letters to.
+/// Returns true if `value` looks random. Numbers and timestamps have too few letters to qualify.
 pub(super) fn is_generated(value: &str) -> bool {
     let letters = count(value, u8::is_ascii_alphabetic);
     let is_hex =
@@ -164,7 +167,7 @@ pub(super) fn is_generated(value: &str) -> bool {
     if is_hex { letters > 0 } else { letters >= 3 && !is_words(value) }
 }
 
-/// Whether `value` is a word dressed up to pass a password policy, such as `Winter2031!`.
+/// Returns true if `value` is a word altered to pass a password policy, such as `Winter2031!`.
 pub(super) fn is_chosen_password(value: &str) -> bool {
     let digits = count(value, u8::is_ascii_digit);
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '&', '*', '?']);

@@ -1,7 +1,8 @@
 //! Finds credentials in text.
 //!
-//! The scan may run under the write lock, so it is linear: a rule starts from a literal, judges a
-//! bounded stretch after it, and reads on only through text that it will not read again.
+//! The scan may run under the write lock, so it must take linear time. Each rule starts from a
+//! literal and examines a bounded number of bytes after it. It reads further only through text that
+//! it will not read again.
 
 mod assigned;
 mod issued;
@@ -13,7 +14,7 @@ mod url;
 
 use std::ops::Range;
 
-/// How a redaction begins. No rule takes one for a secret, so redacted text scans clean.
+/// The prefix of a redaction marker. No rule matches a marker, so redacted text scans clean.
 const REDACTION: &str = "[redacted:";
 
 /// One secret in a text.
@@ -25,19 +26,19 @@ pub(crate) struct Finding {
     pub(crate) range: Range<usize>,
 }
 
-/// The secrets in `text`, in order and not overlapping.
+/// Returns the secrets in `text`, in order and not overlapping.
 pub(crate) fn scan(text: &str) -> Vec<Finding> {
     merge(candidates(text))
 }
 
-/// The secrets in `value`, the string held by a JSON member called `name`.
+/// Returns the secrets in `value`, which is the string held by a JSON member called `name`.
 pub(crate) fn scan_named(name: &str, value: &str) -> Vec<Finding> {
     let mut found = candidates(value);
     found.extend(assigned::find_in_member(name, value));
     merge(found)
 }
 
-/// What every rule finds, the most specific rules first.
+/// Returns the findings of every rule, with the most specific rules first.
 fn candidates(text: &str) -> Vec<Finding> {
     let mut found = private_key::find(text);
     found.extend(issued::find(text));
@@ -46,7 +47,7 @@ fn candidates(text: &str) -> Vec<Finding> {
     found
 }
 
-/// Joins overlapping findings under the rule listed first, so no part of either is left out.
+/// Merges overlapping findings into one that covers them all, named after the rule listed first.
 fn merge(found: Vec<Finding>) -> Vec<Finding> {
     let mut ranked: Vec<_> = found.into_iter().enumerate().collect();
     ranked.sort_by_key(|(_, finding)| finding.range.start);
@@ -63,7 +64,7 @@ fn merge(found: Vec<Finding>) -> Vec<Finding> {
     ranked.into_iter().map(|(_, finding)| finding).collect()
 }
 
-/// At most the first `limit` bytes of `text`.
+/// Returns at most the first `limit` bytes of `text`, ending on a character boundary.
 fn head(text: &str, limit: usize) -> &str {
     let mut end = limit.min(text.len());
     while !text.is_char_boundary(end) {
@@ -72,13 +73,13 @@ fn head(text: &str, limit: usize) -> &str {
     &text[..end]
 }
 
-/// The start of `text` that consists of ASCII letters, digits and the ASCII `symbols`.
+/// Returns the longest prefix of `text` that consists of ASCII letters, digits and `symbols`.
 fn run<'t>(text: &'t str, symbols: &str) -> &'t str {
     let belongs = |byte: &u8| byte.is_ascii_alphanumeric() || symbols.as_bytes().contains(byte);
     &text[..text.bytes().take_while(belongs).count()]
 }
 
-/// Whether a word can begin at `at`. An escape such as `\n` or `%3D` ends the word before.
+/// Returns true if a word can begin at `at`. An escape such as `\n` or `%3D` ends the word before.
 fn starts_word(text: &str, at: usize) -> bool {
     match &text.as_bytes()[..at] {
         [] | [.., b'\\', b'n' | b'r' | b't'] => true,

@@ -4,9 +4,9 @@ use super::{Finding, REDACTION, head, judge, run};
 
 /// The shortest run of base64 that counts as a line of a key.
 const FULL_LINE: usize = 40;
-/// Room before the first line for headers such as `DEK-Info:` and `Comment:`.
+/// The bytes allowed before the first line, for headers such as `DEK-Info:` and `Comment:`.
 const HEADER_ROOM: usize = 320;
-/// Room between lines for indentation, quotes and escapes.
+/// The bytes allowed between lines, for indentation, quotes and escapes.
 const GAP_ROOM: usize = 48;
 const DASHES: &str = "----";
 const PUTTY: &str = "Private-Lines:";
@@ -26,14 +26,15 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
     armoured.chain(putty).map(|range| Finding { rule: "private-key", range }).collect()
 }
 
-/// The length of a private key's `BEGIN` or `END` label with its closing dashes.
+/// Returns the length of a private key's `BEGIN` or `END` label with its closing dashes.
 fn label_length(text: &str) -> Option<usize> {
     let label = run(head(text, 48), " ");
     let dashes = text[label.len()..].bytes().take(5).take_while(|&byte| byte == b'-').count();
     (label.contains("PRIVATE KEY") && dashes >= DASHES.len()).then_some(label.len() + dashes)
 }
 
-/// The length of a key up to the end of its `END` label or, cut short, of its last line.
+/// Returns the length of a key through its `END` label, or through its last line if the key is
+/// truncated.
 fn armoured_length(text: &str) -> Option<usize> {
     let (body, after) = text.split_at(text.find(DASHES).unwrap_or(text.len()));
     let first = first_line(body)?;
@@ -44,7 +45,8 @@ fn armoured_length(text: &str) -> Option<usize> {
     }
 }
 
-/// Where the key's material starts. A label that is only mentioned has none.
+/// Returns the offset of the key's first line of base64, or `None` if the text only mentions the
+/// label.
 fn first_line(body: &str) -> Option<usize> {
     let room = head(body, HEADER_ROOM + FULL_LINE).split(REDACTION).next()?;
     let mut at = 0;
@@ -63,7 +65,7 @@ fn first_line(body: &str) -> Option<usize> {
     None
 }
 
-/// The length of the full lines that start `text`, and of a last short one.
+/// Returns the length of the full lines that start `text`, including a final short line.
 fn lines_length(text: &str) -> usize {
     let mut end = line_length(text);
     loop {
@@ -79,7 +81,7 @@ fn lines_length(text: &str) -> usize {
     }
 }
 
-/// The length of the base64 that starts `text`, in which slashes may be escaped.
+/// Returns the length of the base64 that starts `text`, in which slashes may be escaped.
 fn line_length(text: &str) -> usize {
     let mut end = run(text, "+/=").len();
     while text[end..].starts_with(r"\/") {

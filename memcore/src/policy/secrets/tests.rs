@@ -1,4 +1,5 @@
-//! Keys are drawn at run time, and `~` splits their prefixes, so that no scanner finds one here.
+//! Keys are generated at run time, and `~` splits their prefixes, so that secret scanners do not
+//! flag this file.
 
 use fastrand::Rng;
 
@@ -54,7 +55,7 @@ const IN_CONTEXT: &[(&str, &str, &str)] = &[
     ("assigned-secret", "<password>§</password>", "«a8»é«a12»"),
 ];
 
-/// Replaces each `«a20»` with so many characters of an alphabet.
+/// Replaces each marker such as `«a20»` with random characters: here, 20 from alphabet `a`.
 fn draw(rng: &mut Rng, template: &str) -> String {
     let mut text = String::new();
     for (index, part) in template.replace('~', "").split(['«', '»']).enumerate() {
@@ -87,7 +88,7 @@ fn redact(text: &str) -> String {
     redacted
 }
 
-/// The texts, out of `draws`, in which anything but exactly the secret is redacted.
+/// Generates `draws` texts, and returns those in which the redaction is not exactly the secret.
 fn misses(rule: &str, context: &str, secret: &str, draws: usize) -> Vec<String> {
     let mut rng = Rng::with_seed(context.len() as u64);
     let context = context.replace('~', "");
@@ -164,7 +165,8 @@ fn talk_of_secrets_is_left_alone() {
         "Token::Str(net_v4) secret = Xxh3Builder::new()",
         "The password is bcrypt-hashed. The token is base64-encoded. Password: Argon2id",
         "AK~IAIOSFODNN7EXAMPLE secret_key=wJalrXUtnFEMI/K7MDENG/~bPxRfiCYEXAMPLEKEY",
-        "sk_~test_4eC39HqLyjWDarjtT1zd~p7dc sk-~ant-api03-«a8»... gh~p_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+        "sk_~test_4eC39HqLyjWDarjtT1zd~p7dc sk-~ant-api03-«a8»... \
+         gh~p_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
         "sk-~ant-api03-put-the-key-from-the-console-right-here task-«h40»",
         "postgres://user:password@host postgres://app:${PW}@host http://host:8080?to=me@work",
         "Authorization: Bearer $TOKEN, Bearer authentication, public_key: «b44»",

@@ -2,7 +2,7 @@
 
 use super::{Finding, REDACTION, judge};
 
-/// What manuals and local set-ups write as a password. Any other word is taken for a real one.
+/// Placeholder passwords common in manuals and local set-ups. Other words count as real passwords.
 const STAND_INS: &[&str] = &[
     "admin",
     "bar",
@@ -36,7 +36,7 @@ fn password_at(text: &str, start: usize) -> Option<Finding> {
     let is_end = |c: char| c.is_whitespace() || "/\\\"`".contains(c);
     let authority = text[start..].split(is_end).next()?;
     let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-    // As in `host:8080?to=me@work`, where the `@` belongs to what follows the address.
+    // In `host:8080?to=me@work`, the digits are a port and the `@` is part of the query.
     let after_number = password.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_port = password.len() >= after_number.len() + 2
         && after_number.starts_with(['?', '#', ',', ')', '\'']);
