@@ -20,7 +20,7 @@ const REMOTE_BATCH_FILES: usize = 250;
 const BATCH_BYTES: usize = 2 << 20;
 
 /// Copying a folder may leave a file this much newer than its index.
-const COPYING: Duration = Duration::from_secs(2);
+const COPY_TOLERANCE: Duration = Duration::from_secs(2);
 
 /// A topic file, or a note from an index.
 pub(super) struct Candidate {
@@ -46,7 +46,7 @@ impl Candidate {
             .file
             .modified
             .zip(hook.written)
-            .is_some_and(|(file, index)| file > index + COPYING);
+            .is_some_and(|(file, index)| file > index + COPY_TOLERANCE);
         let is_outdated = hook.is_exported && (is_an_update || is_newer);
         (!is_outdated && (1..=limits::SUMMARY_BYTES).contains(&hook.line.len()))
             .then(|| hook.line.clone())
@@ -65,14 +65,14 @@ pub(super) struct Batch {
 pub(super) struct Reader<'a> {
     root: &'a Dir,
     actor: &'a Actor,
-    most_files: usize,
+    max_files: usize,
     batch: Batch,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(root: &'a Dir, actor: &'a Actor, is_remote: bool) -> Self {
-        let most_files = if is_remote { REMOTE_BATCH_FILES } else { BATCH_FILES };
-        Self { root, actor, most_files, batch: Batch::default() }
+        let max_files = if is_remote { REMOTE_BATCH_FILES } else { BATCH_FILES };
+        Self { root, actor, max_files, batch: Batch::default() }
     }
 
     /// Calls `take` with each batch, while another thread reads the next one.
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
         let mut taken = BTreeSet::new();
         for (done, name) in topics.iter().enumerate() {
             let is_full =
-                self.batch.candidates.len() >= self.most_files || self.batch.bytes >= BATCH_BYTES;
+                self.batch.candidates.len() >= self.max_files || self.batch.bytes >= BATCH_BYTES;
             if is_full
                 && sender
                     .send(Batch { files_done: done, ..std::mem::take(&mut self.batch) })
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
             {
                 return;
             }
-            let path = composed(name);
+            let path = to_nfc(name);
             if !taken.insert(path.clone()) {
                 let error =
                     Error::invalid("its name differs from another file's only in Unicode form")
@@ -148,10 +148,10 @@ impl<'a> Reader<'a> {
         if indexes.is_empty() {
             return hooks;
         }
-        let topics: BTreeSet<String> = topics.iter().copied().map(composed).collect();
+        let topics: BTreeSet<String> = topics.iter().copied().map(to_nfc).collect();
         for path in indexes {
             let Some(file) = self.read(path) else { continue };
-            let folder = composed(&path[..path.len() - INDEX.len()]);
+            let folder = to_nfc(&path[..path.len() - INDEX.len()]);
             let index = Index::read(&file.text, |linked| topics.contains(&join(&folder, linked)));
             let hook = |line| Hook { line, is_exported: index.is_exported, written: file.modified };
             hooks.extend(
@@ -177,7 +177,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn composed(name: &str) -> String {
+fn to_nfc(name: &str) -> String {
     if name.is_ascii() { name.to_owned() } else { name.nfc().collect() }
 }
 

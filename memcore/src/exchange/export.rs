@@ -64,14 +64,14 @@ impl Export<'_> {
             .iter()
             .filter(|path| !live.contains(path.as_str()) && RecordPath::parse(path).is_ok())
         {
-            self.put(path, None, None)?;
+            self.sync_file(path, None, None)?;
         }
         for record in &records {
-            let spelling =
+            let file_encoding =
                 record.version.fields().map(|fields| fields.encoding).unwrap_or_default();
-            self.put(
+            self.sync_file(
                 record.path(),
-                Some(&encoding::encode(record.text(), spelling)),
+                Some(&encoding::encode(record.text(), file_encoding)),
                 Some(record.at()),
             )?;
         }
@@ -80,14 +80,19 @@ impl Export<'_> {
             let as_of = self.view.states[self.slot]
                 .as_ref()
                 .map_or(Timestamp::from_micros(0), |state| state.committed);
-            self.put(INDEX, Some(index::generate(&records, as_of).as_bytes()), None)?;
+            self.sync_file(INDEX, Some(index::generate(&records, as_of).as_bytes()), None)?;
         }
         Ok(self.report)
     }
 
     /// Writes `bytes` to the file, or removes it for `None`. A file with changes that are not in
     /// the store is skipped and reported.
-    fn put(&mut self, path: &str, bytes: Option<&[u8]>, modified: Option<Timestamp>) -> Result<()> {
+    fn sync_file(
+        &mut self,
+        path: &str,
+        bytes: Option<&[u8]>,
+        modified: Option<Timestamp>,
+    ) -> Result<()> {
         let outcome = match (self.existing(path), bytes) {
             (Err(error), _) => Err(error),
             (Ok(None), None) => return Ok(()),
@@ -96,7 +101,7 @@ impl Export<'_> {
                 .map_err(file_error)
                 .map(|()| &mut self.report.written),
             (Ok(Some(found)), Some(bytes)) if found == bytes => Ok(&mut self.report.unchanged),
-            (Ok(Some(found)), _) if !self.is_ours(path, &found)? => {
+            (Ok(Some(found)), _) if !self.is_as_exported(path, &found)? => {
                 Err(Error::new(ErrorKind::Conflict, "it has changes that are not in the store")
                     .with_hint("import the folder first, or delete the file"))
             }
@@ -132,7 +137,7 @@ impl Export<'_> {
 
     /// Returns true if the file is as an export left it: it matches the version of the last export,
     /// or a later one.
-    fn is_ours(&self, path: &str, bytes: &[u8]) -> Result<bool> {
+    fn is_as_exported(&self, path: &str, bytes: &[u8]) -> Result<bool> {
         if path == INDEX && self.earlier.as_ref().is_some_and(|earlier| earlier.is_untouched) {
             return Ok(true);
         }
@@ -170,13 +175,13 @@ impl Export<'_> {
         bytes: &[u8],
         modified: Option<Timestamp>,
     ) -> Result<io::Result<()>> {
-        let unfinished = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
+        let temp_name = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
         let replace = || {
             self.root
-                .rename(&unfinished, &self.root, path)
-                .inspect_err(|_| drop(self.root.remove_file(&unfinished)))
+                .rename(&temp_name, &self.root, path)
+                .inspect_err(|_| drop(self.root.remove_file(&temp_name)))
         };
-        Ok(self.create(&unfinished, bytes, modified).and_then(|()| replace()))
+        Ok(self.create(&temp_name, bytes, modified).and_then(|()| replace()))
     }
 
     fn remove(&self, path: &str) -> io::Result<()> {

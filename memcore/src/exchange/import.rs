@@ -103,7 +103,7 @@ impl Import<'_> {
             return Ok(());
         }
         let outcomes = self.memory.store.write(|commit| {
-            let take = |candidate| match self.take(commit, candidate) {
+            let import_file = |candidate| match self.import_file(commit, candidate) {
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -114,7 +114,7 @@ impl Import<'_> {
                 }
                 outcome => Ok(outcome),
             };
-            batch.iter().map(take).collect::<Result<Vec<_>>>()
+            batch.iter().map(import_file).collect::<Result<Vec<_>>>()
         })?;
         for (Candidate { path, file, .. }, outcome) in batch.into_iter().zip(outcomes) {
             if let Ok(Outcome::Added | Outcome::Updated | Outcome::Proposed) = outcome {
@@ -135,13 +135,13 @@ impl Import<'_> {
         Ok(())
     }
 
-    fn take(&self, commit: &mut Commit<'_>, candidate: &Candidate) -> Result<Outcome> {
+    fn import_file(&self, commit: &mut Commit<'_>, candidate: &Candidate) -> Result<Outcome> {
         let actor = &self.memory.actor;
         RecordPath::parse(&candidate.path)?;
         let front = Frontmatter::read(&candidate.file.text);
         let past =
             commit.view(&actor.places[self.slot..=self.slot])?.ever_at_path(0, &candidate.path)?;
-        let replaces = match self.standing(commit, &past, candidate, front.at)? {
+        let replaces = match self.check_history(commit, &past, candidate, front.at)? {
             Ok(replaces) => replaces,
             Err(outcome) => return Ok(outcome),
         };
@@ -168,7 +168,7 @@ impl Import<'_> {
 
     /// Compares the file with its path's history. The inner result is the record to replace, if
     /// any, or the reason not to write the file.
-    fn standing(
+    fn check_history(
         &self,
         commit: &Commit<'_>,
         past: &[PathVersion],
@@ -190,24 +190,27 @@ impl Import<'_> {
 
         // Find when the path last changed other than by an import, and how many of its versions
         // date from then or earlier.
-        let overruled = match past.iter().rposition(|version| version.origin != Origin::Imported) {
-            _ if !is_head => Some((head.head.since, past.len())),
-            found => found.map(|position| (past[position].committed, position + 1)),
-        };
+        let last_store_change =
+            match past.iter().rposition(|version| version.origin != Origin::Imported) {
+                _ if !is_head => Some((head.head.since, past.len())),
+                found => found.map(|position| (past[position].committed, position + 1)),
+            };
         // A hand edit does not update the frontmatter's `modified`, so if that is unchanged, use
         // the file's modification time.
         let written = modified
             .filter(|_| modified != Frontmatter::read(last.record.text()).at)
             .or(candidate.file.modified);
         let hash = Digest::of(candidate.file.text.as_bytes());
-        let is_stale =
-            match (past.iter().position(|version| version.text_hash == Some(hash)), overruled) {
-                (Some(position), Some((_, before))) if position < before => true,
-                (_, Some((time, _))) if written.is_none_or(|written| written <= time) => true,
-                (known, _) => {
-                    known.is_some() && written.is_some_and(|written| written < last.record.at())
-                }
-            };
+        let is_stale = match (
+            past.iter().position(|version| version.text_hash == Some(hash)),
+            last_store_change,
+        ) {
+            (Some(position), Some((_, before))) if position < before => true,
+            (_, Some((time, _))) if written.is_none_or(|written| written <= time) => true,
+            (known, _) => {
+                known.is_some() && written.is_some_and(|written| written < last.record.at())
+            }
+        };
         if is_stale {
             return Ok(Err(Outcome::Stale));
         }

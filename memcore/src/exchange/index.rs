@@ -186,14 +186,14 @@ fn hook(record: &Record) -> String {
 }
 
 fn link_target(path: &str) -> String {
-    let spell = |c: char| {
+    let encode_char = |c: char| {
         if c.is_ascii() {
             utf8_percent_encode(c.encode_utf8(&mut [0; 4]), UNSAFE_IN_LINK).to_string()
         } else {
             c.to_string()
         }
     };
-    path.chars().map(spell).collect()
+    path.chars().map(encode_char).collect()
 }
 
 /// The details of an earlier export, parsed from the index that it generated.

@@ -134,7 +134,7 @@ impl Draft {
             Some((old, content)) if content.text == self.text => {
                 Fields { at: Some(old.at()), ..content.fields.clone() }
             }
-            Some((_, content)) => corrected(content, &self.text, now),
+            Some((_, content)) => corrected_fields(content, &self.text, now),
             None => from_frontmatter(RecordPath::derived(fact), Frontmatter::read(&self.text), now),
         };
         if let Some(path) = &self.path {
@@ -198,7 +198,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
 
 /// Returns the fields of a correction. A field that a caller set explicitly is inherited, unless
 /// the edit changed that same field in the frontmatter.
-fn corrected(old: &Content, text: &str, now: Timestamp) -> Fields {
+fn corrected_fields(old: &Content, text: &str, now: Timestamp) -> Fields {
     let (before, after) = (Frontmatter::read(&old.text), Frontmatter::read(text));
     let old = &old.fields;
     let inherited = Inherited {

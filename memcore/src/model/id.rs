@@ -12,15 +12,15 @@ const HEX: &[u8; 16] = b"0123456789abcdef";
 /// The alphabet of fact ids. It shares no character with record ids, so the two cannot be confused.
 const LETTERS: &[u8; 16] = b"klmnopqrstuvwxyz";
 const SHORT_DIGITS: usize = 12;
-const FEWEST_DIGITS: usize = 4;
+const MIN_PREFIX_DIGITS: usize = 4;
 
-fn spell(bytes: &[u8], alphabet: &[u8; 16]) -> String {
+fn encode_digits(bytes: &[u8], alphabet: &[u8; 16]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.map(|digit| char::from(alphabet[usize::from(digit)])).collect()
 }
 
 /// Parses up to `2 * N` digits, padding a shorter text with the digit `fill`.
-fn unspell<const N: usize>(text: &str, alphabet: &[u8; 16], fill: u8) -> Option<[u8; N]> {
+fn parse_digits<const N: usize>(text: &str, alphabet: &[u8; 16], fill: u8) -> Option<[u8; N]> {
     if text.len() > 2 * N {
         return None;
     }
@@ -47,7 +47,7 @@ macro_rules! byte_string {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&spell(&self.0, $alphabet))
+                f.pad(&encode_digits(&self.0, $alphabet))
             }
         }
 
@@ -61,7 +61,7 @@ macro_rules! byte_string {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
-                let bytes = unspell(text, $alphabet, 0).filter(|_| text.len() == 2 * $size);
+                let bytes = parse_digits(text, $alphabet, 0).filter(|_| text.len() == 2 * $size);
                 bytes.map(Self).ok_or_else(|| {
                     Error::invalid(format!("{} is not a whole {}", quoted(text), $what))
                 })
@@ -129,7 +129,7 @@ impl FactId {
 
     /// Returns the last 16 letters, which are all random.
     pub(crate) fn tail(self) -> String {
-        spell(&self.0[8..], LETTERS)
+        encode_digits(&self.0[8..], LETTERS)
     }
 }
 
@@ -181,9 +181,9 @@ impl Id {
         if let Ok(fact) = self.0.parse() {
             return Ok(Target::Fact(fact));
         }
-        match (unspell(&self.0, HEX, 0), unspell(&self.0, HEX, 15)) {
+        match (parse_digits(&self.0, HEX, 0), parse_digits(&self.0, HEX, 15)) {
             (Some(low), Some(high)) if low == high => Ok(Target::Record(RecordId(low))),
-            (Some(low), Some(high)) if self.0.len() >= FEWEST_DIGITS => {
+            (Some(low), Some(high)) if self.0.len() >= MIN_PREFIX_DIGITS => {
                 Ok(Target::Prefix(RecordId(low), RecordId(high)))
             }
             _ => Err(Error::invalid(format!("{} is not an id", quoted(&self.0))).with_hint(

@@ -126,13 +126,13 @@ impl fmt::Display for Location {
             Err(_) => return f.write_str("(a malformed URL)"),
         };
         write!(f, "{scheme}://{user}{}{hosts}/{database}", if user.is_empty() { "" } else { "@" })?;
-        let says_where = |pair: &&str| {
+        let is_address_parameter = |pair: &&str| {
             ["host=", "port=", "dbname=", "schema="].iter().any(|key| pair.starts_with(key))
         };
         let mut separator = '?';
         query
             .split('&')
-            .filter(says_where)
+            .filter(is_address_parameter)
             .try_for_each(|pair| write!(f, "{}{pair}", std::mem::replace(&mut separator, '&')))
     }
 }

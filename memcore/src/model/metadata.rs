@@ -43,7 +43,7 @@ impl Metadata {
         }
     }
 
-    fn stored(json: &[u8]) -> Option<Self> {
+    fn from_stored(json: &[u8]) -> Option<Self> {
         match str::from_utf8(json).ok()? {
             EMPTY => Some(Self::default()),
             json => Some(Self {
@@ -76,7 +76,7 @@ impl Codec for Metadata {
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
-        Self::stored(decode_bytes(input)?).ok_or_else(|| malformed("is not JSON"))
+        Self::from_stored(decode_bytes(input)?).ok_or_else(|| malformed("is not JSON"))
     }
 }
 
@@ -89,7 +89,7 @@ impl Serialize for Metadata {
 
 impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::stored(String::deserialize(deserializer)?.as_bytes())
+        Self::from_stored(String::deserialize(deserializer)?.as_bytes())
             .ok_or_else(|| serde::de::Error::custom("the metadata is not a JSON object"))
     }
 }

@@ -26,7 +26,7 @@ impl RecordPath {
         };
         limits::check("the path", path.len(), limits::PATH_BYTES, "bytes")?;
         limits::check("the path", path.split('/').count(), limits::PATH_SEGMENTS, "segments")?;
-        match fault(&path) {
+        match broken_rule(&path) {
             Some((cause, hint)) => {
                 Err(Error::invalid(format!("the path {} {cause}", quoted(given))).with_hint(hint))
             }
@@ -51,7 +51,7 @@ impl RecordPath {
 }
 
 /// Returns the cause and the hint for the first rule that `path` breaks.
-fn fault(path: &str) -> Option<(&'static str, &'static str)> {
+fn broken_rule(path: &str) -> Option<(&'static str, &'static str)> {
     let has_segment = |name: &str| path.split('/').any(|segment| segment == name);
     Some(if path.is_empty() {
         ("is empty", "give one such as notes/topic.md")

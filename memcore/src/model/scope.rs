@@ -153,7 +153,7 @@ impl Scope {
 
     /// Returns true if this scope is not `other`, and everyone who sees it also sees `other`.
     pub fn is_narrower_than(&self, other: &Self) -> bool {
-        let keyed_alike =
+        let key_matches =
             |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
         let within_dir = match (self.dir(), other.dir()) {
             (_, None) => true,
@@ -165,10 +165,10 @@ impl Scope {
         self != other
             && other.kind != ScopeKind::Session
             && within_dir
-            && keyed_alike(&self.user, &other.user)
-            && keyed_alike(&self.workspace, &other.workspace)
-            && keyed_alike(&self.branch, &other.branch)
-            && keyed_alike(&self.agent, &other.agent)
+            && key_matches(&self.user, &other.user)
+            && key_matches(&self.workspace, &other.workspace)
+            && key_matches(&self.branch, &other.branch)
+            && key_matches(&self.agent, &other.agent)
     }
 
     fn names(&self) -> [(&'static str, &Option<String>); 6] {
@@ -210,12 +210,12 @@ impl TryFrom<Names> for Scope {
         let scope = given.identity().scope(kind)?;
         // An identity may have names that a scope does not use. Here an unused name is an error,
         // because it suggests that the caller meant another scope.
-        let spare = given
+        let unused = given
             .names()
             .into_iter()
             .zip(scope.names())
             .find(|((_, given), (_, used))| given.is_some() && used.is_none());
-        match spare.map(|((key, _), _)| key) {
+        match unused.map(|((key, _), _)| key) {
             Some(key) => Err(Error::invalid(format!("the {} scope has no {key}", scope.kind))
                 .with_hint("leave it out")),
             None => Ok(scope),

@@ -100,7 +100,7 @@ impl FromStr for Timestamp {
                 Date::parse(&iso, &Iso8601::DEFAULT).map(|date| date.midnight().assume_utc())
             })
             .ok()
-            .or_else(|| Some(plain_date(text)?.midnight().assume_utc()))
+            .or_else(|| Some(parse_plain_date(text)?.midnight().assume_utc()))
             .ok_or_else(|| {
                 Error::invalid(format!("{} is not a time", quoted(text)))
                     .with_hint("write it as 2026-03-01 or 2026-03-01T12:00:00Z")
@@ -110,7 +110,7 @@ impl FromStr for Timestamp {
 }
 
 /// Parses an unambiguous date: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not `01/03/2026`.
-fn plain_date(text: &str) -> Option<Date> {
+fn parse_plain_date(text: &str) -> Option<Date> {
     let mut parts = text.trim().split([' ', ',', '/', '.', '-']).filter(|part| !part.is_empty());
     let named = |word: &str| {
         let is_named = |month: &Month| {

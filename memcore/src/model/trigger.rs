@@ -113,7 +113,7 @@ impl From<&str> for Trigger {
     deny_unknown_fields,
     expecting = "a trigger: a string, or an object with `pattern`, `kind` and `intercept`"
 )]
-enum Spelling {
+enum TriggerJson {
     Plain(String),
     Full {
         pattern: String,
@@ -123,11 +123,11 @@ enum Spelling {
     },
 }
 
-impl From<Spelling> for Trigger {
-    fn from(spelling: Spelling) -> Self {
-        match spelling {
-            Spelling::Plain(pattern) => pattern.into(),
-            Spelling::Full { pattern, kind, intercept } => {
+impl From<TriggerJson> for Trigger {
+    fn from(json: TriggerJson) -> Self {
+        match json {
+            TriggerJson::Plain(pattern) => pattern.into(),
+            TriggerJson::Full { pattern, kind, intercept } => {
                 let guessed = Self::from(pattern);
                 Self { kind: kind.unwrap_or(guessed.kind), intercept, ..guessed }
             }

@@ -32,7 +32,7 @@ fn shapes_text(c: char) -> bool {
 
 /// Escapes each character that could hide text, as in `\u{e0041}`.
 pub(crate) fn revealed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { text.into() } else { spelled_out(text, |_| false) }
+    if text.is_ascii() { text.into() } else { escape_chars(text, |_| false) }
 }
 
 /// Makes the text safe to print. Hidden characters, and control characters other than tab and line
@@ -42,13 +42,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         (c.is_control() && !matches!(c, '\t' | '\n')) || matches!(c, '\u{2028}' | '\u{2029}')
     };
     if text.contains("\r\n") {
-        spelled_out(&text.replace("\r\n", "\n"), is_control).into_owned().into()
+        escape_chars(&text.replace("\r\n", "\n"), is_control).into_owned().into()
     } else {
-        spelled_out(text, is_control)
+        escape_chars(text, is_control)
     }
 }
 
-fn spelled_out(text: &str, also: impl Fn(char) -> bool) -> Cow<'_, str> {
+fn escape_chars(text: &str, also: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.contains(|c| hides_text(c) || shapes_text(c) || also(c)) {
         return text.into();
     }

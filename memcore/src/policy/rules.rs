@@ -41,7 +41,7 @@ pub enum OnSecret {
 
 codec_enum!(OnSecret { 0 => Refuse, 1 => Redact });
 
-macro_rules! spelled {
+macro_rules! string_enum {
     ($name:ident, $what:literal, $($variant:ident => $text:literal),*) => {
         impl $name {
             /// Returns the name used in every interface.
@@ -72,8 +72,8 @@ macro_rules! spelled {
     };
 }
 
-spelled!(Mode, "a policy's mode", Open => "open", Review => "review", ReadOnly => "read-only");
-spelled!(OnSecret, "a way to treat secrets", Refuse => "refuse", Redact => "redact");
+string_enum!(Mode, "a policy's mode", Open => "open", Review => "review", ReadOnly => "read-only");
+string_enum!(OnSecret, "a way to treat secrets", Refuse => "refuse", Redact => "redact");
 
 /// An agent that may approve and reject proposals. An agent's name alone converts to one, of the
 /// user `me`.

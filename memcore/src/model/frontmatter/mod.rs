@@ -107,14 +107,14 @@ impl Reader {
         values: impl Iterator<Item = String>,
         parse: impl Fn(&str) -> Result<T>,
     ) -> Option<T> {
-        let mut fault = None;
+        let mut first_error = None;
         for value in values.filter(|value| !value.is_empty()) {
             match parse(&value) {
                 Ok(value) => return Some(value),
-                Err(error) => fault = fault.or(Some(error)),
+                Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        self.note(&format!("the frontmatter's `{field}`"), fault);
+        self.record_ignored(&format!("the frontmatter's `{field}`"), first_error);
         None
     }
 
@@ -122,20 +122,24 @@ impl Reader {
         &mut self,
         field: &str,
         items: impl Iterator<Item = Result<T>>,
-        most: usize,
+        limit: usize,
     ) -> Vec<T> {
-        let mut fault = None;
-        let sound = items
-            .filter_map(|item| item.map_err(|error| fault = fault.take().or(Some(error))).ok());
-        let mut taken: Vec<_> = sound.take(most + 1).collect();
-        let excess = limits::check("it", taken.len(), most, "items or more").err();
-        self.note(&format!("some of the frontmatter's `{field}`"), fault.or(excess));
-        taken.truncate(most);
+        let mut first_error = None;
+        let valid = items.filter_map(|item| {
+            item.map_err(|error| first_error = first_error.take().or(Some(error))).ok()
+        });
+        let mut taken: Vec<_> = valid.take(limit + 1).collect();
+        let excess = limits::check("it", taken.len(), limit, "items or more").err();
+        self.record_ignored(
+            &format!("some of the frontmatter's `{field}`"),
+            first_error.or(excess),
+        );
+        taken.truncate(limit);
         taken
     }
 
-    fn note(&mut self, subject: &str, fault: Option<Error>) {
-        self.unread.extend(fault.map(|error| error.about(&format!("{subject} was ignored"))));
+    fn record_ignored(&mut self, subject: &str, first_error: Option<Error>) {
+        self.unread.extend(first_error.map(|error| error.about(&format!("{subject} was ignored"))));
     }
 }
 

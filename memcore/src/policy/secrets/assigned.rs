@@ -71,7 +71,7 @@ const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "bot ", "apikey "];
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 
 /// The most bytes examined of a value, a name or a separator.
-const REACH: usize = 64;
+const WINDOW_BYTES: usize = 64;
 
 static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder()
@@ -90,7 +90,7 @@ struct Name {
 
 /// What ends a value.
 #[derive(Clone, Copy, PartialEq)]
-enum Closer {
+enum Terminator {
     Punctuation,
     Quote(char),
     EndOfText,
@@ -102,8 +102,8 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
         if found.last().is_some_and(|last| name.range.end <= last.range.end) {
             continue;
         }
-        if let Some((start, closer)) = value_start(text, &name) {
-            found.extend(secret_at(text, start, closer, &name));
+        if let Some((start, terminator)) = value_start(text, &name) {
+            found.extend(secret_at(text, start, terminator, &name));
         }
     }
     found
@@ -111,7 +111,7 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
 
 pub(super) fn find_in_member(name: &str, value: &str) -> Option<Finding> {
     let name = names(name).find(|found| found.range.end == name.trim_end().len())?;
-    secret_at(value, value.len() - value.trim_start().len(), Closer::EndOfText, &name)
+    secret_at(value, value.len() - value.trim_start().len(), Terminator::EndOfText, &name)
 }
 
 fn names(text: &str) -> impl Iterator<Item = Name> {
@@ -154,8 +154,8 @@ fn follows(before: &str, joiners: &[char], words: &[&str]) -> bool {
 }
 
 /// Returns where the value assigned to `name` starts and what ends it, if there is a value.
-fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
-    let after = head(&text[name.range.end..], REACH);
+fn value_start(text: &str, name: &Name) -> Option<(usize, Terminator)> {
+    let after = head(&text[name.range.end..], WINDOW_BYTES);
     let closed = after.trim_start_matches(['"', '\'', '`', '*', '\\']);
     let closed = closed.strip_prefix(']').filter(|_| closed.len() < after.len()).unwrap_or(closed);
     let spaced = closed.trim_start_matches([' ', '\t']);
@@ -179,14 +179,14 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Closer)> {
     let rest = rest.strip_prefix("**").unwrap_or(rest).trim_start_matches([' ', '\t']);
     let rest = rest.strip_prefix("**").unwrap_or(rest);
     let quoted = rest.trim_start_matches('\\');
-    let (rest, closer) = match quoted.chars().next() {
-        Some('“') => (&quoted['“'.len_utf8()..], Closer::Quote('”')),
+    let (rest, terminator) = match quoted.chars().next() {
+        Some('“') => (&quoted['“'.len_utf8()..], Terminator::Quote('”')),
         Some(quote) if QUOTES.contains(&quote) => {
-            (&quoted[quote.len_utf8()..], Closer::Quote(quote))
+            (&quoted[quote.len_utf8()..], Terminator::Quote(quote))
         }
-        _ => (rest, Closer::Punctuation),
+        _ => (rest, Terminator::Punctuation),
     };
-    Some((name.range.end + after.len() - rest.len(), closer))
+    Some((name.range.end + after.len() - rest.len(), terminator))
 }
 
 /// Returns the text after a phrase such as "is", "was set to" or "for the database is".
@@ -208,16 +208,16 @@ fn after_verb(text: &str) -> Option<&str> {
 }
 
 fn is_flag(text: &str, name: &Name) -> bool {
-    let before = text.as_bytes()[..name.range.start].iter().rev().take(REACH);
+    let before = text.as_bytes()[..name.range.start].iter().rev().take(WINDOW_BYTES);
     let length = before.take_while(|byte| byte.is_ascii_lowercase() || **byte == b'-').count();
     text[name.range.start - length..].starts_with("--")
 }
 
-fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Option<Finding> {
+fn secret_at(text: &str, mut start: usize, terminator: Terminator, name: &Name) -> Option<Finding> {
     let scheme = SCHEMES.iter().find(|it| head(&text[start..], it.len()).eq_ignore_ascii_case(it));
     start += scheme.map_or(0, |scheme| scheme.len());
     let rest = &text[start..];
-    let judged = value(head(rest, REACH), closer);
+    let judged = value(head(rest, WINDOW_BYTES), terminator);
     let is_cut = rest[judged.len()..].starts_with('…') || rest[judged.len()..].starts_with("...");
     let is_redacted = || head(rest, judged.len() + REDACTION.len()).contains(REDACTION);
     let is_secret = match name.kind {
@@ -234,9 +234,9 @@ fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Optio
     {
         return None;
     }
-    let mut length = value(rest, closer).len();
+    let mut length = value(rest, terminator).len();
     if name.kind == Kind::Password {
-        length += spaced_tail(&rest[length..], closer);
+        length += spaced_tail(&rest[length..], terminator);
     }
     let rule = match name.kind {
         Kind::Authorization => "authorization-header",
@@ -247,17 +247,17 @@ fn secret_at(text: &str, mut start: usize, closer: Closer, name: &Name) -> Optio
 }
 
 /// Returns the value that starts `text`, up to its first space.
-fn value(text: &str, closer: Closer) -> &str {
+fn value(text: &str, terminator: Terminator) -> &str {
     let ends_at = |&(at, c): &(usize, char)| {
         let after = &text[at + c.len_utf8()..];
         // Accented letters may be part of a password; other scripts follow one without a space.
         let is_text = c.is_ascii_graphic() || ('À'..='ɏ').contains(&c);
         let is_escape = c == '\\' && after.starts_with(['n', 'r', 't', '"', '\\']);
         !is_text
-            || match closer {
-                Closer::EndOfText => false,
-                Closer::Quote(quote) => c == quote || is_escape,
-                Closer::Punctuation => {
+            || match terminator {
+                Terminator::EndOfText => false,
+                Terminator::Quote(quote) => c == quote || is_escape,
+                Terminator::Punctuation => {
                     let starts_pair = matches!(c, '&' | ';' | ',')
                         && after[run(head(after, 32), "_").len()..].starts_with('=');
                     QUOTES.contains(&c)
@@ -269,8 +269,8 @@ fn value(text: &str, closer: Closer) -> &str {
     };
     let mut symbols = text.char_indices().filter(|(_, c)| !c.is_ascii_alphanumeric());
     let value = &text[..symbols.find(ends_at).map_or(text.len(), |(at, _)| at)];
-    match closer {
-        Closer::Punctuation => {
+    match terminator {
+        Terminator::Punctuation => {
             value.trim_end_matches(['.', ',', ';', ':', ')', ']', '}', '*', '|'])
         }
         _ => value,
@@ -278,11 +278,11 @@ fn value(text: &str, closer: Closer) -> &str {
 }
 
 /// Returns the length of the rest of a quoted password that has spaces in it.
-fn spaced_tail(text: &str, closer: Closer) -> usize {
-    let line = head(text, REACH).split(['\n', '\\']).next().unwrap_or_default();
-    match closer {
-        Closer::Quote(quote) => line.find(quote).unwrap_or(0),
-        Closer::EndOfText if line == text => line.trim_end().len(),
+fn spaced_tail(text: &str, terminator: Terminator) -> usize {
+    let line = head(text, WINDOW_BYTES).split(['\n', '\\']).next().unwrap_or_default();
+    match terminator {
+        Terminator::Quote(quote) => line.find(quote).unwrap_or(0),
+        Terminator::EndOfText if line == text => line.trim_end().len(),
         _ => 0,
     }
 }

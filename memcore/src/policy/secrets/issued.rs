@@ -10,7 +10,7 @@ use super::{Finding, head, judge, run, starts_word};
 pub(super) const AWS_SECRET: &str = "aws-secret-access-key";
 
 /// How far after an AWS key id its secret is looked for.
-const AWS_PAIR_REACH: usize = 160;
+const AWS_PAIR_MAX_DISTANCE: usize = 160;
 
 /// What follows a prefix.
 #[derive(Clone, Copy)]
@@ -166,7 +166,7 @@ pub(super) fn is_aws_secret(value: &str) -> bool {
 /// Finds an AWS secret access key after its id. The secret has no prefix, but often follows the id,
 /// as in the console's CSV file.
 fn aws_secret_after(text: &str, id_end: usize) -> Option<Range<usize>> {
-    (id_end..text.len().min(id_end + AWS_PAIR_REACH))
+    (id_end..text.len().min(id_end + AWS_PAIR_MAX_DISTANCE))
         .filter(|&at| text.is_char_boundary(at) && starts_word(text, at))
         .filter(|&at| !text[..at].ends_with(['+', '/', '\\']))
         .map(|at| at..at + run(head(&text[at..], 41), "+/").len())

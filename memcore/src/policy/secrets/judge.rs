@@ -129,8 +129,8 @@ pub(super) fn is_words(value: &str) -> bool {
             && (1..=piece.len() / 4).contains(&count(piece, u8::is_ascii_uppercase))
             && !piece.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_uppercase));
         let has_vowels = is_one_case(piece) || count(piece, is_vowel) * 4 >= letters;
-        let is_spoken = has_vowels && spoken_letters(piece) + 2 >= letters;
-        numbers <= 1 && (is_abbreviation || is_camel_case || is_spoken)
+        let is_pronounceable = has_vowels && pronounceable_letters(piece) + 2 >= letters;
+        numbers <= 1 && (is_abbreviation || is_camel_case || is_pronounceable)
     })
 }
 
@@ -143,7 +143,7 @@ fn pieces(value: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Counts the letters of `piece` that are in pronounceable words.
-fn spoken_letters(piece: &str) -> usize {
+fn pronounceable_letters(piece: &str) -> usize {
     let one_case = is_one_case(piece);
     let longest_cluster = if one_case { 5 } else { 4 };
     piece

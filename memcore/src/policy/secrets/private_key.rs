@@ -5,9 +5,9 @@ use super::{Finding, REDACTION, head, judge, run};
 /// The shortest run of base64 that counts as a line of a key.
 const FULL_LINE: usize = 40;
 /// The bytes allowed before the first line, for headers such as `DEK-Info:` and `Comment:`.
-const HEADER_ROOM: usize = 320;
+const MAX_HEADER_BYTES: usize = 320;
 /// The bytes allowed between lines, for indentation, quotes and escapes.
-const GAP_ROOM: usize = 48;
+const MAX_GAP_BYTES: usize = 48;
 const DASHES: &str = "----";
 const PUTTY: &str = "Private-Lines:";
 
@@ -48,7 +48,7 @@ fn armoured_length(text: &str) -> Option<usize> {
 /// Returns the offset of the key's first line of base64, or `None` if the text only mentions the
 /// label.
 fn first_line(body: &str) -> Option<usize> {
-    let room = head(body, HEADER_ROOM + FULL_LINE).split(REDACTION).next()?;
+    let room = head(body, MAX_HEADER_BYTES + FULL_LINE).split(REDACTION).next()?;
     let mut at = 0;
     while at < room.len() {
         at += gap_length(&room[at..]);
@@ -92,7 +92,7 @@ fn line_length(text: &str) -> usize {
 
 fn gap_length(text: &str) -> usize {
     let mut end = 0;
-    while end < GAP_ROOM {
+    while end < MAX_GAP_BYTES {
         end += match &text.as_bytes()[end..] {
             [b'\\', b'n' | b'r' | b't', ..] | [b'+', b' ' | b'\n', ..] => 2,
             [b' ' | b'\t' | b'\r' | b'\n' | b'\\' | b'"' | b'\'' | b',' | b'>' | b'#', ..] => 1,

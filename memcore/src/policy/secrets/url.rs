@@ -3,7 +3,7 @@
 use super::{Finding, REDACTION, judge};
 
 /// Placeholder passwords common in manuals and local set-ups. Other words count as real passwords.
-const STAND_INS: &[&str] = &[
+const PLACEHOLDERS: &[&str] = &[
     "admin",
     "bar",
     "dev",
@@ -44,7 +44,7 @@ fn password_at(text: &str, start: usize) -> Option<Finding> {
         || user.contains(['?', '['])
         || authority.contains(REDACTION)
         || password == user
-        || is_stand_in(password)
+        || is_placeholder_password(password)
     {
         return None;
     }
@@ -52,10 +52,10 @@ fn password_at(text: &str, start: usize) -> Option<Finding> {
     Some(Finding { rule: "url-password", range: start..start + password.len() })
 }
 
-fn is_stand_in(password: &str) -> bool {
+fn is_placeholder_password(password: &str) -> bool {
     let lower = password.to_ascii_lowercase();
     !password.contains(|c: char| c.is_ascii_alphanumeric())
-        || STAND_INS.contains(&lower.as_str())
+        || PLACEHOLDERS.contains(&lower.as_str())
         || ["password", "passwd", "_pass", "secret", "token", "_key"]
             .iter()
             .any(|it| lower.ends_with(it))
