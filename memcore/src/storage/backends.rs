@@ -1,4 +1,4 @@
-//! Which back end a location means.
+//! Selects and opens the back end for a location.
 
 use std::path::Path;
 
@@ -56,7 +56,7 @@ pub(crate) fn open(
     })
 }
 
-/// Makes a new store that holds a copy of `rows`, whole or not at all.
+/// Creates a store that holds a copy of `rows`, atomically.
 pub(crate) fn create_from(
     location: &Location,
     patience: Patience,

@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::path::Path;
 
-/// Options under which a new file is readable by its owner alone.
+/// Returns options that create a file readable only by its owner.
 pub(crate) fn private_file() -> OpenOptions {
     #[allow(unused_mut)]
     let mut options = OpenOptions::new();
@@ -13,8 +13,8 @@ pub(crate) fn private_file() -> OpenOptions {
     options
 }
 
-/// Makes the folder and its parents, for their owner alone. An empty folder that is already there
-/// is made private too; one with other things in it is not ours to change.
+/// Creates the folder and its parents, accessible only to their owner. An existing folder is made
+/// private if it is empty, and is left alone otherwise.
 pub(crate) fn make_private_folder(folder: &Path) -> io::Result<()> {
     let missing = folder.ancestors().take_while(|level| !level.exists()).count();
     let mut builder = fs::DirBuilder::new();
@@ -23,7 +23,8 @@ pub(crate) fn make_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)?;
     #[cfg(unix)]
     if fs::read_dir(folder)?.next().is_none() {
-        // It may be someone else's, such as a mounted volume. The files are private either way.
+        // This fails if another user owns the folder, as with a mounted volume. The failure is safe
+        // to ignore, because the files themselves are private.
         let _ = fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     }
     folder.ancestors().skip(1).take(missing).try_for_each(sync_folder)
@@ -37,7 +38,8 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Tells a file from another that has taken its name. Windows lets nobody replace an open file.
+/// Returns the device and inode, which change if the file is replaced. On Windows it returns zeros,
+/// because an open file cannot be replaced there.
 pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
     let _metadata = fs::metadata(path)?;
     #[cfg(unix)]

@@ -22,17 +22,17 @@ impl Partition {
         Key(bytes)
     }
 
-    /// The rows of `table` whose keys start with `parts`.
+    /// Returns the span of the rows of `table` whose keys start with `parts`.
     pub(crate) fn span(self, table: Table, parts: &[&[u8]]) -> Span {
         Span::starting_with(self.key(table, parts))
     }
 
-    /// Every row that is derived from the log and the records.
+    /// Returns the span of every row that is derived from the log and the records.
     pub(crate) fn derived(self) -> Span {
         Span::between(self.key(Table::FIRST_DERIVED, &[]), self.all().end)
     }
 
-    /// Every row of the partition.
+    /// Returns the span of every row in the partition.
     pub(crate) fn all(self) -> Span {
         Span::starting_with(Key(self.0.to_vec()))
     }
@@ -40,8 +40,8 @@ impl Partition {
 
 /// The tables of a partition. The numbers are stored, and never change.
 ///
-/// A commit costs by the page, so what every write touches is adjacent: the last entries, the state
-/// and the newest rows of the index.
+/// A commit's cost grows with the pages that it changes. So the rows that every write touches are
+/// adjacent: the last entries, the state and the newest rows of the index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub(crate) enum Table {
@@ -50,7 +50,7 @@ pub(crate) enum Table {
     AllowedSecrets = 3,
     Entries = 30,
     State = 31,
-    // Those from here on are derived from the entries.
+    // The tables from here on are derived from the entries.
     IndexPending = 32,
     IndexSegments = 33,
     IndexFormer = 34,
@@ -86,17 +86,17 @@ impl Key {
         self.0.get(Partition::BYTES).is_some_and(|table| *table >= Table::FIRST_DERIVED as u8)
     }
 
-    /// The part after the partition and table.
+    /// Returns the bytes after the partition and table.
     pub(crate) fn rest(&self) -> &[u8] {
         self.0.get(Partition::BYTES + 1..).unwrap_or_default()
     }
 
-    /// The last `N` bytes.
+    /// Returns the last `N` bytes.
     pub(crate) fn tail<const N: usize>(&self) -> Result<[u8; N]> {
         self.rest().last_chunk().copied().ok_or_else(|| malformed("has a short key"))
     }
 
-    /// The next key that there could be.
+    /// Returns the smallest key that is greater than this one.
     pub(crate) fn successor(&self) -> Self {
         Self([&self.0[..], &[0]].concat())
     }
@@ -109,7 +109,8 @@ pub(crate) struct Span {
     pub(crate) end: Key,
     pub(crate) descending: bool,
     pub(crate) limit: usize,
-    /// Whether values may be left empty, so that they need not be read or be sound.
+    /// Whether the reader may return empty values. It then need not read them, and a damaged value
+    /// does not fail the scan.
     pub(crate) keys_only: bool,
 }
 
@@ -120,7 +121,7 @@ impl Span {
 
     fn starting_with(start: Key) -> Self {
         let mut end = start.0.clone();
-        // No table is numbered 255, so this never leaves the partition.
+        // No table is numbered 255, so the end key stays inside the partition.
         if end.len() == Partition::BYTES {
             end.push(u8::MAX);
         } else {

@@ -31,17 +31,18 @@ pub(crate) type Row = (Key, Vec<u8>);
 /// Changes to apply together: a value to put, or `None` to delete.
 pub(crate) type Batch = BTreeMap<Key, Option<Vec<u8>>>;
 
-/// Turns what it reads into changes. It may be called more than once, so it has no other effect.
+/// A callback that reads the store and returns the changes to apply. It must have no side effects,
+/// because a back end may call it more than once.
 pub(crate) type Evaluate<'a> = dyn FnMut(&dyn Reader) -> Result<Batch> + 'a;
 
-/// Takes a key's position among those asked for, and its value.
+/// A callback that receives a key's index in the request, and its value.
 pub(crate) type Visit<'a> = dyn FnMut(usize, Option<&[u8]>) -> Result<()> + 'a;
 
-/// One consistent state. Each call is one round trip on a remote back end.
+/// A consistent view of the store. Each call is one round trip on a remote back end.
 pub(crate) trait Reader {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>>;
 
-    /// As [`Self::get_many`], but lends each value in turn, which can save copying it.
+    /// Reads like [`Self::get_many`], but passes each value by reference, which can save a copy.
     fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
         self.get_many(keys)?
             .iter()
@@ -51,11 +52,11 @@ pub(crate) trait Reader {
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>>;
 
-    /// Every partition that holds a row, in order.
+    /// Returns every partition that holds a row, in order.
     fn partitions(&self) -> Result<Vec<Partition>>;
 
-    /// Whether each call crosses a network. Such a reader keeps what it got by key, so reading
-    /// ahead in batches pays.
+    /// Returns true if each call crosses a network. A remote reader caches the rows that it fetches
+    /// by key, so prefetching them in batches saves round trips.
     fn is_remote(&self) -> bool {
         false
     }
@@ -64,11 +65,12 @@ pub(crate) trait Reader {
 pub(crate) type Snapshot = Box<dyn Reader + Send + Sync>;
 
 pub(crate) trait Storage: Send + Sync {
-    /// The latest committed state, now or at its first read. Holding it blocks nobody.
+    /// Returns the latest committed state, as of this call or of the snapshot's first read. Holding
+    /// a snapshot blocks no reader or writer.
     fn snapshot(&self) -> Result<Snapshot>;
 
-    /// Applies what `evaluate` returns, atomically, with nothing it read changing meanwhile.
-    /// Returns once that is synced.
+    /// Applies the batch that `evaluate` returns, atomically. No row that `evaluate` read can
+    /// change before the commit. Returns once the commit is synced.
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()>;
 
     /// Rewrites the store so that no deleted value is left in it.
@@ -120,10 +122,11 @@ impl dyn Reader + '_ {
         }
     }
 
-    /// Visits every row there is, as changes that would make a copy, in bounded memory.
+    /// Visits every row in the store, in bounded memory, as batches that would build a copy.
     fn for_each_batch(&self, mut visit: impl FnMut(Batch) -> Result<()>) -> Result<()> {
         const BATCH_BYTES: usize = 4 << 20;
-        let (mut batch, mut bytes) = (Batch::new(), 0);
+        let mut batch = Batch::new();
+        let mut bytes = 0;
         for partition in self.partitions()? {
             self.for_each_page(partition.all(), |page| {
                 bytes += page.iter().map(|(key, value)| key.0.len() + value.len()).sum::<usize>();
@@ -157,7 +160,8 @@ pub(crate) fn check_format(found: u64) -> Result<()> {
     }
 }
 
-/// No mutex here guards anything that a panic can leave half changed.
+/// Locks `mutex`, ignoring poisoning. That is safe because no mutex here guards state that a panic
+/// can leave half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! Surviving `fork`. The crate's only unsafe code is here.
+//! Support for `fork`. The crate's only unsafe code is here.
 //!
 //! A forked child shares its parent's file locks. It must not use or release them, nor keep them
 //! alive once the parent is dead. So it closes its copies of the descriptors at the fork, and
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arc_swap::ArcSwap;
 
-/// How many forks lie between this process and the one that loaded the library.
+/// The number of forks between this process and the one that loaded the library.
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
 /// A value that only the process that made it may use or drop.
@@ -28,7 +28,7 @@ impl<T> ProcessLocal<T> {
         Self { generation: GENERATION.load(Ordering::Relaxed), value: Some(value) }
     }
 
-    /// `None` in a forked child.
+    /// Returns the value, or `None` in a forked child.
     pub(super) fn get(&self) -> Option<&T> {
         self.value.as_ref().filter(|_| self.generation == GENERATION.load(Ordering::Relaxed))
     }
@@ -42,7 +42,7 @@ impl<T> Drop for ProcessLocal<T> {
     }
 }
 
-/// A value that each process makes afresh.
+/// A value with one instance per process. A forked child creates its own on first use.
 pub(super) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
 
 impl<T: Default> Default for PerProcess<T> {
@@ -52,7 +52,7 @@ impl<T: Default> Default for PerProcess<T> {
 }
 
 impl<T: Default> PerProcess<T> {
-    /// Runs `work` with this process's value, and a handle that can keep it.
+    /// Runs `work` with this process's value, and an `Arc` that `work` can clone to keep it alive.
     pub(super) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
         loop {
             let current = self.0.load_full();
@@ -114,7 +114,8 @@ impl<T> std::ops::Deref for Uninherited<T> {
 
 impl<T> Drop for Uninherited<T> {
     fn drop(&mut self) {
-        // Held until the file is closed, so that no fork falls between the two steps.
+        // The lock is held until the file is closed. Otherwise a fork after the descriptor is
+        // unregistered would leave it open in the child.
         #[cfg(unix)]
         let mut descriptors = fork::descriptors();
         #[cfg(unix)]
@@ -164,8 +165,8 @@ mod fork {
         super::GENERATION.fetch_add(1, Ordering::Relaxed);
         if let Ok(Some(mut descriptors)) = HELD_ACROSS_FORK.try_with(RefCell::take) {
             for descriptor in descriptors.drain(..) {
-                // SAFETY: its owner is inside a `ProcessLocal` of the last generation, so nothing
-                // in this process will use or close it again.
+                // SAFETY: the descriptor's owner is inside a `ProcessLocal` of the previous
+                // generation, so nothing in this process will use or close it again.
                 unsafe { libc::close(descriptor) };
             }
         }

@@ -1,4 +1,4 @@
-//! Changes that are not yet stored, readable on top of what is.
+//! Uncommitted changes, readable as an overlay on the stored rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Deadlines. Every wait has one.
+//! Timeouts and deadlines. Every wait in the storage layer has a deadline.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -36,12 +36,14 @@ impl Patience {
         Self { timeout: self.timeout.saturating_add(more), ..self.clone() }
     }
 
-    /// For closing the file. Giving up leaves it as a crash would, which the next open mends.
+    /// Starts a short deadline for closing the file. A timeout is safe: it leaves the file as a
+    /// crash would, and the next open recovers it.
     pub(super) fn start_closing(&self) -> Deadline {
         Self { timeout: self.timeout.min(Duration::from_millis(200)), interrupted: None }.start()
     }
 
-    /// For a step that must not be given up lightly, because stopping leaves its outcome unknown.
+    /// Starts a deadline that cannot be interrupted and lasts `at_least` or longer. It is for steps
+    /// such as a commit, where giving up leaves the outcome unknown.
     pub(super) fn start_insistently(&self, at_least: Duration) -> Deadline {
         Self { timeout: self.timeout.max(at_least), interrupted: None }.start()
     }
@@ -61,7 +63,7 @@ impl Deadline {
     /// The longest sleep between two calls of [`Self::check`].
     pub(super) const LONGEST_NAP: Duration = Duration::from_millis(20);
 
-    /// For one step, which ends after `longest` or when this does.
+    /// Returns a deadline for one step: `longest` from now, or this deadline if that is sooner.
     #[cfg(feature = "postgres")]
     pub(super) fn at_most(&self, longest: Duration) -> Self {
         let timeout = self.patience.timeout.min(self.started.elapsed().saturating_add(longest));
@@ -73,24 +75,23 @@ impl Deadline {
         self.started.elapsed() >= self.patience.timeout
     }
 
-    /// `Busy` once the wait for `what` should end.
+    /// Fails with `Busy` if the wait for `what` has timed out or been interrupted.
     pub(super) fn check(&self, what: &str) -> Result<()> {
         let waited = self.started.elapsed();
-        let message = if waited >= self.patience.timeout {
-            format!(
-                "gave up after {:?} waiting for {what}, and nothing was written; retry, or look for a suspended process that uses the store",
-                self.patience.timeout
-            )
-        } else if waited > Self::LONGEST_NAP
+        if waited >= self.patience.timeout {
+            let timeout = self.patience.timeout;
+            let cause =
+                format!("gave up after {timeout:?} waiting for {what}, and nothing was written");
+            return Err(Error::new(ErrorKind::Busy, cause)
+                .with_hint("retry, or look for a suspended process that uses the store"));
+        }
+        if waited > Self::LONGEST_NAP
             && self.patience.interrupted.as_ref().is_some_and(|interrupted| interrupted())
         {
-            format!(
-                "interrupted while waiting for {what}, and nothing was written; retry when ready"
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(ErrorKind::Busy, message))
+            let cause = format!("interrupted while waiting for {what}, and nothing was written");
+            return Err(Error::new(ErrorKind::Busy, cause).with_hint("retry when ready"));
+        }
+        Ok(())
     }
 
     /// Repeats `attempt` until it succeeds, sleeping longer as the wait grows.
@@ -107,7 +108,8 @@ impl Deadline {
         (waited / 16).clamp(Duration::from_micros(20), Self::LONGEST_NAP)
     }
 
-    /// Makes this the deadline of waits in `work` that cannot be handed one, such as redb's.
+    /// Runs `work` with this as the thread's current deadline. Waits that cannot take a deadline as
+    /// an argument, such as redb's locks, use the current one.
     pub(super) fn govern<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Restore(Option<Deadline>);
         impl Drop for Restore {
@@ -120,7 +122,8 @@ impl Deadline {
     }
 
     pub(super) fn governing() -> Option<Self> {
-        // A store kept in a thread-local is closed after this one is gone.
+        // `CURRENT` may already be destroyed, if a store kept in another thread-local is being
+        // closed at thread exit.
         CURRENT.try_with(|current| current.borrow().clone()).ok().flatten()
     }
 }

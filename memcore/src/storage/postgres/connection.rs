@@ -18,7 +18,8 @@ use super::socket::Socket;
 use crate::model::ErrorKind;
 use crate::storage::wait::Deadline;
 
-/// None is prepared by name, so a pooler may stand between client and server.
+/// An SQL statement and its parameters. Statements are never prepared by name, so they work through
+/// a connection pooler.
 pub(super) struct Statement<'a> {
     sql: &'a str,
     parameters: Vec<(Box<dyn ToSql + Sync + 'a>, Type)>,
@@ -30,7 +31,7 @@ impl<'a> Statement<'a> {
         Self { sql, parameters: Vec::new(), has_rows: true }
     }
 
-    /// Any number of commands, whose rows are not wanted.
+    /// Makes a statement of any number of commands, whose rows are discarded.
     pub(super) fn script(sql: &'a str) -> Self {
         Self { has_rows: false, ..Self::query(sql) }
     }
@@ -53,15 +54,15 @@ impl<'a> Statement<'a> {
 type Driver = Pin<Box<dyn Future<Output = Result<(), tokio_postgres::Error>> + Send>>;
 
 pub(super) struct Connection {
-    // The client is dropped first, so that the line then says goodbye.
+    // The client is dropped first, so that dropping the next field sends the Terminate message.
     client: Client,
     line: Line,
     socket: Socket,
-    /// False once anything has failed, since its state is then unknown.
+    /// False after any failure, because the connection's state is then unknown.
     pub(super) is_sound: bool,
 }
 
-/// What moves the client's messages over the socket, until it ends.
+/// The future that moves the client's messages over the socket, and its error once it has ended.
 struct Line {
     driver: Option<Driver>,
     failure: Option<tokio_postgres::Error>,
@@ -84,7 +85,7 @@ impl Drop for Line {
 }
 
 impl Connection {
-    /// Connects to the first host that will do.
+    /// Connects to the first suitable host.
     pub(super) fn open(
         settings: &Settings,
         tls: &MakeRustlsConnect,
@@ -173,7 +174,7 @@ impl Connection {
         })
     }
 
-    /// Sends all the statements at once, and gives the rows of each.
+    /// Sends all the statements at once, and returns the rows of each.
     pub(super) fn exchange(
         &mut self,
         deadline: &Deadline,
@@ -191,7 +192,7 @@ impl Connection {
         });
         let answers = self.socket.block_on(deadline, driven)?.map_err(|error| {
             match self.line.failure.take() {
-                // Whatever the server said as it hung up, another connection may do.
+                // The server closed the connection. Whatever its reason, a new connection may work.
                 Some(cause) if error.is_closed() => {
                     Fault::Unreachable(cause.as_db_error().map_or_else(
                         || cause.to_string(),
@@ -205,7 +206,7 @@ impl Connection {
         Ok(answers)
     }
 
-    /// Ends the transaction without waiting for the answer, which the next exchange passes over.
+    /// Sends `ROLLBACK` without waiting for the response, which the next exchange skips.
     pub(super) fn roll_back(&mut self) {
         let context = &mut Context::from_waker(Waker::noop());
         let is_queued = pin!(self.client.batch_execute("ROLLBACK")).poll(context).is_pending();

@@ -1,4 +1,4 @@
-//! What went wrong with the server, and whether it may pass.
+//! Classifies PostgreSQL failures as transient or permanent.
 
 use std::error::Error as _;
 use std::io;
@@ -12,9 +12,9 @@ use crate::storage::wait::Deadline;
 pub(super) enum Fault {
     /// The connection is lost, or could not be made.
     Unreachable(String),
-    /// The server is there, and may take the same work in a moment.
+    /// The server is reachable, and may accept the same work shortly.
     Unready(String),
-    /// Another client held a lock for longer than we would wait.
+    /// Another client held a lock past the timeout.
     Locked,
     Lasting(Error),
 }
@@ -38,13 +38,8 @@ impl Fault {
     pub(super) fn check(deadline: &Deadline, what: &str) -> Result<(), Self> {
         Ok(deadline
             .check(what)
-            .map_err(|error| advising(error, "retry, or check the server and the network"))?)
+            .map_err(|error| error.with_hint("retry, or check the server and the network"))?)
     }
-}
-
-/// The same cause, with another next step.
-pub(super) fn advising(error: Error, advice: &str) -> Error {
-    Error::new(error.kind(), format!("{}; {advice}", error.cause_text()))
 }
 
 impl From<Error> for Fault {
@@ -61,14 +56,12 @@ impl From<io::Error> for Fault {
 
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
-        let Some(refusal) = error.as_db_error() else { return of_client(&error) };
-        // Its detail is left out, since that can quote a row.
+        let Some(refusal) = error.as_db_error() else { return of_client(error) };
+        // The error's detail can quote a row, so it is left out, and the error is not kept as a
+        // source.
         let (state, message) = (refusal.code(), refusal.message());
-        let lasting = |kind, advice| {
-            Self::Lasting(
-                Error::new(kind, format!("PostgreSQL says: {message}"))
-                    .with_hint(format!("{advice}")),
-            )
+        let lasting = |kind, advice: &str| {
+            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}")).with_hint(advice))
         };
         match *state {
             SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
@@ -91,7 +84,8 @@ impl From<tokio_postgres::Error> for Fault {
             SqlState::TOO_MANY_CONNECTIONS | SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT => {
                 Self::Unready(message.to_owned())
             }
-            // A failed connection, a rollback to break a deadlock, and a shutdown or start.
+            // These classes cover a failed connection, a rollback to break a deadlock, and a server
+            // that is stopping or starting.
             _ if ["08", "40", "57P"].iter().any(|class| state.code().starts_with(class)) => {
                 Self::Unready(message.to_owned())
             }
@@ -103,7 +97,7 @@ impl From<tokio_postgres::Error> for Fault {
     }
 }
 
-fn of_client(error: &tokio_postgres::Error) -> Fault {
+fn of_client(error: tokio_postgres::Error) -> Fault {
     let cause =
         error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
     // rustls reports a certificate that it refuses as invalid data.
@@ -117,5 +111,6 @@ fn of_client(error: &tokio_postgres::Error) -> Fault {
     }
     Error::storage(format!("PostgreSQL cannot be used: {cause}"))
         .with_hint("check the URL, its password and its TLS settings")
+        .with_source(error)
         .into()
 }

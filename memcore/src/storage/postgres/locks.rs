@@ -1,8 +1,9 @@
 //! The advisory locks of one write: shared on the scopes that it reads, and exclusive on those that
 //! it changes.
 //!
-//! Every write also shares the lock on the whole store. One that lists the scopes, or touches more
-//! than the server's lock table should hold, takes that one outright instead.
+//! Every write also takes a shared lock on the whole store. A write that lists the scopes, or
+//! touches more of them than the server's lock table should hold, takes that lock exclusively
+//! instead.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::connection::Statement;
 use crate::model::Partition;
 
-/// Under the default `max_locks_per_transaction`, and over the largest view.
+/// This limit is below the default `max_locks_per_transaction`, and above the number of scopes in
+/// the largest view.
 const MOST_SCOPES: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +23,7 @@ pub(super) enum Mode {
     Exclusive,
 }
 
-/// `None` is the whole store, and comes first.
+/// What a lock covers. `None` is the whole store, and sorts first.
 type Target = Option<Partition>;
 
 #[derive(Clone, Debug)]
@@ -31,9 +33,11 @@ pub(super) struct Locks {
 }
 
 impl Locks {
-    const WAIT: &str = "SELECT CASE WHEN alone THEN pg_advisory_xact_lock(id) ELSE pg_advisory_xact_lock_shared(id) END \
+    const WAIT: &str = "SELECT CASE WHEN alone THEN pg_advisory_xact_lock(id) \
+                        ELSE pg_advisory_xact_lock_shared(id) END \
                         FROM unnest($1, $2) AS wanted(id, alone)";
-    pub(super) const TRY: &str = "SELECT coalesce(bool_and(CASE WHEN alone THEN pg_try_advisory_xact_lock(id) \
+    pub(super) const TRY: &str = "SELECT coalesce(bool_and(CASE WHEN alone \
+                                  THEN pg_try_advisory_xact_lock(id) \
                                   ELSE pg_try_advisory_xact_lock_shared(id) END), true) AS held \
                                   FROM unnest($1, $2) AS wanted(id, alone)";
 
@@ -54,14 +58,14 @@ impl Locks {
         self.modes.get(&None) == Some(&Mode::Exclusive)
     }
 
-    /// Gives the locks that were missing.
+    /// Replaces the set with an exclusive lock on the whole store. Returns the locks that are new.
     pub(super) fn add_whole_store(&mut self) -> Self {
         let missing = if self.has_whole_store() { None } else { Some((None, Mode::Exclusive)) };
         self.modes = BTreeMap::from([(None, Mode::Exclusive)]);
         Self { store: self.store, modes: missing.into_iter().collect() }
     }
 
-    /// Gives the locks that were missing.
+    /// Adds a lock on each partition. Returns the locks that are new.
     pub(super) fn add(
         &mut self,
         partitions: impl IntoIterator<Item = Partition>,
@@ -87,7 +91,8 @@ impl Locks {
         self.modes.is_empty()
     }
 
-    /// Waits for each in key order, which cannot deadlock as long as nothing is held before.
+    /// Returns a statement that waits for each lock in key order. It cannot deadlock as long as the
+    /// transaction holds no lock yet.
     pub(super) fn waiting(&self) -> Statement<'static> {
         self.bound_to(Self::WAIT)
     }
@@ -96,7 +101,7 @@ impl Locks {
         target.map_or(self.store, |partition| xxh3_64_with_seed(&partition.0, self.store))
     }
 
-    /// `sql`, with these as its first two parameters.
+    /// Returns `sql` with the lock ids and modes bound as its first two parameters.
     pub(super) fn bound_to<'a>(&self, sql: &'a str) -> Statement<'a> {
         let (ids, alone): (Vec<_>, Vec<_>) = self
             .modes
@@ -111,7 +116,7 @@ impl Locks {
 mod tests {
     use super::*;
 
-    /// Two versions keep each other out only if they agree on these.
+    /// Two versions of memcore exclude each other only if they agree on these lock ids.
     #[test]
     fn the_ids_are_those_of_format_1() {
         let locks = Locks::new("memcore");

@@ -32,7 +32,7 @@ impl PostgresStorage {
         Ok(Self(server))
     }
 
-    /// Fills a store that is new or empty with a copy of `rows`. Gives false if it is neither.
+    /// Fills a new or empty store with a copy of `rows`. Returns false if the store has rows.
     pub(super) fn create_from(
         url: &Url<'_>,
         patience: Patience,

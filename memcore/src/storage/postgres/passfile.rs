@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::settings::{Address, Settings};
 
-/// It is read at each connection, so a password can be rotated under a running process.
+/// Looks up the password for `address`. The file is read for each new connection, so a password can
+/// be rotated while the process runs.
 pub(super) fn password(settings: &Settings, address: &Address) -> Option<String> {
     let file = settings.passfile.clone().or_else(usual_file)?;
     // As in libpq, a file that others can read is ignored.
@@ -12,7 +13,8 @@ pub(super) fn password(settings: &Settings, address: &Address) -> Option<String>
     if std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o077 != 0 {
         return None;
     }
-    let (lines, port) = (std::fs::read_to_string(file).ok()?, address.port.to_string());
+    let lines = std::fs::read_to_string(file).ok()?;
+    let port = address.port.to_string();
     let look_up = |host| find(&lines, [host, &port, &settings.database, &settings.user]);
     look_up(&address.host).or_else(|| address.unix_socket().and_then(|_| look_up("localhost")))
 }
@@ -35,7 +37,9 @@ fn find(lines: &str, wanted: [&str; 4]) -> Option<String> {
 }
 
 fn fields(line: &str) -> Vec<String> {
-    let (mut fields, mut field, mut characters) = (Vec::new(), String::new(), line.chars());
+    let mut fields = Vec::new();
+    let mut field = String::new();
+    let mut characters = line.chars();
     while let Some(character) = characters.next() {
         match character {
             ':' => fields.push(std::mem::take(&mut field)),

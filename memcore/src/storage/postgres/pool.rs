@@ -1,4 +1,4 @@
-//! A bounded pool of connections, and trying again while the server is away.
+//! A bounded connection pool, with retries while the server is unavailable.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::{Connection, Statement};
-use super::fault::{Fault, advising};
+use super::fault::Fault;
 use super::schema::Sql;
 use super::settings::Settings;
 use crate::model::{Error, ErrorKind, Result};
@@ -15,9 +15,10 @@ use crate::storage::os::{PerProcess, ProcessLocal};
 use crate::storage::wait::Deadline;
 use crate::storage::{Patience, lock, outcome_unknown};
 
-/// Load balancers drop quiet connections without a word, some after four minutes.
+/// Load balancers silently drop idle connections, some after four minutes.
 const LONGEST_IDLE: Duration = Duration::from_secs(180);
-/// The timeout is for waiting on others. An answer gets this much more, to cross the network.
+/// Extra time for a response to cross the network. The configured timeout covers only waiting for
+/// other clients.
 const TRAVEL: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
@@ -47,8 +48,8 @@ impl Pool {
     }
 }
 
-/// A place in the pool. Dropping it rolls back what is open. It must not outlive a call, unless it
-/// is inside a [`ProcessLocal`].
+/// A slot in the pool. Dropping it rolls back any open transaction. To be safe across a fork, it
+/// must not outlive a call unless it is inside a [`ProcessLocal`].
 pub(super) struct Lease {
     pool: Arc<ProcessLocal<Pool>>,
     connection: Option<Connection>,
@@ -58,22 +59,24 @@ pub(super) struct Lease {
 
 impl Server {
     pub(super) fn new(settings: Settings, patience: Patience) -> Result<Self> {
-        let (sql, tls) = (Sql::new(&settings.schema, patience.timeout), settings.tls.connector()?);
+        let sql = Sql::new(&settings.schema, patience.timeout);
+        let tls = settings.tls.connector()?;
         Ok(Self { settings, sql, patience, tls, pool: PerProcess::default() })
     }
 
-    /// Runs `work` on a connection, and again on another after a fault that may pass. So `work`
-    /// must not report such a fault once it has asked to commit.
+    /// Runs `work` on a connection, and retries on another after a transient fault. `work` must not
+    /// report a transient fault once it has sent `COMMIT`, or it could be applied twice.
     pub(super) fn retrying<T>(&self, mut work: impl FnMut(Lease) -> Result<T, Fault>) -> Result<T> {
-        let (deadline, mut pause) = (self.patience.start(), Duration::ZERO);
+        let deadline = self.patience.start();
+        let mut pause = Duration::ZERO;
         loop {
             let cause = match self.lease().and_then(&mut work) {
                 Ok(done) => return Ok(done),
                 Err(fault @ (Fault::Locked | Fault::Lasting(_))) => return Err(fault.into_error()),
                 Err(Fault::Unreachable(cause) | Fault::Unready(cause)) => cause,
             };
-            // Those that lay idle are probably as dead. Finding that out was no wait, so the first
-            // retry is free.
+            // The idle connections are probably dead too. Finding a dead connection is not waiting,
+            // so the first retry skips the deadline check and the pause.
             self.pool.with(|pool, _| pool.state().idle.clear());
             if !pause.is_zero() {
                 Fault::check(&deadline, &format!("PostgreSQL ({cause})"))
@@ -102,7 +105,7 @@ impl Server {
         Ok(lease)
     }
 
-    /// Gives the connection that was idle in that place, if any.
+    /// Waits for a free slot and reserves it. Returns an idle connection if there is one.
     fn take_place(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
         let size = self.settings.pool_size;
         loop {
@@ -116,11 +119,12 @@ impl Server {
                 state.idle.retain(|(_, since)| since.elapsed() < LONGEST_IDLE);
                 return Ok(state.idle.pop().map(|(connection, _)| connection));
             }
-            // The check may call into the host, which must not happen under the lock.
+            // The check may run the host's interrupt callback, which must not run under the lock.
             drop(state);
-            deadline.check(&format!("one of the {size} connections to PostgreSQL")).map_err(|error| {
-                advising(error, "each open transaction holds one, so end some, or raise pool_size in the URL")
-            })?;
+            let what = format!("one of the {size} connections to PostgreSQL");
+            let hint =
+                "each open transaction holds one, so end some, or raise pool_size in the URL";
+            deadline.check(&what).map_err(|error| error.with_hint(hint))?;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reading rows in one transaction, a round trip a call.
+//! Reads rows in one transaction, with one round trip per call.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
@@ -11,11 +11,12 @@ use crate::model::{Error, Partition, Result};
 use crate::storage::os::ProcessLocal;
 use crate::storage::{Key, Reader, Row, Span, begun_before_fork, lock};
 
-/// Rows read by key are kept up to this size, since the layers above ask for some many times.
+/// Rows read by key are cached up to this size, because the layers above read some of them many
+/// times.
 const KEPT_BYTES: usize = 16 << 20;
 const KEPT_ROW_OVERHEAD: usize = 100;
 
-/// What a read depends on.
+/// The partitions that a read depends on, and that a write must therefore lock.
 pub(super) enum Reach {
     Partitions(BTreeSet<Partition>),
     WholeStore,
@@ -31,7 +32,8 @@ pub(super) type Answers = Vec<Vec<tokio_postgres::Row>>;
 
 /// A transaction in which nothing that was read can change.
 pub(super) trait Session {
-    /// Runs the statements that `make` gives. It may be called again for another connection.
+    /// Runs the statements that `make` returns. `make` is called again for a retry on another
+    /// connection.
     fn ask<'a>(
         &mut self,
         server: &'a Server,
@@ -71,7 +73,8 @@ fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
     row: &'a tokio_postgres::Row,
     index: usize,
 ) -> Result<T> {
-    row.try_get(index).map_err(|_| Error::corrupt("its table has been altered"))
+    row.try_get(index)
+        .map_err(|cause| Error::corrupt("its table has been altered").with_source(cause))
 }
 
 impl<S: Session> Reader for Rows<S> {
@@ -136,7 +139,8 @@ impl<S: Session> Reader for Rows<S> {
         {
             found[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
         }
-        // SQL promises no order through a join. They come in order anyway, so this is one pass.
+        // SQL does not guarantee order through a join. In practice the rows arrive sorted, so this
+        // sort takes one pass.
         for (rows, span) in found.iter_mut().zip(spans) {
             rows.sort_by(
                 |one: &Row, other: &Row| {

@@ -12,11 +12,14 @@ use super::pool::{Lease, Server};
 use crate::model::{Error, ErrorKind, Partition, Result};
 use crate::storage::{FORMAT, check_format};
 
-/// How long the server lets a silent writer keep its locks, if the timeout is no longer.
+/// How long the server lets an idle writer keep its locks. A longer configured timeout overrides
+/// it.
 const SILENT_WRITER: Duration = Duration::from_secs(60);
-/// That limit does not run within a statement, so the server also probes for a machine that has
-/// gone.
-const PROBES: &str = "SET LOCAL tcp_keepalives_idle = 30; SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
+/// The idle timeout does not apply during a statement, so the server also uses TCP keepalives to
+/// detect a client machine that has gone.
+const PROBES: &str = "SET LOCAL tcp_keepalives_idle = 30; \
+                      SET LOCAL tcp_keepalives_interval = 10; \
+                      SET LOCAL tcp_keepalives_count = 3";
 const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Sql {
@@ -26,7 +29,7 @@ pub(super) struct Sql {
     pub(super) begin_write: String,
     pub(super) format: String,
     pub(super) get: String,
-    /// Ascending, then descending.
+    /// The ascending query, then the descending one.
     pub(super) scan: [String; 2],
     pub(super) partitions: String,
     pub(super) apply: String,
@@ -37,14 +40,17 @@ impl Sql {
         let schema = format!("\"{}\"", schema.replace('"', "\"\""));
         // To the server, 0 means no limit.
         let millis = |span: Duration| span.as_millis().clamp(1, i32::MAX as u128);
-        let (lock_timeout, silence) = (millis(timeout), millis(timeout.max(SILENT_WRITER)));
-        // The planner overrates these queries on a large table, and compiling one takes far longer
-        // than running it.
+        let lock_timeout = millis(timeout);
+        let silence = millis(timeout.max(SILENT_WRITER));
+        // JIT is off because the planner overestimates the cost of these queries on a large table,
+        // and compiling one takes far longer than running it.
         let limits = format!("SET LOCAL jit = off; SET LOCAL lock_timeout = {lock_timeout}");
         let scan = |order| {
             format!(
-                "SELECT span.place, found.key, CASE WHEN span.keys_only THEN '' ELSE found.value END \
-                 FROM unnest($1, $2, $3, $4, $5) AS span(place, low, high, most, keys_only), LATERAL (\
+                "SELECT span.place, found.key, \
+                 CASE WHEN span.keys_only THEN '' ELSE found.value END \
+                 FROM unnest($1, $2, $3, $4, $5) AS span(place, low, high, most, keys_only), \
+                 LATERAL (\
                  SELECT key, value FROM {schema}.rows WHERE key >= span.low AND key < span.high \
                  ORDER BY key {order} LIMIT span.most) AS found"
             )
@@ -55,22 +61,27 @@ impl Sql {
             begin_write: format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; {limits}; \
                  SET LOCAL idle_in_transaction_session_timeout = {silence}; {PROBES}; \
-                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+                 SELECT set_config('synchronous_commit', 'on', true) \
+                 WHERE current_setting('synchronous_commit') = 'off'"
             ),
             format: format!("SELECT format FROM {schema}.about"),
             get: format!("SELECT key, value FROM {schema}.rows WHERE key = ANY($1)"),
             scan: [scan("ASC"), scan("DESC")],
             // Skips from each partition to the next. No table is numbered 255.
             partitions: format!(
-                "WITH RECURSIVE firsts(key) AS ((SELECT key FROM {schema}.rows ORDER BY key LIMIT 1) UNION ALL \
+                "WITH RECURSIVE firsts(key) AS \
+                 ((SELECT key FROM {schema}.rows ORDER BY key LIMIT 1) UNION ALL \
                  SELECT (SELECT key FROM {schema}.rows WHERE key > greatest(firsts.key, \
                  substring(firsts.key FOR {width}) || decode('ff', 'hex')) ORDER BY key LIMIT 1) \
-                 FROM firsts WHERE firsts.key IS NOT NULL) SELECT key FROM firsts WHERE key IS NOT NULL ORDER BY key"
+                 FROM firsts WHERE firsts.key IS NOT NULL) \
+                 SELECT key FROM firsts WHERE key IS NOT NULL ORDER BY key"
             ),
             apply: format!(
                 "WITH locked AS MATERIALIZED ({}), \
-                 deleted AS (DELETE FROM {schema}.rows WHERE key = ANY($3) AND (SELECT held FROM locked)), \
-                 put AS (INSERT INTO {schema}.rows SELECT * FROM unnest($4, $5) WHERE (SELECT held FROM locked) \
+                 deleted AS (DELETE FROM {schema}.rows WHERE key = ANY($3) \
+                 AND (SELECT held FROM locked)), \
+                 put AS (INSERT INTO {schema}.rows SELECT * FROM unnest($4, $5) \
+                 WHERE (SELECT held FROM locked) \
                  ON CONFLICT (key) DO UPDATE SET value = excluded.value) SELECT held FROM locked",
                 Locks::TRY
             ),
@@ -80,7 +91,8 @@ impl Sql {
 
     fn create_tables(&self) -> String {
         let schema = &self.schema;
-        // Statistics would keep samples of paths and texts, which no erasure reaches.
+        // Statistics are off because they would keep samples of paths and texts, which erasure
+        // cannot remove.
         format!(
             "CREATE TABLE {schema}.rows (key bytea PRIMARY KEY, value bytea NOT NULL); \
              ALTER TABLE {schema}.rows ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0; \
@@ -90,7 +102,7 @@ impl Sql {
     }
 }
 
-/// Checks the answer to [`Sql::format`].
+/// Checks the result of the [`Sql::format`] query.
 pub(super) fn check_about(about: &[Row]) -> Result<(), Fault> {
     let format: i64 = about.first().map_or(Ok(0), |row| row.try_get(0))?;
     Ok(check_format(format.unsigned_abs())?)
@@ -98,7 +110,8 @@ pub(super) fn check_about(about: &[Row]) -> Result<(), Fault> {
 
 /// Makes sure that the store exists, and has a format that this version reads.
 pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
-    // A server that is not there at the start is more likely a mistake than a restart.
+    // Fail without retrying: a server that is unreachable at open is more likely misconfigured than
+    // restarting.
     if let Err(fault @ (Fault::Unreachable(_) | Fault::Lasting(_))) = server.lease() {
         return Err(fault.into_error());
     }
@@ -118,10 +131,12 @@ pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
     }
 }
 
-/// `IF NOT EXISTS` is not safe against a race, and needs rights that a role with a schema of its
-/// own may lack. So creators take turns, and look first.
+/// Creates the schema and tables if they are missing, checking first under an exclusive lock. `IF
+/// NOT EXISTS` is not safe against a race, and needs rights that a role with a schema of its own
+/// may lack.
 fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
-    let (sql, name) = (&server.sql, &*server.settings.schema);
+    let sql = &server.sql;
+    let name = &*server.settings.schema;
     let look = "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), \
                 EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'about')";
     lease.is_in_transaction = true;
@@ -136,7 +151,8 @@ fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
     if !has_tables {
         let schema =
             if has_schema { String::new() } else { format!("CREATE SCHEMA {};", sql.schema) };
-        // Doing this again is harmless, so its commit may be retried like any other statement.
+        // Running this function again is harmless, so its commit may be retried like any other
+        // statement.
         lease
             .exchange(&[Statement::script(&format!("{schema} {}; COMMIT", sql.create_tables()))])?;
         lease.is_in_transaction = false;
@@ -148,7 +164,7 @@ fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
 pub(super) fn rewrite(server: &Server) -> Result<()> {
     let table = format!("{}.rows", server.sql.schema);
     server.retrying(|mut lease| {
-        // For anyone else, VACUUM does nothing and succeeds.
+        // Check ownership first, because for any other role VACUUM does nothing and succeeds.
         let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1::regclass";
         if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0]
             .try_get::<_, bool>(0)?
@@ -157,7 +173,8 @@ pub(super) fn rewrite(server: &Server) -> Result<()> {
                 .with_hint("purge as that role")
                 .into());
         }
-        // Readers queue behind a rewrite that waits, so it waits briefly and often.
+        // Readers queue behind a VACUUM that is waiting for its lock, so use a short lock timeout
+        // and retry.
         let vacuum = format!("VACUUM FULL {table}");
         let steps =
             ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);

@@ -1,4 +1,4 @@
-//! What to connect to, from a URL and the `PG*` variables, as libpq reads them.
+//! Connection settings, parsed from a URL and the `PG*` variables as libpq parses them.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,7 +10,7 @@ use tokio_postgres::config::ChannelBinding;
 use super::tls::{SslMode, TlsSettings};
 use crate::model::{Error, Result, Url};
 
-/// Each parameter of a URL, and the variable that stands in for it.
+/// Each URL parameter, and the environment variable that is its fallback.
 const PARAMETERS: [(&str, &str); 17] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
@@ -30,7 +30,8 @@ const PARAMETERS: [(&str, &str); 17] = [
     ("schema", "MEMCORE_PG_SCHEMA"),
     ("pool_size", "MEMCORE_PG_POOL_SIZE"),
 ];
-/// Variables that make libpq stricter than we can be, each with the values that ask nothing more.
+/// Variables that ask libpq for checks that memcore does not support. Each is listed with the
+/// values that need no such check.
 const STRICTER: [(&str, &[&str]); 7] = [
     ("PGREQUIRESSL", &["0"]),
     ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
@@ -41,11 +42,11 @@ const STRICTER: [(&str, &[&str]); 7] = [
     ("PGREQUIREPEER", &[]),
 ];
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
-/// PostgreSQL would cut a longer name short, and two stores could then be one.
+/// PostgreSQL truncates longer names, so two stores could end up sharing a schema.
 const SCHEMA_BYTES: usize = 63;
 
 pub(super) struct Settings {
-    /// Tried in order.
+    /// The addresses to try, in order.
     pub(super) addresses: Vec<Address>,
     pub(super) database: String,
     pub(super) user: String,
@@ -56,7 +57,7 @@ pub(super) struct Settings {
     pub(super) connect_timeout: Duration,
     pub(super) application_name: String,
     pub(super) options: Option<String>,
-    /// Whether a standby is passed over.
+    /// Whether to skip standby servers.
     pub(super) needs_primary: bool,
     pub(super) schema: String,
     pub(super) pool_size: usize,
@@ -83,7 +84,8 @@ impl fmt::Display for Address {
     }
 }
 
-/// No error quotes a value, since a stray character can put part of a password anywhere.
+/// The parameters that were supplied, by name. Errors never quote a value, because a stray
+/// character in the URL can put part of a password in any parameter.
 struct Given(HashMap<&'static str, String>);
 
 impl Given {
@@ -128,7 +130,7 @@ impl Given {
     }
 
     fn file(&mut self, key: &str) -> Option<PathBuf> {
-        // It is read again later, perhaps after the process has changed directory.
+        // The file is read again later, perhaps after the process has changed directory.
         self.text(key).map(|file| std::path::absolute(&file).unwrap_or_else(|_| file.into()))
     }
 
@@ -188,7 +190,7 @@ impl Settings {
     pub(super) fn read(url: &Url<'_>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let mut given = Given::in_url(url)?;
-        // Ignoring these would connect to another server than psql does.
+        // Ignoring these variables would connect to a different server than psql does.
         if let Some(name) =
             ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
             && !given.0.contains_key("host")

@@ -75,7 +75,8 @@ impl Socket {
         deadline: &Deadline,
         future: impl Future<Output = T>,
     ) -> Result<T, Fault> {
-        let (mut future, woken) = (pin!(future), Arc::new(Woken(AtomicBool::new(false))));
+        let mut future = pin!(future);
+        let woken = Arc::new(Woken(AtomicBool::new(false)));
         let waker = Waker::from(woken.clone());
         loop {
             if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
@@ -112,8 +113,9 @@ fn resolve(address: &Address, deadline: &Deadline) -> Result<Vec<SockAddr>, Faul
     if let Ok(ip) = address.host.parse::<IpAddr>() {
         return Ok(vec![SocketAddr::new(ip, address.port).into()]);
     }
-    // The system's resolver has no deadline, so it runs on a thread that can be left behind.
-    let (name, (sender, receiver)) = ((address.host.clone(), address.port), mpsc::channel());
+    // The system's resolver has no timeout, so it runs on a thread that can be abandoned.
+    let name = (address.host.clone(), address.port);
+    let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(name.to_socket_addrs())))?;
     loop {
         match receiver.recv_timeout(Deadline::LONGEST_NAP) {
@@ -152,7 +154,8 @@ impl AsyncWrite for Socket {
         _: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        // A C host does not ignore SIGPIPE. Elsewhere the socket was made not to raise it.
+        // A C host may not ignore SIGPIPE, so suppress it here. On other systems the socket was
+        // created with an option that suppresses it.
         #[cfg(any(target_os = "linux", target_os = "android", target_os = "freebsd"))]
         let sent = unless_blocked(self.0.socket.send_with_flags(bytes, libc::MSG_NOSIGNAL));
         #[cfg(not(any(target_os = "linux", target_os = "android", target_os = "freebsd")))]

@@ -37,7 +37,7 @@ impl SslMode {
         ("verify-full", Self::VerifyFull),
     ];
 
-    /// How to connect, and how to try again if the server refuses that.
+    /// Returns the negotiation to try first, followed by any fallback for when the server refuses.
     pub(super) fn attempts(self) -> &'static [Negotiation] {
         match self {
             Self::Disable => &[Negotiation::Disable],
@@ -58,7 +58,8 @@ pub(super) struct TlsSettings {
 
 impl TlsSettings {
     pub(super) fn connector(&self) -> Result<MakeRustlsConnect> {
-        // Named here, since the host program may have installed another provider, or none.
+        // Choose the provider explicitly, because the host program may have installed another, or
+        // none.
         #[allow(deprecated, reason = "the other provider is a large C library to build")]
         let provider = crypto::ring::default_provider();
         let verifier = Verifier {
@@ -71,6 +72,7 @@ impl TlsSettings {
             .map_err(|cause| {
                 Error::storage(format!("TLS cannot be set up: {cause}"))
                     .with_hint("please report this as a bug")
+                    .with_source(cause)
             })?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
@@ -90,7 +92,7 @@ impl TlsSettings {
             .map_err(|cause| unreadable("sslcert", &certificate, cause))
     }
 
-    /// The file that was named, else libpq's usual one if it is there.
+    /// Returns the configured file, or else libpq's default file if it exists.
     fn file(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
         if self.mode == SslMode::Disable {
             None
@@ -99,14 +101,14 @@ impl TlsSettings {
         }
     }
 
-    /// `None` if any certificate will do.
+    /// Loads the trusted certificates. Returns `None` if any server certificate is accepted.
     fn trust(&self) -> Result<Option<Trust>> {
         let file = self.file(&self.roots, "root.crt").filter(|_| !self.uses_system_roots);
         let certificates = match (self.mode, file) {
             (_, Some(file)) => certificates("sslrootcert", &file)?,
             (SslMode::VerifyFull, None) => rustls_native_certs::load_native_certs().certs,
-            // Anyone can get a certificate from a public authority, so that alone would prove
-            // nothing.
+            // Anyone can get a certificate from a public authority, so the system's roots prove
+            // nothing without a check of the host name.
             (SslMode::VerifyCa, None) => {
                 return Err(Error::invalid("sslmode verify-ca has no authority to trust")
                     .with_hint("name its file with sslrootcert"));

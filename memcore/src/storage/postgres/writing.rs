@@ -1,8 +1,8 @@
 //! A write: evaluated under the locks of the scopes that it touches, and committed once.
 //!
-//! Which scopes those are shows only as it is evaluated. It waits for the locks of its first read.
-//! Any later lock is only tried, since waiting while holding others could deadlock. If one is
-//! taken, it starts again, waiting at the outset for all that it now knows it needs.
+//! A write discovers its scopes only as it is evaluated. It waits for the locks of its first read.
+//! It only tries any later lock, because waiting while holding others could deadlock. If another
+//! client holds that lock, the write restarts and first waits for every lock it now knows it needs.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use super::schema::check_about;
 use crate::model::{Error, Result};
 use crate::storage::{Batch, Evaluate, Key, Reader};
 
-/// The most that one statement carries, unless a single row is larger.
+/// The most bytes that one statement carries, unless a single row is larger.
 const CHUNK_BYTES: usize = 4 << 20;
 
 enum Setback {
@@ -34,7 +34,8 @@ impl<T: Into<Fault>> From<T> for Setback {
 struct Writing {
     lease: Option<Lease>,
     locks: Locks,
-    /// Kept here as well, since the evaluation may make light of an error from a read.
+    /// The first failure of a read. It is also recorded here, because the evaluation may ignore the
+    /// error that the read returned.
     setback: Option<Setback>,
 }
 
@@ -78,8 +79,10 @@ impl Writing {
         let mut missing = self.locks.add(partitions, Mode::Exclusive);
         let mut rows = batch.iter().peekable();
         while rows.peek().is_some() {
-            let (mut deleted, mut keys, mut values, mut bytes) =
-                (Vec::new(), Vec::new(), Vec::new(), 0);
+            let mut deleted = Vec::new();
+            let mut keys = Vec::new();
+            let mut values = Vec::new();
+            let mut bytes = 0;
             while let Some((Key(key), value)) = rows.next_if(|_| bytes < CHUNK_BYTES) {
                 bytes += key.len() + value.as_ref().map_or(0, Vec::len);
                 if value.is_some() { &mut keys } else { &mut deleted }.push(key.as_slice());
@@ -138,7 +141,7 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
             outcome
         })?
     };
-    // Each round knows of more locks than the last, so this ends.
+    // The loop ends, because each attempt starts with more locks than the one before.
     loop {
         let is_done = server.retrying(|lease| match attempt(lease) {
             Ok(()) => Ok(true),
@@ -151,8 +154,8 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
     }
 }
 
-/// Copies every row of `source` in one transaction, in bounded memory. Gives false, and copies
-/// nothing, unless the store is empty.
+/// Copies every row of `source` in one transaction, in bounded memory. Returns false and copies
+/// nothing if the store is not empty.
 pub(super) fn fill(server: &Arc<Server>, source: &dyn Reader) -> Result<bool> {
     let failed = |setback| match setback {
         Setback::Fault(fault) => fault.into_error(),

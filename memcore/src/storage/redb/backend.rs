@@ -26,9 +26,9 @@ type Outcome<T = ()> = std::result::Result<T, BackendError>;
 pub(super) struct PatientFile {
     file: Uninherited<DataFile>,
     expectations: Mutex<Expectations>,
-    /// A length that the file is known to have on the disk.
+    /// A length that the file is known to have on disk.
     synced_length: AtomicU64,
-    /// The last commit that we synced in place of its writer.
+    /// The last commit that this handle synced because its writer had died or failed.
     adopted: AtomicU64,
     pub(super) commits: Arc<Commits>,
     patience: Patience,
@@ -53,13 +53,14 @@ impl PatientFile {
         })
     }
 
-    /// The header as redb should see it. redb holds its lock on the header meanwhile.
+    /// Validates and repairs a header just read, and returns what redb should see. redb holds its
+    /// header lock during this call.
     fn vet(&self, stored: Header) -> Outcome<Header> {
         let mut header = stored.clone().mended().map_err(through_redb)?;
         header.note_synced(self.adopted.load(Ordering::Relaxed));
         if header.is_unsynced() && !self.commits.is_anyone_syncing() {
-            // After a failed sync the system may take it for written. A read-only file refuses
-            // this.
+            // Write the header again, because after a failed sync the kernel may treat it as clean.
+            // The write fails on a read-only file, and that is ignored.
             let _ = self.file.write(0, &stored.0);
             if self.file.sync_data().is_ok() {
                 self.adopted.store(header.last_commit(), Ordering::Relaxed);
@@ -92,14 +93,14 @@ impl PatientFile {
         if attempt()? {
             return Ok(());
         }
-        // The only wait that no call governs is the one to close, which is safe to skip.
+        // Only closing the file runs with no current deadline, and it is safe to give that up.
         let deadline = Deadline::governing().unwrap_or_else(|| self.patience.start_closing());
         let attempt = || attempt().map_err(|cause| translate(redb::StorageError::from(cause)));
         deadline.poll("a lock on the store's file", attempt).map_err(through_redb)
     }
 }
 
-/// `translate` takes it out again.
+/// Wraps an error so that it can pass through redb. `translate` unwraps it.
 fn through_redb(error: Error) -> BackendError {
     BackendError::Other(Box::new(error))
 }

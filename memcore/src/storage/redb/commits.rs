@@ -1,8 +1,9 @@
-//! The moment between the write that decides a commit and its sync.
+//! Tracks commits whose header is written but not yet synced.
 //!
-//! Meanwhile readers get the commit before. If the writer dies or fails just then, redb leaves it
-//! so until the next write, when the commit would surprise whoever had looked for it in vain. So a
-//! writer shows that it is alive, and a reader who finds it gone syncs the commit itself.
+//! Until the sync, readers see the previous commit. If the writer dies or fails in that window,
+//! redb hides the commit until the next write. A caller could then check, find the commit missing,
+//! and see it appear later. So a writer holds a lock while it syncs, and a reader that finds an
+//! unsynced commit with no lock held syncs the commit itself.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -10,7 +11,8 @@ use super::lock_file::LockFile;
 
 #[derive(Debug)]
 pub(super) struct Commits {
-    /// It also keeps `purge` away for as long as the file is open.
+    /// The lock file that signals a sync in progress. It also blocks `purge` while the store's file
+    /// is open.
     presence: Option<LockFile>,
     decided: AtomicU64,
     is_syncing: AtomicBool,
@@ -21,7 +23,7 @@ impl Commits {
         Self { presence, decided: AtomicU64::default(), is_syncing: AtomicBool::default() }
     }
 
-    /// How often the write that decides a commit has been tried.
+    /// Returns how many times a header write that makes a commit take effect has been attempted.
     pub(super) fn decided(&self) -> u64 {
         self.decided.load(Ordering::SeqCst)
     }
@@ -35,15 +37,18 @@ impl Commits {
         self.set_syncing(false);
     }
 
-    /// Whether any live writer is at that moment. A wrong no costs only a sync.
+    /// Returns true if a live writer is syncing a commit. A false negative is safe: it causes one
+    /// redundant fsync.
     pub(super) fn is_anyone_syncing(&self) -> bool {
         self.is_syncing.load(Ordering::SeqCst)
             || self.presence.as_ref().is_some_and(LockFile::is_another_syncing)
     }
 
     fn set_syncing(&self, is_syncing: bool) {
-        if self.is_syncing.swap(is_syncing, Ordering::SeqCst) != is_syncing {
-            self.presence.iter().for_each(|presence| presence.set_syncing(is_syncing));
+        if self.is_syncing.swap(is_syncing, Ordering::SeqCst) != is_syncing
+            && let Some(presence) = &self.presence
+        {
+            presence.set_syncing(is_syncing);
         }
     }
 }

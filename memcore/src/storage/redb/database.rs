@@ -22,7 +22,8 @@ use crate::storage::{FORMAT, Patience, Reader, check_format, outcome_unknown};
 pub(super) const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
 pub(super) const UNFINISHED: &str = "store.redb.new";
-/// Kept apart from the rows, so that any later version can leave it readable.
+/// The table that holds the format version. It is separate from the rows, so that a later version
+/// can change their layout and still leave the version readable.
 const ABOUT: TableDefinition<&str, u64> = TableDefinition::new("memcore");
 
 pub(super) struct Folder {
@@ -66,7 +67,7 @@ impl Folder {
         self.create(None).map(drop)
     }
 
-    /// Makes the store, with a copy of `rows` if given. Gives false if there is one already.
+    /// Creates the store, with a copy of `rows` if given. Returns false if it already exists.
     pub(super) fn create(&self, rows: Option<&dyn Reader>) -> Result<bool> {
         files::make_private_folder(&self.path).map_err(file_error(&self.path))?;
         let _turn = Arc::new(LockFile::open(&self.path)?).take_turn(&self.deadline())?;
@@ -120,11 +121,12 @@ impl Folder {
     /// Replaces the file with a copy of its rows, which leaves out all that was deleted.
     pub(super) fn rewrite(&self, deadline: &Deadline) -> Result<()> {
         let _alone = LockFile::open(&self.path)?.exclude_all(deadline)?;
-        // If someone has deleted the lock file, others may have the store open all the same. They
+        // If the lock file was deleted, other processes may still have the store open. Their writes
         // wait for this transaction, and then find that the file has been replaced.
         let (transaction, old) = self.begin_write(|| self.open(true, None).map(Arc::new))?;
         let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
-        // Windows lets nobody replace an open file, so there it is closed once it is copied.
+        // Windows cannot replace an open file, so there the old file is closed right after the
+        // copy.
         let held = Some((transaction, old));
         let (_until_replaced, until_copied) =
             if cfg!(windows) { (None, held) } else { (held, None) };
@@ -134,7 +136,7 @@ impl Folder {
         })
     }
 
-    /// Takes redb's write lock on the file that bears the store's name once the lock is had.
+    /// Takes redb's write lock. Reopens and retries if the file was replaced during the wait.
     pub(super) fn begin_write(
         &self,
         open: impl Fn() -> Result<Arc<Database>>,
@@ -143,7 +145,8 @@ impl Folder {
             let database = open()?;
             let transaction = database.begin_write()?;
             if database.is_current(self) {
-                // A purge holds this lock, so that can only be what a dead one left.
+                // A running purge would hold the write lock, so an unfinished file can only be left
+                // over from one that crashed.
                 let _ = fs::remove_file(self.path.join(UNFINISHED));
                 return Ok((transaction, database));
             }
@@ -174,13 +177,14 @@ impl Folder {
             &self.patience,
             presence,
         )?;
-        // redb would take an empty file for a new store.
+        // redb would treat an empty file as a new store.
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
             return Err(Error::corrupt(format!("{:?} is empty", self.file)));
         }
         let commits = file.commits.clone();
         let handle = if writable {
-            // Whoever put the file in place may have died before its name was on the disk.
+            // The process that renamed the file into place may have died before it synced the
+            // folder.
             disk::sync_folder(&self.path).map_err(file_error(&self.path))?;
             Handle::Writable(self.builder().create_with_backend(file).map_err(translate)?)
         } else {
@@ -211,8 +215,8 @@ impl Database {
         matches!(self.handle, Some(Handle::Writable(_)))
     }
 
-    /// False once it has failed, or its file has been deleted or replaced: a write to such a file
-    /// would be acknowledged and lost.
+    /// Returns false if this handle has failed, or its file has been deleted or replaced. A write
+    /// to such a file would be acknowledged and then lost.
     pub(super) fn is_current(&self, folder: &Folder) -> bool {
         !self.retired.load(Ordering::Relaxed)
             && files::file_identity(&folder.file).is_ok_and(|found| found == self.identity)
@@ -240,7 +244,8 @@ impl Database {
         Ok(transaction)
     }
 
-    /// A failure leaves the outcome unknown only if it came after the write that decides it.
+    /// Commits the transaction. A failure is `OutcomeUnknown` only if the header write that makes
+    /// the commit take effect had already been attempted.
     pub(super) fn commit(&self, transaction: redb::WriteTransaction) -> Result<()> {
         let before = self.commits.decided();
         guarded(|| transaction.commit().map_err(translate)).map_err(|cause| {

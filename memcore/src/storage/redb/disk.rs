@@ -1,4 +1,5 @@
-//! The calls on which durability rests. The crate's own tests put `faults/disk.rs` in its place.
+//! The file system calls that durability depends on. Unit tests replace this module with
+//! `faults/disk.rs`.
 
 use std::fs::File;
 pub(super) use std::fs::rename;

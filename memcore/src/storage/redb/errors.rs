@@ -1,4 +1,4 @@
-//! redb's failures, in our kinds.
+//! Converts redb's errors and panics to memcore's errors.
 
 use std::io;
 use std::path::Path;
@@ -6,7 +6,8 @@ use std::path::Path;
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::catch_panic;
 
-/// redb trusts its file, and may panic on a damaged one.
+/// Runs `work`, turning a panic into a `Corrupt` error. redb does not validate its file, and may
+/// panic on a damaged one.
 pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work, |panic| Error::corrupt(format!("its pages cannot be read ({panic})")))
 }
@@ -21,14 +22,14 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
                 io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData
             ) =>
         {
-            Error::corrupt(cause)
+            Error::corrupt(&cause).with_source(cause)
         }
         Corrupted(cause) => Error::corrupt(cause),
         cause @ (TableDoesNotExist(_)
         | TableTypeMismatch(_)
         | TableIsMultimap(_)
         | TypeDefinitionChanged(_)
-        | UpgradeRequired(_)) => Error::corrupt(cause),
+        | UpgradeRequired(_)) => Error::corrupt(&cause).with_source(cause),
         DatabaseAlreadyOpen => {
             Error::new(ErrorKind::Busy, "another program has the store's file to itself")
                 .with_hint("close it and retry")
@@ -42,7 +43,7 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
             .with_hint("put the store on a local disk"),
         PreviousIo => Error::storage("an earlier use of the store's file failed")
             .with_hint("retry, which reopens it"),
-        cause => failed(&cause),
+        cause => failed(&cause).with_source(cause),
     }
 }
 
@@ -55,5 +56,6 @@ pub(super) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| {
         Error::storage(format!("cannot use {path:?}: {cause}"))
             .with_hint("check the store's location, permissions and free space")
+            .with_source(cause)
     }
 }

@@ -1,7 +1,7 @@
 //! Group commit: threads that arrive together share one transaction and one sync.
 //!
-//! Each takes the open transaction in turn and stages its own change, so one that is refused fails
-//! alone. The last in line commits for all of them.
+//! Each thread takes the open transaction in turn and stages its own change, so a refused change
+//! fails only its own thread. The last thread in the queue commits for the whole group.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::storage::wait::Deadline;
 
 /// A group stops taking members after this long, so that other processes get their turn.
 const LONGEST_GROUP: Duration = Duration::from_millis(25);
-/// Only a hung disk keeps a member waiting for its group's commit this long.
+/// How long a member waits for its group's commit. Only a hung disk takes this long.
 const LONGEST_COMMIT: Duration = Duration::from_secs(600);
 
 pub(super) struct GroupCommit<T> {
@@ -26,7 +26,8 @@ pub(super) struct GroupCommit<T> {
 struct Line<T> {
     turn_is_taken: bool,
     waiting: usize,
-    /// Left here only while someone is waiting, who is then sure to pick it up.
+    /// The open group, between turns. It is stored only while a thread is waiting, and that thread
+    /// always picks it up.
     open: Option<Group<T>>,
 }
 
@@ -48,8 +49,10 @@ impl<T> Default for GroupCommit<T> {
 }
 
 impl<T> GroupCommit<T> {
-    /// The inner error of `stage` is its own refusal. The outer means that the transaction is
-    /// spoilt for every member, and `finish` is then given false.
+    /// Stages one change in the shared transaction, and waits for the group's commit.
+    ///
+    /// An inner error from `stage` refuses only this change. An outer error aborts the transaction
+    /// for every member, and `finish` is then called with false.
     pub(super) fn write(
         &self,
         deadline: &Deadline,
@@ -74,7 +77,8 @@ impl<T> GroupCommit<T> {
             }
         };
 
-        // Even a refusal waits for the commit, since it may rest on another member's change.
+        // A refusal also waits for the commit, because it may depend on another member's
+        // uncommitted change.
         let mut line = lock(&self.line);
         if line.waiting > 0 && group.began.elapsed() < LONGEST_GROUP {
             line.open = Some(group);
@@ -91,7 +95,7 @@ impl<T> GroupCommit<T> {
         let mut line = lock(&self.line);
         line.waiting += 1;
         while line.turn_is_taken {
-            // The check may call into the host, which must not happen under the lock.
+            // The check may run the host's interrupt callback, which must not run under the lock.
             drop(line);
             let patience = deadline.check("another thread to finish writing");
             line = lock(&self.line);
@@ -146,7 +150,8 @@ mod tests {
         let commits = Mutex::new(Vec::new());
         let write = |number: usize| {
             let begin = || {
-                // Holding the first transaction back until all have queued makes the group certain.
+                // Delay the first transaction until all threads have queued, so that a group always
+                // forms.
                 while lock(&commits).is_empty() && lock(&writers.line).waiting < 7 {
                     std::thread::yield_now();
                 }

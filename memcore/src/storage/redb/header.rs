@@ -1,8 +1,8 @@
 //! The header of redb's file, as redb's design document lays it out.
 //!
-//! One bit, under no checksum, says which of two slots holds the last commit. If it flipped, the
-//! commit before would be served. So each header we write is stamped, in its padding, with the
-//! number of the last commit that is known to be on the disk.
+//! One bit, which no checksum covers, says which of two slots holds the last commit. If that bit
+//! flipped, redb would serve the previous commit. To detect this, memcore stamps the padding of
+//! each header that it writes with the number of the last commit known to be on disk.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,9 +15,9 @@ const SLOTS: [usize; 2] = [64, 192];
 
 /// The flag that picks the primary slot.
 const PRIMARY: u8 = 1;
-/// The flag that a writer has the file open, or died with it open.
+/// Set while a writer has the file open, and left set if the writer dies.
 const IN_USE: u8 = 2;
-/// The flag that the primary's commit is not yet synced, so that readers get the other's.
+/// Set while the primary slot's commit is not yet synced. Readers then use the other slot.
 const UNSYNCED: u8 = 8;
 
 #[derive(Clone)]
@@ -42,7 +42,7 @@ pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> 
     bytes.get(at..)?.first_chunk().copied()
 }
 
-/// Where pages lie in the file.
+/// The sizes that determine each page's offset in the file.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Geometry {
     page_bytes: u64,
@@ -51,8 +51,8 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    /// It wraps, since a damaged header may hold any numbers. The page found there then fails its
-    /// check.
+    /// Returns the page's offset in the file. The arithmetic wraps, because a damaged header may
+    /// hold any numbers. The page at a wrong offset then fails its checksum.
     pub(super) fn offset(self, page: u64) -> u64 {
         const TWENTY_BITS: u64 = (1 << 20) - 1;
         let (order, region) = (page >> 59, (page >> 20) & TWENTY_BITS);
@@ -63,12 +63,13 @@ impl Geometry {
 }
 
 impl Header {
-    /// The header, if that is what is being read or written.
+    /// Returns the header if this read or write covers exactly the header.
     pub(super) fn of(offset: u64, bytes: &[u8]) -> Option<Self> {
         bytes.try_into().ok().filter(|_| offset == 0).map(Self)
     }
 
-    /// Whether writing it puts a new commit in force.
+    /// Returns true if the last commit is not yet synced. Writing such a header is what makes a new
+    /// commit take effect.
     pub(super) fn is_unsynced(&self) -> bool {
         self.0[FLAGS] & UNSYNCED != 0
     }
@@ -81,7 +82,7 @@ impl Header {
         }
     }
 
-    /// The least that the file's length can be.
+    /// Returns the minimum length of a file with this header.
     pub(super) fn length(&self) -> u64 {
         let Geometry { page_bytes, region_header_pages, region_data_pages } = self.geometry();
         let in_full_regions =
@@ -89,8 +90,8 @@ impl Header {
         in_full_regions.saturating_add(1 + self.count(28)).saturating_mul(page_bytes)
     }
 
-    /// redb checks the length of a file that was closed. On one that was not, and is cut short, it
-    /// panics.
+    /// Checks that a file still marked as in use is not truncated, which would make redb panic.
+    /// redb itself checks the length only of a file that was closed cleanly.
     pub(super) fn check_length(&self, length: u64) -> Result<()> {
         if self.0[FLAGS] & IN_USE != 0 && length < self.length() {
             return Err(Error::corrupt("its file is shorter than its header says"));
@@ -98,7 +99,7 @@ impl Header {
         Ok(())
     }
 
-    /// The roots of the user's and the system's lists of tables, in each commit that can be read.
+    /// Returns the roots of the user and system table lists, for each commit that can be read.
     pub(super) fn roots(&self) -> impl Iterator<Item = Pointer> {
         [self.synced(), self.primary()].into_iter().flat_map(move |slot| {
             let present =
@@ -113,7 +114,8 @@ impl Header {
         self
     }
 
-    /// Puts right the flags that contradict the stamp. redb by itself writes no stamp.
+    /// Corrects any flags that contradict the stamp. A header with no valid stamp, as written by
+    /// redb alone, is returned unchanged.
     pub(super) fn mended(mut self) -> Result<Self> {
         let synced = self.number(STAMP);
         if !self.0[STAMP..].starts_with(stamp(synced).as_flattened()) {
@@ -133,7 +135,7 @@ impl Header {
         self.commit(self.primary())
     }
 
-    /// Lets readers have the last commit, if it is the one that is known to be on the disk.
+    /// Makes the last commit visible to readers if it is `commit`, which is known to be on disk.
     pub(super) fn note_synced(&mut self, commit: u64) {
         if self.last_commit() == commit {
             self.0[FLAGS] &= !UNSYNCED;
@@ -169,7 +171,7 @@ fn stamp(commit: u64) -> [[u8; 8]; 2] {
 mod tests {
     use super::*;
 
-    /// A stamp that is not understood is ignored, so nothing else would notice a change.
+    /// An unrecognised stamp is ignored, so no other test would notice a change to its layout.
     #[test]
     fn the_stamp_is_that_of_format_1() {
         let mut header = Header([0; BYTES]);

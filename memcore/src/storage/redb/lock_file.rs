@@ -1,9 +1,9 @@
 //! The `lock` file: a fair queue of writers, and a register of who has the store open.
 //!
-//! redb's own lock keeps writers apart, but polling it lets a busy process starve the rest. So
-//! writers draw numbered tickets, each a locked byte, and go in order. The system frees the locks
-//! of a process that dies. The counters are read and written without a lock: a race costs a writer
-//! its place, never its data.
+//! redb's own lock keeps writers apart, but polling it lets a busy process starve the rest. So each
+//! writer takes a numbered ticket by locking a byte, and writers go in ticket order. The operating
+//! system frees the locks of a process that dies. The counters are read and written without a lock:
+//! a race can cost a writer its place in the queue, but cannot lose data.
 
 use std::ops::{Bound, Range};
 use std::path::Path;
@@ -21,28 +21,30 @@ use crate::storage::wait::Deadline;
 
 pub(super) const NAME: &str = "lock";
 
-/// Where the counters are stored.
+/// The offsets of the two counters.
 const NEXT_TICKET: u64 = 0;
 const LAST_SERVED: u64 = 8;
 /// Locked by the writer whose turn it is.
 const WRITING: u64 = 1024;
-/// Shared by all who have the store open, and locked outright to replace its file.
+/// Locked shared by everyone who has the store open, and exclusively to replace the store's file.
 const OPEN: u64 = 1025;
-/// Shared by a writer that has decided a commit and is syncing it.
+/// Locked shared by a writer that has written a commit's header and is syncing it.
 const SYNCING: u64 = 1026;
-/// Each process with the store open shares the byte at its id.
+/// Each process with the store open holds a shared lock on the byte at its process id.
 const PROCESSES: Range<u64> = 1 << 32..1 << 33;
 const TICKETS: Range<u64> = 1 << 48..1 << 49;
 
-/// How long the turn may lie unclaimed before those ahead are taken to be suspended.
+/// How long the turn may go unclaimed before a writer skips those ahead of it, which it assumes are
+/// suspended.
 const STALL: Duration = Duration::from_millis(25);
-/// Roughly the quickest commit: a writer sleeps this long for each one ahead of it.
+/// Roughly the time of the quickest commit. A writer's sleep grows by half of this for each writer
+/// ahead of it.
 const NAP_PER_PLACE: Duration = Duration::from_micros(400);
 
 #[derive(Debug)]
 pub(super) struct LockFile(Uninherited<FileBackend>);
 
-/// The right to write next. Dropping it passes it on.
+/// The right to write next. Dropping it lets the next writer go.
 pub(super) struct Turn(Arc<LockFile>);
 
 impl Drop for Turn {
@@ -59,7 +61,7 @@ impl LockFile {
     pub(super) fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(NAME);
         let open = |options: &_| Uninherited::open(options, &path, FileBackend::new);
-        // Reading is enough for a store on a read-only disk.
+        // Fall back to read-only access, which is enough for a store on a read-only disk.
         let file = open(files::private_file().read(true).write(true).create(true))
             .or_else(|cause| open(files::private_file().read(true)).map_err(|_| cause));
         file.map(Self).map_err(file_error(&path))
@@ -77,7 +79,8 @@ impl LockFile {
         Ok(self)
     }
 
-    /// Keeps everyone else out, until `self` is dropped. Fails with the ids of those who stay.
+    /// Locks the store exclusively until `self` is dropped. On a timeout, the error lists the
+    /// processes that still have the store open.
     pub(super) fn exclude_all(self, deadline: &Deadline) -> Result<Self> {
         match deadline.poll("others to close the store", || self.try_lock(OPEN)) {
             Err(error) if error.kind() == ErrorKind::Busy => {
@@ -126,7 +129,8 @@ impl LockFile {
     }
 
     fn wait_for(&self, ticket: u64, deadline: &Deadline) -> Result<()> {
-        let (mut served, mut moved) = (self.counter(LAST_SERVED), Instant::now());
+        let mut served = self.counter(LAST_SERVED);
+        let mut moved = Instant::now();
         loop {
             let is_next = !self.is_locked(TICKETS.start + served + 1..TICKETS.start + ticket)?;
             if (is_next || moved.elapsed() > STALL) && self.try_lock(WRITING)? {
@@ -137,7 +141,7 @@ impl LockFile {
             let ahead = if is_next { 0 } else { ticket.saturating_sub(served + 1).min(32) as u32 };
             std::thread::sleep(Deadline::nap_after(moved.elapsed()).max(NAP_PER_PLACE * ahead / 2));
             let now_served = self.counter(LAST_SERVED);
-            // A long commit is no stall, so the time counts only while nobody is writing.
+            // A long commit is not a stall, so the stall timer runs only while nobody is writing.
             if now_served != served || (!is_next && self.is_locked(WRITING..WRITING + 1)?) {
                 (served, moved) = (now_served, Instant::now());
             }
@@ -153,7 +157,7 @@ impl LockFile {
     }
 
     fn set_counter(&self, offset: u64, value: u64) {
-        // On a full disk the queue is merely unfair.
+        // A failed write, as on a full disk, is safe to ignore: it only makes the queue unfair.
         let _ = self.0.write(offset, &value.to_le_bytes());
     }
 
@@ -162,7 +166,7 @@ impl LockFile {
     }
 
     fn unlock(&self, byte: u64) {
-        // Closing the file releases it in any case.
+        // A failure is safe to ignore, because closing the file also releases the lock.
         let _ = self.0.unlock_range(Bound::Included(byte), Bound::Included(byte));
     }
 
@@ -192,7 +196,7 @@ impl LockFile {
 mod tests {
     use super::*;
 
-    /// Two versions that share a store must agree on these.
+    /// Two versions of memcore that share a store must agree on these offsets.
     #[test]
     fn the_offsets_are_the_published_ones() {
         let published = include_str!("../../../FORMAT.md");

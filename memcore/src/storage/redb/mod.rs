@@ -31,7 +31,7 @@ use super::{
 };
 use crate::model::Result;
 
-/// The least time a commit waits for readers to let go of the file's header.
+/// The minimum time that a commit waits for readers to release the lock on the file's header.
 const COMMIT_PATIENCE: Duration = Duration::from_millis(250);
 
 const COPY_CACHE_BYTES: usize = 32 << 20;
@@ -41,8 +41,8 @@ pub(crate) struct RedbStorage {
     connection: PerProcess<Connection>,
 }
 
-/// One process's hold on the store. It uses the standard library's locks, since parking_lot keeps
-/// a global table that a fork can leave locked.
+/// One process's handles to the store. It uses the standard library's locks, because parking_lot
+/// keeps a global table that a fork can leave locked.
 #[derive(Default)]
 struct Connection {
     database: Mutex<Option<Arc<Database>>>,
@@ -54,7 +54,7 @@ struct Connection {
 struct Writing {
     transaction: redb::WriteTransaction,
     database: Arc<Database>,
-    /// Its members' changes so far. Many overwrite each other, so redb gets them only at the end.
+    /// The group's changes so far. Many overwrite each other, so they go to redb only at commit.
     changes: Batch,
     _turn: Turn,
 }
@@ -73,7 +73,7 @@ impl RedbStorage {
         Ok(storage)
     }
 
-    /// Makes a new store that holds a copy of `rows`. Gives false if there is one already.
+    /// Creates a store that holds a copy of `rows`. Returns false if one already exists.
     pub(super) fn create_from(path: &Path, patience: Patience, rows: &dyn Reader) -> Result<bool> {
         Folder::new(path, patience, COPY_CACHE_BYTES)?.create(Some(rows))
     }
@@ -86,8 +86,8 @@ impl RedbStorage {
 }
 
 impl Connection {
-    /// The open database. It is read-only until the first write, since a writable open waits for
-    /// other writers and syncs.
+    /// Returns the database, opening it if needed. It is read-only until the first write, because a
+    /// writable open waits for other writers and syncs.
     fn database(&self, folder: &Folder, writable: bool) -> Result<Arc<Database>> {
         let held = lock(&self.database).clone();
         if let Some(database) = held
@@ -102,8 +102,8 @@ impl Connection {
         Ok(opened)
     }
 
-    /// Runs a step that may panic on a damaged file. redb refuses all work after some failures, so
-    /// any failure makes the next call reopen it.
+    /// Runs a step that may panic on a damaged file. Any failure makes the next call reopen the
+    /// database, because redb refuses all further work after some failures.
     fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         guarded(step).inspect_err(|_| self.disconnect())
     }
@@ -164,7 +164,8 @@ impl Storage for RedbStorage {
                             database.commit(transaction)
                         })
                     } else {
-                        // Nothing was written either way, and a member's own error says more.
+                        // Ignore a failed abort: nothing was written, and the member's own error is
+                        // more useful.
                         let _ = connection.attempt(|| transaction.abort().map_err(translate));
                         Ok(())
                     }

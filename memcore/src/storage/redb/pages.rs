@@ -1,9 +1,9 @@
-//! Checking each page as redb reads it.
+//! Verifies each page's checksum as redb reads it.
 //!
-//! redb keeps every page's checksum in its parent, but compares them only in a repair. Unchecked, a
-//! damaged pointer hides rows or serves old ones, and a damaged free list has live pages
-//! overwritten. A page is only ever reached through its parent, so noting what each parent says is
-//! enough.
+//! redb keeps every page's checksum in its parent, but compares them only in a repair. Without this
+//! check, a damaged pointer would hide rows or serve old ones, and a damaged free list would let
+//! live pages be overwritten. redb always reaches a page through its parent, so it is enough to
+//! record the checksums in each parent as it is read.
 
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
@@ -15,7 +15,7 @@ use crate::model::{Error, Result};
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
 
-/// What the pages that redb may read next should hold, by their offsets.
+/// The expected checksums of the pages that redb may read next, by offset.
 #[derive(Debug, Default)]
 pub(super) struct Expectations {
     geometry: Geometry,
@@ -26,12 +26,12 @@ pub(super) struct Expectations {
 pub(super) enum Expected {
     /// The low half of the checksum that its parent holds.
     Child(u64, Tree),
-    /// The hash of all that we wrote there. Its children are noted already, as written or as copied
-    /// from a parent.
+    /// The hash of a whole page that this handle wrote. Its children are already recorded, because
+    /// each was either written too or copied from a parent that was read.
     Written(u64),
 }
 
-/// What it takes to parse the pages of one B-tree.
+/// The layout needed to parse the pages of one B-tree.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tree {
     key_width: Option<u32>,
@@ -39,7 +39,7 @@ pub(super) struct Tree {
     lists_tables: bool,
 }
 
-/// The pages that one points to.
+/// The child pages that a page points to.
 pub(super) type Children = Vec<(Pointer, Tree)>;
 
 impl Expectations {
@@ -69,7 +69,7 @@ impl Expectations {
     }
 }
 
-/// Fails unless the page is what was expected.
+/// Checks the page against its expected checksum, and returns its children.
 pub(super) fn check(offset: u64, page: &[u8], expected: Option<Expected>) -> Result<Children> {
     let children = expected.and_then(|expected| match (expected, *page.first()?) {
         (Expected::Written(hash), _) => (xxh3_64(page) == hash).then(Vec::new),
@@ -92,7 +92,7 @@ struct Items<'a> {
     page: &'a [u8],
     start: usize,
     width: Option<u32>,
-    /// Where their ends are listed, unless they have one width.
+    /// The offset of the list of end offsets. Fixed-width items have no such list.
     ends: usize,
 }
 
@@ -101,7 +101,7 @@ impl<'a> Items<'a> {
         if width.is_some() { 0 } else { 4 * count }
     }
 
-    /// Where the first `count` end.
+    /// Returns the offset at which the first `count` items end.
     fn end(self, count: usize) -> Option<usize> {
         match (self.width, count) {
             (_, 0) => Some(self.start),
@@ -153,7 +153,7 @@ fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     Some(tables.filter_map(|table| table_root(values.get(table)?)).collect())
 }
 
-/// From a table's definition. An empty table has none.
+/// Parses the root from a table's definition. Returns `None` for an empty table.
 fn table_root(table: &[u8]) -> Option<(Pointer, Tree)> {
     let is_set = |flag: usize| table.get(flag).is_some_and(|byte| *byte != 0);
     let width =

@@ -35,8 +35,8 @@ fn checked_value<'a>(value: &'a AccessGuard<'_, Bytes>) -> Result<&'a [u8]> {
     unsealed(value.value()).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
 }
 
-/// Whether one value accounts for the damage to a page of these rows, so that the rest can be
-/// trusted.
+/// Returns true if every key is intact and exactly one value is damaged. That value then explains
+/// the page's checksum failure, so the other rows can be trusted.
 pub(super) fn have_one_damaged_value(rows: &[(&[u8], &[u8])]) -> bool {
     rows.iter().all(|(key, stored)| stored.starts_with(&checksum(key)))
         && rows.iter().filter(|(_, stored)| unsealed(stored).is_none()).count() == 1
@@ -55,7 +55,8 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
     }
 
     pub(super) fn apply(&mut self, batch: Batch) -> Result<()> {
-        let (mut puts, mut buffer) = (VecDeque::with_capacity(batch.len()), Vec::new());
+        let mut puts = VecDeque::with_capacity(batch.len());
+        let mut buffer = Vec::new();
         for (key, value) in batch {
             match value {
                 Some(value) => puts.push_back((key, value)),
@@ -74,8 +75,9 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
         Ok(())
     }
 
-    /// Puts the first rows, if enough of them fall between the same two stored ones. A cursor
-    /// builds their pages once, and fills them.
+    /// Inserts the leading rows through a cursor, if at least `SHORTEST_RUN` of them fall between
+    /// the same two stored keys. A cursor builds each page once and fills it. Returns false if it
+    /// inserted nothing.
     fn put_run(&mut self, puts: &mut VecDeque<Row>, buffer: &mut Vec<u8>) -> Result<bool> {
         let (Some((Key(first), _)), Some((last, _))) = (puts.front(), puts.get(SHORTEST_RUN - 1))
         else {
@@ -96,7 +98,7 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
 }
 
 impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
-    /// A cursor just before `key`.
+    /// Returns a cursor just before `key`.
     fn seek(&self, key: &[u8]) -> Result<redb::Cursor<'_, Bytes, Bytes>> {
         self.0.lower_bound(Bound::Included(key)).map_err(translate)
     }
@@ -148,7 +150,8 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
 
     fn partitions(&self) -> Result<Vec<Partition>> {
         guarded(|| {
-            let (mut partitions, mut from) = (Vec::new(), Key(Vec::new()));
+            let mut partitions = Vec::new();
+            let mut from = Key(Vec::new());
             while let Some((key, _)) = self.seek(&from.0)?.peek_next().map_err(translate)? {
                 let partition = Key(key.value().to_vec()).partition()?;
                 partitions.push(partition);

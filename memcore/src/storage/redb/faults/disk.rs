@@ -1,4 +1,4 @@
-//! A disk that records what is done to it, fails on request, and tells what a power cut could
+//! A simulated disk that records every call, fails on request, and computes what a power cut could
 //! leave.
 //!
 //! Calls go through to real files, whose locks are real too. A folder with no `Disk` is left alone.
@@ -24,9 +24,9 @@ static DISKS: Mutex<Vec<(PathBuf, Weak<Mutex<State>>)>> = Mutex::new(Vec::new())
 pub(super) enum Fault {
     /// One call fails.
     Once,
-    /// Every call fails until the disk is mended.
+    /// Every call fails until the fault is cleared.
     Outage,
-    /// Until it is mended, no page can be written and no file can grow.
+    /// No page can be written and no file can grow until the fault is cleared.
     Full,
     /// The call after a rename fails.
     AfterRename,
@@ -54,12 +54,12 @@ enum Event {
 struct State {
     /// File 0, if the store existed at the start.
     original: Option<Vec<u8>>,
-    /// The number of the file that has the store's name, and of the last one made.
+    /// The numbers of the file that has the store's name, and of the newest file.
     named: usize,
     newest: usize,
     events: Vec<(usize, Event)>,
     calls: usize,
-    /// What goes wrong, from which call on.
+    /// The fault to inject, and the number of the call at which it starts.
     fault: Option<(Fault, usize)>,
     failures: usize,
 }
@@ -67,7 +67,8 @@ struct State {
 pub(super) struct Disk(Arc<Mutex<State>>);
 
 impl Disk {
-    /// Watches the folder until it is dropped. What is there now counts as synced.
+    /// Watches the folder until the `Disk` is dropped. The folder's current contents count as
+    /// synced.
     pub(super) fn under(folder: &Path) -> Self {
         let state = Arc::new(Mutex::new(State {
             original: fs::read(folder.join(FILE)).ok(),
@@ -79,12 +80,12 @@ impl Disk {
         Self(state)
     }
 
-    /// The time, in events.
+    /// Returns the current time, measured as the number of events so far.
     pub(super) fn now(&self) -> usize {
         lock(&self.0).events.len()
     }
 
-    /// The times at which the most writes were unsynced.
+    /// Returns the time just before each sync, when the most writes were unsynced.
     pub(super) fn eves_of_syncs(&self) -> Vec<usize> {
         let state = lock(&self.0);
         (0..state.events.len())
@@ -108,7 +109,7 @@ impl Disk {
         lock(&self.0).fault = None;
     }
 
-    /// Leaves in `folder` what a power cut at `time` might have.
+    /// Rewrites `folder` to a state that a power cut at `time` could have left.
     pub(super) fn cut_power(
         self,
         folder: &Path,
@@ -183,7 +184,7 @@ fn replay(
     bytes
 }
 
-/// One file on a disk. With no disk, it does nothing.
+/// Records calls and injects faults for one file. It does nothing if no `Disk` watches the folder.
 #[derive(Default)]
 struct Tap {
     state: Weak<Mutex<State>>,
@@ -281,7 +282,7 @@ impl DataFile {
         self.0.set_len(length).map(|()| self.1.record(Event::Resize(length as usize)))
     }
 
-    /// One that fails has written half of its sectors, rounded up, or none.
+    /// Writes `data`. A failed write stores either half of its sectors, rounded up, or none.
     pub(super) fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         let outcome = self.1.call(offset > 0);
         let written = match &self.1.state.upgrade() {
@@ -305,7 +306,7 @@ impl DataFile {
     }
 }
 
-/// For its locks.
+/// Exposes the real file's lock methods.
 impl std::ops::Deref for DataFile {
     type Target = FileBackend;
 

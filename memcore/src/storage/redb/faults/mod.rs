@@ -1,4 +1,4 @@
-//! Power cuts and I/O errors, under a real store.
+//! Tests a real store against simulated power cuts and I/O errors.
 
 #[path = "../../../../tests/it/seeded.rs"]
 mod seeded;
@@ -17,10 +17,10 @@ use super::database::{FILE, UNFINISHED};
 use super::disk::{Disk, Fault, Loss, data_file};
 use crate::ErrorKind;
 
-/// Edits, and the disk's times from their call to their acknowledgement.
+/// Edits, with the range of disk time from their call to their acknowledgement.
 type Timed = (Edits, Range<usize>);
 
-/// A few random steps, and then perhaps threads that share a commit.
+/// Runs a few random steps, and sometimes then runs threads that share a commit.
 fn work(
     clients: &mut Clients,
     disk: &Disk,
@@ -29,7 +29,8 @@ fn work(
 ) -> Vec<Timed> {
     let mut done = Vec::new();
     for _ in 0..random.usize(1..6) {
-        let (step, called) = (Step::random(random, &contents), disk.now());
+        let step = Step::random(random, &contents);
+        let called = disk.now();
         clients.run(random.usize(..2), &step).unwrap();
         apply(&mut contents, &step.edits());
         done.push((step.edits(), called..disk.now()));
@@ -55,18 +56,21 @@ fn work(
     done
 }
 
-/// Each store lives through several cuts, so they also fall on its creation and on its recovery
-/// from the last.
+/// Each store goes through several power cuts, so cuts also land during its creation and during
+/// recovery from the previous cut.
 #[test]
 fn a_power_cut_loses_nothing_that_was_acknowledged() {
     const CUTS_PER_STORE: usize = 10;
-    let (stores, mut random) = (seeded::size(8, 100), seeded::random());
+    let stores = seeded::size(8, 100);
+    let mut random = seeded::random();
     let (mut acknowledged, mut interrupted, mut stored_anyway) = (0, 0, 0);
     for _ in 0..stores {
         let folder = tempfile::tempdir().unwrap();
-        let (mut expected, mut unsure) = (Contents::new(), Vec::<Edits>::new());
+        let mut expected = Contents::new();
+        let mut unsure = Vec::<Edits>::new();
         for cuts in 0..=CUTS_PER_STORE {
-            let (disk, mut clients) = (Disk::under(folder.path()), Clients::of(folder.path()));
+            let disk = Disk::under(folder.path());
+            let mut clients = Clients::of(folder.path());
             let found = clients.contents(0);
             interrupted += unsure.len();
             stored_anyway +=
@@ -79,7 +83,7 @@ fn a_power_cut_loses_nothing_that_was_acknowledged() {
             let done = work(&mut clients, &disk, found, &mut random);
             drop(clients);
             let time = match random.u8(..4) {
-                // The instant after an acknowledgement is where a missing sync shows.
+                // A missing sync is most visible just after an acknowledgement.
                 0 => random.choice(&done).map(|(_, during)| during.end),
                 1 => random.choice(disk.eves_of_syncs()),
                 _ => None,
@@ -97,12 +101,14 @@ fn a_power_cut_loses_nothing_that_was_acknowledged() {
         }
     }
     println!(
-        "{} power cuts: {acknowledged} acknowledged commits kept; {interrupted} interrupted, of which {stored_anyway} were stored whole and the rest not at all",
+        "{} power cuts: {acknowledged} acknowledged commits kept; {interrupted} interrupted, \
+         of which {stored_anyway} were stored whole and the rest not at all",
         stores * CUTS_PER_STORE
     );
 }
 
-/// Creation, commits from both clients, an import, a purge, closing and reopening.
+/// Returns steps that cover creation, commits from both clients, an import, a purge, closing and
+/// reopening.
 fn script(random: &mut Rng) -> Vec<(usize, Step)> {
     let mut write = |records| Step::write(random, &Contents::new(), records);
     let mut steps = vec![
@@ -117,14 +123,17 @@ fn script(random: &mut Rng) -> Vec<(usize, Step)> {
     steps
 }
 
-/// Runs the script, doing what a caller would about a failure, and gives the failure's kind.
+/// Runs the steps, handling a failure as a caller would. Returns the expected contents and the
+/// failure's kind.
 fn run_through_failure(
     folder: &Path,
     disk: &Disk,
     fault: Fault,
     steps: &[(usize, Step)],
 ) -> (Contents, Option<ErrorKind>) {
-    let (mut clients, mut expected, mut reported) = (Clients::of(folder), Contents::new(), None);
+    let mut clients = Clients::of(folder);
+    let mut expected = Contents::new();
+    let mut reported = None;
     for (client, step) in steps {
         if let Err(error) = clients.run(*client, step) {
             assert!(disk.failures() > 0 && reported.replace(error.kind()).is_none(), "{error}");
@@ -153,7 +162,7 @@ fn run_through_failure(
     (expected, reported)
 }
 
-/// How many calls of the disk the steps make.
+/// Returns the number of disk calls that the steps make.
 fn calls_of(steps: &[(usize, Step)]) -> usize {
     let folder = tempfile::tempdir().unwrap();
     let disk = Disk::under(folder.path());
@@ -161,8 +170,8 @@ fn calls_of(steps: &[(usize, Step)]) -> usize {
     disk.calls()
 }
 
-/// As `run_through_failure` on a new store, and then a power cut: what was acknowledged afterwards
-/// must be synced too.
+/// Calls `run_through_failure` on a new store and then cuts the power, to check that writes
+/// acknowledged after the failure were synced too.
 fn outcome_of(steps: &[(usize, Step)], fault: Fault, call: usize) -> Option<ErrorKind> {
     let _case = seeded::Case(format!("{fault:?} at call {call}"));
     let folder = tempfile::tempdir().unwrap();
@@ -184,8 +193,9 @@ fn assert_synced(folder: &Path, disk: Disk, expected: &Contents) {
 fn a_failing_or_full_disk_is_reported_truthfully_at_every_call() {
     let mut random = seeded::random();
     let steps = script(&mut random);
-    let (calls, stride, mut outcomes) =
-        (calls_of(&steps), seeded::size(37, 1), BTreeMap::<String, usize>::new());
+    let calls = calls_of(&steps);
+    let stride = seeded::size(37, 1);
+    let mut outcomes = BTreeMap::<String, usize>::new();
     for fault in [Fault::Once, Fault::Outage, Fault::Full] {
         for call in (random.usize(..stride)..calls).step_by(stride) {
             let reported = outcome_of(&steps, fault, call)
@@ -216,10 +226,12 @@ fn a_write_after_a_purge_that_stopped_at_its_rename_survives_a_power_cut() {
     let mut random = seeded::random();
     let [before, after] = [(); 2].map(|()| Step::import(&mut random));
     let mut expected = Contents::new();
-    [&before, &after].iter().for_each(|step| apply(&mut expected, &step.edits()));
+    apply(&mut expected, &before.edits());
+    apply(&mut expected, &after.edits());
 
     let folder = tempfile::tempdir().unwrap();
-    let (disk, mut clients) = (Disk::under(folder.path()), Clients::of(folder.path()));
+    let disk = Disk::under(folder.path());
+    let mut clients = Clients::of(folder.path());
     clients.run(0, &before).unwrap();
     disk.fail(Fault::AfterRename, disk.calls());
     assert_eq!(clients.run(0, &Step::Purge).unwrap_err().kind(), ErrorKind::Storage);
@@ -232,11 +244,13 @@ fn a_write_after_a_purge_that_stopped_at_its_rename_survives_a_power_cut() {
 #[test]
 fn growth_that_a_dead_writer_never_synced_is_not_taken_for_truncation() {
     let mut random = seeded::random();
-    let (step, mut expected) = (Step::import(&mut random), Contents::new());
+    let step = Step::import(&mut random);
+    let mut expected = Contents::new();
     apply(&mut expected, &step.edits());
     for _ in 0..8 {
         let folder = tempfile::tempdir().unwrap();
-        let (disk, mut clients) = (Disk::under(folder.path()), Clients::of(folder.path()));
+        let disk = Disk::under(folder.path());
+        let mut clients = Clients::of(folder.path());
         clients.run(0, &step).unwrap();
         let path = folder.path().join(FILE);
         let dead = data_file(File::options().write(true).open(&path).unwrap(), &path);

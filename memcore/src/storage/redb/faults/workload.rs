@@ -11,7 +11,7 @@ use crate::{Draft, Filter, Identity, Memory, Result, ScopeKind, Store};
 /// Text by path. Paths under `shared/` are in the workspace, and the rest are the agent's own.
 pub(super) type Contents = BTreeMap<String, String>;
 
-/// New texts by path, or `None` to forget: all or nothing.
+/// One atomic change: the new text for each path, or `None` to forget it.
 pub(super) type Edits = BTreeMap<String, Option<String>>;
 
 #[derive(Clone, Debug)]
@@ -78,7 +78,8 @@ pub(super) fn apply(contents: &mut Contents, edits: &Edits) {
     }
 }
 
-/// Applies edits of unknown outcome if all of them were stored, and gives whether they were.
+/// Applies edits of unknown outcome to `expected` if all of them were stored. Returns true if they
+/// were.
 pub(super) fn settle(expected: &mut Contents, edits: &Edits, found: &Contents) -> bool {
     let is_stored = edits.iter().all(|(path, text)| found.get(path) == text.as_ref());
     if is_stored {
@@ -100,8 +101,8 @@ impl Clients {
     }
 
     fn store(&mut self, client: usize) -> Result<Store> {
-        // The second has so small a cache that it writes pages before it commits, and reads them
-        // back.
+        // The second client's cache is so small that it writes pages before it commits, and reads
+        // them back.
         let options =
             if client == 0 { Store::options() } else { Store::options().cache_bytes(16 << 10) };
         let store = self.stores[client].take().map_or_else(|| options.open(&self.folder), Ok)?;
@@ -117,9 +118,9 @@ impl Clients {
             Step::Write(edits) => write(&self.memory(client)?, edits),
             Step::Import(edits) => {
                 let files = tempfile::tempdir().unwrap();
-                edits.iter().for_each(|(path, text)| {
-                    fs::write(files.path().join(path), text.as_ref().unwrap()).unwrap()
-                });
+                for (path, text) in edits {
+                    fs::write(files.path().join(path), text.as_ref().unwrap()).unwrap();
+                }
                 self.memory(client)?
                     .import_dir(files.path(), None)
                     .map(|report| assert_eq!(report.skipped.len(), 0))
