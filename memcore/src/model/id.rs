@@ -187,7 +187,7 @@ impl Id {
                 Ok(Target::Prefix(RecordId(low), RecordId(high)))
             }
             _ => Err(Error::invalid(format!("{} is not an id", quoted(&self.0))).with_hint(
-                format!("pass a record's id, or at least its first {FEWEST_DIGITS} digits"),
+                format!("pass a record's id, or at least its first {MIN_PREFIX_DIGITS} digits"),
             )),
         }
     }

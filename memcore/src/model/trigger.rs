@@ -22,7 +22,7 @@ codec_enum!(TriggerKind { 0 => Literal, 1 => Glob });
 ///
 /// Plain text converts to a glob if it has a `*` and no space, and otherwise to a literal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "Spelling")]
+#[serde(from = "TriggerJson")]
 #[non_exhaustive]
 pub struct Trigger {
     /// The words or the glob.
