@@ -56,19 +56,19 @@ type Driver = Pin<Box<dyn Future<Output = Result<(), tokio_postgres::Error>> + S
 pub(super) struct Connection {
     // The client is dropped first, so that dropping the next field sends the Terminate message.
     client: Client,
-    line: Line,
+    task: DriverTask,
     socket: Socket,
     /// False after any failure, because the connection's state is then unknown.
     pub(super) is_sound: bool,
 }
 
 /// The future that moves the client's messages over the socket, and its error once it has ended.
-struct Line {
+struct DriverTask {
     driver: Option<Driver>,
     failure: Option<tokio_postgres::Error>,
 }
 
-impl Line {
+impl DriverTask {
     fn drive(&mut self, context: &mut Context<'_>) {
         if let Some(Poll::Ready(outcome)) =
             self.driver.as_mut().map(|driver| driver.as_mut().poll(context))
@@ -78,7 +78,7 @@ impl Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for DriverTask {
     fn drop(&mut self) {
         self.drive(&mut Context::from_waker(Waker::noop()));
     }
@@ -92,7 +92,7 @@ impl Connection {
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
         let mut causes = Vec::new();
-        let mut is_there = false;
+        let mut is_reachable = false;
         for address in &settings.addresses {
             let own_deadline = deadline.at_most(settings.connect_timeout);
             match Self::negotiate(settings, tls, address, &own_deadline) {
@@ -104,13 +104,13 @@ impl Connection {
                 }
                 Err(Fault::Unreachable(cause)) => causes.push(format!("{address}: {cause}")),
                 Err(Fault::Unready(cause)) => {
-                    is_there = true;
+                    is_reachable = true;
                     causes.push(format!("{address}: {cause}"));
                 }
                 Err(lasting) => return Err(lasting),
             }
         }
-        Err(if is_there { Fault::Unready } else { Fault::Unreachable }(causes.join(", ")))
+        Err(if is_reachable { Fault::Unready } else { Fault::Unreachable }(causes.join(", ")))
     }
 
     fn negotiate(
@@ -168,7 +168,7 @@ impl Connection {
         }
         Ok(Self {
             client,
-            line: Line { driver: Some(Box::pin(driver)), failure: None },
+            task: DriverTask { driver: Some(Box::pin(driver)), failure: None },
             socket,
             is_sound: true,
         })
@@ -186,17 +186,17 @@ impl Connection {
         let driven = poll_fn(|context| {
             let answers = answers.as_mut().poll(context);
             if answers.is_pending() {
-                self.line.drive(context);
+                self.task.drive(context);
             }
             answers
         });
         let answers = self.socket.block_on(deadline, driven)?.map_err(|error| {
-            match self.line.failure.take() {
+            match self.task.failure.take() {
                 // The server closed the connection. Whatever its reason, a new connection may work.
                 Some(cause) if error.is_closed() => {
                     Fault::Unreachable(cause.as_db_error().map_or_else(
                         || cause.to_string(),
-                        |farewell| farewell.message().to_owned(),
+                        |db_error| db_error.message().to_owned(),
                     ))
                 }
                 _ => error.into(),
@@ -210,7 +210,7 @@ impl Connection {
     pub(super) fn roll_back(&mut self) {
         let context = &mut Context::from_waker(Waker::noop());
         let is_queued = pin!(self.client.batch_execute("ROLLBACK")).poll(context).is_pending();
-        self.line.drive(context);
-        self.is_sound &= is_queued && self.line.driver.is_some();
+        self.task.drive(context);
+        self.is_sound &= is_queued && self.task.driver.is_some();
     }
 }

@@ -56,12 +56,12 @@ impl From<io::Error> for Fault {
 
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Self {
-        let Some(refusal) = error.as_db_error() else { return of_client(error) };
+        let Some(db_error) = error.as_db_error() else { return classify_client_error(error) };
         // The error's detail can quote a row, so it is left out, and the error is not kept as a
         // source.
-        let (state, message) = (refusal.code(), refusal.message());
-        let lasting = |kind, advice: &str| {
-            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}")).with_hint(advice))
+        let (state, message) = (db_error.code(), db_error.message());
+        let lasting = |kind, hint: &str| {
+            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}")).with_hint(hint))
         };
         match *state {
             SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
@@ -97,7 +97,7 @@ impl From<tokio_postgres::Error> for Fault {
     }
 }
 
-fn of_client(error: tokio_postgres::Error) -> Fault {
+fn classify_client_error(error: tokio_postgres::Error) -> Fault {
     let cause =
         error.source().map_or_else(|| error.to_string(), |source| format!("{error}: {source}"));
     // rustls reports a certificate that it refuses as invalid data.

@@ -7,7 +7,7 @@ use super::settings::{Address, Settings};
 /// Looks up the password for `address`. The file is read for each new connection, so a password can
 /// be rotated while the process runs.
 pub(super) fn password(settings: &Settings, address: &Address) -> Option<String> {
-    let file = settings.passfile.clone().or_else(usual_file)?;
+    let file = settings.passfile.clone().or_else(default_file)?;
     // As in libpq, a file that others can read is ignored.
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o077 != 0 {
@@ -19,7 +19,7 @@ pub(super) fn password(settings: &Settings, address: &Address) -> Option<String>
     look_up(&address.host).or_else(|| address.unix_socket().and_then(|_| look_up("localhost")))
 }
 
-fn usual_file() -> Option<PathBuf> {
+fn default_file() -> Option<PathBuf> {
     Some(if cfg!(windows) {
         dirs::config_dir()?.join("postgresql/pgpass.conf")
     } else {

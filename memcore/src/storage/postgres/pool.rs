@@ -19,7 +19,7 @@ use crate::storage::{Patience, lock, outcome_unknown};
 const LONGEST_IDLE: Duration = Duration::from_secs(180);
 /// Extra time for a response to cross the network. The configured timeout covers only waiting for
 /// other clients.
-const TRAVEL: Duration = Duration::from_secs(2);
+const NETWORK_ALLOWANCE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 pub(super) struct Server {
@@ -88,9 +88,9 @@ impl Server {
     }
 
     pub(super) fn lease(&self) -> Result<Lease, Fault> {
-        let patience = self.patience.plus(TRAVEL);
+        let patience = self.patience.plus(NETWORK_ALLOWANCE);
         let mut lease = self.pool.with(|pool, handle| -> Result<Lease> {
-            let connection = self.take_place(pool, &self.patience.start())?;
+            let connection = self.reserve_slot(pool, &self.patience.start())?;
             Ok(Lease {
                 pool: handle.clone(),
                 connection,
@@ -106,7 +106,7 @@ impl Server {
     }
 
     /// Waits for a free slot and reserves it. Returns an idle connection if there is one.
-    fn take_place(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
+    fn reserve_slot(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
         let size = self.settings.pool_size;
         loop {
             let waited =
@@ -152,8 +152,10 @@ impl Lease {
     /// unknown.
     pub(super) fn commit(mut self) -> Result<()> {
         self.is_in_transaction = false;
-        let outcome = self
-            .exchange_by(&self.patience.start_insistently(TRAVEL), &[Statement::script("COMMIT")]);
+        let outcome = self.exchange_by(
+            &self.patience.start_insistently(NETWORK_ALLOWANCE),
+            &[Statement::script("COMMIT")],
+        );
         outcome.map(drop).map_err(|fault| {
             let cause = match fault {
                 Fault::Lasting(error) if error.kind() == ErrorKind::Busy => {

@@ -13,8 +13,8 @@ use crate::storage::{Key, Reader, Row, Span, begun_before_fork, lock};
 
 /// Rows read by key are cached up to this size, because the layers above read some of them many
 /// times.
-const KEPT_BYTES: usize = 16 << 20;
-const KEPT_ROW_OVERHEAD: usize = 100;
+const CACHE_BYTES: usize = 16 << 20;
+const CACHE_ROW_OVERHEAD: usize = 100;
 
 /// The partitions that a read depends on, and that a write must therefore lock.
 pub(super) enum Reach {
@@ -44,28 +44,28 @@ pub(super) trait Session {
 
 pub(super) struct Rows<S> {
     server: Arc<Server>,
-    state: ProcessLocal<Mutex<(S, Kept)>>,
+    state: ProcessLocal<Mutex<(S, RowCache)>>,
 }
 
 #[derive(Default)]
-struct Kept {
+struct RowCache {
     rows: HashMap<Key, Option<Vec<u8>>>,
     bytes: usize,
 }
 
 impl<S: Session> Rows<S> {
     pub(super) fn new(server: Arc<Server>, session: S) -> Self {
-        Self { server, state: ProcessLocal::new(Mutex::new((session, Kept::default()))) }
+        Self { server, state: ProcessLocal::new(Mutex::new((session, RowCache::default()))) }
     }
 
     pub(super) fn session<T>(&self, work: impl FnOnce(&mut S) -> T) -> Result<T> {
         self.with(|session, _| Ok(work(session)))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut S, &mut Kept) -> Result<T>) -> Result<T> {
+    fn with<T>(&self, work: impl FnOnce(&mut S, &mut RowCache) -> Result<T>) -> Result<T> {
         let mut state = lock(self.state.get().ok_or_else(begun_before_fork)?);
-        let (session, kept) = &mut *state;
-        work(session, kept)
+        let (session, cache) = &mut *state;
+        work(session, cache)
     }
 }
 
@@ -79,11 +79,11 @@ fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
 
 impl<S: Session> Reader for Rows<S> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
-        self.with(|session, kept| {
-            if kept.bytes > KEPT_BYTES {
-                *kept = Kept::default();
+        self.with(|session, cache| {
+            if cache.bytes > CACHE_BYTES {
+                *cache = RowCache::default();
             }
-            let unknown: Vec<_> = keys.iter().filter(|key| !kept.rows.contains_key(key)).collect();
+            let unknown: Vec<_> = keys.iter().filter(|key| !cache.rows.contains_key(key)).collect();
             if !unknown.is_empty() {
                 let wanted = || unknown.iter().map(|key| key.0.as_slice()).collect::<Vec<_>>();
                 let make = || {
@@ -96,12 +96,12 @@ impl<S: Session> Reader for Rows<S> {
                     .flatten()
                     .map(|row| Ok((Key(column(row, 0)?), Some(column(row, 1)?))));
                 let found: Vec<(Key, Option<Vec<u8>>)> = found.collect::<Result<_>>()?;
-                kept.bytes += unknown.len() * KEPT_ROW_OVERHEAD;
-                kept.bytes +=
+                cache.bytes += unknown.len() * CACHE_ROW_OVERHEAD;
+                cache.bytes +=
                     found.iter().flat_map(|(_, value)| value).map(Vec::len).sum::<usize>();
-                kept.rows.extend(unknown.into_iter().map(|key| (key.clone(), None)).chain(found));
+                cache.rows.extend(unknown.into_iter().map(|key| (key.clone(), None)).chain(found));
             }
-            Ok(keys.iter().map(|key| kept.rows.get(key).cloned().flatten()).collect())
+            Ok(keys.iter().map(|key| cache.rows.get(key).cloned().flatten()).collect())
         })
     }
 

@@ -14,10 +14,10 @@ use crate::storage::{FORMAT, check_format};
 
 /// How long the server lets an idle writer keep its locks. A longer configured timeout overrides
 /// it.
-const SILENT_WRITER: Duration = Duration::from_secs(60);
+const IDLE_WRITER_TIMEOUT: Duration = Duration::from_secs(60);
 /// The idle timeout does not apply during a statement, so the server also uses TCP keepalives to
 /// detect a client machine that has gone.
-const PROBES: &str = "SET LOCAL tcp_keepalives_idle = 30; \
+const KEEPALIVES: &str = "SET LOCAL tcp_keepalives_idle = 30; \
                       SET LOCAL tcp_keepalives_interval = 10; \
                       SET LOCAL tcp_keepalives_count = 3";
 const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
@@ -41,7 +41,7 @@ impl Sql {
         // To the server, 0 means no limit.
         let millis = |span: Duration| span.as_millis().clamp(1, i32::MAX as u128);
         let lock_timeout = millis(timeout);
-        let silence = millis(timeout.max(SILENT_WRITER));
+        let idle_timeout = millis(timeout.max(IDLE_WRITER_TIMEOUT));
         // JIT is off because the planner overestimates the cost of these queries on a large table,
         // and compiling one takes far longer than running it.
         let limits = format!("SET LOCAL jit = off; SET LOCAL lock_timeout = {lock_timeout}");
@@ -60,7 +60,7 @@ impl Sql {
             begin_read: format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"),
             begin_write: format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; {limits}; \
-                 SET LOCAL idle_in_transaction_session_timeout = {silence}; {PROBES}; \
+                 SET LOCAL idle_in_transaction_session_timeout = {idle_timeout}; {KEEPALIVES}; \
                  SELECT set_config('synchronous_commit', 'on', true) \
                  WHERE current_setting('synchronous_commit') = 'off'"
             ),
@@ -137,14 +137,14 @@ pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
 fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
     let sql = &server.sql;
     let name = &*server.settings.schema;
-    let look = "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), \
+    let exists_query = "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), \
                 EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'about')";
     lease.is_in_transaction = true;
     let locks = Locks::whole_store(name);
     let statements = [
         Statement::script(&sql.begin_write),
         locks.waiting(),
-        Statement::query(look).with(name, Type::TEXT),
+        Statement::query(exists_query).with(name, Type::TEXT),
     ];
     let found = &lease.exchange(&statements)?[2][0];
     let (has_schema, has_tables): (bool, bool) = (found.try_get(0)?, found.try_get(1)?);

@@ -32,7 +32,7 @@ const PARAMETERS: [(&str, &str); 17] = [
 ];
 /// Variables that ask libpq for checks that memcore does not support. Each is listed with the
 /// values that need no such check.
-const STRICTER: [(&str, &[&str]); 7] = [
+const UNSUPPORTED_VARIABLES: [(&str, &[&str]); 7] = [
     ("PGREQUIRESSL", &["0"]),
     ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
     ("PGSSLCRL", &[]),
@@ -86,9 +86,9 @@ impl fmt::Display for Address {
 
 /// The parameters that were supplied, by name. Errors never quote a value, because a stray
 /// character in the URL can put part of a password in any parameter.
-struct Given(HashMap<&'static str, String>);
+struct Parameters(HashMap<&'static str, String>);
 
-impl Given {
+impl Parameters {
     fn in_url(url: &Url<'_>) -> Result<Self> {
         let (hosts, ports): (Vec<_>, Vec<_>) = url.hosts.split(',').map(host_and_port).unzip();
         let (hosts, ports) = (hosts.join(","), ports.join(","));
@@ -106,7 +106,7 @@ impl Given {
                 .map(|pair| pair.split_once('=').unwrap_or_default()),
         );
 
-        let mut given = HashMap::new();
+        let mut parameters = HashMap::new();
         for (key, value) in pairs {
             let (key, _) = PARAMETERS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
                 let known = PARAMETERS.map(|(known, _)| known).join(", ");
@@ -117,12 +117,12 @@ impl Given {
                 .decode_utf8()
                 .ok()
                 .filter(|text| !text.contains('\0'));
-            let value = value.ok_or_else(|| unusable(key, "UTF-8 text with no NUL"))?;
+            let value = value.ok_or_else(|| invalid_parameter(key, "UTF-8 text with no NUL"))?;
             if !value.is_empty() {
-                given.insert(*key, value.into_owned());
+                parameters.insert(*key, value.into_owned());
             }
         }
-        Ok(Self(given))
+        Ok(Self(parameters))
     }
 
     fn text(&mut self, key: &str) -> Option<String> {
@@ -136,7 +136,7 @@ impl Given {
 
     fn number(&mut self, key: &str) -> Result<Option<u32>> {
         self.text(key)
-            .map(|text| text.parse().map_err(|_| unusable(key, "a whole number")))
+            .map(|text| text.parse().map_err(|_| invalid_parameter(key, "a whole number")))
             .transpose()
     }
 
@@ -144,7 +144,7 @@ impl Given {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         let chosen = |text| {
             let choice = choices.iter().find(|(name, _)| *name == text).map(|(_, choice)| *choice);
-            choice.ok_or_else(|| unusable(key, &format!("one of {}", names.join(", "))))
+            choice.ok_or_else(|| invalid_parameter(key, &format!("one of {}", names.join(", "))))
         };
         self.text(key).map(chosen).transpose()
     }
@@ -156,8 +156,9 @@ impl Given {
         let ports = ports.split(',').map(port).collect::<Result<Vec<u16>, _>>();
         let ports =
             ports.ok().filter(|ports| ports.len() == 1 || ports.len() == hosts.split(',').count());
-        let ports =
-            ports.ok_or_else(|| unusable("port", "a number up to 65535, or one for each host"))?;
+        let ports = ports.ok_or_else(|| {
+            invalid_parameter("port", "a number up to 65535, or one for each host")
+        })?;
         let address = |(host, &port): (&str, _)| {
             let at = |host: &str| Address { host: host.to_owned(), port };
             let mut local = SOCKET_FOLDERS.map(at).into_iter();
@@ -179,7 +180,7 @@ fn host_and_port(text: &str) -> (&str, &str) {
     }
 }
 
-fn unusable(key: &str, wanted: &str) -> Error {
+fn invalid_parameter(key: &str, wanted: &str) -> Error {
     let variable =
         PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
     Error::invalid(format!("PostgreSQL's {key} must be {wanted}"))
@@ -189,16 +190,16 @@ fn unusable(key: &str, wanted: &str) -> Error {
 impl Settings {
     pub(super) fn read(url: &Url<'_>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
-        let mut given = Given::in_url(url)?;
+        let mut parameters = Parameters::in_url(url)?;
         // Ignoring these variables would connect to a different server than psql does.
         if let Some(name) =
             ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
-            && !given.0.contains_key("host")
+            && !parameters.0.contains_key("host")
         {
             return Err(Error::invalid(format!("memcore does not read {name}"))
                 .with_hint("name the host in the URL"));
         }
-        if let Some((name, _)) = STRICTER
+        if let Some((name, _)) = UNSUPPORTED_VARIABLES
             .iter()
             .find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
         {
@@ -207,20 +208,21 @@ impl Settings {
         }
         for (key, name) in PARAMETERS {
             if let Some(value) = variable(name) {
-                given.0.entry(key).or_insert(value);
+                parameters.0.entry(key).or_insert(value);
             }
         }
 
-        let user = given
+        let user = parameters
             .text("user")
             .or_else(|| whoami::username().ok())
-            .ok_or_else(|| unusable("user", "named"))?;
-        let schema = given.text("schema").unwrap_or_else(|| "memcore".to_owned());
+            .ok_or_else(|| invalid_parameter("user", "named"))?;
+        let schema = parameters.text("schema").unwrap_or_else(|| "memcore".to_owned());
         if schema.len() > SCHEMA_BYTES {
-            return Err(unusable("schema", &format!("at most {SCHEMA_BYTES} bytes long")));
+            return Err(invalid_parameter("schema", &format!("at most {SCHEMA_BYTES} bytes long")));
         }
-        let addresses = given.addresses()?;
-        let uses_system_roots = given.0.get("sslrootcert").is_some_and(|file| file == "system");
+        let addresses = parameters.addresses()?;
+        let uses_system_roots =
+            parameters.0.get("sslrootcert").is_some_and(|file| file == "system");
         let modes = if uses_system_roots { &SslMode::NAMES[5..] } else { &SslMode::NAMES };
         let bindings = [
             ("disable", ChannelBinding::Disable),
@@ -229,35 +231,35 @@ impl Settings {
         ];
         let targets = [("any", false), ("read-write", true), ("primary", true)];
         Ok(Self {
-            database: given.text("dbname").unwrap_or_else(|| user.clone()),
-            password: given.text("password"),
-            passfile: given.file("passfile"),
+            database: parameters.text("dbname").unwrap_or_else(|| user.clone()),
+            password: parameters.text("password"),
+            passfile: parameters.file("passfile"),
             tls: TlsSettings {
-                mode: given.choice("sslmode", modes)?.unwrap_or(if uses_system_roots {
+                mode: parameters.choice("sslmode", modes)?.unwrap_or(if uses_system_roots {
                     SslMode::VerifyFull
                 } else {
                     SslMode::Prefer
                 }),
                 uses_system_roots,
-                roots: given.file("sslrootcert").filter(|_| !uses_system_roots),
-                certificate: given.file("sslcert"),
-                key: given.file("sslkey"),
+                roots: parameters.file("sslrootcert").filter(|_| !uses_system_roots),
+                certificate: parameters.file("sslcert"),
+                key: parameters.file("sslkey"),
             },
-            channel_binding: given
+            channel_binding: parameters
                 .choice("channel_binding", &bindings)?
                 .unwrap_or(ChannelBinding::Prefer),
             connect_timeout: Duration::from_secs(
-                given.number("connect_timeout")?.filter(|&n| n > 0).unwrap_or(10).into(),
+                parameters.number("connect_timeout")?.filter(|&n| n > 0).unwrap_or(10).into(),
             ),
-            application_name: given
+            application_name: parameters
                 .text("application_name")
                 .unwrap_or_else(|| "memcore".to_owned()),
-            options: given.text("options"),
-            needs_primary: given
+            options: parameters.text("options"),
+            needs_primary: parameters
                 .choice("target_session_attrs", &targets)?
                 .unwrap_or(addresses.len() > 1),
-            pool_size: match given.number("pool_size")? {
-                Some(0) => return Err(unusable("pool_size", "at least 1")),
+            pool_size: match parameters.number("pool_size")? {
+                Some(0) => return Err(invalid_parameter("pool_size", "at least 1")),
                 size => size.unwrap_or(10) as usize,
             },
             addresses,

@@ -94,9 +94,13 @@ impl Socket {
     }
 
     fn wait(&self, events: PollFlags, deadline: &Deadline) -> Result<(), Fault> {
-        let nap = Timespec { tv_sec: 0, tv_nsec: Deadline::LONGEST_NAP.subsec_nanos() as _ };
+        let poll_timeout =
+            Timespec { tv_sec: 0, tv_nsec: Deadline::LONGEST_NAP.subsec_nanos() as _ };
         loop {
-            match rustix::event::poll(&mut [PollFd::new(&*self.0.socket, events)], Some(&nap)) {
+            match rustix::event::poll(
+                &mut [PollFd::new(&*self.0.socket, events)],
+                Some(&poll_timeout),
+            ) {
                 Ok(0) | Err(rustix::io::Errno::INTR) => {
                     Fault::check(deadline, "PostgreSQL to answer")?
                 }

@@ -93,11 +93,11 @@ impl TlsSettings {
     }
 
     /// Returns the configured file, or else libpq's default file if it exists.
-    fn file(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
+    fn file(&self, named: &Option<PathBuf>, default_name: &str) -> Option<PathBuf> {
         if self.mode == SslMode::Disable {
             None
         } else {
-            named.clone().or_else(|| usual_file(usual))
+            named.clone().or_else(|| default_file(default_name))
         }
     }
 
@@ -121,7 +121,7 @@ impl TlsSettings {
     }
 }
 
-fn usual_file(name: &str) -> Option<PathBuf> {
+fn default_file(name: &str) -> Option<PathBuf> {
     let folder = if cfg!(windows) {
         dirs::config_dir()?.join("postgresql")
     } else {

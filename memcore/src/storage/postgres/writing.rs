@@ -20,12 +20,12 @@ use crate::storage::{Batch, Evaluate, Key, Reader};
 /// The most bytes that one statement carries, unless a single row is larger.
 const CHUNK_BYTES: usize = 4 << 20;
 
-enum Setback {
+enum WriteFailure {
     LockIsTaken,
     Fault(Fault),
 }
 
-impl<T: Into<Fault>> From<T> for Setback {
+impl<T: Into<Fault>> From<T> for WriteFailure {
     fn from(fault: T) -> Self {
         Self::Fault(fault.into())
     }
@@ -36,12 +36,12 @@ struct Writing {
     locks: Locks,
     /// The first failure of a read. It is also recorded here, because the evaluation may ignore the
     /// error that the read returned.
-    setback: Option<Setback>,
+    failure: Option<WriteFailure>,
 }
 
 impl Writing {
     fn new(lease: Lease, locks: Locks) -> Self {
-        Self { lease: Some(lease), locks, setback: None }
+        Self { lease: Some(lease), locks, failure: None }
     }
 
     /// Runs `statements` under [`Self::locks`], of which `missing` are new.
@@ -50,8 +50,8 @@ impl Writing {
         server: &'a Server,
         missing: &Locks,
         statements: Vec<Statement<'a>>,
-    ) -> Result<Answers, Setback> {
-        let lease = self.lease.as_mut().ok_or(Setback::LockIsTaken)?;
+    ) -> Result<Answers, WriteFailure> {
+        let lease = self.lease.as_mut().ok_or(WriteFailure::LockIsTaken)?;
         let is_first = !std::mem::replace(&mut lease.is_in_transaction, true);
         let mut all = if is_first {
             vec![
@@ -73,7 +73,7 @@ impl Writing {
         Ok(answers.split_off(opening))
     }
 
-    fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), Setback> {
+    fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), WriteFailure> {
         let partitions = batch.keys().map(Key::partition).collect::<Result<Vec<_>>>()?;
         let none = self.locks.add([], Mode::Shared);
         let mut missing = self.locks.add(partitions, Mode::Exclusive);
@@ -99,13 +99,13 @@ impl Writing {
         Ok(())
     }
 
-    fn commit(&mut self) -> Result<(), Setback> {
-        Ok(self.lease.take().ok_or(Setback::LockIsTaken)?.commit()?)
+    fn commit(&mut self) -> Result<(), WriteFailure> {
+        Ok(self.lease.take().ok_or(WriteFailure::LockIsTaken)?.commit()?)
     }
 }
 
-fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), Setback> {
-    if tried[0].try_get(0)? { Ok(()) } else { Err(Setback::LockIsTaken) }
+fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), WriteFailure> {
+    if tried[0].try_get(0)? { Ok(()) } else { Err(WriteFailure::LockIsTaken) }
 }
 
 impl Session for Writing {
@@ -119,8 +119,8 @@ impl Session for Writing {
             Reach::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
             Reach::WholeStore => self.locks.add_whole_store(),
         };
-        self.run(server, &missing, make()).map_err(|setback| {
-            self.setback.get_or_insert(setback);
+        self.run(server, &missing, make()).map_err(|failure| {
+            self.failure.get_or_insert(failure);
             self.lease = None;
             Error::storage("the write was cut short").with_hint("retry")
         })
@@ -133,7 +133,7 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
         let rows = Rows::new(server.clone(), Writing::new(lease, locks.clone()));
         let batch = evaluate(&rows);
         rows.session(|writing| {
-            let outcome = writing.setback.take().map_or(Ok(()), Err).and_then(|()| match batch? {
+            let outcome = writing.failure.take().map_or(Ok(()), Err).and_then(|()| match batch? {
                 batch if batch.is_empty() => Ok(()),
                 batch => writing.apply(server, &batch).and_then(|()| writing.commit()),
             });
@@ -145,8 +145,8 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
     loop {
         let is_done = server.retrying(|lease| match attempt(lease) {
             Ok(()) => Ok(true),
-            Err(Setback::LockIsTaken) => Ok(false),
-            Err(Setback::Fault(fault)) => Err(fault),
+            Err(WriteFailure::LockIsTaken) => Ok(false),
+            Err(WriteFailure::Fault(fault)) => Err(fault),
         })?;
         if is_done {
             return Ok(());
@@ -157,16 +157,16 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
 /// Copies every row of `source` in one transaction, in bounded memory. Returns false and copies
 /// nothing if the store is not empty.
 pub(super) fn fill(server: &Arc<Server>, source: &dyn Reader) -> Result<bool> {
-    let failed = |setback| match setback {
-        Setback::Fault(fault) => fault.into_error(),
-        Setback::LockIsTaken => Error::storage("the copy was cut short").with_hint("retry"),
+    let failed = |failure| match failure {
+        WriteFailure::Fault(fault) => fault.into_error(),
+        WriteFailure::LockIsTaken => Error::storage("the copy was cut short").with_hint("retry"),
     };
     let lease = server.lease().map_err(Fault::into_error)?;
     let target =
         Rows::new(server.clone(), Writing::new(lease, Locks::whole_store(&server.settings.schema)));
     let held = target.partitions();
     target.session(|writing| {
-        writing.setback.take().map_or(Ok(()), Err).map_err(failed)?;
+        writing.failure.take().map_or(Ok(()), Err).map_err(failed)?;
         if !held?.is_empty() {
             return Ok(false);
         }

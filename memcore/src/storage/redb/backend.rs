@@ -55,8 +55,8 @@ impl PatientFile {
 
     /// Validates and repairs a header just read, and returns what redb should see. redb holds its
     /// header lock during this call.
-    fn vet(&self, stored: Header) -> Outcome<Header> {
-        let mut header = stored.clone().mended().map_err(through_redb)?;
+    fn validate_header(&self, stored: Header) -> Outcome<Header> {
+        let mut header = stored.clone().mended().map_err(to_backend_error)?;
         header.note_synced(self.adopted.load(Ordering::Relaxed));
         if header.is_unsynced() && !self.commits.is_anyone_syncing() {
             // Write the header again, because after a failed sync the kernel may treat it as clean.
@@ -69,7 +69,7 @@ impl PatientFile {
         }
         let mut expectations = lock(&self.expectations);
         if expectations.is_empty() {
-            header.check_length(self.file.len()?).map_err(through_redb)?;
+            header.check_length(self.file.len()?).map_err(to_backend_error)?;
         }
         expectations.note_header(&header);
         self.synced_length.store(header.length(), Ordering::Relaxed);
@@ -96,12 +96,12 @@ impl PatientFile {
         // Only closing the file runs with no current deadline, and it is safe to give that up.
         let deadline = Deadline::governing().unwrap_or_else(|| self.patience.start_closing());
         let attempt = || attempt().map_err(|cause| translate(redb::StorageError::from(cause)));
-        deadline.poll("a lock on the store's file", attempt).map_err(through_redb)
+        deadline.poll("a lock on the store's file", attempt).map_err(to_backend_error)
     }
 }
 
 /// Wraps an error so that it can pass through redb. `translate` unwraps it.
-fn through_redb(error: Error) -> BackendError {
+fn to_backend_error(error: Error) -> BackendError {
     BackendError::Other(Box::new(error))
 }
 
@@ -113,10 +113,10 @@ impl StorageBackend for PatientFile {
     fn read(&self, offset: u64, out: &mut [u8]) -> Outcome {
         self.file.read(offset, out)?;
         if let Some(header) = Header::of(offset, out) {
-            out.copy_from_slice(&self.vet(header)?.0);
+            out.copy_from_slice(&self.validate_header(header)?.0);
         } else if offset > 0 {
             let expected = lock(&self.expectations).of(offset);
-            let children = pages::check(offset, out, expected).map_err(through_redb)?;
+            let children = pages::check(offset, out, expected).map_err(to_backend_error)?;
             lock(&self.expectations).note(children);
         }
         Ok(())

@@ -120,7 +120,7 @@ impl Folder {
 
     /// Replaces the file with a copy of its rows, which leaves out all that was deleted.
     pub(super) fn rewrite(&self, deadline: &Deadline) -> Result<()> {
-        let _alone = LockFile::open(&self.path)?.exclude_all(deadline)?;
+        let _exclusive_lock = LockFile::open(&self.path)?.exclude_all(deadline)?;
         // If the lock file was deleted, other processes may still have the store open. Their writes
         // wait for this transaction, and then find that the file has been replaced.
         let (transaction, old) = self.begin_write(|| self.open(true, None).map(Arc::new))?;

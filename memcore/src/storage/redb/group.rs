@@ -18,12 +18,12 @@ const LONGEST_GROUP: Duration = Duration::from_millis(25);
 const LONGEST_COMMIT: Duration = Duration::from_secs(600);
 
 pub(super) struct GroupCommit<T> {
-    line: Mutex<Line<T>>,
+    queue: Mutex<Queue<T>>,
     turn_is_free: Condvar,
     group_has_ended: Condvar,
 }
 
-struct Line<T> {
+struct Queue<T> {
     turn_is_taken: bool,
     waiting: usize,
     /// The open group, between turns. It is stored only while a thread is waiting, and that thread
@@ -39,9 +39,9 @@ struct Group<T> {
 
 impl<T> Default for GroupCommit<T> {
     fn default() -> Self {
-        let line = Line { turn_is_taken: false, waiting: 0, open: None };
+        let queue = Queue { turn_is_taken: false, waiting: 0, open: None };
         Self {
-            line: Mutex::new(line),
+            queue: Mutex::new(queue),
             turn_is_free: Condvar::new(),
             group_has_ended: Condvar::new(),
         }
@@ -64,65 +64,65 @@ impl<T> GroupCommit<T> {
             Some(group) => group,
             None => {
                 let transaction =
-                    guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.line)))?;
+                    guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.queue)))?;
                 Group { transaction, began: Instant::now(), outcome: Arc::default() }
             }
         };
         let outcome = group.outcome.clone();
-        let own = match guarded(|| stage(&mut group.transaction)) {
-            Ok(own) => own,
-            Err(spoilt) => {
+        let own_result = match guarded(|| stage(&mut group.transaction)) {
+            Ok(own_result) => own_result,
+            Err(fatal) => {
                 let _ = guarded(|| finish(group.transaction, false));
-                return self.end(&outcome, Err(spoilt));
+                return self.end(&outcome, Err(fatal));
             }
         };
 
         // A refusal also waits for the commit, because it may depend on another member's
         // uncommitted change.
-        let mut line = lock(&self.line);
-        if line.waiting > 0 && group.began.elapsed() < LONGEST_GROUP {
-            line.open = Some(group);
-            self.pass_turn(line);
+        let mut queue = lock(&self.queue);
+        if queue.waiting > 0 && group.began.elapsed() < LONGEST_GROUP {
+            queue.open = Some(group);
+            self.pass_turn(queue);
             self.await_outcome(&outcome)?;
         } else {
-            drop(line);
+            drop(queue);
             self.end(&outcome, guarded(|| finish(group.transaction, true)))?;
         }
-        own
+        own_result
     }
 
     fn take_turn(&self, deadline: &Deadline) -> Result<Option<Group<T>>> {
-        let mut line = lock(&self.line);
-        line.waiting += 1;
-        while line.turn_is_taken {
+        let mut queue = lock(&self.queue);
+        queue.waiting += 1;
+        while queue.turn_is_taken {
             // The check may run the host's interrupt callback, which must not run under the lock.
-            drop(line);
-            let patience = deadline.check("another thread to finish writing");
-            line = lock(&self.line);
-            if line.turn_is_taken {
-                patience.inspect_err(|_| line.waiting -= 1)?;
-                line = self
+            drop(queue);
+            let deadline_check = deadline.check("another thread to finish writing");
+            queue = lock(&self.queue);
+            if queue.turn_is_taken {
+                deadline_check.inspect_err(|_| queue.waiting -= 1)?;
+                queue = self
                     .turn_is_free
-                    .wait_timeout(line, Deadline::LONGEST_NAP)
+                    .wait_timeout(queue, Deadline::LONGEST_NAP)
                     .unwrap_or_else(PoisonError::into_inner)
                     .0;
             }
         }
-        line.waiting -= 1;
-        line.turn_is_taken = true;
-        Ok(line.open.take())
+        queue.waiting -= 1;
+        queue.turn_is_taken = true;
+        Ok(queue.open.take())
     }
 
-    fn pass_turn(&self, mut line: MutexGuard<'_, Line<T>>) {
-        line.turn_is_taken = false;
-        drop(line);
+    fn pass_turn(&self, mut queue: MutexGuard<'_, Queue<T>>) {
+        queue.turn_is_taken = false;
+        drop(queue);
         self.turn_is_free.notify_one();
     }
 
     fn end(&self, outcome: &OnceLock<Result<()>>, result: Result<()>) -> Result<()> {
-        let line = lock(&self.line);
+        let queue = lock(&self.queue);
         let result = outcome.get_or_init(|| result).clone();
-        self.pass_turn(line);
+        self.pass_turn(queue);
         self.group_has_ended.notify_all();
         result
     }
@@ -130,7 +130,7 @@ impl<T> GroupCommit<T> {
     fn await_outcome(&self, outcome: &OnceLock<Result<()>>) -> Result<()> {
         drop(
             self.group_has_ended
-                .wait_timeout_while(lock(&self.line), LONGEST_COMMIT, |_| outcome.get().is_none()),
+                .wait_timeout_while(lock(&self.queue), LONGEST_COMMIT, |_| outcome.get().is_none()),
         );
         outcome
             .get()
@@ -152,7 +152,7 @@ mod tests {
             let begin = || {
                 // Delay the first transaction until all threads have queued, so that a group always
                 // forms.
-                while lock(&commits).is_empty() && lock(&writers.line).waiting < 7 {
+                while lock(&commits).is_empty() && lock(&writers.queue).waiting < 7 {
                     std::thread::yield_now();
                 }
                 Ok(Vec::new())

@@ -36,10 +36,10 @@ const TICKETS: Range<u64> = 1 << 48..1 << 49;
 
 /// How long the turn may go unclaimed before a writer skips those ahead of it, which it assumes are
 /// suspended.
-const STALL: Duration = Duration::from_millis(25);
+const STALL_TIMEOUT: Duration = Duration::from_millis(25);
 /// Roughly the time of the quickest commit. A writer's sleep grows by half of this for each writer
 /// ahead of it.
-const NAP_PER_PLACE: Duration = Duration::from_micros(400);
+const SLEEP_PER_WRITER: Duration = Duration::from_micros(400);
 
 #[derive(Debug)]
 pub(super) struct LockFile(Uninherited<FileBackend>);
@@ -130,20 +130,22 @@ impl LockFile {
 
     fn wait_for(&self, ticket: u64, deadline: &Deadline) -> Result<()> {
         let mut served = self.counter(LAST_SERVED);
-        let mut moved = Instant::now();
+        let mut last_progress = Instant::now();
         loop {
             let is_next = !self.is_locked(TICKETS.start + served + 1..TICKETS.start + ticket)?;
-            if (is_next || moved.elapsed() > STALL) && self.try_lock(WRITING)? {
+            if (is_next || last_progress.elapsed() > STALL_TIMEOUT) && self.try_lock(WRITING)? {
                 self.set_counter(LAST_SERVED, self.counter(LAST_SERVED).max(ticket));
                 return Ok(());
             }
             deadline.check("another process to finish writing")?;
             let ahead = if is_next { 0 } else { ticket.saturating_sub(served + 1).min(32) as u32 };
-            std::thread::sleep(Deadline::nap_after(moved.elapsed()).max(NAP_PER_PLACE * ahead / 2));
+            std::thread::sleep(
+                Deadline::nap_after(last_progress.elapsed()).max(SLEEP_PER_WRITER * ahead / 2),
+            );
             let now_served = self.counter(LAST_SERVED);
             // A long commit is not a stall, so the stall timer runs only while nobody is writing.
             if now_served != served || (!is_next && self.is_locked(WRITING..WRITING + 1)?) {
-                (served, moved) = (now_served, Instant::now());
+                (served, last_progress) = (now_served, Instant::now());
             }
         }
     }

@@ -32,7 +32,7 @@ use super::{
 use crate::model::Result;
 
 /// The minimum time that a commit waits for readers to release the lock on the file's header.
-const COMMIT_PATIENCE: Duration = Duration::from_millis(250);
+const MIN_COMMIT_TIMEOUT: Duration = Duration::from_millis(250);
 
 const COPY_CACHE_BYTES: usize = 32 << 20;
 
@@ -155,10 +155,10 @@ impl Storage for RedbStorage {
                     }
                 }))
             };
-            let finish = |writing: Writing, is_sound: bool| {
+            let finish = |writing: Writing, should_commit: bool| {
                 let Writing { transaction, database, changes, _turn } = writing;
-                self.folder.patience.start_insistently(COMMIT_PATIENCE).govern(|| {
-                    if is_sound && !changes.is_empty() {
+                self.folder.patience.start_insistently(MIN_COMMIT_TIMEOUT).govern(|| {
+                    if should_commit && !changes.is_empty() {
                         connection.attempt(|| {
                             Rows::open(&transaction)?.apply(changes)?;
                             database.commit(transaction)

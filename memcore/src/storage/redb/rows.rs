@@ -24,7 +24,7 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
 }
 
-fn unsealed(stored: &[u8]) -> Option<&[u8]> {
+fn verified_value(stored: &[u8]) -> Option<&[u8]> {
     stored
         .split_first_chunk::<8>()
         .filter(|(sums, value)| sums[4..] == checksum(value))
@@ -32,17 +32,17 @@ fn unsealed(stored: &[u8]) -> Option<&[u8]> {
 }
 
 fn checked_value<'a>(value: &'a AccessGuard<'_, Bytes>) -> Result<&'a [u8]> {
-    unsealed(value.value()).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
+    verified_value(value.value()).ok_or_else(|| Error::corrupt("a row does not match its checksum"))
 }
 
 /// Returns true if every key is intact and exactly one value is damaged. That value then explains
 /// the page's checksum failure, so the other rows can be trusted.
 pub(super) fn have_one_damaged_value(rows: &[(&[u8], &[u8])]) -> bool {
     rows.iter().all(|(key, stored)| stored.starts_with(&checksum(key)))
-        && rows.iter().filter(|(_, stored)| unsealed(stored).is_none()).count() == 1
+        && rows.iter().filter(|(_, stored)| verified_value(stored).is_none()).count() == 1
 }
 
-fn sealed<'a>(key: &[u8], value: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+fn with_checksums<'a>(key: &[u8], value: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
     buffer.clear();
     buffer.extend([checksum(key), checksum(value)].as_flattened());
     buffer.extend_from_slice(value);
@@ -67,7 +67,7 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
             if !self.put_run(&mut puts, &mut buffer)? {
                 for (Key(key), value) in puts.drain(..puts.len().min(SHORTEST_RUN)) {
                     self.0
-                        .insert(key.as_slice(), sealed(&key, &value, &mut buffer))
+                        .insert(key.as_slice(), with_checksums(&key, &value, &mut buffer))
                         .map_err(translate)?;
                 }
             }
@@ -90,7 +90,7 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
         let length = if fits(last) { puts.partition_point(|(key, _)| fits(key)) } else { 0 };
         for (Key(key), value) in puts.drain(..length) {
             cursor
-                .insert_before(key.as_slice(), sealed(&key, &value, buffer))
+                .insert_before(key.as_slice(), with_checksums(&key, &value, buffer))
                 .map_err(translate)?;
         }
         cursor.close().map_err(translate).map(|()| length > 0)

@@ -124,7 +124,7 @@ impl Disk {
         let mut renames =
             past.iter().enumerate().filter(|(_, (_, event))| matches!(event, Event::Rename));
         let named = renames
-            .rfind(|(at, _)| *at < synced || loss.spares(random))
+            .rfind(|(at, _)| *at < synced || loss.keeps_write(random))
             .map(|(_, (file, _))| *file);
         let named = named.or(state.original.as_ref().map(|_| 0));
         let unfinished =
@@ -144,7 +144,7 @@ impl Disk {
 impl Loss {
     pub(super) const EACH: [Self; 3] = [Self::All, Self::SomeWrites, Self::SomeSectors];
 
-    fn spares(self, random: &mut fastrand::Rng) -> bool {
+    fn keeps_write(self, random: &mut fastrand::Rng) -> bool {
         !matches!(self, Self::All) && random.bool()
     }
 }
@@ -162,7 +162,7 @@ fn replay(
     let last_sync = events.iter().rposition(|event| matches!(event, Event::Sync)).unwrap_or(0);
     for (at, event) in events.iter().enumerate() {
         match event {
-            Event::Resize(length) if at < last_sync || loss.spares(random) => {
+            Event::Resize(length) if at < last_sync || loss.keeps_write(random) => {
                 resize(&mut bytes, *length)
             }
             Event::Write(offset, data) => {
@@ -171,7 +171,7 @@ fn replay(
                     .find(|event| matches!(event, Event::Sync | Event::FailedSync));
                 let unit = if matches!(loss, Loss::SomeSectors) { SECTOR } else { data.len() };
                 for (start, part) in (*offset..).step_by(unit).zip(data.chunks(unit)) {
-                    if matches!(next_sync, Some(Event::Sync)) || loss.spares(random) {
+                    if matches!(next_sync, Some(Event::Sync)) || loss.keeps_write(random) {
                         let length = bytes.len().max(start + part.len());
                         resize(&mut bytes, length);
                         bytes[start..][..part.len()].copy_from_slice(part);
@@ -186,12 +186,12 @@ fn replay(
 
 /// Records calls and injects faults for one file. It does nothing if no `Disk` watches the folder.
 #[derive(Default)]
-struct Tap {
+struct Recorder {
     state: Weak<Mutex<State>>,
     file: usize,
 }
 
-impl Tap {
+impl Recorder {
     fn on(folder: &Path, file: impl FnOnce(&mut State) -> usize) -> Self {
         let state = lock(&DISKS)
             .iter()
@@ -240,7 +240,7 @@ impl Tap {
     }
 }
 
-pub(super) struct DataFile(FileBackend, Tap);
+pub(super) struct DataFile(FileBackend, Recorder);
 
 pub(super) fn data_file(file: File, path: &Path) -> DataFile {
     let number = |state: &mut State| {
@@ -250,20 +250,20 @@ pub(super) fn data_file(file: File, path: &Path) -> DataFile {
         state.newest += 1;
         state.newest
     };
-    DataFile(FileBackend::new(file), Tap::on(path.parent().unwrap(), number))
+    DataFile(FileBackend::new(file), Recorder::on(path.parent().unwrap(), number))
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let tap = Tap::on(to.parent().unwrap(), |state| state.newest);
-    tap.call(false)?;
-    fs::rename(from, to).map(|()| tap.record(Event::Rename))
+    let recorder = Recorder::on(to.parent().unwrap(), |state| state.newest);
+    recorder.call(false)?;
+    fs::rename(from, to).map(|()| recorder.record(Event::Rename))
 }
 
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    let tap = Tap::on(folder, |state| state.named);
-    tap.call(false)?;
-    tap.record(Event::SyncFolder);
-    if tap.is_live() { Ok(()) } else { files::sync_folder(folder) }
+    let recorder = Recorder::on(folder, |state| state.named);
+    recorder.call(false)?;
+    recorder.record(Event::SyncFolder);
+    if recorder.is_live() { Ok(()) } else { files::sync_folder(folder) }
 }
 
 impl DataFile {
