@@ -1,4 +1,4 @@
-//! A caller, with where its scopes are stored.
+//! A caller, with the partitions in which its scopes are stored.
 
 use std::path::Path;
 
@@ -36,7 +36,7 @@ impl Actor {
         self.caller.identity.root.as_deref()
     }
 
-    /// The slot of a scope that came from [`Self::caller`].
+    /// Returns the slot of a scope, which must have come from [`Self::caller`].
     pub(crate) fn slot_of(&self, scope: &Scope) -> usize {
         self.places
             .iter()
@@ -52,7 +52,7 @@ impl Actor {
         Ok(self.slot_of(self.caller.scope_or_home(kind)?))
     }
 
-    /// The slot that `kind` names, or `None` for the whole view.
+    /// Returns the slot that `kind` names, or `None` for the whole view.
     pub(crate) fn slot_or_all(&self, kind: Option<ScopeKind>) -> Result<Option<usize>> {
         kind.map(|kind| self.slot(kind)).transpose()
     }

@@ -1,5 +1,5 @@
-//! The current records of a scope in the orders that a briefing wants, so that it reads only what
-//! it shows.
+//! The briefing index. It lists a scope's current records in the orders that a briefing needs, so
+//! that a briefing reads only the records that it shows.
 
 use super::tables::Seq;
 use super::{Address, View};
@@ -11,15 +11,15 @@ use crate::storage::{Key, Partition, Staged, Table};
 #[repr(u8)]
 pub(crate) enum Topic {
     Pinned = 1,
-    /// Those whose text replaced other text.
+    /// Records whose text replaced other text.
     Corrected = 2,
-    /// Those that could be stale, due or divergent.
+    /// Records that could be stale, due for a recheck, or divergent.
     Watched = 3,
-    /// All of them, by when they were learned.
+    /// All records, ordered by when they were learned.
     Learned = 4,
 }
 
-/// One record's entries.
+/// One record's rows in the briefing index.
 pub(super) struct Entries {
     partition: Partition,
     seq: Seq,
@@ -51,7 +51,7 @@ impl Entries {
         rows.put(key, &time);
     }
 
-    /// Removes them all, and gives the topics that it was under.
+    /// Removes all of the record's rows, and returns the topics that it was listed under.
     pub(super) fn remove(&self, rows: &mut Staged<'_>) -> Result<Vec<Topic>> {
         let topics = [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned];
         let present = rows.reader().get_many(&topics.map(|topic| self.key(topic).0))?;
@@ -63,7 +63,8 @@ impl Entries {
 }
 
 impl View<'_> {
-    /// The latest `limit` records under each topic, newest first. Some may be expired or overlaid.
+    /// Returns the latest `limit` records under each topic, newest first. Some may be expired or
+    /// overlaid.
     pub(crate) fn agenda<const N: usize>(
         &self,
         topics: [Topic; N],

@@ -21,7 +21,8 @@ pub(crate) struct Check {
 
 codec_struct!(Check { entry, time, holds, by });
 
-/// The content that goes with a log entry. It is kept apart so that it can be erased.
+/// The content that belongs to a log entry. It is stored outside the log so that it can be erased
+/// without breaking the hash chain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Note {
     pub(crate) reason: Option<String>,
@@ -33,7 +34,7 @@ pub(crate) struct Note {
 
 codec_struct!(Note { reason, withheld, files });
 
-/// Plans a dispute for this reason, or a confirmation if there is none.
+/// Plans a dispute if `reason` is given, and a confirmation otherwise.
 pub(super) fn check(
     view: &View<'_>,
     actor: &Actor,
@@ -74,7 +75,7 @@ pub(super) fn check(
 }
 
 impl View<'_> {
-    /// The latest check of each record, which must be current.
+    /// Returns the latest check of each record. Every record must be current.
     pub(crate) fn checks(&self, records: &[&Found]) -> Result<Vec<Option<(Check, Note)>>> {
         let partition = |found: &Found| self.places[found.slot].partition;
         let keys: Vec<_> =

@@ -1,4 +1,4 @@
-//! One atomic change: its time, and the appending of log entries.
+//! One atomic change: chooses its time and appends its log entries.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,7 +17,8 @@ use crate::storage::{Batch, Partition, Reader, Staged, Storage};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
-/// The source of a change's fact ids and salts, so that evaluating it again gives the same ones.
+/// The source of a change's fact ids and salts. Evaluating the change again with the same seed
+/// gives the same values.
 #[derive(Clone, Copy)]
 pub(crate) struct Seed {
     random: [u8; 32],
@@ -48,11 +49,11 @@ pub(crate) struct Commit<'a> {
     pub(crate) rows: Staged<'a>,
     pub(crate) time: Timestamp,
     pub(crate) seed: Seed,
-    /// The id that the next record was known by inside a transaction.
+    /// The provisional id that a transaction gave to the next record to be written.
     pub(crate) alias: Option<RecordId>,
-    /// Whether it has written or proposed a new record.
+    /// Whether this commit has written or proposed a new record.
     pub(crate) made_a_record: bool,
-    /// What is known already of the text that is being written.
+    /// The secret scan and terms of the text being written, if they were computed before the lock.
     pub(crate) prepared: Option<Arc<Prepared>>,
     id: CommitId,
     /// The earliest time that follows the last commit of every scope written so far.
@@ -77,21 +78,23 @@ impl<'a> Commit<'a> {
         }
     }
 
-    /// Evaluates `work` under the write lock and commits what it wrote. It may be evaluated more
-    /// than once.
+    /// Evaluates `work` under the write lock and commits what it wrote. `work` may be evaluated
+    /// more than once.
     pub(crate) fn run<T>(
         storage: &dyn Storage,
         clock: &Clock,
         mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
     ) -> Result<T> {
         let seed = Seed::new()?;
-        let (mut result, mut last_record) = (None, None);
+        let mut result = None;
+        let mut last_record = None;
         let stored = storage.write(&mut |rows| {
             let mut time = clock();
             loop {
                 let mut commit = Commit::new(rows, time, seed);
                 let value = work(&mut commit)?;
-                // Ids cover the time, so a commit that turns out to be too early is made again.
+                // A commit must be later than the last one in every scope that it writes. Record
+                // ids hash the time, so a commit that is too early has to be evaluated again.
                 if commit.earliest == time {
                     (result, last_record) = (Some(value), commit.last_record);
                     return commit.finish();
@@ -104,10 +107,8 @@ impl<'a> Commit<'a> {
                 .ok_or_else(|| Error::storage("the change was not evaluated").with_hint("retry")),
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
                 let sign = last_record.map_or("the change".to_owned(), |id| format!("record {id}"));
-                Err(Error::new(
-                    error.kind(),
-                    format!("{error}; look for {sign} before repeating it"),
-                ))
+                Err(Error::new(error.kind(), error.to_string())
+                    .with_hint(format!("look for {sign} before repeating it")))
             }
             Err(error) => Err(error),
         }
@@ -122,12 +123,12 @@ impl<'a> Commit<'a> {
         self.rows.into_changes()
     }
 
-    /// What `places` hold, with this commit's changes so far.
+    /// Returns a view of `places` that includes this commit's changes so far.
     pub(crate) fn view<'v>(&'v self, places: &'v [Place]) -> Result<View<'v>> {
         View::new(&self.rows, places, self.time)
     }
 
-    /// Logs `action`, stores the record that it wrote if any, and updates what is derived.
+    /// Logs `action`, stores the record that it wrote if any, and updates the derived tables.
     pub(super) fn append(
         &mut self,
         place: &Place,
@@ -148,7 +149,8 @@ impl<'a> Commit<'a> {
             || (1, log::genesis(&place.scope)),
             |state| (state.entries + 1, state.hash),
         );
-        // A provisional time may be too early, and must not bring back what has expired.
+        // A provisional time may be too early. The scope's time must never go back, or expired
+        // records would become live again.
         let committed = before.as_ref().map_or(self.time, |state| state.committed.max(self.time));
         let changed = before.and_then(|state| state.changed);
         let link = Link::after(
@@ -176,7 +178,8 @@ impl<'a> Commit<'a> {
         Ok(seq)
     }
 
-    /// Stores a record, and its text unless the scope has that already. Gives where the text is.
+    /// Stores a record, and its text unless the scope already has it. Returns the position under
+    /// which the text is stored.
     pub(super) fn store(
         &mut self,
         partition: Partition,

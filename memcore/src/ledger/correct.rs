@@ -68,7 +68,8 @@ pub(super) fn replace(
     let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
 
     if olds.len() > 1 && draft.is_some() {
-        // Each version lists them all, so a fact's history grows with their square.
+        // Each version lists all the merged facts, so the history's size is quadratic in their
+        // number.
         let facts: BTreeSet<_> =
             heads.iter().flat_map(|(fact, side)| side.head.absorbed.iter().chain([fact])).collect();
         limits::check("the merged record", facts.len(), limits::MERGED_FACTS, "facts")?;
@@ -132,8 +133,8 @@ fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
     Ok(olds)
 }
 
-/// The heads that the records are. Each is live, or is another side of a fact whose live side is
-/// named too: forgotten, expired, or absorbed into another fact.
+/// Returns the heads that point to the named records. Each must be live, or belong to a fact whose
+/// live head is also named. In that case it may be forgotten, expired or absorbed.
 fn named_heads(view: &View<'_>, live: &Live<'_>, olds: &[Found]) -> Result<Vec<(FactId, Side)>> {
     let mut heads = Vec::new();
     for old in olds {
@@ -161,7 +162,7 @@ fn heads_to_succeed(
     let scope = scope_of(target);
     let mut heads = named.to_vec();
     for (fact, old) in named {
-        // Any side of a fact may be settled in a scope that another of its sides allows.
+        // A head may be superseded in any scope that one of its fact's named heads allows.
         if !named.iter().any(|(other, side)| other == fact && scope.is_within(scope_of(side.slot)))
         {
             access::check_correction(scope_of(old.slot), scope)?;
@@ -173,11 +174,13 @@ fn heads_to_succeed(
             if !matches!(there.head.standing, Standing::Absorbed(_)) {
                 let overlay = view.load_side(there)?.record;
                 let message = format!(
-                    "the {} scope already has record {} for this fact; supersede that one too, or withdraw it",
+                    "the {} scope already has record {} for this fact",
                     scope.kind(),
                     overlay.id().short()
                 );
-                return Err(Error::conflict(message).with_current(overlay));
+                return Err(Error::conflict(message)
+                    .with_hint("supersede that one too, or withdraw it")
+                    .with_current(overlay));
             }
             heads.push((*fact, there.clone()));
         }
@@ -202,7 +205,7 @@ pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
         _ => "remember the fact anew if it holds again".to_owned(),
     };
     Ok(Error::conflict(format!("record {} is {}", record.id().short(), record.status()))
-        .with_hint(format!("{next_step}"))
+        .with_hint(next_step)
         .with_current(current))
 }
 

@@ -1,4 +1,4 @@
-//! The tables that follow from the log. A commit and a rebuild both make them here.
+//! Updates the tables that are derived from the log. Commits and rebuilds both use this code.
 
 use super::Place;
 use super::agenda::{Entries, Topic};
@@ -51,7 +51,8 @@ struct Derive<'a, 'r> {
     rows: &'a mut Staged<'r>,
     place: &'a Place,
     seq: Seq,
-    /// The records with content that this entry has replaced, and the topics that they were under.
+    /// The records with content that this entry has replaced. `topics` has the topics that they
+    /// were listed under.
     retired: Vec<(Seq, Version)>,
     topics: Vec<Topic>,
 }
@@ -98,7 +99,7 @@ impl Derive<'_, '_> {
         self.finish(Some(written))
     }
 
-    /// Makes a record findable by path, by text and in a briefing.
+    /// Indexes a record by path, by text and for briefings.
     fn file(
         &mut self,
         Written { version, text_at, .. }: Written<'_>,
@@ -107,10 +108,12 @@ impl Derive<'_, '_> {
         let Some(body) = &version.body else {
             return Ok(());
         };
-        let (partition, seq, fact, fields) =
-            (self.place.partition, self.seq, version.header.fact, &body.content.fields);
+        let partition = self.place.partition;
+        let seq = self.seq;
+        let fact = version.header.fact;
+        let fields = &body.content.fields;
         let path = fields.path.as_str();
-        // The last holder has expired, or leaves later in this commit.
+        // A record that still holds this path has expired, or is replaced later in this commit.
         if let Some(last) = self.rows.reader().load::<PathRow>(partition.path_key(path))? {
             self.rows.put(partition.past_path_key(path, last.seq), &last);
         }
@@ -144,7 +147,7 @@ impl Derive<'_, '_> {
         Ok(())
     }
 
-    /// The entries that set or clear one row.
+    /// Applies an action that only sets or clears one row.
     fn settings(&mut self, entry: &Entry, action: &Action) {
         let partition = self.place.partition;
         match action {
@@ -198,7 +201,7 @@ impl Derive<'_, '_> {
         Ok(())
     }
 
-    /// Moves the fact's head into the past, and frees its path.
+    /// Moves the fact's head to its past heads, and frees its path.
     fn retire(&mut self, fact: &FactId) -> Result<Option<Head>> {
         let partition = self.place.partition;
         let Some(head) = self.rows.reader().load::<Head>(partition.head_key(fact))? else {
@@ -233,9 +236,10 @@ impl Derive<'_, '_> {
     }
 
     fn finish(&mut self, written: Option<Written<'_>>) -> Result<()> {
-        let (new, terms) =
-            (written.map(|written| written.version), written.and_then(|written| written.terms));
-        // A check was of the text, so it outlives a rename and nothing else.
+        let new = written.map(|written| written.version);
+        let terms = written.and_then(|written| written.terms);
+        // A check applies to the text, so it survives only a change that keeps the text, such as a
+        // rename.
         for (_, old) in
             self.retired.iter().filter(|(_, old)| !new.is_some_and(|new| has_same_text(old, new)))
         {

@@ -1,4 +1,4 @@
-//! The one way in. Every write, from every interface, becomes a plan and passes [`inspect`].
+//! The write gate. Every write, from every interface, becomes a plan and passes [`inspect`].
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(crate) enum Request {
     Forget(Ids, Option<ScopeKind>),
     Withdraw(Id),
     Promote(Id, Promotion),
-    /// A dispute for this reason, or a confirmation.
+    /// A dispute if a reason is given, and a confirmation otherwise.
     Check(Id, Option<String>),
 }
 
@@ -60,7 +60,7 @@ impl Request {
         }
     }
 
-    /// The same request with the text that the gate has redacted, if it has.
+    /// Returns this request with the plan's redacted text, or `None` if the text was not redacted.
     fn redacted(&self, plan: &Plan) -> Option<Self> {
         let text = &plan.writes().next()?.content.as_ref()?.text;
         let with_text = |draft: &Draft| {
@@ -76,7 +76,7 @@ impl Request {
     }
 }
 
-/// A plan, and the record to answer with if it writes none.
+/// A plan, and the record to return if the plan writes none.
 pub(super) struct Planned {
     pub(super) plan: Plan,
     pub(super) subject: Option<Address>,
@@ -94,13 +94,14 @@ impl From<Plan> for Planned {
     }
 }
 
-/// Reads a text ahead of its write, unless that will be refused for its length.
+/// Scans and tokenises a text before the write lock is taken. Returns `None` for a text that is too
+/// long, since its write will be refused.
 pub(crate) fn prepare(text: &str, actor: &Actor) -> Option<Arc<Prepared>> {
     (text.len() <= actor.max_text_bytes).then(|| Arc::new(Prepared::of(text)))
 }
 
-/// Carries out a request, and gives the record that it wrote or was about. A refused request has
-/// staged nothing.
+/// Carries out a request, and returns the record that it wrote or referred to. A refused request
+/// stages nothing.
 pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) -> Result<Record> {
     limits::check("the text", request.text_bytes(), actor.max_text_bytes, "bytes")?;
     let mut seed = commit.seed;
@@ -112,7 +113,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
         planned => planned?,
     };
     let mut needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
-    // Redacted, the text may be what is already there.
+    // The redacted text may equal text that is already stored, so the request is planned again.
     if let Some(redacted) = request.redacted(&planned.plan) {
         planned = redacted.plan(&view, actor, &mut seed)?;
         needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
@@ -128,7 +129,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
     }
 }
 
-/// Checks a plan against every rule, and stages it or its proposal. Gives the records written or
+/// Checks a plan against every rule, and stages it or its proposal. Returns the records written or
 /// proposed.
 pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> Result<Vec<Record>> {
     let view = commit.view(&actor.places)?;
@@ -137,7 +138,7 @@ pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> R
     enact(commit, actor, plan, needs_review)
 }
 
-/// The rules on trust, secrets and access. Gives whether the plan must wait for a reviewer.
+/// Applies the rules on trust, secrets and access. Returns true if the plan needs review.
 pub(super) fn inspect(
     commit: &Commit<'_>,
     view: &View<'_>,
@@ -168,7 +169,8 @@ fn enact(
     Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
 }
 
-/// An id that the view does not have may be that of a proposal, which can only be taken back.
+/// Handles a request whose id is not in the view. The id may be a proposal's, and the only request
+/// allowed on a proposal is to withdraw it.
 fn about_a_proposal(
     commit: &mut Commit<'_>,
     actor: &Actor,
@@ -182,10 +184,9 @@ fn about_a_proposal(
             if matches!(request, Request::Withdraw(_)) {
                 return proposals::retract(commit, actor, pending);
             }
-            let message = format!(
-                "record {id} is only proposed; wait for its review, or withdraw it and write again"
-            );
-            return Err(Error::conflict(message).with_current(pending.record()));
+            return Err(Error::conflict(format!("record {id} is only proposed"))
+                .with_hint("wait for its review, or withdraw it and write again")
+                .with_current(pending.record()));
         }
     }
     Err(unknown)

@@ -1,11 +1,11 @@
-//! Questions about many records that need none of their text.
+//! Bulk reads of record metadata that do not load any text.
 
 use super::checks::Check;
 use super::tables::{self, RecordRow};
 use super::{Address, View};
 use crate::model::{Fields, RecordId, Result, Timestamp};
 
-/// How a record stands.
+/// A record's status, without its content.
 pub(crate) struct Glance {
     pub(crate) id: RecordId,
     pub(crate) is_live: bool,
@@ -15,7 +15,7 @@ pub(crate) struct Glance {
 }
 
 impl View<'_> {
-    /// Each record's fields and when it was learned, unless it has no content.
+    /// Returns each record's fields and the time it was learned, or `None` if it has no content.
     pub(crate) fn labels(&self, addresses: &[Address]) -> Result<Vec<Option<(Fields, Timestamp)>>> {
         let wanted: Vec<_> =
             addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
@@ -27,7 +27,7 @@ impl View<'_> {
         Ok(tables::load_rows(self.rows, &wanted)?.into_iter().map(label).collect())
     }
 
-    /// `None` where there is no longer a record.
+    /// Returns a summary of each record, or `None` where the record no longer exists.
     pub(crate) fn glance(&self, addresses: &[Address]) -> Result<Vec<Option<Glance>>> {
         let partition = |slot: usize| self.places[slot].partition;
         let keys: Vec<_> =

@@ -1,7 +1,7 @@
-//! Leave for one agent to read one scope.
+//! Grants: time-limited permission for an agent to read another scope.
 //!
-//! A grant lives in the scope that it opens. The grantee's own scope holds an invitation that
-//! points to it, so finding a grant reads nothing else.
+//! A grant is stored in the scope that it opens. The grantee's own scope holds an invitation that
+//! points to it, so a grant can be found without reading any other scope.
 
 use std::time::Duration;
 
@@ -30,30 +30,30 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// A grant to this agent, in the same workspace and of the same user, for a day.
+    /// Creates terms for a one-day grant to this agent, in the same workspace and of the same user.
     pub fn to(agent: impl Into<String>) -> Self {
         Self { agent: agent.into(), user: None, scope: None, expires: None, reason: String::new() }
     }
 
-    /// The grantee's user, if it is another.
+    /// Sets the grantee's user, if it differs from the grantor's.
     pub fn user(mut self, user: impl Into<String>) -> Self {
         self.user = Some(user.into());
         self
     }
 
-    /// Which of the handle's private scopes to open, if not its home.
+    /// Sets which of the handle's private scopes to open. The default is its home scope.
     pub fn scope(mut self, scope: impl Into<Option<ScopeKind>>) -> Self {
         self.scope = scope.into();
         self
     }
 
-    /// When it ends.
+    /// Sets when the grant expires.
     pub fn expires(mut self, when: impl Into<When>) -> Self {
         self.expires = Some(when.into());
         self
     }
 
-    /// Why it is given, for the log.
+    /// Sets the reason, which appears in the log.
     pub fn reason(mut self, reason: impl Into<String>) -> Self {
         self.reason = reason.into();
         self
@@ -66,7 +66,7 @@ impl From<&str> for Terms {
     }
 }
 
-/// Leave for one agent to read one whole scope, by visiting it.
+/// Permission for one agent to read one whole scope, by visiting it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Grant {
@@ -78,7 +78,7 @@ pub struct Grant {
     pub to: Scope,
     /// Who made it.
     pub by: Author,
-    /// When it ends.
+    /// When the grant expires.
     pub expires: Timestamp,
     /// Why it was given.
     pub reason: Option<String>,
@@ -126,14 +126,17 @@ pub(crate) fn grant(
     let expires = terms.expires.unwrap_or(When::After(DEFAULT_TERM)).counted_from(commit.time);
     let note = reason_note(&commit.view(&actor.places)?, scope, &terms.reason)?;
 
-    let (id, place) = (GrantId(commit.seed.next()), Place::of(scope));
+    let id = GrantId(commit.seed.next());
+    let place = Place::of(scope);
     let seq = commit.append(
         &place,
         author,
         Action::Granted { grant: id, to: to.clone(), expires },
         None,
     )?;
-    note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
+    if let Some(note) = &note {
+        commit.rows.put(place.partition.note_key(seq), note);
+    }
     commit.append(
         &Place::of(&to),
         author,
@@ -150,7 +153,7 @@ pub(crate) fn grant(
     })
 }
 
-/// The grant, unless it has been revoked or has expired.
+/// Returns the grant, unless it has been revoked or has expired.
 fn in_force(
     rows: &dyn Reader,
     scope: &Scope,
@@ -176,8 +179,8 @@ fn in_force(
     }))
 }
 
-/// The grants in force that open one of the view's scopes, or that were made to it. Of a shared
-/// scope's grants, only the operator is told.
+/// Lists the active grants that open one of the view's scopes or were made to one. Only the
+/// operator sees the grants of a shared scope.
 pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
     let mut grants: Vec<Grant> = Vec::new();
     for place in view
@@ -223,7 +226,7 @@ pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Res
     commit.append(place, author, Action::Revoked { grant: id }, None).map(drop)
 }
 
-/// The grant, if it was made to `visitor` and is in force.
+/// Returns the grant, if it was made to `visitor` and is still active.
 pub(crate) fn admit_visitor(
     rows: &dyn Reader,
     visitor: &Actor,

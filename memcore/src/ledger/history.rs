@@ -1,4 +1,4 @@
-//! A fact's versions, as far as the view goes.
+//! The versions of a fact that a view can see.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,8 @@ use crate::model::{FactId, Id, Record, Result};
 use crate::storage::Table;
 
 impl View<'_> {
-    /// Every version of the fact, and of those it absorbed or was absorbed by, oldest first.
+    /// Returns every version of the fact, and of the facts that it absorbed or was absorbed by,
+    /// oldest first.
     pub(crate) fn history(&self, id: &Id) -> Result<Vec<Record>> {
         let addresses: Vec<_> =
             self.versions_of(self.get(id)?.record.fact())?.into_iter().collect();
@@ -21,8 +22,9 @@ impl View<'_> {
     }
 
     fn versions_of(&self, fact: FactId) -> Result<BTreeSet<Address>> {
-        let (mut facts, mut unread, mut addresses) =
-            (BTreeSet::from([fact]), vec![fact], BTreeSet::new());
+        let mut facts = BTreeSet::from([fact]);
+        let mut unread = vec![fact];
+        let mut addresses = BTreeSet::new();
         while let Some(fact) = unread.pop() {
             for (slot, head) in self.heads_ever(fact)? {
                 addresses.insert((slot, head.seq));
@@ -42,8 +44,9 @@ impl View<'_> {
         Ok(addresses)
     }
 
-    /// Whether another fact ever took this one's place. A head also lists the facts that were only
-    /// forgotten along with it, and those have nothing else in common with it.
+    /// Returns true if another fact ever absorbed this one. Being listed in `Head::absorbed` is not
+    /// enough, because that list also has unrelated facts that were only forgotten in the same
+    /// call.
     pub(super) fn was_absorbed(&self, fact: FactId) -> Result<bool> {
         Ok(self
             .heads_ever(fact)?
@@ -51,9 +54,10 @@ impl View<'_> {
             .any(|(_, head)| matches!(head.standing, Standing::Absorbed(_))))
     }
 
-    /// Each head that the fact has had in each scope, oldest first within a scope.
+    /// Returns every head that the fact has had in each scope, oldest first within a scope.
     pub(super) fn heads_ever(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
-        let (slots, mut heads) = (self.slots(None), Vec::new());
+        let slots = self.slots(None);
+        let mut heads = Vec::new();
         let spans: Vec<_> = slots
             .iter()
             .map(|slot| self.places[*slot].partition.span(Table::Heads, &[&fact.0]))

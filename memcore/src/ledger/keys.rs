@@ -71,7 +71,7 @@ impl Partition {
         self.key(Table::Heads, &[&fact.0])
     }
 
-    /// These follow the fact's present head.
+    /// Returns the key of a past head. It sorts after the key of the fact's current head.
     pub(crate) fn past_head_key(self, fact: &FactId, since: Timestamp, entry: Seq) -> Key {
         self.key(Table::Heads, &[&fact.0, &since.sort_key(), &entry.to_be_bytes()])
     }
@@ -84,7 +84,7 @@ impl Partition {
         self.key(Table::PastPaths, &[path.as_bytes(), &[0], &seq.to_be_bytes()])
     }
 
-    /// A current record whose text is stored under an earlier one.
+    /// Returns the key that lists a current record whose text is stored under an earlier record.
     pub(crate) fn sharer_key(self, text_at: Seq, seq: Seq) -> Key {
         self.key(Table::Sharers, &[&text_at.to_be_bytes(), &seq.to_be_bytes()])
     }

@@ -29,12 +29,12 @@ pub(crate) enum Action {
         alias: Option<RecordId>,
         heads: Vec<Claim>,
     },
-    /// The scope no longer speaks of these facts, the record's own first.
+    /// These facts were withdrawn from the scope. The record's own fact comes first.
     Withdrew {
         record: RecordId,
         facts: Vec<FactId>,
     },
-    /// A confirmation or a dispute. The note under this entry says more.
+    /// A confirmation or a dispute. The note under this entry has the reason or the file hashes.
     Checked {
         record: RecordId,
         fact: FactId,
@@ -95,7 +95,7 @@ codec_enum!(Action {
 });
 
 impl Action {
-    /// Whether a reader of the scope could tell.
+    /// Returns true if this action changes what reads of the scope return.
     pub(super) fn changes_records(&self) -> bool {
         matches!(
             self,
@@ -107,7 +107,7 @@ impl Action {
         )
     }
 
-    /// The facts that it is about.
+    /// Returns the facts that this action affects.
     pub(super) fn facts(&self) -> Vec<FactId> {
         match self {
             Self::Wrote { heads, .. } => heads.iter().map(|claim| claim.fact).collect(),
@@ -132,7 +132,7 @@ pub(crate) enum Decision {
 
 codec_enum!(Decision { 0 => Approved, 1 => Rejected, 2 => Withdrawn });
 
-/// A fact that a record speaks for, and what it overlays of that fact.
+/// A fact that a record becomes the head of, and the records of that fact that it overlays.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Claim {
     pub(crate) fact: FactId,
@@ -165,7 +165,7 @@ fn chained(previous: &Digest, entry: &Entry) -> Digest {
     Digest::in_domain("memcore log 1", &[&previous.0, &entry.to_bytes()])
 }
 
-/// What the first entry is chained to.
+/// Returns the hash that a scope's first entry is chained to.
 pub(crate) fn genesis(scope: &Scope) -> Digest {
     Digest::in_domain("memcore genesis 1", &[&scope.to_bytes()])
 }

@@ -1,4 +1,4 @@
-//! Bringing all of a branch's changes into its workspace, or none.
+//! Merges a branch's changes into its workspace, all or nothing.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -19,7 +19,7 @@ pub struct Merge {
 }
 
 impl Merge {
-    /// A merge that fails if anything clashes.
+    /// Creates a merge that fails if anything clashes.
     pub fn new() -> Self {
         Self::default()
     }
@@ -30,7 +30,7 @@ impl Merge {
         self
     }
 
-    /// Settles the [`Clash`] with this id.
+    /// Resolves the [`Clash`] with this id.
     pub fn resolve(mut self, clash: impl Into<Id>, resolution: Resolution) -> Self {
         self.resolve.insert(clash.into(), resolution);
         self
@@ -43,7 +43,7 @@ impl Merge {
 pub struct MergeReport {
     /// How the branch differs from the workspace, by path.
     pub changes: Vec<Change>,
-    /// What stops it. Only a dry run returns with any.
+    /// The clashes that block the merge. Only a dry run returns any.
     pub clashes: Vec<Clash>,
     /// The records written in the workspace, or proposed.
     pub records: Vec<Record>,
@@ -56,16 +56,16 @@ pub struct MergeReport {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ChangeKind {
-    /// It gains a fact.
+    /// The workspace gains a fact.
     Added,
     /// A fact's text, path or fields change.
     Changed,
-    /// It loses a fact.
+    /// The workspace loses a fact.
     Forgotten,
 }
 
 impl ChangeKind {
-    /// The name used in every interface, such as `added`.
+    /// Returns the name used in every interface, such as `added`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Added => "added",
@@ -79,7 +79,7 @@ impl ChangeKind {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// What it does.
+    /// The kind of change.
     pub kind: ChangeKind,
     /// The path that it adds, changes or removes.
     pub path: String,
@@ -87,13 +87,13 @@ pub struct Change {
     pub ours: Record,
     /// The workspace's live record that it replaces.
     pub theirs: Option<Record>,
-    /// From their text to ours, as a unified diff.
+    /// A unified diff from the workspace's text to the branch's.
     pub diff: String,
 }
 
-/// The change from one text to another, as a unified diff with no file header.
+/// Returns the change from one text to another, as a unified diff with no file header.
 pub fn diff(old: &str, new: &str) -> String {
-    // Past the deadline the diff is still right, only longer than it need be.
+    // After the timeout the diff is still correct, but may not be minimal.
     let lines =
         similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
     lines.unified_diff().missing_newline_hint(false).to_string()
@@ -105,14 +105,16 @@ pub(crate) fn merge(
     actor: &Actor,
     options: &Merge,
 ) -> Result<MergeReport> {
-    // The merger's own overlays have no say in what the branch changed.
+    // The view has only these two scopes, so the caller's own overlays cannot affect the merge.
     let scopes =
         [actor.caller.scope(ScopeKind::Branch)?, actor.caller.scope(ScopeKind::Workspace)?];
     let actor = Actor::new(
         Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() },
         actor.max_text_bytes,
     );
-    let (branch, workspace, mut seed) = (0, 1, commit.seed);
+    let branch = 0;
+    let workspace = 1;
+    let mut seed = commit.seed;
 
     let view = commit.view(&actor.places)?;
     let crossing = Crossing::new(&view, workspace, &options.resolve)?;
@@ -125,7 +127,7 @@ pub(crate) fn merge(
         view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
     let mut moves = Vec::new();
     for ((fact, _), source) in heads.iter().zip(sources) {
-        // A record that speaks for several facts moves them all, once.
+        // A record that is the head of several facts is moved once, and moves them all.
         if source.record.fact() == *fact {
             moves.push(crossing.prepare(source, None, &mut seed)?);
         }
@@ -155,7 +157,8 @@ pub(crate) fn merge(
     Ok(MergeReport { changes, clashes, records, proposal })
 }
 
-/// What one move does to the workspace. Any record after the first that it replaces is lost to it.
+/// Returns the changes that one move makes to the workspace. If it replaces several records, all
+/// but the first are reported as forgotten.
 fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Change>> {
     if moving.yields_to.is_some() {
         return Ok(Vec::new());
@@ -175,8 +178,8 @@ fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Ch
             replaced.push((workspace, side.head.seq));
         }
     }
-    let (ours, mut replaced) =
-        (&moving.source.record, view.load(&replaced)?.into_iter().map(|found| found.record));
+    let ours = &moving.source.record;
+    let mut replaced = view.load(&replaced)?.into_iter().map(|found| found.record);
     let change = |kind, path: String, theirs: Option<Record>, text| Change {
         diff: diff(theirs.as_ref().map_or("", Record::text), text),
         ours: ours.clone(),

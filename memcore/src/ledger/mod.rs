@@ -1,4 +1,4 @@
-//! The record of what is known: the write gate, commits, logs and supersession.
+//! The ledger: the write gate, commits, logs and supersession.
 
 mod actor;
 mod agenda;

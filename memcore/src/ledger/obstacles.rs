@@ -1,4 +1,4 @@
-//! Whether the paths that a plan wants are free.
+//! Checks that the paths that a plan writes to are free.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +9,9 @@ use super::view::Found;
 use crate::model::{Error, ErrorKind, FactId, RecordPath, Result, Scope, quoted};
 
 impl Plan {
-    /// For each write whose path is not free, the live record in its way: at that path, at one of
-    /// its folders, or under it. Records that the plan itself replaces are not in the way.
+    /// Returns each write whose path is taken, with the live record that conflicts: one at that
+    /// path, at one of its folders, or under it. Records that the plan itself replaces do not
+    /// conflict.
     pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
         let leaving: BTreeSet<(&Scope, FactId)> = self
             .steps
@@ -57,14 +58,15 @@ impl Plan {
         }
     }
 
-    /// The first write whose path an earlier one has taken, as a file or as a folder.
+    /// Returns the first write whose path an earlier write in this plan uses, as a file or a
+    /// folder.
     pub(super) fn crowded(&self) -> Option<&Write> {
-        let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
+        let mut files = BTreeSet::new();
+        let mut folders = BTreeSet::new();
         self.writes().find(|write| {
             let Some(path) = write.path() else { return false };
-            let (file, parents) = ((&write.scope, path.as_str()), || {
-                path.folders().map(|folder| (&write.scope, folder))
-            });
+            let file = (&write.scope, path.as_str());
+            let parents = || path.folders().map(|folder| (&write.scope, folder));
             folders.extend(parents());
             !files.insert(file)
                 || folders.contains(&file)
@@ -74,19 +76,21 @@ impl Plan {
 }
 
 fn taken(write: &Write, obstacle: Found) -> Error {
-    let (wanted, held) = (write.path().map_or("", RecordPath::as_str), obstacle.record.path());
-    let (scope, id) = (write.scope.kind(), obstacle.record.id().short());
-    let message = if wanted == held {
-        format!(
-            "{} in the {scope} scope holds other text; supersede record {id}, or choose another path",
-            quoted(held)
-        )
+    let wanted = write.path().map_or("", RecordPath::as_str);
+    let held = obstacle.record.path();
+    let scope = write.scope.kind();
+    let id = obstacle.record.id().short();
+    let (cause, hint) = if wanted == held {
+        let cause = format!("{} in the {scope} scope holds other text", quoted(held));
+        (cause, format!("supersede record {id}, or choose another path"))
     } else {
-        format!(
-            "{} in the {scope} scope clashes with {}, since a path cannot be both a file and a folder; choose another path",
+        let cause = format!(
+            "{} in the {scope} scope clashes with {}, since a path cannot be both a file and a \
+             folder",
             quoted(wanted),
             quoted(held)
-        )
+        );
+        (cause, "choose another path".to_owned())
     };
-    Error::new(ErrorKind::Exists, message).with_current(obstacle.record)
+    Error::new(ErrorKind::Exists, cause).with_hint(hint).with_current(obstacle.record)
 }

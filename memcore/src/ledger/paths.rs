@@ -1,4 +1,4 @@
-//! Reading by path.
+//! Reads records by path.
 
 use super::tables::{self, PathRow, RecordRow, Seq};
 use super::view::{Address, Found, View};
@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::storage::{Key, Table, decode_rows};
 
-/// Enough of a record to tell whether a file is a copy of it.
+/// The parts of a record that are needed to tell whether a file is a copy of it.
 pub(crate) struct PathVersion {
     pub(crate) seq: Seq,
     pub(crate) committed: Timestamp,
@@ -17,7 +17,7 @@ pub(crate) struct PathVersion {
 }
 
 impl View<'_> {
-    /// The live record at a path in one scope, whether or not an overlay hides it.
+    /// Returns the live record at a path in one scope, whether or not an overlay hides it.
     pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<Found>> {
         let row: Option<PathRow> = self.rows.load(self.places[slot].partition.path_key(path))?;
         row.filter(|row| row.is_live(self.time_in(slot)))
@@ -25,7 +25,7 @@ impl View<'_> {
             .transpose()
     }
 
-    /// The paths in one scope that start with `prefix` and hold a live record, in byte order.
+    /// Lists the paths in one scope that start with `prefix` and hold a live record, in byte order.
     pub(crate) fn files(&self, slot: usize, prefix: &str) -> Result<Vec<(String, PathRow)>> {
         let rows = self.rows.load_span::<PathRow>(
             self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]),
@@ -34,7 +34,7 @@ impl View<'_> {
         live.map(|(key, row)| Ok((path_in(&key)?.to_owned(), row))).collect()
     }
 
-    /// The first live row under `prefix` that `counts`.
+    /// Returns the first live row under `prefix` for which `counts` is true.
     pub(crate) fn first_file(
         &self,
         slot: usize,
@@ -58,7 +58,7 @@ impl View<'_> {
         }
     }
 
-    /// Every record that has held a path in one scope, oldest first.
+    /// Returns every record that has held a path in one scope, oldest first.
     pub(crate) fn ever_at_path(&self, slot: usize, path: &str) -> Result<Vec<PathVersion>> {
         let partition = self.places[slot].partition;
         let past = self
@@ -80,9 +80,10 @@ impl View<'_> {
         Ok(wanted.iter().zip(tables::load_rows(self.rows, &wanted)?).map(version).collect())
     }
 
-    /// The record that held a path last, in any scope of the view and whatever its status.
+    /// Returns the record that last held a path, in any scope of the view and with any status.
     pub(crate) fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
-        let (path, mut lasts) = (RecordPath::parse(path)?, Vec::new());
+        let path = RecordPath::parse(path)?;
+        let mut lasts = Vec::new();
         for slot in self.slots(None) {
             lasts.extend(
                 self.ever_at_path(slot, path.as_str())?
@@ -93,7 +94,7 @@ impl View<'_> {
         lasts.into_iter().max().map(|(_, address)| Ok(self.load_one(address)?.record)).transpose()
     }
 
-    /// A live record in one scope whose text is exactly this.
+    /// Returns a live record in one scope that has exactly this text.
     pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<Found>> {
         let partition = self.places[slot].partition;
         let Some(first) =
@@ -115,8 +116,8 @@ impl View<'_> {
         Ok(None)
     }
 
-    /// The record at a path: that of the scope in `only`, else the narrowest that is shown. An
-    /// untrusted one does not hide a trusted one.
+    /// Returns the record at a path in the scope `only`, or else in the narrowest scope that shows
+    /// one. An untrusted record does not hide a trusted one.
     pub(crate) fn read(&self, path: &str, only: Option<usize>) -> Result<Record> {
         let path = RecordPath::parse(path)?;
         let found = self
@@ -132,8 +133,8 @@ impl View<'_> {
         })
     }
 
-    /// By path, then narrowest scope first. Records that an overlay hides are left out, unless
-    /// `only` names their scope.
+    /// Lists records by path, then narrowest scope first. Records that an overlay hides are left
+    /// out, unless `only` names their scope.
     pub(crate) fn list(&self, filter: &Filter, only: Option<usize>) -> Result<Vec<Record>> {
         let found = self.current(only, &filter.path_prefix()?, false)?;
         let mut records: Vec<_> = found
@@ -146,7 +147,8 @@ impl View<'_> {
     }
 
     fn current(&self, only: Option<usize>, prefix: &str, exact: bool) -> Result<Vec<Found>> {
-        let (mut slots, mut spans) = (Vec::new(), Vec::new());
+        let mut slots = Vec::new();
+        let mut spans = Vec::new();
         for slot in self.slots(only) {
             let partition = self.places[slot].partition;
             let mut present = partition.span(Table::Paths, &[prefix.as_bytes()]);

@@ -41,7 +41,11 @@ pub(crate) enum Step {
     Check { scope: Scope, record: RecordId, fact: FactId, note: Note },
 }
 
-codec_enum!(Step { 0 => Write(write), 1 => Withdraw { scope, record, facts }, 2 => Check { scope, record, fact, note } });
+codec_enum!(Step {
+    0 => Write(write),
+    1 => Withdraw { scope, record, facts },
+    2 => Check { scope, record, fact, note },
+});
 
 /// A record that lacks only its commit time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,8 +54,8 @@ pub(crate) struct Write {
     pub(crate) fact: FactId,
     pub(crate) author: Author,
     pub(crate) untrusted: bool,
-    /// Set if it is a disputed record that is moved or brought back. The reason stays where it was
-    /// given.
+    /// Set if a disputed record is being moved or restored. The dispute's reason is not copied, and
+    /// stays where it was given.
     pub(crate) disputed: bool,
     #[serde(with = "crate::model::DumpedOrigin")]
     pub(crate) origin: Origin,
@@ -136,7 +140,7 @@ impl Step {
         }
     }
 
-    /// The facts whose heads it changes.
+    /// Returns the facts whose heads this step changes.
     pub(super) fn facts(&self) -> Vec<FactId> {
         match self {
             Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
@@ -165,8 +169,8 @@ impl Plan {
         self.expects.push(Expectation { scope: scope.clone(), fact, head });
     }
 
-    /// Adds `write`, in succession to the given heads of each fact. Where a head is decides
-    /// whether it is replaced, overlaid or withdrawn.
+    /// Adds `write` as the successor of the given heads. Each head's scope decides whether it is
+    /// replaced, overlaid or withdrawn.
     pub(super) fn succeed(
         &mut self,
         view: &View<'_>,
@@ -194,7 +198,7 @@ impl Plan {
                     id: side.head.id,
                 });
             }
-            // Of two records in one scope that the sides were written against, the later counts.
+            // If the heads were written against two records in one scope, the later is the base.
             let is_named = |partition| {
                 olds.iter()
                     .any(|(of, old)| of == fact && view.places[old.slot].partition == partition)
@@ -223,7 +227,7 @@ impl Plan {
         withdrawn.into_iter().try_for_each(|(fact, side)| self.withdraw(view, fact, side))
     }
 
-    /// Takes a fact out of a scope, with the facts that it absorbed there.
+    /// Withdraws a fact from a scope, with the facts that it absorbed there.
     pub(super) fn withdraw(&mut self, view: &View<'_>, fact: FactId, side: &Side) -> Result<()> {
         let scope = &view.places[side.slot].scope;
         let mut facts = vec![fact];
@@ -242,7 +246,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Writes the steps, and gives where each record went among `places`.
+    /// Writes the steps, and returns the address of each new record among `places`.
     pub(super) fn apply(
         self,
         commit: &mut Commit<'_>,
@@ -259,8 +263,8 @@ impl Plan {
             match step {
                 Step::Write(mut write) => {
                     let mut version = write.to_version(commit.time);
-                    // A forgetting has no salt, so one that is withdrawn and repeated in a commit
-                    // would repeat its id.
+                    // A forgetting has no salt, so one that is withdrawn and repeated in the same
+                    // commit would get the same id. Superseding the earlier one changes the id.
                     while write.content.is_none()
                         && commit
                             .rows

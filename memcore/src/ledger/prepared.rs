@@ -1,10 +1,11 @@
-//! The work on a text that needs no store, and so is done before the write lock is taken.
+//! Work on a text that does not need the store, and so is done before the write lock is taken.
 
 use crate::index::TextTerms;
 use crate::model::{Digest, Version};
 use crate::policy::secrets;
 
-/// Each answer is for this very text, so a write that has come to hold another gets none.
+/// The secret scan and terms of one text. They are used only if the hash matches, because the write
+/// may end up with different text, for example after redaction.
 #[derive(Debug)]
 pub(crate) struct Prepared {
     hash: Digest,

@@ -17,8 +17,7 @@ use crate::model::{
 };
 use crate::policy::access::{self, Reach};
 
-/// Where to promote a record to, and how to settle what is in its way. A [`ScopeKind`] converts to
-/// one.
+/// Where to promote a record to, and how to resolve any clashes. A [`ScopeKind`] converts to one.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Promotion {
@@ -29,18 +28,18 @@ pub struct Promotion {
 }
 
 impl Promotion {
-    /// A promotion to this scope.
+    /// Creates a promotion to this scope.
     pub fn to(scope: ScopeKind) -> Self {
         Self { to: scope, path: None, resolve: BTreeMap::new() }
     }
 
-    /// The path that it takes there, if not its own.
+    /// Sets the record's path in the target scope. By default it keeps its path.
     pub fn path(mut self, path: impl Into<String>) -> Self {
         self.path = Some(path.into());
         self
     }
 
-    /// Settles the [`Clash`] with this id.
+    /// Resolves the [`Clash`] with this id.
     pub fn resolve(mut self, clash: impl Into<Id>, resolution: Resolution) -> Self {
         self.resolve.insert(clash.into(), resolution);
         self
@@ -61,7 +60,7 @@ pub(super) fn promote(
     promotion: &Promotion,
 ) -> Result<Planned> {
     let source = view.find(id)?;
-    // A forgetting that overlays something is a change like any other.
+    // A forgetting that overlays a record can be promoted like any other change.
     let is_forgetting = source.record.status() == Status::Forgotten
         && source.side().is_some_and(|side| !side.head.bases.is_empty());
     if !source.is_current() && !is_forgetting {
@@ -94,20 +93,18 @@ pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
     };
     let mut listed: Vec<_> = clashes.iter().take(NAMED).map(describe).collect();
     listed.extend((clashes.len() > NAMED).then(|| format!("and {} more", clashes.len() - NAMED)));
-    let message = format!(
-        "nothing was moved: {}; resolve each of those ids as `ours` or `theirs`",
-        listed.join(", ")
-    );
-    Error::conflict(message).with_clashes(clashes)
+    Error::conflict(format!("nothing was moved: {}", listed.join(", ")))
+        .with_hint("resolve each of those ids as `ours` or `theirs`")
+        .with_clashes(clashes)
 }
 
-/// One record on its way.
+/// The planned move of one record to the target scope.
 pub(super) struct Move {
     pub(super) source: Found,
     pub(super) write: Write,
-    /// The heads that it succeeds, the source's own first.
+    /// The heads that the write supersedes, starting with the source's own.
     pub(super) olds: Vec<(FactId, Side)>,
-    /// The record that stays in its place, so that the source is only withdrawn.
+    /// The record that is kept instead of the source. If it is set, the source is only withdrawn.
     pub(super) yields_to: Option<Address>,
     clashes: Vec<Clash>,
 }
@@ -119,7 +116,8 @@ pub(super) struct Crossing<'a> {
 }
 
 impl<'a> Crossing<'a> {
-    /// A resolution takes any id that finds its record, and one that finds nothing settles nothing.
+    /// Creates a planner for moves to `target`. A resolution may use any id that finds its record,
+    /// such as a prefix. One whose id finds nothing is ignored.
     pub(super) fn new(
         view: &'a View<'a>,
         target: usize,
@@ -141,7 +139,8 @@ impl<'a> Crossing<'a> {
         path: Option<RecordPath>,
         seed: &mut Seed,
     ) -> Result<Move> {
-        let (view, record) = (self.view, source.record.clone());
+        let view = self.view;
+        let record = source.record.clone();
         let own = source
             .side()
             .ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?
@@ -180,16 +179,18 @@ impl<'a> Crossing<'a> {
         Ok(moving)
     }
 
-    /// Finds what the source overlays of one fact, and what it disagrees with.
+    /// Collects the heads of one fact that the source overlays, and those that it clashes with.
     fn gather(&self, moving: &mut Move, fact: FactId, own: &Side, sides: &Sides) -> Result<()> {
         let view = self.view;
-        let (from, to) = (&view.places[own.slot].scope, &view.places[self.target].scope);
+        let from = &view.places[own.slot].scope;
+        let to = &view.places[self.target].scope;
         let mut others: Vec<_> = sides
             .all
             .iter()
             .filter(|side| side.head.is_present() && side.slot != own.slot)
             .collect();
-        // Overlays on the source are their owners' business, and go on hiding it.
+        // Overlays on the source belong to their owners. They are left alone, and still hide the
+        // record after the move.
         others.retain(|side| {
             side.slot == self.target || !view.places[side.slot].scope.is_narrower_than(from)
         });
@@ -220,8 +221,8 @@ impl<'a> Crossing<'a> {
         Ok(())
     }
 
-    /// The base may have been renamed or relabelled under the overlay. What the overlay did not
-    /// touch is not put back.
+    /// Keeps changes made to the base since the overlay was written. For example, if the base was
+    /// renamed and the overlay did not change the path, the promoted record takes the new path.
     fn keep_their_changes(
         &self,
         moving: &mut Move,
@@ -270,7 +271,8 @@ impl<'a> Crossing<'a> {
         Ok(())
     }
 
-    /// Whether the source wins against `theirs`. Otherwise it yields, or the clash is noted.
+    /// Returns true if the caller resolved this clash in favour of the source. Otherwise marks the
+    /// source as yielding to `theirs`, or records the clash as unresolved.
     fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: Found) -> Result<bool> {
         let id = theirs.record.id();
         match self.resolve.get(&id) {

@@ -1,5 +1,5 @@
-//! Changes that wait for a reviewer. They are kept apart from the records, so they reserve no path
-//! and hide nothing.
+//! Changes that wait for a reviewer. Proposals are stored apart from records, so they reserve no
+//! path and hide no record.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +26,10 @@ pub struct Proposal {
     pub scope: Scope,
     /// Who proposed it.
     pub author: Author,
-    /// When.
+    /// When it was proposed.
     pub proposed: Timestamp,
-    /// What would be written, in all or not at all. A record with no content forgets or withdraws
-    /// what it supersedes.
+    /// The records that would be written, all or nothing. A record with no content forgets or
+    /// withdraws what it supersedes.
     pub records: Vec<Record>,
 }
 
@@ -53,8 +53,8 @@ impl Pending {
         };
         let mut versions: Vec<_> = self.plan.writes().map(preview).collect();
         if versions.is_empty() {
-            // Of a promotion that yields, the withdrawal from a private scope is nobody else's
-            // business.
+            // A promotion that yields to another record also withdraws its source from a private
+            // scope. That step is private, so it is not shown.
             let withdrawals =
                 self.plan.steps.iter().filter(|step| *step.scope() == self.scope).filter_map(
                     |step| match step {
@@ -91,7 +91,7 @@ impl Pending {
         }
     }
 
-    /// The same for two proposals of one change by one author.
+    /// Returns a hash that is equal for two proposals of the same change by the same author.
     fn gist(&self) -> Digest {
         let mut bytes = self.author.to_bytes();
         self.plan
@@ -113,7 +113,7 @@ impl Pending {
         Digest::of(&bytes)
     }
 
-    /// Its own row, and the one that finds it by its gist.
+    /// Returns the proposal's row, and the index row that is used to detect duplicates.
     pub(super) fn rows(&self) -> [(Key, Vec<u8>); 2] {
         let partition = Partition::of(&self.scope);
         [
@@ -141,7 +141,8 @@ pub(super) fn propose(
     mut plan: Plan,
 ) -> Result<Vec<Record>> {
     let provisional = commit.alias.take();
-    let (time, mut known_as) = (commit.time, provisional);
+    let time = commit.time;
+    let mut known_as = provisional;
     for write in plan.writes_mut() {
         write.alias = known_as.take().or(Some(write.to_version(time).id));
     }
@@ -154,15 +155,15 @@ pub(super) fn propose(
         .and_then(|write| write.alias)
         .or(known_as)
         .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
-    let (place, pending) =
-        (Place::of(&scope), Pending { id, scope, author: author.clone(), time, plan });
+    let place = Place::of(&scope);
+    let pending = Pending { id, scope, author: author.clone(), time, plan };
 
     let [own, (by_gist, id)] = pending.rows();
     if let Some(earlier) = commit.rows.reader().load::<RecordId>(by_gist.clone())?
         && let Some(earlier) =
             commit.rows.reader().load::<Pending>(by_id(place.partition, &earlier))?
     {
-        // Nothing will go by that id, which a transaction must hear of.
+        // The provisional id was not used. Putting it back tells a transaction so.
         commit.alias = provisional;
         return Ok(earlier.records());
     }
@@ -191,7 +192,7 @@ fn visible_to(view: &View<'_>, viewer: &Author, mut pending: Vec<Pending>) -> Re
     Ok(pending)
 }
 
-/// Those that `viewer` wrote or may review, oldest first.
+/// Lists the proposals that `viewer` wrote or may review, oldest first.
 pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Pending>> {
     between(view, viewer, RecordId([0; 32]), RecordId([u8::MAX; 32]))
 }
@@ -226,7 +227,7 @@ pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<P
     Ok(matches.pop())
 }
 
-/// The record with this id, or the proposal that `viewer` may see.
+/// Returns the record with this id, or else the proposed record if `viewer` may see it.
 pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Record> {
     match view.get(id) {
         Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
@@ -236,7 +237,7 @@ pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Resu
     }
 }
 
-/// The proposal, if `actor` may decide on it.
+/// Returns the proposal, if `actor` may approve or reject it.
 pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pending> {
     let reviewer = &actor.caller.author;
     let pending = find(view, reviewer, id)?.ok_or_else(|| {
@@ -271,7 +272,8 @@ pub(crate) fn approve(
         .iter()
         .map(|expectation| &expectation.scope)
         .chain(plan.steps.iter().map(Step::scope));
-    // A change to an overlay also obeys the scopes under it, which it need not touch.
+    // A change to an overlay must also obey the policies of the wider scopes, even those that the
+    // plan does not touch.
     let wider = reviewer
         .places
         .iter()
@@ -291,7 +293,7 @@ pub(crate) fn approve(
             let error =
                 Error::conflict("what the proposal would replace has changed since it was made")
                     .with_hint("reject it, and have it proposed again");
-            // The reviewer may not see the scope that it came from.
+            // The record is left out unless the reviewer can see its scope.
             return Err(
                 match side.filter(|_| {
                     expectation.scope.kind().is_shared()
@@ -342,15 +344,17 @@ pub(super) fn close(
     decision: Decision,
     note: Option<Note>,
 ) -> Result<()> {
-    let (place, facts) =
-        (Place::of(&pending.scope), pending.plan.steps.iter().flat_map(Step::facts).collect());
+    let place = Place::of(&pending.scope);
+    let facts = pending.plan.steps.iter().flat_map(Step::facts).collect();
     let seq = commit.append(
         &place,
         actor,
         Action::Decided { proposal: pending.id, facts, decision },
         None,
     )?;
-    note.iter().for_each(|note| commit.rows.put(place.partition.note_key(seq), note));
+    if let Some(note) = &note {
+        commit.rows.put(place.partition.note_key(seq), note);
+    }
     pending.rows().into_iter().for_each(|(key, _)| commit.rows.delete(key));
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Reading evidence files, inside the handle's root and nowhere else.
+//! Reads evidence files. No path can reach outside the handle's root.
 
 use std::collections::HashMap;
 use std::io::{self, Read};
@@ -11,12 +11,12 @@ use crate::model::{Content, Digest, Error, Evidence, Result, limits, quoted};
 pub(crate) enum Sighting {
     Read(Vec<u8>),
     Absent,
-    /// Nothing can be said of it, for this reason.
+    /// The file could not be read, for this reason, so its state is unknown.
     Unreadable(String),
 }
 
 impl Sighting {
-    /// The file's hash, `Some(None)` if it is absent, and `None` if that is not known.
+    /// Returns the file's hash, `Some(None)` if the file is absent, or `None` if it is unreadable.
     pub(crate) fn hash(&self) -> Option<Option<Digest>> {
         match self {
             Self::Read(bytes) => Some(Some(Digest::of(bytes))),
@@ -25,7 +25,8 @@ impl Sighting {
         }
     }
 
-    /// Whether the file has these words, whatever its line ends. `None` if that is not known.
+    /// Returns whether the file contains `quote`, treating CRLF as LF, or `None` if it is
+    /// unreadable.
     pub(crate) fn has(&self, quote: &str) -> Option<bool> {
         let unix_lines = |text: &str| text.replace("\r\n", "\n");
         match self {
@@ -68,7 +69,7 @@ pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
     }
 }
 
-/// Looks at each of these files once, however often it is named.
+/// Reads each of these files once, even if it is named several times.
 pub(crate) fn look_at_each<'a>(
     root: Option<&Path>,
     files: impl Iterator<Item = &'a str>,
@@ -80,8 +81,8 @@ pub(crate) fn look_at_each<'a>(
     sightings
 }
 
-/// Takes the hash of each cited file that has no quote. Evidence from frontmatter is read
-/// forgivingly, so only `given` evidence fails.
+/// Stores the hash of each cited file that has no quote. An unreadable file is an error only if the
+/// caller passed the evidence (`given`). Evidence from frontmatter is left without a hash.
 pub(super) fn capture(content: &mut Content, root: Option<&Path>, given: bool) -> Result<()> {
     for evidence in &mut content.fields.evidence {
         if let Evidence::File { file, quote: None, hash: hash @ None } = evidence {

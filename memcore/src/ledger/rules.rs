@@ -1,4 +1,4 @@
-//! Applying the scopes' policies to a plan.
+//! Applies the scopes' policies to a plan.
 
 use super::log::Action;
 use super::plan::{Plan, Step};
@@ -63,7 +63,8 @@ pub(super) fn put_allowed_secrets(
 
 impl<'a> Policies<'a> {
     pub(super) fn of(view: &View<'a>) -> Result<Self> {
-        let (slots, mut policies) = (view.slots(None), vec![Policy::default(); view.places.len()]);
+        let slots = view.slots(None);
+        let mut policies = vec![Policy::default(); view.places.len()];
         let partitions = slots.iter().map(|slot| view.places[*slot].partition);
         for (slot, policy) in slots.iter().zip(policies_of(view.rows, partitions)?) {
             policies[*slot] = policy;
@@ -71,7 +72,7 @@ impl<'a> Policies<'a> {
         Ok(Self { places: view.places, policies })
     }
 
-    /// Those of `scope` and of the scopes that it is narrower than, narrowest first.
+    /// Returns the policies of `scope` and of the scopes that contain it, narrowest first.
     pub(super) fn over<'s>(&'s self, scope: &'s Scope) -> impl Iterator<Item = &'s Policy> {
         self.places
             .iter()
@@ -84,7 +85,7 @@ impl<'a> Policies<'a> {
         scope.kind().is_shared() && self.over(scope).any(|policy| policy.has_reviewer(author))
     }
 
-    /// Whether the plan must wait for a reviewer. It may also be refused outright.
+    /// Returns true if the plan needs review, or an error if a policy refuses it.
     pub(super) fn need_review(
         &self,
         view: &View<'_>,

@@ -1,4 +1,4 @@
-//! Keeping secrets out of every field of a write.
+//! Checks every field of a write for secrets.
 
 use serde_json::Value;
 
@@ -24,12 +24,15 @@ pub(super) fn screen_plan(
     for step in &mut plan.steps {
         let screen = Screen::of(policies, step.scope());
         match step {
-            Step::Write(write) => write
-                .content
-                .iter_mut()
-                .try_for_each(|content| screen.content(content, prepared))?,
+            Step::Write(write) => {
+                if let Some(content) = &mut write.content {
+                    screen.content(content, prepared)?;
+                }
+            }
             Step::Check { note, .. } => {
-                note.reason.iter_mut().try_for_each(|reason| screen.text("the reason", reason))?
+                if let Some(reason) = &mut note.reason {
+                    screen.text("the reason", reason)?;
+                }
             }
             Step::Withdraw { .. } => {}
         }
@@ -37,7 +40,8 @@ pub(super) fn screen_plan(
     Ok(())
 }
 
-/// A reason as it may be stored in `scope`, or `None` if it is empty.
+/// Checks a reason for secrets and returns it as a note to store in `scope`, or `None` if it is
+/// empty.
 pub(super) fn reason_note(view: &View<'_>, scope: &Scope, reason: &str) -> Result<Option<Note>> {
     limits::check("the reason", reason.len(), limits::REASON_BYTES, "bytes")?;
     let mut reason = reason.to_owned();
@@ -73,7 +77,9 @@ impl Screen {
             ("the index hook", &mut fields.hook),
             ("the kind", &mut fields.kind),
         ] {
-            value.iter_mut().try_for_each(|value| self.text(field, value))?;
+            if let Some(value) = value {
+                self.text(field, value)?;
+            }
         }
         fields.triggers.iter().try_for_each(|trigger| self.key("a trigger", &trigger.pattern))?;
         for evidence in &mut fields.evidence {
@@ -92,7 +98,7 @@ impl Screen {
         if members != *fields.metadata.members() {
             fields.metadata = Metadata::new(&Value::Object(members))?;
         }
-        // A redaction can be longer than its secret.
+        // A redaction can be longer than the secret, so the limits are checked again.
         if self.on_secret == OnSecret::Redact { fields.check() } else { Ok(()) }
     }
 
@@ -114,7 +120,8 @@ impl Screen {
         self.treat(field, secrets::scan(text), text)
     }
 
-    /// Text that something is found by. Redacting it would break it, so a secret in it is refused.
+    /// Checks text that is used for lookups, such as a path. Redacting it would break the lookup,
+    /// so a secret in it is always refused.
     fn key(&self, field: &str, text: &str) -> Result<()> {
         secrets::scan(text)
             .iter()
@@ -138,7 +145,8 @@ impl Screen {
 }
 
 fn redacted(text: &str, findings: Vec<Finding>) -> String {
-    let (mut redacted, mut copied) = (String::new(), 0);
+    let mut redacted = String::new();
+    let mut copied = 0;
     for Finding { rule, range } in findings {
         redacted.extend([&text[copied..range.start], "[redacted: ", rule, "]"]);
         copied = range.end;
@@ -146,7 +154,8 @@ fn redacted(text: &str, findings: Vec<Finding>) -> String {
     redacted + &text[copied..]
 }
 
-/// An error may quote an argument that was refused before it was screened, and errors get logged.
+/// Redacts secrets from an error. Errors get logged, and one may quote an argument that was refused
+/// before the secret check ran.
 pub(crate) fn without_secrets(error: Error) -> Error {
     match error.kind() {
         ErrorKind::InvalidInput | ErrorKind::NotFound => {
@@ -164,11 +173,15 @@ fn fingerprint(finding: &Finding, text: &str) -> String {
 }
 
 fn refusal(field: &str, finding: &Finding, text: &str) -> Error {
-    let (line, fingerprint) =
-        (text[..finding.range.start].matches('\n').count() + 1, fingerprint(finding, text));
+    let line = text[..finding.range.start].matches('\n').count() + 1;
+    let fingerprint = fingerprint(finding, text);
     let message = format!(
-        "{field} has what looks like a secret on line {line} (rule {}), and nothing was stored; say where the secret is kept instead, or ask the operator to allow the fingerprint {fingerprint}",
+        "{field} has what looks like a secret on line {line} (rule {}), and nothing was stored",
         finding.rule
     );
-    Error::new(ErrorKind::SecretDetected, message).with_fingerprint(fingerprint)
+    let hint = format!(
+        "say where the secret is kept instead, or ask the operator to allow the fingerprint \
+         {fingerprint}"
+    );
+    Error::new(ErrorKind::SecretDetected, message).with_hint(hint).with_fingerprint(fingerprint)
 }

@@ -1,4 +1,4 @@
-//! Which of a fact's heads a view shows: one as a rule, and several when it is divergent.
+//! Decides which of a fact's heads a view shows: usually one, or several if the fact is divergent.
 
 use super::View;
 use super::tables::{self, Head, Seq, Standing};
@@ -11,12 +11,12 @@ pub(crate) struct Side {
     pub(crate) head: Head,
 }
 
-/// All that a view holds of one fact.
+/// One fact's heads in all the scopes of a view.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sides {
-    /// In the view's order, withdrawn ones included.
+    /// Every head in the view's order, including withdrawn ones.
     pub(crate) all: Vec<Side>,
-    /// The slots of those that no overlay hides.
+    /// The slots of the heads that no overlay hides.
     shown: Vec<usize>,
 }
 
@@ -24,10 +24,11 @@ impl Sides {
     pub(crate) fn resolve(view: &View<'_>, all: Vec<Side>) -> Result<Self> {
         let mut shown: Vec<&Side> = Vec::new();
         for side in all.iter().filter(|side| side.head.is_present()) {
-            let (mut is_hidden, mut unhidden) = (false, Vec::new());
+            let mut is_hidden = false;
+            let mut unhidden = Vec::new();
             for &earlier in &shown {
                 is_hidden |= hides(view, earlier, side)?;
-                // A record that settled a divergence can cover one in a scope that comes first.
+                // A record that resolved a divergence can cover one in a scope earlier in the view.
                 if side.head.untrusted || !covers(view, side, earlier)? {
                     unhidden.push(earlier);
                 }
@@ -41,7 +42,7 @@ impl Sides {
         Ok(Self { all, shown })
     }
 
-    /// The head in this slot, unless it was withdrawn.
+    /// Returns the head in this slot, unless it was withdrawn.
     pub(crate) fn at(&self, slot: usize) -> Option<&Side> {
         self.all.iter().find(|side| side.slot == slot && side.head.is_present())
     }
@@ -54,7 +55,7 @@ impl Sides {
         self.shown.contains(&slot)
     }
 
-    /// The other sides that the one in `slot` disagrees with.
+    /// Returns the ids of the other shown heads, from which the one in `slot` diverges.
     pub(crate) fn rivals(&self, view: &View<'_>, slot: usize) -> Vec<RecordId> {
         if !self.shows(slot) || !self.shown().any(|side| view.is_live(side)) {
             return Vec::new();
@@ -67,8 +68,9 @@ fn hides(view: &View<'_>, upper: &Side, lower: &Side) -> Result<bool> {
     if upper.head.untrusted {
         return Ok(false);
     }
-    let (above, below) = (&view.places[upper.slot], &view.places[lower.slot]);
-    // Of two overlays that were written apart, the narrower wins.
+    let above = &view.places[upper.slot];
+    let below = &view.places[lower.slot];
+    // If two overlays were written independently, the one in the narrower scope wins.
     let is_narrowest = !upper.head.bases.is_empty()
         && !lower.head.bases.is_empty()
         && above.scope.is_narrower_than(&below.scope)
@@ -76,14 +78,15 @@ fn hides(view: &View<'_>, upper: &Side, lower: &Side) -> Result<bool> {
     Ok(is_narrowest || covers(view, upper, lower)? || agree(view, upper, lower)?)
 }
 
-/// Whether `overlay` was written against the text that `base` has now.
+/// Returns true if `overlay` was written against the text that `base` has now.
 pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<bool> {
     let bases = &overlay.head.bases;
     if bases.is_empty() || bases.iter().any(|known| known.id == base.head.id) {
         return Ok(!bases.is_empty());
     }
     let text = stated_text(view, base)?;
-    // The text may have been renamed or promoted, but another overlay that repeats it is a rival.
+    // The same text still counts as the base after a rename or a promotion. It does not count if
+    // `base` is another overlay that only repeats that text.
     for known in bases
         .iter()
         .filter(|known| base.head.bases.iter().all(|own| own.partition != known.partition))
@@ -98,7 +101,7 @@ pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<boo
     Ok(false)
 }
 
-/// Whether two sides say the same, or both say nothing.
+/// Returns true if both heads are live with the same text, or neither is live.
 pub(super) fn agree(view: &View<'_>, one: &Side, other: &Side) -> Result<bool> {
     Ok(match (view.is_live(one), view.is_live(other)) {
         (true, true) => stated_text(view, one)? == stated_text(view, other)?,
@@ -114,7 +117,8 @@ fn stated_text(view: &View<'_>, side: &Side) -> Result<Option<Digest>> {
     }
 }
 
-/// `None` also when the scope was dropped since, so that the record is gone or is another.
+/// Returns a record's text hash, or `None` if it has no text. Also returns `None` if the scope has
+/// since been dropped, so that `seq` holds no record or a different one.
 fn text_of(view: &View<'_>, slot: usize, seq: Seq, id: Option<RecordId>) -> Result<Option<Digest>> {
     let row: Option<tables::RecordRow> =
         view.rows.load(view.places[slot].partition.record_key(seq))?;

@@ -1,4 +1,4 @@
-//! The rows of a scope, and reading them. `docs/format.md` describes them.
+//! A scope's row types and the functions that read them. `docs/format.md` describes the rows.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,8 @@ use crate::model::{
 };
 use crate::storage::{Partition, Reader, Row, Table, decode_rows};
 
-/// An entry's position in its scope's log, from 1. A record is stored under its entry's.
+/// An entry's position in its scope's log, from 1. A record is stored at the position of the entry
+/// that wrote it.
 pub(crate) type Seq = u64;
 
 /// The end of a scope's log.
@@ -58,7 +59,7 @@ impl RecordRow {
     }
 }
 
-/// The latest word on one fact in one scope.
+/// The current state of one fact in one scope.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Head {
     /// The log entry that made this the head, and its time.
@@ -71,9 +72,9 @@ pub(crate) struct Head {
     pub(crate) untrusted: bool,
     /// The record that was the head before it.
     pub(crate) replaced: Option<Seq>,
-    /// What it overlays, at most one record a scope.
+    /// The records that it overlays, at most one in each scope.
     pub(crate) bases: Vec<Base>,
-    /// The other facts that it has taken the place of.
+    /// The other facts that it has replaced.
     pub(crate) absorbed: Vec<FactId>,
 }
 
@@ -96,7 +97,7 @@ pub(crate) enum Standing {
     Forgotten,
     /// Superseded by a record of this other fact.
     Absorbed(FactId),
-    /// The scope says nothing of the fact any more.
+    /// The fact was removed from this scope, so this head hides nothing in other scopes.
     Withdrawn,
 }
 
@@ -122,7 +123,7 @@ pub(crate) struct Base {
 
 codec_struct!(Base { partition, seq, id });
 
-/// The record at a path, with enough to list it unread.
+/// The record at a path, with enough detail to list it without loading it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct PathRow {
     pub(crate) fact: FactId,
@@ -143,7 +144,8 @@ pub(crate) fn missing(what: &str) -> Error {
     Error::corrupt(format!("{what} is missing"))
 }
 
-/// Visits one part of each log entry in order, in bounded memory, whether or not it has that part.
+/// Visits one part of each log entry in order, in bounded memory. `visit` gets `None` for an entry
+/// that lacks the part.
 pub(super) fn for_each_entry<T: Codec>(
     rows: &dyn Reader,
     partition: Partition,
@@ -162,7 +164,7 @@ pub(super) fn for_each_entry<T: Codec>(
     Ok(())
 }
 
-/// Each fact of a scope with every head that it has had, oldest first.
+/// Returns each fact of a scope with every head that it has had, oldest first.
 pub(super) fn all_heads(
     rows: &dyn Reader,
     partition: Partition,
@@ -175,7 +177,7 @@ pub(super) fn heads_by_fact(rows: Vec<Row>) -> Result<Vec<(FactId, Vec<Head>)>> 
     for (key, head) in decode_rows(rows)? {
         let fact = FactId::decode(&mut key.rest())?;
         match facts.last_mut().filter(|(last, _)| *last == fact) {
-            // The present head came first.
+            // The current head sorts first in the table, but belongs last in the list.
             Some((_, heads)) => heads.insert(heads.len() - 1, head),
             None => facts.push((fact, vec![head])),
         }
@@ -183,8 +185,8 @@ pub(super) fn heads_by_fact(rows: Vec<Row>) -> Result<Vec<(FactId, Vec<Head>)>> 
     Ok(facts)
 }
 
-/// Called at each step of a walk through a log, this makes its round trips few. Damage is left for
-/// the walk to find.
+/// Prefetches rows from remote storage to save round trips. Call it at each step of a walk through
+/// a log. Errors are ignored here, because the walk itself will report any damage.
 pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
     const ENTRIES: Seq = 128;
     if !rows.is_remote() || seq % ENTRIES != 1 {
@@ -249,7 +251,7 @@ pub(crate) fn load_version(rows: &dyn Reader, place: &Place, seq: Seq) -> Result
     load_with_text_at(rows, place, seq).map(|(version, _)| version)
 }
 
-/// A version, and where its text is stored. That is its own position if it has none.
+/// Returns a version and the position of its text, or its own position if it has no text.
 pub(super) fn load_with_text_at(
     rows: &dyn Reader,
     place: &Place,

@@ -1,5 +1,5 @@
-//! Reading by id. A view touches its own partitions and no others, which is what keeps one
-//! agent's writes from changing anything that another is shown.
+//! Reads records by id. A view touches only its own partitions, so a write to a scope outside the
+//! view cannot change anything that the view shows.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use crate::storage::{Reader, Span};
 pub(crate) struct View<'a> {
     pub(crate) rows: &'a dyn Reader,
     pub(crate) places: &'a [Place],
-    /// `None` for a scope that was never written to.
+    /// The state of each scope, or `None` for a scope that was never written to.
     pub(crate) states: Vec<Option<State>>,
     pub(crate) now: Timestamp,
     pub(super) as_of: Option<Timestamp>,
@@ -24,7 +24,7 @@ pub(crate) struct View<'a> {
 /// Where a record is stored: a slot of the view, and a position in that scope's log.
 pub(crate) type Address = (usize, Seq);
 
-/// A record with where it is and how its fact stands.
+/// A record, with its address and the heads that its fact has in the view.
 pub(crate) struct Found {
     pub(crate) slot: usize,
     pub(crate) seq: Seq,
@@ -33,7 +33,7 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    /// Its side, if it is still the head in its scope.
+    /// Returns the head that points to this record, if the record is still the head in its scope.
     pub(crate) fn side(&self) -> Option<&Side> {
         self.sides.at(self.slot).filter(|side| side.head.seq == self.seq)
     }
@@ -57,12 +57,12 @@ impl<'a> View<'a> {
         Ok(Self { rows, places, states, now, as_of: None })
     }
 
-    /// The same scopes as they stood at `time`.
+    /// Returns a view of the same scopes as they were at `time`.
     pub(crate) fn rewound(self, time: Option<Timestamp>) -> Self {
         Self { as_of: time, ..self }
     }
 
-    /// The slots that hold anything, among `only` or the whole view.
+    /// Returns the slots of the scopes that have been written to, limited to `only` if it is given.
     pub(crate) fn slots(&self, only: Option<usize>) -> Vec<usize> {
         (0..self.places.len())
             .filter(|slot| self.states[*slot].is_some() && only.is_none_or(|only| only == *slot))
@@ -73,13 +73,13 @@ impl<'a> View<'a> {
         slot_among(self.places, scope)
     }
 
-    /// Differs from an earlier answer if the scope has changed since.
+    /// Returns a hash that changes whenever the scope's records change.
     pub(crate) fn changed(&self, slot: usize) -> Option<Digest> {
         self.states[slot].as_ref()?.changed
     }
 
-    /// The time that expiry is judged at. It is never before the scope's last commit, which may
-    /// have reused an expired record's path.
+    /// Returns the time against which expiry is checked. It is never before the scope's last
+    /// commit, because that commit may have reused an expired record's path.
     pub(crate) fn time_in(&self, slot: usize) -> Timestamp {
         self.as_of.unwrap_or_else(|| {
             self.states[slot].as_ref().map_or(self.now, |state| state.committed.max(self.now))
@@ -152,7 +152,7 @@ impl<'a> View<'a> {
         self.load_one((side.slot, side.head.seq))
     }
 
-    /// Gives a version its status in this view.
+    /// Works out a version's status in this view.
     pub(super) fn judge(&self, (slot, seq): Address, sides: Sides, version: Version) -> Found {
         let own = sides.all.iter().find(|side| side.slot == slot);
         let status = match own.map(|side| (side, side.head.standing)) {
@@ -178,7 +178,7 @@ impl<'a> View<'a> {
         Found { slot, seq, record, sides }
     }
 
-    /// The record with this id, or the current version of the fact with it.
+    /// Returns the record with this id or, for a fact id, the fact's current version.
     pub(crate) fn get(&self, id: &Id) -> Result<Found> {
         match id.parse()? {
             Target::Fact(fact) => self.successor(fact)?.ok_or_else(|| unknown(id)),
@@ -186,7 +186,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The record with this id. A fact id will not do, since a write must say which version it saw.
+    /// Returns the record with this id. A fact id is refused, because a write must say which
+    /// version it saw.
     pub(crate) fn find(&self, id: &Id) -> Result<Found> {
         let (low, high) = match id.parse()? {
             Target::Record(id) => (id, id),
@@ -219,10 +220,11 @@ impl<'a> View<'a> {
         matches.pop().ok_or_else(|| unknown(id))
     }
 
-    /// The live records that the view shows beside or instead of this one: its rivals, the overlay
-    /// that hides it, or its successor.
+    /// Returns the live records that the view shows beside or instead of this one: those that
+    /// diverge from it, the overlay that hides it, or its successor.
     pub(crate) fn in_place_of(&self, found: &Found) -> Result<Vec<Found>> {
-        let (mut sides, mut visited) = (found.sides.clone(), vec![found.record.fact()]);
+        let mut sides = found.sides.clone();
+        let mut visited = vec![found.record.fact()];
         loop {
             let live = sides
                 .shown()
@@ -247,8 +249,8 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The view's latest word on a fact, live if there is one, following it into any fact that
-    /// absorbed it.
+    /// Returns the fact's latest record in this view, preferring a live one. If another fact
+    /// absorbed this one, returns that fact's record.
     pub(crate) fn successor(&self, mut fact: FactId) -> Result<Option<Found>> {
         let mut visited = Vec::new();
         loop {
@@ -278,7 +280,8 @@ pub(super) fn slot_among(places: &[Place], scope: &Scope) -> Result<usize> {
     })
 }
 
-/// The same for an id outside the view as for one that never existed.
+/// Returns the error for an unknown id. An id outside the view gets the same error as one that
+/// never existed, so the error reveals nothing about other scopes.
 pub(super) fn unknown(id: &Id) -> Error {
     Error::not_found(format!("no record in this view has the id {id}"))
         .with_hint("list or recall to find the current one")

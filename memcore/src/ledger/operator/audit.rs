@@ -25,48 +25,48 @@ pub struct LogFilter {
 }
 
 impl LogFilter {
-    /// A filter that lets everything through.
+    /// Creates a filter that matches every entry.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only this scope's.
+    /// Keeps only the entries of this scope.
     pub fn scope(mut self, scope: Scope) -> Self {
         self.scope = Some(scope);
         self
     }
 
-    /// Only those of the scopes in this workspace.
+    /// Keeps only the entries of the scopes in this workspace.
     pub fn workspace(mut self, name: impl Into<String>) -> Self {
         self.workspace = Some(name.into());
         self
     }
 
-    /// Only what this user and its agents did.
+    /// Keeps only what this user and its agents did.
     pub fn user(mut self, name: impl Into<String>) -> Self {
         self.user = Some(name.into());
         self
     }
 
-    /// Only what agents of this name did, whichever user they work for.
+    /// Keeps only what agents of this name did, whichever user they work for.
     pub fn agent(mut self, name: impl Into<String>) -> Self {
         self.agent = Some(name.into());
         self
     }
 
-    /// Only at this time or later.
+    /// Keeps only the entries at this time or later.
     pub fn since(mut self, time: impl Into<Timestamp>) -> Self {
         self.since = Some(time.into());
         self
     }
 
-    /// Only at this time or earlier.
+    /// Keeps only the entries at this time or earlier.
     pub fn until(mut self, time: impl Into<Timestamp>) -> Self {
         self.until = Some(time.into());
         self
     }
 
-    /// Only the latest so many.
+    /// Keeps only the latest `limit` entries.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = Some(limit);
         self
@@ -76,7 +76,9 @@ impl LogFilter {
         for (what, name) in
             [("workspace", &self.workspace), ("user", &self.user), ("agent", &self.agent)]
         {
-            name.iter().try_for_each(|name| check_name(what, name))?;
+            if let Some(name) = name {
+                check_name(what, name)?;
+            }
         }
         let mut places = self
             .scope
@@ -102,13 +104,13 @@ impl LogFilter {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LogEntry {
-    /// Where.
+    /// The scope in which it happened.
     pub scope: Scope,
     /// Its position in that scope's log, from 1.
     pub seq: u64,
-    /// When.
+    /// When it happened.
     pub time: Timestamp,
-    /// Who.
+    /// Who did it.
     pub actor: Author,
     /// What: `remember`, `supersede`, `forget`, `import`, `promote`, `revert`, `withdraw`,
     /// `confirm`, `dispute`, `propose`, `approve`, `reject`, `retract`, `grant`, `invite`,
@@ -120,13 +122,14 @@ pub struct LogEntry {
     pub fact: Option<FactId>,
     /// That fact's path, unless it has been erased.
     pub path: Option<String>,
-    /// A reason, or whatever else there is to say of it.
+    /// A reason, or other details of the action.
     pub detail: Option<String>,
 }
 
-/// Oldest first.
+/// Returns the entries that match `filter`, oldest first.
 pub(crate) fn log(rows: &dyn Reader, filter: &LogFilter) -> Result<Vec<LogEntry>> {
-    let (places, mut entries) = (filter.places(rows)?, Vec::new());
+    let places = filter.places(rows)?;
+    let mut entries = Vec::new();
     for place in &places {
         log::for_each(rows, place.partition, |seq, link| {
             entries.extend(filter.admits(&link.entry).then_some((place, seq, link.entry)));
@@ -213,7 +216,7 @@ fn write_action(row: &RecordRow) -> &'static str {
     }
 }
 
-/// The record's path, or for a forgetting that of what it ended.
+/// Returns the record's path or, for a forgetting, the path of the forgotten record.
 fn path_of(
     rows: &dyn Reader,
     place: &Place,

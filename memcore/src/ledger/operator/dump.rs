@@ -1,4 +1,4 @@
-//! The whole store as JSON Lines, history included, and back.
+//! Dumps the whole store as JSON Lines, history included, and restores it.
 
 use std::io::{self, BufRead, Read, Write};
 
@@ -22,12 +22,13 @@ enum Line {
     Memcore {
         format: u64,
     },
-    /// The lines up to the next of these are this scope's.
+    /// Starts a scope. The lines up to the next `Scope` line belong to it.
     Scope(Scope),
     Entry(EntryLine),
     Proposal(Pending),
     AllowedSecrets(Vec<String>),
-    /// Tells a whole dump from one that was cut short. `hash` covers what no log's chain does.
+    /// Ends the dump, so that truncation can be detected. `hash` covers the data that is outside
+    /// the logs' hash chains.
     End {
         lines: usize,
         hash: Digest,
@@ -35,7 +36,7 @@ enum Line {
 }
 
 impl Line {
-    /// `hash`, carried on over what this line holds that no log does.
+    /// Returns `hash` extended with any data in this line that is outside the logs' hash chains.
     fn added_to(&self, hash: Digest) -> Digest {
         let bytes = match self {
             Self::Entry(EntryLine { note: Some(note), .. }) => note.to_bytes(),
@@ -64,8 +65,11 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     let failed = |cause: io::Error| {
         Error::storage(format!("the dump could not be written: {cause}"))
             .with_hint("check its destination")
+            .with_source(cause)
     };
-    let (mut out, mut lines, mut hash) = (io::BufWriter::new(out), 0, Digest::of(&[]));
+    let mut out = io::BufWriter::new(out);
+    let mut lines = 0;
+    let mut hash = Digest::of(&[]);
     let mut write = |line: Line| {
         lines += 1;
         hash = line.added_to(hash);
@@ -100,7 +104,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     out.flush().map_err(failed)
 }
 
-/// A dump that has been read whole.
+/// A dump that has been parsed to its end.
 pub(crate) struct Dump(Vec<Dumped>);
 
 struct Dumped {
@@ -127,15 +131,18 @@ fn bad(cause: impl std::fmt::Display) -> Error {
 
 impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
-        let (mut scopes, mut count, mut is_whole, mut expected) =
-            (Vec::new(), 0, false, Digest::of(&[]));
+        let mut scopes = Vec::new();
+        let mut count = 0;
+        let mut is_whole = false;
+        let mut expected = Digest::of(&[]);
         for number in 1.. {
-            // Until its first line is known, it may be any file, of any length.
-            let (most, mut bytes) =
-                (if count == 0 { FIRST_LINE_BYTES } else { u64::MAX }, Vec::new());
+            // The first line's length is capped, because the input could be any file of any size.
+            let most = if count == 0 { FIRST_LINE_BYTES } else { u64::MAX };
+            let mut bytes = Vec::new();
             input.take(most).read_until(b'\n', &mut bytes).map_err(|cause| {
                 Error::storage(format!("the dump could not be read: {cause}"))
                     .with_hint("check its source")
+                    .with_source(cause)
             })?;
             if bytes.is_empty() {
                 break;
@@ -147,7 +154,7 @@ impl Dump {
                 continue;
             }
             count += 1;
-            // serde's own message may quote stored text.
+            // serde's error is dropped, because its message may quote stored text.
             let line: Line = serde_json::from_str(text).map_err(|cause| {
                 if text.contains("}\r{") {
                     return bad("has carriage returns for line ends, so save it with line feeds");
@@ -214,7 +221,9 @@ impl Dump {
             commit.rows.put(partition.state_key(), &state);
             for (seq, line) in (1..).zip(entries) {
                 commit.rows.put(partition.log_key(seq), &line.log);
-                line.note.iter().for_each(|note| commit.rows.put(partition.note_key(seq), note));
+                if let Some(note) = &line.note {
+                    commit.rows.put(partition.note_key(seq), note);
+                }
                 if let Some(header) = line.header.clone() {
                     let body = line
                         .salt

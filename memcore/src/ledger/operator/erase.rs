@@ -1,4 +1,4 @@
-//! Removing content for good. Ids and logs stay verifiable.
+//! Erases content permanently. Ids and logs stay verifiable.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,19 +27,22 @@ pub struct EraseReport {
     pub same_text: Vec<RecordId>,
 }
 
-/// How far the erasure of a fact reaches: to the facts that absorbed it, whose text may repeat it,
-/// and to those that it absorbed, unless they still stand somewhere.
+/// Everything that the erasure of a fact covers. That includes the facts that absorbed it, whose
+/// text may repeat it, and the facts that it absorbed, unless some scope still states them.
 #[derive(Default)]
 struct Extent {
     facts: BTreeSet<FactId>,
     addresses: BTreeSet<Address>,
-    /// The facts that are spared, where an erased overlay would go on hiding them.
+    /// Facts that are not erased, but that an erased overlay would keep hiding unless it is
+    /// withdrawn.
     uncovered: Vec<(usize, RecordId, FactId)>,
 }
 
 impl Extent {
     fn of(view: &View<'_>, fact: FactId) -> Result<Self> {
-        let (mut extent, mut unread, mut spared) = (Self::default(), vec![fact], BTreeSet::new());
+        let mut extent = Self::default();
+        let mut unread = vec![fact];
+        let mut spared = BTreeSet::new();
         while let Some(fact) = unread.pop() {
             if !extent.facts.insert(fact) {
                 continue;
@@ -61,7 +64,10 @@ impl Extent {
             }
         }
         for (other, sides) in view.sides(spared.difference(&extent.facts).copied())? {
-            let is_covered = |side: &&Side| matches!(side.head.standing, Standing::Absorbed(into) if extent.facts.contains(&into));
+            let is_covered = |side: &&Side| match side.head.standing {
+                Standing::Absorbed(into) => extent.facts.contains(&into),
+                _ => false,
+            };
             extent.uncovered.extend(
                 sides.all.iter().filter(is_covered).map(|side| (side.slot, side.head.id, other)),
             );
@@ -71,7 +77,8 @@ impl Extent {
 }
 
 pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
-    let (all, operator) = (scopes::everywhere(&commit.rows)?, Author::operator());
+    let all = scopes::everywhere(&commit.rows)?;
+    let operator = Author::operator();
     let view = commit.view(&all.places)?;
     let Extent { facts, addresses, uncovered } =
         Extent::of(&view, proposals::get_or_proposed(&view, &operator, id)?.fact())?;
@@ -89,7 +96,8 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         )?;
     }
 
-    let (mut report, mut texts) = (EraseReport::default(), BTreeSet::new());
+    let mut report = EraseReport::default();
+    let mut texts = BTreeSet::new();
     for (place, versions) in all.places.iter().zip(versions) {
         let before = report.records.len();
         for pending in proposals::pending_in(&commit.rows, place.partition)? {
@@ -160,13 +168,15 @@ fn for_each_record(
     mut visit: impl FnMut(Seq, RecordRow),
 ) -> Result<()> {
     tables::for_each_entry(rows, place.partition, Part::Record, |seq, row| {
-        row.into_iter().for_each(|row| visit(seq, row));
+        if let Some(row) = row {
+            visit(seq, row);
+        }
         Ok(())
     })
 }
 
-/// Removes these versions' content and all that was derived from it, and ends `facts`. Gives the
-/// id and text hash of each that had any.
+/// Removes these versions' content and all that was derived from it, and ends `facts`. Returns the
+/// id and text hash of each version that had content.
 pub(super) fn strip(
     commit: &mut Commit<'_>,
     place: &Place,
@@ -188,7 +198,8 @@ pub(super) fn strip(
         Action::Erased { facts, records: doomed.iter().map(|(seq, _)| *seq).collect() },
         None,
     )?;
-    let (mut stripped, mut orphaned) = (Vec::new(), BTreeMap::new());
+    let mut stripped = Vec::new();
+    let mut orphaned = BTreeMap::new();
     for (seq, mut row) in doomed {
         if let Some(body) = row.body.take() {
             stripped.push((row.id, body.text_hash));
@@ -201,14 +212,15 @@ pub(super) fn strip(
     Ok(stripped)
 }
 
-/// Removes the texts stored under erased records. One that other records have moves to the first of
-/// those, since where it lay would tell what the erased record said.
+/// Removes the texts stored under erased records. A text that other records share moves to the
+/// first of them, because its old position would reveal what the erased record said.
 fn rehouse_texts(
     commit: &mut Commit<'_>,
     place: &Place,
     orphaned: BTreeMap<Seq, Digest>,
 ) -> Result<()> {
-    let (partition, mut heirs) = (place.partition, BTreeMap::<Seq, Vec<_>>::new());
+    let partition = place.partition;
+    let mut heirs = BTreeMap::<Seq, Vec<_>>::new();
     for_each_record(&commit.rows, place, |seq, row| {
         if let Some(old) =
             row.body.as_ref().map(|body| body.text_at).filter(|old| orphaned.contains_key(old))
@@ -226,7 +238,9 @@ fn rehouse_texts(
             );
             commit.rows.put(partition.text_hash_key(&hash), &new);
             for (seq, mut row) in heirs {
-                row.body.iter_mut().for_each(|body| body.text_at = new);
+                if let Some(body) = &mut row.body {
+                    body.text_at = new;
+                }
                 commit.rows.put(partition.record_key(seq), &row);
             }
         } else {

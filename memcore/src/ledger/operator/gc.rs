@@ -1,4 +1,4 @@
-//! Dropping idle sessions, and the text of old versions.
+//! Garbage collection of idle sessions and of the text of old versions.
 
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ impl Gc {
         Self::default()
     }
 
-    /// Only reports what would go.
+    /// Only reports what would be removed.
     pub fn dry_run(mut self, dry_run: bool) -> Self {
         self.dry_run = dry_run;
         self
@@ -58,7 +58,7 @@ pub struct GcReport {
     pub versions: Vec<RecordId>,
 }
 
-/// A dry run stages nothing.
+/// Collects what `options` selects. A dry run stages nothing.
 pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let now = commit.time;
     let cutoff = |when| counted_back(when, now);
@@ -85,7 +85,7 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     Ok(report)
 }
 
-/// The versions that stopped being their fact's head by `cutoff`.
+/// Returns the versions that stopped being their fact's head by `cutoff`.
 fn old_versions(
     rows: &dyn Reader,
     place: &Place,
@@ -103,7 +103,8 @@ fn old_versions(
             .filter(|pair| pair[0].standing == Standing::Stated && pair[1].since <= cutoff)
         {
             let row = tables::load_row(rows, place, pair[0].seq)?;
-            // A version from before a rename is how an overlay knows that its base has not changed.
+            // A version with the current text, such as one from before a rename, is kept. An
+            // overlay needs it to tell that its base's text has not changed.
             if row.body.is_some()
                 && row.header.origin != Origin::Imported
                 && text_of(&row) != current.as_ref().and_then(text_of)

@@ -1,4 +1,4 @@
-//! What only the operator does: work across scopes, and on their history.
+//! Operator-only actions, which work across scopes and on their history.
 
 mod audit;
 mod dump;

@@ -1,4 +1,4 @@
-//! Making a scope's derived tables anew from its log and records.
+//! Rebuilds a scope's derived tables from its log and records.
 
 use crate::index;
 use crate::ledger::log::{self, Action};
@@ -6,10 +6,10 @@ use crate::ledger::{Place, derive, tables};
 use crate::model::Result;
 use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Staged};
 
-/// The index is folded this often, as a long import would fold it.
+/// The number of log entries between folds of the index, as in a long import.
 const FOLD_EVERY: u64 = 512;
 
-/// A store in which nothing has been derived yet.
+/// A reader that hides all derived rows.
 struct Underived<'a>(&'a dyn Reader);
 
 impl Reader for Underived<'_> {
@@ -39,7 +39,7 @@ impl Reader for Underived<'_> {
     }
 }
 
-/// Gives `inspect` the scope as it would be after a rebuild, and then the rebuilt rows.
+/// Calls `inspect` with the scope as it would be after a rebuild, then returns the rebuilt rows.
 pub(super) fn derive_afresh(
     rows: &dyn Reader,
     place: &Place,
@@ -72,8 +72,10 @@ pub(super) fn derive_afresh(
 pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
     let fresh = derive_afresh(rows, place, |_| Ok(()))?;
     rows.delete_span(place.partition.derived())?;
-    fresh
-        .into_iter()
-        .for_each(|(key, row)| row.into_iter().for_each(|row| rows.put_bytes(key.clone(), row)));
+    for (key, row) in fresh {
+        if let Some(row) = row {
+            rows.put_bytes(key, row);
+        }
+    }
     Ok(())
 }

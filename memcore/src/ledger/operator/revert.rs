@@ -1,4 +1,4 @@
-//! Undoing changes by writing what stood before them. History keeps both.
+//! Reverts changes by writing the earlier state again. History keeps the change and its revert.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -21,14 +21,14 @@ use crate::policy::access::{self, Reach};
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RevertReport {
-    /// The records that were taken back.
+    /// The records that were reverted.
     pub reverted: Vec<Record>,
     /// The records written in their place: earlier text, or forgettings.
     pub written: Vec<Record>,
     /// Current records to look at by hand: someone else has built on what should be undone, or the
     /// earlier version has been erased or has lost its path.
     pub kept: Vec<Record>,
-    /// How many proposals, checks and grants were taken back.
+    /// How many proposals, checks and grants were reverted.
     pub others: usize,
 }
 
@@ -39,7 +39,7 @@ struct Undo {
     facts: BTreeSet<FactId>,
 }
 
-/// A head, with the hash of the text that it states.
+/// A head, with the hash of its text if it has any.
 type HeadAndText = (Head, Option<Digest>);
 
 /// Undoes the change that wrote or withdrew this record. A promotion goes back where it came from.
@@ -55,8 +55,8 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let (own_entry, is_own_plain) = cause_of(&view, own)?;
     let mut undos = Vec::new();
     for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
-        // A transaction may hold several changes. Beside a plain write, one change has only the
-        // withdrawal of what that write moved.
+        // A transaction may hold several changes. If one entry is a plain write, the only other
+        // entry in the same change is the withdrawal of the record that it moved.
         let (entry, is_plain) = cause_of(&view, side)?;
         let is_part = entry.commit == own_entry.commit
             && (!is_plain || left_for(&view, own, side))
@@ -88,7 +88,7 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     }
 }
 
-/// The log entry that made this head, and whether that is a write other than a revert.
+/// Returns the log entry that made this head, and whether it is a write other than a revert.
 fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
     let place = &view.places[side.slot];
     let link: log::Link = view
@@ -100,7 +100,7 @@ fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
     Ok((link.entry, is_plain))
 }
 
-/// Whether `old` can have been withdrawn because `new` was written.
+/// Returns true if writing `new` could have caused the withdrawal of `old`.
 fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
     !old.head.is_present()
         && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope)
@@ -108,21 +108,27 @@ fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
         && old.head.bases.iter().all(|base| base.id != new.head.id)
 }
 
-/// Undoes all that one agent did within the filter.
+/// Undoes everything that one agent did that matches the filter.
 pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
     if filter.agent.is_none() || filter.limit.is_some() {
         return Err(Error::invalid("a revert undoes one agent's writes in a period")
             .with_hint("name the agent, and no limit"));
     }
-    // Narrower scopes come first, so what the agent wrote is known by the time a promotion of it is
-    // met.
-    let (mut report, mut authored) = (RevertReport::default(), BTreeSet::<FactId>::new());
+    // Narrower scopes come first, so the agent's facts are collected before any promotion of them
+    // is reached.
+    let mut report = RevertReport::default();
+    let mut authored = BTreeSet::<FactId>::new();
     for place in filter.places(&commit.rows)? {
-        let (mut undo, mut grants) =
-            (Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() }, Vec::new());
+        let mut undo = Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() };
+        let mut grants = Vec::new();
         let mut proposed = BTreeSet::new();
         log::for_each(&commit.rows, undo.place.partition, |seq, link| {
-            let is_carried = |action: &Action| matches!(action, Action::Wrote { heads, .. } if heads.iter().any(|claim| authored.contains(&claim.fact)));
+            let is_carried = |action: &Action| match action {
+                Action::Wrote { heads, .. } => {
+                    heads.iter().any(|claim| authored.contains(&claim.fact))
+                }
+                _ => false,
+            };
             let carried = is_carried(&link.entry.action)
                 .then(|| tables::load_row(&commit.rows, &undo.place, seq))
                 .transpose()?;
@@ -145,7 +151,8 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
         authored.extend(&undo.facts);
         undo.records(commit, &mut report)?;
 
-        let (place, operator) = (&undo.place, &Author::operator());
+        let place = &undo.place;
+        let operator = &Author::operator();
         let mut others = Vec::new();
         for &fact in &undo.facts {
             let check: Option<Check> =
@@ -180,8 +187,8 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
     Ok(report)
 }
 
-/// The log entries during which the text to be brought back stood. `None` if no text comes back, or
-/// it never changed.
+/// Returns the range of log entries during which the text to be restored was current. Returns
+/// `None` if no text is restored, or if the text never changed.
 fn while_restored_text_stood(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
     let text = Some(kept.last()?.1?);
     let (first, _) = kept.iter().rev().take_while(|(_, same)| *same == text).last()?;
@@ -189,8 +196,8 @@ fn while_restored_text_stood(kept: &[HeadAndText], undone: &[HeadAndText]) -> Op
 }
 
 impl Undo {
-    /// The heads without earlier reverts and what those undid, so that restored text counts as its
-    /// first author's.
+    /// Returns the heads without earlier reverts and the heads that those undid, so that restored
+    /// text is attributed to its first author.
     fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<HeadAndText>> {
         let rows = tables::load_rows(
             view.rows,
@@ -216,7 +223,8 @@ impl Undo {
         Ok(kept)
     }
 
-    /// Each fact's checks that are not being undone, oldest first, with whether each is a dispute.
+    /// Returns each fact's checks that are not being undone, oldest first, each with a flag that is
+    /// true for a dispute.
     fn checks(&self, view: &View<'_>) -> Result<BTreeMap<FactId, Vec<(Seq, bool)>>> {
         let mut checks = BTreeMap::<_, Vec<_>>::new();
         log::for_each(view.rows, self.place.partition, |seq, link| {
@@ -233,21 +241,22 @@ impl Undo {
         Ok(checks)
     }
 
-    /// Returns each fact to the last head that no undone entry made.
+    /// Restores each fact to its last head that was not made by an undone entry.
     fn records(&self, commit: &mut Commit<'_>, report: &mut RevertReport) -> Result<()> {
         let operator = Actor::new(
             Caller::across(Author::operator(), [self.place.scope.clone()]),
             limits::TEXT_BYTES_CEILING,
         );
-        let (view, mut seed) = (commit.view(&operator.places)?, commit.seed);
+        let view = commit.view(&operator.places)?;
+        let mut seed = commit.seed;
         let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
-        // Finding these reads the whole log, so it waits until a fact needs them.
+        // Loading the checks reads the whole log, so it is put off until a fact needs them.
         let mut checks = None;
         for &fact in &self.facts {
             let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
-            let (mut heads, record) =
-                (self.still_in_effect(&view, ever)?, view.load_one((0, current.seq))?);
+            let mut heads = self.still_in_effect(&view, ever)?;
+            let record = view.load_one((0, current.seq))?;
             let kept = heads
                 .iter()
                 .rposition(|(head, _)| !self.entries.contains(&head.entry))
@@ -286,7 +295,7 @@ impl Undo {
                     .map(|step| (step, record.record, stood)),
             );
         }
-        // Of two that had one path, the later gets it back.
+        // If two restored records need the same path, the one that held it later gets it.
         steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
 
         let plan = loop {
@@ -315,7 +324,7 @@ impl Undo {
     }
 }
 
-/// The step that takes a fact from `current` back to `before`, if they differ.
+/// Returns the step that takes a fact from `current` back to `before`, if they differ.
 fn restoration(
     view: &View<'_>,
     fact: FactId,
@@ -333,8 +342,8 @@ fn restoration(
     let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
     let is_live = view.is_live(&Side { slot: 0, head: current.clone() });
     let record = tables::load_row(view.rows, place, current.seq)?;
-    // What came from another scope, or hid something in one, just leaves. A forgetting would go on
-    // speaking for the fact.
+    // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
+    // as the fact's head here, and keep affecting the fact in other scopes.
     if before.is_none()
         && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_)))
     {

@@ -1,4 +1,4 @@
-//! Finding, describing and dropping whole scopes.
+//! Finds, describes and drops whole scopes.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::model::{Author, Caller, Id, Result, Scope, Timestamp, limits};
 use crate::policy::rules::Policy;
 use crate::storage::Reader;
 
-/// One scope at a glance.
+/// A summary of one scope.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ScopeInfo {
@@ -30,7 +30,7 @@ pub struct ScopeInfo {
     pub policy: Policy,
 }
 
-/// The end of every scope's log.
+/// Returns the end of every scope's log.
 pub(crate) fn states(rows: &dyn Reader) -> Result<Vec<State>> {
     let keys: Vec<_> =
         rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
@@ -40,7 +40,7 @@ pub(crate) fn states(rows: &dyn Reader) -> Result<Vec<State>> {
         .collect()
 }
 
-/// Every scope in the store, narrower kinds first.
+/// Returns every scope in the store, narrower kinds first.
 pub(crate) fn places(rows: &dyn Reader) -> Result<Vec<Place>> {
     let scopes: BTreeSet<_> = states(rows)?.into_iter().map(|state| state.scope).collect();
     Ok(scopes.iter().map(Place::of).collect())
@@ -53,12 +53,13 @@ fn operator_over(places: impl IntoIterator<Item = Place>) -> Actor {
     )
 }
 
-/// The operator, with every scope in view.
+/// Returns the operator as an actor with every scope in view.
 pub(crate) fn everywhere(rows: &dyn Reader) -> Result<Actor> {
     Ok(operator_over(places(rows)?))
 }
 
-/// The operator with one scope in view, that of the record, and those that it is narrower than.
+/// Returns the operator as an actor whose view has the record's scope and the scopes that contain
+/// it.
 pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Actor> {
     let all = everywhere(rows)?;
     let record =
@@ -68,10 +69,8 @@ pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Acto
 
 pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
     let view = View::new(rows, std::slice::from_ref(place), now)?;
-    let (state, files) = (
-        view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?,
-        view.files(0, "")?,
-    );
+    let state = view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?;
+    let files = view.files(0, "")?;
     Ok(ScopeInfo {
         scope: place.scope.clone(),
         records: files.len() as u64,
@@ -83,7 +82,7 @@ pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Resu
     })
 }
 
-/// Deletes the scopes that `doomed` picks, logs and all.
+/// Deletes the scopes that `doomed` selects, including their logs.
 pub(crate) fn drop_scopes(
     commit: &mut Commit<'_>,
     doomed: impl Fn(&Scope) -> bool,

@@ -1,4 +1,4 @@
-//! Checking that everything stored agrees with the hashes that name it.
+//! Checks all stored data against its hashes.
 
 use std::collections::BTreeMap;
 
@@ -25,18 +25,18 @@ pub struct Verification {
     pub log_entries: u64,
     /// The records checked.
     pub records: u64,
-    /// All that is wrong. Empty if the store is sound.
+    /// Every problem found. Empty if the store is intact.
     pub problems: Vec<Problem>,
 }
 
 impl Verification {
-    /// Whether nothing is wrong.
+    /// Returns true if no problem was found.
     pub fn is_ok(&self) -> bool {
         self.problems.is_empty()
     }
 }
 
-/// One thing that is wrong.
+/// One problem that verification found.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
@@ -61,7 +61,8 @@ pub(crate) fn verify(
             if report.is_ok() {
                 return Err(failure);
             }
-            // Some damage ends the snapshot, and what was found still counts.
+            // Some damage makes the snapshot unreadable. The problems found so far are still
+            // reported.
             let message = format!("the check stopped here ({})", failure.cause_text());
             report.problems.push(Problem { scope: None, record: None, message });
             break;
@@ -72,7 +73,7 @@ pub(crate) fn verify(
     Ok(report)
 }
 
-/// As [`verify`], and checks that each log has the end that it had in the original.
+/// Runs [`verify`], and also checks that each log ends with the same entry as in the original.
 pub(crate) fn verify_copy(
     rows: &dyn Reader,
     originals: &[State],
@@ -112,7 +113,7 @@ fn ensure(holds: bool, otherwise: &str) -> Result<()> {
 }
 
 impl ScopeCheck<'_> {
-    /// Turns damage into a problem, and passes any other failure on.
+    /// Records damage as a problem, and returns any other error.
     fn note<T>(&mut self, record: Option<RecordId>, outcome: Result<T>) -> Result<Option<T>> {
         match outcome {
             Err(error)
@@ -137,9 +138,12 @@ impl ScopeCheck<'_> {
         ensure(place.partition == partition, "the scope is stored under another's key")?;
 
         let known_problems = self.report.problems.len();
-        let (mut previous, mut last_time, mut changed) =
-            (Some(log::genesis(&state.scope)), Timestamp::MIN, None);
-        let (mut emptied, mut texts, mut records) = (BTreeMap::new(), 0, 0);
+        let mut previous = Some(log::genesis(&state.scope));
+        let mut last_time = Timestamp::MIN;
+        let mut changed = None;
+        let mut emptied = BTreeMap::new();
+        let mut texts = 0;
+        let mut records = 0;
         for seq in 1..=state.entries {
             tables::read_ahead(self.rows, partition, seq);
             let loaded = self
@@ -162,7 +166,8 @@ impl ScopeCheck<'_> {
                     &format!("log entry {seq} does not follow from the one before it"),
                 ),
             )?;
-            (last_time, self.report.log_entries) = (link.entry.time, self.report.log_entries + 1);
+            last_time = link.entry.time;
+            self.report.log_entries += 1;
             changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
             match &link.entry.action {
                 Action::Wrote { record, .. } => {
@@ -194,7 +199,8 @@ impl ScopeCheck<'_> {
             (previous, last_time, changed) == (Some(state.hash), state.committed, state.changed),
             "the log does not end where the scope says it does",
         )?;
-        let (mut parts, mut notes) = (BTreeMap::<u8, usize>::new(), Vec::new());
+        let mut parts = BTreeMap::<u8, usize>::new();
+        let mut notes = Vec::new();
         self.rows.for_each_page(partition.span(Table::Entries, &[]).keys_only(), |page| {
             page.into_iter().try_for_each(|(key, _)| {
                 let [part] = key.tail()?;
@@ -229,10 +235,10 @@ impl ScopeCheck<'_> {
         )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => wrong(format!(
-                "a derived table is wrong ({}); reindex the store",
-                error.cause_text()
-            )),
+            ErrorKind::Corrupt => {
+                wrong(format!("a derived table is wrong ({})", error.cause_text()))
+                    .with_hint("reindex the store")
+            }
             _ => error,
         })
     }
@@ -259,8 +265,8 @@ impl ScopeCheck<'_> {
             .map(|()| Held::Text { is_first: text_at == seq })
     }
 
-    /// How the index is split into segments depends on when it was folded, so it is compared by
-    /// what it holds.
+    /// Compares the derived tables with a rebuild. The search index is compared by its contents,
+    /// because its split into segments depends on when it was folded.
     fn derived(&self, place: &Place) -> Result<()> {
         let partition = place.partition;
         let same_index = |fresh: &dyn Reader| {
@@ -286,7 +292,7 @@ impl ScopeCheck<'_> {
 }
 
 enum Held {
-    /// Whether it is the record that the text is stored under.
+    /// The record has text. `is_first` is true if the text is stored under this record.
     Text {
         is_first: bool,
     },
