@@ -51,7 +51,7 @@ pub(super) fn check(
         return Err(no_longer_live(view, &found)?);
     }
     let record = &found.record;
-    let sighted = |evidence: &Evidence| match evidence {
+    let hash_file = |evidence: &Evidence| match evidence {
         Evidence::File { file, .. } if reason.is_none() => {
             Some((file.clone(), root::look_at(actor.root(), file).hash()?))
         }
@@ -60,7 +60,7 @@ pub(super) fn check(
     let note = Note {
         reason: reason.map(str::to_owned),
         withheld: false,
-        files: record.evidence().iter().filter_map(sighted).collect(),
+        files: record.evidence().iter().filter_map(hash_file).collect(),
     };
     let step = Step::Check {
         scope: record.scope().clone(),

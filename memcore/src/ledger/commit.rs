@@ -31,9 +31,9 @@ impl Seed {
     }
 
     pub(crate) fn next(&mut self) -> [u8; 16] {
-        let drawn = Digest::in_domain("memcore draw", &[&self.random]).prefix();
+        let bytes = Digest::in_domain("memcore draw", &[&self.random]).prefix();
         self.random = Digest::in_domain("memcore seed", &[&self.random]).0;
-        drawn
+        bytes
     }
 
     pub(super) fn next_fact(&mut self) -> FactId {

@@ -14,7 +14,7 @@ use crate::model::{
 use crate::policy::access;
 
 /// The facts of the live records that a call names.
-type Live<'a> = BTreeMap<FactId, &'a Sides>;
+type LiveFacts<'a> = BTreeMap<FactId, &'a Sides>;
 
 pub(super) fn remember(
     view: &View<'_>,
@@ -55,19 +55,19 @@ pub(super) fn replace(
     draft: Option<&Draft>,
     scope: Option<ScopeKind>,
 ) -> Result<Planned> {
-    let olds = named_records(view, ids)?;
-    let live = olds
+    let old_records = named_records(view, ids)?;
+    let live = old_records
         .iter()
         .filter(|old| old.is_current())
         .map(|old| (old.record.fact(), &old.sides))
         .collect();
-    let named = named_heads(view, &live, &olds)?;
+    let named = named_heads(view, &live, &old_records)?;
     let fact = named[0].0;
-    let scopes: Vec<_> = olds.iter().map(|old| &view.places[old.slot].scope).collect();
+    let scopes: Vec<_> = old_records.iter().map(|old| &view.places[old.slot].scope).collect();
     let target = access::correction_scope(&actor.caller, &scopes, scope)?;
     let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
 
-    if olds.len() > 1 && draft.is_some() {
+    if old_records.len() > 1 && draft.is_some() {
         // Each version lists all the merged facts, so the history's size is quadratic in their
         // number.
         let facts: BTreeSet<_> =
@@ -80,9 +80,9 @@ pub(super) fn replace(
             side.head.id == old.record.id() && side.head.standing == Standing::Stated
         })
     };
-    let model = olds.iter().find(is_stated).map(|old| &*old.record.version);
-    let content = draft.map(|draft| content_of(view, actor, draft, fact, model)).transpose()?;
-    if let ([old], Some(new)) = (&olds[..], &content)
+    let template = old_records.iter().find(is_stated).map(|old| &*old.record.version);
+    let content = draft.map(|draft| content_of(view, actor, draft, fact, template)).transpose()?;
+    if let ([old], Some(new)) = (&old_records[..], &content)
         && old.record.scope() == target
         && old
             .record
@@ -93,8 +93,9 @@ pub(super) fn replace(
         return Ok(Planned::nothing(old));
     }
 
-    let untrusted =
-        draft.is_some_and(|draft| draft.untrusted || olds.iter().any(|old| old.record.untrusted()));
+    let untrusted = draft.is_some_and(|draft| {
+        draft.untrusted || old_records.iter().any(|old| old.record.untrusted())
+    });
     let origin = draft.map(|draft| draft.origin).unwrap_or_default();
     let write = Write {
         untrusted,
@@ -120,24 +121,28 @@ fn content_of(
 
 fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
     limits::check("the call", ids.0.len(), limits::SUPERSEDED, "ids")?;
-    let mut olds: Vec<Found> = Vec::new();
+    let mut old_records: Vec<Found> = Vec::new();
     for id in &ids.0 {
         let old = view.find(id)?;
-        if olds.iter().all(|known| known.record.id() != old.record.id()) {
-            olds.push(old);
+        if old_records.iter().all(|known| known.record.id() != old.record.id()) {
+            old_records.push(old);
         }
     }
-    if olds.is_empty() {
+    if old_records.is_empty() {
         return Err(Error::invalid("no id was given").with_hint("name the record to change"));
     }
-    Ok(olds)
+    Ok(old_records)
 }
 
 /// Returns the heads that point to the named records. Each must be live, or belong to a fact whose
 /// live head is also named. In that case it may be forgotten, expired or absorbed.
-fn named_heads(view: &View<'_>, live: &Live<'_>, olds: &[Found]) -> Result<Vec<(FactId, Side)>> {
+fn named_heads(
+    view: &View<'_>,
+    live: &LiveFacts<'_>,
+    old_records: &[Found],
+) -> Result<Vec<(FactId, Side)>> {
     let mut heads = Vec::new();
-    for old in olds {
+    for old in old_records {
         let sides = live.iter().filter_map(|(fact, sides)| Some((*fact, sides.at(old.slot)?)));
         let mut own: Vec<_> = sides
             .filter(|(_, side)| side.head.seq == old.seq)
@@ -154,7 +159,7 @@ fn named_heads(view: &View<'_>, live: &Live<'_>, olds: &[Found]) -> Result<Vec<(
 
 fn heads_to_succeed(
     view: &View<'_>,
-    live: &Live<'_>,
+    live: &LiveFacts<'_>,
     named: &[(FactId, Side)],
     target: usize,
 ) -> Result<Vec<(FactId, Side)>> {
@@ -199,7 +204,7 @@ pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
         None => view.successor(record.fact())?.map_or_else(|| record.clone(), |found| found.record),
     };
     let next_step = match current.status() {
-        Status::Live | Status::Overlaid => {
+        Status::LiveFacts | Status::Overlaid => {
             format!("read its current version, {}, and change that", current.id().short())
         }
         _ => "remember the fact anew if it holds again".to_owned(),

@@ -61,10 +61,10 @@ impl Derive<'_, '_> {
     fn wrote(&mut self, written: Written<'_>, claims: &[Claim]) -> Result<()> {
         let version = written.version;
         let own = version.header.fact;
-        let olds =
+        let old_heads =
             claims.iter().map(|claim| self.retire(&claim.fact)).collect::<Result<Vec<_>>>()?;
         let inherited =
-            olds.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
+            old_heads.iter().flatten().filter(|old| old.is_present()).flat_map(|old| &old.absorbed);
         let mut absorbed: Vec<_> = claims
             .iter()
             .map(|claim| &claim.fact)
@@ -75,7 +75,7 @@ impl Derive<'_, '_> {
         absorbed.sort();
         absorbed.dedup();
 
-        for (claim, old) in claims.iter().zip(olds) {
+        for (claim, old) in claims.iter().zip(old_heads) {
             let standing = match version.header.content_hash {
                 None => Standing::Forgotten,
                 Some(_) if claim.fact == own => Standing::Stated,
@@ -126,7 +126,7 @@ impl Derive<'_, '_> {
         }
 
         let is_same_text = self.retired.iter().any(|(_, old)| has_same_text(old, version));
-        let still = |topic| is_same_text && self.topics.contains(&topic);
+        let was_under = |topic| is_same_text && self.topics.contains(&topic);
         let entries = Entries::of(partition, seq, &version.header, fields);
         for (topic, applies) in [
             (Topic::Pinned, fields.pinned && !version.header.untrusted),
@@ -136,7 +136,7 @@ impl Derive<'_, '_> {
                 is_overlay
                     || !fields.evidence.is_empty()
                     || fields.recheck_after.is_some()
-                    || still(Topic::Watched),
+                    || was_under(Topic::Watched),
             ),
             (Topic::Learned, true),
         ] {

@@ -108,7 +108,7 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
     let view = commit.view(&actor.places)?;
     let mut planned = match request.plan(&view, actor, &mut seed) {
         Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
-            return about_a_proposal(commit, actor, request, unknown);
+            return submit_for_proposal(commit, actor, request, unknown);
         }
         planned => planned?,
     };
@@ -120,7 +120,10 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
     }
     planned.plan.check_paths(&view)?;
     commit.seed = seed;
-    match (enact(commit, actor, planned.plan, needs_review)?.into_iter().next(), planned.subject) {
+    match (
+        apply_or_propose(commit, actor, planned.plan, needs_review)?.into_iter().next(),
+        planned.subject,
+    ) {
         (Some(record), _) => Ok(record),
         (None, Some(subject)) => Ok(commit.view(&actor.places)?.load_one(subject)?.record),
         (None, None) => {
@@ -135,7 +138,7 @@ pub(super) fn admit(commit: &mut Commit<'_>, actor: &Actor, mut plan: Plan) -> R
     let view = commit.view(&actor.places)?;
     let needs_review = inspect(commit, &view, actor, &mut plan)?;
     plan.check_paths(&view)?;
-    enact(commit, actor, plan, needs_review)
+    apply_or_propose(commit, actor, plan, needs_review)
 }
 
 /// Applies the rules on trust, secrets and access. Returns true if the plan needs review.
@@ -156,7 +159,7 @@ pub(super) fn inspect(
     policies.need_review(view, actor, plan)
 }
 
-fn enact(
+fn apply_or_propose(
     commit: &mut Commit<'_>,
     actor: &Actor,
     plan: Plan,
@@ -171,7 +174,7 @@ fn enact(
 
 /// Handles a request whose id is not in the view. The id may be a proposal's, and the only request
 /// allowed on a proposal is to withdraw it.
-fn about_a_proposal(
+fn submit_for_proposal(
     commit: &mut Commit<'_>,
     actor: &Actor,
     request: &Request,

@@ -15,7 +15,7 @@ use crate::model::codec::codec_struct;
 use crate::model::{Author, Error, GrantId, Identity, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::{Partition, Reader, Table};
 
-const DEFAULT_TERM: Duration = Duration::from_secs(86_400);
+const DEFAULT_DURATION: Duration = Duration::from_secs(86_400);
 
 /// The terms of a [`Grant`] to be made. The grantee's name converts to one.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -123,7 +123,7 @@ pub(crate) fn grant(
         ..Identity::new().agent(&terms.agent)
     }
     .scope(ScopeKind::Agent)?;
-    let expires = terms.expires.unwrap_or(When::After(DEFAULT_TERM)).counted_from(commit.time);
+    let expires = terms.expires.unwrap_or(When::After(DEFAULT_DURATION)).counted_from(commit.time);
     let note = reason_note(&commit.view(&actor.places)?, scope, &terms.reason)?;
 
     let id = GrantId(commit.seed.next());
@@ -154,7 +154,7 @@ pub(crate) fn grant(
 }
 
 /// Returns the grant, unless it has been revoked or has expired.
-fn in_force(
+fn load_active(
     rows: &dyn Reader,
     scope: &Scope,
     id: GrantId,
@@ -199,7 +199,7 @@ pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
         {
             let id = GrantId(key.tail()?);
             if grants.iter().all(|known| known.id != id) {
-                grants.extend(in_force(view.rows, &scope, id, view.now)?);
+                grants.extend(load_active(view.rows, &scope, id, view.now)?);
             }
         }
     }
@@ -237,7 +237,7 @@ pub(crate) fn admit_visitor(
         visitor.places.iter().map(|place| place.partition.invitation_key(&id)).collect();
     let scope: Scope =
         rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
-    in_force(rows, &scope, id, now)?.ok_or_else(|| {
+    load_active(rows, &scope, id, now)?.ok_or_else(|| {
         Error::denied(format!("the grant {id} has expired or been revoked"))
             .with_hint("ask its owner for another")
     })

@@ -13,7 +13,7 @@ impl Plan {
     /// path, at one of its folders, or under it. Records that the plan itself replaces do not
     /// conflict.
     pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
-        let leaving: BTreeSet<(&Scope, FactId)> = self
+        let replaced: BTreeSet<(&Scope, FactId)> = self
             .steps
             .iter()
             .flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact)))
@@ -25,7 +25,7 @@ impl Plan {
             else {
                 continue;
             };
-            let stays = |row: &PathRow| !leaving.contains(&(&write.scope, row.fact));
+            let stays = |row: &PathRow| !replaced.contains(&(&write.scope, row.fact));
             let partition = view.places[slot].partition;
             let keys: Vec<_> = [path.as_str()]
                 .into_iter()
@@ -46,7 +46,7 @@ impl Plan {
 
     pub(super) fn check_paths(&self, view: &View<'_>) -> Result<()> {
         if let Some((write, obstacle)) = self.obstacles(view)?.into_iter().next() {
-            return Err(taken(write, obstacle));
+            return Err(path_taken_error(write, obstacle));
         }
         match self.crowded().and_then(Write::path) {
             Some(path) => Err(Error::conflict(format!(
@@ -75,7 +75,7 @@ impl Plan {
     }
 }
 
-fn taken(write: &Write, obstacle: Found) -> Error {
+fn path_taken_error(write: &Write, obstacle: Found) -> Error {
     let wanted = write.path().map_or("", RecordPath::as_str);
     let held = obstacle.record.path();
     let scope = write.scope.kind();

@@ -175,10 +175,10 @@ impl Plan {
         &mut self,
         view: &View<'_>,
         mut write: Write,
-        olds: &[(FactId, Side)],
+        old_heads: &[(FactId, Side)],
     ) -> Result<()> {
         let mut withdrawn = Vec::new();
-        for (fact, side) in olds {
+        for (fact, side) in old_heads {
             let place = &view.places[side.slot];
             let reach = access::reach(&place.scope, &write.scope);
             if reach == Reach::Widens {
@@ -200,7 +200,8 @@ impl Plan {
             }
             // If the heads were written against two records in one scope, the later is the base.
             let is_named = |partition| {
-                olds.iter()
+                old_heads
+                    .iter()
                     .any(|(of, old)| of == fact && view.places[old.slot].partition == partition)
             };
             for inherited in &side.head.bases {
@@ -216,7 +217,7 @@ impl Plan {
         let own = Place::of(&write.scope).partition;
         for claim in &mut write.claims {
             claim.bases.retain(|base| base.partition != own);
-            if !olds
+            if !old_heads
                 .iter()
                 .any(|(fact, side)| *fact == claim.fact && view.places[side.slot].partition == own)
             {

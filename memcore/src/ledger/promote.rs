@@ -82,7 +82,7 @@ pub(super) fn promote(
 }
 
 pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
-    const NAMED: usize = 5;
+    const MAX_LISTED: usize = 5;
     let describe = |clash: &Clash| {
         let path = if clash.ours.has_content() { clash.ours.path() } else { clash.theirs.path() };
         let how = match clash.reason {
@@ -91,8 +91,10 @@ pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
         };
         format!("{} {how} record {}", quoted(path), clash.id.short())
     };
-    let mut listed: Vec<_> = clashes.iter().take(NAMED).map(describe).collect();
-    listed.extend((clashes.len() > NAMED).then(|| format!("and {} more", clashes.len() - NAMED)));
+    let mut listed: Vec<_> = clashes.iter().take(MAX_LISTED).map(describe).collect();
+    listed.extend(
+        (clashes.len() > MAX_LISTED).then(|| format!("and {} more", clashes.len() - MAX_LISTED)),
+    );
     Error::conflict(format!("nothing was moved: {}", listed.join(", ")))
         .with_hint("resolve each of those ids as `ours` or `theirs`")
         .with_clashes(clashes)
@@ -167,10 +169,10 @@ impl<'a> Crossing<'a> {
             clashes: Vec::new(),
         };
 
-        self.gather(&mut moving, record.fact(), &own, &sides)?;
+        self.collect_heads(&mut moving, record.fact(), &own, &sides)?;
         for (fact, sides) in view.sides(own.head.absorbed.iter().copied())? {
             if let Some(absorbed) = sides.at(own.slot).filter(|side| !view.is_live(side)) {
-                self.gather(&mut moving, fact, absorbed, &sides)?;
+                self.collect_heads(&mut moving, fact, absorbed, &sides)?;
             }
         }
         if let (Some(content), Some(path)) = (&mut moving.write.content, path) {
@@ -180,7 +182,13 @@ impl<'a> Crossing<'a> {
     }
 
     /// Collects the heads of one fact that the source overlays, and those that it clashes with.
-    fn gather(&self, moving: &mut Move, fact: FactId, own: &Side, sides: &Sides) -> Result<()> {
+    fn collect_heads(
+        &self,
+        moving: &mut Move,
+        fact: FactId,
+        own: &Side,
+        sides: &Sides,
+    ) -> Result<()> {
         let view = self.view;
         let from = &view.places[own.slot].scope;
         let to = &view.places[self.target].scope;
@@ -207,9 +215,9 @@ impl<'a> Crossing<'a> {
             if sides::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;
             } else {
-                let is_bystander =
+                let is_unrelated =
                     other.slot != self.target && !is_base && !sides.shows(other.slot);
-                if is_bystander
+                if is_unrelated
                     || !(sides::agree(view, own, other)?
                         || self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?)
                 {
@@ -299,7 +307,7 @@ impl<'a> Crossing<'a> {
                 let moving = &mut moves[positions[&write.fact]];
                 if moving.clashes.iter().all(|clash| clash.id != theirs.record.id()) {
                     changed = true;
-                    self.contest_path(moving, theirs)?;
+                    self.resolve_path_clash(moving, theirs)?;
                 }
             }
             if !changed {
@@ -312,7 +320,7 @@ impl<'a> Crossing<'a> {
         }
     }
 
-    fn contest_path(&self, moving: &mut Move, theirs: Found) -> Result<()> {
+    fn resolve_path_clash(&self, moving: &mut Move, theirs: Found) -> Result<()> {
         let is_same = moving.source.record.text() == theirs.record.text()
             && moving.write.path().is_some_and(|path| path.as_str() == theirs.record.path());
         let old = theirs.side().map(|side| (theirs.record.fact(), side.clone()));
@@ -330,10 +338,10 @@ impl<'a> Crossing<'a> {
         let mut plan = Plan::default();
         for moving in moves {
             let (fact, own) = &moving.olds[0];
-            let says_nothing = own.head.standing != Standing::Stated || !self.view.is_live(own);
+            let is_not_live = own.head.standing != Standing::Stated || !self.view.is_live(own);
             let nothing_to_end = moving.clashes.is_empty()
                 && !moving.olds[1..].iter().any(|(_, side)| self.view.is_live(side));
-            if moving.yields_to.is_some() || (says_nothing && nothing_to_end) {
+            if moving.yields_to.is_some() || (is_not_live && nothing_to_end) {
                 plan.withdraw(self.view, *fact, own)?;
             } else {
                 plan.succeed(self.view, moving.write.clone(), &moving.olds)?;

@@ -92,7 +92,7 @@ impl Pending {
     }
 
     /// Returns a hash that is equal for two proposals of the same change by the same author.
-    fn gist(&self) -> Digest {
+    fn dedup_hash(&self) -> Digest {
         let mut bytes = self.author.to_bytes();
         self.plan
             .expects
@@ -117,13 +117,13 @@ impl Pending {
     pub(super) fn rows(&self) -> [(Key, Vec<u8>); 2] {
         let partition = Partition::of(&self.scope);
         [
-            (by_id(partition, &self.id), self.to_bytes()),
-            (partition.key(Table::Proposals, &[b"g", &self.gist().0]), self.id.to_bytes()),
+            (proposal_key(partition, &self.id), self.to_bytes()),
+            (partition.key(Table::Proposals, &[b"g", &self.dedup_hash().0]), self.id.to_bytes()),
         ]
     }
 }
 
-fn by_id(partition: Partition, id: &RecordId) -> Key {
+fn proposal_key(partition: Partition, id: &RecordId) -> Key {
     partition.key(Table::Proposals, &[b"i", &id.0])
 }
 
@@ -142,9 +142,9 @@ pub(super) fn propose(
 ) -> Result<Vec<Record>> {
     let provisional = commit.alias.take();
     let time = commit.time;
-    let mut known_as = provisional;
+    let mut unused_alias = provisional;
     for write in plan.writes_mut() {
-        write.alias = known_as.take().or(Some(write.to_version(time).id));
+        write.alias = unused_alias.take().or(Some(write.to_version(time).id));
     }
     let first = plan.writes().next();
     let shared = plan.steps.iter().map(Step::scope).find(|scope| scope.kind().is_shared());
@@ -153,15 +153,15 @@ pub(super) fn propose(
     let scope = scope.ok_or_else(|| Error::invalid("there is nothing to propose"))?;
     let id = first
         .and_then(|write| write.alias)
-        .or(known_as)
+        .or(unused_alias)
         .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
     let place = Place::of(&scope);
     let pending = Pending { id, scope, author: author.clone(), time, plan };
 
-    let [own, (by_gist, id)] = pending.rows();
-    if let Some(earlier) = commit.rows.reader().load::<RecordId>(by_gist.clone())?
+    let [own, (dedup_key, id)] = pending.rows();
+    if let Some(earlier) = commit.rows.reader().load::<RecordId>(dedup_key.clone())?
         && let Some(earlier) =
-            commit.rows.reader().load::<Pending>(by_id(place.partition, &earlier))?
+            commit.rows.reader().load::<Pending>(proposal_key(place.partition, &earlier))?
     {
         // The provisional id was not used. Putting it back tells a transaction so.
         commit.alias = provisional;
@@ -177,7 +177,7 @@ pub(super) fn propose(
         None,
     )?;
     commit.made_a_record = true;
-    [own, (by_gist, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
+    [own, (dedup_key, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
     Ok(pending.records())
 }
 
@@ -205,8 +205,8 @@ fn between(
 ) -> Result<Vec<Pending>> {
     let span = |slot: usize| {
         Span::between(
-            by_id(view.places[slot].partition, &low),
-            by_id(view.places[slot].partition, &high).successor(),
+            proposal_key(view.places[slot].partition, &low),
+            proposal_key(view.places[slot].partition, &high).successor(),
         )
     };
     let rows =

@@ -10,7 +10,7 @@ use crate::policy::rules::{FINGERPRINT_DIGITS, OnSecret};
 use crate::policy::secrets::{self, Finding};
 
 /// How one scope treats secrets.
-struct Screen {
+struct SecretCheck {
     on_secret: OnSecret,
     allowed: Vec<String>,
 }
@@ -22,16 +22,16 @@ pub(super) fn screen_plan(
     prepared: Option<&Prepared>,
 ) -> Result<()> {
     for step in &mut plan.steps {
-        let screen = Screen::of(policies, step.scope());
+        let secret_check = SecretCheck::of(policies, step.scope());
         match step {
             Step::Write(write) => {
                 if let Some(content) = &mut write.content {
-                    screen.content(content, prepared)?;
+                    secret_check.content(content, prepared)?;
                 }
             }
             Step::Check { note, .. } => {
                 if let Some(reason) = &mut note.reason {
-                    screen.text("the reason", reason)?;
+                    secret_check.text("the reason", reason)?;
                 }
             }
             Step::Withdraw { .. } => {}
@@ -45,11 +45,11 @@ pub(super) fn screen_plan(
 pub(super) fn reason_note(view: &View<'_>, scope: &Scope, reason: &str) -> Result<Option<Note>> {
     limits::check("the reason", reason.len(), limits::REASON_BYTES, "bytes")?;
     let mut reason = reason.to_owned();
-    Screen::of(&Policies::of(view)?, scope).text("the reason", &mut reason)?;
+    SecretCheck::of(&Policies::of(view)?, scope).text("the reason", &mut reason)?;
     Ok((!reason.is_empty()).then(|| Note { reason: Some(reason), ..Note::default() }))
 }
 
-impl Screen {
+impl SecretCheck {
     fn of(policies: &Policies<'_>, scope: &Scope) -> Self {
         Self {
             on_secret: policies
@@ -106,7 +106,7 @@ impl Screen {
         self.key("the metadata", name)?;
         match value {
             Value::String(text) => {
-                self.treat("the metadata", secrets::scan_named(name, text), text)
+                self.refuse_or_redact("the metadata", secrets::scan_named(name, text), text)
             }
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.member(name, item)),
             Value::Object(members) => {
@@ -117,7 +117,7 @@ impl Screen {
     }
 
     fn text(&self, field: &str, text: &mut String) -> Result<()> {
-        self.treat(field, secrets::scan(text), text)
+        self.refuse_or_redact(field, secrets::scan(text), text)
     }
 
     /// Checks text that is used for lookups, such as a path. Redacting it would break the lookup,
@@ -126,14 +126,19 @@ impl Screen {
         secrets::scan(text)
             .iter()
             .find(|finding| !self.allows(finding, text))
-            .map_or(Ok(()), |finding| Err(refusal(field, finding, text)))
+            .map_or(Ok(()), |finding| Err(secret_error(field, finding, text)))
     }
 
-    fn treat(&self, field: &str, mut findings: Vec<Finding>, text: &mut String) -> Result<()> {
+    fn refuse_or_redact(
+        &self,
+        field: &str,
+        mut findings: Vec<Finding>,
+        text: &mut String,
+    ) -> Result<()> {
         findings.retain(|finding| !self.allows(finding, text));
         match (findings.first(), self.on_secret) {
             (None, _) => {}
-            (Some(finding), OnSecret::Refuse) => return Err(refusal(field, finding, text)),
+            (Some(finding), OnSecret::Refuse) => return Err(secret_error(field, finding, text)),
             (Some(_), OnSecret::Redact) => *text = redacted(text, findings),
         }
         Ok(())
@@ -172,7 +177,7 @@ fn fingerprint(finding: &Finding, text: &str) -> String {
     )
 }
 
-fn refusal(field: &str, finding: &Finding, text: &str) -> Error {
+fn secret_error(field: &str, finding: &Finding, text: &str) -> Error {
     let line = text[..finding.range.start].matches('\n').count() + 1;
     let fingerprint = fingerprint(finding, text);
     let message = format!(

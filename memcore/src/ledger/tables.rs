@@ -152,11 +152,11 @@ pub(super) fn for_each_entry<T: Codec>(
     part: Part,
     mut visit: impl FnMut(Seq, Option<T>) -> Result<()>,
 ) -> Result<()> {
-    const AT_ONCE: Seq = 256;
+    const BATCH_SIZE: Seq = 256;
     let last = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries);
-    for first in (1..=last).step_by(AT_ONCE as usize) {
+    for first in (1..=last).step_by(BATCH_SIZE as usize) {
         let keys: Vec<_> = (first..=last)
-            .take(AT_ONCE as usize)
+            .take(BATCH_SIZE as usize)
             .map(|seq| partition.entry_key(seq, part))
             .collect();
         (first..).zip(rows.load_many(&keys)?).try_for_each(|(seq, row)| visit(seq, row))?;

@@ -37,7 +37,7 @@ enum Line {
 
 impl Line {
     /// Returns `hash` extended with any data in this line that is outside the logs' hash chains.
-    fn added_to(&self, hash: Digest) -> Digest {
+    fn extend_hash(&self, hash: Digest) -> Digest {
         let bytes = match self {
             Self::Entry(EntryLine { note: Some(note), .. }) => note.to_bytes(),
             Self::Proposal(pending) => pending.to_bytes(),
@@ -72,7 +72,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
     let mut hash = Digest::of(&[]);
     let mut write = |line: Line| {
         lines += 1;
-        hash = line.added_to(hash);
+        hash = line.extend_hash(hash);
         let line = if let Line::End { .. } = line { Line::End { lines, hash } } else { line };
         serde_json::to_writer(&mut out, &line)
             .map_err(io::Error::from)
@@ -105,16 +105,16 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
 }
 
 /// A dump that has been parsed to its end.
-pub(crate) struct Dump(Vec<Dumped>);
+pub(crate) struct Dump(Vec<DumpedScope>);
 
-struct Dumped {
+struct DumpedScope {
     place: Place,
     entries: Vec<EntryLine>,
     proposals: Vec<Pending>,
     allowed_secrets: Vec<String>,
 }
 
-impl Dumped {
+impl DumpedScope {
     fn new(scope: &Scope) -> Self {
         Self {
             place: Place::of(scope),
@@ -125,7 +125,7 @@ impl Dumped {
     }
 }
 
-fn bad(cause: impl std::fmt::Display) -> Error {
+fn invalid_dump(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the dump {cause}")).with_hint("nothing was restored")
 }
 
@@ -133,13 +133,13 @@ impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
         let mut scopes = Vec::new();
         let mut count = 0;
-        let mut is_whole = false;
+        let mut is_complete = false;
         let mut expected = Digest::of(&[]);
         for number in 1.. {
             // The first line's length is capped, because the input could be any file of any size.
-            let most = if count == 0 { FIRST_LINE_BYTES } else { u64::MAX };
+            let max_bytes = if count == 0 { FIRST_LINE_BYTES } else { u64::MAX };
             let mut bytes = Vec::new();
-            input.take(most).read_until(b'\n', &mut bytes).map_err(|cause| {
+            input.take(max_bytes).read_until(b'\n', &mut bytes).map_err(|cause| {
                 Error::storage(format!("the dump could not be read: {cause}"))
                     .with_hint("check its source")
                     .with_source(cause)
@@ -147,8 +147,9 @@ impl Dump {
             if bytes.is_empty() {
                 break;
             }
-            let text = str::from_utf8(&bytes)
-                .map_err(|_| bad(format!("is not UTF-8 on line {number}, so save it as that")))?;
+            let text = str::from_utf8(&bytes).map_err(|_| {
+                invalid_dump(format!("is not UTF-8 on line {number}, so save it as that"))
+            })?;
             let text = text.trim_start_matches('\u{feff}').trim();
             if text.is_empty() {
                 continue;
@@ -157,20 +158,22 @@ impl Dump {
             // serde's error is dropped, because its message may quote stored text.
             let line: Line = serde_json::from_str(text).map_err(|cause| {
                 if text.contains("}\r{") {
-                    return bad("has carriage returns for line ends, so save it with line feeds");
+                    return invalid_dump(
+                        "has carriage returns for line ends, so save it with line feeds",
+                    );
                 }
-                bad(format!(
+                invalid_dump(format!(
                     "is not one that memcore wrote, at line {number}, column {}",
                     cause.column()
                 ))
             })?;
-            expected = line.added_to(expected);
+            expected = line.extend_hash(expected);
             match (line, scopes.last_mut()) {
                 (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
-                _ if count == 1 || is_whole => {
-                    return Err(bad(format!("has a line out of place, at line {number}")));
+                _ if count == 1 || is_complete => {
+                    return Err(invalid_dump(format!("has a line out of place, at line {number}")));
                 }
-                (Line::Scope(scope), _) => scopes.push(Dumped::new(&scope)),
+                (Line::Scope(scope), _) => scopes.push(DumpedScope::new(&scope)),
                 (Line::Entry(entry), Some(scope)) => scope.entries.push(entry),
                 (Line::Proposal(pending), Some(scope)) if pending.scope == scope.place.scope => {
                     scope.proposals.push(pending)
@@ -179,24 +182,26 @@ impl Dump {
                     scope.allowed_secrets = fingerprints
                 }
                 (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => {
-                    is_whole = true
+                    is_complete = true
                 }
                 (Line::End { .. }, _) => {
-                    return Err(bad("has had lines added, changed or removed"));
+                    return Err(invalid_dump("has had lines added, changed or removed"));
                 }
-                _ => return Err(bad(format!("has a line out of place, at line {number}"))),
+                _ => {
+                    return Err(invalid_dump(format!("has a line out of place, at line {number}")));
+                }
             }
         }
-        if is_whole {
+        if is_complete {
             Ok(Self(scopes))
         } else {
-            Err(bad(if count == 0 { "is empty" } else { "is cut short" }))
+            Err(invalid_dump(if count == 0 { "is empty" } else { "is cut short" }))
         }
     }
 
     /// Stages every scope, and checks them all against their hashes.
     pub(crate) fn restore(&self, commit: &mut Commit<'_>) -> Result<Vec<Scope>> {
-        for Dumped { place, entries, proposals, allowed_secrets } in &self.0 {
+        for DumpedScope { place, entries, proposals, allowed_secrets } in &self.0 {
             let partition = place.partition;
             if commit.rows.reader().get(partition.state_key())?.is_some() {
                 return Err(Error::new(
@@ -205,7 +210,7 @@ impl Dump {
                 )
                 .with_hint("restore into a new store, or drop it first"));
             }
-            let last = &entries.last().ok_or_else(|| bad("has a scope with no log"))?.log;
+            let last = &entries.last().ok_or_else(|| invalid_dump("has a scope with no log"))?.log;
             let changed = entries
                 .iter()
                 .rev()
@@ -246,7 +251,8 @@ impl Dump {
                 .iter()
                 .flat_map(Pending::rows)
                 .for_each(|(key, row)| commit.rows.put_bytes(key, row));
-            let altered = |cause: &str| bad(format!("has been altered or damaged ({cause})"));
+            let altered =
+                |cause: &str| invalid_dump(format!("has been altered or damaged ({cause})"));
             rebuild(&mut commit.rows, place).map_err(|error| {
                 if error.kind() == ErrorKind::Corrupt { altered(error.cause_text()) } else { error }
             })?;

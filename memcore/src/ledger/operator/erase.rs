@@ -187,57 +187,57 @@ pub(super) fn strip(
         &commit.rows,
         &versions.iter().map(|seq| (place, *seq)).collect::<Vec<_>>(),
     )?;
-    let doomed: Vec<_> =
+    let to_erase: Vec<_> =
         versions.into_iter().zip(rows).filter(|(_, row)| row.body.is_some()).collect();
-    if doomed.is_empty() {
+    if to_erase.is_empty() {
         return Ok(Vec::new());
     }
     commit.append(
         place,
         &Author::operator(),
-        Action::Erased { facts, records: doomed.iter().map(|(seq, _)| *seq).collect() },
+        Action::Erased { facts, records: to_erase.iter().map(|(seq, _)| *seq).collect() },
         None,
     )?;
     let mut stripped = Vec::new();
     let mut orphaned = BTreeMap::new();
-    for (seq, mut row) in doomed {
+    for (seq, mut row) in to_erase {
         if let Some(body) = row.body.take() {
             stripped.push((row.id, body.text_hash));
             orphaned.extend((body.text_at == seq).then_some((seq, body.text_hash)));
         }
         commit.rows.put(place.partition.record_key(seq), &row);
     }
-    rehouse_texts(commit, place, orphaned)?;
+    move_shared_texts(commit, place, orphaned)?;
     rebuild(&mut commit.rows, place)?;
     Ok(stripped)
 }
 
 /// Removes the texts stored under erased records. A text that other records share moves to the
 /// first of them, because its old position would reveal what the erased record said.
-fn rehouse_texts(
+fn move_shared_texts(
     commit: &mut Commit<'_>,
     place: &Place,
     orphaned: BTreeMap<Seq, Digest>,
 ) -> Result<()> {
     let partition = place.partition;
-    let mut heirs = BTreeMap::<Seq, Vec<_>>::new();
+    let mut sharers = BTreeMap::<Seq, Vec<_>>::new();
     for_each_record(&commit.rows, place, |seq, row| {
         if let Some(old) =
             row.body.as_ref().map(|body| body.text_at).filter(|old| orphaned.contains_key(old))
         {
-            heirs.entry(old).or_default().push((seq, row));
+            sharers.entry(old).or_default().push((seq, row));
         }
     })?;
     for (old, hash) in orphaned {
-        let heirs = heirs.remove(&old).unwrap_or_default();
-        if let Some(&(new, _)) = heirs.first() {
+        let sharers = sharers.remove(&old).unwrap_or_default();
+        if let Some(&(new, _)) = sharers.first() {
             let text = commit.rows.reader().get(partition.text_key(old))?;
             commit.rows.put_bytes(
                 partition.text_key(new),
                 text.ok_or_else(|| tables::missing("a record's text"))?,
             );
             commit.rows.put(partition.text_hash_key(&hash), &new);
-            for (seq, mut row) in heirs {
+            for (seq, mut row) in sharers {
                 if let Some(body) = &mut row.body {
                     body.text_at = new;
                 }

@@ -10,9 +10,9 @@ use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Staged};
 const FOLD_EVERY: u64 = 512;
 
 /// A reader that hides all derived rows.
-struct Underived<'a>(&'a dyn Reader);
+struct WithoutDerived<'a>(&'a dyn Reader);
 
-impl Reader for Underived<'_> {
+impl Reader for WithoutDerived<'_> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         let kept: Vec<_> = keys.iter().filter(|key| !key.is_derived()).cloned().collect();
         let mut rows =
@@ -45,8 +45,8 @@ pub(super) fn derive_afresh(
     place: &Place,
     inspect: impl FnOnce(&dyn Reader) -> Result<()>,
 ) -> Result<Batch> {
-    let underived = Underived(rows);
-    let mut fresh = Staged::new(&underived);
+    let without_derived = WithoutDerived(rows);
+    let mut fresh = Staged::new(&without_derived);
     log::for_each(rows, place.partition, |seq, link| {
         tables::read_ahead(rows, place.partition, seq);
         let stored = matches!(link.entry.action, Action::Wrote { .. })

@@ -52,15 +52,15 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     else {
         return Err(no_longer_live(&view, &found)?);
     };
-    let (own_entry, is_own_plain) = cause_of(&view, own)?;
+    let (own_entry, is_own_plain) = entry_of(&view, own)?;
     let mut undos = Vec::new();
     for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
         // A transaction may hold several changes. If one entry is a plain write, the only other
         // entry in the same change is the withdrawal of the record that it moved.
-        let (entry, is_plain) = cause_of(&view, side)?;
+        let (entry, is_plain) = entry_of(&view, side)?;
         let is_part = entry.commit == own_entry.commit
-            && (!is_plain || left_for(&view, own, side))
-            && (!is_own_plain || left_for(&view, side, own));
+            && (!is_plain || was_withdrawn_for(&view, own, side))
+            && (!is_own_plain || was_withdrawn_for(&view, side, own));
         if side.slot != own.slot && !is_part {
             continue;
         }
@@ -89,7 +89,7 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
 }
 
 /// Returns the log entry that made this head, and whether it is a write other than a revert.
-fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
+fn entry_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
     let place = &view.places[side.slot];
     let link: log::Link = view
         .rows
@@ -101,7 +101,7 @@ fn cause_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
 }
 
 /// Returns true if writing `new` could have caused the withdrawal of `old`.
-fn left_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
+fn was_withdrawn_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
     !old.head.is_present()
         && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope)
             == Reach::Widens
@@ -189,7 +189,7 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
 
 /// Returns the range of log entries during which the text to be restored was current. Returns
 /// `None` if no text is restored, or if the text never changed.
-fn while_restored_text_stood(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
+fn restored_text_range(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
     let text = Some(kept.last()?.1?);
     let (first, _) = kept.iter().rev().take_while(|(_, same)| *same == text).last()?;
     undone.iter().any(|(_, other)| *other != text).then(|| first.entry..undone[0].0.entry)
@@ -270,7 +270,7 @@ impl Undo {
             }
             // A change of text ends a dispute, so undoing that change must bring the dispute back.
             let mut disputed = false;
-            if let Some(stood) = while_restored_text_stood(&heads, &undone) {
+            if let Some(stood) = restored_text_range(&heads, &undone) {
                 let checks = match &checks {
                     Some(checks) => checks,
                     None => checks.insert(self.checks(&view)?),
@@ -291,7 +291,7 @@ impl Undo {
             }
             let stood = before.as_ref().map(|head| head.entry);
             steps.extend(
-                restoration(&view, fact, current, before, disputed, &mut seed)?
+                restore_step(&view, fact, current, before, disputed, &mut seed)?
                     .map(|step| (step, record.record, stood)),
             );
         }
@@ -325,7 +325,7 @@ impl Undo {
 }
 
 /// Returns the step that takes a fact from `current` back to `before`, if they differ.
-fn restoration(
+fn restore_step(
     view: &View<'_>,
     fact: FactId,
     current: Head,

@@ -82,13 +82,13 @@ pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Resu
     })
 }
 
-/// Deletes the scopes that `doomed` selects, including their logs.
+/// Deletes the scopes that `should_drop` selects, including their logs.
 pub(crate) fn drop_scopes(
     commit: &mut Commit<'_>,
-    doomed: impl Fn(&Scope) -> bool,
+    should_drop: impl Fn(&Scope) -> bool,
 ) -> Result<Vec<Scope>> {
     let mut dropped = places(&commit.rows)?;
-    dropped.retain(|place| doomed(&place.scope));
+    dropped.retain(|place| should_drop(&place.scope));
     dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;
     Ok(dropped.into_iter().map(|place| place.scope).collect())
 }

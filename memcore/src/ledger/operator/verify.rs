@@ -104,12 +104,12 @@ struct ScopeCheck<'a> {
     report: &'a mut Verification,
 }
 
-fn wrong(message: impl Into<String>) -> Error {
+fn corrupt(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Corrupt, message)
 }
 
 fn ensure(holds: bool, otherwise: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(wrong(otherwise)) }
+    if holds { Ok(()) } else { Err(corrupt(otherwise)) }
 }
 
 impl ScopeCheck<'_> {
@@ -173,8 +173,8 @@ impl ScopeCheck<'_> {
                 Action::Wrote { record, .. } => {
                     records += 1;
                     match self.note(Some(*record), self.record(&place, seq, *record))? {
-                        Some(Held::Text { is_first }) => texts += usize::from(is_first),
-                        Some(Held::Erased) => _ = emptied.insert(seq, *record),
+                        Some(RecordContent::Text { is_first }) => texts += usize::from(is_first),
+                        Some(RecordContent::Erased) => _ = emptied.insert(seq, *record),
                         _ => {}
                     }
                 }
@@ -188,7 +188,7 @@ impl ScopeCheck<'_> {
         for id in emptied.into_values() {
             self.note::<()>(
                 Some(id),
-                Err(wrong("its content is gone, and the log has no erasure of it")),
+                Err(corrupt("its content is gone, and the log has no erasure of it")),
             )?;
         }
         if self.report.problems.len() > known_problems {
@@ -236,14 +236,14 @@ impl ScopeCheck<'_> {
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         self.derived(&place).map_err(|error| match error.kind() {
             ErrorKind::Corrupt => {
-                wrong(format!("a derived table is wrong ({})", error.cause_text()))
+                corrupt(format!("a derived table is wrong ({})", error.cause_text()))
                     .with_hint("reindex the store")
             }
             _ => error,
         })
     }
 
-    fn record(&self, place: &Place, seq: Seq, id: RecordId) -> Result<Held> {
+    fn record(&self, place: &Place, seq: Seq, id: RecordId) -> Result<RecordContent> {
         let (version, text_at) = tables::load_with_text_at(self.rows, place, seq)?;
         ensure(
             version.id == id && version.header.id(&place.scope) == id,
@@ -251,9 +251,9 @@ impl ScopeCheck<'_> {
         )?;
         let Some(body) = &version.body else {
             return Ok(if version.header.content_hash.is_some() {
-                Held::Erased
+                RecordContent::Erased
             } else {
-                Held::Nothing
+                RecordContent::Nothing
             });
         };
         let is_whole = Some(body.hash()) == version.header.content_hash
@@ -262,7 +262,7 @@ impl ScopeCheck<'_> {
         let is_listed =
             self.rows.load(place.partition.text_hash_key(&body.text_hash))? == Some(text_at);
         ensure(is_listed, "its text is not found by its hash")
-            .map(|()| Held::Text { is_first: text_at == seq })
+            .map(|()| RecordContent::Text { is_first: text_at == seq })
     }
 
     /// Compares the derived tables with a rebuild. The search index is compared by its contents,
@@ -291,7 +291,7 @@ impl ScopeCheck<'_> {
     }
 }
 
-enum Held {
+enum RecordContent {
     /// The record has text. `is_first` is true if the text is stored under this record.
     Text {
         is_first: bool,
