@@ -23,7 +23,10 @@ with memcore.Store(arguments.store) as store, anthropic.Anthropic() as client:
     reply = client.beta.messages.tool_runner(
         model="claude-sonnet-5-6",
         max_tokens=2048,
-        system="/memories is yours alone. What the whole team should know goes in /memories/@workspace/.",
+        system=(
+            "/memories is yours alone. "
+            "What the whole team should know goes in /memories/@workspace/."
+        ),
         messages=[{"role": "user", "content": arguments.prompt}],
         tools=[MemoryTool(memory)],
     ).until_done()

@@ -55,9 +55,18 @@ fn check(holds: bool, otherwise: &str) -> Result {
 /// What each worker process does, as a model would through the memory tool.
 fn work(memory: &Memory, name: &str) -> Result {
     let tool = memory.tool();
-    let note = json!({"command": "create", "path": "/memories/notes.md", "file_text": format!("Only {name} reads this.")});
+    let note = json!({
+        "command": "create",
+        "path": "/memories/notes.md",
+        "file_text": format!("Only {name} reads this."),
+    });
     let edits = (0..EDITS_EACH).map(|step| {
-        json!({"command": "insert", "path": "/memories/@workspace/progress.md", "insert_line": 0, "insert_text": format!("{name}: step {step}")})
+        json!({
+            "command": "insert",
+            "path": "/memories/@workspace/progress.md",
+            "insert_line": 0,
+            "insert_text": format!("{name}: step {step}"),
+        })
     });
     [note]
         .into_iter()

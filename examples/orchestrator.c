@@ -61,7 +61,8 @@ static void append(const memcore_memory *memory, const char *path, const char *a
         char text[256];
         snprintf(text, sizeof text, "%s %s", memcore_record_text(old).data, addition);
         memcore_draft draft = {.text = memcore_cstr(text)};
-        memcore_status status = memcore_memory_supersede(memory, memcore_record_id(old), &draft, &corrected, &error);
+        memcore_status status =
+            memcore_memory_supersede(memory, memcore_record_id(old), &draft, &corrected, &error);
         memcore_record_free(old);
         memcore_record_free(corrected);
         if (status != MEMCORE_CONFLICT) {
@@ -75,7 +76,8 @@ static void append(const memcore_memory *memory, const char *path, const char *a
 static void *work(void *argument) {
     const struct worker *worker = argument;
     run_tool(worker->memory,
-             "{\"command\": \"create\", \"path\": \"/memories/plan.md\", \"file_text\": \"My own plan.\"}");
+             "{\"command\": \"create\", \"path\": \"/memories/plan.md\", "
+             "\"file_text\": \"My own plan.\"}");
     append(worker->memory, "rollout.md", worker->name);
     return NULL;
 }
@@ -86,7 +88,8 @@ static void surface(const memcore_feed *feed, const char *prompt) {
     memcore_error *error = NULL;
     memcore_feed_surface(feed, memcore_cstr(prompt), &text, &error);
     exit_on(error);
-    printf("\nBefore \"%s\", the coordinator is shown:\n%s\n", prompt, memcore_string_get(text).data);
+    printf("\nBefore \"%s\", the coordinator is shown:\n%s\n", prompt,
+           memcore_string_get(text).data);
     memcore_string_free(text);
 }
 

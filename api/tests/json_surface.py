@@ -118,7 +118,7 @@ MORE_STEPS = [
 
 
 def print_everything(shell, shapes):
-    """Runs every verb that prints JSON, on a store that has something for each list in its output."""
+    """Runs every verb that prints JSON, on a store that fills each list in its output."""
     printed = {"hook", "mcp", "completions"}
 
     def memcore(line, flags="", form=""):
@@ -150,7 +150,8 @@ def print_everything(shell, shapes):
         "id"
     ]
     memcore(
-        "remember 'The database listens on port 6543.' --path=other.md --quote exported/good.md Changed"
+        "remember 'The database listens on port 6543.' --path=other.md "
+        "--quote exported/good.md Changed"
     )
     memcore("remember other --path=port.md", form="fails")
     for line in [

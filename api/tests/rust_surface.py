@@ -93,7 +93,8 @@ class Surface:
                 yield from (f"{path}.{field}: {type}" for field, type in fields.items())
             case "trait", trait:
                 bounds = f": {self.bounds(trait['bounds'])}" if trait["bounds"] else ""
-                yield f"{path}: {'dyn-compatible ' * trait['is_dyn_compatible']}trait{self.generics(trait)}{bounds}"
+                prefix = "dyn-compatible " * trait["is_dyn_compatible"]
+                yield f"{path}: {prefix}trait{self.generics(trait)}{bounds}"
                 for member in map(self.item, trait["items"]):
                     yield from self.describe(f"{path}::", member["name"], member)
             case "function", function:

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(SERVER is None, reason="run `scripts/test postgr
 
 
 class OnServer(C):
-    """Opens the server in place of the scenarios' folder. There, every identity must name its user."""
+    """Opens the server in place of the scenarios' folder. There, identities must name a user."""
 
     def __init__(self, program, url):
         super().__init__(program)

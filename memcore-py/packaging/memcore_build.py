@@ -57,7 +57,8 @@ def _scripts_folder() -> Iterator[Path]:
     """It lasts for one call, so that no build ships an earlier one's program."""
     if not shutil.which("cargo"):
         raise SystemExit(
-            "building memcore-py needs Rust, and cargo is not on PATH; install it from https://rustup.rs"
+            "building memcore-py needs Rust, and cargo is not on PATH; "
+            "install it from https://rustup.rs"
         )
     data = Path(maturin.get_config()["data"])
     shutil.rmtree(data, ignore_errors=True)

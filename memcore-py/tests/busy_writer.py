@@ -1,4 +1,4 @@
-"""Writes to a store until it is killed. It forks a child on the way, which only echoes its input."""
+"""Writes to a store until it is killed. It also forks a child, which only echoes its input."""
 
 import itertools
 import os

@@ -55,7 +55,8 @@ for source, page in map(json.loads, sys.stdin):
 JSON_CALL = """
 use memcore::{Identity, JsonCalls, Store};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let mut memory = Store::open("memory")?.memory(Identity::new().workspace("shop").agent("reviewer"))?;
+    let identity = Identity::new().workspace("shop").agent("reviewer");
+    let mut memory = Store::open("memory")?.memory(identity)?;
     Ok(println!("{:#}", memory.call(&r###"REQUEST"###.parse()?)?))
 }
 """

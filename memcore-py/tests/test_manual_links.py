@@ -20,7 +20,8 @@ def test_links_and_anchors_resolve(page):
 def test_a_broken_link_is_found(tmp_path):
     (tmp_path / "a.md").write_text(
         "# The `a` page's top\n\n```sh\n# comment\n```\n\n"
-        "[Good](a.md#the-a-pages-top), `[code](c.md)`, [no page](b.md), [no heading](#comment), ![none](a.svg)\n"
+        "[Good](a.md#the-a-pages-top), `[code](c.md)`, [no page](b.md), "
+        "[no heading](#comment), ![none](a.svg)\n"
     )
     assert broken_links(Page(tmp_path / "a.md")) == ["b.md", "#comment", "a.svg"]
 

@@ -31,7 +31,8 @@ def test_each_of_the_cores_error_kinds_has_a_class():
 def test_each_framework_is_optional(name):
     program = f"""
 import sys
-sys.modules.update(dict.fromkeys(["agents", "anthropic", "anyio", "claude_agent_sdk", "langgraph", "pydantic_ai"]))
+frameworks = ["agents", "anthropic", "anyio", "claude_agent_sdk", "langgraph", "pydantic_ai"]
+sys.modules.update(dict.fromkeys(frameworks))
 import memcore.aio, memcore.integrations
 print("ok")
 import memcore.integrations.{name}

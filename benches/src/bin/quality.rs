@@ -49,7 +49,8 @@ impl Fts5 {
     fn new(documents: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         let connection = Connection::open_in_memory()?;
         connection.execute(
-            "CREATE VIRTUAL TABLE notes USING fts5(name UNINDEXED, text, tokenize = 'porter unicode61')",
+            "CREATE VIRTUAL TABLE notes \
+             USING fts5(name UNINDEXED, text, tokenize = 'porter unicode61')",
             [],
         )?;
         for document in documents {

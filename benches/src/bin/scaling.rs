@@ -101,7 +101,12 @@ fn text(run: &mut Run, text: &str) -> Result {
     run.time("advise", |memory| memory.advise(text))?;
     let mut feed = run.memory.feed();
     feed.mark_shown([&record])?;
-    let edit = json!({"command": "str_replace", "path": "/memories/big.md", "old_str": "needle", "new_str": "pin"});
+    let edit = json!({
+        "command": "str_replace",
+        "path": "/memories/big.md",
+        "old_str": "needle",
+        "new_str": "pin",
+    });
     let edited = run.time("edit", |memory| memory.tool().run(&edit));
     assert!(!edited.is_error, "{}", edited.text);
     run.time("report the edit", |_| feed.surface(""))?;

@@ -219,7 +219,8 @@ fn completions_name_the_commands() {
 fn the_store_is_private_whatever_the_umask() {
     let home = Home::new();
     let shell = home.shell();
-    let script = r#"umask 000 && "$0" --store store remember text >/dev/null && find store -perm -004 -o -perm -040"#;
+    let script = "umask 000 && \"$0\" --store store remember text >/dev/null \
+                  && find store -perm -004 -o -perm -040";
     let output =
         shell.command("sh").args(["-c", script, env!("CARGO_BIN_EXE_memcore")]).output().unwrap();
     assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");

@@ -36,7 +36,11 @@ fn files_and_failures_surface_notes() {
     assert!(
         from_below.call("Edit", json!({"file_path": "new/1.sql"})).to_string().contains("renumber")
     );
-    let failure = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "error": "connect: ECONNREFUSED"});
+    let failure = json!({
+        "tool_name": "Bash",
+        "tool_input": {"command": "make"},
+        "error": "connect: ECONNREFUSED",
+    });
     assert!(client.context("PostToolUseFailure", failure).contains("tunnel"));
 }
 

@@ -118,8 +118,12 @@ fn finds_auto_memory_that_was_moved_but_not_by_a_clone() {
 
 #[test]
 fn keeps_a_files_form_and_restores_it_byte_for_byte() {
-    let windows = "\u{feff}{\r\n\t\"z\": 1.50,\r\n\t\"autoMemoryEnabled\": true,\r\n\t\"a\": \"\\u00e9\"\r\n}";
-    let compact = r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"make"}]}]},"permissions":{"allow":[]}}"#;
+    let windows = "\u{feff}{\r\n\t\"z\": 1.50,\r\n\t\"autoMemoryEnabled\": true,\r\n\
+                   \t\"a\": \"\\u00e9\"\r\n}";
+    let compact = concat!(
+        r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"make"}]}]},"#,
+        r#""permissions":{"allow":[]}}"#,
+    );
     let doubled = r#"{"autoMemoryEnabled": false, "autoMemoryEnabled": true}"#;
     for original in [windows, compact, doubled, "", " \n"] {
         let home = Home::new();
@@ -169,7 +173,11 @@ fn undo_keeps_later_edits() {
     shop.ok(&["init", "--undo"]);
     assert_eq!(
         parsed(&shop, LOCAL),
-        json!({"autoMemoryEnabled": true, "permissions": {"allow": ["Edit"]}, "hooks": {"PreToolUse": [{"hooks": [own]}]}})
+        json!({
+            "autoMemoryEnabled": true,
+            "permissions": {"allow": ["Edit"]},
+            "hooks": {"PreToolUse": [{"hooks": [own]}]},
+        })
     );
 }
 
@@ -282,7 +290,11 @@ const JOURNAL: &str = r#"{"format": 1, "excluded": "/ours\n", "edits": {
 fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
     let home = Home::new();
     let shop = home.repository("shop");
-    let touched = json!({"on": false, "allow": ["theirs", "ours"], "hooks": {"Stop": [{"hooks": [{"command": "memcore hook"}]}]}});
+    let touched = json!({
+        "on": false,
+        "allow": ["theirs", "ours"],
+        "hooks": {"Stop": [{"hooks": [{"command": "memcore hook"}]}]},
+    });
     shop.write("touched.json", &touched.to_string());
     let untouched = r#"{"ours": 1}"#;
     shop.write("untouched.json", untouched);

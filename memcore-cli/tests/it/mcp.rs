@@ -147,10 +147,19 @@ async fn every_listed_argument_of_a_draft_is_stored() {
     let (shop, store) = shop(&home);
     let client = Client::start(&shop, &["--agent", "one"]).await;
     let arguments = json!({
-        "text": "Stop the workers first.", "scope": "workspace", "summary": "Stop workers before migrating.",
-        "triggers": ["db/**"], "intercept": ["migrate.sh"], "path": "db.md", "pinned": true,
-        "evidence": [{"file": "first.txt", "quote": "first"}, {"command": "pgrep worker", "expect": "1"}],
-        "expires": "14d", "recheck_after": "7d",
+        "text": "Stop the workers first.",
+        "scope": "workspace",
+        "summary": "Stop workers before migrating.",
+        "triggers": ["db/**"],
+        "intercept": ["migrate.sh"],
+        "path": "db.md",
+        "pinned": true,
+        "evidence": [
+            {"file": "first.txt", "quote": "first"},
+            {"command": "pgrep worker", "expect": "1"},
+        ],
+        "expires": "14d",
+        "recheck_after": "7d",
     });
     let tools = client.service.list_all_tools().await.unwrap();
     let names: Vec<_> = tools.iter().map(|tool| &*tool.name).collect();
@@ -262,8 +271,14 @@ fn discovery_is_declined_and_claude_code_must_identify_each_call() {
         ("initialize", opening),
         ("tools/call", call),
     ];
-    let lines =
-        requests.map(|(method, params)| json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}));
+    let lines = requests.map(|(method, params)| {
+        json!({
+            "jsonrpc": "2.0",
+            "id": method,
+            "method": method,
+            "params": params,
+        })
+    });
     let input = lines.map(|request| format!("{request}\n")).concat();
     let ran = Home::new().shell().run_with_input(&["mcp", "--agent", "one"], input);
     let answers: Vec<Value> =
@@ -275,7 +290,11 @@ fn discovery_is_declined_and_claude_code_must_identify_each_call() {
 
 #[test]
 fn a_message_over_the_limit_is_refused_and_the_server_goes_on() {
-    let opening = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
+    let opening = json!({
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "a", "version": "1"},
+    });
     let recall = |id: u8, query: &str| {
         let params = format!(r#"{{"name": "recall", "arguments": {{"query": "{query}"}}}}"#);
         format!(r#"{{"jsonrpc": "2.0", "id": {id}, "method": "tools/call", "params": {params}}}"#)

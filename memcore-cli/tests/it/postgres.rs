@@ -54,7 +54,12 @@ fn a_note_from_one_machine_reaches_the_hook_on_another() {
     as_ann.remember(&["fleetup kills every broker."]);
     as_ann.remember(&["Ann dislikes fleetup.", "--scope", "user"]);
 
-    let event = json!({"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": bob.dir, "prompt": "run fleetup"});
+    let event = json!({
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": "s",
+        "cwd": bob.dir,
+        "prompt": "run fleetup",
+    });
     // The hook gives up when the machine is slow, and says so.
     let mut runs = (0..20).map(|_| {
         bob.run_with_input(&["hook", "--store", &url, "--user", "bob"], event.to_string())

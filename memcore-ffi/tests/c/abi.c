@@ -3,7 +3,8 @@
 #include "support.h"
 
 #define AT(type, field, words) CHECK(offsetof(type, field) == (words) * sizeof(void *))
-#define STATUS(constant, number, name) CHECK((constant) == (number) && equals(memcore_status_name(number), name))
+#define STATUS(constant, number, name) \
+    CHECK((constant) == (number) && equals(memcore_status_name(number), name))
 
 void test_abi(void) {
     CHECK(MEMCORE_ABI_VERSION == 1 && memcore_abi_version() == 1);

@@ -32,11 +32,13 @@ static const memcore_draft draft = {.text = {"unwanted", 8}};
 static void null_pointers(void) {
     memcore_str write = S("{\"call\": \"remember\", \"text\": \"unwanted\"}");
     INVALID(memcore_store_open(S("unwanted"), ABSENT, NULL, &error), "`out` is NULL");
-    FAILS(memcore_store_open(S("unwanted"), S("{\"create\": false}"), &out.store, &error), MEMCORE_NOT_FOUND, "");
+    FAILS(memcore_store_open(S("unwanted"), S("{\"create\": false}"), &out.store, &error),
+          MEMCORE_NOT_FOUND, "");
     NEEDS_POINTERS(memcore_memory_new, store, memory, &identity);
     NEEDS_ONLY_POINTERS(memcore_memory_as_untrusted, memory, memory);
     NEEDS_POINTERS(memcore_memory_remember, memory, record, &draft);
-    NEEDS_POINTERS(memcore_memory_supersede, memory, record, memcore_record_id(good.record), &draft);
+    NEEDS_POINTERS(memcore_memory_supersede, memory, record, memcore_record_id(good.record),
+                   &draft);
     NEEDS_POINTERS(memcore_memory_read, memory, record, S("a.md"), ABSENT);
     NEEDS_POINTERS(memcore_memory_recall, memory, hits, S("a"), 1);
     NEEDS_POINTERS(memcore_memory_call, memory, string, write);
@@ -72,9 +74,13 @@ static void accessors_and_frees_take_null(void) {
         memcore_hits_text(NULL),   memcore_tool_result_text(NULL), memcore_tool_result_json(NULL),
         memcore_hits_json(NULL),   memcore_store_location(NULL),
     };
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) CHECK(!texts[i].data && !texts[i].len);
-    CHECK(!memcore_error_current(NULL) && !memcore_hits_record(NULL, 0) && !memcore_tool_result_record(NULL, 0));
-    CHECK(!memcore_hits_count(NULL) && !memcore_hits_score(NULL, 0) && !memcore_tool_result_is_error(NULL));
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        CHECK(!texts[i].data && !texts[i].len);
+    }
+    CHECK(!memcore_error_current(NULL) && !memcore_hits_record(NULL, 0) &&
+          !memcore_tool_result_record(NULL, 0));
+    CHECK(!memcore_hits_count(NULL) && !memcore_hits_score(NULL, 0) &&
+          !memcore_tool_result_is_error(NULL));
     memcore_string_free(NULL);
     memcore_error_free(NULL);
     memcore_store_free(NULL);
@@ -118,10 +124,13 @@ static void as_required_text(memcore_str bad, const char *words) {
 }
 
 static void as_any_text(memcore_str bad, const char *words) {
-    const memcore_identity identities[] = {{.user = bad},  {.workspace = bad}, {.branch = bad}, {.dir = bad},
-                                           {.agent = bad}, {.session = bad},   {.home = bad},   {.root = bad}};
+    const memcore_identity identities[] = {
+        {.user = bad},  {.workspace = bad}, {.branch = bad}, {.dir = bad},
+        {.agent = bad}, {.session = bad},   {.home = bad},   {.root = bad}};
     const memcore_draft drafts[] = {{.text = bad}, {.path = bad}, {.scope = bad}, {.summary = bad}};
-    for (size_t i = 0; i < 8; i++) INVALID(memcore_memory_new(good.store, &identities[i], &out.memory, &error), words);
+    for (size_t i = 0; i < 8; i++) {
+        INVALID(memcore_memory_new(good.store, &identities[i], &out.memory, &error), words);
+    }
     for (size_t i = 0; i < 4; i++)
         INVALID(memcore_memory_remember(good.memory, &drafts[i], &out.record, &error), words);
     INVALID(memcore_store_open(bad, ABSENT, &out.store, &error), words);
@@ -168,9 +177,11 @@ static void bad_fields(void) {
         {{.text = S("unwanted"), .extra = S("{\"text\": \"other\"}")}, "set it once"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        INVALID(memcore_memory_remember(good.memory, &cases[i].draft, &out.record, &error), cases[i].words);
+        INVALID(memcore_memory_remember(good.memory, &cases[i].draft, &out.record, &error),
+                cases[i].words);
     }
-    FAILS(memcore_memory_recall(good.memory, S("a"), SIZE_MAX, &out.hits, &error), MEMCORE_TOO_LARGE, "limit");
+    FAILS(memcore_memory_recall(good.memory, S("a"), SIZE_MAX, &out.hits, &error),
+          MEMCORE_TOO_LARGE, "limit");
     INVALID(memcore_feed_new(good.memory, S("not a state"), &out.feed, &error), "state");
 }
 

@@ -58,11 +58,13 @@ static void *work(void *argument) {
     OK(memcore_feed_surface(feed, S("run `fleetup` over the VPN"), &answer, &error));
     thread->notices_seen = holds(answer, "needs the VPN");
 
-    snprintf(json, sizeof json, "{\"call\": \"remember\", \"text\": \"part %d\", \"scope\": \"user\"}", thread->number);
+    snprintf(json, sizeof json,
+        "{\"call\": \"remember\", \"text\": \"part %d\", \"scope\": \"user\"}", thread->number);
     OK(memcore_transaction_call(transaction, S(json), &answer, &error));
     memcore_string_free(answer);
 
-    snprintf(json, sizeof json, "{\"command\": \"create\", \"path\": \"/memories/%d\", \"file_text\": \"\"}",
+    snprintf(json, sizeof json,
+             "{\"command\": \"create\", \"path\": \"/memories/%d\", \"file_text\": \"\"}",
              thread->number);
     OK(memcore_tool_run(tool, S(json), &result, &error));
     CHECK(!memcore_tool_result_is_error(result));
@@ -82,7 +84,8 @@ static void start_counting(const char *folder) {
 void test_threads(void) {
     start_counting("threads");
     memcore_str trigger = S("fleetup");
-    memcore_draft draft = {.text = S("fleetup needs the VPN."), .triggers = &trigger, .trigger_count = 1};
+    memcore_draft draft = {
+        .text = S("fleetup needs the VPN."), .triggers = &trigger, .trigger_count = 1};
     OK(memcore_memory_remember(memory, &draft, &notice, &error));
     OK(memcore_feed_new(memory, ABSENT, &feed, &error));
     OK(memcore_tool_new(memory, &tool, &error));

@@ -6,29 +6,38 @@
 
 #include "support.h"
 
-static void a_fact_is_written_corrected_and_recalled(const memcore_memory *writer, const memcore_memory *reader) {
-    memcore_record *old = share(writer, "brokers.md", "A restart strands every cursor."), *corrected, *unwritten = NULL;
-    CHECK(equals(memcore_record_path(old), "brokers.md") && equals(memcore_record_scope(old), "workspace"));
+static void a_fact_is_written_corrected_and_recalled(const memcore_memory *writer,
+                                                     const memcore_memory *reader) {
+    memcore_record *old = share(writer, "brokers.md", "A restart strands every cursor.");
+    memcore_record *corrected, *unwritten = NULL;
+    CHECK(equals(memcore_record_path(old), "brokers.md") &&
+          equals(memcore_record_scope(old), "workspace"));
     CHECK(equals(memcore_record_status(old), "live") && memcore_record_id(old).len == 64);
 
-    memcore_draft draft = {.text = S("Brokers survive a restart."), .extra = S("{\"pinned\": true}")};
+    memcore_draft draft = {.text = S("Brokers survive a restart."),
+                           .extra = S("{\"pinned\": true}")};
     OK(memcore_memory_supersede(reader, memcore_record_id(old), &draft, &corrected, &error));
     CHECK(equals(memcore_record_fact(corrected), memcore_record_fact(old).data));
     CHECK(contains(memcore_record_json(corrected), "\"pinned\":true"));
 
     memcore_error *conflict;
-    CHECK(memcore_memory_supersede(writer, memcore_record_id(old), &draft, &unwritten, &conflict) == MEMCORE_CONFLICT);
+    CHECK(memcore_memory_supersede(writer, memcore_record_id(old), &draft, &unwritten,
+                                   &conflict) == MEMCORE_CONFLICT);
     CHECK(!unwritten && contains(memcore_error_json(conflict), "\"kind\":\"Conflict\""));
-    CHECK(equals(memcore_record_id(memcore_error_current(conflict)), memcore_record_id(corrected).data));
+    CHECK(equals(memcore_record_id(memcore_error_current(conflict)),
+                 memcore_record_id(corrected).data));
     memcore_error_free(conflict);
 
     memcore_hits *hits;
     OK(memcore_memory_recall(writer, S("is a restart safe?"), 10, &hits, &error));
     CHECK(memcore_hits_count(hits) == 1 && memcore_hits_score(hits, 0) > 0);
     CHECK(equals(memcore_record_text(memcore_hits_record(hits, 0)), "Brokers survive a restart."));
-    CHECK(contains(memcore_hits_why(hits, 0), "restart") && equals(memcore_hits_freshness(hits, 0), "unchecked"));
-    CHECK(contains(memcore_hits_text(hits), "Brokers survive") && contains(memcore_hits_json(hits), "\"passage\""));
-    CHECK(!memcore_hits_record(hits, 1) && !memcore_hits_why(hits, SIZE_MAX).data && memcore_hits_score(hits, 1) == 0);
+    CHECK(contains(memcore_hits_why(hits, 0), "restart") &&
+          equals(memcore_hits_freshness(hits, 0), "unchecked"));
+    CHECK(contains(memcore_hits_text(hits), "Brokers survive") &&
+          contains(memcore_hits_json(hits), "\"passage\""));
+    CHECK(!memcore_hits_record(hits, 1) && !memcore_hits_why(hits, SIZE_MAX).data &&
+          memcore_hits_score(hits, 1) == 0);
     memcore_hits_free(hits);
     memcore_record_free(old);
     memcore_record_free(corrected);
@@ -46,7 +55,8 @@ static void text_is_taken_by_its_length(const memcore_memory *memory) {
     memcore_record_free(record);
 
     OK(memcore_memory_read(memory, S("nul.md"), ABSENT, &record, &error));
-    CHECK(memcore_record_text(record).len == 5 && memcmp(memcore_record_text(record).data, "a\0\xc3\xa9z", 6) == 0);
+    CHECK(memcore_record_text(record).len == 5 &&
+          memcmp(memcore_record_text(record).data, "a\0\xc3\xa9z", 6) == 0);
     memcore_record_free(record);
 }
 
@@ -60,13 +70,16 @@ static void a_feed_reports_a_correction_to_what_the_tool_read(const memcore_memo
     OK(memcore_tool_new(reader, &tool, &error));
     OK(memcore_feed_new(reader, ABSENT, &feed, &error));
 
-    OK(memcore_tool_run(tool, S("{\"command\": \"view\", \"path\": \"/etc/passwd\"}"), &result, &error));
+    OK(memcore_tool_run(tool, S("{\"command\": \"view\", \"path\": \"/etc/passwd\"}"), &result,
+                        &error));
     CHECK(memcore_tool_result_is_error(result) && !memcore_tool_result_record(result, 0));
     memcore_tool_result_free(result);
-    OK(memcore_tool_run(tool, S("{\"command\": \"view\", \"path\": \"/memories/@workspace/port.md\"}"), &result,
-                        &error));
-    CHECK(!memcore_tool_result_is_error(result) && contains(memcore_tool_result_text(result), "The port is 80."));
-    OK(memcore_feed_mark_shown(feed, memcore_record_id(memcore_tool_result_record(result, 0)), &error));
+    OK(memcore_tool_run(tool,
+        S("{\"command\": \"view\", \"path\": \"/memories/@workspace/port.md\"}"), &result, &error));
+    CHECK(!memcore_tool_result_is_error(result) &&
+          contains(memcore_tool_result_text(result), "The port is 80."));
+    OK(memcore_feed_mark_shown(feed, memcore_record_id(memcore_tool_result_record(result, 0)),
+                               &error));
     memcore_tool_result_free(result);
     memcore_tool_free(tool);
 
@@ -94,16 +107,20 @@ static void a_transaction_counts_only_once_committed(const memcore_memory *memor
         memcore_transaction *transaction;
         memcore_string *answer;
         memcore_record *record = NULL;
-        memcore_str request = S("{\"call\": \"remember\", \"text\": \"both\", \"path\": \"tx.md\"}");
+        memcore_str request =
+            S("{\"call\": \"remember\", \"text\": \"both\", \"path\": \"tx.md\"}");
         OK(memcore_transaction_begin(memory, &transaction, &error));
         OK(memcore_transaction_call(transaction, request, &answer, &error));
         memcore_string_free(answer);
         if (commits) {
-            FAILS(memcore_transaction_commit(transaction, NULL, &error), MEMCORE_INVALID_INPUT, "`out`");
+            FAILS(memcore_transaction_commit(transaction, NULL, &error), MEMCORE_INVALID_INPUT,
+                  "`out`");
             OK(memcore_transaction_commit(transaction, &answer, &error));
             CHECK(holds(answer, "tx.md"));
-            FAILS(memcore_transaction_commit(transaction, &answer, &error), MEMCORE_INVALID_INPUT, "has ended");
-            FAILS(memcore_transaction_call(transaction, request, &answer, &error), MEMCORE_INVALID_INPUT, "has ended");
+            FAILS(memcore_transaction_commit(transaction, &answer, &error), MEMCORE_INVALID_INPUT,
+                  "has ended");
+            FAILS(memcore_transaction_call(transaction, request, &answer, &error),
+                  MEMCORE_INVALID_INPUT, "has ended");
         }
         memcore_transaction_free(transaction);
         CHECK(memcore_memory_read(memory, S("tx.md"), ABSENT, &record, NULL) ==
@@ -116,8 +133,10 @@ static void a_store_takes_options_and_a_default_location(void) {
     memcore_store *store;
     memcore_record *record;
     CHECK(setenv("MEMCORE_STORE", "by-default", 1) == 0);
-    FAILS(memcore_store_open(ABSENT, S("{\"create\": false}"), &store, &error), MEMCORE_NOT_FOUND, "by-default");
-    OK(memcore_store_open(ABSENT, S("{\"max_text_bytes\": 4, \"cache_bytes\": 1000000}"), &store, &error));
+    FAILS(memcore_store_open(ABSENT, S("{\"create\": false}"), &store, &error), MEMCORE_NOT_FOUND,
+          "by-default");
+    OK(memcore_store_open(ABSENT, S("{\"max_text_bytes\": 4, \"cache_bytes\": 1000000}"), &store,
+                          &error));
     CHECK(contains(memcore_store_location(store), "/by-default"));
     memcore_memory *memory = bind_agent(store, "writer");
     memcore_draft draft = {.text = S("12345")};
@@ -132,7 +151,8 @@ static void a_purge_waits_for_every_other_handle(void) {
     memcore_string *answer;
     OK(memcore_store_open(S("everyday"), S("{\"timeout_ms\": 50}"), &other, &error));
     OK(memcore_admin_new(other, &admin, &error));
-    FAILS(memcore_admin_call(admin, S("{\"call\": \"purge\"}"), &answer, &error), MEMCORE_BUSY, "kept open");
+    FAILS(memcore_admin_call(admin, S("{\"call\": \"purge\"}"), &answer, &error), MEMCORE_BUSY,
+          "kept open");
     memcore_admin_free(admin);
     memcore_store_free(other);
 }

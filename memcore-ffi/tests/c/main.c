@@ -10,11 +10,17 @@ void fail(const char *file, int line, const char *what) {
     exit(EXIT_FAILURE);
 }
 
-void expect(const char *file, int line, memcore_status returned, memcore_error *error, memcore_status status,
-            const char *words) {
-    if (returned != status) fail(file, line, error ? memcore_error_json(error).data : "it succeeded");
-    if (memcore_error_status(error) != status) fail(file, line, "the error and the status disagree");
-    if (error && !contains(memcore_error_message(error), words)) fail(file, line, memcore_error_message(error).data);
+void expect(const char *file, int line, memcore_status returned, memcore_error *error,
+            memcore_status status, const char *words) {
+    if (returned != status) {
+        fail(file, line, error ? memcore_error_json(error).data : "it succeeded");
+    }
+    if (memcore_error_status(error) != status) {
+        fail(file, line, "the error and the status disagree");
+    }
+    if (error && !contains(memcore_error_message(error), words)) {
+        fail(file, line, memcore_error_message(error).data);
+    }
     memcore_error_free(error);
 }
 

@@ -20,8 +20,8 @@
     } while (0)
 
 void fail(const char *file, int line, const char *what);
-void expect(const char *file, int line, memcore_status returned, memcore_error *error, memcore_status status,
-            const char *words);
+void expect(const char *file, int line, memcore_status returned, memcore_error *error,
+            memcore_status status, const char *words);
 
 bool equals(memcore_str text, const char *expected);
 bool contains(memcore_str text, const char *part);

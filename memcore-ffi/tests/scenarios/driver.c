@@ -1,7 +1,7 @@
 // Carries out steps through the C library, and prints each outcome as a line of JSON.
 //
-// A step is a count and then that many names and values, each as LENGTH:BYTES. `function` says which
-// function to call, `on` and `as` name handles, and the rest are arguments.
+// A step is a count and then that many names and values, each as LENGTH:BYTES. `function` says
+// which function to call, `on` and `as` name handles, and the rest are arguments.
 
 #include <memcore.h>
 #include <stdio.h>
@@ -49,7 +49,9 @@ static bool read_step(void) {
 
 static memcore_str field(const char *name) {
     for (size_t i = 0; i < field_count; i++) {
-        if (strcmp(fields[i].name, name) == 0) return (memcore_str){fields[i].value, fields[i].length};
+        if (strcmp(fields[i].name, name) == 0) {
+            return (memcore_str){fields[i].value, fields[i].length};
+        }
     }
     return memcore_cstr(NULL);
 }
@@ -93,7 +95,8 @@ static memcore_draft draft(memcore_str *triggers) {
                            .extra = field("extra")};
 }
 
-static memcore_status call(const struct handle *on, memcore_string **answer, memcore_error **error) {
+static memcore_status call(const struct handle *on, memcore_string **answer,
+                           memcore_error **error) {
     memcore_str request = field("request");
     if (on->feed) return memcore_feed_call(on->feed, request, answer, error);
     if (on->transaction) return memcore_transaction_call(on->transaction, request, answer, error);
@@ -102,9 +105,12 @@ static memcore_status call(const struct handle *on, memcore_string **answer, mem
     return memcore_memory_call(on->memory, request, answer, error);
 }
 
-static memcore_status make_handle(const struct handle *on, struct handle *as, memcore_error **error) {
+static memcore_status make_handle(const struct handle *on, struct handle *as,
+                                  memcore_error **error) {
     memcore_identity who = identity();
-    if (is("open")) return memcore_store_open(field("location"), memcore_cstr(NULL), &as->store, error);
+    if (is("open")) {
+        return memcore_store_open(field("location"), memcore_cstr(NULL), &as->store, error);
+    }
     if (is("memory") && on->admin) return memcore_admin_memory(on->admin, &who, &as->memory, error);
     if (is("memory")) return memcore_memory_new(on->store, &who, &as->memory, error);
     if (is("as_untrusted")) return memcore_memory_as_untrusted(on->memory, &as->memory, error);

@@ -28,7 +28,12 @@ struct Given(Value);
 macro_rules! build {
     ($builder:expr, $given:ident: $($name:ident $type:ty),*) => {{
         let builder = $builder;
-        $(let builder = $given.get::<$type>(stringify!($name)).into_iter().fold(builder, |builder, value| builder.$name(value));)*
+        $(
+            let builder = match $given.get::<$type>(stringify!($name)) {
+                Some(value) => builder.$name(value),
+                None => builder,
+            };
+        )*
         builder
     }};
 }
@@ -59,22 +64,20 @@ impl Given {
     }
 
     fn identity(&self) -> Identity {
-        build!(Identity::new(), self: user String, workspace String, branch String, dir String, agent String,
-            session String, home ScopeKind, root String, untrusted bool)
+        build!(Identity::new(), self: user String, workspace String, branch String, dir String,
+            agent String, session String, home ScopeKind, root String, untrusted bool)
     }
 
     fn draft(&self) -> Result<Draft> {
-        Ok(
-            build!(Draft::new(self.text("text")).scope(self.kind()?), self: path String, summary String, kind String,
-            triggers Vec<Trigger>, pinned bool, evidence Vec<_>, expires When, recheck_after When, at Timestamp,
-            metadata Value, untrusted bool),
-        )
+        let draft = Draft::new(self.text("text")).scope(self.kind()?);
+        Ok(build!(draft, self: path String, summary String, kind String, triggers Vec<Trigger>,
+            pinned bool, evidence Vec<_>, expires When, recheck_after When, at Timestamp,
+            metadata Value, untrusted bool))
     }
 
     fn filter(&self) -> Result<Filter> {
-        Ok(
-            build!(Filter::new().scope(self.kind()?), self: prefix String, kind String, since Timestamp, until Timestamp),
-        )
+        let filter = Filter::new().scope(self.kind()?);
+        Ok(build!(filter, self: prefix String, kind String, since Timestamp, until Timestamp))
     }
 
     fn query(&self) -> Result<Query> {
@@ -101,8 +104,8 @@ impl Given {
     }
 
     fn log_filter(&self) -> LogFilter {
-        build!(LogFilter::new(), self: scope Scope, workspace String, user String, agent String, since Timestamp,
-            until Timestamp, limit usize)
+        build!(LogFilter::new(), self: scope Scope, workspace String, user String, agent String,
+            since Timestamp, until Timestamp, limit usize)
     }
 
     fn cue(&self) -> Cue {
@@ -161,9 +164,13 @@ fn on_memory(memory: &Memory, call: &str, given: &Given) -> Result<Value> {
     calls!(call,
         "scopes" => Result::<_>::Ok(memory.scopes()),
         "home" => Result::<_>::Ok(memory.home()),
-        "render" => memory.recall(given.query()?).map(|hits| json!({"text": memory.render(&hits), "hits": hits})),
+        "render" => memory
+            .recall(given.query()?)
+            .map(|hits| json!({"text": memory.render(&hits), "hits": hits})),
         "freshness" => memory.freshness(given.text("id")),
-        "needing_attention" => memory.needing_attention().map(|pairs| pairs.into_iter().map(named).collect::<Value>()),
+        "needing_attention" => memory
+            .needing_attention()
+            .map(|pairs| pairs.into_iter().map(named).collect::<Value>()),
         "advise" => memory.advise(given.draft()?),
         "import_dir" => memory.import_dir(given.text("folder"), given.kind()?),
         "export_dir" => memory.export_dir(given.text("folder"), given.kind()?),
@@ -189,7 +196,11 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "history" => admin.history(given.text("id")),
         "log" => admin.log(given.log_filter()),
         "duplicates" => admin.duplicates(),
-        "policy" => if given.0["mode"].is_null() { admin.policy(&given.scope()) } else { admin.update_policy(&given.scope(), change) },
+        "policy" => if given.0["mode"].is_null() {
+            admin.policy(&given.scope())
+        } else {
+            admin.update_policy(&given.scope(), change)
+        },
         "allow_secret" => admin.allow_secret(&given.scope(), given.text("fingerprint")),
         "proposals" => admin.proposals(),
         "approve" => admin.approve(given.text("id")),
@@ -198,7 +209,9 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "revoke" => admin.revoke(given.text("id").parse()?),
         "grants" => admin.grants(),
         "merge" => admin.merge(&given.get("branch").unwrap(), given.merge()),
-        "revert" => given.get::<String>("id").map_or_else(|| admin.revert_all(given.log_filter()), |id| admin.revert(id)),
+        "revert" => given
+            .get::<String>("id")
+            .map_or_else(|| admin.revert_all(given.log_filter()), |id| admin.revert(id)),
         "erase" => admin.erase(given.text("id")),
         "purge" => admin.purge(),
         "drop_scope" => admin.drop_scope(&given.scope()),

@@ -83,7 +83,12 @@ fn write_until_released(agent: &Memory, name: &str) {
         let path = format!("{name}/{number}");
         // An insert is not idempotent, so a silent repeat would show.
         if number % 3 == 0 {
-            let insert = json!({"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0, "insert_text": format!("{path}\n")});
+            let insert = json!({
+                "command": "insert",
+                "path": "/memories/@workspace/log.md",
+                "insert_line": 0,
+                "insert_text": format!("{path}\n"),
+            });
             say(&format!(
                 "{} {path}",
                 if tool.run(&insert).is_error { "unknown" } else { "inserted" }
@@ -112,7 +117,12 @@ fn role() {
             let tool = agent().tool();
             for number in 0..50 {
                 let line = format!("{name} {number}\n");
-                let result = tool.run(&json!({"command": "insert", "path": "/memories/@workspace/log.md", "insert_line": 0, "insert_text": line}));
+                let result = tool.run(&json!({
+                    "command": "insert",
+                    "path": "/memories/@workspace/log.md",
+                    "insert_line": 0,
+                    "insert_text": line,
+                }));
                 assert!(!result.is_error, "{}", result.text);
             }
         }

@@ -37,7 +37,12 @@ fn threads_lose_nothing_and_a_bad_change_fails_alone() {
             let agent = &agent;
             scope.spawn(move || {
                 for number in 0..20 {
-                    let insert = json!({"command": "insert", "path": "/memories/log.md", "insert_line": 0, "insert_text": format!("{thread} {number}")});
+                    let insert = json!({
+                        "command": "insert",
+                        "path": "/memories/log.md",
+                        "insert_line": 0,
+                        "insert_text": format!("{thread} {number}"),
+                    });
                     assert!(!agent.tool().run(&insert).is_error);
                     assert_eq!(kind(agent.remember(at("log.md", "other"))), ErrorKind::Exists);
                 }

@@ -124,7 +124,8 @@ fn an_export_never_writes_outside_its_folder() {
 
 #[test]
 fn fields_in_two_blocks_are_found_and_the_file_comes_back_unchanged() {
-    let text = "---\nname: \"\"\nmetadata:\n  triggers:\n    - fleetup\n---\n\n---\ndescription: second\n---\nBody";
+    let text = "---\nname: \"\"\nmetadata:\n  triggers:\n    - fleetup\n---\n\n---\n\
+                description: second\n---\nBody";
     let (fixture, out) = (Fixture::new(), folder_with(&[]));
     let agent = fixture.agent("a");
     agent.import_dir(folder_with(&[("a.md", text)]).path(), None).unwrap();

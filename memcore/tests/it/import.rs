@@ -20,8 +20,10 @@ fn put_at(folder: &Path, path: &str, text: &str, time: Timestamp) {
 fn files_become_records_with_their_fields() {
     let fixture = Fixture::new();
     let agent = fixture.agent("a");
-    let rule = "---\nname: \"\"\ndescription: rule: lint first # always\nmetadata:\n  type: feedback\n  modified: 2026-03-01T10:00:00Z\n---\nBody\n";
-    let index = "<!-- - [Title](sub/bare.md) — in a comment -->\n# Index\n\n- [Rule](rule.md) — a hook\n- [Bare](sub/bare.md) — from the index\n";
+    let rule = "---\nname: \"\"\ndescription: rule: lint first # always\n\
+                metadata:\n  type: feedback\n  modified: 2026-03-01T10:00:00Z\n---\nBody\n";
+    let index = "<!-- - [Title](sub/bare.md) — in a comment -->\n# Index\n\n\
+                 - [Rule](rule.md) — a hook\n- [Bare](sub/bare.md) — from the index\n";
     let folder =
         folder_with(&[("rule.md", rule), ("unlisted.txt", "unlisted"), ("MEMORY.md", index)]);
     let last_week = Timestamp::from_micros(1_700_000_000_000_000);

@@ -121,7 +121,11 @@ const ONLY_PASSED: &[(usize, usize, Attempt)] = &[
 #[test]
 fn each_limit_is_refused_within_a_cap_on_memory_and_processor_time() {
     let output = std::process::Command::new("sh")
-        .args(["-c", r#"ulimit -v 1000000 && ulimit -t 60 && exec "$0" --exact limits::under_the_cap --ignored"#])
+        .args([
+            "-c",
+            "ulimit -v 1000000 && ulimit -t 60 \
+             && exec \"$0\" --exact limits::under_the_cap --ignored",
+        ])
         .arg(std::env::current_exe().unwrap())
         .output()
         .unwrap();

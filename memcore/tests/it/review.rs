@@ -128,8 +128,17 @@ fn the_memory_tool_says_when_a_write_became_a_proposal() {
     tool.run(&json!({"command": "view", "path": "/memories/@workspace/base.md"}));
     for command in [
         json!({"command": "create", "path": "/memories/@workspace/new.md", "file_text": "new"}),
-        json!({"command": "str_replace", "path": "/memories/@workspace/base.md", "old_str": "base", "new_str": "x"}),
-        json!({"command": "rename", "old_path": "/memories/@workspace/base.md", "new_path": "/memories/@workspace/b.md"}),
+        json!({
+            "command": "str_replace",
+            "path": "/memories/@workspace/base.md",
+            "old_str": "base",
+            "new_str": "x",
+        }),
+        json!({
+            "command": "rename",
+            "old_path": "/memories/@workspace/base.md",
+            "new_path": "/memories/@workspace/b.md",
+        }),
         json!({"command": "delete", "path": "/memories/@workspace/base.md"}),
     ] {
         let result = tool.run(&command);

@@ -56,9 +56,18 @@ fn no_field_and_no_route_stores_a_secret_or_echoes_it() {
 
     for command in [
         json!({"command": "create", "path": "/memories/b.md", "file_text": key}),
-        json!({"command": "insert", "path": "/memories/a.md", "insert_line": 0, "insert_text": key}),
+        json!({
+            "command": "insert",
+            "path": "/memories/a.md",
+            "insert_line": 0,
+            "insert_text": key,
+        }),
         json!({"command": "str_replace", "path": "/memories/a.md", "old_str": "|", "new_str": ""}),
-        json!({"command": "rename", "old_path": "/memories/a.md", "new_path": format!("/memories/{key}")}),
+        json!({
+            "command": "rename",
+            "old_path": "/memories/a.md",
+            "new_path": format!("/memories/{key}"),
+        }),
     ] {
         let result = agent.tool().run(&command);
         assert!(

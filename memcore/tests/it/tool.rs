@@ -54,7 +54,8 @@ fn rows(text: &str) -> Vec<&str> {
 #[test]
 fn a_view_splits_on_line_feeds_alone() {
     let (_fixture, _, tool) = setup(&[("a.md", "one\r\ntwo\u{c}\u{2028}\n")]);
-    let expected = "Here's the content of /memories/a.md with line numbers:\n     1\tone\r\n     2\ttwo\u{c}\u{2028}\n     3\t";
+    let expected = "Here's the content of /memories/a.md with line numbers:\n     1\tone\r\
+                    \n     2\ttwo\u{c}\u{2028}\n     3\t";
     assert_eq!(ok(&tool, view("/memories/a.md")), expected);
     assert_eq!(
         fails(&tool, view("/memories/b.md")),
@@ -118,8 +119,10 @@ fn a_listing_goes_two_levels_deep_and_shows_mounts_that_hold_files() {
     let (_fixture, _, tool) = setup(&files);
     assert_eq!(
         ok(&tool, view("/memories")),
-        "Here're the files and directories up to 2 levels deep in /memories, excluding hidden items and node_modules:\n\
-         1.0K\t/memories\n3B\t/memories/@workspace/\n3B\t/memories/@workspace/s.md\n0B\t/memories/B.md\n\
+        "Here're the files and directories up to 2 levels deep in /memories, excluding hidden \
+         items and node_modules:\n\
+         1.0K\t/memories\n3B\t/memories/@workspace/\n3B\t/memories/@workspace/s.md\n\
+         0B\t/memories/B.md\n\
          3B\t/memories/a/\n2B\t/memories/a/b/\n1B\t/memories/a/z.md\n1K\t/memories/a.md"
     );
     assert_eq!(
@@ -154,10 +157,18 @@ fn create_overwrites_only_what_this_tool_has_seen() {
 #[test]
 fn str_replace_is_literal_and_unique() {
     let (_fixture, agent, tool) = setup(&[("a.md", "x\n2\nx\n4\n5\n6\n7\n8")]);
-    let replace = |old: &str, new: Value| json!({"command": "str_replace", "path": "/memories/a.md", "old_str": old, "new_str": new});
+    let replace = |old: &str, new: Value| {
+        json!({
+            "command": "str_replace",
+            "path": "/memories/a.md",
+            "old_str": old,
+            "new_str": new,
+        })
+    };
     assert_eq!(
         fails(&tool, replace("x", json!("y"))),
-        "No replacement was performed. Multiple occurrences of old_str `x` in lines: 1, 3. Please ensure it is unique"
+        "No replacement was performed. Multiple occurrences of old_str `x` in lines: 1, 3. Please \
+         ensure it is unique"
     );
     assert_eq!(
         fails(&tool, replace("9", json!("y"))),
@@ -166,7 +177,8 @@ fn str_replace_is_literal_and_unique() {
     fails(&tool, replace("", json!("y")));
     assert_eq!(
         ok(&tool, replace("4\n5", json!("$&"))),
-        "The memory file has been edited. Here is the snippet showing the change (with line numbers):\n     2\t2\n     3\tx\n     4\t$&\n     5\t6\n     6\t7"
+        "The memory file has been edited. Here is the snippet showing the change (with line \
+         numbers):\n     2\t2\n     3\tx\n     4\t$&\n     5\t6\n     6\t7"
     );
     ok(&tool, replace("\n8", json!(null)));
     assert_eq!(texts(&agent), ["x\n2\nx\n$&\n6\n7"]);
@@ -178,7 +190,14 @@ fn str_replace_is_literal_and_unique() {
 
 #[test]
 fn insert_adds_whole_lines_and_changes_no_other_byte() {
-    let insert = |line: Value, text: &str| json!({"command": "insert", "path": "/memories/a.md", "insert_line": line, "insert_text": text});
+    let insert = |line: Value, text: &str| {
+        json!({
+            "command": "insert",
+            "path": "/memories/a.md",
+            "insert_line": line,
+            "insert_text": text,
+        })
+    };
     for (before, line, text, after) in [
         ("a\r\nb", json!(0), "x", "x\na\r\nb"),
         ("a\r\nb", json!("1"), "x\n", "a\r\nx\nb"),
@@ -194,7 +213,8 @@ fn insert_adds_whole_lines_and_changes_no_other_byte() {
     let (_fixture, _, tool) = setup(&[("a.md", "a\nb")]);
     assert_eq!(
         fails(&tool, insert(json!(3), "x")),
-        "Error: Invalid `insert_line` parameter: 3. It should be within the range of lines of the file: [0, 2]"
+        "Error: Invalid `insert_line` parameter: 3. It should be within the range of lines of the \
+         file: [0, 2]"
     );
     for line in [json!(-1), json!(1.5), json!(null), json!(true)] {
         fails(&tool, insert(line, "x"));

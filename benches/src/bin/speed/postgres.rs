@@ -63,7 +63,12 @@ pub fn run(folder: &Path) -> Result {
         result if result.is_error => Err(result.text.into()),
         _ => Ok(()),
     };
-    let edit = json!({"command": "str_replace", "path": "/memories/new.md", "old_str": "new", "new_str": "newer"});
+    let edit = json!({
+        "command": "str_replace",
+        "path": "/memories/new.md",
+        "old_str": "new",
+        "new_str": "newer",
+    });
     let calls: [(&str, &dyn Fn() -> Result); 10] = [
         ("`recall`", &|| Ok(memory.recall(question(0, OWN_NOTES)).map(drop)?)),
         ("`surface`, showing nothing", &|| Ok(memory.feed().surface("ok, go on").map(drop)?)),

@@ -10,9 +10,12 @@ use crate::Result;
 use crate::corpus::{Note, content_words};
 
 const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS records (id INTEGER PRIMARY KEY, scope TEXT, path TEXT, text TEXT, UNIQUE (scope, path));
-    CREATE TABLE IF NOT EXISTS log (entry INTEGER PRIMARY KEY, record INTEGER, author TEXT, time REAL);
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(path, text, content = '', tokenize = 'porter unicode61');";
+    CREATE TABLE IF NOT EXISTS records \
+        (id INTEGER PRIMARY KEY, scope TEXT, path TEXT, text TEXT, UNIQUE (scope, path));
+    CREATE TABLE IF NOT EXISTS log \
+        (entry INTEGER PRIMARY KEY, record INTEGER, author TEXT, time REAL);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words \
+        USING fts5(path, text, content = '', tokenize = 'porter unicode61');";
 
 pub struct Sqlite(Connection);
 
@@ -49,7 +52,8 @@ impl Sqlite {
     pub fn top_ten(&self, question: &str) -> Result<Vec<String>> {
         let terms: Vec<_> = content_words(question).map(|word| format!("\"{word}\"")).collect();
         let mut search = self.0.prepare_cached(
-            "SELECT text FROM (SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT 10) AS best
+            "SELECT text FROM \
+             (SELECT rowid FROM words WHERE words MATCH ? ORDER BY rank LIMIT 10) AS best
              JOIN records ON records.id = best.rowid",
         )?;
         Ok(search

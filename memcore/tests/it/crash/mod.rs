@@ -66,7 +66,8 @@ fn killing_writers_loses_nothing_and_stops_nobody() {
         acknowledged += writers.iter().map(|writer| writer.done).sum::<usize>();
     }
     println!(
-        "{kills} kills at {} moments among {WRITERS} writers: {acknowledged} commits kept, of which {stored_anyway} were stored but not yet acknowledged",
+        "{kills} kills at {} moments among {WRITERS} writers: {acknowledged} commits kept, of \
+         which {stored_anyway} were stored but not yet acknowledged",
         stores * rounds
     );
 }

@@ -14,7 +14,8 @@ use super::{ALLOWED, ENCODED_FILES, builder, frozen, time};
 use crate::postgres::server::{output, program, url_and_schema};
 use crate::support::*;
 
-/// Run this once for a new format: `scripts/throwaway-postgres with cargo test --workspace -- --ignored freeze`.
+/// Run this once for a new format:
+/// `scripts/throwaway-postgres with cargo test --workspace -- --ignored freeze`.
 #[test]
 #[ignore = "writes the files of a new format"]
 fn freeze() {
@@ -114,7 +115,7 @@ fn records(memory: &Memory) -> String {
     ENCODED_FILES.iter().for_each(|(name, bytes)| put(files.path(), name, bytes));
     assert_eq!(memory.import_dir(files.path(), AgentGlobal).unwrap().skipped, []);
 
-    // Enough for a segment of several buckets, with one term whose postings need a row of their own.
+    // Enough for a segment of several buckets, with one term whose postings need their own row.
     let long: String =
         (1000..1270).map(|number| format!("zebra {number}{}\n", " a".repeat(140))).collect();
     let many = (0..32).map(|number| (format!("many/{number}.md"), format!("Tapir {number}.")));

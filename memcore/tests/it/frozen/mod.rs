@@ -1,4 +1,5 @@
-//! What a release stored opens, whole, in every later one. The files in `tests/frozen` never change.
+//! What a release stored opens, whole, in every later one. The files in `tests/frozen` never
+//! change.
 
 #[cfg(all(feature = "postgres", unix))]
 mod history;
@@ -92,8 +93,8 @@ fn a_frozen_schema_opens_whole() {
 fn the_frozen_store_has_every_table_and_every_kind_of_entry() {
     let folder = copy_of([frozen(1).join("store.redb")]);
     let log = open(folder.path(), false).admin().log(LogFilter::new()).unwrap();
-    let actions = "approve confirm dispute erase forget gc grant import invite policy promote propose reject remember \
-                   retract revert revoke supersede visit withdraw";
+    let actions = "approve confirm dispute erase forget gc grant import invite policy promote \
+                   propose reject remember retract revert revoke supersede visit withdraw";
     assert_eq!(
         log.iter().map(|entry| entry.action).collect::<BTreeSet<_>>(),
         actions.split(' ').collect()

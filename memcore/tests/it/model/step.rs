@@ -115,7 +115,11 @@ impl fmt::Debug for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", self.text)?;
         macro_rules! given {
-            ($($field:ident),*) => { $(self.$field.iter().try_for_each(|value| write!(f, " {}={value:?}", stringify!($field)))?;)* };
+            ($($field:ident),*) => {$(
+                if let Some(value) = &self.$field {
+                    write!(f, " {}={value:?}", stringify!($field))?;
+                }
+            )*};
         }
         given!(path, scope, summary, kind, expires);
         f.write_str(if self.untrusted { " untrusted" } else { "" })
