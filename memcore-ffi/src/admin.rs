@@ -23,7 +23,8 @@ pub unsafe extern "C" fn memcore_admin_new(
     make(out, error, || Ok(memcore_admin(given(store, "store")?.store.admin())))
 }
 
-/// As `memcore_memory_new`, for a memory that writes as the operator, whatever a scope's policy.
+/// Makes a memory as `memcore_memory_new` does, but one that writes as the operator, whatever a
+/// scope's policy.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_admin_memory(
     admin: Option<&memcore_admin>,
@@ -36,7 +37,7 @@ pub unsafe extern "C" fn memcore_admin_memory(
     })
 }
 
-/// As `memcore_memory_call`, on the operator's handle.
+/// Runs a JSON request on the operator's handle. See `memcore_memory_call`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_admin_call(
     admin: Option<&memcore_admin>,

@@ -1,4 +1,4 @@
-//! Checking the pointers that C gives, and stopping a panic from reaching it.
+//! Validates pointers from C, and keeps panics from unwinding into C.
 //!
 //! A handle arrives as `Option<&T>`, an output as [`Output`] and an object to free as
 //! `Option<Box<T>>`. Each has a pointer's layout, with `None` for NULL.
@@ -11,7 +11,7 @@ use memcore::{Error, ErrorKind, Result};
 
 use crate::status::{MEMCORE_OK, memcore_error, memcore_status, status_of};
 
-/// Where C wants an object that it will own.
+/// An output pointer, through which C receives an object that it then owns.
 type Output<'a, T> = Option<&'a mut MaybeUninit<Box<T>>>;
 
 pub(crate) fn invalid(message: String) -> Error {
@@ -19,10 +19,12 @@ pub(crate) fn invalid(message: String) -> Error {
 }
 
 pub(crate) fn given<T>(pointer: Option<T>, name: &str) -> Result<T> {
-    pointer.ok_or_else(|| invalid(format!("the argument `{name}` is NULL; pass a valid pointer")))
+    pointer.ok_or_else(|| {
+        invalid(format!("the argument `{name}` is NULL")).with_hint("pass a valid pointer")
+    })
 }
 
-/// Runs the body of an exported function.
+/// Runs the body of an exported function, and converts an error or a panic to a status.
 pub(crate) fn guard(
     error: Output<'_, memcore_error>,
     body: impl FnOnce() -> Result<()>,
@@ -41,8 +43,8 @@ pub(crate) fn guard(
     status
 }
 
-/// As [`guard`], for a function that makes one object. The output is checked first, so that a call
-/// which cannot return its result does nothing.
+/// Runs `body` under [`guard`], and writes the object that it returns to `out`. The output is
+/// checked first, so that a call which cannot return its result does nothing.
 pub(crate) fn make<T>(
     out: Output<'_, T>,
     error: Output<'_, memcore_error>,
@@ -55,7 +57,7 @@ pub(crate) fn make<T>(
 }
 
 pub(crate) fn free<T>(object: Option<Box<T>>) {
-    // There is nobody to tell if closing fails.
+    // A `_free` function returns no status, so a panic while closing cannot be reported.
     let _ = catch_unwind(AssertUnwindSafe(|| drop(object)));
 }
 
@@ -63,20 +65,23 @@ pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The items at `data`, which may be NULL only if there are none.
+/// Returns the array at `data` as a slice. `data` may be NULL only if `count` is zero.
 ///
 /// # Safety
 /// Unless it is NULL, `data` must point to `count` items that outlive `'a`.
 pub(crate) unsafe fn items<'a, T>(data: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     match count {
         0 => Ok(&[]),
-        _ if data.is_null() => Err(invalid(format!(
-            "the argument `{name}` is NULL but has a length; pass a valid pointer"
-        ))),
-        _ if count > isize::MAX as usize / size_of::<T>() => {
-            Err(invalid(format!("the length of `{name}` is impossible; pass its true length")))
+        _ if data.is_null() => {
+            Err(invalid(format!("the argument `{name}` is NULL but has a length"))
+                .with_hint("pass a valid pointer"))
         }
-        // SAFETY: it is not NULL, its size is possible, and the caller vouches for the rest.
+        _ if count > isize::MAX as usize / size_of::<T>() => {
+            Err(invalid(format!("the length of `{name}` is impossible"))
+                .with_hint("pass its true length"))
+        }
+        // SAFETY: `data` is not NULL, its size fits in an `isize`, and the caller guarantees that
+        // it points to `count` items.
         _ => Ok(unsafe { std::slice::from_raw_parts(data, count) }),
     }
 }

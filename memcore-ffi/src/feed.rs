@@ -10,10 +10,10 @@ use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
 
-/// What one model context has been shown.
+/// A feed, which tracks the records that one model context has been shown.
 pub struct memcore_feed(Mutex<Feed>);
 
-/// Makes a feed. It resumes from `state`, which `memcore_feed_state` gave, unless that is absent.
+/// Makes a feed. If `state` is present, the feed resumes from it. See `memcore_feed_state`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_new(
     memory: Option<&memcore_memory>,
@@ -30,7 +30,7 @@ pub unsafe extern "C" fn memcore_feed_new(
     })
 }
 
-/// Gives the index that opens a context.
+/// Returns the index of records to put at the start of a context.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_briefing(
     feed: Option<&memcore_feed>,
@@ -40,7 +40,7 @@ pub unsafe extern "C" fn memcore_feed_briefing(
     make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).briefing()?.text)))
 }
 
-/// Gives what to add to the context for this prompt or command: corrections to what was shown
+/// Returns the text to add to the context for this prompt or command: corrections to what was shown
 /// earlier, then the few records worth reading now. Usually it is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_surface(
@@ -54,8 +54,8 @@ pub unsafe extern "C" fn memcore_feed_surface(
     })
 }
 
-/// Notes a record that the context has read by other means, such as a recall or the memory tool.
-/// It is not offered again, and a correction to it is reported.
+/// Marks a record as shown, after the context has read it by other means, such as a recall or the
+/// memory tool. It is not offered again, and a correction to it is reported.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_mark_shown(
     feed: Option<&memcore_feed>,
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn memcore_feed_mark_shown(
     guard(error, || lock(&given(feed, "feed")?.0).mark_shown([id.required("id")?]))
 }
 
-/// Gives a short text, with no content in it, from which any process can resume the feed.
+/// Returns a short string from which any process can resume the feed. It holds no record content.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_state(
     feed: Option<&memcore_feed>,
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn memcore_feed_state(
     make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).state())))
 }
 
-/// As `memcore_memory_call`, on a feed.
+/// Runs a JSON request on a feed. See `memcore_memory_call`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_feed_call(
     feed: Option<&memcore_feed>,

@@ -29,16 +29,17 @@ mod admin;
 
 use crate::text::memcore_str;
 
-/// Changes only if a program built against an earlier header would no longer work.
+/// The version of the ABI. It changes only if a program built against an earlier header would no
+/// longer work.
 pub const MEMCORE_ABI_VERSION: u32 = 1;
 
-/// The `MEMCORE_ABI_VERSION` of the library that is loaded.
+/// Returns the `MEMCORE_ABI_VERSION` of the library that is loaded.
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_abi_version() -> u32 {
     MEMCORE_ABI_VERSION
 }
 
-/// The library's version, such as "0.1.0". The text is static.
+/// Returns the library's version, such as "0.1.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_version() -> memcore_str {
     memcore_str::terminated(concat!(env!("CARGO_PKG_VERSION"), "\0"))

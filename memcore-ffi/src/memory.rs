@@ -13,7 +13,7 @@ use crate::text::{Fields, memcore_str, memcore_string};
 /// One identity's view of a store.
 pub struct memcore_memory(pub(crate) Memory);
 
-/// Who a memory acts as. Zero it, then set what applies.
+/// The identity that a memory acts as. Zero the struct, then set the fields that apply.
 #[repr(C)]
 pub struct memcore_identity {
     /// The person or tenant. If absent, "me".
@@ -26,7 +26,7 @@ pub struct memcore_identity {
     dir: memcore_str,
     /// The agent, which keeps its name from run to run.
     agent: memcore_str,
-    /// This run.
+    /// The current run of the agent.
     session: memcore_str,
     /// The scope of a write that names none. If absent, "agent", else "session".
     home: memcore_str,
@@ -60,10 +60,10 @@ impl memcore_identity {
     }
 }
 
-/// A record to be written. Zero it, then set what applies.
+/// A record to be written. Zero the struct, then set the fields that apply.
 #[repr(C)]
 pub struct memcore_draft {
-    /// Stored verbatim. Required.
+    /// The text, which is stored verbatim. Required.
     text: memcore_str,
     /// Where it is filed, such as "infra/brokers.md".
     path: memcore_str,
@@ -71,7 +71,8 @@ pub struct memcore_draft {
     scope: memcore_str,
     /// The fact in one line.
     summary: memcore_str,
-    /// The literals and file globs that bring it up. If NULL, a correction keeps the old ones.
+    /// The literals and file globs that surface the record. If NULL, a correction keeps the old
+    /// ones.
     triggers: *const memcore_str,
     /// How many triggers there are.
     trigger_count: usize,
@@ -90,7 +91,8 @@ impl memcore_draft {
             ("scope", scope),
             ("summary", summary),
         ])?;
-        // SAFETY: only C makes a draft, and its contract is that this points to that many texts.
+        // SAFETY: Only C creates a draft, and the header requires `triggers` to point to
+        // `trigger_count` strings.
         let patterns = unsafe { boundary::items(triggers, trigger_count, "triggers") }?;
         let patterns = patterns
             .iter()
@@ -158,8 +160,8 @@ pub unsafe extern "C" fn memcore_memory_supersede(
     })
 }
 
-/// Gives the live record at `path` in `scope`, or if that is absent in the narrowest scope that has
-/// one. Fails with `MEMCORE_NOT_FOUND` if there is none.
+/// Returns the live record at `path` in `scope`. If `scope` is absent, reads the narrowest scope
+/// that has one. Fails with `MEMCORE_NOT_FOUND` if there is none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_memory_read(
     memory: Option<&memcore_memory>,
@@ -192,7 +194,7 @@ pub unsafe extern "C" fn memcore_memory_recall(
     })
 }
 
-/// Carries out a JSON request such as {"call": "list"}, and gives its JSON answer.
+/// Runs a JSON request such as {"call": "list"}, and returns its JSON response.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_memory_call(
     memory: Option<&memcore_memory>,

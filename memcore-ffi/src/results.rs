@@ -30,43 +30,44 @@ impl memcore_record {
     }
 }
 
-/// The id of this version.
+/// Returns the id of this version.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_id(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.map(|record| &record.id))
 }
 
-/// The id that all versions of its fact share.
+/// Returns the id that all versions of the record's fact share.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_fact(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.map(|record| &record.fact))
 }
 
-/// Where it is filed. Absent if it is a forgetting, or was erased.
+/// Returns the record's path. It is absent if the record marks a fact as forgotten, or was erased.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_path(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.and_then(|record| record.path.as_ref()))
 }
 
-/// Its text, verbatim. Absent if it is a forgetting, or was erased.
+/// Returns the record's text, verbatim. It is absent if the record marks a fact as forgotten, or
+/// was erased.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_text(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.and_then(|record| record.text.as_ref()))
 }
 
-/// The kind of its scope, such as "workspace".
+/// Returns the kind of the record's scope, such as "workspace".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_scope(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.map(|record| &record.scope))
 }
 
-/// Its status, such as "live" or "proposed".
+/// Returns the record's status, such as "live" or "proposed".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_status(record: Option<&memcore_record>) -> memcore_str {
     memcore_string::lend(record.map(|record| &record.status))
 }
 
-/// All of its fields, as a JSON object.
+/// Returns all of the record's fields, as a JSON object.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_record_json(record: Option<&memcore_record>) -> memcore_str {
     WithJson::lend(record.map(|record| &record.record))
@@ -78,7 +79,7 @@ pub unsafe extern "C" fn memcore_record_free(record: Option<Box<memcore_record>>
     boundary::free(record);
 }
 
-/// What a recall found. An index past the end gives NULL, zero or an absent text.
+/// The results of a recall. An index past the end gives NULL, zero or an absent text.
 pub struct memcore_hits {
     found: Vec<Found>,
     rendered: memcore_string,
@@ -112,13 +113,13 @@ fn hit(hits: Option<&memcore_hits>, index: usize) -> Option<&Found> {
     hits?.found.get(index)
 }
 
-/// How many hits there are.
+/// Returns the number of hits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_count(hits: Option<&memcore_hits>) -> usize {
     hits.map_or(0, |hits| hits.found.len())
 }
 
-/// A hit's record.
+/// Returns a hit's record.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_record(
     hits: Option<&memcore_hits>,
@@ -127,13 +128,13 @@ pub unsafe extern "C" fn memcore_hits_record(
     hit(hits, index).map(|hit| &hit.record)
 }
 
-/// A hit's score. Higher is better.
+/// Returns a hit's score. Higher is better.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_score(hits: Option<&memcore_hits>, index: usize) -> f64 {
     hit(hits, index).map_or(0.0, |hit| hit.score)
 }
 
-/// Why a hit matched.
+/// Returns the reason that a hit matched.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_why(
     hits: Option<&memcore_hits>,
@@ -142,7 +143,7 @@ pub unsafe extern "C" fn memcore_hits_why(
     memcore_string::lend(hit(hits, index).map(|hit| &hit.why))
 }
 
-/// A hit's freshness: "fresh", "unchecked", "due" or "stale".
+/// Returns a hit's freshness: "fresh", "unchecked", "due" or "stale".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_freshness(
     hits: Option<&memcore_hits>,
@@ -151,13 +152,13 @@ pub unsafe extern "C" fn memcore_hits_freshness(
     memcore_string::lend(hit(hits, index).map(|hit| &hit.freshness))
 }
 
-/// All the hits as text for a model, fenced as data. Empty if there are none.
+/// Returns all the hits as text for a model, fenced as data. Empty if there are none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_text(hits: Option<&memcore_hits>) -> memcore_str {
     memcore_string::lend(hits.map(|hits| &hits.rendered))
 }
 
-/// All the hits with all of their fields, as a JSON array.
+/// Returns all the hits with all of their fields, as a JSON array.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_json(hits: Option<&memcore_hits>) -> memcore_str {
     WithJson::lend(hits.map(|hits| &hits.hits))

@@ -27,7 +27,7 @@ pub const MEMCORE_TOO_LARGE: memcore_status = 6;
 pub const MEMCORE_SECRET_DETECTED: memcore_status = 7;
 /// The deadline passed while waiting. Nothing was written.
 pub const MEMCORE_BUSY: memcore_status = 8;
-/// The commit may have been stored. Look before repeating it.
+/// The commit may have been stored. Check whether it was before you retry.
 pub const MEMCORE_OUTCOME_UNKNOWN: memcore_status = 9;
 /// The store is damaged.
 pub const MEMCORE_CORRUPT: memcore_status = 10;
@@ -51,8 +51,8 @@ const KINDS: [(memcore_status, ErrorKind, &str); 12] = [
     (MEMCORE_STORAGE, ErrorKind::Storage, "Storage\0"),
 ];
 
-/// "Ok", or the kind's name in every language, such as "NotFound". For any other number, "Unknown".
-/// The text is static.
+/// Returns "Ok", or the name that every binding uses for the error kind, such as "NotFound".
+/// Returns "Unknown" for any other number. The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_status_name(status: memcore_status) -> memcore_str {
     let otherwise = if status == MEMCORE_OK { "Ok\0" } else { "Unknown\0" };
@@ -68,7 +68,7 @@ pub(crate) fn status_of(kind: ErrorKind) -> memcore_status {
         .map_or(MEMCORE_STORAGE, |(number, ..)| *number)
 }
 
-/// Why a call failed.
+/// The details of a failed call.
 pub struct memcore_error {
     error: WithJson<Error>,
     message: memcore_string,
@@ -85,20 +85,20 @@ impl memcore_error {
     }
 }
 
-/// The status that the call returned.
+/// Returns the status that the call returned.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_status(error: Option<&memcore_error>) -> memcore_status {
     error.map_or(MEMCORE_OK, |error| status_of(error.error.value.kind()))
 }
 
-/// The cause and the next step.
+/// Returns the error's message, which gives the cause and the next step.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_message(error: Option<&memcore_error>) -> memcore_str {
     memcore_string::lend(error.map(|error| &error.message))
 }
 
-/// For `MEMCORE_EXISTS` and `MEMCORE_CONFLICT`, the record that stands in the way, if one does.
-/// Otherwise NULL.
+/// Returns the conflicting record of a `MEMCORE_EXISTS` or `MEMCORE_CONFLICT` error, if there is
+/// one. Otherwise returns NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_current(
     error: Option<&memcore_error>,
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn memcore_error_current(
     error?.current.as_ref()
 }
 
-/// A JSON object with `kind`, `message`, `current`, `clashes` and `fingerprint`.
+/// Returns a JSON object with `kind`, `message`, `current`, `clashes` and `fingerprint`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_error_json(error: Option<&memcore_error>) -> memcore_str {
     WithJson::lend(error.map(|error| &error.error))

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use memcore::{Store, StoreOptions};
+use memcore::Store;
 use serde::Deserialize;
 
 use crate::boundary::{self, make};
@@ -39,14 +39,19 @@ pub unsafe extern "C" fn memcore_store_open(
 ) -> memcore_status {
     make(out, error, || {
         let chosen: Options = Fields::from_json(options, "options")?.parse("options")?;
-        let options = chosen
-            .timeout_ms
-            .map(Duration::from_millis)
-            .into_iter()
-            .fold(Store::options(), StoreOptions::timeout);
-        let options = chosen.cache_bytes.into_iter().fold(options, StoreOptions::cache_bytes);
-        let options = chosen.max_text_bytes.into_iter().fold(options, StoreOptions::max_text_bytes);
-        let options = chosen.create.into_iter().fold(options, StoreOptions::create);
+        let mut options = Store::options();
+        if let Some(millis) = chosen.timeout_ms {
+            options = options.timeout(Duration::from_millis(millis));
+        }
+        if let Some(bytes) = chosen.cache_bytes {
+            options = options.cache_bytes(bytes);
+        }
+        if let Some(bytes) = chosen.max_text_bytes {
+            options = options.max_text_bytes(bytes);
+        }
+        if let Some(create) = chosen.create {
+            options = options.create(create);
+        }
         let location = location
             .optional("location")?
             .map_or_else(Store::default_location, |location| Ok(location.into()))?;
@@ -55,7 +60,7 @@ pub unsafe extern "C" fn memcore_store_open(
     })
 }
 
-/// Where the store is.
+/// Returns the store's location.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_store_location(store: Option<&memcore_store>) -> memcore_str {
     memcore_string::lend(store.map(|store| &store.location))

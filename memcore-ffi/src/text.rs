@@ -30,14 +30,12 @@ impl memcore_str {
     }
 
     pub(crate) fn optional(&self, name: &str) -> Result<Option<&str>> {
-        // SAFETY: Rust makes these only to hand out, so this one is C's, whose contract is that it
-        // points to `len` bytes for the length of the call.
+        // SAFETY: Rust creates a `memcore_str` only as a return value, so this one came from C. The
+        // header requires it to point to `len` bytes until the call returns.
         let bytes = unsafe { boundary::items(self.data.cast::<u8>(), self.len, name) }?;
         let text = str::from_utf8(bytes).map_err(|cause| {
-            invalid(format!(
-                "the argument `{name}` is not UTF-8, at byte {}; convert it first",
-                cause.valid_up_to()
-            ))
+            invalid(format!("the argument `{name}` is not UTF-8, at byte {}", cause.valid_up_to()))
+                .with_hint("convert it first")
         })?;
         Ok((!self.data.is_null()).then_some(text))
     }
@@ -48,11 +46,11 @@ impl memcore_str {
 
     pub(crate) fn json(&self, name: &str) -> Result<Value> {
         serde_json::from_str(self.required(name)?).map_err(|cause| {
-            invalid(format!("the argument `{name}` is not JSON: {cause}; correct it"))
+            invalid(format!("the argument `{name}` is not JSON: {cause}")).with_hint("correct it")
         })
     }
 
-    /// Carries this out as a JSON request.
+    /// Parses this text as a JSON request, and runs it on `handle`.
     pub(crate) fn send_to(&self, handle: &mut impl JsonCalls) -> Result<memcore_string> {
         handle.call(&self.json("request")?).map(memcore_string::new)
     }
@@ -69,17 +67,15 @@ impl Fields {
             Some(Value::Object(members)) => {
                 Ok(Self(members.into_iter().filter(|(_, value)| !value.is_null()).collect()))
             }
-            Some(_) => Err(invalid(format!(
-                "the argument `{name}` is not a JSON object; pass one, or leave it absent"
-            ))),
+            Some(_) => Err(invalid(format!("the argument `{name}` is not a JSON object"))
+                .with_hint("pass one, or leave it absent")),
         }
     }
 
     pub(crate) fn add(&mut self, name: &str, value: Option<impl Into<Value>>) -> Result<()> {
         match value.and_then(|value| self.0.insert(name.to_owned(), value.into())) {
-            Some(_) => Err(invalid(format!(
-                "`{name}` is set in the struct and in its `extra`; set it once"
-            ))),
+            Some(_) => Err(invalid(format!("`{name}` is set in the struct and in its `extra`"))
+                .with_hint("set it once")),
             None => Ok(()),
         }
     }
@@ -96,7 +92,7 @@ impl Fields {
     }
 }
 
-/// Text that you own.
+/// A string that the caller owns.
 pub struct memcore_string(String);
 
 impl memcore_string {
@@ -109,7 +105,7 @@ impl memcore_string {
     }
 }
 
-/// A value whose JSON is written when it is first asked for.
+/// A value and its JSON, which is serialised on first use and then cached.
 pub(crate) struct WithJson<T> {
     pub(crate) value: T,
     json: OnceLock<Option<memcore_string>>,
@@ -121,7 +117,7 @@ impl<T: Serialize> WithJson<T> {
     }
 
     pub(crate) fn lend(of: Option<&Self>) -> memcore_str {
-        // An accessor has no status to report a failure by.
+        // An accessor returns no status, so a failure or a panic yields an absent text.
         let write = |value| {
             catch_unwind(AssertUnwindSafe(|| serde_json::to_string(value).ok()))
                 .ok()
@@ -132,7 +128,7 @@ impl<T: Serialize> WithJson<T> {
     }
 }
 
-/// The text of a string.
+/// Returns the text of a string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_string_get(string: Option<&memcore_string>) -> memcore_str {
     memcore_string::lend(string)

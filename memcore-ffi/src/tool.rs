@@ -13,7 +13,7 @@ use crate::text::{WithJson, memcore_str, memcore_string};
 /// A handler for the Claude API's memory tool. Use one for each conversation.
 pub struct memcore_tool(Tool);
 
-/// What to send back as a `tool_result` block.
+/// The result of a command, to send back as a `tool_result` block.
 pub struct memcore_tool_result {
     text: memcore_string,
     records: Vec<memcore_record>,
@@ -56,7 +56,7 @@ pub unsafe extern "C" fn memcore_tool_free(tool: Option<Box<memcore_tool>>) {
     boundary::free(tool);
 }
 
-/// The block's `content`.
+/// Returns the block's `content`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_tool_result_text(
     result: Option<&memcore_tool_result>,
@@ -64,7 +64,7 @@ pub unsafe extern "C" fn memcore_tool_result_text(
     memcore_string::lend(result.map(|result| &result.text))
 }
 
-/// The block's `is_error`.
+/// Returns the block's `is_error`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_tool_result_is_error(
     result: Option<&memcore_tool_result>,
@@ -72,8 +72,8 @@ pub unsafe extern "C" fn memcore_tool_result_is_error(
     result.is_some_and(|result| result.result.value.is_error)
 }
 
-/// A record that the model has just read or written, for `memcore_feed_mark_shown`. Past the last,
-/// NULL.
+/// Returns a record that the model has just read or written, for `memcore_feed_mark_shown`. Returns
+/// NULL if `index` is past the end.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_tool_result_record(
     result: Option<&memcore_tool_result>,
@@ -82,7 +82,7 @@ pub unsafe extern "C" fn memcore_tool_result_record(
     result?.records.get(index)
 }
 
-/// A JSON object with `text`, `is_error`, `error_kind` and `records`.
+/// Returns a JSON object with `text`, `is_error`, `error_kind` and `records`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_tool_result_json(
     result: Option<&memcore_tool_result>,

@@ -10,11 +10,11 @@ use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
 
-/// Reads one snapshot, sees its own writes, and holds no lock.
+/// A transaction. It reads one snapshot, sees its own writes, and holds no lock.
 pub struct memcore_transaction(Mutex<Option<Transaction>>);
 
 fn ended() -> Error {
-    invalid("the transaction has ended; begin another".to_owned())
+    invalid("the transaction has ended".to_owned()).with_hint("begin another")
 }
 
 /// Begins a transaction.
@@ -29,7 +29,7 @@ pub unsafe extern "C" fn memcore_transaction_begin(
     })
 }
 
-/// As `memcore_memory_call`, within a transaction.
+/// Runs a JSON request within a transaction. See `memcore_memory_call`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_transaction_call(
     transaction: Option<&memcore_transaction>,
@@ -42,9 +42,9 @@ pub unsafe extern "C" fn memcore_transaction_call(
     })
 }
 
-/// Stores all of its writes or none, and gives their records as a JSON array. Fails with
-/// `MEMCORE_CONFLICT` if something that it read has changed. Either way it has ended, and must be
-/// freed.
+/// Stores all of the transaction's writes or none, and returns their records as a JSON array. Fails
+/// with `MEMCORE_CONFLICT` if something that it read has changed. Either way the transaction has
+/// ended, and must be freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_transaction_commit(
     transaction: Option<&memcore_transaction>,

@@ -9,7 +9,7 @@ use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
 
-/// Another agent's scope, to read for as long as its grant is in force.
+/// Read access to another agent's scope, for as long as the grant is in force.
 pub struct memcore_visit(Visit);
 
 /// Opens the scope of the grant with the id `grant`. The visit is logged in that scope.
@@ -25,7 +25,7 @@ pub unsafe extern "C" fn memcore_visit_begin(
     })
 }
 
-/// As `memcore_memory_call`, on a visit.
+/// Runs a JSON request on a visit. See `memcore_memory_call`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_visit_call(
     visit: Option<&memcore_visit>,

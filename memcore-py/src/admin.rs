@@ -1,4 +1,5 @@
-//! `Admin`. The calls that it shares with `Memory` are in `sharing`, and its copies in `copies`.
+//! The `Admin` class. The methods that it shares with `Memory` are in `sharing`, and its backup and
+//! dump methods are in `copies`.
 
 use memcore::{Gc, Id, Identity, LogFilter, Mode, OnSecret, Reviewer, Scope};
 use pyo3::exceptions::PyTypeError;
@@ -21,7 +22,8 @@ pub(crate) struct Admin {
     pub(crate) store: Py<Store>,
 }
 
-/// `None` already means "leave it", so unsetting it needs a word.
+/// The `on_secret` argument. Python's `None` means "leave it unchanged", so the string "inherit"
+/// clears the setting.
 struct SecretSetting(Option<OnSecret>);
 
 impl FromPython for SecretSetting {
@@ -37,15 +39,17 @@ impl FromPython for SecretSetting {
 
 #[pymethods]
 impl Admin {
-    /// Every scope that has been written to, with counts and sizes.
+    /// Returns every scope that has been written to, with counts and sizes.
     fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.handle.call(py, |admin| admin.scopes())
     }
 
-    /// A handle with this identity's view that writes as the operator, whom no policy holds back.
+    /// Returns a handle with this identity's view that writes as the operator, whatever a scope's
+    /// policy.
     #[pyo3(
         signature = (**identity),
-        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, agent=None, session=None, home=None, root=None, untrusted=False)"
+        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, \
+                          agent=None, session=None, home=None, root=None, untrusted=False)"
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
         let identity = keywords::identity(Identity::new(), identity)?;
@@ -53,7 +57,7 @@ impl Admin {
         Ok(Memory::new(handle, this.as_any(), identity))
     }
 
-    /// One scope's live records, by path. `kind`, `since` and `until` narrow them further.
+    /// Returns one scope's live records, by path. `kind`, `since` and `until` narrow them further.
     #[pyo3(signature = (scope, prefix=None, **filter))]
     fn list<'py>(
         &self,
@@ -66,19 +70,19 @@ impl Admin {
         self.handle.call(scope.py(), |admin| admin.list(&named, filter))
     }
 
-    /// The record or proposal with this id, in whichever scope.
+    /// Returns the record or proposal with this id, in whichever scope.
     fn get<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.handle.call(id.py(), |admin| admin.get(named))
     }
 
-    /// Every version of this record's fact in every scope, oldest first.
+    /// Returns every version of this record's fact in every scope, oldest first.
     fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.handle.call(id.py(), |admin| admin.history(named))
     }
 
-    /// Who did what and when, oldest first. `filter` are scope, workspace, user, agent, since,
+    /// Returns the log entries, oldest first. `filter` takes scope, workspace, user, agent, since,
     /// until and limit.
     #[pyo3(signature = (**filter))]
     fn log<'py>(&self, py: Python<'py>, filter: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
@@ -86,12 +90,12 @@ impl Admin {
         self.handle.call(py, |admin| admin.log(filter))
     }
 
-    /// Near-identical facts in the private scopes of several agents.
+    /// Returns near-identical facts in the private scopes of several agents.
     fn duplicates<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.handle.call(py, |admin| admin.duplicates())
     }
 
-    /// A scope's settings, after changing those that are given.
+    /// Changes the settings that are given, and returns the scope's policy.
     #[pyo3(signature = (scope, mode=None, *, reviewers=None, on_secret=None, allowed_secrets=None))]
     fn policy<'py>(
         &self,
@@ -111,26 +115,35 @@ impl Admin {
         }
         self.handle.call(scope.py(), |admin| {
             admin.update_policy(&named, |policy| {
-                mode.iter().for_each(|mode| policy.mode = *mode);
-                reviewers.iter().for_each(|reviewers| policy.reviewers.clone_from(reviewers));
-                on_secret.iter().for_each(|setting| policy.on_secret = setting.0);
-                allowed.iter().for_each(|allowed| policy.allowed_secrets.clone_from(allowed));
+                if let Some(mode) = &mode {
+                    policy.mode = *mode;
+                }
+                if let Some(reviewers) = &reviewers {
+                    policy.reviewers.clone_from(reviewers);
+                }
+                if let Some(setting) = &on_secret {
+                    policy.on_secret = setting.0;
+                }
+                if let Some(allowed) = &allowed {
+                    policy.allowed_secrets.clone_from(allowed);
+                }
             })
         })
     }
 
-    /// Lets one finding be stored in `scope` and those narrower, by its refusal's fingerprint.
+    /// Allows one detected secret in `scope` and narrower scopes. `fingerprint` comes from the
+    /// `SecretDetectedError`.
     fn allow_secret<'py>(
         &self,
         scope: &Object<'py>,
         fingerprint: &Object<'_>,
     ) -> PyResult<Object<'py>> {
-        let (named, fingerprint): (Scope, String) =
-            (arg("scope", scope)?, arg("fingerprint", fingerprint)?);
+        let named: Scope = arg("scope", scope)?;
+        let fingerprint: String = arg("fingerprint", fingerprint)?;
         self.handle.call(scope.py(), |admin| admin.allow_secret(&named, &fingerprint))
     }
 
-    /// Lets an agent read any scope, by visiting it. `rest` are expires, reason and user.
+    /// Lets an agent read any scope, by visiting it. `rest` takes expires, reason and user.
     #[pyo3(signature = (agent, scope, **rest))]
     fn grant<'py>(
         &self,
@@ -138,11 +151,12 @@ impl Admin {
         scope: &Object<'_>,
         rest: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (terms, scope): (_, Scope) = (terms(agent, rest)?, arg("scope", scope)?);
+        let terms = terms(agent, rest)?;
+        let scope: Scope = arg("scope", scope)?;
         self.handle.call(agent.py(), |admin| admin.grant(&scope, terms))
     }
 
-    /// As `Memory.merge`, for any branch and whatever the workspace's policy.
+    /// Merges any branch as `Memory.merge` does, whatever the workspace's policy.
     #[pyo3(signature = (branch, *, dry_run=None, resolve=None))]
     fn merge<'py>(
         &self,
@@ -150,8 +164,8 @@ impl Admin {
         dry_run: Option<&Object<'_>>,
         resolve: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (named, options): (Scope, _) =
-            (arg("branch", branch)?, keywords::merge(dry_run, resolve)?);
+        let named: Scope = arg("branch", branch)?;
+        let options = keywords::merge(dry_run, resolve)?;
         self.handle.call(branch.py(), |admin| admin.merge(&named, options))
     }
 
@@ -192,21 +206,25 @@ impl Admin {
         self.handle.run(scope.py(), |admin| admin.drop_scope(&named))
     }
 
-    /// Deletes a user's scope and those of all its agents and sessions, and gives them.
+    /// Deletes a user's scope and those of all its agents and sessions, and returns them.
     fn drop_user<'py>(&self, user: &Object<'py>) -> PyResult<Object<'py>> {
         let named: String = arg("user", user)?;
         self.handle.call(user.py(), |admin| admin.drop_user(&named))
     }
 
-    /// Deletes the private scopes of one agent of one user, in every workspace, and gives them.
+    /// Deletes the private scopes of one agent of one user, in every workspace, and returns them.
     #[pyo3(signature = (*, user, agent))]
     fn drop_agent<'py>(&self, user: &Object<'py>, agent: &Object<'_>) -> PyResult<Object<'py>> {
-        let (named, agent): (String, String) = (arg("user", user)?, arg("agent", agent)?);
+        let named: String = arg("user", user)?;
+        let agent: String = arg("agent", agent)?;
         self.handle.call(user.py(), |admin| admin.drop_agent(&named, &agent))
     }
 
     /// Drops idle sessions and, on request, the text of old versions.
-    #[pyo3(signature = (**options), text_signature = "($self, *, dry_run=None, idle=None, old_text=None)")]
+    #[pyo3(
+        signature = (**options),
+        text_signature = "($self, *, dry_run=None, idle=None, old_text=None)"
+    )]
     fn gc<'py>(&self, py: Python<'py>, options: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
         let options = keywords::gc(Gc::new(), options)?;
         self.handle.call(py, |admin| admin.gc(options))

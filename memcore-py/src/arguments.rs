@@ -1,5 +1,5 @@
-//! Python arguments as the core's types. A wrong type is a `TypeError` and a wrong value is an
-//! `InvalidInputError`; both name the argument.
+//! Converts Python arguments to the core's types. A wrong type is a `TypeError` and a wrong value
+//! is an `InvalidInputError`; both name the argument.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ use pyo3::types::{PyBool, PyBytes, PyDict, PyInt, PyMapping, PyString};
 use serde::de::DeserializeOwned;
 
 use crate::Object;
-use crate::errors::{exception, invalid, wrong_type};
+use crate::errors::{exception, invalid, invalid_with_hint, wrong_type};
 use crate::results::Class;
 
 pub(crate) trait FromPython: Sized {
@@ -31,7 +31,7 @@ pub(crate) fn optional<T: FromPython>(
     value.filter(|value| !value.is_none()).map(|value| arg(name, value)).transpose()
 }
 
-/// A string that the core parses.
+/// Converts a string argument with the core's parser.
 pub(crate) fn parsed<T: std::str::FromStr<Err = memcore::Error>>(
     name: &str,
     value: &Object<'_>,
@@ -50,9 +50,10 @@ fn unencodable(py: Python<'_>, name: &str, cause: PyErr) -> PyErr {
     if !cause.is_instance_of::<PyUnicodeError>(py) {
         return cause;
     }
-    let error = invalid(
+    let error = invalid_with_hint(
         py,
-        format!("{name} holds a lone surrogate, which is not Unicode text; remove or replace it"),
+        format!("{name} holds a lone surrogate, which is not Unicode text"),
+        "remove or replace it",
     );
     error.set_cause(py, Some(cause));
     error
@@ -159,7 +160,8 @@ pub(crate) fn items<T: FromPython>(
     expected: &str,
     value: &Object<'_>,
 ) -> PyResult<Vec<T>> {
-    // These can be iterated, but whoever passes one has forgotten the brackets.
+    // These types are iterable, but a caller who passes one means a single item. Reject them, so
+    // that `"abc"` is not read as `["a", "b", "c"]`.
     let is_single = value.is_instance_of::<PyString>()
         || value.is_instance_of::<PyBytes>()
         || value.is_instance_of::<PyDict>();
@@ -203,7 +205,7 @@ impl FromPython for Reviewer {
     }
 }
 
-/// A value given as a string, as a dict in the core's JSON form, or as its dataclass.
+/// Converts a value given as a string, as a dict in the core's JSON form, or as its dataclass.
 fn spelled_out<T: Class + DeserializeOwned>(
     name: &str,
     expected: &str,

@@ -14,13 +14,13 @@ use crate::wait::Progress;
 
 #[pymethods]
 impl Admin {
-    /// Copies one snapshot into a new store at `location`. Writers go on meanwhile.
+    /// Copies one snapshot into a new store at `location`. Writers are not blocked.
     fn backup(&self, location: &Object<'_>) -> PyResult<()> {
         let to: PathBuf = arg("location", location)?;
         self.handle.run(location.py(), |admin| admin.backup(to))
     }
 
-    /// As `backup`, and then verifies the copy.
+    /// Copies the store as `backup` does, and then verifies the copy.
     #[pyo3(signature = (location, *, progress=None))]
     fn copy<'py>(
         &self,
@@ -45,7 +45,7 @@ impl Admin {
         open.raised.map_or(outcome, Err)
     }
 
-    /// Restores a dump from a path or a binary file, whole or not at all, and gives its scopes.
+    /// Restores a dump from a path or a binary file, whole or not at all, and returns its scopes.
     fn restore<'py>(&self, file: &Object<'py>) -> PyResult<Object<'py>> {
         let Some(mut open) = PythonFile::with_method(file, "read")? else {
             let path: PathBuf = arg("file", file)?;
@@ -56,7 +56,8 @@ impl Admin {
     }
 }
 
-/// A file object. What it raises is kept for the caller, and it is not called again.
+/// A Python file object as a `Read` and `Write`. Its first exception is saved for the caller, and
+/// the file is not called after that.
 struct PythonFile {
     file: Py<PyAny>,
     raised: Option<PyErr>,
@@ -84,7 +85,8 @@ impl PythonFile {
 impl Write for PythonFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.call(|file| {
-            // A raw file may take only a part, and a home-made one may not count.
+            // A raw file may accept only some of the bytes. A custom file object may return `None`
+            // in place of a count, which is taken to mean all of them.
             let taken: Option<usize> =
                 file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
             Ok(taken.map_or(bytes.len(), |taken| taken.min(bytes.len())))

@@ -1,4 +1,4 @@
-//! The core's errors as exceptions.
+//! Converts the core's errors to Python exceptions.
 
 use memcore::{Error, ErrorKind};
 use pyo3::exceptions::PyTypeError;
@@ -8,7 +8,8 @@ use pyo3::types::IntoPyDict;
 use crate::Object;
 use crate::results::ToPython;
 
-/// The class is named after the kind: `NotFound` is `NotFoundError`.
+/// Builds the exception for `error`. Its class is named after the kind: `NotFound` becomes
+/// `NotFoundError`.
 pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let build = || {
         let class = py.import("memcore._errors")?.getattr(format!("{}Error", error.kind()))?;
@@ -24,6 +25,10 @@ pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
 
 pub(crate) fn invalid(py: Python<'_>, message: impl Into<String>) -> PyErr {
     exception(py, &Error::new(ErrorKind::InvalidInput, message))
+}
+
+pub(crate) fn invalid_with_hint(py: Python<'_>, cause: impl Into<String>, hint: &str) -> PyErr {
+    exception(py, &Error::new(ErrorKind::InvalidInput, cause).with_hint(hint))
 }
 
 pub(crate) fn wrong_type(name: &str, expected: &str, value: &Object<'_>) -> PyErr {

@@ -1,4 +1,4 @@
-//! `Feed`.
+//! The `Feed` class.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use crate::memory::Memory;
 use crate::results::ToPython;
 use crate::store::{Recipe, recipe};
 
-/// What one model context has been shown.
+/// A feed, which tracks the records that one model context has been shown.
 #[pyclass(frozen, module = "memcore")]
 pub(crate) struct Feed {
     handle: Handle<memcore::Feed>,
@@ -49,7 +49,7 @@ fn cue(text: &Object<'_>, files: Option<&Object<'_>>) -> PyResult<Cue> {
 
 #[pymethods]
 impl Feed {
-    /// The index of the view, a line a record, for the start of a context.
+    /// Returns an index of the view, with one line for each record, for the start of a context.
     #[pyo3(signature = (*, lines=None, bytes=None))]
     fn briefing<'py>(
         &self,
@@ -61,7 +61,7 @@ impl Feed {
         self.handle.update(py, |feed| feed.briefing_within(budget))?.to_python(py)
     }
 
-    /// Corrections to what was shown earlier, then the few records worth reading now.
+    /// Returns corrections to what was shown earlier, then the few records worth reading now.
     #[pyo3(signature = (text, *, files=None, can_pause=None, lines=None, bytes=None))]
     fn surface<'py>(
         &self,
@@ -77,7 +77,7 @@ impl Feed {
         self.handle.update(text.py(), |feed| feed.surface(cue.clone()))?.to_python(text.py())
     }
 
-    /// Notes records that the context has read or written by other means.
+    /// Marks records as shown, after the context has read or written them by other means.
     fn mark_shown(&self, ids: &Object<'_>) -> PyResult<()> {
         let Shown(named) = arg("ids", ids)?;
         self.handle.update(ids.py(), |feed| feed.mark_shown(named.iter().cloned()))
@@ -91,11 +91,13 @@ impl Feed {
         id: &Object<'_>,
         files: Option<&Object<'_>>,
     ) -> PyResult<String> {
-        let (cue, id): (_, Id) = (cue(text, files)?, arg("id", id)?);
+        let cue = cue(text, files)?;
+        let id: Id = arg("id", id)?;
         self.handle.run(text.py(), |feed| feed.explain(cue, id))
     }
 
-    /// A short text that holds no content, for `Memory.feed`.
+    /// Returns a short string from which `Memory.feed` resumes the feed. It holds no record
+    /// content.
     fn state(&self, py: Python<'_>) -> PyResult<String> {
         self.handle.run(py, |feed| Ok(feed.state()))
     }

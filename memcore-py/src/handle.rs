@@ -1,20 +1,20 @@
-//! Holding the core's objects so that closing a store lets go of them all.
+//! Handles to the core's objects, tracked so that closing a store releases them all.
 //!
-//! The locks here are taken only with the GIL held and never across a wait, so `os.fork` finds
-//! them free.
+//! The locks here are taken only with the GIL held and never held across a wait, so a child of
+//! `os.fork` never inherits one that is locked.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use pyo3::prelude::*;
 
 use crate::Object;
-use crate::errors::invalid;
+use crate::errors::invalid_with_hint;
 use crate::results::ToPython;
 use crate::wait::detached;
 
 type Slot<T> = Mutex<Option<Arc<T>>>;
 
-/// The slots of a store and of everything made from it. `None` once it is closed.
+/// The slots of a store and of every handle made from it. It is `None` once the store is closed.
 type Family = Mutex<Option<Vec<Weak<dyn Release>>>>;
 
 trait Release: Send + Sync {
@@ -24,7 +24,8 @@ trait Release: Send + Sync {
 impl<T: Send + Sync> Release for Slot<T> {
     fn release(&self, py: Python<'_>) {
         let value = lock(self).take();
-        // The last one to go closes the file, which syncs and may wait.
+        // Dropping the last reference closes the file, which syncs and may block, so release the
+        // GIL first.
         py.detach(|| drop(value));
     }
 }
@@ -40,7 +41,7 @@ pub(crate) struct Handle<T: Send + Sync + 'static> {
 }
 
 impl<T: Send + Sync + 'static> Handle<T> {
-    /// The first handle of a store.
+    /// Creates the first handle of a store.
     pub(crate) fn new(py: Python<'_>, value: T) -> Self {
         Self::join(py, value, Arc::new(Mutex::new(Some(Vec::new()))))
     }
@@ -72,11 +73,13 @@ impl<T: Send + Sync + 'static> Handle<T> {
 
     fn value(&self, py: Python<'_>) -> PyResult<Arc<T>> {
         let value = lock(&self.slot).clone();
-        value.ok_or_else(|| invalid(py, "the store is closed; open it again and make a new handle"))
+        value.ok_or_else(|| {
+            invalid_with_hint(py, "the store is closed", "open it again and make a new handle")
+        })
     }
 
-    /// Runs `work` on a copy without the GIL, and keeps the copy. If another thread has kept its
-    /// own meanwhile, `work` runs again on that one.
+    /// Runs `work` on a copy of the value without the GIL, and then stores the copy. If another
+    /// thread has replaced the value meanwhile, retries on the new value.
     pub(crate) fn update<R: Send>(
         &self,
         py: Python<'_>,
@@ -99,7 +102,8 @@ impl<T: Send + Sync + 'static> Handle<T> {
             if kept.is_some() {
                 return Ok(result);
             }
-            // If the store was closed meanwhile, these are the last to hold it.
+            // If the store was closed meanwhile, these may be its last references, and dropping
+            // them may block.
             py.detach(|| drop((before, after)));
         }
     }

@@ -1,4 +1,5 @@
-//! Hits, both ways. Only the core can make one, so each dataclass keeps the hit that it came from.
+//! Converts hits to and from Python. Only the core can construct a `Hit`, so each dataclass keeps
+//! the one that it was made from.
 
 use memcore::{Hit, Id};
 use pyo3::prelude::*;
@@ -6,7 +7,7 @@ use pyo3::types::PyDict;
 
 use crate::Object;
 use crate::arguments::{FromPython, arg, is_one_id, items};
-use crate::errors::{invalid, wrong_type};
+use crate::errors::{invalid_with_hint, wrong_type};
 use crate::results::{Class, ToPython};
 
 const SLOT: &str = "_original";
@@ -40,9 +41,10 @@ impl FromPython for Hit {
         }
         match value.getattr_opt(SLOT)? {
             Some(original) => Ok(original.cast::<Original>()?.get().0.clone()),
-            None => Err(invalid(
+            None => Err(invalid_with_hint(
                 value.py(),
-                format!("{name} is a copy; pass the hits that recall returned"),
+                format!("{name} is a copy"),
+                "pass the hits that recall returned",
             )),
         }
     }
@@ -58,7 +60,7 @@ impl FromPython for Seen {
     }
 }
 
-/// Hits, records or ids, or one of them.
+/// The argument of `Feed.mark_shown`: a hit, a record, an id, or a list of them.
 pub(crate) struct Shown(pub(crate) Vec<Id>);
 
 impl FromPython for Shown {

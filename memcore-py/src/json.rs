@@ -1,5 +1,5 @@
-//! JSON, both ways. Only what comes back as it went in is taken, except that a tuple becomes a
-//! list.
+//! Converts JSON to and from Python. A value is accepted only if it survives a round trip
+//! unchanged, except that a tuple comes back as a list.
 
 use memcore::{Error, ErrorKind, limits};
 use pyo3::IntoPyObjectExt;
@@ -10,7 +10,7 @@ use serde_json::{Map, Number, Value};
 
 use crate::Object;
 use crate::arguments::{FromPython, arg};
-use crate::errors::{exception, invalid, wrong_type};
+use crate::errors::{exception, invalid, invalid_with_hint, wrong_type};
 use crate::results::ToPython;
 
 // These bound the conversion's own stack and memory. The core's limits are tighter.
@@ -27,7 +27,7 @@ impl FromPython for Value {
 
 struct Reader<'a, 'py> {
     name: &'a str,
-    /// What messages call a value below the top.
+    /// The name that error messages use for a nested value.
     inner: String,
     parents: Vec<Object<'py>>,
     bytes: usize,
@@ -38,12 +38,13 @@ impl<'py> Reader<'_, 'py> {
         let py = value.py();
         self.bytes += BYTES_PER_VALUE;
         if self.bytes > MOST_BYTES || self.parents.len() > DEEPEST {
-            let message =
-                format!("{} is too large or too deeply nested; shorten or flatten it", self.name);
-            return Err(exception(py, &Error::new(ErrorKind::TooLarge, message)));
+            let message = format!("{} is too large or too deeply nested", self.name);
+            let error = Error::new(ErrorKind::TooLarge, message).with_hint("shorten or flatten it");
+            return Err(exception(py, &error));
         }
         let name = if self.parents.is_empty() { self.name } else { &self.inner };
-        let unfit = |what| invalid(py, format!("{name} is {what}; write it as a string"));
+        let unfit =
+            |what| invalid_with_hint(py, format!("{name} is {what}"), "write it as a string");
         if value.is_none() {
             Ok(Value::Null)
         } else if value.is_instance_of::<PyBool>() {
@@ -83,9 +84,10 @@ impl<'py> Reader<'_, 'py> {
         read: impl FnOnce(&mut Self) -> PyResult<Value>,
     ) -> PyResult<Value> {
         if self.parents.iter().any(|earlier| earlier.is(parent)) {
-            return Err(invalid(
+            return Err(invalid_with_hint(
                 parent.py(),
-                format!("{} contains itself; break the cycle", self.name),
+                format!("{} contains itself", self.name),
+                "break the cycle",
             ));
         }
         self.parents.push(parent.clone());
@@ -119,7 +121,7 @@ impl ToPython for Map<String, Value> {
     }
 }
 
-/// Converts as its JSON form does. For a plain enum that is its name.
+/// A wrapper that converts a value to Python through its JSON form. A plain enum becomes its name.
 pub(crate) struct AsJson<T>(pub(crate) T);
 
 impl<T: Serialize> ToPython for AsJson<T> {

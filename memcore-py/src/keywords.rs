@@ -1,4 +1,4 @@
-//! Keyword arguments as the core's builders. `None` is the same as leaving one out.
+//! Applies keyword arguments to the core's builders. Passing `None` is the same as omitting one.
 
 use std::path::PathBuf;
 
@@ -18,7 +18,10 @@ pub(crate) type Keywords<'py> = Bound<'py, PyDict>;
 /// Defines a function that passes each keyword to the builder's method of that name.
 macro_rules! builder {
     ($(fn $function:ident($builder:ty) { $($keyword:ident: $type:ty),* $(,)? })*) => {$(
-        pub(crate) fn $function(mut builder: $builder, keywords: Option<&Keywords<'_>>) -> PyResult<$builder> {
+        pub(crate) fn $function(
+            mut builder: $builder,
+            keywords: Option<&Keywords<'_>>,
+        ) -> PyResult<$builder> {
             for (keyword, value) in keywords.into_iter().flatten() {
                 match &*keyword.str()?.to_string_lossy() {
                     $(name @ stringify!($keyword) => {

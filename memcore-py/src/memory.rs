@@ -1,5 +1,5 @@
-//! `Memory`. The calls that it shares with `Transaction` are in `verbs`, and those that cross
-//! scopes in `sharing`.
+//! The `Memory` class. The methods that it shares with `Transaction` are in `verbs`, and those that
+//! cross scopes in `sharing`.
 
 use std::path::PathBuf;
 
@@ -24,7 +24,7 @@ use crate::wait::Progress;
 #[pyclass(frozen, weakref, module = "memcore")]
 pub(crate) struct Memory {
     pub(crate) handle: Handle<memcore::Memory>,
-    /// The `Store` or `Admin` that made it.
+    /// The `Store` or `Admin` that created this handle.
     maker: Py<PyAny>,
     identity: Identity,
 }
@@ -49,37 +49,39 @@ impl Memory {
 
 #[pymethods]
 impl Memory {
-    /// Who it acts as, in the keywords of `Store.memory`.
+    /// The identity that this handle acts as, as keyword arguments for `Store.memory`.
     #[getter]
     fn identity<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         Ok(AsJson(&self.identity).to_python(py)?.cast_into()?)
     }
 
-    /// The scopes that it sees, each before those it is narrower than.
+    /// The scopes that this handle sees. A narrower scope comes before a wider one.
     #[getter]
     fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.handle.run(py, |memory| Ok(memory.scopes().to_vec()))?[..].to_python(py)
     }
 
-    /// Where a write that names no scope goes, if anywhere.
+    /// The default scope for writes, or `None` if there is none.
     #[getter]
     fn home<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.call(py, |memory| Ok(memory.home().cloned()))
     }
 
-    /// Its scope of this kind, as `Admin` takes one.
+    /// Returns this handle's scope of the given kind, in the form that `Admin` takes.
     fn scope<'py>(&self, kind: &Object<'py>) -> PyResult<Object<'py>> {
         let named: ScopeKind = arg("kind", kind)?;
         self.call(kind.py(), |_| self.identity.scope(named))
     }
 
-    /// A handle for the same identity whose every write is untrusted, as after reading a web page.
+    /// Returns a handle for the same identity whose every write is untrusted, as after reading a
+    /// web page.
     fn as_untrusted(&self, py: Python<'_>) -> PyResult<Self> {
         let handle = self.handle.derive(py, |memory| Ok(memory.as_untrusted()))?;
         Ok(Self::new(handle, self.maker.bind(py), self.identity.clone().untrusted(true)))
     }
 
-    /// The record with this id, whatever its status. For a fact id, the fact's latest version.
+    /// Returns the record with this id, whatever its status. For a fact id, returns the fact's
+    /// latest version.
     #[pyo3(signature = (id, *, as_of=None))]
     fn get<'py>(
         &self,
@@ -94,7 +96,8 @@ impl Memory {
         }
     }
 
-    /// The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+    /// Returns the live record at a path: in `scope`, or else in the narrowest scope that shows
+    /// one.
     #[pyo3(signature = (path, scope=None, *, as_of=None))]
     fn read<'py>(
         &self,
@@ -103,15 +106,15 @@ impl Memory {
         scope: Option<&Object<'_>>,
         as_of: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (String, Option<ScopeKind>) =
-            (arg("path", path)?, optional("scope", scope)?);
+        let path: String = arg("path", path)?;
+        let scope: Option<ScopeKind> = optional("scope", scope)?;
         match optional::<Timestamp>("as_of", as_of)? {
             Some(time) => self.call(py, |memory| memory.as_of(time).read(&path, scope)),
             None => self.call(py, |memory| memory.read(&path, scope)),
         }
     }
 
-    /// The live records, by path. `kind`, `since` and `until` narrow them further.
+    /// Returns the live records, by path. `kind`, `since` and `until` narrow them further.
     #[pyo3(signature = (scope=None, prefix=None, as_of=None, **filter))]
     fn list<'py>(
         &self,
@@ -129,33 +132,35 @@ impl Memory {
         }
     }
 
-    /// Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+    /// Renders hits as text for a model, fenced and labelled as in a feed. The text is empty if
+    /// there are no hits.
     fn render(&self, hits: &Object<'_>) -> PyResult<String> {
         let given: Vec<Hit> = arg("hits", hits)?;
         self.handle.run(hits.py(), |memory| Ok(memory.render(&given)))
     }
 
-    /// A whole record as text for a model, fenced as by `render`. A long one comes in pages,
-    /// counted from 1.
+    /// Renders a whole record as text for a model, fenced as by `render`. A long one comes in
+    /// pages, counted from 1.
     #[pyo3(signature = (id, page=None))]
     fn render_record(&self, id: &Object<'_>, page: Option<&Object<'_>>) -> PyResult<String> {
-        let (named, page): (Id, usize) = (arg("id", id)?, optional("page", page)?.unwrap_or(1));
+        let named: Id = arg("id", id)?;
+        let page: usize = optional("page", page)?.unwrap_or(1);
         self.handle.run(id.py(), |memory| memory.render_record(&memory.get(named)?, page))
     }
 
-    /// Whether a record still holds. Cited files are read now, and no command is run.
+    /// Checks whether a record still holds. Cited files are read now, and no command is run.
     fn freshness<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.call(id.py(), |memory| memory.freshness(named))
     }
 
-    /// The live records that are stale, due for a recheck or divergent, newest first, each with its
-    /// freshness.
+    /// Returns the live records that are stale, due for a recheck or divergent, newest first, each
+    /// with its freshness.
     fn needing_attention<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.call(py, |memory| memory.needing_attention())
     }
 
-    /// Remarks on a draft. It writes nothing. `fields` are as for `remember`.
+    /// Returns advice on a draft. It writes nothing. `fields` are as for `remember`.
     #[pyo3(signature = (text, **fields))]
     fn advise<'py>(
         &self,
@@ -166,7 +171,7 @@ impl Memory {
         self.call(text.py(), |memory| memory.advise(draft))
     }
 
-    /// A feed for a new context, or the one whose `state()` this is.
+    /// Creates a feed for a new context, or resumes the feed whose `state()` is given.
     #[pyo3(signature = (state=None))]
     fn feed(this: &Bound<'_, Self>, state: Option<&Object<'_>>) -> PyResult<Feed> {
         Feed::new(this, optional("state", state)?)
@@ -177,7 +182,7 @@ impl Memory {
         Transaction::begin(py, &self.handle)
     }
 
-    /// A handler for the Claude API's memory tool. Make one for each conversation.
+    /// Creates a handler for the Claude API's memory tool. Make one for each conversation.
     fn tool(this: &Bound<'_, Self>) -> PyResult<Tool> {
         let handle = this.get().handle.derive(this.py(), |memory| Ok(memory.tool()))?;
         Ok(Tool { handle, memory: this.clone().unbind() })
@@ -191,8 +196,8 @@ impl Memory {
         scope: Option<&Object<'_>>,
         progress: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (PathBuf, Option<ScopeKind>) =
-            (arg("folder", folder)?, optional("scope", scope)?);
+        let path: PathBuf = arg("folder", folder)?;
+        let scope: Option<ScopeKind> = optional("scope", scope)?;
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
         self.call(folder.py(), |memory| {
             memory.import_dir_with_progress(path, scope, |done, total| progress.report(done, total))
@@ -206,8 +211,8 @@ impl Memory {
         folder: &Object<'py>,
         scope: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (PathBuf, Option<ScopeKind>) =
-            (arg("folder", folder)?, optional("scope", scope)?);
+        let path: PathBuf = arg("folder", folder)?;
+        let scope: Option<ScopeKind> = optional("scope", scope)?;
         self.call(folder.py(), |memory| memory.export_dir(path, scope))
     }
 

@@ -1,4 +1,4 @@
-//! The core's results as the package's dataclasses.
+//! Converts the core's results to the package's dataclasses.
 
 use memcore::{
     Advice, Author, Change, Clash, Delivery, Duplicates, EraseReport, Evidence, ExportReport,
@@ -46,7 +46,8 @@ macro_rules! dataclasses {
 
         impl ToPython for $type {
             fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-                let ($value, fields) = (self, PyDict::new(py));
+                let $value = self;
+                let fields = PyDict::new(py);
                 $(fields.set_item(intern!(py, stringify!($field)), $source.to_python(py)?)?;)*
                 Self::instance(&fields)
             }
@@ -82,8 +83,17 @@ dataclasses! {
         metadata: record.metadata(),
     }
     Author(author) { user: author.user, agent: author.agent, operator: author.operator }
-    Trigger(trigger) { pattern: trigger.pattern, kind: AsJson(trigger.kind), intercept: trigger.intercept }
-    Clash(clash) { id: clash.id, reason: clash.reason.as_str(), ours: clash.ours, theirs: clash.theirs }
+    Trigger(trigger) {
+        pattern: trigger.pattern,
+        kind: AsJson(trigger.kind),
+        intercept: trigger.intercept,
+    }
+    Clash(clash) {
+        id: clash.id,
+        reason: clash.reason.as_str(),
+        ours: clash.ours,
+        theirs: clash.theirs,
+    }
     Skipped(skipped) { path: skipped.path, kind: AsJson(skipped.kind), reason: skipped.reason }
     ImportReport(report) {
         added: report.added[..],
@@ -182,7 +192,11 @@ dataclasses! {
         kept: report.kept[..],
         others: report.others,
     }
-    EraseReport(report) { records: report.records[..], scopes: report.scopes[..], same_text: report.same_text[..] }
+    EraseReport(report) {
+        records: report.records[..],
+        scopes: report.scopes[..],
+        same_text: report.same_text[..],
+    }
     GcReport(report) { sessions: report.sessions[..], versions: report.versions[..] }
     Problem(problem) { scope: problem.scope, record: problem.record, message: problem.message }
     Verification(report) {
@@ -244,7 +258,7 @@ impl<A: ToPython, B: ToPython> ToPython for (A, B) {
     }
 }
 
-/// A slice is a field of something frozen, so it becomes a tuple.
+/// A slice becomes a tuple, because slices are used for the fields of frozen dataclasses.
 impl<T: ToPython> ToPython for [T] {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         PyTuple::new(py, each(py, self)?).map(Bound::into_any)

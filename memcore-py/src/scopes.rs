@@ -1,4 +1,4 @@
-//! Scopes, both ways. `memcore.Scope(...)` has the core check its names.
+//! Converts scopes to and from Python. `memcore.Scope(...)` calls the core to validate its names.
 
 use memcore::{Scope, ScopeInfo, ScopeKind};
 use pyo3::prelude::*;
@@ -37,7 +37,7 @@ fn fill(instance: &Object<'_>, scope: &Scope) -> PyResult<()> {
     names(scope).into_iter().try_for_each(|(key, name)| set.call1((instance, key, name)).map(drop))
 }
 
-/// The body of `Scope.__init__`.
+/// Implements `Scope.__init__`.
 #[pyfunction]
 pub(crate) fn init_scope(
     instance: &Object<'_>,
@@ -47,13 +47,13 @@ pub(crate) fn init_scope(
     fill(instance, &named(kind, names)?)
 }
 
-/// The body of `Scope.is_narrower_than`.
+/// Implements `Scope.is_narrower_than`.
 #[pyfunction]
 pub(crate) fn is_narrower(scope: &Object<'_>, other: &Object<'_>) -> PyResult<bool> {
     Ok(arg::<Scope>("scope", scope)?.is_narrower_than(&arg("other", other)?))
 }
 
-/// It passes over `__init__`, since the core's own scopes need no check.
+/// This skips `__init__`, because a scope that comes from the core is already valid.
 impl ToPython for Scope {
     fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let instance =

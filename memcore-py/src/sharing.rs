@@ -14,17 +14,17 @@ pub(crate) fn terms(agent: &Object<'_>, rest: Option<&Keywords<'_>>) -> PyResult
     keywords::terms(Terms::to(arg::<String>("agent", agent)?), rest)
 }
 
-/// The calls that `Memory` and `Admin` both have.
+/// Defines the review and grant methods that `Memory` and `Admin` share.
 macro_rules! deciding {
     ($class:ty) => {
         #[pymethods]
         impl $class {
-            /// The waiting proposals that it may see, oldest first.
+            /// Returns the pending proposals that this handle may see, oldest first.
             fn proposals<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
                 self.handle.call(py, |target| target.proposals())
             }
 
-            /// Approves a proposal, and gives the records written.
+            /// Approves a proposal, and returns the records written.
             fn approve<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
                 let named: Id = arg("id", id)?;
                 self.handle.call(id.py(), |target| target.approve(named))
@@ -33,12 +33,12 @@ macro_rules! deciding {
             /// Rejects a proposal. Its content is discarded, and the reason is logged.
             #[pyo3(signature = (id, reason=None))]
             fn reject(&self, id: &Object<'_>, reason: Option<&Object<'_>>) -> PyResult<()> {
-                let (named, reason): (Id, String) =
-                    (arg("id", id)?, optional("reason", reason)?.unwrap_or_default());
+                let named: Id = arg("id", id)?;
+                let reason: String = optional("reason", reason)?.unwrap_or_default();
                 self.handle.run(id.py(), |target| target.reject(named, &reason))
             }
 
-            /// The grants in force that it may see.
+            /// Returns the active grants that this handle may see.
             fn grants<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
                 self.handle.call(py, |target| target.grants())
             }
@@ -69,7 +69,7 @@ impl Memory {
         self.call(py, |memory| memory.merge(options))
     }
 
-    /// Lets another agent read a private scope, by visiting it. `rest` are expires, reason and
+    /// Lets another agent read a private scope, by visiting it. `rest` takes expires, reason and
     /// user.
     #[pyo3(signature = (agent, scope=None, **rest))]
     fn grant<'py>(
@@ -89,7 +89,7 @@ impl Memory {
     }
 }
 
-/// Another agent's scope, to read and nothing else.
+/// Read-only access to another agent's scope.
 #[pyclass(frozen, module = "memcore")]
 pub(crate) struct Visit(Handle<memcore::Visit>);
 
@@ -100,25 +100,25 @@ impl Visit {
         Ok(format!("<Visit to {}>", grant.getattr("scope")?.repr()?))
     }
 
-    /// The grant that it is under.
+    /// The grant that permits this visit.
     #[getter]
     fn grant<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.0.run(py, |visit| Ok(visit.grant().clone()))?.to_python(py)
     }
 
-    /// As `Memory.get`.
+    /// Returns the record with this id, as `Memory.get` does.
     fn get<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.0.call(id.py(), |visit| visit.get(named))
     }
 
-    /// As `Memory.read`.
+    /// Returns the live record at a path, as `Memory.read` does.
     fn read<'py>(&self, path: &Object<'py>) -> PyResult<Object<'py>> {
         let named: String = arg("path", path)?;
         self.0.call(path.py(), |visit| visit.read(&named))
     }
 
-    /// As `Memory.list`.
+    /// Lists the live records, as `Memory.list` does.
     #[pyo3(signature = (*, prefix=None, **filter))]
     fn list<'py>(
         &self,
@@ -130,13 +130,13 @@ impl Visit {
         self.0.call(py, |visit| visit.list(filter))
     }
 
-    /// As `Memory.history`.
+    /// Returns every version of a fact, as `Memory.history` does.
     fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
         self.0.call(id.py(), |visit| visit.history(named))
     }
 
-    /// As `Memory.recall`.
+    /// Searches the live records, as `Memory.recall` does.
     #[pyo3(signature = (query, limit=None, *, prefix=None, **filter))]
     fn recall<'py>(
         &self,

@@ -1,4 +1,4 @@
-//! `Store`.
+//! The `Store` class.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ pub(crate) struct Store {
     options: Py<PyDict>,
 }
 
-/// What `__reduce__` returns: a call that makes the object again.
+/// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
 pub(crate) type Recipe<'py> = (Object<'py>, ());
 
 pub(crate) fn recipe<'py>(
@@ -38,7 +38,8 @@ impl Store {
     #[new]
     #[pyo3(
         signature = (location=None, **options),
-        text_signature = "(location=None, *, timeout=None, cache_bytes=None, max_text_bytes=None, create=True)"
+        text_signature = "(location=None, *, timeout=None, cache_bytes=None, max_text_bytes=None, \
+                          create=True)"
     )]
     fn new(
         py: Python<'_>,
@@ -60,7 +61,7 @@ impl Store {
         Ok(Self { location: store.location().clone(), handle: Handle::new(py, store), options })
     }
 
-    /// Where it is: an absolute path, or a URL without its password.
+    /// The store's location: an absolute path, or a URL without its password.
     #[getter]
     fn location<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
         Ok(match self.location.folder() {
@@ -75,10 +76,11 @@ impl Store {
         self.handle.store_is_closed()
     }
 
-    /// A handle that acts as this identity and sees its scopes.
+    /// Returns a handle that acts as this identity and sees its scopes.
     #[pyo3(
         signature = (**identity),
-        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, agent=None, session=None, home=None, root=None, untrusted=False)"
+        text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, \
+                          agent=None, session=None, home=None, root=None, untrusted=False)"
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
         let identity = keywords::identity(Identity::new(), identity)?;
@@ -86,7 +88,7 @@ impl Store {
         Ok(Memory::new(handle, this.as_any(), identity))
     }
 
-    /// The operator's handle, which sees every scope.
+    /// Returns the operator's handle, which sees every scope.
     fn admin(this: &Bound<'_, Self>) -> PyResult<Admin> {
         let handle = this.get().handle.derive(this.py(), |store| Ok(store.admin()))?;
         Ok(Admin { handle, store: this.clone().unbind() })

@@ -1,4 +1,4 @@
-//! Times and spans, in whole microseconds both ways.
+//! Converts times and durations to and from Python, in whole microseconds.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use pyo3::types::{PyBool, PyDateTime, PyDelta, PyString, PyTzInfo};
 
 use crate::Object;
 use crate::arguments::{FromPython, arg, parsed};
-use crate::errors::{invalid, wrong_type};
+use crate::errors::{invalid_with_hint, wrong_type};
 use crate::results::ToPython;
 
 const SECOND: i64 = 1_000_000;
@@ -29,10 +29,11 @@ impl FromPython for Timestamp {
         } else if !value.is_instance_of::<PyDateTime>() {
             return Err(wrong_type(name, "a datetime or a str", value));
         } else if value.call_method0("utcoffset")?.is_none() {
-            // Python would read it as local time and the core as UTC.
-            return Err(invalid(
+            // A naive datetime is ambiguous: Python reads it as local time, and the core as UTC.
+            return Err(invalid_with_hint(
                 py,
-                format!("{name} has no time zone; give it one, as with .astimezone()"),
+                format!("{name} has no time zone"),
+                "give it one, as with .astimezone()",
             ));
         }
         let microsecond = PyDelta::new(py, 0, 0, 1, false)?;
@@ -52,9 +53,10 @@ impl FromPython for Duration {
             .ok()
         };
         span.ok_or_else(|| {
-            invalid(
+            invalid_with_hint(
                 value.py(),
-                format!("{name} is negative or endless; give a span of zero or more"),
+                format!("{name} is negative or endless"),
+                "give a span of zero or more",
             )
         })
     }

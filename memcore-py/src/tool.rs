@@ -1,4 +1,4 @@
-//! `Tool`.
+//! The `Tool` class.
 
 use memcore::{ErrorKind, ToolResult};
 use pyo3::IntoPyObjectExt;
@@ -31,7 +31,7 @@ impl Tool {
         }
     }
 
-    /// The `text` and `is_error` of `run`, without the cost of converting its records.
+    /// Returns the `text` and `is_error` of `run`, without the cost of converting its records.
     fn _answer<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
         let Ok(command) = arg("the input", input) else {
             let refusal = self.run(py, input)?;
@@ -48,7 +48,7 @@ impl Tool {
     }
 }
 
-/// The answer to input that is not JSON, which the core cannot be shown.
+/// Builds the error result for input that is not JSON, and so cannot be passed to the core.
 fn unreadable<'py>(cause: &Object<'py>) -> PyResult<Object<'py>> {
     let fields = PyDict::new(cause.py());
     fields.set_item("text", format!("Error: {cause}"))?;

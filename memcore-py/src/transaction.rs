@@ -1,4 +1,4 @@
-//! `Transaction`. The calls that it shares with `Memory` are in `verbs`.
+//! The `Transaction` class. The methods that it shares with `Memory` are in `verbs`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
@@ -15,7 +15,7 @@ use crate::results::ToPython;
 
 type Open = Option<memcore::Transaction>;
 
-/// Reads one snapshot, sees its own writes, and holds no lock.
+/// A transaction. It reads one snapshot, sees its own writes, and holds no lock.
 #[pyclass(frozen, module = "memcore")]
 pub(crate) struct Transaction {
     handle: Handle<Mutex<Open>>,
@@ -26,7 +26,8 @@ fn ended() -> Error {
     Error::new(ErrorKind::InvalidInput, "this transaction has ended").with_hint("begin another")
 }
 
-/// It never waits: in a forked child, the thread that holds the lock is gone.
+/// Locks the transaction, or fails at once. Waiting could hang a forked child, where the thread
+/// that holds the lock no longer exists.
 fn claim(open: &Mutex<Open>) -> memcore::Result<MutexGuard<'_, Open>> {
     open.try_lock().map_err(|_| {
         Error::new(ErrorKind::InvalidInput, "another thread is using this transaction")
@@ -54,13 +55,15 @@ impl Transaction {
 
 #[pymethods]
 impl Transaction {
-    /// As `Memory.get`. The commit fails if the answer has changed.
+    /// Returns the record with this id, as `Memory.get` does. The commit fails if the answer has
+    /// changed.
     fn get<'py>(&self, py: Python<'py>, id: &Object<'_>) -> PyResult<Object<'py>> {
         let id: Id = arg("id", id)?;
         self.call(py, |transaction| transaction.get(id))
     }
 
-    /// As `Memory.read`. The commit fails if the answer has changed.
+    /// Returns the live record at a path, as `Memory.read` does. The commit fails if the answer has
+    /// changed.
     #[pyo3(signature = (path, scope=None))]
     fn read<'py>(
         &self,
@@ -68,12 +71,13 @@ impl Transaction {
         path: &Object<'_>,
         scope: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let (path, scope): (String, Option<ScopeKind>) =
-            (arg("path", path)?, optional("scope", scope)?);
+        let path: String = arg("path", path)?;
+        let scope: Option<ScopeKind> = optional("scope", scope)?;
         self.call(py, |transaction| transaction.read(&path, scope))
     }
 
-    /// As `Memory.list`. The commit fails if any scope that it read has changed.
+    /// Lists the live records, as `Memory.list` does. The commit fails if any scope that it read
+    /// has changed.
     #[pyo3(signature = (scope=None, prefix=None, **filter))]
     fn list<'py>(
         &self,
@@ -87,7 +91,7 @@ impl Transaction {
         self.call(py, |transaction| transaction.list(filter))
     }
 
-    /// Stores all of the writes or none, and gives the final record of each.
+    /// Stores all of the writes or none, and returns the final record of each.
     fn commit<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         if self.ended.swap(true, Ordering::Relaxed) {
             return Err(exception(py, &ended()));

@@ -17,7 +17,7 @@ macro_rules! verbs {
     ($class:ident) => {
         #[pymethods]
         impl $class {
-            /// Writes a new fact. `fields` are path, scope, summary, kind, triggers, pinned,
+            /// Writes a new fact. `fields` takes path, scope, summary, kind, triggers, pinned,
             /// evidence, expires, recheck_after, at, metadata and untrusted.
             #[pyo3(signature = (text, **fields))]
             fn remember<'py>(
@@ -37,19 +37,20 @@ macro_rules! verbs {
                 text: &Object<'py>,
                 fields: Option<&Keywords<'_>>,
             ) -> PyResult<Object<'py>> {
-                let (ids, draft): (Ids, _) = (arg("ids", ids)?, draft(text, fields)?);
+                let ids: Ids = arg("ids", ids)?;
+                let draft = draft(text, fields)?;
                 self.call(text.py(), |target| target.supersede(ids, draft))
             }
 
-            /// Ends a fact, where it lives or in a narrower `scope`.
+            /// Forgets a fact, in its own scope or in a narrower `scope`.
             #[pyo3(signature = (ids, scope=None))]
             fn forget<'py>(
                 &self,
                 ids: &Object<'py>,
                 scope: Option<&Object<'_>>,
             ) -> PyResult<Object<'py>> {
-                let (named, scope): (Ids, Option<ScopeKind>) =
-                    (arg("ids", ids)?, optional("scope", scope)?);
+                let named: Ids = arg("ids", ids)?;
+                let scope: Option<ScopeKind> = optional("scope", scope)?;
                 self.call(ids.py(), |target| target.forget(named, scope))
             }
 
@@ -77,8 +78,8 @@ macro_rules! verbs {
                 self.call(id.py(), |target| target.promote(named, to))
             }
 
-            /// The live records that best match some text, best first. `kind`, `since` and `until`
-            /// narrow them further.
+            /// Returns the live records that best match some text, best first. `kind`, `since` and
+            /// `until` narrow them further.
             #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, **filter))]
             fn recall<'py>(
                 &self,
@@ -97,19 +98,21 @@ macro_rules! verbs {
                 self.call(query.py(), |target| target.recall(sought))
             }
 
-            /// Says that a record was checked and holds, with its cited files as they are now.
+            /// Confirms that a record was checked and still holds, with its cited files as they are
+            /// now.
             fn confirm<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
                 let named: Id = arg("id", id)?;
                 self.call(id.py(), |target| target.confirm(named))
             }
 
-            /// Says that a record seems wrong. It is stale until it is confirmed or corrected.
+            /// Flags a record as probably wrong. It is stale until it is confirmed or corrected.
             fn dispute<'py>(&self, id: &Object<'py>, reason: &Object<'_>) -> PyResult<Object<'py>> {
-                let (named, reason): (Id, String) = (arg("id", id)?, arg("reason", reason)?);
+                let named: Id = arg("id", id)?;
+                let reason: String = arg("reason", reason)?;
                 self.call(id.py(), |target| target.dispute(named, reason))
             }
 
-            /// Every version in the view of this record's fact, oldest first.
+            /// Returns every version in the view of this record's fact, oldest first.
             fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
                 let named: Id = arg("id", id)?;
                 self.call(id.py(), |target| target.history(named))

@@ -1,4 +1,4 @@
-//! Calling the core without the GIL, while still hearing Ctrl-C and `asyncio`'s cancellations.
+//! Calls the core without the GIL, while still responding to Ctrl-C and `asyncio` cancellation.
 
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
@@ -9,7 +9,8 @@ use crate::Object;
 use crate::arguments::FromPython;
 use crate::errors::{exception, wrong_type};
 
-/// Looking for signals takes the GIL, which a waiter should seldom compete for.
+/// The least time between checks for signals. Each check takes the GIL, which a waiting thread
+/// should seldom compete for.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 
 thread_local! {
@@ -57,7 +58,7 @@ pub(crate) fn interrupted() -> bool {
     RAISED.with_borrow(Option::is_some)
 }
 
-/// A caller's `progress(done, total)`.
+/// The caller's `progress(done, total)` callback, if any.
 #[derive(Default)]
 pub(crate) struct Progress(Option<Py<PyAny>>);
 
@@ -72,7 +73,7 @@ impl FromPython for Progress {
 }
 
 impl Progress {
-    /// Once the callback has raised it is called no more, and [`detached`] raises that.
+    /// Calls the callback, unless it has already raised. [`detached`] re-raises that exception.
     pub(crate) fn report(&self, done: usize, total: usize) {
         if let Some(callback) = self.0.as_ref().filter(|_| RAISED.with_borrow(Option::is_none)) {
             RAISED.set(Python::try_attach(|py| callback.call1(py, (done, total)).err()).flatten());

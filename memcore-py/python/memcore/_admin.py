@@ -24,14 +24,14 @@ class Policy:
     mode: Mode
     reviewers: tuple[Reviewer, ...]
     on_secret: Literal["refuse", "redact"] | None
-    """`None` follows the next wider scope, and in the end refuses."""
+    """`None` follows the next wider scope, and the default is to refuse."""
     allowed_secrets: tuple[str, ...]
     """The fingerprints of the findings that may be stored."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScopeInfo:
-    """One scope at a glance."""
+    """A summary of one scope."""
 
     scope: Scope
     records: int
@@ -62,7 +62,7 @@ class LogEntry:
     path: str | None
     """That fact's path, unless it has been erased."""
     detail: str | None
-    """A reason, or whatever else there is to say of it."""
+    """The reason given, or other details of the action."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,10 +71,10 @@ class RevertReport:
 
     reverted: tuple[Record, ...]
     written: tuple[Record, ...]
-    """Written in their place: earlier text, or forgettings."""
+    """The records written in their place, which restore earlier text or forget the fact."""
     kept: tuple[Record, ...]
-    """To look at by hand: someone else has built on what should be undone, or the earlier path has
-    been taken.
+    """The records left for manual review, because someone else has built on them or the earlier
+    path has been taken.
     """
     others: int
     """How many proposals, checks and grants were taken back."""

@@ -11,7 +11,7 @@ class Error(Exception):
     kind: ClassVar[str]
     """The name that every language uses for it, such as `NotFound`."""
     current: Record | None
-    """For `ExistsError` and `ConflictError`, the record that stands in the way."""
+    """For `ExistsError` and `ConflictError`, the conflicting record."""
     clashes: tuple[Clash, ...]
     """For a `ConflictError` from a promotion or a merge, each clash that needs a resolution."""
     fingerprint: str | None
@@ -80,7 +80,7 @@ class BusyError(Error):
 
 
 class OutcomeUnknownError(Error):
-    """The commit failed at a point where it may have been stored. Look before repeating it."""
+    """The commit failed at a point where it may have been stored. Check before you retry."""
 
     kind = "OutcomeUnknown"
 

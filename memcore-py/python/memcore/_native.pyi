@@ -96,7 +96,10 @@ _Time: TypeAlias = datetime | str
 
 @type_check_only
 class _Draft(TypedDict, total=False):
-    """The fields of a write. Those not given are read from the text's frontmatter, if it has any."""
+    """The fields of a write.
+
+    Those not given are read from the text's frontmatter, if it has any.
+    """
 
     path: str | None
     """Where it is filed, such as `infra/brokers.md`. A new fact without one gets a unique path."""
@@ -106,7 +109,7 @@ class _Draft(TypedDict, total=False):
     kind: str | None
     """A label of your own, such as `decision`."""
     triggers: Iterable[str | Trigger | Mapping[str, Any]] | None
-    """The literals and file globs that bring it up."""
+    """The literals and file globs that surface the record."""
     pinned: bool | None
     """Whether it leads every briefing."""
     evidence: Iterable[str | Evidence | Mapping[str, Any]] | None
@@ -160,18 +163,21 @@ class _Writable(Protocol):
     def write(self, data: bytes, /) -> int | None: ...
 
 def printable(text: str) -> str:
-    """The text made safe to print: hidden characters, and controls other than tab and line feed,
-    are written out.
+    """Returns the text made safe to print. Hidden characters, and controls other than tab and line
+    feed, are escaped.
     """
 
 def call_checking(call: Callable[[], _R], check: Callable[[], object]) -> _R:
-    """Runs `call`. While it waits for the store, `check` is called, and ends the wait by raising."""
+    """Runs `call`.
+
+    While it waits for the store, `check` is called, and ends the wait by raising.
+    """
 
 def is_narrower(scope: _Scope, other: _Scope) -> bool:
-    """The body of `Scope.is_narrower_than`."""
+    """Implements `Scope.is_narrower_than`."""
 
 def init_scope(instance: Scope, kind: ScopeKind, names: dict[str, str | None]) -> None:
-    """The body of `Scope.__init__`."""
+    """Implements `Scope.__init__`."""
 
 @final
 class Store:
@@ -192,9 +198,10 @@ class Store:
         """Opens the store.
 
         Args:
-            location: A folder or a `postgres://` URL. The default is `$MEMCORE_STORE`, else `memcore` in the
-                user's data directory.
-            timeout: How long a call waits for other writers before `BusyError`. The default is 30 seconds.
+            location: A folder or a `postgres://` URL. The default is `$MEMCORE_STORE`, else
+                `memcore` in the user's data directory.
+            timeout: How long a call waits for other writers before `BusyError`. The default is 30
+                seconds.
             cache_bytes: The most memory that the page cache takes. The default is 64 MiB.
             max_text_bytes: The longest text that may be written. The default is 1 MiB.
             create: Whether to create a store that does not exist, or raise `NotFoundError`.
@@ -202,7 +209,7 @@ class Store:
 
     @property
     def location(self) -> str:
-        """Where it is, as an absolute path."""
+        """The store's location: an absolute path, or a URL without its password."""
 
     @property
     def closed(self) -> bool:
@@ -221,7 +228,7 @@ class Store:
         root: _Folder | None = None,
         untrusted: bool = False,
     ) -> Memory:
-        """A handle that acts as this identity and sees its scopes.
+        """Returns a handle that acts as this identity and sees its scopes.
 
         Args:
             user: The person or tenant the agent works for. The default is `me`.
@@ -236,7 +243,7 @@ class Store:
         """
 
     def admin(self) -> Admin:
-        """The operator's handle, which sees every scope."""
+        """Returns the operator's handle, which sees every scope."""
 
     def close(self) -> None:
         """Closes the store and every handle made from it. Calls under way in other threads still
@@ -248,8 +255,8 @@ class Store:
 
 @type_check_only
 class _Verbs:
-    """What `Memory` and `Transaction` share. An id is a `Record`, its id, or the id's first four
-    digits or more.
+    """The methods that `Memory` and `Transaction` share. An id is a `Record`, its id, or the id's
+    first four digits or more.
     """
 
     def remember(self, text: str, **fields: Unpack[_Draft]) -> Record:
@@ -272,7 +279,8 @@ class _Verbs:
         """
 
     def forget(self, ids: _Id | Iterable[_Id], scope: ScopeKind | None = None) -> Record:
-        """Ends a fact, where it lives or in a narrower `scope`, and gives the record of that.
+        """Forgets a fact, in its own scope or in a narrower `scope`, and returns the record that
+        marks it as forgotten.
 
         Raises:
             ConflictError: One of them is no longer live.
@@ -293,8 +301,8 @@ class _Verbs:
         or `path`.
 
         Raises:
-            ConflictError: The fact is divergent, or its path is taken there. Call again with the id of each of
-                the error's `clashes` in `resolve`.
+            ConflictError: The fact is divergent, or its path is taken there. Call again with the id
+                of each of the error's `clashes` in `resolve`.
         """
 
     def recall(
@@ -306,22 +314,22 @@ class _Verbs:
         prefix: str | None = None,
         **filter: Unpack[_Filter],
     ) -> list[Hit]:
-        """The live records that best match some plain text, best first: ten, unless `limit` says
-        otherwise.
+        """Returns the live records that best match some plain text, best first: ten, unless `limit`
+        says otherwise.
 
         Wording that only an earlier version had leads to the current one. In a transaction, the
         commit fails if any scope that it read has changed.
         """
 
     def confirm(self, id: _Id) -> Record:
-        """Says that a record was checked and holds, with its cited files as they are now.
+        """Confirms that a record was checked and still holds, with its cited files as they are now.
 
         Raises:
             ConflictError: It is no longer live.
         """
 
     def dispute(self, id: _Id, reason: str) -> Record:
-        """Says that a record seems wrong. It is shown as stale, with the reason, until it is
+        """Flags a record as probably wrong. It is shown as stale, with the reason, until it is
         confirmed or corrected.
 
         Raises:
@@ -329,23 +337,23 @@ class _Verbs:
         """
 
     def history(self, id: _Id) -> list[Record]:
-        """Every version in the view of this record's fact, oldest first."""
+        """Returns every version in the view of this record's fact, oldest first."""
 
 @type_check_only
 class _Deciding:
-    """What `Memory` and `Admin` share."""
+    """The review and grant methods that `Memory` and `Admin` share."""
 
     def proposals(self) -> list[Proposal]:
-        """The waiting proposals that it has made or may review, oldest first. `Admin` sees them
-        all.
+        """Returns the pending proposals that this handle has made or may review, oldest first.
+        `Admin` sees them all.
         """
 
     def approve(self, id: _Id) -> list[Record]:
-        """Approves a proposal, and gives the records written. `Admin` can also lift a live record's
-        untrusted mark.
+        """Approves a proposal, and returns the records written. `Admin` can also lift a live
+        record's untrusted mark.
 
         Raises:
-            DeniedError: The proposal is its own.
+            DeniedError: This identity made the proposal.
             ConflictError: What the proposal would replace has changed.
         """
 
@@ -353,11 +361,14 @@ class _Deciding:
         """Rejects a proposal. Its content is discarded, and the reason is logged.
 
         Raises:
-            DeniedError: The proposal is its own, to `withdraw` instead.
+            DeniedError: This identity made the proposal. Use `withdraw` instead.
         """
 
     def grants(self) -> list[Grant]:
-        """The grants in force that it has made or been given. `Admin` sees them all."""
+        """Returns the active grants that this handle has made or been given.
+
+        `Admin` sees them all.
+        """
 
     def revoke(self, id: str | Grant) -> None:
         """Ends a grant at once, for visits under way too. A `Memory` ends only those of its private
@@ -374,26 +385,29 @@ class Memory(_Verbs, _Deciding):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """Who it acts as, in the keywords of `Store.memory`. It is a copy."""
+        """The identity that this handle acts as, as keyword arguments for `Store.memory`. It is a
+        copy.
+        """
 
     @property
     def scopes(self) -> tuple[Scope, ...]:
-        """The scopes that it sees, each before those it is narrower than."""
+        """The scopes that this handle sees. A narrower scope comes before a wider one."""
 
     @property
     def home(self) -> Scope | None:
-        """Where a write that names no scope goes, if anywhere."""
+        """The default scope for writes, or `None` if there is none."""
 
     def scope(self, kind: ScopeKind) -> Scope:
-        """Its scope of this kind, as `Admin` takes one."""
+        """Returns this handle's scope of the given kind, in the form that `Admin` takes."""
 
     def as_untrusted(self) -> Memory:
-        """A handle for the same identity whose every write is untrusted, as after reading a web
-        page.
+        """Returns a handle for the same identity whose every write is untrusted, as after reading a
+        web page.
         """
 
     def get(self, id: _Id, *, as_of: _Time | None = None) -> Record:
-        """The record with this id, whatever its status. For a fact id, the fact's latest version.
+        """Returns the record with this id, whatever its status. For a fact id, returns the fact's
+        latest version.
 
         Raises:
             NotFoundError: It does not exist, or is outside the view.
@@ -402,7 +416,8 @@ class Memory(_Verbs, _Deciding):
     def read(
         self, path: str, scope: ScopeKind | None = None, *, as_of: _Time | None = None
     ) -> Record:
-        """The live record at a path: in `scope`, or else in the narrowest scope that shows one.
+        """Returns the live record at a path: in `scope`, or else in the narrowest scope that shows
+        one.
 
         Raises:
             NotFoundError: There is none.
@@ -415,20 +430,22 @@ class Memory(_Verbs, _Deciding):
         as_of: _Time | None = None,
         **filter: Unpack[_Filter],
     ) -> builtins.list[Record]:
-        """The live records, by path: of the whole view, or one scope's own, with hidden ones marked
-        `overlaid`.
+        """Returns the live records, by path: of the whole view, or one scope's own, with hidden
+        ones marked `overlaid`.
         """
 
     def render(self, hits: Iterable[Hit]) -> str:
-        """Hits as text for a model, fenced and labelled as a feed's are. Empty if there are none.
+        """Renders hits as text for a model, fenced and labelled as in a feed. The text is empty if
+        there are no hits.
 
         Raises:
-            InvalidInputError: One is a copy or was unpickled. It takes the objects that `recall` returned.
+            InvalidInputError: A hit is a copy or was unpickled. Pass the objects that `recall`
+                returned.
         """
 
     def render_record(self, id: _Id, page: int | None = None) -> str:
-        """A whole record as text for a model, fenced as by `render`. A long one comes in pages,
-        counted from 1.
+        """Renders a whole record as text for a model, fenced as by `render`. A long one comes in
+        pages, counted from 1.
 
         The text of one that is neither live nor proposed is withheld. The model is told so, and is
         given the current version if there is one.
@@ -446,18 +463,18 @@ class Memory(_Verbs, _Deciding):
     def _tool_recall(self, query: str, limit: int | None) -> builtins.list[Hit]: ...
     def _tool_read(self, id: _Id, page: int) -> tuple[str, Record | None]: ...
     def freshness(self, id: _Id) -> Freshness:
-        """Whether a record still holds. Cited files are read now, and no command is run."""
+        """Checks whether a record still holds. Cited files are read now, and no command is run."""
 
     def needing_attention(self) -> builtins.list[tuple[Record, Freshness]]:
-        """The live records that are stale, due for a recheck or divergent, newest first."""
+        """Returns the live records that are stale, due for a recheck or divergent, newest first."""
 
     def merge(self, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
-        """Promotes all of this handle's branch into its workspace, forgettings included, or
-        nothing.
+        """Promotes all of this handle's branch into its workspace, including what it has forgotten.
+        The merge is atomic.
 
         Raises:
-            ConflictError: Something clashes. Call again with each of the error's `clashes` in `resolve`. A dry run
-                reports them instead.
+            ConflictError: Something clashes. Call again with each of the error's `clashes` in
+                `resolve`. A dry run reports them instead.
         """
 
     def grant(self, agent: str, scope: ScopeKind | None = None, **rest: Unpack[_Terms]) -> Grant:
@@ -476,22 +493,23 @@ class Memory(_Verbs, _Deciding):
         """
 
     def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:
-        """Remarks on a draft, such as the live records that it probably repeats or corrects. It
-        writes nothing.
+        """Returns advice on a draft, such as the live records that it probably repeats or corrects.
+        It writes nothing.
         """
 
     def feed(self, state: str | None = None) -> Feed:
-        """A feed for a new context, or the one whose `state()` this is.
+        """Creates a feed for a new context, or resumes the feed whose `state()` is given.
 
         Raises:
-            InvalidInputError: The state is damaged, or is that of another user, workspace, agent or session.
+            InvalidInputError: The state is damaged, or is that of another user, workspace, agent or
+                session.
         """
 
     def transaction(self) -> Transaction:
         """Begins a transaction, for changes that must happen together or that depend on a read."""
 
     def tool(self) -> Tool:
-        """A handler for the Claude API's memory tool. Make one for each conversation."""
+        """Creates a handler for the Claude API's memory tool. Make one for each conversation."""
 
     def import_dir(
         self, folder: _Folder, scope: ScopeKind | None = None, *, progress: _Progress | None = None
@@ -499,8 +517,8 @@ class Memory(_Verbs, _Deciding):
         """Imports a Claude Code memory folder into `scope`, or home.
 
         It can be repeated: a changed file becomes a new version, and a stale one never undoes a
-        later change in the store. A file that cannot be taken is reported, and the rest go in.
-        `progress` is called with the files done and their total.
+        later change in the store. A file that cannot be imported is reported, and the rest are
+        still imported. `progress` is called with the files done and their total.
         """
 
     def export_dir(self, folder: _Folder, scope: ScopeKind | None = None) -> ExportReport:
@@ -511,25 +529,32 @@ class Memory(_Verbs, _Deciding):
 
 @final
 class Transaction(_Verbs):
-    """Reads one snapshot, sees its own writes, and holds no lock. For one thread at a time.
+    """A transaction. It reads one snapshot, sees its own writes, and holds no lock. For one thread
+    at a time.
 
     A `with` block commits it, or rolls it back on an exception. Its writes return records with
-    provisional ids, which go on finding the final ones.
+    provisional ids, which resolve to the final records after the commit.
     """
 
     def get(self, id: _Id) -> Record:
-        """As `Memory.get`. The commit fails if the answer has changed."""
+        """Returns the record with this id, as `Memory.get` does. The commit fails if the answer has
+        changed.
+        """
 
     def read(self, path: str, scope: ScopeKind | None = None) -> Record:
-        """As `Memory.read`. The commit fails if the answer has changed, even from `NotFoundError`."""
+        """Returns the live record at a path, as `Memory.read` does. The commit fails if the answer
+        has changed, even from `NotFoundError`.
+        """
 
     def list(
         self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Filter]
     ) -> builtins.list[Record]:
-        """As `Memory.list`. The commit fails if any scope that it read has changed."""
+        """Lists the live records, as `Memory.list` does. The commit fails if any scope that it read
+        has changed.
+        """
 
     def commit(self) -> builtins.list[Record]:
-        """Stores all of the writes or none, and gives the final record of each.
+        """Stores all of the writes or none, and returns the final record of each.
 
         Raises:
             ConflictError: Something that it read has changed. Run the transaction again.
@@ -543,27 +568,27 @@ class Transaction(_Verbs):
 
 @final
 class Visit:
-    """Another agent's scope, to read. Each call raises `DeniedError` once the grant has expired or
-    been revoked.
+    """Read-only access to another agent's scope. Each call raises `DeniedError` once the grant has
+    expired or been revoked.
     """
 
     @property
     def grant(self) -> Grant:
-        """The grant that it is under."""
+        """The grant that permits this visit."""
 
     def get(self, id: _Id) -> Record:
-        """As `Memory.get`."""
+        """Returns the record with this id, as `Memory.get` does."""
 
     def read(self, path: str) -> Record:
-        """As `Memory.read`."""
+        """Returns the live record at a path, as `Memory.read` does."""
 
     def list(
         self, *, prefix: str | None = None, **filter: Unpack[_Filter]
     ) -> builtins.list[Record]:
-        """As `Memory.list`."""
+        """Lists the live records, as `Memory.list` does."""
 
     def history(self, id: _Id) -> builtins.list[Record]:
-        """As `Memory.history`."""
+        """Returns every version of a fact, as `Memory.history` does."""
 
     def recall(
         self,
@@ -573,14 +598,17 @@ class Visit:
         prefix: str | None = None,
         **filter: Unpack[_Filter],
     ) -> builtins.list[Hit]:
-        """As `Memory.recall`."""
+        """Searches the live records, as `Memory.recall` does."""
 
 @final
 class Admin(_Deciding):
-    """The operator's handle, and the only way across scopes. Never give one to model-facing code."""
+    """The operator's handle, and the only way across scopes.
+
+    Never give one to model-facing code.
+    """
 
     def scopes(self) -> builtins.list[ScopeInfo]:
-        """Every scope that has been written to, with counts and sizes."""
+        """Returns every scope that has been written to, with counts and sizes."""
 
     def memory(
         self,
@@ -595,28 +623,31 @@ class Admin(_Deciding):
         root: _Folder | None = None,
         untrusted: bool = False,
     ) -> Memory:
-        """As `Store.memory`, but it writes as the operator, even in a read-only scope. Secrets are
-        still refused.
+        """Returns a handle as `Store.memory` does, but one that writes as the operator, even in a
+        read-only scope. Secrets are still refused.
         """
 
     def list(
         self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]
     ) -> builtins.list[Record]:
-        """One scope's live records, by path."""
+        """Returns one scope's live records, by path."""
 
     def get(self, id: _Id) -> Record:
-        """The record or proposal with this id, in whichever scope."""
+        """Returns the record or proposal with this id, in whichever scope."""
 
     def history(self, id: _Id) -> builtins.list[Record]:
-        """Every version of this record's fact in every scope, oldest first."""
+        """Returns every version of this record's fact in every scope, oldest first."""
 
     def log(
         self, *, agent: str | None = None, limit: int | None = None, **filter: Unpack[_Period]
     ) -> builtins.list[LogEntry]:
-        """Who did what and when, oldest first. `limit` keeps the latest."""
+        """Returns the log entries (who did what, and when), oldest first.
+
+        `limit` keeps the latest.
+        """
 
     def duplicates(self) -> builtins.list[Duplicates]:
-        """Near-identical facts in the private scopes of several agents of one workspace."""
+        """Returns near-identical facts in the private scopes of several agents of one workspace."""
 
     def policy(
         self,
@@ -627,18 +658,19 @@ class Admin(_Deciding):
         on_secret: Literal["refuse", "redact", "inherit"] | None = None,
         allowed_secrets: Iterable[str] | None = None,
     ) -> Policy:
-        """A scope's settings, after changing those that are given.
+        """Changes the settings that are given, and returns the scope's policy.
 
         Args:
             mode: Who may change a shared scope.
             reviewers: Replaces the reviewers. A name alone is an agent of the user `me`.
-            on_secret: What becomes of a write that holds a secret. `inherit` follows the next wider scope.
+            on_secret: What becomes of a write that holds a secret. `inherit` follows the next wider
+                scope.
             allowed_secrets: Replaces the allowed fingerprints.
         """
 
     def allow_secret(self, scope: _Scope, fingerprint: str) -> Policy:
-        """Lets one finding be stored in `scope` and those narrower, by the `fingerprint` of its
-        refusal.
+        """Allows one detected secret in `scope` and narrower scopes. `fingerprint` comes from the
+        `SecretDetectedError`.
         """
 
     def grant(self, agent: str, scope: _Scope, **rest: Unpack[_Terms]) -> Grant:
@@ -649,11 +681,11 @@ class Admin(_Deciding):
     def merge(
         self, branch: _Scope, *, dry_run: bool | None = None, resolve: _Resolve | None = None
     ) -> MergeReport:
-        """As `Memory.merge`, for any branch and whatever the workspace's policy."""
+        """Merges any branch as `Memory.merge` does, whatever the workspace's policy."""
 
     @overload
     def revert(self, id: _Id) -> RevertReport:
-        """Undoes the change that wrote or withdrew this record, by writing what stood before it.
+        """Undoes the change that wrote or withdrew this record, by restoring the previous version.
 
         Raises:
             ConflictError: It has been replaced since, or the earlier path has been taken.
@@ -698,9 +730,11 @@ class Admin(_Deciding):
         """Drops idle sessions and, on request, the text of old versions.
 
         Args:
-            dry_run: Only reports what would go.
-            idle: Drops the sessions with no write for this long, or since this time. The default is `30d`.
-            old_text: Erases the content of versions that were replaced this long ago, or before this time.
+            dry_run: Only reports what would be removed.
+            idle: Drops the sessions with no write for this long, or since this time. The default is
+                `30d`.
+            old_text: Erases the content of versions that were replaced this long ago, or before
+                this time.
         """
 
     def verify(self, *, progress: _Progress | None = None) -> Verification:
@@ -714,15 +748,17 @@ class Admin(_Deciding):
         """
 
     def backup(self, location: _Folder) -> None:
-        """Copies one snapshot into a new store, in a folder or at a `postgres://` URL. Writers go
-        on meanwhile.
+        """Copies one snapshot into a new store, in a folder or at a `postgres://` URL. Writers are
+        not blocked.
 
         Raises:
             ExistsError: There is a store there already.
         """
 
     def copy(self, location: _Folder, *, progress: _Progress | None = None) -> Verification:
-        """As `backup`, and then verifies the copy. `progress` counts the scopes checked."""
+        """Copies the store as `backup` does, and then verifies the copy. `progress` counts the
+        scopes checked.
+        """
 
     def dump(self, file: str | PathLike[str] | _Writable) -> None:
         """Writes one snapshot as JSON Lines, history and logs included, to a new path or a binary
@@ -733,7 +769,7 @@ class Admin(_Deciding):
         """
 
     def restore(self, file: str | PathLike[str] | _Readable) -> builtins.list[Scope]:
-        """Restores a dump with all its ids, whole or not at all, and gives its scopes.
+        """Restores a dump with all its ids, whole or not at all, and returns its scopes.
 
         Raises:
             InvalidInputError: It is cut short or altered.
@@ -742,15 +778,15 @@ class Admin(_Deciding):
 
 @final
 class Feed:
-    """What one model context has been shown. It offers what is worth reading, never twice, and
-    reports corrections.
+    """A feed, which tracks the records that one model context has been shown. It offers what is
+    worth reading, never twice, and reports corrections.
 
     It never writes to the store. Threads may share it. It pickles as its `Memory` and state.
     """
 
     def briefing(self, *, lines: int | None = None, bytes: int | None = None) -> Delivery:
-        """The index of the view, a line a record: pinned, corrected, learned, needing attention,
-        then the rest.
+        """Returns an index of the view, with one line for each record: pinned, corrected, learned,
+        needing attention, then the rest.
 
         Args:
             lines: The most lines, at least 5. The default is 200.
@@ -766,24 +802,24 @@ class Feed:
         lines: int | None = None,
         bytes: int | None = None,
     ) -> Delivery:
-        """Corrections to what was shown earlier, then the few records worth reading now. Usually
-        there is nothing.
+        """Returns corrections to what was shown earlier, then the few records worth reading now.
+        Usually there is nothing.
 
         Args:
             text: What is happening: a prompt, a command or an error.
             files: The files being read or changed: from the handle's `root`, or absolute.
-            can_pause: Says that this action has not run yet, and that the host can pause it. An intercepting trigger
-                then fires once in a feed, even if its record was shown before.
+            can_pause: Says that this action has not run yet, and that the host can pause it. An
+                intercepting trigger then fires once in a feed, even if its record was shown before.
             lines: The most lines, at least 5. The default is 120.
             bytes: The most bytes of UTF-8, at least 400. The default is 8,000.
         """
 
     def mark_shown(self, ids: _Id | Hit | Iterable[_Id | Hit]) -> None:
-        """Notes what the context has read or written by other means. It is not offered again, but
-        corrections are.
+        """Marks records as shown, after the context has read or written them by other means. They
+        are not offered again, but corrections to them are.
 
         Raises:
-            NotFoundError: One is not in the view. None is noted.
+            NotFoundError: A record is not in the view. None of them is marked.
         """
 
     def explain(
@@ -792,7 +828,9 @@ class Feed:
         """Says in words why `text` would or would not surface a record. It changes nothing."""
 
     def state(self) -> str:
-        """A short text that holds no content, for `Memory.feed`."""
+        """Returns a short string from which `Memory.feed` resumes the feed. It holds no record
+        content.
+        """
 
 @final
 class Tool:

@@ -9,7 +9,10 @@ FreshnessState: TypeAlias = Literal["fresh", "unchecked", "due", "stale"]
 
 
 class Freshness(str):
-    """Whether a record still holds. As a string it is its `state`, so `freshness == "stale"` works."""
+    """Whether a record still holds.
+
+    As a string it is its `state`, so `freshness == "stale"` works.
+    """
 
     _reason: str
 
@@ -36,8 +39,8 @@ class Freshness(str):
 
 
 class _Renderable:
-    # The core's own hit, for `Memory.render`. It is no field, so comparisons and pickles pass it
-    # over.
+    # This slot holds the core's own hit, for `Memory.render`. It is not a dataclass field, so
+    # comparisons and pickling ignore it.
     __slots__ = ("_original",)
 
 
@@ -54,7 +57,7 @@ class Hit(_Renderable):
     """The part of the text that matched best."""
     freshness: Freshness
     divergent: bool
-    """Whether its fact has other sides in this view. They follow it."""
+    """Whether its fact has competing versions in this view. They follow it in the results."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -65,7 +68,7 @@ class Notice:
     shown: str
     """The short id of the record that was shown."""
     current: Record | None
-    """What stands now, if anything does."""
+    """The current version, if there is one."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

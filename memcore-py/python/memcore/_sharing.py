@@ -9,7 +9,7 @@ from ._values import Author, Clash, Record, Scope
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Grant:
-    """Leave for one agent to read one whole scope, by visiting it."""
+    """Time-limited permission for one agent to read one whole scope, by visiting it."""
 
     id: str
     scope: Scope
@@ -26,13 +26,13 @@ class Proposal:
     """A change that waits for a reviewer."""
 
     id: str
-    """That of its first record. After approval it finds the record that was written."""
+    """The id of its first record. After approval, it resolves to the record that was written."""
     scope: Scope
     author: Author
     proposed: datetime
     records: tuple[Record, ...]
-    """What would be written, in all or not at all. One with no text forgets or withdraws what it
-    supersedes.
+    """The records that approval would write atomically. A record with no text forgets or withdraws
+    what it supersedes.
     """
 
 
@@ -54,7 +54,7 @@ class MergeReport:
 
     changes: tuple[Change, ...]
     clashes: tuple[Clash, ...]
-    """What stops it. Only a dry run returns with any."""
+    """The clashes that block the merge. Only a dry run returns any."""
     records: tuple[Record, ...]
     """The records written in the workspace, or proposed."""
     proposal: str | None

@@ -1,4 +1,4 @@
-"""Where blocking calls run, so that an event loop never waits for the store."""
+"""The thread pool for blocking calls, so that an event loop never waits for the store."""
 
 import asyncio
 import os
@@ -14,8 +14,8 @@ from ._native import call_checking
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# The loop's own pool is small and also resolves host names, so a few waiting writers would stall
-# the whole program.
+# The event loop's default pool is small and also resolves host names, so a few waiting writers
+# would stall the whole program.
 _THREADS = 64
 _pool: ThreadPoolExecutor
 

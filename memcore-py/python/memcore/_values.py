@@ -1,4 +1,6 @@
-"""What calls return: frozen, hashable and picklable. The native module finds these classes by name."""
+"""Result classes, which are frozen, hashable and picklable. The native module finds these classes
+by name.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -19,7 +21,8 @@ _TEXT_SHOWN = 60
 
 def _repr_without_none(value: "Scope | Evidence") -> str:
     given = ((each.name, getattr(value, each.name)) for each in fields(value))
-    return f"{type(value).__name__}({', '.join(f'{name}={part!r}' for name, part in given if part is not None)})"
+    arguments = ", ".join(f"{name}={part!r}" for name, part in given if part is not None)
+    return f"{type(value).__name__}({arguments})"
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -79,7 +82,7 @@ class Author:
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """A literal or a file glob that brings its record up."""
+    """A literal or a file glob that surfaces its record."""
 
     pattern: str
     kind: Literal["literal", "glob"] | None = None
@@ -112,16 +115,16 @@ class Evidence:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """One immutable version of a fact, with its standing in the view when it was read."""
+    """One immutable version of a fact, with its status in the view when it was read."""
 
     id: str
     """The id of this version."""
     fact: str
     """The id that all versions of the fact share."""
     path: str | None
-    """Where it is filed. `None` for a forgetting or an erased record."""
+    """Where it is filed. `None` if the record forgets a fact, or was erased."""
     text: str | None
-    """The text, verbatim. `None` for a forgetting or an erased record."""
+    """The text, verbatim. `None` if the record forgets a fact, or was erased."""
     summary: str | None
     headline: str
     """Its summary, else the start of its text, on one line of at most 120 characters."""
@@ -131,9 +134,9 @@ class Record:
     author: Author
     status: Status
     divergent: bool
-    """Whether its fact has other sides in this view."""
+    """Whether its fact has competing versions in this view."""
     rivals: tuple[str, ...]
-    """The ids of those sides. Supersede them with this one to settle it."""
+    """The ids of the competing versions. Supersede them together with this one to resolve it."""
     supersedes: tuple[str, ...]
     """The ids of the records it replaced."""
     origin: Literal["written", "imported", "promoted", "reverted"]
@@ -158,12 +161,15 @@ class Record:
             else self.text[:_TEXT_SHOWN] + "..."
         )
         flags = "".join(f" {flag}" for flag in ("divergent", "untrusted") if getattr(self, flag))
-        return f"<Record {self.id[:12]} {self.status}{flags} scope={self.scope.kind} path={self.path!r} text={text!r}>"
+        return (
+            f"<Record {self.id[:12]} {self.status}{flags} scope={self.scope.kind} "
+            f"path={self.path!r} text={text!r}>"
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Clash:
-    """A record on its way to another scope (`ours`), and the one that stands in its way (`theirs`)."""
+    """A record being moved to another scope (`ours`), and the one it conflicts with (`theirs`)."""
 
     id: str
     """Its key in `resolve=`."""
@@ -186,7 +192,7 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Skipped:
-    """A file, or a field of one, that an import or an export passed over."""
+    """A file, or a field of one, that an import or an export skipped."""
 
     path: str
     kind: str
@@ -204,10 +210,10 @@ class ImportReport:
     """Waiting for a reviewer."""
     unchanged: tuple[str, ...]
     stale: tuple[str, ...]
-    """Left out, because the store has a later word on them."""
+    """Not imported, because the store has a later change to them."""
     skipped: tuple[Skipped, ...]
     unread_fields: tuple[Skipped, ...]
-    """Taken, but without a field of their frontmatter, such as an expiry of `01/02/2027`."""
+    """Imported, but without a field of their frontmatter, such as an expiry of `01/02/2027`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

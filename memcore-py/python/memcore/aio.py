@@ -56,11 +56,12 @@ class _Twin(Generic[_S_co]):
         return await in_thread(call)
 
     def __repr__(self) -> str:
-        return f"<aio.{type(self).__name__} {'not yet open' if self._sync is None else repr(self._sync)}>"
+        state = "not yet open" if self._sync is None else repr(self._sync)
+        return f"<aio.{type(self).__name__} {state}>"
 
 
 class _Opened(_Twin[_S]):
-    """A twin whose handle takes a wait to get and to let go of."""
+    """An async wrapper for a handle that may block when it is acquired or released."""
 
     def __init__(self, acquire: Callable[[], _S], release: Callable[[_S], None]) -> None:
         self._sync = None
@@ -147,13 +148,13 @@ class Visit(_Twin[_native.Visit]):
 
     @property
     def grant(self) -> Grant:
-        """The grant that it is under."""
+        """The grant that permits this visit."""
         return self.sync.grant
 
 
 class Transaction(_Opened[_native.Transaction]):
-    """As `memcore.Transaction`. It begins with `async with` or `await`. Concurrent calls take
-    turns.
+    """As `memcore.Transaction`. It begins with `async with` or `await`. Concurrent calls run one at
+    a time.
     """
 
     def __init__(self, memory: _native.Memory) -> None:
@@ -231,27 +232,27 @@ class Memory(_Twin[_native.Memory]):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """Who it acts as, in the keywords of `Store.memory`."""
+        """The identity that this handle acts as, as keyword arguments for `Store.memory`."""
         return self.sync.identity
 
     @property
     def scopes(self) -> tuple[Scope, ...]:
-        """The scopes that it sees, each before those it is narrower than."""
+        """The scopes that this handle sees. A narrower scope comes before a wider one."""
         return self.sync.scopes
 
     @property
     def home(self) -> Scope | None:
-        """Where a write that names no scope goes, if anywhere."""
+        """The default scope for writes, or `None` if there is none."""
         return self.sync.home
 
     def as_untrusted(self) -> Memory:
-        """A handle for the same identity whose every write is untrusted, as after reading a web
-        page.
+        """Returns a handle for the same identity whose every write is untrusted, as after reading a
+        web page.
         """
         return Memory(self.sync.as_untrusted())
 
     def transaction(self) -> Transaction:
-        """A transaction, to begin with `async with` or `await`."""
+        """Returns a transaction, to begin with `async with` or `await`."""
         return Transaction(self.sync)
 
     async def visit(self, id: str | Grant) -> Visit:
@@ -329,7 +330,7 @@ class Store(_Opened[_native.Store]):
 
     @property
     def location(self) -> str:
-        """Where it is, as an absolute path."""
+        """The store's location: an absolute path, or a URL without its password."""
         return self.sync.location
 
     @property

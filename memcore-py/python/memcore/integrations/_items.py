@@ -11,7 +11,7 @@ from .. import InvalidInputError
 
 Namespace = tuple[str, ...]
 
-# Recall matches the words of a path, so this is not one.
+# Recall matches the words in a path, so this folder name is deliberately not a word.
 _FOLDER = "_lg/"
 # These keep any namespace and key within the limits of a path.
 _FOLDER_DEPTH = 8
@@ -28,20 +28,22 @@ def _segment(*names: str) -> str:
 
 
 def folder_of(namespace: Namespace) -> str:
-    """The folder that holds this namespace and those below it. A very deep one shares it with its
-    siblings.
+    """Returns the folder that holds this namespace and those below it. A very deep namespace shares
+    its folder with its siblings.
     """
     return _FOLDER + "".join(f"{_segment(label)}/" for label in namespace[:_FOLDER_DEPTH])
 
 
 def path_of(namespace: Namespace, key: str) -> str:
-    """An item's path, which is never a folder's. The names themselves are kept in its metadata."""
+    """Returns an item's path, which never collides with a folder's. The original names are kept in
+    the record's metadata.
+    """
     return f"{folder_of(namespace)}={_segment(*namespace[_FOLDER_DEPTH:], key)}"
 
 
 def text_of(value: Mapping[str, Any]) -> str:
-    """JSON, but with real line breaks and tabs in strings: an escape would run into the next word
-    and hide it.
+    """Returns JSON with literal line breaks and tabs in its strings. An escape would merge with the
+    next word and hide it from search.
     """
     escaped = json.dumps(dict(value), ensure_ascii=False).encode(errors="backslashreplace").decode()
     return re.sub(r"\\.", lambda escape: _WHITE_SPACE.get(escape[0], escape[0]), escaped)

@@ -48,8 +48,8 @@ __all__ = ["MemcoreStore"]
 
 _INDEXED, _UNINDEXED = "item", "unindexed-item"
 _RETRIES = 200
-# A refresh is a write, so a read makes one only after this share of the item's time to live has
-# passed.
+# Refreshing an item is a write, so a read refreshes it only after this fraction of the item's time
+# to live has passed.
 _REFRESH_AFTER = 0.01
 
 
@@ -103,7 +103,7 @@ class MemcoreStore(BaseStore):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        """As `batch`, in a worker thread."""
+        """Runs `batch` in a worker thread."""
         return await in_thread(self.batch, list(ops))
 
     def _answer(self, tx: Transaction, op: Op, to_refresh: list[_Stored]) -> Result:
@@ -112,7 +112,8 @@ class MemcoreStore(BaseStore):
         if isinstance(op, GetOp):
             record = self._record_at(tx, op)
             stored = self._decoded(record) if record else None
-            to_refresh += [stored] if stored and op.refresh_ttl else []
+            if stored and op.refresh_ttl:
+                to_refresh.append(stored)
             return stored.item if stored else None
         if not isinstance(op, SearchOp | ListNamespacesOp):
             raise TypeError(f"an operation must be one of LangGraph's, not {type(op).__name__}")
@@ -122,7 +123,8 @@ class MemcoreStore(BaseStore):
         if isinstance(op, ListNamespacesOp):
             return self._namespaces(tx, op)[page]
         found = self._search(tx, op)[page]
-        to_refresh += found if op.refresh_ttl else []
+        if op.refresh_ttl:
+            to_refresh += found
         return [
             SearchItem(
                 item.namespace, item.key, item.value, item.created_at, item.updated_at, score
@@ -203,12 +205,13 @@ class MemcoreStore(BaseStore):
                 continue
             life = timedelta(minutes=record.metadata["ttl"])
             if record.expires - datetime.now(timezone.utc) < life * (1 - _REFRESH_AFTER):
-                # A later write has set its own expiry, or this identity may only read.
+                # Skip the refresh if a later write set its own expiry, or this identity cannot
+                # write.
                 with suppress(ConflictError, DeniedError), self._memory.transaction() as tx:
                     renewed = tx.supersede(
                         record, record.text, scope=self._scope.kind, expires=life, at=record.at
                     )
-                    # Nor should a read give reviewers work.
+                    # A read must not create a proposal that someone has to review.
                     if renewed.status == "proposed":
                         tx.rollback()
 
@@ -226,12 +229,14 @@ class MemcoreStore(BaseStore):
                 time.sleep(random.uniform(0, 0.02))
 
     def _put(self, tx: Transaction, op: PutOp) -> None:
-        old, scope = self._record_at(tx, op), self._scope.kind
+        old = self._record_at(tx, op)
+        scope = self._scope.kind
         if op.value is None:
             if old:
                 tx.forget(old, scope)
             return
-        text, now = text_of(op.value), datetime.now(timezone.utc)
+        text = text_of(op.value)
+        now = datetime.now(timezone.utc)
         created = old.metadata.get("created") if old else None
         metadata = {
             "name": json.dumps([*op.namespace, op.key]),
