@@ -81,12 +81,12 @@ pub unsafe extern "C" fn memcore_record_free(record: Option<Box<memcore_record>>
 
 /// The results of a recall. An index past the end gives NULL, zero or an absent text.
 pub struct memcore_hits {
-    found: Vec<Found>,
+    entries: Vec<HitEntry>,
     rendered: memcore_string,
     hits: WithJson<Vec<Hit>>,
 }
 
-struct Found {
+struct HitEntry {
     record: memcore_record,
     score: f64,
     why: memcore_string,
@@ -95,28 +95,28 @@ struct Found {
 
 impl memcore_hits {
     pub(crate) fn new(memory: &Memory, hits: Vec<Hit>) -> Self {
-        let found = |hit: &Hit| Found {
+        let entry = |hit: &Hit| HitEntry {
             record: memcore_record::new(hit.record.clone()),
             score: hit.score,
             why: memcore_string::new(&hit.why),
             freshness: memcore_string::new(hit.freshness.state),
         };
         Self {
-            found: hits.iter().map(found).collect(),
+            entries: hits.iter().map(entry).collect(),
             rendered: memcore_string::new(memory.render(&hits)),
             hits: WithJson::new(hits),
         }
     }
 }
 
-fn hit(hits: Option<&memcore_hits>, index: usize) -> Option<&Found> {
-    hits?.found.get(index)
+fn hit(hits: Option<&memcore_hits>, index: usize) -> Option<&HitEntry> {
+    hits?.entries.get(index)
 }
 
 /// Returns the number of hits.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_hits_count(hits: Option<&memcore_hits>) -> usize {
-    hits.map_or(0, |hits| hits.found.len())
+    hits.map_or(0, |hits| hits.entries.len())
 }
 
 /// Returns a hit's record.

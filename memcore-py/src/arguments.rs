@@ -189,24 +189,26 @@ impl<K: FromPython, V: FromPython> FromPython for Pairs<K, V> {
 
 impl FromPython for Trigger {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        spelled_out(name, "a str, a dict or a Trigger", value, Self::from)
+        from_text_or_fields(name, "a str, a dict or a Trigger", value, Self::from)
     }
 }
 
 impl FromPython for Evidence {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        spelled_out(name, "a str, a dict or an Evidence", value, Self::file)
+        from_text_or_fields(name, "a str, a dict or an Evidence", value, Self::file)
     }
 }
 
 impl FromPython for Reviewer {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        spelled_out(name, "a str, a dict or a Reviewer", value, |agent| agent.as_str().into())
+        from_text_or_fields(name, "a str, a dict or a Reviewer", value, |agent| {
+            agent.as_str().into()
+        })
     }
 }
 
 /// Converts a value given as a string, as a dict in the core's JSON form, or as its dataclass.
-fn spelled_out<T: Class + DeserializeOwned>(
+fn from_text_or_fields<T: Class + DeserializeOwned>(
     name: &str,
     expected: &str,
     value: &Object<'_>,

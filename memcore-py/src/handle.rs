@@ -15,7 +15,7 @@ use crate::wait::detached;
 type Slot<T> = Mutex<Option<Arc<T>>>;
 
 /// The slots of a store and of every handle made from it. It is `None` once the store is closed.
-type Family = Mutex<Option<Vec<Weak<dyn Release>>>>;
+type Registry = Mutex<Option<Vec<Weak<dyn Release>>>>;
 
 trait Release: Send + Sync {
     fn release(&self, py: Python<'_>);
@@ -37,28 +37,28 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// An object of the core that keeps the store open.
 pub(crate) struct Handle<T: Send + Sync + 'static> {
     slot: Arc<Slot<T>>,
-    family: Arc<Family>,
+    registry: Arc<Registry>,
 }
 
 impl<T: Send + Sync + 'static> Handle<T> {
     /// Creates the first handle of a store.
     pub(crate) fn new(py: Python<'_>, value: T) -> Self {
-        Self::join(py, value, Arc::new(Mutex::new(Some(Vec::new()))))
+        Self::register(py, value, Arc::new(Mutex::new(Some(Vec::new()))))
     }
 
-    fn join(py: Python<'_>, value: T, family: Arc<Family>) -> Self {
+    fn register(py: Python<'_>, value: T, registry: Arc<Registry>) -> Self {
         let slot = Arc::new(Mutex::new(Some(Arc::new(value))));
-        let joined = lock(&family).as_mut().map(|members| {
+        let registered = lock(&registry).as_mut().map(|members| {
             if members.len() == members.capacity() {
                 members.retain(|member| member.strong_count() > 0);
                 members.reserve(members.len());
             }
             members.push(Arc::<Slot<T>>::downgrade(&slot));
         });
-        if joined.is_none() {
+        if registered.is_none() {
             slot.release(py);
         }
-        Self { slot, family }
+        Self { slot, registry }
     }
 
     /// Runs `work` without the GIL.
@@ -95,11 +95,11 @@ impl<T: Send + Sync + 'static> Handle<T> {
                 let mut after = T::clone(&before);
                 Ok((work(&mut after)?, before, Arc::new(after)))
             })?;
-            let kept = lock(&self.slot)
+            let replaced = lock(&self.slot)
                 .as_mut()
                 .filter(|now| Arc::ptr_eq(now, &before))
                 .map(|now| now.clone_from(&after));
-            if kept.is_some() {
+            if replaced.is_some() {
                 return Ok(result);
             }
             // If the store was closed meanwhile, these may be its last references, and dropping
@@ -123,7 +123,7 @@ impl<T: Send + Sync + 'static> Handle<T> {
         py: Python<'_>,
         make: impl FnOnce(&T) -> memcore::Result<U> + Send,
     ) -> PyResult<Handle<U>> {
-        Ok(Handle::join(py, self.run(py, make)?, self.family.clone()))
+        Ok(Handle::register(py, self.run(py, make)?, self.registry.clone()))
     }
 
     pub(crate) fn release(&self, py: Python<'_>) {
@@ -132,12 +132,12 @@ impl<T: Send + Sync + 'static> Handle<T> {
 
     /// Releases every handle of the store. A call that is under way finishes first.
     pub(crate) fn close_store(&self, py: Python<'_>) {
-        let members = lock(&self.family).take();
+        let members = lock(&self.registry).take();
         members.iter().flatten().filter_map(Weak::upgrade).for_each(|member| member.release(py));
     }
 
     pub(crate) fn store_is_closed(&self) -> bool {
-        lock(&self.family).is_none()
+        lock(&self.registry).is_none()
     }
 }
 

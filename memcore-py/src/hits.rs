@@ -51,9 +51,9 @@ impl FromPython for Hit {
 }
 
 /// The id of a hit's record, or any other id.
-struct Seen(Id);
+struct ShownId(Id);
 
-impl FromPython for Seen {
+impl FromPython for ShownId {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         if is_hit(value)? { arg(name, &value.getattr("record")?) } else { arg(name, value) }
             .map(Self)
@@ -65,11 +65,11 @@ pub(crate) struct Shown(pub(crate) Vec<Id>);
 
 impl FromPython for Shown {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        let seen: Vec<Seen> = if is_one_id(value)? || is_hit(value)? {
+        let ids: Vec<ShownId> = if is_one_id(value)? || is_hit(value)? {
             vec![arg(name, value)?]
         } else {
             items(name, "a str, a Record, a Hit or a list of them", value)?
         };
-        Ok(Self(seen.into_iter().map(|seen| seen.0).collect()))
+        Ok(Self(ids.into_iter().map(|id| id.0).collect()))
     }
 }

@@ -14,8 +14,8 @@ use crate::errors::{exception, invalid, invalid_with_hint, wrong_type};
 use crate::results::ToPython;
 
 // These bound the conversion's own stack and memory. The core's limits are tighter.
-const DEEPEST: usize = 2 * limits::METADATA_DEPTH;
-const MOST_BYTES: usize = 4 * limits::TEXT_BYTES_CEILING;
+const MAX_DEPTH: usize = 2 * limits::METADATA_DEPTH;
+const MAX_BYTES: usize = 4 * limits::TEXT_BYTES_CEILING;
 const BYTES_PER_VALUE: usize = 256;
 
 impl FromPython for Value {
@@ -37,13 +37,13 @@ impl<'py> Reader<'_, 'py> {
     fn read(&mut self, value: &Object<'py>) -> PyResult<Value> {
         let py = value.py();
         self.bytes += BYTES_PER_VALUE;
-        if self.bytes > MOST_BYTES || self.parents.len() > DEEPEST {
+        if self.bytes > MAX_BYTES || self.parents.len() > MAX_DEPTH {
             let message = format!("{} is too large or too deeply nested", self.name);
             let error = Error::new(ErrorKind::TooLarge, message).with_hint("shorten or flatten it");
             return Err(exception(py, &error));
         }
         let name = if self.parents.is_empty() { self.name } else { &self.inner };
-        let unfit =
+        let unrepresentable =
             |what| invalid_with_hint(py, format!("{name} is {what}"), "write it as a string");
         if value.is_none() {
             Ok(Value::Null)
@@ -54,17 +54,19 @@ impl<'py> Reader<'_, 'py> {
                 .extract::<i64>()
                 .map(Value::from)
                 .or_else(|_| value.extract::<u64>().map(Value::from));
-            number.map_err(|_| unfit("an integer of more than 64 bits"))
+            number.map_err(|_| unrepresentable("an integer of more than 64 bits"))
         } else if value.is_instance_of::<PyFloat>() {
             Number::from_f64(value.extract()?)
                 .map(Value::Number)
-                .ok_or_else(|| unfit("NaN or infinite"))
+                .ok_or_else(|| unrepresentable("NaN or infinite"))
         } else if value.is_instance_of::<PyString>() {
             arg::<String>(name, value).inspect(|text| self.bytes += text.len()).map(Value::String)
         } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-            self.within(value, |reader| value.try_iter()?.map(|item| reader.read(&item?)).collect())
+            self.read_nested(value, |reader| {
+                value.try_iter()?.map(|item| reader.read(&item?)).collect()
+            })
         } else if let Ok(mapping) = value.cast::<PyMapping>() {
-            self.within(value, |reader| {
+            self.read_nested(value, |reader| {
                 mapping.items()?.iter().map(|item| reader.member(&item)).collect()
             })
         } else {
@@ -78,7 +80,7 @@ impl<'py> Reader<'_, 'py> {
         Ok((key, self.read(&item.get_item(1)?)?))
     }
 
-    fn within(
+    fn read_nested(
         &mut self,
         parent: &Object<'py>,
         read: impl FnOnce(&mut Self) -> PyResult<Value>,

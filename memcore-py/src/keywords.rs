@@ -72,7 +72,7 @@ builder! {
         create: bool,
     }
 
-    fn narrowed(Filter) { kind: String, since: Timestamp, until: Timestamp }
+    fn filter_options(Filter) { kind: String, since: Timestamp, until: Timestamp }
 
     fn terms(Terms) { expires: When, reason: String, user: String }
 
@@ -101,7 +101,7 @@ pub(crate) fn filter(
     prefix: Option<String>,
     rest: Option<&Keywords<'_>>,
 ) -> PyResult<Filter> {
-    narrowed(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
+    filter_options(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
 }
 
 pub(crate) fn query(

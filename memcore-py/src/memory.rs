@@ -25,17 +25,17 @@ use crate::wait::Progress;
 pub(crate) struct Memory {
     pub(crate) handle: Handle<memcore::Memory>,
     /// The `Store` or `Admin` that created this handle.
-    maker: Py<PyAny>,
+    creator: Py<PyAny>,
     identity: Identity,
 }
 
 impl Memory {
     pub(crate) fn new(
         handle: Handle<memcore::Memory>,
-        maker: &Object<'_>,
+        creator: &Object<'_>,
         identity: Identity,
     ) -> Self {
-        Self { handle, maker: maker.clone().unbind(), identity }
+        Self { handle, creator: creator.clone().unbind(), identity }
     }
 
     pub(crate) fn call<'py, R: ToPython + Send>(
@@ -77,7 +77,7 @@ impl Memory {
     /// web page.
     fn as_untrusted(&self, py: Python<'_>) -> PyResult<Self> {
         let handle = self.handle.derive(py, |memory| Ok(memory.as_untrusted()))?;
-        Ok(Self::new(handle, self.maker.bind(py), self.identity.clone().untrusted(true)))
+        Ok(Self::new(handle, self.creator.bind(py), self.identity.clone().untrusted(true)))
     }
 
     /// Returns the record with this id, whatever its status. For a fact id, returns the fact's
@@ -217,8 +217,8 @@ impl Memory {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let maker = self.maker.bind(py);
-        recipe(maker.get_type().getattr("memory")?, maker.clone(), &self.identity(py)?)
+        let creator = self.creator.bind(py);
+        recipe(creator.get_type().getattr("memory")?, creator.clone(), &self.identity(py)?)
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -228,6 +228,6 @@ impl Memory {
                 names.push(format!("{keyword}={}", value.repr()?));
             }
         }
-        Ok(format!("{}.memory({})", self.maker.bind(py).repr()?, names.join(", ")))
+        Ok(format!("{}.memory({})", self.creator.bind(py).repr()?, names.join(", ")))
     }
 }

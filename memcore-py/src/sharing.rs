@@ -15,7 +15,7 @@ pub(crate) fn terms(agent: &Object<'_>, rest: Option<&Keywords<'_>>) -> PyResult
 }
 
 /// Defines the review and grant methods that `Memory` and `Admin` share.
-macro_rules! deciding {
+macro_rules! review_methods {
     ($class:ty) => {
         #[pymethods]
         impl $class {
@@ -52,8 +52,8 @@ macro_rules! deciding {
     };
 }
 
-deciding!(Memory);
-deciding!(crate::admin::Admin);
+review_methods!(Memory);
+review_methods!(crate::admin::Admin);
 
 #[pymethods]
 impl Memory {
@@ -145,11 +145,11 @@ impl Visit {
         prefix: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let sought = keywords::query(
+        let request = keywords::query(
             query,
             limit,
             keywords::filter(None, optional("prefix", prefix)?, filter)?,
         )?;
-        self.0.call(query.py(), |visit| visit.recall(sought))
+        self.0.call(query.py(), |visit| visit.recall(request))
     }
 }

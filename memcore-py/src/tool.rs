@@ -26,7 +26,9 @@ impl Tool {
     fn run<'py>(&self, py: Python<'py>, input: &Object<'_>) -> PyResult<Object<'py>> {
         match arg("the input", input) {
             Ok(input) => self.handle.call(py, |tool| Ok(tool.run(&input))),
-            Err(cause) if cause.is_instance_of::<PyException>(py) => unreadable(cause.value(py)),
+            Err(cause) if cause.is_instance_of::<PyException>(py) => {
+                invalid_input_result(cause.value(py))
+            }
             Err(interruption) => Err(interruption),
         }
     }
@@ -49,7 +51,7 @@ impl Tool {
 }
 
 /// Builds the error result for input that is not JSON, and so cannot be passed to the core.
-fn unreadable<'py>(cause: &Object<'py>) -> PyResult<Object<'py>> {
+fn invalid_input_result<'py>(cause: &Object<'py>) -> PyResult<Object<'py>> {
     let fields = PyDict::new(cause.py());
     fields.set_item("text", format!("Error: {cause}"))?;
     fields.set_item("is_error", true)?;

@@ -28,7 +28,7 @@ fn ended() -> Error {
 
 /// Locks the transaction, or fails at once. Waiting could hang a forked child, where the thread
 /// that holds the lock no longer exists.
-fn claim(open: &Mutex<Open>) -> memcore::Result<MutexGuard<'_, Open>> {
+fn try_lock(open: &Mutex<Open>) -> memcore::Result<MutexGuard<'_, Open>> {
     open.try_lock().map_err(|_| {
         Error::new(ErrorKind::InvalidInput, "another thread is using this transaction")
             .with_hint("give each thread its own")
@@ -49,7 +49,7 @@ impl Transaction {
         if self.ended.load(Ordering::Relaxed) {
             return Err(exception(py, &ended()));
         }
-        self.handle.call(py, |open| work(claim(open)?.as_mut().ok_or_else(ended)?))
+        self.handle.call(py, |open| work(try_lock(open)?.as_mut().ok_or_else(ended)?))
     }
 }
 
@@ -96,7 +96,8 @@ impl Transaction {
         if self.ended.swap(true, Ordering::Relaxed) {
             return Err(exception(py, &ended()));
         }
-        let outcome = self.handle.call(py, |open| claim(open)?.take().ok_or_else(ended)?.commit());
+        let outcome =
+            self.handle.call(py, |open| try_lock(open)?.take().ok_or_else(ended)?.commit());
         self.handle.release(py);
         outcome
     }

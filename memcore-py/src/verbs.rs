@@ -94,8 +94,8 @@ macro_rules! verbs {
                     optional("prefix", prefix)?,
                     filter,
                 )?;
-                let sought = keywords::query(query, limit, filter)?;
-                self.call(query.py(), |target| target.recall(sought))
+                let request = keywords::query(query, limit, filter)?;
+                self.call(query.py(), |target| target.recall(request))
             }
 
             /// Confirms that a record was checked and still holds, with its cited files as they are

@@ -11,10 +11,10 @@ use crate::errors::{exception, wrong_type};
 
 /// The least time between checks for signals. Each check takes the GIL, which a waiting thread
 /// should seldom compete for.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
-    static LAST_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
+    static LAST_SIGNAL_CHECK: Cell<Option<Instant>> = const { Cell::new(None) };
     /// What a signal handler or a progress callback raised during this thread's call.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
     static CHECK: RefCell<Option<Py<PyAny>>> = const { RefCell::new(None) };
@@ -29,7 +29,7 @@ pub(crate) fn call_checking<'py>(call: &Object<'py>, check: Py<PyAny>) -> PyResu
     outcome
 }
 
-fn look(py: Python<'_>) -> PyResult<()> {
+fn check_for_interrupt(py: Python<'_>) -> PyResult<()> {
     py.check_signals()?;
     let check = CHECK.with_borrow(|check| check.as_ref().map(|check| check.clone_ref(py)));
     check.map_or(Ok(()), |check| check.call0(py).map(drop))
@@ -50,10 +50,10 @@ pub(crate) fn detached<T: Send>(
 /// Runs Python's signal handlers and the caller's check, and tells the core whether one has raised.
 pub(crate) fn interrupted() -> bool {
     if RAISED.with_borrow(Option::is_none)
-        && LAST_LOOK.get().is_none_or(|last| last.elapsed() >= BETWEEN_LOOKS)
+        && LAST_SIGNAL_CHECK.get().is_none_or(|last| last.elapsed() >= SIGNAL_CHECK_INTERVAL)
     {
-        RAISED.set(Python::try_attach(|py| look(py).err()).flatten());
-        LAST_LOOK.set(Some(Instant::now()));
+        RAISED.set(Python::try_attach(|py| check_for_interrupt(py).err()).flatten());
+        LAST_SIGNAL_CHECK.set(Some(Instant::now()));
     }
     RAISED.with_borrow(Option::is_some)
 }

@@ -34,13 +34,13 @@ def in_thread(call: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> "as
     """Starts `call` in a worker. Cancelling the result stops it if it has not begun, or is waiting
     for the store.
     """
-    unwanted = Event()
+    cancelled = Event()
 
     def check() -> None:
-        if unwanted.is_set():
+        if cancelled.is_set():
             raise CancelledError
 
     work = _pool.submit(copy_context().run, call_checking, partial(call, *args, **kwargs), check)
     result = asyncio.wrap_future(work)
-    result.add_done_callback(lambda _: unwanted.set())
+    result.add_done_callback(lambda _: cancelled.set())
     return result

@@ -39,7 +39,7 @@ _S_co = TypeVar("_S_co", covariant=True)
 _T = TypeVar("_T")
 
 
-class _Twin(Generic[_S_co]):
+class _Wrapper(Generic[_S_co]):
     def __init__(self, sync: _S_co) -> None:
         self._sync: _S_co | None = sync
 
@@ -60,7 +60,7 @@ class _Twin(Generic[_S_co]):
         return f"<aio.{type(self).__name__} {state}>"
 
 
-class _Opened(_Twin[_S]):
+class _Opened(_Wrapper[_S]):
     """An async wrapper for a handle that may block when it is acquired or released."""
 
     def __init__(self, acquire: Callable[[], _S], release: Callable[[_S], None]) -> None:
@@ -88,7 +88,7 @@ class _Opened(_Twin[_S]):
         if opening.exception() is None:
             in_thread(self._release, opening.result())
 
-    async def _let_go(self) -> None:
+    async def _release_handle(self) -> None:
         if self._sync is not None:
             await asyncio.shield(in_thread(self._release, self._sync))
 
@@ -97,8 +97,8 @@ class _Opened(_Twin[_S]):
 # is written once.
 def _threaded(
     method: Callable[Concatenate[_S, _P], _R],
-) -> Callable[Concatenate[_Twin[_S], _P], Coroutine[Any, Any, _R]]:
-    async def call(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+) -> Callable[Concatenate[_Wrapper[_S], _P], Coroutine[Any, Any, _R]]:
+    async def call(self: _Wrapper[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
         return await self._run(partial(method, self.sync, *args, **kwargs))
 
     wraps(method)(call)
@@ -107,27 +107,27 @@ def _threaded(
 
 def _immediate(
     method: Callable[Concatenate[_S, _P], _R],
-) -> Callable[Concatenate[_Twin[_S], _P], _R]:
-    return _making(lambda result: result, method)
+) -> Callable[Concatenate[_Wrapper[_S], _P], _R]:
+    return _wrapping(lambda result: result, method)
 
 
-def _making(
-    twin: Callable[[_R], _T], method: Callable[Concatenate[_S, _P], _R]
-) -> Callable[Concatenate[_Twin[_S], _P], _T]:
-    def call(self: _Twin[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return twin(method(self.sync, *args, **kwargs))
+def _wrapping(
+    wrapper: Callable[[_R], _T], method: Callable[Concatenate[_S, _P], _R]
+) -> Callable[Concatenate[_Wrapper[_S], _P], _T]:
+    def call(self: _Wrapper[_S], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return wrapper(method(self.sync, *args, **kwargs))
 
     wraps(method)(call)
     return call
 
 
-class Tool(_Twin[_native.Tool]):
+class Tool(_Wrapper[_native.Tool]):
     """As `memcore.Tool`."""
 
     run = _threaded(_native.Tool.run)
 
 
-class Feed(_Twin[_native.Feed]):
+class Feed(_Wrapper[_native.Feed]):
     """As `memcore.Feed`. What a cancelled call would have delivered may count as shown."""
 
     briefing = _threaded(_native.Feed.briefing)
@@ -137,7 +137,7 @@ class Feed(_Twin[_native.Feed]):
     state = _immediate(_native.Feed.state)
 
 
-class Visit(_Twin[_native.Visit]):
+class Visit(_Wrapper[_native.Visit]):
     """As `memcore.Visit`."""
 
     get = _threaded(_native.Visit.get)
@@ -159,15 +159,15 @@ class Transaction(_Opened[_native.Transaction]):
 
     def __init__(self, memory: _native.Memory) -> None:
         super().__init__(memory.transaction, _native.Transaction.rollback)
-        self._turn = Lock()
+        self._lock = Lock()
 
     async def _run(self, call: Callable[[], _R]) -> _R:
         # The worker holds the lock, since a cancelled call goes on using the transaction.
-        def in_turn() -> _R:
-            with self._turn:
+        def locked_call() -> _R:
+            with self._lock:
                 return call()
 
-        return await in_thread(in_turn)
+        return await in_thread(locked_call)
 
     remember = _threaded(_native.Transaction.remember)
     supersede = _threaded(_native.Transaction.supersede)
@@ -185,7 +185,7 @@ class Transaction(_Opened[_native.Transaction]):
 
     async def rollback(self) -> None:
         """Discards the writes. It does nothing once the transaction has ended."""
-        await self._let_go()
+        await self._release_handle()
 
     async def __aexit__(self, kind: object, value: object, traceback: object, /) -> None:
         if kind is not None:
@@ -197,7 +197,7 @@ class Transaction(_Opened[_native.Transaction]):
             raise
 
 
-class Memory(_Twin[_native.Memory]):
+class Memory(_Wrapper[_native.Memory]):
     """As `memcore.Memory`. `aio.Memory(memory)` wraps a blocking one."""
 
     remember = _threaded(_native.Memory.remember)
@@ -227,8 +227,8 @@ class Memory(_Twin[_native.Memory]):
     export_dir = _threaded(_native.Memory.export_dir)
     scope = _immediate(_native.Memory.scope)
     render = _immediate(_native.Memory.render)
-    feed = _making(Feed, _native.Memory.feed)
-    tool = _making(Tool, _native.Memory.tool)
+    feed = _wrapping(Feed, _native.Memory.feed)
+    tool = _wrapping(Tool, _native.Memory.tool)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -260,7 +260,7 @@ class Memory(_Twin[_native.Memory]):
         return Visit(await in_thread(self.sync.visit, id))
 
 
-class Admin(_Twin[_native.Admin]):
+class Admin(_Wrapper[_native.Admin]):
     """As `memcore.Admin`. Never give one to model-facing code."""
 
     scopes = _threaded(_native.Admin.scopes)
@@ -290,7 +290,7 @@ class Admin(_Twin[_native.Admin]):
     copy = _threaded(_native.Admin.copy)
     dump = _threaded(_native.Admin.dump)
     restore = _threaded(_native.Admin.restore)
-    memory = _making(Memory, _native.Admin.memory)
+    memory = _wrapping(Memory, _native.Admin.memory)
 
     @overload
     async def revert(self, id: _Id) -> RevertReport: ...
@@ -325,8 +325,8 @@ class Store(_Opened[_native.Store]):
         )
         super().__init__(opener, _native.Store.close)
 
-    memory = _making(Memory, _native.Store.memory)
-    admin = _making(Admin, _native.Store.admin)
+    memory = _wrapping(Memory, _native.Store.memory)
+    admin = _wrapping(Admin, _native.Store.admin)
 
     @property
     def location(self) -> str:
@@ -340,7 +340,7 @@ class Store(_Opened[_native.Store]):
 
     async def close(self) -> None:
         """Closes the store and every handle made from it, even if this call is then cancelled."""
-        await self._let_go()
+        await self._release_handle()
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()

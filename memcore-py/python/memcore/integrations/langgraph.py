@@ -195,7 +195,7 @@ class MemcoreStore(BaseStore):
             {
                 name[: op.max_depth]
                 for name in names
-                if all(_meets(name, each) for each in conditions)
+                if all(_matches_condition(name, each) for each in conditions)
             }
         )
 
@@ -260,7 +260,7 @@ class MemcoreStore(BaseStore):
             )
 
 
-def _meets(namespace: Namespace, condition: MatchCondition) -> bool:
+def _matches_condition(namespace: Namespace, condition: MatchCondition) -> bool:
     if condition.match_type not in ("prefix", "suffix"):
         raise InvalidInputError(
             f"a match type is 'prefix' or 'suffix', not {condition.match_type!r}"
