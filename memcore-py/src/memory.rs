@@ -1,5 +1,5 @@
-//! The `Memory` class. The methods that it shares with `Transaction` are in `verbs`, and those that
-//! cross scopes in `sharing`.
+//! The `Memory` class. The methods that it shares with `Transaction` are in `verbs`,
+//! and those that cross scopes in `sharing`.
 
 use std::path::PathBuf;
 

@@ -177,8 +177,8 @@ fn a_role_needs_only_the_rights_that_the_manual_gives_and_a_purge_empties_the_ta
     sql(
         &superuser,
         &format!(
-            "CREATE ROLE keeper LOGIN PASSWORD '{PASSWORD}'; CREATE ROLE fleet LOGIN PASSWORD \
-             '{PASSWORD}'"
+            "CREATE ROLE keeper LOGIN PASSWORD '{PASSWORD}'; \
+             CREATE ROLE fleet LOGIN PASSWORD '{PASSWORD}'"
         ),
     );
     let open = |role| Store::open(superuser.expose().to_str().unwrap().replace("tester", role));
