@@ -29,7 +29,7 @@ pub fn ago(time: Timestamp) -> String {
 }
 
 /// Formats a time in UTC, to the second.
-pub fn moment(time: Timestamp) -> String {
+pub fn utc_time(time: Timestamp) -> String {
     format!("{:.19}Z", time.to_string())
 }
 

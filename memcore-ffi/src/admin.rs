@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use memcore::Admin;
 
-use crate::boundary::{self, given, make};
+use crate::boundary::{self, guard_output, non_null};
 use crate::memory::{memcore_identity, memcore_memory};
 use crate::status::{memcore_error, memcore_status};
 use crate::store::memcore_store;
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn memcore_admin_new(
     out: Option<&mut MaybeUninit<Box<memcore_admin>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_admin(given(store, "store")?.store.admin())))
+    guard_output(out, error, || Ok(memcore_admin(non_null(store, "store")?.store.admin())))
 }
 
 /// Makes a memory as `memcore_memory_new` does, but one that writes as the operator, whatever a
@@ -32,8 +32,8 @@ pub unsafe extern "C" fn memcore_admin_memory(
     out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(admin, "admin")?.0.memory(memcore_identity::convert(identity)?).map(memcore_memory)
+    guard_output(out, error, || {
+        non_null(admin, "admin")?.0.memory(memcore_identity::convert(identity)?).map(memcore_memory)
     })
 }
 
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn memcore_admin_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || request.send_to(&mut given(admin, "admin")?.0.clone()))
+    guard_output(out, error, || request.call_json_on(&mut non_null(admin, "admin")?.0.clone()))
 }
 
 /// Frees the operator's handle.

@@ -18,7 +18,7 @@ pub(crate) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }
 
-pub(crate) fn given<T>(pointer: Option<T>, name: &str) -> Result<T> {
+pub(crate) fn non_null<T>(pointer: Option<T>, name: &str) -> Result<T> {
     pointer.ok_or_else(|| {
         invalid(format!("the argument `{name}` is NULL")).with_hint("pass a valid pointer")
     })
@@ -45,13 +45,13 @@ pub(crate) fn guard(
 
 /// Runs `body` under [`guard`], and writes the object that it returns to `out`. The output is
 /// checked first, so that a call which cannot return its result does nothing.
-pub(crate) fn make<T>(
+pub(crate) fn guard_output<T>(
     out: Output<'_, T>,
     error: Output<'_, memcore_error>,
     body: impl FnOnce() -> Result<T>,
 ) -> memcore_status {
     guard(error, || {
-        given(out, "out")?.write(Box::new(body()?));
+        non_null(out, "out")?.write(Box::new(body()?));
         Ok(())
     })
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use memcore::Feed;
 
-use crate::boundary::{self, given, guard, lock, make};
+use crate::boundary::{self, guard, guard_output, lock, non_null};
 use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
@@ -21,8 +21,8 @@ pub unsafe extern "C" fn memcore_feed_new(
     out: Option<&mut MaybeUninit<Box<memcore_feed>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        let memory = &given(memory, "memory")?.0;
+    guard_output(out, error, || {
+        let memory = &non_null(memory, "memory")?.0;
         let feed = state
             .optional("state")?
             .map_or_else(|| Ok(memory.feed()), |state| memory.resume_feed(state))?;
@@ -37,7 +37,9 @@ pub unsafe extern "C" fn memcore_feed_briefing(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).briefing()?.text)))
+    guard_output(out, error, || {
+        Ok(memcore_string::new(lock(&non_null(feed, "feed")?.0).briefing()?.text))
+    })
 }
 
 /// Returns the text to add to the context for this prompt or command: corrections to what was shown
@@ -49,8 +51,10 @@ pub unsafe extern "C" fn memcore_feed_surface(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        Ok(memcore_string::new(lock(&given(feed, "feed")?.0).surface(text.required("text")?)?.text))
+    guard_output(out, error, || {
+        Ok(memcore_string::new(
+            lock(&non_null(feed, "feed")?.0).surface(text.required("text")?)?.text,
+        ))
     })
 }
 
@@ -62,7 +66,7 @@ pub unsafe extern "C" fn memcore_feed_mark_shown(
     id: memcore_str,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    guard(error, || lock(&given(feed, "feed")?.0).mark_shown([id.required("id")?]))
+    guard(error, || lock(&non_null(feed, "feed")?.0).mark_shown([id.required("id")?]))
 }
 
 /// Returns a short string from which any process can resume the feed. It holds no record content.
@@ -72,7 +76,7 @@ pub unsafe extern "C" fn memcore_feed_state(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_string::new(lock(&given(feed, "feed")?.0).state())))
+    guard_output(out, error, || Ok(memcore_string::new(lock(&non_null(feed, "feed")?.0).state())))
 }
 
 /// Runs a JSON request on a feed. See `memcore_memory_call`.
@@ -83,7 +87,7 @@ pub unsafe extern "C" fn memcore_feed_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || request.send_to(&mut *lock(&given(feed, "feed")?.0)))
+    guard_output(out, error, || request.call_json_on(&mut *lock(&non_null(feed, "feed")?.0)))
 }
 
 /// Frees a feed.

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use memcore::{Draft, Identity, Memory, Query, Result, ScopeKind};
 
-use crate::boundary::{self, given, make};
+use crate::boundary::{self, guard_output, non_null};
 use crate::results::{memcore_hits, memcore_record};
 use crate::status::{memcore_error, memcore_status};
 use crate::store::memcore_store;
@@ -41,7 +41,7 @@ pub struct memcore_identity {
 impl memcore_identity {
     pub(crate) fn convert(identity: Option<&Self>) -> Result<Identity> {
         let &Self { user, workspace, branch, dir, agent, session, home, root, untrusted, extra } =
-            given(identity, "identity")?;
+            non_null(identity, "identity")?;
         let mut fields = Fields::from_json(extra, "extra")?;
         fields.add_texts([
             ("user", user),
@@ -83,7 +83,7 @@ pub struct memcore_draft {
 impl memcore_draft {
     fn convert(draft: Option<&Self>) -> Result<Draft> {
         let &Self { text, path, scope, summary, triggers, trigger_count, extra } =
-            given(draft, "draft")?;
+            non_null(draft, "draft")?;
         let mut fields = Fields::from_json(extra, "extra")?;
         fields.add_texts([
             ("text", text),
@@ -111,8 +111,8 @@ pub unsafe extern "C" fn memcore_memory_new(
     out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(store, "store")?
+    guard_output(out, error, || {
+        non_null(store, "store")?
             .store
             .memory(memcore_identity::convert(identity)?)
             .map(memcore_memory)
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn memcore_memory_as_untrusted(
     out: Option<&mut MaybeUninit<Box<memcore_memory>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_memory(given(memory, "memory")?.0.as_untrusted())))
+    guard_output(out, error, || Ok(memcore_memory(non_null(memory, "memory")?.0.as_untrusted())))
 }
 
 /// Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
@@ -138,8 +138,11 @@ pub unsafe extern "C" fn memcore_memory_remember(
     out: Option<&mut MaybeUninit<Box<memcore_record>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(memory, "memory")?.0.remember(memcore_draft::convert(draft)?).map(memcore_record::new)
+    guard_output(out, error, || {
+        non_null(memory, "memory")?
+            .0
+            .remember(memcore_draft::convert(draft)?)
+            .map(memcore_record::new)
     })
 }
 
@@ -152,8 +155,8 @@ pub unsafe extern "C" fn memcore_memory_supersede(
     out: Option<&mut MaybeUninit<Box<memcore_record>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(memory, "memory")?
+    guard_output(out, error, || {
+        non_null(memory, "memory")?
             .0
             .supersede(id.required("id")?, memcore_draft::convert(draft)?)
             .map(memcore_record::new)
@@ -170,9 +173,9 @@ pub unsafe extern "C" fn memcore_memory_read(
     out: Option<&mut MaybeUninit<Box<memcore_record>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
+    guard_output(out, error, || {
         let scope: Option<ScopeKind> = scope.optional("scope")?.map(str::parse).transpose()?;
-        given(memory, "memory")?.0.read(path.required("path")?, scope).map(memcore_record::new)
+        non_null(memory, "memory")?.0.read(path.required("path")?, scope).map(memcore_record::new)
     })
 }
 
@@ -185,8 +188,8 @@ pub unsafe extern "C" fn memcore_memory_recall(
     out: Option<&mut MaybeUninit<Box<memcore_hits>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        let memory = &given(memory, "memory")?.0;
+    guard_output(out, error, || {
+        let memory = &non_null(memory, "memory")?.0;
         Ok(memcore_hits::new(
             memory,
             memory.recall(Query::new(query.required("query")?).limit(limit))?,
@@ -202,7 +205,7 @@ pub unsafe extern "C" fn memcore_memory_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || request.send_to(&mut given(memory, "memory")?.0.clone()))
+    guard_output(out, error, || request.call_json_on(&mut non_null(memory, "memory")?.0.clone()))
 }
 
 /// Frees a memory.

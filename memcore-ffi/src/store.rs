@@ -6,7 +6,7 @@ use std::time::Duration;
 use memcore::Store;
 use serde::Deserialize;
 
-use crate::boundary::{self, make};
+use crate::boundary::{self, guard_output};
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{Fields, memcore_str, memcore_string};
 
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn memcore_store_open(
     out: Option<&mut MaybeUninit<Box<memcore_store>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
+    guard_output(out, error, || {
         let chosen: Options = Fields::from_json(options, "options")?.parse("options")?;
         let mut options = Store::options();
         if let Some(millis) = chosen.timeout_ms {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::boundary::{self, given, invalid};
+use crate::boundary::{self, invalid, non_null};
 
 /// Borrowed UTF-8. It is absent if `data` is NULL, which is not the same as empty.
 #[repr(C)]
@@ -41,7 +41,7 @@ impl memcore_str {
     }
 
     pub(crate) fn required(&self, name: &str) -> Result<&str> {
-        given(self.optional(name)?, name)
+        non_null(self.optional(name)?, name)
     }
 
     pub(crate) fn json(&self, name: &str) -> Result<Value> {
@@ -51,7 +51,7 @@ impl memcore_str {
     }
 
     /// Parses this text as a JSON request, and runs it on `handle`.
-    pub(crate) fn send_to(&self, handle: &mut impl JsonCalls) -> Result<memcore_string> {
+    pub(crate) fn call_json_on(&self, handle: &mut impl JsonCalls) -> Result<memcore_string> {
         handle.call(&self.json("request")?).map(memcore_string::new)
     }
 }

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use memcore::{Tool, ToolResult};
 
-use crate::boundary::{self, given, make};
+use crate::boundary::{self, guard_output, non_null};
 use crate::memory::memcore_memory;
 use crate::results::memcore_record;
 use crate::status::{memcore_error, memcore_status};
@@ -27,7 +27,7 @@ pub unsafe extern "C" fn memcore_tool_new(
     out: Option<&mut MaybeUninit<Box<memcore_tool>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || Ok(memcore_tool(given(memory, "memory")?.0.tool())))
+    guard_output(out, error, || Ok(memcore_tool(non_null(memory, "memory")?.0.tool())))
 }
 
 /// Runs one command: the JSON `input` of a `tool_use` block. A command that is refused is still
@@ -39,8 +39,8 @@ pub unsafe extern "C" fn memcore_tool_run(
     out: Option<&mut MaybeUninit<Box<memcore_tool_result>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        let result = given(tool, "tool")?.0.run(&input.json("input")?);
+    guard_output(out, error, || {
+        let result = non_null(tool, "tool")?.0.run(&input.json("input")?);
         let records = result.records.iter().cloned().map(memcore_record::new).collect();
         Ok(memcore_tool_result {
             text: memcore_string::new(&result.text),

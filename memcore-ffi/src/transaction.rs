@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use memcore::{Error, Transaction};
 
-use crate::boundary::{self, given, invalid, lock, make};
+use crate::boundary::{self, guard_output, invalid, lock, non_null};
 use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
@@ -24,8 +24,8 @@ pub unsafe extern "C" fn memcore_transaction_begin(
     out: Option<&mut MaybeUninit<Box<memcore_transaction>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        Ok(memcore_transaction(Mutex::new(Some(given(memory, "memory")?.0.transaction()?))))
+    guard_output(out, error, || {
+        Ok(memcore_transaction(Mutex::new(Some(non_null(memory, "memory")?.0.transaction()?))))
     })
 }
 
@@ -37,8 +37,10 @@ pub unsafe extern "C" fn memcore_transaction_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        request.send_to(lock(&given(transaction, "transaction")?.0).as_mut().ok_or_else(ended)?)
+    guard_output(out, error, || {
+        request.call_json_on(
+            lock(&non_null(transaction, "transaction")?.0).as_mut().ok_or_else(ended)?,
+        )
     })
 }
 
@@ -51,8 +53,9 @@ pub unsafe extern "C" fn memcore_transaction_commit(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        let transaction = lock(&given(transaction, "transaction")?.0).take().ok_or_else(ended)?;
+    guard_output(out, error, || {
+        let transaction =
+            lock(&non_null(transaction, "transaction")?.0).take().ok_or_else(ended)?;
         Ok(memcore_string::new(serde_json::json!(transaction.commit()?)))
     })
 }

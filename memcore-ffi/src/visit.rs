@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use memcore::Visit;
 
-use crate::boundary::{self, given, make};
+use crate::boundary::{self, guard_output, non_null};
 use crate::memory::memcore_memory;
 use crate::status::{memcore_error, memcore_status};
 use crate::text::{memcore_str, memcore_string};
@@ -20,8 +20,8 @@ pub unsafe extern "C" fn memcore_visit_begin(
     out: Option<&mut MaybeUninit<Box<memcore_visit>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || {
-        given(memory, "memory")?.0.visit(grant.required("grant")?.parse()?).map(memcore_visit)
+    guard_output(out, error, || {
+        non_null(memory, "memory")?.0.visit(grant.required("grant")?.parse()?).map(memcore_visit)
     })
 }
 
@@ -33,7 +33,7 @@ pub unsafe extern "C" fn memcore_visit_call(
     out: Option<&mut MaybeUninit<Box<memcore_string>>>,
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
-    make(out, error, || request.send_to(&mut given(visit, "visit")?.0.clone()))
+    guard_output(out, error, || request.call_json_on(&mut non_null(visit, "visit")?.0.clone()))
 }
 
 /// Frees a visit.

@@ -1,5 +1,5 @@
 //! The `Admin` class. The methods that it shares with `Memory` are in `sharing`, and its backup and
-//! dump methods are in `copies`.
+//! dump methods are in `backup`.
 
 use memcore::{Gc, Id, Identity, LogFilter, Mode, OnSecret, Reviewer, Scope};
 use pyo3::exceptions::PyTypeError;
@@ -12,7 +12,7 @@ use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
 use crate::sharing::terms;
-use crate::store::{Recipe, Store, recipe};
+use crate::store::{ReduceResult, Store, reduce_to_partial};
 use crate::wait::Progress;
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
@@ -248,9 +248,9 @@ impl Admin {
         })
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
         let store = self.store.bind(py).as_any();
-        recipe(store.get_type().getattr("admin")?, store.clone(), &PyDict::new(py))
+        reduce_to_partial(store.get_type().getattr("admin")?, store.clone(), &PyDict::new(py))
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

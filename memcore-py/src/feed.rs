@@ -9,10 +9,10 @@ use pyo3::types::IntoPyDict;
 use crate::Object;
 use crate::arguments::{arg, optional};
 use crate::handle::Handle;
-use crate::hits::Shown;
+use crate::hits::ShownIds;
 use crate::memory::Memory;
 use crate::results::ToPython;
-use crate::store::{Recipe, recipe};
+use crate::store::{ReduceResult, reduce_to_partial};
 
 /// A feed, which tracks the records that one model context has been shown.
 #[pyclass(frozen, module = "memcore")]
@@ -79,7 +79,7 @@ impl Feed {
 
     /// Marks records as shown, after the context has read or written them by other means.
     fn mark_shown(&self, ids: &Object<'_>) -> PyResult<()> {
-        let Shown(named) = arg("ids", ids)?;
+        let ShownIds(named) = arg("ids", ids)?;
         self.handle.update(ids.py(), |feed| feed.mark_shown(named.iter().cloned()))
     }
 
@@ -102,9 +102,9 @@ impl Feed {
         self.handle.run(py, |feed| Ok(feed.state()))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
         let memory = self.memory.bind(py).as_any();
-        recipe(
+        reduce_to_partial(
             memory.get_type().getattr("feed")?,
             memory.clone(),
             &[("state", self.state(py)?)].into_py_dict(py)?,

@@ -61,9 +61,9 @@ impl FromPython for ShownId {
 }
 
 /// The argument of `Feed.mark_shown`: a hit, a record, an id, or a list of them.
-pub(crate) struct Shown(pub(crate) Vec<Id>);
+pub(crate) struct ShownIds(pub(crate) Vec<Id>);
 
-impl FromPython for Shown {
+impl FromPython for ShownIds {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         let ids: Vec<ShownId> = if is_one_id(value)? || is_hit(value)? {
             vec![arg(name, value)?]

@@ -9,7 +9,7 @@ use crate::Object;
 use crate::arguments::{arg, optional};
 use crate::keywords::Keywords;
 use crate::memory::Memory;
-use crate::verbs::draft;
+use crate::record_methods::draft;
 
 pub(crate) fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("TOOL_USUAL_HITS", for_models::USUAL_HITS)?;

@@ -11,7 +11,7 @@
 
 mod admin;
 mod arguments;
-mod copies;
+mod backup;
 mod errors;
 mod feed;
 mod handle;
@@ -20,6 +20,7 @@ mod integrations;
 mod json;
 mod keywords;
 mod memory;
+mod record_methods;
 mod results;
 mod scopes;
 mod sharing;
@@ -28,7 +29,6 @@ mod text;
 mod time;
 mod tool;
 mod transaction;
-mod verbs;
 mod wait;
 
 use pyo3::prelude::*;

@@ -1,4 +1,4 @@
-//! The `Memory` class. The methods that it shares with `Transaction` are in `verbs`,
+//! The `Memory` class. The methods that it shares with `Transaction` are in `record_methods`,
 //! and those that cross scopes in `sharing`.
 
 use std::path::PathBuf;
@@ -13,11 +13,11 @@ use crate::feed::Feed;
 use crate::handle::Handle;
 use crate::json::AsJson;
 use crate::keywords::{self, Keywords};
+use crate::record_methods::draft;
 use crate::results::ToPython;
-use crate::store::{Recipe, recipe};
+use crate::store::{ReduceResult, reduce_to_partial};
 use crate::tool::Tool;
 use crate::transaction::Transaction;
-use crate::verbs::draft;
 use crate::wait::Progress;
 
 /// One identity's view of a store.
@@ -216,9 +216,13 @@ impl Memory {
         self.call(folder.py(), |memory| memory.export_dir(path, scope))
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
         let creator = self.creator.bind(py);
-        recipe(creator.get_type().getattr("memory")?, creator.clone(), &self.identity(py)?)
+        reduce_to_partial(
+            creator.get_type().getattr("memory")?,
+            creator.clone(),
+            &self.identity(py)?,
+        )
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

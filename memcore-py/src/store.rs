@@ -23,13 +23,13 @@ pub(crate) struct Store {
 }
 
 /// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
-pub(crate) type Recipe<'py> = (Object<'py>, ());
+pub(crate) type ReduceResult<'py> = (Object<'py>, ());
 
-pub(crate) fn recipe<'py>(
+pub(crate) fn reduce_to_partial<'py>(
     make: Object<'py>,
     first: Object<'py>,
     keywords: &Bound<'py, PyDict>,
-) -> PyResult<Recipe<'py>> {
+) -> PyResult<ReduceResult<'py>> {
     Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
 }
 
@@ -108,8 +108,8 @@ impl Store {
         self.close(py);
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        recipe(
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
+        reduce_to_partial(
             py.get_type::<Self>().into_any(),
             self.location.expose().into_pyobject(py)?.into_any(),
             self.options.bind(py),

@@ -1,4 +1,4 @@
-//! The `Transaction` class. The methods that it shares with `Memory` are in `verbs`.
+//! The `Transaction` class. The methods that it shares with `Memory` are in `record_methods`.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};

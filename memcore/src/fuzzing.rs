@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::api::Memory;
-use crate::ledger::proposals::Pending;
+use crate::ledger::proposals::ProposalRow;
 use crate::ledger::{Check, Head, Link, Note, PathRow, RecordRow, State};
 use crate::model::codec::Codec;
 use crate::model::{Content, ErrorKind, Header, Scope};
@@ -24,7 +24,7 @@ pub fn check_rows(bytes: &[u8]) {
     check_dumped::<Scope>(bytes);
     check_dumped::<Link>(bytes);
     check_dumped::<Note>(bytes);
-    check_dumped::<Pending>(bytes);
+    check_dumped::<ProposalRow>(bytes);
     check_dumped::<Policy>(bytes);
     for error in crate::index::decode_as_each_row(bytes).into_iter().filter_map(Result::err) {
         assert!(

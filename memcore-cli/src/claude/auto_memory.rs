@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use memcore::{Result, ScopeKind};
 use serde::Serialize;
 
-use super::settings::{self, Places};
+use super::settings::{self, SettingsPaths};
 
 /// The environment variable that replaces `~/.claude`, for memory only.
 pub const REMOTE_DIR: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
@@ -27,7 +27,7 @@ fn lossy<S: serde::Serializer>(folder: &Path, serializer: S) -> Result<S::Ok, S:
 
 /// Returns the memory folders that exist: the repository's auto memory, then that of the
 /// repository's subagents, then that of the user's subagents.
-pub fn sources(places: &Places) -> Result<Vec<Source>> {
+pub fn sources(places: &SettingsPaths) -> Result<Vec<Source>> {
     let base = settings::folder_from(REMOTE_DIR).unwrap_or_else(|| places.config.clone());
     let usual =
         || base.join("projects").join(slug(&places.checkout.to_string_lossy())).join("memory");
@@ -57,7 +57,7 @@ pub fn sources(places: &Places) -> Result<Vec<Source>> {
 
 /// Returns the folder that `autoMemoryDirectory` names. The committed settings are ignored, because
 /// a cloned repository could use them to point at another repository's memory.
-fn named_folder(places: &Places) -> Result<Option<PathBuf>> {
+fn named_folder(places: &SettingsPaths) -> Result<Option<PathBuf>> {
     for file in [&places.local, &places.user] {
         let setting = settings::load(file)?.get(&["autoMemoryDirectory"]).unwrap_or_default();
         let named = Path::new(setting.as_str().unwrap_or_default());

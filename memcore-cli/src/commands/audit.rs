@@ -113,7 +113,7 @@ impl Log {
                     .into_iter()
                     .chain([&entry.path, &entry.detail].into_iter().flatten().map(line))
                     .collect();
-                let when = paint(FAINT, display::moment(entry.time));
+                let when = paint(FAINT, display::utc_time(entry.time));
                 let place = paint(NOTE, display::scope(&entry.scope));
                 writeln!(
                     out,

@@ -26,7 +26,7 @@ pub struct Edit {
 
 impl Edit {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         // Try an unchanged draft first, so that an error that would reject any edit, such as a
         // denied write, is reported before the user has typed one.
         let unchanged = Draft::new(record.text()).scope(self.fields.scope());

@@ -74,7 +74,7 @@ fn print_grant(out: &mut Out, grant: &memcore::Grant) -> std::io::Result<()> {
         "{} may read {} until {}{reason}",
         grant.to.agent().unwrap_or_default(),
         display::scope(&grant.scope),
-        display::moment(grant.expires)
+        display::utc_time(grant.expires)
     );
     writeln!(out, "{} {}", paint(ID, grant.id), line(terms))
 }

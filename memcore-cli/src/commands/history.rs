@@ -69,7 +69,7 @@ impl History {
         };
         let byline = paint(
             FAINT,
-            format!("{} by {}{origin}", display::moment(version.committed()), version.author()),
+            format!("{} by {}{origin}", display::utc_time(version.committed()), version.author()),
         );
         let body = if self.no_diff || !version.has_content() {
             line(version.headline(display::HEADLINE_CHARS))

@@ -151,7 +151,7 @@ pub struct Show {
 }
 
 #[derive(Serialize)]
-pub struct Judged {
+pub struct RecordWithFreshness {
     #[serde(flatten)]
     pub record: Record,
     pub freshness: Option<Freshness>,
@@ -161,7 +161,7 @@ impl Show {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
         let record = target::find_anywhere(context, &memory, &self.record)?;
-        let judged = Judged { freshness: memory.freshness(&record).ok(), record };
+        let judged = RecordWithFreshness { freshness: memory.freshness(&record).ok(), record };
         emit(context.options.json, &judged, |out, judged| {
             if !self.text {
                 print_fields(out, &judged.record, judged.freshness.as_ref())?;
@@ -189,20 +189,20 @@ pub fn print_fields(
         other => format!("{other:?}"),
     });
     let fields = [
-        ("author", format!("{}, {}", record.author(), display::moment(record.committed()))),
+        ("author", format!("{}, {}", record.author(), display::utc_time(record.committed()))),
         (
             "learned",
             if record.at() == record.committed() {
                 String::new()
             } else {
-                display::moment(record.at())
+                display::utc_time(record.at())
             },
         ),
         ("summary", record.summary().unwrap_or_default().to_owned()),
         ("kind", record.kind().unwrap_or_default().to_owned()),
         ("triggers", triggers.collect::<Vec<_>>().join(", ")),
         ("evidence", evidence.collect::<Vec<_>>().join("; ")),
-        ("expires", record.expires().map(display::moment).unwrap_or_default()),
+        ("expires", record.expires().map(display::utc_time).unwrap_or_default()),
         ("recheck", record.recheck_after().map(|when| when.to_string()).unwrap_or_default()),
         (
             "metadata",

@@ -47,7 +47,7 @@ pub struct Promote {
 
 impl Promote {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         let promotion = self.path.into_iter().fold(Promotion::to(self.to), Promotion::path);
         let promotion = self
             .resolutions

@@ -7,7 +7,7 @@ use memcore::{Duplicates, FreshnessState, Merge, Proposal, Record, Result, Scope
 use serde::Serialize;
 
 use super::fleet::Fleet;
-use super::read::Judged;
+use super::read::RecordWithFreshness;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
@@ -31,7 +31,7 @@ struct Report {
     other_workspaces: Vec<String>,
     proposals: Vec<Proposal>,
     divergent: Vec<Record>,
-    stale: Vec<Judged>,
+    stale: Vec<RecordWithFreshness>,
     duplicates: Vec<Duplicates>,
     finished_branches: Vec<FinishedBranch>,
 }
@@ -86,7 +86,7 @@ impl Status {
                     report.divergent.push(record.clone());
                 }
                 if freshness.state >= FreshnessState::Due {
-                    report.stale.push(Judged { record, freshness: Some(freshness) });
+                    report.stale.push(RecordWithFreshness { record, freshness: Some(freshness) });
                 }
             }
         }
@@ -146,7 +146,7 @@ impl Report {
                 format!("{lines}\n    {}", display::row(record))
             })
         });
-        let stale = self.stale.iter().map(|Judged { record, freshness }| {
+        let stale = self.stale.iter().map(|RecordWithFreshness { record, freshness }| {
             format!(
                 "{}  {}",
                 display::label(record),

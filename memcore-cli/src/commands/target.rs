@@ -65,7 +65,7 @@ impl Authority {
     }
 
     /// Returns a handle that can change the named record, and the record.
-    pub fn reach(&self, context: &Context, name: &str) -> Result<(Memory, Record)> {
+    pub fn find_for_write(&self, context: &Context, name: &str) -> Result<(Memory, Record)> {
         // Find the record with read access first, so that a mistyped id does not create a store or
         // name a workspace.
         let reader = context.memory(Access::Read)?;

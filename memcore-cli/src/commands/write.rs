@@ -56,7 +56,7 @@ pub struct Supersede {
 impl Supersede {
     pub fn run(self, context: &Context) -> Outcome {
         let ids: Vec<_> = self.ids.split(',').map(str::trim).collect();
-        let (memory, _) = self.authority.reach(context, ids[0])?;
+        let (memory, _) = self.authority.find_for_write(context, ids[0])?;
         report(
             context,
             "Corrected:",
@@ -79,7 +79,7 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(
             context,
             &format!("Forgot {}:", display::id(&record)),
@@ -99,7 +99,7 @@ pub struct Withdraw {
 
 impl Withdraw {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(context, "Withdrew", &memory.withdraw(&record)?)
     }
 }
@@ -115,7 +115,7 @@ pub struct Confirm {
 
 impl Confirm {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(context, "Confirmed", &memory.confirm(&record)?)
     }
 }
@@ -133,7 +133,7 @@ pub struct Dispute {
 
 impl Dispute {
     pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.reach(context, &self.record)?;
+        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(context, "Disputed", &memory.dispute(&record, self.reason)?)
     }
 }

@@ -96,7 +96,7 @@ impl Feed {
     /// # Errors
     /// `NotFound` if the record is not in the view.
     pub fn explain(&self, cue: impl Into<Cue>, id: impl Into<Id>) -> Result<String> {
-        self.memory.look(|view| {
+        self.memory.with_view(|view| {
             recall::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into())
         })
     }
@@ -114,7 +114,7 @@ impl Feed {
         step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>,
     ) -> Result<T> {
         let mut shown = self.shown.clone();
-        let result = self.memory.look(|view| step(&view, &self.memory, &mut shown))?;
+        let result = self.memory.with_view(|view| step(&view, &self.memory, &mut shown))?;
         self.shown = shown;
         Ok(result)
     }

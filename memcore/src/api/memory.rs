@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Past, Store, Transaction, unpanicking};
+use super::{Past, Store, Transaction, catch_panic};
 use crate::ledger::{Actor, Promotion, Request, View, gate, proposals};
 use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
 
@@ -112,7 +112,9 @@ impl Memory {
     /// # Errors
     /// `NotFound` if it is outside the view, exactly as if it had never existed.
     pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
-        self.look(|view| proposals::get_or_proposed(&view, &self.actor.caller.author, &id.into()))
+        self.with_view(|view| {
+            proposals::get_or_proposed(&view, &self.actor.caller.author, &id.into())
+        })
     }
 
     /// Returns the live record at a path: in `scope`, or else in the narrowest scope that shows
@@ -121,7 +123,7 @@ impl Memory {
     /// # Errors
     /// `NotFound` if there is none.
     pub fn read(&self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
-        self.look(|view| view.read(path, self.actor.slot_or_all(scope.into())?))
+        self.with_view(|view| view.read(path, self.actor.slot_or_all(scope.into())?))
     }
 
     /// Returns the live records, by path. A filter that names a scope gives that scope's own
@@ -131,7 +133,7 @@ impl Memory {
     /// `InvalidInput` if the filter names a scope that this identity does not have.
     pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        self.look(|view| view.list(&filter, self.actor.slot_or_all(filter.scope)?))
+        self.with_view(|view| view.list(&filter, self.actor.slot_or_all(filter.scope)?))
     }
 
     /// Returns every version in the view of this record's fact, and of facts merged with it, oldest
@@ -140,7 +142,7 @@ impl Memory {
     /// # Errors
     /// As for [`get`](Self::get).
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.look(|view| view.history(&id.into()))
+        self.with_view(|view| view.history(&id.into()))
     }
 
     /// Returns this view as it stood at `time`, such as a record's
@@ -157,12 +159,12 @@ impl Memory {
         Transaction::begin(self)
     }
 
-    pub(crate) fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
         self.store.read(|rows| read(View::new(rows, &self.actor.places, self.store.now())?))
     }
 
     pub(crate) fn submit(&self, request: &Request) -> Result<Record> {
-        let prepared = unpanicking(|| Ok(request.prepare(&self.actor)))?;
+        let prepared = catch_panic(|| Ok(request.prepare(&self.actor)))?;
         self.store.write(|commit| {
             commit.prepared.clone_from(&prepared);
             gate::submit(commit, &self.actor, request)
@@ -172,7 +174,7 @@ impl Memory {
 
 /// Returns the record that held a path last in the view, even if it has been forgotten or renamed.
 pub fn last_at_path(memory: &Memory, path: &str) -> Result<Option<Record>> {
-    memory.look(|view| view.last_at_path(path))
+    memory.with_view(|view| view.last_at_path(path))
 }
 
 impl fmt::Debug for Memory {

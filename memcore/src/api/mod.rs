@@ -15,6 +15,6 @@ pub use feed::Feed;
 pub use memory::{Memory, last_at_path};
 pub use past::Past;
 pub use sharing::Visit;
-pub(crate) use store::unpanicking;
+pub(crate) use store::catch_panic;
 pub use store::{Store, StoreOptions};
 pub use transaction::Transaction;

@@ -15,21 +15,21 @@ pub struct Past<'a> {
 impl Past<'_> {
     /// As [`Memory::get`].
     pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
-        self.look(|view| Ok(view.get(&id.into())?.record))
+        self.with_view(|view| Ok(view.get(&id.into())?.record))
     }
 
     /// As [`Memory::read`].
     pub fn read(&self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
-        self.look(|view| view.read(path, self.memory.actor.slot_or_all(scope.into())?))
+        self.with_view(|view| view.read(path, self.memory.actor.slot_or_all(scope.into())?))
     }
 
     /// As [`Memory::list`].
     pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        self.look(|view| view.list(&filter, self.memory.actor.slot_or_all(filter.scope)?))
+        self.with_view(|view| view.list(&filter, self.memory.actor.slot_or_all(filter.scope)?))
     }
 
-    fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
-        self.memory.look(|view| read(view.rewound(Some(self.time))))
+    fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+        self.memory.with_view(|view| read(view.rewound(Some(self.time))))
     }
 }

@@ -12,7 +12,7 @@ impl Memory {
     /// # Errors
     /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.look(|view| recall::recall(&view, &self.actor, &query.into()))
+        self.with_view(|view| recall::recall(&view, &self.actor, &query.into()))
     }
 
     /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if
@@ -38,7 +38,7 @@ impl Memory {
     /// # Errors
     /// As for [`get`](Self::get).
     pub fn freshness(&self, id: impl Into<Id>) -> Result<Freshness> {
-        self.look(|view| recall::freshness_of(&view, &self.actor, &id.into()))
+        self.with_view(|view| recall::freshness_of(&view, &self.actor, &id.into()))
     }
 
     /// Returns the live records that are stale, due for a recheck or divergent, newest first.
@@ -46,7 +46,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn needing_attention(&self) -> Result<Vec<(Record, Freshness)>> {
-        self.look(|view| recall::needing_attention(&view, &self.actor))
+        self.with_view(|view| recall::needing_attention(&view, &self.actor))
     }
 
     /// Says that a record was checked and holds, with its cited files as they are now.
@@ -72,7 +72,7 @@ impl Memory {
     /// # Errors
     /// `InvalidInput` or `TooLarge` for a bad draft.
     pub fn advise(&self, draft: impl Into<Draft>) -> Result<Vec<Advice>> {
-        self.look(|view| recall::advise(&view, &self.actor, &draft.into()))
+        self.with_view(|view| recall::advise(&view, &self.actor, &draft.into()))
     }
 }
 
@@ -80,7 +80,9 @@ impl Transaction {
     /// As [`Memory::recall`]. The commit fails if any scope that it read has changed.
     pub fn recall(&mut self, query: impl Into<Query>) -> Result<Vec<Hit>> {
         let query = query.into();
-        self.survey(query.filter.scope, |view, actor| recall::recall(view, actor, &query))
+        self.read_whole_scopes(query.filter.scope, |view, actor| {
+            recall::recall(view, actor, &query)
+        })
     }
 
     /// As [`Memory::confirm`].

@@ -18,7 +18,7 @@ impl Memory {
     /// reports them. `InvalidInput` if the handle is on no branch.
     pub fn merge(&self, options: Merge) -> Result<MergeReport> {
         self.store
-            .write_unless(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
+            .write_or_dry_run(options.dry_run, |commit| merge::merge(commit, &self.actor, &options))
     }
 
     /// Returns the proposals that this identity has made or may review, oldest first.
@@ -26,7 +26,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
-        self.look(|view| {
+        self.with_view(|view| {
             Ok(proposals::list(&view, &self.actor.caller.author)?
                 .iter()
                 .map(|pending| pending.to_proposal())
@@ -87,7 +87,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        self.look(|view| grants::list(&view, &self.actor.caller.author))
+        self.with_view(|view| grants::list(&view, &self.actor.caller.author))
     }
 
     /// Opens the scope of a grant made to this identity. The visit is logged in that scope.
@@ -128,31 +128,31 @@ impl Visit {
 
     /// As [`Memory::get`].
     pub fn get(&self, id: impl Into<Id>) -> Result<Record> {
-        self.look(|view| Ok(view.get(&id.into())?.record))
+        self.with_view(|view| Ok(view.get(&id.into())?.record))
     }
 
     /// As [`Memory::read`].
     pub fn read(&self, path: &str) -> Result<Record> {
-        self.look(|view| view.read(path, None))
+        self.with_view(|view| view.read(path, None))
     }
 
     /// As [`Memory::list`].
     pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        self.look(|view| view.list(&filter, self.guest.slot_or_all(filter.scope)?))
+        self.with_view(|view| view.list(&filter, self.guest.slot_or_all(filter.scope)?))
     }
 
     /// As [`Memory::history`].
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.look(|view| view.history(&id.into()))
+        self.with_view(|view| view.history(&id.into()))
     }
 
     /// As [`Memory::recall`].
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.look(|view| recall::recall(&view, &self.guest, &query.into()))
+        self.with_view(|view| recall::recall(&view, &self.guest, &query.into()))
     }
 
-    fn look<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+    fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
         let store = &self.visitor.store;
         store.read(|rows| {
             grants::admit_visitor(rows, &self.visitor.actor, self.grant.id, store.now())?;

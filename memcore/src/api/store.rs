@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Memory;
 use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
-use crate::storage::{self, Patience, Reader, Snapshot, Storage};
+use crate::storage::{self, Reader, Snapshot, Storage, WaitOptions};
 
 /// A store: a folder or a PostgreSQL schema, which any number of threads and processes may have
 /// open at once.
@@ -26,7 +26,7 @@ struct Shared {
 /// How to open a [`Store`].
 #[derive(Clone)]
 pub struct StoreOptions {
-    patience: Patience,
+    wait_options: WaitOptions,
     cache_bytes: usize,
     max_text_bytes: usize,
     create: bool,
@@ -36,7 +36,7 @@ pub struct StoreOptions {
 impl Default for StoreOptions {
     fn default() -> Self {
         Self {
-            patience: Patience::default(),
+            wait_options: WaitOptions::default(),
             cache_bytes: 64 << 20,
             max_text_bytes: limits::TEXT_BYTES,
             create: true,
@@ -49,14 +49,14 @@ impl StoreOptions {
     /// Sets how long a call waits for other writers before it fails with `Busy`. The default is 30
     /// seconds.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.patience.timeout = timeout;
+        self.wait_options.timeout = timeout;
         self
     }
 
     /// Sets a callback that a waiting thread calls periodically. If it returns true, the waiting
     /// call fails with `Busy`.
     pub fn interrupt(mut self, interrupted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.patience.interrupted = Some(Arc::new(interrupted));
+        self.wait_options.interrupted = Some(Arc::new(interrupted));
         self
     }
 
@@ -93,8 +93,8 @@ impl StoreOptions {
     pub fn open(self, location: impl Into<Location>) -> Result<Store> {
         let location = location.into();
         limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")?;
-        let storage = unpanicking(|| {
-            storage::open(&location, self.patience.clone(), self.cache_bytes, self.create)
+        let storage = catch_panic(|| {
+            storage::open(&location, self.wait_options.clone(), self.cache_bytes, self.create)
         })?;
         Ok(Store(Arc::new(Shared { storage, location: location.absolute(), options: self })))
     }
@@ -103,7 +103,7 @@ impl StoreOptions {
 impl fmt::Debug for StoreOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("StoreOptions")
-            .field("timeout", &self.patience)
+            .field("timeout", &self.wait_options)
             .field("cache_bytes", &self.cache_bytes)
             .field("max_text_bytes", &self.max_text_bytes)
             .field("create", &self.create)
@@ -169,25 +169,25 @@ impl Store {
     }
 
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
-        unpanicking(|| self.0.storage.snapshot())
+        catch_panic(|| self.0.storage.snapshot())
     }
 
     pub(crate) fn read<T>(&self, read: impl FnOnce(&dyn Reader) -> Result<T>) -> Result<T> {
-        unpanicking(|| read(&*self.snapshot()?))
+        catch_panic(|| read(&*self.snapshot()?))
     }
 
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
-        unpanicking(|| {
+        catch_panic(|| {
             Commit::run(&*self.0.storage, &self.0.options.clock, |commit| {
-                unpanicking(|| work(commit))
+                catch_panic(|| work(commit))
             })
         })
     }
 
     /// Runs [`Self::write`]. For a dry run, evaluates `work` on a snapshot instead and stores
     /// nothing.
-    pub(crate) fn write_unless<T>(
+    pub(crate) fn write_or_dry_run<T>(
         &self,
         dry_run: bool,
         mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
@@ -201,11 +201,11 @@ impl Store {
 
     /// Makes a store at `location` that holds a copy of `rows`.
     pub(crate) fn create_from(&self, location: &Location, rows: &dyn Reader) -> Result<()> {
-        storage::create_from(location, self.0.options.patience.clone(), rows)
+        storage::create_from(location, self.0.options.wait_options.clone(), rows)
     }
 
     /// Opens another store with this one's options.
-    pub(crate) fn open_alike(&self, location: &Location) -> Result<Self> {
+    pub(crate) fn open_with_same_options(&self, location: &Location) -> Result<Self> {
         self.0.options.clone().open(location)
     }
 
@@ -222,7 +222,7 @@ impl fmt::Debug for Store {
 
 /// Runs `work`, turning a panic into an error and redacting secrets from any error, so that neither
 /// reaches the caller.
-pub(crate) fn unpanicking<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     storage::catch_panic(work, |panic| {
         Error::storage(format!("memcore failed within itself ({panic})"))
             .with_hint("please report this as a bug")

@@ -8,7 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Memory;
-use super::store::unpanicking;
+use super::store::catch_panic;
 use crate::ledger::{Actor, Commit, Prepared, Promotion, Request, Seed, View, gate, proposals};
 use crate::model::{
     Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind,
@@ -78,7 +78,7 @@ impl Transaction {
         let snapshot = memory.store.snapshot()?;
         let time = memory.store.now();
         // A snapshot is not fixed until its first read, so read from it now.
-        unpanicking(|| View::new(&*snapshot, &memory.actor.places, time).map(drop))?;
+        catch_panic(|| View::new(&*snapshot, &memory.actor.places, time).map(drop))?;
         Ok(Self {
             memory: memory.clone(),
             snapshot,
@@ -133,14 +133,14 @@ impl Transaction {
     /// As [`Memory::list`]. The commit fails if any scope that it read has changed.
     pub fn list(&mut self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
-        self.survey(filter.scope, |view, actor| {
+        self.read_whole_scopes(filter.scope, |view, actor| {
             view.list(&filter, actor.slot_or_all(filter.scope)?)
         })
     }
 
     /// As [`Memory::history`]. The commit fails if any scope in the view has changed.
     pub fn history(&mut self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.survey(None, |view, _| view.history(&id.into()))
+        self.read_whole_scopes(None, |view, _| view.history(&id.into()))
     }
 
     /// Stores all of the writes or none, and returns the record of each.
@@ -179,7 +179,7 @@ impl Transaction {
         let text_bytes = self.text_bytes + request.text_bytes();
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let prepared = unpanicking(|| Ok(request.prepare(&self.memory.actor)))?;
+        let prepared = catch_panic(|| Ok(request.prepare(&self.memory.actor)))?;
         let seed = Seed::new()?;
         let record = self.call(Call::Write {
             request: Box::new(request),
@@ -195,7 +195,7 @@ impl Transaction {
         let seed = Seed::new()?;
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
         let mut commit = Commit::new(&staged, self.time, seed);
-        let outcome = unpanicking(|| call.run(&mut commit, &self.memory.actor));
+        let outcome = catch_panic(|| call.run(&mut commit, &self.memory.actor));
         if let Call::Write { made_a_record, .. } = &mut call {
             *made_a_record = commit.made_a_record;
         }
@@ -212,7 +212,7 @@ impl Transaction {
         outcome
     }
 
-    pub(super) fn survey<T>(
+    pub(super) fn read_whole_scopes<T>(
         &mut self,
         scope: Option<ScopeKind>,
         read: impl FnOnce(&View<'_>, &Actor) -> Result<T>,
@@ -224,7 +224,7 @@ impl Transaction {
             self.scopes_read.insert(slot, stored.changed(slot));
         }
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
-        let outcome = unpanicking(|| read(&View::new(&staged, &actor.places, self.time)?, actor));
+        let outcome = catch_panic(|| read(&View::new(&staged, &actor.places, self.time)?, actor));
         self.changes = staged.into_changes();
         outcome
     }

@@ -43,7 +43,7 @@ macro_rules! json_calls {
 
         impl JsonCalls for $handle {
             fn call(&mut self, request: &Value) -> Result<Value> {
-                crate::api::unpanicking(|| $dispatch(self, arguments::Arguments::of(request)?))
+                crate::api::catch_panic(|| $dispatch(self, arguments::Arguments::of(request)?))
             }
         }
     )*};
@@ -75,7 +75,7 @@ pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
     };
     serde_json::from_value(json).map_err(|cause| {
         without_secrets(Error::invalid(format!("cannot read {subject}: {cause}")))
-            .reworded(shortened)
+            .map_cause(shortened)
     })
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::index::{self, Generated};
+use super::index::{self, GeneratedIndex};
 use super::{ExportReport, INDEX, Skipped, encoding, file_error, folder_error, walk};
 use crate::api::Memory;
 use crate::ledger::View;
@@ -39,8 +39,8 @@ impl Memory {
             .map_err(|cause| folder_error(folder, cause))?;
         let earlier = walk::read_text(&root, INDEX, limits::TEXT_BYTES_CEILING)
             .ok()
-            .and_then(|file| Generated::read(&file.text));
-        self.look(|view| {
+            .and_then(|file| GeneratedIndex::read(&file.text));
+        self.with_view(|view| {
             Export { view: &view, slot, root, earlier, report: ExportReport::default() }.run()
         })
     }
@@ -50,7 +50,7 @@ struct Export<'a> {
     view: &'a View<'a>,
     slot: usize,
     root: Dir,
-    earlier: Option<Generated>,
+    earlier: Option<GeneratedIndex>,
     report: ExportReport,
 }
 

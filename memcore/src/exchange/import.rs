@@ -6,7 +6,7 @@ use cap_std::fs::Dir;
 
 use super::candidates::{Candidate, Reader};
 use super::{INDEX, ImportReport, Skipped, folder_error, walk};
-use crate::api::{Memory, unpanicking};
+use crate::api::{Memory, catch_panic};
 use crate::ledger::{Commit, PathVersion, Request, gate};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
@@ -52,7 +52,7 @@ impl Memory {
         let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
             .map_err(|cause| folder_error(folder, cause))?;
         let mut import = Import { memory: self, slot, report: ImportReport::default() };
-        unpanicking(|| import.run(&root, &mut progress))?;
+        catch_panic(|| import.run(&root, &mut progress))?;
         import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(import.report)
     }
@@ -95,7 +95,8 @@ impl Import<'_> {
             || (name.eq_ignore_ascii_case(INDEX)
                 && !folders
                     .any(|folder| sorted_files.binary_search(&format!("{folder}{INDEX}")).is_ok()));
-        Ok(has_the_name && self.memory.look(|view| view.ever_at_path(self.slot, path))?.is_empty())
+        Ok(has_the_name
+            && self.memory.with_view(|view| view.ever_at_path(self.slot, path))?.is_empty())
     }
 
     fn commit(&mut self, batch: Vec<Candidate>) -> Result<()> {
@@ -180,10 +181,10 @@ impl Import<'_> {
         };
         let view = commit.view(&self.memory.actor.places)?;
         let last = view.load_one((self.slot, latest.seq))?;
-        let Some(head) = last.sides.all.iter().find(|side| side.slot == self.slot) else {
+        let Some(head) = last.fact_heads.all.iter().find(|side| side.slot == self.slot) else {
             return Ok(Ok(None));
         };
-        let is_head = last.side().is_some();
+        let is_head = last.scoped_head().is_some();
         if is_head && last.record.text().trim_start_matches('\u{feff}') == candidate.file.text {
             return Ok(Err(Outcome::Unchanged));
         }

@@ -40,14 +40,14 @@ impl Term {
     }
 
     /// Returns the number of the segment row that holds this term. Rows are in term order.
-    pub(super) fn bucket(self, spread: Spread) -> u32 {
+    pub(super) fn bucket(self, bucket_bits: BucketBits) -> u32 {
         let top = |hash: u64, bits: u8| {
             hash.checked_shr(64 - u32::from(bits.min(31))).unwrap_or(0) as u32
         };
         if self.is_anchor() {
-            top(self.0 << ANCHOR_ZEROS, spread.anchors)
+            top(self.0 << ANCHOR_ZEROS, bucket_bits.anchors)
         } else {
-            1 << 31 | top(self.0, spread.words)
+            1 << 31 | top(self.0, bucket_bits.words)
         }
     }
 }
@@ -55,12 +55,12 @@ impl Term {
 /// How many rows a segment's terms are spread over, as base-2 logarithms. Anchors have separate
 /// rows because a query looks up many anchors and a segment holds few.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Spread {
+pub(super) struct BucketBits {
     pub(super) anchors: u8,
     pub(super) words: u8,
 }
 
-codec_struct!(Spread { anchors, words });
+codec_struct!(BucketBits { anchors, words });
 
 impl Codec for Term {
     fn encode(&self, out: &mut Vec<u8>) {
@@ -211,9 +211,9 @@ fn split(&[term @ .., a, b, c, d]: &[u8; ENTRY_BYTES]) -> (Term, usize) {
 mod tests {
     #[test]
     fn buckets_are_those_of_format_1() {
-        let spread = super::Spread { anchors: 4, words: 12 };
+        let bucket_bits = super::BucketBits { anchors: 4, words: 12 };
         let buckets = [0xabcd_ef01_2345_6789, 0x0000_abcd_ef01_2345]
-            .map(|term| super::Term(term).bucket(spread));
+            .map(|term| super::Term(term).bucket(bucket_bits));
         assert_eq!(buckets, [0x8000_0abc, 0xa]);
     }
 

@@ -1,6 +1,6 @@
 //! The index's rows and their keys.
 
-use super::block::{Block, Spread, Term};
+use super::block::{Block, BucketBits, Term};
 use super::tokens::TOKENISER;
 use super::units::{Unit, Units};
 use crate::model::codec::{Codec, codec_struct};
@@ -60,13 +60,13 @@ impl Manifest {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub(super) id: u32,
-    pub(super) spread: Spread,
+    pub(super) bucket_bits: BucketBits,
     pub(super) units: usize,
     /// The log position of its last record.
     pub(super) last: u64,
 }
 
-codec_struct!(Segment { id, spread, units, last });
+codec_struct!(Segment { id, bucket_bits, units, last });
 
 /// What one write did to the index, until it is folded into a segment.
 pub(super) struct Pending<'a> {

@@ -98,7 +98,7 @@ impl CorpusBuilder<'_> {
             let Corpus { shapes, parts, .. } = &mut self.corpus;
             for part in parts.iter().filter(|part| part.partition == partition) {
                 let removed_units = removed.iter().flat_map(|seq| part.positions.of_record(*seq));
-                removed_units.for_each(|unit| shapes[part.first + unit].kill());
+                removed_units.for_each(|unit| shapes[part.first + unit].mark_dead());
             }
         }
         self.scopes_done = pending_rows.len();
@@ -165,14 +165,14 @@ impl Corpus {
         for (partition, (keys, pending_rows)) in keys.iter().zip(&mut pending_rows).enumerate() {
             let manifest = Manifest::read(pending_rows.pop().map(|(_, row)| row))?;
             units = units.saturating_add(pending_rows.len());
-            for Segment { id, spread, units: count, .. } in manifest.segments {
+            for Segment { id, bucket_bits, units: count, .. } in manifest.segments {
                 units = units.saturating_add(count);
                 wanted.push(keys.units(id));
                 purposes.push((partition, Purpose::Units));
-                for terms in
-                    sorted.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread))
+                for terms in sorted
+                    .chunk_by(|one, other| one.0.bucket(bucket_bits) == other.0.bucket(bucket_bits))
                 {
-                    wanted.push(keys.bucket(id, terms[0].0.bucket(spread)));
+                    wanted.push(keys.bucket(id, terms[0].0.bucket(bucket_bits)));
                     purposes.push((partition, Purpose::Bucket { segment: id, terms }));
                 }
             }

@@ -74,13 +74,13 @@ pub(super) fn anchor(trigger: &Trigger) -> Term {
 }
 
 /// The text and the files that triggers are tried against.
-pub(crate) struct Occasion<'a> {
+pub(crate) struct TriggerInput<'a> {
     text: String,
     files: &'a [String],
     folded_files: Vec<String>,
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> TriggerInput<'a> {
     pub(crate) fn new(text: &str, files: &'a [String]) -> Self {
         Self {
             text: folded(text),

@@ -40,7 +40,7 @@ impl Shape {
         Self(shapes.iter().fold(0, |all, shape| all | shape.0)).is_dead()
     }
 
-    pub(super) fn kill(&mut self) {
+    pub(super) fn mark_dead(&mut self) {
         self.0 |= Self::DEAD;
     }
 }
@@ -54,9 +54,12 @@ pub(super) struct Unit {
 }
 
 /// Marks the record's units as dead.
-pub(super) fn kill(units: &mut [Unit], seq: u64) {
+pub(super) fn mark_dead(units: &mut [Unit], seq: u64) {
     let start = units.partition_point(|unit| unit.seq < seq);
-    units[start..].iter_mut().take_while(|unit| unit.seq == seq).for_each(|unit| unit.shape.kill());
+    units[start..]
+        .iter_mut()
+        .take_while(|unit| unit.seq == seq)
+        .for_each(|unit| unit.shape.mark_dead());
 }
 
 /// The stored form of a list of units. The shapes come first, because every query reads them all.
@@ -152,7 +155,7 @@ mod tests {
     fn the_bytes_are_those_of_format_1() {
         let mut units = [(5, Shape::FIRST), (5 + 0x0102, Shape::CONTINUES)]
             .map(|(seq, flag)| Unit { seq, shape: Shape::new(0x123, flag) });
-        kill(&mut units, 5);
+        mark_dead(&mut units, 5);
         let mut row = Vec::new();
         Units::encode(&units, &mut row);
         assert_eq!(row, [2, 5, 2, 0x23, 0x51, 0x23, 0x21, 0, 0, 0x02, 0x01]);

@@ -69,9 +69,9 @@ pub(crate) fn stem(lowercase: &str) -> Cow<'_, str> {
 /// How specific a term is. This comes from word lists, because a small store has too few records
 /// for term frequencies to show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Register {
+pub(crate) enum Specificity {
     /// A word that could be used on any subject: `good`, `continue`.
-    Chatter,
+    Generic,
     /// An everyday word or a number: `database`, `8080`.
     Ordinary,
     /// A pair of CJK characters, which may or may not be a word.
@@ -80,18 +80,18 @@ pub(crate) enum Register {
     Name,
 }
 
-pub(crate) fn register(term: &str) -> Register {
+pub(crate) fn specificity(term: &str) -> Specificity {
     match term.chars().next() {
-        _ if is_listed(&CHATTER, term) => Register::Chatter,
-        Some(first) if is_cjk(first) && term.len() == first.len_utf8() => Register::Chatter,
-        Some(first) if is_cjk(first) => Register::Bigram,
+        _ if is_listed(&CHATTER, term) => Specificity::Generic,
+        Some(first) if is_cjk(first) && term.len() == first.len_utf8() => Specificity::Generic,
+        Some(first) if is_cjk(first) => Specificity::Bigram,
         _ if term.len() < 4
             || term.bytes().all(|byte| byte.is_ascii_digit())
             || is_listed(&ORDINARY, term) =>
         {
-            Register::Ordinary
+            Specificity::Ordinary
         }
-        _ => Register::Name,
+        _ => Specificity::Name,
     }
 }
 
@@ -121,6 +121,6 @@ mod tests {
                 assert!(is_listed(list, &stem(word)), "{word}");
             }
         }
-        assert_eq!(register("fleetup"), Register::Name);
+        assert_eq!(specificity("fleetup"), Specificity::Name);
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::block::{
-    Block, BlockBuilder, ENTRY_BYTES, Posting, Spread, Term, decode_postings, encode_postings,
+    Block, BlockBuilder, BucketBits, ENTRY_BYTES, Posting, Term, decode_postings, encode_postings,
 };
 use super::document::{Document, TextTerms, terms_of};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
-use super::units::{Unit, Units, kill};
+use super::units::{Unit, Units, mark_dead};
 use crate::model::codec::Codec;
 use crate::model::{Result, Version};
 use crate::storage::{Partition, Staged};
@@ -105,7 +105,7 @@ pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
         }
         let row = rows.reader().get(keys.units(segment.id))?.ok_or_else(incomplete)?;
         let mut units = Units::decode(&mut row.as_slice())?.to_vec();
-        removed_here.into_iter().for_each(|seq| kill(&mut units, *seq));
+        removed_here.into_iter().for_each(|seq| mark_dead(&mut units, *seq));
         if position >= kept {
             merger.take_segment(rows, keys, segment, &units)?;
         } else if units.iter().filter(|unit| unit.shape.is_dead()).count() * 2 > units.len() {
@@ -261,17 +261,23 @@ impl Merger {
         };
         let (anchors, words) =
             entries.split_at(entries.partition_point(|(term, _)| term.is_anchor()));
-        let spread = Spread { anchors: bits(anchors), words: bits(words) };
-        for bucket in entries.chunk_by(|one, other| one.0.bucket(spread) == other.0.bucket(spread))
+        let bucket_bits = BucketBits { anchors: bits(anchors), words: bits(words) };
+        for bucket in
+            entries.chunk_by(|one, other| one.0.bucket(bucket_bits) == other.0.bucket(bucket_bits))
         {
             let mut block = BlockBuilder::default();
             let mut row = Vec::new();
             bucket.iter().for_each(|(term, range)| block.push(*term, &short[range.clone()]));
             block.finish(&mut row);
-            rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(spread)), row);
+            rows.put_bytes(keys.bucket(id, bucket[0].0.bucket(bucket_bits)), row);
         }
         put_units(rows, keys, id, &self.units);
-        manifest.segments.push(Segment { id, spread, units: self.units.len(), last: last.seq });
+        manifest.segments.push(Segment {
+            id,
+            bucket_bits,
+            units: self.units.len(),
+            last: last.seq,
+        });
         manifest.next_segment = id.wrapping_add(1);
     }
 }

@@ -6,7 +6,7 @@ use super::correct::no_longer_live;
 use super::gate::Planned;
 use super::plan::{Plan, Step};
 use super::tables::Seq;
-use super::{Actor, Found, View, root};
+use super::{Actor, LoadedRecord, View, evidence_files};
 use crate::model::codec::codec_struct;
 use crate::model::{Author, Digest, Error, Evidence, Id, Result, Timestamp, limits};
 
@@ -53,7 +53,7 @@ pub(super) fn check(
     let record = &found.record;
     let hash_file = |evidence: &Evidence| match evidence {
         Evidence::File { file, .. } if reason.is_none() => {
-            Some((file.clone(), root::look_at(actor.root(), file).hash()?))
+            Some((file.clone(), evidence_files::read_file(actor.root(), file).hash()?))
         }
         _ => None,
     };
@@ -76,8 +76,8 @@ pub(super) fn check(
 
 impl View<'_> {
     /// Returns the latest check of each record. Every record must be current.
-    pub(crate) fn checks(&self, records: &[&Found]) -> Result<Vec<Option<(Check, Note)>>> {
-        let partition = |found: &Found| self.places[found.slot].partition;
+    pub(crate) fn checks(&self, records: &[&LoadedRecord]) -> Result<Vec<Option<(Check, Note)>>> {
+        let partition = |found: &LoadedRecord| self.places[found.slot].partition;
         let keys: Vec<_> =
             records.iter().map(|found| partition(found).check_key(&found.record.fact())).collect();
         let checks = self.rows.load_many::<Check>(&keys)?;

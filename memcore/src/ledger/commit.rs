@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::derive::Written;
+use super::derive::WrittenVersion;
 use super::log::{self, Action, Entry, Link};
 use super::tables::{RecordRow, Seq, State};
 use super::{Place, Prepared, View, derive};
@@ -166,7 +166,7 @@ impl<'a> Commit<'a> {
             Some(version) => {
                 self.last_record = Some(version.id);
                 let text_at = self.store(partition, seq, version)?;
-                Some(Written {
+                Some(WrittenVersion {
                     version,
                     text_at,
                     terms: self.prepared.as_ref().and_then(|text| text.terms_of(version)),

@@ -2,19 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::fact_heads::{FactHeads, ScopedHead};
 use super::gate::Planned;
 use super::plan::{Plan, Write};
-use super::sides::{Side, Sides};
-use super::tables::Standing;
-use super::view::Found;
-use super::{Actor, Seed, View, root};
+use super::tables::HeadState;
+use super::view::LoadedRecord;
+use super::{Actor, Seed, View, evidence_files};
 use crate::model::{
     Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
 };
 use crate::policy::access;
 
 /// The facts of the live records that a call names.
-type LiveFacts<'a> = BTreeMap<FactId, &'a Sides>;
+type LiveFacts<'a> = BTreeMap<FactId, &'a FactHeads>;
 
 pub(super) fn remember(
     view: &View<'_>,
@@ -59,7 +59,7 @@ pub(super) fn replace(
     let live = old_records
         .iter()
         .filter(|old| old.is_current())
-        .map(|old| (old.record.fact(), &old.sides))
+        .map(|old| (old.record.fact(), &old.fact_heads))
         .collect();
     let named = named_heads(view, &live, &old_records)?;
     let fact = named[0].0;
@@ -70,14 +70,16 @@ pub(super) fn replace(
     if old_records.len() > 1 && draft.is_some() {
         // Each version lists all the merged facts, so the history's size is quadratic in their
         // number.
-        let facts: BTreeSet<_> =
-            heads.iter().flat_map(|(fact, side)| side.head.absorbed.iter().chain([fact])).collect();
+        let facts: BTreeSet<_> = heads
+            .iter()
+            .flat_map(|(fact, scoped)| scoped.head.absorbed.iter().chain([fact]))
+            .collect();
         limits::check("the merged record", facts.len(), limits::MERGED_FACTS, "facts")?;
     }
 
-    let is_stated = |old: &&Found| {
-        heads.iter().any(|(_, side)| {
-            side.head.id == old.record.id() && side.head.standing == Standing::Stated
+    let is_stated = |old: &&LoadedRecord| {
+        heads.iter().any(|(_, scoped)| {
+            scoped.head.id == old.record.id() && scoped.head.state == HeadState::Stated
         })
     };
     let template = old_records.iter().find(is_stated).map(|old| &*old.record.version);
@@ -88,7 +90,7 @@ pub(super) fn replace(
             .record
             .version
             .content()
-            .is_some_and(|same| same.says_the_same(new, old.record.committed()))
+            .is_some_and(|same| same.is_equivalent_to(new, old.record.committed()))
     {
         return Ok(Planned::nothing(old));
     }
@@ -115,13 +117,13 @@ fn content_of(
     old: Option<&Version>,
 ) -> Result<Content> {
     let mut content = draft.to_content(fact, old, view.now)?;
-    root::capture(&mut content, actor.root(), draft.evidence.is_some())?;
+    evidence_files::capture_hashes(&mut content, actor.root(), draft.evidence.is_some())?;
     Ok(content)
 }
 
-fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
+fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<LoadedRecord>> {
     limits::check("the call", ids.0.len(), limits::SUPERSEDED, "ids")?;
-    let mut old_records: Vec<Found> = Vec::new();
+    let mut old_records: Vec<LoadedRecord> = Vec::new();
     for id in &ids.0 {
         let old = view.find(id)?;
         if old_records.iter().all(|known| known.record.id() != old.record.id()) {
@@ -139,14 +141,15 @@ fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<Found>> {
 fn named_heads(
     view: &View<'_>,
     live: &LiveFacts<'_>,
-    old_records: &[Found],
-) -> Result<Vec<(FactId, Side)>> {
+    old_records: &[LoadedRecord],
+) -> Result<Vec<(FactId, ScopedHead)>> {
     let mut heads = Vec::new();
     for old in old_records {
-        let sides = live.iter().filter_map(|(fact, sides)| Some((*fact, sides.at(old.slot)?)));
-        let mut own: Vec<_> = sides
-            .filter(|(_, side)| side.head.seq == old.seq)
-            .map(|(fact, side)| (fact, side.clone()))
+        let fact_heads =
+            live.iter().filter_map(|(fact, fact_heads)| Some((*fact, fact_heads.at(old.slot)?)));
+        let mut own: Vec<_> = fact_heads
+            .filter(|(_, scoped)| scoped.head.seq == old.seq)
+            .map(|(fact, scoped)| (fact, scoped.clone()))
             .collect();
         if own.is_empty() {
             return Err(no_longer_live(view, old)?);
@@ -160,24 +163,26 @@ fn named_heads(
 fn heads_to_succeed(
     view: &View<'_>,
     live: &LiveFacts<'_>,
-    named: &[(FactId, Side)],
+    named: &[(FactId, ScopedHead)],
     target: usize,
-) -> Result<Vec<(FactId, Side)>> {
+) -> Result<Vec<(FactId, ScopedHead)>> {
     let scope_of = |slot: usize| &view.places[slot].scope;
     let scope = scope_of(target);
     let mut heads = named.to_vec();
     for (fact, old) in named {
         // A head may be superseded in any scope that one of its fact's named heads allows.
-        if !named.iter().any(|(other, side)| other == fact && scope.is_within(scope_of(side.slot)))
+        if !named
+            .iter()
+            .any(|(other, scoped)| other == fact && scope.is_within(scope_of(scoped.slot)))
         {
             access::check_correction(scope_of(old.slot), scope)?;
         }
         if let Some(there) = live[fact]
             .at(target)
-            .filter(|_| !heads.iter().any(|(known, side)| known == fact && side.slot == target))
+            .filter(|_| !heads.iter().any(|(known, scoped)| known == fact && scoped.slot == target))
         {
-            if !matches!(there.head.standing, Standing::Absorbed(_)) {
-                let overlay = view.load_side(there)?.record;
+            if !matches!(there.head.state, HeadState::Absorbed(_)) {
+                let overlay = view.load_head(there)?.record;
                 let message = format!(
                     "the {} scope already has record {} for this fact",
                     scope.kind(),
@@ -193,18 +198,18 @@ fn heads_to_succeed(
     Ok(heads)
 }
 
-pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
+pub(super) fn no_longer_live(view: &View<'_>, stale: &LoadedRecord) -> Result<Error> {
     let record = &stale.record;
     let own = stale
-        .sides
+        .fact_heads
         .at(stale.slot)
-        .filter(|side| !matches!(side.head.standing, Standing::Absorbed(_)));
+        .filter(|scoped| !matches!(scoped.head.state, HeadState::Absorbed(_)));
     let current = match own {
-        Some(side) => view.load_side(side)?.record,
+        Some(scoped) => view.load_head(scoped)?.record,
         None => view.successor(record.fact())?.map_or_else(|| record.clone(), |found| found.record),
     };
     let next_step = match current.status() {
-        Status::LiveFacts | Status::Overlaid => {
+        Status::Live | Status::Overlaid => {
             format!("read its current version, {}, and change that", current.id().short())
         }
         _ => "remember the fact anew if it holds again".to_owned(),
@@ -216,12 +221,13 @@ pub(super) fn no_longer_live(view: &View<'_>, stale: &Found) -> Result<Error> {
 
 pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
     let found = view.find(id)?;
-    let Some(side) = found.side() else {
+    let Some(scoped) = found.scoped_head() else {
         return Err(no_longer_live(view, &found)?);
     };
-    let absorbed = view.sides(side.head.absorbed.iter().copied())?;
-    let mut heads = absorbed.values().filter_map(|sides| sides.at(side.slot)).chain([side]);
-    if heads.all(|side| side.head.bases.is_empty()) {
+    let absorbed = view.fact_heads(scoped.head.absorbed.iter().copied())?;
+    let mut heads =
+        absorbed.values().filter_map(|fact_heads| fact_heads.at(scoped.slot)).chain([scoped]);
+    if heads.all(|scoped| scoped.head.bases.is_empty()) {
         return Err(Error::invalid(format!(
             "record {} overlays nothing, so it cannot be withdrawn",
             found.record.id().short()
@@ -229,6 +235,6 @@ pub(super) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
         .with_hint("forget it instead"));
     }
     let mut plan = Plan::default();
-    plan.withdraw(view, found.record.fact(), side)?;
+    plan.withdraw(view, found.record.fact(), scoped)?;
     Ok(Planned { plan, ..Planned::nothing(&found) })
 }

@@ -1,18 +1,18 @@
 //! Updates the tables that are derived from the log. Commits and rebuilds both use this code.
 
 use super::Place;
-use super::agenda::{Entries, Topic};
+use super::briefing_index::{BriefingRows, Topic};
 use super::checks::Check;
 use super::grants::GrantRow;
 use super::log::{Action, Claim, Entry};
-use super::tables::{self, Head, PathRow, Seq, Standing};
+use super::tables::{self, Head, HeadState, PathRow, Seq};
 use crate::index::{self, TextTerms};
 use crate::model::{FactId, Result, Version};
 use crate::storage::Staged;
 
 /// The record that an entry wrote.
 #[derive(Clone, Copy)]
-pub(super) struct Written<'a> {
+pub(super) struct WrittenVersion<'a> {
     pub(super) version: &'a Version,
     pub(super) text_at: Seq,
     /// The terms of its text, if they are known already.
@@ -24,7 +24,7 @@ pub(super) fn apply(
     place: &Place,
     seq: Seq,
     entry: &Entry,
-    written: Option<Written<'_>>,
+    written: Option<WrittenVersion<'_>>,
 ) -> Result<()> {
     let mut derive = Derive { rows, place, seq, retired: Vec::new(), topics: Vec::new() };
     match &entry.action {
@@ -34,8 +34,8 @@ pub(super) fn apply(
             }
             derive.wrote(written.ok_or_else(|| tables::missing("a record"))?, heads)
         }
-        Action::Withdrew { facts, .. } => derive.end(entry, facts, Standing::Withdrawn),
-        Action::Erased { facts, .. } => derive.end(entry, facts, Standing::Forgotten),
+        Action::Withdrew { facts, .. } => derive.end(entry, facts, HeadState::Withdrawn),
+        Action::Erased { facts, .. } => derive.end(entry, facts, HeadState::Forgotten),
         Action::Checked { fact, holds, .. } => derive.checked(
             fact,
             Check { entry: seq, time: entry.time, holds: *holds, by: entry.actor.clone() },
@@ -58,7 +58,7 @@ struct Derive<'a, 'r> {
 }
 
 impl Derive<'_, '_> {
-    fn wrote(&mut self, written: Written<'_>, claims: &[Claim]) -> Result<()> {
+    fn wrote(&mut self, written: WrittenVersion<'_>, claims: &[Claim]) -> Result<()> {
         let version = written.version;
         let own = version.header.fact;
         let old_heads =
@@ -76,17 +76,17 @@ impl Derive<'_, '_> {
         absorbed.dedup();
 
         for (claim, old) in claims.iter().zip(old_heads) {
-            let standing = match version.header.content_hash {
-                None => Standing::Forgotten,
-                Some(_) if claim.fact == own => Standing::Stated,
-                Some(_) => Standing::Absorbed(own),
+            let state = match version.header.content_hash {
+                None => HeadState::Forgotten,
+                Some(_) if claim.fact == own => HeadState::Stated,
+                Some(_) => HeadState::Absorbed(own),
             };
             let head = Head {
                 entry: self.seq,
                 since: version.header.committed,
                 seq: self.seq,
                 id: version.id,
-                standing,
+                state,
                 expires: version.fields().and_then(|fields| fields.expires),
                 untrusted: version.header.untrusted,
                 replaced: old.map(|old| old.seq),
@@ -102,7 +102,7 @@ impl Derive<'_, '_> {
     /// Indexes a record by path, by text and for briefings.
     fn file(
         &mut self,
-        Written { version, text_at, .. }: Written<'_>,
+        WrittenVersion { version, text_at, .. }: WrittenVersion<'_>,
         is_overlay: bool,
     ) -> Result<()> {
         let Some(body) = &version.body else {
@@ -127,7 +127,7 @@ impl Derive<'_, '_> {
 
         let is_same_text = self.retired.iter().any(|(_, old)| has_same_text(old, version));
         let was_under = |topic| is_same_text && self.topics.contains(&topic);
-        let entries = Entries::of(partition, seq, &version.header, fields);
+        let entries = BriefingRows::of(partition, seq, &version.header, fields);
         for (topic, applies) in [
             (Topic::Pinned, fields.pinned && !version.header.untrusted),
             (Topic::Corrected, !version.header.supersedes.is_empty() && !is_same_text),
@@ -173,13 +173,13 @@ impl Derive<'_, '_> {
     }
 
     /// Ends facts without writing a record.
-    fn end(&mut self, entry: &Entry, facts: &[FactId], standing: Standing) -> Result<()> {
+    fn end(&mut self, entry: &Entry, facts: &[FactId], state: HeadState) -> Result<()> {
         for fact in facts {
             let Some(old) = self.retire(fact)? else { continue };
-            let standing = if old.is_present() { standing } else { Standing::Withdrawn };
+            let state = if old.is_present() { state } else { HeadState::Withdrawn };
             self.rows.put(
                 self.place.partition.head_key(fact),
-                &Head { entry: self.seq, since: entry.time, standing, ..old },
+                &Head { entry: self.seq, since: entry.time, state, ..old },
             );
         }
         self.finish(None)
@@ -194,7 +194,7 @@ impl Derive<'_, '_> {
             .ok_or_else(|| tables::missing("a checked fact"))?;
         let row = tables::load_row(self.rows, self.place, head.seq)?;
         if let Some(body) = &row.body {
-            Entries::of(partition, head.seq, &row.header, &body.fields)
+            BriefingRows::of(partition, head.seq, &row.header, &body.fields)
                 .add(self.rows, Topic::Watched);
             self.rows.put(partition.check_key(fact), &check);
         }
@@ -208,7 +208,7 @@ impl Derive<'_, '_> {
             return Ok(None);
         };
         self.rows.put(partition.past_head_key(fact, head.since, head.entry), &head);
-        if head.standing != Standing::Stated {
+        if head.state != HeadState::Stated {
             return Ok(Some(head));
         }
         let (version, text_at) = tables::load_with_text_at(self.rows, self.place, head.seq)?;
@@ -227,7 +227,7 @@ impl Derive<'_, '_> {
                 self.rows.delete(partition.sharer_key(text_at, head.seq));
             }
             self.topics.extend(
-                Entries::of(partition, head.seq, &version.header, &body.content.fields)
+                BriefingRows::of(partition, head.seq, &version.header, &body.content.fields)
                     .remove(self.rows)?,
             );
             self.retired.push((head.seq, version));
@@ -235,7 +235,7 @@ impl Derive<'_, '_> {
         Ok(Some(head))
     }
 
-    fn finish(&mut self, written: Option<Written<'_>>) -> Result<()> {
+    fn finish(&mut self, written: Option<WrittenVersion<'_>>) -> Result<()> {
         let new = written.map(|written| written.version);
         let terms = written.and_then(|written| written.terms);
         // A check applies to the text, so it survives only a change that keeps the text, such as a

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::plan::Plan;
 use super::rules::Policies;
-use super::view::{Address, Found};
+use super::view::{Address, LoadedRecord};
 use super::{
-    Actor, Commit, Prepared, Promotion, Seed, View, checks, correct, promote, proposals, screen,
+    Actor, Commit, Prepared, Promotion, Seed, View, checks, correct, promote, proposals,
+    secret_check,
 };
 use crate::model::{Draft, Error, ErrorKind, Id, Ids, Record, Result, ScopeKind, limits};
 
@@ -83,7 +84,7 @@ pub(super) struct Planned {
 }
 
 impl Planned {
-    pub(super) fn nothing(found: &Found) -> Self {
+    pub(super) fn nothing(found: &LoadedRecord) -> Self {
         Self { plan: Plan::default(), subject: Some((found.slot, found.seq)) }
     }
 }
@@ -155,7 +156,7 @@ pub(super) fn inspect(
         write.untrusted |= actor.caller.identity.untrusted;
     }
     let policies = Policies::of(view)?;
-    screen::screen_plan(&policies, plan, commit.prepared.as_deref())?;
+    secret_check::check_plan(&policies, plan, commit.prepared.as_deref())?;
     policies.need_review(view, actor, plan)
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::log::Action;
-use super::screen::reason_note;
+use super::secret_check::reason_note;
 use super::tables::{Seq, State};
 use super::{Actor, Commit, Note, Place, View};
 use crate::model::codec::codec_struct;

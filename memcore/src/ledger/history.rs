@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::tables::{Head, Standing, heads_by_fact};
+use super::tables::{Head, HeadState, heads_by_fact};
 use super::view::{Address, View};
 use crate::model::{FactId, Id, Record, Result};
 use crate::storage::Table;
@@ -26,10 +26,10 @@ impl View<'_> {
         let mut unread = vec![fact];
         let mut addresses = BTreeSet::new();
         while let Some(fact) = unread.pop() {
-            for (slot, head) in self.heads_ever(fact)? {
+            for (slot, head) in self.head_history(fact)? {
                 addresses.insert((slot, head.seq));
-                let absorber = match head.standing {
-                    Standing::Absorbed(into) => Some(into),
+                let absorber = match head.state {
+                    HeadState::Absorbed(into) => Some(into),
                     _ => None,
                 };
                 unread.extend(absorber.filter(|absorber| facts.insert(*absorber)));
@@ -49,13 +49,13 @@ impl View<'_> {
     /// call.
     pub(super) fn was_absorbed(&self, fact: FactId) -> Result<bool> {
         Ok(self
-            .heads_ever(fact)?
+            .head_history(fact)?
             .iter()
-            .any(|(_, head)| matches!(head.standing, Standing::Absorbed(_))))
+            .any(|(_, head)| matches!(head.state, HeadState::Absorbed(_))))
     }
 
     /// Returns every head that the fact has had in each scope, oldest first within a scope.
-    pub(super) fn heads_ever(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
+    pub(super) fn head_history(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
         let slots = self.slots(None);
         let mut heads = Vec::new();
         let spans: Vec<_> = slots

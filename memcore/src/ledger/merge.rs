@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::promote::{self, Crossing, Move};
-use super::tables::{Standing, all_heads};
+use super::promote::{self, Move, MovePlanner};
+use super::tables::{HeadState, all_heads};
 use super::{Actor, Commit, View, gate};
 use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
 
@@ -117,11 +117,11 @@ pub(crate) fn merge(
     let mut seed = commit.seed;
 
     let view = commit.view(&actor.places)?;
-    let crossing = Crossing::new(&view, workspace, &options.resolve)?;
+    let planner = MovePlanner::new(&view, workspace, &options.resolve)?;
     let facts = all_heads(view.rows, actor.places[branch].partition)?;
     let mut heads: Vec<_> =
         facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
-    heads.retain(|(_, head)| matches!(head.standing, Standing::Stated | Standing::Forgotten));
+    heads.retain(|(_, head)| matches!(head.state, HeadState::Stated | HeadState::Forgotten));
     heads.sort_by_key(|(_, head)| head.seq);
     let sources =
         view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
@@ -129,10 +129,10 @@ pub(crate) fn merge(
     for ((fact, _), source) in heads.iter().zip(sources) {
         // A record that is the head of several facts is moved once, and moves them all.
         if source.record.fact() == *fact {
-            moves.push(crossing.prepare(source, None, &mut seed)?);
+            moves.push(planner.prepare(source, None, &mut seed)?);
         }
     }
-    let (mut plan, clashes) = crossing.settle(&mut moves)?;
+    let (mut plan, clashes) = planner.settle(&mut moves)?;
     let mut changes = moves
         .iter()
         .map(|moving| changes_of(&view, moving, workspace))
@@ -148,7 +148,7 @@ pub(crate) fn merge(
         return Ok(MergeReport { changes, clashes, ..MergeReport::default() });
     }
     if !clashes.is_empty() {
-        return Err(promote::unsettled(clashes));
+        return Err(promote::clash_error(clashes));
     }
     commit.seed = seed;
     let records = gate::admit(commit, &actor, plan)?;
@@ -164,18 +164,18 @@ fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Ch
         return Ok(Vec::new());
     }
     let mut replaced = Vec::new();
-    for side in moving
+    for scoped in moving
         .source
-        .sides
+        .fact_heads
         .at(workspace)
         .into_iter()
-        .chain(moving.olds.iter().map(|(_, side)| side))
+        .chain(moving.old_heads.iter().map(|(_, scoped)| scoped))
     {
-        if side.slot == workspace
-            && view.is_live(side)
-            && !replaced.contains(&(workspace, side.head.seq))
+        if scoped.slot == workspace
+            && view.is_live(scoped)
+            && !replaced.contains(&(workspace, scoped.head.seq))
         {
-            replaced.push((workspace, side.head.seq));
+            replaced.push((workspace, scoped.head.seq));
         }
     }
     let ours = &moving.source.record;

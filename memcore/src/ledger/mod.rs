@@ -1,34 +1,34 @@
 //! The ledger: the write gate, commits, logs and supersession.
 
 mod actor;
-mod agenda;
+mod briefing_index;
 mod checks;
 mod commit;
 mod correct;
 mod derive;
+pub(crate) mod evidence_files;
+mod fact_heads;
 pub(crate) mod gate;
-mod glance;
 pub(crate) mod grants;
 mod history;
 mod keys;
 mod log;
 pub(crate) mod merge;
-mod obstacles;
 pub(crate) mod operator;
+mod path_conflicts;
 mod paths;
 mod plan;
 mod prepared;
 mod promote;
 pub(crate) mod proposals;
-pub(crate) mod root;
+mod record_summary;
 pub(crate) mod rules;
-mod screen;
-mod sides;
+mod secret_check;
 mod tables;
 mod view;
 
 pub(crate) use actor::{Actor, Place};
-pub(crate) use agenda::Topic;
+pub(crate) use briefing_index::Topic;
 pub(crate) use checks::{Check, Note};
 pub(crate) use commit::{Clock, Commit, Seed};
 pub(crate) use gate::Request;
@@ -38,8 +38,8 @@ pub(crate) use paths::PathVersion;
 pub(crate) use prepared::Prepared;
 pub use promote::Promotion;
 pub use proposals::Proposal;
-pub(crate) use screen::without_secrets;
-pub(crate) use view::{Address, Found, View};
+pub(crate) use secret_check::without_secrets;
+pub(crate) use view::{Address, LoadedRecord, View};
 #[cfg(any(fuzzing, test))]
 pub(crate) use {
     log::Link,

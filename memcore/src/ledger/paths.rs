@@ -1,7 +1,7 @@
 //! Reads records by path.
 
 use super::tables::{self, PathRow, RecordRow, Seq};
-use super::view::{Address, Found, View};
+use super::view::{Address, LoadedRecord, View};
 use crate::model::codec::malformed;
 use crate::model::{
     Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted,
@@ -18,7 +18,7 @@ pub(crate) struct PathVersion {
 
 impl View<'_> {
     /// Returns the live record at a path in one scope, whether or not an overlay hides it.
-    pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<Found>> {
+    pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<LoadedRecord>> {
         let row: Option<PathRow> = self.rows.load(self.places[slot].partition.path_key(path))?;
         row.filter(|row| row.is_live(self.time_in(slot)))
             .map(|row| self.load_one((slot, row.seq)))
@@ -95,7 +95,7 @@ impl View<'_> {
     }
 
     /// Returns a live record in one scope that has exactly this text.
-    pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<Found>> {
+    pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<LoadedRecord>> {
         let partition = self.places[slot].partition;
         let Some(first) =
             self.rows.load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
@@ -146,7 +146,7 @@ impl View<'_> {
         Ok(records)
     }
 
-    fn current(&self, only: Option<usize>, prefix: &str, exact: bool) -> Result<Vec<Found>> {
+    fn current(&self, only: Option<usize>, prefix: &str, exact: bool) -> Result<Vec<LoadedRecord>> {
         let mut slots = Vec::new();
         let mut spans = Vec::new();
         for slot in self.slots(only) {
@@ -170,18 +170,18 @@ impl View<'_> {
                 .extend(decode_rows::<PathRow>(rows)?.into_iter().map(|(_, row)| (slot, row)));
         }
 
-        let sides = self.sides(candidates.iter().map(|(_, row)| row.fact))?;
+        let fact_heads = self.fact_heads(candidates.iter().map(|(_, row)| row.fact))?;
         candidates.retain(|(slot, row)| {
-            sides[&row.fact]
+            fact_heads[&row.fact]
                 .at(*slot)
-                .is_some_and(|side| side.head.seq == row.seq && self.is_live(side))
+                .is_some_and(|scoped| scoped.head.seq == row.seq && self.is_live(scoped))
         });
         let wanted: Vec<_> =
             candidates.iter().map(|(slot, row)| (&self.places[*slot], row.seq)).collect();
         let judged = candidates.iter().zip(tables::load_versions(self.rows, &wanted)?).map(
             |((slot, row), version)| {
                 let address: Address = (*slot, row.seq);
-                self.judge(address, sides[&row.fact].clone(), version)
+                self.with_status(address, fact_heads[&row.fact].clone(), version)
             },
         );
         Ok(judged

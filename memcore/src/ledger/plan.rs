@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fact_heads::ScopedHead;
 use super::log::{Action, Claim};
-use super::sides::Side;
 use super::tables::{Base, Seq};
 use super::view::{Address, slot_among};
 use super::{Commit, Note, Place, View};
@@ -12,7 +12,7 @@ use crate::model::{
     Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
     Timestamp, Version,
 };
-use crate::policy::access::{self, Reach};
+use crate::policy::access::{self, ScopeEffect};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Plan {
@@ -175,27 +175,27 @@ impl Plan {
         &mut self,
         view: &View<'_>,
         mut write: Write,
-        old_heads: &[(FactId, Side)],
+        old_heads: &[(FactId, ScopedHead)],
     ) -> Result<()> {
         let mut withdrawn = Vec::new();
-        for (fact, side) in old_heads {
-            let place = &view.places[side.slot];
-            let reach = access::reach(&place.scope, &write.scope);
-            if reach == Reach::Widens {
-                withdrawn.push((*fact, side));
+        for (fact, scoped) in old_heads {
+            let place = &view.places[scoped.slot];
+            let scope_effect = access::scope_effect(&place.scope, &write.scope);
+            if scope_effect == ScopeEffect::Widens {
+                withdrawn.push((*fact, scoped));
                 continue;
             }
-            self.expect(&place.scope, *fact, Some(side.head.id));
-            if !write.supersedes.contains(&side.head.id) {
-                write.supersedes.push(side.head.id);
+            self.expect(&place.scope, *fact, Some(scoped.head.id));
+            if !write.supersedes.contains(&scoped.head.id) {
+                write.supersedes.push(scoped.head.id);
             }
             let bases = &mut write.claim(*fact).bases;
-            if reach != Reach::Replaces {
+            if scope_effect != ScopeEffect::Replaces {
                 bases.retain(|base| base.partition != place.partition);
                 bases.push(Base {
                     partition: place.partition,
-                    seq: side.head.seq,
-                    id: side.head.id,
+                    seq: scoped.head.seq,
+                    id: scoped.head.id,
                 });
             }
             // If the heads were written against two records in one scope, the later is the base.
@@ -204,7 +204,7 @@ impl Plan {
                     .iter()
                     .any(|(of, old)| of == fact && view.places[old.slot].partition == partition)
             };
-            for inherited in &side.head.bases {
+            for inherited in &scoped.head.bases {
                 match bases.iter_mut().find(|base| base.partition == inherited.partition) {
                     None => bases.push(*inherited),
                     Some(base) if base.seq < inherited.seq && !is_named(base.partition) => {
@@ -217,33 +217,37 @@ impl Plan {
         let own = Place::of(&write.scope).partition;
         for claim in &mut write.claims {
             claim.bases.retain(|base| base.partition != own);
-            if !old_heads
-                .iter()
-                .any(|(fact, side)| *fact == claim.fact && view.places[side.slot].partition == own)
-            {
+            if !old_heads.iter().any(|(fact, scoped)| {
+                *fact == claim.fact && view.places[scoped.slot].partition == own
+            }) {
                 self.expect(&write.scope, claim.fact, None);
             }
         }
         self.steps.push(Step::Write(write));
-        withdrawn.into_iter().try_for_each(|(fact, side)| self.withdraw(view, fact, side))
+        withdrawn.into_iter().try_for_each(|(fact, scoped)| self.withdraw(view, fact, scoped))
     }
 
     /// Withdraws a fact from a scope, with the facts that it absorbed there.
-    pub(super) fn withdraw(&mut self, view: &View<'_>, fact: FactId, side: &Side) -> Result<()> {
-        let scope = &view.places[side.slot].scope;
+    pub(super) fn withdraw(
+        &mut self,
+        view: &View<'_>,
+        fact: FactId,
+        scoped: &ScopedHead,
+    ) -> Result<()> {
+        let scope = &view.places[scoped.slot].scope;
         let mut facts = vec![fact];
-        for (other, sides) in view.sides(side.head.absorbed.iter().copied())? {
+        for (other, fact_heads) in view.fact_heads(scoped.head.absorbed.iter().copied())? {
             // An absorbed fact that overlays nothing must stay absorbed, or it would lose its
             // successor.
-            if sides
-                .at(side.slot)
+            if fact_heads
+                .at(scoped.slot)
                 .is_some_and(|absorbed| !absorbed.head.bases.is_empty() && !view.is_live(absorbed))
             {
                 facts.push(other);
             }
         }
-        self.expect(scope, fact, Some(side.head.id));
-        self.steps.push(Step::Withdraw { scope: scope.clone(), record: side.head.id, facts });
+        self.expect(scope, fact, Some(scoped.head.id));
+        self.steps.push(Step::Withdraw { scope: scope.clone(), record: scoped.head.id, facts });
         Ok(())
     }
 

@@ -19,7 +19,7 @@ impl Prepared {
         Self { hash: Digest::of(text.as_bytes()), is_free_of_secrets, terms: TextTerms::of(text) }
     }
 
-    pub(super) fn vouches_for(&self, text: &str) -> bool {
+    pub(super) fn is_known_secret_free(&self, text: &str) -> bool {
         self.is_free_of_secrets && self.hash == Digest::of(text.as_bytes())
     }
 

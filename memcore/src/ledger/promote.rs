@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::correct::no_longer_live;
+use super::fact_heads::{self, FactHeads, ScopedHead};
 use super::gate::Planned;
 use super::plan::{Plan, Write};
-use super::sides::{self, Side, Sides};
-use super::tables::{RecordRow, Standing};
-use super::view::{Address, Found};
+use super::tables::{HeadState, RecordRow};
+use super::view::{Address, LoadedRecord};
 use super::{Actor, Seed, View};
 use crate::model::{
     Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution,
     Result, ScopeKind, Status, quoted,
 };
-use crate::policy::access::{self, Reach};
+use crate::policy::access::{self, ScopeEffect};
 
 /// Where to promote a record to, and how to resolve any clashes. A [`ScopeKind`] converts to one.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -62,18 +62,18 @@ pub(super) fn promote(
     let source = view.find(id)?;
     // A forgetting that overlays a record can be promoted like any other change.
     let is_forgetting = source.record.status() == Status::Forgotten
-        && source.side().is_some_and(|side| !side.head.bases.is_empty());
+        && source.scoped_head().is_some_and(|scoped| !scoped.head.bases.is_empty());
     if !source.is_current() && !is_forgetting {
         return Err(no_longer_live(view, &source)?);
     }
     let target = actor.slot(promotion.to)?;
     access::check_promotion(source.record.scope(), &view.places[target].scope)?;
     let path = promotion.path.as_deref().map(RecordPath::parse).transpose()?;
-    let crossing = Crossing::new(view, target, &promotion.resolve)?;
-    let mut moves = vec![crossing.prepare(source, path, seed)?];
-    let (plan, clashes) = crossing.settle(&mut moves)?;
+    let planner = MovePlanner::new(view, target, &promotion.resolve)?;
+    let mut moves = vec![planner.prepare(source, path, seed)?];
+    let (plan, clashes) = planner.settle(&mut moves)?;
     if !clashes.is_empty() {
-        return Err(unsettled(clashes));
+        return Err(clash_error(clashes));
     }
     Ok(Planned {
         plan,
@@ -81,7 +81,7 @@ pub(super) fn promote(
     })
 }
 
-pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
+pub(super) fn clash_error(clashes: Vec<Clash>) -> Error {
     const MAX_LISTED: usize = 5;
     let describe = |clash: &Clash| {
         let path = if clash.ours.has_content() { clash.ours.path() } else { clash.theirs.path() };
@@ -102,22 +102,22 @@ pub(super) fn unsettled(clashes: Vec<Clash>) -> Error {
 
 /// The planned move of one record to the target scope.
 pub(super) struct Move {
-    pub(super) source: Found,
+    pub(super) source: LoadedRecord,
     pub(super) write: Write,
     /// The heads that the write supersedes, starting with the source's own.
-    pub(super) olds: Vec<(FactId, Side)>,
+    pub(super) old_heads: Vec<(FactId, ScopedHead)>,
     /// The record that is kept instead of the source. If it is set, the source is only withdrawn.
     pub(super) yields_to: Option<Address>,
     clashes: Vec<Clash>,
 }
 
-pub(super) struct Crossing<'a> {
+pub(super) struct MovePlanner<'a> {
     view: &'a View<'a>,
     target: usize,
     resolve: BTreeMap<RecordId, Resolution>,
 }
 
-impl<'a> Crossing<'a> {
+impl<'a> MovePlanner<'a> {
     /// Creates a planner for moves to `target`. A resolution may use any id that finds its record,
     /// such as a prefix. One whose id finds nothing is ignored.
     pub(super) fn new(
@@ -137,14 +137,14 @@ impl<'a> Crossing<'a> {
 
     pub(super) fn prepare(
         &self,
-        source: Found,
+        source: LoadedRecord,
         path: Option<RecordPath>,
         seed: &mut Seed,
     ) -> Result<Move> {
         let view = self.view;
         let record = source.record.clone();
         let own = source
-            .side()
+            .scoped_head()
             .ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?
             .clone();
         let content = record.version.content_as_learned();
@@ -160,19 +160,19 @@ impl<'a> Crossing<'a> {
                 content,
             )
         };
-        let sides = source.sides.clone();
+        let fact_heads = source.fact_heads.clone();
         let mut moving = Move {
             source,
             write,
-            olds: vec![(record.fact(), own.clone())],
+            old_heads: vec![(record.fact(), own.clone())],
             yields_to: None,
             clashes: Vec::new(),
         };
 
-        self.collect_heads(&mut moving, record.fact(), &own, &sides)?;
-        for (fact, sides) in view.sides(own.head.absorbed.iter().copied())? {
-            if let Some(absorbed) = sides.at(own.slot).filter(|side| !view.is_live(side)) {
-                self.collect_heads(&mut moving, fact, absorbed, &sides)?;
+        self.collect_heads(&mut moving, record.fact(), &own, &fact_heads)?;
+        for (fact, fact_heads) in view.fact_heads(own.head.absorbed.iter().copied())? {
+            if let Some(absorbed) = fact_heads.at(own.slot).filter(|scoped| !view.is_live(scoped)) {
+                self.collect_heads(&mut moving, fact, absorbed, &fact_heads)?;
             }
         }
         if let (Some(content), Some(path)) = (&mut moving.write.content, path) {
@@ -186,45 +186,45 @@ impl<'a> Crossing<'a> {
         &self,
         moving: &mut Move,
         fact: FactId,
-        own: &Side,
-        sides: &Sides,
+        own: &ScopedHead,
+        fact_heads: &FactHeads,
     ) -> Result<()> {
         let view = self.view;
         let from = &view.places[own.slot].scope;
         let to = &view.places[self.target].scope;
-        let mut others: Vec<_> = sides
+        let mut others: Vec<_> = fact_heads
             .all
             .iter()
-            .filter(|side| side.head.is_present() && side.slot != own.slot)
+            .filter(|scoped| scoped.head.is_present() && scoped.slot != own.slot)
             .collect();
         // Overlays on the source belong to their owners. They are left alone, and still hide the
         // record after the move.
-        others.retain(|side| {
-            side.slot == self.target || !view.places[side.slot].scope.is_narrower_than(from)
+        others.retain(|scoped| {
+            scoped.slot == self.target || !view.places[scoped.slot].scope.is_narrower_than(from)
         });
         for other in others {
             let place = &view.places[other.slot];
             let is_base = own.head.bases.iter().any(|base| base.partition == place.partition);
-            if is_base && access::reach(&place.scope, to) == Reach::Unrelated {
+            if is_base && access::scope_effect(&place.scope, to) == ScopeEffect::Unrelated {
                 let kind = place.scope.kind();
                 return Err(Error::invalid(format!(
                     "the record overlays one in the {kind} scope, which would stay beside it"
                 ))
                 .with_hint(format!("promote it to the {kind} scope instead")));
             }
-            if sides::covers(view, own, other)? {
+            if fact_heads::covers(view, own, other)? {
                 self.keep_their_changes(moving, fact, own, other)?;
             } else {
                 let is_unrelated =
-                    other.slot != self.target && !is_base && !sides.shows(other.slot);
+                    other.slot != self.target && !is_base && !fact_heads.shows(other.slot);
                 if is_unrelated
-                    || !(sides::agree(view, own, other)?
-                        || self.wins(moving, ClashReason::Divergent, view.load_side(other)?)?)
+                    || !(fact_heads::agree(view, own, other)?
+                        || self.wins(moving, ClashReason::Divergent, view.load_head(other)?)?)
                 {
                     continue;
                 }
             }
-            moving.olds.push((fact, other.clone()));
+            moving.old_heads.push((fact, other.clone()));
         }
         Ok(())
     }
@@ -235,8 +235,8 @@ impl<'a> Crossing<'a> {
         &self,
         moving: &mut Move,
         fact: FactId,
-        own: &Side,
-        base: &Side,
+        own: &ScopedHead,
+        base: &ScopedHead,
     ) -> Result<()> {
         let partition = self.view.places[base.slot].partition;
         let known = own
@@ -281,7 +281,7 @@ impl<'a> Crossing<'a> {
 
     /// Returns true if the caller resolved this clash in favour of the source. Otherwise marks the
     /// source as yielding to `theirs`, or records the clash as unresolved.
-    fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: Found) -> Result<bool> {
+    fn wins(&self, moving: &mut Move, reason: ClashReason, theirs: LoadedRecord) -> Result<bool> {
         let id = theirs.record.id();
         match self.resolve.get(&id) {
             Some(Resolution::Ours) => return Ok(true),
@@ -303,7 +303,7 @@ impl<'a> Crossing<'a> {
         loop {
             let plan = self.plan(moves)?;
             let mut changed = false;
-            for (write, theirs) in plan.obstacles(self.view)? {
+            for (write, theirs) in plan.path_conflicts(self.view)? {
                 let moving = &mut moves[positions[&write.fact]];
                 if moving.clashes.iter().all(|clash| clash.id != theirs.record.id()) {
                     changed = true;
@@ -320,14 +320,14 @@ impl<'a> Crossing<'a> {
         }
     }
 
-    fn resolve_path_clash(&self, moving: &mut Move, theirs: Found) -> Result<()> {
+    fn resolve_path_clash(&self, moving: &mut Move, theirs: LoadedRecord) -> Result<()> {
         let is_same = moving.source.record.text() == theirs.record.text()
             && moving.write.path().is_some_and(|path| path.as_str() == theirs.record.path());
-        let old = theirs.side().map(|side| (theirs.record.fact(), side.clone()));
-        if is_same && moving.olds.len() == 1 {
+        let old = theirs.scoped_head().map(|scoped| (theirs.record.fact(), scoped.clone()));
+        if is_same && moving.old_heads.len() == 1 {
             moving.yields_to = Some((theirs.slot, theirs.seq));
         } else if is_same || self.wins(moving, ClashReason::PathTaken, theirs)? {
-            moving.olds.push(
+            moving.old_heads.push(
                 old.ok_or_else(|| Error::corrupt("a path leads to a record that is not current"))?,
             );
         }
@@ -337,14 +337,14 @@ impl<'a> Crossing<'a> {
     fn plan(&self, moves: &[Move]) -> Result<Plan> {
         let mut plan = Plan::default();
         for moving in moves {
-            let (fact, own) = &moving.olds[0];
-            let is_not_live = own.head.standing != Standing::Stated || !self.view.is_live(own);
+            let (fact, own) = &moving.old_heads[0];
+            let is_not_live = own.head.state != HeadState::Stated || !self.view.is_live(own);
             let nothing_to_end = moving.clashes.is_empty()
-                && !moving.olds[1..].iter().any(|(_, side)| self.view.is_live(side));
+                && !moving.old_heads[1..].iter().any(|(_, scoped)| self.view.is_live(scoped));
             if moving.yields_to.is_some() || (is_not_live && nothing_to_end) {
                 plan.withdraw(self.view, *fact, own)?;
             } else {
-                plan.succeed(self.view, moving.write.clone(), &moving.olds)?;
+                plan.succeed(self.view, moving.write.clone(), &moving.old_heads)?;
             }
         }
         Ok(plan)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::log::{Action, Decision};
 use super::plan::{Plan, Step, Write};
 use super::rules::Policies;
-use super::screen::reason_note;
+use super::secret_check::reason_note;
 use super::{Actor, Commit, Note, Place, View, gate};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
@@ -35,7 +35,7 @@ pub struct Proposal {
 
 /// A proposal as it is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Pending {
+pub(crate) struct ProposalRow {
     pub(super) id: RecordId,
     pub(super) scope: Scope,
     pub(super) author: Author,
@@ -43,9 +43,9 @@ pub(crate) struct Pending {
     pub(super) plan: Plan,
 }
 
-codec_struct!(Pending { id, scope, author, time, plan });
+codec_struct!(ProposalRow { id, scope, author, time, plan });
 
-impl Pending {
+impl ProposalRow {
     fn records(&self) -> Vec<Record> {
         let preview = |write: &Write| Version {
             id: write.alias.unwrap_or(self.id),
@@ -127,7 +127,7 @@ fn proposal_key(partition: Partition, id: &RecordId) -> Key {
     partition.key(Table::Proposals, &[b"i", &id.0])
 }
 
-pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<Pending>> {
+pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<ProposalRow>> {
     Ok(rows
         .load_span(partition.span(Table::Proposals, &[b"i"]))?
         .into_iter()
@@ -156,12 +156,12 @@ pub(super) fn propose(
         .or(unused_alias)
         .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
     let place = Place::of(&scope);
-    let pending = Pending { id, scope, author: author.clone(), time, plan };
+    let pending = ProposalRow { id, scope, author: author.clone(), time, plan };
 
     let [own, (dedup_key, id)] = pending.rows();
     if let Some(earlier) = commit.rows.reader().load::<RecordId>(dedup_key.clone())?
         && let Some(earlier) =
-            commit.rows.reader().load::<Pending>(proposal_key(place.partition, &earlier))?
+            commit.rows.reader().load::<ProposalRow>(proposal_key(place.partition, &earlier))?
     {
         // The provisional id was not used. Putting it back tells a transaction so.
         commit.alias = provisional;
@@ -181,7 +181,11 @@ pub(super) fn propose(
     Ok(pending.records())
 }
 
-fn visible_to(view: &View<'_>, viewer: &Author, mut pending: Vec<Pending>) -> Result<Vec<Pending>> {
+fn visible_to(
+    view: &View<'_>,
+    viewer: &Author,
+    mut pending: Vec<ProposalRow>,
+) -> Result<Vec<ProposalRow>> {
     if !viewer.operator && !pending.is_empty() {
         let policies = Policies::of(view)?;
         pending.retain(|pending| {
@@ -193,7 +197,7 @@ fn visible_to(view: &View<'_>, viewer: &Author, mut pending: Vec<Pending>) -> Re
 }
 
 /// Lists the proposals that `viewer` wrote or may review, oldest first.
-pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Pending>> {
+pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<ProposalRow>> {
     between(view, viewer, RecordId([0; 32]), RecordId([u8::MAX; 32]))
 }
 
@@ -202,7 +206,7 @@ fn between(
     viewer: &Author,
     low: RecordId,
     high: RecordId,
-) -> Result<Vec<Pending>> {
+) -> Result<Vec<ProposalRow>> {
     let span = |slot: usize| {
         Span::between(
             proposal_key(view.places[slot].partition, &low),
@@ -214,7 +218,7 @@ fn between(
     visible_to(view, viewer, decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect())
 }
 
-pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<Pending>> {
+pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<ProposalRow>> {
     let mut matches = match id.parse()? {
         Target::Record(id) => between(view, viewer, id, id)?,
         Target::Prefix(low, high) => between(view, viewer, low, high)?,
@@ -238,7 +242,7 @@ pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Resu
 }
 
 /// Returns the proposal, if `actor` may approve or reject it.
-pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pending> {
+pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<ProposalRow> {
     let reviewer = &actor.caller.author;
     let pending = find(view, reviewer, id)?.ok_or_else(|| {
         Error::not_found(format!("no proposal that you can see has the id {id}"))
@@ -264,7 +268,7 @@ pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Pendi
 pub(crate) fn approve(
     commit: &mut Commit<'_>,
     reviewer: &Actor,
-    pending: &Pending,
+    pending: &ProposalRow,
 ) -> Result<Vec<Record>> {
     let mut plan = pending.plan.clone();
     let scopes = plan
@@ -287,19 +291,19 @@ pub(crate) fn approve(
 
     let view = commit.view(&actor.places)?;
     for expectation in &plan.expects {
-        let sides = view.sides_of(expectation.fact)?;
-        let side = sides.at(view.slot_of(&expectation.scope)?);
-        if side.map(|side| side.head.id) != expectation.head {
+        let fact_heads = view.heads_of(expectation.fact)?;
+        let scoped = fact_heads.at(view.slot_of(&expectation.scope)?);
+        if scoped.map(|scoped| scoped.head.id) != expectation.head {
             let error =
                 Error::conflict("what the proposal would replace has changed since it was made")
                     .with_hint("reject it, and have it proposed again");
             // The record is left out unless the reviewer can see its scope.
             return Err(
-                match side.filter(|_| {
+                match scoped.filter(|_| {
                     expectation.scope.kind().is_shared()
                         && pending.scope.is_within(&expectation.scope)
                 }) {
-                    Some(side) => error.with_current(view.load_side(side)?.record),
+                    Some(scoped) => error.with_current(view.load_head(scoped)?.record),
                     None => error,
                 },
             );
@@ -316,14 +320,18 @@ pub(crate) fn approve(
 pub(crate) fn reject(
     commit: &mut Commit<'_>,
     reviewer: &Actor,
-    pending: &Pending,
+    pending: &ProposalRow,
     reason: &str,
 ) -> Result<()> {
     let note = reason_note(&commit.view(&reviewer.places)?, &pending.scope, reason)?;
     close(commit, &reviewer.caller.author, pending, Decision::Rejected, note)
 }
 
-pub(super) fn retract(commit: &mut Commit<'_>, actor: &Actor, pending: Pending) -> Result<Record> {
+pub(super) fn retract(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    pending: ProposalRow,
+) -> Result<Record> {
     if pending.author != actor.caller.author {
         return Err(
             Error::denied("only its author withdraws a proposal").with_hint("reject it instead")
@@ -340,7 +348,7 @@ pub(super) fn retract(commit: &mut Commit<'_>, actor: &Actor, pending: Pending) 
 pub(super) fn close(
     commit: &mut Commit<'_>,
     actor: &Author,
-    pending: &Pending,
+    pending: &ProposalRow,
     decision: Decision,
     note: Option<Note>,
 ) -> Result<()> {
@@ -364,9 +372,10 @@ pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Resul
     let salt = commit.seed.next();
     let view = commit.view(&operator.places)?;
     let found = view.find(id)?;
-    let (record, Some(side)) =
-        (&found.record, found.side().filter(|_| found.is_current() && found.record.untrusted()))
-    else {
+    let (record, Some(scoped)) = (
+        &found.record,
+        found.scoped_head().filter(|_| found.is_current() && found.record.untrusted()),
+    ) else {
         return Err(Error::invalid(format!(
             "record {id} is neither proposed nor live and untrusted"
         ))
@@ -380,6 +389,6 @@ pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Resul
         salt,
         record.version.content_as_learned(),
     );
-    plan.succeed(&view, write, &[(record.fact(), side.clone())])?;
+    plan.succeed(&view, write, &[(record.fact(), scoped.clone())])?;
     gate::admit(commit, operator, plan)
 }

@@ -5,7 +5,7 @@ use super::plan::{Plan, Step};
 use super::{Actor, Commit, Place, View};
 use crate::model::codec::Codec;
 use crate::model::{Author, Error, Result, Scope};
-use crate::policy::rules::{self, Circumstances, Mode, Policy};
+use crate::policy::rules::{self, Mode, Policy, StepContext};
 use crate::storage::{Partition, Reader};
 
 /// The policy of each scope in a view.
@@ -128,7 +128,7 @@ impl<'a> Policies<'a> {
         view: &View<'_>,
         step: &Step,
         is_untrusted: bool,
-    ) -> Result<Circumstances> {
+    ) -> Result<StepContext> {
         let slot = view.slot_of(step.scope())?;
         let (facts, mut bases) = match step {
             Step::Write(write) => {
@@ -137,9 +137,12 @@ impl<'a> Policies<'a> {
             Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
             Step::Check { fact, .. } => (vec![*fact], Vec::new()),
         };
-        let sides = view.sides(facts)?;
-        let heads: Vec<_> =
-            sides.values().filter_map(|sides| sides.at(slot)).map(|side| &side.head).collect();
+        let fact_heads = view.fact_heads(facts)?;
+        let heads: Vec<_> = fact_heads
+            .values()
+            .filter_map(|fact_heads| fact_heads.at(slot))
+            .map(|scoped| &scoped.head)
+            .collect();
         bases.extend(heads.iter().flat_map(|head| &head.bases));
         let governs = |(position, place): &(usize, &Place)| {
             *position == slot || bases.iter().any(|base| base.partition == place.partition)
@@ -151,7 +154,7 @@ impl<'a> Policies<'a> {
             .filter(governs)
             .map(|(position, _)| self.policies[position].mode)
             .max();
-        Ok(Circumstances {
+        Ok(StepContext {
             scope: step.scope().kind(),
             mode: mode.unwrap_or_default(),
             is_untrusted,

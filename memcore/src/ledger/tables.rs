@@ -67,7 +67,7 @@ pub(crate) struct Head {
     pub(crate) since: Timestamp,
     pub(crate) seq: Seq,
     pub(crate) id: RecordId,
-    pub(crate) standing: Standing,
+    pub(crate) state: HeadState,
     pub(crate) expires: Option<Timestamp>,
     pub(crate) untrusted: bool,
     /// The record that was the head before it.
@@ -78,21 +78,10 @@ pub(crate) struct Head {
     pub(crate) absorbed: Vec<FactId>,
 }
 
-codec_struct!(Head {
-    entry,
-    since,
-    seq,
-    id,
-    standing,
-    expires,
-    untrusted,
-    replaced,
-    bases,
-    absorbed
-});
+codec_struct!(Head { entry, since, seq, id, state, expires, untrusted, replaced, bases, absorbed });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum HeadState {
     Stated,
     Forgotten,
     /// Superseded by a record of this other fact.
@@ -101,15 +90,15 @@ pub(crate) enum Standing {
     Withdrawn,
 }
 
-codec_enum!(Standing { 0 => Stated, 1 => Forgotten, 2 => Absorbed(fact), 3 => Withdrawn });
+codec_enum!(HeadState { 0 => Stated, 1 => Forgotten, 2 => Absorbed(fact), 3 => Withdrawn });
 
 impl Head {
     pub(crate) fn is_live(&self, now: Timestamp) -> bool {
-        self.standing == Standing::Stated && self.expires.is_none_or(|expires| now < expires)
+        self.state == HeadState::Stated && self.expires.is_none_or(|expires| now < expires)
     }
 
     pub(crate) fn is_present(&self) -> bool {
-        self.standing != Standing::Withdrawn
+        self.state != HeadState::Withdrawn
     }
 }
 

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::Place;
-use super::sides::{Side, Sides};
-use super::tables::{self, Head, Seq, Standing, State};
+use super::fact_heads::{FactHeads, ScopedHead};
+use super::tables::{self, Head, HeadState, Seq, State};
 use crate::model::codec::Codec;
 use crate::model::{
     Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version,
@@ -25,17 +25,17 @@ pub(crate) struct View<'a> {
 pub(crate) type Address = (usize, Seq);
 
 /// A record, with its address and the heads that its fact has in the view.
-pub(crate) struct Found {
+pub(crate) struct LoadedRecord {
     pub(crate) slot: usize,
     pub(crate) seq: Seq,
     pub(crate) record: Record,
-    pub(crate) sides: Sides,
+    pub(crate) fact_heads: FactHeads,
 }
 
-impl Found {
+impl LoadedRecord {
     /// Returns the head that points to this record, if the record is still the head in its scope.
-    pub(crate) fn side(&self) -> Option<&Side> {
-        self.sides.at(self.slot).filter(|side| side.head.seq == self.seq)
+    pub(crate) fn scoped_head(&self) -> Option<&ScopedHead> {
+        self.fact_heads.at(self.slot).filter(|scoped| scoped.head.seq == self.seq)
     }
 
     pub(crate) fn is_current(&self) -> bool {
@@ -86,27 +86,30 @@ impl<'a> View<'a> {
         })
     }
 
-    pub(crate) fn is_live(&self, side: &Side) -> bool {
-        side.head.is_live(self.time_in(side.slot))
+    pub(crate) fn is_live(&self, scoped: &ScopedHead) -> bool {
+        scoped.head.is_live(self.time_in(scoped.slot))
     }
 
-    pub(crate) fn sides(
+    pub(crate) fn fact_heads(
         &self,
         facts: impl IntoIterator<Item = FactId>,
-    ) -> Result<BTreeMap<FactId, Sides>> {
-        let mut heads: BTreeMap<FactId, Vec<Side>> =
+    ) -> Result<BTreeMap<FactId, FactHeads>> {
+        let mut heads: BTreeMap<FactId, Vec<ScopedHead>> =
             facts.into_iter().map(|fact| (fact, Vec::new())).collect();
         let slots = self.slots(None);
         let wanted: Vec<_> =
             heads.keys().flat_map(|fact| slots.iter().map(|slot| (*fact, *slot))).collect();
         for ((fact, slot), head) in wanted.iter().zip(self.heads(&wanted)?) {
-            heads.entry(*fact).or_default().extend(head.map(|head| Side { slot: *slot, head }));
+            heads
+                .entry(*fact)
+                .or_default()
+                .extend(head.map(|head| ScopedHead { slot: *slot, head }));
         }
-        heads.into_iter().map(|(fact, all)| Ok((fact, Sides::resolve(self, all)?))).collect()
+        heads.into_iter().map(|(fact, all)| Ok((fact, FactHeads::resolve(self, all)?))).collect()
     }
 
-    pub(crate) fn sides_of(&self, fact: FactId) -> Result<Sides> {
-        Ok(self.sides([fact])?.remove(&fact).unwrap_or_default())
+    pub(crate) fn heads_of(&self, fact: FactId) -> Result<FactHeads> {
+        Ok(self.fact_heads([fact])?.remove(&fact).unwrap_or_default())
     }
 
     fn heads(&self, wanted: &[(FactId, usize)]) -> Result<Vec<Option<Head>>> {
@@ -133,53 +136,58 @@ impl<'a> View<'a> {
         Ok(heads)
     }
 
-    pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<Found>> {
+    pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<LoadedRecord>> {
         let wanted: Vec<_> =
             addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
         let versions = tables::load_versions(self.rows, &wanted)?;
-        let sides = self.sides(versions.iter().map(|version| version.header.fact))?;
+        let fact_heads = self.fact_heads(versions.iter().map(|version| version.header.fact))?;
         let found = |(address, version): (&Address, Version)| {
-            self.judge(*address, sides[&version.header.fact].clone(), version)
+            self.with_status(*address, fact_heads[&version.header.fact].clone(), version)
         };
         Ok(addresses.iter().zip(versions).map(found).collect())
     }
 
-    pub(crate) fn load_one(&self, address: Address) -> Result<Found> {
+    pub(crate) fn load_one(&self, address: Address) -> Result<LoadedRecord> {
         self.load(&[address])?.pop().ok_or_else(|| tables::missing("a record"))
     }
 
-    pub(super) fn load_side(&self, side: &Side) -> Result<Found> {
-        self.load_one((side.slot, side.head.seq))
+    pub(super) fn load_head(&self, scoped: &ScopedHead) -> Result<LoadedRecord> {
+        self.load_one((scoped.slot, scoped.head.seq))
     }
 
     /// Works out a version's status in this view.
-    pub(super) fn judge(&self, (slot, seq): Address, sides: Sides, version: Version) -> Found {
-        let own = sides.all.iter().find(|side| side.slot == slot);
-        let status = match own.map(|side| (side, side.head.standing)) {
+    pub(super) fn with_status(
+        &self,
+        (slot, seq): Address,
+        fact_heads: FactHeads,
+        version: Version,
+    ) -> LoadedRecord {
+        let own = fact_heads.all.iter().find(|scoped| scoped.slot == slot);
+        let status = match own.map(|scoped| (scoped, scoped.head.state)) {
             _ if version.body.is_none() && version.header.content_hash.is_some() => Status::Erased,
-            Some((side, Standing::Withdrawn)) if side.head.seq == seq => Status::Withdrawn,
+            Some((scoped, HeadState::Withdrawn)) if scoped.head.seq == seq => Status::Withdrawn,
             _ if version.body.is_none() => Status::Forgotten,
-            Some((side, Standing::Stated)) if side.head.seq == seq => {
-                match (self.is_live(side), sides.shows(slot)) {
+            Some((scoped, HeadState::Stated)) if scoped.head.seq == seq => {
+                match (self.is_live(scoped), fact_heads.shows(slot)) {
                     (false, _) => Status::Expired,
                     (true, true) => Status::Live,
                     (true, false) => Status::Overlaid,
                 }
             }
-            Some((side, Standing::Forgotten)) if side.head.replaced == Some(seq) => {
+            Some((scoped, HeadState::Forgotten)) if scoped.head.replaced == Some(seq) => {
                 Status::Forgotten
             }
             _ => Status::Superseded,
         };
         let mut record = Record::new(version, status);
-        if own.is_some_and(|side| side.head.seq == seq) {
-            record.rivals = sides.rivals(self, slot);
+        if own.is_some_and(|scoped| scoped.head.seq == seq) {
+            record.rivals = fact_heads.rivals(self, slot);
         }
-        Found { slot, seq, record, sides }
+        LoadedRecord { slot, seq, record, fact_heads }
     }
 
     /// Returns the record with this id or, for a fact id, the fact's current version.
-    pub(crate) fn get(&self, id: &Id) -> Result<Found> {
+    pub(crate) fn get(&self, id: &Id) -> Result<LoadedRecord> {
         match id.parse()? {
             Target::Fact(fact) => self.successor(fact)?.ok_or_else(|| unknown(id)),
             _ => self.find(id),
@@ -188,7 +196,7 @@ impl<'a> View<'a> {
 
     /// Returns the record with this id. A fact id is refused, because a write must say which
     /// version it saw.
-    pub(crate) fn find(&self, id: &Id) -> Result<Found> {
+    pub(crate) fn find(&self, id: &Id) -> Result<LoadedRecord> {
         let (low, high) = match id.parse()? {
             Target::Record(id) => (id, id),
             Target::Prefix(low, high) => (low, high),
@@ -222,17 +230,17 @@ impl<'a> View<'a> {
 
     /// Returns the live records that the view shows beside or instead of this one: those that
     /// diverge from it, the overlay that hides it, or its successor.
-    pub(crate) fn in_place_of(&self, found: &Found) -> Result<Vec<Found>> {
-        let mut sides = found.sides.clone();
+    pub(crate) fn in_place_of(&self, found: &LoadedRecord) -> Result<Vec<LoadedRecord>> {
+        let mut fact_heads = found.fact_heads.clone();
         let mut visited = vec![found.record.fact()];
         loop {
-            let live = sides
+            let live = fact_heads
                 .shown()
-                .filter(|side| self.is_live(side))
-                .map(|side| (side.slot, side.head.seq));
+                .filter(|scoped| self.is_live(scoped))
+                .map(|scoped| (scoped.slot, scoped.head.seq));
             let live: Vec<_> = live.collect();
-            let absorber = sides.shown().find_map(|side| match side.head.standing {
-                Standing::Absorbed(into) if live.is_empty() && !visited.contains(&into) => {
+            let absorber = fact_heads.shown().find_map(|scoped| match scoped.head.state {
+                HeadState::Absorbed(into) if live.is_empty() && !visited.contains(&into) => {
                     Some(into)
                 }
                 _ => None,
@@ -245,28 +253,28 @@ impl<'a> View<'a> {
                 return if others.is_empty() { Ok(Vec::new()) } else { self.load(&others) };
             };
             visited.push(fact);
-            sides = self.sides_of(fact)?;
+            fact_heads = self.heads_of(fact)?;
         }
     }
 
     /// Returns the fact's latest record in this view, preferring a live one. If another fact
     /// absorbed this one, returns that fact's record.
-    pub(crate) fn successor(&self, mut fact: FactId) -> Result<Option<Found>> {
+    pub(crate) fn successor(&self, mut fact: FactId) -> Result<Option<LoadedRecord>> {
         let mut visited = Vec::new();
         loop {
             visited.push(fact);
-            let sides = self.sides_of(fact)?;
-            let Some(side) = sides
+            let fact_heads = self.heads_of(fact)?;
+            let Some(scoped) = fact_heads
                 .shown()
-                .find(|side| self.is_live(side))
-                .or(sides.shown().next())
-                .or(sides.all.first())
+                .find(|scoped| self.is_live(scoped))
+                .or(fact_heads.shown().next())
+                .or(fact_heads.all.first())
             else {
                 return Ok(None);
             };
-            match side.head.standing {
-                Standing::Absorbed(into) if !visited.contains(&into) => fact = into,
-                _ => return self.load_side(side).map(Some),
+            match scoped.head.state {
+                HeadState::Absorbed(into) if !visited.contains(&into) => fact = into,
+                _ => return self.load_head(scoped).map(Some),
             }
         }
     }

@@ -18,7 +18,7 @@ codec_struct!(Content { text, fields });
 impl Content {
     /// Returns true if replacing this content, which was written at `committed`, with `new` would
     /// change nothing that a reader sees.
-    pub(crate) fn says_the_same(&self, new: &Self, committed: Timestamp) -> bool {
+    pub(crate) fn is_equivalent_to(&self, new: &Self, committed: Timestamp) -> bool {
         let at = self.fields.at.or(Some(committed));
         self.text == new.text
             && new.fields == Fields { at, inherited: new.fields.inherited, ..self.fields.clone() }

@@ -170,11 +170,11 @@ impl Error {
 
     /// Prefixes the cause with `subject`.
     pub(crate) fn about(self, subject: &str) -> Self {
-        self.reworded(|cause| format!("{subject}: {cause}"))
+        self.map_cause(|cause| format!("{subject}: {cause}"))
     }
 
     /// Rewrites the cause and keeps the hint.
-    pub(crate) fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
+    pub(crate) fn map_cause(self, reword: impl FnOnce(&str) -> String) -> Self {
         let cause = reword(self.cause_text());
         let message = [&cause, &self.message[self.cause_length..]].concat();
         Self { message, cause_length: cause.len(), ..self }
@@ -183,7 +183,7 @@ impl Error {
     /// Applies `change` to both the cause and the hint.
     pub(crate) fn map_text(self, change: impl Fn(&str) -> String) -> Self {
         let hint = self.hint().map(&change);
-        let error = self.reworded(change);
+        let error = self.map_cause(change);
         match hint {
             Some(hint) => error.with_hint(hint),
             None => error,

@@ -63,7 +63,7 @@ impl Filter {
         *self != Self::new().scope(self.scope)
     }
 
-    pub(crate) fn admits_labels(&self, kind: Option<&str>, at: Timestamp) -> bool {
+    pub(crate) fn admits_kind_and_time(&self, kind: Option<&str>, at: Timestamp) -> bool {
         self.kind.as_deref().is_none_or(|wanted| kind == Some(wanted))
             && self.since.is_none_or(|since| since <= at)
             && self.until.is_none_or(|until| at <= until)
@@ -72,7 +72,7 @@ impl Filter {
     /// Checks the record's kind and time. Scope and prefix are not checked here, because they
     /// already decide which rows a read visits.
     pub(crate) fn admits(&self, record: &Record) -> bool {
-        self.admits_labels(record.kind(), record.at())
+        self.admits_kind_and_time(record.kind(), record.at())
     }
 }
 

@@ -45,5 +45,5 @@ pub use timestamp::{Timestamp, When, counted_back};
 pub use trigger::{Trigger, TriggerKind};
 pub use version::{Author, Origin};
 pub(crate) use version::{Body, DumpedOrigin, Header, Version};
+pub(crate) use visible::escape_hidden;
 pub use visible::printable;
-pub(crate) use visible::revealed;

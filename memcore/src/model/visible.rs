@@ -31,7 +31,7 @@ fn shapes_text(c: char) -> bool {
 }
 
 /// Escapes each character that could hide text, as in `\u{e0041}`.
-pub(crate) fn revealed(text: &str) -> Cow<'_, str> {
+pub(crate) fn escape_hidden(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { escape_chars(text, |_| false) }
 }
 

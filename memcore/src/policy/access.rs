@@ -4,7 +4,7 @@ use crate::model::{Caller, Error, Result, Scope, ScopeKind};
 
 /// What writing in one scope does to a record that it replaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum ScopeEffect {
     /// Same scope: the record is superseded for everyone.
     Replaces,
     /// The record stays, hidden from those who see the new one.
@@ -15,15 +15,15 @@ pub(crate) enum Reach {
     Unrelated,
 }
 
-pub(crate) fn reach(from: &Scope, to: &Scope) -> Reach {
+pub(crate) fn scope_effect(from: &Scope, to: &Scope) -> ScopeEffect {
     if from == to {
-        Reach::Replaces
+        ScopeEffect::Replaces
     } else if to.is_narrower_than(from) {
-        Reach::Overlays
+        ScopeEffect::Overlays
     } else if from.is_narrower_than(to) || (!from.kind().is_shared() && to.kind().is_shared()) {
-        Reach::Widens
+        ScopeEffect::Widens
     } else {
-        Reach::Unrelated
+        ScopeEffect::Unrelated
     }
 }
 
@@ -58,9 +58,9 @@ pub(crate) fn correction_scope<'a>(
 }
 
 pub(crate) fn check_correction(from: &Scope, to: &Scope) -> Result<()> {
-    match reach(from, to) {
-        Reach::Replaces | Reach::Overlays => Ok(()),
-        Reach::Widens | Reach::Unrelated => Err(Error::invalid(format!(
+    match scope_effect(from, to) {
+        ScopeEffect::Replaces | ScopeEffect::Overlays => Ok(()),
+        ScopeEffect::Widens | ScopeEffect::Unrelated => Err(Error::invalid(format!(
             "a record of the {} scope cannot be changed in the {} scope, which is not narrower",
             from.kind(),
             to.kind()
@@ -70,7 +70,7 @@ pub(crate) fn check_correction(from: &Scope, to: &Scope) -> Result<()> {
 }
 
 pub(crate) fn check_promotion(from: &Scope, to: &Scope) -> Result<()> {
-    if reach(from, to) == Reach::Widens {
+    if scope_effect(from, to) == ScopeEffect::Widens {
         return Ok(());
     }
     Err(Error::invalid(format!(

@@ -195,7 +195,7 @@ impl Policy {
 }
 
 /// The inputs that decide whether one step of a change takes effect immediately.
-pub(crate) struct Circumstances {
+pub(crate) struct StepContext {
     pub(crate) scope: ScopeKind,
     /// The strictest mode of that scope and of those that the step overlays.
     pub(crate) mode: Mode,
@@ -206,7 +206,7 @@ pub(crate) struct Circumstances {
 
 /// Returns `Open` if the step takes effect, `Review` if it is only proposed, and `ReadOnly` if it
 /// is refused.
-pub(crate) fn verdict(step: &Circumstances) -> Mode {
+pub(crate) fn verdict(step: &StepContext) -> Mode {
     match step.scope {
         scope if scope.is_shared() && step.is_untrusted => step.mode.max(Mode::Review),
         scope if scope.is_shared() => step.mode,

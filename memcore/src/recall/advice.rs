@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::hits::{self, Candidate, Query};
-use super::likeness::Gist;
+use super::likeness::TextFeatures;
 use super::{fence, query};
-use crate::ledger::{Actor, View, root};
+use crate::ledger::{Actor, View, evidence_files};
 use crate::model::{
     Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits,
 };
@@ -153,12 +153,12 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
             .unwrap_or(0),
     );
 
-    let gist = Gist::of(body);
+    let features = TextFeatures::of(body);
     let candidates =
         hits::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
     let mut advice: Vec<_> = candidates
         .iter()
-        .filter_map(|candidate| compare(&content, &gist, candidate))
+        .filter_map(|candidate| compare(&content, &features, candidate))
         .take(RECORDS_NAMED)
         .collect();
     advice.extend(
@@ -182,7 +182,7 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
         Evidence::File { file, quote: Some(quote), .. } => Some((file.as_str(), quote)),
         _ => None,
     });
-    let files = root::look_at_each(actor.root(), quotes.clone().map(|(file, _)| file));
+    let files = evidence_files::read_files(actor.root(), quotes.clone().map(|(file, _)| file));
     quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false)).map(|(file, quote)| {
         let message = format!(
             "{} was not found in {}, so this is stale from the start. Quote the file exactly, and \
@@ -194,29 +194,29 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
     })
 }
 
-fn compare(content: &Content, gist: &Gist, candidate: &Candidate) -> Option<Advice> {
+fn compare(content: &Content, features: &TextFeatures, candidate: &Candidate) -> Option<Advice> {
     let record = &candidate.found.record;
-    let whole = Gist::of(record.text());
+    let whole = TextFeatures::of(record.text());
     // A short draft is compared with the most similar line of a long record, not with the whole.
     let lines = candidate
         .passage()
         .lines()
         .chain(record.summary())
-        .map(Gist::of)
-        .filter(|_| whole.words.len() > 3 * gist.words.len());
-    let closest =
-        lines.max_by(|one, other| gist.resemblance(one).total_cmp(&gist.resemblance(other)));
+        .map(TextFeatures::of)
+        .filter(|_| whole.words.len() > 3 * features.words.len());
+    let closest = lines
+        .max_by(|one, other| features.resemblance(one).total_cmp(&features.resemblance(other)));
     let theirs = closest.as_ref().unwrap_or(&whole);
 
     let is_identical = record.text() == content.text;
-    let is_close = gist.overlap(theirs) >= OVERLAPPING
-        && (gist.shared(theirs) >= 2 || gist.resemblance(theirs) >= 0.5);
-    let (kind, how) = match gist.disagreement(theirs) {
+    let is_close = features.overlap(theirs) >= OVERLAPPING
+        && (features.shared(theirs) >= 2 || features.resemblance(theirs) >= 0.5);
+    let (kind, how) = match features.disagreement(theirs) {
         _ if !is_close && !is_identical => return None,
         Some(difference) if !is_identical => {
             (AdviceKind::Contradicts, format!("seems to disagree, in {difference}"))
         }
-        _ if is_identical || gist.resemblance(theirs) >= SAME => {
+        _ if is_identical || features.resemblance(theirs) >= SAME => {
             (AdviceKind::Repeats, "says much the same".to_owned())
         }
         _ => (AdviceKind::Overlaps, "is on the same subject".to_owned()),

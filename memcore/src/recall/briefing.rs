@@ -8,7 +8,7 @@ use super::freshness::{Freshness, freshness};
 use super::shown::{READ, Shown, warning_mark};
 use super::{Budget, Delivery, fence};
 use crate::index;
-use crate::ledger::{Actor, Address, Found, Topic, View};
+use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
 use crate::model::{Result, Status, Timestamp, frontmatter, headline, limits, one_line};
 
 const RECENT: Duration = Duration::from_secs(7 * 86_400);
@@ -27,8 +27,10 @@ pub(crate) fn briefing(
     let page = Page::new(budget)?;
     let most = page.room.lines.min(page.room.bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
     // Fetch twice as many as can be shown, because some will be expired or overlaid.
-    let [pinned, corrected, watched, learned] =
-        view.agenda([Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned], 2 * most)?;
+    let [pinned, corrected, watched, learned] = view.briefing_index(
+        [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned],
+        2 * most,
+    )?;
     let is_recent = |time: Timestamp| view.now.since(time) <= RECENT;
     let addresses =
         |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
@@ -87,7 +89,7 @@ struct Briefing<'a> {
 
 impl Briefing<'_> {
     /// Loads these records, and returns the live ones with their freshness.
-    fn load(&mut self, addresses: &[Address]) -> Result<Vec<(Found, Freshness)>> {
+    fn load(&mut self, addresses: &[Address]) -> Result<Vec<(LoadedRecord, Freshness)>> {
         let (live, gone): (Vec<_>, Vec<_>) = self
             .view
             .load(addresses)?

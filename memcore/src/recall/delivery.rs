@@ -78,13 +78,13 @@ impl Page {
 
     /// Reserves half of the remaining room, and returns the amount so that it can be released
     /// later.
-    pub(super) fn keep_half(&mut self) -> Budget {
+    pub(super) fn reserve_half(&mut self) -> Budget {
         let kept = Budget::new(self.room.lines / 2, self.room.bytes / 2);
         self.room = Budget::new(self.room.lines - kept.lines, self.room.bytes - kept.bytes);
         kept
     }
 
-    pub(super) fn give_back(&mut self, kept: Budget) {
+    pub(super) fn release(&mut self, kept: Budget) {
         self.room = Budget::new(self.room.lines + kept.lines, self.room.bytes + kept.bytes);
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::likeness::Gist;
+use super::likeness::TextFeatures;
 use crate::model::Record;
 
 /// The share of their words that two records must have in common.
@@ -25,19 +25,20 @@ pub struct Duplicates {
 
 /// Groups the records of one workspace.
 pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
-    let gists: Vec<_> = records.iter().map(|record| Gist::of(record.text())).collect();
+    let all_features: Vec<_> =
+        records.iter().map(|record| TextFeatures::of(record.text())).collect();
     let mut frequency: HashMap<&str, usize> = HashMap::new();
-    gists
+    all_features
         .iter()
-        .flat_map(|gist| &gist.words)
+        .flat_map(|features| &features.words)
         .for_each(|word| *frequency.entry(word).or_default() += 1);
 
     // Two near-identical texts must share one of the few rarest words of each, so only those are
     // looked up. A group is identified by its first record.
     let mut firsts_by_word: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut groups: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (index, gist) in gists.iter().enumerate() {
-        let mut rarest: Vec<_> = gist.words.iter().map(String::as_str).collect();
+    for (index, features) in all_features.iter().enumerate() {
+        let mut rarest: Vec<_> = features.words.iter().map(String::as_str).collect();
         rarest.sort_by_key(|word| frequency[word]);
         rarest.truncate(rarest.len() - (rarest.len() as f64 * NEAR_IDENTICAL) as usize + 1);
         let candidates: BTreeSet<_> = rarest
@@ -48,7 +49,7 @@ pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
             .collect();
         let first = candidates
             .into_iter()
-            .find(|first| gist.resemblance(&gists[*first]) >= NEAR_IDENTICAL)
+            .find(|first| features.resemblance(&all_features[*first]) >= NEAR_IDENTICAL)
             .unwrap_or(index);
         if first == index {
             rarest.into_iter().for_each(|word| firsts_by_word.entry(word).or_default().push(index));
@@ -60,7 +61,7 @@ pub(crate) fn duplicates(records: Vec<Record>) -> Vec<Duplicates> {
     let describe = |members: Vec<usize>| Duplicates {
         disagreement: members
             .iter()
-            .find_map(|member| gists[*member].disagreement(&gists[members[0]]))
+            .find_map(|member| all_features[*member].disagreement(&all_features[members[0]]))
             .map(str::to_owned),
         records: members.iter().map(|member| records[*member].clone()).collect(),
     };

@@ -26,7 +26,7 @@ pub(super) struct Excerpt<'a> {
 impl<'a> Excerpt<'a> {
     /// Returns the most relevant piece, if there is one, and the passage from that piece to its
     /// end.
-    pub(super) fn crux(self) -> Option<(&'a str, &'a str)> {
+    pub(super) fn best_piece(self) -> Option<(&'a str, &'a str)> {
         let pieces = pieces(self.passage);
         let (start, piece) = match self.focus {
             Focus::Terms(terms) => {

@@ -133,8 +133,8 @@ pub(super) fn block(
     }
     let room = Budget::new(room.lines.saturating_sub(1), room.bytes.saturating_sub(EXCERPT.len()));
     let (opening, is_complete) = quote(&text, room);
-    let crux = if is_complete { None } else { excerpt.crux() };
-    let missed = crux.filter(|(crux, _)| !opening.contains(&escaped(crux)));
+    let best_piece = if is_complete { None } else { excerpt.best_piece() };
+    let missed = best_piece.filter(|(best_piece, _)| !opening.contains(&escaped(best_piece)));
     head + &missed.map_or(opening, |(_, onwards)| quote(onwards, room).0) + EXCERPT
 }
 

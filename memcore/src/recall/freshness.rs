@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::ledger::root::{self, Sighting};
-use crate::ledger::{Actor, Check, Found, Note, Topic, View};
+use crate::ledger::evidence_files::{self, EvidenceFile};
+use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View};
 use crate::model::{Evidence, Id, Record, Result, Status, Timestamp, When, quoted};
 
 /// How far a record can be relied on, from best to worst.
@@ -76,7 +76,7 @@ pub(crate) fn needing_attention(
     view: &View<'_>,
     actor: &Actor,
 ) -> Result<Vec<(Record, Freshness)>> {
-    let [watched] = view.agenda([Topic::Watched], usize::MAX)?;
+    let [watched] = view.briefing_index([Topic::Watched], usize::MAX)?;
     let mut live =
         view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
     live.retain(|found| found.record.status() == Status::Live);
@@ -91,7 +91,7 @@ pub(crate) fn needing_attention(
 pub(crate) fn freshness(
     view: &View<'_>,
     actor: &Actor,
-    records: &[&Found],
+    records: &[&LoadedRecord],
 ) -> Result<Vec<Freshness>> {
     let cited = records.iter().flat_map(|found| found.record.evidence()).filter_map(|evidence| {
         match evidence {
@@ -99,8 +99,8 @@ pub(crate) fn freshness(
             Evidence::Command { .. } => None,
         }
     });
-    let files = root::look_at_each(actor.root(), cited);
-    let judge = |(found, check): (&&Found, _)| {
+    let files = evidence_files::read_files(actor.root(), cited);
+    let judge = |(found, check): (&&LoadedRecord, _)| {
         judge(&found.record, check, &files, view.time_in(found.slot))
     };
     Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
@@ -109,7 +109,7 @@ pub(crate) fn freshness(
 fn judge(
     record: &Record,
     check: Option<(Check, Note)>,
-    files: &HashMap<&str, Sighting>,
+    files: &HashMap<&str, EvidenceFile>,
     now: Timestamp,
 ) -> Freshness {
     use FreshnessState::*;
@@ -172,12 +172,12 @@ fn judge_file(
     file: &str,
     quote: Option<&str>,
     hash: Option<&str>,
-    sighting: &Sighting,
+    sighting: &EvidenceFile,
 ) -> (FreshnessState, String) {
     use FreshnessState::*;
     match (sighting, quote, hash) {
-        (Sighting::Unreadable(why), ..) => (Unchecked, format!("{file} was not read: {why}")),
-        (Sighting::Absent, ..) => (Stale, format!("{file} no longer exists")),
+        (EvidenceFile::Unreadable(why), ..) => (Unchecked, format!("{file} was not read: {why}")),
+        (EvidenceFile::Absent, ..) => (Stale, format!("{file} no longer exists")),
         (_, Some(quote), _) if sighting.has(quote) == Some(true) => {
             (Fresh, format!("{file} still has the quote"))
         }

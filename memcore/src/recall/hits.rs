@@ -9,9 +9,9 @@ use super::freshness::{Freshness, freshness};
 use super::query;
 use super::rank::{Ranking, Scored, rank_weight};
 use super::search::{Matches, Search};
-use crate::index::triggers::Occasion;
+use crate::index::triggers::TriggerInput;
 use crate::index::{passages, tokens};
-use crate::ledger::{Actor, Found, View};
+use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
 
 /// The most words that an explanation lists.
@@ -79,7 +79,7 @@ pub struct Hit {
 
 /// A hit whose freshness is not yet known.
 pub(super) struct Candidate {
-    pub(super) found: Found,
+    pub(super) found: LoadedRecord,
     pub(super) score: f32,
     pub(super) why: String,
     pub(super) passage: usize,
@@ -90,7 +90,7 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    fn bare(found: Found, score: f32, why: String) -> Self {
+    fn bare(found: LoadedRecord, score: f32, why: String) -> Self {
         Self { found, score, why, passage: 0, terms: Vec::new(), intercepts: false }
     }
 
@@ -123,7 +123,7 @@ impl<'a> Collector<'a> {
     /// Adds the records whose triggers fire. Intercepting triggers come first, then higher scores.
     pub(super) fn add_triggered(
         &mut self,
-        occasion: &Occasion<'_>,
+        trigger_input: &TriggerInput<'_>,
         ranking: &Ranking<'_>,
     ) -> Result<()> {
         let units = self.search.anchored();
@@ -132,7 +132,7 @@ impl<'a> Collector<'a> {
             .labels(&units.iter().map(|unit| self.search.address(*unit)).collect::<Vec<_>>())?;
         let triggers: Vec<&Trigger> =
             labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
-        let mut fires = occasion.fires(&triggers)?.into_iter();
+        let mut fires = trigger_input.fires(&triggers)?.into_iter();
         let mut fired = Vec::new();
         for (unit, label) in units.into_iter().zip(&labels) {
             let own = label
@@ -262,21 +262,21 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
     let filter = &query.filter;
     let prefix = query.filter.path_prefix()?;
     let only = actor.slot_or_all(filter.scope)?;
-    let admits = |found: &Found| {
+    let admits = |found: &LoadedRecord| {
         only.is_none_or(|only| only == found.slot)
             && found.record.path().starts_with(&prefix)
             && filter.admits(&found.record)
     };
 
     let terms = query::parse(&query.text, &[]);
-    let occasion = Occasion::new(&query.text, &[]);
-    let search = Search::new(view, only, &terms, &occasion.anchors())?;
+    let trigger_input = TriggerInput::new(&query.text, &[]);
+    let search = Search::new(view, only, &terms, &trigger_input.anchors())?;
     let ranking = Ranking::new(&search, rank_weight, true);
     let mut wanted = query.limit.max(1);
     let mut passed = 0;
     let mut best = ranking.best(wanted);
     let mut collector = Collector::new(view, &search);
-    collector.add_triggered(&occasion, &ranking)?;
+    collector.add_triggered(&trigger_input, &ranking)?;
     // Triggered records come first whatever they score. Their scores are raised so that the hits
     // are still sorted by score.
     let top = best.first().map_or(1.0, |first| first.score.max(1.0));
@@ -298,7 +298,7 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
             batch.retain(|_| {
                 labels.next().flatten().is_some_and(|(fields, at)| {
                     fields.path.as_str().starts_with(&prefix)
-                        && filter.admits_labels(fields.kind.as_deref(), at)
+                        && filter.admits_kind_and_time(fields.kind.as_deref(), at)
                 })
             });
         }

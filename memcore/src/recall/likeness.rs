@@ -16,7 +16,7 @@ const EMPHASIS: [&str; 2] = ["alway", "longer"];
 
 /// A text's features for comparison: the words that give its subject, and the numbers and negations
 /// that could reverse its meaning.
-pub(super) struct Gist {
+pub(super) struct TextFeatures {
     pub(super) words: BTreeSet<String>,
     numbers: BTreeSet<String>,
     negations: usize,
@@ -24,7 +24,7 @@ pub(super) struct Gist {
     order: (Vec<String>, Vec<String>),
 }
 
-impl Gist {
+impl TextFeatures {
     pub(super) fn of(text: &str) -> Self {
         let text = frontmatter::body(text).to_lowercase();
         let plain_words = || text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::fence;
 use super::shown::{self, Entry, READ, Shown, WARNED};
-use crate::ledger::{Found, View};
+use crate::ledger::{LoadedRecord, View};
 use crate::model::{Record, RecordId, Result, Status, Timestamp};
 
 /// What has happened to a record since it was shown.
@@ -47,7 +47,7 @@ pub struct Notice {
 }
 
 /// A notice that has not been delivered yet.
-pub(super) struct Owed {
+pub(super) struct PendingNotice {
     pub(super) entry: Entry,
     pub(super) notice: Notice,
     /// The notice in words. It never repeats the old text.
@@ -55,11 +55,16 @@ pub(super) struct Owed {
     /// A shorter text, used when the records do not fit. It gives only the first record's id.
     pub(super) short_line: String,
     pub(super) old: Option<Record>,
-    pub(super) records: Vec<Found>,
+    pub(super) records: Vec<LoadedRecord>,
 }
 
-impl Owed {
-    fn new(entry: Entry, kind: NoticeKind, old: Option<&Record>, records: Vec<Found>) -> Self {
+impl PendingNotice {
+    fn new(
+        entry: Entry,
+        kind: NoticeKind,
+        old: Option<&Record>,
+        records: Vec<LoadedRecord>,
+    ) -> Self {
         let shown =
             RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0))).short();
         let path = old
@@ -94,17 +99,20 @@ impl Owed {
 
 /// Returns the notices that are pending for `shown`. A record that was only renamed or promoted
 /// causes no notice: its entry is updated to the new record.
-pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
-    let standing = shown::standing(view);
-    if shown.checked.is_some_and(|(checked_at, until)| checked_at == standing && view.now < until) {
+pub(super) fn pending(view: &View<'_>, shown: &mut Shown) -> Result<Vec<PendingNotice>> {
+    let view_fingerprint = shown::view_fingerprint(view);
+    if shown
+        .checked
+        .is_some_and(|(checked_at, until)| checked_at == view_fingerprint && view.now < until)
+    {
         return Ok(Vec::new());
     }
     let (entries, addresses): (Vec<Entry>, Vec<_>) =
         shown.entries.iter().filter_map(|entry| Some((*entry, entry.address(view)?))).unzip();
-    let mut owed = Vec::new();
+    let mut pending = Vec::new();
     let mut until = Timestamp::MAX;
     for ((entry, address), glance) in
-        entries.into_iter().zip(&addresses).zip(view.glance(&addresses)?)
+        entries.into_iter().zip(&addresses).zip(view.summaries(&addresses)?)
     {
         match glance.filter(|glance| entry.is(glance.id)) {
             Some(glance)
@@ -121,31 +129,38 @@ pub(super) fn owed(view: &View<'_>, shown: &mut Shown) -> Result<Vec<Owed>> {
                 }
                 until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
             }
-            Some(_) => owed.extend(follow(view, shown, entry, view.load_one(*address)?)?),
+            Some(_) => pending.extend(follow(view, shown, entry, view.load_one(*address)?)?),
             // The record is missing, so its whole scope was dropped.
-            None => owed.push(Owed::new(entry, NoticeKind::Forgotten, None, Vec::new())),
+            None => {
+                pending.push(PendingNotice::new(entry, NoticeKind::Forgotten, None, Vec::new()))
+            }
         }
     }
-    let is_settled = owed.is_empty()
+    let is_settled = pending.is_empty()
         && shown.entries.iter().filter_map(|entry| entry.address(view)).eq(addresses);
-    shown.checked = is_settled.then_some((standing, until));
-    Ok(owed)
+    shown.checked = is_settled.then_some((view_fingerprint, until));
+    Ok(pending)
 }
 
-fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Result<Option<Owed>> {
+fn follow(
+    view: &View<'_>,
+    shown: &mut Shown,
+    entry: Entry,
+    old: LoadedRecord,
+) -> Result<Option<PendingNotice>> {
     let record = old.record.clone();
     let mut current = view.in_place_of(&old)?;
     if record.status() == Status::Live {
         current.insert(0, old);
-        return Ok(Some(Owed::new(entry, NoticeKind::Contested, Some(&record), current)));
+        return Ok(Some(PendingNotice::new(entry, NoticeKind::Contested, Some(&record), current)));
     }
-    let says_the_same = |found: &Found| {
+    let says_the_same = |found: &LoadedRecord| {
         found.record.text() == record.text()
             && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
     };
     // A successor counts as known only if it is unchanged or its text was shown. Its line in a
     // briefing is not enough, because that line may omit the change.
-    let is_known = |found: &Found| {
+    let is_known = |found: &LoadedRecord| {
         says_the_same(found) || shown.marks(found.record.id()).unwrap_or(0) & READ != 0
     };
     let kind = match (&current[..], record.status()) {
@@ -160,5 +175,5 @@ fn follow(view: &View<'_>, shown: &mut Shown, entry: Entry, old: Found) -> Resul
         }
         _ => NoticeKind::Corrected,
     };
-    Ok(Some(Owed::new(entry, kind, Some(&record), current)))
+    Ok(Some(PendingNotice::new(entry, kind, Some(&record), current)))
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::index::tokens;
-use crate::index::words::{self, Register};
+use crate::index::words::{self, Specificity};
 
 /// The most terms in a query. A longer query keeps the terms at its start and end, because that is
 /// where a prompt usually says what it wants.
@@ -14,7 +14,7 @@ pub(super) struct QueryTerm {
     pub(super) term: String,
     /// The word as the query spelled it.
     pub(super) word: String,
-    pub(super) register: Register,
+    pub(super) specificity: Specificity,
     /// Whether the query uses it as a command or an identifier.
     pub(super) is_code: bool,
 }
@@ -44,7 +44,7 @@ pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
     }
     let describe = |term: String| QueryTerm {
         word: known.remove(&term).unwrap_or_default(),
-        register: words::register(&term),
+        specificity: words::specificity(&term),
         is_code: code.contains(&term),
         term,
     };

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::query::QueryTerm;
 use super::search::Search;
-use crate::index::words::Register;
+use crate::index::words::Specificity;
 use crate::index::{Posting, Shape};
 
 const K1: f32 = 1.2;
@@ -27,7 +27,7 @@ const NEIGHBOURS: usize = 2;
 const ROUNDING: f32 = 1.001;
 
 pub(super) fn rank_weight(term: &QueryTerm) -> f32 {
-    if term.register == Register::Chatter { 0.5 } else { 1.0 }
+    if term.specificity == Specificity::Generic { 0.5 } else { 1.0 }
 }
 
 /// A record's best passage. When scores are equal, the newer record compares as greater.

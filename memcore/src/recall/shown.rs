@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::Freshness;
-use crate::ledger::{Actor, Address, Found, View};
+use crate::ledger::{Actor, Address, LoadedRecord, View};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};
 
@@ -43,7 +43,7 @@ pub(super) const WARNED: u8 = 2;
 /// Marks a record that has paused an action.
 pub(super) const INTERCEPTED: u8 = 4;
 
-pub(super) fn warning_mark(found: &Found, freshness: &Freshness) -> u8 {
+pub(super) fn warning_mark(found: &LoadedRecord, freshness: &Freshness) -> u8 {
     if found.record.divergent() || freshness.is_disputed { WARNED } else { 0 }
 }
 
@@ -67,7 +67,7 @@ impl Shown {
         self.entries.iter().find(|entry| entry.is(id)).map(|entry| entry.marks)
     }
 
-    pub(super) fn add(&mut self, view: &View<'_>, found: &Found, marks: u8) {
+    pub(super) fn add(&mut self, view: &View<'_>, found: &LoadedRecord, marks: u8) {
         let id = found.record.id();
         let partition = view.places[found.slot].partition;
         let marks = marks | self.marks(id).unwrap_or(0);
@@ -87,7 +87,7 @@ impl Shown {
     }
 
     /// Marks a record that the context has read other than through the feed.
-    pub(crate) fn mark_read(&mut self, view: &View<'_>, found: &Found) {
+    pub(crate) fn mark_read(&mut self, view: &View<'_>, found: &LoadedRecord) {
         if found.record.has_content() {
             self.add(view, found, READ);
             // The record may have been corrected since it was read, so check the entries again.
@@ -98,7 +98,7 @@ impl Shown {
     /// Clears `checked` unless it was taken from the same state as `view`. The records just added
     /// are known to be current only in `view`, which may be later.
     pub(super) fn keep_checked_only_for(&mut self, view: &View<'_>) {
-        self.checked = self.checked.filter(|(checked_at, _)| *checked_at == standing(view));
+        self.checked = self.checked.filter(|(checked_at, _)| *checked_at == view_fingerprint(view));
     }
 
     pub(crate) fn to_state(&self, actor: &Actor) -> String {
@@ -151,7 +151,7 @@ fn checksum(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
 
 /// Returns a fingerprint that changes whenever the view's contents do, except when a record
 /// expires.
-pub(super) fn standing(view: &View<'_>) -> [u8; 8] {
+pub(super) fn view_fingerprint(view: &View<'_>) -> [u8; 8] {
     let scopes =
         view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));
     Digest::of(&scopes.collect::<Vec<_>>().to_bytes()).prefix()

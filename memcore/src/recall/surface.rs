@@ -6,16 +6,16 @@ use super::delivery::Page;
 use super::excerpt::{Excerpt, Focus};
 use super::freshness::freshness;
 use super::hits::{Candidate, Collector};
-use super::notices::{self, Owed};
+use super::notices::{self, PendingNotice};
 use super::query::{self, QueryTerm};
 use super::rank::{Ranking, Scored, rank_weight};
 use super::search::Search;
 use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
 use super::{Budget, Cue, Delivery, NoticeKind, fence};
 use crate::index::passages;
-use crate::index::triggers::Occasion;
-use crate::index::words::Register;
-use crate::ledger::{Actor, Found, View};
+use crate::index::triggers::TriggerInput;
+use crate::index::words::Specificity;
+use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Id, Record, Result, Status};
 
 /// The most records that are shown for their score.
@@ -38,11 +38,11 @@ const CONSIDERED: usize = 24;
 const BLOCK: Budget = Budget::new(40, 2400);
 
 fn evidence_weight(term: &QueryTerm) -> f32 {
-    match term.register {
-        Register::Chatter => 0.25,
-        Register::Bigram => 0.5,
-        Register::Ordinary => 1.0,
-        Register::Name => 2.0,
+    match term.specificity {
+        Specificity::Generic => 0.25,
+        Specificity::Bigram => 0.5,
+        Specificity::Ordinary => 1.0,
+        Specificity::Name => 2.0,
     }
 }
 
@@ -54,14 +54,14 @@ fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
         matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]))
     };
     let is_named = matched().any(|(index, term)| {
-        term.is_code && term.register == Register::Name && search.records_with(index) <= RARE
+        term.is_code && term.specificity == Specificity::Name && search.records_with(index) <= RARE
     });
     let length: f32 = search.terms.iter().map(evidence_weight).sum();
     let threshold = (THRESHOLD + THRESHOLD_PER_TENFOLD * (search.records.max(1) as f32).log10())
         * search.idf(1)
         * length.max(1.0).powf(THRESHOLD_GROWTH_WITH_LENGTH);
     matched()
-        .any(|(_, term)| term.register != Register::Chatter)
+        .any(|(_, term)| term.specificity != Specificity::Generic)
         .then(|| scored.score / threshold * if is_named { 2.0 } else { 1.0 })
 }
 
@@ -76,11 +76,11 @@ fn with_selection<T>(
     let mut files = cue.files_given(actor.root());
     let terms = query::parse(&cue.text, &files);
     files.extend(cue.files_mentioned(actor.root()));
-    let occasion = Occasion::new(&cue.text, &files);
-    let search = Search::new(view, None, &terms, &occasion.anchors())?;
+    let trigger_input = TriggerInput::new(&cue.text, &files);
+    let search = Search::new(view, None, &terms, &trigger_input.anchors())?;
     let ranked = Ranking::new(&search, rank_weight, false);
     let mut collector = Collector::new(view, &search);
-    collector.add_triggered(&occasion, &ranked)?;
+    collector.add_triggered(&trigger_input, &ranked)?;
 
     let strongest = Ranking::new(&search, evidence_weight, false).best(CONSIDERED).into_iter();
     let mut passing: Vec<_> = strongest
@@ -124,7 +124,7 @@ pub(crate) fn surface(
 ) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
     let candidates = with_selection(view, actor, cue, |_, collector| Ok(collector.candidates))?;
-    let owed = notices::owed(view, shown)?;
+    let pending = notices::pending(view, shown)?;
     let mut builder = DeliveryBuilder { view, actor, shown, page, delivery: Delivery::default() };
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
@@ -135,12 +135,12 @@ pub(crate) fn surface(
             && shown.marks(candidate.found.record.id()).unwrap_or(0) & INTERCEPTED == 0
     };
     let kept = if candidates.iter().any(|candidate| pauses(candidate, builder.shown)) {
-        builder.page.keep_half()
+        builder.page.reserve_half()
     } else {
         Budget::new(0, 0)
     };
-    owed.into_iter().try_for_each(|owed| builder.notice(owed))?;
-    builder.page.give_back(kept);
+    pending.into_iter().try_for_each(|pending| builder.notice(pending))?;
+    builder.page.release(kept);
 
     let just_shown: HashSet<_> =
         builder.delivery.records.iter().map(|record| record.id()).collect();
@@ -170,38 +170,38 @@ struct DeliveryBuilder<'a> {
 
 impl DeliveryBuilder<'_> {
     /// Delivers a notice. One that does not fit stays pending for a later call.
-    fn notice(&mut self, owed: Owed) -> Result<()> {
-        let is_new = |found: &&Found| {
+    fn notice(&mut self, pending: PendingNotice) -> Result<()> {
+        let is_new = |found: &&LoadedRecord| {
             self.delivery.records.iter().all(|record| record.id() != found.record.id())
         };
-        let records: Vec<_> = owed
+        let records: Vec<_> = pending
             .records
             .iter()
             .filter(is_new)
-            .map(|found| (found, first_change(found, owed.old.as_ref())))
+            .map(|found| (found, first_change(found, pending.old.as_ref())))
             .collect();
-        let was_kept = owed.records.iter().any(|found| owed.entry.is(found.record.id()));
-        let mut line = owed.line;
-        for found in owed.records.iter().filter(|found| !is_new(found)) {
+        let was_kept = pending.records.iter().any(|found| pending.entry.is(found.record.id()));
+        let mut line = pending.line;
+        for found in pending.records.iter().filter(|found| !is_new(found)) {
             line += &format!("Record {}, above.\n", found.record.id().short());
         }
         let mut is_given = self.records(&line, &records)?;
         // A notice that does not fit on an empty page will never fit, so use its short form.
-        if !is_given && self.page.is_empty() && self.page.add(&owed.short_line) {
+        if !is_given && self.page.is_empty() && self.page.add(&pending.short_line) {
             is_given = true;
             self.delivery.omitted -= 1;
-            let warned = if owed.notice.kind == NoticeKind::Contested { WARNED } else { 0 };
-            owed.records.iter().for_each(|found| self.shown.add(self.view, found, warned));
+            let warned = if pending.notice.kind == NoticeKind::Contested { WARNED } else { 0 };
+            pending.records.iter().for_each(|found| self.shown.add(self.view, found, warned));
         }
         if is_given {
-            self.shown.entries.retain(|entry| was_kept || *entry != owed.entry);
-            self.delivery.notices.push(owed.notice);
+            self.shown.entries.retain(|entry| was_kept || *entry != pending.entry);
+            self.delivery.notices.push(pending.notice);
         }
         Ok(())
     }
 
     /// Shows `line` and the records, each with its passage, if all fit.
-    fn records(&mut self, line: &str, records: &[(&Found, Excerpt<'_>)]) -> Result<bool> {
+    fn records(&mut self, line: &str, records: &[(&LoadedRecord, Excerpt<'_>)]) -> Result<bool> {
         let freshness = freshness(
             self.view,
             self.actor,
@@ -236,7 +236,7 @@ impl DeliveryBuilder<'_> {
 }
 
 /// Returns the passage with the first line that the old text did not have.
-fn first_change<'a>(found: &'a Found, old: Option<&'a Record>) -> Excerpt<'a> {
+fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>) -> Excerpt<'a> {
     let old = old.map_or("", Record::text);
     // Passages may end within a line, so the old text is divided in the same way.
     let old_lines: HashSet<_> =

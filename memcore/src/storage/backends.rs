@@ -5,7 +5,7 @@ use std::path::Path;
 #[cfg(feature = "postgres")]
 use super::postgres::PostgresStorage;
 use super::redb::RedbStorage;
-use super::{Patience, Reader, Storage};
+use super::{Reader, Storage, WaitOptions};
 use crate::model::{Error, ErrorKind, Location, Result};
 
 enum Backend<'a> {
@@ -43,29 +43,29 @@ impl<'a> Backend<'a> {
 
 pub(crate) fn open(
     location: &Location,
-    patience: Patience,
+    wait_options: WaitOptions,
     cache_bytes: usize,
     create: bool,
 ) -> Result<Box<dyn Storage>> {
     Ok(match Backend::of(location)? {
         Backend::Redb(folder) => {
-            Box::new(RedbStorage::open(folder, patience, cache_bytes, create)?)
+            Box::new(RedbStorage::open(folder, wait_options, cache_bytes, create)?)
         }
         #[cfg(feature = "postgres")]
-        Backend::Postgres(url) => Box::new(PostgresStorage::open(&url, patience, create)?),
+        Backend::Postgres(url) => Box::new(PostgresStorage::open(&url, wait_options, create)?),
     })
 }
 
 /// Creates a store that holds a copy of `rows`, atomically.
 pub(crate) fn create_from(
     location: &Location,
-    patience: Patience,
+    wait_options: WaitOptions,
     rows: &dyn Reader,
 ) -> Result<()> {
     let is_made = match Backend::of(location)? {
-        Backend::Redb(folder) => RedbStorage::create_from(folder, patience, rows)?,
+        Backend::Redb(folder) => RedbStorage::create_from(folder, wait_options, rows)?,
         #[cfg(feature = "postgres")]
-        Backend::Postgres(url) => PostgresStorage::create_from(&url, patience, rows)?,
+        Backend::Postgres(url) => PostgresStorage::create_from(&url, wait_options, rows)?,
     };
     if is_made {
         return Ok(());

@@ -60,7 +60,7 @@ pub(crate) enum Table {
     PastPaths = 38,
     Sharers = 39,
     Checks = 40,
-    Agenda = 41,
+    BriefingIndex = 41,
     Policy = 42,
     Grants = 43,
     Invitations = 44,

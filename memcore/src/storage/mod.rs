@@ -18,7 +18,7 @@ pub(crate) use self::keys::{Key, Span, Table};
 #[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
 pub(crate) use self::staged::Staged;
-pub(crate) use self::wait::Patience;
+pub(crate) use self::wait::WaitOptions;
 pub(crate) use crate::model::Partition;
 use crate::model::codec::Codec;
 use crate::model::{Error, ErrorKind, Result};

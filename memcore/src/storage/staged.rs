@@ -143,12 +143,13 @@ impl Reader for Staged<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::{Patience, RedbStorage, Storage, Table};
+    use crate::storage::{RedbStorage, Storage, Table, WaitOptions};
 
     #[test]
     fn scans_agree_with_a_plain_map() {
         let folder = tempfile::tempdir().unwrap();
-        let storage = RedbStorage::open(folder.path(), Patience::default(), 1 << 20, true).unwrap();
+        let storage =
+            RedbStorage::open(folder.path(), WaitOptions::default(), 1 << 20, true).unwrap();
         let key = |byte: u8| Partition([1; 16]).key(Table::Paths, &[&[byte]]);
         let stored: Batch = (0..60).step_by(2).map(|byte| (key(byte), Some(vec![byte]))).collect();
         storage.write(&mut |_| Ok(stored.clone())).unwrap();

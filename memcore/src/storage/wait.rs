@@ -9,26 +9,26 @@ use crate::model::{Error, ErrorKind, Result};
 
 /// How long one call may wait, and what may end its wait early.
 #[derive(Clone)]
-pub(crate) struct Patience {
+pub(crate) struct WaitOptions {
     pub(crate) timeout: Duration,
     pub(crate) interrupted: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
-impl Default for Patience {
+impl Default for WaitOptions {
     fn default() -> Self {
         Self { timeout: Duration::from_secs(30), interrupted: None }
     }
 }
 
-impl fmt::Debug for Patience {
+impl fmt::Debug for WaitOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.timeout.fmt(f)
     }
 }
 
-impl Patience {
+impl WaitOptions {
     pub(super) fn start(&self) -> Deadline {
-        Deadline { patience: self.clone(), started: Instant::now() }
+        Deadline { wait_options: self.clone(), started: Instant::now() }
     }
 
     #[cfg(feature = "postgres")]
@@ -44,14 +44,14 @@ impl Patience {
 
     /// Starts a deadline that cannot be interrupted and lasts `at_least` or longer. It is for steps
     /// such as a commit, where giving up leaves the outcome unknown.
-    pub(super) fn start_insistently(&self, at_least: Duration) -> Deadline {
+    pub(super) fn start_uninterruptible(&self, at_least: Duration) -> Deadline {
         Self { timeout: self.timeout.max(at_least), interrupted: None }.start()
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Deadline {
-    patience: Patience,
+    wait_options: WaitOptions,
     started: Instant,
 }
 
@@ -61,32 +61,35 @@ thread_local! {
 
 impl Deadline {
     /// The longest sleep between two calls of [`Self::check`].
-    pub(super) const LONGEST_NAP: Duration = Duration::from_millis(20);
+    pub(super) const MAX_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
     /// Returns a deadline for one step: `longest` from now, or this deadline if that is sooner.
     #[cfg(feature = "postgres")]
     pub(super) fn at_most(&self, longest: Duration) -> Self {
-        let timeout = self.patience.timeout.min(self.started.elapsed().saturating_add(longest));
-        Self { patience: Patience { timeout, ..self.patience.clone() }, started: self.started }
+        let timeout = self.wait_options.timeout.min(self.started.elapsed().saturating_add(longest));
+        Self {
+            wait_options: WaitOptions { timeout, ..self.wait_options.clone() },
+            started: self.started,
+        }
     }
 
     #[cfg(feature = "postgres")]
     pub(super) fn has_passed(&self) -> bool {
-        self.started.elapsed() >= self.patience.timeout
+        self.started.elapsed() >= self.wait_options.timeout
     }
 
     /// Fails with `Busy` if the wait for `what` has timed out or been interrupted.
     pub(super) fn check(&self, what: &str) -> Result<()> {
         let waited = self.started.elapsed();
-        if waited >= self.patience.timeout {
-            let timeout = self.patience.timeout;
+        if waited >= self.wait_options.timeout {
+            let timeout = self.wait_options.timeout;
             let cause =
                 format!("gave up after {timeout:?} waiting for {what}, and nothing was written");
             return Err(Error::new(ErrorKind::Busy, cause)
                 .with_hint("retry, or look for a suspended process that uses the store"));
         }
-        if waited > Self::LONGEST_NAP
-            && self.patience.interrupted.as_ref().is_some_and(|interrupted| interrupted())
+        if waited > Self::MAX_POLL_INTERVAL
+            && self.wait_options.interrupted.as_ref().is_some_and(|interrupted| interrupted())
         {
             let cause = format!("interrupted while waiting for {what}, and nothing was written");
             return Err(Error::new(ErrorKind::Busy, cause).with_hint("retry when ready"));
@@ -99,18 +102,18 @@ impl Deadline {
         let began = Instant::now();
         while !attempt()? {
             self.check(what)?;
-            std::thread::sleep(Self::nap_after(began.elapsed()));
+            std::thread::sleep(Self::poll_interval_after(began.elapsed()));
         }
         Ok(())
     }
 
-    pub(super) fn nap_after(waited: Duration) -> Duration {
-        (waited / 16).clamp(Duration::from_micros(20), Self::LONGEST_NAP)
+    pub(super) fn poll_interval_after(waited: Duration) -> Duration {
+        (waited / 16).clamp(Duration::from_micros(20), Self::MAX_POLL_INTERVAL)
     }
 
     /// Runs `work` with this as the thread's current deadline. Waits that cannot take a deadline as
     /// an argument, such as redb's locks, use the current one.
-    pub(super) fn govern<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub(super) fn run_as_current<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Restore(Option<Deadline>);
         impl Drop for Restore {
             fn drop(&mut self) {
@@ -121,7 +124,7 @@ impl Deadline {
         work()
     }
 
-    pub(super) fn governing() -> Option<Self> {
+    pub(super) fn current() -> Option<Self> {
         // `CURRENT` may already be destroyed, if a store kept in another thread-local is being
         // closed at thread exit.
         CURRENT.try_with(|current| current.borrow().clone()).ok().flatten()

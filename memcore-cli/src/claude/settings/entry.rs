@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::document::Document;
-use super::wiring::Launch;
+use super::wiring::LaunchCommand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,7 +56,8 @@ impl Entry {
     }
 
     fn has_same_command(&self, other: &Value) -> bool {
-        Launch::of(other).is_some_and(|launch| Some(launch) == Launch::of(&self.value))
+        LaunchCommand::of(other)
+            .is_some_and(|launch| Some(launch) == LaunchCommand::of(&self.value))
     }
 
     pub fn add_to(&self, document: &Document) -> Result<Added, String> {

@@ -13,7 +13,7 @@ const MAX_SYMLINKS: usize = 40;
 /// A lock that has not been touched for this long was left by a process that died.
 const STALE_LOCK_AGE: Duration = Duration::from_secs(10);
 
-pub fn unusable(file: &Path, cause: &str) -> Error {
+pub fn unusable_file(file: &Path, cause: &str) -> Error {
     invalid(format!("{file:?} cannot be used: {cause}")).with_hint("mend it and try again")
 }
 
@@ -35,7 +35,7 @@ pub fn read(file: &Path) -> Result<Option<String>> {
     match fs::read(file) {
         Ok(bytes) => String::from_utf8(bytes)
             .map(Some)
-            .map_err(|_| unusable(file, "it is not saved as UTF-8")),
+            .map_err(|_| unusable_file(file, "it is not saved as UTF-8")),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(io_error("read", file, &cause)),
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::document::Document;
 use super::entry::{Added, Entry};
-use super::files::{self, Rewrite, unusable};
+use super::files::{self, Rewrite, unusable_file};
 use crate::git::Repository;
 
 const FILE: &str = "memcore-init.json";
@@ -89,7 +89,7 @@ struct Saved<T> {
 
 impl Contents {
     fn parse(file: &Path, text: &str) -> Result<Self> {
-        let damaged = |cause: serde_json::Error| unusable(file, &cause.to_string());
+        let damaged = |cause: serde_json::Error| unusable_file(file, &cause.to_string());
         let Saved::<Value> { format, contents } = serde_json::from_str(text).map_err(damaged)?;
         if format > FORMAT {
             let message =
@@ -145,7 +145,7 @@ impl<'a> Journal<'a> {
                 .insert(key.to_owned(), Edit { added, left: hash(&after), original });
             Ok(Some(after))
         };
-        let after = plan().map_err(|cause| unusable(file, &cause))?;
+        let after = plan().map_err(|cause| unusable_file(file, &cause))?;
         Ok(Rewrite { file: file.to_owned(), before, after })
     }
 
@@ -180,7 +180,7 @@ impl<'a> Journal<'a> {
             let before = files::read(&file)?;
             let after = before.as_deref().map(|text| edit.undo_in(text)).transpose();
             rewrites.push(Rewrite {
-                after: after.map_err(|cause| unusable(&file, &cause))?.flatten(),
+                after: after.map_err(|cause| unusable_file(&file, &cause))?.flatten(),
                 file,
                 before,
             });
@@ -207,7 +207,7 @@ impl<'a> Journal<'a> {
         let after =
             (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&saved)).transpose();
         Ok(Rewrite {
-            after: after.map_err(|cause| unusable(&file, &cause.to_string()))?,
+            after: after.map_err(|cause| unusable_file(&file, &cause.to_string()))?,
             file,
             before: self.text,
         })

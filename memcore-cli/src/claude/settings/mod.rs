@@ -27,7 +27,7 @@ pub const SERVER: &str = "memcore";
 pub const LOCAL: &str = ".claude/settings.local.json";
 
 /// The client's files, for one repository.
-pub struct Places {
+pub struct SettingsPaths {
     pub home: PathBuf,
     /// `~/.claude`, or what replaces it.
     pub config: PathBuf,
@@ -46,7 +46,7 @@ pub fn folder_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()
 }
 
-impl Places {
+impl SettingsPaths {
     pub fn of(repository: &Repository) -> Result<Self> {
         let home = std::env::home_dir()
             .ok_or_else(|| invalid("the home directory is unknown").with_hint("set HOME"))?;
@@ -74,5 +74,5 @@ impl Places {
 /// Loads a settings file. A missing file loads as an empty object.
 pub fn load(file: &Path) -> Result<Document> {
     Document::parse(&files::read(file)?.unwrap_or_default())
-        .map_err(|cause| files::unusable(file, &cause))
+        .map_err(|cause| files::unusable_file(file, &cause))
 }

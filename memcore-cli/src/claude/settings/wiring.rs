@@ -16,12 +16,12 @@ const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
 /// A command line, as a hook or a server's entry gives it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Launch {
+pub struct LaunchCommand {
     pub program: String,
     arguments: Vec<String>,
 }
 
-impl Launch {
+impl LaunchCommand {
     pub fn of(entry: &Value) -> Option<Self> {
         let command = entry["command"].as_str()?;
         let mut words = match entry["args"].as_array() {
@@ -67,8 +67,8 @@ impl Launch {
             .cloned())
     }
 
-    pub fn choices(&self) -> Choices {
-        Choices {
+    pub fn choices(&self) -> InitOptions {
+        InitOptions {
             store: self.flag("--store"),
             user: self.flag("--user"),
             capture: self.has("--capture"),
@@ -78,16 +78,16 @@ impl Launch {
 
 /// What the operator chose at `init`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Choices {
+pub struct InitOptions {
     pub store: Option<String>,
     pub user: Option<String>,
     pub capture: bool,
 }
 
-impl Choices {
+impl InitOptions {
     /// Returns the options that `init` recorded in the hooks of these settings.
     pub fn found_in(settings: &Document) -> Self {
-        let launch = EVENTS.iter().find_map(|event| Launch::hooks(settings, event).pop());
+        let launch = EVENTS.iter().find_map(|event| LaunchCommand::hooks(settings, event).pop());
         launch.map(|launch| launch.choices()).unwrap_or_default()
     }
 

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::{Check, RUN_INIT, Report};
 use crate::claude::hook::EVENTS;
 use crate::claude::settings::program::locate;
-use crate::claude::settings::wiring::{Choices, Launch, TOOLS};
-use crate::claude::settings::{self, Document, Places, SERVER};
+use crate::claude::settings::wiring::{InitOptions, LaunchCommand, TOOLS};
+use crate::claude::settings::{self, Document, SERVER, SettingsPaths};
 
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 
@@ -32,8 +32,8 @@ impl Layers<'_> {
 
     /// Returns the distinct memcore hooks for `event`. The client runs a command line only once,
     /// even if several files list it.
-    fn hooks(&self, event: &str) -> Vec<Launch> {
-        distinct(self.0.iter().flat_map(|(_, settings)| Launch::hooks(settings, event)))
+    fn hooks(&self, event: &str) -> Vec<LaunchCommand> {
+        distinct(self.0.iter().flat_map(|(_, settings)| LaunchCommand::hooks(settings, event)))
     }
 }
 
@@ -46,7 +46,7 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     })
 }
 
-pub fn examine(report: &mut Report, places: &Places) {
+pub fn examine(report: &mut Report, places: &SettingsPaths) {
     let mut layers = Layers(Vec::new());
     for file in [&places.local, &places.shared, &places.user] {
         match settings::load(file) {
@@ -108,7 +108,7 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     format!("wired to all {} events", EVENTS.len())
 }
 
-fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result<String> {
+fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) -> Result<String> {
     let state = settings::load(&places.state)?;
     let project = places.project()?;
     let committed =
@@ -116,7 +116,7 @@ fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result
     let own = state.get(&["projects", &project, "mcpServers", SERVER]);
     let entry =
         own.or_else(committed).or_else(|| state.get(&["mcpServers", SERVER])).unwrap_or_default();
-    let Some(launch) = Launch::of(&entry) else {
+    let Some(launch) = LaunchCommand::of(&entry) else {
         check.problem(
             format!("Claude Code has no MCP server named {SERVER} for {project:?}"),
             RUN_INIT,
@@ -130,7 +130,8 @@ fn server(check: &mut Check<'_>, places: &Places, layers: &Layers<'_>) -> Result
     if entry["alwaysLoad"] != true {
         check.warning("the tools stay hidden until the model searches for them", RUN_INIT);
     }
-    let differs = |hook: &Launch| Choices { capture: false, ..hook.choices() } != launch.choices();
+    let differs =
+        |hook: &LaunchCommand| InitOptions { capture: false, ..hook.choices() } != launch.choices();
     if layers.hooks("PreToolUse").iter().any(differs) {
         check.problem("the server and the hooks are given different stores or users", RUN_INIT);
     }

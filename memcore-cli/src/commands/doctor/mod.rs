@@ -13,8 +13,8 @@ use memcore::{Error, ErrorKind, Location, Timestamp};
 use serde::Serialize;
 
 use crate::claude::diagnostics;
-use crate::claude::settings::wiring::Choices;
-use crate::claude::settings::{self, Places};
+use crate::claude::settings::wiring::InitOptions;
+use crate::claude::settings::{self, SettingsPaths};
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::git::Repository;
@@ -95,10 +95,10 @@ impl Check<'_> {
 impl Doctor {
     pub fn run(self, context: &Context) -> Outcome {
         let repository = Repository::discover(&context.cwd);
-        let places = repository.as_ref().map(Places::of).transpose()?;
+        let places = repository.as_ref().map(SettingsPaths::of).transpose()?;
         // Check the store that the agents use, which may differ from this shell's.
         let local = places.as_ref().and_then(|places| settings::load(&places.local).ok());
-        let wired = local.and_then(|local| Choices::found_in(&local).store).map(Location::from);
+        let wired = local.and_then(|local| InitOptions::found_in(&local).store).map(Location::from);
         let own = context.options.store_location();
         let location = wired.map_or_else(|| own.clone(), Ok)?;
 

@@ -8,8 +8,8 @@ use memcore::{Identity, Location, Result, Store};
 use self::report::{Changed, Imported, SetUp, Undone};
 use crate::claude::auto_memory::{self, Source};
 use crate::claude::settings::files::{self, Lock, Rewrite};
-use crate::claude::settings::wiring::Choices;
-use crate::claude::settings::{self, Journal, Places};
+use crate::claude::settings::wiring::InitOptions;
+use crate::claude::settings::{self, Journal, SettingsPaths};
 use crate::context::Context;
 use crate::failure::{Outcome, invalid};
 use crate::git::Repository;
@@ -45,7 +45,7 @@ impl Init {
             invalid(format!("{:?} is not in a git repository", context.cwd))
                 .with_hint("change to one, or run `git init`")
         })?;
-        let places = Places::of(&repository)?;
+        let places = SettingsPaths::of(&repository)?;
         if self.undo {
             emit(context.options.json, &self.undo(&repository, &places)?, report::describe_undone)
         } else {
@@ -57,7 +57,12 @@ impl Init {
         }
     }
 
-    fn set_up(&self, context: &Context, repository: &Repository, places: &Places) -> Result<SetUp> {
+    fn set_up(
+        &self,
+        context: &Context,
+        repository: &Repository,
+        places: &SettingsPaths,
+    ) -> Result<SetUp> {
         let choices = self.choices(context, places)?;
         let program = settings::program::own_path()?;
         let plan = || {
@@ -124,8 +129,8 @@ impl Init {
         })
     }
 
-    fn choices(&self, context: &Context, places: &Places) -> Result<Choices> {
-        let earlier = Choices::found_in(&settings::load(&places.local)?);
+    fn choices(&self, context: &Context, places: &SettingsPaths) -> Result<InitOptions> {
+        let earlier = InitOptions::found_in(&settings::load(&places.local)?);
         let absolute_location = |store: &Location| {
             if store.has_password() {
                 return Err(invalid(
@@ -137,7 +142,7 @@ impl Init {
             let folder = store.folder().and_then(|folder| std::path::absolute(folder).ok());
             files::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
         };
-        Ok(Choices {
+        Ok(InitOptions {
             store: context
                 .options
                 .store
@@ -150,7 +155,7 @@ impl Init {
         })
     }
 
-    fn undo(&self, repository: &Repository, places: &Places) -> Result<Undone> {
+    fn undo(&self, repository: &Repository, places: &SettingsPaths) -> Result<Undone> {
         let _lock = if self.dry_run { None } else { Lock::take(&places.state)? };
         let mut journal = Journal::read(repository)?;
         let mut rewrites = journal.undo(&places.local)?;

@@ -6,7 +6,7 @@ use memcore::ImportReport;
 use serde::Serialize;
 
 use crate::claude::auto_memory::Source;
-use crate::claude::settings::Places;
+use crate::claude::settings::SettingsPaths;
 use crate::claude::settings::files::Rewrite;
 use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 
@@ -48,7 +48,7 @@ pub struct Changed {
 }
 
 impl Changed {
-    pub fn all(rewrites: &[Rewrite], places: &Places) -> Vec<Self> {
+    pub fn all(rewrites: &[Rewrite], places: &SettingsPaths) -> Vec<Self> {
         let describe = |Rewrite { file, before, after }: &Rewrite| Self {
             file: file.display().to_string(),
             change: match (before, after) {

@@ -20,7 +20,7 @@ use self::location::Location;
 use crate::api::Memory;
 use crate::ledger::without_secrets;
 use crate::model::{
-    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, revealed,
+    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, escape_hidden,
 };
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
@@ -114,7 +114,7 @@ impl Tool {
                 // File names can contain invisible characters too, so reveal them in the whole
                 // reply.
                 ToolResult {
-                    text: revealed(&text).into_owned(),
+                    text: escape_hidden(&text).into_owned(),
                     is_error: false,
                     error_kind: None,
                     records: known.into_iter().collect(),
@@ -126,7 +126,7 @@ impl Tool {
                 let prefix =
                     if error.message().starts_with(char::is_uppercase) { "" } else { "Error: " };
                 ToolResult {
-                    text: format!("{prefix}{}", revealed(error.message())),
+                    text: format!("{prefix}{}", escape_hidden(error.message())),
                     is_error: true,
                     error_kind: Some(error.kind()),
                     records: Vec::new(),

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
-use crate::model::revealed;
+use crate::model::escape_hidden;
 
 /// The model is told that a view stops here.
 const VIEW_CHARS: usize = 16_000;
@@ -28,8 +28,9 @@ pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -
     let mut stop = (out.len(), *rows.start());
     for (number, line) in rows.clone().zip(text.split('\n').skip(rows.start() - 1)) {
         let start = out.len();
-        let shown =
-            revealed(line.char_indices().nth(VIEW_CHARS).map_or(line, |(end, _)| &line[..end]));
+        let shown = escape_hidden(
+            line.char_indices().nth(VIEW_CHARS).map_or(line, |(end, _)| &line[..end]),
+        );
         let _ = write!(out, "\n{number:>6}\t{shown}");
         chars += out[start..].chars().count();
         if chars > VIEW_CHARS {

@@ -12,7 +12,7 @@ impl Tool {
         location: &Location<'_>,
         range: Option<(i64, i64)>,
     ) -> Result<Answer> {
-        self.memory.look(|view| match location.file(&view)? {
+        self.memory.with_view(|view| match location.file(&view)? {
             Some(file) => {
                 let heading = format!("Here's the content of {location} with line numbers:");
                 let text = text::numbered(&heading, file.text(), rows(file.text(), range)?)

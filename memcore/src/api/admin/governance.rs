@@ -142,7 +142,8 @@ impl Admin {
             Caller { author: Author::operator(), ..Caller::new(identity)? },
             limits::TEXT_BYTES_CEILING,
         );
-        self.store.write_unless(options.dry_run, |commit| merge::merge(commit, &operator, &options))
+        self.store
+            .write_or_dry_run(options.dry_run, |commit| merge::merge(commit, &operator, &options))
     }
 
     /// Undoes the change that wrote or withdrew this record, by writing what stood before it.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::Admin;
-use crate::api::unpanicking;
+use crate::api::catch_panic;
 use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
@@ -29,7 +29,7 @@ impl Admin {
     /// `Busy`, naming the processes, if another keeps the store open. On PostgreSQL, `Busy` if a
     /// transaction stays open, and `Denied` unless the role owns the table.
     pub fn purge(&self) -> Result<()> {
-        unpanicking(|| self.store.storage().purge())
+        catch_panic(|| self.store.storage().purge())
     }
 
     /// Deletes a scope with its history and log, such as a branch that was abandoned.
@@ -70,7 +70,7 @@ impl Admin {
 
     /// Drops idle sessions and, on request, the text of old versions.
     pub fn gc(&self, options: Gc) -> Result<GcReport> {
-        self.store.write_unless(options.dry_run, |commit| operator::gc(commit, &options))
+        self.store.write_or_dry_run(options.dry_run, |commit| operator::gc(commit, &options))
     }
 
     /// Checks every id, every log's chain and every derived table, on one snapshot.
@@ -130,7 +130,7 @@ impl Admin {
             self.store.create_from(&location, rows).and_then(|()| operator::states(rows))
         })?;
         self.store
-            .open_alike(&location)?
+            .open_with_same_options(&location)?
             .read(|rows| operator::verify_copy(rows, &ends, &mut progress))
     }
 
@@ -189,7 +189,7 @@ impl ReadDump {
 
     /// Reads a dump from a stream.
     pub fn from_input(mut input: impl BufRead) -> Result<Self> {
-        unpanicking(|| Dump::read(&mut input)).map(Self)
+        catch_panic(|| Dump::read(&mut input)).map(Self)
     }
 
     /// Restores the dump into this operator's store.

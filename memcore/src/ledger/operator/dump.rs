@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{rebuild, scopes, verify};
 use crate::ledger::log::{self, Action, Link};
-use crate::ledger::proposals::{self, Pending};
+use crate::ledger::proposals::{self, ProposalRow};
 use crate::ledger::tables::{self, State};
 use crate::ledger::{Commit, Note, Place, rules};
 use crate::model::codec::Codec;
@@ -25,7 +25,7 @@ enum Line {
     /// Starts a scope. The lines up to the next `Scope` line belong to it.
     Scope(Scope),
     Entry(EntryLine),
-    Proposal(Pending),
+    Proposal(ProposalRow),
     AllowedSecrets(Vec<String>),
     /// Ends the dump, so that truncation can be detected. `hash` covers the data that is outside
     /// the logs' hash chains.
@@ -110,7 +110,7 @@ pub(crate) struct Dump(Vec<DumpedScope>);
 struct DumpedScope {
     place: Place,
     entries: Vec<EntryLine>,
-    proposals: Vec<Pending>,
+    proposals: Vec<ProposalRow>,
     allowed_secrets: Vec<String>,
 }
 
@@ -249,7 +249,7 @@ impl Dump {
             rules::put_allowed_secrets(commit, place, allowed_secrets);
             proposals
                 .iter()
-                .flat_map(Pending::rows)
+                .flat_map(ProposalRow::rows)
                 .for_each(|(key, row)| commit.rows.put_bytes(key, row));
             let altered =
                 |cause: &str| invalid_dump(format!("has been altered or damaged ({cause})"));

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{rebuild, scopes};
+use crate::ledger::fact_heads::ScopedHead;
 use crate::ledger::keys::Part;
 use crate::ledger::log::{self, Action, Decision};
 use crate::ledger::plan::Write;
-use crate::ledger::sides::Side;
-use crate::ledger::tables::{self, RecordRow, Seq, Standing};
+use crate::ledger::tables::{self, HeadState, RecordRow, Seq};
 use crate::ledger::{Address, Commit, Place, View, proposals};
 use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
@@ -48,28 +48,32 @@ impl Extent {
                 continue;
             }
             let mut absorbed = BTreeSet::new();
-            for (slot, head) in view.heads_ever(fact)? {
+            for (slot, head) in view.head_history(fact)? {
                 extent.addresses.insert((slot, head.seq));
                 absorbed.extend(head.absorbed);
-                if let Standing::Absorbed(into) = head.standing {
+                if let HeadState::Absorbed(into) = head.state {
                     unread.push(into);
                 }
             }
-            for (other, sides) in view.sides(absorbed)? {
-                if sides.all.iter().any(|side| side.head.standing == Standing::Stated) {
+            for (other, fact_heads) in view.fact_heads(absorbed)? {
+                if fact_heads.all.iter().any(|scoped| scoped.head.state == HeadState::Stated) {
                     spared.insert(other);
                 } else if view.was_absorbed(other)? {
                     unread.push(other);
                 }
             }
         }
-        for (other, sides) in view.sides(spared.difference(&extent.facts).copied())? {
-            let is_covered = |side: &&Side| match side.head.standing {
-                Standing::Absorbed(into) => extent.facts.contains(&into),
+        for (other, fact_heads) in view.fact_heads(spared.difference(&extent.facts).copied())? {
+            let is_covered = |scoped: &&ScopedHead| match scoped.head.state {
+                HeadState::Absorbed(into) => extent.facts.contains(&into),
                 _ => false,
             };
             extent.uncovered.extend(
-                sides.all.iter().filter(is_covered).map(|side| (side.slot, side.head.id, other)),
+                fact_heads
+                    .all
+                    .iter()
+                    .filter(is_covered)
+                    .map(|scoped| (scoped.slot, scoped.head.id, other)),
             );
         }
         Ok(extent)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::erase::strip;
 use super::scopes;
-use crate::ledger::tables::{self, RecordRow, Seq, Standing};
+use crate::ledger::tables::{self, HeadState, RecordRow, Seq};
 use crate::ledger::{Commit, Place};
 use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When, counted_back};
 use crate::storage::Reader;
@@ -95,12 +95,12 @@ fn old_versions(
     for (_, heads) in tables::all_heads(rows, place.partition)? {
         let [_, .., head] = &heads[..] else { continue };
         let text_of = |row: &RecordRow| row.body.as_ref().map(|body| body.text_hash);
-        let current = (head.standing == Standing::Stated)
+        let current = (head.state == HeadState::Stated)
             .then(|| tables::load_row(rows, place, head.seq))
             .transpose()?;
         for pair in heads
             .windows(2)
-            .filter(|pair| pair[0].standing == Standing::Stated && pair[1].since <= cutoff)
+            .filter(|pair| pair[0].state == HeadState::Stated && pair[1].since <= cutoff)
         {
             let row = tables::load_row(rows, place, pair[0].seq)?;
             // A version with the current text, such as one from before a rename, is kept. An

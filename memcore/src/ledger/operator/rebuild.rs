@@ -40,7 +40,7 @@ impl Reader for WithoutDerived<'_> {
 }
 
 /// Calls `inspect` with the scope as it would be after a rebuild, then returns the rebuilt rows.
-pub(super) fn derive_afresh(
+pub(super) fn derive_from_log(
     rows: &dyn Reader,
     place: &Place,
     inspect: impl FnOnce(&dyn Reader) -> Result<()>,
@@ -52,7 +52,7 @@ pub(super) fn derive_afresh(
         let stored = matches!(link.entry.action, Action::Wrote { .. })
             .then(|| tables::load_with_text_at(rows, place, seq))
             .transpose()?;
-        let written = stored.as_ref().map(|(version, text_at)| derive::Written {
+        let written = stored.as_ref().map(|(version, text_at)| derive::WrittenVersion {
             version,
             text_at: *text_at,
             terms: None,
@@ -70,7 +70,7 @@ pub(super) fn derive_afresh(
 }
 
 pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
-    let fresh = derive_afresh(rows, place, |_| Ok(()))?;
+    let fresh = derive_from_log(rows, place, |_| Ok(()))?;
     rows.delete_span(place.partition.derived())?;
     for (key, row) in fresh {
         if let Some(row) = row {

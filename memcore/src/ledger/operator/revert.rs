@@ -8,14 +8,14 @@ use serde::Serialize;
 use super::audit::LogFilter;
 use super::scopes;
 use crate::ledger::correct::no_longer_live;
+use crate::ledger::fact_heads::ScopedHead;
 use crate::ledger::grants::GrantRow;
 use crate::ledger::log::{self, Action, Decision};
 use crate::ledger::plan::{Plan, Step, Write};
-use crate::ledger::sides::Side;
-use crate::ledger::tables::{self, Head, Seq, Standing};
+use crate::ledger::tables::{self, Head, HeadState, Seq};
 use crate::ledger::{Actor, Check, Commit, Place, Seed, View, gate, proposals};
 use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
-use crate::policy::access::{self, Reach};
+use crate::policy::access::{self, ScopeEffect};
 
 /// What a revert did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -47,21 +47,24 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let all = scopes::everywhere(&commit.rows)?;
     let view = commit.view(&all.places)?;
     let found = view.find(id)?;
-    let Some(own) =
-        found.sides.all.iter().find(|side| side.slot == found.slot && side.head.seq == found.seq)
+    let Some(own) = found
+        .fact_heads
+        .all
+        .iter()
+        .find(|scoped| scoped.slot == found.slot && scoped.head.seq == found.seq)
     else {
         return Err(no_longer_live(&view, &found)?);
     };
     let (own_entry, is_own_plain) = entry_of(&view, own)?;
     let mut undos = Vec::new();
-    for side in found.sides.all.iter().filter(|side| side.head.since == own.head.since) {
+    for scoped in found.fact_heads.all.iter().filter(|scoped| scoped.head.since == own.head.since) {
         // A transaction may hold several changes. If one entry is a plain write, the only other
         // entry in the same change is the withdrawal of the record that it moved.
-        let (entry, is_plain) = entry_of(&view, side)?;
+        let (entry, is_plain) = entry_of(&view, scoped)?;
         let is_part = entry.commit == own_entry.commit
-            && (!is_plain || was_withdrawn_for(&view, own, side))
-            && (!is_own_plain || was_withdrawn_for(&view, side, own));
-        if side.slot != own.slot && !is_part {
+            && (!is_plain || was_withdrawn_for(&view, own, scoped))
+            && (!is_own_plain || was_withdrawn_for(&view, scoped, own));
+        if scoped.slot != own.slot && !is_part {
             continue;
         }
         if matches!(entry.action, Action::Erased { .. }) {
@@ -70,8 +73,8 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
             )));
         }
         undos.push(Undo {
-            place: all.places[side.slot].clone(),
-            entries: BTreeSet::from([side.head.entry]),
+            place: all.places[scoped.slot].clone(),
+            entries: BTreeSet::from([scoped.head.entry]),
             facts: entry.action.facts().into_iter().collect(),
         });
     }
@@ -89,22 +92,22 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
 }
 
 /// Returns the log entry that made this head, and whether it is a write other than a revert.
-fn entry_of(view: &View<'_>, side: &Side) -> Result<(log::Entry, bool)> {
-    let place = &view.places[side.slot];
+fn entry_of(view: &View<'_>, scoped: &ScopedHead) -> Result<(log::Entry, bool)> {
+    let place = &view.places[scoped.slot];
     let link: log::Link = view
         .rows
-        .load(place.partition.log_key(side.head.entry))?
+        .load(place.partition.log_key(scoped.head.entry))?
         .ok_or_else(|| tables::missing("a log entry"))?;
     let is_plain = matches!(link.entry.action, Action::Wrote { .. })
-        && tables::load_row(view.rows, place, side.head.seq)?.header.origin != Origin::Reverted;
+        && tables::load_row(view.rows, place, scoped.head.seq)?.header.origin != Origin::Reverted;
     Ok((link.entry, is_plain))
 }
 
 /// Returns true if writing `new` could have caused the withdrawal of `old`.
-fn was_withdrawn_for(view: &View<'_>, old: &Side, new: &Side) -> bool {
+fn was_withdrawn_for(view: &View<'_>, old: &ScopedHead, new: &ScopedHead) -> bool {
     !old.head.is_present()
-        && access::reach(&view.places[old.slot].scope, &view.places[new.slot].scope)
-            == Reach::Widens
+        && access::scope_effect(&view.places[old.slot].scope, &view.places[new.slot].scope)
+            == ScopeEffect::Widens
         && old.head.bases.iter().all(|base| base.id != new.head.id)
 }
 
@@ -206,7 +209,7 @@ impl Undo {
         let mut kept: Vec<HeadAndText> = Vec::new();
         for (head, row) in heads.into_iter().zip(rows) {
             let text =
-                row.body.filter(|_| head.standing == Standing::Stated).map(|body| body.text_hash);
+                row.body.filter(|_| head.state == HeadState::Stated).map(|body| body.text_hash);
             if row.header.origin == Origin::Reverted
                 && head.entry == head.seq
                 && !self.entries.contains(&head.entry)
@@ -253,7 +256,7 @@ impl Undo {
         // Loading the checks reads the whole log, so it is put off until a fact needs them.
         let mut checks = None;
         for &fact in &self.facts {
-            let ever: Vec<_> = view.heads_ever(fact)?.into_iter().map(|(_, head)| head).collect();
+            let ever: Vec<_> = view.head_history(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
             let mut heads = self.still_in_effect(&view, ever)?;
             let record = view.load_one((0, current.seq))?;
@@ -282,7 +285,7 @@ impl Undo {
             let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
             let earlier = before
                 .iter()
-                .filter(|head| head.standing == Standing::Stated)
+                .filter(|head| head.state == HeadState::Stated)
                 .map(|head| tables::load_row(view.rows, &self.place, head.seq))
                 .next();
             if earlier.transpose()?.is_some_and(|row| row.body.is_none()) {
@@ -303,19 +306,19 @@ impl Undo {
                 expects: Vec::new(),
                 steps: steps.iter().map(|(step, ..)| step.clone()).collect(),
             };
-            let obstacles = plan.obstacles(&view)?;
-            if obstacles.is_empty() {
-                let Some(crowded) = plan.crowded() else { break plan };
+            let path_conflicts = plan.path_conflicts(&view)?;
+            if path_conflicts.is_empty() {
+                let Some(duplicate_path) = plan.duplicate_path() else { break plan };
                 report.kept.extend(
                     steps
-                        .extract_if(.., |(step, ..)| step.facts() == [crowded.fact])
+                        .extract_if(.., |(step, ..)| step.facts() == [duplicate_path.fact])
                         .map(|(_, record, _)| record),
                 );
             }
             steps.retain(|(step, ..)| {
-                obstacles.iter().all(|(write, _)| step.facts() != [write.fact])
+                path_conflicts.iter().all(|(write, _)| step.facts() != [write.fact])
             });
-            report.kept.extend(obstacles.into_iter().map(|(_, found)| found.record));
+            report.kept.extend(path_conflicts.into_iter().map(|(_, found)| found.record));
         };
         commit.seed = seed;
         report.reverted.extend(steps.into_iter().map(|(_, record, _)| record));
@@ -336,11 +339,11 @@ fn restore_step(
     let place = &view.places[0];
     let earlier = before
         .as_ref()
-        .filter(|head| head.standing == Standing::Stated)
+        .filter(|head| head.state == HeadState::Stated)
         .map(|head| tables::load_version(view.rows, place, head.seq))
         .transpose()?;
     let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
-    let is_live = view.is_live(&Side { slot: 0, head: current.clone() });
+    let is_live = view.is_live(&ScopedHead { slot: 0, head: current.clone() });
     let record = tables::load_row(view.rows, place, current.seq)?;
     // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
     // as the fact's head here, and keep affecting the fact in other scopes.

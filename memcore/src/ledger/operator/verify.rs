@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::rebuild::derive_afresh;
+use super::rebuild::derive_from_log;
 use crate::index;
 use crate::ledger::keys::Part;
 use crate::ledger::log::{self, Action, Link};
-use crate::ledger::proposals::Pending;
+use crate::ledger::proposals::ProposalRow;
 use crate::ledger::tables::{self, Seq, State};
 use crate::ledger::{Note, Place, proposals};
 use crate::model::codec::Codec;
@@ -226,8 +226,10 @@ impl ScopeCheck<'_> {
             )?;
         }
         self.rows.load_many::<Note>(&notes)?;
-        let mut expected: Vec<_> =
-            proposals::pending_in(self.rows, partition)?.iter().flat_map(Pending::rows).collect();
+        let mut expected: Vec<_> = proposals::pending_in(self.rows, partition)?
+            .iter()
+            .flat_map(ProposalRow::rows)
+            .collect();
         expected.sort();
         ensure(
             self.rows.scan(partition.span(Table::Proposals, &[]))? == expected,
@@ -275,7 +277,7 @@ impl ScopeCheck<'_> {
                 "the search index differs from the records",
             )
         };
-        let fresh = derive_afresh(self.rows, place, same_index)?;
+        let fresh = derive_from_log(self.rows, place, same_index)?;
         let is_exact =
             |key: &Key| !key.is_in(Table::IndexPending) && !key.is_in(Table::IndexSegments);
         let mut expected = fresh

@@ -230,7 +230,7 @@ fn secret_at(text: &str, mut start: usize, terminator: Terminator, name: &Name) 
         || is_cut
         || is_redacted()
         || judge::is_reference(judged)
-        || judge::is_made_up(judged)
+        || judge::is_placeholder(judged)
     {
         return None;
     }

@@ -125,13 +125,13 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
 
 fn key_length(rest: &str, least: usize, symbols: &str) -> Option<usize> {
     let start = run(head(rest, least), symbols);
-    (start.len() == least && !judge::is_made_up(start) && !judge::is_phrase(start))
+    (start.len() == least && !judge::is_placeholder(start) && !judge::is_phrase(start))
         .then(|| run(rest, symbols).trim_end_matches('.').len())
 }
 
 fn aws_key_id_length(rest: &str) -> Option<usize> {
     let id = run(head(rest, 17), "");
-    (id.len() == 16 && !judge::has_lower(id) && !judge::is_made_up(id)).then_some(id.len())
+    (id.len() == 16 && !judge::has_lower(id) && !judge::is_placeholder(id)).then_some(id.len())
 }
 
 /// Returns the length of a JWT after its prefix. A signed token has three parts. An encrypted one
@@ -159,7 +159,7 @@ pub(super) fn is_aws_secret(value: &str) -> bool {
         && run(value, "+/") == value
         && judge::has_lower(value)
         && judge::has_upper(value)
-        && !judge::is_made_up(value)
+        && !judge::is_placeholder(value)
         && !judge::is_words(value)
 }
 

@@ -70,7 +70,7 @@ pub(super) fn is_documented(value: &str) -> bool {
 }
 
 /// Returns true if `value` is a known example or holds a filler.
-pub(super) fn is_made_up(value: &str) -> bool {
+pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     FILLERS.iter().any(|filler| lower.contains(filler))
         || value.as_bytes().chunk_by(u8::eq).any(|same| same.len() >= 10)

@@ -61,5 +61,5 @@ fn is_placeholder_password(password: &str) -> bool {
             .any(|it| lower.ends_with(it))
         || password == "%s"
         || judge::is_reference(password)
-        || judge::is_made_up(password)
+        || judge::is_placeholder(password)
 }

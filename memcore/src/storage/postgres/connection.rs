@@ -59,7 +59,7 @@ pub(super) struct Connection {
     task: DriverTask,
     socket: Socket,
     /// False after any failure, because the connection's state is then unknown.
-    pub(super) is_sound: bool,
+    pub(super) is_healthy: bool,
 }
 
 /// The future that moves the client's messages over the socket, and its error once it has ended.
@@ -97,20 +97,20 @@ impl Connection {
             let own_deadline = deadline.at_most(settings.connect_timeout);
             match Self::negotiate(settings, tls, address, &own_deadline) {
                 Ok(connection) => return Ok(connection),
-                Err(Fault::Lasting(error))
+                Err(Fault::Permanent(error))
                     if error.kind() == ErrorKind::Busy && own_deadline.has_passed() =>
                 {
                     causes.push(format!("{address}: no answer"));
                 }
                 Err(Fault::Unreachable(cause)) => causes.push(format!("{address}: {cause}")),
-                Err(Fault::Unready(cause)) => {
+                Err(Fault::Transient(cause)) => {
                     is_reachable = true;
                     causes.push(format!("{address}: {cause}"));
                 }
-                Err(lasting) => return Err(lasting),
+                Err(permanent) => return Err(permanent),
             }
         }
-        Err(if is_reachable { Fault::Unready } else { Fault::Unreachable }(causes.join(", ")))
+        Err(if is_reachable { Fault::Transient } else { Fault::Unreachable }(causes.join(", ")))
     }
 
     fn negotiate(
@@ -126,7 +126,7 @@ impl Connection {
         };
         let attempt = |negotiation| Self::start(settings, tls, address, negotiation, deadline);
         match (attempt(attempts[0]), attempts.get(1)) {
-            (Err(Fault::Lasting(refusal)), Some(second))
+            (Err(Fault::Permanent(refusal)), Some(second))
                 if refusal.kind() == ErrorKind::Storage =>
             {
                 attempt(*second).map_err(|_| refusal.into())
@@ -164,13 +164,13 @@ impl Connection {
         if settings.needs_primary
             && (is_on("in_hot_standby") || is_on("default_transaction_read_only"))
         {
-            return Err(Fault::Unready("it takes no writes".to_owned()));
+            return Err(Fault::Transient("it takes no writes".to_owned()));
         }
         Ok(Self {
             client,
             task: DriverTask { driver: Some(Box::pin(driver)), failure: None },
             socket,
-            is_sound: true,
+            is_healthy: true,
         })
     }
 
@@ -180,7 +180,7 @@ impl Connection {
         deadline: &Deadline,
         statements: &[Statement<'_>],
     ) -> Result<Vec<Vec<Row>>, Fault> {
-        self.is_sound = false;
+        self.is_healthy = false;
         let mut answers =
             pin!(try_join_all(statements.iter().map(|statement| statement.run(&self.client))));
         let driven = poll_fn(|context| {
@@ -202,7 +202,7 @@ impl Connection {
                 _ => error.into(),
             }
         })?;
-        self.is_sound = true;
+        self.is_healthy = true;
         Ok(answers)
     }
 
@@ -211,6 +211,6 @@ impl Connection {
         let context = &mut Context::from_waker(Waker::noop());
         let is_queued = pin!(self.client.batch_execute("ROLLBACK")).poll(context).is_pending();
         self.task.drive(context);
-        self.is_sound &= is_queued && self.task.driver.is_some();
+        self.is_healthy &= is_queued && self.task.driver.is_some();
     }
 }

@@ -13,22 +13,22 @@ pub(super) enum Fault {
     /// The connection is lost, or could not be made.
     Unreachable(String),
     /// The server is reachable, and may accept the same work shortly.
-    Unready(String),
+    Transient(String),
     /// Another client held a lock past the timeout.
     Locked,
-    Lasting(Error),
+    Permanent(Error),
 }
 
 impl Fault {
     pub(super) fn into_error(self) -> Error {
         match self {
-            Self::Lasting(error) => error,
+            Self::Permanent(error) => error,
             Self::Locked => Error::new(
                 ErrorKind::Busy,
                 "gave up waiting for another client to finish, and nothing was written",
             )
             .with_hint("retry, or look in pg_stat_activity for one that is stuck"),
-            Self::Unreachable(cause) | Self::Unready(cause) => {
+            Self::Unreachable(cause) | Self::Transient(cause) => {
                 Error::storage(format!("the connection to PostgreSQL failed ({cause})"))
                     .with_hint("check the URL and that the server is running, and retry")
             }
@@ -44,7 +44,7 @@ impl Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self::Lasting(error)
+        Self::Permanent(error)
     }
 }
 
@@ -60,39 +60,39 @@ impl From<tokio_postgres::Error> for Fault {
         // The error's detail can quote a row, so it is left out, and the error is not kept as a
         // source.
         let (state, message) = (db_error.code(), db_error.message());
-        let lasting = |kind, hint: &str| {
-            Self::Lasting(Error::new(kind, format!("PostgreSQL says: {message}")).with_hint(hint))
+        let permanent = |kind, hint: &str| {
+            Self::Permanent(Error::new(kind, format!("PostgreSQL says: {message}")).with_hint(hint))
         };
         match *state {
             SqlState::LOCK_NOT_AVAILABLE => Self::Locked,
-            SqlState::QUERY_CANCELED => lasting(ErrorKind::Busy, "nothing was written, so retry"),
+            SqlState::QUERY_CANCELED => permanent(ErrorKind::Busy, "nothing was written, so retry"),
             SqlState::UNDEFINED_TABLE | SqlState::INVALID_SCHEMA_NAME => {
-                lasting(ErrorKind::NotFound, "check the location, or create a store there")
+                permanent(ErrorKind::NotFound, "check the location, or create a store there")
             }
             SqlState::INVALID_CATALOG_NAME => {
-                lasting(ErrorKind::Storage, "check the URL, or create that database")
+                permanent(ErrorKind::Storage, "check the URL, or create that database")
             }
             SqlState::INSUFFICIENT_PRIVILEGE => {
-                lasting(ErrorKind::Storage, "grant the role what it lacks")
+                permanent(ErrorKind::Storage, "grant the role what it lacks")
             }
             SqlState::READ_ONLY_SQL_TRANSACTION => {
-                lasting(ErrorKind::Storage, "connect to the primary")
+                permanent(ErrorKind::Storage, "connect to the primary")
             }
             SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED => {
-                Self::Lasting(Error::corrupt(message))
+                Self::Permanent(Error::corrupt(message))
             }
             SqlState::TOO_MANY_CONNECTIONS | SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT => {
-                Self::Unready(message.to_owned())
+                Self::Transient(message.to_owned())
             }
             // These classes cover a failed connection, a rollback to break a deadlock, and a server
             // that is stopping or starting.
             _ if ["08", "40", "57P"].iter().any(|class| state.code().starts_with(class)) => {
-                Self::Unready(message.to_owned())
+                Self::Transient(message.to_owned())
             }
             _ if state.code().starts_with("28") => {
-                lasting(ErrorKind::Storage, "check the user, password and sslmode")
+                permanent(ErrorKind::Storage, "check the user, password and sslmode")
             }
-            _ => lasting(ErrorKind::Storage, "see the server's log"),
+            _ => permanent(ErrorKind::Storage, "see the server's log"),
         }
     }
 }

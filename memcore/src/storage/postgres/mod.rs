@@ -19,15 +19,15 @@ use self::pool::Server;
 use self::reading::Reading;
 use self::rows::Rows;
 use self::settings::Settings;
-use super::{Evaluate, Patience, Reader, Snapshot, Storage};
+use super::{Evaluate, Reader, Snapshot, Storage, WaitOptions};
 use crate::model::{Result, Url};
 
 pub(super) struct PostgresStorage(Arc<Server>);
 
 impl PostgresStorage {
-    pub(super) fn open(url: &Url<'_>, patience: Patience, create: bool) -> Result<Self> {
+    pub(super) fn open(url: &Url<'_>, wait_options: WaitOptions, create: bool) -> Result<Self> {
         let settings = Settings::read(url, |name| std::env::var(name).ok())?;
-        let server = Arc::new(Server::new(settings, patience)?);
+        let server = Arc::new(Server::new(settings, wait_options)?);
         schema::prepare(&server, create)?;
         Ok(Self(server))
     }
@@ -35,10 +35,10 @@ impl PostgresStorage {
     /// Fills a new or empty store with a copy of `rows`. Returns false if the store has rows.
     pub(super) fn create_from(
         url: &Url<'_>,
-        patience: Patience,
+        wait_options: WaitOptions,
         rows: &dyn Reader,
     ) -> Result<bool> {
-        writing::fill(&Self::open(url, patience, true)?.0, rows)
+        writing::fill(&Self::open(url, wait_options, true)?.0, rows)
     }
 }
 

@@ -13,7 +13,7 @@ use super::settings::Settings;
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::os::{PerProcess, ProcessLocal};
 use crate::storage::wait::Deadline;
-use crate::storage::{Patience, lock, outcome_unknown};
+use crate::storage::{WaitOptions, lock, outcome_unknown};
 
 /// Load balancers silently drop idle connections, some after four minutes.
 const LONGEST_IDLE: Duration = Duration::from_secs(180);
@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 pub(super) struct Server {
     pub(super) settings: Settings,
     pub(super) sql: Sql,
-    pub(super) patience: Patience,
+    pub(super) wait_options: WaitOptions,
     tls: MakeRustlsConnect,
     pool: PerProcess<Pool>,
 }
@@ -53,27 +53,29 @@ impl Pool {
 pub(super) struct Lease {
     pool: Arc<ProcessLocal<Pool>>,
     connection: Option<Connection>,
-    patience: Patience,
+    wait_options: WaitOptions,
     pub(super) is_in_transaction: bool,
 }
 
 impl Server {
-    pub(super) fn new(settings: Settings, patience: Patience) -> Result<Self> {
-        let sql = Sql::new(&settings.schema, patience.timeout);
+    pub(super) fn new(settings: Settings, wait_options: WaitOptions) -> Result<Self> {
+        let sql = Sql::new(&settings.schema, wait_options.timeout);
         let tls = settings.tls.connector()?;
-        Ok(Self { settings, sql, patience, tls, pool: PerProcess::default() })
+        Ok(Self { settings, sql, wait_options, tls, pool: PerProcess::default() })
     }
 
     /// Runs `work` on a connection, and retries on another after a transient fault. `work` must not
     /// report a transient fault once it has sent `COMMIT`, or it could be applied twice.
     pub(super) fn retrying<T>(&self, mut work: impl FnMut(Lease) -> Result<T, Fault>) -> Result<T> {
-        let deadline = self.patience.start();
+        let deadline = self.wait_options.start();
         let mut pause = Duration::ZERO;
         loop {
             let cause = match self.lease().and_then(&mut work) {
                 Ok(done) => return Ok(done),
-                Err(fault @ (Fault::Locked | Fault::Lasting(_))) => return Err(fault.into_error()),
-                Err(Fault::Unreachable(cause) | Fault::Unready(cause)) => cause,
+                Err(fault @ (Fault::Locked | Fault::Permanent(_))) => {
+                    return Err(fault.into_error());
+                }
+                Err(Fault::Unreachable(cause) | Fault::Transient(cause)) => cause,
             };
             // The idle connections are probably dead too. Finding a dead connection is not waiting,
             // so the first retry skips the deadline check and the pause.
@@ -88,19 +90,19 @@ impl Server {
     }
 
     pub(super) fn lease(&self) -> Result<Lease, Fault> {
-        let patience = self.patience.plus(NETWORK_ALLOWANCE);
+        let wait_options = self.wait_options.plus(NETWORK_ALLOWANCE);
         let mut lease = self.pool.with(|pool, handle| -> Result<Lease> {
-            let connection = self.reserve_slot(pool, &self.patience.start())?;
+            let connection = self.reserve_slot(pool, &self.wait_options.start())?;
             Ok(Lease {
                 pool: handle.clone(),
                 connection,
-                patience: patience.clone(),
+                wait_options: wait_options.clone(),
                 is_in_transaction: false,
             })
         })?;
         if lease.connection.is_none() {
             lease.connection =
-                Some(Connection::open(&self.settings, &self.tls, &patience.start())?);
+                Some(Connection::open(&self.settings, &self.tls, &wait_options.start())?);
         }
         Ok(lease)
     }
@@ -109,10 +111,11 @@ impl Server {
     fn reserve_slot(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
         let size = self.settings.pool_size;
         loop {
-            let waited =
-                pool.returned.wait_timeout_while(pool.state(), Deadline::LONGEST_NAP, |state| {
-                    state.leased >= size
-                });
+            let waited = pool.returned.wait_timeout_while(
+                pool.state(),
+                Deadline::MAX_POLL_INTERVAL,
+                |state| state.leased >= size,
+            );
             let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
             if state.leased < size {
                 state.leased += 1;
@@ -134,7 +137,7 @@ impl Lease {
         &mut self,
         statements: &[Statement<'_>],
     ) -> Result<Vec<Vec<Row>>, Fault> {
-        self.exchange_by(&self.patience.start(), statements)
+        self.exchange_by(&self.wait_options.start(), statements)
     }
 
     pub(super) fn exchange_by(
@@ -142,7 +145,7 @@ impl Lease {
         deadline: &Deadline,
         statements: &[Statement<'_>],
     ) -> Result<Vec<Vec<Row>>, Fault> {
-        let connection = self.connection.as_mut().filter(|connection| connection.is_sound);
+        let connection = self.connection.as_mut().filter(|connection| connection.is_healthy);
         connection
             .ok_or_else(|| Fault::Unreachable("it was lost earlier".to_owned()))?
             .exchange(deadline, statements)
@@ -153,12 +156,12 @@ impl Lease {
     pub(super) fn commit(mut self) -> Result<()> {
         self.is_in_transaction = false;
         let outcome = self.exchange_by(
-            &self.patience.start_insistently(NETWORK_ALLOWANCE),
+            &self.wait_options.start_uninterruptible(NETWORK_ALLOWANCE),
             &[Statement::script("COMMIT")],
         );
         outcome.map(drop).map_err(|fault| {
             let cause = match fault {
-                Fault::Lasting(error) if error.kind() == ErrorKind::Busy => {
+                Fault::Permanent(error) if error.kind() == ErrorKind::Busy => {
                     Error::storage("PostgreSQL did not answer in time")
                 }
                 fault => fault.into_error(),
@@ -174,11 +177,11 @@ impl Drop for Lease {
         if let Some(connection) = self
             .connection
             .as_mut()
-            .filter(|connection| connection.is_sound && self.is_in_transaction)
+            .filter(|connection| connection.is_healthy && self.is_in_transaction)
         {
             connection.roll_back();
         }
-        let sound = self.connection.take().filter(|connection| connection.is_sound);
+        let sound = self.connection.take().filter(|connection| connection.is_healthy);
         let mut state = pool.state();
         state.leased -= 1;
         state.idle.extend(sound.map(|connection| (connection, Instant::now())));

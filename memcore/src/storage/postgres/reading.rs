@@ -3,7 +3,7 @@
 use super::connection::Statement;
 use super::fault::Fault;
 use super::pool::{Lease, Server};
-use super::rows::{Answers, Reach, Session};
+use super::rows::{ReadSet, ResultSets, Session};
 use super::schema::check_about;
 use crate::model::Result;
 
@@ -11,12 +11,12 @@ use crate::model::Result;
 pub(super) struct Reading(Option<Lease>);
 
 impl Session for Reading {
-    fn ask<'a>(
+    fn run_reads<'a>(
         &mut self,
         server: &'a Server,
-        _: Reach,
+        _: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
-    ) -> Result<Answers> {
+    ) -> Result<ResultSets> {
         // Another connection would see another snapshot, so only the first read can be retried.
         if let Some(lease) = &mut self.0 {
             return lease.exchange(&make()).map_err(Fault::into_error);

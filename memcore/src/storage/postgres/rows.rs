@@ -17,29 +17,29 @@ const CACHE_BYTES: usize = 16 << 20;
 const CACHE_ROW_OVERHEAD: usize = 100;
 
 /// The partitions that a read depends on, and that a write must therefore lock.
-pub(super) enum Reach {
+pub(super) enum ReadSet {
     Partitions(BTreeSet<Partition>),
     WholeStore,
 }
 
-impl Reach {
+impl ReadSet {
     fn of<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Result<Self> {
         keys.into_iter().map(Key::partition).collect::<Result<_>>().map(Self::Partitions)
     }
 }
 
-pub(super) type Answers = Vec<Vec<tokio_postgres::Row>>;
+pub(super) type ResultSets = Vec<Vec<tokio_postgres::Row>>;
 
 /// A transaction in which nothing that was read can change.
 pub(super) trait Session {
     /// Runs the statements that `make` returns. `make` is called again for a retry on another
     /// connection.
-    fn ask<'a>(
+    fn run_reads<'a>(
         &mut self,
         server: &'a Server,
-        reach: Reach,
+        read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
-    ) -> Result<Answers>;
+    ) -> Result<ResultSets>;
 }
 
 pub(super) struct Rows<S> {
@@ -89,8 +89,11 @@ impl<S: Session> Reader for Rows<S> {
                 let make = || {
                     vec![Statement::query(&self.server.sql.get).with(wanted(), Type::BYTEA_ARRAY)]
                 };
-                let answers =
-                    session.ask(&self.server, Reach::of(unknown.iter().copied())?, &make)?;
+                let answers = session.run_reads(
+                    &self.server,
+                    ReadSet::of(unknown.iter().copied())?,
+                    &make,
+                )?;
                 let found = answers
                     .iter()
                     .flatten()
@@ -132,10 +135,12 @@ impl<S: Session> Reader for Rows<S> {
                     )
             })
         };
-        let reach = Reach::of(spans.iter().map(|span| &span.start))?;
+        let read_set = ReadSet::of(spans.iter().map(|span| &span.start))?;
         let make = || [false, true].into_iter().filter_map(statement).collect();
-        for row in
-            self.with(|session, _| session.ask(&self.server, reach, &make))?.into_iter().flatten()
+        for row in self
+            .with(|session, _| session.run_reads(&self.server, read_set, &make))?
+            .into_iter()
+            .flatten()
         {
             found[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
         }
@@ -154,7 +159,7 @@ impl<S: Session> Reader for Rows<S> {
     fn partitions(&self) -> Result<Vec<Partition>> {
         let make = || vec![Statement::query(&self.server.sql.partitions)];
         let answers =
-            self.with(|session, _| session.ask(&self.server, Reach::WholeStore, &make))?;
+            self.with(|session, _| session.run_reads(&self.server, ReadSet::WholeStore, &make))?;
         answers.iter().flatten().map(|row| Key(column(row, 0)?).partition()).collect()
     }
 

@@ -112,7 +112,7 @@ pub(super) fn check_about(about: &[Row]) -> Result<(), Fault> {
 pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
     // Fail without retrying: a server that is unreachable at open is more likely misconfigured than
     // restarting.
-    if let Err(fault @ (Fault::Unreachable(_) | Fault::Lasting(_))) = server.lease() {
+    if let Err(fault @ (Fault::Unreachable(_) | Fault::Permanent(_))) = server.lease() {
         return Err(fault.into_error());
     }
     let check = |mut lease: Lease| {
@@ -178,9 +178,9 @@ pub(super) fn rewrite(server: &Server) -> Result<()> {
         let vacuum = format!("VACUUM FULL {table}");
         let steps =
             ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
-        let deadline = server.patience.plus(LONGEST_REWRITE).start();
+        let deadline = server.wait_options.plus(LONGEST_REWRITE).start();
         lease.exchange_by(&deadline, &steps).map(drop).map_err(|fault| match fault {
-            Fault::Locked => Fault::Unready("another client has a transaction open".to_owned()),
+            Fault::Locked => Fault::Transient("another client has a transaction open".to_owned()),
             fault => fault,
         })
     })

@@ -95,7 +95,7 @@ impl Socket {
 
     fn wait(&self, events: PollFlags, deadline: &Deadline) -> Result<(), Fault> {
         let poll_timeout =
-            Timespec { tv_sec: 0, tv_nsec: Deadline::LONGEST_NAP.subsec_nanos() as _ };
+            Timespec { tv_sec: 0, tv_nsec: Deadline::MAX_POLL_INTERVAL.subsec_nanos() as _ };
         loop {
             match rustix::event::poll(
                 &mut [PollFd::new(&*self.0.socket, events)],
@@ -122,7 +122,7 @@ fn resolve(address: &Address, deadline: &Deadline) -> Result<Vec<SockAddr>, Faul
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(name.to_socket_addrs())))?;
     loop {
-        match receiver.recv_timeout(Deadline::LONGEST_NAP) {
+        match receiver.recv_timeout(Deadline::MAX_POLL_INTERVAL) {
             Ok(found) => return Ok(found?.map(SockAddr::from).collect()),
             Err(_) => Fault::check(deadline, "the address of PostgreSQL's host")?,
         }

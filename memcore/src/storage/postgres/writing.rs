@@ -12,7 +12,7 @@ use super::connection::Statement;
 use super::fault::Fault;
 use super::locks::{Locks, Mode};
 use super::pool::{Lease, Server};
-use super::rows::{Answers, Reach, Rows, Session};
+use super::rows::{ReadSet, ResultSets, Rows, Session};
 use super::schema::check_about;
 use crate::model::{Error, Result};
 use crate::storage::{Batch, Evaluate, Key, Reader};
@@ -50,7 +50,7 @@ impl Writing {
         server: &'a Server,
         missing: &Locks,
         statements: Vec<Statement<'a>>,
-    ) -> Result<Answers, WriteFailure> {
+    ) -> Result<ResultSets, WriteFailure> {
         let lease = self.lease.as_mut().ok_or(WriteFailure::LockIsTaken)?;
         let is_first = !std::mem::replace(&mut lease.is_in_transaction, true);
         let mut all = if is_first {
@@ -109,15 +109,15 @@ fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), WriteFailure> {
 }
 
 impl Session for Writing {
-    fn ask<'a>(
+    fn run_reads<'a>(
         &mut self,
         server: &'a Server,
-        reach: Reach,
+        read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
-    ) -> Result<Answers> {
-        let missing = match reach {
-            Reach::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
-            Reach::WholeStore => self.locks.add_whole_store(),
+    ) -> Result<ResultSets> {
+        let missing = match read_set {
+            ReadSet::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
+            ReadSet::WholeStore => self.locks.add_whole_store(),
         };
         self.run(server, &missing, make()).map_err(|failure| {
             self.failure.get_or_insert(failure);

@@ -14,49 +14,49 @@ use super::errors::{file_error, translate};
 use super::header::Header;
 use super::lock;
 use super::lock_file::LockFile;
-use super::pages::{self, Expectations};
+use super::pages::{self, PageChecksums};
 use crate::model::{Error, Result};
-use crate::storage::Patience;
+use crate::storage::WaitOptions;
 use crate::storage::os::Uninherited;
 use crate::storage::wait::Deadline;
 
 type Outcome<T = ()> = std::result::Result<T, BackendError>;
 
 #[derive(Debug)]
-pub(super) struct PatientFile {
+pub(super) struct CheckedFile {
     file: Uninherited<DataFile>,
-    expectations: Mutex<Expectations>,
+    page_checksums: Mutex<PageChecksums>,
     /// A length that the file is known to have on disk.
     synced_length: AtomicU64,
     /// The last commit that this handle synced because its writer had died or failed.
     adopted: AtomicU64,
     pub(super) commits: Arc<Commits>,
-    patience: Patience,
+    wait_options: WaitOptions,
 }
 
-impl PatientFile {
+impl CheckedFile {
     pub(super) fn open(
         path: &Path,
         options: &OpenOptions,
-        patience: &Patience,
-        presence: Option<LockFile>,
+        wait_options: &WaitOptions,
+        open_lock: Option<LockFile>,
     ) -> Result<Self> {
         let file = Uninherited::open(options, path, |file| disk::data_file(file, path))
             .map_err(file_error(path))?;
         Ok(Self {
             file,
-            expectations: Mutex::default(),
+            page_checksums: Mutex::default(),
             synced_length: AtomicU64::default(),
             adopted: AtomicU64::default(),
-            commits: Arc::new(Commits::new(presence)),
-            patience: patience.clone(),
+            commits: Arc::new(Commits::new(open_lock)),
+            wait_options: wait_options.clone(),
         })
     }
 
     /// Validates and repairs a header just read, and returns what redb should see. redb holds its
     /// header lock during this call.
     fn validate_header(&self, stored: Header) -> Outcome<Header> {
-        let mut header = stored.clone().mended().map_err(to_backend_error)?;
+        let mut header = stored.clone().repaired().map_err(to_backend_error)?;
         header.note_synced(self.adopted.load(Ordering::Relaxed));
         if header.is_unsynced() && !self.commits.is_anyone_syncing() {
             // Write the header again, because after a failed sync the kernel may treat it as clean.
@@ -67,11 +67,11 @@ impl PatientFile {
                 header.note_synced(header.last_commit());
             }
         }
-        let mut expectations = lock(&self.expectations);
-        if expectations.is_empty() {
+        let mut page_checksums = lock(&self.page_checksums);
+        if page_checksums.is_empty() {
             header.check_length(self.file.len()?).map_err(to_backend_error)?;
         }
-        expectations.note_header(&header);
+        page_checksums.note_header(&header);
         self.synced_length.store(header.length(), Ordering::Relaxed);
         Ok(header)
     }
@@ -94,7 +94,7 @@ impl PatientFile {
             return Ok(());
         }
         // Only closing the file runs with no current deadline, and it is safe to give that up.
-        let deadline = Deadline::governing().unwrap_or_else(|| self.patience.start_closing());
+        let deadline = Deadline::current().unwrap_or_else(|| self.wait_options.start_closing());
         let attempt = || attempt().map_err(|cause| translate(redb::StorageError::from(cause)));
         deadline.poll("a lock on the store's file", attempt).map_err(to_backend_error)
     }
@@ -105,7 +105,7 @@ fn to_backend_error(error: Error) -> BackendError {
     BackendError::Other(Box::new(error))
 }
 
-impl StorageBackend for PatientFile {
+impl StorageBackend for CheckedFile {
     fn len(&self) -> Outcome<u64> {
         self.file.len()
     }
@@ -115,9 +115,9 @@ impl StorageBackend for PatientFile {
         if let Some(header) = Header::of(offset, out) {
             out.copy_from_slice(&self.validate_header(header)?.0);
         } else if offset > 0 {
-            let expected = lock(&self.expectations).of(offset);
+            let expected = lock(&self.page_checksums).of(offset);
             let children = pages::check(offset, out, expected).map_err(to_backend_error)?;
-            lock(&self.expectations).note(children);
+            lock(&self.page_checksums).note(children);
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl StorageBackend for PatientFile {
         if let Some(header) = Header::of(offset, data) {
             return self.write_header(header);
         }
-        lock(&self.expectations).note_written(offset, data);
+        lock(&self.page_checksums).note_written(offset, data);
         self.file.write(offset, data)
     }
 

@@ -13,14 +13,14 @@ use super::lock_file::LockFile;
 pub(super) struct Commits {
     /// The lock file that signals a sync in progress. It also blocks `purge` while the store's file
     /// is open.
-    presence: Option<LockFile>,
+    open_lock: Option<LockFile>,
     decided: AtomicU64,
     is_syncing: AtomicBool,
 }
 
 impl Commits {
-    pub(super) fn new(presence: Option<LockFile>) -> Self {
-        Self { presence, decided: AtomicU64::default(), is_syncing: AtomicBool::default() }
+    pub(super) fn new(open_lock: Option<LockFile>) -> Self {
+        Self { open_lock, decided: AtomicU64::default(), is_syncing: AtomicBool::default() }
     }
 
     /// Returns how many times a header write that makes a commit take effect has been attempted.
@@ -41,14 +41,14 @@ impl Commits {
     /// redundant fsync.
     pub(super) fn is_anyone_syncing(&self) -> bool {
         self.is_syncing.load(Ordering::SeqCst)
-            || self.presence.as_ref().is_some_and(LockFile::is_another_syncing)
+            || self.open_lock.as_ref().is_some_and(LockFile::is_another_syncing)
     }
 
     fn set_syncing(&self, is_syncing: bool) {
         if self.is_syncing.swap(is_syncing, Ordering::SeqCst) != is_syncing
-            && let Some(presence) = &self.presence
+            && let Some(open_lock) = &self.open_lock
         {
-            presence.set_syncing(is_syncing);
+            open_lock.set_syncing(is_syncing);
         }
     }
 }

@@ -8,16 +8,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 
-use super::backend::PatientFile;
+use super::backend::CheckedFile;
 use super::commits::Commits;
 use super::disk;
-use super::errors::{file_error, guarded, translate};
+use super::errors::{catch_corruption, file_error, translate};
 use super::lock_file::LockFile;
 use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
 use crate::storage::files;
 use crate::storage::wait::Deadline;
-use crate::storage::{FORMAT, Patience, Reader, check_format, outcome_unknown};
+use crate::storage::{FORMAT, Reader, WaitOptions, check_format, outcome_unknown};
 
 pub(super) const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
@@ -28,7 +28,7 @@ const ABOUT: TableDefinition<&str, u64> = TableDefinition::new("memcore");
 
 pub(super) struct Folder {
     pub(super) path: PathBuf,
-    pub(super) patience: Patience,
+    pub(super) wait_options: WaitOptions,
     file: PathBuf,
     cache_bytes: usize,
 }
@@ -46,10 +46,10 @@ enum Handle {
 }
 
 impl Folder {
-    pub(super) fn new(path: &Path, patience: Patience, cache_bytes: usize) -> Result<Self> {
+    pub(super) fn new(path: &Path, wait_options: WaitOptions, cache_bytes: usize) -> Result<Self> {
         // The file is reopened later, perhaps after the process has changed directory.
         let path = std::path::absolute(path).map_err(file_error(path))?;
-        Ok(Self { file: path.join(FILE), path, patience, cache_bytes })
+        Ok(Self { file: path.join(FILE), path, wait_options, cache_bytes })
     }
 
     /// Makes sure that the store exists.
@@ -83,7 +83,7 @@ impl Folder {
     }
 
     fn deadline(&self) -> Deadline {
-        Deadline::governing().unwrap_or_else(|| self.patience.start())
+        Deadline::current().unwrap_or_else(|| self.wait_options.start())
     }
 
     fn builder(&self) -> redb::Builder {
@@ -98,7 +98,7 @@ impl Folder {
         let build = || {
             let options =
                 files::private_file().read(true).write(true).create(true).truncate(true).clone();
-            let file = PatientFile::open(&unfinished, &options, &self.patience, None)?;
+            let file = CheckedFile::open(&unfinished, &options, &self.wait_options, None)?;
             let mut database = self.builder().create_with_backend(file).map_err(translate)?;
             let transaction = database.begin_write().map_err(translate)?;
             transaction
@@ -155,27 +155,27 @@ impl Folder {
     }
 
     pub(super) fn open_readable(&self) -> Result<Database> {
-        self.open(false, Some(self.announce()?))
+        self.open(false, Some(self.register_open()?))
     }
 
     pub(super) fn open_writable(&self) -> Result<Database> {
-        self.open(true, Some(self.announce()?))
+        self.open(true, Some(self.register_open()?))
     }
 
-    fn announce(&self) -> Result<LockFile> {
-        LockFile::open(&self.path)?.announce(&self.deadline())
+    fn register_open(&self) -> Result<LockFile> {
+        LockFile::open(&self.path)?.register_open(&self.deadline())
     }
 
-    fn open(&self, writable: bool, presence: Option<LockFile>) -> Result<Database> {
+    fn open(&self, writable: bool, open_lock: Option<LockFile>) -> Result<Database> {
         let identity = files::file_identity(&self.file).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => self.missing(),
             _ => file_error(&self.file)(cause),
         })?;
-        let file = PatientFile::open(
+        let file = CheckedFile::open(
             &self.file,
             files::private_file().read(true).write(writable),
-            &self.patience,
-            presence,
+            &self.wait_options,
+            open_lock,
         )?;
         // redb would treat an empty file as a new store.
         if redb::StorageBackend::len(&file).is_ok_and(|length| length == 0) {
@@ -248,7 +248,7 @@ impl Database {
     /// the commit take effect had already been attempted.
     pub(super) fn commit(&self, transaction: redb::WriteTransaction) -> Result<()> {
         let before = self.commits.decided();
-        guarded(|| transaction.commit().map_err(translate)).map_err(|cause| {
+        catch_corruption(|| transaction.commit().map_err(translate)).map_err(|cause| {
             self.commits.end_syncing();
             if self.commits.decided() == before { cause } else { outcome_unknown(&cause) }
         })
@@ -258,7 +258,7 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         // Closing writes to the file, so it can panic on a damaged one.
-        let _ = guarded(|| {
+        let _ = catch_corruption(|| {
             self.handle = None;
             Ok(())
         });

@@ -8,7 +8,7 @@ use crate::storage::catch_panic;
 
 /// Runs `work`, turning a panic into a `Corrupt` error. redb does not validate its file, and may
 /// panic on a damaged one.
-pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn catch_corruption<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work, |panic| Error::corrupt(format!("its pages cannot be read ({panic})")))
 }
 

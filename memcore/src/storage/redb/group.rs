@@ -6,7 +6,7 @@
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::errors::guarded;
+use super::errors::catch_corruption;
 use super::lock;
 use crate::model::{Error, Result};
 use crate::storage::outcome_unknown;
@@ -64,15 +64,15 @@ impl<T> GroupCommit<T> {
             Some(group) => group,
             None => {
                 let transaction =
-                    guarded(begin).inspect_err(|_| self.pass_turn(lock(&self.queue)))?;
+                    catch_corruption(begin).inspect_err(|_| self.pass_turn(lock(&self.queue)))?;
                 Group { transaction, began: Instant::now(), outcome: Arc::default() }
             }
         };
         let outcome = group.outcome.clone();
-        let own_result = match guarded(|| stage(&mut group.transaction)) {
+        let own_result = match catch_corruption(|| stage(&mut group.transaction)) {
             Ok(own_result) => own_result,
             Err(fatal) => {
-                let _ = guarded(|| finish(group.transaction, false));
+                let _ = catch_corruption(|| finish(group.transaction, false));
                 return self.end(&outcome, Err(fatal));
             }
         };
@@ -86,7 +86,7 @@ impl<T> GroupCommit<T> {
             self.await_outcome(&outcome)?;
         } else {
             drop(queue);
-            self.end(&outcome, guarded(|| finish(group.transaction, true)))?;
+            self.end(&outcome, catch_corruption(|| finish(group.transaction, true)))?;
         }
         own_result
     }
@@ -103,7 +103,7 @@ impl<T> GroupCommit<T> {
                 deadline_check.inspect_err(|_| queue.waiting -= 1)?;
                 queue = self
                     .turn_is_free
-                    .wait_timeout(queue, Deadline::LONGEST_NAP)
+                    .wait_timeout(queue, Deadline::MAX_POLL_INTERVAL)
                     .unwrap_or_else(PoisonError::into_inner)
                     .0;
             }
@@ -142,7 +142,7 @@ impl<T> GroupCommit<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::Patience;
+    use crate::storage::WaitOptions;
 
     #[test]
     fn writers_that_queue_share_a_commit_and_a_refusal_fails_alone() {
@@ -168,7 +168,7 @@ mod tests {
                 lock(&commits).push(staged);
                 Ok(())
             };
-            writers.write(&Patience::default().start(), begin, stage, finish).is_ok()
+            writers.write(&WaitOptions::default().start(), begin, stage, finish).is_ok()
         };
         let succeeded: Vec<bool> = std::thread::scope(|scope| {
             let threads: Vec<_> = (0..8).map(|number| scope.spawn(move || write(number))).collect();

@@ -116,7 +116,7 @@ impl Header {
 
     /// Corrects any flags that contradict the stamp. A header with no valid stamp, as written by
     /// redb alone, is returned unchanged.
-    pub(super) fn mended(mut self) -> Result<Self> {
+    pub(super) fn repaired(mut self) -> Result<Self> {
         let synced = self.number(STAMP);
         if !self.0[STAMP..].starts_with(stamp(synced).as_flattened()) {
             return Ok(self);

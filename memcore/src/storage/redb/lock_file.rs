@@ -68,7 +68,7 @@ impl LockFile {
     }
 
     /// Registers this process as having the store open, until `self` is dropped.
-    pub(super) fn announce(self, deadline: &Deadline) -> Result<Self> {
+    pub(super) fn register_open(self, deadline: &Deadline) -> Result<Self> {
         let share = |byte| {
             self.0
                 .try_lock_shared_range(Bound::Included(byte), Bound::Included(byte))
@@ -140,7 +140,8 @@ impl LockFile {
             deadline.check("another process to finish writing")?;
             let ahead = if is_next { 0 } else { ticket.saturating_sub(served + 1).min(32) as u32 };
             std::thread::sleep(
-                Deadline::nap_after(last_progress.elapsed()).max(SLEEP_PER_WRITER * ahead / 2),
+                Deadline::poll_interval_after(last_progress.elapsed())
+                    .max(SLEEP_PER_WRITER * ahead / 2),
             );
             let now_served = self.counter(LAST_SERVED);
             // A long commit is not a stall, so the stall timer runs only while nobody is writing.

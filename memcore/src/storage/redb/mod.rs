@@ -19,15 +19,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use self::database::{Database, Folder};
-use self::errors::{guarded, translate};
+use self::errors::{catch_corruption, translate};
 use self::group::GroupCommit;
 use self::lock_file::{LockFile, Turn};
 use self::rows::{ROWS, Rows};
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
-    Batch, Evaluate, Key, Partition, Patience, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
-    begun_before_fork, lock,
+    Batch, Evaluate, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
+    WaitOptions, begun_before_fork, lock,
 };
 use crate::model::Result;
 
@@ -62,26 +62,34 @@ struct Writing {
 impl RedbStorage {
     pub(crate) fn open(
         path: &Path,
-        patience: Patience,
+        wait_options: WaitOptions,
         cache_bytes: usize,
         create: bool,
     ) -> Result<Self> {
-        let folder = Folder::new(path, patience, cache_bytes)?;
-        folder.patience.start().govern(|| guarded(|| folder.prepare(create)))?;
+        let folder = Folder::new(path, wait_options, cache_bytes)?;
+        folder
+            .wait_options
+            .start()
+            .run_as_current(|| catch_corruption(|| folder.prepare(create)))?;
         let storage = Self { folder, connection: PerProcess::default() };
         storage.snapshot()?;
         Ok(storage)
     }
 
     /// Creates a store that holds a copy of `rows`. Returns false if one already exists.
-    pub(super) fn create_from(path: &Path, patience: Patience, rows: &dyn Reader) -> Result<bool> {
-        Folder::new(path, patience, COPY_CACHE_BYTES)?.create(Some(rows))
+    pub(super) fn create_from(
+        path: &Path,
+        wait_options: WaitOptions,
+        rows: &dyn Reader,
+    ) -> Result<bool> {
+        Folder::new(path, wait_options, COPY_CACHE_BYTES)?.create(Some(rows))
     }
 
     /// Runs `work` with this process's connection, under a new deadline.
     fn connected<T>(&self, work: impl FnOnce(&Connection, &Deadline) -> Result<T>) -> Result<T> {
-        let deadline = self.folder.patience.start();
-        self.connection.with(|connection, _| deadline.govern(|| work(connection, &deadline)))
+        let deadline = self.folder.wait_options.start();
+        self.connection
+            .with(|connection, _| deadline.run_as_current(|| work(connection, &deadline)))
     }
 }
 
@@ -105,7 +113,7 @@ impl Connection {
     /// Runs a step that may panic on a damaged file. Any failure makes the next call reopen the
     /// database, because redb refuses all further work after some failures.
     fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
-        guarded(step).inspect_err(|_| self.disconnect())
+        catch_corruption(step).inspect_err(|_| self.disconnect())
     }
 
     fn disconnect(&self) {
@@ -157,19 +165,21 @@ impl Storage for RedbStorage {
             };
             let finish = |writing: Writing, should_commit: bool| {
                 let Writing { transaction, database, changes, _turn } = writing;
-                self.folder.patience.start_insistently(MIN_COMMIT_TIMEOUT).govern(|| {
-                    if should_commit && !changes.is_empty() {
-                        connection.attempt(|| {
-                            Rows::open(&transaction)?.apply(changes)?;
-                            database.commit(transaction)
-                        })
-                    } else {
-                        // Ignore a failed abort: nothing was written, and the member's own error is
-                        // more useful.
-                        let _ = connection.attempt(|| transaction.abort().map_err(translate));
-                        Ok(())
-                    }
-                })
+                self.folder.wait_options.start_uninterruptible(MIN_COMMIT_TIMEOUT).run_as_current(
+                    || {
+                        if should_commit && !changes.is_empty() {
+                            connection.attempt(|| {
+                                Rows::open(&transaction)?.apply(changes)?;
+                                database.commit(transaction)
+                            })
+                        } else {
+                            // Ignore a failed abort: nothing was written, and the member's own error is
+                            // more useful.
+                            let _ = connection.attempt(|| transaction.abort().map_err(translate));
+                            Ok(())
+                        }
+                    },
+                )
             };
             connection.writers.write(
                 deadline,
@@ -183,7 +193,7 @@ impl Storage for RedbStorage {
     fn purge(&self) -> Result<()> {
         self.connected(|connection, deadline| {
             connection.disconnect();
-            guarded(|| self.folder.rewrite(deadline))
+            catch_corruption(|| self.folder.rewrite(deadline))
         })
     }
 }

@@ -17,7 +17,7 @@ const BRANCH: u8 = 2;
 
 /// The expected checksums of the pages that redb may read next, by offset.
 #[derive(Debug, Default)]
-pub(super) struct Expectations {
+pub(super) struct PageChecksums {
     geometry: Geometry,
     pages: FxHashMap<u64, Expected>,
 }
@@ -42,7 +42,7 @@ pub(super) struct Tree {
 /// The child pages that a page points to.
 pub(super) type Children = Vec<(Pointer, Tree)>;
 
-impl Expectations {
+impl PageChecksums {
     pub(super) fn of(&self, offset: u64) -> Option<Expected> {
         self.pages.get(&offset).copied()
     }

@@ -7,7 +7,7 @@ use std::ops::Bound;
 use redb::{AccessGuard, ReadableTable, TableDefinition};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::errors::{guarded, translate};
+use super::errors::{catch_corruption, translate};
 use crate::model::{Error, Result};
 use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Visit};
 
@@ -136,7 +136,7 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
     }
 
     fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
-        guarded(|| {
+        catch_corruption(|| {
             keys.iter().enumerate().try_for_each(|(index, Key(key))| {
                 let value = self.0.get(key.as_slice()).map_err(translate)?;
                 visit(index, value.as_ref().map(checked_value).transpose()?)
@@ -145,11 +145,11 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
-        guarded(|| spans.iter().map(|span| self.scan(span)).collect())
+        catch_corruption(|| spans.iter().map(|span| self.scan(span)).collect())
     }
 
     fn partitions(&self) -> Result<Vec<Partition>> {
-        guarded(|| {
+        catch_corruption(|| {
             let mut partitions = Vec::new();
             let mut from = Key(Vec::new());
             while let Some((key, _)) = self.seek(&from.0)?.peek_next().map_err(translate)? {

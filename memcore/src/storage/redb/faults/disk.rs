@@ -86,7 +86,7 @@ impl Disk {
     }
 
     /// Returns the time just before each sync, when the most writes were unsynced.
-    pub(super) fn eves_of_syncs(&self) -> Vec<usize> {
+    pub(super) fn times_before_syncs(&self) -> Vec<usize> {
         let state = lock(&self.0);
         (0..state.events.len())
             .filter(|time| matches!(state.events[*time].1, Event::Sync))
@@ -105,7 +105,7 @@ impl Disk {
         lock(&self.0).fault = Some((fault, from_call));
     }
 
-    pub(super) fn mend(&self) {
+    pub(super) fn clear_fault(&self) {
         lock(&self.0).fault = None;
     }
 

@@ -85,7 +85,7 @@ fn a_power_cut_loses_nothing_that_was_acknowledged() {
             let time = match random.u8(..4) {
                 // A missing sync is most visible just after an acknowledgement.
                 0 => random.choice(&done).map(|(_, during)| during.end),
-                1 => random.choice(disk.eves_of_syncs()),
+                1 => random.choice(disk.times_before_syncs()),
                 _ => None,
             };
             let time = time.unwrap_or_else(|| random.usize(..=disk.now()));
@@ -139,7 +139,7 @@ fn run_through_failure(
             assert!(disk.failures() > 0 && reported.replace(error.kind()).is_none(), "{error}");
             // A full disk must not stop reading.
             if fault != Fault::Full || expected.is_empty() {
-                disk.mend();
+                disk.clear_fault();
             }
             let found = clients.contents(*client);
             let is_stored = match error.kind() {
@@ -150,7 +150,7 @@ fn run_through_failure(
                 _ => panic!("{:?}: {error}", error.kind()),
             };
             clients.assert_holds(*client, &expected);
-            disk.mend();
+            disk.clear_fault();
             if !is_stored {
                 clients.run(*client, step).unwrap();
             }
@@ -158,7 +158,7 @@ fn run_through_failure(
         apply(&mut expected, &step.edits());
     }
     drop(clients);
-    disk.mend();
+    disk.clear_fault();
     (expected, reported)
 }
 
@@ -235,7 +235,7 @@ fn a_write_after_a_purge_that_stopped_at_its_rename_survives_a_power_cut() {
     clients.run(0, &before).unwrap();
     disk.fail(Fault::AfterRename, disk.calls());
     assert_eq!(clients.run(0, &Step::Purge).unwrap_err().kind(), ErrorKind::Storage);
-    disk.mend();
+    disk.clear_fault();
     clients.run(1, &after).unwrap();
     drop(clients);
     assert_synced(folder.path(), disk, &expected);
@@ -259,7 +259,7 @@ fn growth_that_a_dead_writer_never_synced_is_not_taken_for_truncation() {
         let grown = disk.now();
         clients.run(1, &Step::Reindex).unwrap();
         drop(clients);
-        let time = disk.eves_of_syncs().into_iter().find(|time| *time >= grown).unwrap();
+        let time = disk.times_before_syncs().into_iter().find(|time| *time >= grown).unwrap();
         disk.cut_power(folder.path(), time, Loss::SomeWrites, &mut random);
         Clients::of(folder.path()).assert_holds(0, &expected);
     }

@@ -1,54 +1,54 @@
 //! Decides which of a fact's heads a view shows: usually one, or several if the fact is divergent.
 
 use super::View;
-use super::tables::{self, Head, Seq, Standing};
+use super::tables::{self, Head, HeadState, Seq};
 use crate::model::{Digest, RecordId, Result};
 
 /// A fact's head in one scope of a view.
 #[derive(Clone, Debug)]
-pub(crate) struct Side {
+pub(crate) struct ScopedHead {
     pub(crate) slot: usize,
     pub(crate) head: Head,
 }
 
 /// One fact's heads in all the scopes of a view.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Sides {
+pub(crate) struct FactHeads {
     /// Every head in the view's order, including withdrawn ones.
-    pub(crate) all: Vec<Side>,
+    pub(crate) all: Vec<ScopedHead>,
     /// The slots of the heads that no overlay hides.
     shown: Vec<usize>,
 }
 
-impl Sides {
-    pub(crate) fn resolve(view: &View<'_>, all: Vec<Side>) -> Result<Self> {
-        let mut shown: Vec<&Side> = Vec::new();
-        for side in all.iter().filter(|side| side.head.is_present()) {
+impl FactHeads {
+    pub(crate) fn resolve(view: &View<'_>, all: Vec<ScopedHead>) -> Result<Self> {
+        let mut shown: Vec<&ScopedHead> = Vec::new();
+        for scoped in all.iter().filter(|scoped| scoped.head.is_present()) {
             let mut is_hidden = false;
             let mut unhidden = Vec::new();
             for &earlier in &shown {
-                is_hidden |= hides(view, earlier, side)?;
+                is_hidden |= hides(view, earlier, scoped)?;
                 // A record that resolved a divergence can cover one in a scope earlier in the view.
-                if side.head.untrusted || !covers(view, side, earlier)? {
+                if scoped.head.untrusted || !covers(view, scoped, earlier)? {
                     unhidden.push(earlier);
                 }
             }
             if !is_hidden {
                 shown = unhidden;
-                shown.push(side);
+                shown.push(scoped);
             }
         }
-        let shown = shown.iter().map(|side| side.slot).collect();
+        let shown = shown.iter().map(|scoped| scoped.slot).collect();
         Ok(Self { all, shown })
     }
 
     /// Returns the head in this slot, unless it was withdrawn.
-    pub(crate) fn at(&self, slot: usize) -> Option<&Side> {
-        self.all.iter().find(|side| side.slot == slot && side.head.is_present())
+    pub(crate) fn at(&self, slot: usize) -> Option<&ScopedHead> {
+        self.all.iter().find(|scoped| scoped.slot == slot && scoped.head.is_present())
     }
 
-    pub(crate) fn shown(&self) -> impl Iterator<Item = &Side> {
-        self.all.iter().filter(|side| self.shows(side.slot))
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &ScopedHead> {
+        self.all.iter().filter(|scoped| self.shows(scoped.slot))
     }
 
     pub(crate) fn shows(&self, slot: usize) -> bool {
@@ -57,14 +57,14 @@ impl Sides {
 
     /// Returns the ids of the other shown heads, from which the one in `slot` diverges.
     pub(crate) fn rivals(&self, view: &View<'_>, slot: usize) -> Vec<RecordId> {
-        if !self.shows(slot) || !self.shown().any(|side| view.is_live(side)) {
+        if !self.shows(slot) || !self.shown().any(|scoped| view.is_live(scoped)) {
             return Vec::new();
         }
-        self.shown().filter(|side| side.slot != slot).map(|side| side.head.id).collect()
+        self.shown().filter(|scoped| scoped.slot != slot).map(|scoped| scoped.head.id).collect()
     }
 }
 
-fn hides(view: &View<'_>, upper: &Side, lower: &Side) -> Result<bool> {
+fn hides(view: &View<'_>, upper: &ScopedHead, lower: &ScopedHead) -> Result<bool> {
     if upper.head.untrusted {
         return Ok(false);
     }
@@ -79,7 +79,7 @@ fn hides(view: &View<'_>, upper: &Side, lower: &Side) -> Result<bool> {
 }
 
 /// Returns true if `overlay` was written against the text that `base` has now.
-pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<bool> {
+pub(super) fn covers(view: &View<'_>, overlay: &ScopedHead, base: &ScopedHead) -> Result<bool> {
     let bases = &overlay.head.bases;
     if bases.is_empty() || bases.iter().any(|known| known.id == base.head.id) {
         return Ok(!bases.is_empty());
@@ -102,16 +102,16 @@ pub(super) fn covers(view: &View<'_>, overlay: &Side, base: &Side) -> Result<boo
 }
 
 /// Returns true if both heads are live with the same text, or neither is live.
-pub(super) fn agree(view: &View<'_>, one: &Side, other: &Side) -> Result<bool> {
+pub(super) fn agree(view: &View<'_>, one: &ScopedHead, other: &ScopedHead) -> Result<bool> {
     Ok(match (view.is_live(one), view.is_live(other)) {
         (true, true) => stated_text(view, one)? == stated_text(view, other)?,
         (one, other) => one == other,
     })
 }
 
-fn stated_text(view: &View<'_>, side: &Side) -> Result<Option<Digest>> {
-    if side.head.standing == Standing::Stated {
-        text_of(view, side.slot, side.head.seq, None)
+fn stated_text(view: &View<'_>, scoped: &ScopedHead) -> Result<Option<Digest>> {
+    if scoped.head.state == HeadState::Stated {
+        text_of(view, scoped.slot, scoped.head.seq, None)
     } else {
         Ok(None)
     }

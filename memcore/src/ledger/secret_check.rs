@@ -16,7 +16,7 @@ struct SecretCheck {
 }
 
 /// Refuses or redacts the secrets in a plan.
-pub(super) fn screen_plan(
+pub(super) fn check_plan(
     policies: &Policies<'_>,
     plan: &mut Plan,
     prepared: Option<&Prepared>,
@@ -68,7 +68,7 @@ impl SecretCheck {
         Content { text, fields }: &mut Content,
         prepared: Option<&Prepared>,
     ) -> Result<()> {
-        if !prepared.is_some_and(|prepared| prepared.vouches_for(text)) {
+        if !prepared.is_some_and(|prepared| prepared.is_known_secret_free(text)) {
             self.text("the text", text)?;
         }
         self.key("the path", fields.path.as_str())?;

@@ -5,20 +5,20 @@ use std::collections::BTreeSet;
 use super::View;
 use super::plan::{Plan, Write};
 use super::tables::PathRow;
-use super::view::Found;
+use super::view::LoadedRecord;
 use crate::model::{Error, ErrorKind, FactId, RecordPath, Result, Scope, quoted};
 
 impl Plan {
     /// Returns each write whose path is taken, with the live record that conflicts: one at that
     /// path, at one of its folders, or under it. Records that the plan itself replaces do not
     /// conflict.
-    pub(super) fn obstacles(&self, view: &View<'_>) -> Result<Vec<(&Write, Found)>> {
+    pub(super) fn path_conflicts(&self, view: &View<'_>) -> Result<Vec<(&Write, LoadedRecord)>> {
         let replaced: BTreeSet<(&Scope, FactId)> = self
             .steps
             .iter()
             .flat_map(|step| step.facts().into_iter().map(|fact| (step.scope(), fact)))
             .collect();
-        let mut obstacles = Vec::new();
+        let mut path_conflicts = Vec::new();
         for write in self.writes() {
             let (Some(path), Some(slot)) =
                 (write.path(), view.places.iter().position(|place| place.scope == write.scope))
@@ -38,17 +38,17 @@ impl Plan {
                 row => row,
             };
             if let Some(row) = obstacle {
-                obstacles.push((write, view.load_one((slot, row.seq))?));
+                path_conflicts.push((write, view.load_one((slot, row.seq))?));
             }
         }
-        Ok(obstacles)
+        Ok(path_conflicts)
     }
 
     pub(super) fn check_paths(&self, view: &View<'_>) -> Result<()> {
-        if let Some((write, obstacle)) = self.obstacles(view)?.into_iter().next() {
+        if let Some((write, obstacle)) = self.path_conflicts(view)?.into_iter().next() {
             return Err(path_taken_error(write, obstacle));
         }
-        match self.crowded().and_then(Write::path) {
+        match self.duplicate_path().and_then(Write::path) {
             Some(path) => Err(Error::conflict(format!(
                 "two of these records would share the path {}",
                 quoted(path.as_str())
@@ -60,7 +60,7 @@ impl Plan {
 
     /// Returns the first write whose path an earlier write in this plan uses, as a file or a
     /// folder.
-    pub(super) fn crowded(&self) -> Option<&Write> {
+    pub(super) fn duplicate_path(&self) -> Option<&Write> {
         let mut files = BTreeSet::new();
         let mut folders = BTreeSet::new();
         self.writes().find(|write| {
@@ -75,7 +75,7 @@ impl Plan {
     }
 }
 
-fn path_taken_error(write: &Write, obstacle: Found) -> Error {
+fn path_taken_error(write: &Write, obstacle: LoadedRecord) -> Error {
     let wanted = write.path().map_or("", RecordPath::as_str);
     let held = obstacle.record.path();
     let scope = write.scope.kind();

@@ -6,7 +6,7 @@ use super::{Address, View};
 use crate::model::{Fields, RecordId, Result, Timestamp};
 
 /// A record's status, without its content.
-pub(crate) struct Glance {
+pub(crate) struct RecordSummary {
     pub(crate) id: RecordId,
     pub(crate) is_live: bool,
     /// Whether it is divergent or disputed.
@@ -28,12 +28,12 @@ impl View<'_> {
     }
 
     /// Returns a summary of each record, or `None` where the record no longer exists.
-    pub(crate) fn glance(&self, addresses: &[Address]) -> Result<Vec<Option<Glance>>> {
+    pub(crate) fn summaries(&self, addresses: &[Address]) -> Result<Vec<Option<RecordSummary>>> {
         let partition = |slot: usize| self.places[slot].partition;
         let keys: Vec<_> =
             addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
         let rows = self.rows.load_many::<RecordRow>(&keys)?;
-        let sides = self.sides(rows.iter().flatten().map(|row| row.header.fact))?;
+        let fact_heads = self.fact_heads(rows.iter().flatten().map(|row| row.header.fact))?;
         let keys: Vec<_> = addresses
             .iter()
             .zip(&rows)
@@ -43,21 +43,23 @@ impl View<'_> {
             .collect();
         let mut checks = self.rows.load_many::<Check>(&keys)?.into_iter();
 
-        let mut glance = |(slot, seq): Address, row: RecordRow| {
-            let sides = &sides[&row.header.fact];
-            let side = sides.at(slot).filter(|side| side.head.seq == seq && row.body.is_some());
-            Glance {
+        let mut summarize = |(slot, seq): Address, row: RecordRow| {
+            let fact_heads = &fact_heads[&row.header.fact];
+            let scoped =
+                fact_heads.at(slot).filter(|scoped| scoped.head.seq == seq && row.body.is_some());
+            RecordSummary {
                 id: row.id,
-                is_live: side.is_some_and(|side| self.is_live(side) && sides.shows(slot)),
+                is_live: scoped
+                    .is_some_and(|scoped| self.is_live(scoped) && fact_heads.shows(slot)),
                 is_contested: checks.next().flatten().is_some_and(|check| !check.holds)
-                    || !sides.rivals(self, slot).is_empty(),
-                expires: side.and_then(|side| side.head.expires),
+                    || !fact_heads.rivals(self, slot).is_empty(),
+                expires: scoped.and_then(|scoped| scoped.head.expires),
             }
         };
         Ok(addresses
             .iter()
             .zip(rows)
-            .map(|(address, row)| row.map(|row| glance(*address, row)))
+            .map(|(address, row)| row.map(|row| summarize(*address, row)))
             .collect())
     }
 }

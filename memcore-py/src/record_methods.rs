@@ -13,7 +13,7 @@ pub(crate) fn draft(text: &Object<'_>, fields: Option<&Keywords<'_>>) -> PyResul
     keywords::draft(Draft::new(arg::<String>("text", text)?), fields)
 }
 
-macro_rules! verbs {
+macro_rules! record_methods {
     ($class:ident) => {
         #[pymethods]
         impl $class {
@@ -121,5 +121,5 @@ macro_rules! verbs {
     };
 }
 
-verbs!(Memory);
-verbs!(Transaction);
+record_methods!(Memory);
+record_methods!(Transaction);

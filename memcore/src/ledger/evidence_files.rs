@@ -8,14 +8,14 @@ use cap_std::fs::Dir;
 
 use crate::model::{Content, Digest, Error, Evidence, Result, limits, quoted};
 
-pub(crate) enum Sighting {
+pub(crate) enum EvidenceFile {
     Read(Vec<u8>),
     Absent,
     /// The file could not be read, for this reason, so its state is unknown.
     Unreadable(String),
 }
 
-impl Sighting {
+impl EvidenceFile {
     /// Returns the file's hash, `Some(None)` if the file is absent, or `None` if it is unreadable.
     pub(crate) fn hash(&self) -> Option<Option<Digest>> {
         match self {
@@ -39,12 +39,12 @@ impl Sighting {
     }
 }
 
-pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
+pub(crate) fn read_file(root: Option<&Path>, file: &str) -> EvidenceFile {
     let Some(root) = root else {
-        return Sighting::Unreadable("this handle has no root".to_owned());
+        return EvidenceFile::Unreadable("this handle has no root".to_owned());
     };
     let Ok(root) = Dir::open_ambient_dir(root, cap_std::ambient_authority()) else {
-        return Sighting::Unreadable("this handle's root cannot be opened".to_owned());
+        return EvidenceFile::Unreadable("this handle's root cannot be opened".to_owned());
     };
     let read = || {
         let metadata = root.metadata(file)?;
@@ -59,40 +59,44 @@ pub(crate) fn look_at(root: Option<&Path>, file: &str) -> Sighting {
         Ok(bytes)
     };
     match read() {
-        Ok(bytes) => Sighting::Read(bytes),
+        Ok(bytes) => EvidenceFile::Read(bytes),
         Err(cause)
             if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
         {
-            Sighting::Absent
+            EvidenceFile::Absent
         }
-        Err(cause) => Sighting::Unreadable(cause.to_string()),
+        Err(cause) => EvidenceFile::Unreadable(cause.to_string()),
     }
 }
 
 /// Reads each of these files once, even if it is named several times.
-pub(crate) fn look_at_each<'a>(
+pub(crate) fn read_files<'a>(
     root: Option<&Path>,
     files: impl Iterator<Item = &'a str>,
-) -> HashMap<&'a str, Sighting> {
+) -> HashMap<&'a str, EvidenceFile> {
     let mut sightings = HashMap::new();
     for file in files {
-        sightings.entry(file).or_insert_with(|| look_at(root, file));
+        sightings.entry(file).or_insert_with(|| read_file(root, file));
     }
     sightings
 }
 
 /// Stores the hash of each cited file that has no quote. An unreadable file is an error only if the
 /// caller passed the evidence (`given`). Evidence from frontmatter is left without a hash.
-pub(super) fn capture(content: &mut Content, root: Option<&Path>, given: bool) -> Result<()> {
+pub(super) fn capture_hashes(
+    content: &mut Content,
+    root: Option<&Path>,
+    given: bool,
+) -> Result<()> {
     for evidence in &mut content.fields.evidence {
         if let Evidence::File { file, quote: None, hash: hash @ None } = evidence {
-            let why = match look_at(root, file) {
-                Sighting::Read(bytes) => {
+            let why = match read_file(root, file) {
+                EvidenceFile::Read(bytes) => {
                     *hash = Some(Digest::of(&bytes).to_string());
                     continue;
                 }
-                Sighting::Absent => "it does not exist".to_owned(),
-                Sighting::Unreadable(why) => why,
+                EvidenceFile::Absent => "it does not exist".to_owned(),
+                EvidenceFile::Unreadable(why) => why,
             };
             if given {
                 return Err(Error::invalid(format!(

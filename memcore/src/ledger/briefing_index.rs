@@ -20,14 +20,14 @@ pub(crate) enum Topic {
 }
 
 /// One record's rows in the briefing index.
-pub(super) struct Entries {
+pub(super) struct BriefingRows {
     partition: Partition,
     seq: Seq,
     committed: Timestamp,
     learned: Timestamp,
 }
 
-impl Entries {
+impl BriefingRows {
     pub(super) fn of(partition: Partition, seq: Seq, header: &Header, fields: &Fields) -> Self {
         Self {
             partition,
@@ -40,8 +40,10 @@ impl Entries {
     fn key(&self, topic: Topic) -> (Key, Timestamp) {
         let time = if topic == Topic::Learned { self.learned } else { self.committed };
         (
-            self.partition
-                .key(Table::Agenda, &[&[topic as u8], &time.sort_key(), &self.seq.to_be_bytes()]),
+            self.partition.key(
+                Table::BriefingIndex,
+                &[&[topic as u8], &time.sort_key(), &self.seq.to_be_bytes()],
+            ),
             time,
         )
     }
@@ -65,7 +67,7 @@ impl Entries {
 impl View<'_> {
     /// Returns the latest `limit` records under each topic, newest first. Some may be expired or
     /// overlaid.
-    pub(crate) fn agenda<const N: usize>(
+    pub(crate) fn briefing_index<const N: usize>(
         &self,
         topics: [Topic; N],
         limit: usize,
@@ -76,7 +78,7 @@ impl View<'_> {
         let span = |(topic, slot): &(usize, usize)| {
             self.places[*slot]
                 .partition
-                .span(Table::Agenda, &[&[topics[*topic] as u8]])
+                .span(Table::BriefingIndex, &[&[topics[*topic] as u8]])
                 .descending()
                 .limit(limit)
         };
