@@ -5,12 +5,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::api::Memory;
+use crate::feed::Shown;
 use crate::ledger::proposals::ProposalRow;
 use crate::ledger::{Check, Head, Link, Note, PathRow, RecordRow, State};
 use crate::model::codec::Codec;
 use crate::model::{Content, ErrorKind, Header, Scope};
 use crate::policy::rules::Policy;
-use crate::recall::Shown;
 
 /// Reads `bytes` as each kind of stored row, and panics if one misbehaves.
 pub fn check_rows(bytes: &[u8]) {

@@ -42,7 +42,13 @@ mod index;
 
 mod ledger;
 
-mod recall;
+mod search;
+
+mod attention;
+
+mod render;
+
+mod feed;
 
 mod api;
 
@@ -65,15 +71,17 @@ pub mod internal {
     pub use crate::exchange::decode_text;
     pub use crate::ledger::diff;
     pub use crate::model::{cause_and_step, counted_back};
-    pub use crate::recall::age;
+    pub use crate::render::age;
 }
 
 pub use serde_json;
 
 pub use agent::{Tool, ToolResult};
 pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
+pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::JsonCalls;
 pub use exchange::{ExportReport, ImportReport, Skipped};
+pub use feed::{Cue, Delivery, Notice, NoticeKind};
 pub use ledger::operator::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
@@ -84,7 +92,5 @@ pub use model::{
     Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
-pub use recall::{
-    Advice, AdviceKind, Budget, Cue, Delivery, Duplicates, Freshness, FreshnessState, Hit, Notice,
-    NoticeKind, Query,
-};
+pub use render::{Advice, AdviceKind, Budget};
+pub use search::Query;

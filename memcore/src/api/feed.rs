@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::Memory;
+use crate::feed::{self, Cue, Delivery, Shown};
 use crate::ledger::View;
 use crate::model::{Id, Result};
-use crate::recall::{self, Budget, Cue, Delivery, Shown};
+use crate::render::Budget;
 
 /// What one model context has been shown. It offers what is worth reading, never twice, and reports
 /// corrections to what it offered before.
@@ -63,7 +64,7 @@ impl Feed {
     /// # Errors
     /// `InvalidInput` if the budget is too small to hold a record.
     pub fn briefing_within(&mut self, budget: Budget) -> Result<Delivery> {
-        self.advance(|view, memory, shown| recall::briefing(view, &memory.actor, shown, budget))
+        self.advance(|view, memory, shown| feed::briefing(view, &memory.actor, shown, budget))
     }
 
     /// Returns corrections to what was shown earlier, whatever the cue is about, and then the few
@@ -73,7 +74,7 @@ impl Feed {
     /// `TooLarge` if the cue is over the [`limits`](crate::limits).
     pub fn surface(&mut self, cue: impl Into<Cue>) -> Result<Delivery> {
         let cue = cue.into();
-        self.advance(|view, memory, shown| recall::surface(view, &memory.actor, shown, &cue))
+        self.advance(|view, memory, shown| feed::surface(view, &memory.actor, shown, &cue))
     }
 
     /// Notes records that the context has read or written by other means, such as a recall or the
@@ -97,7 +98,7 @@ impl Feed {
     /// `NotFound` if the record is not in the view.
     pub fn explain(&self, cue: impl Into<Cue>, id: impl Into<Id>) -> Result<String> {
         self.memory.with_view(|view| {
-            recall::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into())
+            feed::explain(&view, &self.memory.actor, &self.shown, &cue.into(), &id.into())
         })
     }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Memory;
 use crate::model::{Draft, ErrorKind, Ids, Record, Result, Status};
-use crate::recall::{self, Advice};
+use crate::render::{self, Advice};
 
 /// The hits that a model gets unless it asks for a number.
 pub const USUAL_HITS: usize = 5;
@@ -84,5 +84,5 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
     let freshness =
         (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
-    recall::render_record(record, freshness, page, memory.store.now())
+    render::render_record(record, freshness, page, memory.store.now())
 }

@@ -1,9 +1,11 @@
 //! A handle's calls for finding and checking records.
 
 use super::{Memory, Transaction, for_models};
+use crate::attention::{self, Freshness, Hit};
 use crate::ledger::Request;
 use crate::model::{Draft, Id, Record, Result};
-use crate::recall::{self, Advice, Freshness, Hit, Query};
+use crate::render::{self, Advice};
+use crate::search::Query;
 
 impl Memory {
     /// Returns the live records that best match some text, best first. Wording that only an earlier
@@ -12,13 +14,13 @@ impl Memory {
     /// # Errors
     /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.with_view(|view| recall::recall(&view, &self.actor, &query.into()))
+        self.with_view(|view| attention::recall(&view, &self.actor, &query.into()))
     }
 
     /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if
     /// there are no hits.
     pub fn render(&self, hits: &[Hit]) -> String {
-        recall::render_hits(hits, self.store.now())
+        render::render_hits(hits, self.store.now())
     }
 
     /// Renders a whole record as text for a model, fenced and labelled as [`render`](Self::render)
@@ -38,7 +40,7 @@ impl Memory {
     /// # Errors
     /// As for [`get`](Self::get).
     pub fn freshness(&self, id: impl Into<Id>) -> Result<Freshness> {
-        self.with_view(|view| recall::freshness_of(&view, &self.actor, &id.into()))
+        self.with_view(|view| attention::freshness_of(&view, &self.actor, &id.into()))
     }
 
     /// Returns the live records that are stale, due for a recheck or divergent, newest first.
@@ -46,7 +48,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn needing_attention(&self) -> Result<Vec<(Record, Freshness)>> {
-        self.with_view(|view| recall::needing_attention(&view, &self.actor))
+        self.with_view(|view| attention::needing_attention(&view, &self.actor))
     }
 
     /// Says that a record was checked and holds, with its cited files as they are now.
@@ -72,7 +74,7 @@ impl Memory {
     /// # Errors
     /// `InvalidInput` or `TooLarge` for a bad draft.
     pub fn advise(&self, draft: impl Into<Draft>) -> Result<Vec<Advice>> {
-        self.with_view(|view| recall::advise(&view, &self.actor, &draft.into()))
+        self.with_view(|view| render::advise(&view, &self.actor, &draft.into()))
     }
 }
 
@@ -81,7 +83,7 @@ impl Transaction {
     pub fn recall(&mut self, query: impl Into<Query>) -> Result<Vec<Hit>> {
         let query = query.into();
         self.read_whole_scopes(query.filter.scope, |view, actor| {
-            recall::recall(view, actor, &query)
+            attention::recall(view, actor, &query)
         })
     }
 

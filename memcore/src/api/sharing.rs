@@ -3,11 +3,12 @@
 use std::fmt;
 
 use super::Memory;
+use crate::attention::{self, Hit};
 use crate::ledger::{
     Actor, Grant, Merge, MergeReport, Proposal, Terms, View, grants, merge, proposals,
 };
 use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result};
-use crate::recall::{self, Hit, Query};
+use crate::search::Query;
 
 impl Memory {
     /// Promotes all of this handle's branch into its workspace, forgettings included, or nothing.
@@ -149,7 +150,7 @@ impl Visit {
 
     /// As [`Memory::recall`].
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.with_view(|view| recall::recall(&view, &self.guest, &query.into()))
+        self.with_view(|view| attention::recall(&view, &self.guest, &query.into()))
     }
 
     fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {

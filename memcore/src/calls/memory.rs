@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use super::answer;
 use super::arguments::Arguments;
 use crate::api::{Feed, Memory, Transaction, Visit, for_models};
+use crate::feed::Cue;
 use crate::ledger::{Promotion, Terms};
 use crate::model::{Draft, Filter, Id, Result, ScopeKind, Timestamp};
-use crate::recall::{Budget, Cue, Query};
+use crate::render::Budget;
+use crate::search::Query;
 
 /// The calls that a transaction has too. Any other falls through to `$other`.
 macro_rules! common_calls {

@@ -3,8 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 10] = [
-    "model", "policy", "storage", "index", "ledger", "recall", "api", "agent", "exchange", "calls",
+const LAYERS: [&str; 13] = [
+    "model",
+    "policy",
+    "storage",
+    "index",
+    "ledger",
+    "search",
+    "attention",
+    "render",
+    "feed",
+    "api",
+    "agent",
+    "exchange",
+    "calls",
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

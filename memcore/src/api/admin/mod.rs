@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 
 pub use self::upkeep::ReadDump;
 use super::{Memory, Store};
+use crate::attention::{self, Duplicates};
 use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
 use crate::ledger::{Place, View, proposals};
 use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
-use crate::recall::{self, Duplicates};
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
 ///
@@ -119,7 +119,7 @@ impl Admin {
                     View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?,
                 );
             }
-            Ok(groups.into_values().flat_map(recall::duplicates).collect())
+            Ok(groups.into_values().flat_map(attention::duplicates).collect())
         })
     }
 }

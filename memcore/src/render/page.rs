@@ -1,28 +1,9 @@
-//! A feed's output, and the budget that limits its size.
+//! A page of fenced text, and the budget that limits its size.
 
-use serde::Serialize;
-
-use super::Notice;
 use super::fence::{CLOSE, OPEN};
-use crate::model::{Error, Record, Result};
+use crate::model::{Error, Result};
 
-/// Text for a model's context, and what is in it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Delivery {
-    /// Fenced as data. Empty when there is nothing to say, which is usual.
-    pub text: String,
-    /// The records shown, in order.
-    pub records: Vec<Record>,
-    /// The changes reported to records that were shown earlier.
-    pub notices: Vec<Notice>,
-    /// How many records and notices did not fit.
-    pub omitted: usize,
-    /// Whether an intercepting trigger fired, so that a host that can should pause the action.
-    pub intercept: bool,
-}
-
-/// The most that a [`Delivery`]'s text may take, fence included.
+/// The most that a delivery's text may take, fence included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budget {
@@ -48,16 +29,16 @@ impl Budget {
 }
 
 /// Fenced text that never outgrows its budget.
-pub(super) struct Page {
+pub(crate) struct Page {
     body: String,
     /// What is left, after keeping room for the fence and the last line.
-    pub(super) room: Budget,
+    pub(crate) room: Budget,
 }
 
 impl Page {
     const LAST_LINE_BYTES: usize = 64;
 
-    pub(super) fn new(budget: Budget) -> Result<Self> {
+    pub(crate) fn new(budget: Budget) -> Result<Self> {
         let least = Budget::LEAST;
         if budget.lines < least.lines || budget.bytes < least.bytes {
             return Err(Error::invalid("the budget has no room for a record").with_hint(format!(
@@ -72,24 +53,24 @@ impl Page {
         Ok(Self { body: String::new(), room })
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.body.is_empty()
     }
 
     /// Reserves half of the remaining room, and returns the amount so that it can be released
     /// later.
-    pub(super) fn reserve_half(&mut self) -> Budget {
+    pub(crate) fn reserve_half(&mut self) -> Budget {
         let kept = Budget::new(self.room.lines / 2, self.room.bytes / 2);
         self.room = Budget::new(self.room.lines - kept.lines, self.room.bytes - kept.bytes);
         kept
     }
 
-    pub(super) fn release(&mut self, kept: Budget) {
+    pub(crate) fn release(&mut self, kept: Budget) {
         self.room = Budget::new(self.room.lines + kept.lines, self.room.bytes + kept.bytes);
     }
 
     /// Adds the lines if they all fit, and returns whether they did.
-    pub(super) fn add(&mut self, lines: &str) -> bool {
+    pub(crate) fn add(&mut self, lines: &str) -> bool {
         match (
             self.room.lines.checked_sub(lines.matches('\n').count()),
             self.room.bytes.checked_sub(lines.len()),
@@ -101,7 +82,7 @@ impl Page {
         true
     }
 
-    pub(super) fn finish(self, omitted: usize) -> String {
+    pub(crate) fn finish(self, omitted: usize) -> String {
         match omitted {
             0 if self.is_empty() => String::new(),
             0 => format!("{OPEN}{}{CLOSE}", self.body),

@@ -1,6 +1,6 @@
 //! What the index holds for one query.
 
-use super::query::QueryTerm;
+use super::terms::QueryTerm;
 use crate::index::{Corpus, Posting, Shape, Term};
 use crate::ledger::{Address, View};
 use crate::model::Result;
@@ -10,8 +10,8 @@ use crate::model::Result;
 const BACKGROUND_RECORDS: f32 = 300.0;
 
 /// The postings of one query in some scopes of a view. Its statistics are of those scopes alone.
-pub(super) struct Search<'a> {
-    pub(super) terms: &'a [QueryTerm],
+pub(crate) struct Search<'a> {
+    pub(crate) terms: &'a [QueryTerm],
     slots: Vec<usize>,
     /// The postings of each term as a word, then of some as dates, then of the trigger anchors.
     corpus: Corpus,
@@ -19,15 +19,15 @@ pub(super) struct Search<'a> {
     dates: Vec<usize>,
     /// How many records have each term.
     record_counts: Vec<usize>,
-    pub(super) records: usize,
-    pub(super) mean_length: f32,
+    pub(crate) records: usize,
+    pub(crate) mean_length: f32,
 }
 
 /// Which of the query's terms a record has, by their positions in the query.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Matches {
-    pub(super) current: Vec<usize>,
-    pub(super) former: Vec<usize>,
+pub(crate) struct Matches {
+    pub(crate) current: Vec<usize>,
+    pub(crate) former: Vec<usize>,
 }
 
 /// Returns the number of live records, the number of live units, and the total length of those
@@ -63,7 +63,7 @@ fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         view: &View<'_>,
         only: Option<usize>,
         terms: &'a [QueryTerm],
@@ -96,44 +96,44 @@ impl<'a> Search<'a> {
         })
     }
 
-    pub(super) fn shapes(&self) -> &[Shape] {
+    pub(crate) fn shapes(&self) -> &[Shape] {
         &self.corpus.shapes
     }
 
-    pub(super) fn postings(&self, term: usize) -> &[Posting] {
+    pub(crate) fn postings(&self, term: usize) -> &[Posting] {
         &self.corpus.postings[term]
     }
 
     /// Returns the units that were learned in the month or year that the term names.
-    pub(super) fn dated(&self, term: usize) -> &[Posting] {
+    pub(crate) fn dated(&self, term: usize) -> &[Posting] {
         self.dates
             .binary_search(&term)
             .map_or(&[], |position| &self.corpus.postings[self.terms.len() + position])
     }
 
-    pub(super) fn idf(&self, records_with_term: usize) -> f32 {
+    pub(crate) fn idf(&self, records_with_term: usize) -> f32 {
         ((self.records as f32 + BACKGROUND_RECORDS + 1.0) / (records_with_term as f32 + 0.5)).ln()
     }
 
-    pub(super) fn records_with(&self, term: usize) -> usize {
+    pub(crate) fn records_with(&self, term: usize) -> usize {
         self.record_counts[term]
     }
 
-    pub(super) fn address(&self, unit: usize) -> Address {
+    pub(crate) fn address(&self, unit: usize) -> Address {
         let (partition, seq) = self.corpus.address(unit);
         (self.slots[partition], seq)
     }
 
-    pub(super) fn record_of(&self, unit: usize) -> std::ops::Range<usize> {
+    pub(crate) fn record_of(&self, unit: usize) -> std::ops::Range<usize> {
         self.corpus.record_of(unit)
     }
 
     /// Returns the unit's position among its record's passages.
-    pub(super) fn passage(&self, unit: usize) -> usize {
+    pub(crate) fn passage(&self, unit: usize) -> usize {
         unit - self.record_of(unit).start
     }
 
-    pub(super) fn matches(&self, unit: usize) -> Matches {
+    pub(crate) fn matches(&self, unit: usize) -> Matches {
         let record = self.record_of(unit);
         let mut matches = Matches::default();
         for (index, postings) in self.corpus.postings[..self.terms.len()].iter().enumerate() {
@@ -149,7 +149,7 @@ impl<'a> Search<'a> {
     }
 
     /// Returns the first units of the records with a trigger that could fire.
-    pub(super) fn anchored(&self) -> Vec<usize> {
+    pub(crate) fn anchored(&self) -> Vec<usize> {
         let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
         let mut units: Vec<_> =
             anchors.iter().flatten().map(|posting| posting.unit as usize).collect();

@@ -2,21 +2,18 @@
 
 use std::collections::HashSet;
 
-use super::delivery::Page;
-use super::excerpt::{Excerpt, Focus};
-use super::freshness::freshness;
-use super::hits::{Candidate, Collector};
 use super::notices::{self, PendingNotice};
-use super::query::{self, QueryTerm};
-use super::rank::{Ranking, Scored, rank_weight};
-use super::search::Search;
 use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
-use super::{Budget, Cue, Delivery, NoticeKind, fence};
+use super::{Cue, Delivery, NoticeKind};
+use crate::attention::freshness;
 use crate::index::passages;
 use crate::index::triggers::TriggerInput;
 use crate::index::words::Specificity;
 use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Id, Record, Result, Status};
+use crate::render::{Budget, Excerpt, Focus, Page, fence};
+use crate::search::terms::{self, QueryTerm};
+use crate::search::{Candidate, Collector, Ranking, Scored, Search, rank_weight};
 
 /// The most records that are shown for their score.
 const MOST_SCORED: usize = 3;
@@ -74,7 +71,7 @@ fn with_selection<T>(
 ) -> Result<T> {
     cue.check()?;
     let mut files = cue.files_given(actor.root());
-    let terms = query::parse(&cue.text, &files);
+    let terms = terms::parse(&cue.text, &files);
     files.extend(cue.files_mentioned(actor.root()));
     let trigger_input = TriggerInput::new(&cue.text, &files);
     let search = Search::new(view, None, &terms, &trigger_input.anchors())?;
@@ -150,7 +147,16 @@ pub(crate) fn surface(
         let pauses = pauses(candidate, builder.shown);
         if (pauses || !is_read)
             && (just_shown.contains(&id)
-                || builder.records("", &[(&candidate.found, candidate.excerpt())])?)
+                || builder.records(
+                    "",
+                    &[(
+                        &candidate.found,
+                        Excerpt {
+                            passage: candidate.passage(),
+                            focus: Focus::Terms(&candidate.terms),
+                        },
+                    )],
+                )?)
         {
             builder.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             builder.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::fence;
 use super::shown::{self, Entry, READ, Shown, WARNED};
 use crate::ledger::{LoadedRecord, View};
 use crate::model::{Record, RecordId, Result, Status, Timestamp};
+use crate::render::fence;
 
 /// What has happened to a record since it was shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]

@@ -10,16 +10,16 @@ use crate::index::words::{self, Specificity};
 const MOST_TERMS: usize = 512;
 const RUNNING_WORDS: [&str; 7] = ["run", "ran", "running", "use", "using", "call", "execute"];
 
-pub(super) struct QueryTerm {
-    pub(super) term: String,
+pub(crate) struct QueryTerm {
+    pub(crate) term: String,
     /// The word as the query spelled it.
-    pub(super) word: String,
-    pub(super) specificity: Specificity,
+    pub(crate) word: String,
+    pub(crate) specificity: Specificity,
     /// Whether the query uses it as a command or an identifier.
-    pub(super) is_code: bool,
+    pub(crate) is_code: bool,
 }
 
-pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
+pub(crate) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
     let mut order = Vec::new();
     let mut known = HashMap::new();
     let mut add = |term: &str, word: &str| {
@@ -53,7 +53,7 @@ pub(super) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
 
 /// Returns the words that are in backticks, on a shell line, after `run` or shaped like an
 /// identifier.
-pub(super) fn code_words(text: &str) -> Vec<&str> {
+pub(crate) fn code_words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     for line in text.lines() {
         let has_flag = line.split(' ').skip(1).any(|word| {
@@ -77,7 +77,7 @@ pub(super) fn code_words(text: &str) -> Vec<&str> {
     words
 }
 
-pub(super) fn is_identifier(word: &str) -> bool {
+pub(crate) fn is_identifier(word: &str) -> bool {
     let word = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
     word.contains(['.', '_', '/'])
         || word

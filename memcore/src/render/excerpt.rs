@@ -9,7 +9,7 @@ const PIECE_BYTES: usize = 200;
 
 /// Why a record is being shown. The part of the text that is relevant to this is never cut.
 #[derive(Clone, Copy)]
-pub(super) enum Focus<'a> {
+pub(crate) enum Focus<'a> {
     /// The record matched these terms.
     Terms(&'a [String]),
     /// The record replaces this text.
@@ -18,15 +18,15 @@ pub(super) enum Focus<'a> {
 
 /// A passage, and what to look for in it.
 #[derive(Clone, Copy)]
-pub(super) struct Excerpt<'a> {
-    pub(super) passage: &'a str,
-    pub(super) focus: Focus<'a>,
+pub(crate) struct Excerpt<'a> {
+    pub(crate) passage: &'a str,
+    pub(crate) focus: Focus<'a>,
 }
 
 impl<'a> Excerpt<'a> {
     /// Returns the most relevant piece, if there is one, and the passage from that piece to its
     /// end.
-    pub(super) fn best_piece(self) -> Option<(&'a str, &'a str)> {
+    pub(crate) fn best_piece(self) -> Option<(&'a str, &'a str)> {
         let pieces = pieces(self.passage);
         let (start, piece) = match self.focus {
             Focus::Terms(terms) => {
@@ -64,6 +64,6 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
 }
 
 /// Returns the longest prefix of whole characters that fits in `bytes`.
-pub(super) fn start_of(text: &str, bytes: usize) -> &str {
+pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
     &text[..(0..=text.len().min(bytes)).rev().find(|end| text.is_char_boundary(*end)).unwrap_or(0)]
 }

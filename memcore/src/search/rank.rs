@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashSet;
 
-use super::query::QueryTerm;
-use super::search::Search;
+use super::lookup::Search;
+use super::terms::QueryTerm;
 use crate::index::words::Specificity;
 use crate::index::{Posting, Shape};
 
@@ -26,15 +26,15 @@ const NEIGHBOURS: usize = 2;
 /// rounding could leave it just below the score.
 const ROUNDING: f32 = 1.001;
 
-pub(super) fn rank_weight(term: &QueryTerm) -> f32 {
+pub(crate) fn rank_weight(term: &QueryTerm) -> f32 {
     if term.specificity == Specificity::Generic { 0.5 } else { 1.0 }
 }
 
 /// A record's best passage. When scores are equal, the newer record compares as greater.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Scored {
-    pub(super) unit: usize,
-    pub(super) score: f32,
+pub(crate) struct Scored {
+    pub(crate) unit: usize,
+    pub(crate) score: f32,
 }
 
 impl Eq for Scored {}
@@ -52,7 +52,7 @@ impl PartialOrd for Scored {
 }
 
 /// The scores of the records that contain a query term themselves, not only through a neighbour.
-pub(super) struct Ranking<'a> {
+pub(crate) struct Ranking<'a> {
     search: &'a Search<'a>,
     weights: Vec<f32>,
     /// Whether dates and neighbouring turns add to a score. If not, a ceiling is the score itself.
@@ -116,7 +116,7 @@ fn from(postings: &[Posting], unit: usize) -> &[Posting] {
 }
 
 impl<'a> Ranking<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         search: &'a Search<'a>,
         weight: impl Fn(&QueryTerm) -> f32,
         in_context: bool,
@@ -223,12 +223,12 @@ impl<'a> Ranking<'a> {
         scored.reduce(|best, next| if best.score < next.score { next } else { best })
     }
 
-    pub(super) fn of_record(&self, unit: usize) -> Option<Scored> {
+    pub(crate) fn of_record(&self, unit: usize) -> Option<Scored> {
         self.of_record_above(unit, 0.0)
     }
 
     /// Returns the best `count` records, best first.
-    pub(super) fn best(&self, count: usize) -> Vec<Scored> {
+    pub(crate) fn best(&self, count: usize) -> Vec<Scored> {
         let mut best = BinaryHeap::new();
         let mut least = 0.0;
         let mut is_scored = FxHashSet::default();

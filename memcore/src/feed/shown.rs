@@ -4,7 +4,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
-use super::Freshness;
+use crate::attention::Freshness;
 use crate::ledger::{Actor, Address, LoadedRecord, View};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};

@@ -51,15 +51,15 @@ pub struct Freshness {
     /// Why, in words.
     pub reason: String,
     #[serde(skip)]
-    pub(super) is_disputed: bool,
+    pub(crate) is_disputed: bool,
 }
 
 impl Freshness {
-    pub(super) fn new(state: FreshnessState, reason: String) -> Self {
+    pub(crate) fn new(state: FreshnessState, reason: String) -> Self {
         Self { state, reason, is_disputed: false }
     }
 
-    pub(super) fn needs_attention(&self) -> bool {
+    pub(crate) fn needs_attention(&self) -> bool {
         self.state >= FreshnessState::Due
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::delivery::Page;
-use super::freshness::{Freshness, freshness};
+use super::Delivery;
 use super::shown::{READ, Shown, warning_mark};
-use super::{Budget, Delivery, fence};
+use crate::attention::{Freshness, freshness};
 use crate::index;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
 use crate::model::{Result, Status, Timestamp, frontmatter, headline, limits, one_line};
+use crate::render::{Budget, Page, fence};
 
 const RECENT: Duration = Duration::from_secs(7 * 86_400);
 const HEADLINE_CHARS: usize = 200;

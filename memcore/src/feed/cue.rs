@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Budget;
 use crate::model::{Result, limits};
+use crate::render::Budget;
 
 /// The most file names that are taken from the text itself.
 const FILES_IN_TEXT: usize = 256;

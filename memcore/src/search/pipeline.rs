@@ -2,91 +2,27 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
-
-use super::excerpt::{Excerpt, Focus};
-use super::freshness::{Freshness, freshness};
-use super::query;
+use super::lookup::{Matches, Search};
 use super::rank::{Ranking, Scored, rank_weight};
-use super::search::{Matches, Search};
+use super::{Query, terms};
 use crate::index::triggers::TriggerInput;
 use crate::index::{passages, tokens};
 use crate::ledger::{Actor, LoadedRecord, View};
-use crate::model::{Filter, Record, RecordId, Result, Status, Trigger, limits};
+use crate::model::{RecordId, Result, Status, Trigger, limits};
 
 /// The most words that an explanation lists.
 const WORDS_NAMED: usize = 12;
 
-/// What to recall. Plain text converts to one, and is never read as syntax.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Query {
-    pub(crate) text: String,
-
-    pub(crate) limit: usize,
-    pub(crate) filter: Filter,
-}
-
-impl Query {
-    /// Creates a query for the ten records that best match this text.
-    pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), limit: 10, filter: Filter::new() }
-    }
-
-    /// Sets the most hits to return.
-    pub fn limit(mut self, limit: usize) -> Self {
-        self.limit = limit;
-        self
-    }
-
-    /// Sets which records may be returned.
-    pub fn filter(mut self, filter: impl Into<Filter>) -> Self {
-        self.filter = filter.into();
-        self
-    }
-}
-
-impl From<&str> for Query {
-    fn from(text: &str) -> Self {
-        Self::new(text)
-    }
-}
-
-impl From<String> for Query {
-    fn from(text: String) -> Self {
-        Self::new(text)
-    }
-}
-
-/// A live record that matched.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Hit {
-    /// The record.
-    pub record: Record,
-    /// Higher is better. Scores compare within one recall only.
-    pub score: f64,
-    /// Which words or triggers matched.
-    pub why: String,
-    /// The part of the text that matched best.
-    pub passage: String,
-    /// Whether it still holds, as far as can be told.
-    pub freshness: Freshness,
-    /// Whether its fact has other sides in this view. They follow it.
-    pub divergent: bool,
-    #[serde(skip)]
-    pub(super) terms: Vec<String>,
-}
-
 /// A hit whose freshness is not yet known.
-pub(super) struct Candidate {
-    pub(super) found: LoadedRecord,
-    pub(super) score: f32,
-    pub(super) why: String,
-    pub(super) passage: usize,
+pub(crate) struct Candidate {
+    pub(crate) found: LoadedRecord,
+    pub(crate) score: f32,
+    pub(crate) why: String,
+    pub(crate) passage: usize,
     /// The terms that matched its text as it is now.
-    terms: Vec<String>,
+    pub(crate) terms: Vec<String>,
     /// Whether a trigger that intercepts has fired.
-    pub(super) intercepts: bool,
+    pub(crate) intercepts: bool,
 }
 
 impl Candidate {
@@ -94,11 +30,7 @@ impl Candidate {
         Self { found, score, why, passage: 0, terms: Vec::new(), intercepts: false }
     }
 
-    pub(super) fn excerpt(&self) -> Excerpt<'_> {
-        Excerpt { passage: self.passage(), focus: Focus::Terms(&self.terms) }
-    }
-
-    pub(super) fn passage(&self) -> &str {
+    pub(crate) fn passage(&self) -> &str {
         passages::split(self.found.record.text())
             .get(self.passage)
             .copied()
@@ -108,20 +40,20 @@ impl Candidate {
 }
 
 /// Gathers candidates in order, each record once.
-pub(super) struct Collector<'a> {
+pub(crate) struct Collector<'a> {
     view: &'a View<'a>,
     search: &'a Search<'a>,
     taken: HashSet<RecordId>,
-    pub(super) candidates: Vec<Candidate>,
+    pub(crate) candidates: Vec<Candidate>,
 }
 
 impl<'a> Collector<'a> {
-    pub(super) fn new(view: &'a View<'a>, search: &'a Search<'a>) -> Self {
+    pub(crate) fn new(view: &'a View<'a>, search: &'a Search<'a>) -> Self {
         Self { view, search, taken: HashSet::new(), candidates: Vec::new() }
     }
 
     /// Adds the records whose triggers fire. Intercepting triggers come first, then higher scores.
-    pub(super) fn add_triggered(
+    pub(crate) fn add_triggered(
         &mut self,
         trigger_input: &TriggerInput<'_>,
         ranking: &Ranking<'_>,
@@ -169,7 +101,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub(super) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
+    pub(crate) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
         let addresses: Vec<_> =
             scored.iter().map(|scored| self.search.address(scored.unit)).collect();
         for (found, scored) in self.view.load(&addresses)?.into_iter().zip(scored) {
@@ -188,7 +120,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub(super) fn why(&self, matches: &Matches) -> String {
+    pub(crate) fn why(&self, matches: &Matches) -> String {
         let words = |terms: &[usize]| {
             let mut seen = HashSet::new();
             let words = terms
@@ -237,26 +169,7 @@ impl<'a> Collector<'a> {
     }
 }
 
-pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
-    let candidates = candidates(view, actor, query)?;
-    let freshness = freshness(
-        view,
-        actor,
-        &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
-    )?;
-    let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
-        passage: candidate.passage().to_owned(),
-        divergent: candidate.found.record.divergent(),
-        record: candidate.found.record,
-        score: f64::from(candidate.score),
-        why: candidate.why,
-        terms: candidate.terms,
-        freshness,
-    };
-    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
-}
-
-pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
+pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
     limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
     limits::check("the recall", query.limit, limits::HITS, "hits")?;
     let filter = &query.filter;
@@ -268,7 +181,7 @@ pub(super) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
             && filter.admits(&found.record)
     };
 
-    let terms = query::parse(&query.text, &[]);
+    let terms = terms::parse(&query.text, &[]);
     let trigger_input = TriggerInput::new(&query.text, &[]);
     let search = Search::new(view, only, &terms, &trigger_input.anchors())?;
     let ranking = Ranking::new(&search, rank_weight, true);

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use super::hits::{self, Candidate, Query};
-use super::likeness::TextFeatures;
-use super::{fence, query};
+use super::fence;
+use crate::attention::TextFeatures;
 use crate::ledger::{Actor, View, evidence_files};
 use crate::model::{
     Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits,
 };
+use crate::search::{self, Candidate, Query, terms};
 
 const RECORDS_COMPARED: usize = 8;
 const RECORDS_NAMED: usize = 3;
@@ -155,7 +155,7 @@ pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Ve
 
     let features = TextFeatures::of(body);
     let candidates =
-        hits::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
+        search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
     let mut advice: Vec<_> = candidates
         .iter()
         .filter_map(|candidate| compare(&content, &features, candidate))
@@ -289,7 +289,7 @@ fn commands_and_paths(text: &str) -> Vec<String> {
         .split_whitespace()
         .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
     let paths = words.filter(|word| {
-        query::is_identifier(word)
+        terms::is_identifier(word)
             && word.len() > 4
             && !word.contains("://")
             && word.contains(char::is_alphabetic)

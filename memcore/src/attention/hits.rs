@@ -1,0 +1,47 @@
+//! What recall returns: the records that a search found, each with its freshness.
+
+use serde::Serialize;
+
+use super::freshness::{Freshness, freshness};
+use crate::ledger::{Actor, View};
+use crate::model::{Record, Result};
+use crate::search::{Candidate, Query, candidates};
+
+/// A live record that matched.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The record.
+    pub record: Record,
+    /// Higher is better. Scores compare within one recall only.
+    pub score: f64,
+    /// Which words or triggers matched.
+    pub why: String,
+    /// The part of the text that matched best.
+    pub passage: String,
+    /// Whether it still holds, as far as can be told.
+    pub freshness: Freshness,
+    /// Whether its fact has other sides in this view. They follow it.
+    pub divergent: bool,
+    #[serde(skip)]
+    pub(crate) terms: Vec<String>,
+}
+
+pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
+    let candidates = candidates(view, actor, query)?;
+    let freshness = freshness(
+        view,
+        actor,
+        &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
+    )?;
+    let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
+        passage: candidate.passage().to_owned(),
+        divergent: candidate.found.record.divergent(),
+        record: candidate.found.record,
+        score: f64::from(candidate.score),
+        why: candidate.why,
+        terms: candidate.terms,
+        freshness,
+    };
+    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+}

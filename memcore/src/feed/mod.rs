@@ -1,0 +1,15 @@
+//! Decides what one model context is shown, and remembers what it has seen.
+
+mod briefing;
+mod cue;
+mod delivery;
+mod notices;
+mod shown;
+mod surface;
+
+pub(crate) use briefing::briefing;
+pub use cue::Cue;
+pub use delivery::Delivery;
+pub use notices::{Notice, NoticeKind};
+pub(crate) use shown::Shown;
+pub(crate) use surface::{explain, surface};
