@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::Memory;
 use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
-use crate::storage::{self, Reader, Snapshot, Storage, WaitOptions};
+use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions};
 
 /// A store: a folder or a PostgreSQL schema, which any number of threads and processes may have
 /// open at once.
@@ -92,11 +92,23 @@ impl StoreOptions {
     /// for a malformed URL, and `Storage` if the folder or the server cannot be used.
     pub fn open(self, location: impl Into<Location>) -> Result<Store> {
         let location = location.into();
-        limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")?;
+        self.check()?;
         let storage = catch_panic(|| {
             storage::open(&location, self.wait_options.clone(), self.cache_bytes, self.create)
         })?;
         Ok(Store(Arc::new(Shared { storage, location: location.absolute(), options: self })))
+    }
+
+    /// Makes a store as [`Store::in_memory`] does, with these options.
+    ///
+    /// # Errors
+    /// `InvalidInput` if [`max_text_bytes`](Self::max_text_bytes) is too large.
+    pub fn in_memory(self) -> Result<Store> {
+        self.check().map(|()| Store::in_memory_with(self))
+    }
+
+    fn check(&self) -> Result<()> {
+        limits::check("max_text_bytes", self.max_text_bytes, limits::TEXT_BYTES_CEILING, "bytes")
     }
 }
 
@@ -120,6 +132,25 @@ impl Store {
         Self::options().open(location)
     }
 
+    /// Makes an empty store that lives in this process's memory, for tests. It follows the same
+    /// rules as a folder, and is gone when its last clone and handle are dropped, unless
+    /// [`Admin::backup`](crate::Admin::backup) has saved it. A forked child gets a copy of its own.
+    ///
+    /// ```
+    /// let memory = memcore::Store::in_memory().memory(memcore::Identity::new())?;
+    /// memory.remember("Brokers survive a restart.")?;
+    /// assert_eq!(memory.recall("brokers")?.len(), 1);
+    /// # Ok::<(), memcore::Error>(())
+    /// ```
+    pub fn in_memory() -> Self {
+        Self::in_memory_with(Self::options())
+    }
+
+    fn in_memory_with(options: StoreOptions) -> Self {
+        let storage = Box::new(MemoryStorage::new(options.wait_options.clone()));
+        Self(Arc::new(Shared { storage, location: storage::IN_MEMORY.into(), options }))
+    }
+
     /// Returns the default options, to change before opening.
     pub fn options() -> StoreOptions {
         StoreOptions::default()
@@ -139,7 +170,8 @@ impl Store {
         })
     }
 
-    /// Returns the store's location.
+    /// Returns the store's location. That of a store in memory is `memory:///`, which cannot be
+    /// opened.
     pub fn location(&self) -> &Location {
         &self.0.location
     }
@@ -151,13 +183,17 @@ impl Store {
     /// or no user is given on PostgreSQL.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
         // With a default user, all callers who named no user would share their private scopes.
-        if identity.user.is_none() && self.0.location.folder().is_none() {
+        if identity.user.is_none() && self.is_on_server() {
             return Err(Error::invalid(
                 "a PostgreSQL store serves many people, so it has no default user",
             )
             .with_hint("name one"));
         }
         Ok(Memory::new(self.clone(), self.actor(identity)?))
+    }
+
+    pub(crate) fn is_on_server(&self) -> bool {
+        self.0.location.folder().is_none() && self.0.location.expose() != storage::IN_MEMORY
     }
 
     pub(super) fn actor(&self, identity: Identity) -> Result<Actor> {

@@ -76,7 +76,7 @@ impl Import<'_> {
             }
         }
         let memory = self.memory;
-        let reader = Reader::new(root, &memory.actor, memory.store.location().folder().is_none());
+        let reader = Reader::new(root, &memory.actor, memory.store.is_on_server());
         reader.for_each_batch(&indexes, &topics, |batch| {
             self.report.skipped.extend(batch.skipped);
             self.commit(batch.candidates)?;

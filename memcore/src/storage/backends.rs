@@ -8,6 +8,9 @@ use super::redb::RedbStorage;
 use super::{Reader, Storage, WaitOptions};
 use crate::model::{Error, ErrorKind, Location, Result};
 
+/// The location that a store in memory reports. Nothing can be opened there.
+pub(crate) const IN_MEMORY: &str = "memory:///";
+
 enum Backend<'a> {
     Redb(&'a Path),
     #[cfg(feature = "postgres")]
@@ -32,6 +35,8 @@ impl<'a> Backend<'a> {
                 Err(Error::invalid("this build of memcore cannot open PostgreSQL")
                     .with_hint("turn on its cargo feature `postgres`"))
             }
+            "memory" => Err(Error::invalid("a store in memory cannot be reached by its location")
+                .with_hint("share the open store, or name a folder or a postgres:// URL")),
             scheme => Err(Error::invalid(format!(
                 "memcore cannot open a {}:// location",
                 scheme.escape_debug()

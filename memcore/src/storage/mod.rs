@@ -3,6 +3,7 @@
 mod backends;
 pub(crate) mod files;
 mod keys;
+mod memory;
 mod os;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -13,8 +14,9 @@ mod wait;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use self::backends::{create_from, open};
+pub(crate) use self::backends::{IN_MEMORY, create_from, open};
 pub(crate) use self::keys::{Key, Span, Table};
+pub(crate) use self::memory::MemoryStorage;
 #[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
 pub(crate) use self::staged::Staged;

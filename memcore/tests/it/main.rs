@@ -14,6 +14,7 @@ mod freshness;
 mod frozen;
 mod grants;
 mod import;
+mod in_memory;
 mod layers;
 mod limits;
 mod merge;
