@@ -82,7 +82,7 @@ pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::JsonCalls;
 pub use exchange::{ExportReport, ImportReport, Skipped};
 pub use feed::{Cue, Delivery, Notice, NoticeKind};
-pub use ledger::operator::{
+pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};

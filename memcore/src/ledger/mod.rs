@@ -1,47 +1,31 @@
-//! The ledger: the write gate, commits, logs and supersession.
+//! The ledger: the write gate, commits, logs and supersession. `docs/internals.md` draws its rules.
 
-mod actor;
-mod briefing_index;
-mod checks;
-mod commit;
-mod correct;
-mod derive;
-pub(crate) mod evidence_files;
-mod fact_heads;
-pub(crate) mod gate;
+pub(crate) mod admin;
 pub(crate) mod grants;
-mod history;
-mod keys;
-mod log;
-pub(crate) mod merge;
-pub(crate) mod operator;
-mod path_conflicts;
-mod paths;
 mod plan;
-mod prepared;
-mod promote;
-pub(crate) mod proposals;
-mod record_summary;
-pub(crate) mod rules;
-mod secret_check;
-mod tables;
-mod view;
+mod read;
+mod review;
+mod rows;
+mod write;
 
-pub(crate) use actor::{Actor, Place};
-pub(crate) use briefing_index::Topic;
-pub(crate) use checks::{Check, Note};
-pub(crate) use commit::{Clock, Commit, Seed};
-pub(crate) use gate::Request;
 pub use grants::{Grant, Terms};
-pub use merge::{Change, ChangeKind, Merge, MergeReport, diff};
-pub(crate) use paths::PathVersion;
-pub(crate) use prepared::Prepared;
-pub use promote::Promotion;
-pub use proposals::Proposal;
-pub(crate) use secret_check::without_secrets;
-pub(crate) use view::{Address, LoadedRecord, View};
+pub(crate) use plan::checks::{Check, Note};
+pub use plan::merge::{Change, ChangeKind, Merge, MergeReport, diff};
+pub use plan::promote::Promotion;
+pub(crate) use plan::{evidence_files, merge};
+pub(crate) use read::actor::{Actor, Place};
+pub(crate) use read::paths::PathVersion;
+pub(crate) use read::view::{Address, LoadedRecord, View};
+pub(crate) use review::proposals;
+pub use review::proposals::Proposal;
+pub(crate) use rows::briefing_index::Topic;
 #[cfg(any(fuzzing, test))]
-pub(crate) use {
+pub(crate) use rows::{
     log::Link,
     tables::{Head, PathRow, RecordRow, State},
 };
+pub(crate) use write::commit::{Clock, Commit, Seed};
+pub(crate) use write::gate::Request;
+pub(crate) use write::prepared::Prepared;
+pub(crate) use write::secret_check::without_secrets;
+pub(crate) use write::{gate, rules};

@@ -1,7 +1,7 @@
 //! The operator's controls on sharing: policies, review, grants, merges and reverts.
 
 use super::Admin;
-use crate::ledger::operator::{self, LogFilter, RevertReport};
+use crate::ledger::admin::{self, LogFilter, RevertReport};
 use crate::ledger::{
     Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, grants, merge, proposals, rules,
 };
@@ -71,7 +71,7 @@ impl Admin {
     pub fn approve(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
         let id = id.into();
         self.store.write(|commit| {
-            let operator = operator::holding(&commit.rows, &id, commit.time)?;
+            let operator = admin::holding(&commit.rows, &id, commit.time)?;
             match proposals::find(&commit.view(&operator.places)?, &Author::operator(), &id)? {
                 Some(pending) => proposals::approve(commit, &operator, &pending),
                 None => proposals::trust(commit, &operator, &id),
@@ -86,7 +86,7 @@ impl Admin {
     pub fn reject(&self, proposal: impl Into<Id>, reason: &str) -> Result<()> {
         let id = proposal.into();
         self.store.write(|commit| {
-            let operator = operator::holding(&commit.rows, &id, commit.time)?;
+            let operator = admin::holding(&commit.rows, &id, commit.time)?;
             let pending = proposals::to_decide(&commit.view(&operator.places)?, &operator, &id)?;
             proposals::reject(commit, &operator, &pending, reason)
         })
@@ -113,8 +113,7 @@ impl Admin {
     /// # Errors
     /// `NotFound` if there is none with this id.
     pub fn revoke(&self, grant: GrantId) -> Result<()> {
-        self.store
-            .write(|commit| grants::revoke(commit, &operator::everywhere(&commit.rows)?, grant))
+        self.store.write(|commit| grants::revoke(commit, &admin::everywhere(&commit.rows)?, grant))
     }
 
     /// Returns every grant in force.
@@ -152,7 +151,7 @@ impl Admin {
     /// `Conflict` if the record has been replaced since, or the earlier path has been taken.
     pub fn revert(&self, id: impl Into<Id>) -> Result<RevertReport> {
         let id = id.into();
-        self.store.write(|commit| operator::revert(commit, &id))
+        self.store.write(|commit| admin::revert(commit, &id))
     }
 
     /// Undoes, in one commit, everything that the filter's agent did within it: writes,
@@ -162,10 +161,10 @@ impl Admin {
     /// # Errors
     /// `InvalidInput` if the filter names no agent, or an empty one.
     pub fn revert_all(&self, filter: LogFilter) -> Result<RevertReport> {
-        self.store.write(|commit| operator::revert_all(commit, &filter))
+        self.store.write(|commit| admin::revert_all(commit, &filter))
     }
 
     fn everywhere<T>(&self, read: impl FnOnce(&View<'_>) -> Result<T>) -> Result<T> {
-        self.store.read(|rows| read(&View::new(rows, &operator::places(rows)?, self.store.now())?))
+        self.store.read(|rows| read(&View::new(rows, &admin::places(rows)?, self.store.now())?))
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 pub use self::upkeep::ReadDump;
 use super::{Memory, Store};
 use crate::attention::{self, Duplicates};
-use crate::ledger::operator::{self, LogEntry, LogFilter, ScopeInfo};
+use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeInfo};
 use crate::ledger::{Place, View, proposals};
 use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 
@@ -35,9 +35,9 @@ impl Admin {
     /// Only if the store cannot be read. The same holds for each method that lists no errors.
     pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
         self.store.read(|rows| {
-            operator::places(rows)?
+            admin::places(rows)?
                 .iter()
-                .map(|place| operator::describe(rows, place, self.store.now()))
+                .map(|place| admin::describe(rows, place, self.store.now()))
                 .collect()
         })
     }
@@ -70,7 +70,7 @@ impl Admin {
         let now = self.store.now();
         self.store.read(|rows| {
             proposals::get_or_proposed(
-                &View::new(rows, &operator::holding(rows, &id, now)?.places, now)?,
+                &View::new(rows, &admin::holding(rows, &id, now)?.places, now)?,
                 &Author::operator(),
                 &id,
             )
@@ -83,7 +83,7 @@ impl Admin {
     /// `NotFound` if no scope has it.
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
         self.store.read(|rows| {
-            let all = operator::everywhere(rows)?;
+            let all = admin::everywhere(rows)?;
             let now = self.store.now();
             let versions = View::new(rows, &all.places, now)?.history(&id.into())?;
             // No real view has all of these scopes, so each version's status is computed from its
@@ -103,7 +103,7 @@ impl Admin {
 
     /// Returns the log entries that match the filter, oldest first: who did what, and when.
     pub fn log(&self, filter: LogFilter) -> Result<Vec<LogEntry>> {
-        self.store.read(|rows| operator::log(rows, &filter))
+        self.store.read(|rows| admin::log(rows, &filter))
     }
 
     /// Finds near-identical facts in the private scopes of several agents of one workspace, or of
@@ -112,7 +112,7 @@ impl Admin {
         self.store.read(|rows| {
             let mut groups: BTreeMap<_, Vec<Record>> = BTreeMap::new();
             for place in
-                operator::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
+                admin::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
             {
                 let group = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
                 groups.entry(group).or_default().extend(

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Admin;
 use crate::api::catch_panic;
-use crate::ledger::operator::{self, Dump, EraseReport, Gc, GcReport, Verification};
+use crate::ledger::admin::{self, Dump, EraseReport, Gc, GcReport, Verification};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
 
@@ -19,7 +19,7 @@ impl Admin {
     /// `NotFound` if no scope has this id.
     pub fn erase(&self, id: impl Into<Id>) -> Result<EraseReport> {
         let id = id.into();
-        self.store.write(|commit| operator::erase(commit, &id))
+        self.store.write(|commit| admin::erase(commit, &id))
     }
 
     /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it. On
@@ -37,8 +37,7 @@ impl Admin {
     /// # Errors
     /// `NotFound` if it was never written to.
     pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
-        match self.store.write(|commit| operator::drop_scopes(commit, |known| known == scope))?[..]
-        {
+        match self.store.write(|commit| admin::drop_scopes(commit, |known| known == scope))?[..] {
             [] => Err(Error::not_found(format!("the store has no scope {scope}"))
                 .with_hint("list the scopes")),
             _ => Ok(()),
@@ -52,7 +51,7 @@ impl Admin {
     /// `InvalidInput` if the name is empty.
     pub fn drop_user(&self, user: &str) -> Result<Vec<Scope>> {
         check_name("user", user)?;
-        self.store.write(|commit| operator::drop_scopes(commit, |scope| scope.user() == Some(user)))
+        self.store.write(|commit| admin::drop_scopes(commit, |scope| scope.user() == Some(user)))
     }
 
     /// Deletes the private scopes of one agent of one user, in every workspace, and returns them.
@@ -62,7 +61,7 @@ impl Admin {
     pub fn drop_agent(&self, user: &str, agent: &str) -> Result<Vec<Scope>> {
         check_name("user", user).and(check_name("agent", agent))?;
         self.store.write(|commit| {
-            operator::drop_scopes(commit, |scope| {
+            admin::drop_scopes(commit, |scope| {
                 scope.user() == Some(user) && scope.agent() == Some(agent)
             })
         })
@@ -70,7 +69,7 @@ impl Admin {
 
     /// Drops idle sessions and, on request, the text of old versions.
     pub fn gc(&self, options: Gc) -> Result<GcReport> {
-        self.store.write_or_dry_run(options.dry_run, |commit| operator::gc(commit, &options))
+        self.store.write_or_dry_run(options.dry_run, |commit| admin::gc(commit, &options))
     }
 
     /// Checks every id, every log's chain and every derived table, on one snapshot.
@@ -86,7 +85,7 @@ impl Admin {
         &self,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Verification> {
-        self.store.read(|rows| operator::verify(rows, &rows.partitions()?, &mut progress))
+        self.store.read(|rows| admin::verify(rows, &rows.partitions()?, &mut progress))
     }
 
     /// Rebuilds the search index and every other derived table from the logs, a scope at a time.
@@ -96,9 +95,9 @@ impl Admin {
 
     /// Runs [`reindex`](Self::reindex), calling `progress` with the scopes done and their total.
     pub fn reindex_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<()> {
-        let places = self.store.read(operator::places)?;
+        let places = self.store.read(admin::places)?;
         for (done, place) in places.iter().enumerate() {
-            self.store.write(|commit| operator::rebuild(&mut commit.rows, place))?;
+            self.store.write(|commit| admin::rebuild(&mut commit.rows, place))?;
             progress(done + 1, places.len());
         }
         Ok(())
@@ -127,16 +126,16 @@ impl Admin {
     ) -> Result<Verification> {
         let location = location.into();
         let ends = self.store.read(|rows| {
-            self.store.create_from(&location, rows).and_then(|()| operator::states(rows))
+            self.store.create_from(&location, rows).and_then(|()| admin::states(rows))
         })?;
         self.store
             .open_with_same_options(&location)?
-            .read(|rows| operator::verify_copy(rows, &ends, &mut progress))
+            .read(|rows| admin::verify_copy(rows, &ends, &mut progress))
     }
 
     /// Writes one snapshot as JSON Lines, history and logs included.
     pub fn dump(&self, mut out: impl Write) -> Result<()> {
-        self.store.read(|rows| operator::dump(rows, &mut out))
+        self.store.read(|rows| admin::dump(rows, &mut out))
     }
 
     /// Writes a [`dump`](Self::dump) to a new file that only its owner can read.

@@ -1,0 +1,373 @@
+//! Reverts changes by writing the earlier state again. History keeps the change and its revert.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::audit::LogFilter;
+use super::scopes;
+use crate::ledger::grants::GrantRow;
+use crate::ledger::plan::correct::no_longer_live;
+use crate::ledger::plan::{Plan, Step, Write};
+use crate::ledger::read::fact_heads::ScopedHead;
+use crate::ledger::review::proposals;
+use crate::ledger::rows::log::{self, Action, Decision};
+use crate::ledger::rows::tables::{self, Head, HeadState, Seq};
+use crate::ledger::write::gate;
+use crate::ledger::{Actor, Check, Commit, Place, Seed, View};
+use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
+use crate::policy::access::{self, ScopeEffect};
+
+/// What a revert did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RevertReport {
+    /// The records that were reverted.
+    pub reverted: Vec<Record>,
+    /// The records written in their place: earlier text, or forgettings.
+    pub written: Vec<Record>,
+    /// Current records to look at by hand: someone else has built on what should be undone, or the
+    /// earlier version has been erased or has lost its path.
+    pub kept: Vec<Record>,
+    /// How many proposals, checks and grants were reverted.
+    pub others: usize,
+}
+
+/// The log entries of one scope that are to be undone.
+struct Undo {
+    place: Place,
+    entries: BTreeSet<Seq>,
+    facts: BTreeSet<FactId>,
+}
+
+/// A head, with the hash of its text if it has any.
+type HeadAndText = (Head, Option<Digest>);
+
+/// Undoes the change that wrote or withdrew this record. A promotion goes back where it came from.
+pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
+    let all = scopes::everywhere(&commit.rows)?;
+    let view = commit.view(&all.places)?;
+    let found = view.find(id)?;
+    let Some(own) = found
+        .fact_heads
+        .all
+        .iter()
+        .find(|scoped| scoped.slot == found.slot && scoped.head.seq == found.seq)
+    else {
+        return Err(no_longer_live(&view, &found)?);
+    };
+    let (own_entry, is_own_plain) = entry_of(&view, own)?;
+    let mut undos = Vec::new();
+    for scoped in found.fact_heads.all.iter().filter(|scoped| scoped.head.since == own.head.since) {
+        // A transaction may hold several changes. If one entry is a plain write, the only other
+        // entry in the same change is the withdrawal of the record that it moved.
+        let (entry, is_plain) = entry_of(&view, scoped)?;
+        let is_part = entry.commit == own_entry.commit
+            && (!is_plain || was_withdrawn_for(&view, own, scoped))
+            && (!is_own_plain || was_withdrawn_for(&view, scoped, own));
+        if scoped.slot != own.slot && !is_part {
+            continue;
+        }
+        if matches!(entry.action, Action::Erased { .. }) {
+            return Err(Error::invalid(format!(
+                "record {id} has been erased, which cannot be undone"
+            )));
+        }
+        undos.push(Undo {
+            place: all.places[scoped.slot].clone(),
+            entries: BTreeSet::from([scoped.head.entry]),
+            facts: entry.action.facts().into_iter().collect(),
+        });
+    }
+    let mut report = RevertReport::default();
+    undos.iter().try_for_each(|undo| undo.records(commit, &mut report))?;
+    match report.kept.into_iter().next() {
+        Some(kept) => Err(Error::conflict(format!(
+            "what was there before has been erased, or record {} has taken its path",
+            kept.id().short()
+        ))
+        .with_hint("correct it by hand")
+        .with_current(kept)),
+        None => Ok(RevertReport { kept: Vec::new(), ..report }),
+    }
+}
+
+/// Returns the log entry that made this head, and whether it is a write other than a revert.
+fn entry_of(view: &View<'_>, scoped: &ScopedHead) -> Result<(log::Entry, bool)> {
+    let place = &view.places[scoped.slot];
+    let link: log::Link = view
+        .rows
+        .load(place.partition.log_key(scoped.head.entry))?
+        .ok_or_else(|| tables::missing("a log entry"))?;
+    let is_plain = matches!(link.entry.action, Action::Wrote { .. })
+        && tables::load_row(view.rows, place, scoped.head.seq)?.header.origin != Origin::Reverted;
+    Ok((link.entry, is_plain))
+}
+
+/// Returns true if writing `new` could have caused the withdrawal of `old`.
+fn was_withdrawn_for(view: &View<'_>, old: &ScopedHead, new: &ScopedHead) -> bool {
+    !old.head.is_present()
+        && access::scope_effect(&view.places[old.slot].scope, &view.places[new.slot].scope)
+            == ScopeEffect::Widens
+        && old.head.bases.iter().all(|base| base.id != new.head.id)
+}
+
+/// Undoes everything that one agent did that matches the filter.
+pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
+    if filter.agent.is_none() || filter.limit.is_some() {
+        return Err(Error::invalid("a revert undoes one agent's writes in a period")
+            .with_hint("name the agent, and no limit"));
+    }
+    // Narrower scopes come first, so the agent's facts are collected before any promotion of them
+    // is reached.
+    let mut report = RevertReport::default();
+    let mut authored = BTreeSet::<FactId>::new();
+    for place in filter.places(&commit.rows)? {
+        let mut undo = Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() };
+        let mut grants = Vec::new();
+        let mut proposed = BTreeSet::new();
+        log::for_each(&commit.rows, undo.place.partition, |seq, link| {
+            let is_carried = |action: &Action| match action {
+                Action::Wrote { heads, .. } => {
+                    heads.iter().any(|claim| authored.contains(&claim.fact))
+                }
+                _ => false,
+            };
+            let carried = is_carried(&link.entry.action)
+                .then(|| tables::load_row(&commit.rows, &undo.place, seq))
+                .transpose()?;
+            let is_theirs = carried.is_some_and(|row| {
+                matches!(row.header.origin, Origin::Promoted(_))
+                    && filter.admits_author(&row.header.author)
+            });
+            match link.entry.action {
+                _ if !filter.admits(&link.entry) && !is_theirs => {}
+                Action::Granted { grant, .. } => grants.push(grant),
+                Action::Proposed { proposal, .. } => _ = proposed.insert(proposal),
+                action if action.changes_records() => {
+                    undo.entries.insert(seq);
+                    undo.facts.extend(action.facts());
+                }
+                _ => {}
+            }
+            Ok(())
+        })?;
+        authored.extend(&undo.facts);
+        undo.records(commit, &mut report)?;
+
+        let place = &undo.place;
+        let operator = &Author::operator();
+        let mut others = Vec::new();
+        for &fact in &undo.facts {
+            let check: Option<Check> =
+                commit.rows.reader().load(place.partition.check_key(&fact))?;
+            others.extend(
+                check
+                    .filter(|check| undo.entries.contains(&check.entry))
+                    .map(|_| Action::Unchecked { fact }),
+            );
+        }
+        for grant in grants {
+            others.extend(
+                commit
+                    .rows
+                    .reader()
+                    .load::<GrantRow>(place.partition.grant_key(&grant))?
+                    .map(|_| Action::Revoked { grant }),
+            );
+        }
+        report.others += others.len();
+        others
+            .into_iter()
+            .try_for_each(|action| commit.append(place, operator, action, None).map(drop))?;
+        for pending in proposals::pending_in(&commit.rows, place.partition)?
+            .iter()
+            .filter(|pending| proposed.contains(&pending.id))
+        {
+            proposals::close(commit, operator, pending, Decision::Rejected, None)?;
+            report.others += 1;
+        }
+    }
+    Ok(report)
+}
+
+/// Returns the range of log entries during which the text to be restored was current. Returns
+/// `None` if no text is restored, or if the text never changed.
+fn restored_text_range(kept: &[HeadAndText], undone: &[HeadAndText]) -> Option<Range<Seq>> {
+    let text = Some(kept.last()?.1?);
+    let (first, _) = kept.iter().rev().take_while(|(_, same)| *same == text).last()?;
+    undone.iter().any(|(_, other)| *other != text).then(|| first.entry..undone[0].0.entry)
+}
+
+impl Undo {
+    /// Returns the heads without earlier reverts and the heads that those undid, so that restored
+    /// text is attributed to its first author.
+    fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<HeadAndText>> {
+        let rows = tables::load_rows(
+            view.rows,
+            &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>(),
+        )?;
+        let mut kept: Vec<HeadAndText> = Vec::new();
+        for (head, row) in heads.into_iter().zip(rows) {
+            let text =
+                row.body.filter(|_| head.state == HeadState::Stated).map(|body| body.text_hash);
+            if row.header.origin == Origin::Reverted
+                && head.entry == head.seq
+                && !self.entries.contains(&head.entry)
+            {
+                kept.truncate(
+                    kept.iter()
+                        .rposition(|(_, earlier)| *earlier == text)
+                        .map_or(0, |position| position + 1),
+                );
+            } else {
+                kept.push((head, text));
+            }
+        }
+        Ok(kept)
+    }
+
+    /// Returns each fact's checks that are not being undone, oldest first, each with a flag that is
+    /// true for a dispute.
+    fn checks(&self, view: &View<'_>) -> Result<BTreeMap<FactId, Vec<(Seq, bool)>>> {
+        let mut checks = BTreeMap::<_, Vec<_>>::new();
+        log::for_each(view.rows, self.place.partition, |seq, link| {
+            let (fact, is_dispute) = match link.entry.action {
+                Action::Checked { fact, holds, .. } => (fact, !holds),
+                Action::Unchecked { fact } => (fact, false),
+                _ => return Ok(()),
+            };
+            if self.facts.contains(&fact) && !self.entries.contains(&seq) {
+                checks.entry(fact).or_default().push((seq, is_dispute));
+            }
+            Ok(())
+        })?;
+        Ok(checks)
+    }
+
+    /// Restores each fact to its last head that was not made by an undone entry.
+    fn records(&self, commit: &mut Commit<'_>, report: &mut RevertReport) -> Result<()> {
+        let operator = Actor::new(
+            Caller::across(Author::operator(), [self.place.scope.clone()]),
+            limits::TEXT_BYTES_CEILING,
+        );
+        let view = commit.view(&operator.places)?;
+        let mut seed = commit.seed;
+        let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
+        // Loading the checks reads the whole log, so it is put off until a fact needs them.
+        let mut checks = None;
+        for &fact in &self.facts {
+            let ever: Vec<_> = view.head_history(fact)?.into_iter().map(|(_, head)| head).collect();
+            let Some(current) = ever.last().cloned() else { continue };
+            let mut heads = self.still_in_effect(&view, ever)?;
+            let record = view.load_one((0, current.seq))?;
+            let kept = heads
+                .iter()
+                .rposition(|(head, _)| !self.entries.contains(&head.entry))
+                .map_or(0, |last| last + 1);
+            let undone = heads.split_off(kept);
+            if undone.is_empty() {
+                let is_built_on = record.is_current()
+                    && heads.iter().any(|(head, _)| self.entries.contains(&head.entry));
+                report.kept.extend(is_built_on.then_some(record.record));
+                continue;
+            }
+            // A change of text ends a dispute, so undoing that change must bring the dispute back.
+            let mut disputed = false;
+            if let Some(stood) = restored_text_range(&heads, &undone) {
+                let checks = match &checks {
+                    Some(checks) => checks,
+                    None => checks.insert(self.checks(&view)?),
+                };
+                let last =
+                    checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| stood.contains(seq));
+                disputed = last.is_some_and(|(_, is_dispute)| *is_dispute);
+            }
+            let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
+            let earlier = before
+                .iter()
+                .filter(|head| head.state == HeadState::Stated)
+                .map(|head| tables::load_row(view.rows, &self.place, head.seq))
+                .next();
+            if earlier.transpose()?.is_some_and(|row| row.body.is_none()) {
+                report.kept.push(record.record);
+                continue;
+            }
+            let stood = before.as_ref().map(|head| head.entry);
+            steps.extend(
+                restore_step(&view, fact, current, before, disputed, &mut seed)?
+                    .map(|step| (step, record.record, stood)),
+            );
+        }
+        // If two restored records need the same path, the one that held it later gets it.
+        steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
+
+        let plan = loop {
+            let plan = Plan {
+                expects: Vec::new(),
+                steps: steps.iter().map(|(step, ..)| step.clone()).collect(),
+            };
+            let path_conflicts = plan.path_conflicts(&view)?;
+            if path_conflicts.is_empty() {
+                let Some(duplicate_path) = plan.duplicate_path() else { break plan };
+                report.kept.extend(
+                    steps
+                        .extract_if(.., |(step, ..)| step.facts() == [duplicate_path.fact])
+                        .map(|(_, record, _)| record),
+                );
+            }
+            steps.retain(|(step, ..)| {
+                path_conflicts.iter().all(|(write, _)| step.facts() != [write.fact])
+            });
+            report.kept.extend(path_conflicts.into_iter().map(|(_, found)| found.record));
+        };
+        commit.seed = seed;
+        report.reverted.extend(steps.into_iter().map(|(_, record, _)| record));
+        report.written.extend(gate::admit(commit, &operator, plan)?);
+        Ok(())
+    }
+}
+
+/// Returns the step that takes a fact from `current` back to `before`, if they differ.
+fn restore_step(
+    view: &View<'_>,
+    fact: FactId,
+    current: Head,
+    before: Option<Head>,
+    disputed: bool,
+    seed: &mut Seed,
+) -> Result<Option<Step>> {
+    let place = &view.places[0];
+    let earlier = before
+        .as_ref()
+        .filter(|head| head.state == HeadState::Stated)
+        .map(|head| tables::load_version(view.rows, place, head.seq))
+        .transpose()?;
+    let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
+    let is_live = view.is_live(&ScopedHead { slot: 0, head: current.clone() });
+    let record = tables::load_row(view.rows, place, current.seq)?;
+    // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
+    // as the fact's head here, and keep affecting the fact in other scopes.
+    if before.is_none()
+        && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_)))
+    {
+        return Ok(current.is_present().then(|| Step::Withdraw {
+            scope: place.scope.clone(),
+            record: current.id,
+            facts: vec![fact],
+        }));
+    }
+    if content.is_none() && !is_live && (current.is_present() || before.is_none()) {
+        return Ok(None);
+    }
+    let mut write = Write {
+        origin: Origin::Reverted,
+        disputed,
+        untrusted: earlier.is_some_and(|earlier| earlier.header.untrusted),
+        supersedes: vec![current.id],
+        ..Write::new(&place.scope, fact, &Author::operator(), seed.next(), content)
+    };
+    write.claim(fact).bases = before.map(|head| head.bases).unwrap_or_default();
+    Ok(Some(Step::Write(write)))
+}

@@ -1,0 +1,96 @@
+//! Finds, describes and drops whole scopes.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::ledger::review::proposals;
+use crate::ledger::rows::tables::{self, State};
+use crate::ledger::write::rules;
+use crate::ledger::{Actor, Commit, Place, View};
+use crate::model::{Author, Caller, Id, Result, Scope, Timestamp, limits};
+use crate::policy::rules::Policy;
+use crate::storage::Reader;
+
+/// A summary of one scope.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ScopeInfo {
+    /// The scope.
+    pub scope: Scope,
+    /// Its live records.
+    pub records: u64,
+    /// The bytes of their text.
+    pub bytes: u64,
+    /// The entries in its log.
+    pub log_entries: u64,
+    /// The proposals that wait in it.
+    pub proposals: u64,
+    /// The time of its last commit.
+    pub updated: Timestamp,
+    /// Its settings.
+    pub policy: Policy,
+}
+
+/// Returns the end of every scope's log.
+pub(crate) fn states(rows: &dyn Reader) -> Result<Vec<State>> {
+    let keys: Vec<_> =
+        rows.partitions()?.into_iter().map(|partition| partition.state_key()).collect();
+    rows.load_many(&keys)?
+        .into_iter()
+        .map(|state| state.ok_or_else(|| tables::missing("a scope's name")))
+        .collect()
+}
+
+/// Returns every scope in the store, narrower kinds first.
+pub(crate) fn places(rows: &dyn Reader) -> Result<Vec<Place>> {
+    let scopes: BTreeSet<_> = states(rows)?.into_iter().map(|state| state.scope).collect();
+    Ok(scopes.iter().map(Place::of).collect())
+}
+
+fn operator_over(places: impl IntoIterator<Item = Place>) -> Actor {
+    Actor::new(
+        Caller::across(Author::operator(), places.into_iter().map(|place| place.scope)),
+        limits::TEXT_BYTES_CEILING,
+    )
+}
+
+/// Returns the operator as an actor with every scope in view.
+pub(crate) fn everywhere(rows: &dyn Reader) -> Result<Actor> {
+    Ok(operator_over(places(rows)?))
+}
+
+/// Returns the operator as an actor whose view has the record's scope and the scopes that contain
+/// it.
+pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Actor> {
+    let all = everywhere(rows)?;
+    let record =
+        proposals::get_or_proposed(&View::new(rows, &all.places, now)?, &Author::operator(), id)?;
+    Ok(operator_over(all.places.into_iter().filter(|place| record.scope().is_within(&place.scope))))
+}
+
+pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
+    let view = View::new(rows, std::slice::from_ref(place), now)?;
+    let state = view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?;
+    let files = view.files(0, "")?;
+    Ok(ScopeInfo {
+        scope: place.scope.clone(),
+        records: files.len() as u64,
+        bytes: files.iter().map(|(_, row)| row.bytes).sum(),
+        log_entries: state.entries,
+        proposals: proposals::pending_in(rows, place.partition)?.len() as u64,
+        updated: state.committed,
+        policy: rules::policy_of(rows, place)?,
+    })
+}
+
+/// Deletes the scopes that `should_drop` selects, including their logs.
+pub(crate) fn drop_scopes(
+    commit: &mut Commit<'_>,
+    should_drop: impl Fn(&Scope) -> bool,
+) -> Result<Vec<Scope>> {
+    let mut dropped = places(&commit.rows)?;
+    dropped.retain(|place| should_drop(&place.scope));
+    dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;
+    Ok(dropped.into_iter().map(|place| place.scope).collect())
+}

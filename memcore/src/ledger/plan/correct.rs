@@ -1,0 +1,241 @@
+//! Plans for a new fact, a correction, a forgetting and a withdrawal.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::evidence_files;
+use super::{Plan, Write};
+use crate::ledger::read::fact_heads::{FactHeads, ScopedHead};
+use crate::ledger::read::view::LoadedRecord;
+use crate::ledger::rows::tables::HeadState;
+use crate::ledger::write::gate::Planned;
+use crate::ledger::{Actor, Seed, View};
+use crate::model::{
+    Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
+};
+use crate::policy::access;
+
+/// The facts of the live records that a call names.
+type LiveFacts<'a> = BTreeMap<FactId, &'a FactHeads>;
+
+pub(in crate::ledger) fn remember(
+    view: &View<'_>,
+    actor: &Actor,
+    seed: &mut Seed,
+    draft: &Draft,
+) -> Result<Planned> {
+    let slot = actor.slot_or_home(draft.scope)?;
+    let fact = seed.next_fact();
+    let content = content_of(view, actor, draft, fact, None)?;
+    let known = match draft.path {
+        Some(_) => view
+            .at_path(slot, content.fields.path.as_str())?
+            .filter(|found| found.record.text() == draft.text),
+        None => view.with_text(slot, &draft.text)?,
+    };
+    if let Some(known) = known {
+        return Ok(Planned::nothing(&known));
+    }
+    let write = Write::new(
+        &view.places[slot].scope,
+        fact,
+        &actor.caller.author,
+        seed.next(),
+        Some(content),
+    );
+    let mut plan = Plan::default();
+    plan.succeed(view, Write { untrusted: draft.untrusted, origin: draft.origin, ..write }, &[])?;
+    Ok(plan.into())
+}
+
+/// Supersedes the records with `draft`, or forgets them if there is none.
+pub(in crate::ledger) fn replace(
+    view: &View<'_>,
+    actor: &Actor,
+    seed: &mut Seed,
+    ids: &Ids,
+    draft: Option<&Draft>,
+    scope: Option<ScopeKind>,
+) -> Result<Planned> {
+    let old_records = named_records(view, ids)?;
+    let live = old_records
+        .iter()
+        .filter(|old| old.is_current())
+        .map(|old| (old.record.fact(), &old.fact_heads))
+        .collect();
+    let named = named_heads(view, &live, &old_records)?;
+    let fact = named[0].0;
+    let scopes: Vec<_> = old_records.iter().map(|old| &view.places[old.slot].scope).collect();
+    let target = access::correction_scope(&actor.caller, &scopes, scope)?;
+    let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
+
+    if old_records.len() > 1 && draft.is_some() {
+        // Each version lists all the merged facts, so the history's size is quadratic in their
+        // number.
+        let facts: BTreeSet<_> = heads
+            .iter()
+            .flat_map(|(fact, scoped)| scoped.head.absorbed.iter().chain([fact]))
+            .collect();
+        limits::check("the merged record", facts.len(), limits::MERGED_FACTS, "facts")?;
+    }
+
+    let is_stated = |old: &&LoadedRecord| {
+        heads.iter().any(|(_, scoped)| {
+            scoped.head.id == old.record.id() && scoped.head.state == HeadState::Stated
+        })
+    };
+    let template = old_records.iter().find(is_stated).map(|old| &*old.record.version);
+    let content = draft.map(|draft| content_of(view, actor, draft, fact, template)).transpose()?;
+    if let ([old], Some(new)) = (&old_records[..], &content)
+        && old.record.scope() == target
+        && old
+            .record
+            .version
+            .content()
+            .is_some_and(|same| same.is_equivalent_to(new, old.record.committed()))
+    {
+        return Ok(Planned::nothing(old));
+    }
+
+    let untrusted = draft.is_some_and(|draft| {
+        draft.untrusted || old_records.iter().any(|old| old.record.untrusted())
+    });
+    let origin = draft.map(|draft| draft.origin).unwrap_or_default();
+    let write = Write {
+        untrusted,
+        origin,
+        ..Write::new(target, fact, &actor.caller.author, seed.next(), content)
+    };
+    let mut plan = Plan::default();
+    plan.succeed(view, write, &heads)?;
+    Ok(plan.into())
+}
+
+fn content_of(
+    view: &View<'_>,
+    actor: &Actor,
+    draft: &Draft,
+    fact: FactId,
+    old: Option<&Version>,
+) -> Result<Content> {
+    let mut content = draft.to_content(fact, old, view.now)?;
+    evidence_files::capture_hashes(&mut content, actor.root(), draft.evidence.is_some())?;
+    Ok(content)
+}
+
+fn named_records(view: &View<'_>, ids: &Ids) -> Result<Vec<LoadedRecord>> {
+    limits::check("the call", ids.0.len(), limits::SUPERSEDED, "ids")?;
+    let mut old_records: Vec<LoadedRecord> = Vec::new();
+    for id in &ids.0 {
+        let old = view.find(id)?;
+        if old_records.iter().all(|known| known.record.id() != old.record.id()) {
+            old_records.push(old);
+        }
+    }
+    if old_records.is_empty() {
+        return Err(Error::invalid("no id was given").with_hint("name the record to change"));
+    }
+    Ok(old_records)
+}
+
+/// Returns the heads that point to the named records. Each must be live, or belong to a fact whose
+/// live head is also named. In that case it may be forgotten, expired or absorbed.
+fn named_heads(
+    view: &View<'_>,
+    live: &LiveFacts<'_>,
+    old_records: &[LoadedRecord],
+) -> Result<Vec<(FactId, ScopedHead)>> {
+    let mut heads = Vec::new();
+    for old in old_records {
+        let fact_heads =
+            live.iter().filter_map(|(fact, fact_heads)| Some((*fact, fact_heads.at(old.slot)?)));
+        let mut own: Vec<_> = fact_heads
+            .filter(|(_, scoped)| scoped.head.seq == old.seq)
+            .map(|(fact, scoped)| (fact, scoped.clone()))
+            .collect();
+        if own.is_empty() {
+            return Err(no_longer_live(view, old)?);
+        }
+        own.sort_by_key(|(fact, _)| *fact != old.record.fact());
+        heads.extend(own);
+    }
+    Ok(heads)
+}
+
+fn heads_to_succeed(
+    view: &View<'_>,
+    live: &LiveFacts<'_>,
+    named: &[(FactId, ScopedHead)],
+    target: usize,
+) -> Result<Vec<(FactId, ScopedHead)>> {
+    let scope_of = |slot: usize| &view.places[slot].scope;
+    let scope = scope_of(target);
+    let mut heads = named.to_vec();
+    for (fact, old) in named {
+        // A head may be superseded in any scope that one of its fact's named heads allows.
+        if !named
+            .iter()
+            .any(|(other, scoped)| other == fact && scope.is_within(scope_of(scoped.slot)))
+        {
+            access::check_correction(scope_of(old.slot), scope)?;
+        }
+        if let Some(there) = live[fact]
+            .at(target)
+            .filter(|_| !heads.iter().any(|(known, scoped)| known == fact && scoped.slot == target))
+        {
+            if !matches!(there.head.state, HeadState::Absorbed(_)) {
+                let overlay = view.load_head(there)?.record;
+                let message = format!(
+                    "the {} scope already has record {} for this fact",
+                    scope.kind(),
+                    overlay.id().short()
+                );
+                return Err(Error::conflict(message)
+                    .with_hint("supersede that one too, or withdraw it")
+                    .with_current(overlay));
+            }
+            heads.push((*fact, there.clone()));
+        }
+    }
+    Ok(heads)
+}
+
+pub(in crate::ledger) fn no_longer_live(view: &View<'_>, stale: &LoadedRecord) -> Result<Error> {
+    let record = &stale.record;
+    let own = stale
+        .fact_heads
+        .at(stale.slot)
+        .filter(|scoped| !matches!(scoped.head.state, HeadState::Absorbed(_)));
+    let current = match own {
+        Some(scoped) => view.load_head(scoped)?.record,
+        None => view.successor(record.fact())?.map_or_else(|| record.clone(), |found| found.record),
+    };
+    let next_step = match current.status() {
+        Status::Live | Status::Overlaid => {
+            format!("read its current version, {}, and change that", current.id().short())
+        }
+        _ => "remember the fact anew if it holds again".to_owned(),
+    };
+    Ok(Error::conflict(format!("record {} is {}", record.id().short(), record.status()))
+        .with_hint(next_step)
+        .with_current(current))
+}
+
+pub(in crate::ledger) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
+    let found = view.find(id)?;
+    let Some(scoped) = found.scoped_head() else {
+        return Err(no_longer_live(view, &found)?);
+    };
+    let absorbed = view.fact_heads(scoped.head.absorbed.iter().copied())?;
+    let mut heads =
+        absorbed.values().filter_map(|fact_heads| fact_heads.at(scoped.slot)).chain([scoped]);
+    if heads.all(|scoped| scoped.head.bases.is_empty()) {
+        return Err(Error::invalid(format!(
+            "record {} overlays nothing, so it cannot be withdrawn",
+            found.record.id().short()
+        ))
+        .with_hint("forget it instead"));
+    }
+    let mut plan = Plan::default();
+    plan.withdraw(view, found.record.fact(), scoped)?;
+    Ok(Planned { plan, ..Planned::nothing(&found) })
+}

@@ -1,0 +1,206 @@
+//! Merges a branch's changes into its workspace, all or nothing.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::promote::{self, Move, MovePlanner};
+use crate::ledger::rows::tables::{HeadState, all_heads};
+use crate::ledger::write::gate;
+use crate::ledger::{Actor, Commit, View};
+use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
+
+/// How to merge a branch.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Merge {
+    pub(crate) dry_run: bool,
+    resolve: BTreeMap<Id, Resolution>,
+}
+
+impl Merge {
+    /// Creates a merge that fails if anything clashes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only reports what would change and what clashes.
+    pub fn dry_run(mut self, dry_run: bool) -> Self {
+        self.dry_run = dry_run;
+        self
+    }
+
+    /// Resolves the [`Clash`] with this id.
+    pub fn resolve(mut self, clash: impl Into<Id>, resolution: Resolution) -> Self {
+        self.resolve.insert(clash.into(), resolution);
+        self
+    }
+}
+
+/// What a merge did, or would do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MergeReport {
+    /// How the branch differs from the workspace, by path.
+    pub changes: Vec<Change>,
+    /// The clashes that block the merge. Only a dry run returns any.
+    pub clashes: Vec<Clash>,
+    /// The records written in the workspace, or proposed.
+    pub records: Vec<Record>,
+    /// The proposal that the merge became, if the workspace is under review.
+    pub proposal: Option<RecordId>,
+}
+
+/// What a [`Change`] does to the workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// The workspace gains a fact.
+    Added,
+    /// A fact's text, path or fields change.
+    Changed,
+    /// The workspace loses a fact.
+    Forgotten,
+}
+
+impl ChangeKind {
+    /// Returns the name used in every interface, such as `added`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Changed => "changed",
+            Self::Forgotten => "forgotten",
+        }
+    }
+}
+
+/// One difference between a branch and its workspace.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The kind of change.
+    pub kind: ChangeKind,
+    /// The path that it adds, changes or removes.
+    pub path: String,
+    /// The branch's record.
+    pub ours: Record,
+    /// The workspace's live record that it replaces.
+    pub theirs: Option<Record>,
+    /// A unified diff from the workspace's text to the branch's.
+    pub diff: String,
+}
+
+/// Returns the change from one text to another, as a unified diff with no file header.
+pub fn diff(old: &str, new: &str) -> String {
+    // After the timeout the diff is still correct, but may not be minimal.
+    let lines =
+        similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+    lines.unified_diff().missing_newline_hint(false).to_string()
+}
+
+/// Merges the branch that `actor` is on. A dry run stages nothing.
+pub(crate) fn merge(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    options: &Merge,
+) -> Result<MergeReport> {
+    // The view has only these two scopes, so the caller's own overlays cannot affect the merge.
+    let scopes =
+        [actor.caller.scope(ScopeKind::Branch)?, actor.caller.scope(ScopeKind::Workspace)?];
+    let actor = Actor::new(
+        Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() },
+        actor.max_text_bytes,
+    );
+    let branch = 0;
+    let workspace = 1;
+    let mut seed = commit.seed;
+
+    let view = commit.view(&actor.places)?;
+    let planner = MovePlanner::new(&view, workspace, &options.resolve)?;
+    let facts = all_heads(view.rows, actor.places[branch].partition)?;
+    let mut heads: Vec<_> =
+        facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
+    heads.retain(|(_, head)| matches!(head.state, HeadState::Stated | HeadState::Forgotten));
+    heads.sort_by_key(|(_, head)| head.seq);
+    let sources =
+        view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
+    let mut moves = Vec::new();
+    for ((fact, _), source) in heads.iter().zip(sources) {
+        // A record that is the head of several facts is moved once, and moves them all.
+        if source.record.fact() == *fact {
+            moves.push(planner.prepare(source, None, &mut seed)?);
+        }
+    }
+    let (mut plan, clashes) = planner.settle(&mut moves)?;
+    let mut changes = moves
+        .iter()
+        .map(|moving| changes_of(&view, moving, workspace))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    changes.sort_by(|one, other| one.path.cmp(&other.path));
+
+    if options.dry_run {
+        gate::inspect(commit, &view, &actor, &mut plan)?;
+        if clashes.is_empty() {
+            plan.check_paths(&view)?;
+        }
+        return Ok(MergeReport { changes, clashes, ..MergeReport::default() });
+    }
+    if !clashes.is_empty() {
+        return Err(promote::clash_error(clashes));
+    }
+    commit.seed = seed;
+    let records = gate::admit(commit, &actor, plan)?;
+    let proposal =
+        records.first().filter(|record| record.status() == Status::Proposed).map(Record::id);
+    Ok(MergeReport { changes, clashes, records, proposal })
+}
+
+/// Returns the changes that one move makes to the workspace. If it replaces several records, all
+/// but the first are reported as forgotten.
+fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Change>> {
+    if moving.yields_to.is_some() {
+        return Ok(Vec::new());
+    }
+    let mut replaced = Vec::new();
+    for scoped in moving
+        .source
+        .fact_heads
+        .at(workspace)
+        .into_iter()
+        .chain(moving.old_heads.iter().map(|(_, scoped)| scoped))
+    {
+        if scoped.slot == workspace
+            && view.is_live(scoped)
+            && !replaced.contains(&(workspace, scoped.head.seq))
+        {
+            replaced.push((workspace, scoped.head.seq));
+        }
+    }
+    let ours = &moving.source.record;
+    let mut replaced = view.load(&replaced)?.into_iter().map(|found| found.record);
+    let change = |kind, path: String, theirs: Option<Record>, text| Change {
+        diff: diff(theirs.as_ref().map_or("", Record::text), text),
+        ours: ours.clone(),
+        kind,
+        path,
+        theirs,
+    };
+    let stated = moving.write.path().filter(|_| moving.source.is_current()).map(|path| {
+        let theirs = replaced.next();
+        change(
+            if theirs.is_some() { ChangeKind::Changed } else { ChangeKind::Added },
+            path.to_string(),
+            theirs,
+            ours.text(),
+        )
+    });
+    Ok(stated
+        .into_iter()
+        .chain(replaced.map(|theirs| {
+            change(ChangeKind::Forgotten, theirs.path().to_owned(), Some(theirs), "")
+        }))
+        .collect())
+}

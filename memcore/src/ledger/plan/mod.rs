@@ -1,0 +1,326 @@
+//! A change as plain data: what must hold, and what to write.
+
+pub(super) mod checks;
+pub(super) mod correct;
+pub(crate) mod evidence_files;
+pub(crate) mod merge;
+mod path_conflicts;
+pub(super) mod promote;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::read::fact_heads::ScopedHead;
+use crate::ledger::read::view::{Address, slot_among};
+use crate::ledger::rows::log::{Action, Claim};
+use crate::ledger::rows::tables::{Base, Seq};
+use crate::ledger::{Commit, Note, Place, View};
+use crate::model::codec::{codec_enum, codec_struct};
+use crate::model::{
+    Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
+    Timestamp, Version,
+};
+use crate::policy::access::{self, ScopeEffect};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) expects: Vec<Expectation>,
+    pub(crate) steps: Vec<Step>,
+}
+
+codec_struct!(Plan { expects, steps });
+
+/// The head that a fact had in a scope when the plan was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Expectation {
+    pub(crate) scope: Scope,
+    pub(crate) fact: FactId,
+    pub(crate) head: Option<RecordId>,
+}
+
+codec_struct!(Expectation { scope, fact, head });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "most steps are writes")]
+pub(crate) enum Step {
+    Write(Write),
+    Withdraw { scope: Scope, record: RecordId, facts: Vec<FactId> },
+    Check { scope: Scope, record: RecordId, fact: FactId, note: Note },
+}
+
+codec_enum!(Step {
+    0 => Write(write),
+    1 => Withdraw { scope, record, facts },
+    2 => Check { scope, record, fact, note },
+});
+
+/// A record that lacks only its commit time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Write {
+    pub(crate) scope: Scope,
+    pub(crate) fact: FactId,
+    pub(crate) author: Author,
+    pub(crate) untrusted: bool,
+    /// Set if a disputed record is being moved or restored. The dispute's reason is not copied, and
+    /// stays where it was given.
+    pub(crate) disputed: bool,
+    #[serde(with = "crate::model::DumpedOrigin")]
+    pub(crate) origin: Origin,
+    pub(crate) supersedes: Vec<RecordId>,
+    pub(crate) salt: Salt,
+    pub(crate) content: Option<Content>,
+    pub(crate) claims: Vec<Claim>,
+    pub(crate) alias: Option<RecordId>,
+}
+
+codec_struct!(Write {
+    scope,
+    fact,
+    author,
+    untrusted,
+    disputed,
+    origin,
+    supersedes,
+    salt,
+    content,
+    claims,
+    alias
+});
+
+impl Write {
+    pub(in crate::ledger) fn new(
+        scope: &Scope,
+        fact: FactId,
+        author: &Author,
+        salt: [u8; 16],
+        content: Option<Content>,
+    ) -> Self {
+        Self {
+            scope: scope.clone(),
+            fact,
+            author: author.clone(),
+            untrusted: false,
+            disputed: false,
+            origin: Origin::Written,
+            supersedes: Vec::new(),
+            salt: Salt(salt),
+            content,
+            claims: vec![Claim { fact, bases: Vec::new() }],
+            alias: None,
+        }
+    }
+
+    pub(in crate::ledger) fn path(&self) -> Option<&RecordPath> {
+        self.content.as_ref().map(|content| &content.fields.path)
+    }
+
+    pub(in crate::ledger) fn to_version(&self, committed: Timestamp) -> Version {
+        let body = self.content.clone().map(|content| Body::new(self.salt, content));
+        let header = Header {
+            fact: self.fact,
+            author: self.author.clone(),
+            committed,
+            untrusted: self.untrusted,
+            origin: self.origin,
+            supersedes: self.supersedes.clone(),
+            content_hash: body.as_ref().map(Body::hash),
+        };
+        Version { id: header.id(&self.scope), scope: self.scope.clone(), header, body }
+    }
+
+    pub(in crate::ledger) fn claim(&mut self, fact: FactId) -> &mut Claim {
+        let known = self.claims.iter().position(|claim| claim.fact == fact);
+        let index = known.unwrap_or_else(|| {
+            self.claims.push(Claim { fact, bases: Vec::new() });
+            self.claims.len() - 1
+        });
+        &mut self.claims[index]
+    }
+}
+
+impl Step {
+    pub(in crate::ledger) fn scope(&self) -> &Scope {
+        match self {
+            Self::Write(Write { scope, .. })
+            | Self::Withdraw { scope, .. }
+            | Self::Check { scope, .. } => scope,
+        }
+    }
+
+    /// Returns the facts whose heads this step changes.
+    pub(in crate::ledger) fn facts(&self) -> Vec<FactId> {
+        match self {
+            Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
+            Self::Withdraw { facts, .. } => facts.clone(),
+            Self::Check { .. } => Vec::new(),
+        }
+    }
+}
+
+impl Plan {
+    pub(in crate::ledger) fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Write(write) => Some(write),
+            _ => None,
+        })
+    }
+
+    pub(in crate::ledger) fn writes_mut(&mut self) -> impl Iterator<Item = &mut Write> {
+        self.steps.iter_mut().filter_map(|step| match step {
+            Step::Write(write) => Some(write),
+            _ => None,
+        })
+    }
+
+    fn expect(&mut self, scope: &Scope, fact: FactId, head: Option<RecordId>) {
+        self.expects.push(Expectation { scope: scope.clone(), fact, head });
+    }
+
+    /// Adds `write` as the successor of the given heads. Each head's scope decides whether it is
+    /// replaced, overlaid or withdrawn.
+    pub(in crate::ledger) fn succeed(
+        &mut self,
+        view: &View<'_>,
+        mut write: Write,
+        old_heads: &[(FactId, ScopedHead)],
+    ) -> Result<()> {
+        let mut withdrawn = Vec::new();
+        for (fact, scoped) in old_heads {
+            let place = &view.places[scoped.slot];
+            let scope_effect = access::scope_effect(&place.scope, &write.scope);
+            if scope_effect == ScopeEffect::Widens {
+                withdrawn.push((*fact, scoped));
+                continue;
+            }
+            self.expect(&place.scope, *fact, Some(scoped.head.id));
+            if !write.supersedes.contains(&scoped.head.id) {
+                write.supersedes.push(scoped.head.id);
+            }
+            let bases = &mut write.claim(*fact).bases;
+            if scope_effect != ScopeEffect::Replaces {
+                bases.retain(|base| base.partition != place.partition);
+                bases.push(Base {
+                    partition: place.partition,
+                    seq: scoped.head.seq,
+                    id: scoped.head.id,
+                });
+            }
+            // If the heads were written against two records in one scope, the later is the base.
+            let is_named = |partition| {
+                old_heads
+                    .iter()
+                    .any(|(of, old)| of == fact && view.places[old.slot].partition == partition)
+            };
+            for inherited in &scoped.head.bases {
+                match bases.iter_mut().find(|base| base.partition == inherited.partition) {
+                    None => bases.push(*inherited),
+                    Some(base) if base.seq < inherited.seq && !is_named(base.partition) => {
+                        *base = *inherited
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        let own = Place::of(&write.scope).partition;
+        for claim in &mut write.claims {
+            claim.bases.retain(|base| base.partition != own);
+            if !old_heads.iter().any(|(fact, scoped)| {
+                *fact == claim.fact && view.places[scoped.slot].partition == own
+            }) {
+                self.expect(&write.scope, claim.fact, None);
+            }
+        }
+        self.steps.push(Step::Write(write));
+        withdrawn.into_iter().try_for_each(|(fact, scoped)| self.withdraw(view, fact, scoped))
+    }
+
+    /// Withdraws a fact from a scope, with the facts that it absorbed there.
+    pub(in crate::ledger) fn withdraw(
+        &mut self,
+        view: &View<'_>,
+        fact: FactId,
+        scoped: &ScopedHead,
+    ) -> Result<()> {
+        let scope = &view.places[scoped.slot].scope;
+        let mut facts = vec![fact];
+        for (other, fact_heads) in view.fact_heads(scoped.head.absorbed.iter().copied())? {
+            // An absorbed fact that overlays nothing must stay absorbed, or it would lose its
+            // successor.
+            if fact_heads
+                .at(scoped.slot)
+                .is_some_and(|absorbed| !absorbed.head.bases.is_empty() && !view.is_live(absorbed))
+            {
+                facts.push(other);
+            }
+        }
+        self.expect(scope, fact, Some(scoped.head.id));
+        self.steps.push(Step::Withdraw { scope: scope.clone(), record: scoped.head.id, facts });
+        Ok(())
+    }
+
+    /// Writes the steps, and returns the address of each new record among `places`.
+    pub(in crate::ledger) fn apply(
+        self,
+        commit: &mut Commit<'_>,
+        places: &[Place],
+        actor: &Author,
+    ) -> Result<Vec<Address>> {
+        let slots = self
+            .steps
+            .iter()
+            .map(|step| slot_among(places, step.scope()))
+            .collect::<Result<Vec<_>>>()?;
+        let mut addresses = Vec::new();
+        for (step, slot) in self.steps.into_iter().zip(slots) {
+            match step {
+                Step::Write(mut write) => {
+                    let mut version = write.to_version(commit.time);
+                    // A forgetting has no salt, so one that is withdrawn and repeated in the same
+                    // commit would get the same id. Superseding the earlier one changes the id.
+                    while write.content.is_none()
+                        && commit
+                            .rows
+                            .reader()
+                            .load::<Seq>(places[slot].partition.id_key(&version.id))?
+                            .is_some()
+                    {
+                        write.supersedes.push(version.id);
+                        version = write.to_version(commit.time);
+                    }
+                    let alias =
+                        commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
+                    commit.made_a_record = true;
+                    let action = Action::Wrote { record: version.id, alias, heads: write.claims };
+                    addresses
+                        .push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
+                    if write.disputed {
+                        commit.append(
+                            &places[slot],
+                            actor,
+                            Action::Checked { record: version.id, fact: write.fact, holds: false },
+                            None,
+                        )?;
+                    }
+                }
+                Step::Check { record, fact, note, .. } => {
+                    let seq = commit.append(
+                        &places[slot],
+                        actor,
+                        Action::Checked { record, fact, holds: note.reason.is_none() },
+                        None,
+                    )?;
+                    commit.rows.put(places[slot].partition.note_key(seq), &note);
+                }
+                Step::Withdraw { record, facts, .. } => {
+                    commit.append(
+                        &places[slot],
+                        actor,
+                        Action::Withdrew { record, facts },
+                        None,
+                    )?;
+                }
+            }
+        }
+        Ok(addresses)
+    }
+}

@@ -1,0 +1,395 @@
+//! Changes that wait for a reviewer. Proposals are stored apart from records, so they reserve no
+//! path and hide no record.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ledger::plan::{Plan, Step, Write};
+use crate::ledger::rows::log::{Action, Decision};
+use crate::ledger::write::gate;
+use crate::ledger::write::rules::Policies;
+use crate::ledger::write::secret_check::reason_note;
+use crate::ledger::{Actor, Commit, Note, Place, View};
+use crate::model::codec::{Codec, codec_struct};
+use crate::model::{
+    Author, Caller, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result,
+    Scope, Status, Target, Timestamp, Version,
+};
+use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
+
+/// A change that waits for a reviewer.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// The id to approve or reject it by, which is that of its first record. After approval it
+    /// finds the record that was written.
+    pub id: RecordId,
+    /// The scope that it would change.
+    pub scope: Scope,
+    /// Who proposed it.
+    pub author: Author,
+    /// When it was proposed.
+    pub proposed: Timestamp,
+    /// The records that would be written, all or nothing. A record with no content forgets or
+    /// withdraws what it supersedes.
+    pub records: Vec<Record>,
+}
+
+/// A proposal as it is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ProposalRow {
+    pub(in crate::ledger) id: RecordId,
+    pub(in crate::ledger) scope: Scope,
+    pub(in crate::ledger) author: Author,
+    pub(in crate::ledger) time: Timestamp,
+    pub(in crate::ledger) plan: Plan,
+}
+
+codec_struct!(ProposalRow { id, scope, author, time, plan });
+
+impl ProposalRow {
+    fn records(&self) -> Vec<Record> {
+        let preview = |write: &Write| Version {
+            id: write.alias.unwrap_or(self.id),
+            ..write.to_version(self.time)
+        };
+        let mut versions: Vec<_> = self.plan.writes().map(preview).collect();
+        if versions.is_empty() {
+            // A promotion that yields to another record also withdraws its source from a private
+            // scope. That step is private, so it is not shown.
+            let withdrawals =
+                self.plan.steps.iter().filter(|step| *step.scope() == self.scope).filter_map(
+                    |step| match step {
+                        Step::Withdraw { record, facts, .. } => Some(Write {
+                            supersedes: vec![*record],
+                            ..Write::new(&self.scope, *facts.first()?, &self.author, [0; 16], None)
+                        }),
+                        _ => None,
+                    },
+                );
+            versions.extend(withdrawals.map(|write| preview(&write)));
+        }
+        versions.into_iter().map(|version| Record::new(version, Status::Proposed)).collect()
+    }
+
+    pub(crate) fn record(&self) -> Record {
+        let blank = || {
+            Write::new(&self.scope, FactId([0; 16]), &self.author, [0; 16], None)
+                .to_version(self.time)
+        };
+        self.records()
+            .into_iter()
+            .next()
+            .unwrap_or_else(|| Record::new(Version { id: self.id, ..blank() }, Status::Proposed))
+    }
+
+    pub(crate) fn to_proposal(&self) -> Proposal {
+        Proposal {
+            id: self.id,
+            scope: self.scope.clone(),
+            author: self.author.clone(),
+            proposed: self.time,
+            records: self.records(),
+        }
+    }
+
+    /// Returns a hash that is equal for two proposals of the same change by the same author.
+    fn dedup_hash(&self) -> Digest {
+        let mut bytes = self.author.to_bytes();
+        self.plan
+            .expects
+            .iter()
+            .filter_map(|expectation| expectation.head)
+            .collect::<Vec<_>>()
+            .encode(&mut bytes);
+        for write in self.plan.writes() {
+            let mut content = write.content.clone();
+            if let Some(content) = content
+                .as_mut()
+                .filter(|content| content.fields.path == RecordPath::derived(write.fact))
+            {
+                content.fields.path = RecordPath::derived(FactId([0; 16]));
+            }
+            content.encode(&mut bytes);
+        }
+        Digest::of(&bytes)
+    }
+
+    /// Returns the proposal's row, and the index row that is used to detect duplicates.
+    pub(in crate::ledger) fn rows(&self) -> [(Key, Vec<u8>); 2] {
+        let partition = Partition::of(&self.scope);
+        [
+            (proposal_key(partition, &self.id), self.to_bytes()),
+            (partition.key(Table::Proposals, &[b"g", &self.dedup_hash().0]), self.id.to_bytes()),
+        ]
+    }
+}
+
+fn proposal_key(partition: Partition, id: &RecordId) -> Key {
+    partition.key(Table::Proposals, &[b"i", &id.0])
+}
+
+pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<ProposalRow>> {
+    Ok(rows
+        .load_span(partition.span(Table::Proposals, &[b"i"]))?
+        .into_iter()
+        .map(|(_, pending)| pending)
+        .collect())
+}
+
+pub(in crate::ledger) fn propose(
+    commit: &mut Commit<'_>,
+    author: &Author,
+    mut plan: Plan,
+) -> Result<Vec<Record>> {
+    let provisional = commit.alias.take();
+    let time = commit.time;
+    let mut unused_alias = provisional;
+    for write in plan.writes_mut() {
+        write.alias = unused_alias.take().or(Some(write.to_version(time).id));
+    }
+    let first = plan.writes().next();
+    let shared = plan.steps.iter().map(Step::scope).find(|scope| scope.kind().is_shared());
+    let scope =
+        first.map(|write| &write.scope).or(shared).or(plan.steps.first().map(Step::scope)).cloned();
+    let scope = scope.ok_or_else(|| Error::invalid("there is nothing to propose"))?;
+    let id = first
+        .and_then(|write| write.alias)
+        .or(unused_alias)
+        .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
+    let place = Place::of(&scope);
+    let pending = ProposalRow { id, scope, author: author.clone(), time, plan };
+
+    let [own, (dedup_key, id)] = pending.rows();
+    if let Some(earlier) = commit.rows.reader().load::<RecordId>(dedup_key.clone())?
+        && let Some(earlier) =
+            commit.rows.reader().load::<ProposalRow>(proposal_key(place.partition, &earlier))?
+    {
+        // The provisional id was not used. Putting it back tells a transaction so.
+        commit.alias = provisional;
+        return Ok(earlier.records());
+    }
+    commit.append(
+        &place,
+        author,
+        Action::Proposed {
+            proposal: pending.id,
+            facts: pending.plan.steps.iter().flat_map(Step::facts).collect(),
+        },
+        None,
+    )?;
+    commit.made_a_record = true;
+    [own, (dedup_key, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
+    Ok(pending.records())
+}
+
+fn visible_to(
+    view: &View<'_>,
+    viewer: &Author,
+    mut pending: Vec<ProposalRow>,
+) -> Result<Vec<ProposalRow>> {
+    if !viewer.operator && !pending.is_empty() {
+        let policies = Policies::of(view)?;
+        pending.retain(|pending| {
+            pending.author == *viewer || policies.lets_review(&pending.scope, viewer)
+        });
+    }
+    pending.sort_by_key(|pending| pending.time);
+    Ok(pending)
+}
+
+/// Lists the proposals that `viewer` wrote or may review, oldest first.
+pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<ProposalRow>> {
+    between(view, viewer, RecordId([0; 32]), RecordId([u8::MAX; 32]))
+}
+
+fn between(
+    view: &View<'_>,
+    viewer: &Author,
+    low: RecordId,
+    high: RecordId,
+) -> Result<Vec<ProposalRow>> {
+    let span = |slot: usize| {
+        Span::between(
+            proposal_key(view.places[slot].partition, &low),
+            proposal_key(view.places[slot].partition, &high).successor(),
+        )
+    };
+    let rows =
+        view.rows.scan_many(&view.slots(None).into_iter().map(span).collect::<Vec<_>>())?.concat();
+    visible_to(view, viewer, decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect())
+}
+
+pub(crate) fn find(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Option<ProposalRow>> {
+    let mut matches = match id.parse()? {
+        Target::Record(id) => between(view, viewer, id, id)?,
+        Target::Prefix(low, high) => between(view, viewer, low, high)?,
+        Target::Fact(_) => Vec::new(),
+    };
+    if matches.len() > 1 {
+        return Err(Error::invalid(format!("more than one proposal's id starts with {id}"))
+            .with_hint("give more digits"));
+    }
+    Ok(matches.pop())
+}
+
+/// Returns the record with this id, or else the proposed record if `viewer` may see it.
+pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Result<Record> {
+    match view.get(id) {
+        Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
+            Ok(find(view, viewer, id)?.ok_or(unknown)?.record())
+        }
+        found => Ok(found?.record),
+    }
+}
+
+/// Returns the proposal, if `actor` may approve or reject it.
+pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<ProposalRow> {
+    let reviewer = &actor.caller.author;
+    let pending = find(view, reviewer, id)?.ok_or_else(|| {
+        Error::not_found(format!("no proposal that you can see has the id {id}"))
+            .with_hint("list the proposals")
+    })?;
+    match () {
+        () if reviewer.operator => Ok(pending),
+        () if pending.author == *reviewer
+            || pending.plan.writes().any(|write| write.author == *reviewer) =>
+        {
+            Err(Error::denied("nobody reviews their own proposal")
+                .with_hint("ask a reviewer or the operator, or withdraw it"))
+        }
+        () if actor.caller.identity.untrusted => {
+            Err(Error::denied("an untrusted handle cannot review")
+                .with_hint("do it from a trusted one"))
+        }
+        () => Ok(pending),
+    }
+}
+
+/// Checks the proposal's expectations again, and writes its records as trusted.
+pub(crate) fn approve(
+    commit: &mut Commit<'_>,
+    reviewer: &Actor,
+    pending: &ProposalRow,
+) -> Result<Vec<Record>> {
+    let mut plan = pending.plan.clone();
+    let scopes = plan
+        .expects
+        .iter()
+        .map(|expectation| &expectation.scope)
+        .chain(plan.steps.iter().map(Step::scope));
+    // A change to an overlay must also obey the policies of the wider scopes, even those that the
+    // plan does not touch.
+    let wider = reviewer
+        .places
+        .iter()
+        .map(|place| &place.scope)
+        .filter(|scope| pending.scope.is_within(scope));
+    let actor = Actor::new(
+        Caller::across(reviewer.caller.author.clone(), scopes.chain(wider).cloned()),
+        reviewer.max_text_bytes,
+    );
+    plan.writes_mut().for_each(|write| write.untrusted = false);
+
+    let view = commit.view(&actor.places)?;
+    for expectation in &plan.expects {
+        let fact_heads = view.heads_of(expectation.fact)?;
+        let scoped = fact_heads.at(view.slot_of(&expectation.scope)?);
+        if scoped.map(|scoped| scoped.head.id) != expectation.head {
+            let error =
+                Error::conflict("what the proposal would replace has changed since it was made")
+                    .with_hint("reject it, and have it proposed again");
+            // The record is left out unless the reviewer can see its scope.
+            return Err(
+                match scoped.filter(|_| {
+                    expectation.scope.kind().is_shared()
+                        && pending.scope.is_within(&expectation.scope)
+                }) {
+                    Some(scoped) => error.with_current(view.load_head(scoped)?.record),
+                    None => error,
+                },
+            );
+        }
+    }
+    Policies::of(&view)?.need_review(&view, &actor, &mut plan)?;
+    plan.check_paths(&view).map_err(|taken| taken.with_kind(ErrorKind::Conflict))?;
+
+    close(commit, &actor.caller.author, pending, Decision::Approved, None)?;
+    let written = plan.apply(commit, &actor.places, &pending.author)?;
+    Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
+}
+
+pub(crate) fn reject(
+    commit: &mut Commit<'_>,
+    reviewer: &Actor,
+    pending: &ProposalRow,
+    reason: &str,
+) -> Result<()> {
+    let note = reason_note(&commit.view(&reviewer.places)?, &pending.scope, reason)?;
+    close(commit, &reviewer.caller.author, pending, Decision::Rejected, note)
+}
+
+pub(in crate::ledger) fn retract(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    pending: ProposalRow,
+) -> Result<Record> {
+    if pending.author != actor.caller.author {
+        return Err(
+            Error::denied("only its author withdraws a proposal").with_hint("reject it instead")
+        );
+    }
+    if actor.caller.identity.untrusted && !pending.plan.writes().any(|write| write.untrusted) {
+        return Err(Error::denied("an untrusted handle cannot withdraw a trusted proposal")
+            .with_hint("do it from a trusted one"));
+    }
+    close(commit, &actor.caller.author, &pending, Decision::Withdrawn, None)?;
+    Ok(Record { status: Status::Withdrawn, ..pending.record() })
+}
+
+pub(in crate::ledger) fn close(
+    commit: &mut Commit<'_>,
+    actor: &Author,
+    pending: &ProposalRow,
+    decision: Decision,
+    note: Option<Note>,
+) -> Result<()> {
+    let place = Place::of(&pending.scope);
+    let facts = pending.plan.steps.iter().flat_map(Step::facts).collect();
+    let seq = commit.append(
+        &place,
+        actor,
+        Action::Decided { proposal: pending.id, facts, decision },
+        None,
+    )?;
+    if let Some(note) = &note {
+        commit.rows.put(place.partition.note_key(seq), note);
+    }
+    pending.rows().into_iter().for_each(|(key, _)| commit.rows.delete(key));
+    Ok(())
+}
+
+/// Writes a live untrusted record again, as trusted.
+pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Result<Vec<Record>> {
+    let salt = commit.seed.next();
+    let view = commit.view(&operator.places)?;
+    let found = view.find(id)?;
+    let (record, Some(scoped)) = (
+        &found.record,
+        found.scoped_head().filter(|_| found.is_current() && found.record.untrusted()),
+    ) else {
+        return Err(Error::invalid(format!(
+            "record {id} is neither proposed nor live and untrusted"
+        ))
+        .with_hint("there is nothing to approve"));
+    };
+    let mut plan = Plan::default();
+    let write = Write::new(
+        record.scope(),
+        record.fact(),
+        record.author(),
+        salt,
+        record.version.content_as_learned(),
+    );
+    plan.succeed(&view, write, &[(record.fact(), scoped.clone())])?;
+    gate::admit(commit, operator, plan)
+}

@@ -1,0 +1,107 @@
+//! The briefing index. It lists a scope's current records in the orders that a briefing needs, so
+//! that a briefing reads only the records that it shows.
+
+use super::tables::Seq;
+use crate::ledger::{Address, View};
+use crate::model::codec::Codec;
+use crate::model::{Fields, Header, Result, Timestamp};
+use crate::storage::{Key, Partition, Staged, Table};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Topic {
+    Pinned = 1,
+    /// Records whose text replaced other text.
+    Corrected = 2,
+    /// Records that could be stale, due for a recheck, or divergent.
+    Watched = 3,
+    /// All records, ordered by when they were learned.
+    Learned = 4,
+}
+
+/// One record's rows in the briefing index.
+pub(in crate::ledger) struct BriefingRows {
+    partition: Partition,
+    seq: Seq,
+    committed: Timestamp,
+    learned: Timestamp,
+}
+
+impl BriefingRows {
+    pub(in crate::ledger) fn of(
+        partition: Partition,
+        seq: Seq,
+        header: &Header,
+        fields: &Fields,
+    ) -> Self {
+        Self {
+            partition,
+            seq,
+            committed: header.committed,
+            learned: fields.at.unwrap_or(header.committed),
+        }
+    }
+
+    fn key(&self, topic: Topic) -> (Key, Timestamp) {
+        let time = if topic == Topic::Learned { self.learned } else { self.committed };
+        (
+            self.partition.key(
+                Table::BriefingIndex,
+                &[&[topic as u8], &time.sort_key(), &self.seq.to_be_bytes()],
+            ),
+            time,
+        )
+    }
+
+    pub(in crate::ledger) fn add(&self, rows: &mut Staged<'_>, topic: Topic) {
+        let (key, time) = self.key(topic);
+        rows.put(key, &time);
+    }
+
+    /// Removes all of the record's rows, and returns the topics that it was listed under.
+    pub(in crate::ledger) fn remove(&self, rows: &mut Staged<'_>) -> Result<Vec<Topic>> {
+        let topics = [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned];
+        let present = rows.reader().get_many(&topics.map(|topic| self.key(topic).0))?;
+        let topics: Vec<_> =
+            topics.into_iter().zip(present).filter_map(|(topic, row)| row.map(|_| topic)).collect();
+        topics.iter().for_each(|topic| rows.delete(self.key(*topic).0));
+        Ok(topics)
+    }
+}
+
+impl View<'_> {
+    /// Returns the latest `limit` records under each topic, newest first. Some may be expired or
+    /// overlaid.
+    pub(crate) fn briefing_index<const N: usize>(
+        &self,
+        topics: [Topic; N],
+        limit: usize,
+    ) -> Result<[Vec<(Timestamp, Address)>; N]> {
+        let wanted: Vec<_> = (0..N)
+            .flat_map(|topic| self.slots(None).into_iter().map(move |slot| (topic, slot)))
+            .collect();
+        let span = |(topic, slot): &(usize, usize)| {
+            self.places[*slot]
+                .partition
+                .span(Table::BriefingIndex, &[&[topics[*topic] as u8]])
+                .descending()
+                .limit(limit)
+        };
+        let mut lists = [const { Vec::new() }; N];
+        for ((topic, slot), rows) in
+            wanted.iter().zip(self.rows.scan_many(&wanted.iter().map(span).collect::<Vec<_>>())?)
+        {
+            for (key, time) in rows {
+                lists[*topic].push((
+                    Timestamp::from_bytes(&time)?,
+                    (*slot, Seq::from_be_bytes(key.tail()?)),
+                ));
+            }
+        }
+        for list in &mut lists {
+            list.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+            list.truncate(limit);
+        }
+        Ok(lists)
+    }
+}

@@ -1,0 +1,7 @@
+//! What a scope stores: its log, its records and the tables derived from them.
+
+pub(super) mod briefing_index;
+pub(super) mod derive;
+pub(super) mod keys;
+pub(super) mod log;
+pub(super) mod tables;

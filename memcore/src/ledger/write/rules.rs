@@ -1,0 +1,167 @@
+//! Applies the scopes' policies to a plan.
+
+use crate::ledger::plan::{Plan, Step};
+use crate::ledger::rows::log::Action;
+use crate::ledger::{Actor, Commit, Place, View};
+use crate::model::codec::Codec;
+use crate::model::{Author, Error, Result, Scope};
+use crate::policy::rules::{self, Mode, Policy, StepContext};
+use crate::storage::{Partition, Reader};
+
+/// The policy of each scope in a view.
+pub(in crate::ledger) struct Policies<'a> {
+    places: &'a [Place],
+    policies: Vec<Policy>,
+}
+
+fn policies_of(
+    rows: &dyn Reader,
+    partitions: impl Iterator<Item = Partition>,
+) -> Result<Vec<Policy>> {
+    let keys: Vec<_> =
+        partitions.flat_map(|scope| [scope.policy_key(), scope.allowed_secrets_key()]).collect();
+    let policy = |[logged, allowed]: &[Option<Vec<u8>>; 2]| {
+        let allowed_secrets =
+            allowed.as_deref().map(Vec::from_bytes).transpose()?.unwrap_or_default();
+        Ok(Policy {
+            allowed_secrets,
+            ..logged.as_deref().map(Policy::from_bytes).transpose()?.unwrap_or_default()
+        })
+    };
+    if keys.is_empty() {
+        Ok(Vec::new())
+    } else {
+        rows.get_many(&keys)?.as_chunks().0.iter().map(policy).collect()
+    }
+}
+
+pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
+    Ok(policies_of(rows, [place.partition].into_iter())?.pop().unwrap_or_default())
+}
+
+pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, mut policy: Policy) -> Result<()> {
+    policy.check(&place.scope)?;
+    if policy != policy_of(&commit.rows, place)? {
+        put_allowed_secrets(commit, place, &std::mem::take(&mut policy.allowed_secrets));
+        commit.append(place, &Author::operator(), Action::Ruled { policy }, None)?;
+    }
+    Ok(())
+}
+
+pub(in crate::ledger) fn put_allowed_secrets(
+    commit: &mut Commit<'_>,
+    place: &Place,
+    fingerprints: &Vec<String>,
+) {
+    let key = place.partition.allowed_secrets_key();
+    if fingerprints.is_empty() {
+        commit.rows.delete(key)
+    } else {
+        commit.rows.put(key, fingerprints)
+    }
+}
+
+impl<'a> Policies<'a> {
+    pub(in crate::ledger) fn of(view: &View<'a>) -> Result<Self> {
+        let slots = view.slots(None);
+        let mut policies = vec![Policy::default(); view.places.len()];
+        let partitions = slots.iter().map(|slot| view.places[*slot].partition);
+        for (slot, policy) in slots.iter().zip(policies_of(view.rows, partitions)?) {
+            policies[*slot] = policy;
+        }
+        Ok(Self { places: view.places, policies })
+    }
+
+    /// Returns the policies of `scope` and of the scopes that contain it, narrowest first.
+    pub(in crate::ledger) fn over<'s>(
+        &'s self,
+        scope: &'s Scope,
+    ) -> impl Iterator<Item = &'s Policy> {
+        self.places
+            .iter()
+            .zip(&self.policies)
+            .filter(|(place, _)| scope.is_within(&place.scope))
+            .map(|(_, policy)| policy)
+    }
+
+    pub(in crate::ledger) fn lets_review(&self, scope: &Scope, author: &Author) -> bool {
+        scope.kind().is_shared() && self.over(scope).any(|policy| policy.has_reviewer(author))
+    }
+
+    /// Returns true if the plan needs review, or an error if a policy refuses it.
+    pub(in crate::ledger) fn need_review(
+        &self,
+        view: &View<'_>,
+        actor: &Actor,
+        plan: &mut Plan,
+    ) -> Result<bool> {
+        let is_untrusted =
+            actor.caller.identity.untrusted || plan.writes().any(|write| write.untrusted);
+        if actor.caller.author.operator
+            || (!is_untrusted && self.policies.iter().all(|policy| policy.mode == Mode::Open))
+        {
+            return Ok(false);
+        }
+        let mut needs_review = false;
+        for step in &mut plan.steps {
+            let scope = step.scope().kind();
+            match (rules::verdict(&self.circumstances(view, step, is_untrusted)?), step) {
+                (Mode::Open, _) => {}
+                (Mode::ReadOnly, _) => {
+                    return Err(Error::denied(format!(
+                        "the {scope} scope, or one that this change overlays, is read-only"
+                    ))
+                    .with_hint("write in a private scope, or ask the operator"));
+                }
+                (_, Step::Check { .. }) if is_untrusted => {
+                    return Err(Error::denied(
+                        "an untrusted handle cannot confirm or dispute this record",
+                    )
+                    .with_hint("do it from a trusted one"));
+                }
+                (_, Step::Check { note, .. }) => note.withheld = true,
+                _ => needs_review = true,
+            }
+        }
+        Ok(needs_review)
+    }
+
+    fn circumstances(
+        &self,
+        view: &View<'_>,
+        step: &Step,
+        is_untrusted: bool,
+    ) -> Result<StepContext> {
+        let slot = view.slot_of(step.scope())?;
+        let (facts, mut bases) = match step {
+            Step::Write(write) => {
+                (step.facts(), write.claims.iter().flat_map(|claim| claim.bases.clone()).collect())
+            }
+            Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
+            Step::Check { fact, .. } => (vec![*fact], Vec::new()),
+        };
+        let fact_heads = view.fact_heads(facts)?;
+        let heads: Vec<_> = fact_heads
+            .values()
+            .filter_map(|fact_heads| fact_heads.at(slot))
+            .map(|scoped| &scoped.head)
+            .collect();
+        bases.extend(heads.iter().flat_map(|head| &head.bases));
+        let governs = |(position, place): &(usize, &Place)| {
+            *position == slot || bases.iter().any(|base| base.partition == place.partition)
+        };
+        let mode = self
+            .places
+            .iter()
+            .enumerate()
+            .filter(governs)
+            .map(|(position, _)| self.policies[position].mode)
+            .max();
+        Ok(StepContext {
+            scope: step.scope().kind(),
+            mode: mode.unwrap_or_default(),
+            is_untrusted,
+            displaces_trusted: heads.iter().any(|head| !head.untrusted),
+        })
+    }
+}
