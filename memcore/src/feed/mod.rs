@@ -4,6 +4,7 @@ mod briefing;
 mod cue;
 mod delivery;
 mod notices;
+mod select;
 mod shown;
 mod surface;
 
@@ -11,5 +12,6 @@ pub(crate) use briefing::briefing;
 pub use cue::Cue;
 pub use delivery::Delivery;
 pub use notices::{Notice, NoticeKind};
+pub(crate) use select::explain;
 pub(crate) use shown::Shown;
-pub(crate) use surface::{explain, surface};
+pub(crate) use surface::surface;

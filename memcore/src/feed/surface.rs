@@ -1,117 +1,19 @@
-//! Selects the few records that are worth reading for a cue. Often there are none.
+//! One step of a feed: the notices that are owed, then the records that the cue selects.
 
 use std::collections::HashSet;
 
 use super::notices::{self, PendingNotice};
 use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
-use super::{Cue, Delivery, NoticeKind};
+use super::{Cue, Delivery, NoticeKind, select};
 use crate::attention::freshness;
 use crate::index::passages;
-use crate::index::triggers::TriggerInput;
-use crate::index::words::Specificity;
 use crate::ledger::{Actor, LoadedRecord, View};
-use crate::model::{Id, Record, Result, Status};
+use crate::model::{Record, Result};
 use crate::render::{Budget, Excerpt, Focus, Page, fence};
-use crate::search::terms::{self, QueryTerm};
-use crate::search::{Candidate, Collector, Ranking, Scored, Search, rank_weight};
+use crate::search::Candidate;
 
-/// The most records that are shown for their score.
-const MOST_SCORED: usize = 3;
-/// Each record after the first must reach this fraction of the best score.
-const SHARE_OF_BEST: f32 = 0.5;
-/// The relevance threshold, in units of one match on a word that only one record has. The threshold
-/// rises with the size of the store, because chance matches do.
-const THRESHOLD: f32 = 0.95;
-const THRESHOLD_PER_TENFOLD: f32 = 0.25;
-/// The threshold also rises with the length of the cue, because a longer text has more chance
-/// matches.
-const THRESHOLD_GROWTH_WITH_LENGTH: f32 = 0.25;
-/// The threshold is halved for a match on a name that the cue uses as code, if at most this many
-/// records have that name.
-const RARE: usize = 2;
-/// How many candidates are looked at, since some may prove expired or overlaid.
-const CONSIDERED: usize = 24;
 /// The most space that one record may take, so that others have room.
 const BLOCK: Budget = Budget::new(40, 2400);
-
-fn evidence_weight(term: &QueryTerm) -> f32 {
-    match term.specificity {
-        Specificity::Generic => 0.25,
-        Specificity::Bigram => 0.5,
-        Specificity::Ordinary => 1.0,
-        Specificity::Name => 2.0,
-    }
-}
-
-/// Returns a record's score as a multiple of the relevance threshold, or `None` if it matches only
-/// words that could be used on any subject.
-fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
-    let matches = search.matches(scored.unit);
-    let matched = || {
-        matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]))
-    };
-    let is_named = matched().any(|(index, term)| {
-        term.is_code && term.specificity == Specificity::Name && search.records_with(index) <= RARE
-    });
-    let length: f32 = search.terms.iter().map(evidence_weight).sum();
-    let threshold = (THRESHOLD + THRESHOLD_PER_TENFOLD * (search.records.max(1) as f32).log10())
-        * search.idf(1)
-        * length.max(1.0).powf(THRESHOLD_GROWTH_WITH_LENGTH);
-    matched()
-        .any(|(_, term)| term.specificity != Specificity::Generic)
-        .then(|| scored.score / threshold * if is_named { 2.0 } else { 1.0 })
-}
-
-/// Runs `judge` on the records that the cue selects, including those that have been shown already.
-fn with_selection<T>(
-    view: &View<'_>,
-    actor: &Actor,
-    cue: &Cue,
-    judge: impl FnOnce(&Search<'_>, Collector<'_>) -> Result<T>,
-) -> Result<T> {
-    cue.check()?;
-    let mut files = cue.files_given(actor.root());
-    let terms = terms::parse(&cue.text, &files);
-    files.extend(cue.files_mentioned(actor.root()));
-    let trigger_input = TriggerInput::new(&cue.text, &files);
-    let search = Search::new(view, None, &terms, &trigger_input.anchors())?;
-    let ranked = Ranking::new(&search, rank_weight, false);
-    let mut collector = Collector::new(view, &search);
-    collector.add_triggered(&trigger_input, &ranked)?;
-
-    let strongest = Ranking::new(&search, evidence_weight, false).best(CONSIDERED).into_iter();
-    let mut passing: Vec<_> = strongest
-        .filter_map(|scored| {
-            Some(Scored {
-                score: evidence(&search, scored).filter(|evidence| *evidence >= 1.0)?,
-                ..scored
-            })
-        })
-        .collect();
-    let triggered = collector.candidates.len();
-    let mut has_relevant = false;
-    passing.sort_unstable();
-    for first in passing.into_iter().rev() {
-        has_relevant = view.load_one(search.address(first.unit)).and_then(|found| {
-            Ok(found.record.status() == Status::Live || !view.in_place_of(&found)?.is_empty())
-        })?;
-        if has_relevant {
-            collector.add_scored(&[first])?;
-            break;
-        }
-    }
-    if has_relevant {
-        let mut others = ranked.best(CONSIDERED);
-        others.retain(|scored| evidence(&search, *scored).is_some());
-        let least = others.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
-        for other in others.into_iter().take_while(|other| other.score >= least) {
-            if collector.candidates.len() < MOST_SCORED.max(triggered + 1) {
-                collector.add_scored(&[other])?;
-            }
-        }
-    }
-    judge(&search, collector)
-}
 
 pub(crate) fn surface(
     view: &View<'_>,
@@ -120,7 +22,7 @@ pub(crate) fn surface(
     cue: &Cue,
 ) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
-    let candidates = with_selection(view, actor, cue, |_, collector| Ok(collector.candidates))?;
+    let candidates = select::select(view, actor, cue)?;
     let pending = notices::pending(view, shown)?;
     let mut builder = DeliveryBuilder { view, actor, shown, page, delivery: Delivery::default() };
 
@@ -254,60 +156,4 @@ fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>) -> Excerpt
         passage: changed.or(passages.first()).copied().unwrap_or_default().trim(),
         focus: Focus::ChangeFrom(old),
     }
-}
-
-/// Explains why the cue would or would not surface a record.
-pub(crate) fn explain(
-    view: &View<'_>,
-    actor: &Actor,
-    shown: &Shown,
-    cue: &Cue,
-    id: &Id,
-) -> Result<String> {
-    let found = view.get(id)?;
-    let record = &found.record;
-    if record.status() != Status::Live {
-        let instead = view.in_place_of(&found)?.first().map_or_else(String::new, |other| {
-            format!(" Record {} stands in its place.", other.record.id().short())
-        });
-        return Ok(format!("It does not surface: it is {}.{instead}", record.status()));
-    }
-    with_selection(view, actor, cue, |search, collector| {
-        if let Some(candidate) =
-            collector.candidates.iter().find(|candidate| candidate.found.record.id() == record.id())
-        {
-            let is_read = shown.marks(record.id()).unwrap_or(0) & READ != 0;
-            return Ok(format!(
-                "{}: it {}.",
-                if is_read {
-                    "It would surface, but this feed has shown it already"
-                } else {
-                    "It surfaces"
-                },
-                candidate.why
-            ));
-        }
-        let scores = Ranking::new(search, evidence_weight, false).best(usize::MAX);
-        let reason = match scores
-            .iter()
-            .find(|scored| search.address(scored.unit) == (found.slot, found.seq))
-            .map(|scored| (collector.why(&search.matches(scored.unit)), evidence(search, *scored)))
-        {
-            None => "it shares no word with the text".to_owned(),
-            Some((why, None)) => format!("it {why}, which could be said of anything"),
-            Some((why, Some(evidence))) if evidence < 1.0 => {
-                format!(
-                    "it {why}, which is {:.0}% of the evidence needed",
-                    (evidence * 100.0).floor()
-                )
-            }
-            Some((why, Some(_))) => format!("it {why}, but other records match better"),
-        };
-        let triggers = match record.triggers() {
-            [] => "A trigger would bring it up whatever its score.",
-            _ if record.untrusted() => "It is untrusted, so its triggers never fire.",
-            _ => "None of its triggers fires.",
-        };
-        Ok(format!("It does not surface: {reason}. {triggers}"))
-    })
 }

@@ -1,12 +1,22 @@
 //! Finds the live records of a view that match some text. No model is used.
+//!
+//! A [`Source`] suggests stored versions, and the [`Pipeline`] decides which records they stand for.
 
 mod lookup;
 mod pipeline;
 mod query;
 mod rank;
+mod source;
 pub(crate) mod terms;
+#[cfg(test)]
+mod tests;
+mod triggers;
+mod words;
 
 pub(crate) use lookup::Search;
-pub(crate) use pipeline::{Candidate, Collector, candidates};
+pub(crate) use pipeline::{Candidate, Pipeline};
 pub use query::Query;
+pub(crate) use query::candidates;
 pub(crate) use rank::{Ranking, Scored, rank_weight};
+pub(crate) use source::Source;
+pub(crate) use triggers::Triggered;

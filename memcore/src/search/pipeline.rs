@@ -1,166 +1,188 @@
-//! Turns scores and fired triggers into hits on live records.
+//! Turns the leads of any source into live records of the view.
+//!
+//! The rules on what a search may show are all here, and none of them relies on a source.
 
 use std::collections::HashSet;
 
-use super::lookup::{Matches, Search};
-use super::rank::{Ranking, Scored, rank_weight};
-use super::{Query, terms};
-use crate::index::triggers::TriggerInput;
-use crate::index::{passages, tokens};
-use crate::ledger::{Actor, LoadedRecord, View};
-use crate::model::{RecordId, Result, Status, Trigger, limits};
+use super::source::{Lead, Reason, Source};
+use crate::index::passages;
+use crate::ledger::{LoadedRecord, View};
+use crate::model::{Filter, RecordId, Result, Status, Trigger, limits};
 
-/// The most words that an explanation lists.
-const WORDS_NAMED: usize = 12;
-
-/// A hit whose freshness is not yet known.
+/// A live record that a search found. Only the pipeline makes one.
 pub(crate) struct Candidate {
     pub(crate) found: LoadedRecord,
     pub(crate) score: f32,
     pub(crate) why: String,
-    pub(crate) passage: usize,
     /// The terms that matched its text as it is now.
     pub(crate) terms: Vec<String>,
     /// Whether a trigger that intercepts has fired.
     pub(crate) intercepts: bool,
+    passage: usize,
 }
 
 impl Candidate {
-    fn bare(found: LoadedRecord, score: f32, why: String) -> Self {
-        Self { found, score, why, passage: 0, terms: Vec::new(), intercepts: false }
+    /// Returns the passage that matched best.
+    pub(crate) fn passage(&self) -> &str {
+        let passages = passages::split(self.found.record.text());
+        passages.get(self.passage).copied().unwrap_or_default().trim()
+    }
+}
+
+/// The records that a caller asked for, among those that it may see.
+pub(super) struct Wanted<'a> {
+    pub(super) limit: usize,
+    /// The slot of the filter's scope, if it names one.
+    pub(super) only: Option<usize>,
+    /// The filter's prefix, normalised.
+    pub(super) prefix: &'a str,
+    pub(super) filter: &'a Filter,
+}
+
+impl Wanted<'_> {
+    fn admits(&self, found: &LoadedRecord) -> bool {
+        self.only.is_none_or(|only| only == found.slot)
+            && found.record.path().starts_with(self.prefix)
+            && self.filter.admits(&found.record)
     }
 
-    pub(crate) fn passage(&self) -> &str {
-        passages::split(self.found.record.text())
-            .get(self.passage)
-            .copied()
-            .unwrap_or_default()
-            .trim()
+    /// Drops the leads whose labels the filter rejects, so that their text is never fetched.
+    fn narrow(&self, view: &View<'_>, leads: &mut Vec<Lead>) -> Result<()> {
+        if self.filter.is_selective() {
+            let addresses: Vec<_> = leads.iter().map(|lead| lead.address).collect();
+            let mut labels = view.labels(&addresses)?.into_iter();
+            leads.retain(|_| {
+                labels.next().flatten().is_some_and(|(fields, at)| {
+                    fields.path.as_str().starts_with(self.prefix)
+                        && self.filter.admits_kind_and_time(fields.kind.as_deref(), at)
+                })
+            });
+        }
+        Ok(())
     }
 }
 
 /// Gathers candidates in order, each record once.
-pub(crate) struct Collector<'a> {
+pub(crate) struct Pipeline<'a> {
     view: &'a View<'a>,
-    search: &'a Search<'a>,
     taken: HashSet<RecordId>,
-    pub(crate) candidates: Vec<Candidate>,
+    candidates: Vec<Candidate>,
 }
 
-impl<'a> Collector<'a> {
-    pub(crate) fn new(view: &'a View<'a>, search: &'a Search<'a>) -> Self {
-        Self { view, search, taken: HashSet::new(), candidates: Vec::new() }
+impl<'a> Pipeline<'a> {
+    pub(crate) fn new(view: &'a View<'a>) -> Self {
+        Self { view, taken: HashSet::new(), candidates: Vec::new() }
     }
 
-    /// Adds the records whose triggers fire. Intercepting triggers come first, then higher scores.
-    pub(crate) fn add_triggered(
-        &mut self,
-        trigger_input: &TriggerInput<'_>,
-        ranking: &Ranking<'_>,
-    ) -> Result<()> {
-        let units = self.search.anchored();
-        let labels = self
-            .view
-            .labels(&units.iter().map(|unit| self.search.address(*unit)).collect::<Vec<_>>())?;
-        let triggers: Vec<&Trigger> =
-            labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
-        let mut fires = trigger_input.fires(&triggers)?.into_iter();
-        let mut fired = Vec::new();
-        for (unit, label) in units.into_iter().zip(&labels) {
-            let own = label
-                .iter()
-                .flat_map(|(fields, _)| &fields.triggers)
-                .filter(|_| fires.next() == Some(true));
-            fired.extend(
-                own.collect::<Vec<_>>().into_iter().max_by_key(|trigger| trigger.intercept).map(
-                    |trigger| {
-                        (ranking.of_record(unit).unwrap_or(Scored { unit, score: 0.0 }), trigger)
-                    },
+    pub(crate) fn count(&self) -> usize {
+        self.candidates.len()
+    }
+
+    pub(crate) fn finish(self) -> Vec<Candidate> {
+        self.candidates
+    }
+
+    /// Returns the wanted records, best first: all that `first` leads to, and then as many from
+    /// `ranked` as there is room for.
+    pub(super) fn fuse(
+        mut self,
+        first: &dyn Source,
+        ranked: &dyn Source,
+        wanted: &Wanted<'_>,
+    ) -> Result<Vec<Candidate>> {
+        let mut asked = wanted.limit.max(1);
+        let mut leads = ranked.leads(asked)?;
+        // The first source's scores are raised, so that the hits are still sorted by score.
+        let best = leads.iter().find(|lead| is_in(self.view, lead));
+        let top = best.map_or(1.0, |lead| lead.score.max(1.0));
+        self.add_all(first)?;
+        self.candidates.retain(|candidate| wanted.admits(&candidate.found));
+        self.candidates.iter_mut().for_each(|candidate| candidate.score += top);
+        self.candidates.sort_by(|one, other| other.score.total_cmp(&one.score));
+
+        let mut passed = 0;
+        loop {
+            let offered = leads.len();
+            leads.drain(..passed.min(offered));
+            leads.retain(|lead| is_in(self.view, lead));
+            wanted.narrow(self.view, &mut leads)?;
+            for batch in leads.chunks(wanted.limit.max(asked / 4).max(1)) {
+                if self.count() < wanted.limit {
+                    self.add(ranked, batch)?;
+                    self.candidates.retain(|candidate| wanted.admits(&candidate.found));
+                }
+            }
+            if self.count() >= wanted.limit || offered < asked {
+                self.candidates.truncate(wanted.limit);
+                return Ok(self.candidates);
+            }
+            (passed, asked) = (offered, asked.saturating_mul(4));
+            leads = ranked.leads(asked)?;
+        }
+    }
+
+    /// Adds everything that `source` leads to.
+    pub(crate) fn add_all(&mut self, source: &dyn Source) -> Result<()> {
+        self.add(source, &source.leads(limits::HITS)?)
+    }
+
+    /// Adds what some of the leads of `source` resolve to.
+    pub(crate) fn add(&mut self, source: &dyn Source, leads: &[Lead]) -> Result<()> {
+        let view = self.view;
+        let leads = leads.iter().filter(|lead| is_in(view, lead));
+        let addresses: Vec<_> = leads.clone().map(|lead| lead.address).collect();
+        for (found, lead) in view.load(&addresses)?.into_iter().zip(leads) {
+            self.resolve(found, lead, source.reason(lead))?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the lead's record is live, or has a live one in its place.
+    pub(crate) fn is_current(&self, lead: &Lead) -> Result<bool> {
+        if !is_in(self.view, lead) {
+            return Ok(false);
+        }
+        let found = self.view.load_one(lead.address)?;
+        Ok(found.record.status() == Status::Live || !self.view.in_place_of(&found)?.is_empty())
+    }
+
+    /// Adds a live record and then its fact's other sides. For one that an overlay hides or a later
+    /// version replaces, it adds what stands in its place. Any other is dropped.
+    fn resolve(&mut self, found: LoadedRecord, lead: &Lead, reason: Reason<'_>) -> Result<()> {
+        let (record, status) = (&found.record, found.record.status());
+        let may_fire =
+            |trigger: &Trigger| !record.untrusted() && record.triggers().contains(trigger);
+        if !matches!(status, Status::Live | Status::Overlaid | Status::Superseded)
+            || !reason.trigger.is_none_or(may_fire)
+        {
+            return Ok(());
+        }
+        let stand_in = |other: LoadedRecord| Candidate {
+            found: other,
+            score: lead.score,
+            why: match status {
+                Status::Live => format!("is another side of record {}", record.id().short()),
+                Status::Overlaid => format!(
+                    "replaces a version in the {} scope that {}",
+                    record.scope().kind(),
+                    reason.why
                 ),
-            );
-        }
-        fired.sort_by(|one, other| {
-            other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score))
+                _ => format!("replaces an earlier version that {}", reason.why),
+            },
+            terms: Vec::new(),
+            intercepts: false,
+            passage: 0,
+        };
+        let others: Vec<_> = self.view.in_place_of(&found)?.into_iter().map(stand_in).collect();
+        let own = (status == Status::Live).then(|| Candidate {
+            found,
+            score: lead.score,
+            why: reason.why,
+            terms: reason.terms,
+            intercepts: reason.trigger.is_some_and(|trigger| trigger.intercept),
+            passage: lead.passage,
         });
-        fired.truncate(limits::HITS);
-        let addresses: Vec<_> =
-            fired.iter().map(|(scored, _)| self.search.address(scored.unit)).collect();
-        for (found, (scored, trigger)) in self.view.load(&addresses)?.into_iter().zip(&fired) {
-            let passage = self.search.passage(scored.unit);
-            let why = format!("has the trigger {:?}", trigger.pattern);
-            let terms = tokens::terms(&trigger.pattern);
-            self.add(Candidate {
-                found,
-                score: scored.score,
-                why,
-                passage,
-                terms,
-                intercepts: trigger.intercept,
-            })?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn add_scored(&mut self, scored: &[Scored]) -> Result<()> {
-        let addresses: Vec<_> =
-            scored.iter().map(|scored| self.search.address(scored.unit)).collect();
-        for (found, scored) in self.view.load(&addresses)?.into_iter().zip(scored) {
-            let matches = self.search.matches(scored.unit);
-            let why = self.why(&matches);
-            self.add(Candidate {
-                passage: self.search.passage(scored.unit),
-                terms: matches
-                    .current
-                    .iter()
-                    .map(|term| self.search.terms[*term].term.clone())
-                    .collect(),
-                ..Candidate::bare(found, scored.score, why)
-            })?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn why(&self, matches: &Matches) -> String {
-        let words = |terms: &[usize]| {
-            let mut seen = HashSet::new();
-            let words = terms
-                .iter()
-                .map(|term| self.search.terms[*term].word.as_str())
-                .filter(|word| seen.insert(*word));
-            words.take(WORDS_NAMED).collect::<Vec<_>>().join(", ")
-        };
-        match (words(&matches.current), words(&matches.former)) {
-            (current, former) if former.is_empty() => format!("matches {current}"),
-            (current, former) if current.is_empty() => {
-                format!("replaces an earlier version that matches {former}")
-            }
-            (current, former) => {
-                format!("matches {current}, and replaces an earlier version that matches {former}")
-            }
-        }
-    }
-
-    /// Adds the candidate if it is live, then its fact's other sides. If an overlay hides the
-    /// candidate, the overlay is added instead.
-    fn add(&mut self, candidate: Candidate) -> Result<()> {
-        let score = candidate.score;
-        let record = &candidate.found.record;
-        let is_live = match record.status() {
-            Status::Live => true,
-            Status::Overlaid => false,
-            _ => return Ok(()),
-        };
-        let why = || match is_live {
-            true => format!("is another side of record {}", record.id().short()),
-            false => format!(
-                "replaces a version in the {} scope that {}",
-                record.scope().kind(),
-                candidate.why
-            ),
-        };
-        let others = self.view.in_place_of(&candidate.found)?.into_iter();
-        let others: Vec<_> = others.map(|found| Candidate::bare(found, score, why())).collect();
-        for candidate in is_live.then_some(candidate).into_iter().chain(others) {
+        for candidate in own.into_iter().chain(others) {
             if self.taken.insert(candidate.found.record.id()) {
                 self.candidates.push(candidate);
             }
@@ -169,63 +191,7 @@ impl<'a> Collector<'a> {
     }
 }
 
-pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
-    limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
-    limits::check("the recall", query.limit, limits::HITS, "hits")?;
-    let filter = &query.filter;
-    let prefix = query.filter.path_prefix()?;
-    let only = actor.slot_or_all(filter.scope)?;
-    let admits = |found: &LoadedRecord| {
-        only.is_none_or(|only| only == found.slot)
-            && found.record.path().starts_with(&prefix)
-            && filter.admits(&found.record)
-    };
-
-    let terms = terms::parse(&query.text, &[]);
-    let trigger_input = TriggerInput::new(&query.text, &[]);
-    let search = Search::new(view, only, &terms, &trigger_input.anchors())?;
-    let ranking = Ranking::new(&search, rank_weight, true);
-    let mut wanted = query.limit.max(1);
-    let mut passed = 0;
-    let mut best = ranking.best(wanted);
-    let mut collector = Collector::new(view, &search);
-    collector.add_triggered(&trigger_input, &ranking)?;
-    // Triggered records come first whatever they score. Their scores are raised so that the hits
-    // are still sorted by score.
-    let top = best.first().map_or(1.0, |first| first.score.max(1.0));
-    collector.candidates.retain(|candidate| admits(&candidate.found));
-    collector.candidates.iter_mut().for_each(|candidate| candidate.score += top);
-    collector.candidates.sort_by(|one, other| other.score.total_cmp(&one.score));
-
-    loop {
-        let mut batch = best.split_off(passed);
-        passed += batch.len();
-        if filter.is_selective() {
-            // The filter may reject most of a batch, so apply it to the labels before fetching any
-            // text.
-            let mut labels = view
-                .labels(
-                    &batch.iter().map(|scored| search.address(scored.unit)).collect::<Vec<_>>(),
-                )?
-                .into_iter();
-            batch.retain(|_| {
-                labels.next().flatten().is_some_and(|(fields, at)| {
-                    fields.path.as_str().starts_with(&prefix)
-                        && filter.admits_kind_and_time(fields.kind.as_deref(), at)
-                })
-            });
-        }
-        for some in batch.chunks(query.limit.max(wanted / 4).max(1)) {
-            if collector.candidates.len() < query.limit {
-                collector.add_scored(some)?;
-                collector.candidates.retain(|candidate| admits(&candidate.found));
-            }
-        }
-        if collector.candidates.len() >= query.limit || passed < wanted {
-            collector.candidates.truncate(query.limit);
-            return Ok(collector.candidates);
-        }
-        wanted = wanted.saturating_mul(4);
-        best = ranking.best(wanted);
-    }
+/// Returns whether the lead is in one of the view's scopes that hold anything.
+fn is_in(view: &View<'_>, lead: &Lead) -> bool {
+    view.states.get(lead.address.0).is_some_and(Option::is_some)
 }

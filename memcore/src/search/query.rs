@@ -1,6 +1,10 @@
-//! What a caller asks for.
+//! What a caller asks for, and the sources that answer it.
 
-use crate::model::Filter;
+use super::pipeline::{Candidate, Pipeline, Wanted};
+use super::{Ranking, Search, Triggered, rank_weight, terms};
+use crate::index::triggers::TriggerInput;
+use crate::ledger::{Actor, View};
+use crate::model::{Filter, Result, limits};
 
 /// What to recall. Plain text converts to one, and is never read as syntax.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,4 +43,20 @@ impl From<String> for Query {
     fn from(text: String) -> Self {
         Self::new(text)
     }
+}
+
+/// Returns the live records that best match the query, best first.
+pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
+    limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
+    limits::check("the recall", query.limit, limits::HITS, "hits")?;
+    let prefix = query.filter.path_prefix()?;
+    let only = actor.slot_or_all(query.filter.scope)?;
+    let wanted = Wanted { limit: query.limit, only, prefix: &prefix, filter: &query.filter };
+
+    let terms = terms::parse(&query.text, &[]);
+    let input = TriggerInput::new(&query.text, &[]);
+    let search = Search::new(view, only, &terms, &input.anchors())?;
+    let words = Ranking::new(&search, rank_weight, true);
+    let triggered = Triggered::find(view, &input, &words)?;
+    Pipeline::new(view).fuse(&triggered, &words, &wanted)
 }

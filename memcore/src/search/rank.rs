@@ -53,7 +53,7 @@ impl PartialOrd for Scored {
 
 /// The scores of the records that contain a query term themselves, not only through a neighbour.
 pub(crate) struct Ranking<'a> {
-    search: &'a Search<'a>,
+    pub(super) search: &'a Search<'a>,
     weights: Vec<f32>,
     /// Whether dates and neighbouring turns add to a score. If not, a ceiling is the score itself.
     in_context: bool,

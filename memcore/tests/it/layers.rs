@@ -28,10 +28,13 @@ fn sources(folder: &Path) -> Vec<PathBuf> {
 fn imports_run_one_way() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut upward = Vec::new();
-    // The simulated disk is a test, which drives the whole library.
-    let is_layered = |file: &PathBuf| {
-        file.parent() != Some(&root) && !file.starts_with(root.join("storage/redb/faults"))
+    // Unit tests and the simulated disk may drive the whole library.
+    let is_test = |file: &PathBuf| {
+        let mut parts = file.strip_prefix(&root).unwrap().iter();
+        parts.any(|part| part == "tests" || part == "tests.rs")
+            || file.starts_with(root.join("storage/redb/faults"))
     };
+    let is_layered = |file: &PathBuf| file.parent() != Some(&root) && !is_test(file);
     for file in sources(&root).into_iter().filter(is_layered) {
         let own = LAYERS
             .iter()

@@ -1,0 +1,58 @@
+//! The source that finds records by their triggers.
+
+use super::rank::{Ranking, Scored};
+use super::source::{Lead, Reason, Source};
+use crate::index::tokens;
+use crate::index::triggers::TriggerInput;
+use crate::ledger::View;
+use crate::model::{Result, Trigger, limits};
+
+/// The records whose triggers fire. Intercepting triggers come first, then higher scores.
+pub(crate) struct Triggered(Vec<(Lead, Trigger)>);
+
+impl Triggered {
+    /// Tries the triggers on `input`. `ranking` gives each record its score and its best passage.
+    pub(crate) fn find(
+        view: &View<'_>,
+        input: &TriggerInput<'_>,
+        ranking: &Ranking<'_>,
+    ) -> Result<Self> {
+        let units = ranking.search.anchored();
+        let addresses: Vec<_> = units.iter().map(|unit| ranking.search.address(*unit)).collect();
+        let labels = view.labels(&addresses)?;
+        let triggers: Vec<&Trigger> =
+            labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
+        let mut fires = input.fires(&triggers)?.into_iter();
+
+        let mut fired = Vec::new();
+        for (unit, label) in units.into_iter().zip(labels) {
+            let own = label.into_iter().flat_map(|(fields, _)| fields.triggers);
+            let firing = own.filter(|_| fires.next() == Some(true));
+            if let Some(trigger) = firing.max_by_key(|trigger| trigger.intercept) {
+                let scored = ranking.of_record(unit).unwrap_or(Scored { unit, score: 0.0 });
+                fired.push((ranking.lead(scored), trigger));
+            }
+        }
+        fired.sort_by(|one, other| {
+            other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score))
+        });
+        fired.truncate(limits::HITS);
+        Ok(Self(fired))
+    }
+}
+
+impl Source for Triggered {
+    fn leads(&self, count: usize) -> Result<Vec<Lead>> {
+        let fired = self.0.iter().take(count).enumerate();
+        Ok(fired.map(|(key, (lead, _))| Lead { key, ..*lead }).collect())
+    }
+
+    fn reason(&self, lead: &Lead) -> Reason<'_> {
+        let (_, trigger) = &self.0[lead.key];
+        Reason {
+            why: format!("has the trigger {:?}", trigger.pattern),
+            terms: tokens::terms(&trigger.pattern),
+            trigger: Some(trigger),
+        }
+    }
+}
