@@ -66,10 +66,9 @@ pub mod fuzzing;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::agent::claude_code;
-    pub use crate::api::{ReadDump, for_models, last_at_path};
+    pub use crate::api::for_models;
     pub use crate::calls::from_json;
     pub use crate::exchange::decode_text;
-    pub use crate::ledger::diff;
     pub use crate::model::{cause_and_step, counted_back};
     pub use crate::render::age;
 }
@@ -77,7 +76,7 @@ pub mod internal {
 pub use serde_json;
 
 pub use agent::{Tool, ToolResult};
-pub use api::{Admin, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
+pub use api::{Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::JsonCalls;
 pub use exchange::{ExportReport, ImportReport, Skipped};

@@ -74,7 +74,7 @@ impl History {
         let body = if self.no_diff || !version.has_content() {
             line(version.headline(display::HEADLINE_CHARS))
         } else {
-            display::diff(&memcore::internal::diff(parent.map_or("", Record::text), version.text()))
+            display::diff(&version.diff(parent))
         };
         format!("{} {byline}\n{body}", display::label(version))
     }

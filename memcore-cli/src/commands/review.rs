@@ -99,14 +99,7 @@ fn print_proposal(
         if record.has_content() {
             super::read::print_fields(out, record, None)?;
         }
-        write!(
-            out,
-            "{}",
-            display::diff(&memcore::internal::diff(
-                replaced.first().map_or("", Record::text),
-                record.text()
-            ))
-        )?;
+        write!(out, "{}", display::diff(&record.diff(replaced.first())))?;
     }
     writeln!(out)
 }

@@ -1,7 +1,7 @@
 //! Finding the record that an argument names.
 
 use clap::Args;
-use memcore::internal::last_at_path;
+
 use memcore::{Error, ErrorKind, Memory, Record, Result};
 
 use crate::context::Context;
@@ -34,7 +34,7 @@ pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<R
 /// forgotten or renamed.
 pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find_anywhere(context, memory, name).or_else(|miss| match miss.kind() {
-        ErrorKind::NotFound => last_at_path(memory, name)?.ok_or(miss),
+        ErrorKind::NotFound => memory.last_at_path(name)?.ok_or(miss),
         _ => Err(miss),
     })
 }

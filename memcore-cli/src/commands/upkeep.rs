@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use memcore::internal::ReadDump;
 use memcore::{ErrorKind, Location, Store, Verification};
 
 use crate::context::Context;
@@ -155,11 +154,11 @@ impl Restore {
         context.require_operator()?;
         let scopes = with_progress("Restoring", |_| {
             let dump = if self.file.as_os_str() == "-" {
-                ReadDump::from_input(io::stdin().lock())
+                memcore::Dump::read(io::stdin().lock())
             } else {
-                ReadDump::from_file(&self.file)
+                memcore::Dump::open(&self.file)
             }?;
-            dump.restore(&context.admin(Access::Write)?)
+            context.admin(Access::Write)?.restore_dump(&dump)
         })?;
         emit(context.options.json, &scopes, |out, scopes| {
             writeln!(out, "Restored {}.", count(scopes.len(), "scope"))

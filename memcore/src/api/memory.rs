@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Past, Store, Transaction, catch_panic};
-use crate::ledger::{Actor, Promotion, Request, View, gate, proposals};
-use crate::model::{Draft, Filter, Id, Identity, Ids, Record, Result, Scope, ScopeKind, Timestamp};
+use crate::ledger::gate::{self, Beforehand};
+use crate::ledger::{Actor, Prepared, Verb, View, proposals};
+use crate::model::{Filter, Id, Identity, Record, Result, Scope, ScopeKind, Timestamp};
 
 /// One identity's view of a [`Store`]. Nothing written outside the view changes anything it
 /// returns.
@@ -52,60 +53,6 @@ impl Memory {
         Self::new(self.store.clone(), actor)
     }
 
-    /// Writes a new fact. If that text is already live at that path (or, with no path, anywhere in
-    /// that scope), nothing is written and that record is returned as it is.
-    ///
-    /// # Errors
-    /// `Exists` if the path holds other text. `InvalidInput` or `TooLarge` for a bad draft.
-    pub fn remember(&self, draft: impl Into<Draft>) -> Result<Record> {
-        self.submit(&Request::Remember(draft.into()))
-    }
-
-    /// Replaces one record or several with a new version of the first one's fact.
-    ///
-    /// It is written where the old record lives. If the draft names a narrower scope, it is an
-    /// overlay: it hides the fact from those who see that scope, and from nobody else. New text
-    /// inherits the path, kind, triggers, pin and metadata, and never the summary, evidence or
-    /// expiry.
-    ///
-    /// # Errors
-    /// `Conflict`, with the current record, if one of them is no longer live. `InvalidInput` if the
-    /// handle is on a branch, the record is the workspace's, and the draft names no scope.
-    pub fn supersede(&self, ids: impl Into<Ids>, draft: impl Into<Draft>) -> Result<Record> {
-        self.submit(&Request::Supersede(ids.into(), draft.into()))
-    }
-
-    /// Ends a fact, in its own scope or in a narrower `scope`, and returns the record that ends it.
-    /// Its versions stay in [`history`](Self::history).
-    ///
-    /// # Errors
-    /// As for [`supersede`](Self::supersede).
-    pub fn forget(
-        &self,
-        ids: impl Into<Ids>,
-        scope: impl Into<Option<ScopeKind>>,
-    ) -> Result<Record> {
-        self.submit(&Request::Forget(ids.into(), scope.into()))
-    }
-
-    /// Removes an overlay, so that what it hid is seen again, or takes back a proposal.
-    ///
-    /// # Errors
-    /// `InvalidInput` if the record overlays nothing. `Conflict` if it has been replaced.
-    pub fn withdraw(&self, id: impl Into<Id>) -> Result<Record> {
-        self.submit(&Request::Withdraw(id.into()))
-    }
-
-    /// Moves a record to a wider scope, or from a private scope to a shared one. The new record
-    /// supersedes whatever the source overlaid, and the source is withdrawn.
-    ///
-    /// # Errors
-    /// `Conflict`, with its [`clashes`](crate::Error::clashes), if the fact is divergent or its
-    /// path is taken there.
-    pub fn promote(&self, id: impl Into<Id>, to: impl Into<Promotion>) -> Result<Record> {
-        self.submit(&Request::Promote(id.into(), to.into()))
-    }
-
     /// Returns the record with this id, whatever its status. For a fact id, the fact's latest
     /// version.
     ///
@@ -124,6 +71,15 @@ impl Memory {
     /// `NotFound` if there is none.
     pub fn read(&self, path: &str, scope: impl Into<Option<ScopeKind>>) -> Result<Record> {
         self.with_view(|view| view.read(path, self.actor.slot_or_all(scope.into())?))
+    }
+
+    /// Returns the record that last held a path in the view, even if it has since been forgotten or
+    /// renamed, or `None` if none ever did. It leads to the [`history`](Self::history) of a path.
+    ///
+    /// # Errors
+    /// `InvalidInput` if that is not a path.
+    pub fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
+        self.with_view(|view| view.last_at_path(path))
     }
 
     /// Returns the live records, by path. A filter that names a scope gives that scope's own
@@ -163,18 +119,17 @@ impl Memory {
         self.store.read(|rows| read(View::new(rows, &self.actor.places, self.store.now())?))
     }
 
-    pub(crate) fn submit(&self, request: &Request) -> Result<Record> {
-        let prepared = catch_panic(|| Ok(request.prepare(&self.actor)))?;
-        self.store.write(|commit| {
-            commit.prepared.clone_from(&prepared);
-            gate::submit(commit, &self.actor, request)
-        })
+    pub(crate) fn submit(&self, verb: &dyn Verb) -> Result<Record> {
+        let prepared = self.prepare(verb)?;
+        let beforehand = Beforehand { prepared: prepared.as_deref(), ..Beforehand::default() };
+        self.store
+            .write(|commit| Ok(gate::submit_with(commit, &self.actor, verb, beforehand)?.record))
     }
-}
 
-/// Returns the record that held a path last in the view, even if it has been forgotten or renamed.
-pub fn last_at_path(memory: &Memory, path: &str) -> Result<Option<Record>> {
-    memory.with_view(|view| view.last_at_path(path))
+    /// Does the work on a verb's text that needs no lock.
+    pub(super) fn prepare(&self, verb: &dyn Verb) -> Result<Option<Arc<Prepared>>> {
+        catch_panic(|| Ok(verb.text().and_then(|text| gate::prepare(text, &self.actor))))
+    }
 }
 
 impl fmt::Debug for Memory {

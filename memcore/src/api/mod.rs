@@ -9,10 +9,11 @@ mod recall;
 mod sharing;
 mod store;
 mod transaction;
+mod verbs;
 
-pub use admin::{Admin, ReadDump};
+pub use admin::{Admin, Dump};
 pub use feed::Feed;
-pub use memory::{Memory, last_at_path};
+pub use memory::Memory;
 pub use past::Past;
 pub use sharing::Visit;
 pub(crate) use store::catch_panic;

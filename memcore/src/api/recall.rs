@@ -2,7 +2,7 @@
 
 use super::{Memory, Transaction, for_models};
 use crate::attention::{self, Freshness, Hit};
-use crate::ledger::Request;
+
 use crate::model::{Draft, Id, Record, Result};
 use crate::render::{self, Advice};
 use crate::search::Query;
@@ -51,23 +51,6 @@ impl Memory {
         self.with_view(|view| attention::needing_attention(&view, &self.actor))
     }
 
-    /// Says that a record was checked and holds, with its cited files as they are now.
-    ///
-    /// # Errors
-    /// `Conflict` if it is no longer live.
-    pub fn confirm(&self, id: impl Into<Id>) -> Result<Record> {
-        self.submit(&Request::Check(id.into(), None))
-    }
-
-    /// Says that a record seems wrong. It is shown as stale, with the reason, until it is confirmed
-    /// or corrected.
-    ///
-    /// # Errors
-    /// `Conflict` if it is no longer live.
-    pub fn dispute(&self, id: impl Into<Id>, reason: impl Into<String>) -> Result<Record> {
-        self.submit(&Request::Check(id.into(), Some(reason.into())))
-    }
-
     /// Returns advice on a draft, such as the live records that it probably repeats or corrects. It
     /// writes nothing.
     ///
@@ -85,15 +68,5 @@ impl Transaction {
         self.read_whole_scopes(query.filter.scope, |view, actor| {
             attention::recall(view, actor, &query)
         })
-    }
-
-    /// As [`Memory::confirm`].
-    pub fn confirm(&mut self, id: impl Into<Id>) -> Result<Record> {
-        self.write(Request::Check(id.into(), None))
-    }
-
-    /// As [`Memory::dispute`].
-    pub fn dispute(&mut self, id: impl Into<Id>, reason: impl Into<String>) -> Result<Record> {
-        self.write(Request::Check(id.into(), Some(reason.into())))
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::Memory;
 use crate::attention::{self, Hit};
 use crate::ledger::{
-    Actor, Grant, Merge, MergeReport, Proposal, Terms, View, grants, merge, proposals,
+    Actor, Grant, Merge, MergeReport, Proposal, Terms, View, decisions, grants, merge, proposals,
 };
 use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result};
 use crate::search::Query;
@@ -43,8 +43,8 @@ impl Memory {
         let id = proposal.into();
         self.store.write(|commit| {
             let pending =
-                proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
-            proposals::approve(commit, &self.actor, &pending)
+                decisions::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            decisions::approve(commit, &self.actor, &pending)
         })
     }
 
@@ -57,8 +57,8 @@ impl Memory {
         let id = proposal.into();
         self.store.write(|commit| {
             let pending =
-                proposals::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
-            proposals::reject(commit, &self.actor, &pending, reason)
+                decisions::to_decide(&commit.view(&self.actor.places)?, &self.actor, &id)?;
+            decisions::reject(commit, &self.actor, &pending, reason)
         })
     }
 
@@ -88,7 +88,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        self.with_view(|view| grants::list(&view, &self.actor.caller.author))
+        self.store.read(|rows| grants::list(rows, &self.actor, self.store.now()))
     }
 
     /// Opens the scope of a grant made to this identity. The visit is logged in that scope.

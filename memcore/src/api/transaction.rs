@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 use super::Memory;
 use super::store::catch_panic;
-use crate::ledger::{Actor, Commit, Prepared, Promotion, Request, Seed, View, gate, proposals};
+use crate::ledger::gate::{self, Beforehand};
+use crate::ledger::{Actor, Commit, Prepared, Seed, Verb, View, proposals};
 use crate::model::{
-    Digest, Draft, Error, ErrorKind, Filter, Id, Ids, Record, RecordId, Result, ScopeKind,
-    Timestamp, limits, quoted,
+    Digest, Error, ErrorKind, Filter, Id, Record, RecordId, Result, ScopeKind, Timestamp, limits,
+    quoted,
 };
 use crate::storage::{Batch, Snapshot, Staged};
 
@@ -38,7 +39,7 @@ pub struct Transaction {
     snapshot: Snapshot,
     time: Timestamp,
     changes: Batch,
-    calls: Vec<(Call, Result<Record>)>,
+    calls: Vec<Recorded>,
     /// The slots whose whole scope was read, each with the scope's change digest in the snapshot.
     scopes_read: BTreeMap<usize, Option<Digest>>,
     writes: usize,
@@ -48,28 +49,43 @@ pub struct Transaction {
 enum Call {
     Get(Id),
     Read(String, Option<ScopeKind>),
-    Write {
-        request: Box<Request>,
-        prepared: Option<Arc<Prepared>>,
-        seed: Seed,
-        made_a_record: bool,
-    },
+    Write { verb: Box<dyn Verb>, prepared: Option<Arc<Prepared>>, seed: Seed },
+}
+
+/// A call, and what it returned on the snapshot.
+struct Recorded {
+    call: Call,
+    outcome: Result<Record>,
+    /// The id of the record that it made. A write may instead return a record that already existed,
+    /// whose id must not become an alias of another record.
+    provisional_id: Option<RecordId>,
 }
 
 impl Call {
-    fn run(&self, commit: &mut Commit<'_>, actor: &Actor) -> Result<Record> {
-        match self {
+    /// Returns the call's outcome, and the id of the record that it made, if any.
+    fn run(
+        &self,
+        commit: &mut Commit<'_>,
+        actor: &Actor,
+        provisional_id: Option<RecordId>,
+    ) -> (Result<Record>, Option<RecordId>) {
+        let mut made = None;
+        let outcome = catch_panic(|| match self {
             Self::Get(id) => {
                 proposals::get_or_proposed(&commit.view(&actor.places)?, &actor.caller.author, id)
             }
             Self::Read(path, scope) => {
                 commit.view(&actor.places)?.read(path, actor.slot_or_all(*scope)?)
             }
-            Self::Write { request, prepared, seed, .. } => {
-                (commit.seed, commit.prepared) = (*seed, prepared.clone());
-                gate::submit(commit, actor, request)
+            Self::Write { verb, prepared, seed } => {
+                let beforehand =
+                    Beforehand { prepared: prepared.as_deref(), seed: Some(*seed), provisional_id };
+                let submitted = gate::submit_with(commit, actor, &**verb, beforehand)?;
+                made = submitted.is_new.then(|| submitted.record.id());
+                Ok(submitted.record)
             }
-        }
+        });
+        (outcome, made)
     }
 }
 
@@ -89,35 +105,6 @@ impl Transaction {
             writes: 0,
             text_bytes: 0,
         })
-    }
-
-    /// As [`Memory::remember`].
-    pub fn remember(&mut self, draft: impl Into<Draft>) -> Result<Record> {
-        self.write(Request::Remember(draft.into()))
-    }
-
-    /// As [`Memory::supersede`].
-    pub fn supersede(&mut self, ids: impl Into<Ids>, draft: impl Into<Draft>) -> Result<Record> {
-        self.write(Request::Supersede(ids.into(), draft.into()))
-    }
-
-    /// As [`Memory::forget`].
-    pub fn forget(
-        &mut self,
-        ids: impl Into<Ids>,
-        scope: impl Into<Option<ScopeKind>>,
-    ) -> Result<Record> {
-        self.write(Request::Forget(ids.into(), scope.into()))
-    }
-
-    /// As [`Memory::withdraw`].
-    pub fn withdraw(&mut self, id: impl Into<Id>) -> Result<Record> {
-        self.write(Request::Withdraw(id.into()))
-    }
-
-    /// As [`Memory::promote`].
-    pub fn promote(&mut self, id: impl Into<Id>, to: impl Into<Promotion>) -> Result<Record> {
-        self.write(Request::Promote(id.into(), to.into()))
     }
 
     /// As [`Memory::get`]. The commit fails if the answer has changed.
@@ -156,8 +143,8 @@ impl Transaction {
         if changes.is_empty() {
             return Ok(calls
                 .into_iter()
-                .filter(|(call, _)| matches!(call, Call::Write { .. }))
-                .filter_map(|(_, outcome)| outcome.ok())
+                .filter(|recorded| matches!(recorded.call, Call::Write { .. }))
+                .filter_map(|recorded| recorded.outcome.ok())
                 .collect());
         }
         memory.store.write(|commit| {
@@ -175,30 +162,22 @@ impl Transaction {
         })
     }
 
-    pub(super) fn write(&mut self, request: Request) -> Result<Record> {
-        let text_bytes = self.text_bytes + request.text_bytes();
+    pub(super) fn write(&mut self, verb: impl Verb + 'static) -> Result<Record> {
+        let text_bytes = self.text_bytes + verb.text().map_or(0, str::len);
         limits::check("the transaction", self.writes + 1, limits::BATCH_WRITES, "writes")?;
         limits::check("the transaction", text_bytes, limits::BATCH_BYTES, "bytes of text")?;
-        let prepared = catch_panic(|| Ok(request.prepare(&self.memory.actor)))?;
-        let seed = Seed::new()?;
-        let record = self.call(Call::Write {
-            request: Box::new(request),
-            prepared,
-            seed,
-            made_a_record: false,
-        })?;
+        let prepared = self.memory.prepare(&verb)?;
+        let record =
+            self.call(Call::Write { verb: Box::new(verb), prepared, seed: Seed::new()? })?;
         (self.writes, self.text_bytes) = (self.writes + 1, text_bytes);
         Ok(record)
     }
 
-    fn call(&mut self, mut call: Call) -> Result<Record> {
+    fn call(&mut self, call: Call) -> Result<Record> {
         let seed = Seed::new()?;
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));
         let mut commit = Commit::new(&staged, self.time, seed);
-        let outcome = catch_panic(|| call.run(&mut commit, &self.memory.actor));
-        if let Call::Write { made_a_record, .. } = &mut call {
-            *made_a_record = commit.made_a_record;
-        }
+        let (outcome, provisional_id) = call.run(&mut commit, &self.memory.actor, None);
         let added = commit.into_changes();
         self.changes = staged.into_changes();
         if outcome.is_ok() {
@@ -207,7 +186,7 @@ impl Transaction {
         // The caller may act on `NotFound`, `Exists` or `Conflict`, so the commit must check those
         // results too.
         if outcome.as_ref().err().is_none_or(is_answer) {
-            self.calls.push((call, outcome.clone()));
+            self.calls.push(Recorded { call, outcome: outcome.clone(), provisional_id });
         }
         outcome
     }
@@ -234,24 +213,13 @@ fn is_answer(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Exists | ErrorKind::Conflict)
 }
 
-fn replay(
-    commit: &mut Commit<'_>,
-    actor: &Actor,
-    calls: &[(Call, Result<Record>)],
-) -> Result<Vec<Record>> {
+fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[Recorded]) -> Result<Vec<Record>> {
     let mut provisional_ids: HashMap<RecordId, RecordId> = HashMap::new();
     let mut written = Vec::new();
-    for (call, before) in calls {
+    for Recorded { call, outcome: before, provisional_id } in calls {
         let is_write = matches!(call, Call::Write { .. });
-        // A write may return a record that already existed. That id is not provisional, and must
-        // not become an alias of another record.
-        let is_provisional = matches!(call, Call::Write { made_a_record: true, .. });
-        let expected = before.as_ref().ok().filter(|_| is_provisional).map(Record::id);
-        commit.alias = expected;
-        let after = call.run(commit, actor);
-        if let (Some(provisional), None, Ok(record)) = (expected, commit.alias.take(), &after) {
-            provisional_ids.insert(record.id(), provisional);
-        }
+        let (after, made) = call.run(commit, actor, *provisional_id);
+        provisional_ids.extend(made.zip(*provisional_id));
 
         let comparable = |outcome: &Result<Record>| {
             let error = outcome.as_ref().err();

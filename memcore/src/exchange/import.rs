@@ -7,7 +7,9 @@ use cap_std::fs::Dir;
 use super::candidates::{Candidate, Reader};
 use super::{INDEX, ImportReport, Skipped, folder_error, walk};
 use crate::api::{Memory, catch_panic};
-use crate::ledger::{Commit, PathVersion, Request, gate};
+use crate::ledger::gate::{self, Beforehand};
+use crate::ledger::plan::correct::{Remember, Supersede};
+use crate::ledger::{Commit, PathVersion, Verb};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
     Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp,
@@ -153,12 +155,13 @@ impl Import<'_> {
             origin: Origin::Imported,
             ..Draft::new(&candidate.file.text).scope(actor.places[self.slot].scope.kind())
         };
-        let (request, outcome) = match &replaces {
-            Some(old) => (Request::Supersede(old.into(), draft), Outcome::Updated),
-            None => (Request::Remember(draft.path(&candidate.path)), Outcome::Added),
+        let (verb, outcome): (Box<dyn Verb>, _) = match &replaces {
+            Some(old) => (Box::new(Supersede(old.into(), draft)), Outcome::Updated),
+            None => (Box::new(Remember(draft.path(&candidate.path))), Outcome::Added),
         };
-        commit.prepared.clone_from(&candidate.prepared);
-        let record = gate::submit(commit, actor, &request)?;
+        let beforehand =
+            Beforehand { prepared: candidate.prepared.as_deref(), ..Beforehand::default() };
+        let record = gate::submit_with(commit, actor, &*verb, beforehand)?.record;
         Ok(match record.status() {
             Status::Proposed => Outcome::Proposed,
             // After redaction, the file matched what the store already had.

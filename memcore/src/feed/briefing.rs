@@ -69,7 +69,7 @@ pub(crate) fn briefing(
     shown.keep_checked_only_for(view);
     let partitions: Vec<_> =
         view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
-    let omitted = (index::record_counts(view.rows, &partitions)?.iter().sum::<u64>() as usize)
+    let omitted = (index::record_counts(view.rows(), &partitions)?.iter().sum::<u64>() as usize)
         .saturating_sub(delivery.records.len() + gone);
     Ok(Delivery { text: page.finish(omitted), omitted, ..delivery })
 }

@@ -2,7 +2,7 @@
 
 pub(crate) mod admin;
 pub(crate) mod grants;
-mod plan;
+pub(crate) mod plan;
 mod read;
 mod review;
 mod rows;
@@ -10,14 +10,15 @@ mod write;
 
 pub use grants::{Grant, Terms};
 pub(crate) use plan::checks::{Check, Note};
-pub use plan::merge::{Change, ChangeKind, Merge, MergeReport, diff};
+pub use plan::merge::{Change, ChangeKind, Merge, MergeReport};
 pub use plan::promote::Promotion;
+pub(crate) use plan::verb::Verb;
 pub(crate) use plan::{evidence_files, merge};
 pub(crate) use read::actor::{Actor, Place};
 pub(crate) use read::paths::PathVersion;
 pub(crate) use read::view::{Address, LoadedRecord, View};
-pub(crate) use review::proposals;
 pub use review::proposals::Proposal;
+pub(crate) use review::{decisions, proposals};
 pub(crate) use rows::briefing_index::Topic;
 #[cfg(any(fuzzing, test))]
 pub(crate) use rows::{
@@ -25,7 +26,6 @@ pub(crate) use rows::{
     tables::{Head, PathRow, RecordRow, State},
 };
 pub(crate) use write::commit::{Clock, Commit, Seed};
-pub(crate) use write::gate::Request;
 pub(crate) use write::prepared::Prepared;
 pub(crate) use write::secret_check::without_secrets;
 pub(crate) use write::{gate, rules};

@@ -3,7 +3,8 @@
 
 use super::location::Location;
 use super::{Answer, Tool, does_not_exist, text};
-use crate::ledger::{Commit, Request, gate};
+use crate::ledger::plan::correct::{Remember, Supersede};
+use crate::ledger::{Commit, gate};
 use crate::model::{Draft, Error, ErrorKind, Record, Result, limits};
 
 /// The most lines that an error lists for a repeated `old_str`.
@@ -20,7 +21,7 @@ impl Tool {
                 Some(file) if self.has_seen(&file) => self.rewrite(commit, &file, text.to_owned()),
                 None if !location.is_folder(&view)? => {
                     let draft = Draft::new(text).path(path.as_str()).scope(location.kind()?);
-                    gate::submit(commit, &self.memory.actor, &Request::Remember(draft))
+                    gate::submit(commit, &self.memory.actor, &Remember(draft))
                 }
                 _ => Err(exists()),
             }
@@ -77,7 +78,7 @@ impl Tool {
         gate::submit(
             commit,
             &self.memory.actor,
-            &Request::Supersede(file.into(), Draft::new(text).scope(file.scope().kind())),
+            &Supersede(file.into(), Draft::new(text).scope(file.scope().kind())),
         )
     }
 }

@@ -2,7 +2,9 @@
 
 use super::location::Location;
 use super::{Answer, Tool, does_not_exist};
-use crate::ledger::{Promotion, Request, View, gate};
+use crate::ledger::plan::correct::{Forget, Supersede};
+use crate::ledger::plan::promote::Promote;
+use crate::ledger::{Promotion, Verb, View, gate};
 use crate::model::{Draft, Error, ErrorKind, Record, RecordPath, Result, limits};
 
 impl Tool {
@@ -18,11 +20,7 @@ impl Tool {
                     ))
                     .with_hint("view it, then delete it"));
                 }
-                gate::submit(
-                    commit,
-                    actor,
-                    &Request::Forget(file.into(), Some(file.scope().kind())),
-                )
+                gate::submit(commit, actor, &Forget(file.into(), Some(file.scope().kind())))
             };
             files.iter().map(forget).collect::<Result<Vec<_>>>()
         })?;
@@ -48,15 +46,12 @@ impl Tool {
             }
             let rename = |file: Record| {
                 let path = format!("{new_path}{}", &file.path()[old_path.as_str().len()..]);
-                let request = if stays_in_scope {
-                    Request::Supersede(
-                        (&file).into(),
-                        Draft::new(file.text()).path(path).scope(scope),
-                    )
+                let verb: &dyn Verb = if stays_in_scope {
+                    &Supersede((&file).into(), Draft::new(file.text()).path(path).scope(scope))
                 } else {
-                    Request::Promote((&file).into(), Promotion::to(scope).path(path))
+                    &Promote((&file).into(), Promotion::to(scope).path(path))
                 };
-                Ok((gate::submit(commit, actor, &request)?, self.has_seen(&file)))
+                Ok((gate::submit(commit, actor, verb)?, self.has_seen(&file)))
             };
             files.into_iter().map(rename).collect::<Result<Vec<_>>>()
         })?;

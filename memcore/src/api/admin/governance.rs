@@ -3,7 +3,8 @@
 use super::Admin;
 use crate::ledger::admin::{self, LogFilter, RevertReport};
 use crate::ledger::{
-    Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, grants, merge, proposals, rules,
+    Actor, Grant, Merge, MergeReport, Place, Proposal, Terms, View, decisions, grants, merge,
+    proposals, rules,
 };
 use crate::model::{
     Author, Caller, Error, GrantId, Id, Identity, Record, Result, Scope, ScopeKind, limits,
@@ -35,7 +36,7 @@ impl Admin {
     pub fn update_policy(&self, scope: &Scope, change: impl Fn(&mut Policy)) -> Result<Policy> {
         let place = Place::of(scope);
         self.store.write(|commit| {
-            let mut policy = rules::policy_of(&commit.rows, &place)?;
+            let mut policy = rules::policy_of(commit.whole_store(), &place)?;
             change(&mut policy);
             rules::set_policy(commit, &place, policy.clone()).map(|()| policy)
         })
@@ -71,10 +72,10 @@ impl Admin {
     pub fn approve(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
         let id = id.into();
         self.store.write(|commit| {
-            let operator = admin::holding(&commit.rows, &id, commit.time)?;
+            let operator = admin::holding(commit.whole_store(), &id, commit.time)?;
             match proposals::find(&commit.view(&operator.places)?, &Author::operator(), &id)? {
-                Some(pending) => proposals::approve(commit, &operator, &pending),
-                None => proposals::trust(commit, &operator, &id),
+                Some(pending) => decisions::approve(commit, &operator, &pending),
+                None => decisions::trust(commit, &operator, &id),
             }
         })
     }
@@ -86,9 +87,9 @@ impl Admin {
     pub fn reject(&self, proposal: impl Into<Id>, reason: &str) -> Result<()> {
         let id = proposal.into();
         self.store.write(|commit| {
-            let operator = admin::holding(&commit.rows, &id, commit.time)?;
-            let pending = proposals::to_decide(&commit.view(&operator.places)?, &operator, &id)?;
-            proposals::reject(commit, &operator, &pending, reason)
+            let operator = admin::holding(commit.whole_store(), &id, commit.time)?;
+            let pending = decisions::to_decide(&commit.view(&operator.places)?, &operator, &id)?;
+            decisions::reject(commit, &operator, &pending, reason)
         })
     }
 
@@ -113,12 +114,14 @@ impl Admin {
     /// # Errors
     /// `NotFound` if there is none with this id.
     pub fn revoke(&self, grant: GrantId) -> Result<()> {
-        self.store.write(|commit| grants::revoke(commit, &admin::everywhere(&commit.rows)?, grant))
+        self.store.write(|commit| {
+            grants::revoke(commit, &admin::everywhere(commit.whole_store())?, grant)
+        })
     }
 
     /// Returns every grant in force.
     pub fn grants(&self) -> Result<Vec<Grant>> {
-        self.everywhere(|view| grants::list(view, &Author::operator()))
+        self.store.read(|rows| grants::list(rows, &admin::everywhere(rows)?, self.store.now()))
     }
 
     /// Merges as [`Memory::merge`](crate::Memory::merge) does, but for any branch and regardless of

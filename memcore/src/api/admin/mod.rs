@@ -5,7 +5,7 @@ mod upkeep;
 
 use std::collections::BTreeMap;
 
-pub use self::upkeep::ReadDump;
+pub use self::upkeep::Dump;
 use super::{Memory, Store};
 use crate::attention::{self, Duplicates};
 use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeInfo};

@@ -1,12 +1,13 @@
 //! Store maintenance: erasure, garbage collection, verification and copies.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use super::Admin;
 use crate::api::catch_panic;
-use crate::ledger::admin::{self, Dump, EraseReport, Gc, GcReport, Verification};
+use crate::ledger::admin::{self, EraseReport, Gc, GcReport, Verification};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
 
@@ -97,7 +98,7 @@ impl Admin {
     pub fn reindex_with_progress(&self, mut progress: impl FnMut(usize, usize)) -> Result<()> {
         let places = self.store.read(admin::places)?;
         for (done, place) in places.iter().enumerate() {
-            self.store.write(|commit| admin::rebuild(&mut commit.rows, place))?;
+            self.store.write(|commit| admin::reindex(commit, place))?;
             progress(done + 1, places.len());
         }
         Ok(())
@@ -160,7 +161,7 @@ impl Admin {
     /// # Errors
     /// As for [`restore`](Self::restore), and `NotFound` if there is no such file.
     pub fn restore_file(&self, file: impl AsRef<Path>) -> Result<Vec<Scope>> {
-        ReadDump::from_file(file.as_ref())?.restore(self)
+        self.restore_dump(&Dump::open(file)?)
     }
 
     /// Restores a dump with all its ids, whole or not at all, and returns its scopes.
@@ -168,32 +169,48 @@ impl Admin {
     /// # Errors
     /// `InvalidInput` if it is cut short or altered. `Exists` if the store has one of its scopes.
     pub fn restore(&self, input: impl BufRead) -> Result<Vec<Scope>> {
-        ReadDump::from_input(input)?.restore(self)
+        self.restore_dump(&Dump::read(input)?)
+    }
+
+    /// Runs [`restore`](Self::restore) on a dump that has already been read.
+    ///
+    /// # Errors
+    /// As for [`restore`](Self::restore).
+    pub fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
+        self.store.write(|commit| dump.0.restore(commit))
     }
 }
 
 /// A dump that has been read to its end. Reading it first lets a caller avoid creating a store for
 /// an incomplete dump.
-pub struct ReadDump(Dump);
+pub struct Dump(admin::Dump);
 
-impl ReadDump {
+impl Dump {
     /// Reads a dump from a file.
-    pub fn from_file(file: &Path) -> Result<Self> {
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read), and `NotFound` if there is no such file.
+    pub fn open(file: impl AsRef<Path>) -> Result<Self> {
+        let file = file.as_ref();
         if file.is_dir() {
             return Err(Error::invalid(format!("{file:?} is a folder, not a dump"))
                 .with_hint("a backup is a store, so open it as one or copy it"));
         }
-        Self::from_input(BufReader::new(File::open(file).map_err(|cause| file_error(file, cause))?))
+        Self::read(BufReader::new(File::open(file).map_err(|cause| file_error(file, cause))?))
     }
 
     /// Reads a dump from a stream.
-    pub fn from_input(mut input: impl BufRead) -> Result<Self> {
-        catch_panic(|| Dump::read(&mut input)).map(Self)
+    ///
+    /// # Errors
+    /// `InvalidInput` if it is cut short or is not a dump.
+    pub fn read(mut input: impl BufRead) -> Result<Self> {
+        catch_panic(|| admin::Dump::read(&mut input)).map(Self)
     }
+}
 
-    /// Restores the dump into this operator's store.
-    pub fn restore(&self, admin: &Admin) -> Result<Vec<Scope>> {
-        admin.store.write(|commit| self.0.restore(commit))
+impl fmt::Debug for Dump {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Dump").finish_non_exhaustive()
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{rebuild, scopes};
 use crate::ledger::plan::Write;
 use crate::ledger::read::fact_heads::ScopedHead;
-use crate::ledger::review::proposals;
+use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, HeadState, RecordRow, Seq};
@@ -97,7 +97,6 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
             &all.places[slot],
             &operator,
             Action::Withdrew { record, facts: vec![fact] },
-            None,
         )?;
     }
 
@@ -113,7 +112,7 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
                 .flat_map(|step| step.facts())
                 .any(|fact| facts.contains(&fact))
             {
-                proposals::close(commit, &operator, &pending, Decision::Rejected, None)?;
+                decisions::close(commit, &operator, &pending, Decision::Rejected, None)?;
                 report.records.push(pending.id);
             }
         }
@@ -201,7 +200,6 @@ pub(super) fn strip(
         place,
         &Author::operator(),
         Action::Erased { facts, records: to_erase.iter().map(|(seq, _)| *seq).collect() },
-        None,
     )?;
     let mut stripped = Vec::new();
     let mut orphaned = BTreeMap::new();

@@ -1,6 +1,7 @@
 //! Rebuilds a scope's derived tables from its log and records.
 
 use crate::index;
+use crate::ledger::Commit;
 use crate::ledger::Place;
 use crate::ledger::rows::derive;
 use crate::ledger::rows::log::{self, Action};
@@ -71,7 +72,7 @@ pub(super) fn derive_from_log(
     Ok(fresh.into_changes())
 }
 
-pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
+pub(super) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
     let fresh = derive_from_log(rows, place, |_| Ok(()))?;
     rows.delete_span(place.partition.derived())?;
     for (key, row) in fresh {
@@ -80,4 +81,9 @@ pub(crate) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Rebuilds one scope's derived tables as part of `commit`.
+pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
+    rebuild(&mut commit.rows, place)
 }

@@ -11,7 +11,7 @@ use crate::ledger::grants::GrantRow;
 use crate::ledger::plan::correct::no_longer_live;
 use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::read::fact_heads::ScopedHead;
-use crate::ledger::review::proposals;
+use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, Head, HeadState, Seq};
 use crate::ledger::write::gate;
@@ -97,11 +97,11 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
 fn entry_of(view: &View<'_>, scoped: &ScopedHead) -> Result<(log::Entry, bool)> {
     let place = &view.places[scoped.slot];
     let link: log::Link = view
-        .rows
+        .rows()
         .load(place.partition.log_key(scoped.head.entry))?
         .ok_or_else(|| tables::missing("a log entry"))?;
     let is_plain = matches!(link.entry.action, Action::Wrote { .. })
-        && tables::load_row(view.rows, place, scoped.head.seq)?.header.origin != Origin::Reverted;
+        && tables::load_row(view.rows(), place, scoped.head.seq)?.header.origin != Origin::Reverted;
     Ok((link.entry, is_plain))
 }
 
@@ -180,12 +180,12 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
         report.others += others.len();
         others
             .into_iter()
-            .try_for_each(|action| commit.append(place, operator, action, None).map(drop))?;
+            .try_for_each(|action| commit.append(place, operator, action).map(drop))?;
         for pending in proposals::pending_in(&commit.rows, place.partition)?
             .iter()
             .filter(|pending| proposed.contains(&pending.id))
         {
-            proposals::close(commit, operator, pending, Decision::Rejected, None)?;
+            decisions::close(commit, operator, pending, Decision::Rejected, None)?;
             report.others += 1;
         }
     }
@@ -205,7 +205,7 @@ impl Undo {
     /// text is attributed to its first author.
     fn still_in_effect(&self, view: &View<'_>, heads: Vec<Head>) -> Result<Vec<HeadAndText>> {
         let rows = tables::load_rows(
-            view.rows,
+            view.rows(),
             &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>(),
         )?;
         let mut kept: Vec<HeadAndText> = Vec::new();
@@ -232,7 +232,7 @@ impl Undo {
     /// true for a dispute.
     fn checks(&self, view: &View<'_>) -> Result<BTreeMap<FactId, Vec<(Seq, bool)>>> {
         let mut checks = BTreeMap::<_, Vec<_>>::new();
-        log::for_each(view.rows, self.place.partition, |seq, link| {
+        log::for_each(view.rows(), self.place.partition, |seq, link| {
             let (fact, is_dispute) = match link.entry.action {
                 Action::Checked { fact, holds, .. } => (fact, !holds),
                 Action::Unchecked { fact } => (fact, false),
@@ -252,8 +252,8 @@ impl Undo {
             Caller::across(Author::operator(), [self.place.scope.clone()]),
             limits::TEXT_BYTES_CEILING,
         );
+        let mut seed = commit.draw_seed();
         let view = commit.view(&operator.places)?;
-        let mut seed = commit.seed;
         let mut steps: Vec<(Step, Record, Option<Seq>)> = Vec::new();
         // Loading the checks reads the whole log, so it is put off until a fact needs them.
         let mut checks = None;
@@ -288,7 +288,7 @@ impl Undo {
             let earlier = before
                 .iter()
                 .filter(|head| head.state == HeadState::Stated)
-                .map(|head| tables::load_row(view.rows, &self.place, head.seq))
+                .map(|head| tables::load_row(view.rows(), &self.place, head.seq))
                 .next();
             if earlier.transpose()?.is_some_and(|row| row.body.is_none()) {
                 report.kept.push(record.record);
@@ -322,7 +322,7 @@ impl Undo {
             });
             report.kept.extend(path_conflicts.into_iter().map(|(_, found)| found.record));
         };
-        commit.seed = seed;
+
         report.reverted.extend(steps.into_iter().map(|(_, record, _)| record));
         report.written.extend(gate::admit(commit, &operator, plan)?);
         Ok(())
@@ -342,11 +342,11 @@ fn restore_step(
     let earlier = before
         .as_ref()
         .filter(|head| head.state == HeadState::Stated)
-        .map(|head| tables::load_version(view.rows, place, head.seq))
+        .map(|head| tables::load_version(view.rows(), place, head.seq))
         .transpose()?;
     let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
     let is_live = view.is_live(&ScopedHead { slot: 0, head: current.clone() });
-    let record = tables::load_row(view.rows, place, current.seq)?;
+    let record = tables::load_row(view.rows(), place, current.seq)?;
     // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
     // as the fact's head here, and keep affecting the fact in other scopes.
     if before.is_none()

@@ -126,23 +126,14 @@ pub(crate) fn grant(
     let expires = terms.expires.unwrap_or(When::After(DEFAULT_DURATION)).counted_from(commit.time);
     let note = reason_note(&commit.view(&actor.places)?, scope, &terms.reason)?;
 
-    let id = GrantId(commit.seed.next());
+    let id = GrantId(commit.draw_seed().next());
     let place = Place::of(scope);
-    let seq = commit.append(
-        &place,
-        author,
-        Action::Granted { grant: id, to: to.clone(), expires },
-        None,
-    )?;
+    let seq =
+        commit.append(&place, author, Action::Granted { grant: id, to: to.clone(), expires })?;
     if let Some(note) = &note {
         commit.rows.put(place.partition.note_key(seq), note);
     }
-    commit.append(
-        &Place::of(&to),
-        author,
-        Action::Invited { grant: id, scope: scope.clone() },
-        None,
-    )?;
+    commit.append(&Place::of(&to), author, Action::Invited { grant: id, scope: scope.clone() })?;
     Ok(Grant {
         id,
         scope: scope.clone(),
@@ -181,7 +172,11 @@ fn load_active(
 
 /// Lists the active grants that open one of the view's scopes or were made to one. Only the
 /// operator sees the grants of a shared scope.
-pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
+///
+/// It needs the whole store, because a grant is kept in the scope that it opens.
+pub(crate) fn list(store: &dyn Reader, viewer: &Actor, now: Timestamp) -> Result<Vec<Grant>> {
+    let view = View::new(store, &viewer.places, now)?;
+    let viewer = &viewer.caller.author;
     let mut grants: Vec<Grant> = Vec::new();
     for place in view
         .slots(None)
@@ -190,16 +185,16 @@ pub(crate) fn list(view: &View<'_>, viewer: &Author) -> Result<Vec<Grant>> {
         .filter(|place| viewer.operator || !place.scope.kind().is_shared())
     {
         let made = view
-            .rows
+            .rows()
             .scan(place.partition.span(Table::Grants, &[]))?
             .into_iter()
             .map(|(key, _)| (key, place.scope.clone()));
-        for (key, scope) in
-            made.chain(view.rows.load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?)
+        for (key, scope) in made
+            .chain(view.rows().load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?)
         {
             let id = GrantId(key.tail()?);
             if grants.iter().all(|known| known.id != id) {
-                grants.extend(load_active(view.rows, &scope, id, view.now)?);
+                grants.extend(load_active(store, &scope, id, now)?);
             }
         }
     }
@@ -223,7 +218,7 @@ pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Res
         .get_many(&owned.iter().map(|place| place.partition.grant_key(&id)).collect::<Vec<_>>())?;
     let (place, _) =
         owned.into_iter().zip(rows).find(|(_, row)| row.is_some()).ok_or_else(|| unknown(id))?;
-    commit.append(place, author, Action::Revoked { grant: id }, None).map(drop)
+    commit.append(place, author, Action::Revoked { grant: id }).map(drop)
 }
 
 /// Returns the grant, if it was made to `visitor` and is still active.
@@ -249,7 +244,6 @@ pub(crate) fn visit(commit: &mut Commit<'_>, visitor: &Actor, id: GrantId) -> Re
         &Place::of(&grant.scope),
         &visitor.caller.author,
         Action::Visited { grant: id },
-        None,
     )?;
     Ok(grant)
 }

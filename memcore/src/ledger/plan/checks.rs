@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::correct::no_longer_live;
-use super::evidence_files;
+use super::evidence_files::CitedFiles;
+use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Step};
 use crate::ledger::rows::tables::Seq;
-use crate::ledger::write::gate::Planned;
 use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::codec::codec_struct;
 use crate::model::{Author, Digest, Error, Evidence, Id, Result, Timestamp, limits};
@@ -35,10 +35,36 @@ pub(crate) struct Note {
 
 codec_struct!(Note { reason, withheld, files });
 
+/// Says that a record holds.
+pub(crate) struct Confirm(pub(crate) Id);
+
+impl Verb for Confirm {
+    fn plan(&self, view: &View<'_>, _: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        check(view, &mut inputs.files, &self.0, None)
+    }
+
+    fn ids(&self) -> &[Id] {
+        std::slice::from_ref(&self.0)
+    }
+}
+
+/// Says that a record seems wrong, for this reason.
+pub(crate) struct Dispute(pub(crate) Id, pub(crate) String);
+
+impl Verb for Dispute {
+    fn plan(&self, view: &View<'_>, _: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        check(view, &mut inputs.files, &self.0, Some(&self.1))
+    }
+
+    fn ids(&self) -> &[Id] {
+        std::slice::from_ref(&self.0)
+    }
+}
+
 /// Plans a dispute if `reason` is given, and a confirmation otherwise.
-pub(in crate::ledger) fn check(
+fn check(
     view: &View<'_>,
-    actor: &Actor,
+    files: &mut CitedFiles<'_>,
     id: &Id,
     reason: Option<&str>,
 ) -> Result<Planned> {
@@ -53,9 +79,7 @@ pub(in crate::ledger) fn check(
     }
     let record = &found.record;
     let hash_file = |evidence: &Evidence| match evidence {
-        Evidence::File { file, .. } if reason.is_none() => {
-            Some((file.clone(), evidence_files::read_file(actor.root(), file).hash()?))
-        }
+        Evidence::File { file, .. } if reason.is_none() => Some((file.clone(), files.hash(file)?)),
         _ => None,
     };
     let note = Note {
@@ -81,13 +105,13 @@ impl View<'_> {
         let partition = |found: &LoadedRecord| self.places[found.slot].partition;
         let keys: Vec<_> =
             records.iter().map(|found| partition(found).check_key(&found.record.fact())).collect();
-        let checks = self.rows.load_many::<Check>(&keys)?;
+        let checks = self.rows().load_many::<Check>(&keys)?;
         let keys: Vec<_> = records
             .iter()
             .zip(&checks)
             .filter_map(|(found, check)| Some(partition(found).note_key(check.as_ref()?.entry)))
             .collect();
-        let mut notes = self.rows.load_many::<Note>(&keys)?.into_iter();
+        let mut notes = self.rows().load_many::<Note>(&keys)?.into_iter();
         Ok(checks
             .into_iter()
             .map(|check| check.map(|check| (check, notes.next().flatten().unwrap_or_default())))

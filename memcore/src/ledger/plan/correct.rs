@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence_files;
+use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Write};
 use crate::ledger::read::fact_heads::{FactHeads, ScopedHead};
 use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::HeadState;
-use crate::ledger::write::gate::Planned;
-use crate::ledger::{Actor, Seed, View};
+use crate::ledger::{Actor, View};
 use crate::model::{
     Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
 };
@@ -17,15 +16,87 @@ use crate::policy::access;
 /// The facts of the live records that a call names.
 type LiveFacts<'a> = BTreeMap<FactId, &'a FactHeads>;
 
-pub(in crate::ledger) fn remember(
+/// Writes a new fact.
+pub(crate) struct Remember(pub(crate) Draft);
+
+impl Verb for Remember {
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        remember(view, actor, inputs, &self.0)
+    }
+
+    fn ids(&self) -> &[Id] {
+        &[]
+    }
+
+    fn text(&self) -> Option<&str> {
+        Some(&self.0.text)
+    }
+
+    fn with_text(&self, text: &str) -> Option<Box<dyn Verb>> {
+        Some(Box::new(Self(Draft { text: text.to_owned(), ..self.0.clone() })))
+    }
+}
+
+/// Replaces records with a new version.
+pub(crate) struct Supersede(pub(crate) Ids, pub(crate) Draft);
+
+impl Verb for Supersede {
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        replace(view, actor, inputs, &self.0, Some(&self.1), self.1.scope)
+    }
+
+    fn ids(&self) -> &[Id] {
+        &self.0.0
+    }
+
+    fn text(&self) -> Option<&str> {
+        Some(&self.1.text)
+    }
+
+    fn with_text(&self, text: &str) -> Option<Box<dyn Verb>> {
+        Some(Box::new(Self(self.0.clone(), Draft { text: text.to_owned(), ..self.1.clone() })))
+    }
+}
+
+/// Ends facts, in their own scope or in this narrower one.
+pub(crate) struct Forget(pub(crate) Ids, pub(crate) Option<ScopeKind>);
+
+impl Verb for Forget {
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        replace(view, actor, inputs, &self.0, None, self.1)
+    }
+
+    fn ids(&self) -> &[Id] {
+        &self.0.0
+    }
+}
+
+/// Removes an overlay, or takes back a proposal.
+pub(crate) struct Withdraw(pub(crate) Id);
+
+impl Verb for Withdraw {
+    fn plan(&self, view: &View<'_>, _: &Actor, _: &mut Inputs<'_>) -> Result<Planned> {
+        withdraw(view, &self.0)
+    }
+
+    fn ids(&self) -> &[Id] {
+        std::slice::from_ref(&self.0)
+    }
+
+    fn retracts_a_proposal(&self) -> bool {
+        true
+    }
+}
+
+fn remember(
     view: &View<'_>,
     actor: &Actor,
-    seed: &mut Seed,
+    inputs: &mut Inputs<'_>,
     draft: &Draft,
 ) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
-    let fact = seed.next_fact();
-    let content = content_of(view, actor, draft, fact, None)?;
+    let fact = inputs.seed.next_fact();
+    let content = content_of(view, inputs, draft, fact, None)?;
     let known = match draft.path {
         Some(_) => view
             .at_path(slot, content.fields.path.as_str())?
@@ -39,7 +110,7 @@ pub(in crate::ledger) fn remember(
         &view.places[slot].scope,
         fact,
         &actor.caller.author,
-        seed.next(),
+        inputs.seed.next(),
         Some(content),
     );
     let mut plan = Plan::default();
@@ -48,10 +119,10 @@ pub(in crate::ledger) fn remember(
 }
 
 /// Supersedes the records with `draft`, or forgets them if there is none.
-pub(in crate::ledger) fn replace(
+fn replace(
     view: &View<'_>,
     actor: &Actor,
-    seed: &mut Seed,
+    inputs: &mut Inputs<'_>,
     ids: &Ids,
     draft: Option<&Draft>,
     scope: Option<ScopeKind>,
@@ -84,7 +155,7 @@ pub(in crate::ledger) fn replace(
         })
     };
     let template = old_records.iter().find(is_stated).map(|old| &*old.record.version);
-    let content = draft.map(|draft| content_of(view, actor, draft, fact, template)).transpose()?;
+    let content = draft.map(|draft| content_of(view, inputs, draft, fact, template)).transpose()?;
     if let ([old], Some(new)) = (&old_records[..], &content)
         && old.record.scope() == target
         && old
@@ -103,7 +174,7 @@ pub(in crate::ledger) fn replace(
     let write = Write {
         untrusted,
         origin,
-        ..Write::new(target, fact, &actor.caller.author, seed.next(), content)
+        ..Write::new(target, fact, &actor.caller.author, inputs.seed.next(), content)
     };
     let mut plan = Plan::default();
     plan.succeed(view, write, &heads)?;
@@ -112,13 +183,13 @@ pub(in crate::ledger) fn replace(
 
 fn content_of(
     view: &View<'_>,
-    actor: &Actor,
+    inputs: &mut Inputs<'_>,
     draft: &Draft,
     fact: FactId,
     old: Option<&Version>,
 ) -> Result<Content> {
     let mut content = draft.to_content(fact, old, view.now)?;
-    evidence_files::capture_hashes(&mut content, actor.root(), draft.evidence.is_some())?;
+    inputs.files.capture_hashes(&mut content, draft.evidence.is_some())?;
     Ok(content)
 }
 
@@ -220,7 +291,7 @@ pub(in crate::ledger) fn no_longer_live(view: &View<'_>, stale: &LoadedRecord) -
         .with_current(current))
 }
 
-pub(in crate::ledger) fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
+fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
     let found = view.find(id)?;
     let Some(scoped) = found.scoped_head() else {
         return Err(no_longer_live(view, &found)?);

@@ -1,12 +1,13 @@
 //! Merges a branch's changes into its workspace, all or nothing.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::promote::{self, Move, MovePlanner};
+use crate::ledger::read::diff::diff;
 use crate::ledger::rows::tables::{HeadState, all_heads};
+use crate::ledger::write::checked::ScreenedPlan;
 use crate::ledger::write::gate;
 use crate::ledger::{Actor, Commit, View};
 use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
@@ -92,14 +93,6 @@ pub struct Change {
     pub diff: String,
 }
 
-/// Returns the change from one text to another, as a unified diff with no file header.
-pub fn diff(old: &str, new: &str) -> String {
-    // After the timeout the diff is still correct, but may not be minimal.
-    let lines =
-        similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
-    lines.unified_diff().missing_newline_hint(false).to_string()
-}
-
 /// Merges the branch that `actor` is on. A dry run stages nothing.
 pub(crate) fn merge(
     commit: &mut Commit<'_>,
@@ -115,11 +108,11 @@ pub(crate) fn merge(
     );
     let branch = 0;
     let workspace = 1;
-    let mut seed = commit.seed;
+    let mut seed = commit.draw_seed();
 
     let view = commit.view(&actor.places)?;
     let planner = MovePlanner::new(&view, workspace, &options.resolve)?;
-    let facts = all_heads(view.rows, actor.places[branch].partition)?;
+    let facts = all_heads(view.rows(), actor.places[branch].partition)?;
     let mut heads: Vec<_> =
         facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
     heads.retain(|(_, head)| matches!(head.state, HeadState::Stated | HeadState::Forgotten));
@@ -133,7 +126,7 @@ pub(crate) fn merge(
             moves.push(planner.prepare(source, None, &mut seed)?);
         }
     }
-    let (mut plan, clashes) = planner.settle(&mut moves)?;
+    let (plan, clashes) = planner.settle(&mut moves)?;
     let mut changes = moves
         .iter()
         .map(|moving| changes_of(&view, moving, workspace))
@@ -142,16 +135,16 @@ pub(crate) fn merge(
     changes.sort_by(|one, other| one.path.cmp(&other.path));
 
     if options.dry_run {
-        gate::inspect(commit, &view, &actor, &mut plan)?;
+        let screened = ScreenedPlan::new(&view, &actor, plan, None)?;
         if clashes.is_empty() {
-            plan.check_paths(&view)?;
+            screened.verdict(&view)?;
         }
         return Ok(MergeReport { changes, clashes, ..MergeReport::default() });
     }
     if !clashes.is_empty() {
         return Err(promote::clash_error(clashes));
     }
-    commit.seed = seed;
+
     let records = gate::admit(commit, &actor, plan)?;
     let proposal =
         records.first().filter(|record| record.status() == Status::Proposed).map(Record::id);

@@ -1,19 +1,19 @@
 //! A change as plain data: what must hold, and what to write.
 
-pub(super) mod checks;
-pub(super) mod correct;
+pub(crate) mod checks;
+pub(crate) mod correct;
 pub(crate) mod evidence_files;
 pub(crate) mod merge;
 mod path_conflicts;
-pub(super) mod promote;
+pub(crate) mod promote;
+pub(super) mod verb;
 
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::read::fact_heads::ScopedHead;
-use crate::ledger::read::view::{Address, slot_among};
-use crate::ledger::rows::log::{Action, Claim};
-use crate::ledger::rows::tables::{Base, Seq};
-use crate::ledger::{Commit, Note, Place, View};
+use crate::ledger::rows::log::Claim;
+use crate::ledger::rows::tables::Base;
+use crate::ledger::{Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
     Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
@@ -256,71 +256,5 @@ impl Plan {
         self.expect(scope, fact, Some(scoped.head.id));
         self.steps.push(Step::Withdraw { scope: scope.clone(), record: scoped.head.id, facts });
         Ok(())
-    }
-
-    /// Writes the steps, and returns the address of each new record among `places`.
-    pub(in crate::ledger) fn apply(
-        self,
-        commit: &mut Commit<'_>,
-        places: &[Place],
-        actor: &Author,
-    ) -> Result<Vec<Address>> {
-        let slots = self
-            .steps
-            .iter()
-            .map(|step| slot_among(places, step.scope()))
-            .collect::<Result<Vec<_>>>()?;
-        let mut addresses = Vec::new();
-        for (step, slot) in self.steps.into_iter().zip(slots) {
-            match step {
-                Step::Write(mut write) => {
-                    let mut version = write.to_version(commit.time);
-                    // A forgetting has no salt, so one that is withdrawn and repeated in the same
-                    // commit would get the same id. Superseding the earlier one changes the id.
-                    while write.content.is_none()
-                        && commit
-                            .rows
-                            .reader()
-                            .load::<Seq>(places[slot].partition.id_key(&version.id))?
-                            .is_some()
-                    {
-                        write.supersedes.push(version.id);
-                        version = write.to_version(commit.time);
-                    }
-                    let alias =
-                        commit.alias.take().or(write.alias).filter(|alias| *alias != version.id);
-                    commit.made_a_record = true;
-                    let action = Action::Wrote { record: version.id, alias, heads: write.claims };
-                    addresses
-                        .push((slot, commit.append(&places[slot], actor, action, Some(&version))?));
-                    if write.disputed {
-                        commit.append(
-                            &places[slot],
-                            actor,
-                            Action::Checked { record: version.id, fact: write.fact, holds: false },
-                            None,
-                        )?;
-                    }
-                }
-                Step::Check { record, fact, note, .. } => {
-                    let seq = commit.append(
-                        &places[slot],
-                        actor,
-                        Action::Checked { record, fact, holds: note.reason.is_none() },
-                        None,
-                    )?;
-                    commit.rows.put(places[slot].partition.note_key(seq), &note);
-                }
-                Step::Withdraw { record, facts, .. } => {
-                    commit.append(
-                        &places[slot],
-                        actor,
-                        Action::Withdrew { record, facts },
-                        None,
-                    )?;
-                }
-            }
-        }
-        Ok(addresses)
     }
 }

@@ -35,7 +35,7 @@ impl Plan {
                 .chain(path.folders())
                 .map(|path| partition.path_key(path))
                 .collect();
-            let mut rows = view.rows.load_many::<PathRow>(&keys)?.into_iter().flatten();
+            let mut rows = view.rows().load_many::<PathRow>(&keys)?.into_iter().flatten();
             let obstacle = match rows.find(|row| row.is_live(view.time_in(slot)) && stays(row)) {
                 None => view.first_file(slot, &format!("{path}/"), stays)?,
                 row => row,

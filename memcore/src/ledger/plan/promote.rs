@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::correct::no_longer_live;
+use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Write};
 use crate::ledger::read::fact_heads::{self, FactHeads, ScopedHead};
 use crate::ledger::read::view::{Address, LoadedRecord};
 use crate::ledger::rows::tables::{HeadState, RecordRow};
-use crate::ledger::write::gate::Planned;
 use crate::ledger::{Actor, Seed, View};
 use crate::model::{
     Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution,
@@ -52,7 +52,20 @@ impl From<ScopeKind> for Promotion {
     }
 }
 
-pub(in crate::ledger) fn promote(
+/// Moves a record to a scope that more people see.
+pub(crate) struct Promote(pub(crate) Id, pub(crate) Promotion);
+
+impl Verb for Promote {
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        promote(view, actor, &mut inputs.seed, &self.0, &self.1)
+    }
+
+    fn ids(&self) -> &[Id] {
+        std::slice::from_ref(&self.0)
+    }
+}
+
+fn promote(
     view: &View<'_>,
     actor: &Actor,
     seed: &mut Seed,
@@ -249,7 +262,7 @@ impl<'a> MovePlanner<'a> {
         else {
             return Ok(());
         };
-        let rows = self.view.rows.load_many::<RecordRow>(&[
+        let rows = self.view.rows().load_many::<RecordRow>(&[
             partition.record_key(known.seq),
             partition.record_key(base.head.seq),
         ])?;

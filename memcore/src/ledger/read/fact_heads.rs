@@ -129,7 +129,7 @@ fn stated_text(view: &View<'_>, scoped: &ScopedHead) -> Result<Option<Digest>> {
 /// since been dropped, so that `seq` holds no record or a different one.
 fn text_of(view: &View<'_>, slot: usize, seq: Seq, id: Option<RecordId>) -> Result<Option<Digest>> {
     let row: Option<tables::RecordRow> =
-        view.rows.load(view.places[slot].partition.record_key(seq))?;
+        view.rows().load(view.places[slot].partition.record_key(seq))?;
     Ok(row
         .filter(|row| id.is_none_or(|id| id == row.id))
         .and_then(|row| row.body)

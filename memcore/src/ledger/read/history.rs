@@ -62,7 +62,7 @@ impl View<'_> {
             .iter()
             .map(|slot| self.places[*slot].partition.span(Table::Heads, &[&fact.0]))
             .collect();
-        for (slot, rows) in slots.into_iter().zip(self.rows.scan_many(&spans)?) {
+        for (slot, rows) in slots.into_iter().zip(self.rows().scan_many(&spans)?) {
             heads.extend(
                 heads_by_fact(rows)?.into_iter().flat_map(|(_, own)| own).map(|head| (slot, head)),
             );

@@ -1,8 +1,10 @@
 //! What one caller sees of the stored rows.
 
 pub(super) mod actor;
+pub(super) mod diff;
 pub(super) mod fact_heads;
 mod history;
 pub(super) mod paths;
 mod record_summary;
 pub(super) mod view;
+mod view_rows;

@@ -19,7 +19,7 @@ pub(crate) struct PathVersion {
 impl View<'_> {
     /// Returns the live record at a path in one scope, whether or not an overlay hides it.
     pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<LoadedRecord>> {
-        let row: Option<PathRow> = self.rows.load(self.places[slot].partition.path_key(path))?;
+        let row: Option<PathRow> = self.rows().load(self.places[slot].partition.path_key(path))?;
         row.filter(|row| row.is_live(self.time_in(slot)))
             .map(|row| self.load_one((slot, row.seq)))
             .transpose()
@@ -27,7 +27,7 @@ impl View<'_> {
 
     /// Lists the paths in one scope that start with `prefix` and hold a live record, in byte order.
     pub(crate) fn files(&self, slot: usize, prefix: &str) -> Result<Vec<(String, PathRow)>> {
-        let rows = self.rows.load_span::<PathRow>(
+        let rows = self.rows().load_span::<PathRow>(
             self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]),
         )?;
         let live = rows.into_iter().filter(|(_, row)| row.is_live(self.time_in(slot)));
@@ -44,7 +44,7 @@ impl View<'_> {
         let mut span =
             self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]).limit(1);
         loop {
-            let page = self.rows.load_span::<PathRow>(span.clone())?;
+            let page = self.rows().load_span::<PathRow>(span.clone())?;
             let found = page
                 .iter()
                 .map(|(_, row)| *row)
@@ -62,9 +62,9 @@ impl View<'_> {
     pub(crate) fn ever_at_path(&self, slot: usize, path: &str) -> Result<Vec<PathVersion>> {
         let partition = self.places[slot].partition;
         let past = self
-            .rows
+            .rows()
             .load_span::<PathRow>(partition.span(Table::PastPaths, &[path.as_bytes(), &[0]]))?;
-        let present: Option<PathRow> = self.rows.load(partition.path_key(path))?;
+        let present: Option<PathRow> = self.rows().load(partition.path_key(path))?;
         let wanted: Vec<_> = past
             .into_iter()
             .map(|(_, row)| row)
@@ -77,7 +77,7 @@ impl View<'_> {
             origin: row.header.origin,
             text_hash: row.body.map(|body| body.text_hash),
         };
-        Ok(wanted.iter().zip(tables::load_rows(self.rows, &wanted)?).map(version).collect())
+        Ok(wanted.iter().zip(tables::load_rows(self.rows(), &wanted)?).map(version).collect())
     }
 
     /// Returns the record that last held a path, in any scope of the view and with any status.
@@ -98,12 +98,13 @@ impl View<'_> {
     pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<LoadedRecord>> {
         let partition = self.places[slot].partition;
         let Some(first) =
-            self.rows.load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
+            self.rows().load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
         else {
             return Ok(None);
         };
-        let sharers =
-            self.rows.scan(partition.span(Table::Sharers, &[&first.to_be_bytes()]).keys_only())?;
+        let sharers = self
+            .rows()
+            .scan(partition.span(Table::Sharers, &[&first.to_be_bytes()]).keys_only())?;
         for seq in [Ok(first)]
             .into_iter()
             .chain(sharers.iter().map(|(key, _)| key.tail().map(Seq::from_be_bytes)))
@@ -165,7 +166,7 @@ impl View<'_> {
             }
         }
         let mut candidates: Vec<(usize, PathRow)> = Vec::new();
-        for (slot, rows) in slots.into_iter().zip(self.rows.scan_many(&spans)?) {
+        for (slot, rows) in slots.into_iter().zip(self.rows().scan_many(&spans)?) {
             candidates
                 .extend(decode_rows::<PathRow>(rows)?.into_iter().map(|(_, row)| (slot, row)));
         }
@@ -178,7 +179,7 @@ impl View<'_> {
         });
         let wanted: Vec<_> =
             candidates.iter().map(|(slot, row)| (&self.places[*slot], row.seq)).collect();
-        let judged = candidates.iter().zip(tables::load_versions(self.rows, &wanted)?).map(
+        let judged = candidates.iter().zip(tables::load_versions(self.rows(), &wanted)?).map(
             |((slot, row), version)| {
                 let address: Address = (*slot, row.seq);
                 self.with_status(address, fact_heads[&row.fact].clone(), version)

@@ -24,7 +24,7 @@ impl View<'_> {
                 .map(|body| (body.fields.at.unwrap_or(row.header.committed), body.fields))
                 .map(|(at, fields)| (fields, at))
         };
-        Ok(tables::load_rows(self.rows, &wanted)?.into_iter().map(label).collect())
+        Ok(tables::load_rows(self.rows(), &wanted)?.into_iter().map(label).collect())
     }
 
     /// Returns a summary of each record, or `None` where the record no longer exists.
@@ -32,7 +32,7 @@ impl View<'_> {
         let partition = |slot: usize| self.places[slot].partition;
         let keys: Vec<_> =
             addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
-        let rows = self.rows.load_many::<RecordRow>(&keys)?;
+        let rows = self.rows().load_many::<RecordRow>(&keys)?;
         let fact_heads = self.fact_heads(rows.iter().flatten().map(|row| row.header.fact))?;
         let keys: Vec<_> = addresses
             .iter()
@@ -41,7 +41,7 @@ impl View<'_> {
                 Some(partition(*slot).check_key(&row.as_ref()?.header.fact))
             })
             .collect();
-        let mut checks = self.rows.load_many::<Check>(&keys)?.into_iter();
+        let mut checks = self.rows().load_many::<Check>(&keys)?.into_iter();
 
         let mut summarize = |(slot, seq): Address, row: RecordRow| {
             let fact_heads = &fact_heads[&row.header.fact];

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::fact_heads::{FactHeads, ScopedHead};
+use super::view_rows::ViewRows;
 use crate::ledger::Place;
 use crate::ledger::rows::tables::{self, Head, HeadState, Seq, State};
 use crate::model::codec::Codec;
@@ -13,7 +14,7 @@ use crate::model::{
 use crate::storage::{Reader, Span};
 
 pub(crate) struct View<'a> {
-    pub(crate) rows: &'a dyn Reader,
+    rows: ViewRows<'a>,
     pub(crate) places: &'a [Place],
     /// The state of each scope, or `None` for a scope that was never written to.
     pub(crate) states: Vec<Option<State>>,
@@ -54,7 +55,12 @@ impl<'a> View<'a> {
         {
             return Err(Error::corrupt("a scope's rows belong to another scope"));
         }
-        Ok(Self { rows, places, states, now, as_of: None })
+        Ok(Self { rows: ViewRows::new(rows, places), places, states, now, as_of: None })
+    }
+
+    /// Returns a reader of this view's rows, which refuses those of any other scope.
+    pub(crate) fn rows(&self) -> &dyn Reader {
+        &self.rows
     }
 
     /// Returns a view of the same scopes as they were at `time`.
@@ -115,7 +121,7 @@ impl<'a> View<'a> {
     fn heads(&self, wanted: &[(FactId, usize)]) -> Result<Vec<Option<Head>>> {
         let keys: Vec<_> =
             wanted.iter().map(|(fact, slot)| self.places[*slot].partition.head_key(fact)).collect();
-        let mut heads: Vec<Option<Head>> = self.rows.load_many(&keys)?;
+        let mut heads: Vec<Option<Head>> = self.rows().load_many(&keys)?;
         let Some(time) = self.as_of else {
             return Ok(heads);
         };
@@ -129,7 +135,7 @@ impl<'a> View<'a> {
         };
         for (index, rows) in too_new
             .iter()
-            .zip(self.rows.scan_many(&too_new.iter().map(last_before).collect::<Vec<_>>())?)
+            .zip(self.rows().scan_many(&too_new.iter().map(last_before).collect::<Vec<_>>())?)
         {
             heads[*index] = rows.first().map(|(_, bytes)| Head::from_bytes(bytes)).transpose()?;
         }
@@ -139,7 +145,7 @@ impl<'a> View<'a> {
     pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<LoadedRecord>> {
         let wanted: Vec<_> =
             addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
-        let versions = tables::load_versions(self.rows, &wanted)?;
+        let versions = tables::load_versions(self.rows(), &wanted)?;
         let fact_heads = self.fact_heads(versions.iter().map(|version| version.header.fact))?;
         let found = |(address, version): (&Address, Version)| {
             self.with_status(*address, fact_heads[&version.header.fact].clone(), version)
@@ -212,7 +218,7 @@ impl<'a> View<'a> {
         };
         let mut addresses = Vec::new();
         for (slot, rows) in
-            slots.iter().zip(self.rows.scan_many(&slots.iter().map(span).collect::<Vec<_>>())?)
+            slots.iter().zip(self.rows().scan_many(&slots.iter().map(span).collect::<Vec<_>>())?)
         {
             for (_, seq) in rows {
                 addresses.push((*slot, Seq::from_bytes(&seq)?));

@@ -4,15 +4,14 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::plan::{Plan, Step, Write};
-use crate::ledger::rows::log::{Action, Decision};
-use crate::ledger::write::gate;
+use crate::ledger::rows::log::Action;
+use crate::ledger::write::checked::HeldPlan;
 use crate::ledger::write::rules::Policies;
-use crate::ledger::write::secret_check::reason_note;
-use crate::ledger::{Actor, Commit, Note, Place, View};
+use crate::ledger::{Commit, Place, View};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
-    Author, Caller, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result,
-    Scope, Status, Target, Timestamp, Version,
+    Author, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result, Scope,
+    Status, Target, Timestamp, Version,
 };
 use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
 
@@ -136,14 +135,17 @@ pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<
         .collect())
 }
 
+/// Stores a held plan as a proposal, unless the same one is pending. Returns its records, and
+/// whether they are new.
 pub(in crate::ledger) fn propose(
     commit: &mut Commit<'_>,
     author: &Author,
-    mut plan: Plan,
-) -> Result<Vec<Record>> {
-    let provisional = commit.alias.take();
+    held: HeldPlan,
+    provisional_id: Option<RecordId>,
+) -> Result<(Vec<Record>, bool)> {
+    let mut plan = held.into_plan();
     let time = commit.time;
-    let mut unused_alias = provisional;
+    let mut unused_alias = provisional_id;
     for write in plan.writes_mut() {
         write.alias = unused_alias.take().or(Some(write.to_version(time).id));
     }
@@ -155,7 +157,7 @@ pub(in crate::ledger) fn propose(
     let id = first
         .and_then(|write| write.alias)
         .or(unused_alias)
-        .unwrap_or_else(|| RecordId(Digest::of(&commit.seed.next()).0));
+        .unwrap_or_else(|| RecordId(Digest::of(&commit.draw_seed().next()).0));
     let place = Place::of(&scope);
     let pending = ProposalRow { id, scope, author: author.clone(), time, plan };
 
@@ -164,9 +166,7 @@ pub(in crate::ledger) fn propose(
         && let Some(earlier) =
             commit.rows.reader().load::<ProposalRow>(proposal_key(place.partition, &earlier))?
     {
-        // The provisional id was not used. Putting it back tells a transaction so.
-        commit.alias = provisional;
-        return Ok(earlier.records());
+        return Ok((earlier.records(), false));
     }
     commit.append(
         &place,
@@ -175,11 +175,10 @@ pub(in crate::ledger) fn propose(
             proposal: pending.id,
             facts: pending.plan.steps.iter().flat_map(Step::facts).collect(),
         },
-        None,
     )?;
-    commit.made_a_record = true;
+
     [own, (dedup_key, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
-    Ok(pending.records())
+    Ok((pending.records(), true))
 }
 
 fn visible_to(
@@ -214,8 +213,10 @@ fn between(
             proposal_key(view.places[slot].partition, &high).successor(),
         )
     };
-    let rows =
-        view.rows.scan_many(&view.slots(None).into_iter().map(span).collect::<Vec<_>>())?.concat();
+    let rows = view
+        .rows()
+        .scan_many(&view.slots(None).into_iter().map(span).collect::<Vec<_>>())?
+        .concat();
     visible_to(view, viewer, decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect())
 }
 
@@ -240,156 +241,4 @@ pub(crate) fn get_or_proposed(view: &View<'_>, viewer: &Author, id: &Id) -> Resu
         }
         found => Ok(found?.record),
     }
-}
-
-/// Returns the proposal, if `actor` may approve or reject it.
-pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<ProposalRow> {
-    let reviewer = &actor.caller.author;
-    let pending = find(view, reviewer, id)?.ok_or_else(|| {
-        Error::not_found(format!("no proposal that you can see has the id {id}"))
-            .with_hint("list the proposals")
-    })?;
-    match () {
-        () if reviewer.operator => Ok(pending),
-        () if pending.author == *reviewer
-            || pending.plan.writes().any(|write| write.author == *reviewer) =>
-        {
-            Err(Error::denied("nobody reviews their own proposal")
-                .with_hint("ask a reviewer or the operator, or withdraw it"))
-        }
-        () if actor.caller.identity.untrusted => {
-            Err(Error::denied("an untrusted handle cannot review")
-                .with_hint("do it from a trusted one"))
-        }
-        () => Ok(pending),
-    }
-}
-
-/// Checks the proposal's expectations again, and writes its records as trusted.
-pub(crate) fn approve(
-    commit: &mut Commit<'_>,
-    reviewer: &Actor,
-    pending: &ProposalRow,
-) -> Result<Vec<Record>> {
-    let mut plan = pending.plan.clone();
-    let scopes = plan
-        .expects
-        .iter()
-        .map(|expectation| &expectation.scope)
-        .chain(plan.steps.iter().map(Step::scope));
-    // A change to an overlay must also obey the policies of the wider scopes, even those that the
-    // plan does not touch.
-    let wider = reviewer
-        .places
-        .iter()
-        .map(|place| &place.scope)
-        .filter(|scope| pending.scope.is_within(scope));
-    let actor = Actor::new(
-        Caller::across(reviewer.caller.author.clone(), scopes.chain(wider).cloned()),
-        reviewer.max_text_bytes,
-    );
-    plan.writes_mut().for_each(|write| write.untrusted = false);
-
-    let view = commit.view(&actor.places)?;
-    for expectation in &plan.expects {
-        let fact_heads = view.heads_of(expectation.fact)?;
-        let scoped = fact_heads.at(view.slot_of(&expectation.scope)?);
-        if scoped.map(|scoped| scoped.head.id) != expectation.head {
-            let error =
-                Error::conflict("what the proposal would replace has changed since it was made")
-                    .with_hint("reject it, and have it proposed again");
-            // The record is left out unless the reviewer can see its scope.
-            return Err(
-                match scoped.filter(|_| {
-                    expectation.scope.kind().is_shared()
-                        && pending.scope.is_within(&expectation.scope)
-                }) {
-                    Some(scoped) => error.with_current(view.load_head(scoped)?.record),
-                    None => error,
-                },
-            );
-        }
-    }
-    Policies::of(&view)?.need_review(&view, &actor, &mut plan)?;
-    plan.check_paths(&view).map_err(|taken| taken.with_kind(ErrorKind::Conflict))?;
-
-    close(commit, &actor.caller.author, pending, Decision::Approved, None)?;
-    let written = plan.apply(commit, &actor.places, &pending.author)?;
-    Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
-}
-
-pub(crate) fn reject(
-    commit: &mut Commit<'_>,
-    reviewer: &Actor,
-    pending: &ProposalRow,
-    reason: &str,
-) -> Result<()> {
-    let note = reason_note(&commit.view(&reviewer.places)?, &pending.scope, reason)?;
-    close(commit, &reviewer.caller.author, pending, Decision::Rejected, note)
-}
-
-pub(in crate::ledger) fn retract(
-    commit: &mut Commit<'_>,
-    actor: &Actor,
-    pending: ProposalRow,
-) -> Result<Record> {
-    if pending.author != actor.caller.author {
-        return Err(
-            Error::denied("only its author withdraws a proposal").with_hint("reject it instead")
-        );
-    }
-    if actor.caller.identity.untrusted && !pending.plan.writes().any(|write| write.untrusted) {
-        return Err(Error::denied("an untrusted handle cannot withdraw a trusted proposal")
-            .with_hint("do it from a trusted one"));
-    }
-    close(commit, &actor.caller.author, &pending, Decision::Withdrawn, None)?;
-    Ok(Record { status: Status::Withdrawn, ..pending.record() })
-}
-
-pub(in crate::ledger) fn close(
-    commit: &mut Commit<'_>,
-    actor: &Author,
-    pending: &ProposalRow,
-    decision: Decision,
-    note: Option<Note>,
-) -> Result<()> {
-    let place = Place::of(&pending.scope);
-    let facts = pending.plan.steps.iter().flat_map(Step::facts).collect();
-    let seq = commit.append(
-        &place,
-        actor,
-        Action::Decided { proposal: pending.id, facts, decision },
-        None,
-    )?;
-    if let Some(note) = &note {
-        commit.rows.put(place.partition.note_key(seq), note);
-    }
-    pending.rows().into_iter().for_each(|(key, _)| commit.rows.delete(key));
-    Ok(())
-}
-
-/// Writes a live untrusted record again, as trusted.
-pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Result<Vec<Record>> {
-    let salt = commit.seed.next();
-    let view = commit.view(&operator.places)?;
-    let found = view.find(id)?;
-    let (record, Some(scoped)) = (
-        &found.record,
-        found.scoped_head().filter(|_| found.is_current() && found.record.untrusted()),
-    ) else {
-        return Err(Error::invalid(format!(
-            "record {id} is neither proposed nor live and untrusted"
-        ))
-        .with_hint("there is nothing to approve"));
-    };
-    let mut plan = Plan::default();
-    let write = Write::new(
-        record.scope(),
-        record.fact(),
-        record.author(),
-        salt,
-        record.version.content_as_learned(),
-    );
-    plan.succeed(&view, write, &[(record.fact(), scoped.clone())])?;
-    gate::admit(commit, operator, plan)
 }

@@ -89,7 +89,7 @@ impl View<'_> {
         };
         let mut lists = [const { Vec::new() }; N];
         for ((topic, slot), rows) in
-            wanted.iter().zip(self.rows.scan_many(&wanted.iter().map(span).collect::<Vec<_>>())?)
+            wanted.iter().zip(self.rows().scan_many(&wanted.iter().map(span).collect::<Vec<_>>())?)
         {
             for (key, time) in rows {
                 lists[*topic].push((

@@ -1,18 +1,21 @@
 //! One atomic change: chooses its time and appends its log entries.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::trace::CommitTrace;
 use crate::index;
+use crate::ledger::plan::evidence_files::{CitedFile, CitedFiles, FileHashes};
 use crate::ledger::rows::derive;
 use crate::ledger::rows::derive::WrittenVersion;
 use crate::ledger::rows::log::{self, Action, Entry, Link};
 use crate::ledger::rows::tables::{RecordRow, Seq, State};
 use crate::ledger::{Place, Prepared, View};
 use crate::model::{
-    Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version,
-    random_bytes,
+    Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, ScopeKind, Timestamp,
+    Version, random_bytes,
 };
 use crate::storage::{Batch, Partition, Reader, Staged, Storage};
 
@@ -47,34 +50,34 @@ impl Seed {
 }
 
 pub(crate) struct Commit<'a> {
-    pub(crate) rows: Staged<'a>,
+    pub(in crate::ledger) rows: Staged<'a>,
     pub(crate) time: Timestamp,
-    pub(crate) seed: Seed,
-    /// The provisional id that a transaction gave to the next record to be written.
-    pub(crate) alias: Option<RecordId>,
-    /// Whether this commit has written or proposed a new record.
-    pub(crate) made_a_record: bool,
-    /// The secret scan and terms of the text being written, if they were computed before the lock.
-    pub(crate) prepared: Option<Arc<Prepared>>,
+    seed: Seed,
     id: CommitId,
+    /// The hashes of cited files, or `None` if this commit holds no lock.
+    hashes: Option<&'a FileHashes>,
+    /// The cited files that must be read before this commit can be stored.
+    unread: BTreeSet<CitedFile>,
     /// The earliest time that follows the last commit of every scope written so far.
     earliest: Timestamp,
-    written: BTreeSet<Partition>,
+    written: BTreeMap<Partition, ScopeKind>,
+    entries: usize,
     last_record: Option<RecordId>,
 }
 
 impl<'a> Commit<'a> {
+    /// Begins a commit that holds no lock and will not be stored, as for a dry run.
     pub(crate) fn new(base: &'a dyn Reader, time: Timestamp, seed: Seed) -> Self {
         Self {
             rows: Staged::new(base),
             time,
             seed,
-            alias: None,
-            made_a_record: false,
-            prepared: None,
             id: seed.commit_id(),
+            hashes: None,
+            unread: BTreeSet::new(),
             earliest: time,
-            written: BTreeSet::new(),
+            written: BTreeMap::new(),
+            entries: 0,
             last_record: None,
         }
     }
@@ -86,23 +89,41 @@ impl<'a> Commit<'a> {
         clock: &Clock,
         mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
     ) -> Result<T> {
+        let mut trace = CommitTrace::begin();
         let seed = Seed::new()?;
+        let mut hashes = FileHashes::default();
         let mut result = None;
         let mut last_record = None;
-        let stored = storage.write(&mut |rows| {
-            let mut time = clock();
-            loop {
-                let mut commit = Commit::new(rows, time, seed);
-                let value = work(&mut commit)?;
-                // A commit must be later than the last one in every scope that it writes. Record
-                // ids hash the time, so a commit that is too early has to be evaluated again.
-                if commit.earliest == time {
-                    (result, last_record) = (Some(value), commit.last_record);
-                    return commit.finish();
+        let stored = loop {
+            let mut unread = BTreeSet::new();
+            let stored = storage.write(&mut |rows| {
+                unread.clear();
+                let mut time = clock();
+                loop {
+                    let mut commit =
+                        Commit { hashes: Some(&hashes), ..Commit::new(rows, time, seed) };
+                    let value = trace.evaluate(|| work(&mut commit));
+                    if !commit.unread.is_empty() {
+                        unread = commit.unread;
+                        return Err(Error::storage("the cited files have not been read"));
+                    }
+                    let value = value?;
+                    // A commit must be later than the last one in every scope that it writes.
+                    // Record ids hash the time, so one that is too early is evaluated again.
+                    if commit.earliest == time {
+                        (result, last_record) = (Some(value), commit.last_record);
+                        trace.staged(commit.entries, commit.written.values().copied());
+                        return commit.finish();
+                    }
+                    time = commit.earliest;
                 }
-                time = commit.earliest;
+            });
+            if unread.is_empty() {
+                break stored;
             }
-        });
+            hashes.read(unread);
+        };
+        trace.end(&stored);
         match stored {
             Ok(()) => result
                 .ok_or_else(|| Error::storage("the change was not evaluated").with_hint("retry")),
@@ -116,7 +137,7 @@ impl<'a> Commit<'a> {
     }
 
     fn finish(mut self) -> Result<Batch> {
-        self.written.iter().try_for_each(|partition| index::fold(&mut self.rows, *partition))?;
+        self.written.keys().try_for_each(|partition| index::fold(&mut self.rows, *partition))?;
         Ok(self.into_changes())
     }
 
@@ -129,22 +150,56 @@ impl<'a> Commit<'a> {
         View::new(&self.rows, places, self.time)
     }
 
-    /// Logs `action`, stores the record that it wrote if any, and updates the derived tables.
+    /// Returns a reader of every scope, with this commit's changes so far. It is for the operator.
+    pub(crate) fn whole_store(&self) -> &dyn Reader {
+        &self.rows
+    }
+
+    /// Returns a seed for one change. Each evaluation of a commit draws the same seeds.
+    pub(in crate::ledger) fn draw_seed(&mut self) -> Seed {
+        let random = Digest::in_domain("memcore change", &[&self.seed.next()]).0;
+        Seed { random, ..self.seed }
+    }
+
+    pub(super) fn cited_files<'f>(&self, root: Option<&'f Path>) -> CitedFiles<'f>
+    where
+        'a: 'f,
+    {
+        CitedFiles::new(root, self.hashes)
+    }
+
+    /// Keeps this evaluation from being stored if a planner lacked the hash of one of `files`.
+    pub(super) fn require(&mut self, files: CitedFiles<'_>) {
+        self.unread.extend(files.into_unread());
+    }
+
+    /// Logs an action that writes no record, and updates the derived tables.
     pub(in crate::ledger) fn append(
         &mut self,
         place: &Place,
         actor: &Author,
         action: Action,
-        version: Option<&Version>,
+    ) -> Result<Seq> {
+        self.append_with_record(place, actor, action, None)
+    }
+
+    /// Logs `action`, stores the record that it wrote if any, and updates the derived tables.
+    pub(super) fn append_with_record(
+        &mut self,
+        place: &Place,
+        actor: &Author,
+        action: Action,
+        version: Option<(&Version, Option<&Prepared>)>,
     ) -> Result<Seq> {
         let partition = place.partition;
         let before: Option<State> = self.rows.reader().load(partition.state_key())?;
         if let Some(before) = &before
-            && self.written.insert(partition)
+            && !self.written.contains_key(&partition)
         {
             self.earliest = self.earliest.max(before.committed + Duration::from_micros(1));
         }
-        self.written.insert(partition);
+        self.written.insert(partition, place.scope.kind());
+        self.entries += 1;
 
         let (seq, previous) = before.as_ref().map_or_else(
             || (1, log::genesis(&place.scope)),
@@ -164,13 +219,13 @@ impl<'a> Commit<'a> {
         self.rows.put(partition.state_key(), &state);
         self.rows.put(partition.log_key(seq), &link);
         let written = match version {
-            Some(version) => {
+            Some((version, prepared)) => {
                 self.last_record = Some(version.id);
                 let text_at = self.store(partition, seq, version)?;
                 Some(WrittenVersion {
                     version,
                     text_at,
-                    terms: self.prepared.as_ref().and_then(|text| text.terms_of(version)),
+                    terms: prepared.and_then(|text| text.terms_of(version)),
                 })
             }
             None => None,

@@ -1,100 +1,32 @@
-//! The write gate. Every write, from every interface, becomes a plan and passes [`inspect`].
+//! The write gate. Every write, from every interface, becomes a plan, and is then refused, proposed
+//! or applied.
 
 use std::sync::Arc;
 
-use super::rules::Policies;
-use super::secret_check;
+use super::checked::{ScreenedPlan, Verdict};
 use crate::ledger::plan::Plan;
-use crate::ledger::plan::checks;
-use crate::ledger::plan::correct;
-use crate::ledger::plan::promote;
-use crate::ledger::read::view::{Address, LoadedRecord};
-use crate::ledger::review::proposals;
-use crate::ledger::{Actor, Commit, Prepared, Promotion, Seed, View};
-use crate::model::{Draft, Error, ErrorKind, Id, Ids, Record, Result, ScopeKind, limits};
+use crate::ledger::plan::verb::{Inputs, Planned};
+use crate::ledger::review::{decisions, proposals};
+use crate::ledger::{Actor, Address, Commit, Prepared, Seed, Verb, View};
+use crate::model::{Error, ErrorKind, Record, RecordId, Result, limits};
 
-/// A write as a caller asks for it.
-#[derive(Clone, Debug)]
-pub(crate) enum Request {
-    Remember(Draft),
-    Supersede(Ids, Draft),
-    Forget(Ids, Option<ScopeKind>),
-    Withdraw(Id),
-    Promote(Id, Promotion),
-    /// A dispute if a reason is given, and a confirmation otherwise.
-    Check(Id, Option<String>),
+/// What a caller worked out about a write before it took the write lock.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Beforehand<'a> {
+    /// The secret scan and terms of its text.
+    pub(crate) prepared: Option<&'a Prepared>,
+    /// The seed that a transaction first planned it with, so that its fact keeps its id.
+    pub(crate) seed: Option<Seed>,
+    /// The id that a transaction gave to its record.
+    pub(crate) provisional_id: Option<RecordId>,
 }
 
-impl Request {
-    pub(crate) fn text_bytes(&self) -> usize {
-        match self {
-            Self::Remember(draft) | Self::Supersede(_, draft) => draft.text.len(),
-            _ => 0,
-        }
-    }
-
-    pub(crate) fn prepare(&self, actor: &Actor) -> Option<Arc<Prepared>> {
-        match self {
-            Self::Remember(draft) | Self::Supersede(_, draft) => prepare(&draft.text, actor),
-            _ => None,
-        }
-    }
-
-    fn ids(&self) -> &[Id] {
-        match self {
-            Self::Remember(_) => &[],
-            Self::Supersede(ids, _) | Self::Forget(ids, _) => &ids.0,
-            Self::Withdraw(id) | Self::Promote(id, _) | Self::Check(id, _) => {
-                std::slice::from_ref(id)
-            }
-        }
-    }
-
-    fn plan(&self, view: &View<'_>, actor: &Actor, seed: &mut Seed) -> Result<Planned> {
-        match self {
-            Self::Remember(draft) => correct::remember(view, actor, seed, draft),
-            Self::Supersede(ids, draft) => {
-                correct::replace(view, actor, seed, ids, Some(draft), draft.scope)
-            }
-            Self::Forget(ids, scope) => correct::replace(view, actor, seed, ids, None, *scope),
-            Self::Withdraw(id) => correct::withdraw(view, id),
-            Self::Promote(id, promotion) => promote::promote(view, actor, seed, id, promotion),
-            Self::Check(id, reason) => checks::check(view, actor, id, reason.as_deref()),
-        }
-    }
-
-    /// Returns this request with the plan's redacted text, or `None` if the text was not redacted.
-    fn redacted(&self, plan: &Plan) -> Option<Self> {
-        let text = &plan.writes().next()?.content.as_ref()?.text;
-        let with_text = |draft: &Draft| {
-            (draft.text != *text).then(|| Draft { text: text.clone(), ..draft.clone() })
-        };
-        match self {
-            Self::Remember(draft) => with_text(draft).map(Self::Remember),
-            Self::Supersede(ids, draft) => {
-                with_text(draft).map(|draft| Self::Supersede(ids.clone(), draft))
-            }
-            _ => None,
-        }
-    }
-}
-
-/// A plan, and the record to return if the plan writes none.
-pub(in crate::ledger) struct Planned {
-    pub(in crate::ledger) plan: Plan,
-    pub(in crate::ledger) subject: Option<Address>,
-}
-
-impl Planned {
-    pub(in crate::ledger) fn nothing(found: &LoadedRecord) -> Self {
-        Self { plan: Plan::default(), subject: Some((found.slot, found.seq)) }
-    }
-}
-
-impl From<Plan> for Planned {
-    fn from(plan: Plan) -> Self {
-        Self { plan, subject: None }
-    }
+/// The outcome of a write that was not refused.
+pub(crate) struct Submitted {
+    /// The record that it wrote, proposed or referred to.
+    pub(crate) record: Record,
+    /// Whether this write made that record.
+    pub(crate) is_new: bool,
 }
 
 /// Scans and tokenises a text before the write lock is taken. Returns `None` for a text that is too
@@ -103,32 +35,39 @@ pub(crate) fn prepare(text: &str, actor: &Actor) -> Option<Arc<Prepared>> {
     (text.len() <= actor.max_text_bytes).then(|| Arc::new(Prepared::of(text)))
 }
 
-/// Carries out a request, and returns the record that it wrote or referred to. A refused request
-/// stages nothing.
-pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) -> Result<Record> {
-    limits::check("the text", request.text_bytes(), actor.max_text_bytes, "bytes")?;
-    let mut seed = commit.seed;
-    let view = commit.view(&actor.places)?;
-    let mut planned = match request.plan(&view, actor, &mut seed) {
-        Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
-            return submit_for_proposal(commit, actor, request, unknown);
-        }
-        planned => planned?,
+/// Carries out a write, and returns the record that it wrote or referred to. A refused write stages
+/// nothing.
+pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, verb: &dyn Verb) -> Result<Record> {
+    Ok(submit_with(commit, actor, verb, Beforehand::default())?.record)
+}
+
+/// Runs [`submit`] with what was worked out beforehand.
+pub(crate) fn submit_with(
+    commit: &mut Commit<'_>,
+    actor: &Actor,
+    verb: &dyn Verb,
+    beforehand: Beforehand<'_>,
+) -> Result<Submitted> {
+    limits::check("the text", verb.text().map_or(0, str::len), actor.max_text_bytes, "bytes")?;
+    let mut inputs = Inputs {
+        seed: beforehand.seed.unwrap_or_else(|| commit.draw_seed()),
+        files: commit.cited_files(actor.root()),
     };
-    let mut needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
-    // The redacted text may equal text that is already stored, so the request is planned again.
-    if let Some(redacted) = request.redacted(&planned.plan) {
-        planned = redacted.plan(&view, actor, &mut seed)?;
-        needs_review = inspect(commit, &view, actor, &mut planned.plan)?;
-    }
-    planned.plan.check_paths(&view)?;
-    commit.seed = seed;
-    match (
-        apply_or_propose(commit, actor, planned.plan, needs_review)?.into_iter().next(),
-        planned.subject,
-    ) {
-        (Some(record), _) => Ok(record),
-        (None, Some(subject)) => Ok(commit.view(&actor.places)?.load_one(subject)?.record),
+    let judged = judge(&commit.view(&actor.places)?, actor, verb, &mut inputs, beforehand.prepared);
+    commit.require(inputs.files);
+    let (verdict, subject) = match judged {
+        Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
+            let record = submit_for_proposal(commit, actor, verb, unknown)?;
+            return Ok(Submitted { record, is_new: false });
+        }
+        judged => judged?,
+    };
+    let (records, is_new) = carry_out(commit, actor, verdict, beforehand)?;
+    match (records.into_iter().next(), subject) {
+        (Some(record), _) => Ok(Submitted { record, is_new }),
+        (None, Some(subject)) => {
+            Ok(Submitted { record: commit.view(&actor.places)?.load_one(subject)?.record, is_new })
+        }
         (None, None) => {
             Err(Error::storage("the change has no record").with_hint("please report this as a bug"))
         }
@@ -140,59 +79,67 @@ pub(crate) fn submit(commit: &mut Commit<'_>, actor: &Actor, request: &Request) 
 pub(in crate::ledger) fn admit(
     commit: &mut Commit<'_>,
     actor: &Actor,
-    mut plan: Plan,
+    plan: Plan,
 ) -> Result<Vec<Record>> {
     let view = commit.view(&actor.places)?;
-    let needs_review = inspect(commit, &view, actor, &mut plan)?;
-    plan.check_paths(&view)?;
-    apply_or_propose(commit, actor, plan, needs_review)
+    let verdict = ScreenedPlan::new(&view, actor, plan, None)?.verdict(&view)?;
+    Ok(carry_out(commit, actor, verdict, Beforehand::default())?.0)
 }
 
-/// Applies the rules on trust, secrets and access. Returns true if the plan needs review.
-pub(in crate::ledger) fn inspect(
-    commit: &Commit<'_>,
+/// Plans a write and checks it. Also returns the record to report if the plan writes none.
+fn judge(
     view: &View<'_>,
     actor: &Actor,
-    plan: &mut Plan,
-) -> Result<bool> {
-    if plan.steps.is_empty() {
-        return Ok(false);
+    verb: &dyn Verb,
+    inputs: &mut Inputs<'_>,
+    prepared: Option<&Prepared>,
+) -> Result<(Verdict, Option<Address>)> {
+    let mut screen = |verb: &dyn Verb| {
+        let Planned { plan, subject } = verb.plan(view, actor, inputs)?;
+        ScreenedPlan::new(view, actor, plan, prepared).map(|screened| (screened, subject))
+    };
+    let (mut screened, mut subject) = screen(verb)?;
+    // The redacted text may equal text that is already stored, so the write is planned again.
+    let redacted = screened.text().filter(|text| Some(*text) != verb.text());
+    if let Some(redacted) = redacted.and_then(|text| verb.with_text(text)) {
+        (screened, subject) = screen(&*redacted)?;
     }
-    for write in plan.writes_mut() {
-        write.untrusted |= actor.caller.identity.untrusted;
-    }
-    let policies = Policies::of(view)?;
-    secret_check::check_plan(&policies, plan, commit.prepared.as_deref())?;
-    policies.need_review(view, actor, plan)
+    Ok((screened.verdict(view)?, subject))
 }
 
-fn apply_or_propose(
+/// Applies or proposes a plan. Returns its records, and whether they are new.
+fn carry_out(
     commit: &mut Commit<'_>,
     actor: &Actor,
-    plan: Plan,
-    needs_review: bool,
-) -> Result<Vec<Record>> {
-    if needs_review {
-        return proposals::propose(commit, &actor.caller.author, plan);
+    verdict: Verdict,
+    Beforehand { prepared, provisional_id, .. }: Beforehand<'_>,
+) -> Result<(Vec<Record>, bool)> {
+    let author = &actor.caller.author;
+    match verdict {
+        Verdict::Review(held) => proposals::propose(commit, author, held, provisional_id),
+        Verdict::Apply(checked) => {
+            let records =
+                checked.known_as(provisional_id).apply(commit, &actor.places, author, prepared)?;
+            let are_new = !records.is_empty();
+            Ok((records, are_new))
+        }
     }
-    let written = plan.apply(commit, &actor.places, &actor.caller.author)?;
-    Ok(commit.view(&actor.places)?.load(&written)?.into_iter().map(|found| found.record).collect())
 }
 
-/// Handles a request whose id is not in the view. The id may be a proposal's, and the only request
+/// Handles a write whose id is not in the view. The id may be a proposal's, and the only write
 /// allowed on a proposal is to withdraw it.
 fn submit_for_proposal(
     commit: &mut Commit<'_>,
     actor: &Actor,
-    request: &Request,
+    verb: &dyn Verb,
     unknown: Error,
 ) -> Result<Record> {
-    for id in request.ids() {
+    for id in verb.ids() {
         if let Some(pending) =
             proposals::find(&commit.view(&actor.places)?, &actor.caller.author, id)?
         {
-            if matches!(request, Request::Withdraw(_)) {
-                return proposals::retract(commit, actor, pending);
+            if verb.retracts_a_proposal() {
+                return decisions::retract(commit, actor, pending);
             }
             return Err(Error::conflict(format!("record {id} is only proposed"))
                 .with_hint("wait for its review, or withdraw it and write again")

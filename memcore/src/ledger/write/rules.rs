@@ -43,7 +43,7 @@ pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, mut policy: Pol
     policy.check(&place.scope)?;
     if policy != policy_of(&commit.rows, place)? {
         put_allowed_secrets(commit, place, &std::mem::take(&mut policy.allowed_secrets));
-        commit.append(place, &Author::operator(), Action::Ruled { policy }, None)?;
+        commit.append(place, &Author::operator(), Action::Ruled { policy })?;
     }
     Ok(())
 }
@@ -66,7 +66,7 @@ impl<'a> Policies<'a> {
         let slots = view.slots(None);
         let mut policies = vec![Policy::default(); view.places.len()];
         let partitions = slots.iter().map(|slot| view.places[*slot].partition);
-        for (slot, policy) in slots.iter().zip(policies_of(view.rows, partitions)?) {
+        for (slot, policy) in slots.iter().zip(policies_of(view.rows(), partitions)?) {
             policies[*slot] = policy;
         }
         Ok(Self { places: view.places, policies })

@@ -1,0 +1,58 @@
+//! The rows of one view. Non-interference rests on this type, which refuses every other row.
+
+use std::collections::BTreeSet;
+
+use crate::ledger::Place;
+use crate::model::{Error, Result};
+use crate::storage::{Key, Partition, Reader, Row, Span, Visit};
+
+/// A reader that is confined to some scopes. It never gives out the store's own reader.
+pub(super) struct ViewRows<'a> {
+    store: &'a dyn Reader,
+    partitions: BTreeSet<Partition>,
+}
+
+impl<'a> ViewRows<'a> {
+    pub(super) fn new(store: &'a dyn Reader, places: &[Place]) -> Self {
+        Self { store, partitions: places.iter().map(|place| place.partition).collect() }
+    }
+
+    fn check(&self, key: &Key) -> Result<()> {
+        if self.partitions.contains(&key.partition()?) { Ok(()) } else { Err(outside_the_view()) }
+    }
+}
+
+impl Reader for ViewRows<'_> {
+    fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
+        keys.iter().try_for_each(|key| self.check(key))?;
+        self.store.get_many(keys)
+    }
+
+    fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
+        keys.iter().try_for_each(|key| self.check(key))?;
+        self.store.visit_many(keys, visit)
+    }
+
+    fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
+        for span in spans {
+            self.check(&span.start)?;
+            if span.start.partition()? != span.end.partition()? {
+                return Err(outside_the_view());
+            }
+        }
+        self.store.scan_many(spans)
+    }
+
+    /// Refuses, since listing partitions reads the whole store.
+    fn partitions(&self) -> Result<Vec<Partition>> {
+        Err(outside_the_view())
+    }
+
+    fn is_remote(&self) -> bool {
+        self.store.is_remote()
+    }
+}
+
+fn outside_the_view() -> Error {
+    Error::storage("a read reached outside its view").with_hint("please report this as a bug")
+}
