@@ -25,7 +25,7 @@ pub fn scope(scope: &Scope) -> String {
 }
 
 pub fn ago(time: Timestamp) -> String {
-    memcore::internal::age(Timestamp::now().since(time))
+    time.age(Timestamp::now())
 }
 
 /// Formats a time in UTC, to the second.

@@ -70,7 +70,6 @@ pub mod internal {
     pub use crate::calls::from_json;
     pub use crate::exchange::decode_text;
     pub use crate::model::{cause_and_step, counted_back};
-    pub use crate::render::age;
 }
 
 pub use serde_json;
@@ -80,7 +79,7 @@ pub use api::{Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction,
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::JsonCalls;
 pub use exchange::{ExportReport, ImportReport, Skipped};
-pub use feed::{Cue, Delivery, Notice, NoticeKind};
+pub use feed::{Cue, Delivery, Notice};
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
@@ -91,5 +90,5 @@ pub use model::{
     Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
-pub use render::{Advice, AdviceKind, Budget};
+pub use render::{Advice, AdviceKind, Budget, NoticeKind};
 pub use search::Query;

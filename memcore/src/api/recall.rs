@@ -57,7 +57,10 @@ impl Memory {
     /// # Errors
     /// `InvalidInput` or `TooLarge` for a bad draft.
     pub fn advise(&self, draft: impl Into<Draft>) -> Result<Vec<Advice>> {
-        self.with_view(|view| render::advise(&view, &self.actor, &draft.into()))
+        self.with_view(|view| {
+            let findings = attention::examine(&view, &self.actor, &draft.into())?;
+            Ok(findings.into_iter().map(|finding| Advice::of(finding, view.now)).collect())
+        })
     }
 }
 

@@ -16,8 +16,8 @@ const EMPHASIS: [&str; 2] = ["alway", "longer"];
 
 /// A text's features for comparison: the words that give its subject, and the numbers and negations
 /// that could reverse its meaning.
-pub(crate) struct TextFeatures {
-    pub(crate) words: BTreeSet<String>,
+pub(super) struct TextFeatures {
+    pub(super) words: BTreeSet<String>,
     numbers: BTreeSet<String>,
     negations: usize,
     /// The words and the numbers, each in the order of the text.
@@ -25,7 +25,7 @@ pub(crate) struct TextFeatures {
 }
 
 impl TextFeatures {
-    pub(crate) fn of(text: &str) -> Self {
+    pub(super) fn of(text: &str) -> Self {
         let text = frontmatter::body(text).to_lowercase();
         let plain_words = || text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '’'));
         let is_negation = |word: &&str| {
@@ -55,23 +55,23 @@ impl TextFeatures {
         }
     }
 
-    pub(crate) fn shared(&self, other: &Self) -> usize {
+    pub(super) fn shared(&self, other: &Self) -> usize {
         self.words.intersection(&other.words).count()
     }
 
     /// Returns the Jaccard similarity: the fraction of all their words that both texts have.
-    pub(crate) fn resemblance(&self, other: &Self) -> f64 {
+    pub(super) fn resemblance(&self, other: &Self) -> f64 {
         let shared = self.shared(other);
         shared as f64 / (self.words.len() + other.words.len() - shared).max(1) as f64
     }
 
     /// Returns the fraction of the shorter text's words that the longer text also has.
-    pub(crate) fn overlap(&self, other: &Self) -> f64 {
+    pub(super) fn overlap(&self, other: &Self) -> f64 {
         self.shared(other) as f64 / self.words.len().min(other.words.len()).max(1) as f64
     }
 
     /// Returns how two texts on one subject disagree, if they seem to.
-    pub(crate) fn disagreement(&self, other: &Self) -> Option<&'static str> {
+    pub(super) fn disagreement(&self, other: &Self) -> Option<&'static str> {
         let ((words, numbers), (their_words, their_numbers)) = (&self.order, &other.order);
         let are_swapped = words == their_words
             && numbers.len() == their_numbers.len()

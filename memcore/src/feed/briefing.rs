@@ -8,11 +8,10 @@ use super::shown::{READ, Shown, warning_mark};
 use crate::attention::{Freshness, freshness};
 use crate::index;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
-use crate::model::{Result, Status, Timestamp, frontmatter, headline, limits, one_line};
-use crate::render::{Budget, Page, fence};
+use crate::model::{Result, Status, Timestamp, limits};
+use crate::render::{self, Budget, Listed, Page};
 
 const RECENT: Duration = Duration::from_secs(7 * 86_400);
-const HEADLINE_CHARS: usize = 200;
 /// The minimum length of a line. With the budget, it bounds how many records must be read.
 const LEAST_LINE_BYTES: usize = 48;
 /// Records are read this many at a time, until the page is full.
@@ -25,7 +24,8 @@ pub(crate) fn briefing(
     budget: Budget,
 ) -> Result<Delivery> {
     let page = Page::new(budget)?;
-    let most = page.room.lines.min(page.room.bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
+    let most =
+        page.room().lines.min(page.room().bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
     // Fetch twice as many as can be shown, because some will be expired or overlaid.
     let [pinned, corrected, watched, learned] = view.briefing_index(
         [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned],
@@ -36,7 +36,7 @@ pub(crate) fn briefing(
         |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
             list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
         };
-    let label_bytes = page.room.bytes / 2;
+    let label_bytes = page.room().bytes / 2;
     let mut briefing = Briefing {
         view,
         actor,
@@ -102,31 +102,37 @@ impl Briefing<'_> {
     }
 
     /// Lists records under a heading, leaving room for about `reserved` more.
-    fn section(&mut self, heading: &str, addresses: &[Address], reserved: usize) -> Result<()> {
-        let mut heading = format!("## {heading}\n");
+    fn section(
+        &mut self,
+        title: &'static str,
+        addresses: &[Address],
+        reserved: usize,
+    ) -> Result<()> {
+        let mut heading = Some(render::heading(title));
         let unlisted: Vec<_> =
             addresses.iter().copied().filter(|address| !self.passed.contains(address)).collect();
         for batch in unlisted.chunks(BATCH) {
             for (found, freshness) in self.load(batch)? {
-                let record = &found.record;
-                let label = fence::label(record, &freshness, self.view.now, self.label_bytes);
-                let chars = HEADLINE_CHARS
-                    .min(self.page.room.bytes.saturating_sub(label.len() + heading.len()) / 2)
-                    .max(24);
-                let headline = headline(record, chars);
-                let line = format!("{heading}- {label} {}\n", fence::inline(&headline, chars));
+                let room = self.page.room();
+                let Listed { line: own, is_whole } = render::listed(
+                    &found.record,
+                    &freshness,
+                    self.view.now,
+                    self.label_bytes,
+                    room.bytes.saturating_sub(heading.as_ref().map_or(0, |it| it.size().bytes)),
+                );
+                let is_first = heading.is_some();
+                let mut line = heading.take().unwrap_or_default();
+                line += &own;
                 let is_crowded = reserved > 0
-                    && (self.page.room.lines <= reserved + 2
-                        || self.page.room.bytes <= (reserved + 1) * line.len());
-                if (is_crowded && heading.is_empty())
+                    && (room.lines <= reserved + 2
+                        || room.bytes <= (reserved + 1) * line.size().bytes);
+                if (is_crowded && !is_first)
                     || self.delivery.records.len() >= self.most
                     || !self.page.add(&line)
                 {
                     return Ok(());
                 }
-                heading.clear();
-                let is_whole = one_line(frontmatter::body(record.text()), chars + 1) == headline
-                    && record.evidence().is_empty();
                 self.shown.add(
                     self.view,
                     &found,

@@ -11,7 +11,7 @@ mod surface;
 pub(crate) use briefing::briefing;
 pub use cue::Cue;
 pub use delivery::Delivery;
-pub use notices::{Notice, NoticeKind};
+pub use notices::Notice;
 pub(crate) use select::explain;
 pub(crate) use shown::Shown;
 pub(crate) use surface::surface;

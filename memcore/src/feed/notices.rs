@@ -5,34 +5,7 @@ use serde::Serialize;
 use super::shown::{self, Entry, READ, Shown, WARNED};
 use crate::ledger::{LoadedRecord, View};
 use crate::model::{Record, RecordId, Result, Status, Timestamp};
-use crate::render::fence;
-
-/// What has happened to a record since it was shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum NoticeKind {
-    /// Other text has replaced it.
-    Corrected,
-    /// It was forgotten, withdrawn or erased.
-    Forgotten,
-    /// It has expired.
-    Expired,
-    /// It was disputed, or its fact has become divergent.
-    Contested,
-}
-
-impl NoticeKind {
-    /// Returns the name used in every interface, such as `corrected`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Corrected => "corrected",
-            Self::Forgotten => "forgotten",
-            Self::Expired => "expired",
-            Self::Contested => "contested",
-        }
-    }
-}
+use crate::render::{self, Lines, NoticeKind};
 
 /// A change to a record that a feed had shown.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -51,9 +24,9 @@ pub(super) struct PendingNotice {
     pub(super) entry: Entry,
     pub(super) notice: Notice,
     /// The notice in words. It never repeats the old text.
-    pub(super) line: String,
+    pub(super) line: Lines,
     /// A shorter text, used when the records do not fit. It gives only the first record's id.
-    pub(super) short_line: String,
+    pub(super) short_line: Lines,
     pub(super) old: Option<Record>,
     pub(super) records: Vec<LoadedRecord>,
 }
@@ -65,32 +38,13 @@ impl PendingNotice {
         old: Option<&Record>,
         records: Vec<LoadedRecord>,
     ) -> Self {
-        let shown =
-            RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0))).short();
-        let path = old
-            .filter(|old| old.has_content() && !old.has_derived_path())
-            .map_or_else(String::new, |old| format!(" {}", fence::name(old.path())));
-        let explanation = match kind {
-            NoticeKind::Corrected => "has been corrected. Rely on this instead:",
-            NoticeKind::Forgotten => "has been forgotten. Do not rely on it.",
-            NoticeKind::Expired => "has expired. Do not rely on it.",
-            NoticeKind::Contested => "is now contested. Check before relying on it:",
-        };
-        let line = format!("Correction: {shown}{path}, shown earlier, {explanation}\n");
-        let pointer = records.first().map_or_else(String::new, |found| {
-            format!(" Read record {}.", found.record.id().short())
-        });
-        let short_line =
-            format!("Correction: {shown}, shown earlier, is now {}.{pointer}\n", kind.as_str());
+        let shown = RecordId(std::array::from_fn(|at| entry.id.get(at).copied().unwrap_or(0)));
+        let current = records.first().map(|found| &found.record);
         Self {
             entry,
-            short_line,
-            notice: Notice {
-                kind,
-                shown,
-                current: records.first().map(|found| found.record.clone()),
-            },
-            line,
+            notice: Notice { kind, shown: shown.short(), current: current.cloned() },
+            line: render::notice(kind, shown, old),
+            short_line: render::short_notice(kind, shown, current.map(Record::id)),
             old: old.cloned(),
             records,
         }

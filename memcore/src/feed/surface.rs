@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::notices::{self, PendingNotice};
 use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
-use super::{Cue, Delivery, NoticeKind, select};
+use super::{Cue, Delivery, select};
 use crate::attention::freshness;
 use crate::index::passages;
 use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Record, Result};
-use crate::render::{Budget, Excerpt, Focus, Page, fence};
+use crate::render::{self, Budget, Excerpt, Focus, Lines, NoticeKind, Page};
 use crate::search::Candidate;
 
 /// The most space that one record may take, so that others have room.
@@ -47,18 +47,13 @@ pub(crate) fn surface(
         let id = candidate.found.record.id();
         let is_read = builder.shown.marks(id).unwrap_or(0) & READ != 0;
         let pauses = pauses(candidate, builder.shown);
-        if (pauses || !is_read)
-            && (just_shown.contains(&id)
-                || builder.records(
-                    "",
-                    &[(
-                        &candidate.found,
-                        Excerpt {
-                            passage: candidate.passage(),
-                            focus: Focus::Terms(&candidate.terms),
-                        },
-                    )],
-                )?)
+        if is_read && !pauses {
+            continue;
+        }
+        let excerpt =
+            Excerpt { passage: candidate.passage(), focus: Focus::Terms(&candidate.terms) };
+        if just_shown.contains(&id)
+            || builder.records(Lines::default(), &[(&candidate.found, excerpt)])?
         {
             builder.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             builder.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
@@ -91,9 +86,9 @@ impl DeliveryBuilder<'_> {
         let was_kept = pending.records.iter().any(|found| pending.entry.is(found.record.id()));
         let mut line = pending.line;
         for found in pending.records.iter().filter(|found| !is_new(found)) {
-            line += &format!("Record {}, above.\n", found.record.id().short());
+            line += &render::shown_above(found.record.id());
         }
-        let mut is_given = self.records(&line, &records)?;
+        let mut is_given = self.records(line, &records)?;
         // A notice that does not fit on an empty page will never fit, so use its short form.
         if !is_given && self.page.is_empty() && self.page.add(&pending.short_line) {
             is_given = true;
@@ -108,30 +103,35 @@ impl DeliveryBuilder<'_> {
         Ok(())
     }
 
-    /// Shows `line` and the records, each with its passage, if all fit.
-    fn records(&mut self, line: &str, records: &[(&LoadedRecord, Excerpt<'_>)]) -> Result<bool> {
+    /// Shows `lines` and the records, each with its passage, if all fit.
+    fn records(
+        &mut self,
+        mut lines: Lines,
+        records: &[(&LoadedRecord, Excerpt<'_>)],
+    ) -> Result<bool> {
         let freshness = freshness(
             self.view,
             self.actor,
             &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
         )?;
-        let left = self.page.room;
+        let (left, used) = (self.page.room(), lines.size());
         let count = records.len().max(1);
         let room = Budget::new(
-            BLOCK.lines.min(left.lines.saturating_sub(line.lines().count()) / count),
-            BLOCK.bytes.min(left.bytes.saturating_sub(line.len()) / count),
+            BLOCK.lines.min(left.lines.saturating_sub(used.lines) / count),
+            BLOCK.bytes.min(left.bytes.saturating_sub(used.bytes) / count),
         );
         let blocks: Vec<_> = records
             .iter()
             .zip(&freshness)
             .map(|((found, excerpt), freshness)| {
-                fence::block(&found.record, freshness, *excerpt, self.view.now, room)
+                render::block(&found.record, freshness, *excerpt, self.view.now, room)
             })
             .collect();
         // If only a record's label fits, skip the record: a later page may have room for its text.
         let is_worthwhile = self.page.is_empty()
-            || blocks.iter().all(|block| block.contains("\n> ") || room == BLOCK);
-        if !(is_worthwhile && self.page.add(&format!("{line}{}", blocks.concat()))) {
+            || blocks.iter().all(|block| block.has_quotation() || room == BLOCK);
+        blocks.iter().for_each(|block| lines += block);
+        if !(is_worthwhile && self.page.add(&lines)) {
             self.delivery.omitted += 1;
             return Ok(false);
         }

@@ -41,6 +41,17 @@ impl Timestamp {
         Duration::from_micros((self.0 - earlier.0).max(0) as u64)
     }
 
+    /// Says how long before `now` this was, as a record's label does: `3d ago`, or `just now`.
+    pub fn age(self, now: Self) -> String {
+        const DAY: u64 = 86_400;
+        let units = [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (3600, "h"), (60, "m")];
+        let age = now.since(self).as_secs();
+        match units.into_iter().find(|(seconds, _)| age >= *seconds) {
+            Some((seconds, letter)) => format!("{}{letter} ago", age / seconds),
+            None => "just now".to_owned(),
+        }
+    }
+
     /// Returns bytes that sort in time order.
     pub(crate) fn sort_key(self) -> [u8; 8] {
         ((self.0 - Self::MIN.0) as u64).to_be_bytes()

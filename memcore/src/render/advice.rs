@@ -1,85 +1,10 @@
-//! Advice on a draft before it is written. Advice never blocks a write.
+//! Advice on a draft, in words for its writer. Advice never blocks a write.
 
 use serde::Serialize;
 
-use super::fence;
-use crate::attention::TextFeatures;
-use crate::ledger::{Actor, View, evidence_files};
-use crate::model::{
-    Content, Draft, Evidence, FactId, Record, Result, frontmatter, headline, limits,
-};
-use crate::search::{self, Candidate, Query, terms};
-
-const RECORDS_COMPARED: usize = 8;
-const RECORDS_NAMED: usize = 3;
-const TRIGGERS_SUGGESTED: usize = 5;
-const SAME: f64 = 0.8;
-const OVERLAPPING: f64 = 0.4;
-
-const RELATIVE_DATES: [&str; 22] = [
-    "yesterday",
-    "today",
-    "tomorrow",
-    "tonight",
-    "this morning",
-    "this afternoon",
-    "last night",
-    "last week",
-    "this week",
-    "next week",
-    "last month",
-    "this month",
-    "next month",
-    "last year",
-    "next year",
-    "ago",
-    "昨天",
-    "今天",
-    "明天",
-    "上周",
-    "下周",
-    "本周",
-];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const RETRACTIONS: [&str; 14] = [
-    "correction:",
-    "update:",
-    "superseded",
-    "retracted",
-    "no longer true",
-    "no longer applies",
-    "no longer the case",
-    "was wrong",
-    "is wrong",
-    "turned out",
-    "turns out",
-    "更正",
-    "已废弃",
-    "已过时",
-];
-/// Words that suggest a statement. A short summary with none of them is taken to name only a topic.
-const CLAIM_WORDS: [&str; 30] = [
-    "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot",
-    "will", "never", "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep",
-    "when", "if", "before", "after", "only", "because", "instead",
-];
-const TOPIC_WORDS: [&str; 14] = [
-    "notes",
-    "note",
-    "overview",
-    "info",
-    "information",
-    "details",
-    "about",
-    "how",
-    "setup",
-    "architecture",
-    "conventions",
-    "guide",
-    "configuration",
-    "behavior",
-];
+use super::fence::{inline, name};
+use crate::attention::{Finding, Resemblance};
+use crate::model::{Record, Timestamp, headline};
 
 /// What a piece of [`Advice`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -135,214 +60,76 @@ pub struct Advice {
 }
 
 impl Advice {
+    pub(crate) fn of(finding: Finding, now: Timestamp) -> Self {
+        match finding {
+            Finding::Resembles(record, how) => Self::resembles(*record, how),
+            Finding::TopicSummary { summary, triggers } => Self::topic_summary(&summary, triggers),
+            Finding::RelativeDate { phrase } => Self::new(
+                AdviceKind::RelativeDate,
+                format!(
+                    "{} will mean another time when this is read. Write the date instead; it is \
+                     now {}.",
+                    name(&phrase),
+                    now.to_utc().date()
+                ),
+            ),
+            Finding::RetractedHeading { heading, phrase } => Self::new(
+                AdviceKind::RetractedHeading,
+                format!(
+                    "The text opens with {} and later says \"{phrase}\". Readers may see only the \
+                     opening, so rewrite it to say what is true now.",
+                    name(&heading)
+                ),
+            ),
+            Finding::UnreadField(error) => Self::new(
+                AdviceKind::UnreadField,
+                format!("Note that {}.", inline(error.message(), 400)),
+            ),
+            Finding::MissingQuote { file, quote } => Self::new(
+                AdviceKind::MissingQuote,
+                format!(
+                    "{} was not found in {}, so this is stale from the start. Quote the file \
+                     exactly, and give its path from the root.",
+                    name(&quote),
+                    name(&file)
+                ),
+            ),
+        }
+    }
+
     fn new(kind: AdviceKind, message: String) -> Self {
         Self { kind, message, record: None, triggers: Vec::new() }
     }
-}
 
-pub(crate) fn advise(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Vec<Advice>> {
-    limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
-    let content = draft.to_content(FactId([0; 16]), None, view.now)?;
-    let body = frontmatter::body(&content.text);
-    let mut query_text =
-        format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
-    query_text.truncate(
-        (0..=query_text.len().min(limits::QUERY_BYTES))
-            .rev()
-            .find(|end| query_text.is_char_boundary(*end))
-            .unwrap_or(0),
-    );
-
-    let features = TextFeatures::of(body);
-    let candidates =
-        search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
-    let mut advice: Vec<_> = candidates
-        .iter()
-        .filter_map(|candidate| compare(&content, &features, candidate))
-        .take(RECORDS_NAMED)
-        .collect();
-    advice.extend(
-        [topic_summary(&content), relative_date(body, view), retracted_heading(body)]
-            .into_iter()
-            .flatten(),
-    );
-    let unread = frontmatter::Frontmatter::read(&content.text).unread;
-    advice.extend(unread.iter().map(|error| {
-        Advice::new(
-            AdviceKind::UnreadField,
-            format!("Note that {}.", fence::inline(error.message(), 400)),
-        )
-    }));
-    advice.extend(missing_quotes(&content.fields.evidence, actor));
-    Ok(advice)
-}
-
-fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = Advice> {
-    let quotes = evidence.iter().filter_map(|evidence| match evidence {
-        Evidence::File { file, quote: Some(quote), .. } => Some((file.as_str(), quote)),
-        _ => None,
-    });
-    let files = evidence_files::read_files(actor.root(), quotes.clone().map(|(file, _)| file));
-    quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false)).map(|(file, quote)| {
+    fn resembles(record: Record, how: Resemblance) -> Self {
+        let (kind, how) = match how {
+            Resemblance::Repeats => (AdviceKind::Repeats, "says much the same".to_owned()),
+            Resemblance::Contradicts(difference) => {
+                (AdviceKind::Contradicts, format!("seems to disagree, in {difference}"))
+            }
+            Resemblance::Overlaps => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
+        };
         let message = format!(
-            "{} was not found in {}, so this is stale from the start. Quote the file exactly, and \
-             give its path from the root.",
-            fence::name(quote),
-            fence::name(file)
+            "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of \
+             keeping both.",
+            record.id().short(),
+            record.scope().kind(),
+            name(&headline(&record, 120)),
+            if record.untrusted() { " (untrusted)" } else { "" },
         );
-        Advice::new(AdviceKind::MissingQuote, message)
-    })
-}
-
-fn compare(content: &Content, features: &TextFeatures, candidate: &Candidate) -> Option<Advice> {
-    let record = &candidate.found.record;
-    let whole = TextFeatures::of(record.text());
-    // A short draft is compared with the most similar line of a long record, not with the whole.
-    let lines = candidate
-        .passage()
-        .lines()
-        .chain(record.summary())
-        .map(TextFeatures::of)
-        .filter(|_| whole.words.len() > 3 * features.words.len());
-    let closest = lines
-        .max_by(|one, other| features.resemblance(one).total_cmp(&features.resemblance(other)));
-    let theirs = closest.as_ref().unwrap_or(&whole);
-
-    let is_identical = record.text() == content.text;
-    let is_close = features.overlap(theirs) >= OVERLAPPING
-        && (features.shared(theirs) >= 2 || features.resemblance(theirs) >= 0.5);
-    let (kind, how) = match features.disagreement(theirs) {
-        _ if !is_close && !is_identical => return None,
-        Some(difference) if !is_identical => {
-            (AdviceKind::Contradicts, format!("seems to disagree, in {difference}"))
-        }
-        _ if is_identical || features.resemblance(theirs) >= SAME => {
-            (AdviceKind::Repeats, "says much the same".to_owned())
-        }
-        _ => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
-    };
-    let message = format!(
-        "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of \
-         keeping both.",
-        record.id().short(),
-        record.scope().kind(),
-        fence::name(&headline(record, 120)),
-        if record.untrusted() { " (untrusted)" } else { "" },
-    );
-    Some(Advice { record: Some(record.clone()), ..Advice::new(kind, message) })
-}
-
-fn topic_summary(content: &Content) -> Option<Advice> {
-    let summary = content.fields.summary.as_deref()?;
-    let lowercase = summary.to_lowercase();
-    let words: Vec<_> = lowercase
-        .split_whitespace()
-        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
-        .collect();
-    let has = |list: &[&str], words: &[&str]| words.iter().any(|word| list.contains(word));
-    let is_labelled_so = has(&TOPIC_WORDS, &[words.first()?, words.last()?]) && words.len() <= 10;
-    let is_bare = words.len() <= 4
-        && summary.is_ascii()
-        && !summary.ends_with('.')
-        && !words.iter().skip(1).rev().skip(1).any(|word| word.ends_with('s'));
-    if has(&CLAIM_WORDS, &words) || !(is_labelled_so || is_bare) {
-        return None;
+        Self { record: Some(record), ..Self::new(kind, message) }
     }
-    let mut triggers = commands_and_paths(frontmatter::body(&content.text));
-    triggers.retain(|suggested| {
-        content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested)
-    });
-    triggers.truncate(TRIGGERS_SUGGESTED);
-    let mut message = format!(
-        "The summary {} names a topic. State the fact and when it applies, as in \"Before X, do \
-         Y\".",
-        fence::name(summary)
-    );
-    if !triggers.is_empty() {
-        message += &format!(
-            " Triggers that would bring it up: {}.",
-            triggers.iter().map(|trigger| fence::name(trigger)).collect::<Vec<_>>().join(", ")
+
+    fn topic_summary(summary: &str, triggers: Vec<String>) -> Self {
+        let mut message = format!(
+            "The summary {} names a topic. State the fact and when it applies, as in \"Before X, \
+             do Y\".",
+            name(summary)
         );
-    }
-    Some(Advice { triggers, ..Advice::new(AdviceKind::TopicSummary, message) })
-}
-
-/// Returns each quoted command up to its first argument, then each word shaped like a path or a
-/// script.
-fn commands_and_paths(text: &str) -> Vec<String> {
-    let is_subcommand = |word: &&str| {
-        word.starts_with(|c: char| c.is_ascii_lowercase())
-            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
-    };
-    let commands =
-        text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).filter_map(|span| {
-            let mut words = span.split_whitespace();
-            Some(
-                [words.next()?]
-                    .into_iter()
-                    .chain(words.next().filter(is_subcommand))
-                    .collect::<Vec<_>>()
-                    .join(" "),
-            )
-        });
-    let words = text
-        .split_whitespace()
-        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
-    let paths = words.filter(|word| {
-        terms::is_identifier(word)
-            && word.len() > 4
-            && !word.contains("://")
-            && word.contains(char::is_alphabetic)
-    });
-    let mut suggested = Vec::new();
-    for trigger in
-        commands.chain(paths.map(str::to_owned)).filter(|trigger| (3..=80).contains(&trigger.len()))
-    {
-        if suggested.len() < 4 * TRIGGERS_SUGGESTED && !suggested.contains(&trigger) {
-            suggested.push(trigger);
+        if !triggers.is_empty() {
+            let names: Vec<_> = triggers.iter().map(|trigger| name(trigger)).collect();
+            message += &format!(" Triggers that would bring it up: {}.", names.join(", "));
         }
+        Self { triggers, ..Self::new(AdviceKind::TopicSummary, message) }
     }
-    suggested
-}
-
-fn has_phrase(lowercase: &str, phrase: &str) -> bool {
-    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    lowercase.match_indices(phrase).any(|(at, _)| {
-        !phrase.is_ascii()
-            || !(lowercase[..at].ends_with(is_letter)
-                || lowercase[at + phrase.len()..].starts_with(is_letter))
-    })
-}
-
-fn relative_date(body: &str, view: &View<'_>) -> Option<Advice> {
-    let prose = body.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
-    let weekdays = WEEKDAYS
-        .iter()
-        .flat_map(|day| ["last", "next", "this"].map(|which| format!("{which} {day}")));
-    let phrase = RELATIVE_DATES
-        .map(str::to_owned)
-        .into_iter()
-        .chain(weekdays)
-        .find(|phrase| has_phrase(&prose, phrase))?;
-    let message = format!(
-        "\"{phrase}\" will mean another time when this is read. Write the date instead; it is now \
-         {}.",
-        view.now.to_utc().date()
-    );
-    Some(Advice::new(AdviceKind::RelativeDate, message))
-}
-
-fn retracted_heading(body: &str) -> Option<Advice> {
-    let (heading, rest) = body.trim_start().split_once('\n')?;
-    let opening = heading.to_lowercase();
-    let rest = rest.to_lowercase().replace('*', "");
-    let is_retraction =
-        |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
-    let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
-    let message = format!(
-        "The text opens with {} and later says \"{phrase}\". Readers may see only the opening, so \
-         rewrite it to say what is true now.",
-        fence::name(heading.trim_start_matches('#'))
-    );
-    Some(Advice::new(AdviceKind::RetractedHeading, message))
 }

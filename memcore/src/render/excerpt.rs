@@ -26,7 +26,7 @@ pub(crate) struct Excerpt<'a> {
 impl<'a> Excerpt<'a> {
     /// Returns the most relevant piece, if there is one, and the passage from that piece to its
     /// end.
-    pub(crate) fn best_piece(self) -> Option<(&'a str, &'a str)> {
+    pub(super) fn best_piece(self) -> Option<(&'a str, &'a str)> {
         let pieces = pieces(self.passage);
         let (start, piece) = match self.focus {
             Focus::Terms(terms) => {
@@ -64,6 +64,6 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
 }
 
 /// Returns the longest prefix of whole characters that fits in `bytes`.
-pub(crate) fn start_of(text: &str, bytes: usize) -> &str {
+pub(super) fn start_of(text: &str, bytes: usize) -> &str {
     &text[..(0..=text.len().min(bytes)).rev().find(|end| text.is_char_boundary(*end)).unwrap_or(0)]
 }

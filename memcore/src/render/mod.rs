@@ -1,14 +1,22 @@
 //! Labels and the fence: the only way from a record to a model.
+//!
+//! The functions that escape text are private to this module. Other modules choose what to show,
+//! and get it as [`Lines`] that they can measure and put on a [`Page`], but not write.
 
 mod advice;
 mod excerpt;
-pub(crate) mod fence;
+mod fence;
+mod lines;
+mod listing;
+mod notice;
 mod page;
 
-pub(crate) use advice::advise;
 pub use advice::{Advice, AdviceKind};
 pub(crate) use excerpt::{Excerpt, Focus};
-pub use fence::age;
-pub(crate) use fence::{render_hits, render_record};
+pub(crate) use fence::{block, render_hits, render_record};
+pub(crate) use lines::Lines;
+pub(crate) use listing::{Listed, heading, listed};
+pub use notice::NoticeKind;
+pub(crate) use notice::{notice, short_notice, shown_above};
 pub use page::Budget;
 pub(crate) use page::Page;

@@ -1,5 +1,6 @@
 //! A page of fenced text, and the budget that limits its size.
 
+use super::Lines;
 use super::fence::{CLOSE, OPEN};
 use crate::model::{Error, Result};
 
@@ -32,7 +33,7 @@ impl Budget {
 pub(crate) struct Page {
     body: String,
     /// What is left, after keeping room for the fence and the last line.
-    pub(crate) room: Budget,
+    room: Budget,
 }
 
 impl Page {
@@ -53,6 +54,10 @@ impl Page {
         Ok(Self { body: String::new(), room })
     }
 
+    pub(crate) fn room(&self) -> Budget {
+        self.room
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.body.is_empty()
     }
@@ -70,15 +75,13 @@ impl Page {
     }
 
     /// Adds the lines if they all fit, and returns whether they did.
-    pub(crate) fn add(&mut self, lines: &str) -> bool {
-        match (
-            self.room.lines.checked_sub(lines.matches('\n').count()),
-            self.room.bytes.checked_sub(lines.len()),
-        ) {
+    pub(crate) fn add(&mut self, lines: &Lines) -> bool {
+        let size = lines.size();
+        match (self.room.lines.checked_sub(size.lines), self.room.bytes.checked_sub(size.bytes)) {
             (Some(lines_left), Some(bytes_left)) => self.room = Budget::new(lines_left, bytes_left),
             _ => return false,
         }
-        self.body.push_str(lines);
+        self.body.push_str(&lines.0);
         true
     }
 

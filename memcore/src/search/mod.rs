@@ -1,6 +1,6 @@
 //! Finds the live records of a view that match some text. No model is used.
 //!
-//! A [`Source`] suggests stored versions, and the [`Pipeline`] decides which records they stand for.
+//! A [`Source`] suggests stored versions, and the [`Pipeline`] decides which records are shown.
 
 mod lookup;
 mod pipeline;

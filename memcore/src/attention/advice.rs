@@ -1,0 +1,270 @@
+//! Finds what is amiss in a draft before it is written. `render` puts the findings into words.
+
+use super::likeness::TextFeatures;
+use crate::ledger::{Actor, View, evidence_files};
+use crate::model::{Content, Draft, Error, Evidence, FactId, Record, Result, frontmatter, limits};
+use crate::search::{self, Candidate, Query, terms};
+
+const RECORDS_COMPARED: usize = 8;
+const RECORDS_NAMED: usize = 3;
+const TRIGGERS_SUGGESTED: usize = 5;
+const SAME: f64 = 0.8;
+const OVERLAPPING: f64 = 0.4;
+
+const RELATIVE_DATES: [&str; 22] = [
+    "yesterday",
+    "today",
+    "tomorrow",
+    "tonight",
+    "this morning",
+    "this afternoon",
+    "last night",
+    "last week",
+    "this week",
+    "next week",
+    "last month",
+    "this month",
+    "next month",
+    "last year",
+    "next year",
+    "ago",
+    "昨天",
+    "今天",
+    "明天",
+    "上周",
+    "下周",
+    "本周",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const RETRACTIONS: [&str; 14] = [
+    "correction:",
+    "update:",
+    "superseded",
+    "retracted",
+    "no longer true",
+    "no longer applies",
+    "no longer the case",
+    "was wrong",
+    "is wrong",
+    "turned out",
+    "turns out",
+    "更正",
+    "已废弃",
+    "已过时",
+];
+/// Words that suggest a statement. A short summary with none of them is taken to name only a topic.
+const CLAIM_WORDS: [&str; 30] = [
+    "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot",
+    "will", "never", "always", "not", "no", "don't", "use", "run", "prefer", "avoid", "keep",
+    "when", "if", "before", "after", "only", "because", "instead",
+];
+const TOPIC_WORDS: [&str; 14] = [
+    "notes",
+    "note",
+    "overview",
+    "info",
+    "information",
+    "details",
+    "about",
+    "how",
+    "setup",
+    "architecture",
+    "conventions",
+    "guide",
+    "configuration",
+    "behavior",
+];
+
+/// Something that a draft's writer should know. Its strings are the user's text, not yet escaped.
+pub(crate) enum Finding {
+    /// A live record resembles the draft.
+    Resembles(Box<Record>, Resemblance),
+    TopicSummary {
+        summary: String,
+        triggers: Vec<String>,
+    },
+    RelativeDate {
+        phrase: String,
+    },
+    RetractedHeading {
+        heading: String,
+        phrase: &'static str,
+    },
+    UnreadField(Error),
+    MissingQuote {
+        file: String,
+        quote: String,
+    },
+}
+
+/// How a record resembles a draft.
+pub(crate) enum Resemblance {
+    Repeats,
+    /// They differ in this, such as "a number".
+    Contradicts(&'static str),
+    Overlaps,
+}
+
+pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Vec<Finding>> {
+    limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
+    let content = draft.to_content(FactId([0; 16]), None, view.now)?;
+    let body = frontmatter::body(&content.text);
+    let mut query_text =
+        format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
+    query_text.truncate(
+        (0..=query_text.len().min(limits::QUERY_BYTES))
+            .rev()
+            .find(|end| query_text.is_char_boundary(*end))
+            .unwrap_or(0),
+    );
+
+    let features = TextFeatures::of(body);
+    let candidates =
+        search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
+    let mut findings: Vec<_> = candidates
+        .iter()
+        .filter_map(|candidate| compare(&content, &features, candidate))
+        .take(RECORDS_NAMED)
+        .collect();
+    findings.extend(
+        [topic_summary(&content), relative_date(body), retracted_heading(body)]
+            .into_iter()
+            .flatten(),
+    );
+    let unread = frontmatter::Frontmatter::read(&content.text).unread;
+    findings.extend(unread.into_iter().map(Finding::UnreadField));
+    findings.extend(missing_quotes(&content.fields.evidence, actor));
+    Ok(findings)
+}
+
+fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = Finding> {
+    let quotes = evidence.iter().filter_map(|evidence| match evidence {
+        Evidence::File { file, quote: Some(quote), .. } => Some((file.as_str(), quote)),
+        _ => None,
+    });
+    let files = evidence_files::read_files(actor.root(), quotes.clone().map(|(file, _)| file));
+    let missing = quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false));
+    missing
+        .map(|(file, quote)| Finding::MissingQuote { file: file.to_owned(), quote: quote.clone() })
+}
+
+fn compare(content: &Content, features: &TextFeatures, candidate: &Candidate) -> Option<Finding> {
+    let record = &candidate.found.record;
+    let whole = TextFeatures::of(record.text());
+    // A short draft is compared with the most similar line of a long record, not with the whole.
+    let lines = candidate
+        .passage()
+        .lines()
+        .chain(record.summary())
+        .map(TextFeatures::of)
+        .filter(|_| whole.words.len() > 3 * features.words.len());
+    let closest = lines
+        .max_by(|one, other| features.resemblance(one).total_cmp(&features.resemblance(other)));
+    let theirs = closest.as_ref().unwrap_or(&whole);
+
+    let is_identical = record.text() == content.text;
+    let is_close = features.overlap(theirs) >= OVERLAPPING
+        && (features.shared(theirs) >= 2 || features.resemblance(theirs) >= 0.5);
+    let resemblance = match features.disagreement(theirs) {
+        _ if !is_close && !is_identical => return None,
+        Some(difference) if !is_identical => Resemblance::Contradicts(difference),
+        _ if is_identical || features.resemblance(theirs) >= SAME => Resemblance::Repeats,
+        _ => Resemblance::Overlaps,
+    };
+    Some(Finding::Resembles(Box::new(record.clone()), resemblance))
+}
+
+fn topic_summary(content: &Content) -> Option<Finding> {
+    let summary = content.fields.summary.as_deref()?;
+    let lowercase = summary.to_lowercase();
+    let words: Vec<_> = lowercase
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
+        .collect();
+    let has = |list: &[&str], words: &[&str]| words.iter().any(|word| list.contains(word));
+    let is_labelled_so = has(&TOPIC_WORDS, &[words.first()?, words.last()?]) && words.len() <= 10;
+    let is_bare = words.len() <= 4
+        && summary.is_ascii()
+        && !summary.ends_with('.')
+        && !words.iter().skip(1).rev().skip(1).any(|word| word.ends_with('s'));
+    if has(&CLAIM_WORDS, &words) || !(is_labelled_so || is_bare) {
+        return None;
+    }
+    let mut triggers = commands_and_paths(frontmatter::body(&content.text));
+    triggers.retain(|suggested| {
+        content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested)
+    });
+    triggers.truncate(TRIGGERS_SUGGESTED);
+    Some(Finding::TopicSummary { summary: summary.to_owned(), triggers })
+}
+
+/// Returns each quoted command up to its first argument, then each word shaped like a path or a
+/// script.
+fn commands_and_paths(text: &str) -> Vec<String> {
+    let is_subcommand = |word: &&str| {
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && word.chars().all(|c| c.is_ascii_lowercase() || c == '-')
+    };
+    let commands =
+        text.lines().flat_map(|line| line.split('`').skip(1).step_by(2)).filter_map(|span| {
+            let mut words = span.split_whitespace();
+            Some(
+                [words.next()?]
+                    .into_iter()
+                    .chain(words.next().filter(is_subcommand))
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            )
+        });
+    let words = text
+        .split_whitespace()
+        .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '*'));
+    let paths = words.filter(|word| {
+        terms::is_identifier(word)
+            && word.len() > 4
+            && !word.contains("://")
+            && word.contains(char::is_alphabetic)
+    });
+    let mut suggested = Vec::new();
+    for trigger in
+        commands.chain(paths.map(str::to_owned)).filter(|trigger| (3..=80).contains(&trigger.len()))
+    {
+        if suggested.len() < 4 * TRIGGERS_SUGGESTED && !suggested.contains(&trigger) {
+            suggested.push(trigger);
+        }
+    }
+    suggested
+}
+
+fn has_phrase(lowercase: &str, phrase: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    lowercase.match_indices(phrase).any(|(at, _)| {
+        !phrase.is_ascii()
+            || !(lowercase[..at].ends_with(is_letter)
+                || lowercase[at + phrase.len()..].starts_with(is_letter))
+    })
+}
+
+fn relative_date(body: &str) -> Option<Finding> {
+    let prose = body.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
+    let weekdays = WEEKDAYS
+        .iter()
+        .flat_map(|day| ["last", "next", "this"].map(|which| format!("{which} {day}")));
+    let phrase = RELATIVE_DATES
+        .map(str::to_owned)
+        .into_iter()
+        .chain(weekdays)
+        .find(|phrase| has_phrase(&prose, phrase))?;
+    Some(Finding::RelativeDate { phrase })
+}
+
+fn retracted_heading(body: &str) -> Option<Finding> {
+    let (heading, rest) = body.trim_start().split_once('\n')?;
+    let opening = heading.to_lowercase();
+    let rest = rest.to_lowercase().replace('*', "");
+    let is_retraction =
+        |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
+    let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
+    Some(Finding::RetractedHeading { heading: heading.trim_start_matches('#').to_owned(), phrase })
+}

@@ -1,0 +1,40 @@
+//! A record on one line, as a briefing lists it.
+
+use super::{Lines, fence};
+use crate::attention::Freshness;
+use crate::model::{Record, Timestamp, frontmatter, headline, one_line};
+
+const HEADLINE_CHARS: usize = 200;
+const LEAST_HEADLINE_CHARS: usize = 24;
+
+/// A record's line in a list.
+pub(crate) struct Listed {
+    pub(crate) line: Lines,
+    /// Whether the line says all that the record does.
+    pub(crate) is_whole: bool,
+}
+
+/// Returns the heading of a list. It is static, so that it cannot be stored text.
+pub(crate) fn heading(title: &'static str) -> Lines {
+    Lines(format!("## {title}\n"))
+}
+
+/// Lists a record by its label and headline. The label is shortened if it is over `label_bytes`,
+/// and the headline takes about half of what the label leaves of `room_bytes`.
+pub(crate) fn listed(
+    record: &Record,
+    freshness: &Freshness,
+    now: Timestamp,
+    label_bytes: usize,
+    room_bytes: usize,
+) -> Listed {
+    let label = fence::label(record, freshness, now, label_bytes);
+    let chars =
+        (room_bytes.saturating_sub(label.len()) / 2).clamp(LEAST_HEADLINE_CHARS, HEADLINE_CHARS);
+    let headline = headline(record, chars);
+    Listed {
+        line: Lines(format!("- {label} {}\n", fence::inline(&headline, chars))),
+        is_whole: one_line(frontmatter::body(record.text()), chars + 1) == headline
+            && record.evidence().is_empty(),
+    }
+}
