@@ -1,10 +1,11 @@
 //! A model context's feed.
 
 use std::fmt;
+use std::time::Instant;
 
 use super::Memory;
 use crate::feed::{self, Cue, Delivery, Shown};
-use crate::ledger::View;
+use crate::ledger::{Actor, View};
 use crate::model::{Id, Result};
 use crate::render::Budget;
 
@@ -64,7 +65,7 @@ impl Feed {
     /// # Errors
     /// `InvalidInput` if the budget is too small to hold a record.
     pub fn briefing_within(&mut self, budget: Budget) -> Result<Delivery> {
-        self.advance(|view, memory, shown| feed::briefing(view, &memory.actor, shown, budget))
+        self.deliver("briefing", |view, actor, shown| feed::briefing(view, actor, shown, budget))
     }
 
     /// Returns corrections to what was shown earlier, whatever the cue is about, and then the few
@@ -74,7 +75,7 @@ impl Feed {
     /// `TooLarge` if the cue is over the [`limits`](crate::limits).
     pub fn surface(&mut self, cue: impl Into<Cue>) -> Result<Delivery> {
         let cue = cue.into();
-        self.advance(|view, memory, shown| feed::surface(view, &memory.actor, shown, &cue))
+        self.deliver("surface", |view, actor, shown| feed::surface(view, actor, shown, &cue))
     }
 
     /// Notes records that the context has read or written by other means, such as a recall or the
@@ -108,14 +109,35 @@ impl Feed {
         self.shown.to_state(&self.memory.actor)
     }
 
+    /// Takes a step that shows something. Its span holds only numbers, never a cue or a note.
+    fn deliver(
+        &mut self,
+        name: &'static str,
+        step: impl FnOnce(&View<'_>, &Actor, &mut Shown) -> Result<Delivery>,
+    ) -> Result<Delivery> {
+        let _span = tracing::debug_span!("feed", step = name).entered();
+        let start = Instant::now();
+        let delivery = self.advance(step)?;
+        tracing::debug!(
+            records = delivery.records.len(),
+            notices = delivery.notices.len(),
+            omitted = delivery.omitted,
+            bytes = delivery.text.len(),
+            intercept = delivery.intercept,
+            elapsed = ?start.elapsed(),
+            "delivered"
+        );
+        Ok(delivery)
+    }
+
     /// Runs `step` on a copy of the state, and keeps the copy only on success. A call that fails
     /// has shown nothing, so it must not change the state.
     fn advance<T>(
         &mut self,
-        step: impl FnOnce(&View<'_>, &Memory, &mut Shown) -> Result<T>,
+        step: impl FnOnce(&View<'_>, &Actor, &mut Shown) -> Result<T>,
     ) -> Result<T> {
         let mut shown = self.shown.clone();
-        let result = self.memory.with_view(|view| step(&view, &self.memory, &mut shown))?;
+        let result = self.memory.with_view(|view| step(&view, &self.memory.actor, &mut shown))?;
         self.shown = shown;
         Ok(result)
     }

@@ -1,5 +1,7 @@
 //! What recall returns: the records that a search found, each with its freshness.
 
+use std::time::Instant;
+
 use serde::Serialize;
 
 use super::freshness::{Freshness, freshness};
@@ -28,12 +30,17 @@ pub struct Hit {
 }
 
 pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
+    // The span holds only numbers, because a query can be as private as a note.
+    let _span = tracing::debug_span!("recall", limit = query.limit).entered();
+    let start = Instant::now();
     let candidates = candidates(view, actor, query)?;
+    let searching = start.elapsed();
     let freshness = freshness(
         view,
         actor,
         &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
     )?;
+    tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");
     let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
         passage: candidate.passage().to_owned(),
         divergent: candidate.found.record.divergent(),
