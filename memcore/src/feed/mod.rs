@@ -7,6 +7,8 @@ mod notices;
 mod select;
 mod shown;
 mod surface;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use briefing::briefing;
 pub use cue::Cue;

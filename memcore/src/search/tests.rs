@@ -21,12 +21,6 @@ impl Source for Hostile {
     }
 }
 
-fn open() -> (tempfile::TempDir, Store) {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
-    (folder, store)
-}
-
 fn builder() -> Identity {
     Identity::new().user("me").workspace("shop").agent("builder")
 }
@@ -51,7 +45,7 @@ fn texts(candidates: &[Candidate]) -> Vec<&str> {
 
 #[test]
 fn a_hostile_source_leads_only_to_live_records_of_the_view() {
-    let (_folder, store) = open();
+    let store = Store::in_memory();
     let memory = store.memory(builder().branch("topic")).unwrap();
     let write = |draft: Draft| {
         let record = memory.remember(draft).unwrap();
@@ -109,7 +103,7 @@ fn a_hostile_source_leads_only_to_live_records_of_the_view() {
 
 #[test]
 fn a_source_cannot_fire_a_trigger_that_the_record_may_not_have() {
-    let (_folder, store) = open();
+    let store = Store::in_memory();
     let memory = store.memory(builder()).unwrap();
     let trigger = Trigger::literal("deploy").intercepting();
     let drafts = [
@@ -127,7 +121,7 @@ fn a_source_cannot_fire_a_trigger_that_the_record_may_not_have() {
 
 #[test]
 fn a_source_is_asked_for_more_until_the_limit_is_met() {
-    let (_folder, store) = open();
+    let store = Store::in_memory();
     let memory = store.memory(builder()).unwrap();
     let mut addresses = vec![(usize::MAX, address(&memory, &memory.remember("x").unwrap()).1); 20];
     for (text, kind) in [("a", "chat"), ("b", "rule"), ("c", "rule"), ("d", "rule")] {
