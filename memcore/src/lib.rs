@@ -29,7 +29,8 @@
 //!
 //! Two dependencies are part of the API: `serde` 1 and [`serde_json`] 1, for metadata, the memory
 //! tool's input and [`JsonCalls`]. A type's `Serialize` and `Deserialize` are the JSON of those
-//! calls, and suit only formats that describe themselves.
+//! calls, and suit only formats that describe themselves. Their schemas come from [`operations`].
+//! The `JsonSchema` implementations behind it are no part of the API, and may change or go.
 
 // Each module imports only from those above it.
 mod model;
@@ -67,8 +68,6 @@ pub mod fuzzing;
 pub mod internal {
     pub use crate::agent::claude_code;
     pub use crate::api::for_models;
-    pub use crate::calls::from_json;
-    pub use crate::exchange::decode_text;
     pub use crate::model::{cause_and_step, counted_back};
 }
 
@@ -77,8 +76,8 @@ pub use serde_json;
 pub use agent::{Tool, ToolResult};
 pub use api::{Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
-pub use calls::JsonCalls;
-pub use exchange::{ExportReport, ImportReport, Skipped};
+pub use calls::{JsonCalls, from_json, operations};
+pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Notice};
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,

@@ -38,7 +38,7 @@ impl Edit {
         let save = || {
             open_editor(&file)?;
             let mut text =
-                memcore::internal::decode_text(&std::fs::read(&file).map_err(|cause| {
+                memcore::decode_text(&std::fs::read(&file).map_err(|cause| {
                     invalid(format!("the edited file cannot be read: {cause}"))
                 })?)?;
             if text.trim().is_empty() {

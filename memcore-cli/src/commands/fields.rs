@@ -121,7 +121,7 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
             let mut bytes = Vec::new();
             // Read only enough for oversized input to be rejected as too large.
             stdin.take(2 * limits::TEXT_BYTES as u64 + 4).read_to_end(&mut bytes)?;
-            memcore::internal::decode_text(&bytes).or_else(|error| {
+            memcore::decode_text(&bytes).or_else(|error| {
                 if bytes.len() > limits::TEXT_BYTES {
                     Ok(String::from_utf8_lossy(&bytes).into_owned())
                 } else {

@@ -14,7 +14,7 @@ const NEAR_IDENTICAL: f64 = 0.7;
 const GROUPS_TRIED: usize = 64;
 
 /// Near-identical records in different agents' private scopes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Duplicates {
     /// The copies. If they agree, one is a candidate to promote.

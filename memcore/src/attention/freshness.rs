@@ -10,7 +10,9 @@ use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View};
 use crate::model::{Evidence, Id, Record, Result, Status, Timestamp, When, quoted};
 
 /// How far a record can be relied on, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FreshnessState {
@@ -43,7 +45,7 @@ impl fmt::Display for FreshnessState {
 }
 
 /// A [`FreshnessState`], with the reason for it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Freshness {
     /// The verdict.

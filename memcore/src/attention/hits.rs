@@ -10,7 +10,7 @@ use crate::model::{Record, Result};
 use crate::search::{Candidate, Query, candidates};
 
 /// A live record that matched.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Hit {
     /// The record.

@@ -1,82 +1,181 @@
-//! The requests that the operator's handle takes.
+//! The operations that only the operator's handle has.
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use schemars::JsonSchema;
 
-use super::answer;
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Group};
+use super::table::family;
 use crate::api::Admin;
-use crate::ledger::Terms;
-use crate::model::{Filter, Id, Result, Scope};
-use crate::policy::rules::{OnSecret, Policy};
+use crate::attention::Duplicates;
+use crate::ledger::admin::{
+    EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeInfo, Verification,
+};
+use crate::ledger::{Grant, Merge, MergeReport, Terms};
+use crate::model::{Filter, Id, Record, Result, Scope};
+use crate::policy::rules::{Mode, OnSecret, Policy, Reviewer};
 
-pub(super) fn admin(admin: &Admin, mut arguments: Arguments) -> Result<Value> {
-    match arguments.call.as_str() {
-        "scopes" => answer(arguments.none().and_then(|()| admin.scopes())),
-        "list" => answer(admin.list(&arguments.take("scope")?, arguments.rest::<Filter>()?)),
-        "get" => answer(admin.get(arguments.last::<Id>("id")?)),
-        "history" => answer(admin.history(arguments.last::<Id>("id")?)),
-        "log" => answer(admin.log(arguments.rest()?)),
-        "duplicates" => answer(arguments.none().and_then(|()| admin.duplicates())),
-        "policy" => answer(policy(admin, &arguments.take("scope")?, arguments)),
-        "allow_secret" => answer(
-            admin
-                .allow_secret(&arguments.take("scope")?, &arguments.last::<String>("fingerprint")?),
-        ),
-        "proposals" => answer(arguments.none().and_then(|()| admin.proposals())),
-        "approve" => answer(admin.approve(arguments.last::<Id>("id")?)),
-        "reject" => answer(admin.reject(
-            arguments.take::<Id>("id")?,
-            &arguments.last_optional::<String>("reason")?.unwrap_or_default(),
-        )),
-        "grant" => answer(admin.grant(&arguments.take("scope")?, arguments.rest::<Terms>()?)),
-        "revoke" => answer(admin.revoke(arguments.last("id")?)),
-        "grants" => answer(arguments.none().and_then(|()| admin.grants())),
-        "merge" => answer(admin.merge(&arguments.take("branch")?, arguments.rest()?)),
-        "revert" => match arguments.optional::<Id>("id")? {
-            Some(id) => answer(arguments.none().and_then(|()| admin.revert(id))),
-            None => answer(admin.revert_all(arguments.rest()?)),
-        },
-        "erase" => answer(admin.erase(arguments.last::<Id>("id")?)),
-        "purge" => answer(arguments.none().and_then(|()| admin.purge())),
-        "drop_scope" => answer(admin.drop_scope(&arguments.last("scope")?)),
-        "drop_user" => answer(admin.drop_user(&arguments.last::<String>("user")?)),
-        "drop_agent" => {
-            answer(admin.drop_agent(
-                &arguments.take::<String>("user")?,
-                &arguments.last::<String>("agent")?,
-            ))
-        }
-        "gc" => answer(admin.gc(arguments.rest()?)),
-        "verify" => answer(arguments.none().and_then(|()| admin.verify())),
-        "reindex" => answer(arguments.none().and_then(|()| admin.reindex())),
-        "backup" => answer(admin.backup(arguments.last::<String>("location")?)),
-        "copy" => answer(admin.copy(arguments.last::<String>("location")?)),
-        "dump" => answer(admin.dump_file(arguments.last::<PathBuf>("file")?)),
-        "restore" => answer(admin.restore_file(arguments.last::<PathBuf>("file")?)),
-        _ => Err(arguments.unknown("the admin handle")),
+family! {
+    /// Returns every scope, with its size and policy.
+    fn scopes() -> Vec<ScopeInfo>,
+    on [Admin], needs Operator,
+    |admin| admin.scopes();
+
+    /// Returns a scope's live records, by path.
+    fn list(scope: Scope; filter: Filter) -> Vec<Record>,
+    on [Admin], needs Operator,
+    |admin| admin.list(&scope, filter);
+
+    /// Returns entries of the audit log.
+    fn log(; filter: LogFilter) -> Vec<LogEntry>,
+    on [Admin], needs Operator,
+    |admin| admin.log(filter);
+
+    /// Returns the groups of records that say much the same.
+    fn duplicates() -> Vec<Duplicates>,
+    on [Admin], needs Operator,
+    |admin| admin.duplicates();
+
+    /// Changes the settings that are given, if any, and returns the scope's policy.
+    fn policy(scope: Scope; change: PolicyChange) -> Policy,
+    on [Admin], needs Operator,
+    |admin| change.apply(admin, &scope);
+
+    /// Lets a scope hold a text that was taken for a secret.
+    fn allow_secret(scope: Scope, fingerprint: String) -> Policy,
+    on [Admin], needs Operator,
+    |admin| admin.allow_secret(&scope, &fingerprint);
+
+    /// Lets an agent read a private scope, by visiting it.
+    fn grant(scope: Scope; terms: Terms) -> Grant,
+    on [Admin], needs Operator,
+    |admin| admin.grant(&scope, terms);
+
+    /// Promotes all of a branch into its workspace, or nothing.
+    fn merge(branch: Scope; options: Merge) -> MergeReport,
+    on [Admin], needs Operator,
+    |admin| admin.merge(&branch, options);
+
+    /// Undoes the change that wrote the record `id`, or else an agent's changes in a period.
+    fn revert(; target: Reverted) -> RevertReport,
+    on [Admin], needs Operator,
+    |admin| match target.id {
+        Some(id) => admin.revert(id),
+        None => admin.revert_all(target.filter),
+    };
+
+    /// Erases the content of every version of a fact.
+    fn erase(id: Id) -> EraseReport,
+    on [Admin], needs Operator,
+    |admin| admin.erase(id);
+
+    /// Removes what erased and dropped records left in the store's free space.
+    fn purge() -> (),
+    on [Admin], needs Operator,
+    |admin| admin.purge();
+
+    /// Drops a scope and all that it holds.
+    fn drop_scope(scope: Scope) -> (),
+    on [Admin], needs Operator,
+    |admin| admin.drop_scope(&scope);
+
+    /// Drops a user's scopes, and returns them.
+    fn drop_user(user: String) -> Vec<Scope>,
+    on [Admin], needs Operator,
+    |admin| admin.drop_user(&user);
+
+    /// Drops an agent's scopes, and returns them.
+    fn drop_agent(user: String, agent: String) -> Vec<Scope>,
+    on [Admin], needs Operator,
+    |admin| admin.drop_agent(&user, &agent);
+
+    /// Drops idle sessions, and the text of old versions if asked.
+    fn gc(; options: Gc) -> GcReport,
+    on [Admin], needs Operator,
+    |admin| admin.gc(options);
+
+    /// Checks the whole store.
+    fn verify() -> Verification,
+    on [Admin], needs Operator,
+    |admin| admin.verify();
+
+    /// Rebuilds the derived tables.
+    fn reindex() -> (),
+    on [Admin], needs Operator,
+    |admin| admin.reindex();
+
+    /// Writes a snapshot of the store to a new location.
+    fn backup(location: String) -> (),
+    on [Admin], needs Operator + LocalFiles,
+    |admin| admin.backup(location);
+
+    /// Copies the store to a new location, and verifies the copy.
+    fn copy(location: String) -> Verification,
+    on [Admin], needs Operator + LocalFiles,
+    |admin| admin.copy(location);
+
+    /// Writes the store to a file, as JSON Lines.
+    fn dump(file: PathBuf) -> (),
+    on [Admin], needs Operator + LocalFiles,
+    |admin| admin.dump_file(file);
+
+    /// Restores a dump, and returns the scopes restored.
+    fn restore(file: PathBuf) -> Vec<Scope>,
+    on [Admin], needs Operator + LocalFiles,
+    |admin| admin.restore_file(file);
+}
+
+#[derive(JsonSchema)]
+struct Reverted {
+    /// A record whose change is undone. It goes with no other argument.
+    id: Option<Id>,
+    #[serde(flatten)]
+    filter: LogFilter,
+}
+
+impl Group for Reverted {
+    fn read(arguments: &mut Arguments) -> Result<Self> {
+        let id: Option<Id> = arguments.take("id")?;
+        let filter = if id.is_some() { LogFilter::default() } else { Group::read(arguments)? };
+        Ok(Self { id, filter })
     }
 }
 
-/// Changes the settings that are given, if any.
-fn policy(admin: &Admin, scope: &Scope, mut arguments: Arguments) -> Result<Policy> {
-    let (mode, reviewers, allowed) = (
-        arguments.optional("mode")?,
-        arguments.optional::<Vec<_>>("reviewers")?,
-        arguments.optional::<Vec<_>>("allowed_secrets")?,
-    );
-    let on_secret = match arguments.last_optional::<String>("on_secret")?.as_deref() {
-        Some("inherit") => Some(None),
-        named => named.map(str::parse::<OnSecret>).transpose()?.map(Some),
-    };
-    if mode.is_none() && reviewers.is_none() && allowed.is_none() && on_secret.is_none() {
-        return admin.policy(scope);
+#[derive(JsonSchema)]
+struct PolicyChange {
+    mode: Option<Mode>,
+    reviewers: Option<Vec<Reviewer>>,
+    allowed_secrets: Option<Vec<String>>,
+    #[schemars(extend("enum" = ["refuse", "redact", "inherit", None::<&str>]))]
+    on_secret: Option<String>,
+}
+
+impl Group for PolicyChange {
+    fn read(arguments: &mut Arguments) -> Result<Self> {
+        Ok(Self {
+            mode: arguments.take("mode")?,
+            reviewers: arguments.take("reviewers")?,
+            allowed_secrets: arguments.take("allowed_secrets")?,
+            on_secret: arguments.take("on_secret")?,
+        })
     }
-    admin.update_policy(scope, |policy| {
-        (policy.mode, policy.on_secret) =
-            (mode.unwrap_or(policy.mode), on_secret.unwrap_or(policy.on_secret));
-        reviewers.iter().for_each(|given| policy.reviewers.clone_from(given));
-        allowed.iter().for_each(|given| policy.allowed_secrets.clone_from(given));
-    })
+}
+
+impl PolicyChange {
+    fn apply(self, admin: &Admin, scope: &Scope) -> Result<Policy> {
+        let Self { mode, reviewers, allowed_secrets: allowed, on_secret } = self;
+        let on_secret = match on_secret.as_deref() {
+            Some("inherit") => Some(None),
+            named => named.map(str::parse::<OnSecret>).transpose()?.map(Some),
+        };
+        if mode.is_none() && reviewers.is_none() && allowed.is_none() && on_secret.is_none() {
+            return admin.policy(scope);
+        }
+        admin.update_policy(scope, |policy| {
+            policy.mode = mode.unwrap_or(policy.mode);
+            policy.on_secret = on_secret.unwrap_or(policy.on_secret);
+            reviewers.iter().for_each(|given| policy.reviewers.clone_from(given));
+            allowed.iter().for_each(|given| policy.allowed_secrets.clone_from(given));
+        })
+    }
 }

@@ -1,10 +1,14 @@
 //! A request's arguments. All are taken before the call is made, so a misspelt one changes nothing.
 
+use std::mem::take;
+
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::from_json;
-use crate::model::{Error, Id, Result, quoted};
+use crate::ledger::without_secrets;
+use crate::model::{Error, Id, Result, printable, quoted};
 
 pub(super) struct Arguments {
     pub(super) call: String,
@@ -22,50 +26,20 @@ impl Arguments {
         }
     }
 
-    pub(super) fn optional<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
-        self.members
-            .remove(name)
-            .map(|json| {
-                from_json(json, &format!("the argument `{name}` of {}", quoted(&self.call)))
-            })
-            .transpose()
-    }
-
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        self.optional(name)?.ok_or_else(|| {
-            Error::invalid(format!("{} needs the argument `{name}`", quoted(&self.call)))
-                .with_hint("add it")
-        })
-    }
-
-    /// One id or a list of them.
-    pub(super) fn ids(&mut self) -> Result<Vec<Id>> {
-        if self.members.get("ids").is_some_and(Value::is_array) {
-            self.take("ids")
-        } else {
-            Ok(vec![self.take("ids")?])
+        let call = &self.call;
+        match self.members.remove(name) {
+            Some(json) => from_json(json, &format!("the argument `{name}` of {}", quoted(call))),
+            None => left_out().ok_or_else(|| {
+                Error::invalid(format!("{} needs the argument `{name}`", quoted(call)))
+                    .with_hint("add it")
+            }),
         }
     }
 
-    /// The arguments not yet taken, as the fields of one value.
-    pub(super) fn rest<T: DeserializeOwned>(self) -> Result<T> {
-        from_json(Value::Object(self.members), &format!("the arguments of {}", quoted(&self.call)))
-    }
-
-    /// The last argument, which may be left out.
-    pub(super) fn last_optional<T: DeserializeOwned>(mut self, name: &str) -> Result<Option<T>> {
-        let value = self.optional(name)?;
-        self.none().map(|()| value)
-    }
-
-    /// The last argument.
-    pub(super) fn last<T: DeserializeOwned>(mut self, name: &str) -> Result<T> {
-        let value = self.take(name)?;
-        self.none().map(|()| value)
-    }
-
-    pub(super) fn none(self) -> Result<()> {
-        match self.members.keys().next() {
+    /// Refuses any argument that has not been taken.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        match take(&mut self.members).keys().next() {
             Some(name) => Err(Error::invalid(format!(
                 "{} has no argument {}",
                 quoted(&self.call),
@@ -80,4 +54,71 @@ impl Arguments {
         Error::invalid(format!("{handle} has no call {}", quoted(&self.call)))
             .with_hint("check its name")
     }
+}
+
+/// Returns the value of an argument that is left out, if its type allows that.
+pub(super) fn left_out<T: DeserializeOwned>() -> Option<T> {
+    T::deserialize(Value::Null).ok()
+}
+
+/// A value whose fields are the arguments that have not been taken. It must refuse unknown ones.
+pub(super) trait Group: Sized {
+    fn read(arguments: &mut Arguments) -> Result<Self>;
+}
+
+impl<T: DeserializeOwned> Group for T {
+    fn read(arguments: &mut Arguments) -> Result<Self> {
+        let subject = format!("the arguments of {}", quoted(&arguments.call));
+        from_json(Value::Object(take(&mut arguments.members)), &subject)
+    }
+}
+
+/// One id or a list of them.
+#[derive(JsonSchema)]
+#[serde(untagged)]
+pub(super) enum OneOrMoreIds {
+    One(Id),
+    More(Vec<Id>),
+}
+
+impl OneOrMoreIds {
+    pub(super) fn into_vec(self) -> Vec<Id> {
+        match self {
+            Self::One(id) => vec![id],
+            Self::More(ids) => ids,
+        }
+    }
+}
+
+// The derived implementation would not say what is wrong with the value.
+impl<'de> Deserialize<'de> for OneOrMoreIds {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let ids = match Value::deserialize(deserializer)? {
+            list @ Value::Array(_) => serde_json::from_value(list).map(Self::More),
+            one => serde_json::from_value(one).map(Self::One),
+        };
+        ids.map_err(serde::de::Error::custom)
+    }
+}
+
+/// Reads a value such as a [`Draft`](crate::Draft) from JSON, as the JSON calls do.
+///
+/// # Errors
+/// `InvalidInput`, about `subject`. Its message is short, safe to print and free of secrets.
+pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
+    // serde repeats the input whole, between what is wrong and what it expected.
+    const ENDS: usize = 250;
+    let shortened = |message: &str| {
+        let chars: Vec<char> = printable(message).chars().collect();
+        match chars.len() {
+            length if length > 2 * ENDS => {
+                [&chars[..ENDS], &['…'], &chars[length - ENDS..]].concat().iter().collect()
+            }
+            _ => chars.iter().collect(),
+        }
+    };
+    serde_json::from_value(json).map_err(|cause| {
+        without_secrets(Error::invalid(format!("cannot read {subject}: {cause}")))
+            .map_cause(shortened)
+    })
 }

@@ -1,18 +1,40 @@
-//! The API as JSON, for bindings. A request is `{"call": NAME, ...arguments}`, and its answer is
-//! the JSON of what the Rust call returns. `docs/json.md` lists them.
+//! The table of operations, and the API as JSON. A request is `{"call": NAME, ...arguments}`, and
+//! its answer is the JSON of what the Rust call returns. `docs/json.md` lists them.
+//!
+//! To add an operation, add one entry to its family's file. [`table`] says how one is written.
 
 mod admin;
 mod arguments;
-mod memory;
+mod describe;
+mod feed;
+mod recall;
+mod records;
+mod sharing;
+mod table;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::ledger::without_secrets;
-use crate::model::{Error, Result, printable};
+pub use arguments::from_json;
+pub use describe::operations;
 
-/// A handle that takes JSON requests.
+use crate::api::{Admin, Feed, Memory, Transaction, Visit, catch_panic};
+use crate::model::{Result, Timestamp};
+use arguments::Arguments;
+use table::{Handle, Operation};
+
+const FAMILIES: &[&[Operation]] = &[
+    records::OPERATIONS,
+    recall::OPERATIONS,
+    sharing::OPERATIONS,
+    feed::OPERATIONS,
+    admin::OPERATIONS,
+];
+
+fn table() -> impl Iterator<Item = &'static Operation> {
+    FAMILIES.iter().copied().flatten()
+}
+
+/// A handle that takes JSON requests. [`operations`] describes them.
 ///
 /// ```
 /// use memcore::JsonCalls;
@@ -38,48 +60,28 @@ mod sealed {
 }
 
 macro_rules! json_calls {
-    ($($handle:ty => $dispatch:path),* $(,)?) => {$(
+    ($($handle:ident),*) => {$(
         impl sealed::Sealed for $handle {}
 
         impl JsonCalls for $handle {
             fn call(&mut self, request: &Value) -> Result<Value> {
-                crate::api::catch_panic(|| $dispatch(self, arguments::Arguments::of(request)?))
+                catch_panic(|| answer(Handle::$handle(self), Arguments::of(request)?))
             }
         }
     )*};
 }
 
-json_calls! {
-    crate::api::Memory => memory::memory,
-    crate::api::Transaction => memory::transaction,
-    crate::api::Visit => memory::visit,
-    crate::api::Feed => memory::feed,
-    crate::api::Admin => admin::admin,
-}
+json_calls!(Memory, Transaction, Visit, Feed, Admin);
 
-/// Reads a value such as a [`Draft`](crate::Draft) from JSON, as the JSON calls do.
-///
-/// # Errors
-/// `InvalidInput`, about `subject`. Its message is short, safe to print and free of secrets.
-pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
-    // serde repeats the input whole, between what is wrong and what it expected.
-    const ENDS: usize = 250;
-    let shortened = |message: &str| {
-        let chars: Vec<char> = printable(message).chars().collect();
-        match chars.len() {
-            length if length > 2 * ENDS => {
-                [&chars[..ENDS], &['…'], &chars[length - ENDS..]].concat().iter().collect()
-            }
-            _ => chars.iter().collect(),
-        }
-    };
-    serde_json::from_value(json).map_err(|cause| {
-        without_secrets(Error::invalid(format!("cannot read {subject}: {cause}")))
-            .map_cause(shortened)
-    })
-}
-
-fn answer(outcome: Result<impl Serialize>) -> Result<Value> {
-    serde_json::to_value(outcome?)
-        .map_err(|cause| Error::storage(format!("the answer cannot be written as JSON: {cause}")))
+fn answer(handle: Handle<'_>, mut arguments: Arguments) -> Result<Value> {
+    if let Handle::Memory(memory) = handle
+        && let Some(time) = arguments.take::<Option<Timestamp>>("as_of")?
+    {
+        return answer(Handle::Past(&memory.as_of(time)), arguments);
+    }
+    let kind = handle.kind();
+    match table().find(|each| each.name == arguments.call && each.handles.contains(&kind)) {
+        Some(operation) => (operation.run)(handle, arguments),
+        None => Err(arguments.unknown(kind.in_words())),
+    }
 }

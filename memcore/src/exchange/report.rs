@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::model::{Error, ErrorKind};
 
 /// What [`Memory::import_dir`](crate::Memory::import_dir) did with each file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ImportReport {
     /// Files stored as new facts.
@@ -25,7 +25,7 @@ pub struct ImportReport {
 }
 
 /// What [`Memory::export_dir`](crate::Memory::export_dir) did with each file.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ExportReport {
     /// Files created or updated.
@@ -40,7 +40,7 @@ pub struct ExportReport {
 }
 
 /// A file or frontmatter field that was skipped, and why.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Skipped {
     /// Its path within the folder.

@@ -12,7 +12,7 @@ const FILES_IN_TEXT: usize = 256;
 
 /// What is happening now: a prompt, a command or an error, and the files in play. Plain text
 /// converts to one.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cue {
     pub(super) text: String,

@@ -6,7 +6,7 @@ use super::Notice;
 use crate::model::Record;
 
 /// Text for a model's context, and what is in it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Delivery {
     /// Fenced as data. Empty when there is nothing to say, which is usual.

@@ -8,7 +8,7 @@ use crate::model::{Record, RecordId, Result, Status, Timestamp};
 use crate::render::{self, Lines, NoticeKind};
 
 /// A change to a record that a feed had shown.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Notice {
     /// What happened.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Record, RecordId, Result, quoted};
 
 /// Why two records conflict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ClashReason {
@@ -28,7 +28,7 @@ impl ClashReason {
 }
 
 /// A record being moved to another scope, and the record that it conflicts with.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Clash {
     /// The id to resolve it by, which is that of `theirs`. If `theirs` changes meanwhile, the
@@ -43,7 +43,7 @@ pub struct Clash {
 }
 
 /// Which side of a [`Clash`] is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Resolution {

@@ -19,7 +19,7 @@ use super::{
 ///     .scope(ScopeKind::Workspace)
 ///     .triggers(["fleetup"]);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draft {
     pub(crate) text: String,

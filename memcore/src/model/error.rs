@@ -4,7 +4,6 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Clash, Record};
@@ -13,7 +12,7 @@ use super::{Clash, Record};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. The kinds are stable, and the same in every language.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// Nothing in this view has that id or path.
@@ -228,15 +227,31 @@ impl Error {
     }
 }
 
+/// A failure.
+#[derive(Serialize, schemars::JsonSchema)]
+#[serde(rename = "Error")]
+pub(super) struct ErrorFields<'a> {
+    kind: ErrorKind,
+    /// The cause and the next step.
+    message: &'a str,
+    /// The part of the message that says what to do next.
+    hint: Option<&'a str>,
+    current: Option<&'a Record>,
+    clashes: &'a [Clash],
+    fingerprint: Option<&'a str>,
+}
+
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut json = serializer.serialize_struct("Error", 5)?;
-        json.serialize_field("kind", &self.kind)?;
-        json.serialize_field("message", &self.message)?;
-        json.serialize_field("current", &self.current())?;
-        json.serialize_field("clashes", self.clashes())?;
-        json.serialize_field("fingerprint", &self.fingerprint())?;
-        json.end()
+        let fields = ErrorFields {
+            kind: self.kind,
+            message: &self.message,
+            hint: self.hint(),
+            current: self.current(),
+            clashes: self.clashes(),
+            fingerprint: self.fingerprint(),
+        };
+        fields.serialize(serializer)
     }
 }
 

@@ -6,7 +6,7 @@ use super::codec::codec_enum;
 use super::{Error, Result, limits, quoted};
 
 /// A way to tell whether a record still holds.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,

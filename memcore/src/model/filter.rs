@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Record, Result, ScopeKind, Timestamp, limits};
 
 /// Narrows a read. The default is everything live in the view.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
     pub(crate) scope: Option<ScopeKind>,

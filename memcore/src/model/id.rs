@@ -164,7 +164,9 @@ pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
 
 /// What a call takes as an id: a [`RecordId`], a [`Record`], or text that holds a record id or its
 /// first four digits or more. Calls that only read also take a [`FactId`].
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(transparent)]
 pub struct Id(String);
 

@@ -11,7 +11,7 @@ pub(crate) const DEFAULT_USER: &str = "me";
 /// Who a [`Memory`](crate::Memory) acts as. The host binds it; nothing a model sends can change it.
 ///
 /// A name is any non-empty text without control characters, compared byte for byte.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Identity {
     pub(crate) user: Option<String>,

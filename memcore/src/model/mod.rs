@@ -16,6 +16,7 @@ mod location;
 mod metadata;
 mod path;
 mod record;
+mod schema;
 mod scope;
 mod timestamp;
 mod trigger;

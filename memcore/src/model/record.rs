@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -13,7 +12,7 @@ use super::{
 };
 
 /// A record's state in the caller's view when it was read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -217,18 +216,70 @@ impl fmt::Debug for Record {
     }
 }
 
+/// One version of a fact.
+// This is the one list of a record's fields for JSON, its schema and Python.
+#[derive(Serialize, schemars::JsonSchema)]
+#[serde(rename = "Record")]
+pub(super) struct RecordFields<'a> {
+    id: RecordId,
+    fact: FactId,
+    scope: &'a Scope,
+    author: &'a Author,
+    committed: Timestamp,
+    status: Status,
+    divergent: bool,
+    rivals: &'a [RecordId],
+    untrusted: bool,
+    origin: &'static str,
+    promoted_from: Option<ScopeKind>,
+    supersedes: &'a [RecordId],
+    path: Option<&'a str>,
+    text: Option<&'a str>,
+    summary: Option<&'a str>,
+    kind: Option<&'a str>,
+    triggers: &'a [Trigger],
+    pinned: bool,
+    evidence: &'a [Evidence],
+    expires: Option<Timestamp>,
+    recheck_after: Option<When>,
+    at: Timestamp,
+    metadata: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    headline: Option<String>,
+}
+
+/// A serialiser that is not for text, such as a binding's, also gets the record's `headline`, which
+/// cannot be worked out from the other fields.
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut json = serializer.serialize_struct("Record", 23)?;
-        macro_rules! fields {
-            ($($name:ident),*) => { $(json.serialize_field(stringify!($name), &self.$name())?;)* };
-        }
-        fields!(id, fact, scope, author, committed, status, divergent, rivals, untrusted);
-        json.serialize_field("origin", self.origin().as_str())?;
-        fields!(promoted_from, supersedes);
-        json.serialize_field("path", &self.has_content().then(|| self.path()))?;
-        json.serialize_field("text", &self.has_content().then(|| self.text()))?;
-        fields!(summary, kind, triggers, pinned, evidence, expires, recheck_after, at, metadata);
-        json.end()
+        const HEADLINE_CHARS: usize = 120;
+        let fields = RecordFields {
+            id: self.id(),
+            fact: self.fact(),
+            scope: self.scope(),
+            author: self.author(),
+            committed: self.committed(),
+            status: self.status(),
+            divergent: self.divergent(),
+            rivals: self.rivals(),
+            untrusted: self.untrusted(),
+            origin: self.origin().as_str(),
+            promoted_from: self.promoted_from(),
+            supersedes: self.supersedes(),
+            path: self.has_content().then(|| self.path()),
+            text: self.has_content().then(|| self.text()),
+            summary: self.summary(),
+            kind: self.kind(),
+            triggers: self.triggers(),
+            pinned: self.pinned(),
+            evidence: self.evidence(),
+            expires: self.expires(),
+            recheck_after: self.recheck_after(),
+            at: self.at(),
+            metadata: self.metadata(),
+            headline: (!serializer.is_human_readable()).then(|| self.headline(HEADLINE_CHARS)),
+        };
+        fields.serialize(serializer)
     }
 }

@@ -9,7 +9,19 @@ use super::codec::{codec_enum, codec_struct};
 use super::{Error, Identity, Result, quoted};
 
 /// A kind of scope. A handle names its scopes by kind; its identity supplies the rest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ScopeKind {
@@ -89,7 +101,9 @@ impl FromStr for ScopeKind {
 }
 
 /// One scope: its kind, and the names that key it. Names that the kind is not keyed by are `None`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(try_from = "Names")]
 pub struct Scope {
     pub(crate) kind: ScopeKind,
@@ -188,7 +202,7 @@ impl Scope {
 }
 
 /// A scope as given in JSON, before validation. It may lack a key or have an extra one.
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Names {
     kind: ScopeKind,

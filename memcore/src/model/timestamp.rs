@@ -157,7 +157,8 @@ impl fmt::Debug for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        // JSON ignores the name. It tells a binding to use its language's own type for a time.
+        serializer.serialize_newtype_struct("Timestamp", &format_args!("{self}"))
     }
 }
 
@@ -280,7 +281,7 @@ impl fmt::Display for When {
 
 impl Serialize for When {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        serializer.serialize_newtype_struct("When", &format_args!("{self}"))
     }
 }
 

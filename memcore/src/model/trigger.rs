@@ -6,7 +6,7 @@ use super::codec::{codec_enum, codec_struct};
 use super::{Error, Result, limits, quoted};
 
 /// How a [`Trigger`] matches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TriggerKind {
@@ -21,7 +21,7 @@ codec_enum!(TriggerKind { 0 => Literal, 1 => Glob });
 /// A literal or a file glob that surfaces its record.
 ///
 /// Plain text converts to a glob if it has a `*` and no space, and otherwise to a literal.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(from = "TriggerJson")]
 #[non_exhaustive]
 pub struct Trigger {
@@ -107,7 +107,7 @@ impl From<&str> for Trigger {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,

@@ -8,7 +8,7 @@ use super::codec::{Codec, codec_enum, codec_struct};
 use super::{Content, Digest, FactId, Fields, RecordId, Salt, Scope, ScopeKind, Timestamp};
 
 /// Who wrote a record. It names no workspace or session.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Author {
     /// The user.

@@ -12,7 +12,18 @@ use crate::model::{
 
 /// Who may change a shared scope, from the most lenient to the strictest.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -29,7 +40,7 @@ pub enum Mode {
 codec_enum!(Mode { 0 => Open, 1 => Review, 2 => ReadOnly });
 
 /// What becomes of a write that holds a secret.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum OnSecret {
@@ -77,7 +88,7 @@ string_enum!(OnSecret, "a way to treat secrets", Refuse => "refuse", Redact => "
 
 /// An agent that may approve and reject proposals. An agent's name alone converts to one, of the
 /// user `me`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(from = "ReviewerSpelling")]
 #[non_exhaustive]
 pub struct Reviewer {
@@ -96,7 +107,7 @@ impl Reviewer {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
@@ -124,7 +135,7 @@ impl From<&str> for Reviewer {
 
 /// The operator's settings for one scope. Change them with
 /// [`Admin::update_policy`](crate::Admin::update_policy).
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Policy {

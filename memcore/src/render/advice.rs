@@ -7,7 +7,7 @@ use crate::attention::{Finding, Resemblance};
 use crate::model::{Record, Timestamp, headline};
 
 /// What a piece of [`Advice`] is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum AdviceKind {
@@ -46,7 +46,7 @@ impl AdviceKind {
 }
 
 /// A remark on a draft.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Advice {
     /// What it is about.

@@ -6,7 +6,7 @@ use super::{Lines, fence};
 use crate::model::{Record, RecordId};
 
 /// What has happened to a record since it was shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum NoticeKind {

@@ -12,7 +12,7 @@ use crate::policy::rules::Policy;
 use crate::storage::Reader;
 
 /// Which log entries to take. The default is all of them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogFilter {
     scope: Option<Scope>,
@@ -101,7 +101,7 @@ impl LogFilter {
 }
 
 /// One thing that happened in one scope.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct LogEntry {
     /// The scope in which it happened.

@@ -12,7 +12,7 @@ use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When, 
 use crate::storage::Reader;
 
 /// What to collect.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gc {
     pub(crate) dry_run: bool,
@@ -49,7 +49,7 @@ impl Gc {
 }
 
 /// What was collected, or would be.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct GcReport {
     /// The sessions dropped.

@@ -20,7 +20,7 @@ use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Re
 use crate::policy::access::{self, ScopeEffect};
 
 /// What a revert did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct RevertReport {
     /// The records that were reverted.

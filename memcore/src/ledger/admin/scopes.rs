@@ -13,7 +13,7 @@ use crate::policy::rules::Policy;
 use crate::storage::Reader;
 
 /// A summary of one scope.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ScopeInfo {
     /// The scope.

@@ -17,7 +17,7 @@ use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp}
 use crate::storage::{Key, Partition, Reader, Table};
 
 /// What [`Admin::verify`](crate::Admin::verify) found.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Verification {
     /// The scopes checked.
@@ -38,7 +38,7 @@ impl Verification {
 }
 
 /// One problem that verification found.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Problem {
     /// The scope, unless its own name is damaged.

@@ -18,7 +18,7 @@ use crate::storage::{Partition, Reader, Table};
 const DEFAULT_DURATION: Duration = Duration::from_secs(86_400);
 
 /// The terms of a [`Grant`] to be made. The grantee's name converts to one.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Terms {
     agent: String,
@@ -67,7 +67,7 @@ impl From<&str> for Terms {
 }
 
 /// Permission for one agent to read one whole scope, by visiting it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Grant {
     /// The id to visit or revoke it by.

@@ -13,7 +13,7 @@ use crate::ledger::{Actor, Commit, View};
 use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
 
 /// How to merge a branch.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Merge {
     pub(crate) dry_run: bool,
@@ -40,7 +40,7 @@ impl Merge {
 }
 
 /// What a merge did, or would do.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct MergeReport {
     /// How the branch differs from the workspace, by path.
@@ -54,7 +54,7 @@ pub struct MergeReport {
 }
 
 /// What a [`Change`] does to the workspace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ChangeKind {
@@ -78,7 +78,7 @@ impl ChangeKind {
 }
 
 /// One difference between a branch and its workspace.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Change {
     /// The kind of change.

@@ -18,7 +18,7 @@ use crate::model::{
 use crate::policy::access::{self, ScopeEffect};
 
 /// Where to promote a record to, and how to resolve any clashes. A [`ScopeKind`] converts to one.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Promotion {
     pub(crate) to: ScopeKind,

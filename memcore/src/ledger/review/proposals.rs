@@ -16,7 +16,7 @@ use crate::model::{
 use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
 
 /// A change that waits for a reviewer.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Proposal {
     /// The id to approve or reject it by, which is that of its first record. After approval it

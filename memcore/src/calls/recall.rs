@@ -1,0 +1,78 @@
+//! The operations that search records, judge them and render them for a model.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::table::family;
+use crate::api::for_models;
+use crate::attention::{Freshness, Hit};
+use crate::model::{Draft, Filter, Id, Record};
+use crate::render::Advice;
+use crate::search::Query;
+
+family! {
+    /// Returns the live records that best match some text, best first.
+    fn recall(limit: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
+    on [Memory, Transaction, Visit], needs Read,
+    |handle| handle.recall(search(query, limit, filter));
+
+    /// Recalls, and renders the hits for a model.
+    fn render(limit: Option<usize>, query: String; filter: Filter) -> RenderedHits,
+    on [Memory], needs Read,
+    |memory| {
+        let hits = memory.recall(search(query, limit, filter))?;
+        Ok(RenderedHits { text: memory.render(&hits), hits })
+    };
+
+    /// Renders one page of a record for a model. Pages are counted from 1.
+    fn render_record(id: Id, page: Option<usize>) -> RenderedRecord,
+    on [Memory], needs Read,
+    |memory| {
+        let record = memory.get(id)?;
+        let (text, shown) = for_models::read(memory, &record, page.unwrap_or(1))?;
+        Ok(RenderedRecord { text, record: shown.unwrap_or(record) })
+    };
+
+    /// Checks whether a record still holds.
+    fn freshness(id: Id) -> Freshness,
+    on [Memory], needs Read,
+    |memory| memory.freshness(id);
+
+    /// Returns the live records that are stale, due for a recheck or divergent.
+    fn needing_attention() -> Vec<NeedingAttention>,
+    on [Memory], needs Read,
+    |memory| {
+        let found = memory.needing_attention()?.into_iter();
+        Ok(found.map(|(record, freshness)| NeedingAttention { record, freshness }).collect())
+    };
+
+    /// Returns advice on a draft, and writes nothing.
+    fn advise(; draft: Draft) -> Vec<Advice>,
+    on [Memory], needs Read,
+    |memory| memory.advise(draft);
+}
+
+fn search(text: String, limit: Option<usize>, filter: Filter) -> Query {
+    limit.into_iter().fold(Query::new(text), Query::limit).filter(filter)
+}
+
+/// Hits, and their text, fenced for a model.
+#[derive(Serialize, JsonSchema)]
+struct RenderedHits {
+    text: String,
+    hits: Vec<Hit>,
+}
+
+/// A record, and one page of its text, fenced for a model.
+#[derive(Serialize, JsonSchema)]
+struct RenderedRecord {
+    text: String,
+    record: Record,
+}
+
+/// A record that needs attention, and why.
+#[derive(Serialize, JsonSchema)]
+struct NeedingAttention {
+    record: Record,
+    freshness: Freshness,
+}

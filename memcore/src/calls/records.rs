@@ -1,0 +1,91 @@
+//! The operations that write and read records.
+
+use std::path::PathBuf;
+
+use super::arguments::OneOrMoreIds;
+use super::table::family;
+use crate::exchange::{ExportReport, ImportReport};
+use crate::ledger::Promotion;
+use crate::model::{Draft, Filter, Id, Identity, Record, Scope, ScopeKind};
+
+family! {
+    /// Writes a new fact.
+    fn remember(; draft: Draft) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.remember(draft);
+
+    /// Replaces one record or several with a new version.
+    fn supersede(ids: OneOrMoreIds; draft: Draft) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.supersede(ids.into_vec(), draft);
+
+    /// Forgets a fact, in its own scope or in a narrower one.
+    fn forget(ids: OneOrMoreIds, scope: Option<ScopeKind>) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.forget(ids.into_vec(), scope);
+
+    /// Removes an overlay, so that what it hid is seen again.
+    fn withdraw(id: Id) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.withdraw(id);
+
+    /// Moves a record to a wider scope, or from a private scope to a shared one.
+    fn promote(id: Id; promotion: Promotion) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.promote(id, promotion);
+
+    /// Confirms that a record was checked and still holds.
+    fn confirm(id: Id) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.confirm(id);
+
+    /// Flags a record as probably wrong.
+    fn dispute(id: Id, reason: String) -> Record,
+    on [Memory, Transaction], needs Write,
+    |handle| handle.dispute(id, reason);
+
+    /// Returns the record with this id, whatever its status.
+    fn get(id: Id) -> Record,
+    on [Memory, Past, Transaction, Visit, Admin], needs Read,
+    |handle| handle.get(id);
+
+    /// Returns the live record at a path: in `scope`, or else in the narrowest that shows one.
+    fn read(path: String, scope: Option<ScopeKind>) -> Record,
+    on [Memory, Past, Transaction], needs Read,
+    |handle| handle.read(&path, scope);
+
+    /// Returns the live records, by path.
+    fn list(; filter: Filter) -> Vec<Record>,
+    on [Memory, Past, Transaction, Visit], needs Read,
+    |handle| handle.list(filter);
+
+    /// Returns every version of a record's fact, oldest first.
+    fn history(id: Id) -> Vec<Record>,
+    on [Memory, Transaction, Visit, Admin], needs Read,
+    |handle| handle.history(id);
+
+    /// Returns the identity that the handle acts as.
+    fn identity() -> &Identity,
+    on [Memory], needs Read,
+    |memory| Ok(memory.identity());
+
+    /// Returns the scopes that the handle sees.
+    fn scopes() -> &[Scope],
+    on [Memory], needs Read,
+    |memory| Ok(memory.scopes());
+
+    /// Returns the scope of a write that names none, if there is one.
+    fn home() -> Option<&Scope>,
+    on [Memory], needs Read,
+    |memory| Ok(memory.home());
+
+    /// Imports a folder of Markdown.
+    fn import_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ImportReport,
+    on [Memory], needs Write + LocalFiles,
+    |memory| memory.import_dir(folder, scope);
+
+    /// Writes a scope's live records to a folder, as Markdown.
+    fn export_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ExportReport,
+    on [Memory], needs Read + LocalFiles,
+    |memory| memory.export_dir(folder, scope);
+}
