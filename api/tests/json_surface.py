@@ -1,24 +1,25 @@
-"""The JSON calls, found by asking the C library, and the shapes of real answers from it and from
-the command.
+"""The JSON calls, from the table of operations, and the shapes of real answers from the C library
+and from the command.
 """
 
 import json
-import re
+
+from jsonschema import Draft202012Validator
 
 from command_surface import sections, verbs
 from drivers import C
+from memcore._native import operations
 from player import SCENARIOS, Player
 from shapes import Shapes
 from shell import Shell
-from toolchain import ROOT
 
-SAMPLES = ["ab" * 16, "workspace", {"kind": "workspace", "workspace": "shop"}]
+TABLE = operations()
+ROWS = {(row["handle"], row["name"]): row for row in TABLE["operations"]}
 
 
 def lines(c_driver, folder):
     shapes = Shapes()
-    with C(c_driver) as c:
-        yield from requests(c, folder / "requests")
+    yield from requests()
     for number, steps in enumerate([*SCENARIOS.values(), MORE_STEPS]):
         with Watched(c_driver, shapes) as c:
             Player([c], folder / str(number)).play(steps)
@@ -26,60 +27,21 @@ def lines(c_driver, folder):
     yield from shapes.lines
 
 
-def requests(c, folder):
-    """Tries the names that the dispatching code quotes: each call on each handle, and each argument
-    on each call.
-    """
-    player = Player([c], folder)
-    player.play(
-        [
-            {"do": "a.grant", "with": {"agent": "b"}, "as": "grant"},
-            {"do": "b.visit", "with": {"id": "$grant.id"}, "as": "visit"},
-            {"do": "a.feed", "as": "feed"},
-            {"do": "store.memory", "with": {"workspace": "shop", "agent": "a"}, "as": "memory"},
-        ]
-    )
-    source = "".join(
-        file.read_text(encoding="utf-8") for file in ROOT.glob("memcore/src/json/*.rs")
-    )
-    calls = re.findall(r'"([a-z_]+)" =>', source)
-    words = set(re.findall(r'\("([a-z_]+)"', source)) - {"call"}
-    for handle in ["memory", "visit", "feed", "admin", "transaction"]:
-        if handle == "transaction":  # Any earlier, and `purge` would wait for it.
-            player.step({"do": "a.transaction", "as": handle})
-        for call in sorted(set(calls)):
-
-            def complaint(arguments, handle=handle, call=call):
-                status, answer = c.call(handle, {"call": call, **arguments})
-                return "" if status == "Ok" else answer["message"]
-
-            if "has no call" not in complaint({"zzz": 1}):
-                yield from (f"{handle}.{call}{line}" for line in arguments_of(complaint, words))
+def requests():
+    for row in TABLE["operations"]:
+        call, request = f"{row['handle']}.{row['name']}", row["request"]
+        # One line, so that requiring more is a change and not an addition.
+        yield f"{call}: requires {', '.join(sorted(request['required'])) or 'nothing'}"
+        yield from (f"{call}: takes {name}" for name in request["properties"])
+        yield f"{call}: needs {row['authority']}{' and local files' * row['local_files']}"
 
 
-def arguments_of(complaint, words):
-    required = {}
-    while missing := re.search(
-        r"(?:needs the argument|missing field) `(\w+)`", complaint(required)
-    ):
-        attempts = ({**required, missing[1]: sample} for sample in SAMPLES)
-        required = next(
-            each
-            for each in attempts
-            if not re.search("cannot read (?!.*missing field)", complaint(each))
-        )
-    # One line, so that requiring more is a change and not an addition.
-    yield f": requires {', '.join(sorted(required)) or 'nothing'}"
-    # A stray argument keeps the call from being made, and has serde list the fields that it reads.
-    fields = re.findall(r"`(\w+)`", complaint({**required, "zzz": 1}).partition("expected")[2])
-    for name in {*words, *fields, *required}:
-        message = complaint({**required, name: "2026-01-01", "zzz": 1})
-        if not re.search(f'has no argument "{name}"|unknown field `{name}`|has no call', message):
-            yield f": takes {name}"
+def validate(value, schema):
+    Draft202012Validator({**schema, "$defs": TABLE["$defs"]}).validate(value)
 
 
 class Watched(C):
-    """Notes the shape of each answer."""
+    """Notes the shape of each answer, and checks it and its request against the table."""
 
     def __init__(self, program, shapes):
         super().__init__(program)
@@ -92,7 +54,13 @@ class Watched(C):
             status, answer = super().send(on, call, arguments, makes)
         else:
             status, answer = self.call(on, {"call": call, **arguments})
+            if status == "Ok":
+                row = ROWS[self.kinds[on], call]
+                given = {name: value for name, value in arguments.items() if value is not None}
+                validate(given, row["request"])
+                validate(answer, row["result"])
         if status != "Ok":
+            validate(answer, TABLE["error"])
             self.shapes.add("Error", answer)
         elif not makes:
             self.shapes.add(f"{self.kinds[on]}.{call} ->", answer)

@@ -13,7 +13,8 @@ from toolchain import BUILT, ROOT
 FORMAT = 57
 TOOLCHAIN = "1.95.0"
 AUTO_TRAITS = {"Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"}
-UNSTABLE_TRAITS = {"StructuralPartialEq", "TrivialClone"}
+# The crate's documentation says that `JsonSchema` is not promised. No signature may name it.
+UNSTABLE_TRAITS = {"StructuralPartialEq", "TrivialClone", "JsonSchema"}
 
 
 def documented():

@@ -206,6 +206,12 @@ memcore_status memcore_store_open(memcore_str location,
                                   memcore_store **out,
                                   memcore_error **error);
 
+// Makes an empty store that lives in this process's memory, until it and its handles are freed.
+// `options` is as for `memcore_store_open`.
+memcore_status memcore_store_in_memory(memcore_str options,
+                                       memcore_store **out,
+                                       memcore_error **error);
+
 // Where the store is.
 memcore_str memcore_store_location(const memcore_store *store);
 

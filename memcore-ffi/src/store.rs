@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use memcore::Store;
+use memcore::{Result, Store, StoreOptions};
 use serde::Deserialize;
 
 use crate::boundary::{self, guard_output};
@@ -25,6 +25,24 @@ struct Options {
     create: Option<bool>,
 }
 
+fn store_options(options: memcore_str) -> Result<StoreOptions> {
+    let chosen: Options = Fields::from_json(options, "options")?.parse("options")?;
+    let mut options = Store::options();
+    if let Some(millis) = chosen.timeout_ms {
+        options = options.timeout(Duration::from_millis(millis));
+    }
+    if let Some(bytes) = chosen.cache_bytes {
+        options = options.cache_bytes(bytes);
+    }
+    if let Some(bytes) = chosen.max_text_bytes {
+        options = options.max_text_bytes(bytes);
+    }
+    if let Some(create) = chosen.create {
+        options = options.create(create);
+    }
+    Ok(options)
+}
+
 /// Opens the store at `location`. If that is absent, it is $MEMCORE_STORE, else a folder in the
 /// user's data directory.
 ///
@@ -38,24 +56,25 @@ pub unsafe extern "C" fn memcore_store_open(
     error: Option<&mut MaybeUninit<Box<memcore_error>>>,
 ) -> memcore_status {
     guard_output(out, error, || {
-        let chosen: Options = Fields::from_json(options, "options")?.parse("options")?;
-        let mut options = Store::options();
-        if let Some(millis) = chosen.timeout_ms {
-            options = options.timeout(Duration::from_millis(millis));
-        }
-        if let Some(bytes) = chosen.cache_bytes {
-            options = options.cache_bytes(bytes);
-        }
-        if let Some(bytes) = chosen.max_text_bytes {
-            options = options.max_text_bytes(bytes);
-        }
-        if let Some(create) = chosen.create {
-            options = options.create(create);
-        }
+        let options = store_options(options)?;
         let location = location
             .optional("location")?
             .map_or_else(Store::default_location, |location| Ok(location.into()))?;
         let store = options.open(location)?;
+        Ok(memcore_store { location: memcore_string::new(store.location()), store })
+    })
+}
+
+/// Makes an empty store that lives in this process's memory, until it and its handles are freed.
+/// `options` is as for `memcore_store_open`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn memcore_store_in_memory(
+    options: memcore_str,
+    out: Option<&mut MaybeUninit<Box<memcore_store>>>,
+    error: Option<&mut MaybeUninit<Box<memcore_error>>>,
+) -> memcore_status {
+    guard_output(out, error, || {
+        let store = store_options(options)?.in_memory()?;
         Ok(memcore_store { location: memcore_string::new(store.location()), store })
     })
 }

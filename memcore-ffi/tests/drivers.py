@@ -111,7 +111,8 @@ class Python:
             )
         except memcore.Error as error:
             details = {
-                name: getattr(error, name) for name in ("kind", "current", "clashes", "fingerprint")
+                name: getattr(error, name)
+                for name in ("kind", "hint", "current", "clashes", "fingerprint")
             }
             return error.kind, as_json({"message": str(error), **details})
         if makes:

@@ -8,6 +8,7 @@ import re
 import pytest
 
 from drivers import C
+from memcore._native import operations
 from player import MADE_UP_KEY, SCENARIOS, Player
 from toolchain import BUILT, ROOT, run
 
@@ -47,14 +48,13 @@ def test_every_call_is_in_the_manual_and_refuses_a_stray_argument(c_driver, tmp_
         with Misspelling(c_driver) as driver:
             Player([driver], tmp_path / str(number)).play(steps)
             played |= driver.calls
-    source = "".join(file.read_text() for file in ROOT.glob("memcore/src/json/*.rs"))
     manual = (ROOT / "docs/json.md").read_text().partition("\n## Values")[0]
     documented = {
         name
         for cell in re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE)
         for name in re.findall(r"\w+", cell)
     }
-    assert set(re.findall(r'^ +"(\w+)" =>', source, re.MULTILINE)) == documented == played
+    assert {row["name"] for row in operations()["operations"]} == documented == played
 
 
 def test_identity_and_render_record(c):

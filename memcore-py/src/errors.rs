@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
 use crate::Object;
-use crate::results::ToPython;
+use crate::results::{ToPython, to_tuple};
 
 /// Builds the exception for `error`. Its class is named after the kind: `NotFound` becomes
 /// `NotFoundError`.
@@ -14,8 +14,9 @@ pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
     let build = || {
         let class = py.import("memcore._errors")?.getattr(format!("{}Error", error.kind()))?;
         let details = [
+            ("hint", error.hint().to_python(py)?),
             ("current", error.current().to_python(py)?),
-            ("clashes", error.clashes().to_python(py)?),
+            ("clashes", to_tuple(py, error.clashes())?),
             ("fingerprint", error.fingerprint().to_python(py)?),
         ];
         class.call((error.message(),), Some(&details.into_py_dict(py)?))

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 
 use crate::Object;
 use crate::errors::invalid_with_hint;
+use crate::hits::keep_originals;
 use crate::results::ToPython;
 use crate::wait::detached;
 
@@ -109,12 +110,14 @@ impl<T: Send + Sync + 'static> Handle<T> {
     }
 
     /// Runs `work` without the GIL, and converts its result.
-    pub(crate) fn call<'py, R: ToPython + Send>(
+    pub(crate) fn call<'py, R: ToPython + Send + 'static>(
         &self,
         py: Python<'py>,
         work: impl FnOnce(&T) -> memcore::Result<R> + Send,
     ) -> PyResult<Object<'py>> {
-        self.run(py, work)?.to_python(py)
+        let result = self.run(py, work)?;
+        let converted = result.to_python(py)?;
+        keep_originals(&result, &converted).map(|()| converted)
     }
 
     /// Makes another handle, which closes with the same store.

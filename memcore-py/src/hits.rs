@@ -1,33 +1,29 @@
 //! Converts hits to and from Python. Only the core can construct a `Hit`, so each dataclass keeps
 //! the one that it was made from.
 
+use std::any::Any;
+
 use memcore::{Hit, Id};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::Object;
 use crate::arguments::{FromPython, arg, is_one_id, items};
 use crate::errors::{invalid_with_hint, wrong_type};
-use crate::results::{Class, ToPython};
+use crate::results::Class;
 
 const SLOT: &str = "_original";
 
 #[pyclass(frozen, module = "memcore._native")]
 struct Original(Hit);
 
-impl ToPython for Hit {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let fields = PyDict::new(py);
-        fields.set_item("record", self.record.to_python(py)?)?;
-        fields.set_item("score", self.score)?;
-        fields.set_item("why", &self.why)?;
-        fields.set_item("passage", &self.passage)?;
-        fields.set_item("freshness", self.freshness.to_python(py)?)?;
-        fields.set_item("divergent", self.divergent)?;
-        let hit = Self::instance(&fields)?;
-        py.get_type::<PyAny>().call_method1("__setattr__", (&hit, SLOT, Original(self.clone())))?;
-        Ok(hit)
+/// If `result` is a list of hits, gives each of the `converted` ones its original.
+pub(crate) fn keep_originals(result: &dyn Any, converted: &Object<'_>) -> PyResult<()> {
+    let Some(hits) = result.downcast_ref::<Vec<Hit>>() else { return Ok(()) };
+    let set = converted.py().get_type::<PyAny>().getattr("__setattr__")?;
+    for (hit, object) in hits.iter().zip(converted.try_iter()?) {
+        set.call1((object?, SLOT, Original(hit.clone())))?;
     }
+    Ok(())
 }
 
 fn is_hit(value: &Object<'_>) -> PyResult<bool> {

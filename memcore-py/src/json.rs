@@ -2,15 +2,14 @@
 //! unchanged, except that a tuple comes back as a list.
 
 use memcore::{Error, ErrorKind, limits};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
-use serde::Serialize;
-use serde_json::{Map, Number, Value};
+use pyo3::types::{PyBool, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use serde::{Serialize, Serializer};
+use serde_json::{Number, Value};
 
 use crate::Object;
 use crate::arguments::{FromPython, arg};
-use crate::errors::{exception, invalid, invalid_with_hint, wrong_type};
+use crate::errors::{exception, invalid_with_hint, wrong_type};
 use crate::results::ToPython;
 
 // These bound the conversion's own stack and memory. The core's limits are tighter.
@@ -99,35 +98,17 @@ impl<'py> Reader<'_, 'py> {
     }
 }
 
-impl ToPython for Value {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        match self {
-            Self::Null => Ok(py.None().into_bound(py)),
-            Self::Bool(flag) => flag.to_python(py),
-            Self::Number(number) => match number.as_i128() {
-                Some(whole) => whole.into_bound_py_any(py),
-                None => number.as_f64().into_bound_py_any(py),
-            },
-            Self::String(text) => text.to_python(py),
-            Self::Array(items) => items.to_python(py),
-            Self::Object(members) => members.to_python(py),
-        }
-    }
-}
-
-impl ToPython for Map<String, Value> {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let dict = PyDict::new(py);
-        self.iter().try_for_each(|(key, member)| dict.set_item(key, member.to_python(py)?))?;
-        Ok(dict.into_any())
-    }
-}
-
-/// A wrapper that converts a value to Python through its JSON form. A plain enum becomes its name.
+/// A wrapper that converts a value to Python through its JSON form, so a struct becomes a dict.
 pub(crate) struct AsJson<T>(pub(crate) T);
 
-impl<T: Serialize> ToPython for AsJson<T> {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        serde_json::to_value(&self.0).map_err(|cause| invalid(py, cause.to_string()))?.to_python(py)
+impl<T: Serialize> Serialize for AsJson<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serde_json::to_value(&self.0).map_err(serde::ser::Error::custom)?.serialize(serializer)
     }
+}
+
+/// Returns the table of operations, against which the stub is checked.
+#[pyfunction]
+pub(crate) fn operations(py: Python<'_>) -> PyResult<Object<'_>> {
+    memcore::operations().to_python(py)
 }

@@ -72,6 +72,11 @@ builder! {
         create: bool,
     }
 
+    fn in_memory_options(memcore::StoreOptions) {
+        timeout: std::time::Duration,
+        max_text_bytes: usize,
+    }
+
     fn filter_options(Filter) { kind: String, since: Timestamp, until: Timestamp }
 
     fn terms(Terms) { expires: When, reason: String, user: String }

@@ -4,7 +4,7 @@
 //! Python classes, in the package's other modules.
 //!
 //! A new method converts its arguments with [`arguments::arg`] and passes a closure to
-//! [`handle::Handle::call`]. A new result is a dataclass and one entry in [`results`].
+//! [`handle::Handle::call`]. A new result needs only a dataclass with its struct's name and fields.
 
 // `multiple-pymethods` expands to code that names targets which some compilers do not know.
 #![allow(unexpected_cfgs)]
@@ -19,10 +19,12 @@ mod hits;
 mod integrations;
 mod json;
 mod keywords;
+mod logging;
 mod memory;
 mod record_methods;
 mod results;
 mod scopes;
+mod serializer;
 mod sharing;
 mod store;
 mod text;
@@ -37,6 +39,7 @@ type Object<'py> = Bound<'py, PyAny>;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    logging::install(module.py())?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEBUG_BUILD", cfg!(debug_assertions))?;
     module.add("MOST_HITS", memcore::limits::HITS)?;
@@ -51,5 +54,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;
     module.add_function(wrap_pyfunction!(wait::call_checking, module)?)?;
+    module.add_function(wrap_pyfunction!(json::operations, module)?)?;
     module.add_class::<tool::Tool>()
 }

@@ -14,7 +14,7 @@ use crate::handle::Handle;
 use crate::json::AsJson;
 use crate::keywords::{self, Keywords};
 use crate::record_methods::draft;
-use crate::results::ToPython;
+use crate::results::{ToPython, to_tuple};
 use crate::store::{ReduceResult, reduce_to_partial};
 use crate::tool::Tool;
 use crate::transaction::Transaction;
@@ -38,7 +38,7 @@ impl Memory {
         Self { handle, creator: creator.clone().unbind(), identity }
     }
 
-    pub(crate) fn call<'py, R: ToPython + Send>(
+    pub(crate) fn call<'py, R: ToPython + Send + 'static>(
         &self,
         py: Python<'py>,
         work: impl FnOnce(&memcore::Memory) -> memcore::Result<R> + Send,
@@ -58,7 +58,7 @@ impl Memory {
     /// The scopes that this handle sees. A narrower scope comes before a wider one.
     #[getter]
     fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.handle.run(py, |memory| Ok(memory.scopes().to_vec()))?[..].to_python(py)
+        to_tuple(py, &self.handle.run(py, |memory| Ok(memory.scopes().to_vec()))?)
     }
 
     /// The default scope for writes, or `None` if there is none.

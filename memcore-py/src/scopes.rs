@@ -2,7 +2,7 @@
 
 use memcore::{Scope, ScopeInfo, ScopeKind};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 use pyo3::{PyTypeInfo, intern};
 
 use crate::Object;
@@ -10,17 +10,6 @@ use crate::arguments::{FromPython, arg, optional};
 use crate::errors::{invalid, wrong_type};
 use crate::keywords::Keywords;
 use crate::results::{Class, ToPython};
-
-fn names(scope: &Scope) -> [(&'static str, Option<&str>); 6] {
-    [
-        ("user", scope.user()),
-        ("workspace", scope.workspace()),
-        ("branch", scope.branch()),
-        ("dir", scope.dir()),
-        ("agent", scope.agent()),
-        ("session", scope.session()),
-    ]
-}
 
 fn named(kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<Scope> {
     let mut json = serde_json::json!({ "kind": arg::<ScopeKind>("kind", kind)? });
@@ -31,10 +20,9 @@ fn named(kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<Scope> {
     serde_json::from_value(json).map_err(|cause| invalid(kind.py(), cause.to_string()))
 }
 
-fn fill(instance: &Object<'_>, scope: &Scope) -> PyResult<()> {
+fn fill(instance: &Object<'_>, fields: &Bound<'_, PyDict>) -> PyResult<()> {
     let set = PyAny::type_object(instance.py()).getattr(intern!(instance.py(), "__setattr__"))?;
-    set.call1((instance, "kind", scope.kind().as_str()))?;
-    names(scope).into_iter().try_for_each(|(key, name)| set.call1((instance, key, name)).map(drop))
+    fields.iter().try_for_each(|(key, value)| set.call1((instance, key, value)).map(drop))
 }
 
 /// Implements `Scope.__init__`.
@@ -44,7 +32,13 @@ pub(crate) fn init_scope(
     kind: &Object<'_>,
     names: &Keywords<'_>,
 ) -> PyResult<()> {
-    fill(instance, &named(kind, names)?)
+    let valid = named(kind, names)?.to_python(kind.py())?;
+    let fields = PyDict::new(kind.py());
+    for name in valid.getattr("__dataclass_fields__")?.try_iter()? {
+        let name = name?.cast_into::<PyString>()?;
+        fields.set_item(&name, valid.getattr(&name)?)?;
+    }
+    fill(instance, &fields)
 }
 
 /// Implements `Scope.is_narrower_than`.
@@ -54,12 +48,11 @@ pub(crate) fn is_narrower(scope: &Object<'_>, other: &Object<'_>) -> PyResult<bo
 }
 
 /// This skips `__init__`, because a scope that comes from the core is already valid.
-impl ToPython for Scope {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let instance =
-            PyAny::type_object(py).call_method1(intern!(py, "__new__"), (Self::class(py)?,))?;
-        fill(&instance, self).map(|()| instance)
-    }
+pub(crate) fn from_valid_fields<'py>(fields: &Bound<'py, PyDict>) -> PyResult<Object<'py>> {
+    let py = fields.py();
+    let instance =
+        PyAny::type_object(py).call_method1(intern!(py, "__new__"), (Scope::class(py)?,))?;
+    fill(&instance, fields).map(|()| instance)
 }
 
 impl FromPython for Scope {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use memcore::{Identity, Location};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
@@ -19,7 +20,8 @@ use crate::{Object, wait};
 pub(crate) struct Store {
     handle: Handle<memcore::Store>,
     location: Location,
-    options: Py<PyDict>,
+    /// The options with which a copy opens it again. A store in memory cannot be, and has none.
+    options: Option<Py<PyDict>>,
 }
 
 /// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
@@ -31,6 +33,12 @@ pub(crate) fn reduce_to_partial<'py>(
     keywords: &Bound<'py, PyDict>,
 ) -> PyResult<ReduceResult<'py>> {
     Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
+}
+
+impl Store {
+    fn of(py: Python<'_>, store: memcore::Store, options: Option<Py<PyDict>>) -> Self {
+        Self { location: store.location().clone(), handle: Handle::new(py, store), options }
+    }
 }
 
 #[pymethods]
@@ -58,7 +66,18 @@ impl Store {
         })?;
         let options =
             options.map_or_else(|| Ok(PyDict::new(py)), |options| options.copy())?.unbind();
-        Ok(Self { location: store.location().clone(), handle: Handle::new(py, store), options })
+        Ok(Self::of(py, store, Some(options)))
+    }
+
+    /// Makes an empty store that lives in this process's memory, until it is closed.
+    #[staticmethod]
+    #[pyo3(signature = (**options), text_signature = "(*, timeout=None, max_text_bytes=None)")]
+    fn in_memory(py: Python<'_>, options: Option<&Keywords<'_>>) -> PyResult<Self> {
+        let opener = keywords::in_memory_options(
+            memcore::Store::options().interrupt(wait::interrupted),
+            options,
+        )?;
+        Ok(Self::of(py, wait::detached(py, || opener.in_memory())?, None))
     }
 
     /// The store's location: an absolute path, or a URL without its password.
@@ -109,14 +128,20 @@ impl Store {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
+        let options = self.options.as_ref().ok_or_else(|| {
+            PyTypeError::new_err("a store in memory cannot be pickled; use one in a folder")
+        })?;
         reduce_to_partial(
             py.get_type::<Self>().into_any(),
             self.location.expose().into_pyobject(py)?.into_any(),
-            self.options.bind(py),
+            options.bind(py),
         )
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        if self.options.is_none() {
+            return Ok("Store.in_memory()".to_owned());
+        }
         Ok(format!("Store({})", self.location(py)?.repr()?))
     }
 }

@@ -10,7 +10,6 @@ use pyo3::types::{PyBool, PyDateTime, PyDelta, PyString, PyTzInfo};
 use crate::Object;
 use crate::arguments::{FromPython, arg, parsed};
 use crate::errors::{invalid_with_hint, wrong_type};
-use crate::results::ToPython;
 
 const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
@@ -76,24 +75,13 @@ impl FromPython for When {
     }
 }
 
-impl ToPython for Timestamp {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let (days, rest) = (self.as_micros().div_euclid(DAY), self.as_micros().rem_euclid(DAY));
-        epoch(py)?.add(PyDelta::new(
-            py,
-            days as i32,
-            (rest / SECOND) as i32,
-            (rest % SECOND) as i32,
-            false,
-        )?)
-    }
-}
-
-impl ToPython for When {
-    fn to_python<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        match self {
-            Self::At(time) => time.to_python(py),
-            Self::After(span) => span.into_pyobject(py).map(Bound::into_any),
-        }
-    }
+/// Converts a time to a `datetime`, and a span to a `timedelta`.
+pub(crate) fn to_python(py: Python<'_>, when: When) -> PyResult<Object<'_>> {
+    let micros = match when {
+        When::At(time) => time.as_micros(),
+        When::After(span) => return span.into_pyobject(py).map(Bound::into_any),
+    };
+    let (days, rest) = (micros.div_euclid(DAY), micros.rem_euclid(DAY));
+    let (seconds, micros) = (rest / SECOND, rest % SECOND);
+    epoch(py)?.add(PyDelta::new(py, days as i32, seconds as i32, micros as i32, false)?)
 }

@@ -41,7 +41,7 @@ impl Transaction {
         Ok(Self { handle, ended: AtomicBool::new(false) })
     }
 
-    pub(crate) fn call<'py, R: ToPython + Send>(
+    pub(crate) fn call<'py, R: ToPython + Send + 'static>(
         &self,
         py: Python<'py>,
         work: impl FnOnce(&mut memcore::Transaction) -> memcore::Result<R> + Send,

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use crate::Object;
 use crate::arguments::FromPython;
 use crate::errors::{exception, wrong_type};
+use crate::logging::logged;
 
 /// The least time between checks for signals. Each check takes the GIL, which a waiting thread
 /// should seldom compete for.
@@ -40,8 +41,8 @@ pub(crate) fn detached<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> memcore::Result<T> + Send,
 ) -> PyResult<T> {
-    let outcome = py.detach(work);
-    match RAISED.take() {
+    let (outcome, raised) = logged(py, || (py.detach(work), RAISED.take()))?;
+    match raised {
         Some(raised) => Err(raised),
         None => outcome.map_err(|error| exception(py, &error)),
     }

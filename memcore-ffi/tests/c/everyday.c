@@ -157,6 +157,28 @@ static void a_purge_waits_for_every_other_handle(void) {
     memcore_store_free(other);
 }
 
+static void stores_in_memory_share_nothing(void) {
+    memcore_store *first, *second;
+    OK(memcore_store_in_memory(ABSENT, &first, &error));
+    OK(memcore_store_in_memory(S("{\"max_text_bytes\": 8}"), &second, &error));
+    memcore_memory *writer = bind_agent(first, "writer"), *other = bind_agent(second, "writer");
+    memcore_record_free(share(writer, "brokers.md", "Brokers survive a restart."));
+
+    memcore_string *answer;
+    memcore_str read = S("{\"call\": \"read\", \"path\": \"brokers.md\"}");
+    OK(memcore_memory_call(writer, read, &answer, &error));
+    CHECK(holds(answer, "Brokers survive"));
+    FAILS(memcore_memory_call(other, read, &answer, &error), MEMCORE_NOT_FOUND, "brokers.md");
+
+    memcore_record *unwritten;
+    memcore_draft draft = {.text = S("More than eight bytes.")};
+    FAILS(memcore_memory_remember(other, &draft, &unwritten, &error), MEMCORE_TOO_LARGE, "");
+    memcore_memory_free(writer);
+    memcore_memory_free(other);
+    memcore_store_free(first);
+    memcore_store_free(second);
+}
+
 void test_everyday(void) {
     memcore_store *store = open_store("everyday");
     memcore_memory *writer = bind_agent(store, "writer"), *reader = bind_agent(store, "reader");
@@ -171,4 +193,5 @@ void test_everyday(void) {
     memcore_memory_free(writer);
     memcore_memory_free(reader);
     a_store_takes_options_and_a_default_location();
+    stores_in_memory_share_nothing();
 }

@@ -10,6 +10,8 @@ class Error(Exception):
 
     kind: ClassVar[str]
     """The name that every language uses for it, such as `NotFound`."""
+    hint: str | None
+    """The part of the message that says what to do next."""
     current: Record | None
     """For `ExistsError` and `ConflictError`, the conflicting record."""
     clashes: tuple[Clash, ...]
@@ -21,11 +23,13 @@ class Error(Exception):
         self,
         message: str,
         *,
+        hint: str | None = None,
         current: Record | None = None,
         clashes: tuple[Clash, ...] = (),
         fingerprint: str | None = None,
     ) -> None:
         super().__init__(message)
+        self.hint = hint
         self.current = current
         self.clashes = clashes
         self.fingerprint = fingerprint

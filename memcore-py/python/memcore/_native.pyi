@@ -173,6 +173,9 @@ def call_checking(call: Callable[[], _R], check: Callable[[], object]) -> _R:
     While it waits for the store, `check` is called, and ends the wait by raising.
     """
 
+def operations() -> dict[str, Any]:
+    """Returns the table of operations, against which this stub is checked."""
+
 def is_narrower(scope: _Scope, other: _Scope) -> bool:
     """Implements `Scope.is_narrower_than`."""
 
@@ -205,6 +208,16 @@ class Store:
             cache_bytes: The most memory that the page cache takes. The default is 64 MiB.
             max_text_bytes: The longest text that may be written. The default is 1 MiB.
             create: Whether to create a store that does not exist, or raise `NotFoundError`.
+        """
+
+    @staticmethod
+    def in_memory(
+        *, timeout: float | timedelta | None = None, max_text_bytes: int | None = None
+    ) -> Store:
+        """Makes an empty store that lives in this process's memory, until it is closed.
+
+        It keeps every rule that a folder does, so it suits tests. It cannot be pickled, and a
+        forked child gets a copy of its own. The options are as for `Store`.
         """
 
     @property

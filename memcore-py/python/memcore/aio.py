@@ -47,9 +47,9 @@ class _Wrapper(Generic[_S_co]):
     def sync(self) -> _S_co:
         """The blocking handle behind this one."""
         if self._sync is None:
-            raise InvalidInputError(
-                f"this {type(self).__name__} is not open yet; use `async with` or `await` on it"
-            )
+            hint = "use `async with` or `await` on it"
+            message = f"this {type(self).__name__} is not open yet; {hint}"
+            raise InvalidInputError(message, hint=hint)
         return self._sync
 
     async def _run(self, call: Callable[[], _R]) -> _R:
@@ -324,6 +324,17 @@ class Store(_Opened[_native.Store]):
             create=create,
         )
         super().__init__(opener, _native.Store.close)
+
+    @classmethod
+    def in_memory(
+        cls, *, timeout: float | timedelta | None = None, max_text_bytes: int | None = None
+    ) -> Self:
+        """As `memcore.Store.in_memory`. It opens with `async with` or `await`."""
+        store = cls()
+        store._acquire = partial(
+            _native.Store.in_memory, timeout=timeout, max_text_bytes=max_text_bytes
+        )
+        return store
 
     memory = _wrapping(Memory, _native.Store.memory)
     admin = _wrapping(Admin, _native.Store.admin)
