@@ -6,6 +6,8 @@ pub(crate) mod plan;
 mod read;
 mod review;
 mod rows;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use grants::{Grant, Terms};
