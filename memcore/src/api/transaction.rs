@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::Memory;
 use super::store::catch_panic;
 use crate::ledger::gate::{self, Beforehand};
-use crate::ledger::{Actor, Commit, Prepared, Seed, Verb, View, proposals};
+use crate::ledger::{Actor, Commit, Prepared, Seed, Verb, View, ViewIndex, proposals};
 use crate::model::{
     Digest, Error, ErrorKind, Filter, Id, Record, RecordId, Result, ScopeKind, Timestamp, limits,
     quoted,
@@ -41,7 +41,7 @@ pub struct Transaction {
     changes: Batch,
     calls: Vec<Recorded>,
     /// The slots whose whole scope was read, each with the scope's change digest in the snapshot.
-    scopes_read: BTreeMap<usize, Option<Digest>>,
+    scopes_read: BTreeMap<ViewIndex, Option<Digest>>,
     writes: usize,
     text_bytes: usize,
 }
@@ -199,7 +199,10 @@ impl Transaction {
         let actor = &self.memory.actor;
         let only = actor.slot_or_all(scope)?;
         let stored = View::new(&*self.snapshot, &actor.places, self.time)?;
-        for slot in (0..actor.places.len()).filter(|slot| only.is_none_or(|only| only == *slot)) {
+        for slot in ViewIndex::each(&actor.places)
+            .map(|(slot, _)| slot)
+            .filter(|slot| only.is_none_or(|only| only == *slot))
+        {
             self.scopes_read.insert(slot, stored.changed(slot));
         }
         let staged = Staged::resume(&*self.snapshot, std::mem::take(&mut self.changes));

@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, OpenOptions};
 use super::index::{self, GeneratedIndex};
 use super::{ExportReport, INDEX, Skipped, encoding, file_error, folder_error, walk};
 use crate::api::Memory;
-use crate::ledger::View;
+use crate::ledger::{View, ViewIndex};
 use crate::model::{
     Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits,
     random_bytes,
@@ -48,7 +48,7 @@ impl Memory {
 
 struct Export<'a> {
     view: &'a View<'a>,
-    slot: usize,
+    slot: ViewIndex,
     root: Dir,
     earlier: Option<GeneratedIndex>,
     report: ExportReport,

@@ -9,7 +9,7 @@ use super::{INDEX, ImportReport, Skipped, folder_error, walk};
 use crate::api::{Memory, catch_panic};
 use crate::ledger::gate::{self, Beforehand};
 use crate::ledger::plan::correct::{Remember, Supersede};
-use crate::ledger::{Commit, PathVersion, Verb};
+use crate::ledger::{Commit, PathVersion, Verb, ViewIndex};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
     Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp,
@@ -62,7 +62,7 @@ impl Memory {
 
 struct Import<'a> {
     memory: &'a Memory,
-    slot: usize,
+    slot: ViewIndex,
     report: ImportReport,
 }
 
@@ -142,8 +142,9 @@ impl Import<'_> {
         let actor = &self.memory.actor;
         RecordPath::parse(&candidate.path)?;
         let front = Frontmatter::read(&candidate.file.text);
-        let past =
-            commit.view(&actor.places[self.slot..=self.slot])?.ever_at_path(0, &candidate.path)?;
+        let past = commit
+            .view(std::slice::from_ref(&actor.places[self.slot]))?
+            .ever_at_path(ViewIndex::FIRST, &candidate.path)?;
         let replaces = match self.check_history(commit, &past, candidate, front.at)? {
             Ok(replaces) => replaces,
             Err(outcome) => return Ok(outcome),

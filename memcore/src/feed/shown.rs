@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::attention::Freshness;
-use crate::ledger::{Actor, Address, LoadedRecord, View};
+use crate::ledger::{Actor, Address, LoadedRecord, Seq, View, ViewIndex};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};
 
@@ -28,7 +28,7 @@ codec_struct!(Shown { entries, checked });
 pub(super) struct Entry {
     /// A prefix of the partition of the record's scope.
     scope: [u8; 4],
-    seq: u64,
+    seq: Seq,
     /// A prefix of the record's id.
     pub(super) id: [u8; 6],
     pub(super) marks: u8,
@@ -52,7 +52,7 @@ impl Entry {
     /// of branch.
     pub(super) fn address(&self, view: &View<'_>) -> Option<Address> {
         Some((
-            view.places.iter().position(|place| place.partition.0.starts_with(&self.scope))?,
+            ViewIndex::find(view.places, |place| place.partition.0.starts_with(&self.scope))?,
             self.seq,
         ))
     }
@@ -153,6 +153,6 @@ fn checksum(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
 /// expires.
 pub(super) fn view_fingerprint(view: &View<'_>) -> [u8; 8] {
     let scopes =
-        view.places.iter().enumerate().map(|(slot, place)| (place.partition, view.changed(slot)));
+        ViewIndex::each(view.places).map(|(slot, place)| (place.partition, view.changed(slot)));
     Digest::of(&scopes.collect::<Vec<_>>().to_bytes()).prefix()
 }

@@ -19,9 +19,11 @@ pub(crate) use plan::{evidence_files, merge};
 pub(crate) use read::actor::{Actor, Place};
 pub(crate) use read::paths::PathVersion;
 pub(crate) use read::view::{Address, LoadedRecord, View};
+pub(crate) use read::view_index::ViewIndex;
 pub use review::proposals::Proposal;
 pub(crate) use review::{decisions, proposals};
 pub(crate) use rows::briefing_index::Topic;
+pub(crate) use rows::seq::Seq;
 #[cfg(any(fuzzing, test))]
 pub(crate) use rows::{
     log::Link,

@@ -2,7 +2,7 @@
 
 use super::terms::QueryTerm;
 use crate::index::{Corpus, Posting, Shape, Term};
-use crate::ledger::{Address, View};
+use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::Result;
 
 /// Added to the record count when computing IDF. In a small store, a word that occurs in two
@@ -12,7 +12,7 @@ const BACKGROUND_RECORDS: f32 = 300.0;
 /// The postings of one query in some scopes of a view. Its statistics are of those scopes alone.
 pub(crate) struct Search<'a> {
     pub(crate) terms: &'a [QueryTerm],
-    slots: Vec<usize>,
+    slots: Vec<ViewIndex>,
     /// The postings of each term as a word, then of some as dates, then of the trigger anchors.
     corpus: Corpus,
     /// The terms that could be dates.
@@ -65,7 +65,7 @@ fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
 impl<'a> Search<'a> {
     pub(crate) fn new(
         view: &View<'_>,
-        only: Option<usize>,
+        only: Option<ViewIndex>,
         terms: &'a [QueryTerm],
         anchors: &[Term],
     ) -> Result<Self> {
@@ -121,7 +121,7 @@ impl<'a> Search<'a> {
 
     pub(crate) fn address(&self, unit: usize) -> Address {
         let (partition, seq) = self.corpus.address(unit);
-        (self.slots[partition], seq)
+        (self.slots[partition], Seq(seq))
     }
 
     pub(crate) fn record_of(&self, unit: usize) -> std::ops::Range<usize> {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::source::{Lead, Reason, Source};
 use crate::index::passages;
-use crate::ledger::{LoadedRecord, View};
+use crate::ledger::{LoadedRecord, View, ViewIndex};
 use crate::model::{Filter, RecordId, Result, Status, Trigger, limits};
 
 /// A live record that a search found. Only the pipeline makes one.
@@ -33,7 +33,7 @@ impl Candidate {
 pub(super) struct Wanted<'a> {
     pub(super) limit: usize,
     /// The slot of the filter's scope, if it names one.
-    pub(super) only: Option<usize>,
+    pub(super) only: Option<ViewIndex>,
     /// The filter's prefix, normalised.
     pub(super) prefix: &'a str,
     pub(super) filter: &'a Filter,
@@ -193,5 +193,5 @@ impl<'a> Pipeline<'a> {
 
 /// Returns whether the lead is in one of the view's scopes that hold anything.
 fn is_in(view: &View<'_>, lead: &Lead) -> bool {
-    view.states.get(lead.address.0).is_some_and(Option::is_some)
+    view.holds_anything(lead.address.0)
 }

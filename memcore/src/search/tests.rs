@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::pipeline::{Candidate, Pipeline, Wanted};
 use super::source::{Lead, Reason, Source};
-use crate::ledger::Address;
+use crate::ledger::{Address, ViewIndex};
 use crate::{Draft, Filter, Identity, Memory, Record, ScopeKind, Store, Timestamp, Trigger};
 
 /// A source that suggests whatever it is told to, and may claim that a trigger fired.
@@ -81,8 +81,8 @@ fn a_hostile_source_leads_only_to_live_records_of_the_view() {
         ("forgotten by an overlay", masked, &[]),
         ("erased", erased, &[]),
         ("expired", expired, &[]),
-        ("another agent's", (unwritten.unwrap(), private), &[]),
-        ("in no scope of the view", (memory.scopes().len(), private), &[]),
+        ("another agent's", (ViewIndex::new(unwritten.unwrap()), private), &[]),
+        ("in no scope of the view", (ViewIndex::new(memory.scopes().len()), private), &[]),
     ];
     let later = Timestamp::now() + Duration::from_secs(3600);
     for (name, address, expected) in cases {
@@ -123,7 +123,8 @@ fn a_source_cannot_fire_a_trigger_that_the_record_may_not_have() {
 fn a_source_is_asked_for_more_until_the_limit_is_met() {
     let store = Store::in_memory();
     let memory = store.memory(builder()).unwrap();
-    let mut addresses = vec![(usize::MAX, address(&memory, &memory.remember("x").unwrap()).1); 20];
+    let mut addresses =
+        vec![(ViewIndex::new(usize::MAX), address(&memory, &memory.remember("x").unwrap()).1); 20];
     for (text, kind) in [("a", "chat"), ("b", "rule"), ("c", "rule"), ("d", "rule")] {
         addresses.push(address(&memory, &memory.remember(Draft::new(text).kind(kind)).unwrap()));
     }

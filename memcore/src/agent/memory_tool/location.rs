@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::ledger::{Actor, View};
+use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{Error, Record, RecordPath, Result, ScopeKind, limits, quoted};
 
 pub(super) const ROOT: &str = "/memories";
@@ -13,16 +13,16 @@ pub(super) struct Location<'a> {
     /// The mount that it goes through, if it is not in the home scope.
     pub(super) mount: Option<ScopeKind>,
     /// The scope, or why this handle has none there.
-    scope: Result<(usize, ScopeKind)>,
+    scope: Result<(ViewIndex, ScopeKind)>,
     /// `None` for the root or a mount point.
     pub(super) path: Option<RecordPath>,
 }
 
 /// Returns the slot and kind of each mounted scope other than home. Of the directory scopes, only
 /// the one that the handle is bound to is mounted.
-pub(super) fn mounts(actor: &Actor) -> Vec<(usize, ScopeKind)> {
+pub(super) fn mounts(actor: &Actor) -> Vec<(ViewIndex, ScopeKind)> {
     let home = actor.slot_or_home(None).ok();
-    let kinds = actor.places.iter().map(|place| place.scope.kind()).enumerate();
+    let kinds = ViewIndex::each(&actor.places).map(|(slot, place)| (slot, place.scope.kind()));
     kinds
         .filter(|(slot, kind)| {
             Some(*slot) != home && actor.slot(*kind).is_ok_and(|named| named == *slot)
@@ -70,7 +70,7 @@ impl<'a> Location<'a> {
         })
     }
 
-    pub(super) fn slot(&self) -> Option<usize> {
+    pub(super) fn slot(&self) -> Option<ViewIndex> {
         self.scope.as_ref().ok().map(|(slot, _)| *slot)
     }
 

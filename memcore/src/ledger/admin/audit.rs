@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::scopes;
 use crate::ledger::rows::log::{self, Action, Decision, Entry};
-use crate::ledger::rows::tables::{self, Head, RecordRow, Seq};
-use crate::ledger::{Note, Place};
+use crate::ledger::rows::tables::{self, Head, RecordRow};
+use crate::ledger::{Note, Place, Seq};
 use crate::model::{Author, FactId, Origin, RecordId, Result, Scope, Timestamp, check_name};
 use crate::policy::rules::Policy;
 use crate::storage::Reader;
@@ -194,7 +194,7 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
     let path = path_of(rows, place, record, fact)?;
     Ok(LogEntry {
         scope: place.scope.clone(),
-        seq,
+        seq: seq.0,
         time: entry.time,
         actor: entry.actor,
         action,

@@ -9,7 +9,7 @@ use crate::ledger::review::proposals::{self, ProposalRow};
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
-use crate::ledger::{Commit, Note, Place};
+use crate::ledger::{Commit, Note, Place, Seq};
 use crate::model::codec::Codec;
 use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
 use crate::storage::{FORMAT, Reader, check_format};
@@ -219,13 +219,13 @@ impl Dump {
                 .map(|line| line.log.hash);
             let state = State {
                 scope: place.scope.clone(),
-                entries: entries.len() as u64,
+                entries: Seq(entries.len() as u64),
                 hash: last.hash,
                 committed: last.entry.time,
                 changed,
             };
             commit.rows.put(partition.state_key(), &state);
-            for (seq, line) in (1..).zip(entries) {
+            for (seq, line) in (1..).map(Seq).zip(entries) {
                 commit.rows.put(partition.log_key(seq), &line.log);
                 if let Some(note) = &line.note {
                     commit.rows.put(partition.note_key(seq), note);

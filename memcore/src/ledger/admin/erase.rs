@@ -10,8 +10,8 @@ use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Decision};
-use crate::ledger::rows::tables::{self, HeadState, RecordRow, Seq};
-use crate::ledger::{Address, Commit, Place, View};
+use crate::ledger::rows::tables::{self, HeadState, RecordRow};
+use crate::ledger::{Address, Commit, Place, Seq, View, ViewIndex};
 use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
 
@@ -36,7 +36,7 @@ struct Extent {
     addresses: BTreeSet<Address>,
     /// Facts that are not erased, but that an erased overlay would keep hiding unless it is
     /// withdrawn.
-    uncovered: Vec<(usize, RecordId, FactId)>,
+    uncovered: Vec<(ViewIndex, RecordId, FactId)>,
 }
 
 impl Extent {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::erase::strip;
 use super::scopes;
-use crate::ledger::rows::tables::{self, HeadState, RecordRow, Seq};
-use crate::ledger::{Commit, Place};
+use crate::ledger::rows::tables::{self, HeadState, RecordRow};
+use crate::ledger::{Commit, Place, Seq};
 use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When, counted_back};
 use crate::storage::Reader;
 

@@ -61,7 +61,7 @@ pub(super) fn derive_from_log(
             terms: None,
         });
         derive::apply(&mut fresh, place, seq, &link.entry, written)?;
-        if seq.is_multiple_of(FOLD_EVERY) {
+        if seq.0.is_multiple_of(FOLD_EVERY) {
             index::fold(&mut fresh, place.partition)
         } else {
             Ok(())

@@ -13,9 +13,9 @@ use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::{self, Action, Decision};
-use crate::ledger::rows::tables::{self, Head, HeadState, Seq};
+use crate::ledger::rows::tables::{self, Head, HeadState};
 use crate::ledger::write::gate;
-use crate::ledger::{Actor, Check, Commit, Place, Seed, View};
+use crate::ledger::{Actor, Check, Commit, Place, Seed, Seq, View, ViewIndex};
 use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
 use crate::policy::access::{self, ScopeEffect};
 
@@ -261,7 +261,7 @@ impl Undo {
             let ever: Vec<_> = view.head_history(fact)?.into_iter().map(|(_, head)| head).collect();
             let Some(current) = ever.last().cloned() else { continue };
             let mut heads = self.still_in_effect(&view, ever)?;
-            let record = view.load_one((0, current.seq))?;
+            let record = view.load_one((ViewIndex::FIRST, current.seq))?;
             let kept = heads
                 .iter()
                 .rposition(|(head, _)| !self.entries.contains(&head.entry))
@@ -338,14 +338,14 @@ fn restore_step(
     disputed: bool,
     seed: &mut Seed,
 ) -> Result<Option<Step>> {
-    let place = &view.places[0];
+    let place = &view.places[ViewIndex::FIRST];
     let earlier = before
         .as_ref()
         .filter(|head| head.state == HeadState::Stated)
         .map(|head| tables::load_version(view.rows(), place, head.seq))
         .transpose()?;
     let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
-    let is_live = view.is_live(&ScopedHead { slot: 0, head: current.clone() });
+    let is_live = view.is_live(&ScopedHead { slot: ViewIndex::FIRST, head: current.clone() });
     let record = tables::load_row(view.rows(), place, current.seq)?;
     // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
     // as the fact's head here, and keep affecting the fact in other scopes.

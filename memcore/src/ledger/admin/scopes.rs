@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::ledger::review::proposals;
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
-use crate::ledger::{Actor, Commit, Place, View};
+use crate::ledger::{Actor, Commit, Place, View, ViewIndex};
 use crate::model::{Author, Caller, Id, Result, Scope, Timestamp, limits};
 use crate::policy::rules::Policy;
 use crate::storage::Reader;
@@ -71,13 +71,14 @@ pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Acto
 
 pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
     let view = View::new(rows, std::slice::from_ref(place), now)?;
-    let state = view.states[0].as_ref().ok_or_else(|| tables::missing("a scope's name"))?;
-    let files = view.files(0, "")?;
+    let state =
+        view.states[ViewIndex::FIRST].as_ref().ok_or_else(|| tables::missing("a scope's name"))?;
+    let files = view.files(ViewIndex::FIRST, "")?;
     Ok(ScopeInfo {
         scope: place.scope.clone(),
         records: files.len() as u64,
         bytes: files.iter().map(|(_, row)| row.bytes).sum(),
-        log_entries: state.entries,
+        log_entries: state.entries.0,
         proposals: proposals::pending_in(rows, place.partition)?.len() as u64,
         updated: state.committed,
         policy: rules::policy_of(rows, place)?,

@@ -10,8 +10,8 @@ use crate::ledger::review::proposals;
 use crate::ledger::review::proposals::ProposalRow;
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
-use crate::ledger::rows::tables::{self, Seq, State};
-use crate::ledger::{Note, Place};
+use crate::ledger::rows::tables::{self, State};
+use crate::ledger::{Note, Place, Seq};
 use crate::model::codec::Codec;
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
 use crate::storage::{Key, Partition, Reader, Table};
@@ -145,7 +145,7 @@ impl ScopeCheck<'_> {
         let mut emptied = BTreeMap::new();
         let mut texts = 0;
         let mut records = 0;
-        for seq in 1..=state.entries {
+        for seq in Seq::FIRST.through(state.entries) {
             tables::read_ahead(self.rows, partition, seq);
             let loaded = self
                 .rows
@@ -212,7 +212,7 @@ impl ScopeCheck<'_> {
         })?;
         let count = |part: Part| parts.get(&(part as u8)).copied().unwrap_or(0);
         for (found, expected, what) in [
-            (count(Part::Link), state.entries as usize, "log entries"),
+            (count(Part::Link), state.entries.0 as usize, "log entries"),
             (count(Part::Record), records, "records"),
             (count(Part::Text), texts, "texts"),
             (

@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::rows::log::Action;
-use crate::ledger::rows::tables::{Seq, State};
+use crate::ledger::rows::tables::State;
 use crate::ledger::write::secret_check::reason_note;
-use crate::ledger::{Actor, Commit, Note, Place, View};
+use crate::ledger::{Actor, Commit, Note, Place, Seq, View};
 use crate::model::codec::codec_struct;
 use crate::model::{Author, Error, GrantId, Identity, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::{Partition, Reader, Table};

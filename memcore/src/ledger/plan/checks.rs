@@ -6,8 +6,7 @@ use super::correct::no_longer_live;
 use super::evidence_files::CitedFiles;
 use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Step};
-use crate::ledger::rows::tables::Seq;
-use crate::ledger::{Actor, LoadedRecord, View};
+use crate::ledger::{Actor, LoadedRecord, Seq, View};
 use crate::model::codec::codec_struct;
 use crate::model::{Author, Digest, Error, Evidence, Id, Result, Timestamp, limits};
 

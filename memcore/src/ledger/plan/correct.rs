@@ -7,7 +7,7 @@ use super::{Plan, Write};
 use crate::ledger::read::fact_heads::{FactHeads, ScopedHead};
 use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::HeadState;
-use crate::ledger::{Actor, View};
+use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{
     Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
 };
@@ -236,9 +236,9 @@ fn heads_to_succeed(
     view: &View<'_>,
     live: &LiveFacts<'_>,
     named: &[(FactId, ScopedHead)],
-    target: usize,
+    target: ViewIndex,
 ) -> Result<Vec<(FactId, ScopedHead)>> {
-    let scope_of = |slot: usize| &view.places[slot].scope;
+    let scope_of = |slot: ViewIndex| &view.places[slot].scope;
     let scope = scope_of(target);
     let mut heads = named.to_vec();
     for (fact, old) in named {

@@ -9,7 +9,7 @@ use crate::ledger::read::diff::diff;
 use crate::ledger::rows::tables::{HeadState, all_heads};
 use crate::ledger::write::checked::ScreenedPlan;
 use crate::ledger::write::gate;
-use crate::ledger::{Actor, Commit, View};
+use crate::ledger::{Actor, Commit, View, ViewIndex};
 use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
 
 /// How to merge a branch.
@@ -106,8 +106,8 @@ pub(crate) fn merge(
         Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() },
         actor.max_text_bytes,
     );
-    let branch = 0;
-    let workspace = 1;
+    let branch = actor.slot(ScopeKind::Branch)?;
+    let workspace = actor.slot(ScopeKind::Workspace)?;
     let mut seed = commit.draw_seed();
 
     let view = commit.view(&actor.places)?;
@@ -153,7 +153,7 @@ pub(crate) fn merge(
 
 /// Returns the changes that one move makes to the workspace. If it replaces several records, all
 /// but the first are reported as forgotten.
-fn changes_of(view: &View<'_>, moving: &Move, workspace: usize) -> Result<Vec<Change>> {
+fn changes_of(view: &View<'_>, moving: &Move, workspace: ViewIndex) -> Result<Vec<Change>> {
     if moving.yields_to.is_some() {
         return Ok(Vec::new());
     }

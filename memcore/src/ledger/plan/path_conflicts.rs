@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Plan, Write};
-use crate::ledger::View;
 use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::PathRow;
+use crate::ledger::{View, ViewIndex};
 use crate::model::{Error, ErrorKind, FactId, RecordPath, Result, Scope, quoted};
 
 impl Plan {
@@ -24,7 +24,7 @@ impl Plan {
         let mut path_conflicts = Vec::new();
         for write in self.writes() {
             let (Some(path), Some(slot)) =
-                (write.path(), view.places.iter().position(|place| place.scope == write.scope))
+                (write.path(), ViewIndex::find(view.places, |place| place.scope == write.scope))
             else {
                 continue;
             };

@@ -10,7 +10,7 @@ use super::{Plan, Write};
 use crate::ledger::read::fact_heads::{self, FactHeads, ScopedHead};
 use crate::ledger::read::view::{Address, LoadedRecord};
 use crate::ledger::rows::tables::{HeadState, RecordRow};
-use crate::ledger::{Actor, Seed, View};
+use crate::ledger::{Actor, Seed, View, ViewIndex};
 use crate::model::{
     Clash, ClashReason, Error, ErrorKind, FactId, Id, Origin, RecordId, RecordPath, Resolution,
     Result, ScopeKind, Status, quoted,
@@ -126,7 +126,7 @@ pub(in crate::ledger) struct Move {
 
 pub(in crate::ledger) struct MovePlanner<'a> {
     view: &'a View<'a>,
-    target: usize,
+    target: ViewIndex,
     resolve: BTreeMap<RecordId, Resolution>,
 }
 
@@ -135,7 +135,7 @@ impl<'a> MovePlanner<'a> {
     /// such as a prefix. One whose id finds nothing is ignored.
     pub(in crate::ledger) fn new(
         view: &'a View<'a>,
-        target: usize,
+        target: ViewIndex,
         given: &BTreeMap<Id, Resolution>,
     ) -> Result<Self> {
         let mut resolve = BTreeMap::new();

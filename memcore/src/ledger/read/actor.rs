@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::ledger::ViewIndex;
 use crate::model::{Caller, Result, Scope, ScopeKind};
 use crate::storage::Partition;
 
@@ -37,23 +38,21 @@ impl Actor {
     }
 
     /// Returns the slot of a scope, which must have come from [`Self::caller`].
-    pub(crate) fn slot_of(&self, scope: &Scope) -> usize {
-        self.places
-            .iter()
-            .position(|place| place.scope == *scope)
+    pub(crate) fn slot_of(&self, scope: &Scope) -> ViewIndex {
+        ViewIndex::find(&self.places, |place| place.scope == *scope)
             .expect("the scope is from this caller's view")
     }
 
-    pub(crate) fn slot(&self, kind: ScopeKind) -> Result<usize> {
+    pub(crate) fn slot(&self, kind: ScopeKind) -> Result<ViewIndex> {
         Ok(self.slot_of(self.caller.scope(kind)?))
     }
 
-    pub(crate) fn slot_or_home(&self, kind: Option<ScopeKind>) -> Result<usize> {
+    pub(crate) fn slot_or_home(&self, kind: Option<ScopeKind>) -> Result<ViewIndex> {
         Ok(self.slot_of(self.caller.scope_or_home(kind)?))
     }
 
     /// Returns the slot that `kind` names, or `None` for the whole view.
-    pub(crate) fn slot_or_all(&self, kind: Option<ScopeKind>) -> Result<Option<usize>> {
+    pub(crate) fn slot_or_all(&self, kind: Option<ScopeKind>) -> Result<Option<ViewIndex>> {
         kind.map(|kind| self.slot(kind)).transpose()
     }
 }

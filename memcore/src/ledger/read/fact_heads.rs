@@ -1,13 +1,13 @@
 //! Decides which of a fact's heads a view shows: usually one, or several if the fact is divergent.
 
-use crate::ledger::View;
-use crate::ledger::rows::tables::{self, Head, HeadState, Seq};
+use crate::ledger::rows::tables::{self, Head, HeadState};
+use crate::ledger::{Seq, View, ViewIndex};
 use crate::model::{Digest, RecordId, Result};
 
 /// A fact's head in one scope of a view.
 #[derive(Clone, Debug)]
 pub(crate) struct ScopedHead {
-    pub(crate) slot: usize,
+    pub(crate) slot: ViewIndex,
     pub(crate) head: Head,
 }
 
@@ -17,7 +17,7 @@ pub(crate) struct FactHeads {
     /// Every head in the view's order, including withdrawn ones.
     pub(crate) all: Vec<ScopedHead>,
     /// The slots of the heads that no overlay hides.
-    shown: Vec<usize>,
+    shown: Vec<ViewIndex>,
 }
 
 impl FactHeads {
@@ -43,7 +43,7 @@ impl FactHeads {
     }
 
     /// Returns the head in this slot, unless it was withdrawn.
-    pub(crate) fn at(&self, slot: usize) -> Option<&ScopedHead> {
+    pub(crate) fn at(&self, slot: ViewIndex) -> Option<&ScopedHead> {
         self.all.iter().find(|scoped| scoped.slot == slot && scoped.head.is_present())
     }
 
@@ -51,12 +51,12 @@ impl FactHeads {
         self.all.iter().filter(|scoped| self.shows(scoped.slot))
     }
 
-    pub(crate) fn shows(&self, slot: usize) -> bool {
+    pub(crate) fn shows(&self, slot: ViewIndex) -> bool {
         self.shown.contains(&slot)
     }
 
     /// Returns the ids of the other shown heads, from which the one in `slot` diverges.
-    pub(crate) fn rivals(&self, view: &View<'_>, slot: usize) -> Vec<RecordId> {
+    pub(crate) fn rivals(&self, view: &View<'_>, slot: ViewIndex) -> Vec<RecordId> {
         if !self.shows(slot) || !self.shown().any(|scoped| view.is_live(scoped)) {
             return Vec::new();
         }
@@ -95,7 +95,7 @@ pub(in crate::ledger) fn covers(
         .iter()
         .filter(|known| base.head.bases.iter().all(|own| own.partition != known.partition))
     {
-        if let Some(slot) = view.places.iter().position(|place| place.partition == known.partition)
+        if let Some(slot) = ViewIndex::find(view.places, |place| place.partition == known.partition)
             && text.is_some()
             && text_of(view, slot, known.seq, Some(known.id))? == text
         {
@@ -127,7 +127,12 @@ fn stated_text(view: &View<'_>, scoped: &ScopedHead) -> Result<Option<Digest>> {
 
 /// Returns a record's text hash, or `None` if it has no text. Also returns `None` if the scope has
 /// since been dropped, so that `seq` holds no record or a different one.
-fn text_of(view: &View<'_>, slot: usize, seq: Seq, id: Option<RecordId>) -> Result<Option<Digest>> {
+fn text_of(
+    view: &View<'_>,
+    slot: ViewIndex,
+    seq: Seq,
+    id: Option<RecordId>,
+) -> Result<Option<Digest>> {
     let row: Option<tables::RecordRow> =
         view.rows().load(view.places[slot].partition.record_key(seq))?;
     Ok(row

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::view::{Address, View};
+use crate::ledger::ViewIndex;
 use crate::ledger::rows::tables::{Head, HeadState, heads_by_fact};
 use crate::model::{FactId, Id, Record, Result};
 use crate::storage::Table;
@@ -55,7 +56,7 @@ impl View<'_> {
     }
 
     /// Returns every head that the fact has had in each scope, oldest first within a scope.
-    pub(in crate::ledger) fn head_history(&self, fact: FactId) -> Result<Vec<(usize, Head)>> {
+    pub(in crate::ledger) fn head_history(&self, fact: FactId) -> Result<Vec<(ViewIndex, Head)>> {
         let slots = self.slots(None);
         let mut heads = Vec::new();
         let spans: Vec<_> = slots

@@ -7,4 +7,5 @@ mod history;
 pub(super) mod paths;
 mod record_summary;
 pub(super) mod view;
+pub(super) mod view_index;
 mod view_rows;

@@ -1,7 +1,8 @@
 //! Reads records by path.
 
 use super::view::{Address, LoadedRecord, View};
-use crate::ledger::rows::tables::{self, PathRow, RecordRow, Seq};
+use crate::ledger::rows::tables::{self, PathRow, RecordRow};
+use crate::ledger::{Seq, ViewIndex};
 use crate::model::codec::malformed;
 use crate::model::{
     Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted,
@@ -18,7 +19,7 @@ pub(crate) struct PathVersion {
 
 impl View<'_> {
     /// Returns the live record at a path in one scope, whether or not an overlay hides it.
-    pub(crate) fn at_path(&self, slot: usize, path: &str) -> Result<Option<LoadedRecord>> {
+    pub(crate) fn at_path(&self, slot: ViewIndex, path: &str) -> Result<Option<LoadedRecord>> {
         let row: Option<PathRow> = self.rows().load(self.places[slot].partition.path_key(path))?;
         row.filter(|row| row.is_live(self.time_in(slot)))
             .map(|row| self.load_one((slot, row.seq)))
@@ -26,7 +27,7 @@ impl View<'_> {
     }
 
     /// Lists the paths in one scope that start with `prefix` and hold a live record, in byte order.
-    pub(crate) fn files(&self, slot: usize, prefix: &str) -> Result<Vec<(String, PathRow)>> {
+    pub(crate) fn files(&self, slot: ViewIndex, prefix: &str) -> Result<Vec<(String, PathRow)>> {
         let rows = self.rows().load_span::<PathRow>(
             self.places[slot].partition.span(Table::Paths, &[prefix.as_bytes()]),
         )?;
@@ -37,7 +38,7 @@ impl View<'_> {
     /// Returns the first live row under `prefix` for which `counts` is true.
     pub(crate) fn first_file(
         &self,
-        slot: usize,
+        slot: ViewIndex,
         prefix: &str,
         counts: impl Fn(&PathRow) -> bool,
     ) -> Result<Option<PathRow>> {
@@ -59,7 +60,7 @@ impl View<'_> {
     }
 
     /// Returns every record that has held a path in one scope, oldest first.
-    pub(crate) fn ever_at_path(&self, slot: usize, path: &str) -> Result<Vec<PathVersion>> {
+    pub(crate) fn ever_at_path(&self, slot: ViewIndex, path: &str) -> Result<Vec<PathVersion>> {
         let partition = self.places[slot].partition;
         let past = self
             .rows()
@@ -95,7 +96,7 @@ impl View<'_> {
     }
 
     /// Returns a live record in one scope that has exactly this text.
-    pub(crate) fn with_text(&self, slot: usize, text: &str) -> Result<Option<LoadedRecord>> {
+    pub(crate) fn with_text(&self, slot: ViewIndex, text: &str) -> Result<Option<LoadedRecord>> {
         let partition = self.places[slot].partition;
         let Some(first) =
             self.rows().load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
@@ -119,7 +120,7 @@ impl View<'_> {
 
     /// Returns the record at a path in the scope `only`, or else in the narrowest scope that shows
     /// one. An untrusted record does not hide a trusted one.
-    pub(crate) fn read(&self, path: &str, only: Option<usize>) -> Result<Record> {
+    pub(crate) fn read(&self, path: &str, only: Option<ViewIndex>) -> Result<Record> {
         let path = RecordPath::parse(path)?;
         let found = self
             .current(only, path.as_str(), true)?
@@ -136,7 +137,7 @@ impl View<'_> {
 
     /// Lists records by path, then narrowest scope first. Records that an overlay hides are left
     /// out, unless `only` names their scope.
-    pub(crate) fn list(&self, filter: &Filter, only: Option<usize>) -> Result<Vec<Record>> {
+    pub(crate) fn list(&self, filter: &Filter, only: Option<ViewIndex>) -> Result<Vec<Record>> {
         let found = self.current(only, &filter.path_prefix()?, false)?;
         let mut records: Vec<_> = found
             .into_iter()
@@ -147,7 +148,12 @@ impl View<'_> {
         Ok(records)
     }
 
-    fn current(&self, only: Option<usize>, prefix: &str, exact: bool) -> Result<Vec<LoadedRecord>> {
+    fn current(
+        &self,
+        only: Option<ViewIndex>,
+        prefix: &str,
+        exact: bool,
+    ) -> Result<Vec<LoadedRecord>> {
         let mut slots = Vec::new();
         let mut spans = Vec::new();
         for slot in self.slots(only) {
@@ -165,7 +171,7 @@ impl View<'_> {
                 spans.push(span);
             }
         }
-        let mut candidates: Vec<(usize, PathRow)> = Vec::new();
+        let mut candidates: Vec<(ViewIndex, PathRow)> = Vec::new();
         for (slot, rows) in slots.into_iter().zip(self.rows().scan_many(&spans)?) {
             candidates
                 .extend(decode_rows::<PathRow>(rows)?.into_iter().map(|(_, row)| (slot, row)));

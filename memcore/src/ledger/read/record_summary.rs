@@ -2,7 +2,7 @@
 
 use crate::ledger::plan::checks::Check;
 use crate::ledger::rows::tables::{self, RecordRow};
-use crate::ledger::{Address, View};
+use crate::ledger::{Address, View, ViewIndex};
 use crate::model::{Fields, RecordId, Result, Timestamp};
 
 /// A record's status, without its content.
@@ -29,7 +29,7 @@ impl View<'_> {
 
     /// Returns a summary of each record, or `None` where the record no longer exists.
     pub(crate) fn summaries(&self, addresses: &[Address]) -> Result<Vec<Option<RecordSummary>>> {
-        let partition = |slot: usize| self.places[slot].partition;
+        let partition = |slot: ViewIndex| self.places[slot].partition;
         let keys: Vec<_> =
             addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();
         let rows = self.rows().load_many::<RecordRow>(&keys)?;

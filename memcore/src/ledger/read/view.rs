@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use super::fact_heads::{FactHeads, ScopedHead};
 use super::view_rows::ViewRows;
-use crate::ledger::Place;
-use crate::ledger::rows::tables::{self, Head, HeadState, Seq, State};
+use crate::ledger::rows::tables::{self, Head, HeadState, State};
+use crate::ledger::{Place, Seq, ViewIndex};
 use crate::model::codec::Codec;
 use crate::model::{
     Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version,
@@ -23,11 +23,11 @@ pub(crate) struct View<'a> {
 }
 
 /// Where a record is stored: a slot of the view, and a position in that scope's log.
-pub(crate) type Address = (usize, Seq);
+pub(crate) type Address = (ViewIndex, Seq);
 
 /// A record, with its address and the heads that its fact has in the view.
 pub(crate) struct LoadedRecord {
-    pub(crate) slot: usize,
+    pub(crate) slot: ViewIndex,
     pub(crate) seq: Seq,
     pub(crate) record: Record,
     pub(crate) fact_heads: FactHeads,
@@ -69,24 +69,30 @@ impl<'a> View<'a> {
     }
 
     /// Returns the slots of the scopes that have been written to, limited to `only` if it is given.
-    pub(crate) fn slots(&self, only: Option<usize>) -> Vec<usize> {
-        (0..self.places.len())
+    pub(crate) fn slots(&self, only: Option<ViewIndex>) -> Vec<ViewIndex> {
+        ViewIndex::each(self.places)
+            .map(|(slot, _)| slot)
             .filter(|slot| self.states[*slot].is_some() && only.is_none_or(|only| only == *slot))
             .collect()
     }
 
-    pub(in crate::ledger) fn slot_of(&self, scope: &Scope) -> Result<usize> {
+    /// Returns true if `slot` is one of this view's, and its scope has been written to.
+    pub(crate) fn holds_anything(&self, slot: ViewIndex) -> bool {
+        slot.among(&self.states).is_some_and(Option::is_some)
+    }
+
+    pub(in crate::ledger) fn slot_of(&self, scope: &Scope) -> Result<ViewIndex> {
         slot_among(self.places, scope)
     }
 
     /// Returns a hash that changes whenever the scope's records change.
-    pub(crate) fn changed(&self, slot: usize) -> Option<Digest> {
+    pub(crate) fn changed(&self, slot: ViewIndex) -> Option<Digest> {
         self.states[slot].as_ref()?.changed
     }
 
     /// Returns the time against which expiry is checked. It is never before the scope's last
     /// commit, because that commit may have reused an expired record's path.
-    pub(crate) fn time_in(&self, slot: usize) -> Timestamp {
+    pub(crate) fn time_in(&self, slot: ViewIndex) -> Timestamp {
         self.as_of.unwrap_or_else(|| {
             self.states[slot].as_ref().map_or(self.now, |state| state.committed.max(self.now))
         })
@@ -118,7 +124,7 @@ impl<'a> View<'a> {
         Ok(self.fact_heads([fact])?.remove(&fact).unwrap_or_default())
     }
 
-    fn heads(&self, wanted: &[(FactId, usize)]) -> Result<Vec<Option<Head>>> {
+    fn heads(&self, wanted: &[(FactId, ViewIndex)]) -> Result<Vec<Option<Head>>> {
         let keys: Vec<_> =
             wanted.iter().map(|(fact, slot)| self.places[*slot].partition.head_key(fact)).collect();
         let mut heads: Vec<Option<Head>> = self.rows().load_many(&keys)?;
@@ -131,7 +137,7 @@ impl<'a> View<'a> {
         let last_before = |&index: &usize| {
             let (fact, slot) = &wanted[index];
             let key = |since, entry| self.places[*slot].partition.past_head_key(fact, since, entry);
-            Span::between(key(Timestamp::MIN, 0), key(time, Seq::MAX)).descending().limit(1)
+            Span::between(key(Timestamp::MIN, Seq::MIN), key(time, Seq::MAX)).descending().limit(1)
         };
         for (index, rows) in too_new
             .iter()
@@ -212,7 +218,7 @@ impl<'a> View<'a> {
             }
         };
         let slots = self.slots(None);
-        let span = |slot: &usize| {
+        let span = |slot: &ViewIndex| {
             let partition = self.places[*slot].partition;
             Span::between(partition.id_key(&low), partition.id_key(&high).successor()).limit(3)
         };
@@ -286,8 +292,8 @@ impl<'a> View<'a> {
     }
 }
 
-pub(in crate::ledger) fn slot_among(places: &[Place], scope: &Scope) -> Result<usize> {
-    let slot = places.iter().position(|place| place.scope == *scope);
+pub(in crate::ledger) fn slot_among(places: &[Place], scope: &Scope) -> Result<ViewIndex> {
+    let slot = ViewIndex::find(places, |place| place.scope == *scope);
     slot.ok_or_else(|| {
         Error::denied("the change reaches a scope outside this view")
             .with_hint("use a handle that has it")

@@ -7,7 +7,7 @@ use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::rows::log::Action;
 use crate::ledger::write::checked::HeldPlan;
 use crate::ledger::write::rules::Policies;
-use crate::ledger::{Commit, Place, View};
+use crate::ledger::{Commit, Place, View, ViewIndex};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
     Author, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result, Scope,
@@ -207,7 +207,7 @@ fn between(
     low: RecordId,
     high: RecordId,
 ) -> Result<Vec<ProposalRow>> {
-    let span = |slot: usize| {
+    let span = |slot: ViewIndex| {
         Span::between(
             proposal_key(view.places[slot].partition, &low),
             proposal_key(view.places[slot].partition, &high).successor(),

@@ -1,8 +1,7 @@
 //! The briefing index. It lists a scope's current records in the orders that a briefing needs, so
 //! that a briefing reads only the records that it shows.
 
-use super::tables::Seq;
-use crate::ledger::{Address, View};
+use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::codec::Codec;
 use crate::model::{Fields, Header, Result, Timestamp};
 use crate::storage::{Key, Partition, Staged, Table};
@@ -80,7 +79,7 @@ impl View<'_> {
         let wanted: Vec<_> = (0..N)
             .flat_map(|topic| self.slots(None).into_iter().map(move |slot| (topic, slot)))
             .collect();
-        let span = |(topic, slot): &(usize, usize)| {
+        let span = |(topic, slot): &(usize, ViewIndex)| {
             self.places[*slot]
                 .partition
                 .span(Table::BriefingIndex, &[&[topics[*topic] as u8]])

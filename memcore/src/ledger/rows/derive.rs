@@ -2,11 +2,11 @@
 
 use super::briefing_index::{BriefingRows, Topic};
 use super::log::{Action, Claim, Entry};
-use super::tables::{self, Head, HeadState, PathRow, Seq};
+use super::tables::{self, Head, HeadState, PathRow};
 use crate::index::{self, TextTerms};
-use crate::ledger::Place;
 use crate::ledger::grants::GrantRow;
 use crate::ledger::plan::checks::Check;
+use crate::ledger::{Place, Seq};
 use crate::model::{FactId, Result, Version};
 use crate::storage::Staged;
 
@@ -53,7 +53,7 @@ struct Derive<'a, 'r> {
     seq: Seq,
     /// The records with content that this entry has replaced. `topics` has the topics that they
     /// were listed under.
-    retired: Vec<(Seq, Version)>,
+    retired: Vec<(u64, Version)>,
     topics: Vec<Topic>,
 }
 
@@ -230,7 +230,7 @@ impl Derive<'_, '_> {
                 BriefingRows::of(partition, head.seq, &version.header, &body.content.fields)
                     .remove(self.rows)?,
             );
-            self.retired.push((head.seq, version));
+            self.retired.push((head.seq.0, version));
         }
         Ok(Some(head))
     }
@@ -245,7 +245,7 @@ impl Derive<'_, '_> {
         {
             self.rows.delete(self.place.partition.check_key(&old.header.fact));
         }
-        index::replace(self.rows, self.place.partition, self.seq, &self.retired, new, terms)
+        index::replace(self.rows, self.place.partition, self.seq.0, &self.retired, new, terms)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where each of a scope's rows is stored. `docs/format.md` lists them.
 
-use super::tables::Seq;
+use crate::ledger::Seq;
 use crate::model::{Digest, FactId, GrantId, RecordId, Timestamp};
 use crate::storage::{Key, Partition, Table};
 

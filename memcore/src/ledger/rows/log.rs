@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
-use super::tables::{Base, Seq, for_each_entry, missing};
+use super::tables::{Base, for_each_entry, missing};
+use crate::ledger::Seq;
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{Author, CommitId, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
 use crate::policy::rules::Policy;

@@ -4,4 +4,5 @@ pub(super) mod briefing_index;
 pub(super) mod derive;
 pub(super) mod keys;
 pub(super) mod log;
+pub(super) mod seq;
 pub(super) mod tables;

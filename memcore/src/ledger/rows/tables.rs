@@ -3,17 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
-use crate::ledger::Place;
+use crate::ledger::{Place, Seq};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
     Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp,
     Version,
 };
 use crate::storage::{Partition, Reader, Row, Table, decode_rows};
-
-/// An entry's position in its scope's log, from 1. A record is stored at the position of the entry
-/// that wrote it.
-pub(crate) type Seq = u64;
 
 /// The end of a scope's log.
 #[derive(Clone, Debug, PartialEq)]
@@ -141,14 +137,12 @@ pub(in crate::ledger) fn for_each_entry<T: Codec>(
     part: Part,
     mut visit: impl FnMut(Seq, Option<T>) -> Result<()>,
 ) -> Result<()> {
-    const BATCH_SIZE: Seq = 256;
-    let last = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries);
-    for first in (1..=last).step_by(BATCH_SIZE as usize) {
-        let keys: Vec<_> = (first..=last)
-            .take(BATCH_SIZE as usize)
-            .map(|seq| partition.entry_key(seq, part))
-            .collect();
-        (first..).zip(rows.load_many(&keys)?).try_for_each(|(seq, row)| visit(seq, row))?;
+    const BATCH_SIZE: usize = 256;
+    let last = rows.load::<State>(partition.state_key())?.map_or(Seq::MIN, |state| state.entries);
+    for first in Seq::FIRST.through(last).step_by(BATCH_SIZE) {
+        let batch = || first.through(last).take(BATCH_SIZE);
+        let keys: Vec<_> = batch().map(|seq| partition.entry_key(seq, part)).collect();
+        batch().zip(rows.load_many(&keys)?).try_for_each(|(seq, row)| visit(seq, row))?;
     }
     Ok(())
 }
@@ -177,14 +171,14 @@ pub(in crate::ledger) fn heads_by_fact(rows: Vec<Row>) -> Result<Vec<(FactId, Ve
 /// Prefetches rows from remote storage to save round trips. Call it at each step of a walk through
 /// a log. Errors are ignored here, because the walk itself will report any damage.
 pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
-    const ENTRIES: Seq = 128;
-    if !rows.is_remote() || seq % ENTRIES != 1 {
+    const ENTRIES: u64 = 128;
+    if !rows.is_remote() || seq.0 % ENTRIES != 1 {
         return;
     }
     let keys_of =
         |seq| [partition.record_key(seq), partition.log_key(seq), partition.note_key(seq)];
     let found = rows
-        .get_many(&(seq..seq + ENTRIES).flat_map(keys_of).collect::<Vec<_>>())
+        .get_many(&(seq.0..seq.0 + ENTRIES).map(Seq).flat_map(keys_of).collect::<Vec<_>>())
         .unwrap_or_default();
     let records =
         found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);

@@ -6,8 +6,7 @@ use super::secret_check;
 use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::read::view::slot_among;
 use crate::ledger::rows::log::Action;
-use crate::ledger::rows::tables::Seq;
-use crate::ledger::{Actor, Commit, Place, Prepared, View};
+use crate::ledger::{Actor, Commit, Place, Prepared, Seq, View};
 use crate::model::{Author, Record, RecordId, Result};
 
 /// A plan that has passed the rules on trust, secrets and access. Its paths are not yet checked.

@@ -11,8 +11,8 @@ use crate::ledger::plan::evidence_files::{CitedFile, CitedFiles, FileHashes};
 use crate::ledger::rows::derive;
 use crate::ledger::rows::derive::WrittenVersion;
 use crate::ledger::rows::log::{self, Action, Entry, Link};
-use crate::ledger::rows::tables::{RecordRow, Seq, State};
-use crate::ledger::{Place, Prepared, View};
+use crate::ledger::rows::tables::{RecordRow, State};
+use crate::ledger::{Place, Prepared, Seq, View};
 use crate::model::{
     Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, ScopeKind, Timestamp,
     Version, random_bytes,
@@ -202,8 +202,8 @@ impl<'a> Commit<'a> {
         self.entries += 1;
 
         let (seq, previous) = before.as_ref().map_or_else(
-            || (1, log::genesis(&place.scope)),
-            |state| (state.entries + 1, state.hash),
+            || (Seq::FIRST, log::genesis(&place.scope)),
+            |state| (state.entries.next(), state.hash),
         );
         // A provisional time may be too early. The scope's time must never go back, or expired
         // records would become live again.

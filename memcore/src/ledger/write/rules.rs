@@ -2,7 +2,7 @@
 
 use crate::ledger::plan::{Plan, Step};
 use crate::ledger::rows::log::Action;
-use crate::ledger::{Actor, Commit, Place, View};
+use crate::ledger::{Actor, Commit, Place, View, ViewIndex};
 use crate::model::codec::Codec;
 use crate::model::{Author, Error, Result, Scope};
 use crate::policy::rules::{self, Mode, Policy, StepContext};
@@ -147,13 +147,10 @@ impl<'a> Policies<'a> {
             .map(|scoped| &scoped.head)
             .collect();
         bases.extend(heads.iter().flat_map(|head| &head.bases));
-        let governs = |(position, place): &(usize, &Place)| {
+        let governs = |(position, place): &(ViewIndex, &Place)| {
             *position == slot || bases.iter().any(|base| base.partition == place.partition)
         };
-        let mode = self
-            .places
-            .iter()
-            .enumerate()
+        let mode = ViewIndex::each(self.places)
             .filter(governs)
             .map(|(position, _)| self.policies[position].mode)
             .max();
