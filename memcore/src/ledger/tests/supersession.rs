@@ -30,8 +30,8 @@ fn overlays() {
         ),
         (
             "the narrowest overlay wins",
-            |w| w.overlay(Branch, "wide").and_then(|_| w.overlay(Session, "narrow")),
-            ["base", "narrow", "wide"],
+            |w| w.overlay(Agent, "wide").and_then(|_| w.overlay(Session, "narrow")),
+            ["base", "narrow", "base"],
         ),
         (
             "an untrusted overlay hides nothing",
@@ -142,7 +142,7 @@ fn promotions() {
             ["new", "new", "new"],
         ),
         (
-            "one step wider, it is still an overlay",
+            "moved to the branch, it is still an overlay",
             |w| w.branch.promote(&w.overlay(Session, "new")?, Branch),
             ["base", "new", "new"],
         ),
