@@ -14,6 +14,7 @@ from memcore import aio
 
 # These touch no file. A transaction begins when it is awaited.
 IMMEDIATE = {
+    "in_memory",
     "memory",
     "admin",
     "as_untrusted",
