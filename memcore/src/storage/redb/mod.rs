@@ -9,9 +9,8 @@ mod errors;
 #[cfg(test)]
 mod faults;
 mod group;
-mod header;
+mod layout;
 mod lock_file;
-mod pages;
 mod rows;
 
 use std::path::Path;

@@ -21,16 +21,16 @@ const IN_USE: u8 = 2;
 const UNSYNCED: u8 = 8;
 
 #[derive(Clone)]
-pub(super) struct Header(pub(super) [u8; BYTES]);
+pub(crate) struct Header(pub(crate) [u8; BYTES]);
 
 /// A page's number and checksum, as its parent holds them.
-pub(super) struct Pointer {
-    pub(super) page: u64,
-    pub(super) checksum: u128,
+pub(crate) struct Pointer {
+    pub(crate) page: u64,
+    pub(crate) checksum: u128,
 }
 
 impl Pointer {
-    pub(super) fn at(bytes: &[u8], page: usize, checksum: usize) -> Option<Self> {
+    pub(crate) fn at(bytes: &[u8], page: usize, checksum: usize) -> Option<Self> {
         Some(Self {
             page: u64::from_le_bytes(field(bytes, page)?),
             checksum: u128::from_le_bytes(field(bytes, checksum)?),
@@ -38,13 +38,13 @@ impl Pointer {
     }
 }
 
-pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+pub(crate) fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
     bytes.get(at..)?.first_chunk().copied()
 }
 
 /// The sizes that determine each page's offset in the file.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     page_bytes: u64,
     region_header_pages: u64,
     region_data_pages: u64,
@@ -53,7 +53,7 @@ pub(super) struct Geometry {
 impl Geometry {
     /// Returns the page's offset in the file. The arithmetic wraps, because a damaged header may
     /// hold any numbers. The page at a wrong offset then fails its checksum.
-    pub(super) fn offset(self, page: u64) -> u64 {
+    pub(crate) fn offset(self, page: u64) -> u64 {
         const TWENTY_BITS: u64 = (1 << 20) - 1;
         let (order, region) = (page >> 59, (page >> 20) & TWENTY_BITS);
         let index = (page & (TWENTY_BITS >> order)) << order;
@@ -64,17 +64,17 @@ impl Geometry {
 
 impl Header {
     /// Returns the header if this read or write covers exactly the header.
-    pub(super) fn of(offset: u64, bytes: &[u8]) -> Option<Self> {
+    pub(crate) fn of(offset: u64, bytes: &[u8]) -> Option<Self> {
         bytes.try_into().ok().filter(|_| offset == 0).map(Self)
     }
 
     /// Returns true if the last commit is not yet synced. Writing such a header is what makes a new
     /// commit take effect.
-    pub(super) fn is_unsynced(&self) -> bool {
+    pub(crate) fn is_unsynced(&self) -> bool {
         self.0[FLAGS] & UNSYNCED != 0
     }
 
-    pub(super) fn geometry(&self) -> Geometry {
+    pub(crate) fn geometry(&self) -> Geometry {
         Geometry {
             page_bytes: self.count(12),
             region_header_pages: self.count(16),
@@ -83,7 +83,7 @@ impl Header {
     }
 
     /// Returns the minimum length of a file with this header.
-    pub(super) fn length(&self) -> u64 {
+    pub(crate) fn length(&self) -> u64 {
         let Geometry { page_bytes, region_header_pages, region_data_pages } = self.geometry();
         let in_full_regions =
             self.count(24).saturating_mul(region_header_pages + region_data_pages);
@@ -92,7 +92,7 @@ impl Header {
 
     /// Checks that a file still marked as in use is not truncated, which would make redb panic.
     /// redb itself checks the length only of a file that was closed cleanly.
-    pub(super) fn check_length(&self, length: u64) -> Result<()> {
+    pub(crate) fn check_length(&self, length: u64) -> Result<()> {
         if self.0[FLAGS] & IN_USE != 0 && length < self.length() {
             return Err(Error::corrupt("its file is shorter than its header says"));
         }
@@ -100,7 +100,7 @@ impl Header {
     }
 
     /// Returns the roots of the user and system table lists, for each commit that can be read.
-    pub(super) fn roots(&self) -> impl Iterator<Item = Pointer> {
+    pub(crate) fn roots(&self) -> impl Iterator<Item = Pointer> {
         [self.synced(), self.primary()].into_iter().flat_map(move |slot| {
             let present =
                 [(1, 8), (2, 40)].into_iter().filter(move |(flag, _)| self.0[slot + flag] != 0);
@@ -108,7 +108,7 @@ impl Header {
         })
     }
 
-    pub(super) fn stamped(mut self) -> Self {
+    pub(crate) fn stamped(mut self) -> Self {
         let stamp = stamp(self.commit(self.synced()));
         self.0[STAMP..][..16].copy_from_slice(stamp.as_flattened());
         self
@@ -116,7 +116,7 @@ impl Header {
 
     /// Corrects any flags that contradict the stamp. A header with no valid stamp, as written by
     /// redb alone, is returned unchanged.
-    pub(super) fn repaired(mut self) -> Result<Self> {
+    pub(crate) fn repaired(mut self) -> Result<Self> {
         let synced = self.number(STAMP);
         if !self.0[STAMP..].starts_with(stamp(synced).as_flattened()) {
             return Ok(self);
@@ -131,12 +131,12 @@ impl Header {
         Ok(self)
     }
 
-    pub(super) fn last_commit(&self) -> u64 {
+    pub(crate) fn last_commit(&self) -> u64 {
         self.commit(self.primary())
     }
 
     /// Makes the last commit visible to readers if it is `commit`, which is known to be on disk.
-    pub(super) fn note_synced(&mut self, commit: u64) {
+    pub(crate) fn note_synced(&mut self, commit: u64) {
         if self.last_commit() == commit {
             self.0[FLAGS] &= !UNSYNCED;
         }

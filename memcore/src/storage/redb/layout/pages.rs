@@ -9,21 +9,21 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::header::{Geometry, Header, Pointer, field};
-use super::rows;
 use crate::model::{Error, Result};
+use crate::storage::redb::rows;
 
 const LEAF: u8 = 1;
 const BRANCH: u8 = 2;
 
 /// The expected checksums of the pages that redb may read next, by offset.
 #[derive(Debug, Default)]
-pub(super) struct PageChecksums {
+pub(crate) struct PageChecksums {
     geometry: Geometry,
     pages: FxHashMap<u64, Expected>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Expected {
+pub(crate) enum Expected {
     /// The low half of the checksum that its parent holds.
     Child(u64, Tree),
     /// The hash of a whole page that this handle wrote. Its children are already recorded, because
@@ -33,44 +33,44 @@ pub(super) enum Expected {
 
 /// The layout needed to parse the pages of one B-tree.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tree {
+pub(crate) struct Tree {
     key_width: Option<u32>,
     value_width: Option<u32>,
     lists_tables: bool,
 }
 
 /// The child pages that a page points to.
-pub(super) type Children = Vec<(Pointer, Tree)>;
+pub(crate) type Children = Vec<(Pointer, Tree)>;
 
 impl PageChecksums {
-    pub(super) fn of(&self, offset: u64) -> Option<Expected> {
+    pub(crate) fn of(&self, offset: u64) -> Option<Expected> {
         self.pages.get(&offset).copied()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.pages.is_empty()
     }
 
-    pub(super) fn note_header(&mut self, header: &Header) {
+    pub(crate) fn note_header(&mut self, header: &Header) {
         let tables = Tree { key_width: None, value_width: None, lists_tables: true };
         self.geometry = header.geometry();
         self.note(header.roots().map(|root| (root, tables)));
     }
 
-    pub(super) fn note(&mut self, children: impl IntoIterator<Item = (Pointer, Tree)>) {
+    pub(crate) fn note(&mut self, children: impl IntoIterator<Item = (Pointer, Tree)>) {
         let geometry = self.geometry;
         self.pages.extend(children.into_iter().map(|(to, tree)| {
             (geometry.offset(to.page), Expected::Child(to.checksum as u64, tree))
         }));
     }
 
-    pub(super) fn note_written(&mut self, offset: u64, page: &[u8]) {
+    pub(crate) fn note_written(&mut self, offset: u64, page: &[u8]) {
         self.pages.insert(offset, Expected::Written(xxh3_64(page)));
     }
 }
 
 /// Checks the page against its expected checksum, and returns its children.
-pub(super) fn check(offset: u64, page: &[u8], expected: Option<Expected>) -> Result<Children> {
+pub(crate) fn check(offset: u64, page: &[u8], expected: Option<Expected>) -> Result<Children> {
     let children = expected.and_then(|expected| match (expected, *page.first()?) {
         (Expected::Written(hash), _) => (xxh3_64(page) == hash).then(Vec::new),
         (Expected::Child(checksum, tree), BRANCH) => check_branch(page, checksum, tree),
