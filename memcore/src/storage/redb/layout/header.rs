@@ -6,19 +6,11 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::offsets::flag::{IN_USE, PRIMARY, UNSYNCED};
+use super::offsets::header::{self, BYTES, FLAGS, SLOTS, STAMP, STAMP_BYTES};
+use super::offsets::pointer::{FIELD_MASK, NUMBER_BYTES, ORDER_SHIFT, REGION_SHIFT};
+use super::offsets::slot;
 use crate::model::{Error, Result};
-
-const BYTES: usize = 320;
-const FLAGS: usize = 9;
-const STAMP: usize = 48;
-const SLOTS: [usize; 2] = [64, 192];
-
-/// The flag that picks the primary slot.
-const PRIMARY: u8 = 1;
-/// Set while a writer has the file open, and left set if the writer dies.
-const IN_USE: u8 = 2;
-/// Set while the primary slot's commit is not yet synced. Readers then use the other slot.
-const UNSYNCED: u8 = 8;
 
 #[derive(Clone)]
 pub(crate) struct Header(pub(crate) [u8; BYTES]);
@@ -30,6 +22,10 @@ pub(crate) struct Pointer {
 }
 
 impl Pointer {
+    pub(super) fn root_at(bytes: &[u8], at: usize) -> Option<Self> {
+        Self::at(bytes, at, at + NUMBER_BYTES)
+    }
+
     pub(crate) fn at(bytes: &[u8], page: usize, checksum: usize) -> Option<Self> {
         Some(Self {
             page: u64::from_le_bytes(field(bytes, page)?),
@@ -54,9 +50,8 @@ impl Geometry {
     /// Returns the page's offset in the file. The arithmetic wraps, because a damaged header may
     /// hold any numbers. The page at a wrong offset then fails its checksum.
     pub(crate) fn offset(self, page: u64) -> u64 {
-        const TWENTY_BITS: u64 = (1 << 20) - 1;
-        let (order, region) = (page >> 59, (page >> 20) & TWENTY_BITS);
-        let index = (page & (TWENTY_BITS >> order)) << order;
+        let (order, region) = (page >> ORDER_SHIFT, (page >> REGION_SHIFT) & FIELD_MASK);
+        let index = (page & (FIELD_MASK >> order)) << order;
         let before = 1 + region * (self.region_header_pages + self.region_data_pages);
         (before + self.region_header_pages + index).wrapping_mul(self.page_bytes)
     }
@@ -76,18 +71,21 @@ impl Header {
 
     pub(crate) fn geometry(&self) -> Geometry {
         Geometry {
-            page_bytes: self.count(12),
-            region_header_pages: self.count(16),
-            region_data_pages: self.count(20),
+            page_bytes: self.count(header::PAGE_BYTES),
+            region_header_pages: self.count(header::REGION_HEADER_PAGES),
+            region_data_pages: self.count(header::REGION_DATA_PAGES),
         }
     }
 
     /// Returns the minimum length of a file with this header.
     pub(crate) fn length(&self) -> u64 {
         let Geometry { page_bytes, region_header_pages, region_data_pages } = self.geometry();
-        let in_full_regions =
-            self.count(24).saturating_mul(region_header_pages + region_data_pages);
-        in_full_regions.saturating_add(1 + self.count(28)).saturating_mul(page_bytes)
+        let in_full_regions = self
+            .count(header::FULL_REGIONS)
+            .saturating_mul(region_header_pages + region_data_pages);
+        in_full_regions
+            .saturating_add(1 + self.count(header::TRAILING_PAGES))
+            .saturating_mul(page_bytes)
     }
 
     /// Checks that a file still marked as in use is not truncated, which would make redb panic.
@@ -102,15 +100,19 @@ impl Header {
     /// Returns the roots of the user and system table lists, for each commit that can be read.
     pub(crate) fn roots(&self) -> impl Iterator<Item = Pointer> {
         [self.synced(), self.primary()].into_iter().flat_map(move |slot| {
-            let present =
-                [(1, 8), (2, 40)].into_iter().filter(move |(flag, _)| self.0[slot + flag] != 0);
-            present.filter_map(move |(_, root)| Pointer::at(&self.0, slot + root, slot + root + 8))
+            let present = [
+                (slot::HAS_USER_ROOT, slot::USER_ROOT),
+                (slot::HAS_SYSTEM_ROOT, slot::SYSTEM_ROOT),
+            ]
+            .into_iter()
+            .filter(move |(flag, _)| self.0[slot + flag] != 0);
+            present.filter_map(move |(_, root)| Pointer::root_at(&self.0, slot + root))
         })
     }
 
     pub(crate) fn stamped(mut self) -> Self {
         let stamp = stamp(self.commit(self.synced()));
-        self.0[STAMP..][..16].copy_from_slice(stamp.as_flattened());
+        self.0[STAMP..][..STAMP_BYTES].copy_from_slice(stamp.as_flattened());
         self
     }
 
@@ -151,7 +153,7 @@ impl Header {
     }
 
     fn commit(&self, slot: usize) -> u64 {
-        self.number(slot + 104)
+        self.number(slot + slot::COMMIT)
     }
 
     fn count(&self, at: usize) -> u64 {

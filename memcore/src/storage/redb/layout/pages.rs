@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::header::{Geometry, Header, Pointer, field};
+use super::offsets::page::{BRANCH, BRANCH_CHECKSUMS, COUNT, END_BYTES, LEAF, LEAF_KEY_ENDS};
+use super::offsets::pointer::{CHECKSUM_BYTES, NUMBER_BYTES};
+use super::offsets::table::{HAS_KEY_WIDTH, HAS_ROOT, HAS_VALUE_WIDTH, ROOT};
 use crate::model::{Error, Result};
 use crate::storage::redb::rows;
-
-const LEAF: u8 = 1;
-const BRANCH: u8 = 2;
 
 /// The expected checksums of the pages that redb may read next, by offset.
 #[derive(Debug, Default)]
@@ -98,7 +98,7 @@ struct Items<'a> {
 
 impl<'a> Items<'a> {
     fn list_bytes(width: Option<u32>, count: usize) -> usize {
-        if width.is_some() { 0 } else { 4 * count }
+        if width.is_some() { 0 } else { END_BYTES * count }
     }
 
     /// Returns the offset at which the first `count` items end.
@@ -107,7 +107,8 @@ impl<'a> Items<'a> {
             (_, 0) => Some(self.start),
             (Some(width), _) => self.start.checked_add(count.checked_mul(width as usize)?),
             (None, _) => {
-                Some(u32::from_le_bytes(field(self.page, self.ends + 4 * (count - 1))?) as usize)
+                Some(u32::from_le_bytes(field(self.page, self.ends + END_BYTES * (count - 1))?)
+                    as usize)
             }
         }
     }
@@ -117,13 +118,14 @@ impl<'a> Items<'a> {
     }
 }
 
-fn count(page: &[u8]) -> Option<usize> {
-    Some(u16::from_le_bytes(field(page, 2)?).into())
+pub(super) fn count(page: &[u8]) -> Option<usize> {
+    Some(u16::from_le_bytes(field(page, COUNT)?).into())
 }
 
 fn check_branch(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     let count = count(page)?;
-    let (checksums, numbers, ends) = (8, 8 + 16 * (count + 1), 8 + 24 * (count + 1));
+    let numbers = BRANCH_CHECKSUMS + CHECKSUM_BYTES * (count + 1);
+    let ends = numbers + NUMBER_BYTES * (count + 1);
     let keys = Items {
         page,
         start: ends + Items::list_bytes(tree.key_width, count),
@@ -133,16 +135,17 @@ fn check_branch(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     if !matches(page.get(..keys.end(count)?)?, checksum) {
         return None;
     }
-    (0..=count)
-        .map(|child| Some((Pointer::at(page, numbers + 8 * child, checksums + 16 * child)?, tree)))
-        .collect()
+    let pointer = |child| {
+        Pointer::at(page, numbers + NUMBER_BYTES * child, BRANCH_CHECKSUMS + CHECKSUM_BYTES * child)
+    };
+    (0..=count).map(|child| Some((pointer(child)?, tree))).collect()
 }
 
 fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
     let count = count(page)?;
-    let value_ends = 4 + Items::list_bytes(tree.key_width, count);
+    let value_ends = LEAF_KEY_ENDS + Items::list_bytes(tree.key_width, count);
     let start = value_ends + Items::list_bytes(tree.value_width, count);
-    let keys = Items { page, start, width: tree.key_width, ends: 4 };
+    let keys = Items { page, start, width: tree.key_width, ends: LEAF_KEY_ENDS };
     let values = Items { page, start: keys.end(count)?, width: tree.value_width, ends: value_ends };
     if !matches(page.get(..values.end(count)?)?, checksum) {
         let rows =
@@ -158,6 +161,13 @@ fn table_root(table: &[u8]) -> Option<(Pointer, Tree)> {
     let is_set = |flag: usize| table.get(flag).is_some_and(|byte| *byte != 0);
     let width =
         |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(u32::from_le_bytes);
-    let root = Pointer::at(table, 10, 18).filter(|_| is_set(9))?;
-    Some((root, Tree { key_width: width(42), value_width: width(47), lists_tables: false }))
+    let root = Pointer::root_at(table, ROOT).filter(|_| is_set(HAS_ROOT))?;
+    Some((
+        root,
+        Tree {
+            key_width: width(HAS_KEY_WIDTH),
+            value_width: width(HAS_VALUE_WIDTH),
+            lists_tables: false,
+        },
+    ))
 }
