@@ -74,7 +74,9 @@ pub mod internal {
 pub use serde_json;
 
 pub use agent::{Tool, ToolResult};
-pub use api::{Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, Visit};
+pub use api::{
+    Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, UpgradeReport, Visit,
+};
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};

@@ -18,6 +18,7 @@ mod review;
 mod share;
 mod status;
 mod target;
+mod upgrade;
 mod upkeep;
 mod write;
 
@@ -94,6 +95,7 @@ commands! {
     Gc(erase::Gc),
     Verify(upkeep::Verify),
     Reindex(upkeep::Reindex),
+    Upgrade(upgrade::Upgrade),
     Backup(upkeep::Backup),
     Copy(upkeep::Copy),
     Dump(upkeep::Dump),

@@ -11,7 +11,7 @@ mod store;
 mod transaction;
 mod verbs;
 
-pub use admin::{Admin, Dump};
+pub use admin::{Admin, Dump, UpgradeReport};
 pub use feed::Feed;
 pub use memory::Memory;
 pub use past::Past;

@@ -69,8 +69,9 @@ pub(crate) fn briefing(
     shown.keep_checked_only_for(view);
     let partitions: Vec<_> =
         view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
-    let omitted = (index::record_counts(view.rows(), &partitions)?.iter().sum::<u64>() as usize)
-        .saturating_sub(delivery.records.len() + gone);
+    let counts = view.read_index(&partitions, |rows| index::record_counts(rows, &partitions))?;
+    let omitted =
+        (counts.iter().sum::<u64>() as usize).saturating_sub(delivery.records.len() + gone);
     Ok(Delivery { text: page.finish(omitted), omitted, ..delivery })
 }
 

@@ -5,7 +5,7 @@ use super::tokens::TOKENISER;
 use super::units::{Unit, Units};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Error, ErrorKind, FactId, Result, Timestamp};
-use crate::storage::{Key, Partition, Span, Table};
+use crate::storage::{Key, Partition, Reader, Span, Table};
 
 /// The list of a scope's segments, and the counters of its index.
 #[derive(Debug)]
@@ -46,7 +46,7 @@ impl Manifest {
                 last_turn: None,
             });
         };
-        if String::decode(&mut row.as_slice())? != TOKENISER {
+        if !has_this_tokeniser(&row)? {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
                 "the search index was made by another version of memcore",
@@ -55,6 +55,17 @@ impl Manifest {
         }
         Self::from_bytes(&row)
     }
+}
+
+/// Every version's manifest starts with its tokeniser, whatever follows.
+pub(super) fn has_this_tokeniser(mut manifest: &[u8]) -> Result<bool> {
+    Ok(String::decode(&mut manifest)? == TOKENISER)
+}
+
+/// Returns false if another tokeniser made the scope's index. Reading such an index fails with
+/// `UnsupportedFormat`, and the ledger then rebuilds it.
+pub(crate) fn is_current(rows: &dyn Reader, partition: Partition) -> Result<bool> {
+    rows.get(Keys(partition).manifest())?.map_or(Ok(true), |row| has_this_tokeniser(&row))
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -5,6 +5,7 @@
 //! merged as they pile up.
 
 mod block;
+mod derived;
 mod digest;
 mod document;
 mod layout;
@@ -18,8 +19,10 @@ pub(crate) mod words;
 mod writer;
 
 pub(crate) use block::{Posting, Term};
+pub(crate) use derived::DerivedIndex;
 pub(crate) use digest::digest;
 pub(crate) use document::TextTerms;
+pub(crate) use layout::is_current;
 pub(crate) use reader::{Corpus, record_counts};
 pub(crate) use units::Shape;
 pub(crate) use writer::{fold, replace};

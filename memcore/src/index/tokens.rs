@@ -9,7 +9,10 @@ use unicode_normalization::char::is_combining_mark;
 use super::{stems, words};
 
 /// Identifies the tokeniser's version, covering everything that decides which terms a text has. An
-/// index built with another version is refused until it is rebuilt.
+/// index of another version is rebuilt: in memory for a read, and for good by a write.
+///
+/// Release 1 may share a store whose `Reader::format` is 1, and reads only this version. So a later
+/// tokeniser must keep this one for those stores.
 pub(super) const TOKENISER: &str = "1 rust-stemmers-1.2.0";
 
 /// The longest term, in bytes. A longer token is taken to be data and is not indexed.

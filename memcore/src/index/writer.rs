@@ -7,7 +7,7 @@ use super::block::{
     Block, BlockBuilder, BucketBits, ENTRY_BYTES, Posting, Term, decode_postings, encode_postings,
 };
 use super::document::{Document, TextTerms, terms_of};
-use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
+use super::layout::{Keys, Manifest, Pending, Segment, has_this_tokeniser, incomplete};
 use super::units::{Unit, Units, mark_dead};
 use crate::model::codec::Codec;
 use crate::model::{Result, Version};
@@ -26,7 +26,8 @@ const LONG_POSTINGS_BYTES: usize = 512;
 /// How many terms of a fact's earlier versions still lead to it. The latest are kept.
 const FORMER_TERMS: usize = 1024;
 
-/// Takes the `old` records out of the index and puts `new` in, as the log entry `seq` says.
+/// Takes the `old` records out of the index and puts `new` in, as the log entry `seq` says. An
+/// index that another tokeniser made is left alone, because the commit ends by rebuilding it.
 pub(crate) fn replace(
     rows: &mut Staged<'_>,
     partition: Partition,
@@ -36,7 +37,11 @@ pub(crate) fn replace(
     terms: Option<&TextTerms>,
 ) -> Result<()> {
     let keys = Keys(partition);
-    let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
+    let stored = rows.reader().get(keys.manifest())?;
+    if !stored.as_deref().map_or(Ok(true), has_this_tokeniser)? {
+        return Ok(());
+    }
+    let mut manifest = Manifest::read(stored)?;
     let mut document =
         new.map(|new| Document::new(seq, new, terms, manifest.last_turn)).unwrap_or_default();
     let is_indexed = !document.units.is_empty();

@@ -78,7 +78,8 @@ impl<'a> Search<'a> {
             .unzip();
         let words = terms.iter().map(|term| Term::word(&term.term));
         let wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
-        let corpus = Corpus::fetch(view.rows(), &partitions, &wanted)?;
+        let corpus =
+            view.read_index(&partitions, |rows| Corpus::fetch(rows, &partitions, &wanted))?;
         let record_counts = corpus.postings[..terms.len()]
             .iter()
             .map(|postings| count_records(&corpus.shapes, postings))

@@ -6,6 +6,9 @@ use crate::model::{Digest, Partition, Result, Scope};
 impl Partition {
     pub(super) const BYTES: usize = 16;
 
+    /// Holds the rows that belong to no scope. It sorts first, and is never listed as a scope's.
+    pub(super) const STORE: Self = Self([0; Self::BYTES]);
+
     pub(crate) fn of(scope: &Scope) -> Self {
         Self(Digest::in_domain("memcore scope 1", &[&scope.to_bytes()]).prefix())
     }
@@ -27,9 +30,9 @@ impl Partition {
         Span::starting_with(self.key(table, parts))
     }
 
-    /// Returns the span of every row that is derived from the log and the records.
+    /// Returns the span of the derived rows that every commit keeps up to date.
     pub(crate) fn derived(self) -> Span {
-        Span::between(self.key(Table::FIRST_DERIVED, &[]), self.all().end)
+        Span::between(self.key(Table::FIRST_DERIVED, &[]), self.key(Table::Indexes, &[]))
     }
 
     /// Returns the span of every row in the partition.
@@ -48,6 +51,8 @@ pub(crate) enum Table {
     TextHashes = 1,
     Proposals = 2,
     AllowedSecrets = 3,
+    /// Only in the partition that belongs to no scope.
+    Features = 4,
     Entries = 30,
     State = 31,
     // The tables from here on are derived from the entries.
@@ -64,6 +69,8 @@ pub(crate) enum Table {
     Policy = 42,
     Grants = 43,
     Invitations = 44,
+    /// The derived indexes that a version may ignore, each under its name.
+    Indexes = 128,
 }
 
 impl Table {

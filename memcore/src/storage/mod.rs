@@ -2,6 +2,7 @@
 
 mod backends;
 pub(crate) mod files;
+mod format;
 mod keys;
 mod memory;
 mod os;
@@ -15,6 +16,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::backends::{IN_MEMORY, create_from, open};
+use self::format::check_format;
+pub(crate) use self::format::{FORMAT, Feature, Preamble};
 pub(crate) use self::keys::{Key, Span, Table};
 pub(crate) use self::memory::MemoryStorage;
 #[cfg(test)]
@@ -24,9 +27,6 @@ pub(crate) use self::wait::WaitOptions;
 pub(crate) use crate::model::Partition;
 use crate::model::codec::Codec;
 use crate::model::{Error, ErrorKind, Result};
-
-/// The version of everything that is stored. `docs/format.md` describes it.
-pub(crate) const FORMAT: u64 = 1;
 
 pub(crate) type Row = (Key, Vec<u8>);
 
@@ -54,7 +54,10 @@ pub(crate) trait Reader {
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>>;
 
-    /// Returns every partition that holds a row, in order.
+    /// Returns the store's format. In a write, that is the format that the commit will leave.
+    fn format(&self) -> Result<u64>;
+
+    /// Returns the partition of every scope that holds a row, in order.
     fn partitions(&self) -> Result<Vec<Partition>>;
 
     /// Returns true if each call crosses a network. A remote reader caches the rows that it fetches
@@ -77,6 +80,9 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Rewrites the store so that no deleted value is left in it.
     fn purge(&self) -> Result<()>;
+
+    /// Moves the store to [`FORMAT`] atomically, and returns the format that it had.
+    fn upgrade(&self) -> Result<u64>;
 }
 
 impl dyn Reader + '_ {
@@ -129,7 +135,7 @@ impl dyn Reader + '_ {
         const BATCH_BYTES: usize = 4 << 20;
         let mut batch = Batch::new();
         let mut bytes = 0;
-        for partition in self.partitions()? {
+        for partition in [Partition::STORE].into_iter().chain(self.partitions()?) {
             self.for_each_page(partition.all(), |page| {
                 bytes += page.iter().map(|(key, value)| key.0.len() + value.len()).sum::<usize>();
                 batch.extend(page.into_iter().map(|(key, value)| (key, Some(value))));
@@ -146,20 +152,6 @@ impl dyn Reader + '_ {
 
 pub(crate) fn decode_rows<T: Codec>(rows: Vec<Row>) -> Result<Vec<(Key, T)>> {
     rows.into_iter().map(|(key, bytes)| Ok((key, T::from_bytes(&bytes)?))).collect()
-}
-
-pub(crate) fn check_format(found: u64) -> Result<()> {
-    match found {
-        FORMAT => Ok(()),
-        0 => Err(Error::corrupt("it records no format version")),
-        _ => Err(Error::new(
-            ErrorKind::UnsupportedFormat,
-            format!(
-                "the data has format {found}, and this version of memcore reads format {FORMAT}"
-            ),
-        )
-        .with_hint("upgrade memcore")),
-    }
 }
 
 /// Locks `mutex`, ignoring poisoning. That is safe because no mutex here guards state that a panic

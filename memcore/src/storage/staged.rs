@@ -125,11 +125,16 @@ impl Reader for Staged<'_> {
         spans.iter().map(scan).collect()
     }
 
+    fn format(&self) -> Result<u64> {
+        self.base.format()
+    }
+
     fn partitions(&self) -> Result<Vec<Partition>> {
         let mut candidates: BTreeSet<_> = self.base.partitions()?.into_iter().collect();
         for key in self.changes.keys() {
             candidates.insert(key.partition()?);
         }
+        candidates.remove(&Partition::STORE);
         let firsts: Vec<_> = candidates.iter().map(|partition| partition.all().limit(1)).collect();
         let found = candidates.into_iter().zip(self.scan_many(&firsts)?);
         Ok(found.filter(|(_, rows)| !rows.is_empty()).map(|(partition, _)| partition).collect())

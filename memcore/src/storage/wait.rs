@@ -55,6 +55,26 @@ pub(super) struct Deadline {
     started: Instant,
 }
 
+/// The `lock_wait` span, which lasts until this is dropped and then records how long that was.
+pub(super) struct LockWait {
+    span: tracing::span::EnteredSpan,
+    began: Instant,
+}
+
+impl LockWait {
+    /// `what` is static, so that it cannot hold a note's text or a location.
+    pub(super) fn begin(what: &'static str) -> Self {
+        let span = tracing::debug_span!("lock_wait", what, waited_us = tracing::field::Empty);
+        Self { span: span.entered(), began: Instant::now() }
+    }
+}
+
+impl Drop for LockWait {
+    fn drop(&mut self) {
+        self.span.record("waited_us", self.began.elapsed().as_micros() as u64);
+    }
+}
+
 thread_local! {
     static CURRENT: RefCell<Option<Deadline>> = const { RefCell::new(None) };
 }
@@ -98,9 +118,15 @@ impl Deadline {
     }
 
     /// Repeats `attempt` until it succeeds, sleeping longer as the wait grows.
-    pub(super) fn poll(&self, what: &str, mut attempt: impl FnMut() -> Result<bool>) -> Result<()> {
+    pub(super) fn poll(
+        &self,
+        what: &'static str,
+        mut attempt: impl FnMut() -> Result<bool>,
+    ) -> Result<()> {
         let began = Instant::now();
+        let mut wait = None;
         while !attempt()? {
+            wait.get_or_insert_with(|| LockWait::begin(what));
             self.check(what)?;
             std::thread::sleep(Self::poll_interval_after(began.elapsed()));
         }

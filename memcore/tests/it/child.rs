@@ -128,6 +128,15 @@ fn role() {
         }
         "race" => crate::concurrency::races::work(&Store::open(&store).unwrap(), &name),
         "write once" => drop(agent().remember(shared(&name, &name)).unwrap()),
+        "upgrade" | "first write" => {
+            let store = Store::open(&store).unwrap();
+            say("ready");
+            match role.as_str() {
+                "upgrade" => drop(store.admin().upgrade().unwrap()),
+                _ => drop(store.memory(in_shop(&name)).unwrap().remember("It is new.").unwrap()),
+            }
+            say("done");
+        }
         "write for ever" => {
             let agent = agent();
             for number in 0.. {

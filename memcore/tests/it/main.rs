@@ -36,4 +36,5 @@ mod store;
 mod support;
 mod tool;
 mod transactions;
+mod upgrade;
 mod upkeep;

@@ -1,10 +1,12 @@
 //! The operator's handle.
 
 mod governance;
+mod upgrade;
 mod upkeep;
 
 use std::collections::BTreeMap;
 
+pub use self::upgrade::UpgradeReport;
 pub use self::upkeep::Dump;
 use super::{Memory, Store};
 use crate::attention::{self, Duplicates};

@@ -12,7 +12,7 @@ use crate::ledger::write::rules;
 use crate::ledger::{Commit, Note, Place, Seq};
 use crate::model::codec::Codec;
 use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
-use crate::storage::{FORMAT, Reader, check_format};
+use crate::storage::{Feature, Preamble, Reader};
 
 const FIRST_LINE_BYTES: u64 = 4096;
 
@@ -20,9 +20,7 @@ const FIRST_LINE_BYTES: u64 = 4096;
 #[serde(rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant, reason = "most lines are entries")]
 enum Line {
-    Memcore {
-        format: u64,
-    },
+    Memcore(Preamble),
     /// Starts a scope. The lines up to the next `Scope` line belong to it.
     Scope(Scope),
     Entry(EntryLine),
@@ -41,6 +39,7 @@ impl Line {
     fn extend_hash(&self, hash: Digest) -> Digest {
         let bytes = match self {
             Self::Entry(EntryLine { note: Some(note), .. }) => note.to_bytes(),
+            Self::Memcore(Preamble { features: Some(names), .. }) => names.to_bytes(),
             Self::Proposal(pending) => pending.to_bytes(),
             Self::AllowedSecrets(fingerprints) => fingerprints.to_bytes(),
             _ => return hash,
@@ -80,7 +79,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
             .and_then(|()| out.write_all(b"\n"))
             .map_err(failed)
     };
-    write(Line::Memcore { format: FORMAT })?;
+    write(Line::Memcore(Preamble::of(rows)?))?;
     for place in scopes::places(rows)? {
         write(Line::Scope(place.scope.clone()))?;
         log::for_each(rows, place.partition, |seq, log| {
@@ -106,7 +105,10 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
 }
 
 /// A dump that has been parsed to its end.
-pub(crate) struct Dump(Vec<DumpedScope>);
+pub(crate) struct Dump {
+    features: Vec<Feature>,
+    scopes: Vec<DumpedScope>,
+}
 
 struct DumpedScope {
     place: Place,
@@ -133,6 +135,7 @@ fn invalid_dump(cause: impl std::fmt::Display) -> Error {
 impl Dump {
     pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
         let mut scopes = Vec::new();
+        let mut features = Vec::new();
         let mut count = 0;
         let mut is_complete = false;
         let mut expected = Digest::of(&[]);
@@ -170,7 +173,7 @@ impl Dump {
             })?;
             expected = line.extend_hash(expected);
             match (line, scopes.last_mut()) {
-                (Line::Memcore { format }, _) if count == 1 => check_format(format)?,
+                (Line::Memcore(preamble), _) if count == 1 => features = preamble.features()?,
                 _ if count == 1 || is_complete => {
                     return Err(invalid_dump(format!("has a line out of place, at line {number}")));
                 }
@@ -194,7 +197,7 @@ impl Dump {
             }
         }
         if is_complete {
-            Ok(Self(scopes))
+            Ok(Self { features, scopes })
         } else {
             Err(invalid_dump(if count == 0 { "is empty" } else { "is cut short" }))
         }
@@ -202,7 +205,8 @@ impl Dump {
 
     /// Stages every scope, and checks them all against their hashes.
     pub(crate) fn restore(&self, commit: &mut Commit<'_>) -> Result<Vec<Scope>> {
-        for DumpedScope { place, entries, proposals, allowed_secrets } in &self.0 {
+        self.features.iter().try_for_each(|feature| commit.rows.require(*feature))?;
+        for DumpedScope { place, entries, proposals, allowed_secrets } in &self.scopes {
             let partition = place.partition;
             if commit.rows.reader().get(partition.state_key())?.is_some() {
                 return Err(Error::new(
@@ -263,6 +267,6 @@ impl Dump {
                 return Err(altered(&problem.message));
             }
         }
-        Ok(self.0.iter().map(|scope| scope.place.scope.clone()).collect())
+        Ok(self.scopes.iter().map(|scope| scope.place.scope.clone()).collect())
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{rebuild, scopes};
+use crate::index::DerivedIndex;
 use crate::ledger::plan::Write;
 use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::review::{decisions, proposals};
@@ -118,6 +119,7 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         }
         if !versions.is_empty() || report.records.len() > before {
             delete_notes(commit, place, &facts)?;
+            DerivedIndex::delete_all(&mut commit.rows, place.partition)?;
         }
         let stripped = strip(commit, place, facts.iter().copied().collect(), versions)?;
         report.records.extend(stripped.iter().map(|(id, _)| id));
@@ -211,6 +213,7 @@ pub(super) fn strip(
         commit.rows.put(place.partition.record_key(seq), &row);
     }
     move_shared_texts(commit, place, orphaned)?;
+    DerivedIndex::delete_all(&mut commit.rows, place.partition)?;
     rebuild(&mut commit.rows, place)?;
     Ok(stripped)
 }

@@ -1,7 +1,6 @@
 //! Rebuilds a scope's derived tables from its log and records.
 
 use crate::index;
-use crate::ledger::Commit;
 use crate::ledger::Place;
 use crate::ledger::rows::derive;
 use crate::ledger::rows::log::{self, Action};
@@ -35,6 +34,10 @@ impl Reader for WithoutDerived<'_> {
                 },
             )
             .collect()
+    }
+
+    fn format(&self) -> Result<u64> {
+        self.0.format()
     }
 
     fn partitions(&self) -> Result<Vec<Partition>> {
@@ -81,9 +84,4 @@ pub(super) fn rebuild(rows: &mut Staged<'_>, place: &Place) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Rebuilds one scope's derived tables as part of `commit`.
-pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
-    rebuild(&mut commit.rows, place)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::indexes::check_progress;
 use super::rebuild::derive_from_log;
 use crate::index;
 use crate::ledger::review::proposals;
@@ -237,6 +238,7 @@ impl ScopeCheck<'_> {
             "a proposal's rows disagree",
         )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
+        check_progress(self.rows, partition, state.entries)?;
         self.derived(&place).map_err(|error| match error.kind() {
             ErrorKind::Corrupt => {
                 corrupt(format!("a derived table is wrong ({})", error.cause_text()))
@@ -269,18 +271,24 @@ impl ScopeCheck<'_> {
     }
 
     /// Compares the derived tables with a rebuild. The search index is compared by its contents,
-    /// because its split into segments depends on when it was folded.
+    /// because its split into segments depends on when it was folded. One that another tokeniser
+    /// made is never read, so it is not compared.
     fn derived(&self, place: &Place) -> Result<()> {
         let partition = place.partition;
+        let is_current = index::is_current(self.rows, partition)?;
         let same_index = |fresh: &dyn Reader| {
             ensure(
-                index::digest(fresh, partition)? == index::digest(self.rows, partition)?,
+                !is_current
+                    || index::digest(fresh, partition)? == index::digest(self.rows, partition)?,
                 "the search index differs from the records",
             )
         };
         let fresh = derive_from_log(self.rows, place, same_index)?;
-        let is_exact =
-            |key: &Key| !key.is_in(Table::IndexPending) && !key.is_in(Table::IndexSegments);
+        let is_exact = |key: &Key| {
+            !key.is_in(Table::IndexPending)
+                && !key.is_in(Table::IndexSegments)
+                && (is_current || !key.is_in(Table::IndexFormer))
+        };
         let mut expected = fresh
             .into_iter()
             .filter_map(|(key, row)| Some((key, row?)))

@@ -43,6 +43,10 @@ impl Reader for ViewRows<'_> {
         self.store.scan_many(spans)
     }
 
+    fn format(&self) -> Result<u64> {
+        self.store.format()
+    }
+
     /// Refuses, since listing partitions reads the whole store.
     fn partitions(&self) -> Result<Vec<Partition>> {
         Err(outside_the_view())

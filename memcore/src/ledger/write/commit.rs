@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::trace::CommitTrace;
-use crate::index;
+use crate::ledger::admin::settle_index;
 use crate::ledger::plan::evidence_files::{CitedFile, CitedFiles, FileHashes};
 use crate::ledger::rows::derive;
 use crate::ledger::rows::derive::WrittenVersion;
@@ -137,7 +137,7 @@ impl<'a> Commit<'a> {
     }
 
     fn finish(mut self) -> Result<Batch> {
-        self.written.keys().try_for_each(|partition| index::fold(&mut self.rows, *partition))?;
+        self.written.keys().try_for_each(|partition| settle_index(&mut self.rows, *partition))?;
         Ok(self.into_changes())
     }
 

@@ -1,13 +1,12 @@
 //! The back end for tests: rows in a persistent map, which last as long as the store is open.
 
-use std::ops::Bound;
 use std::sync::{Arc, Mutex, TryLockError};
 
 use arc_swap::ArcSwap;
 use rpds::RedBlackTreeMapSync;
 
 use super::os::PerProcess;
-use super::{Evaluate, Key, Partition, Reader, Row, Snapshot, Span, Storage, WaitOptions};
+use super::{Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Storage, WaitOptions};
 use crate::model::Result;
 
 pub(crate) struct MemoryStorage {
@@ -60,6 +59,10 @@ impl Storage for MemoryStorage {
         })
     }
 
+    fn upgrade(&self) -> Result<u64> {
+        Ok(FORMAT)
+    }
+
     /// There is nothing to rewrite, because a deleted row is freed with its last snapshot.
     fn purge(&self) -> Result<()> {
         Ok(())
@@ -92,13 +95,17 @@ impl Reader for Rows {
         Ok(spans.iter().map(|span| self.scan(span)).collect())
     }
 
+    fn format(&self) -> Result<u64> {
+        Ok(FORMAT)
+    }
+
     fn partitions(&self) -> Result<Vec<Partition>> {
         let mut partitions = Vec::new();
-        let mut from = Bound::<Key>::Unbounded;
-        while let Some((key, _)) = self.0.range((from, Bound::Unbounded)).next() {
+        let mut from = Partition::STORE.all().end;
+        while let Some((key, _)) = self.0.range(from..).next() {
             let partition = key.partition()?;
             partitions.push(partition);
-            from = Bound::Included(partition.all().end);
+            from = partition.all().end;
         }
         Ok(partitions)
     }

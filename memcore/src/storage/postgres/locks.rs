@@ -33,6 +33,8 @@ pub(super) struct Locks {
 }
 
 impl Locks {
+    /// What a trace says that a writer waits for.
+    pub(super) const WHAT: &str = "PostgreSQL's advisory locks";
     const WAIT: &str = "SELECT CASE WHEN alone THEN pg_advisory_xact_lock(id) \
                         ELSE pg_advisory_xact_lock_shared(id) END \
                         FROM unnest($1, $2) AS wanted(id, alone)";

@@ -19,16 +19,21 @@ use self::pool::Server;
 use self::reading::Reading;
 use self::rows::Rows;
 use self::settings::Settings;
-use super::{Evaluate, Reader, Snapshot, Storage, WaitOptions};
+use super::{Evaluate, FORMAT, Reader, Snapshot, Storage, WaitOptions};
 use crate::model::{Result, Url};
 
 pub(super) struct PostgresStorage(Arc<Server>);
 
 impl PostgresStorage {
     pub(super) fn open(url: &Url<'_>, wait_options: WaitOptions, create: bool) -> Result<Self> {
+        Self::open_or_create(url, wait_options, create.then_some(FORMAT))
+    }
+
+    /// Opens the store. A missing one is created with the format `new`, if that is given.
+    fn open_or_create(url: &Url<'_>, wait_options: WaitOptions, new: Option<u64>) -> Result<Self> {
         let settings = Settings::read(url, |name| std::env::var(name).ok())?;
         let server = Arc::new(Server::new(settings, wait_options)?);
-        schema::prepare(&server, create)?;
+        schema::prepare(&server, new)?;
         Ok(Self(server))
     }
 
@@ -38,7 +43,7 @@ impl PostgresStorage {
         wait_options: WaitOptions,
         rows: &dyn Reader,
     ) -> Result<bool> {
-        writing::fill(&Self::open(url, wait_options, true)?.0, rows)
+        writing::fill(&Self::open_or_create(url, wait_options, Some(rows.format()?))?.0, rows)
     }
 }
 
@@ -49,6 +54,10 @@ impl Storage for PostgresStorage {
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
         writing::write(&self.0, evaluate)
+    }
+
+    fn upgrade(&self) -> Result<u64> {
+        schema::upgrade(&self.0)
     }
 
     fn purge(&self) -> Result<()> {

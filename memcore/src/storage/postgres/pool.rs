@@ -12,7 +12,7 @@ use super::schema::Sql;
 use super::settings::Settings;
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::os::{PerProcess, ProcessLocal};
-use crate::storage::wait::Deadline;
+use crate::storage::wait::{Deadline, LockWait};
 use crate::storage::{WaitOptions, lock, outcome_unknown};
 
 /// Load balancers silently drop idle connections, some after four minutes.
@@ -110,6 +110,7 @@ impl Server {
     /// Waits for a free slot and reserves it. Returns an idle connection if there is one.
     fn reserve_slot(&self, pool: &Pool, deadline: &Deadline) -> Result<Option<Connection>> {
         let size = self.settings.pool_size;
+        let mut wait = None;
         loop {
             let waited = pool.returned.wait_timeout_while(
                 pool.state(),
@@ -124,6 +125,7 @@ impl Server {
             }
             // The check may run the host's interrupt callback, which must not run under the lock.
             drop(state);
+            wait.get_or_insert_with(|| LockWait::begin("a connection to PostgreSQL"));
             let what = format!("one of the {size} connections to PostgreSQL");
             let hint =
                 "each open transaction holds one, so end some, or raise pool_size in the URL";

@@ -8,9 +8,16 @@ use super::schema::check_about;
 use crate::model::Result;
 
 #[derive(Default)]
-pub(super) struct Reading(Option<Lease>);
+pub(super) struct Reading {
+    lease: Option<Lease>,
+    format: Option<u64>,
+}
 
 impl Session for Reading {
+    fn format(&self) -> Option<u64> {
+        self.format
+    }
+
     fn run_reads<'a>(
         &mut self,
         server: &'a Server,
@@ -18,7 +25,7 @@ impl Session for Reading {
         make: &dyn Fn() -> Vec<Statement<'a>>,
     ) -> Result<ResultSets> {
         // Another connection would see another snapshot, so only the first read can be retried.
-        if let Some(lease) = &mut self.0 {
+        if let Some(lease) = &mut self.lease {
             return lease.exchange(&make()).map_err(Fault::into_error);
         }
         server.retrying(|mut lease| {
@@ -27,8 +34,8 @@ impl Session for Reading {
                 [Statement::script(&server.sql.begin_read), Statement::query(&server.sql.format)];
             let mut answers =
                 lease.exchange(&opening.into_iter().chain(make()).collect::<Vec<_>>())?;
-            check_about(&answers[1])?;
-            self.0 = Some(lease);
+            self.format = Some(check_about(&answers[1])?);
+            self.lease = Some(lease);
             Ok(answers.split_off(2))
         })
     }

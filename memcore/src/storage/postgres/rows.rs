@@ -9,7 +9,7 @@ use super::connection::Statement;
 use super::pool::Server;
 use crate::model::{Error, Partition, Result};
 use crate::storage::os::ProcessLocal;
-use crate::storage::{Key, Reader, Row, Span, begun_before_fork, lock};
+use crate::storage::{Key, Reader, Row, Span, begun_before_fork, check_format, lock};
 
 /// Rows read by key are cached up to this size, because the layers above read some of them many
 /// times.
@@ -40,6 +40,9 @@ pub(super) trait Session {
         read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
     ) -> Result<ResultSets>;
+
+    /// Returns the store's format, which the first read finds.
+    fn format(&self) -> Option<u64>;
 }
 
 pub(super) struct Rows<S> {
@@ -156,11 +159,21 @@ impl<S: Session> Reader for Rows<S> {
         Ok(found)
     }
 
+    fn format(&self) -> Result<u64> {
+        self.with(|session, _| {
+            if session.format().is_none() {
+                session.run_reads(&self.server, ReadSet::Partitions(BTreeSet::new()), &Vec::new)?;
+            }
+            check_format(session.format().unwrap_or_default())
+        })
+    }
+
     fn partitions(&self) -> Result<Vec<Partition>> {
         let make = || vec![Statement::query(&self.server.sql.partitions)];
         let answers =
             self.with(|session, _| session.run_reads(&self.server, ReadSet::WholeStore, &make))?;
-        answers.iter().flatten().map(|row| Key(column(row, 0)?).partition()).collect()
+        let all = answers.iter().flatten().map(|row| Key(column(row, 0)?).partition());
+        all.filter(|partition| partition.as_ref().ok() != Some(&Partition::STORE)).collect()
     }
 
     fn is_remote(&self) -> bool {

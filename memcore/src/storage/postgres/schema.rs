@@ -10,6 +10,8 @@ use super::fault::Fault;
 use super::locks::Locks;
 use super::pool::{Lease, Server};
 use crate::model::{Error, ErrorKind, Partition, Result};
+use crate::storage::format::{check_features, features_key};
+use crate::storage::wait::LockWait;
 use crate::storage::{FORMAT, check_format};
 
 /// How long the server lets an idle writer keep its locks. A longer configured timeout overrides
@@ -27,6 +29,7 @@ pub(super) struct Sql {
 
     pub(super) begin_read: String,
     pub(super) begin_write: String,
+    /// Reads the format and the required features.
     pub(super) format: String,
     pub(super) get: String,
     /// The ascending query, then the descending one.
@@ -55,6 +58,7 @@ impl Sql {
                  ORDER BY key {order} LIMIT span.most) AS found"
             )
         };
+        let features: String = features_key().0.iter().map(|byte| format!("{byte:02x}")).collect();
         let width = Partition::BYTES;
         Self {
             begin_read: format!("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {limits}"),
@@ -64,7 +68,11 @@ impl Sql {
                  SELECT set_config('synchronous_commit', 'on', true) \
                  WHERE current_setting('synchronous_commit') = 'off'"
             ),
-            format: format!("SELECT format FROM {schema}.about"),
+            format: format!(
+                "SELECT format, \
+                 (SELECT value FROM {schema}.rows WHERE key = decode('{features}', 'hex')) \
+                 FROM {schema}.about"
+            ),
             get: format!("SELECT key, value FROM {schema}.rows WHERE key = ANY($1)"),
             scan: [scan("ASC"), scan("DESC")],
             // Skips from each partition to the next. No table is numbered 255.
@@ -89,7 +97,7 @@ impl Sql {
         }
     }
 
-    fn create_tables(&self) -> String {
+    fn create_tables(&self, format: u64) -> String {
         let schema = &self.schema;
         // Statistics are off because they would keep samples of paths and texts, which erasure
         // cannot remove.
@@ -97,44 +105,47 @@ impl Sql {
             "CREATE TABLE {schema}.rows (key bytea PRIMARY KEY, value bytea NOT NULL); \
              ALTER TABLE {schema}.rows ALTER key SET STATISTICS 0, ALTER value SET STATISTICS 0; \
              CREATE TABLE {schema}.about (format bigint NOT NULL); \
-             INSERT INTO {schema}.about VALUES ({FORMAT})"
+             INSERT INTO {schema}.about VALUES ({format})"
         )
     }
 }
 
-/// Checks the result of the [`Sql::format`] query.
-pub(super) fn check_about(about: &[Row]) -> Result<(), Fault> {
+/// Checks the result of the [`Sql::format`] query, and returns the format.
+pub(super) fn check_about(about: &[Row]) -> Result<u64, Fault> {
     let format: i64 = about.first().map_or(Ok(0), |row| row.try_get(0))?;
-    Ok(check_format(format.unsigned_abs())?)
+    let format = check_format(format.unsigned_abs())?;
+    check_features(about[0].try_get(1)?)?;
+    Ok(format)
 }
 
-/// Makes sure that the store exists, and has a format that this version reads.
-pub(super) fn prepare(server: &Server, create: bool) -> Result<()> {
+/// Makes sure that the store exists, and has a format that this version reads. A missing
+/// one is created with the format `new`, if that is given.
+pub(super) fn prepare(server: &Server, new: Option<u64>) -> Result<()> {
     // Fail without retrying: a server that is unreachable at open is more likely misconfigured than
     // restarting.
     if let Err(fault @ (Fault::Unreachable(_) | Fault::Permanent(_))) = server.lease() {
         return Err(fault.into_error());
     }
     let check = |mut lease: Lease| {
-        check_about(&lease.exchange(&[Statement::query(&server.sql.format)])?[0])
+        check_about(&lease.exchange(&[Statement::query(&server.sql.format)])?[0]).map(drop)
     };
-    match server.retrying(check) {
-        Err(missing) if missing.kind() == ErrorKind::NotFound && create => {
-            server.retrying(|lease| create_once(server, lease))?;
+    match (server.retrying(check), new) {
+        (Err(missing), Some(format)) if missing.kind() == ErrorKind::NotFound => {
+            server.retrying(|lease| create_once(server, lease, format))?;
             server.retrying(check)
         }
-        Err(missing) if missing.kind() == ErrorKind::NotFound => {
+        (Err(missing), None) if missing.kind() == ErrorKind::NotFound => {
             Err(Error::not_found(format!("there is no store in the schema {}", server.sql.schema))
                 .with_hint("check the location, or create one there"))
         }
-        checked => checked,
+        (checked, _) => checked,
     }
 }
 
 /// Creates the schema and tables if they are missing, checking first under an exclusive lock. `IF
 /// NOT EXISTS` is not safe against a race, and needs rights that a role with a schema of its own
 /// may lack.
-fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
+fn create_once(server: &Server, mut lease: Lease, format: u64) -> Result<(), Fault> {
     let sql = &server.sql;
     let name = &*server.settings.schema;
     let exists_query = "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1), \
@@ -153,11 +164,43 @@ fn create_once(server: &Server, mut lease: Lease) -> Result<(), Fault> {
             if has_schema { String::new() } else { format!("CREATE SCHEMA {};", sql.schema) };
         // Running this function again is harmless, so its commit may be retried like any other
         // statement.
-        lease
-            .exchange(&[Statement::script(&format!("{schema} {}; COMMIT", sql.create_tables()))])?;
+        lease.exchange(&[Statement::script(&format!(
+            "{schema} {}; COMMIT",
+            sql.create_tables(format)
+        ))])?;
         lease.is_in_transaction = false;
     }
     Ok(())
+}
+
+/// Raises the format, and returns the one before. It waits for the whole store's lock, which every
+/// writer of every version shares before it checks the format. So none commits on an old check.
+pub(super) fn upgrade(server: &Server) -> Result<u64> {
+    let sql = &server.sql;
+    let table = format!("{}.about", sql.schema);
+    server.retrying(|mut lease| {
+        lease.is_in_transaction = true;
+        let opening = [
+            Statement::script(&sql.begin_write),
+            Locks::whole_store(&server.settings.schema).waiting(),
+            Statement::query(&sql.format),
+            Statement::query("SELECT has_table_privilege($1, 'UPDATE')").with(&table, Type::TEXT),
+        ];
+        let wait = LockWait::begin(Locks::WHAT);
+        let answers = lease.exchange(&opening)?;
+        drop(wait);
+        let previous = check_about(&answers[2])?;
+        if previous == FORMAT {
+            return Ok(previous);
+        }
+        if !answers[3][0].try_get::<_, bool>(0)? {
+            let denied = Error::denied(format!("this role may not update {table}"));
+            return Err(denied.with_hint("upgrade as the role that owns it").into());
+        }
+        lease.exchange(&[Statement::script(&format!("UPDATE {table} SET format = {FORMAT}"))])?;
+        lease.commit()?;
+        Ok(previous)
+    })
 }
 
 /// Rewrites the table and its index without their dead rows.

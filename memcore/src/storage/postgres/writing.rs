@@ -15,6 +15,8 @@ use super::pool::{Lease, Server};
 use super::rows::{ReadSet, ResultSets, Rows, Session};
 use super::schema::check_about;
 use crate::model::{Error, Result};
+use crate::storage::format::{FIRST_FORMAT, check_fits_first_format, features_key};
+use crate::storage::wait::LockWait;
 use crate::storage::{Batch, Evaluate, Key, Reader};
 
 /// The most bytes that one statement carries, unless a single row is larger.
@@ -34,6 +36,7 @@ impl<T: Into<Fault>> From<T> for WriteFailure {
 struct Writing {
     lease: Option<Lease>,
     locks: Locks,
+    format: Option<u64>,
     /// The first failure of a read. It is also recorded here, because the evaluation may ignore the
     /// error that the read returned.
     failure: Option<WriteFailure>,
@@ -41,7 +44,7 @@ struct Writing {
 
 impl Writing {
     fn new(lease: Lease, locks: Locks) -> Self {
-        Self { lease: Some(lease), locks, failure: None }
+        Self { lease: Some(lease), locks, format: None, failure: None }
     }
 
     /// Runs `statements` under [`Self::locks`], of which `missing` are new.
@@ -64,9 +67,12 @@ impl Writing {
         };
         let opening = all.len();
         all.extend(statements);
+        // The locks share a round trip with the first read, so the span covers that read too.
+        let wait = is_first.then(|| LockWait::begin(Locks::WHAT));
         let mut answers = lease.exchange(&all)?;
+        drop(wait);
         match &answers[..opening] {
-            [_, _, about] => check_about(about)?,
+            [_, _, about] => self.format = Some(check_about(about)?),
             [tried] => check_held(tried)?,
             _ => {}
         }
@@ -76,7 +82,12 @@ impl Writing {
     fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), WriteFailure> {
         let partitions = batch.keys().map(Key::partition).collect::<Result<Vec<_>>>()?;
         let none = self.locks.add([], Mode::Shared);
-        let mut missing = self.locks.add(partitions, Mode::Exclusive);
+        // Every writer checks the features once, under its share of the whole store's lock.
+        let mut missing = if batch.contains_key(&features_key()) {
+            self.locks.add_whole_store()
+        } else {
+            self.locks.add(partitions, Mode::Exclusive)
+        };
         let mut rows = batch.iter().peekable();
         while rows.peek().is_some() {
             let mut deleted = Vec::new();
@@ -96,6 +107,10 @@ impl Writing {
                 .fold(statement, |sql, list| sql.with(list, Type::BYTEA_ARRAY));
             check_held(&self.run(server, &none, vec![statement])?[0])?;
         }
+        // A write that read nothing learns the format only now. A refusal rolls the rows back.
+        if self.format == Some(FIRST_FORMAT) {
+            check_fits_first_format(batch)?;
+        }
         Ok(())
     }
 
@@ -109,6 +124,10 @@ fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), WriteFailure> {
 }
 
 impl Session for Writing {
+    fn format(&self) -> Option<u64> {
+        self.format
+    }
+
     fn run_reads<'a>(
         &mut self,
         server: &'a Server,

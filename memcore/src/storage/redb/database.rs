@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase};
 
+use super::about;
 use super::backend::CheckedFile;
 use super::commits::Commits;
 use super::disk;
@@ -17,14 +18,11 @@ use super::rows::{ROWS, Rows};
 use crate::model::{Error, Result};
 use crate::storage::files;
 use crate::storage::wait::Deadline;
-use crate::storage::{FORMAT, Reader, WaitOptions, check_format, outcome_unknown};
+use crate::storage::{FORMAT, Reader, WaitOptions, outcome_unknown};
 
 pub(super) const FILE: &str = "store.redb";
 /// A file is built under this name and then renamed, so `FILE` is never seen half made.
 pub(super) const UNFINISHED: &str = "store.redb.new";
-/// The table that holds the format version. It is separate from the rows, so that a later version
-/// can change their layout and still leave the version readable.
-const ABOUT: TableDefinition<&str, u64> = TableDefinition::new("memcore");
 
 pub(super) struct Folder {
     pub(super) path: PathBuf,
@@ -101,11 +99,7 @@ impl Folder {
             let file = CheckedFile::open(&unfinished, &options, &self.wait_options, None)?;
             let mut database = self.builder().create_with_backend(file).map_err(translate)?;
             let transaction = database.begin_write().map_err(translate)?;
-            transaction
-                .open_table(ABOUT)
-                .map_err(translate)?
-                .insert("format", FORMAT)
-                .map_err(translate)?;
+            about::write(&transaction, FORMAT)?;
             transaction.open_table(ROWS).map_err(translate)?;
             fill(&transaction)?;
             transaction.commit().map_err(translate)?;
@@ -124,7 +118,7 @@ impl Folder {
         // If the lock file was deleted, other processes may still have the store open. Their writes
         // wait for this transaction, and then find that the file has been replaced.
         let (transaction, old) = self.begin_write(|| self.open(true, None).map(Arc::new))?;
-        let rows = Rows(old.begin_read()?.open_table(ROWS).map_err(translate)?);
+        let rows = Rows::read(&old.begin_read()?)?;
         // Windows cannot replace an open file, so there the old file is closed right after the
         // copy.
         let held = Some((transaction, old));
@@ -196,18 +190,16 @@ impl Folder {
         };
         let database =
             Database { handle: Some(handle), identity, retired: AtomicBool::new(false), commits };
-        check_about(&database.begin_read()?.open_table(ABOUT).map_err(translate)?)?;
+        about::read(&database.begin_read()?.open_table(about::TABLE).map_err(translate)?)?;
         Ok(database)
     }
 }
 
+/// Copies the rows and their format, so that the version that wrote a store reads its backup too.
 fn copy(rows: &dyn Reader, to: &redb::WriteTransaction) -> Result<()> {
+    about::write(to, rows.format()?)?;
     let mut copy = Rows::open(to)?;
     rows.for_each_batch(|batch| copy.apply(batch))
-}
-
-fn check_about(about: &impl ReadableTable<&'static str, u64>) -> Result<()> {
-    check_format(about.get("format").map_err(translate)?.map_or(0, |format| format.value()))
 }
 
 impl Database {
@@ -238,10 +230,7 @@ impl Database {
         let Some(Handle::Writable(database)) = &self.handle else {
             return Err(translate(redb::StorageError::DatabaseClosed));
         };
-        let transaction = database.begin_write().map_err(translate)?;
-        // A newer memcore may have migrated the store since it was opened.
-        check_about(&transaction.open_table(ABOUT).map_err(translate)?)?;
-        Ok(transaction)
+        database.begin_write().map_err(translate)
     }
 
     /// Commits the transaction. A failure is `OutcomeUnknown` only if the header write that makes

@@ -10,7 +10,7 @@ use super::errors::catch_corruption;
 use super::lock;
 use crate::model::{Error, Result};
 use crate::storage::outcome_unknown;
-use crate::storage::wait::Deadline;
+use crate::storage::wait::{Deadline, LockWait};
 
 /// A group stops taking members after this long, so that other processes get their turn.
 const LONGEST_GROUP: Duration = Duration::from_millis(25);
@@ -92,12 +92,16 @@ impl<T> GroupCommit<T> {
     }
 
     fn take_turn(&self, deadline: &Deadline) -> Result<Option<Group<T>>> {
+        const WHAT: &str = "another thread to finish writing";
+        // This is declared first so that it ends last. A subscriber must not run under the lock.
+        let mut wait = None;
         let mut queue = lock(&self.queue);
         queue.waiting += 1;
         while queue.turn_is_taken {
             // The check may run the host's interrupt callback, which must not run under the lock.
             drop(queue);
-            let deadline_check = deadline.check("another thread to finish writing");
+            wait.get_or_insert_with(|| LockWait::begin(WHAT));
+            let deadline_check = deadline.check(WHAT);
             queue = lock(&self.queue);
             if queue.turn_is_taken {
                 deadline_check.inspect_err(|_| queue.waiting -= 1)?;

@@ -17,7 +17,7 @@ use super::errors::{file_error, translate};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::files;
 use crate::storage::os::Uninherited;
-use crate::storage::wait::Deadline;
+use crate::storage::wait::{Deadline, LockWait};
 
 pub(super) const NAME: &str = "lock";
 
@@ -129,6 +129,8 @@ impl LockFile {
     }
 
     fn wait_for(&self, ticket: u64, deadline: &Deadline) -> Result<()> {
+        const WHAT: &str = "another process to finish writing";
+        let mut wait = None;
         let mut served = self.counter(LAST_SERVED);
         let mut last_progress = Instant::now();
         loop {
@@ -137,7 +139,8 @@ impl LockFile {
                 self.set_counter(LAST_SERVED, self.counter(LAST_SERVED).max(ticket));
                 return Ok(());
             }
-            deadline.check("another process to finish writing")?;
+            wait.get_or_insert_with(|| LockWait::begin(WHAT));
+            deadline.check(WHAT)?;
             let ahead = if is_next { 0 } else { ticket.saturating_sub(served + 1).min(32) as u32 };
             std::thread::sleep(
                 Deadline::poll_interval_after(last_progress.elapsed())

@@ -1,5 +1,6 @@
 //! The default back end: one redb file in multi-writer mode, shared by processes with no daemon.
 
+mod about;
 mod backend;
 mod commits;
 mod database;
@@ -21,11 +22,11 @@ use self::database::{Database, Folder};
 use self::errors::{catch_corruption, translate};
 use self::group::GroupCommit;
 use self::lock_file::{LockFile, Turn};
-use self::rows::{ROWS, Rows};
+use self::rows::Rows;
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
-    Batch, Evaluate, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
+    Batch, Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
     WaitOptions, begun_before_fork, lock,
 };
 use crate::model::Result;
@@ -55,7 +56,15 @@ struct Writing {
     database: Arc<Database>,
     /// The group's changes so far. Many overwrite each other, so they go to redb only at commit.
     changes: Batch,
+    upgrade: Upgrade,
     _turn: Turn,
+}
+
+/// An older format is raised in the same commit as the first change, so no crash can part the two.
+struct Upgrade {
+    from: u64,
+    /// Whether to raise it even if no row changes.
+    is_asked_for: bool,
 }
 
 impl RedbStorage {
@@ -89,6 +98,56 @@ impl RedbStorage {
         let deadline = self.folder.wait_options.start();
         self.connection
             .with(|connection, _| deadline.run_as_current(|| work(connection, &deadline)))
+    }
+
+    fn write_in_group(
+        &self,
+        mut evaluate: impl FnMut(&dyn Reader, &mut Upgrade) -> Result<Batch>,
+    ) -> Result<()> {
+        self.connected(|connection, deadline| {
+            let stage = |writing: &mut Writing| {
+                let rows = connection.attempt(|| Rows::open(&writing.transaction))?;
+                let staged = Staged::resume(&rows, std::mem::take(&mut writing.changes));
+                let own = evaluate(&staged, &mut writing.upgrade);
+                writing.changes = staged.into_changes();
+                Ok(own.map(|batch| {
+                    if writing.changes.is_empty() {
+                        writing.changes = batch
+                    } else {
+                        writing.changes.extend(batch)
+                    }
+                }))
+            };
+            let finish = |writing: Writing, should_commit: bool| {
+                let Writing { transaction, database, changes, upgrade, _turn } = writing;
+                let is_old = upgrade.from < FORMAT;
+                let has_work = !changes.is_empty() || (is_old && upgrade.is_asked_for);
+                self.folder.wait_options.start_uninterruptible(MIN_COMMIT_TIMEOUT).run_as_current(
+                    || {
+                        if should_commit && has_work {
+                            connection.attempt(|| {
+                                if is_old {
+                                    about::write(&transaction, FORMAT)?;
+                                }
+                                Rows::open(&transaction)?.apply(changes)?;
+                                database.commit(transaction)
+                            })
+                        } else {
+                            // Ignore a failed abort: nothing was written, and the member's own
+                            // error is more useful.
+                            let _ = connection.attempt(|| transaction.abort().map_err(translate));
+                            Ok(())
+                        }
+                    },
+                )
+            };
+            connection.writers.write(
+                deadline,
+                || connection.begin(&self.folder, deadline),
+                stage,
+                finish,
+            )
+        })
     }
 }
 
@@ -131,7 +190,11 @@ impl Connection {
         let turn = self.take_turn(folder, deadline)?;
         self.attempt(|| {
             let (transaction, database) = folder.begin_write(|| self.database(folder, true))?;
-            Ok(Writing { transaction, database, changes: Batch::new(), _turn: turn })
+            // A newer memcore may have changed the format or added a feature since the last write.
+            let from = about::read(&transaction.open_table(about::TABLE).map_err(translate)?)?;
+            Rows::open(&transaction)?.check_features()?;
+            let upgrade = Upgrade { from, is_asked_for: false };
+            Ok(Writing { transaction, database, changes: Batch::new(), upgrade, _turn: turn })
         })
     }
 }
@@ -141,52 +204,24 @@ impl Storage for RedbStorage {
         self.connected(|connection, _| {
             connection.attempt(|| {
                 let database = connection.database(&self.folder, false)?;
-                let table = database.begin_read()?.open_table(ROWS).map_err(translate)?;
-                Ok(Box::new(RedbSnapshot(ProcessLocal::new((Rows(table), database)))) as Snapshot)
+                let rows = Rows::read(&database.begin_read()?)?;
+                Ok(Box::new(RedbSnapshot(ProcessLocal::new((rows, database)))) as Snapshot)
             })
         })
     }
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
-        self.connected(|connection, deadline| {
-            let stage = |writing: &mut Writing| {
-                let rows = connection.attempt(|| Rows::open(&writing.transaction))?;
-                let staged = Staged::resume(&rows, std::mem::take(&mut writing.changes));
-                let own = evaluate(&staged);
-                writing.changes = staged.into_changes();
-                Ok(own.map(|batch| {
-                    if writing.changes.is_empty() {
-                        writing.changes = batch
-                    } else {
-                        writing.changes.extend(batch)
-                    }
-                }))
-            };
-            let finish = |writing: Writing, should_commit: bool| {
-                let Writing { transaction, database, changes, _turn } = writing;
-                self.folder.wait_options.start_uninterruptible(MIN_COMMIT_TIMEOUT).run_as_current(
-                    || {
-                        if should_commit && !changes.is_empty() {
-                            connection.attempt(|| {
-                                Rows::open(&transaction)?.apply(changes)?;
-                                database.commit(transaction)
-                            })
-                        } else {
-                            // Ignore a failed abort: nothing was written, and the member's own error is
-                            // more useful.
-                            let _ = connection.attempt(|| transaction.abort().map_err(translate));
-                            Ok(())
-                        }
-                    },
-                )
-            };
-            connection.writers.write(
-                deadline,
-                || connection.begin(&self.folder, deadline),
-                stage,
-                finish,
-            )
-        })
+        self.write_in_group(|rows, _| evaluate(rows))
+    }
+
+    fn upgrade(&self) -> Result<u64> {
+        let mut previous = FORMAT;
+        self.write_in_group(|_, upgrade| {
+            previous = upgrade.from;
+            upgrade.is_asked_for = true;
+            Ok(Batch::new())
+        })?;
+        Ok(previous)
     }
 
     fn purge(&self) -> Result<()> {
@@ -217,6 +252,10 @@ impl Reader for RedbSnapshot {
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
         self.read(|rows| rows.scan_many(spans))
+    }
+
+    fn format(&self) -> Result<u64> {
+        self.read(|rows| rows.format())
     }
 
     fn partitions(&self) -> Result<Vec<Partition>> {

@@ -7,9 +7,11 @@ use std::ops::Bound;
 use redb::{AccessGuard, ReadableTable, TableDefinition};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::about;
 use super::errors::{catch_corruption, translate};
 use crate::model::{Error, Result};
-use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Visit};
+use crate::storage::format::{check_features, features_key};
+use crate::storage::{Batch, FORMAT, Key, Partition, Reader, Row, Span, Visit};
 
 type Bytes = &'static [u8];
 pub(super) type ReadOnly = redb::ReadOnlyTable<Bytes, Bytes>;
@@ -18,7 +20,10 @@ pub(super) const ROWS: TableDefinition<Bytes, Bytes> = TableDefinition::new("row
 
 const SHORTEST_RUN: usize = 6;
 
-pub(super) struct Rows<T>(pub(super) T);
+pub(super) struct Rows<T> {
+    table: T,
+    format: u64,
+}
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
     (xxh3_64(bytes) as u32).to_le_bytes()
@@ -49,9 +54,19 @@ fn with_checksums<'a>(key: &[u8], value: &[u8], buffer: &'a mut Vec<u8>) -> &'a 
     buffer
 }
 
+impl Rows<ReadOnly> {
+    /// Opens a snapshot's rows, if this version can read them. A newer one may have changed the
+    /// format or added a feature since the store was opened.
+    pub(super) fn read(transaction: &redb::ReadTransaction) -> Result<Self> {
+        let format = about::read(&transaction.open_table(about::TABLE).map_err(translate)?)?;
+        let rows = Self { table: transaction.open_table(ROWS).map_err(translate)?, format };
+        rows.check_features().map(|()| rows)
+    }
+}
+
 impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
     pub(super) fn open(transaction: &'a redb::WriteTransaction) -> Result<Self> {
-        transaction.open_table(ROWS).map(Self).map_err(translate)
+        Ok(Self { table: transaction.open_table(ROWS).map_err(translate)?, format: FORMAT })
     }
 
     pub(super) fn apply(&mut self, batch: Batch) -> Result<()> {
@@ -60,13 +75,13 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
         for (key, value) in batch {
             match value {
                 Some(value) => puts.push_back((key, value)),
-                None => drop(self.0.remove(key.0.as_slice()).map_err(translate)?),
+                None => drop(self.table.remove(key.0.as_slice()).map_err(translate)?),
             }
         }
         while !puts.is_empty() {
             if !self.put_run(&mut puts, &mut buffer)? {
                 for (Key(key), value) in puts.drain(..puts.len().min(SHORTEST_RUN)) {
-                    self.0
+                    self.table
                         .insert(key.as_slice(), with_checksums(&key, &value, &mut buffer))
                         .map_err(translate)?;
                 }
@@ -84,7 +99,7 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
             return Ok(false);
         };
         let mut cursor =
-            self.0.lower_bound_mut(Bound::Included(first.as_slice())).map_err(translate)?;
+            self.table.lower_bound_mut(Bound::Included(first.as_slice())).map_err(translate)?;
         let end = cursor.peek_next().map_err(translate)?.map(|(key, _)| Key(key.value().to_vec()));
         let fits = |key: &Key| end.as_ref().is_none_or(|end| key < end);
         let length = if fits(last) { puts.partition_point(|(key, _)| fits(key)) } else { 0 };
@@ -98,9 +113,13 @@ impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
 }
 
 impl<T: ReadableTable<Bytes, Bytes>> Rows<T> {
+    pub(super) fn check_features(&self) -> Result<()> {
+        self.visit_many(&[features_key()], &mut |_, row| check_features(row))
+    }
+
     /// Returns a cursor just before `key`.
     fn seek(&self, key: &[u8]) -> Result<redb::Cursor<'_, Bytes, Bytes>> {
-        self.0.lower_bound(Bound::Included(key)).map_err(translate)
+        self.table.lower_bound(Bound::Included(key)).map_err(translate)
     }
 
     fn scan(&self, span: &Span) -> Result<Vec<Row>> {
@@ -138,7 +157,7 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
     fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
         catch_corruption(|| {
             keys.iter().enumerate().try_for_each(|(index, Key(key))| {
-                let value = self.0.get(key.as_slice()).map_err(translate)?;
+                let value = self.table.get(key.as_slice()).map_err(translate)?;
                 visit(index, value.as_ref().map(checked_value).transpose()?)
             })
         })
@@ -148,10 +167,14 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
         catch_corruption(|| spans.iter().map(|span| self.scan(span)).collect())
     }
 
+    fn format(&self) -> Result<u64> {
+        Ok(self.format)
+    }
+
     fn partitions(&self) -> Result<Vec<Partition>> {
         catch_corruption(|| {
             let mut partitions = Vec::new();
-            let mut from = Key(Vec::new());
+            let mut from = Partition::STORE.all().end;
             while let Some((key, _)) = self.seek(&from.0)?.peek_next().map_err(translate)? {
                 let partition = Key(key.value().to_vec()).partition()?;
                 partitions.push(partition);

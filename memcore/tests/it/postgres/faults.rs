@@ -170,7 +170,7 @@ fn a_silent_server_ends_the_wait() {
 fn a_newer_format_is_refused_even_by_a_store_that_is_open() {
     let location = schema_or_skip!();
     let agent = Store::open(&location).unwrap().memory(in_shop("a")).unwrap();
-    sql(&location, "UPDATE about SET format = 2");
+    sql(&location, "UPDATE about SET format = 3");
     assert_eq!(kind(agent.remember("text")), ErrorKind::UnsupportedFormat);
     assert_eq!(kind(agent.recall("text")), ErrorKind::UnsupportedFormat);
     assert_eq!(kind(Store::open(&location)), ErrorKind::UnsupportedFormat);

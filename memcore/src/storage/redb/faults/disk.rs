@@ -64,6 +64,7 @@ struct State {
     failures: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Disk(Arc<Mutex<State>>);
 
 impl Disk {

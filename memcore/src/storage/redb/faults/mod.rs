@@ -2,6 +2,7 @@
 
 #[path = "../../../../tests/it/seeded.rs"]
 mod seeded;
+mod upgrade;
 mod workload;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,66 @@
+//! Keeps the indexes usable, whichever version of memcore made them.
+
+use super::rebuild::rebuild;
+use crate::index::{self, DerivedIndex};
+use crate::ledger::rows::tables::State;
+use crate::ledger::{Commit, Place, View};
+use crate::model::{Error, ErrorKind, Result};
+use crate::storage::{Partition, Reader, Staged};
+
+impl View<'_> {
+    /// Runs `read` on the word indexes of these scopes. One that another tokeniser made is first
+    /// built again in memory, so the answer is right and nothing is written.
+    pub(crate) fn read_index<T>(
+        &self,
+        partitions: &[Partition],
+        read: impl Fn(&dyn Reader) -> Result<T>,
+    ) -> Result<T> {
+        match read(self.rows()) {
+            Err(error) if error.kind() == ErrorKind::UnsupportedFormat => {
+                let mut rebuilt = Staged::new(self.rows());
+                partitions.iter().try_for_each(|scope| refresh_index(&mut rebuilt, *scope))?;
+                read(&rebuilt)
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+/// Rebuilds the scope's word index if another tokeniser made it.
+pub(crate) fn upgrade_index(commit: &mut Commit<'_>, partition: Partition) -> Result<()> {
+    refresh_index(&mut commit.rows, partition)
+}
+
+fn refresh_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
+    if index::is_current(rows, partition)? {
+        return Ok(());
+    }
+    let state: Option<State> = rows.reader().load(partition.state_key())?;
+    let state = state.ok_or_else(|| Error::corrupt("a scope has an index and no name"))?;
+    rebuild(rows, &Place::of(&state.scope))
+}
+
+/// Brings the word index of a scope that a commit wrote to into order. Call it once a commit.
+pub(crate) fn settle_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
+    refresh_index(rows, partition)?;
+    index::fold(rows, partition)
+}
+
+/// Rebuilds a scope's derived tables, and empties the known indexes that catch up by themselves.
+pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
+    for index in DerivedIndex::KNOWN {
+        commit.rows.delete_span(index.span(place.partition, &[]))?;
+    }
+    rebuild(&mut commit.rows, place)
+}
+
+/// Checks that no known index claims to cover more than the scope's `entries`.
+pub(super) fn check_progress(rows: &dyn Reader, partition: Partition, entries: u64) -> Result<()> {
+    for index in DerivedIndex::KNOWN {
+        if index.caught_up(rows, partition)? > entries {
+            let cause = format!("the index {:?} is ahead of the log", index.name);
+            return Err(Error::new(ErrorKind::Corrupt, cause).with_hint("reindex the store"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! PostgreSQL keeps format 1, for the machines that still run release 1, until it is told to.
+
+use std::io::{Read, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
+use memcore::{ErrorKind, Gc, Location, Store};
+
+use super::raw::{self, Raw};
+use super::{assert_whole, builder};
+use crate::postgres::server::{psql, sql, url_and_schema};
+use crate::support::*;
+
+fn release_1() -> Option<Raw> {
+    let raw = new_schema().map(|_| Raw::release_1());
+    if raw.is_none() {
+        eprintln!("skipped: run `scripts/test postgres`");
+    }
+    raw
+}
+
+fn with_setting(raw: &Raw, setting: &str) -> Location {
+    let url = raw.location.expose().to_str().unwrap();
+    format!("{url}&options=-c%20{}", setting.replace('=', "%3D")).into()
+}
+
+#[test]
+fn a_read_only_connection_opens_it_whole() {
+    let Some(raw) = release_1() else { return };
+    let store = raw::open(&with_setting(&raw, "default_transaction_read_only=on"));
+    assert_whole(&store);
+    assert_eq!(kind(store.admin().upgrade()), ErrorKind::Storage);
+    assert_eq!(raw.format(), 1);
+}
+
+#[test]
+fn writes_leave_it_as_release_1_reads_it() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let (memory, admin) = (store.memory(builder()).unwrap(), store.admin());
+    store.memory(in_shop("newcomer")).unwrap().remember("A new scope.").unwrap();
+    admin.erase(&memory.remember("It will be erased.").unwrap()).unwrap();
+    admin.gc(Gc::default()).unwrap();
+    admin.reindex().unwrap();
+    assert_sound(&store);
+
+    assert_eq!(raw.format(), 1);
+    for (key, value) in raw.rows() {
+        assert!(matches!(key[16], 1..=3 | 30..=44), "release 1 has no table {}", key[16]);
+        if key[16..] == [32] {
+            let is_first = value.starts_with(b"\x151 rust-stemmers-1.2.0");
+            assert!(is_first, "a store of format 1 must keep the first tokeniser");
+        }
+    }
+}
+
+#[test]
+fn an_upgrade_waits_for_a_write_that_has_checked_the_format() {
+    let Some(raw) = release_1() else { return };
+    // Release 1's writers share this lock from before they read the format until they commit.
+    let schema = url_and_schema(&raw.location).1;
+    let id = xxhash_rust::xxh3::xxh3_64(format!("memcore {schema}").as_bytes()).cast_signed();
+    let mut writer = psql(&raw.location);
+    let mut writer = writer.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = writer.stdin.take().unwrap();
+    writeln!(input, "BEGIN; SELECT 1 FROM pg_advisory_xact_lock_shared({id});").unwrap();
+    writer.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+
+    let hasty = Store::options().timeout(Duration::from_millis(50)).open(&raw.location).unwrap();
+    assert_eq!(kind(hasty.admin().upgrade()), ErrorKind::Busy);
+    assert_eq!(raw.format(), 1);
+    drop(input);
+    writer.wait().unwrap();
+    assert_eq!(raw.open().admin().upgrade().unwrap().previous_format, 1);
+}
+
+#[test]
+fn a_role_with_only_a_clients_rights_cannot_upgrade() {
+    let Some(raw) = release_1() else { return };
+    let role = url_and_schema(&raw.location).1;
+    sql(
+        &raw.location,
+        &format!(
+            "CREATE ROLE {role}; GRANT USAGE ON SCHEMA {role} TO {role}; \
+             GRANT SELECT ON about TO {role}; \
+             GRANT SELECT, INSERT, UPDATE, DELETE ON rows TO {role}"
+        ),
+    );
+    let client = raw::open(&with_setting(&raw, &format!("role={role}"))).admin();
+    assert_eq!(kind(client.upgrade()), ErrorKind::Denied);
+    raw.open().admin().upgrade().unwrap();
+    assert_eq!(client.upgrade().unwrap().previous_format, 2);
+}
