@@ -176,6 +176,7 @@ def print_everything(shell, shapes):
         "purge",
         "verify",
         "reindex",
+        "upgrade",
     ]:
         memcore(line)
     for line in [

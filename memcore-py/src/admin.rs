@@ -239,6 +239,11 @@ impl Admin {
         })
     }
 
+    /// Brings the store up to this version's format. Only PostgreSQL needs it.
+    fn upgrade<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.call(py, |admin| admin.upgrade())
+    }
+
     /// Rebuilds the search index and every other derived table from the logs.
     #[pyo3(signature = (*, progress=None))]
     fn reindex(&self, py: Python<'_>, progress: Option<&Object<'_>>) -> PyResult<()> {

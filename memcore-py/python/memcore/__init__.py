@@ -20,6 +20,7 @@ from ._admin import (
     RevertReport,
     Reviewer,
     ScopeInfo,
+    UpgradeReport,
     Verification,
 )
 from ._errors import (
@@ -109,6 +110,7 @@ __all__ = [
     "Transaction",
     "Trigger",
     "UnsupportedFormatError",
+    "UpgradeReport",
     "Verification",
     "Visit",
     "printable",

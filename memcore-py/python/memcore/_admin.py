@@ -103,6 +103,14 @@ class GcReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class UpgradeReport:
+    """What an upgrade did. The two formats are equal if the store was up to date."""
+
+    previous_format: int
+    format: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
     """One thing that is wrong with a store."""
 

@@ -26,6 +26,7 @@ from ._admin import (
     RevertReport,
     Reviewer,
     ScopeInfo,
+    UpgradeReport,
     Verification,
 )
 from ._recall import Advice, Delivery, Freshness, Hit
@@ -753,6 +754,12 @@ class Admin(_Deciding):
     def verify(self, *, progress: _Progress | None = None) -> Verification:
         """Checks every id, every log's chain and every derived table, on one snapshot. `progress`
         counts scopes.
+        """
+
+    def upgrade(self) -> UpgradeReport:
+        """Brings the store up to this version's format. Only PostgreSQL needs it.
+
+        A memcore that knows only the earlier format refuses the store from then on.
         """
 
     def reindex(self, *, progress: _Progress | None = None) -> None:

@@ -285,6 +285,7 @@ class Admin(_Wrapper[_native.Admin]):
     drop_agent = _threaded(_native.Admin.drop_agent)
     gc = _threaded(_native.Admin.gc)
     verify = _threaded(_native.Admin.verify)
+    upgrade = _threaded(_native.Admin.upgrade)
     reindex = _threaded(_native.Admin.reindex)
     backup = _threaded(_native.Admin.backup)
     copy = _threaded(_native.Admin.copy)

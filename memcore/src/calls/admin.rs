@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 
 use super::arguments::{Arguments, Group};
 use super::table::family;
-use crate::api::Admin;
+use crate::api::{Admin, UpgradeReport};
 use crate::attention::Duplicates;
 use crate::ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeInfo, Verification,
@@ -103,6 +103,11 @@ family! {
     fn reindex() -> (),
     on [Admin], needs Operator,
     |admin| admin.reindex();
+
+    /// Brings the store up to this version's format.
+    fn upgrade() -> UpgradeReport,
+    on [Admin], needs Operator,
+    |admin| admin.upgrade();
 
     /// Writes a snapshot of the store to a new location.
     fn backup(location: String) -> (),

@@ -10,7 +10,7 @@ use crate::model::Result;
 use crate::storage::FORMAT;
 
 /// What [`Admin::upgrade`] did.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct UpgradeReport {
     /// The format that the store had. It equals `format` if the store was up to date.
