@@ -2,18 +2,16 @@
 
 use std::path::PathBuf;
 
-use memcore::internal::cause_and_step;
 use memcore::{Admin, Error, ErrorKind, Identity, Memory, Result, Store};
+use memcore_host::{Access, Caller, Who};
 
-use crate::claude;
-use crate::options::{Access, Options, Who};
+use crate::options::Options;
 
 /// One run of a command by a person, or by an agent through its shell.
 pub struct Context {
     pub options: Options,
     pub cwd: PathBuf,
-    /// The agent whose shell this is.
-    shell: Option<Who>,
+    pub caller: Caller,
 }
 
 impl Context {
@@ -22,43 +20,21 @@ impl Context {
             Error::new(ErrorKind::Storage, format!("the current directory cannot be read: {cause}"))
                 .with_hint("change to another")
         })?;
-        let given = Options::from_environment()?;
-        let shell = claude::shell::agent(&options, given.agent.as_deref())?;
-        if let Some(who) = &shell {
-            let is_own = |asked: &Option<String>, allowed: [&Option<String>; 2]| {
-                asked.is_none() || allowed.contains(&asked)
-            };
-            let flags = [
-                ("user", is_own(&options.user, [&given.user; 2])),
-                ("workspace", is_own(&options.workspace, [&given.workspace; 2])),
-                ("branch", is_own(&options.branch, [&given.branch; 2])),
-                ("dir", is_own(&options.dir, [&given.dir; 2])),
-                ("agent", is_own(&options.agent, [&who.agent; 2])),
-                ("session", is_own(&options.session, [&who.session, &given.session])),
-            ];
-            if let Some((flag, _)) = flags.iter().find(|(_, is_own)| !is_own) {
-                return Err(Error::new(
-                    ErrorKind::Denied,
-                    "this is an agent's shell, so the command acts as that agent and no other identity").with_hint(format!("leave out the {flag}")));
-            }
-        }
-        Ok(Self { options, cwd, shell })
+        let inherited = Options::from_environment()?.for_host();
+        let caller = Caller::resolve(&options.for_host(), &inherited)?;
+        Ok(Self { options, cwd, caller })
     }
 
     pub fn is_agents_shell(&self) -> bool {
-        self.shell.is_some()
+        matches!(self.caller, Caller::Agent(_))
     }
 
-    pub fn who(&self) -> Who {
-        self.shell.clone().unwrap_or_else(|| Who {
-            agent: self.options.agent.clone(),
-            session: self.options.session.clone(),
-            untrusted: false,
-        })
+    pub fn who(&self) -> &Who {
+        self.caller.who()
     }
 
     pub fn identity(&self, access: Access) -> Result<Identity> {
-        self.options.identity(&self.cwd, &self.who(), access)
+        self.options.for_host().identity(&self.cwd, self.who(), access)
     }
 
     pub fn store(&self, access: Access) -> Result<Store> {
@@ -66,12 +42,8 @@ impl Context {
             .create(access == Access::Write)
             .open(self.options.store_location()?)
             .map_err(|error| match error.kind() {
-                ErrorKind::NotFound => Error::new(
-                    error.kind(),
-                    format!(
-                        "{}; run `memcore init` or `memcore remember` to make one, or pass --store",
-                        cause_and_step(error.message()).0
-                    ),
+                ErrorKind::NotFound => error.with_hint(
+                    "run `memcore init` or `memcore remember` to make one, or pass --store",
                 ),
                 _ => error,
             })

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use memcore::internal::cause_and_step;
 use memcore::{Error, ErrorKind, Location, printable};
 use serde_json::json;
 
@@ -80,8 +79,8 @@ pub fn for_usage(error: &clap::Error) -> ! {
 
 fn describe(error: &Error) -> io::Result<()> {
     let mut stderr = anstream::stderr();
-    let message = without_passwords(&printable(error.message()));
-    let (cause, next_step) = cause_and_step(&message);
+    let cause = without_passwords(&printable(error.cause_text()));
+    let next_step = error.hint().map(|hint| without_passwords(&printable(hint)));
     writeln!(stderr, "{} {cause}", paint(ALARM, "error:"))?;
     let command = match (error.fingerprint(), error.clashes().first(), error.current()) {
         (Some(fingerprint), ..) => Some(format!("memcore policy --allow-secret {fingerprint}")),

@@ -1,17 +1,14 @@
 //! The `memcore` command. It translates arguments and output; every rule is the library's.
 
-mod claude;
 mod commands;
 mod context;
 mod display;
 mod exit;
 mod failure;
-mod git;
-mod mcp;
+mod hook;
 mod options;
 mod output;
 mod prompt;
-mod workspace;
 
 use std::process::ExitCode;
 
@@ -21,10 +18,11 @@ use crate::commands::Cli;
 use crate::context::Context;
 
 fn main() -> ExitCode {
-    if claude::hook::is_invoked(Cli::command) {
-        return claude::hook::main();
+    if hook::is_invoked(Cli::command) {
+        return hook::main();
     }
     let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&error));
+    options.start_tracing();
     let as_json = options.json;
     let outcome =
         Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));

@@ -21,6 +21,8 @@ mod feed;
 
 mod tool;
 
+mod conversation;
+
 mod transaction;
 
 mod visit;

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 import memcore
+from memcore.integrations import Conversation, Event
 from toolchain import BUILT
 
 
@@ -126,6 +127,14 @@ class Python:
             if isinstance(arguments.get(name), dict)
         }
         arguments = arguments | {name: memcore.Scope(**names) for name, names in scopes.items()}
+        if call == "conversation":
+            return Conversation(handle, **arguments.get("options", {}))
+        if call == "on":
+            event = dict(arguments["event"])
+            tool = dict(event.pop("call", {}))
+            return handle.on(Event(**event, tool=tool.pop("class", None), **tool))
+        if call == "run_tool":
+            return handle.run(**arguments)
         if call == "render":
             hits = handle.recall(**arguments)
             return {"text": handle.render(hits), "hits": hits}

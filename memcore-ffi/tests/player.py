@@ -24,7 +24,7 @@ OPENING = [
     {"do": "store.memory", "with": {"workspace": "shop", "agent": "b"}, "as": "b"},
 ]
 STATELESS = {"open", "admin", "memory", "as_untrusted"}
-STATEFUL = {"feed", "tool", "transaction", "visit"}
+STATEFUL = {"feed", "conversation", "tool", "transaction", "visit"}
 MADE_UP_KEY = (
     "gh" + "p_" + "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=36))
 )

@@ -64,6 +64,12 @@ def test_the_library_exports_what_the_header_declares_and_no_more(prefix):
     assert {line.split()[-1] for line in exported.splitlines()} == declared
 
 
+def test_the_example_of_a_turn_is_briefed_and_paused_once(prefix, tmp_path):
+    shown = run(prefix.build("turn", ROOT / "examples/turn.c"), "store", home=tmp_path)
+    kinds = re.findall(r'^{"kind":"(\w+)"', shown, re.MULTILINE)
+    assert kinds == ["add", "pause", "nothing", "nothing"]
+
+
 @on_linux
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
 def test_the_orchestrator_builds_through_pkg_config(prefix, static, tmp_path):

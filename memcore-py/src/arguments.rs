@@ -103,6 +103,13 @@ impl FromPython for Resolution {
     }
 }
 
+impl FromPython for memcore::agent::Toolbox {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        memcore::from_json(arg::<String>(name, value)?.into(), name)
+            .map_err(|error| exception(value.py(), &error))
+    }
+}
+
 impl FromPython for Mode {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         parsed(name, value)

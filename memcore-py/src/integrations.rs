@@ -1,69 +1,128 @@
-//! What only `memcore.integrations` uses: the rules that it shares with the command.
+//! What `memcore.integrations` translates to: the core's conversation, and the host's clients.
+//!
+//! A conversation's state goes in and out as text, so no lock is held across a wait or a fork.
 
-use memcore::internal::claude_code;
-use memcore::internal::for_models::{self, Advised};
-use memcore::{Advice, Id, Query, Record};
+use std::path::PathBuf;
+
+use memcore::agent::{Conversation, Event, Reply, Toolbox};
+use memcore::serde_json::{self, Value, json};
+use memcore::{Error, ErrorKind, Scope, ScopeKind};
+use memcore_host::clients::ClaudeCode;
+use memcore_host::{Client, Repository};
 use pyo3::prelude::*;
 
 use crate::Object;
-use crate::arguments::{arg, optional};
-use crate::keywords::Keywords;
+use crate::arguments::arg;
 use crate::memory::Memory;
-use crate::record_methods::draft;
+use crate::wait::detached;
 
-pub(crate) fn add_constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("TOOL_USUAL_HITS", for_models::USUAL_HITS)?;
-    module.add("TOOL_MOST_HITS", for_models::MOST_HITS)?;
-    module.add("CLIENT_ANSWER_BYTES", claude_code::ANSWER_BYTES)?;
-    module.add("CLIENT_PAUSED", claude_code::PAUSED)?;
-    module.add("CLIENT_TASK_REPORT", claude_code::TASK_REPORT)?;
-    module.add("CLIENT_FILE_FIELDS", claude_code::FILE_FIELDS)?;
-    module.add("CLIENT_SHELLS", claude_code::SHELLS)?;
-    module.add("CLIENT_WEB", claude_code::WEB)?;
-    module.add("CLIENT_WORDLESS", claude_code::WORDLESS)?;
-    module.add("CLIENT_HARMLESS", claude_code::HARMLESS)
+pub(crate) fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("CLAUDE_CODE_REPLY_BYTES", ClaudeCode.max_reply_bytes())?;
+    module.add_function(wrap_pyfunction!(claude_code_event, module)?)?;
+    module.add_function(wrap_pyfunction!(claude_code_output, module)?)?;
+    module.add_function(wrap_pyfunction!(git_identity, module)?)
 }
 
-fn parts(saved: Advised) -> (Record, Vec<Advice>) {
-    (saved.record, saved.advice)
+/// Translates a hook's input. Returns the event as JSON, and whether it brings untrusted text.
+#[pyfunction]
+fn claude_code_event(py: Python<'_>, input: &str) -> PyResult<(Option<String>, bool)> {
+    let event = detached(py, || ClaudeCode.parse(input.as_bytes()))?.and_then(|input| input.event);
+    let is_untrusted = event.as_ref().is_some_and(Event::is_untrusted);
+    Ok((event.map(|event| json!(event).to_string()), is_untrusted))
+}
+
+/// Returns, as JSON, the output of the hook `name` for a reply.
+#[pyfunction]
+fn claude_code_output(name: &str, kind: &str, text: String) -> String {
+    let reply = match kind {
+        "add" => Reply::Add(text),
+        "pause" => Reply::Pause(text),
+        _ => Reply::Nothing,
+    };
+    ClaudeCode::hook_output(name, &reply).unwrap_or_else(|| json!({})).to_string()
+}
+
+/// Returns the workspace, branch, directory and root that the command would use in `path`.
+#[pyfunction]
+fn git_identity(py: Python<'_>, path: PathBuf) -> PyResult<([Option<String>; 3], Option<PathBuf>)> {
+    detached(py, || {
+        let identity = memcore_host::identity_from_git(&path)?;
+        let name = |kind, part: fn(&Scope) -> Option<&str>| {
+            part(&identity.scope(kind).ok()?).map(str::to_owned)
+        };
+        let names = [
+            name(ScopeKind::Workspace, Scope::workspace),
+            name(ScopeKind::Branch, Scope::branch),
+            name(ScopeKind::Dir, Scope::dir),
+        ];
+        Ok((names, Repository::discover(&path).map(|repository| repository.root)))
+    })
+}
+
+fn resume(memory: &memcore::Memory, state: Option<&str>) -> memcore::Result<Conversation> {
+    state.map_or_else(|| Ok(memory.conversation()), |state| memory.resume_conversation(state))
 }
 
 #[pymethods]
 impl Memory {
-    #[pyo3(signature = (text, **fields))]
-    fn _tool_remember<'py>(
+    /// Runs a tool, and returns its result and the new state.
+    fn _run_tool<'py>(
         &self,
-        text: &Object<'py>,
-        fields: Option<&Keywords<'_>>,
+        state: Option<&str>,
+        toolbox: &Object<'py>,
+        name: &str,
+        input: &Object<'_>,
     ) -> PyResult<Object<'py>> {
-        let draft = draft(text, fields)?;
-        self.call(text.py(), |memory| for_models::remember(memory, draft).map(parts))
+        let tools: Toolbox = arg("toolbox", toolbox)?;
+        let input: Value = arg("the input", input)?;
+        self.call(toolbox.py(), |memory| {
+            let mut conversation = resume(memory, state)?.toolbox(tools);
+            Ok((conversation.run(name, &input), conversation.state().to_string()))
+        })
     }
 
-    #[pyo3(signature = (id, text, **fields))]
-    fn _tool_supersede<'py>(
+    /// Checks a state, or makes the first one, and returns it.
+    fn _conversation(
         &self,
-        id: &Object<'_>,
-        text: &Object<'py>,
-        fields: Option<&Keywords<'_>>,
-    ) -> PyResult<Object<'py>> {
-        let (named, draft): (Id, _) = (arg("id", id)?, draft(text, fields)?);
-        self.call(text.py(), |memory| for_models::supersede(memory, named, draft).map(parts))
+        py: Python<'_>,
+        state: Option<&str>,
+        distrust: bool,
+    ) -> PyResult<String> {
+        self.handle.run(py, |memory| {
+            let mut conversation = resume(memory, state)?;
+            if distrust {
+                conversation.distrust();
+            }
+            Ok(conversation.state().to_string())
+        })
     }
 
-    #[pyo3(signature = (query, limit))]
-    fn _tool_recall<'py>(
-        &self,
-        query: &Object<'py>,
-        limit: Option<&Object<'_>>,
-    ) -> PyResult<Object<'py>> {
-        let sought = Query::new(arg::<String>("query", query)?)
-            .limit(for_models::hit_count(optional("limit", limit)?));
-        self.call(query.py(), |memory| memory.recall(sought))
+    /// Returns the tools, as JSON.
+    fn _tools(&self, toolbox: &Object<'_>) -> PyResult<String> {
+        let tools: Toolbox = arg("toolbox", toolbox)?;
+        self.handle
+            .run(toolbox.py(), |memory| Ok(json!(tools.definitions(Some(memory))).to_string()))
     }
 
-    fn _tool_read<'py>(&self, id: &Object<'py>, page: &Object<'_>) -> PyResult<Object<'py>> {
-        let (named, page): (Id, usize) = (arg("id", id)?, arg("page", page)?);
-        self.call(id.py(), |memory| for_models::read(memory, &memory.get(named)?, page))
+    /// Answers an event, given as JSON, and returns the reply as JSON. `keep` is given the new
+    /// state even if the event fails, since an untrusted mark must hold.
+    fn _on(
+        &self,
+        state: Option<&str>,
+        event: &str,
+        capture: bool,
+        max_bytes: Option<usize>,
+        keep: &Object<'_>,
+    ) -> PyResult<String> {
+        let (reply, state) = self.handle.run(keep.py(), |memory| {
+            let event: Event = serde_json::from_str(event).map_err(|cause| {
+                Error::new(ErrorKind::InvalidInput, format!("the event is wrong: {cause}"))
+            })?;
+            let mut conversation =
+                resume(memory, state)?.capture(capture).max_bytes(max_bytes.unwrap_or(usize::MAX));
+            Ok((conversation.on(event), conversation.state().to_string()))
+        })?;
+        keep.call1((state,))?;
+        detached(keep.py(), || Ok(json!(reply?).to_string()))
     }
 }

@@ -43,7 +43,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("DEBUG_BUILD", cfg!(debug_assertions))?;
     module.add("MOST_HITS", memcore::limits::HITS)?;
-    integrations::add_constants(module)?;
+    integrations::add_functions(module)?;
     module.add_class::<store::Store>()?;
     module.add_class::<memory::Memory>()?;
     module.add_class::<transaction::Transaction>()?;

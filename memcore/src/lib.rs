@@ -53,7 +53,7 @@ mod feed;
 
 mod api;
 
-mod agent;
+pub mod agent;
 
 mod exchange;
 
@@ -62,20 +62,12 @@ mod calls;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
-/// What memcore's own command and bindings share with it. It is no part of the API and changes in
-/// any release, which is why they depend on one exact version.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::agent::claude_code;
-    pub use crate::api::for_models;
-    pub use crate::model::{cause_and_step, counted_back};
-}
-
 pub use serde_json;
 
-pub use agent::{Tool, ToolResult};
+pub use agent::memory_tool::{Tool, ToolResult};
 pub use api::{
-    Admin, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, UpgradeReport, Visit,
+    Admin, Advised, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, UpgradeReport,
+    Visit,
 };
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::{JsonCalls, from_json, operations};

@@ -4,12 +4,12 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{LogFilter, Result, ScopeKind, When};
+use memcore_host::Access;
 
 use super::fields::past;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::options::Access;
 use crate::output::{BAD, FAINT, HEADING, ID, NOTE, count, emit, line, paint};
 
 /// List every scope in the store, with counts and sizes

@@ -6,13 +6,13 @@ use std::process::{Command, Stdio};
 
 use clap::Args;
 use memcore::{ErrorKind, Evidence, Filter, Record};
+use memcore_host::Access;
 use serde::Serialize;
 
 use super::fleet::Fleet;
 use super::target;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::options::Access;
 use crate::output::{BAD, FAINT, GOOD, HEADING, emit, paint};
 use crate::{display, prompt};
 

@@ -4,11 +4,11 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{Gc as GcOptions, ScopeKind, When};
+use memcore_host::Access;
 
 use super::target;
 use crate::context::Context;
 use crate::failure::{Outcome, invalid};
-use crate::options::Access;
 use crate::output::{count, emit, line, with_progress};
 use crate::prompt;
 

@@ -139,5 +139,5 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
 
 /// Converts `when` to a timestamp, counting a span back from now.
 pub fn past(when: When) -> Timestamp {
-    memcore::internal::counted_back(when, Timestamp::now())
+    when.before(Timestamp::now())
 }

@@ -1,10 +1,9 @@
 //! The scopes that belong to the current workspace and user.
 
 use memcore::{Admin, Memory, Result, Scope, ScopeInfo, ScopeKind};
+use memcore_host::{Access, Repository};
 
 use crate::context::Context;
-use crate::git::Repository;
-use crate::options::Access;
 
 /// The current workspace's scopes, and those of the user that are in no workspace.
 pub struct Fleet {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{ScopeKind, Skipped};
+use memcore_host::Access;
 
 use super::target::Authority;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
-use crate::options::Access;
 use crate::output::{BAD, NOTE, Out, emit, line, paint, with_progress};
 
 /// Import a folder of Markdown, such as Claude Code's auto memory. It can be repeated

@@ -4,13 +4,13 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{GrantId, Query, ScopeKind, Terms, When, printable};
+use memcore_host::Access;
 
 use super::read::{Selection, print_hit};
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
 use crate::failure::{Outcome, invalid};
-use crate::options::Access;
 use crate::output::{ID, Out, emit, line, paint};
 
 /// Let another agent read one scope, or list the grants in force

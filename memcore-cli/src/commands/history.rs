@@ -5,13 +5,13 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{Origin, Record, Status};
+use memcore_host::Access;
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
 use super::target;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::options::Access;
 use crate::output::{FAINT, emit, line, paint};
 
 /// Draw a fact's versions as a graph, newest first, with what each changed

@@ -14,6 +14,6 @@ pub struct Mcp {}
 
 impl Mcp {
     pub fn run(self, context: &Context) -> Outcome {
-        Ok(crate::mcp::serve(context)?)
+        Ok(memcore_host::mcp::serve(&context.options.for_host(), &context.cwd, &context.caller)?)
     }
 }

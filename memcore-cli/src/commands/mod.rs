@@ -24,7 +24,6 @@ mod write;
 
 use clap::{Parser, Subcommand};
 
-use crate::claude;
 use crate::context::Context;
 use crate::exit::CODES;
 use crate::failure::Outcome;
@@ -33,7 +32,7 @@ use crate::options::{HELP_WIDTH, Options};
 /// Memory for fleets of AI agents: private where it should be, shared in one copy.
 #[derive(Parser)]
 #[command(name = "memcore", version, after_long_help = CODES, max_term_width = HELP_WIDTH)]
-#[command(subcommands = [claude::hook::verb()])]
+#[command(subcommands = [crate::hook::verb()])]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

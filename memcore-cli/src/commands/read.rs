@@ -8,6 +8,7 @@ use memcore::{
     Budget, Cue, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query, Record,
     ScopeKind, When, printable,
 };
+use memcore_host::Access;
 use serde::Serialize;
 use serde_json::json;
 
@@ -16,7 +17,6 @@ use super::target;
 use crate::context::Context;
 use crate::display;
 use crate::failure::{Failure, Outcome};
-use crate::options::Access;
 use crate::output::{FAINT, Out, emit, line, paint};
 
 const PASSAGE_LINES: usize = 4;

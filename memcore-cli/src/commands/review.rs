@@ -4,12 +4,12 @@ use std::io::Write;
 
 use clap::{Args, Subcommand};
 use memcore::{Mode, OnSecret, Proposal, Record, Reviewer, ScopeKind};
+use memcore_host::Access;
 
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::options::Access;
 use crate::output::{HEADING, ID, Out, emit, line, paint};
 
 /// Show the proposals that wait, with their diffs, or decide on one

@@ -6,13 +6,13 @@ use clap::Args;
 use memcore::{
     Clash, ErrorKind, Merge as MergeOptions, MergeReport, Promotion, Resolution, ScopeKind,
 };
+use memcore_host::Access;
 
 use super::target::Authority;
 use super::write::report;
 use crate::context::Context;
 use crate::display;
 use crate::failure::{Failure, Outcome, invalid};
-use crate::options::Access;
 use crate::output::{BAD, HEADING, Out, count, emit, line, paint};
 
 #[derive(Args)]

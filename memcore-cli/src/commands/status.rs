@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use memcore::{Duplicates, FreshnessState, Merge, Proposal, Record, Result, ScopeInfo, ScopeKind};
+use memcore_host::{Access, Workspace};
 use serde::Serialize;
 
 use super::fleet::Fleet;
@@ -11,9 +12,7 @@ use super::read::RecordWithFreshness;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::options::Access;
 use crate::output::{FAINT, GOOD, HEADING, NOTE, Out, count, emit, line, paint};
-use crate::workspace::Workspace;
 
 /// The most items that are listed under one heading. `--json` has them all.
 const MAX_LISTED: usize = 10;

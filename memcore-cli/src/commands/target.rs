@@ -3,9 +3,9 @@
 use clap::Args;
 
 use memcore::{Error, ErrorKind, Memory, Record, Result};
+use memcore_host::Access;
 
 use crate::context::Context;
-use crate::options::Access;
 
 /// Returns the record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {

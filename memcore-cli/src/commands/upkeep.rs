@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{ErrorKind, Location, Store, Verification};
+use memcore_host::Access;
 
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, invalid};
-use crate::options::Access;
 use crate::output::{BAD, count, emit, line, paint, with_progress};
 
 /// Check every id, log and derived table

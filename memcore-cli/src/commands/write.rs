@@ -1,7 +1,6 @@
 //! Writing and correcting records.
 
 use clap::Args;
-use memcore::internal::for_models;
 use memcore::{Record, ScopeKind};
 
 use super::fields::{Fields, text_or_input};
@@ -33,7 +32,7 @@ impl Remember {
     pub fn run(self, context: &Context) -> Outcome {
         let draft = self.fields.draft(text_or_input(self.text)?);
         let memory = self.authority.memory(context)?;
-        emit(context.options.json, &for_models::remember(&memory, draft)?, |out, saved| {
+        emit(context.options.json, &memory.remember_with_advice(draft)?, |out, saved| {
             display::written(out, "Remembered", &saved.record, &saved.advice)
         })
     }

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use memcore::internal::cause_and_step;
 use memcore::{Identity, Store, Timestamp, Trigger};
 use serde_json::{Value, json};
 
@@ -19,7 +18,7 @@ fn complaint(project: &Project, arguments: &[&str], input: impl AsRef<[u8]>) -> 
         ran.stderr.trim().strip_prefix("memcore hook: ").unwrap_or_else(|| panic!("{ran:?}"));
     let recorded = project.diagnostics();
     assert!(!recorded.contains("hush"), "{recorded}");
-    assert_doctor_shows(project, cause_and_step(message).0);
+    assert_doctor_shows(project, message.rsplit_once("; ").map_or(message, |(cause, _)| cause));
     message.to_owned()
 }
 

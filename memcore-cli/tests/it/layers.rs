@@ -3,20 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 12] = [
-    "failure",
-    "git",
-    "workspace",
-    "options",
-    "output",
-    "exit",
-    "display",
-    "prompt",
-    "claude",
-    "context",
-    "mcp",
-    "commands",
-];
+const LAYERS: [&str; 9] =
+    ["failure", "options", "output", "exit", "display", "prompt", "hook", "context", "commands"];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(&path) else { return vec![path] };

@@ -21,6 +21,7 @@ static struct handle {
     memcore_store *store;
     memcore_memory *memory;
     memcore_feed *feed;
+    memcore_conversation *conversation;
     memcore_tool *tool;
     memcore_transaction *transaction;
     memcore_visit *visit;
@@ -99,6 +100,9 @@ static memcore_status call(const struct handle *on, memcore_string **answer,
                            memcore_error **error) {
     memcore_str request = field("request");
     if (on->feed) return memcore_feed_call(on->feed, request, answer, error);
+    if (on->conversation) {
+        return memcore_conversation_call(on->conversation, request, answer, error);
+    }
     if (on->transaction) return memcore_transaction_call(on->transaction, request, answer, error);
     if (on->visit) return memcore_visit_call(on->visit, request, answer, error);
     if (on->admin) return memcore_admin_call(on->admin, request, answer, error);
@@ -116,6 +120,9 @@ static memcore_status make_handle(const struct handle *on, struct handle *as,
     if (is("as_untrusted")) return memcore_memory_as_untrusted(on->memory, &as->memory, error);
     if (is("admin")) return memcore_admin_new(on->store, &as->admin, error);
     if (is("feed")) return memcore_feed_new(on->memory, field("state"), &as->feed, error);
+    if (is("conversation")) {
+        return memcore_conversation_new(on->memory, field("options"), &as->conversation, error);
+    }
     if (is("tool")) return memcore_tool_new(on->memory, &as->tool, error);
     if (is("transaction")) return memcore_transaction_begin(on->memory, &as->transaction, error);
     if (is("visit")) return memcore_visit_begin(on->memory, field("id"), &as->visit, error);
@@ -171,6 +178,7 @@ int main(void) {
         memcore_store_free(each->store);
         memcore_memory_free(each->memory);
         memcore_feed_free(each->feed);
+        memcore_conversation_free(each->conversation);
         memcore_tool_free(each->tool);
         memcore_transaction_free(each->transaction);
         memcore_visit_free(each->visit);

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use memcore::agent::{Conversation, Toolbox};
 use memcore::{
     Admin, Budget, Cue, Draft, Error, Feed, Filter, Gc, Identity, LogFilter, Memory, Merge,
     Promotion, Query, Result, Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction,
@@ -16,6 +17,7 @@ enum Handle {
     Store(Store),
     Memory(Memory),
     Feed(Feed),
+    Conversation(Box<Conversation>),
     Tool(Tool),
     Transaction(Option<Transaction>),
     Visit(Box<Visit>),
@@ -241,6 +243,16 @@ fn run(on: &mut Handle, call: &str, given: &Given) -> Result<Value> {
             "explain" => feed.explain(given.cue(), given.text("id")),
             "state" => Result::<_>::Ok(feed.state()),
             _ => panic!("no call {call}")),
+        Handle::Conversation(conversation) if call == "distrust" => {
+            conversation.distrust();
+            Ok(Value::Null)
+        }
+        Handle::Conversation(conversation) => calls!(call,
+            "on" => conversation.on(given.get("event").unwrap()),
+            "tools" => Result::<_>::Ok(conversation.tools()),
+            "run_tool" => Result::<_>::Ok(conversation.run(given.text("name"), &given.0["input"])),
+            "state" => Result::<_>::Ok(conversation.state().to_string()),
+            _ => panic!("no call {call}")),
         Handle::Visit(visit) => calls!(call,
             "grant" => Result::<_>::Ok(visit.grant()),
             "get" => visit.get(given.text("id")),
@@ -264,6 +276,16 @@ fn make(on: Option<&Handle>, call: &str, given: &Given) -> Result<Handle> {
             "" => memory.feed(),
             state => memory.resume_feed(state)?,
         }),
+        (Some(Handle::Memory(memory)), "conversation") => {
+            let options = Given(given.0["options"].clone());
+            let conversation = match options.text("state") {
+                "" => memory.conversation(),
+                state => memory.resume_conversation(state)?,
+            };
+            let built =
+                build!(conversation, options: toolbox Toolbox, capture bool, max_bytes usize);
+            Handle::Conversation(Box::new(built))
+        }
         (Some(Handle::Memory(memory)), "tool") => Handle::Tool(memory.tool()),
         (Some(Handle::Memory(memory)), "transaction") => {
             Handle::Transaction(Some(memory.transaction()?))

@@ -38,6 +38,7 @@ from ._errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
+from ._git import identity_from_git
 from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, printable
 from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
@@ -113,6 +114,7 @@ __all__ = [
     "UpgradeReport",
     "Verification",
     "Visit",
+    "identity_from_git",
     "printable",
 ]
 

@@ -2,6 +2,7 @@ import builtins
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from os import PathLike
+from pathlib import Path
 from typing import (
     Any,
     Literal,
@@ -44,18 +45,9 @@ from ._values import (
 )
 
 __all__ = [
-    "CLIENT_ANSWER_BYTES",
-    "CLIENT_FILE_FIELDS",
-    "CLIENT_HARMLESS",
-    "CLIENT_PAUSED",
-    "CLIENT_SHELLS",
-    "CLIENT_TASK_REPORT",
-    "CLIENT_WEB",
-    "CLIENT_WORDLESS",
+    "CLAUDE_CODE_REPLY_BYTES",
     "DEBUG_BUILD",
     "MOST_HITS",
-    "TOOL_MOST_HITS",
-    "TOOL_USUAL_HITS",
     "VERSION",
     "Admin",
     "Feed",
@@ -65,6 +57,9 @@ __all__ = [
     "Transaction",
     "Visit",
     "call_checking",
+    "claude_code_event",
+    "claude_code_output",
+    "git_identity",
     "init_scope",
     "is_narrower",
     "printable",
@@ -75,16 +70,11 @@ DEBUG_BUILD: bool
 MOST_HITS: int
 
 # For the integrations, which share these with the command.
-TOOL_USUAL_HITS: int
-TOOL_MOST_HITS: int
-CLIENT_ANSWER_BYTES: int
-CLIENT_FILE_FIELDS: list[str]
-CLIENT_HARMLESS: list[str]
-CLIENT_PAUSED: str
-CLIENT_SHELLS: list[str]
-CLIENT_TASK_REPORT: str
-CLIENT_WEB: list[str]
-CLIENT_WORDLESS: list[str]
+CLAUDE_CODE_REPLY_BYTES: int
+
+def claude_code_event(input: str) -> tuple[str | None, bool]: ...
+def claude_code_output(name: str, kind: str, text: str) -> str: ...
+def git_identity(path: str | PathLike[str]) -> tuple[list[str | None], Path | None]: ...
 
 _R = TypeVar("_R")
 _Folder: TypeAlias = str | PathLike[str]
@@ -468,14 +458,19 @@ class Memory(_Verbs, _Deciding):
             InvalidInputError: There is no such page. Each page says how many there are.
         """
 
-    def _tool_remember(
-        self, text: str, **fields: Unpack[_Draft]
-    ) -> tuple[Record, builtins.list[Advice]]: ...
-    def _tool_supersede(
-        self, id: _Id, text: str, **fields: Unpack[_Draft]
-    ) -> tuple[Record, builtins.list[Advice]]: ...
-    def _tool_recall(self, query: str, limit: int | None) -> builtins.list[Hit]: ...
-    def _tool_read(self, id: _Id, page: int) -> tuple[str, Record | None]: ...
+    def _conversation(self, state: str | None, distrust: bool) -> str: ...
+    def _tools(self, toolbox: str) -> str: ...
+    def _run_tool(
+        self, state: str | None, toolbox: str, name: str, input: object
+    ) -> tuple[ToolResult, str]: ...
+    def _on(
+        self,
+        state: str | None,
+        event: str,
+        capture: bool,
+        max_bytes: int | None,
+        keep: Callable[[str], None],
+    ) -> str: ...
     def freshness(self, id: _Id) -> Freshness:
         """Checks whether a record still holds. Cited files are read now, and no command is run."""
 

@@ -1,62 +1,8 @@
-//! The rules of a model's tools, which the MCP server and the Python integrations share.
-
-use serde::Serialize;
+//! Showing one whole record to a model.
 
 use super::Memory;
-use crate::model::{Draft, ErrorKind, Ids, Record, Result, Status};
-use crate::render::{self, Advice};
-
-/// The hits that a model gets unless it asks for a number.
-pub const USUAL_HITS: usize = 5;
-/// The most hits that a model gets. More could exceed clients' limits on a tool result.
-pub const MOST_HITS: usize = 15;
-
-/// Returns the number of hits to give a model. It is at least one, because an empty result would
-/// suggest that nothing matches.
-pub fn hit_count(asked: Option<usize>) -> usize {
-    asked.unwrap_or(USUAL_HITS).clamp(1, MOST_HITS)
-}
-
-/// A write, with the advice that still applies once it is made.
-#[derive(Debug, Serialize)]
-pub struct Advised {
-    /// What was written.
-    #[serde(flatten)]
-    pub record: Record,
-    /// The advice, without any that is about the written record or one that it replaced.
-    pub advice: Vec<Advice>,
-    /// Whether the same record was there already.
-    #[serde(skip)]
-    pub is_repeat: bool,
-}
-
-/// Calls [`Memory::remember`], and adds advice.
-pub fn remember(memory: &Memory, draft: Draft) -> Result<Advised> {
-    advised(memory, draft, |draft| memory.remember(draft))
-}
-
-/// Calls [`Memory::supersede`], and adds advice.
-pub fn supersede(memory: &Memory, ids: impl Into<Ids>, draft: Draft) -> Result<Advised> {
-    advised(memory, draft, |draft| memory.supersede(ids, draft))
-}
-
-fn advised(
-    memory: &Memory,
-    draft: Draft,
-    write: impl FnOnce(Draft) -> Result<Record>,
-) -> Result<Advised> {
-    // Advice comes first: once the write is stored, nothing may fail.
-    let mut advice = memory.advise(draft.clone())?;
-    let record = write(draft)?;
-    let is_repeat = advice
-        .iter()
-        .filter_map(|remark| remark.record.as_ref())
-        .any(|other| other.id() == record.id());
-    let is_settled =
-        |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
-    advice.retain(|remark| !remark.record.as_ref().is_some_and(is_settled));
-    Ok(Advised { record, advice, is_repeat })
-}
+use crate::model::{ErrorKind, Record, Result, Status};
+use crate::render;
 
 /// Renders a record as [`Memory::render_record`] does, and also returns the record whose text was
 /// shown, if any.

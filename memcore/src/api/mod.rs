@@ -1,8 +1,9 @@
 //! The handles that programs hold.
 
 mod admin;
+mod advised;
 mod feed;
-pub mod for_models;
+pub(crate) mod for_models;
 mod memory;
 mod past;
 mod recall;
@@ -12,6 +13,7 @@ mod transaction;
 mod verbs;
 
 pub use admin::{Admin, Dump, UpgradeReport};
+pub use advised::Advised;
 pub use feed::Feed;
 pub use memory::Memory;
 pub use past::Past;

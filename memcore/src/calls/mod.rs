@@ -5,6 +5,7 @@
 
 mod admin;
 mod arguments;
+mod conversation;
 mod describe;
 mod feed;
 mod recall;
@@ -17,6 +18,7 @@ use serde_json::Value;
 pub use arguments::from_json;
 pub use describe::operations;
 
+use crate::agent::Conversation;
 use crate::api::{Admin, Feed, Memory, Transaction, Visit, catch_panic};
 use crate::model::{Result, Timestamp};
 use arguments::Arguments;
@@ -27,6 +29,7 @@ const FAMILIES: &[&[Operation]] = &[
     recall::OPERATIONS,
     sharing::OPERATIONS,
     feed::OPERATIONS,
+    conversation::OPERATIONS,
     admin::OPERATIONS,
 ];
 
@@ -71,7 +74,7 @@ macro_rules! json_calls {
     )*};
 }
 
-json_calls!(Memory, Transaction, Visit, Feed, Admin);
+json_calls!(Memory, Transaction, Visit, Feed, Conversation, Admin);
 
 fn answer(handle: Handle<'_>, mut arguments: Arguments) -> Result<Value> {
     if let Handle::Memory(memory) = handle

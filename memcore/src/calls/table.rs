@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::describe::RequestSchema;
+use crate::agent::Conversation;
 use crate::api::{Admin, Feed, Memory, Past, Transaction, Visit};
 use crate::model::{Error, Result};
 
@@ -61,6 +62,7 @@ pub(super) enum Handle<'a> {
     Transaction(&'a mut Transaction),
     Visit(&'a Visit),
     Feed(&'a mut Feed),
+    Conversation(&'a mut Conversation),
     Admin(&'a Admin),
 }
 
@@ -72,6 +74,7 @@ pub(super) enum HandleKind {
     Transaction,
     Visit,
     Feed,
+    Conversation,
     Admin,
 }
 
@@ -83,6 +86,7 @@ impl Handle<'_> {
             Self::Transaction(_) => HandleKind::Transaction,
             Self::Visit(_) => HandleKind::Visit,
             Self::Feed(_) => HandleKind::Feed,
+            Self::Conversation(_) => HandleKind::Conversation,
             Self::Admin(_) => HandleKind::Admin,
         }
     }
@@ -96,6 +100,7 @@ impl HandleKind {
             Self::Transaction => "a transaction",
             Self::Visit => "a visit",
             Self::Feed => "a feed",
+            Self::Conversation => "a conversation",
             Self::Admin => "the admin handle",
         }
     }

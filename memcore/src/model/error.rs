@@ -91,12 +91,6 @@ impl std::error::Error for Error {
     }
 }
 
-/// Splits an error's message into what went wrong and what to do next. The cause may quote any
-/// text, so the split is at the last semicolon.
-pub fn cause_and_step(message: &str) -> (&str, Option<&str>) {
-    message.rsplit_once("; ").map_or((message, None), |(cause, step)| (cause, Some(step)))
-}
-
 impl Error {
     /// Makes an error. Bindings use it for arguments that they cannot convert.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {

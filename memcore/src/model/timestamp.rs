@@ -225,11 +225,13 @@ impl When {
     }
 }
 
-/// Returns the time that `when` means, counting a span back from `end`.
-pub fn counted_back(when: When, end: Timestamp) -> Timestamp {
-    match when {
-        When::At(time) => time,
-        When::After(span) => end - span,
+impl When {
+    /// Returns the time that this means, counting a span back from `end`.
+    pub fn before(self, end: Timestamp) -> Timestamp {
+        match self {
+            Self::At(time) => time,
+            Self::After(span) => end - span,
+        }
     }
 }
 

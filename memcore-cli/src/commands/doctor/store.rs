@@ -4,17 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use memcore::{ErrorKind, Location, Result, Store};
+use memcore_host::{Check, Findings, clients};
 
+use super::RUN_INIT;
 use super::mounts::{self, Risk};
-use super::{Check, RUN_INIT, Report};
-use crate::claude::auto_memory::REMOTE_DIR;
-use crate::claude::settings::folder_from;
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(3);
 const TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/private/tmp"];
 
 /// Runs the checks on the store at `location`. `own` is the store that commands in this shell use.
-pub fn examine(report: &mut Report, location: &Location, own: Option<&Location>) {
+pub fn examine(report: &mut Findings, location: &Location, own: Option<&Location>) {
     let folder = location.folder().map(resolved);
     // Check the permissions first, because opening the store may tighten them.
     if let Some(folder) = folder.as_ref().filter(|folder| folder.is_dir()) {
@@ -55,7 +54,7 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
             check.problem(format!("there is no store at {shown}"), RUN_INIT);
             Ok(shown)
         }
-        // Report only that the store is readable, because the caller may be an agent.
+        // Findings only that the store is readable, because the caller may be an agent.
         store => store?.admin().scopes().map(|_| shown),
     }
 }
@@ -95,10 +94,11 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
         }
         None => {}
     }
-    if let Some(kept) = folder_from(REMOTE_DIR).filter(|kept| !folder.starts_with(resolved(kept))) {
+    let lasting = clients::ALL.iter().filter_map(|client| client.lasting_folder());
+    for (variable, kept) in lasting.filter(|(_, kept)| !folder.starts_with(resolved(kept))) {
         check.warning(
             format!(
-                "{REMOTE_DIR} is set, so {kept:?} may be all that this machine keeps, and \
+                "{variable} is set, so {kept:?} may be all that this machine keeps, and \
                  the store is outside it"
             ),
             format!("unless the store's own folder is kept too, {}", move_to("a folder in there")),

@@ -4,17 +4,13 @@ mod report;
 
 use clap::Args;
 use memcore::{Identity, Location, Result, Store};
+use memcore_host::clients::ClaudeCode;
+use memcore_host::{Client, InitOptions, MemoryFolder, Repository, Workspace, own_path};
 
-use self::report::{Changed, Imported, SetUp, Undone};
-use crate::claude::auto_memory::{self, Source};
-use crate::claude::settings::files::{self, Lock, Rewrite};
-use crate::claude::settings::wiring::InitOptions;
-use crate::claude::settings::{self, Journal, SettingsPaths};
+use self::report::{Imported, SetUp, Undone};
 use crate::context::Context;
 use crate::failure::{Outcome, invalid};
-use crate::git::Repository;
 use crate::output::{emit, with_progress};
-use crate::workspace::Workspace;
 
 /// Set this repository up for Claude Code
 ///
@@ -45,15 +41,14 @@ impl Init {
             invalid(format!("{:?} is not in a git repository", context.cwd))
                 .with_hint("change to one, or run `git init`")
         })?;
-        let places = SettingsPaths::of(&repository)?;
+        let client = &ClaudeCode;
         if self.undo {
-            emit(context.options.json, &self.undo(&repository, &places)?, report::describe_undone)
+            let files = client.unwire(&repository, self.dry_run)?;
+            let undone = Undone { dry_run: self.dry_run, files };
+            emit(context.options.json, &undone, report::describe_undone)
         } else {
-            emit(
-                context.options.json,
-                &self.set_up(context, &repository, &places)?,
-                report::describe_set_up,
-            )
+            let set_up = self.set_up(context, &repository, client)?;
+            emit(context.options.json, &set_up, report::describe_set_up)
         }
     }
 
@@ -61,24 +56,13 @@ impl Init {
         &self,
         context: &Context,
         repository: &Repository,
-        places: &SettingsPaths,
+        client: &dyn Client,
     ) -> Result<SetUp> {
-        let choices = self.choices(context, places)?;
-        let program = settings::program::own_path()?;
-        let plan = || {
-            let mut journal = Journal::read(repository)?;
-            let mut rewrites = vec![
-                journal.add(&places.local, &choices.settings(&program))?,
-                journal.add(&places.state, &[choices.server(&program, &places.project()?)])?,
-            ];
-            if rewrites[0].before.is_none() {
-                rewrites.push(journal.exclude(&format!("/{}", settings::LOCAL))?);
-            }
-            Ok((journal.save()?, rewrites))
-        };
+        let choices = self.choices(context, client.wired_options(repository)?)?;
+        let program = own_path()?;
         // Plan first, so that any problem with the settings is reported before anything is written.
-        let (_, mut rewrites) = plan()?;
-        let sources = auto_memory::sources(places)?;
+        let mut files = client.wire(repository, &program, &choices, true)?;
+        let sources = client.memory_folders(repository)?;
         let (mut workspace, former) = workspace(repository, context.options.workspace.as_deref())?;
         let location = choices
             .store
@@ -99,7 +83,9 @@ impl Init {
                 workspace = Workspace::ensure(repository)?;
             }
             // Auto memory is turned off only once it is in the store.
-            for Imported { source: Source { folder, scope, agent }, report } in &mut imports {
+            for Imported { source: MemoryFolder { folder, scope, agent, .. }, report } in
+                &mut imports
+            {
                 let identity =
                     agent.iter().fold(identity.clone().workspace(&workspace.name), Identity::agent);
                 let memory = store.memory(identity)?;
@@ -107,12 +93,7 @@ impl Init {
                     memory.import_dir_with_progress(&folder, *scope, progress)
                 })?);
             }
-            // Running clients may have rewritten their state since the first plan.
-            let _lock = Lock::take(&places.state)?;
-            let (journal, planned) = plan()?;
-            rewrites = [journal].into_iter().chain(planned).collect();
-            files::apply(&rewrites)?;
-            rewrites.remove(0);
+            files = client.wire(repository, &program, &choices, false)?;
         }
         Ok(SetUp {
             dry_run: self.dry_run,
@@ -124,13 +105,12 @@ impl Init {
             store: location.to_string(),
             command: program,
             capture: choices.capture,
-            files: Changed::all(&rewrites, places),
+            files,
             imports,
         })
     }
 
-    fn choices(&self, context: &Context, places: &SettingsPaths) -> Result<InitOptions> {
-        let earlier = InitOptions::found_in(&settings::load(&places.local)?);
+    fn choices(&self, context: &Context, mut choices: InitOptions) -> Result<InitOptions> {
         let absolute_location = |store: &Location| {
             if store.has_password() {
                 return Err(invalid(
@@ -140,38 +120,17 @@ impl Init {
             }
             // The path must be absolute, because the hook runs in other directories.
             let folder = store.folder().and_then(|folder| std::path::absolute(folder).ok());
-            files::as_text(folder.as_deref().unwrap_or(store.expose().as_ref()))
+            let path = folder.as_deref().unwrap_or(store.expose().as_ref());
+            path.to_str().map(str::to_owned).ok_or_else(|| {
+                invalid(format!("{path:?} is not Unicode, so settings cannot name it"))
+                    .with_hint("rename it")
+            })
         };
-        Ok(InitOptions {
-            store: context
-                .options
-                .store
-                .as_ref()
-                .map(absolute_location)
-                .transpose()?
-                .or(earlier.store),
-            user: context.options.user.clone().or(earlier.user),
-            capture: self.capture || earlier.capture && !self.no_capture,
-        })
-    }
-
-    fn undo(&self, repository: &Repository, places: &SettingsPaths) -> Result<Undone> {
-        let _lock = if self.dry_run { None } else { Lock::take(&places.state)? };
-        let mut journal = Journal::read(repository)?;
-        let mut rewrites = journal.undo(&places.local)?;
-        let changed = Changed::all(&rewrites, places);
-        if !self.dry_run {
-            rewrites.push(journal.save()?);
-            files::apply(&rewrites)?;
-            let is_removed =
-                |rewrite: &Rewrite| rewrite.file == places.local && rewrite.after.is_none();
-            if let Some(folder) = places.local.parent().filter(|_| rewrites.iter().any(is_removed))
-            {
-                // The removal fails, as intended, if the folder holds anything else.
-                let _ = std::fs::remove_dir(folder);
-            }
-        }
-        Ok(Undone { dry_run: self.dry_run, files: changed })
+        let store = context.options.store.as_ref().map(absolute_location).transpose()?;
+        choices.store = store.or(choices.store);
+        choices.user = context.options.user.clone().or(choices.user);
+        choices.capture = self.capture || choices.capture && !self.no_capture;
+        Ok(choices)
     }
 }
 
@@ -182,10 +141,9 @@ fn workspace(repository: &Repository, name: Option<&str>) -> Result<(Workspace, 
         Err(_) if name.is_some() => None,
         current => current?,
     };
-    let proposed =
+    let mut proposed =
         Workspace::proposed(repository, name.or(current.as_ref().map(|current| &*current.name)))?;
-    Ok(match current {
-        Some(current) => (Workspace { trunk: current.trunk, ..proposed }, Some(current.name)),
-        None => (proposed, None),
-    })
+    let Some(current) = current else { return Ok((proposed, None)) };
+    proposed.trunk = current.trunk;
+    Ok((proposed, Some(current.name)))
 }

@@ -3,11 +3,9 @@
 use std::io::{self, Write};
 
 use memcore::ImportReport;
+use memcore_host::{FileChange, MemoryFolder};
 use serde::Serialize;
 
-use crate::claude::auto_memory::Source;
-use crate::claude::settings::SettingsPaths;
-use crate::claude::settings::files::Rewrite;
 use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 
 #[derive(Serialize)]
@@ -21,52 +19,22 @@ pub struct SetUp {
     pub store: String,
     pub command: String,
     pub capture: bool,
-    pub files: Vec<Changed>,
+    pub files: Vec<FileChange>,
     pub imports: Vec<Imported>,
 }
 
 #[derive(Serialize)]
 pub struct Undone {
     pub dry_run: bool,
-    pub files: Vec<Changed>,
+    pub files: Vec<FileChange>,
 }
 
 #[derive(Serialize)]
 pub struct Imported {
     #[serde(flatten)]
-    pub source: Source,
+    pub source: MemoryFolder,
     /// `None` in a dry run.
     pub report: Option<ImportReport>,
-}
-
-#[derive(Serialize)]
-pub struct Changed {
-    file: String,
-    change: &'static str,
-    #[serde(skip)]
-    purpose: &'static str,
-}
-
-impl Changed {
-    pub fn all(rewrites: &[Rewrite], places: &SettingsPaths) -> Vec<Self> {
-        let describe = |Rewrite { file, before, after }: &Rewrite| Self {
-            file: file.display().to_string(),
-            change: match (before, after) {
-                _ if before == after => "unchanged",
-                (None, _) => "created",
-                (_, None) => "removed",
-                _ => "changed",
-            },
-            purpose: match file {
-                file if *file == places.local => {
-                    "the hooks, memcore's tools allowed, built-in auto memory off"
-                }
-                file if *file == places.state => "the MCP server, for this repository only",
-                _ => "keeps the local settings out of git",
-            },
-        };
-        rewrites.iter().map(describe).collect()
-    }
 }
 
 fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
@@ -89,8 +57,8 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     }
     row(out, "store", &done.store)?;
     row(out, "capture", if done.capture { "on" } else { "off" })?;
-    for Changed { file, change, purpose } in &done.files {
-        row(out, change, file)?;
+    for FileChange { file, change, purpose, .. } in &done.files {
+        row(out, change, &file.to_string_lossy())?;
         writeln!(out, "{:9} {}", "", paint(FAINT, purpose))?;
     }
     for Imported { source, report } in &done.imports {
@@ -147,7 +115,9 @@ pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
     if done.files.is_empty() {
         return writeln!(out, "There is nothing to undo in this repository.");
     }
-    done.files.iter().try_for_each(|changed| row(out, changed.change, &changed.file))?;
+    done.files
+        .iter()
+        .try_for_each(|changed| row(out, changed.change, &changed.file.to_string_lossy()))?;
     let closing =
         "The settings are back. The store, the workspace's name and your memory files stay.";
     writeln!(out, "\n{}", if done.dry_run { DRY_RUN } else { closing })

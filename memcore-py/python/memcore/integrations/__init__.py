@@ -3,6 +3,7 @@ needs none.
 """
 
 from ._conversation import Conversation
+from ._events import Event, Reply
 from ._tools import ToolDefinition
 
-__all__ = ["Conversation", "ToolDefinition"]
+__all__ = ["Conversation", "Event", "Reply", "ToolDefinition"]

@@ -1,19 +1,17 @@
 """One model context's memory, whatever the framework."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from logging import getLogger
-from os import PathLike
 from threading import Lock
+from typing import Literal
 
-from .. import Delivery, Error, Feed, InvalidInputError, Memory, ToolResult, aio
+from .. import Error, Feed, Memory, ToolResult, aio
 from .._threads import in_thread
 from . import _tools
+from ._events import Event, Reply, to_json
 
 log = getLogger("memcore")
-
-_CUE_CHARS = 64_000
-_DISTRUSTED = "untrusted:"
 
 
 def checked_memory(memory: Memory | aio.Memory) -> Memory:
@@ -36,14 +34,6 @@ def note_shown(feed: Feed, result: ToolResult) -> None:
         log.warning("the feed could not note what a memory tool showed: %s", error)
 
 
-def strings_in(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from strings_in(item)
-
-
 def _words_of(content: object) -> Iterator[str]:
     """What a message says, without its ids and images."""
     if isinstance(content, str):
@@ -55,68 +45,75 @@ def _words_of(content: object) -> Iterator[str]:
             yield from _words_of(block)
     else:
         raise TypeError(
-            f"content must be a str or a list of content blocks as dicts, not {type(content).__name__}"
+            f"content must be a str or a list of content blocks as dicts, "
+            f"not {type(content).__name__}"
         )
-
-
-def _cue(text: str) -> str:
-    """The ends of a text of any length, as valid Unicode: a tool's output need be neither short nor
-    that.
-    """
-    if len(text) > _CUE_CHARS:
-        text = f"{text[: _CUE_CHARS // 2]}\n{text[-_CUE_CHARS // 2 :]}"
-    return text.encode(errors="replace").decode()
 
 
 class Conversation:
     """The memory of one model context: tools for the model, and the text to add to each turn.
 
-    Make one for each conversation. With an earlier one's `state()`, it goes on where that left off.
+    Make one for each conversation. With an earlier one's `state()`, it goes on from there.
+
+    Args:
+        toolbox: `full` adds `promote` and `confirm`, and lets the model set every field of a note.
+        capture: Whether an `answering` event may ask the model to save what it has learned.
+        max_bytes: The most text in one reply, for a host that cuts longer ones.
     """
 
-    def __init__(self, memory: Memory | aio.Memory, state: str | None = None) -> None:
+    def __init__(
+        self,
+        memory: Memory | aio.Memory,
+        state: str | None = None,
+        *,
+        toolbox: Literal["basic", "full"] = "basic",
+        capture: bool = False,
+        max_bytes: int | None = None,
+    ) -> None:
         self._memory = checked_memory(memory)
-        self._mark = ""
-        self._feed = self._memory.feed(
-            state.removeprefix(_DISTRUSTED) if isinstance(state, str) else state
-        )
-        self._files = self._memory.tool()
-        self._is_briefed = state is not None
-        self._turn = Lock()
-        if state and state.startswith(_DISTRUSTED):
-            self.distrust()
+        self._state = None if state is None else self._memory._conversation(state, False)
+        self._toolbox = toolbox
+        self._capture = capture
+        self._max_bytes = max_bytes
+        self._lock = Lock()
 
     def distrust(self) -> None:
-        """Marks every later write as untrusted, in `state()` too. Call it once the model has read a
-        web page.
-        """
-        if not self._mark:
-            self._memory = self._memory.as_untrusted()
-            self._files, self._mark = self._memory.tool(), _DISTRUSTED
+        """Marks every later write as untrusted, in `state()` too. A `web` event does this too."""
+        with self._lock:
+            self._state = self._memory._conversation(self._state, True)
 
     @property
     def tools(self) -> list[_tools.ToolDefinition]:
-        """`remember`, `recall`, `read`, `supersede` and `forget`, as the Messages API takes them."""
-        return _tools.definitions(self._memory)
+        """The tools of its toolbox, as the Messages API takes them."""
+        tools: list[_tools.ToolDefinition] = json.loads(self._memory._tools(self._toolbox))
+        return tools
 
     def run(self, name: str, input: object) -> ToolResult:
-        """Runs one of `tools`, or the Claude API's own `memory` tool. A failure gives `is_error`
-        and raises nothing.
+        """Runs one of `tools`, or the Claude API's own `memory` tool.
+
+        A failure gives `is_error` and raises nothing.
         """
         try:
-            result = self._files.run(input) if name == "memory" else self._run(name, input)
-        except Error as error:
-            return ToolResult(text=f"Error: {error}", is_error=True, error_kind=error.kind)
-        note_shown(self._feed, result)
+            with self._lock:
+                result, self._state = self._memory._run_tool(
+                    self._state, self._toolbox, name, input
+                )
+        except (Error, TypeError) as error:
+            kind = error.kind if isinstance(error, Error) else "InvalidInput"
+            return ToolResult(text=f"Error: {error}", is_error=True, error_kind=kind)
         return result
 
-    def _run(self, name: str, input: object) -> ToolResult:
-        for tool in self.tools:
-            if tool["name"] == name:
-                return _tools.HANDLERS[name](self._memory, **_tools.arguments_of(tool, input))
-        raise InvalidInputError(
-            f"there is no memory tool {name!r}; use one of {', '.join(_tools.HANDLERS)}"
-        )
+    def on(self, event: Event) -> Reply:
+        """What the host should do about `event`. Any first event brings the briefing."""
+        return self._on(to_json(event))
+
+    def _on(self, event: str) -> Reply:
+        with self._lock:
+            reply = self._memory._on(self._state, event, self._capture, self._max_bytes, self._keep)
+        return Reply(**json.loads(reply))
+
+    def _keep(self, state: str) -> None:
+        self._state = state
 
     def next_turn(self, content: str | Iterable[Mapping[str, object]]) -> str:
         """The text to add to a user message with this `content`, which is often empty.
@@ -124,22 +121,11 @@ class Conversation:
         It is the briefing the first time, and always corrections and the notes that bear on the
         message.
         """
-        return self._deliver("\n".join(_words_of(content))).text
+        return self.on(Event("prompt", "\n".join(_words_of(content)))).text
 
-    def _deliver(
-        self,
-        text: str,
-        *,
-        files: Iterable[str | PathLike[str]] = (),
-        can_pause: bool = False,
-        most_bytes: int | None = None,
-    ) -> Delivery:
-        with self._turn:
-            share = most_bytes if self._is_briefed or most_bytes is None else most_bytes // 2
-            briefing = "" if self._is_briefed else self._feed.briefing(bytes=share).text
-            delivery = self._feed.surface(_cue(text), files=files, can_pause=can_pause, bytes=share)
-            self._is_briefed = True
-        return replace(delivery, text="\n".join(filter(None, [briefing, delivery.text])))
+    async def aon(self, event: Event) -> Reply:
+        """As `on`, in a worker thread."""
+        return await in_thread(self.on, event)
 
     async def arun(self, name: str, input: object) -> ToolResult:
         """As `run`, in a worker thread."""
@@ -150,8 +136,8 @@ class Conversation:
         return await in_thread(self.next_turn, content)
 
     def state(self) -> str | None:
-        """A short text without content, to keep beside the messages. `None` before the first turn."""
-        return self._mark + self._feed.state() if self._is_briefed or self._mark else None
+        """A short text without content, to keep beside the messages. `None` until it is used."""
+        return self._state
 
     def __repr__(self) -> str:
         return f"Conversation({self._memory!r})"

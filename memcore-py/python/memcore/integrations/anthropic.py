@@ -11,7 +11,8 @@ try:
     from anyio.to_thread import run_sync
 except ImportError as cause:
     raise ImportError(
-        "memcore.integrations.anthropic needs a recent Anthropic SDK; install memcore-py's `anthropic` extra"
+        "memcore.integrations.anthropic needs a recent Anthropic SDK; "
+        "install memcore-py's `anthropic` extra"
     ) from cause
 
 from collections.abc import Iterable

@@ -5,12 +5,13 @@ try:
     from claude_agent_sdk.types import HookEvent
 except ImportError as cause:
     raise ImportError(
-        "memcore.integrations.claude_agent_sdk needs that SDK; install memcore-py's `claude-agent-sdk` extra"
+        "memcore.integrations.claude_agent_sdk needs that SDK; "
+        "install memcore-py's `claude-agent-sdk` extra"
     ) from cause
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from secrets import token_hex
 from threading import Lock
 from typing import Any
@@ -18,8 +19,8 @@ from typing import Any
 from anyio.to_thread import run_sync
 
 from .. import Error, InvalidInputError, Memory, _native, aio
-from ._conversation import Conversation, checked_memory, log, strings_in
-from ._tools import ToolDefinition, definitions
+from ._conversation import Conversation, checked_memory, log
+from ._tools import ToolDefinition
 
 __all__ = ["with_memory"]
 
@@ -49,8 +50,8 @@ def with_memory(
     Args:
         options: Its own servers, hooks and allowed tools are kept.
         memory: The main agent's handle.
-        subagent: Gives the handle for a type of subagent, or `None` for no memory, which is the default. The handle
-            must have no private scope in common with `memory`.
+        subagent: Gives the handle for a type of subagent, or `None` for no memory, which is the
+            default. The handle must have no private scope in common with `memory`.
     """
     servers = options.mcp_servers
     if not isinstance(servers, dict):
@@ -60,7 +61,7 @@ def with_memory(
     if _SERVER in servers:
         raise InvalidInputError(f"options already has a server named {_SERVER}; add memory once")
     host = _Host(checked_memory(memory), subagent)
-    tools = [host.tool(definition) for definition in definitions(host.memory)]
+    tools = [host.tool(definition) for definition in Conversation(host.memory).tools]
     hooks = dict(options.hooks or {})
     for event in _EVENTS:
         hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[host.hook])]
@@ -110,21 +111,17 @@ class _Host:
 
     async def hook(self, event: Any, _tool_use_id: str | None, _context: object) -> Any:
         try:
-            output = await run_sync(self._answer, event)
+            return await run_sync(self._answer, event)
         except Error as error:
             log.warning("memory was left out of %s: %s", event["hook_event_name"], error)
             return {}
-        return (
-            {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}}
-            if output
-            else {}
-        )
 
     def _answer(self, event: Mapping[str, Any]) -> dict[str, Any]:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
+        translated, is_untrusted = _native.claude_code_event(json.dumps(event))
         with self._lock:
-            if tool in _native.CLIENT_WEB:
+            if is_untrusted:
                 # A subagent's report carries what it read to its parent, so the mark is the whole
                 # session's.
                 self._have_read_the_web.add(event["session_id"])
@@ -139,29 +136,20 @@ class _Host:
             return {}
         if event["session_id"] in self._have_read_the_web:
             conversation.distrust()
-        if tool.startswith(_PREFIX):
-            ticketed = name == "PreToolUse"
-            return (
-                {"updatedInput": {**event["tool_input"], _TICKET: self._ticket(conversation)}}
-                if ticketed
-                else {}
-            )
-
-        text, files = _cue(event)
-        can_pause = name == "PreToolUse" and tool not in _native.CLIENT_HARMLESS
-        delivery = conversation._deliver(
-            text, files=files, can_pause=can_pause, most_bytes=_native.CLIENT_ANSWER_BYTES
+        if tool.startswith(_PREFIX) and name == "PreToolUse":
+            input = {**event["tool_input"], _TICKET: self._ticket(conversation)}
+            return {"hookSpecificOutput": {"hookEventName": name, "updatedInput": input}}
+        if translated is None:
+            return {}
+        reply = conversation._on(translated)
+        output: dict[str, Any] = json.loads(
+            _native.claude_code_output(name, reply.kind, reply.text)
         )
-        if delivery.intercept and can_pause:
-            return {
-                "permissionDecision": "deny",
-                "permissionDecisionReason": _native.CLIENT_PAUSED + delivery.text,
-            }
-        return {"additionalContext": delivery.text} if delivery else {}
+        return output
 
     def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
         if event.get("agent_id") is None:
-            return Conversation(self.memory)
+            return Conversation(self.memory, max_bytes=_native.CLAUDE_CODE_REPLY_BYTES)
         given = self._subagent(event.get("agent_type", "")) if self._subagent else None
         if given is None:
             return None
@@ -170,7 +158,7 @@ class _Host:
             raise InvalidInputError(
                 "the subagent's handle sees its parent's private notes; bind it to another agent"
             )
-        return Conversation(memory)
+        return Conversation(memory, max_bytes=_native.CLAUDE_CODE_REPLY_BYTES)
 
     def _ticket(self, conversation: Conversation) -> str:
         ticket = token_hex(16)
@@ -180,21 +168,3 @@ class _Host:
             for unused in list(self._tickets)[:-_MOST_TICKETS]:
                 self._tickets.pop(unused, None)
         return ticket
-
-
-def _cue(event: Mapping[str, Any]) -> tuple[str, list[Path]]:
-    """The words and the files of an event."""
-    if event["hook_event_name"] != "PreToolUse":
-        prompt = event.get("prompt") or ""
-        if prompt.lstrip().startswith(_native.CLIENT_TASK_REPORT) or event.get("is_interrupt"):
-            return "", []
-        return prompt or event.get("error") or "", []
-    tool, input = event["tool_name"], event["tool_input"]
-    named = (input.get(field) for field in _native.CLIENT_FILE_FIELDS)
-    files = [Path(event["cwd"], name) for name in named if isinstance(name, str)]
-    if tool in _native.CLIENT_WORDLESS:
-        return "", files
-    if tool in _native.CLIENT_SHELLS and isinstance(input.get("command"), str):
-        return input["command"], files
-    server_and_tool = tool.split("__")[1:] if tool.startswith("mcp__") else []
-    return "\n".join([*server_and_tool, *strings_in(input)]), files

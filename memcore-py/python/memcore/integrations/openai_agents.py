@@ -4,7 +4,8 @@ try:
     from agents import FunctionTool, Tool
 except ImportError as cause:
     raise ImportError(
-        "memcore.integrations.openai_agents needs the OpenAI Agents SDK; install memcore-py's `openai-agents` extra"
+        "memcore.integrations.openai_agents needs the OpenAI Agents SDK; "
+        "install memcore-py's `openai-agents` extra"
     ) from cause
 
 import json

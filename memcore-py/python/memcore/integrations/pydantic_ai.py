@@ -5,7 +5,8 @@ try:
     from pydantic_ai.exceptions import ToolFailed
 except ImportError as cause:
     raise ImportError(
-        "memcore.integrations.pydantic_ai needs a recent Pydantic AI; install memcore-py's `pydantic-ai` extra"
+        "memcore.integrations.pydantic_ai needs a recent Pydantic AI; "
+        "install memcore-py's `pydantic-ai` extra"
     ) from cause
 
 from typing import Any

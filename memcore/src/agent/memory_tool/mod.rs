@@ -20,7 +20,7 @@ use self::location::Location;
 use crate::api::Memory;
 use crate::ledger::without_secrets;
 use crate::model::{
-    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, escape_hidden,
+    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, escape_hidden, limits,
 };
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
@@ -45,8 +45,11 @@ pub struct Tool {
     seen: Mutex<HashMap<(ScopeKind, FactId), RecordId>>,
 }
 
+/// A version of a file that the model has read or written.
+pub(super) type SeenFile = (ScopeKind, FactId, RecordId);
+
 /// What to send back as the `tool_result`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct ToolResult {
     /// The content, for the model.
@@ -133,6 +136,22 @@ impl Tool {
                 }
             }
         }
+    }
+
+    /// Creates a handler for a model that has already seen these files.
+    pub(super) fn resume(memory: &Memory, seen: &[SeenFile]) -> Self {
+        let seen = seen.iter().map(|&(scope, fact, id)| ((scope, fact), id));
+        Self { memory: memory.clone(), seen: Mutex::new(seen.collect()) }
+    }
+
+    /// Returns the files that the model has seen. One that is left out for lack of room only has
+    /// to be viewed again before it is overwritten.
+    pub(super) fn seen_files(&self) -> Vec<SeenFile> {
+        let mut files: Vec<_> =
+            self.seen().iter().map(|(&(scope, fact), &id)| (scope, fact, id)).collect();
+        files.sort_by_key(|(.., id)| id.0);
+        files.truncate(limits::FEED_RECORDS);
+        files
     }
 
     fn answer(&self, command: &Command<'_>) -> Result<Answer> {

@@ -8,7 +8,7 @@ use super::erase::strip;
 use super::scopes;
 use crate::ledger::rows::tables::{self, HeadState, RecordRow};
 use crate::ledger::{Commit, Place, Seq};
-use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When, counted_back};
+use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::Reader;
 
 /// What to collect.
@@ -61,7 +61,7 @@ pub struct GcReport {
 /// Collects what `options` selects. A dry run stages nothing.
 pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let now = commit.time;
-    let cutoff = |when| counted_back(when, now);
+    let cutoff = |when: When| when.before(now);
     let mut report = GcReport::default();
     for place in scopes::places(&commit.rows)? {
         let state: Option<tables::State> =

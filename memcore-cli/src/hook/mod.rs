@@ -1,0 +1,130 @@
+//! `memcore hook`: the one entry point for all of the client's events.
+//!
+//! Exit code 2 would block the tool or erase the user's prompt, and a hook that waits stalls the
+//! agent. So whatever happens, this ends quickly and well, and says what went wrong elsewhere.
+
+mod arguments;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::error::ErrorKind;
+use clap::{Args, FromArgMatches};
+use memcore::{Error, printable};
+use memcore_host::clients::ClaudeCode;
+use memcore_host::{diagnostics, hook};
+
+pub use self::arguments::is_invoked;
+use crate::failure::invalid;
+use crate::options::{HELP_WIDTH, Options};
+
+/// Together these stay under a second.
+const WORK: Duration = Duration::from_millis(800);
+const REPORT: Duration = Duration::from_millis(100);
+/// The end of [`WORK`] that is kept for printing what has been marked as shown.
+const PRINTING: Duration = Duration::from_millis(50);
+
+/// Answer one of Claude Code's hook events, given as JSON on standard input
+///
+/// `memcore init` wires this up. It always exits with 0, within a second; `memcore doctor` shows
+/// what went wrong.
+#[derive(Args)]
+struct Hook {
+    /// After a correction or a long stretch with no write, ask the agent to save what is durable
+    #[arg(long)]
+    capture: bool,
+}
+
+/// The verb, for the help and completions of the whole command. Only [`main`] runs it.
+pub fn verb() -> clap::Command {
+    Hook::augment_args(clap::Command::new("hook"))
+}
+
+/// The whole of a run for which [`is_invoked`] holds.
+pub fn main() -> ExitCode {
+    match parse() {
+        Ok((hook, options)) => hook.watch(&options),
+        Err(help) if !help.use_stderr() => drop(help.print()),
+        Err(misuse) => report("unknown", arguments::describe(&misuse)),
+    }
+    ExitCode::SUCCESS
+}
+
+/// Leaves out the other verbs, which take a hook too long to set up.
+fn parse() -> Result<(Hook, Options), clap::Error> {
+    let alone = clap::Command::new("memcore").max_term_width(HELP_WIDTH).subcommand(verb());
+    let matches = Options::augment_args(alone).try_get_matches()?;
+    let own = matches
+        .subcommand_matches("hook")
+        .ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
+    Ok((Hook::from_arg_matches(own)?, Options::from_arg_matches(&matches)?))
+}
+
+impl Hook {
+    /// Works on another thread, which is abandoned if it takes too long.
+    fn watch(self, options: &Options) {
+        options.start_tracing();
+        let options = options.for_host();
+        let deadline = Instant::now() + WORK - PRINTING;
+        let event = Arc::new(OnceLock::new());
+        let named = Arc::clone(&event);
+        let outcome = within(WORK, move || -> memcore::Result<()> {
+            let client = &ClaudeCode;
+            let Some(input) = hook::read(client, io::stdin().lock())? else { return Ok(()) };
+            named.get_or_init(|| input.name.clone());
+            if let Some(answer) = hook::answer(client, &input, &options, self.capture, deadline)? {
+                // A client that has gone needs no answer.
+                let _ = writeln!(io::stdout(), "{answer}");
+            }
+            Ok(())
+        });
+        let error = match outcome {
+            Ok(Ok(())) => return,
+            Ok(Err(error)) => error,
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                invalid("the hook failed within itself").with_hint("please report this as a bug")
+            }
+            Err(mpsc::RecvTimeoutError::Timeout) if event.get().is_none() => {
+                invalid("the hook's input did not arrive in time")
+                    .with_hint("it reads one JSON object from standard input")
+            }
+            Err(mpsc::RecvTimeoutError::Timeout) => hook::too_slow(),
+        };
+        report(event.get().map_or("unknown", String::as_str), error);
+    }
+}
+
+/// Runs `work` on another thread. The error is `Disconnected` if the work panicked or could not start.
+fn within<T: Send + 'static>(
+    time: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, mpsc::RecvTimeoutError> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = thread::Builder::new().spawn(move || drop(sender.send(work())));
+    receiver.recv_timeout(time)
+}
+
+fn report(event: &str, error: Error) {
+    let event = event.to_owned();
+    // The disk may be what hangs.
+    let _ = within(REPORT, move || {
+        if let Ok(location) = arguments::store_location() {
+            diagnostics::record(&location, &event, &error);
+        }
+        writeln!(io::stderr(), "memcore hook: {}", printable(error.message()))
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_stays_on_its_thread() {
+        let outcome = within(Duration::from_secs(60), || panic!("on purpose"));
+        assert_eq!(outcome, Err::<(), _>(mpsc::RecvTimeoutError::Disconnected));
+    }
+}

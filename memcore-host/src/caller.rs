@@ -1,0 +1,59 @@
+//! Telling the operator from an agent that runs a command through its shell.
+
+use memcore::Result;
+
+use crate::clients;
+use crate::failure::denied;
+use crate::options::{Options, Who};
+
+/// Who started this process. It is resolved once, before anything is read or written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Caller {
+    /// A person or a script, who acts as whoever the options name.
+    Operator(Who),
+    /// An agent, through its client's shell. It acts as itself and no other.
+    Agent(Who),
+}
+
+impl Caller {
+    /// Resolves the caller. `asked` is what flags and variables say together, and `inherited` is
+    /// what the variables say alone.
+    ///
+    /// # Errors
+    /// `Denied` if this is an agent's shell and the agent is in doubt, or asks to be another.
+    pub fn resolve(asked: &Options, inherited: &Options) -> Result<Self> {
+        let operator = || {
+            let (agent, session) = (asked.agent.clone(), asked.session.clone());
+            Self::Operator(Who { agent, session, untrusted: false })
+        };
+        let mut agents = clients::ALL.iter().filter_map(|client| {
+            client.recognise_shell(asked, inherited.agent.as_deref()).transpose()
+        });
+        let Some(who) = agents.next().transpose()? else { return Ok(operator()) };
+        let is_own = |asked: &Option<String>, allowed: &[&Option<String>]| {
+            asked.is_none() || allowed.contains(&asked)
+        };
+        let parts = [
+            ("user", is_own(&asked.user, &[&inherited.user])),
+            ("workspace", is_own(&asked.workspace, &[&inherited.workspace])),
+            ("branch", is_own(&asked.branch, &[&inherited.branch])),
+            ("dir", is_own(&asked.dir, &[&inherited.dir])),
+            ("agent", is_own(&asked.agent, &[&who.agent])),
+            ("session", is_own(&asked.session, &[&who.session, &inherited.session])),
+        ];
+        match parts.iter().find(|(_, is_own)| !is_own) {
+            Some((part, _)) => Err(denied(
+                "this is an agent's shell, so the command acts as that agent and no other identity",
+            )
+            .with_hint(format!("leave out the {part}"))),
+            None => Ok(Self::Agent(who)),
+        }
+    }
+
+    /// Returns the private part of its identity.
+    pub fn who(&self) -> &Who {
+        match self {
+            Self::Operator(who) | Self::Agent(who) => who,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Translating the client's events and tools into a conversation's.
+
+use std::path::PathBuf;
+
+use memcore::agent::{Event, ToolCall, ToolClass};
+use serde_json::Value;
+
+use super::payload::{HookEvent, Payload};
+
+/// A prompt that starts so is the client's report of a finished task, and not the user's words.
+const TASK_REPORT: &str = "<task-notification>";
+/// The arguments of a tool that name a file.
+const FILE_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
+/// The arguments of an editing tool that hold the new content.
+const CONTENT_FIELDS: [&str; 3] = ["content", "new_string", "new_source"];
+/// Tools whose arguments are the agent's own bookkeeping, or only name a file.
+const WORDLESS: [&str; 5] = ["Read", "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"];
+
+pub(super) fn class_of(tool: &str) -> ToolClass {
+    match tool {
+        "Bash" | "PowerShell" | "Monitor" => ToolClass::Shell,
+        "Read" | "Grep" | "Glob" | "LSP" | "Skill" => ToolClass::Read,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolClass::Edit,
+        "SendMessage" | "AskUserQuestion" | "ExitPlanMode" => ToolClass::Message,
+        "Agent" | "Task" => ToolClass::Delegate,
+        "WebFetch" | "WebSearch" => ToolClass::Web,
+        _ => ToolClass::Other,
+    }
+}
+
+pub(super) fn is_own_tool(name: &str) -> bool {
+    let server = name.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__"));
+    server.is_some_and(|(server, _)| {
+        server == "memcore" || (server.starts_with("plugin_") && server.ends_with("_memcore"))
+    })
+}
+
+/// Returns the command, if the tool is a shell.
+pub(super) fn command<'a>(payload: &Payload<'a>) -> Option<&'a str> {
+    let command = payload.field("tool_input")["command"].as_str();
+    command.filter(|_| class_of(payload.tool()) == ToolClass::Shell)
+}
+
+pub(super) fn translate(payload: &Payload<'_>) -> Option<Event> {
+    if is_own_tool(payload.tool()) {
+        return None;
+    }
+    let text = |field| payload.text(field).unwrap_or_default().to_owned();
+    Some(match payload.event {
+        // A resumed conversation still has what it was shown, and any other has not.
+        HookEvent::SessionStart if payload.text("source") != Some("resume") => Event::Compacted,
+        HookEvent::SessionStart | HookEvent::SubagentStart => Event::Started,
+        HookEvent::UserPromptSubmit => {
+            let is_report = text("prompt").trim_start().starts_with(TASK_REPORT);
+            Event::Prompt { text: if is_report { String::new() } else { text("prompt") } }
+        }
+        HookEvent::PreToolUse => Event::BeforeTool { call: call(payload) },
+        HookEvent::PostToolUse => Event::AfterTool { call: call(payload), output: output(payload) },
+        HookEvent::PostToolUseFailure => {
+            let is_interrupt = payload.field("is_interrupt") == true;
+            let output = if is_interrupt { String::new() } else { text("error") };
+            Event::Failed { call: call(payload), output }
+        }
+        // A reply forces another turn, and the client says when one has been forced already.
+        HookEvent::Stop if payload.field("stop_hook_active") != true => {
+            Event::Answering { text: text("last_assistant_message") }
+        }
+        _ => return None,
+    })
+}
+
+fn call(payload: &Payload<'_>) -> ToolCall {
+    let tool = payload.tool();
+    let class = class_of(tool);
+    let input = payload.field("tool_input");
+    let mut texts = Vec::new();
+    if let Some(command) = command(payload) {
+        texts.push(command);
+    } else if class == ToolClass::Edit {
+        let edits = input["edits"].as_array().into_iter().flatten();
+        for edit in edits.chain([input]) {
+            texts.extend(CONTENT_FIELDS.iter().filter_map(|field| edit[field].as_str()));
+        }
+    } else if !WORDLESS.contains(&tool) {
+        texts.extend(tool.strip_prefix("mcp__").into_iter().flat_map(|name| name.split("__")));
+        collect_strings(input, &mut texts);
+    }
+    let call = ToolCall::new(class, texts.join("\n")).files(files(payload));
+    if tool == "WebSearch" { call.harmless() } else { call }
+}
+
+/// Returns what a command printed.
+fn output(payload: &Payload<'_>) -> String {
+    let response = payload.field("tool_response");
+    let streams = ["stdout", "stderr"].into_iter().filter_map(|stream| response[stream].as_str());
+    streams.collect::<Vec<_>>().join("\n")
+}
+
+fn collect_strings<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
+    match value {
+        Value::String(text) => texts.push(text),
+        Value::Array(values) => values.iter().for_each(|value| collect_strings(value, texts)),
+        Value::Object(fields) => fields.values().for_each(|value| collect_strings(value, texts)),
+        _ => {}
+    }
+}
+
+fn files(payload: &Payload<'_>) -> Vec<PathBuf> {
+    // The workspace's root has its links resolved, and the client's paths do not.
+    let resolve = |file: PathBuf| {
+        let resolved = file.ancestors().skip(1).find_map(|folder| {
+            Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?))
+        });
+        resolved.unwrap_or(file)
+    };
+    let named = FILE_FIELDS.iter().filter_map(|field| payload.field("tool_input")[field].as_str());
+    named
+        .filter(|name| name.len() <= memcore::limits::PATH_BYTES)
+        .map(|name| resolve(payload.cwd().join(name)))
+        .collect()
+}

@@ -1,0 +1,177 @@
+//! Checks that Claude Code is configured to use this command.
+
+use std::path::Path;
+
+use memcore::Result;
+use serde_json::Value;
+
+use super::payload::EVENTS;
+use super::settings::wiring::{LaunchCommand, TOOLS};
+use super::settings::{self, Document, SERVER, SettingsPaths};
+use crate::client::InitOptions;
+use crate::findings::{Check, Findings, RUN_INIT};
+use crate::program::locate;
+
+const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
+
+/// The settings files that could be read, highest precedence first.
+struct Layers<'a>(Vec<(&'a Path, Document)>);
+
+impl Layers<'_> {
+    /// Returns the effective value at `keys`, and the file that sets it.
+    fn get(&self, keys: &[&str]) -> Option<(&Path, Value)> {
+        self.0.iter().find_map(|(file, settings)| Some((*file, settings.get(keys)?)))
+    }
+
+    /// Returns the first file whose permission list `list` has a rule that satisfies `applies`.
+    fn with_rule(&self, list: &str, applies: impl Fn(&str) -> bool) -> Option<&Path> {
+        let has = |settings: &Document| {
+            settings.list(&["permissions", list]).iter().filter_map(Value::as_str).any(&applies)
+        };
+        self.0.iter().find(|(_, settings)| has(settings)).map(|(file, _)| *file)
+    }
+
+    /// Returns the distinct memcore hooks for `event`. The client runs a command line only once,
+    /// even if several files list it.
+    fn hooks(&self, event: &str) -> Vec<LaunchCommand> {
+        distinct(self.0.iter().flat_map(|(_, settings)| LaunchCommand::hooks(settings, event)))
+    }
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
+
+pub fn examine(report: &mut Findings, places: &SettingsPaths) {
+    let mut layers = Layers(Vec::new());
+    for file in [&places.local, &places.shared, &places.user] {
+        match settings::load(file) {
+            Ok(settings) => layers.0.push((file, settings)),
+            Err(error) => report.check("settings", |_| Err(error)),
+        }
+    }
+    report.check("hooks", |check| Ok(hooks(check, &layers)));
+    report.check("server", |check| server(check, places, &layers));
+    report.check("tools", |check| Ok(tools(check, &layers)));
+    report.check("auto-memory", |check| Ok(auto_memory(check, &layers)));
+}
+
+fn check_program(check: &mut Check<'_>, program: &str) {
+    match locate(program) {
+        None => check
+            .problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
+        Some(file)
+            if dunce::canonicalize(&file).ok()
+                != std::env::current_exe().and_then(dunce::canonicalize).ok() =>
+        {
+            check.warning(
+                format!("{program:?} is another copy of memcore than this one"),
+                "run `memcore init` with the one to use",
+            );
+        }
+        Some(_) => {}
+    }
+}
+
+fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
+    let wired = EVENTS.map(|event| (event, layers.hooks(event)));
+    let events_with = |is_wrong: fn(usize) -> bool| {
+        let events: Vec<_> = wired
+            .iter()
+            .filter(|(_, hooks)| is_wrong(hooks.len()))
+            .map(|(event, _)| *event)
+            .collect();
+        (!events.is_empty()).then(|| {
+            if events.len() == EVENTS.len() { "any event".to_owned() } else { events.join(", ") }
+        })
+    };
+    if let Some(events) = events_with(|hooks| hooks == 0) {
+        check.problem(format!("`memcore hook` does not run on {events}"), RUN_INIT);
+    }
+    if let Some(events) = events_with(|hooks| hooks > 1) {
+        check.problem(
+            format!("`memcore hook` runs more than once on {events}"),
+            "remove the entries that `memcore init` did not write from the project's and your own \
+             settings",
+        );
+    }
+    for program in distinct(wired.iter().flat_map(|(_, hooks)| hooks).map(|hook| &hook.program)) {
+        check_program(check, program);
+    }
+    if let Some((file, Value::Bool(true))) = layers.get(&["disableAllHooks"]) {
+        check.problem("all hooks are turned off", format!("remove disableAllHooks from {file:?}"));
+    }
+    format!("wired to all {} events", EVENTS.len())
+}
+
+fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) -> Result<String> {
+    let state = settings::load(&places.state)?;
+    let project = places.project()?;
+    let committed =
+        || settings::load(&places.checkout.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
+    let own = state.get(&["projects", &project, "mcpServers", SERVER]);
+    let entry =
+        own.or_else(committed).or_else(|| state.get(&["mcpServers", SERVER])).unwrap_or_default();
+    let Some(launch) = LaunchCommand::of(&entry) else {
+        check.problem(
+            format!("Claude Code has no MCP server named {SERVER} for {project:?}"),
+            RUN_INIT,
+        );
+        return Ok(String::new());
+    };
+    check_program(check, &launch.program);
+    if state.list(&["projects", &project, "disabledMcpServers"]).contains(&SERVER.into()) {
+        check.problem("the server is disabled", "enable it with /mcp in Claude Code");
+    }
+    if entry["alwaysLoad"] != true {
+        check.warning("the tools stay hidden until the model searches for them", RUN_INIT);
+    }
+    let differs =
+        |hook: &LaunchCommand| InitOptions { capture: false, ..hook.choices() } != launch.choices();
+    if layers.hooks("PreToolUse").iter().any(differs) {
+        check.problem("the server and the hooks are given different stores or users", RUN_INIT);
+    }
+    Ok("registered and always loaded".to_owned())
+}
+
+fn tools(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
+    let tool_in = |rule: &str| rule.strip_prefix(TOOLS)?.strip_prefix("__").map(str::to_owned);
+    let covers_all = |rule: &str| rule == TOOLS || tool_in(rule).is_some_and(|tool| tool == "*");
+    let covers_some = |rule: &str| rule == TOOLS || tool_in(rule).is_some();
+    if let Some(file) = layers.with_rule("deny", covers_all) {
+        check.problem(
+            "memcore's tools are denied",
+            format!("remove them from permissions.deny in {file:?}"),
+        );
+    } else if let Some(file) =
+        layers.with_rule("deny", covers_some).or(layers.with_rule("ask", covers_some))
+    {
+        check.warning(
+            "some of memcore's tools are denied or need a prompt",
+            format!("see the permissions in {file:?}"),
+        );
+    } else if layers.with_rule("allow", covers_all).is_none() {
+        check.warning("memcore's tools need a prompt", RUN_INIT);
+    }
+    "allowed without a prompt".to_owned()
+}
+
+fn auto_memory(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
+    let in_settings = layers
+        .get(&["env", DISABLE_AUTO_MEMORY])
+        .and_then(|(_, value)| Some(value.as_str()?.to_owned()));
+    let variable = in_settings.or_else(|| std::env::var(DISABLE_AUTO_MEMORY).ok());
+    let is_set_off = layers.get(&["autoMemoryEnabled"]).is_some_and(|(_, value)| value == false);
+    if !is_set_off && !matches!(variable.as_deref(), Some("1" | "true")) {
+        check.problem(
+            "built-in auto memory is on, and passes notes between all agents",
+            "run `memcore init`, which imports it and turns it off",
+        );
+    }
+    "off".to_owned()
+}

@@ -1,0 +1,154 @@
+//! Claude Code: who is calling, its hooks, and its settings.
+
+mod auto_memory;
+mod definitions;
+mod events;
+mod examine;
+mod fork;
+mod payload;
+mod session;
+mod settings;
+mod shell;
+#[cfg(test)]
+mod state_tests;
+mod tracking;
+mod wire;
+
+use std::path::PathBuf;
+
+use memcore::agent::Reply;
+use memcore::{Location, Result};
+use serde_json::{Map, Value, json};
+
+use self::payload::Payload;
+use self::settings::SettingsPaths;
+use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
+use crate::context::{ModelContext, PendingCall};
+use crate::failure::denied;
+use crate::findings::Findings;
+use crate::git::Repository;
+use crate::options::{Options, Who};
+use crate::state::Folder;
+
+/// The client's cap is 10,000 UTF-16 units, and no text has more of those than it has bytes.
+const MAX_REPLY_BYTES: usize = 9_500;
+const MCP_CLIENT_NAME: &str = "claude-code";
+const TOOL_USE_ID: &str = "claudecode/toolUseId";
+
+/// Claude Code, and the Claude Agent SDK, whose hooks get the same events.
+#[derive(Clone, Copy, Debug)]
+pub struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn recognise_shell(&self, options: &Options, named: Option<&str>) -> Result<Option<Who>> {
+        shell::agent(options, named)
+    }
+
+    fn parse(&self, input: &[u8]) -> Result<Option<HookInput>> {
+        let fields = payload::parse_json(input)?;
+        let Some(payload) = Payload::new(&fields)? else { return Ok(None) };
+        let name = format!("{:?}", payload.event);
+        let event = events::translate(&payload);
+        Ok(Some(HookInput::new(name, event, fields)))
+    }
+
+    fn track(&self, input: &HookInput, options: &Options) -> Result<ModelContext> {
+        let named = options.agent.as_deref().filter(|agent| !agent.is_empty());
+        tracking::track(&options.store_location()?, &Payload::of(input)?, named)
+    }
+
+    fn max_reply_bytes(&self) -> usize {
+        MAX_REPLY_BYTES
+    }
+
+    /// No reply allows a call, since that would skip the user's permission prompt.
+    fn write_reply(&self, input: &HookInput, reply: &Reply, store: &Location) -> Option<Value> {
+        if let (Reply::Pause(_), Ok(payload)) = (reply, Payload::of(input)) {
+            // The pause is on record, so it must be given whether or not this works.
+            let _ = tracking::cancel(store, &payload);
+        }
+        Self::hook_output(&input.name, reply)
+    }
+
+    /// One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook
+    /// records who makes each call, and the server looks that up.
+    fn identify_mcp_call(
+        &self,
+        store: &Location,
+        client_name: Option<&str>,
+        meta: &Map<String, Value>,
+    ) -> Result<Option<ModelContext>> {
+        let id = meta.get(TOOL_USE_ID);
+        if id.is_none() && client_name != Some(MCP_CLIENT_NAME) {
+            return Ok(None);
+        }
+        let id = id.and_then(Value::as_str).ok_or_else(|| {
+            denied("Claude Code did not identify this call").with_hint("ask your user to update it")
+        })?;
+        let folder = Folder::of(store)?;
+        let call = PendingCall::slot(&folder, id).get()?.ok_or_else(|| {
+            denied("memcore's hook did not say who is calling")
+                .with_hint("try once more, then ask your user to run `memcore doctor`")
+        })?;
+        Ok(Some(ModelContext::new(folder, call.cwd, call.thread)))
+    }
+
+    fn wired_options(&self, repository: &Repository) -> Result<InitOptions> {
+        Ok(InitOptions::found_in(&settings::load(&SettingsPaths::of(repository)?.local)?))
+    }
+
+    fn memory_folders(&self, repository: &Repository) -> Result<Vec<MemoryFolder>> {
+        auto_memory::sources(&SettingsPaths::of(repository)?)
+    }
+
+    fn wire(
+        &self,
+        repository: &Repository,
+        program: &str,
+        options: &InitOptions,
+        dry_run: bool,
+    ) -> Result<Vec<FileChange>> {
+        wire::wire(repository, program, options, dry_run)
+    }
+
+    fn unwire(&self, repository: &Repository, dry_run: bool) -> Result<Vec<FileChange>> {
+        wire::unwire(repository, dry_run)
+    }
+
+    fn examine(&self, repository: &Repository, findings: &mut Findings) {
+        match SettingsPaths::of(repository) {
+            Ok(paths) => examine::examine(findings, &paths),
+            Err(error) => findings.check("settings", |_| Err(error)),
+        }
+    }
+
+    fn lasting_folder(&self) -> Option<(&'static str, PathBuf)> {
+        Some((auto_memory::REMOTE_DIR, settings::folder_from(auto_memory::REMOTE_DIR)?))
+    }
+}
+
+impl ClaudeCode {
+    /// Returns the output of a hook for the event `name`, for a host that keeps its own
+    /// conversations, as one built on the Agent SDK does.
+    pub fn hook_output(name: &str, reply: &Reply) -> Option<Value> {
+        let output = match reply {
+            Reply::Nothing => return None,
+            Reply::Add(text) => json!({"hookEventName": name, "additionalContext": text}),
+            Reply::Pause(reason) => json!({
+                "hookEventName": name,
+                "permissionDecision": "deny",
+                "permissionDecisionReason": reason,
+            }),
+        };
+        Some(json!({"hookSpecificOutput": output}))
+    }
+}
+
+/// Returns an environment variable that is set to something.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,77 @@
+//! Claude Code's settings: where they are, and how memcore is wired into them.
+//!
+//! A client in a linked worktree or a subfolder reads neither the main checkout's
+//! `.claude/settings.json` nor, from outside it, its `.mcp.json`. It does read the main checkout's
+//! `.claude/settings.local.json`, and the servers that its own state lists for that checkout. So
+//! those two are what is changed.
+
+mod document;
+mod entry;
+pub mod files;
+mod journal;
+pub mod wiring;
+
+use std::path::{Path, PathBuf};
+
+use memcore::Result;
+
+pub use self::document::Document;
+pub use self::journal::Journal;
+use crate::failure::invalid;
+use crate::git::Repository;
+
+/// The MCP server's name.
+pub const SERVER: &str = "memcore";
+/// The path of the local settings, relative to the main checkout.
+pub const LOCAL: &str = ".claude/settings.local.json";
+
+/// The client's files, for one repository.
+pub struct SettingsPaths {
+    pub home: PathBuf,
+    /// `~/.claude`, or what replaces it.
+    pub config: PathBuf,
+    pub checkout: PathBuf,
+    /// The settings of this clone. They take precedence over `shared` (this worktree's committed
+    /// settings), which take precedence over `user` (the user's own).
+    pub local: PathBuf,
+    pub shared: PathBuf,
+    pub user: PathBuf,
+    /// `~/.claude.json`, which lists each project's own servers.
+    pub state: PathBuf,
+}
+
+/// Returns the absolute path of the folder that an environment variable names.
+pub fn folder_from(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
+impl SettingsPaths {
+    pub fn of(repository: &Repository) -> Result<Self> {
+        let home = std::env::home_dir()
+            .ok_or_else(|| invalid("the home directory is unknown").with_hint("set HOME"))?;
+        let moved = folder_from("CLAUDE_CONFIG_DIR");
+        let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
+        let config = moved.unwrap_or_else(|| home.join(".claude"));
+        let checkout = repository.main_checkout().to_owned();
+        Ok(Self {
+            local: checkout.join(LOCAL),
+            shared: repository.root.join(".claude/settings.json"),
+            user: config.join("settings.json"),
+            home,
+            config,
+            checkout,
+            state,
+        })
+    }
+
+    /// Returns the repository's key in the client's state.
+    pub fn project(&self) -> Result<String> {
+        Ok(files::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
+    }
+}
+
+/// Loads a settings file. A missing file loads as an empty object.
+pub fn load(file: &Path) -> Result<Document> {
+    Document::parse(&files::read(file)?.unwrap_or_default())
+        .map_err(|cause| files::unusable_file(file, &cause))
+}

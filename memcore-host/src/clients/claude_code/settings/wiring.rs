@@ -1,0 +1,141 @@
+//! The entries that connect the client to this command.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::entry::{Entry, Shape, unconditional_hooks};
+use super::{Document, SERVER};
+use crate::client::InitOptions;
+use crate::clients::claude_code::payload::EVENTS;
+
+/// The permission rule for all of the server's tools.
+pub const TOOLS: &str = "mcp__memcore";
+/// The hook limits itself to one second. This longer timeout allows for a slow start on a busy
+/// machine.
+const HOOK_TIMEOUT_SECONDS: u32 = 5;
+
+/// A command line, as a hook or a server's entry gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaunchCommand {
+    pub program: String,
+    arguments: Vec<String>,
+}
+
+impl LaunchCommand {
+    pub fn of(entry: &Value) -> Option<Self> {
+        let command = entry["command"].as_str()?;
+        let mut words = match entry["args"].as_array() {
+            Some(arguments) => [command]
+                .into_iter()
+                .chain(arguments.iter().filter_map(Value::as_str))
+                .map(str::to_owned)
+                .collect(),
+            None => shell_words::split(command).ok()?,
+        }
+        .into_iter();
+        Some(Self { program: words.next()?, arguments: words.collect() })
+    }
+
+    /// Returns the command lines that run `memcore hook` at every occurrence of `event`.
+    pub fn hooks(settings: &Document, event: &str) -> Vec<Self> {
+        let is_ours = |launch: &Self| {
+            launch.has("hook")
+                && Path::new(&launch.program)
+                    .file_name()
+                    .is_some_and(|name| name.to_string_lossy().contains("memcore"))
+        };
+        unconditional_hooks(&settings.list(&["hooks", event]))
+            .filter_map(Self::of)
+            .filter(is_ours)
+            .collect()
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.arguments.iter().any(|argument| argument == word)
+    }
+
+    fn flag(&self, name: &str) -> Option<String> {
+        let joined = self
+            .arguments
+            .iter()
+            .find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
+        joined.map(str::to_owned).or(self
+            .arguments
+            .iter()
+            .skip_while(|argument| *argument != name)
+            .nth(1)
+            .cloned())
+    }
+
+    pub fn choices(&self) -> InitOptions {
+        InitOptions {
+            store: self.flag("--store"),
+            user: self.flag("--user"),
+            capture: self.has("--capture"),
+        }
+    }
+}
+
+impl InitOptions {
+    /// Returns the options that `init` recorded in the hooks of these settings.
+    pub(crate) fn found_in(settings: &Document) -> Self {
+        let launch = EVENTS.iter().find_map(|event| LaunchCommand::hooks(settings, event).pop());
+        launch.map(|launch| launch.choices()).unwrap_or_default()
+    }
+
+    fn arguments(&self, subcommand: &str) -> Vec<String> {
+        let mut arguments = vec![subcommand.to_owned()];
+        for (flag, value) in [("--store", &self.store), ("--user", &self.user)] {
+            match value {
+                Some(value) if value.starts_with('-') => arguments.push(format!("{flag}={value}")),
+                Some(value) => arguments.extend([flag.to_owned(), value.clone()]),
+                None => {}
+            }
+        }
+        arguments
+    }
+
+    /// Returns the entries that the project's local settings should hold.
+    pub(crate) fn settings(&self, program: &str) -> Vec<Entry> {
+        let mut arguments = self.arguments("hook");
+        arguments.extend(self.capture.then(|| "--capture".to_owned()));
+        let hook = json!({
+            "type": "command",
+            "command": program,
+            "args": arguments,
+            "timeout": HOOK_TIMEOUT_SECONDS,
+        });
+        let mut entries = vec![
+            Entry::new(Shape::Value, &["autoMemoryEnabled"], json!(false)),
+            Entry::new(Shape::Element, &["permissions", "allow"], json!(TOOLS)),
+        ];
+        // These variables make the command use the same store and user in an agent's shell.
+        for (variable, value) in [("MEMCORE_STORE", &self.store), ("MEMCORE_USER", &self.user)] {
+            entries.extend(
+                value
+                    .as_ref()
+                    .map(|value| Entry::new(Shape::Value, &["env", variable], json!(value))),
+            );
+        }
+        entries.extend(
+            EVENTS.iter().map(|event| Entry::new(Shape::Hook, &["hooks", event], hook.clone())),
+        );
+        entries
+    }
+
+    /// Returns the server entry that the client's state should hold for `project`.
+    pub(crate) fn server(&self, program: &str, project: &str) -> Entry {
+        let mut server = json!({
+            "type": "stdio",
+            "command": program,
+            "args": self.arguments("mcp"),
+            "alwaysLoad": true,
+        });
+        // When run by the client, the command accepts only the user that its environment names.
+        if let Some(user) = &self.user {
+            server["env"] = json!({"MEMCORE_USER": user});
+        }
+        Entry::new(Shape::Value, &["projects", project, "mcpServers", SERVER], server)
+    }
+}

@@ -1,0 +1,32 @@
+//! Recognising a command that an agent runs through its shell.
+
+use memcore::Result;
+
+use super::session::Session;
+use crate::failure::denied;
+use crate::options::{Options, Who};
+use crate::state::Folder;
+
+/// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT`
+/// says.
+pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
+    let unhooked = |session| Who { agent: named.map(str::to_owned), session, untrusted: false };
+    let Some(session_id) = super::variable("CLAUDE_CODE_SESSION_ID") else {
+        return Ok(std::env::var_os("CLAUDECODE").map(|_| unhooked(None)));
+    };
+    let folder = Folder::of(&options.store_location()?)?;
+    let Some(session) = Session::slot(&folder, &session_id).get()? else {
+        return Ok(Some(unhooked(Some(session_id))));
+    };
+    if named.is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_deref()) {
+        return Err(denied(
+            "this is an agent's shell, so the command acts as that agent and no other identity",
+        )
+        .with_hint("leave MEMCORE_AGENT as it was"));
+    }
+    let thread = session.thread_in_shell(&session_id).ok_or_else(|| {
+        denied("subagents are running, and this shell could be any of theirs or their parent's")
+            .with_hint("use memcore's MCP tools, or retry")
+    })?;
+    Ok(Some(thread.who(&folder)))
+}

@@ -1,0 +1,10 @@
+//! The clients that memcore knows.
+
+mod claude_code;
+
+pub use claude_code::ClaudeCode;
+
+use crate::client::Client;
+
+/// Every client.
+pub static ALL: &[&dyn Client] = &[&ClaudeCode];

@@ -1,0 +1,95 @@
+//! One model context of a client, and the state that carries it from one process to the next.
+
+use std::path::{Path, PathBuf};
+
+use memcore::agent::ConversationState;
+use memcore::{Identity, Result, ScopeKind};
+use serde::{Deserialize, Serialize};
+
+use crate::options::{Access, Options, Who};
+use crate::state::{CALL, Folder, Slot};
+
+/// Names a session's main thread, or one of its subagents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Thread {
+    /// The client's id, which may change when the context is cleared.
+    pub session_id: String,
+    /// The id that the session first had.
+    pub lineage: String,
+    pub subagent_id: Option<String>,
+    pub agent: Option<String>,
+    /// Whether its notes follow it to every workspace.
+    #[serde(default)]
+    pub is_global: bool,
+}
+
+/// A tool call that the hook has seen and the MCP server is about to get.
+///
+/// The server may be an older memcore that is still running. The directory and the session have no
+/// defaults, so that a call that lacks them is refused.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PendingCall {
+    pub cwd: PathBuf,
+    pub thread: Thread,
+}
+
+/// One model context: a session's main thread or one of its subagents, and where it is working.
+#[derive(Clone, Debug)]
+pub struct ModelContext {
+    folder: Folder,
+    cwd: PathBuf,
+    thread: Thread,
+}
+
+impl PendingCall {
+    pub(crate) fn slot(folder: &Folder, tool_use_id: &str) -> Slot<Self> {
+        folder.slot(CALL, &[tool_use_id])
+    }
+}
+
+impl Thread {
+    /// The file exists once the session is untrusted. Text passes freely between a session and its
+    /// subagents, so they share it.
+    pub(crate) fn untrusted_mark(&self, folder: &Folder) -> Slot<()> {
+        folder.slot("untrusted", &[&self.lineage])
+    }
+
+    pub(crate) fn who(&self, folder: &Folder) -> Who {
+        let session = match &self.subagent_id {
+            Some(id) => format!("{}/{id}", self.lineage),
+            None => self.lineage.clone(),
+        };
+        Who {
+            agent: self.agent.clone(),
+            session: Some(session),
+            untrusted: self.untrusted_mark(folder).exists(),
+        }
+    }
+}
+
+impl ModelContext {
+    pub(crate) fn new(folder: Folder, cwd: PathBuf, thread: Thread) -> Self {
+        Self { folder, cwd, thread }
+    }
+
+    /// Returns the directory that it is working in.
+    pub fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    /// Returns its identity, as [`Options::identity`] does, with the home that a subagent's
+    /// definition asks for.
+    pub fn identity(&self, options: &Options, access: Access) -> Result<Identity> {
+        let identity = options.identity(&self.cwd, &self.thread.who(&self.folder), access)?;
+        Ok(if self.thread.is_global { identity.home(ScopeKind::AgentGlobal) } else { identity })
+    }
+
+    pub(crate) fn untrusted_mark(&self) -> Slot<()> {
+        self.thread.untrusted_mark(&self.folder)
+    }
+
+    pub(crate) fn state(&self) -> Slot<ConversationState> {
+        let Thread { session_id, subagent_id, .. } = &self.thread;
+        self.folder.slot("context", &[session_id, subagent_id.as_deref().unwrap_or_default()])
+    }
+}

@@ -1,0 +1,99 @@
+//! Answering a client's hook: one event, put to the conversation of the context that it is about.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use memcore::agent::{Conversation, Event, Reply};
+use memcore::{Error, ErrorKind, Result, Store};
+use serde_json::Value;
+
+use crate::client::{Client, HookInput};
+use crate::failure::invalid;
+use crate::options::{Access, Options};
+
+/// Room for a tool's result that is an image or a document.
+const INPUT_BYTES: usize = 64 << 20;
+const STORE_TIMEOUT: Duration = Duration::from_millis(400);
+
+/// Reads and parses a hook's input. Returns `None` for an event that is of no interest.
+///
+/// # Errors
+/// `InvalidInput` or `TooLarge` if it is not an event of this client's.
+pub fn read(client: &dyn Client, input: impl Read) -> Result<Option<HookInput>> {
+    let mut bytes = Vec::new();
+    input.take(INPUT_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| {
+        invalid(format!("the hook's input cannot be read ({cause})"))
+            .with_hint(format!("it takes a {} hook event", client.name()))
+    })?;
+    if bytes.len() > INPUT_BYTES {
+        let cause = format!("the hook's input is over the limit of {INPUT_BYTES} bytes");
+        return Err(Error::new(ErrorKind::TooLarge, cause).with_hint("the event was ignored"));
+    }
+    client.parse(&bytes)
+}
+
+/// Returns what the hook should print, if anything. With `captures`, an agent that stops may be
+/// asked to save what it has learned.
+///
+/// Nothing is answered unless it has been recorded as shown, so a call is never paused twice.
+///
+/// # Errors
+/// `Busy` once `deadline` has passed, and whatever the store or the session's state fails with.
+/// Nothing then counts as shown.
+pub fn answer(
+    client: &dyn Client,
+    input: &HookInput,
+    options: &Options,
+    captures: bool,
+    deadline: Instant,
+) -> Result<Option<Value>> {
+    let location = options.store_location()?;
+    let context = client.track(input, options)?;
+    let Some(event) = input.event.clone() else { return Ok(None) };
+    // The mark and a compaction must hold even if the store cannot be read just now.
+    if event.is_untrusted() {
+        context.untrusted_mark().put(&())?;
+    }
+    match event {
+        Event::Compacted => context.state().update(|state| {
+            state.forget_shown();
+            Ok(())
+        })?,
+        Event::Answering { .. } if !captures => return Ok(None),
+        _ => {}
+    }
+
+    let store = Store::options().create(false).timeout(STORE_TIMEOUT).open(&location)?;
+    let memory = store.memory(context.identity(options, Access::Read)?)?;
+    let reply: Reply = context.state().update(|state| {
+        let mut conversation = Conversation::with_state(&memory, state.clone())
+            .capture(captures)
+            .max_bytes(client.max_reply_bytes());
+        let reply = conversation.on(event)?;
+        // What may never be printed must not count as shown.
+        if Instant::now() > deadline {
+            return Err(too_slow());
+        }
+        *state = conversation.state();
+        Ok(reply)
+    })?;
+    Ok(client.write_reply(input, &reply, &location))
+}
+
+/// Returns the error of a hook that has passed its deadline.
+pub fn too_slow() -> Error {
+    Error::new(ErrorKind::Busy, "the hook ran out of time")
+        .with_hint("look for a suspended memcore process, a slow disk or an overloaded machine")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clients::ClaudeCode;
+
+    #[test]
+    fn endless_input_is_too_large() {
+        let error = read(&ClaudeCode, std::io::repeat(b' ')).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::TooLarge);
+    }
+}

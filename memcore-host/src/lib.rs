@@ -1,0 +1,51 @@
+//! What a program needs to give memcore to coding agents: identity from git, who is calling, the
+//! state of sessions, each client's hooks and settings, and an MCP server.
+//!
+//! Every rule about what a model is shown is in [`memcore::agent`]. A [`Client`] only translates.
+//!
+//! ```no_run
+//! use memcore::Store;
+//!
+//! let identity = memcore_host::identity_from_git(".")?.agent("reviewer");
+//! let memory = Store::open(Store::default_location()?)?.memory(identity)?;
+//! # Ok::<(), memcore::Error>(())
+//! ```
+
+// Each module imports only from those above it.
+mod failure;
+
+mod program;
+
+mod git;
+
+mod workspace;
+
+mod options;
+
+mod state;
+
+pub mod diagnostics;
+
+mod context;
+
+mod findings;
+
+mod client;
+
+pub mod clients;
+
+mod caller;
+
+pub mod hook;
+
+#[cfg(feature = "mcp")]
+pub mod mcp;
+
+pub use caller::Caller;
+pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
+pub use context::ModelContext;
+pub use findings::{Check, Finding, Findings, Verdict};
+pub use git::Repository;
+pub use options::{Access, Options, Who, identity_from_git};
+pub use program::own_path;
+pub use workspace::Workspace;

@@ -1,0 +1,94 @@
+//! One tool call: who makes it, and the store, which is open only for its length.
+
+use std::path::PathBuf;
+
+use memcore::agent::{Conversation, Toolbox};
+use memcore::{Error, ErrorKind, Location, Memory, Result, Store, ToolResult};
+use serde_json::{Map, Value};
+
+use crate::caller::Caller;
+use crate::context::ModelContext;
+use crate::failure::denied;
+use crate::options::{Access, Options};
+use crate::{clients, diagnostics};
+
+pub(super) const TOOLBOX: Toolbox = Toolbox::Full;
+
+/// What the server was started with.
+pub(super) struct Launch {
+    pub options: Options,
+    pub cwd: PathBuf,
+    pub caller: Caller,
+}
+
+pub(super) struct Call {
+    pub tool: String,
+    pub arguments: Value,
+    pub client_name: Option<String>,
+    pub meta: Map<String, Value>,
+}
+
+impl Launch {
+    /// Returns the text for the model, as an error if the call failed.
+    pub fn answer(&self, call: &Call) -> Result<String, String> {
+        let result = match self.run(call) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok("No note has been saved yet.".to_owned());
+            }
+            result => result.unwrap_or_else(|error| TOOLBOX.refusal(&error)),
+        };
+        if result.is_error { Err(result.text) } else { Ok(result.text) }
+    }
+
+    fn run(&self, call: &Call) -> Result<ToolResult> {
+        let writes = TOOLBOX.writes(&call.tool);
+        let access = if writes { Access::Write } else { Access::Read };
+        let location = self.options.store_location()?;
+        let context = self.identify(call, &location).map_err(not_run)?;
+        let identity = match &context {
+            Some(context) => context.identity(&self.options, access)?,
+            None => self.options.identity(&self.cwd, self.caller.who(), access)?,
+        };
+        let memory = Store::options().create(writes).open(&location)?.memory(identity)?;
+        // The context's state is locked only afterwards, so that its hooks never wait for a write.
+        let result = TOOLBOX.run(&memory, &call.tool, &call.arguments);
+        if let Some(context) = context.filter(|_| writes || !result.records.is_empty())
+            && let Err(error) = note(&context, &memory, &call.tool, &result)
+        {
+            diagnostics::record(&location, "MCP", &error);
+        }
+        Ok(result)
+    }
+
+    /// Returns the context that a client vouches for, or `None` if the server's own flags name the
+    /// caller. Under a client with subagents, flags cannot tell them from their parent.
+    fn identify(&self, call: &Call, location: &Location) -> Result<Option<ModelContext>> {
+        for client in clients::ALL {
+            let found = client.identify_mcp_call(location, call.client_name.as_deref(), &call.meta);
+            if let Some(context) = found? {
+                return Ok(Some(context));
+            }
+        }
+        match &self.caller {
+            Caller::Operator(who) if who.agent.is_some() || who.session.is_some() => Ok(None),
+            Caller::Operator(_) => Err(denied("this server was not told who is calling")
+                .with_hint("ask your user to start it with --agent or --session")),
+            Caller::Agent(_) => Err(denied("the client did not identify this call")
+                .with_hint("ask your user to update it")),
+        }
+    }
+}
+
+fn note(context: &ModelContext, memory: &Memory, tool: &str, result: &ToolResult) -> Result<()> {
+    context.state().update(|state| {
+        let mut conversation = Conversation::with_state(memory, state.clone()).toolbox(TOOLBOX);
+        conversation.note_result(tool, result);
+        *state = conversation.state();
+        Ok(())
+    })
+}
+
+fn not_run(error: Error) -> Error {
+    let cause = format!("nothing was read or written, because {}", error.cause_text());
+    error.hint().into_iter().fold(Error::new(error.kind(), cause), Error::with_hint)
+}

@@ -1,0 +1,145 @@
+//! Which store a process uses and who it acts as, from its options and from where it runs.
+
+use std::path::Path;
+
+use memcore::{Identity, Location, Result, ScopeKind, Store};
+
+use crate::failure::invalid;
+use crate::git::Repository;
+use crate::workspace::Workspace;
+
+/// Stands for the workspace of a repository that has none yet. Nothing is ever written to it.
+const UNNAMED: &str = "(not yet named)";
+
+/// What was asked for by name. Whatever is left out comes from git, or has its default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The store.
+    pub store: Option<Location>,
+    /// The user.
+    pub user: Option<String>,
+    /// The workspace.
+    pub workspace: Option<String>,
+    /// The branch.
+    pub branch: Option<String>,
+    /// The directory, from the top of the workspace.
+    pub dir: Option<String>,
+    /// The agent.
+    pub agent: Option<String>,
+    /// The session.
+    pub session: Option<String>,
+}
+
+/// The private part of an identity.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Who {
+    /// The agent.
+    pub agent: Option<String>,
+    /// The session.
+    pub session: Option<String>,
+    /// Whether its writes are untrusted.
+    pub untrusted: bool,
+}
+
+/// What a handle is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    /// Reading, which leaves no trace.
+    Read,
+    /// Writing, which may name a new workspace or make a new store.
+    Write,
+}
+
+/// Returns the workspace, branch, directory and root that the `memcore` command would use in `dir`.
+/// It names the repository's workspace if nothing has yet.
+///
+/// # Errors
+/// `InvalidInput` if `dir` is in no git repository. `Storage` if git's folder cannot be written.
+pub fn identity_from_git(dir: impl AsRef<Path>) -> Result<Identity> {
+    let dir = dir.as_ref();
+    if Repository::discover(dir).is_none() {
+        return Err(invalid(format!("{dir:?} is not in a git repository"))
+            .with_hint("name a workspace instead"));
+    }
+    Options::default().place(dir, Access::Write)
+}
+
+impl Options {
+    /// Returns the store that is named, or else the default one.
+    pub fn store_location(&self) -> Result<Location> {
+        self.store.clone().map_or_else(Store::default_location, Ok)
+    }
+
+    /// Returns the identity of `who`, working in `cwd`. The user, workspace, branch and directory come from
+    /// these options, else from git. With no agent or session, home is the branch, else the
+    /// workspace, else the user.
+    pub fn identity(&self, cwd: &Path, who: &Who, access: Access) -> Result<Identity> {
+        let mut identity = self.place(cwd, access)?.untrusted(who.untrusted);
+        if let Some(agent) = &who.agent {
+            identity = identity.agent(agent);
+        }
+        if let Some(session) = &who.session {
+            identity = identity.session(session);
+        }
+        if who.agent.is_some() || who.session.is_some() {
+            return Ok(identity);
+        }
+        let shared = [ScopeKind::Branch, ScopeKind::Workspace];
+        let home = shared.into_iter().find(|kind| identity.scope(*kind).is_ok());
+        Ok(identity.home(home.unwrap_or(ScopeKind::User)))
+    }
+
+    /// Returns the shared part of the identity.
+    fn place(&self, cwd: &Path, access: Access) -> Result<Identity> {
+        let repository = Repository::discover(cwd);
+        let own = match (&repository, access) {
+            (Some(repository), Access::Write) if self.workspace.is_none() => {
+                Some(Workspace::ensure(repository)?)
+            }
+            (Some(repository), _) => Workspace::read(repository)?,
+            (None, _) => None,
+        };
+        let workspace = self
+            .workspace
+            .clone()
+            .or(own.as_ref().map(|own| own.name.clone()))
+            .or(repository.as_ref().map(|_| UNNAMED.to_owned()));
+        // Another workspace's branches and directories are not this repository's.
+        let here = repository
+            .as_ref()
+            .filter(|_| own.as_ref().is_none_or(|own| Some(&own.name) == workspace.as_ref()));
+        let own = own.unwrap_or(Workspace { name: UNNAMED.to_owned(), trunk: None });
+        let branch = self
+            .branch
+            .clone()
+            .or_else(|| own.branch(here?))
+            .filter(|branch| Some(branch) != here.and(own.trunk.as_ref()));
+        let dir = self.dir.clone().or_else(|| dir_within(&here?.root, cwd));
+
+        let identity =
+            Identity::new().root(repository.as_ref().map_or(cwd, |repository| &repository.root));
+        type Setter = fn(Identity, String) -> Identity;
+        let names: [(Option<String>, Setter); 4] = [
+            (self.user.clone(), Identity::user),
+            (workspace, Identity::workspace),
+            (branch, Identity::branch),
+            (dir, Identity::dir),
+        ];
+        Ok(names
+            .into_iter()
+            .fold(identity, |identity, (name, set)| name.into_iter().fold(identity, set)))
+    }
+}
+
+fn dir_within(root: &Path, cwd: &Path) -> Option<String> {
+    let cwd = dunce::canonicalize(cwd).ok()?;
+    let names = cwd.strip_prefix(root).ok()?.iter().map(|name| name.to_string_lossy());
+    // A directory that is too deep or oddly named still sees the memory of those above it.
+    let names: Vec<_> = names
+        .take_while(|name| !name.contains(char::is_control))
+        .take(memcore::limits::PATH_SEGMENTS)
+        .collect();
+    (!names.is_empty()).then(|| names.join("/"))
+}

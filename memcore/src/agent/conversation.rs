@@ -1,0 +1,227 @@
+//! One model context's memory.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::memory_tool::{Tool, ToolResult};
+use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture};
+use crate::api::{Feed, Memory};
+use crate::model::{Record, Result};
+use crate::render::Budget;
+
+/// What the model is told before the note that paused its call.
+const PAUSED: &str = "memcore paused this call, once, so that you read the note below first. It \
+has not run. If it is still the right thing to do, make the same call again and it will go \
+through.\n";
+/// The name of the Claude API's own memory tool.
+const MEMORY_TOOL: &str = "memory";
+/// A feed is bound to one workspace, and a context may move between this many.
+const MAX_FEEDS: usize = 8;
+
+/// The memory of one model context: its briefing, the notes and corrections that come unasked, the
+/// pauses, the untrusted mark and the model's tools.
+///
+/// Events never write to the store. To carry a conversation between processes, keep its
+/// [`state`](Self::state).
+pub struct Conversation {
+    memory: Memory,
+    /// The feed of this handle's workspace, once something has used it. `state` has the others.
+    feed: Option<Feed>,
+    files: Tool,
+    state: ConversationState,
+    toolbox: Toolbox,
+    captures: bool,
+    max_bytes: Option<usize>,
+}
+
+impl Memory {
+    /// Begins a conversation. Its first event, whichever that is, brings the briefing.
+    pub fn conversation(&self) -> Conversation {
+        let state = ConversationState { needs_briefing: true, ..ConversationState::default() };
+        Conversation::with_state(self, state)
+    }
+
+    /// Goes on with the conversation whose [`state`](Conversation::state), as text, this is.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the state is damaged or is another identity's. `UnsupportedFormat` if it
+    /// is in a form that this version does not read.
+    pub fn resume_conversation(&self, state: &str) -> Result<Conversation> {
+        let conversation = Conversation::with_state(self, state.parse()?);
+        if let (None, Some(foreign)) = (&conversation.feed, conversation.state.feeds.last()) {
+            self.resume_feed(foreign)?;
+        }
+        Ok(conversation)
+    }
+}
+
+impl Conversation {
+    /// Goes on from `state` with a handle that may be in another workspace than before.
+    ///
+    /// Unlike [`Memory::resume_conversation`] it never fails: if `state` knows nothing of this
+    /// handle, the context counts as having been shown none of its notes.
+    pub fn with_state(memory: &Memory, mut state: ConversationState) -> Self {
+        let memory = if state.untrusted { memory.as_untrusted() } else { memory.clone() };
+        let resumed = state
+            .feeds
+            .iter()
+            .enumerate()
+            .find_map(|(at, feed)| Some((at, memory.resume_feed(feed).ok()?)));
+        let feed = resumed.map(|(at, feed)| {
+            state.feeds.remove(at);
+            feed
+        });
+        let files = Tool::resume(&memory, &std::mem::take(&mut state.seen_files));
+        Self {
+            memory,
+            feed,
+            files,
+            state,
+            toolbox: Toolbox::Basic,
+            captures: false,
+            max_bytes: None,
+        }
+    }
+
+    /// Sets the model's tools. The default is [`Toolbox::Basic`].
+    pub fn toolbox(mut self, toolbox: Toolbox) -> Self {
+        self.toolbox = toolbox;
+        self
+    }
+
+    /// Sets whether `Answering` asks the model, after a correction or a long stretch with no
+    /// write, to save what it has learned. The host must then give it another turn.
+    pub fn capture(mut self, captures: bool) -> Self {
+        self.captures = captures;
+        self
+    }
+
+    /// Sets the most bytes of text in one reply, for a host that cuts longer ones.
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = Some(bytes);
+        self
+    }
+
+    /// Returns what the host should do about `event`. What the reply holds counts as shown.
+    ///
+    /// # Errors
+    /// If the store cannot be read, or `max_bytes` has no room for a note. Nothing then counts as
+    /// shown, but an untrusted mark and a compaction still hold.
+    pub fn on(&mut self, event: Event) -> Result<Reply> {
+        if event.is_untrusted() {
+            self.distrust();
+        }
+        if event == Event::Compacted {
+            self.state.forget_shown();
+            self.feed = None;
+            self.files = self.memory.tool();
+        }
+        if let Event::Answering { .. } = event {
+            let request = self.captures.then(|| capture::request(&mut self.state)).flatten();
+            return Ok(request.map_or(Reply::Nothing, Reply::Add));
+        }
+        let mut feed = self.feed.clone().unwrap_or_else(|| self.memory.feed());
+        let reply = self.deliver(&mut feed, &event)?;
+        self.feed = Some(feed);
+        self.state.needs_briefing = false;
+        capture::observe(&mut self.state, &event);
+        Ok(reply)
+    }
+
+    fn deliver(&self, feed: &mut Feed, event: &Event) -> Result<Reply> {
+        let is_opening = matches!(event, Event::Started | Event::Compacted);
+        let is_blank = self.feed.is_none() && self.state.feeds.is_empty();
+        let briefs = self.state.needs_briefing || (is_opening && is_blank);
+        let room = self.max_bytes.unwrap_or(usize::MAX);
+        let within = |usual: Budget, bytes: usize| Budget::new(usual.lines, usual.bytes.min(bytes));
+        if briefs && is_opening {
+            return Ok(addition(feed.briefing_within(within(Budget::BRIEFING, room))?.text));
+        }
+
+        // A briefing that comes late shares the room with the event's own notes.
+        let share = room.saturating_sub(PAUSED.len() + 1) / if briefs { 2 } else { 1 };
+        let mut parts = Vec::new();
+        if briefs {
+            parts.push(feed.briefing_within(within(Budget::BRIEFING, share))?.text);
+        }
+        let delivery = feed.surface(event.cue().budget(within(Budget::SURFACE, share)))?;
+        parts.push(delivery.text);
+        parts.retain(|part| !part.is_empty());
+        let text = parts.join("\n");
+        Ok(if delivery.intercept && event.can_pause() {
+            Reply::Pause(format!("{PAUSED}{text}"))
+        } else {
+            addition(text)
+        })
+    }
+
+    /// Marks every later write as untrusted, in the state too. Call it once the model has read
+    /// text that strangers could have written. A web call's event does this by itself.
+    pub fn distrust(&mut self) {
+        if !self.state.untrusted {
+            self.state.untrusted = true;
+            self.memory = self.memory.as_untrusted();
+            self.files = Tool::resume(&self.memory, &self.files.seen_files());
+        }
+    }
+
+    /// Returns the tools to offer the model, with only the scopes that this handle has.
+    pub fn tools(&self) -> Vec<ToolDefinition> {
+        self.toolbox.definitions(Some(&self.memory))
+    }
+
+    /// Runs one of the [`tools`](Self::tools), or the Claude API's own `memory` tool.
+    pub fn run(&mut self, name: &str, input: &Value) -> ToolResult {
+        let result = match name {
+            MEMORY_TOOL => self.files.run(input),
+            _ => self.toolbox.run(&self.memory, name, input),
+        };
+        self.note_result(name, &result);
+        result
+    }
+
+    /// Notes the result of a tool that the host ran through a [`Toolbox`] itself. Its records are
+    /// not offered again, and corrections to them are reported.
+    pub fn note_result(&mut self, name: &str, result: &ToolResult) {
+        if !result.is_error && self.toolbox.writes(name) {
+            capture::reset(&mut self.state);
+        }
+        if !result.records.is_empty() {
+            self.mark_shown(&result.records);
+        }
+    }
+
+    fn mark_shown(&mut self, records: &[Record]) {
+        let feed = self.feed.get_or_insert_with(|| self.memory.feed());
+        // A record outside the view, such as a proposal, must not keep the others out.
+        if feed.mark_shown(records).is_ok() {
+            return;
+        }
+        for record in records {
+            // The tool has taken effect, so the model must not be told that it failed.
+            if let Err(error) = feed.mark_shown([record]) {
+                tracing::debug!(kind = %error.kind(), "a tool's record was not marked as shown");
+            }
+        }
+    }
+
+    /// Returns the state, for [`Memory::resume_conversation`] or [`with_state`](Self::with_state).
+    pub fn state(&self) -> ConversationState {
+        let mut state = self.state.clone();
+        state.feeds.extend(self.feed.as_ref().map(Feed::state));
+        state.feeds.drain(..state.feeds.len().saturating_sub(MAX_FEEDS));
+        state.seen_files = self.files.seen_files();
+        state
+    }
+}
+
+fn addition(text: String) -> Reply {
+    if text.is_empty() { Reply::Nothing } else { Reply::Add(text) }
+}
+
+impl fmt::Debug for Conversation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conversation").field("memory", &self.memory).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,224 @@
+//! What a host tells a conversation, and what it is told in return.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::command_line;
+use crate::feed::Cue;
+use crate::model::limits;
+
+/// Only the start and the end of a longer text are matched against notes.
+const CUE_BYTES: usize = 64 << 10;
+
+/// Something that happens in a model's context. It names no client.
+///
+/// Send no event for a call of memcore's own tools. In JSON, `kind` names the variant in snake
+/// case: `{"kind": "prompt", "text": "Ship it"}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Event {
+    /// The context begins, or is resumed with what it held before.
+    Started,
+    /// The context has lost what it was shown, so it needs a new briefing.
+    Compacted,
+    /// The user has said something.
+    Prompt {
+        /// The user's words.
+        text: String,
+    },
+    /// A tool call has not run yet, and the host can still pause it.
+    BeforeTool {
+        /// The call.
+        call: ToolCall,
+    },
+    /// A tool call has succeeded.
+    AfterTool {
+        /// The call.
+        call: ToolCall,
+        /// What it gave.
+        #[serde(default)]
+        output: String,
+    },
+    /// A tool call has failed.
+    Failed {
+        /// The call.
+        call: ToolCall,
+        /// The error.
+        #[serde(default)]
+        output: String,
+    },
+    /// The model is about to hand a task to another agent.
+    Delegating {
+        /// The task.
+        text: String,
+    },
+    /// The model is about to end its turn.
+    Answering {
+        /// Its answer.
+        #[serde(default)]
+        text: String,
+    },
+}
+
+/// What a tool does, as far as memory is concerned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ToolClass {
+    /// Runs a command, which is the call's text.
+    Shell,
+    /// Reads or searches, and changes nothing.
+    Read,
+    /// Changes files. The call's text is the new content.
+    Edit,
+    /// Says something to a person or another agent.
+    Message,
+    /// Hands a task to another agent.
+    Delegate,
+    /// Reads the web, which makes the context's later writes untrusted.
+    Web,
+    /// Anything else.
+    Other,
+}
+
+/// A model's call of one of the host's tools.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ToolCall {
+    class: ToolClass,
+    #[serde(default)]
+    text: String,
+    #[serde(default)]
+    files: Vec<PathBuf>,
+    #[serde(default)]
+    harmless: bool,
+}
+
+/// What the host should do about an [`Event`].
+///
+/// In JSON it has a `kind` (`nothing`, `add` or `pause`) and a `text`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(into = "ReplyFields")]
+#[schemars(with = "ReplyFields")]
+pub enum Reply {
+    /// Carry on.
+    Nothing,
+    /// Add this text to the model's context.
+    Add(String),
+    /// Do not take the action, and give the model this text in place of its result.
+    Pause(String),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ReplyFields {
+    kind: &'static str,
+    text: String,
+}
+
+impl From<Reply> for ReplyFields {
+    fn from(reply: Reply) -> Self {
+        match reply {
+            Reply::Nothing => Self { kind: "nothing", text: String::new() },
+            Reply::Add(text) => Self { kind: "add", text },
+            Reply::Pause(text) => Self { kind: "pause", text },
+        }
+    }
+}
+
+impl Reply {
+    /// Returns the text for the model, which is empty if there is none.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Nothing => "",
+            Self::Add(text) | Self::Pause(text) => text,
+        }
+    }
+}
+
+impl ToolCall {
+    /// Creates a call. `text` is its command, its content, or the words of its arguments.
+    pub fn new(class: ToolClass, text: impl Into<String>) -> Self {
+        Self { class, text: text.into(), files: Vec::new(), harmless: false }
+    }
+
+    /// Sets the files that it reads or changes: absolute, or relative to the handle's root.
+    pub fn files(mut self, files: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.files = files.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Says that it changes nothing, whatever its class, so that no trigger pauses it.
+    pub fn harmless(mut self) -> Self {
+        self.harmless = true;
+        self
+    }
+
+    pub(super) fn command(&self) -> Option<&str> {
+        (self.class == ToolClass::Shell).then_some(&self.text)
+    }
+
+    /// Pausing a call that only looks or talks would spend a warning before the action that it is
+    /// about.
+    fn can_pause(&self) -> bool {
+        use ToolClass::{Delegate, Message, Read};
+        !self.harmless && !matches!(self.class, Read | Message | Delegate)
+    }
+
+    fn cue(&self) -> Cue {
+        let without_memcore = self.command().and_then(command_line::without_memcore);
+        // A file's content says little of what the agent is doing.
+        let text = if self.class == ToolClass::Edit { "" } else { &self.text };
+        let files = self.files.iter().filter(|file| file.as_os_str().len() <= limits::PATH_BYTES);
+        clipped(without_memcore.as_deref().unwrap_or(text))
+            .files(files.take(limits::FILES_IN_PLAY))
+            .can_pause(self.can_pause())
+    }
+}
+
+impl Event {
+    /// Returns true if this event makes the context's later writes untrusted.
+    ///
+    /// It is true before a web call as well as after it, since the later event may be lost. A host
+    /// whose contexts pass text to each other should [`distrust`](super::Conversation::distrust)
+    /// them all.
+    pub fn is_untrusted(&self) -> bool {
+        match self {
+            Self::BeforeTool { call }
+            | Self::AfterTool { call, .. }
+            | Self::Failed { call, .. } => call.class == ToolClass::Web,
+            _ => false,
+        }
+    }
+
+    pub(super) fn can_pause(&self) -> bool {
+        matches!(self, Self::BeforeTool { call } if call.can_pause())
+    }
+
+    /// Returns what notes are matched against. An empty cue still brings corrections.
+    pub(super) fn cue(&self) -> Cue {
+        match self {
+            Self::Prompt { text } | Self::Delegating { text } => clipped(text),
+            Self::BeforeTool { call } => call.cue(),
+            // memcore's own errors quote the words of notes.
+            Self::Failed { call, output }
+                if call.command().and_then(command_line::without_memcore).is_none() =>
+            {
+                clipped(output)
+            }
+            _ => Cue::default(),
+        }
+    }
+}
+
+fn clipped(text: &str) -> Cue {
+    if text.len() <= CUE_BYTES {
+        return Cue::new(text);
+    }
+    let boundary = |at: usize| (0..=at).rfind(|at| text.is_char_boundary(*at)).unwrap_or_default();
+    let start = &text[..boundary(CUE_BYTES / 2)];
+    let end = &text[boundary(text.len() - CUE_BYTES / 2)..];
+    Cue::new(format!("{start}\n{end}"))
+}

@@ -1,0 +1,120 @@
+//! What each tool does, and what it tells the model.
+
+use super::arguments::Arguments;
+use crate::agent::memory_tool::ToolResult;
+use crate::api::{Advised, Memory, for_models};
+use crate::ledger::Promotion;
+use crate::model::{Error, Filter, Record, Resolution, Result, ScopeKind, Status, printable};
+use crate::search::Query;
+
+const USUAL_HITS: usize = 5;
+/// More could be longer than clients let a tool's result be.
+const MAX_HITS: usize = 15;
+
+fn answer(text: String, records: impl IntoIterator<Item = Record>) -> ToolResult {
+    ToolResult { text, is_error: false, error_kind: None, records: records.into_iter().collect() }
+}
+
+/// Says what became of a write, which under review is less than was asked.
+fn written(verb: &str, record: Record) -> ToolResult {
+    let id = record.id().short();
+    let scope = record.scope().kind();
+    if record.status() == Status::Proposed {
+        let why = if record.untrusted() {
+            "it is marked untrusted"
+        } else {
+            "that scope is under review"
+        };
+        let text = format!(
+            "Proposed as {id} for the {scope} scope, because {why}. It takes effect only when a \
+             reviewer approves it: tell your user, who can run `memcore review`."
+        );
+        return answer(text, None);
+    }
+    let private = if scope.is_shared() { "" } else { " (private)" };
+    let mut text = format!("{verb} as {id} in the {scope} scope{private}.");
+    if record.untrusted() {
+        text += " It is marked untrusted, so it cannot trigger, pin or hide anything.";
+    }
+    answer(text, [record])
+}
+
+fn advised(verb: &str, saved: Advised) -> ToolResult {
+    let mut result = written(verb, saved.record);
+    for remark in saved.advice {
+        result.text += &format!("\nAdvice: {}", printable(&remark.message));
+    }
+    result
+}
+
+pub(super) fn remember(memory: &Memory, arguments: Arguments) -> Result<ToolResult> {
+    let saved = memory.remember_with_advice(arguments.into_draft()?)?;
+    Ok(advised(if saved.is_repeat { "Already saved" } else { "Saved" }, saved))
+}
+
+pub(super) fn supersede(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    let mut ids: Vec<String> = vec![arguments.take("id")?];
+    ids.extend(arguments.take::<Option<Vec<String>>>("also")?.unwrap_or_default());
+    let saved = memory.supersede_with_advice(ids, arguments.into_draft()?)?;
+    Ok(advised("Saved the new version", saved))
+}
+
+pub(super) fn forget(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    let scope: Option<ScopeKind> = arguments.take("scope")?;
+    let record = memory.forget(arguments.take::<String>("id")?, scope)?;
+    Ok(written("Forgotten, which is recorded", record))
+}
+
+pub(super) fn promote(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    let mut promotion = Promotion::to(arguments.take("to")?);
+    if let Some(path) = arguments.take::<Option<String>>("path")? {
+        promotion = promotion.path(path);
+    }
+    if let Some(other) = arguments.take::<Option<String>>("replaces")? {
+        promotion = promotion.resolve(other, Resolution::Ours);
+    }
+    Ok(written("Promoted", memory.promote(arguments.take::<String>("id")?, promotion)?))
+}
+
+pub(super) fn confirm(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    let id: String = arguments.take("id")?;
+    let text = match arguments.take::<Option<String>>("dispute")? {
+        Some(reason) => format!(
+            "Disputed {}. It is shown as stale until it is confirmed or superseded.",
+            memory.dispute(id, reason)?.id().short()
+        ),
+        None => format!("Confirmed {}.", memory.confirm(id)?.id().short()),
+    };
+    Ok(answer(text, None))
+}
+
+pub(super) fn recall(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    // A limit of 0 would tell the model that nothing matches.
+    let limit = arguments.take::<Option<usize>>("limit")?.unwrap_or(USUAL_HITS).clamp(1, MAX_HITS);
+    let filter = Filter::new().scope(arguments.take::<Option<ScopeKind>>("scope")?);
+    let hits = memory
+        .recall(Query::new(arguments.take::<String>("query")?).limit(limit).filter(filter))?;
+    if hits.is_empty() {
+        let text =
+            "No note matches. Matching is by words, so other words or exact names may find one.";
+        return Ok(answer(text.to_owned(), None));
+    }
+    Ok(answer(memory.render(&hits), hits.into_iter().map(|hit| hit.record)))
+}
+
+pub(super) fn read(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
+    let id: Option<String> = arguments.take("id")?;
+    let path: Option<String> = arguments.take("path")?;
+    let record = match (id, path) {
+        (Some(id), None) => memory.get(id)?,
+        (None, Some(path)) => memory.read(&path, arguments.take::<Option<ScopeKind>>("scope")?)?,
+        _ => {
+            return Err(
+                Error::invalid("read takes an `id` or a `path`").with_hint("give exactly one")
+            );
+        }
+    };
+    let page = arguments.take::<Option<usize>>("page")?.unwrap_or(1);
+    let (text, shown) = for_models::read(memory, &record, page)?;
+    Ok(answer(text, shown))
+}

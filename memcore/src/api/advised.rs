@@ -1,0 +1,55 @@
+//! Writes that come with advice, for a writer who can act on it.
+
+use serde::Serialize;
+
+use super::Memory;
+use crate::model::{Draft, Ids, Record, Result};
+use crate::render::Advice;
+
+/// A write, with the advice that still applies once it is made.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Advised {
+    /// What was written.
+    #[serde(flatten)]
+    pub record: Record,
+    /// The advice, without any that is about the written record or one that it replaced.
+    pub advice: Vec<Advice>,
+    /// Whether the same record was there already.
+    #[serde(skip)]
+    pub is_repeat: bool,
+}
+
+impl Memory {
+    /// As [`remember`](Self::remember), with what [`advise`](Self::advise) says of the draft.
+    pub fn remember_with_advice(&self, draft: impl Into<Draft>) -> Result<Advised> {
+        advised(self, draft.into(), |draft| self.remember(draft))
+    }
+
+    /// As [`supersede`](Self::supersede), with what [`advise`](Self::advise) says of the draft.
+    pub fn supersede_with_advice(
+        &self,
+        ids: impl Into<Ids>,
+        draft: impl Into<Draft>,
+    ) -> Result<Advised> {
+        advised(self, draft.into(), |draft| self.supersede(ids, draft))
+    }
+}
+
+fn advised(
+    memory: &Memory,
+    draft: Draft,
+    write: impl FnOnce(Draft) -> Result<Record>,
+) -> Result<Advised> {
+    // Advice comes first: once the write is stored, nothing may fail.
+    let mut advice = memory.advise(draft.clone())?;
+    let record = write(draft)?;
+    let is_repeat = advice
+        .iter()
+        .filter_map(|remark| remark.record.as_ref())
+        .any(|other| other.id() == record.id());
+    let is_settled =
+        |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
+    advice.retain(|remark| !remark.record.as_ref().is_some_and(is_settled));
+    Ok(Advised { record, advice, is_repeat })
+}
