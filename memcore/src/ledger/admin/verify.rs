@@ -238,7 +238,7 @@ impl ScopeCheck<'_> {
             "a proposal's rows disagree",
         )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
-        check_progress(self.rows, partition, state.entries)?;
+        check_progress(self.rows, partition, state.entries.0)?;
         self.derived(&place).map_err(|error| match error.kind() {
             ErrorKind::Corrupt => {
                 corrupt(format!("a derived table is wrong ({})", error.cause_text()))
