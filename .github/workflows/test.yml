@@ -54,7 +54,8 @@ jobs:
       - run: |
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
-          cargo "+$version" check --locked --all-features -p memcore -p memcore-cli -p memcore-ffi -p memcore-py
+          cargo "+$version" check --locked --all-features \
+            -p memcore -p memcore-host -p memcore-cli -p memcore-ffi -p memcore-py
 
   packages:
     runs-on: ubuntu-latest

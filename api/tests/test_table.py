@@ -9,10 +9,13 @@ import pytest
 
 import memcore
 import memcore.aio
+from memcore import integrations
 from memcore._native import operations
 
 TABLE = operations()
 ROWS = {f"{row['handle'].title()}.{row['name']}": row for row in TABLE["operations"]}
+# A conversation's class is written in Python, so it has no stub.
+NATIVE_ROWS = [call for call in ROWS if not call.startswith("Conversation.")]
 STUB = ast.parse(Path(memcore.__file__).with_name("_native.pyi").read_text(encoding="utf-8"))
 CLASSES = {node.name: node for node in STUB.body if isinstance(node, ast.ClassDef)}
 
@@ -29,7 +32,14 @@ DIFFERENCES = {
     "Visit.recall": ({"scope"}, set()),
 }
 # Python has a tuple, a string or a dict for these, or an exception, which is checked apart.
-NO_CLASS = {"Error", "Identity", "NeedingAttention", "RenderedHits", "RenderedRecord"}
+NO_CLASS = {
+    "Error",
+    "Identity",
+    "NeedingAttention",
+    "RenderedHits",
+    "RenderedRecord",
+    "ToolDefinition",
+}
 
 
 def members(name: str) -> list[ast.stmt]:
@@ -56,13 +66,20 @@ def stub_arguments(call: str) -> set[str]:
     return names - {"self", "progress"}
 
 
-@pytest.mark.parametrize("call", ROWS)
+@pytest.mark.parametrize("call", NATIVE_ROWS)
 def test_each_operation_has_the_tables_arguments(call: str) -> None:
     table, stub = set(ROWS[call]["request"]["properties"]), stub_arguments(call)
     assert (table - stub, stub - table) == DIFFERENCES.get(call, (set(), set()))
     owner, name = call.split(".")
     assert hasattr(getattr(memcore, owner), name)
     assert hasattr(getattr(memcore.aio, owner), name)
+
+
+def test_a_conversation_has_the_tables_operations() -> None:
+    for call in ROWS.keys() - set(NATIVE_ROWS):
+        member = getattr(integrations.Conversation, ROWS[call]["name"].removesuffix("_tool"))
+        arguments = set(inspect.signature(getattr(member, "fget", member)).parameters) - {"self"}
+        assert arguments == set(ROWS[call]["request"]["properties"]), call
 
 
 def schema_fields(schema: dict) -> set[str]:
@@ -75,7 +92,7 @@ STRUCTS = {name for name, schema in TABLE["$defs"].items() if schema_fields(sche
 
 @pytest.mark.parametrize("name", sorted(STRUCTS - NO_CLASS))
 def test_each_result_class_has_the_schemas_fields(name: str) -> None:
-    result = getattr(memcore, name)
+    result = getattr(memcore, name, None) or getattr(integrations, name)
     if dataclasses.is_dataclass(result):
         fields = {field.name for field in dataclasses.fields(result)}
     else:

@@ -246,3 +246,15 @@ fn a_missing_store_is_named_in_full() {
         "{ran:?}"
     );
 }
+
+#[test]
+fn verbose_shows_commits_and_searches_but_no_text() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    let written = shell.run(&["-v", "remember", "Quokkas guard the broker.", "--path=quokka.md"]);
+    let found = shell.run(&["recall", "quokkas", "--verbose"]);
+    assert!(written.stderr.contains("commit"), "{written:?}");
+    assert!(found.stderr.contains("recall") && found.stdout.contains("guard"), "{found:?}");
+    assert!(!(written.stderr + &found.stderr).to_lowercase().contains("quokka"));
+    assert_eq!(shell.run(&["recall", "quokkas"]).stderr, "");
+}

@@ -113,6 +113,7 @@ pub enum Reply {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
 struct ReplyFields {
     kind: &'static str,
     text: String,
