@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use clap::Args;
+use memcore_host::Access;
 
 use crate::context::Context;
 use crate::failure::Outcome;
-use crate::options::Access;
 use crate::output::{emit, with_progress};
 
 /// Bring the store up to this version's format
