@@ -29,19 +29,23 @@
 #include <stdint.h>
 #include <string.h>
 
-// Changes only if a program built against an earlier header would no longer work.
+// The version of the ABI. It changes only if a program built against an earlier header would no
+// longer work.
 #define MEMCORE_ABI_VERSION 1
 
 // The operator's handle, and the only way across scopes. Never give one to model-facing code.
 typedef struct memcore_admin memcore_admin;
 
-// Why a call failed.
+// The memory of one model context: its briefing, notes, pauses and tools.
+typedef struct memcore_conversation memcore_conversation;
+
+// The details of a failed call.
 typedef struct memcore_error memcore_error;
 
-// What one model context has been shown.
+// A feed, which tracks the records that one model context has been shown.
 typedef struct memcore_feed memcore_feed;
 
-// What a recall found. An index past the end gives NULL, zero or an absent text.
+// The results of a recall. An index past the end gives NULL, zero or an absent text.
 typedef struct memcore_hits memcore_hits;
 
 // One identity's view of a store.
@@ -53,19 +57,19 @@ typedef struct memcore_record memcore_record;
 // An open store. Any number of threads and processes may have one location open at once.
 typedef struct memcore_store memcore_store;
 
-// Text that you own.
+// A string that the caller owns.
 typedef struct memcore_string memcore_string;
 
 // A handler for the Claude API's memory tool. Use one for each conversation.
 typedef struct memcore_tool memcore_tool;
 
-// What to send back as a `tool_result` block.
+// The result of a command, to send back as a `tool_result` block.
 typedef struct memcore_tool_result memcore_tool_result;
 
-// Reads one snapshot, sees its own writes, and holds no lock.
+// A transaction. It reads one snapshot, sees its own writes, and holds no lock.
 typedef struct memcore_transaction memcore_transaction;
 
-// Another agent's scope, to read for as long as its grant is in force.
+// Read access to another agent's scope, for as long as the grant is in force.
 typedef struct memcore_visit memcore_visit;
 
 // Borrowed UTF-8. It is absent if `data` is NULL, which is not the same as empty.
@@ -79,7 +83,7 @@ typedef struct {
 // `MEMCORE_OK`, or the kind of error. The numbers never change, and later versions may add more.
 typedef int32_t memcore_status;
 
-// Who a memory acts as. Zero it, then set what applies.
+// The identity that a memory acts as. Zero the struct, then set the fields that apply.
 typedef struct {
   // The person or tenant. If absent, "me".
   memcore_str user;
@@ -91,7 +95,7 @@ typedef struct {
   memcore_str dir;
   // The agent, which keeps its name from run to run.
   memcore_str agent;
-  // This run.
+  // The current run of the agent.
   memcore_str session;
   // The scope of a write that names none. If absent, "agent", else "session".
   memcore_str home;
@@ -103,9 +107,9 @@ typedef struct {
   memcore_str extra;
 } memcore_identity;
 
-// A record to be written. Zero it, then set what applies.
+// A record to be written. Zero the struct, then set the fields that apply.
 typedef struct {
-  // Stored verbatim. Required.
+  // The text, which is stored verbatim. Required.
   memcore_str text;
   // Where it is filed, such as "infra/brokers.md".
   memcore_str path;
@@ -113,7 +117,8 @@ typedef struct {
   memcore_str scope;
   // The fact in one line.
   memcore_str summary;
-  // The literals and file globs that bring it up. If NULL, a correction keeps the old ones.
+  // The literals and file globs that surface the record. If NULL, a correction keeps the old
+  // ones.
   const memcore_str *triggers;
   // How many triggers there are.
   size_t trigger_count;
@@ -148,7 +153,7 @@ typedef struct {
 // The deadline passed while waiting. Nothing was written.
 #define MEMCORE_BUSY 8
 
-// The commit may have been stored. Look before repeating it.
+// The commit may have been stored. Check whether it was before you retry.
 #define MEMCORE_OUTCOME_UNKNOWN 9
 
 // The store is damaged.
@@ -164,33 +169,33 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
-// The `MEMCORE_ABI_VERSION` of the library that is loaded.
+// Returns the `MEMCORE_ABI_VERSION` of the library that is loaded.
 uint32_t memcore_abi_version(void);
 
-// The library's version, such as "0.1.0". The text is static.
+// Returns the library's version, such as "0.1.0". The text is static.
 memcore_str memcore_version(void);
 
-// The text of a string.
+// Returns the text of a string.
 memcore_str memcore_string_get(const memcore_string *string);
 
 // Frees a string.
 void memcore_string_free(memcore_string *string);
 
-// "Ok", or the kind's name in every language, such as "NotFound". For any other number, "Unknown".
-// The text is static.
+// Returns "Ok", or the name that every binding uses for the error kind, such as "NotFound".
+// Returns "Unknown" for any other number. The text is static.
 memcore_str memcore_status_name(memcore_status status);
 
-// The status that the call returned.
+// Returns the status that the call returned.
 memcore_status memcore_error_status(const memcore_error *error);
 
-// The cause and the next step.
+// Returns the error's message, which gives the cause and the next step.
 memcore_str memcore_error_message(const memcore_error *error);
 
-// For `MEMCORE_EXISTS` and `MEMCORE_CONFLICT`, the record that stands in the way, if one does.
-// Otherwise NULL.
+// Returns the conflicting record of a `MEMCORE_EXISTS` or `MEMCORE_CONFLICT` error, if there is
+// one. Otherwise returns NULL.
 const memcore_record *memcore_error_current(const memcore_error *error);
 
-// A JSON object with `kind`, `message`, `current`, `clashes` and `fingerprint`.
+// Returns a JSON object with `kind`, `message`, `current`, `clashes` and `fingerprint`.
 memcore_str memcore_error_json(const memcore_error *error);
 
 // Frees an error.
@@ -212,7 +217,7 @@ memcore_status memcore_store_in_memory(memcore_str options,
                                        memcore_store **out,
                                        memcore_error **error);
 
-// Where the store is.
+// Returns the store's location.
 memcore_str memcore_store_location(const memcore_store *store);
 
 // Frees a store. It closes once the handles made from it are freed too.
@@ -224,8 +229,11 @@ memcore_status memcore_memory_new(const memcore_store *store,
                                   memcore_memory **out,
                                   memcore_error **error);
 
-// Makes a memory for the same identity whose every write is untrusted, as after reading a web page.
-memcore_status memcore_memory_as_untrusted(const memcore_memory *memory, memcore_memory **out, memcore_error **error);
+// Makes a memory for the same identity whose every write is untrusted, as after reading a web
+// page.
+memcore_status memcore_memory_as_untrusted(const memcore_memory *memory,
+                                           memcore_memory **out,
+                                           memcore_error **error);
 
 // Writes a new fact. Fails with `MEMCORE_EXISTS` if its path holds other text.
 memcore_status memcore_memory_remember(const memcore_memory *memory,
@@ -240,8 +248,8 @@ memcore_status memcore_memory_supersede(const memcore_memory *memory,
                                         memcore_record **out,
                                         memcore_error **error);
 
-// Gives the live record at `path` in `scope`, or if that is absent in the narrowest scope that has
-// one. Fails with `MEMCORE_NOT_FOUND` if there is none.
+// Returns the live record at `path` in `scope`. If `scope` is absent, reads the narrowest scope
+// that has one. Fails with `MEMCORE_NOT_FOUND` if there is none.
 memcore_status memcore_memory_read(const memcore_memory *memory,
                                    memcore_str path,
                                    memcore_str scope,
@@ -255,7 +263,7 @@ memcore_status memcore_memory_recall(const memcore_memory *memory,
                                      memcore_hits **out,
                                      memcore_error **error);
 
-// Carries out a JSON request such as {"call": "list"}, and gives its JSON answer.
+// Runs a JSON request such as {"call": "list"}, and returns its JSON response.
 memcore_status memcore_memory_call(const memcore_memory *memory,
                                    memcore_str request,
                                    memcore_string **out,
@@ -264,78 +272,85 @@ memcore_status memcore_memory_call(const memcore_memory *memory,
 // Frees a memory.
 void memcore_memory_free(memcore_memory *memory);
 
-// The id of this version.
+// Returns the id of this version.
 memcore_str memcore_record_id(const memcore_record *record);
 
-// The id that all versions of its fact share.
+// Returns the id that all versions of the record's fact share.
 memcore_str memcore_record_fact(const memcore_record *record);
 
-// Where it is filed. Absent if it is a forgetting, or was erased.
+// Returns the record's path. It is absent if the record marks a fact as forgotten, or was erased.
 memcore_str memcore_record_path(const memcore_record *record);
 
-// Its text, verbatim. Absent if it is a forgetting, or was erased.
+// Returns the record's text, verbatim. It is absent if the record marks a fact as forgotten, or
+// was erased.
 memcore_str memcore_record_text(const memcore_record *record);
 
-// The kind of its scope, such as "workspace".
+// Returns the kind of the record's scope, such as "workspace".
 memcore_str memcore_record_scope(const memcore_record *record);
 
-// Its status, such as "live" or "proposed".
+// Returns the record's status, such as "live" or "proposed".
 memcore_str memcore_record_status(const memcore_record *record);
 
-// All of its fields, as a JSON object.
+// Returns all of the record's fields, as a JSON object.
 memcore_str memcore_record_json(const memcore_record *record);
 
 // Frees a record that a call gave you through `out`.
 void memcore_record_free(memcore_record *record);
 
-// How many hits there are.
+// Returns the number of hits.
 size_t memcore_hits_count(const memcore_hits *hits);
 
-// A hit's record.
+// Returns a hit's record.
 const memcore_record *memcore_hits_record(const memcore_hits *hits, size_t index);
 
-// A hit's score. Higher is better.
+// Returns a hit's score. Higher is better.
 double memcore_hits_score(const memcore_hits *hits, size_t index);
 
-// Why a hit matched.
+// Returns the reason that a hit matched.
 memcore_str memcore_hits_why(const memcore_hits *hits, size_t index);
 
-// A hit's freshness: "fresh", "unchecked", "due" or "stale".
+// Returns a hit's freshness: "fresh", "unchecked", "due" or "stale".
 memcore_str memcore_hits_freshness(const memcore_hits *hits, size_t index);
 
-// All the hits as text for a model, fenced as data. Empty if there are none.
+// Returns all the hits as text for a model, fenced as data. Empty if there are none.
 memcore_str memcore_hits_text(const memcore_hits *hits);
 
-// All the hits with all of their fields, as a JSON array.
+// Returns all the hits with all of their fields, as a JSON array.
 memcore_str memcore_hits_json(const memcore_hits *hits);
 
 // Frees the hits and their records.
 void memcore_hits_free(memcore_hits *hits);
 
-// Makes a feed. It resumes from `state`, which `memcore_feed_state` gave, unless that is absent.
+// Makes a feed. If `state` is present, the feed resumes from it. See `memcore_feed_state`.
 memcore_status memcore_feed_new(const memcore_memory *memory,
                                 memcore_str state,
                                 memcore_feed **out,
                                 memcore_error **error);
 
-// Gives the index that opens a context.
-memcore_status memcore_feed_briefing(const memcore_feed *feed, memcore_string **out, memcore_error **error);
+// Returns the index of records to put at the start of a context.
+memcore_status memcore_feed_briefing(const memcore_feed *feed,
+                                     memcore_string **out,
+                                     memcore_error **error);
 
-// Gives what to add to the context for this prompt or command: corrections to what was shown
+// Returns the text to add to the context for this prompt or command: corrections to what was shown
 // earlier, then the few records worth reading now. Usually it is empty.
 memcore_status memcore_feed_surface(const memcore_feed *feed,
                                     memcore_str text,
                                     memcore_string **out,
                                     memcore_error **error);
 
-// Notes a record that the context has read by other means, such as a recall or the memory tool.
-// It is not offered again, and a correction to it is reported.
-memcore_status memcore_feed_mark_shown(const memcore_feed *feed, memcore_str id, memcore_error **error);
+// Marks a record as shown, after the context has read it by other means, such as a recall or the
+// memory tool. It is not offered again, and a correction to it is reported.
+memcore_status memcore_feed_mark_shown(const memcore_feed *feed,
+                                       memcore_str id,
+                                       memcore_error **error);
 
-// Gives a short text, with no content in it, from which any process can resume the feed.
-memcore_status memcore_feed_state(const memcore_feed *feed, memcore_string **out, memcore_error **error);
+// Returns a short string from which any process can resume the feed. It holds no record content.
+memcore_status memcore_feed_state(const memcore_feed *feed,
+                                  memcore_string **out,
+                                  memcore_error **error);
 
-// As `memcore_memory_call`, on a feed.
+// Runs a JSON request on a feed. See `memcore_memory_call`.
 memcore_status memcore_feed_call(const memcore_feed *feed,
                                  memcore_str request,
                                  memcore_string **out,
@@ -345,7 +360,9 @@ memcore_status memcore_feed_call(const memcore_feed *feed,
 void memcore_feed_free(memcore_feed *feed);
 
 // Makes a handler for the memory tool.
-memcore_status memcore_tool_new(const memcore_memory *memory, memcore_tool **out, memcore_error **error);
+memcore_status memcore_tool_new(const memcore_memory *memory,
+                                memcore_tool **out,
+                                memcore_error **error);
 
 // Runs one command: the JSON `input` of a `tool_use` block. A command that is refused is still
 // `MEMCORE_OK`, since the refusal is for the model to read.
@@ -357,34 +374,52 @@ memcore_status memcore_tool_run(const memcore_tool *tool,
 // Frees a memory tool.
 void memcore_tool_free(memcore_tool *tool);
 
-// The block's `content`.
+// Returns the block's `content`.
 memcore_str memcore_tool_result_text(const memcore_tool_result *result);
 
-// The block's `is_error`.
+// Returns the block's `is_error`.
 bool memcore_tool_result_is_error(const memcore_tool_result *result);
 
-// A record that the model has just read or written, for `memcore_feed_mark_shown`. Past the last, NULL.
+// Returns a record that the model has just read or written, for `memcore_feed_mark_shown`. Returns
+// NULL if `index` is past the end.
 const memcore_record *memcore_tool_result_record(const memcore_tool_result *result, size_t index);
 
-// A JSON object with `text`, `is_error`, `error_kind` and `records`.
+// Returns a JSON object with `text`, `is_error`, `error_kind` and `records`.
 memcore_str memcore_tool_result_json(const memcore_tool_result *result);
 
 // Frees a result and its records.
 void memcore_tool_result_free(memcore_tool_result *result);
+
+// Begins or resumes a conversation. `options` is absent, or a JSON object with any of `state`,
+// `toolbox`, `capture` and `max_bytes`.
+memcore_status memcore_conversation_new(const memcore_memory *memory,
+                                        memcore_str options,
+                                        memcore_conversation **out,
+                                        memcore_error **error);
+
+// Runs a JSON request on a conversation, such as {"call": "on", "event": {"kind": "started"}}.
+memcore_status memcore_conversation_call(const memcore_conversation *conversation,
+                                         memcore_str request,
+                                         memcore_string **out,
+                                         memcore_error **error);
+
+// Frees a conversation.
+void memcore_conversation_free(memcore_conversation *conversation);
 
 // Begins a transaction.
 memcore_status memcore_transaction_begin(const memcore_memory *memory,
                                          memcore_transaction **out,
                                          memcore_error **error);
 
-// As `memcore_memory_call`, within a transaction.
+// Runs a JSON request within a transaction. See `memcore_memory_call`.
 memcore_status memcore_transaction_call(const memcore_transaction *transaction,
                                         memcore_str request,
                                         memcore_string **out,
                                         memcore_error **error);
 
-// Stores all of its writes or none, and gives their records as a JSON array. Fails with
-// `MEMCORE_CONFLICT` if something that it read has changed. Either way it has ended, and must be freed.
+// Stores all of the transaction's writes or none, and returns their records as a JSON array. Fails
+// with `MEMCORE_CONFLICT` if something that it read has changed. Either way the transaction has
+// ended, and must be freed.
 memcore_status memcore_transaction_commit(const memcore_transaction *transaction,
                                           memcore_string **out,
                                           memcore_error **error);
@@ -398,7 +433,7 @@ memcore_status memcore_visit_begin(const memcore_memory *memory,
                                    memcore_visit **out,
                                    memcore_error **error);
 
-// As `memcore_memory_call`, on a visit.
+// Runs a JSON request on a visit. See `memcore_memory_call`.
 memcore_status memcore_visit_call(const memcore_visit *visit,
                                   memcore_str request,
                                   memcore_string **out,
@@ -408,15 +443,18 @@ memcore_status memcore_visit_call(const memcore_visit *visit,
 void memcore_visit_free(memcore_visit *visit);
 
 // Makes the operator's handle.
-memcore_status memcore_admin_new(const memcore_store *store, memcore_admin **out, memcore_error **error);
+memcore_status memcore_admin_new(const memcore_store *store,
+                                 memcore_admin **out,
+                                 memcore_error **error);
 
-// As `memcore_memory_new`, for a memory that writes as the operator, whatever a scope's policy.
+// Makes a memory as `memcore_memory_new` does, but one that writes as the operator, whatever a
+// scope's policy.
 memcore_status memcore_admin_memory(const memcore_admin *admin,
                                     const memcore_identity *identity,
                                     memcore_memory **out,
                                     memcore_error **error);
 
-// As `memcore_memory_call`, on the operator's handle.
+// Runs a JSON request on the operator's handle. See `memcore_memory_call`.
 memcore_status memcore_admin_call(const memcore_admin *admin,
                                   memcore_str request,
                                   memcore_string **out,
