@@ -51,6 +51,15 @@ impl Memory {
         self.with_view(|view| attention::needing_attention(&view, &self.actor))
     }
 
+    /// Returns the live records whose triggers or cited files cost more than one step of a feed
+    /// will spend on them, each with the reason in words.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn over_budget(&self) -> Result<Vec<(Record, String)>> {
+        self.with_view(|view| attention::over_budget(&view, &self.actor))
+    }
+
     /// Returns advice on a draft, such as the live records that it probably repeats or corrects. It
     /// writes nothing.
     ///

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::ledger::evidence_files::{self, EvidenceFile};
+use crate::ledger::evidence_files::{EvidenceFile, EvidenceReader};
 use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View};
 use crate::model::{Evidence, Id, Record, Result, Status, Timestamp, When, quoted};
 
@@ -68,7 +69,8 @@ impl Freshness {
 
 pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Freshness> {
     let found = view.get(id)?;
-    let judged = if found.is_current() { freshness(view, actor, &[&found])?.pop() } else { None };
+    let files = &mut EvidenceReader::unhurried(actor.root());
+    let judged = if found.is_current() { freshness(view, files, &[&found])?.pop() } else { None };
     Ok(judged.unwrap_or_else(|| {
         Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))
     }))
@@ -82,28 +84,22 @@ pub(crate) fn needing_attention(
     let mut live =
         view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
     live.retain(|found| found.record.status() == Status::Live);
-    let judged = freshness(view, actor, &live.iter().collect::<Vec<_>>())?;
+    let files = &mut EvidenceReader::unhurried(actor.root());
+    let judged = freshness(view, files, &live.iter().collect::<Vec<_>>())?;
     let judged = live.into_iter().map(|found| found.record).zip(judged);
     Ok(judged
         .filter(|(record, freshness)| record.divergent() || freshness.needs_attention())
         .collect())
 }
 
-/// Returns the freshness of each of these current records, reading each cited file once.
+/// Returns the freshness of each of these current records.
 pub(crate) fn freshness(
     view: &View<'_>,
-    actor: &Actor,
+    files: &mut EvidenceReader<'_>,
     records: &[&LoadedRecord],
 ) -> Result<Vec<Freshness>> {
-    let cited = records.iter().flat_map(|found| found.record.evidence()).filter_map(|evidence| {
-        match evidence {
-            Evidence::File { file, .. } => Some(file.as_str()),
-            Evidence::Command { .. } => None,
-        }
-    });
-    let files = evidence_files::read_files(actor.root(), cited);
     let judge = |(found, check): (&&LoadedRecord, _)| {
-        judge(&found.record, check, &files, view.time_in(found.slot))
+        judge(&found.record, check, &files.read(found.record.evidence()), view.time_in(found.slot))
     };
     Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
 }
@@ -111,7 +107,7 @@ pub(crate) fn freshness(
 fn judge(
     record: &Record,
     check: Option<(Check, Note)>,
-    files: &HashMap<&str, EvidenceFile>,
+    files: &HashMap<&str, Rc<EvidenceFile>>,
     now: Timestamp,
 ) -> Freshness {
     use FreshnessState::*;

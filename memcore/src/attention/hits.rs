@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::freshness::{Freshness, freshness};
+use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, View};
 use crate::model::{Record, Result};
 use crate::search::{Candidate, Query, candidates};
@@ -37,7 +38,7 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
     let searching = start.elapsed();
     let freshness = freshness(
         view,
-        actor,
+        &mut EvidenceReader::for_a_step(actor.root()),
         &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
     )?;
     tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");

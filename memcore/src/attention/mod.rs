@@ -1,12 +1,14 @@
 //! Judges records: whether they still hold, and whether they repeat or contradict each other.
 
 mod advice;
+mod costly;
 mod duplicates;
 mod freshness;
 mod hits;
 mod likeness;
 
 pub(crate) use advice::{Finding, Resemblance, examine};
+pub(crate) use costly::over_budget;
 pub use duplicates::Duplicates;
 pub(crate) use duplicates::duplicates;
 pub use freshness::{Freshness, FreshnessState};

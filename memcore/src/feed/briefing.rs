@@ -7,6 +7,7 @@ use super::Delivery;
 use super::shown::{READ, Shown, warning_mark};
 use crate::attention::{Freshness, freshness};
 use crate::index;
+use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
 use crate::model::{Result, Status, Timestamp, limits};
 use crate::render::{self, Budget, Listed, Page};
@@ -39,7 +40,7 @@ pub(crate) fn briefing(
     let label_bytes = page.room().bytes / 2;
     let mut briefing = Briefing {
         view,
-        actor,
+        files: EvidenceReader::for_a_step(actor.root()),
         shown,
         page,
         delivery: Delivery::default(),
@@ -77,7 +78,7 @@ pub(crate) fn briefing(
 
 struct Briefing<'a> {
     view: &'a View<'a>,
-    actor: &'a Actor,
+    files: EvidenceReader<'a>,
     shown: &'a mut Shown,
     page: Page,
     delivery: Delivery,
@@ -98,7 +99,7 @@ impl Briefing<'_> {
             .partition(|found| found.record.status() == Status::Live);
         self.gone +=
             gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
-        let freshness = freshness(self.view, self.actor, &live.iter().collect::<Vec<_>>())?;
+        let freshness = freshness(self.view, &mut self.files, &live.iter().collect::<Vec<_>>())?;
         Ok(live.into_iter().zip(freshness).collect())
     }
 

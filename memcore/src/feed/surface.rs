@@ -7,6 +7,7 @@ use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
 use super::{Cue, Delivery, select};
 use crate::attention::freshness;
 use crate::index::passages;
+use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Record, Result};
 use crate::render::{self, Budget, Excerpt, Focus, Lines, NoticeKind, Page};
@@ -24,7 +25,8 @@ pub(crate) fn surface(
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
     let candidates = select::select(view, actor, cue)?;
     let pending = notices::pending(view, shown)?;
-    let mut builder = DeliveryBuilder { view, actor, shown, page, delivery: Delivery::default() };
+    let files = EvidenceReader::for_a_step(actor.root());
+    let mut builder = DeliveryBuilder { view, files, shown, page, delivery: Delivery::default() };
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
     // the page is reserved so that notices cannot crowd that record out.
@@ -65,7 +67,7 @@ pub(crate) fn surface(
 
 struct DeliveryBuilder<'a> {
     view: &'a View<'a>,
-    actor: &'a Actor,
+    files: EvidenceReader<'a>,
     shown: &'a mut Shown,
     page: Page,
     delivery: Delivery,
@@ -111,7 +113,7 @@ impl DeliveryBuilder<'_> {
     ) -> Result<bool> {
         let freshness = freshness(
             self.view,
-            self.actor,
+            &mut self.files,
             &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
         )?;
         let (left, used) = (self.page.room(), lines.size());

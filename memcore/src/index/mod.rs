@@ -13,6 +13,7 @@ pub(crate) mod passages;
 mod reader;
 mod stems;
 pub(crate) mod tokens;
+pub(crate) mod trigger_budget;
 pub(crate) mod triggers;
 mod units;
 pub(crate) mod words;

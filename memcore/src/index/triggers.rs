@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use aho_corasick::AhoCorasick;
+use rustc_hash::FxHashMap;
 
 use super::block::Term;
 use super::tokens::{is_cjk, is_letter, normalised};
+use super::trigger_budget::affordable;
 use crate::model::{Error, Result, Trigger, TriggerKind, limits};
 
 /// The anchor of a trigger with no fixed word, which is a candidate every time.
@@ -41,6 +42,21 @@ fn words(mut text: &str) -> impl Iterator<Item = &str> {
         text = rest;
         Some(word)
     })
+}
+
+/// Splits the text wherever a literal may start or end: everywhere but inside a word.
+fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first = text.chars().next()?;
+        let word = text.find(|c| !is_word_character(c)).unwrap_or(text.len());
+        let (piece, rest) = text.split_at(word.max(first.len_utf8()));
+        text = rest;
+        Some(piece)
+    })
+}
+
+fn of_kind(triggers: &[&Trigger], kind: TriggerKind) -> impl Iterator<Item = usize> {
+    (0..triggers.len()).filter(move |index| triggers[*index].kind == kind)
 }
 
 pub(super) fn anchor(trigger: &Trigger) -> Term {
@@ -104,57 +120,72 @@ impl<'a> TriggerInput<'a> {
         anchors.into_iter().collect()
     }
 
-    /// Returns whether each of the triggers fires.
+    /// Returns whether each of the triggers fires. One that the step cannot afford does not.
     pub(crate) fn fires(&self, triggers: &[&Trigger]) -> Result<Vec<bool>> {
-        let of_kind = |kind| {
-            (0..triggers.len()).filter(|index| triggers[*index].kind == kind).collect::<Vec<_>>()
-        };
-        let too_many = |cause: &dyn std::fmt::Display| {
+        let mut fired = vec![false; triggers.len()];
+        self.fire_literals(triggers, &mut fired);
+        self.fire_globs(triggers, &mut fired)?;
+        Ok(fired)
+    }
+
+    fn fire_literals(&self, triggers: &[&Trigger], fired: &mut [bool]) {
+        let kind = TriggerKind::Literal;
+        let literals = affordable(triggers, of_kind(triggers, kind).collect(), kind, 0);
+        if literals.is_empty() {
+            return;
+        }
+        // The patterns form a tree of pieces, so that those that start alike are tried together.
+        let patterns: Vec<_> = literals.iter().map(|at| folded(&triggers[*at].pattern)).collect();
+        let mut tree: FxHashMap<(usize, &str), usize> = FxHashMap::default();
+        let mut ends = Vec::new();
+        for pattern in &patterns {
+            ends.push(pieces(pattern).fold(0, |node, piece| {
+                let new = tree.len() + 1;
+                *tree.entry((node, piece)).or_insert(new)
+            }));
+        }
+        let mut reached = vec![false; tree.len() + 1];
+        let text: Vec<_> = pieces(&self.text).collect();
+        for start in 0..text.len() {
+            let mut node = 0;
+            for piece in &text[start..] {
+                let Some(next) = tree.get(&(node, *piece)) else { break };
+                (node, reached[*next]) = (*next, true);
+            }
+        }
+        // A literal may name a file: its whole path, or the end of it from some folder on.
+        let file_ends: BTreeSet<_> = (self.folded_files.iter())
+            .flat_map(|file| {
+                file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()])
+            })
+            .collect();
+        for ((index, pattern), end) in literals.into_iter().zip(&patterns).zip(ends) {
+            fired[index] = reached[end] || file_ends.contains(pattern.as_str());
+        }
+    }
+
+    fn fire_globs(&self, triggers: &[&Trigger], fired: &mut [bool]) -> Result<()> {
+        let kind = TriggerKind::Glob;
+        let mut globs: Vec<_> = of_kind(triggers, kind).collect();
+        if self.files.is_empty() || globs.is_empty() {
+            return Ok(());
+        }
+        // One trigger made its record a candidate. The others need be tried only if they would too.
+        let anchors = self.anchors();
+        globs.retain(|index| anchors.binary_search(&anchor(triggers[*index])).is_ok());
+        let folders: BTreeSet<_> = self.folders().collect();
+        let names = self.files.iter().map(String::as_str).chain(folders.iter().copied());
+        let globs = affordable(triggers, globs, kind, names.map(str::len).sum());
+        let too_many = |cause: globset::Error| {
             Error::storage(format!("the triggers cannot be compiled: {cause}"))
                 .with_hint("use fewer")
         };
-        let mut fired = vec![false; triggers.len()];
-
-        let literals = of_kind(TriggerKind::Literal);
-        let patterns: Vec<_> =
-            literals.iter().map(|index| folded(&triggers[*index].pattern)).collect();
-        let distinct: Vec<_> = patterns.iter().collect::<BTreeSet<_>>().into_iter().collect();
-        if !distinct.is_empty() {
-            let search = AhoCorasick::builder()
-                .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
-                .build(&distinct);
-            let mut found = vec![false; distinct.len()];
-            for hit in search.map_err(|cause| too_many(&cause))?.find_overlapping_iter(&self.text) {
-                found[hit.pattern()] |=
-                    self.is_boundary(hit.start()) && self.is_boundary(hit.end());
-            }
-            // A literal may name a file: its whole path, or the end of it from some folder on.
-            for file in &self.folded_files {
-                for end in
-                    file.match_indices('/').map(|(at, _)| &file[at + 1..]).chain([file.as_str()])
-                {
-                    if let Ok(position) =
-                        distinct.binary_search_by(|pattern| pattern.as_str().cmp(end))
-                    {
-                        found[position] = true;
-                    }
-                }
-            }
-            for (index, pattern) in literals.iter().zip(&patterns) {
-                fired[*index] =
-                    distinct.binary_search(&pattern).is_ok_and(|position| found[position]);
-            }
-        }
-
-        let globs = if self.files.is_empty() { Vec::new() } else { of_kind(TriggerKind::Glob) };
-        let folders: BTreeSet<_> =
-            if globs.is_empty() { BTreeSet::new() } else { self.folders().collect() };
         for globs in globs.chunks(GLOBS_AT_ONCE) {
             let compiled = globs
                 .iter()
                 .map(|index| triggers[*index].compile_glob())
                 .collect::<Result<Vec<_>>>()?;
-            let set = globset::GlobSet::new(compiled).map_err(|cause| too_many(&cause))?;
+            let set = globset::GlobSet::new(compiled).map_err(too_many)?;
             for position in self.files.iter().flat_map(|file| set.matches(file)) {
                 fired[globs[position]] = true;
             }
@@ -171,17 +202,12 @@ impl<'a> TriggerInput<'a> {
                     .is_some_and(|name| !name.contains(GLOB_SYNTAX));
             }
         }
-        Ok(fired)
+        Ok(())
     }
 
     fn folders(&self) -> impl Iterator<Item = &str> {
         self.files.iter().flat_map(|file| {
             file.match_indices('/').take(limits::PATH_SEGMENTS).map(|(at, _)| &file[..at])
         })
-    }
-
-    fn is_boundary(&self, at: usize) -> bool {
-        let (before, after) = self.text.split_at(at);
-        !(before.ends_with(is_word_character) && after.starts_with(is_word_character))
     }
 }

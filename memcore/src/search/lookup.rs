@@ -1,5 +1,7 @@
 //! What the index holds for one query.
 
+use std::collections::HashSet;
+
 use super::terms::QueryTerm;
 use crate::index::{Corpus, Posting, Shape, Term};
 use crate::ledger::{Address, Seq, View, ViewIndex};
@@ -149,13 +151,14 @@ impl<'a> Search<'a> {
         matches
     }
 
-    /// Returns the first units of the records with a trigger that could fire.
+    /// Returns the first units of the records with a trigger that could fire. Those whose anchor is
+    /// shared by the fewest come first.
     pub(crate) fn anchored(&self) -> Vec<usize> {
         let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
-        let mut units: Vec<_> =
-            anchors.iter().flatten().map(|posting| posting.unit as usize).collect();
-        units.sort_unstable();
-        units.dedup();
-        units
+        let mut anchors: Vec<_> = anchors.iter().filter(|postings| !postings.is_empty()).collect();
+        anchors.sort_by_key(|postings| postings.len());
+        let mut seen = HashSet::new();
+        let units = anchors.into_iter().flatten().map(|posting| posting.unit as usize);
+        units.filter(|unit| seen.insert(*unit)).collect()
     }
 }

@@ -7,6 +7,10 @@ use crate::index::triggers::TriggerInput;
 use crate::ledger::View;
 use crate::model::{Result, Trigger, limits};
 
+/// Candidates are loaded this many at a time, until their triggers hold this many bytes.
+const BATCH: usize = 256;
+const MOST_BYTES: usize = 16 << 20;
+
 /// The records whose triggers fire. Intercepting triggers come first, then higher scores.
 pub(crate) struct Triggered(Vec<(Lead, Trigger)>);
 
@@ -18,8 +22,17 @@ impl Triggered {
         ranking: &Ranking<'_>,
     ) -> Result<Self> {
         let units = ranking.search.anchored();
-        let addresses: Vec<_> = units.iter().map(|unit| ranking.search.address(*unit)).collect();
-        let labels = view.labels(&addresses)?;
+        let (mut labels, mut bytes) = (Vec::new(), 0);
+        for batch in units.chunks(BATCH) {
+            if bytes > MOST_BYTES {
+                break;
+            }
+            let addresses: Vec<_> = batch.iter().map(|it| ranking.search.address(*it)).collect();
+            let loaded = view.labels(&addresses)?;
+            let triggers = loaded.iter().flatten().flat_map(|(fields, _)| &fields.triggers);
+            bytes += triggers.map(|trigger| trigger.pattern.len()).sum::<usize>();
+            labels.extend(loaded);
+        }
         let triggers: Vec<&Trigger> =
             labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
         let mut fires = input.fires(&triggers)?.into_iter();
@@ -33,6 +46,7 @@ impl Triggered {
                 fired.push((ranking.lead(scored), trigger));
             }
         }
+        fired.sort_by_key(|(lead, _)| lead.address);
         fired.sort_by(|one, other| {
             other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score))
         });

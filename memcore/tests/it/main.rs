@@ -2,6 +2,7 @@
 
 mod advice;
 mod bad_input;
+mod budgets;
 mod child;
 mod concurrency;
 mod crash;

@@ -1,6 +1,7 @@
 //! Checks a set-up, and says how to fix it.
 
 mod mounts;
+mod notes;
 mod store;
 
 use std::io::{self, Write};
@@ -47,6 +48,9 @@ impl Doctor {
                 );
                 Ok(String::new())
             }),
+        }
+        if context.store(memcore_host::Access::Read).is_ok() {
+            report.check("notes", |check| notes::examine(check, context));
         }
         report.check("hook-failures", |check| Ok(hook_failures(check, &location)));
 

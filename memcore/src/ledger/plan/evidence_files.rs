@@ -1,15 +1,23 @@
 //! Reads evidence files. No path can reach outside the handle's root.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use cap_std::fs::Dir;
 
 use crate::model::{Content, Digest, Error, Evidence, Result, limits, quoted};
 
+const OVER_BUDGET: &str = "one step does not read so many bytes";
+
 pub(crate) enum EvidenceFile {
-    Read(Vec<u8>),
+    Read {
+        bytes: Vec<u8>,
+        hash: OnceCell<Digest>,
+        text: OnceCell<String>,
+    },
     Absent,
     /// The file could not be read, for this reason, so its state is unknown.
     Unreadable(String),
@@ -19,7 +27,7 @@ impl EvidenceFile {
     /// Returns the file's hash, `Some(None)` if the file is absent, or `None` if it is unreadable.
     pub(crate) fn hash(&self) -> Option<Option<Digest>> {
         match self {
-            Self::Read(bytes) => Some(Some(Digest::of(bytes))),
+            Self::Read { bytes, hash, .. } => Some(Some(*hash.get_or_init(|| Digest::of(bytes)))),
             Self::Absent => Some(None),
             Self::Unreadable(_) => None,
         }
@@ -30,21 +38,27 @@ impl EvidenceFile {
     pub(crate) fn has(&self, quote: &str) -> Option<bool> {
         let unix_lines = |text: &str| text.replace("\r\n", "\n");
         match self {
-            Self::Read(bytes) => {
-                Some(unix_lines(&String::from_utf8_lossy(bytes)).contains(&unix_lines(quote)))
+            Self::Read { bytes, text, .. } => {
+                let text = text.get_or_init(|| unix_lines(&String::from_utf8_lossy(bytes)));
+                Some(text.contains(&unix_lines(quote)))
             }
             Self::Absent => Some(false),
             Self::Unreadable(_) => None,
         }
     }
+
+    fn length(&self) -> usize {
+        if let Self::Read { bytes, .. } = self { bytes.len() } else { 0 }
+    }
 }
 
-pub(crate) fn read_file(root: Option<&Path>, file: &str) -> EvidenceFile {
+/// Reads a file under the root, or returns `None` if it is longer than the caller can `afford`.
+fn read_file(root: Option<&Path>, file: &str, afford: usize) -> Option<EvidenceFile> {
     let Some(root) = root else {
-        return EvidenceFile::Unreadable("this handle has no root".to_owned());
+        return Some(EvidenceFile::Unreadable("this handle has no root".to_owned()));
     };
     let Ok(root) = Dir::open_ambient_dir(root, cap_std::ambient_authority()) else {
-        return EvidenceFile::Unreadable("this handle's root cannot be opened".to_owned());
+        return Some(EvidenceFile::Unreadable("this handle's root cannot be opened".to_owned()));
     };
     let read = || {
         let metadata = root.metadata(file)?;
@@ -54,31 +68,87 @@ pub(crate) fn read_file(root: Option<&Path>, file: &str) -> EvidenceFile {
                 limits::EVIDENCE_FILE_BYTES
             )));
         }
+        if metadata.len() > afford as u64 {
+            return Ok(None);
+        }
         let mut bytes = Vec::new();
         root.open(file)?.take(limits::EVIDENCE_FILE_BYTES as u64).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        Ok(Some(EvidenceFile::Read { bytes, hash: OnceCell::new(), text: OnceCell::new() }))
     };
-    match read() {
-        Ok(bytes) => EvidenceFile::Read(bytes),
-        Err(cause)
-            if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
-        {
-            EvidenceFile::Absent
-        }
-        Err(cause) => EvidenceFile::Unreadable(cause.to_string()),
-    }
+    read().unwrap_or_else(|cause| {
+        Some(match cause.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => EvidenceFile::Absent,
+            _ => EvidenceFile::Unreadable(cause.to_string()),
+        })
+    })
 }
 
-/// Reads each of these files once, even if it is named several times.
-pub(crate) fn read_files<'a>(
-    root: Option<&Path>,
-    files: impl Iterator<Item = &'a str>,
-) -> HashMap<&'a str, EvidenceFile> {
-    let mut sightings = HashMap::new();
-    for file in files {
-        sightings.entry(file).or_insert_with(|| read_file(root, file));
+/// Returns the sum of the lengths of the files that `evidence` cites.
+pub(crate) fn cited_bytes(root: Option<&Path>, evidence: &[Evidence]) -> usize {
+    let root = root.filter(|_| !evidence.is_empty());
+    let root = root.and_then(|it| Dir::open_ambient_dir(it, cap_std::ambient_authority()).ok());
+    let length = |file| Some(root.as_ref()?.metadata(file).ok()?.len() as usize);
+    files_of(evidence).collect::<BTreeSet<_>>().into_iter().filter_map(length).sum()
+}
+
+fn files_of(evidence: &[Evidence]) -> impl Iterator<Item = &str> {
+    evidence.iter().filter_map(|evidence| match evidence {
+        Evidence::File { file, .. } => Some(file.as_str()),
+        Evidence::Command { .. } => None,
+    })
+}
+
+/// Reads cited files for one call, each once, and within a budget.
+pub(crate) struct EvidenceReader<'a> {
+    root: Option<&'a Path>,
+    files: HashMap<String, Rc<EvidenceFile>>,
+    bytes_held: usize,
+    bytes_left: usize,
+}
+
+impl<'a> EvidenceReader<'a> {
+    /// The most that one step of a feed, or one recall, reads.
+    pub(crate) const STEP_BYTES: usize = 2 * limits::EVIDENCE_FILE_BYTES;
+    /// Searching a file that is in memory counts as reading this small a part of it.
+    const SEARCH_DISCOUNT: usize = 16;
+
+    /// Creates a reader for a call that checks evidence on its way to something else.
+    pub(crate) fn for_a_step(root: Option<&'a Path>) -> Self {
+        Self { root, files: HashMap::new(), bytes_held: 0, bytes_left: Self::STEP_BYTES }
     }
-    sightings
+
+    /// Creates a reader for a call whose purpose is to check evidence.
+    pub(crate) fn unhurried(root: Option<&'a Path>) -> Self {
+        Self { bytes_left: usize::MAX, ..Self::for_a_step(root) }
+    }
+
+    /// Returns the files of one record. It may spend half of what is left, so that a record with
+    /// huge files cannot keep those after it from being checked.
+    pub(crate) fn read<'e>(
+        &mut self,
+        evidence: &'e [Evidence],
+    ) -> HashMap<&'e str, Rc<EvidenceFile>> {
+        if self.bytes_held > Self::STEP_BYTES {
+            (self.files, self.bytes_held) = (HashMap::new(), 0);
+        }
+        let kept = self.bytes_left / 2;
+        let mut read = |name: &str| {
+            let afford = self.bytes_left - kept;
+            let (file, cost) = match self.files.get(name) {
+                Some(file) => (file.clone(), file.length() / Self::SEARCH_DISCOUNT),
+                None => {
+                    let file = Rc::new(read_file(self.root, name, afford)?);
+                    self.bytes_held += file.length();
+                    self.files.insert(name.to_owned(), file.clone());
+                    (file.clone(), file.length())
+                }
+            };
+            self.bytes_left -= (cost <= afford).then_some(cost)?;
+            Some(file)
+        };
+        let skipped = || Rc::new(EvidenceFile::Unreadable(OVER_BUDGET.to_owned()));
+        files_of(evidence).map(|name| (name, read(name).unwrap_or_else(skipped))).collect()
+    }
 }
 
 /// What reading a cited file found.
@@ -91,10 +161,11 @@ enum FileHash {
 
 impl FileHash {
     fn read(root: Option<&Path>, file: &str) -> Self {
-        match read_file(root, file) {
-            EvidenceFile::Read(bytes) => Self::Hashed(Digest::of(&bytes)),
-            EvidenceFile::Absent => Self::Absent,
-            EvidenceFile::Unreadable(why) => Self::Unreadable(why),
+        match read_file(root, file, usize::MAX) {
+            Some(EvidenceFile::Read { bytes, .. }) => Self::Hashed(Digest::of(&bytes)),
+            Some(EvidenceFile::Absent) => Self::Absent,
+            Some(EvidenceFile::Unreadable(why)) => Self::Unreadable(why),
+            None => Self::Unreadable(OVER_BUDGET.to_owned()),
         }
     }
 }
