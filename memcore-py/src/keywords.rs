@@ -12,6 +12,7 @@ use pyo3::types::PyDict;
 
 use crate::Object;
 use crate::arguments::{Pairs, arg, optional};
+use crate::time::Until;
 
 pub(crate) type Keywords<'py> = Bound<'py, PyDict>;
 
@@ -77,7 +78,7 @@ builder! {
         max_text_bytes: usize,
     }
 
-    fn filter_options(Filter) { kind: String, since: Timestamp, until: Timestamp }
+    fn filter_options(Filter) { kind: String, since: Timestamp, until: Until }
 
     fn terms(Terms) { expires: When, reason: String, user: String }
 
@@ -89,7 +90,7 @@ builder! {
         user: String,
         agent: String,
         since: Timestamp,
-        until: Timestamp,
+        until: Until,
         limit: usize,
     }
 }

@@ -1,5 +1,6 @@
 //! Converts times and durations to and from Python, in whole microseconds.
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use memcore::{Timestamp, When};
@@ -37,6 +38,33 @@ impl FromPython for Timestamp {
         }
         let microsecond = PyDelta::new(py, 0, 0, 1, false)?;
         value.sub(epoch(py)?)?.floor_div(microsecond)?.extract().map(Self::from_micros)
+    }
+}
+
+/// The end of a period, which includes the whole of a bare date.
+pub(crate) struct Until(Timestamp);
+
+impl FromStr for Until {
+    type Err = memcore::Error;
+
+    fn from_str(text: &str) -> memcore::Result<Self> {
+        Timestamp::end_of(text).map(Self)
+    }
+}
+
+impl FromPython for Until {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if value.is_instance_of::<PyString>() {
+            parsed(name, value)
+        } else {
+            arg(name, value).map(Self)
+        }
+    }
+}
+
+impl From<Until> for Timestamp {
+    fn from(until: Until) -> Self {
+        until.0
     }
 }
 

@@ -1,12 +1,14 @@
 //! Who did what, and undoing it.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use clap::Args;
-use memcore::{LogFilter, Result, ScopeKind, When};
+use memcore::{LogFilter, Result, RevertReport, ScopeKind, When};
 use memcore_host::Access;
+use serde::Serialize;
 
-use super::fields::past;
+use super::fields::{past, until};
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
@@ -53,19 +55,40 @@ struct Period {
     /// Only in this one of the current identity's scopes
     #[arg(long, short)]
     scope: Option<ScopeKind>,
-    /// Only since this time, or within a span such as 2h
+    /// Only since this time or date (in UTC), or within a span such as 2h
     #[arg(long, value_name = "WHEN")]
     since: Option<When>,
-    /// Only until this time, or this long ago
-    #[arg(long, value_name = "WHEN")]
+    /// Only until this time, the end of this date (in UTC), or this long ago
+    #[arg(long, value_name = "WHEN", value_parser = until)]
     until: Option<When>,
     /// In every scope of the store, not only this workspace's
     #[arg(long, conflicts_with = "scope")]
     all: bool,
+    /// By every user, not only the one that --user or MEMCORE_USER names
+    #[arg(long)]
+    all_users: bool,
 }
 
 impl Period {
+    fn user<'a>(&self, context: &'a Context) -> Option<&'a String> {
+        context.options.user.as_ref().filter(|_| !self.all_users)
+    }
+
     fn filter(&self, context: &Context) -> Result<LogFilter> {
+        Ok(self.user(context).into_iter().fold(self.for_every_user(context)?, LogFilter::user))
+    }
+
+    /// Returns the users whose entries among the latest `limit` are left out by the user's name.
+    fn other_users(&self, context: &Context, limit: usize) -> Result<BTreeSet<String>> {
+        let Some(own) = self.user(context) else {
+            return Ok(BTreeSet::new());
+        };
+        let entries =
+            context.admin(Access::Read)?.log(self.for_every_user(context)?.limit(limit))?;
+        Ok(entries.into_iter().map(|entry| entry.actor.user).filter(|user| user != own).collect())
+    }
+
+    fn for_every_user(&self, context: &Context) -> Result<LogFilter> {
         let identity = context.identity(Access::Read)?;
         let workspace =
             identity.scope(ScopeKind::Workspace).ok().filter(|_| !self.all && self.scope.is_none());
@@ -75,9 +98,6 @@ impl Period {
         }
         if let Some(kind) = self.scope {
             filter = filter.scope(identity.scope(kind)?);
-        }
-        if let Some(user) = &context.options.user {
-            filter = filter.user(user);
         }
         if let Some(agent) = &self.by {
             filter = filter.agent(agent);
@@ -92,6 +112,14 @@ impl Period {
     }
 }
 
+fn say_left_out(out: &mut impl Write, users: &BTreeSet<String>) -> std::io::Result<()> {
+    if users.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<_> = users.iter().map(line).collect();
+    writeln!(out, "Left out what was done for {}. --all-users includes it.", names.join(", "))
+}
+
 /// Show who did what, and when
 #[derive(Args)]
 pub struct Log {
@@ -103,7 +131,12 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(mut self, context: &Context) -> Outcome {
+        self.period.all_users |= self.period.all;
+        let other_users = self.period.other_users(context, self.limit)?;
+        if !context.options.json {
+            say_left_out(&mut anstream::stderr(), &other_users)?;
+        }
         let entries =
             context.admin(Access::Read)?.log(self.period.filter(context)?.limit(self.limit))?;
         emit(context.options.json, &entries, |out, entries| {
@@ -133,21 +166,34 @@ pub struct Revert {
     /// The id of the record that the change wrote or withdrew
     #[arg(
         required_unless_present = "by",
-        conflicts_with_all = ["by", "scope", "since", "until", "all"]
+        conflicts_with_all = ["by", "scope", "since", "until", "all", "all_users"]
     )]
     id: Option<String>,
     #[command(flatten)]
     period: Period,
 }
 
+#[derive(Serialize)]
+struct Reverted {
+    #[serde(flatten)]
+    report: RevertReport,
+    /// The users for whom an agent of the same name acted, and whose entries were left alone.
+    other_users: BTreeSet<String>,
+}
+
 impl Revert {
     pub fn run(self, context: &Context) -> Outcome {
         let admin = context.admin(Access::Read)?;
-        let report = match self.id {
-            Some(id) => admin.revert(id),
-            None => admin.revert_all(self.period.filter(context)?),
-        }?;
-        emit(context.options.json, &report, |out, report| {
+        let (other_users, report) = match self.id {
+            Some(id) => (BTreeSet::new(), admin.revert(id)?),
+            None => (
+                self.period.other_users(context, usize::MAX)?,
+                admin.revert_all(self.period.filter(context)?)?,
+            ),
+        };
+        emit(context.options.json, &Reverted { report, other_users }, |out, reverted| {
+            let Reverted { report, other_users } = reverted;
+            say_left_out(out, other_users)?;
             // Say that nothing matched, or a mistyped name would look like a successful revert.
             if report.reverted.is_empty() && report.kept.is_empty() && report.others == 0 {
                 return writeln!(

@@ -52,10 +52,10 @@ pub struct Fields {
         allow_hyphen_values = true
     )]
     checks: Vec<String>,
-    /// When it stops being live: a date, or a span such as 30d
+    /// When it stops being live: a date (in UTC), or a span such as 30d
     #[arg(long, value_name = "WHEN")]
     expires: Option<When>,
-    /// When it is due for a check: a date, or a span such as 30d
+    /// When it is due for a check: a date (in UTC), or a span such as 30d
     #[arg(long, value_name = "WHEN")]
     recheck_after: Option<When>,
     /// When it was learned, if not now
@@ -79,6 +79,11 @@ impl Fields {
     }
 
     pub fn draft(self, text: String) -> Draft {
+        self.apply(Draft::new(text), &[], &[])
+    }
+
+    /// Sets the fields on `draft`. Triggers and evidence are added to those that are kept.
+    pub fn apply(self, draft: Draft, kept: &[Trigger], kept_evidence: &[Evidence]) -> Draft {
         let intercepts = self.intercepts.into_iter().map(|text| Trigger::from(text).intercepting());
         let triggers: Vec<_> =
             self.triggers.into_iter().map(Trigger::from).chain(intercepts).collect();
@@ -93,7 +98,7 @@ impl Fields {
         let evidence: Vec<_> =
             self.cited.iter().map(Evidence::file).chain(quotes).chain(checks).collect();
 
-        let mut draft = Draft::new(text).scope(self.scope).untrusted(self.untrusted);
+        let mut draft = draft.scope(self.scope).untrusted(self.untrusted);
         macro_rules! set {
             ($($field:ident: $value:expr),*) => {$(
                 if let Some(value) = $value {
@@ -104,9 +109,28 @@ impl Fields {
         set!(path: self.path, summary: self.summary, kind: self.kind, metadata: self.metadata);
         set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at);
         set!(pinned: (self.pin || self.unpin).then_some(self.pin));
-        set!(triggers: (!triggers.is_empty()).then_some(triggers));
-        set!(evidence: (!evidence.is_empty()).then_some(evidence));
+        set!(triggers: added(kept, triggers, |old, new| old.pattern == new.pattern));
+        set!(evidence: added(kept_evidence, evidence, is_same_source));
         draft
+    }
+}
+
+/// Returns what is kept and then what is new, which replaces its like. `None` if nothing is new.
+fn added<T: Clone>(kept: &[T], new: Vec<T>, is_like: fn(&T, &T) -> bool) -> Option<Vec<T>> {
+    let mut all = kept.to_vec();
+    all.retain(|old| !new.iter().any(|new| is_like(old, new)));
+    (!new.is_empty()).then(|| all.into_iter().chain(new).collect())
+}
+
+fn is_same_source(old: &Evidence, new: &Evidence) -> bool {
+    match (old, new) {
+        (Evidence::File { file, quote, .. }, Evidence::File { file: same, quote: words, .. }) => {
+            file == same && quote == words
+        }
+        (Evidence::Command { command, .. }, Evidence::Command { command: same, .. }) => {
+            command == same
+        }
+        _ => false,
     }
 }
 
@@ -140,4 +164,12 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
 /// Converts `when` to a timestamp, counting a span back from now.
 pub fn past(when: When) -> Timestamp {
     when.before(Timestamp::now())
+}
+
+/// Parses `--until`, for which a bare date includes its whole day.
+pub fn until(text: &str) -> memcore::Result<When> {
+    match text.parse()? {
+        When::At(_) => Timestamp::end_of(text).map(When::At),
+        span => Ok(span),
+    }
 }

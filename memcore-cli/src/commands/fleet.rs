@@ -9,6 +9,7 @@ use crate::context::Context;
 pub struct Fleet {
     pub admin: Admin,
     pub repository: Option<Repository>,
+    workspace: Option<String>,
     pub scopes: Vec<ScopeInfo>,
     /// The other workspaces in the store.
     pub elsewhere: Vec<String>,
@@ -31,21 +32,21 @@ impl Fleet {
             others.iter().filter_map(|info| info.scope.workspace().map(str::to_owned)).collect();
         elsewhere.sort();
         elsewhere.dedup();
-        Ok(Self { admin, repository: Repository::discover(&context.cwd), scopes, elsewhere })
+        let workspace = workspace.and_then(|scope| scope.workspace().map(str::to_owned));
+        let repository = Repository::discover(&context.cwd);
+        Ok(Self { admin, repository, workspace, scopes, elsewhere })
     }
 
     /// Returns the operator's handle on `scope` and the scopes wider than it. Evidence files are
-    /// read from this worktree, so they are not read for another branch, whose files differ.
+    /// read from this worktree, so they are not read for another workspace or branch, whose files
+    /// differ.
     pub fn memory(&self, scope: &Scope) -> Result<Memory> {
+        let is_here = scope.workspace().is_none_or(|name| Some(name) == self.workspace.as_deref());
         let is_checked_out = |repository: &&Repository| {
             scope.branch().is_none() || scope.branch() == repository.checked_out().as_deref()
         };
-        let root = self
-            .repository
-            .as_ref()
-            .filter(is_checked_out)
-            .filter(|_| scope.workspace().is_some())
-            .map(|repository| &repository.root);
+        let repository = self.repository.as_ref().filter(|_| is_here).filter(is_checked_out);
+        let root = repository.map(|repository| &repository.root);
         self.admin
             .memory(root.into_iter().fold(scope.identity(), |identity, root| identity.root(root)))
     }

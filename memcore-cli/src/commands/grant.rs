@@ -26,7 +26,7 @@ pub struct Grant {
     /// The scope to open [default: the agent's home]
     #[arg(long, short, requires = "grantee")]
     scope: Option<ScopeKind>,
-    /// When it ends: a date, or a span such as 2h [default: 1d]
+    /// When it ends: a date (in UTC), or a span such as 2h [default: 1d]
     #[arg(long, value_name = "WHEN", requires = "grantee")]
     expires: Option<When>,
     /// Why, for the log
@@ -47,7 +47,9 @@ impl Grant {
             });
         };
         let mut terms = Terms::to(grantee).reason(self.reason.unwrap_or_default());
-        if let Some(user) = self.to_user {
+        // A shared scope has no user of its own for the grantee to be taken from.
+        let own_user = context.options.user.clone().filter(|_| is_operator(context));
+        if let Some(user) = self.to_user.or(own_user) {
             terms = terms.user(user);
         }
         if let Some(expires) = self.expires {

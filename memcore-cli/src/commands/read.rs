@@ -32,11 +32,11 @@ pub struct Selection {
     /// Only this kind
     #[arg(long)]
     kind: Option<String>,
-    /// Only what was learned since this date, or within a span such as 7d
+    /// Only what was learned since this date (in UTC), or within a span such as 7d
     #[arg(long, value_name = "WHEN")]
     since: Option<When>,
-    /// Only what was learned by this date, or at least this long ago
-    #[arg(long, value_name = "WHEN")]
+    /// Only what was learned by the end of this date (in UTC), or at least this long ago
+    #[arg(long, value_name = "WHEN", value_parser = super::fields::until)]
     until: Option<When>,
 }
 

@@ -5,6 +5,7 @@ use clap::Args;
 use memcore::{Error, ErrorKind, Memory, Record, Result};
 use memcore_host::Access;
 
+use super::fleet::Fleet;
 use crate::context::Context;
 
 /// Returns the record with this id or at this path, in the handle's view.
@@ -80,6 +81,6 @@ impl Authority {
             )
             .with_hint("pass --as-operator to change it there"));
         }
-        Ok((context.admin(Access::Write)?.memory(record.scope().identity())?, record))
+        Ok((Fleet::of(context)?.memory(record.scope())?, record))
     }
 }

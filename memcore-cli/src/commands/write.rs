@@ -1,14 +1,16 @@
 //! Writing and correcting records.
 
+use std::io::Write;
+
 use clap::Args;
-use memcore::{Record, ScopeKind};
+use memcore::{Freshness, FreshnessState, Record, ScopeKind};
 
 use super::fields::{Fields, text_or_input};
 use super::target::Authority;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::emit;
+use crate::output::{emit, line};
 
 pub fn report(context: &Context, verb: &str, record: &Record) -> Outcome {
     emit(context.options.json, record, |out, record| display::written(out, verb, record, &[]))
@@ -115,7 +117,13 @@ pub struct Confirm {
 impl Confirm {
     pub fn run(self, context: &Context) -> Outcome {
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
-        report(context, "Confirmed", &memory.confirm(&record)?)
+        let confirmed = memory.confirm(&record)?;
+        report(context, "Confirmed", &confirmed)?;
+        let Freshness { state, reason, .. } = memory.freshness(&record)?;
+        if state != FreshnessState::Fresh {
+            writeln!(anstream::stderr(), "But it is {state}: {}.", line(reason))?;
+        }
+        Ok(())
     }
 }
 

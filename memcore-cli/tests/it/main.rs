@@ -1,5 +1,6 @@
 //! Tests that run the real command, with real git, in a scratch home.
 
+mod as_asked;
 mod doctor;
 mod everyday;
 mod hook;

@@ -13,6 +13,7 @@ pub struct Filter {
     pub(crate) prefix: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) since: Option<Timestamp>,
+    #[serde(deserialize_with = "super::end_of_period")]
     pub(crate) until: Option<Timestamp>,
 }
 

@@ -42,6 +42,7 @@ pub(crate) use metadata::Metadata;
 pub(crate) use path::RecordPath;
 pub use record::{Record, Status};
 pub use scope::{Scope, ScopeKind};
+pub(crate) use timestamp::end_of_period;
 pub use timestamp::{Timestamp, When};
 pub use trigger::{Trigger, TriggerKind};
 pub use version::{Author, Origin};

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use time::format_description::well_known::{Iso8601, Rfc3339};
-use time::{Date, Month, OffsetDateTime, PrimitiveDateTime};
+use time::{Date, Month, OffsetDateTime, PrimitiveDateTime, Time};
 
 use super::codec::{Codec, malformed};
 use super::{Error, Result, quoted};
@@ -50,6 +50,15 @@ impl Timestamp {
             Some((seconds, letter)) => format!("{}{letter} ago", age / seconds),
             None => "just now".to_owned(),
         }
+    }
+
+    /// Parses the end of a period. A bare date includes its whole day in UTC, so it gives that
+    /// day's last microsecond.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the text is not a time.
+    pub fn end_of(text: &str) -> Result<Self> {
+        parse(text, Time::MAX)
     }
 
     /// Returns bytes that sort in time order.
@@ -101,23 +110,35 @@ impl FromStr for Timestamp {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let iso = text.trim().to_ascii_uppercase().replacen(' ', "T", 1).replace(' ', "");
-        let parsed = OffsetDateTime::parse(&iso, &Rfc3339)
-            .or_else(|_| OffsetDateTime::parse(&iso, &Iso8601::DEFAULT))
-            .or_else(|_| {
-                PrimitiveDateTime::parse(&iso, &Iso8601::DEFAULT).map(PrimitiveDateTime::assume_utc)
-            })
-            .or_else(|_| {
-                Date::parse(&iso, &Iso8601::DEFAULT).map(|date| date.midnight().assume_utc())
-            })
-            .ok()
-            .or_else(|| Some(parse_plain_date(text)?.midnight().assume_utc()))
-            .ok_or_else(|| {
-                Error::invalid(format!("{} is not a time", quoted(text)))
-                    .with_hint("write it as 2026-03-01 or 2026-03-01T12:00:00Z")
-            })?;
-        Ok(Self::from_micros(parsed.unix_timestamp_nanos().div_euclid(1000) as i64))
+        parse(text, Time::MIDNIGHT)
     }
+}
+
+/// Parses a time. A bare date is given `time_of_day`.
+fn parse(text: &str, time_of_day: Time) -> Result<Timestamp> {
+    let iso = text.trim().to_ascii_uppercase().replacen(' ', "T", 1).replace(' ', "");
+    let on = |date: Date| date.with_time(time_of_day).assume_utc();
+    let parsed = OffsetDateTime::parse(&iso, &Rfc3339)
+        .or_else(|_| OffsetDateTime::parse(&iso, &Iso8601::DEFAULT))
+        .or_else(|_| {
+            PrimitiveDateTime::parse(&iso, &Iso8601::DEFAULT).map(PrimitiveDateTime::assume_utc)
+        })
+        .or_else(|_| Date::parse(&iso, &Iso8601::DEFAULT).map(on))
+        .ok()
+        .or_else(|| parse_plain_date(text).map(on))
+        .ok_or_else(|| {
+            Error::invalid(format!("{} is not a time", quoted(text)))
+                .with_hint("write it as 2026-03-01 or 2026-03-01T12:00:00Z")
+        })?;
+    Ok(Timestamp::from_micros(parsed.unix_timestamp_nanos().div_euclid(1000) as i64))
+}
+
+/// Reads a filter's `until`, as [`Timestamp::end_of`] does.
+pub(crate) fn end_of_period<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Timestamp>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?;
+    text.map(|text| Timestamp::end_of(&text)).transpose().map_err(serde::de::Error::custom)
 }
 
 /// Parses an unambiguous date: `2026/3/1`, `1 Mar 2026` or `March 1, 2026`, but not `01/03/2026`.

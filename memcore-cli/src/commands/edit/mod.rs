@@ -1,5 +1,7 @@
 //! Correcting a record in the person's editor.
 
+mod header;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
@@ -7,6 +9,7 @@ use std::process::Command;
 use clap::Args;
 use memcore::{Draft, Error, ErrorKind};
 
+use self::header::Header;
 use super::fields::Fields;
 use super::target::Authority;
 use super::write::report;
@@ -14,6 +17,8 @@ use crate::context::Context;
 use crate::failure::{Outcome, invalid};
 
 /// Correct a record in $VISUAL or $EDITOR
+///
+/// Its fields are above the text, and are kept. Triggers and evidence given as flags are added.
 #[derive(Args)]
 pub struct Edit {
     /// The record's id or path
@@ -27,29 +32,42 @@ pub struct Edit {
 impl Edit {
     pub fn run(self, context: &Context) -> Outcome {
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
-        // Try an unchanged draft first, so that an error that would reject any edit, such as a
-        // denied write, is reported before the user has typed one.
-        let unchanged = Draft::new(record.text()).scope(self.fields.scope());
-        memory.transaction()?.supersede(&record, unchanged)?;
+        // A trial shows which fields a correction would lose. It also reports an error that would
+        // reject any edit, such as a denied write, before the user has typed one.
+        let trial = Draft::new(toggle_final_newline(record.text())).scope(self.fields.scope());
+        let shown = Header::of(&record, &memory.transaction()?.supersede(&record, trial)?);
+        let original = shown.above(record.text());
 
         let mut file = tempfile::Builder::new().prefix("memcore-").suffix(".md").tempfile()?;
-        file.write_all(record.text().as_bytes())?;
+        file.write_all(original.as_bytes())?;
         let file = file.into_temp_path();
         let save = || {
             open_editor(&file)?;
-            let mut text =
+            let edited =
                 memcore::decode_text(&std::fs::read(&file).map_err(|cause| {
                     invalid(format!("the edited file cannot be read: {cause}"))
                 })?)?;
+            let (header, mut text) = shown.read_back(&edited)?;
             if text.trim().is_empty() {
                 return Err(invalid("the text is empty, so nothing was changed")
                     .with_hint("to end the fact, use `memcore forget`"));
             }
             // Editors add a final newline, which should not count as a change.
-            if !record.text().ends_with('\n') && text.ends_with('\n') {
-                text.pop();
+            if !record.text().ends_with('\n') {
+                text = text.strip_suffix('\n').unwrap_or(text);
             }
-            memory.supersede(&record, self.fields.draft(text))
+            if text == record.text() && header.drops_a_time(&shown) {
+                return Err(invalid("a time can be dropped only along with a change to the text")
+                    .with_hint("change the text too, or give the field another time"));
+            }
+            // Evidence that is not in the header comes from the frontmatter, and is kept too.
+            let evidence = if shown.evidence.is_empty() && header.evidence.is_empty() {
+                record.evidence()
+            } else {
+                &header.evidence
+            };
+            let draft = header.draft(text, &shown);
+            memory.supersede(&record, self.fields.apply(draft, &header.triggers, evidence))
         };
         match save() {
             Ok(saved) => report(
@@ -59,7 +77,7 @@ impl Edit {
             ),
             Err(error) => {
                 if std::fs::read(&file).is_ok_and(|edited| {
-                    edited != record.text().as_bytes() && !edited.trim_ascii().is_empty()
+                    edited != original.as_bytes() && !edited.trim_ascii().is_empty()
                 }) {
                     writeln!(
                         std::io::stderr(),
@@ -71,6 +89,11 @@ impl Edit {
             }
         }
     }
+}
+
+/// Returns a text that differs from this one and says the same.
+fn toggle_final_newline(text: &str) -> String {
+    text.strip_suffix('\n').map_or_else(|| format!("{text}\n"), str::to_owned)
 }
 
 fn open_editor(file: &Path) -> memcore::Result<()> {

@@ -3,6 +3,7 @@
 use super::arguments::Arguments;
 use crate::agent::memory_tool::ToolResult;
 use crate::api::{Advised, Memory, for_models};
+use crate::attention::FreshnessState;
 use crate::ledger::Promotion;
 use crate::model::{Error, Filter, Record, Resolution, Result, ScopeKind, Status, printable};
 use crate::search::Query;
@@ -83,7 +84,14 @@ pub(super) fn confirm(memory: &Memory, mut arguments: Arguments) -> Result<ToolR
             "Disputed {}. It is shown as stale until it is confirmed or superseded.",
             memory.dispute(id, reason)?.id().short()
         ),
-        None => format!("Confirmed {}.", memory.confirm(id)?.id().short()),
+        None => {
+            let record = memory.confirm(id)?;
+            let id = record.id().short();
+            match memory.freshness(&record)?.state {
+                FreshnessState::Fresh => format!("Confirmed {id}."),
+                state => format!("Confirmed {id}, but it is still {state}. `read` says why."),
+            }
+        }
     };
     Ok(answer(text, None))
 }

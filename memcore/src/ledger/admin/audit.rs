@@ -20,6 +20,7 @@ pub struct LogFilter {
     user: Option<String>,
     pub(super) agent: Option<String>,
     since: Option<Timestamp>,
+    #[serde(deserialize_with = "crate::model::end_of_period")]
     until: Option<Timestamp>,
     pub(super) limit: Option<usize>,
 }
