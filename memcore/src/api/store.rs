@@ -137,7 +137,7 @@ impl Store {
     /// [`Admin::backup`](crate::Admin::backup) has saved it. A forked child gets a copy of its own.
     ///
     /// ```
-    /// let memory = memcore::Store::in_memory().memory(memcore::Identity::new())?;
+    /// let memory = memcore::Store::in_memory().memory(memcore::Identity::new().agent("a"))?;
     /// memory.remember("Brokers survive a restart.")?;
     /// assert_eq!(memory.recall("brokers")?.len(), 1);
     /// # Ok::<(), memcore::Error>(())
