@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::{Finding, REDACTION, head, issued, judge, run, starts_word};
+use super::{Finding, REDACTION, head, issued, judge, run, samples, starts_word};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -28,6 +28,71 @@ const KEYWORDS: &[&str] = &[
     "authorization",
     "auth",
     "bearer",
+];
+/// "Password" in other languages. The search ignores only the case of ASCII letters.
+const OTHER_PASSWORDS: &[&str] = &[
+    "密码",
+    "密碼",
+    "口令",
+    "パスワード",
+    "비밀번호",
+    "암호",
+    "пароль",
+    "Пароль",
+    "ПАРОЛЬ",
+    "passwort",
+    "kennwort",
+    "contraseña",
+    "mot de passe",
+    "senha",
+    "wachtwoord",
+    "hasło",
+    "şifre",
+    "Şifre",
+    "lösenord",
+    "mật khẩu",
+    "รหัสผ่าน",
+    "पासवर्ड",
+    "كلمة المرور",
+];
+/// "Secret key" and "token" in other languages.
+const OTHER_TOKENS: &[&str] = &[
+    "密钥",
+    "密鑰",
+    "秘钥",
+    "金鑰",
+    "令牌",
+    "トークン",
+    "シークレット",
+    "APIキー",
+    "토큰",
+    "API 키",
+    "токен",
+    "Токен",
+];
+/// What stands between a name and its value. Some languages put no space round a verb.
+const SIGNS: &[&str] = &[
+    ":=",
+    "=>",
+    "=",
+    ":",
+    "：",
+    "＝",
+    "|",
+    ">",
+    "是：",
+    "是:",
+    "是",
+    "为：",
+    "为:",
+    "为",
+    "為",
+    "改为",
+    "设为",
+    "设置为",
+    "は",
+    "는",
+    "은",
 ];
 /// Words before `key` that mark it as secret, as in `api_key`.
 const SECRET_KEYS: &[&str] = &[
@@ -68,7 +133,8 @@ const SUFFIXES: &[&str] = &[
     "value",
 ];
 const SCHEMES: &[&str] = &["bearer ", "basic ", "token ", "bot ", "apikey "];
-const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
+const QUOTES: [char; 9] = ['"', '\'', '`', '“', '”', '‘', '’', '「', '」'];
+const SPACES: [char; 4] = [' ', '\t', '\u{a0}', '\u{3000}'];
 
 /// The most bytes examined of a value, a name or a separator.
 const WINDOW_BYTES: usize = 64;
@@ -78,9 +144,18 @@ static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
         .kind(Some(AhoCorasickKind::ContiguousNFA))
         .match_kind(MatchKind::LeftmostLongest)
         .ascii_case_insensitive(true)
-        .build(KEYWORDS)
+        .build(keywords())
         .expect("a few short literals fit any automaton")
 });
+
+fn keywords() -> impl Iterator<Item = &'static str> {
+    KEYWORDS.iter().chain(OTHER_PASSWORDS).chain(OTHER_TOKENS).copied()
+}
+
+/// Returns true if a value may follow `keyword` with nothing between, as it may in Chinese.
+fn needs_no_space(keyword: &str) -> bool {
+    keyword.ends_with(|c| c >= '\u{3000}')
+}
 
 struct Name {
     kind: Kind,
@@ -116,7 +191,7 @@ pub(super) fn find_in_member(name: &str, value: &str) -> Option<Finding> {
 
 fn names(text: &str) -> impl Iterator<Item = Name> {
     SEARCHER.find_iter(text).filter_map(|hit| {
-        let keyword = KEYWORDS[hit.pattern().as_usize()];
+        let keyword = keywords().nth(hit.pattern().as_usize())?;
         let before = &text[..hit.start()];
         let is_word = starts_word(text, hit.start())
             || (text.as_bytes()[hit.start()].is_ascii_uppercase()
@@ -133,9 +208,11 @@ fn names(text: &str) -> impl Iterator<Item = Name> {
             }
             "password" | "passphrase" | "passwd" | "pass" | "pwd" => Kind::Password,
             "authorization" | "bearer" => Kind::Authorization,
+            _ if OTHER_PASSWORDS.contains(&keyword) => Kind::Password,
             _ => Kind::Token,
         };
         let suffix = run(head(&text[hit.end()..], 16), "_-");
+        let suffix = if needs_no_space(keyword) && suffix.len() > 2 { "" } else { suffix };
         let word = suffix.trim_start_matches(['_', '-']);
         let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
         (is_number || SUFFIXES.iter().any(|it| it.eq_ignore_ascii_case(word))).then(|| Name {
@@ -158,29 +235,32 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Terminator)> {
     let after = head(&text[name.range.end..], WINDOW_BYTES);
     let closed = after.trim_start_matches(['"', '\'', '`', '*', '\\']);
     let closed = closed.strip_prefix(']').filter(|_| closed.len() < after.len()).unwrap_or(closed);
-    let spaced = closed.trim_start_matches([' ', '\t']);
+    let closed = after_aside(closed).unwrap_or(closed);
+    let spaced = closed.trim_start_matches(SPACES);
     if spaced.starts_with("::") {
         return None;
     }
     let is_spaced = spaced.len() < closed.len();
-    let sign =
-        [":=", "=>", "=", ":", "：", "|", ">"].iter().find_map(|sign| spaced.strip_prefix(sign));
+    let sign = SIGNS.iter().find_map(|sign| spaced.strip_prefix(sign));
     let rest = match sign.or_else(|| after_verb(spaced).filter(|_| is_spaced)) {
         Some(rest) => rest,
         None if is_spaced
             && (name.keyword == "bearer"
                 || is_flag(text, name)
-                || (name.kind == Kind::Password && spaced.starts_with(QUOTES))) =>
+                || (name.kind == Kind::Password
+                    && (spaced.starts_with(QUOTES) || follows_a_login(text, name)))) =>
         {
             spaced
         }
+        None if name.kind == Kind::Password && needs_no_space(name.keyword) => spaced,
         None => return None,
     };
-    let rest = rest.strip_prefix("**").unwrap_or(rest).trim_start_matches([' ', '\t']);
+    let rest = rest.strip_prefix("**").unwrap_or(rest).trim_start_matches(SPACES);
     let rest = rest.strip_prefix("**").unwrap_or(rest);
     let quoted = rest.trim_start_matches('\\');
     let (rest, terminator) = match quoted.chars().next() {
         Some('“') => (&quoted['“'.len_utf8()..], Terminator::Quote('”')),
+        Some('「') => (&quoted['「'.len_utf8()..], Terminator::Quote('」')),
         Some(quote) if QUOTES.contains(&quote) => {
             (&quoted[quote.len_utf8()..], Terminator::Quote(quote))
         }
@@ -189,9 +269,29 @@ fn value_start(text: &str, name: &Name) -> Option<(usize, Terminator)> {
     Some((name.range.end + after.len() - rest.len(), terminator))
 }
 
+/// Returns the text after a remark in brackets, as in `password (staging):`.
+fn after_aside(text: &str) -> Option<&str> {
+    let inside = text.strip_prefix(" (").or_else(|| text.strip_prefix('（'))?;
+    Some(inside.split_once([')', '）'])?.1)
+}
+
+/// Returns true if the name follows an account, as in `.netrc` or "as deploy with password".
+fn follows_a_login(text: &str, name: &Name) -> bool {
+    let before =
+        &text.as_bytes()[name.range.start.saturating_sub(2 * WINDOW_BYTES)..name.range.start];
+    let mut words = before.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    words.next() == Some(b"with")
+        || words.next().is_some_and(|word| {
+            ["login", "machine", "account", "user"].iter().any(|it| word.ends_with(it.as_bytes()))
+        })
+}
+
 /// Returns the text after a phrase such as "is", "was set to" or "for the database is".
 fn after_verb(text: &str) -> Option<&str> {
-    const VERBS: &[&str] = &["is", "is:", "was", "now", "set", "changed", "to", "to:"];
+    const VERBS: &[&str] = &[
+        "is", "is:", "was", "now", "set", "changed", "to", "to:", "ist", "lautet", "es", "est",
+        "é", "—",
+    ];
     let mut rest = text;
     if text.starts_with("for ") || text.starts_with("of ") {
         let subject = run(text, " -_.@'`");
@@ -231,6 +331,7 @@ fn secret_at(text: &str, mut start: usize, terminator: Terminator, name: &Name) 
         || is_redacted()
         || judge::is_reference(judged)
         || judge::is_placeholder(judged)
+        || samples::is_stock_password(judged)
     {
         return None;
     }

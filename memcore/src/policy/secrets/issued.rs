@@ -1,10 +1,12 @@
 //! Keys that their issuers mark with a prefix.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use rustc_hash::FxHashMap;
 
+use super::formats::{Body, FORMATS};
 use super::{Finding, head, judge, run, starts_word};
 
 pub(super) const AWS_SECRET: &str = "aws-secret-access-key";
@@ -12,121 +14,168 @@ pub(super) const AWS_SECRET: &str = "aws-secret-access-key";
 /// How far after an AWS key id its secret is looked for.
 const AWS_PAIR_MAX_DISTANCE: usize = 160;
 
-/// What follows a prefix.
-#[derive(Clone, Copy)]
-enum Body {
-    /// At least this many characters, each a letter, a digit or one of these symbols. Issuers
-    /// lengthen their keys without notice, so there is no upper limit.
-    AtLeast(usize, &'static str),
-    AwsKeyId,
-    Jwt,
+/// A prefix of up to this many bytes may also start a name in a program.
+const SHORT_PREFIX: usize = 4;
+
+struct Format {
+    rule: &'static str,
+    prefix: &'static str,
+    body: Body,
 }
 
-/// Each rule's name, its prefixes (separated by spaces) and its body.
-const FORMATS: &[(&str, &str, Body)] = &[
-    ("anthropic-api-key", "sk-ant-", Body::AtLeast(40, "-_")),
-    (
-        "openai-api-key",
-        "sk-proj- sk-svcacct- sk-admin- sk-None- sk-service-",
-        Body::AtLeast(40, "-_"),
-    ),
-    ("openai-api-key", "sk-", Body::AtLeast(40, "")),
-    ("aws-access-key-id", "AKIA ASIA ABIA ACCA", Body::AwsKeyId),
-    ("aws-bedrock-api-key", "ABSK bedrock-api-key-", Body::AtLeast(80, "+/=")),
-    ("github-token", "ghp_ gho_ ghu_ ghr_", Body::AtLeast(36, "")),
-    ("github-token", "ghs_", Body::AtLeast(36, "-_.")),
-    ("github-token", "github_pat_", Body::AtLeast(60, "_")),
-    (
-        "gitlab-token",
-        "glpat- gldt- glrt- glrtr- glcbt- glptt- glft- glffct- glimt- glagent- \
-         gloas- glsoat- glwt- GR1348941",
-        Body::AtLeast(20, "-_."),
-    ),
-    (
-        "slack-token",
-        "xoxa- xoxb- xoxc- xoxe- xoxp- xoxr- xoxs- xapp- xwfp-",
-        Body::AtLeast(24, "-"),
-    ),
-    ("slack-token", "xoxd-", Body::AtLeast(40, "+/=%")),
-    (
-        "slack-webhook",
-        "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/",
-        Body::AtLeast(40, "/"),
-    ),
-    ("stripe-api-key", "sk_live_ sk_test_ sk_org_ rk_live_ rk_test_", Body::AtLeast(24, "_")),
-    ("stripe-webhook-secret", "whsec_", Body::AtLeast(32, "+/=")),
-    ("google-api-key", "AIza", Body::AtLeast(35, "-_")),
-    ("google-api-key", "AQ.", Body::AtLeast(40, "-_")),
-    ("google-oauth-secret", "GOCSPX-", Body::AtLeast(28, "-_")),
-    ("google-oauth-token", "ya29.", Body::AtLeast(40, "-_.")),
-    ("google-oauth-token", "1//0", Body::AtLeast(40, "-_")),
-    ("jwt", "eyJ", Body::Jwt),
-];
-
-/// A searcher for all prefixes, and the rule and body of each.
-static PREFIXES: LazyLock<(AhoCorasick, Vec<(&str, Body)>)> = LazyLock::new(|| {
-    let (prefixes, formats): (Vec<_>, Vec<_>) = FORMATS
-        .iter()
-        .flat_map(|&(rule, prefixes, body)| prefixes.split(' ').map(move |it| (it, (rule, body))))
-        .unzip();
-    // A DFA would take longer to build than most texts take to scan.
-    let searcher = AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::ContiguousNFA))
-        .match_kind(MatchKind::LeftmostLongest)
-        .build(prefixes)
-        .expect("a few short literals fit any automaton");
-    (searcher, formats)
+/// The formats by the first two bytes of their prefix, longest prefix first. An automaton for so
+/// many prefixes would take longer to build than most texts take to scan.
+static BY_OPENING: LazyLock<FxHashMap<&[u8], Vec<Format>>> = LazyLock::new(|| {
+    let mut formats = FxHashMap::<_, Vec<_>>::default();
+    for &(rule, prefixes, body) in FORMATS {
+        for prefix in prefixes.split(' ') {
+            formats.entry(&prefix.as_bytes()[..2]).or_default().push(Format { rule, prefix, body });
+        }
+    }
+    for alike in formats.values_mut() {
+        alike.sort_by_key(|format| Reverse(format.prefix.len()));
+    }
+    formats
 });
 
 pub(super) fn find(text: &str) -> Vec<Finding> {
-    let (searcher, formats) = &*PREFIXES;
+    let by_opening = &*BY_OPENING;
+    let mut search = Search { text, run_ends: FxHashMap::default(), jwt_read_to: 0 };
     let mut found = Vec::new();
-    // Track how far each format has read, so that repeated prefixes cannot make the scan quadratic.
-    let mut read_to = vec![0; formats.len()];
-    for prefix in searcher.find_iter(text) {
-        let start = prefix.start();
-        let format = prefix.pattern().as_usize();
-        if start < read_to[format] || !starts_word(text, start) {
+    for (start, opening) in text.as_bytes().windows(2).enumerate() {
+        if !opening[0].is_ascii_alphanumeric() || !starts_word(text, start) {
             continue;
         }
-        let (rule, body) = formats[format];
-        let rest = &text[prefix.end()..];
-        let length = match body {
-            Body::AtLeast(least, symbols) => key_length(rest, least, symbols),
-            Body::AwsKeyId => aws_key_id_length(rest),
-            Body::Jwt => {
-                read_to[format] = prefix.end() + run(rest, "-_").len();
-                jwt_length(rest)
-            }
+        let formats = by_opening.get(opening).into_iter().flatten();
+        let Some((format, end)) = formats
+            .filter(|format| text[start..].starts_with(format.prefix))
+            .find_map(|format| Some((format, search.key_end(format, start)?)))
+        else {
+            continue;
         };
-        let Some(length) = length else { continue };
-        let end = prefix.end() + length;
-        read_to[format] = end;
-        let start = match rule {
-            // Only the part of a webhook's URL after the prefix is secret.
-            "slack-webhook" => prefix.end(),
-            // A rotating token has a second prefix before its own.
-            "slack-token" => text[..start]
-                .strip_suffix("xoxe.")
-                .map(str::len)
-                .filter(|&at| starts_word(text, at))
-                .unwrap_or(start),
-            _ => start,
-        };
-        found.push(Finding { rule, range: start..end });
-        if matches!(body, Body::AwsKeyId) {
+        found.push(Finding { rule: format.rule, range: key_start(text, format, start)..end });
+        if matches!(format.body, Body::AwsKeyId) {
             found.extend(
                 aws_secret_after(text, end).map(|range| Finding { rule: AWS_SECRET, range }),
             );
         }
     }
+    found.extend(text.match_indices("Q~").filter_map(|(at, _)| azure_secret_around(text, at)));
+    found.extend(text.match_indices(":A").filter_map(|(at, _)| telegram_token_around(text, at)));
     found
 }
 
-fn key_length(rest: &str, least: usize, symbols: &str) -> Option<usize> {
-    let start = run(head(rest, least), symbols);
-    (start.len() == least && !judge::is_placeholder(start) && !judge::is_phrase(start))
-        .then(|| run(rest, symbols).trim_end_matches('.').len())
+/// How far the text has been read, so that repeated prefixes cannot make the scan quadratic.
+struct Search<'t> {
+    text: &'t str,
+    /// Where the last key of each alphabet ended. One that starts inside it would end there too.
+    run_ends: FxHashMap<&'static str, usize>,
+    jwt_read_to: usize,
+}
+
+impl Search<'_> {
+    /// Returns the end of the key whose prefix is at `start`, if it is a new one.
+    fn key_end(&mut self, format: &Format, start: usize) -> Option<usize> {
+        let body = start + format.prefix.len();
+        let rest = &self.text[body..];
+        let is_issued = |key: &str| {
+            !(judge::is_placeholder(key)
+                || (format.prefix.len() <= SHORT_PREFIX && judge::is_camel_case(key)))
+        };
+        let length = match format.body {
+            Body::AtLeast(least, symbols) => {
+                let opening = run(head(rest, least), symbols);
+                let is_new = self.run_ends.get(symbols).is_none_or(|end| body > *end);
+                if opening.len() < least
+                    || !is_new
+                    || judge::is_phrase(opening)
+                    || !is_issued(opening)
+                {
+                    return None;
+                }
+                let whole = run(rest, symbols);
+                self.run_ends.insert(symbols, body + whole.len());
+                whole.trim_end_matches('.').len()
+            }
+            Body::Shape(shape) => {
+                let key = &rest[..shape_length(rest, shape)?];
+                let is_phrase = shape.contains('u') && judge::is_phrase(key);
+                (is_issued(key) && !is_phrase).then_some(key.len())?
+            }
+            Body::AwsKeyId => aws_key_id_length(rest)?,
+            Body::Jwt if start < self.jwt_read_to => return None,
+            Body::Jwt => {
+                let length = jwt_length(rest);
+                self.jwt_read_to = body + length.unwrap_or_else(|| run(rest, "-_").len());
+                length?
+            }
+        };
+        Some(body + length)
+    }
+}
+
+/// Returns where the secret starts, given where its prefix does.
+fn key_start(text: &str, format: &Format, prefix: usize) -> usize {
+    let before = &text[..prefix];
+    match format.rule {
+        // Only the part of a webhook's URL after the prefix is secret.
+        rule if rule.ends_with("-webhook") => prefix + format.prefix.len(),
+        // A rotating token has a second prefix before its own.
+        "slack-token" => before
+            .strip_suffix("xoxe.")
+            .map(str::len)
+            .filter(|&at| starts_word(text, at))
+            .unwrap_or(prefix),
+        // The mark follows the token's id.
+        "terraform-token" => before
+            .strip_suffix('.')
+            .map_or(prefix, |id| id.len() - count_back(id, 14, u8::is_ascii_alphanumeric)),
+        _ => prefix,
+    }
+}
+
+/// Counts the bytes of `class` that end `text`, up to `most`.
+fn count_back(text: &str, most: usize, class: fn(&u8) -> bool) -> usize {
+    text.bytes().rev().take(most).take_while(class).count()
+}
+
+/// Returns the length of the word that starts `text`, if it has this [`Body::Shape`].
+fn shape_length(text: &str, shape: &str) -> Option<usize> {
+    let mut rest = text;
+    for part in shape.split_inclusive(['-', '_', '.']) {
+        let (class, part) = part.split_at(1);
+        let (count, separator) = part.split_at(run(part, "").len());
+        let (piece, after) = rest.split_at_checked(count.parse().ok()?)?;
+        let belongs = |byte: u8| match class {
+            "h" => byte.is_ascii_hexdigit(),
+            "c" => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
+            _ => byte.is_ascii_alphanumeric() || (class == "u" && matches!(byte, b'-' | b'_')),
+        };
+        rest = after.strip_prefix(separator).filter(|_| piece.bytes().all(belongs))?;
+    }
+    (!rest.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(text.len() - rest.len())
+}
+
+/// Finds a Microsoft Entra client secret, whose mark follows three characters and a digit.
+fn azure_secret_around(text: &str, mark: usize) -> Option<Finding> {
+    const SYMBOLS: &str = "-_.~";
+    let opening = text.get(mark.checked_sub(4)?..mark)?;
+    let rest = run(head(&text[mark + 2..], 34), SYMBOLS);
+    let is_secret = run(opening, SYMBOLS) == opening
+        && opening.ends_with(|c: char| c.is_ascii_digit())
+        && rest.len() >= 31
+        && !judge::is_placeholder(rest);
+    is_secret
+        .then(|| Finding { rule: "azure-client-secret", range: mark - 4..mark + 2 + rest.len() })
+}
+
+/// Finds a Telegram bot's token, whose mark follows the bot's number.
+fn telegram_token_around(text: &str, colon: usize) -> Option<Finding> {
+    let digits = Some(count_back(&text[..colon], 16, u8::is_ascii_digit)).filter(|it| *it >= 8)?;
+    let rest = &text[colon + 1..];
+    let key = &rest[..shape_length(rest, "u35")?];
+    (!judge::is_placeholder(key) && !judge::is_phrase(key) && !judge::is_camel_case(key))
+        .then(|| Finding { rule: "telegram-token", range: colon - digits..colon + 1 + key.len() })
 }
 
 fn aws_key_id_length(rest: &str) -> Option<usize> {

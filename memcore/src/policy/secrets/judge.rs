@@ -1,6 +1,6 @@
 //! Heuristics that distinguish generated values from words, references and placeholders.
 
-use super::{REDACTION, run};
+use super::{REDACTION, run, samples};
 
 /// Parts of the examples in vendors' manuals and in standards.
 const DOCUMENTED: &[&str] = &[
@@ -21,6 +21,7 @@ const FILLERS: &[&str] = &[
     "placeholder",
     "changeme",
     "redacted",
+    "deadbeef",
     "xxxxx",
     "00000000",
     "12345678",
@@ -69,12 +70,13 @@ pub(super) fn is_documented(value: &str) -> bool {
     DOCUMENTED.iter().any(|example| value.contains(example))
 }
 
-/// Returns true if `value` is a known example or holds a filler.
+/// Returns true if `value` is a known example, holds a filler, or was typed by counting.
 pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     FILLERS.iter().any(|filler| lower.contains(filler))
         || value.as_bytes().chunk_by(u8::eq).any(|same| same.len() >= 10)
         || is_documented(value)
+        || samples::is_counted(value)
 }
 
 /// Returns true if `value` says where a secret is kept: a variable, a template slot, a call or a
@@ -132,6 +134,18 @@ pub(super) fn is_words(value: &str) -> bool {
         let is_pronounceable = has_vowels && pronounceable_letters(piece) + 2 >= letters;
         numbers <= 1 && (is_abbreviation || is_camel_case || is_pronounceable)
     })
+}
+
+/// Returns true if `value` is mostly syllables, as in `parseHTTPResponseV2`. Unlike [`is_words`],
+/// it allows for acronyms.
+pub(super) fn is_camel_case(value: &str) -> bool {
+    let syllables =
+        || value.split(|c: char| !c.is_ascii_lowercase()).filter(|letters| letters.len() >= 3);
+    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
+    has_upper(value)
+        && numbers.count() <= 1
+        && syllables().all(|letters| count(letters, is_vowel) > 0)
+        && syllables().map(str::len).sum::<usize>() * 5 >= value.len() * 3
 }
 
 fn is_vowel(letter: &u8) -> bool {

@@ -5,9 +5,12 @@
 //! it will not read again.
 
 mod assigned;
+mod command;
+mod formats;
 mod issued;
 mod judge;
 mod private_key;
+mod samples;
 #[cfg(test)]
 mod tests;
 mod url;
@@ -44,6 +47,7 @@ fn candidates(text: &str) -> Vec<Finding> {
     found.extend(issued::find(text));
     found.extend(url::find(text));
     found.extend(assigned::find(text));
+    found.extend(command::find(text));
     found
 }
 

@@ -1,28 +1,6 @@
 //! Passwords in URLs.
 
-use super::{Finding, REDACTION, judge};
-
-/// Placeholder passwords common in manuals and local set-ups. Other words count as real passwords.
-const PLACEHOLDERS: &[&str] = &[
-    "admin",
-    "bar",
-    "dev",
-    "guest",
-    "key",
-    "mysql",
-    "p",
-    "pass",
-    "postgres",
-    "pw",
-    "pwd",
-    "root",
-    "test",
-    "x",
-    "xx",
-    "xxx",
-    "xxxx",
-    "x-oauth-basic",
-];
+use super::{Finding, REDACTION, samples};
 
 pub(super) fn find(text: &str) -> Vec<Finding> {
     // Some JSON writers escape slashes.
@@ -44,22 +22,10 @@ fn password_at(text: &str, start: usize) -> Option<Finding> {
         || user.contains(['?', '['])
         || authority.contains(REDACTION)
         || password == user
-        || is_placeholder_password(password)
+        || samples::stands_for_a_password(password)
     {
         return None;
     }
     let start = start + user.len() + 1;
     Some(Finding { rule: "url-password", range: start..start + password.len() })
-}
-
-fn is_placeholder_password(password: &str) -> bool {
-    let lower = password.to_ascii_lowercase();
-    !password.contains(|c: char| c.is_ascii_alphanumeric())
-        || PLACEHOLDERS.contains(&lower.as_str())
-        || ["password", "passwd", "_pass", "secret", "token", "_key"]
-            .iter()
-            .any(|it| lower.ends_with(it))
-        || password == "%s"
-        || judge::is_reference(password)
-        || judge::is_placeholder(password)
 }

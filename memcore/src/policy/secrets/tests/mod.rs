@@ -1,5 +1,7 @@
 //! Keys are generated at run time, and `~` splits their prefixes, so that secret scanners do not
-//! flag this file.
+//! flag this file. `≈` stands for a real `~`.
+
+mod issuers;
 
 use fastrand::Rng;
 
@@ -53,12 +55,37 @@ const IN_CONTEXT: &[(&str, &str, &str)] = &[
     ("assigned-secret", "/feed?access_token=§&page=2", "«a24»"),
     ("assigned-secret", "env['TOKEN'] = '§'", "«a200»"),
     ("assigned-secret", "<password>§</password>", "«a8»é«a12»"),
+    ("discord-webhook", "https://disc~ord.com/api/webhooks/§", "«d19»/«u68»"),
+    ("teams-webhook", "https://shop.webhook.off~ice.com/webhookb2/§", "«h32»@«h32»/In/«h32»/«h32»"),
+    ("assigned-secret", "数据库密码：§", "«a16»"),
+    ("assigned-secret", "生产库的密码是§，别外传", "«a16»"),
+    ("assigned-secret", "密碼（正式）：「§」", "«p16»"),
+    ("assigned-secret", "账号 deploy 密码§。", "«a16»"),
+    ("assigned-secret", "访问令牌为 §", "«h32»"),
+    ("assigned-secret", "パスワードは§です", "«a16»"),
+    ("assigned-secret", "비밀번호: §", "«a16»"),
+    ("assigned-secret", "Пароль: §", "«a16»"),
+    ("assigned-secret", "Das Datenbankpasswort ist §.", "«a16»"),
+    ("assigned-secret", "Mot de passe\u{a0}: §", "«a16»"),
+    ("assigned-secret", "machine git.example.com login deploy password §", "«a16»"),
+    ("assigned-secret", "machine example.com\r\n\tlogin ci\r\n\tpassword §\r\n", "«h40»"),
+    ("assigned-secret", "Sign in as deploy with password §.", "«a16»"),
+    ("assigned-secret", "password: §", "«a6»abc123«a8»"),
+    ("assigned-secret", "password: §", "Acme123!"),
+    ("command-password", "curl -u deploy:§ https://example.com", "«a16»"),
+    ("command-password", "Run `curl -sSu deploy:§`.", "«a16»"),
+    ("command-password", "curl -H 'Cookie: a=b; c=d' \\\r\n  --user \"me@work:§\" x", "«p16»"),
+    ("command-password", "curl -u §: https://example.com", "«a32»"),
+    ("command-password", "用curl -udeploy:§下载", "«a16»"),
+    ("command-password", "mysqldump -u root -p§ shop", "«a16»"),
+    ("command-password", "sshpass -p '§' ssh -p 222222 host", "«a16»"),
 ];
 
 /// Replaces each marker such as `«a20»` with random characters: here, 20 from alphabet `a`.
 fn draw(rng: &mut Rng, template: &str) -> String {
     let mut text = String::new();
-    for (index, part) in template.replace('~', "").split(['«', '»']).enumerate() {
+    for (index, part) in template.replace('~', "").replace('≈', "~").split(['«', '»']).enumerate()
+    {
         if index % 2 == 0 {
             text += part;
             continue;
@@ -69,6 +96,8 @@ fn draw(rng: &mut Rng, template: &str) -> String {
             "u" => format!("{ALNUM}-_"),
             "p" => format!("{ALNUM}!@#$%^&*"),
             "c" => format!("{}234567", &ALNUM[..26]),
+            "w" => ALNUM[..52].to_owned(),
+            "l" => ALNUM[26..].to_owned(),
             "d" => ALNUM[52..].to_owned(),
             _ => format!("{}abcdef", &ALNUM[52..]),
         };
@@ -175,6 +204,47 @@ fn talk_of_secrets_is_left_alone() {
     ] {
         let text = draw(&mut rng, template);
         assert_eq!(redact(&text), text);
+    }
+}
+
+#[test]
+fn samples_and_lookalikes_are_left_alone() {
+    let mut rng = Rng::with_seed(5);
+    for template in [
+        "log in with password: Welcome123",
+        "password: Test1234! password=SecurePass123! pwd: P@ssw0rd1 password: Admin@123",
+        "password: 'TestUser2031!' postgres://app:test123@localhost 密码：Password123",
+        "api_key: abc123def456ghi789 token=a1b2c3d4e5f6a7b8 secret: xyz789abc123",
+        "s~k-abc123def456ghi789jkl012mno345pqr678stu901vwx234",
+        "gh~p_aBc123dEf456gHi789jKl012mNo345pQr678 h~f_aBcDeFgHiJkLmNoPqRsTuVwXyZaBcDeFgH",
+        "curl -u user:password, curl -u \"$USER:$TOKEN2\" x, curl -u me:<app-password> x",
+        "curl -u admin:admin123 x\ncurl --user-agent bot:«a12» x\ncurl -u me:${PW_2} x",
+        "curl x && docker run -u app:staff2 x\nmysql -p shop2031\nmongod -p 27017:27017",
+        "machine example.com login me password <token>, the login page password reset",
+        "密码：见保险库。密码是 bcrypt 哈希，密钥 mcp_secrets.json，密码学 «a16»",
+        "npm_config_registry hf_hub_download hf_AutoModelForSequenceClassificationWithHead",
+        "s.handleHTTPRequestWithTLS re_compiled_patternForAllMatchingLines path«h40» SKU«d31»",
+        "xai-grok-models-are-listed-in-the-console-under-the-team-settings-and-then-under-models",
+        "sha256:«h64» 4b1d«h36» pk_~live_«a24»",
+    ] {
+        let text = draw(&mut rng, template);
+        assert_eq!(redact(&text), text);
+    }
+}
+
+/// A scan that read to the end from each of these starts would not finish.
+#[test]
+fn a_long_run_of_starts_is_scanned() {
+    let key = draw(&mut Rng::with_seed(6), "gl~pat-«a20»-");
+    for (start, findings) in [
+        (key.as_str(), 1),
+        ("eyJa-", 0),
+        ("curl -u a ", 0),
+        ("mysql'", 0),
+        ("密码 ", 0),
+        ("1Q~", 1),
+    ] {
+        assert_eq!(scan(&start.repeat((1 << 19) / start.len())).len(), findings, "{start}");
     }
 }
 
