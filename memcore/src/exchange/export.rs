@@ -7,6 +7,7 @@ use std::path::Path;
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::index::{self, GeneratedIndex};
+use super::manifest::{Entry, MANIFEST, Manifest};
 use super::{ExportReport, INDEX, Skipped, encoding, file_error, folder_error, walk};
 use crate::api::Memory;
 use crate::ledger::{View, ViewIndex};
@@ -17,15 +18,20 @@ use crate::model::{
 use crate::storage::files;
 
 const LARGEST_FILE: usize = 2 * limits::TEXT_BYTES_CEILING + 2;
+/// The Markdown files that coding agents load as instructions, by their names alone.
+const INSTRUCTION_FILES: [&str; 7] =
+    ["agent", "agents", "claude", "copilot-instructions", "gemini", "qwen", "skill"];
 
 impl Memory {
     /// Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
+    /// Their fields and untrusted marks go in `.memcore.jsonl`, which an import reads.
     ///
     /// It writes nothing outside the folder. A file that someone has changed is left alone and
-    /// reported: import it to keep the change, or delete it to lose it.
+    /// reported: import it to keep the change, or delete it to lose it. A record whose file would
+    /// be taken for a program's settings, or for instructions, is reported and left out.
     ///
     /// # Errors
-    /// `InvalidInput` or `Storage` if the folder cannot be made.
+    /// `InvalidInput` or `Storage` if the folder cannot be made, or its `.memcore.jsonl` read.
     pub fn export_dir(
         &self,
         folder: impl AsRef<Path>,
@@ -40,8 +46,10 @@ impl Memory {
         let earlier = walk::read_text(&root, INDEX, limits::TEXT_BYTES_CEILING)
             .ok()
             .and_then(|file| GeneratedIndex::read(&file.text));
+        let manifest = Manifest::read(&root, "")?;
         self.with_view(|view| {
-            Export { view: &view, slot, root, earlier, report: ExportReport::default() }.run()
+            Export { view: &view, slot, root, earlier, manifest, report: ExportReport::default() }
+                .run()
         })
     }
 }
@@ -51,29 +59,37 @@ struct Export<'a> {
     slot: ViewIndex,
     root: Dir,
     earlier: Option<GeneratedIndex>,
+    /// The manifest as it is in the folder.
+    manifest: Manifest,
     report: ExportReport,
 }
 
 impl Export<'_> {
     fn run(mut self) -> Result<ExportReport> {
-        let records = self.view.list(&Filter::new(), Some(self.slot))?;
+        let records = self.exportable()?;
         let live: BTreeSet<_> = records.iter().map(Record::path).collect();
-        let earlier_paths =
-            self.earlier.as_ref().map(|earlier| earlier.paths.clone()).unwrap_or_default();
-        for path in earlier_paths
-            .iter()
-            .filter(|path| !live.contains(path.as_str()) && RecordPath::parse(path).is_ok())
-        {
-            self.sync_file(path, None, None)?;
+        let mut manifest = self.manifest.clone();
+        let listed = self.earlier.iter().flat_map(|earlier| &earlier.paths);
+        let earlier_paths: BTreeSet<_> = listed.chain(manifest.0.keys()).cloned().collect();
+        for path in earlier_paths.iter().filter(|path| !live.contains(path.as_str())) {
+            let is_gone = path == INDEX
+                || RecordPath::parse(path).is_err()
+                || self.sync_file(path, None, None)?;
+            // An untrusted file keeps its mark for as long as it stays.
+            if is_gone || manifest.0.get(path).is_some_and(|entry| !entry.untrusted) {
+                manifest.0.remove(path);
+            }
         }
         for record in &records {
             let file_encoding =
                 record.version.fields().map(|fields| fields.encoding).unwrap_or_default();
-            self.sync_file(
-                record.path(),
-                Some(&encoding::encode(record.text(), file_encoding)),
-                Some(record.at()),
-            )?;
+            let bytes = encoding::encode(record.text(), file_encoding);
+            if self.sync_file(record.path(), Some(&bytes), Some(record.at()))? {
+                manifest.0.extend(Entry::of(record).map(|entry| (record.path().into(), entry)));
+            }
+        }
+        if let Err(cause) = self.save(manifest)? {
+            self.report.skipped.push(Skipped::new(MANIFEST, &file_error(cause)));
         }
         // If the scope has its own `MEMORY.md` record, do not replace it with a generated index.
         if !live.contains(INDEX) {
@@ -85,17 +101,47 @@ impl Export<'_> {
         Ok(self.report)
     }
 
-    /// Writes `bytes` to the file, or removes it for `None`. A file with changes that are not in
-    /// the store is skipped and reported.
+    /// Returns the records that may be written, and reports the others. The untrusted ones are
+    /// marked in the manifest first, so that no crash leaves their files unmarked.
+    fn exportable(&mut self) -> Result<Vec<Record>> {
+        let mut records = self.view.list(&Filter::new(), Some(self.slot))?;
+        self.leave_out(&mut records, refusal);
+        let mut marked = self.manifest.clone();
+        for record in records.iter().filter(|record| record.untrusted()) {
+            marked.0.extend(Entry::of(record).map(|entry| (record.path().into(), entry)));
+        }
+        if let Err(cause) = self.save(marked)? {
+            let error = file_error(cause).about(&format!("its mark cannot be put in {MANIFEST}"));
+            self.leave_out(&mut records, |record| record.untrusted().then(|| error.clone()));
+        }
+        Ok(records)
+    }
+
+    fn leave_out(&mut self, records: &mut Vec<Record>, why: impl Fn(&Record) -> Option<Error>) {
+        records.retain(|record| {
+            let skipped = why(record).map(|error| Skipped::new(record.path(), &error));
+            skipped.map(|skipped| self.report.skipped.push(skipped)).is_none()
+        });
+    }
+
+    fn save(&mut self, manifest: Manifest) -> Result<io::Result<()>> {
+        if manifest == self.manifest {
+            return Ok(Ok(()));
+        }
+        Ok(self.overwrite(MANIFEST, &manifest.to_bytes(), None)?.map(|()| self.manifest = manifest))
+    }
+
+    /// Writes `bytes` to the file, or removes it for `None`, and returns true. A file with changes
+    /// that are not in the store is skipped and reported.
     fn sync_file(
         &mut self,
         path: &str,
         bytes: Option<&[u8]>,
         modified: Option<Timestamp>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let outcome = match (self.existing(path), bytes) {
             (Err(error), _) => Err(error),
-            (Ok(None), None) => return Ok(()),
+            (Ok(None), None) => return Ok(true),
             (Ok(None), Some(bytes)) => self
                 .create(path, bytes, modified)
                 .map_err(file_error)
@@ -113,11 +159,12 @@ impl Export<'_> {
                 self.remove(path).map_err(file_error).map(|()| &mut self.report.removed)
             }
         };
+        let is_synced = outcome.is_ok();
         match outcome {
             Ok(paths) => paths.push(path.to_owned()),
             Err(error) => self.report.skipped.push(Skipped::new(path, &error)),
         }
-        Ok(())
+        Ok(is_synced)
     }
 
     fn existing(&self, path: &str) -> Result<Option<Vec<u8>>> {
@@ -193,4 +240,28 @@ impl Export<'_> {
             .for_each(drop);
         Ok(())
     }
+}
+
+/// Returns why a record must not become a file. The folder may be one that programs obey.
+fn refusal(record: &Record) -> Option<Error> {
+    let path = record.path();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    // On Windows, `GIT~1` is another name for `.git`.
+    let is_hidden = walk::is_hidden(name, false)
+        || folders.split('/').any(|folder| walk::is_hidden(folder, true))
+        || (cfg!(windows) && path.contains("~1"));
+    // Some file systems ignore case, and final dots and spaces.
+    let plain = name.trim_end_matches(['.', ' ']).to_lowercase();
+    let is_obeyed = name == INDEX
+        || (folders.is_empty() && plain.eq_ignore_ascii_case(INDEX))
+        || (plain.ends_with(".md")
+            && plain.split('.').next().is_some_and(|stem| INSTRUCTION_FILES.contains(&stem)));
+    let cause = if is_hidden {
+        "its path is hidden, so a program could take it for its settings"
+    } else if is_obeyed && record.untrusted() {
+        "it is untrusted, and agents load a file of this name as instructions"
+    } else {
+        return None;
+    };
+    Some(Error::denied(cause).with_hint("give the record another path"))
 }

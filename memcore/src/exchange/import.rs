@@ -1,11 +1,14 @@
 //! Importing a folder.
 
 use std::path::Path;
+use std::time::Duration;
 
 use cap_std::fs::Dir;
 
 use super::candidates::{Candidate, Reader};
-use super::{INDEX, ImportReport, Skipped, folder_error, walk};
+use super::manifest::{Entry, MANIFEST};
+use super::provenance::Provenance;
+use super::{INDEX, ImportReport, Skipped, dates, folder_error, walk};
 use crate::api::{Memory, catch_panic};
 use crate::ledger::gate::{self, Beforehand};
 use crate::ledger::plan::correct::{Remember, Supersede};
@@ -14,6 +17,9 @@ use crate::model::frontmatter::Frontmatter;
 use crate::model::{
     Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp,
 };
+
+/// A bare date is read as UTC, so today's may lie this far ahead.
+const LARGEST_ZONE_OFFSET: Duration = Duration::from_secs(14 * 3600);
 
 enum Outcome {
     Added,
@@ -26,13 +32,14 @@ enum Outcome {
 impl Memory {
     /// Imports a Claude Code memory folder into `scope`, or home. Each file becomes a record at its
     /// path within the folder. An index gives missing summaries, and its own facts become records
-    /// under `MEMORY/`.
+    /// under `MEMORY/`. The files of an export get their fields and untrusted marks back.
     ///
     /// It can be repeated: a changed file becomes a new version, and a stale one never undoes a
     /// later change in the store. A file that cannot be taken is reported, and the rest go in.
     ///
     /// # Errors
-    /// `NotFound` if there is no such folder. If the store fails part way, import again.
+    /// `NotFound` if there is no such folder, and `InvalidInput` if an export's `.memcore.jsonl` is
+    /// damaged. If the store fails part way, import again.
     pub fn import_dir(
         &self,
         folder: impl AsRef<Path>,
@@ -53,8 +60,12 @@ impl Memory {
         let slot = self.actor.slot_or_home(scope.into())?;
         let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
             .map_err(|cause| folder_error(folder, cause))?;
-        let mut import = Import { memory: self, slot, report: ImportReport::default() };
-        catch_panic(|| import.run(&root, &mut progress))?;
+        let mut report = ImportReport::default();
+        let mut files = walk::files(&root, &mut report.skipped);
+        let provenance = catch_panic(|| Provenance::read(&root, &files))?;
+        files.retain(|path| path.rsplit('/').next() != Some(MANIFEST));
+        let mut import = Import { memory: self, slot, provenance, report };
+        catch_panic(|| import.run(&root, &files, &mut progress))?;
         import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(import.report)
     }
@@ -63,15 +74,20 @@ impl Memory {
 struct Import<'a> {
     memory: &'a Memory,
     slot: ViewIndex,
+    provenance: Provenance,
     report: ImportReport,
 }
 
 impl Import<'_> {
-    fn run(&mut self, root: &Dir, progress: &mut dyn FnMut(usize, usize)) -> Result<()> {
+    fn run(
+        &mut self,
+        root: &Dir,
+        files: &[String],
+        progress: &mut dyn FnMut(usize, usize),
+    ) -> Result<()> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
-        let files = walk::files(root, &mut self.report.skipped);
-        for path in &files {
-            if self.is_index(path, &files)? {
+        for path in files {
+            if self.is_index(path, files)? {
                 indexes.push(path.as_str());
             } else {
                 topics.push(path.as_str());
@@ -88,9 +104,14 @@ impl Import<'_> {
     }
 
     /// Returns true if `path` should be parsed as an index. A `MEMORY.md` that the scope holds as a
-    /// record, as the memory tool writes it, is an ordinary file. So is a `memory.md` beside or
-    /// below a `MEMORY.md`, which is a note about memory.
+    /// record, as the memory tool writes it, or that was exported from one, is an ordinary file. So
+    /// is a `memory.md` beside or below a `MEMORY.md`, which is a note about memory.
     fn is_index(&self, path: &str, sorted_files: &[String]) -> Result<bool> {
+        if self.provenance.entry(path).is_some() {
+            return Ok(false);
+        } else if self.provenance.is_generated_index(path) {
+            return Ok(true);
+        }
         let name = path.rsplit('/').next().unwrap_or_default();
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]).chain([""]);
         let has_the_name = name == INDEX
@@ -121,7 +142,8 @@ impl Import<'_> {
         })?;
         for (Candidate { path, file, .. }, outcome) in batch.into_iter().zip(outcomes) {
             if let Ok(Outcome::Added | Outcome::Updated | Outcome::Proposed) = outcome {
-                let unread = Frontmatter::read(&file.text).unread;
+                let Frontmatter { mut unread, at, dated, .. } = Frontmatter::read(&file.text);
+                unread.extend(dated.err().filter(|_| at.is_none()));
                 self.report
                     .unread_fields
                     .extend(unread.iter().map(|error| Skipped::new(&path, error)));
@@ -149,13 +171,7 @@ impl Import<'_> {
             Ok(replaces) => replaces,
             Err(outcome) => return Ok(outcome),
         };
-        let draft = Draft {
-            hook: candidate.hook(!past.is_empty()),
-            at: front.at.or(candidate.file.modified),
-            encoding: Some(candidate.file.encoding),
-            origin: Origin::Imported,
-            ..Draft::new(&candidate.file.text).scope(actor.places[self.slot].scope.kind())
-        };
+        let draft = self.draft(candidate, &front, replaces.as_ref(), !past.is_empty());
         let (verb, outcome): (Box<dyn Verb>, _) = match &replaces {
             Some(old) => (Box::new(Supersede(old.into(), draft)), Outcome::Updated),
             None => (Box::new(Remember(draft.path(&candidate.path))), Outcome::Added),
@@ -169,6 +185,72 @@ impl Import<'_> {
             _ if replaces.is_some_and(|old| old.id() == record.id()) => Outcome::Unchanged,
             _ => outcome,
         })
+    }
+
+    fn draft(
+        &self,
+        candidate: &Candidate,
+        front: &Frontmatter,
+        replaces: Option<&Record>,
+        has_a_past: bool,
+    ) -> Draft {
+        let Candidate { path, file, .. } = candidate;
+        let draft = Draft {
+            hook: candidate.hook(has_a_past),
+            at: front.at.or_else(|| self.stated_date(path, front, replaces)).or(file.modified),
+            encoding: Some(file.encoding),
+            origin: Origin::Imported,
+            untrusted: self.provenance.distrusts(path),
+            ..Draft::new(&file.text).scope(self.memory.actor.places[self.slot].scope.kind())
+        };
+        match (self.provenance.entry(path), replaces) {
+            (Some(entry), _) if entry.describes(&file.text) => entry.restore(draft).path(path),
+            (Some(entry), None) => entry.bequeath(draft, front),
+            // Only its line in the index has changed, and that may have been its summary.
+            (_, Some(old)) if old.text() == file.text => {
+                let summary = draft.hook.clone().filter(|_| front.summary.is_none());
+                Draft { summary, at: None, ..draft }
+            }
+            _ => draft,
+        }
+    }
+
+    /// Returns the date that a file gives itself, in its frontmatter or its name. An edit is not
+    /// dated by what dated the old text, and a date in the future is that of a plan.
+    fn stated_date(
+        &self,
+        path: &str,
+        front: &Frontmatter,
+        replaces: Option<&Record>,
+    ) -> Option<Timestamp> {
+        let latest = self.memory.store.now() + LARGEST_ZONE_OFFSET;
+        let stated = |front: &Frontmatter| {
+            let mut dates = front.dated.iter().flatten().copied().chain(dates::date_in(path));
+            dates.find(|date| *date <= latest)
+        };
+        stated(front).filter(|date| {
+            replaces.is_none_or(|old| stated(&Frontmatter::read(old.text())) != Some(*date))
+        })
+    }
+
+    /// Returns the manifest's entry for a file that is still as it was exported.
+    fn exported<'a>(&'a self, candidate: &'a Candidate) -> Option<&'a Entry> {
+        self.provenance.entry(&candidate.path).filter(|entry| entry.describes(&candidate.file.text))
+    }
+
+    /// Returns true if the folder says something new of a file whose text `record` already has.
+    fn has_new_fields(&self, candidate: &Candidate, record: &Record) -> bool {
+        let is_imported = record.origin() == Origin::Imported;
+        match self.exported(candidate) {
+            Some(entry) => {
+                (is_imported || entry.committed > record.committed())
+                    && !entry.has_the_fields_of(record)
+            }
+            None => candidate.hook(true).is_some_and(|hook| {
+                let stored = record.version.fields().and_then(|fields| fields.hook.as_deref());
+                is_imported && ![stored, record.summary()].contains(&Some(hook.as_str()))
+            }),
+        }
     }
 
     /// Compares the file with its path's history. The inner result is the record to replace, if
@@ -190,7 +272,12 @@ impl Import<'_> {
         };
         let is_head = last.scoped_head().is_some();
         if is_head && last.record.text().trim_start_matches('\u{feff}') == candidate.file.text {
-            return Ok(Err(Outcome::Unchanged));
+            let is_news = view.is_live(head) && self.has_new_fields(candidate, &last.record);
+            return Ok(if is_news {
+                Ok(Some(last.record.clone()))
+            } else {
+                Err(Outcome::Unchanged)
+            });
         }
 
         // Find when the path last changed other than by an import, and how many of its versions
@@ -202,8 +289,11 @@ impl Import<'_> {
             };
         // A hand edit does not update the frontmatter's `modified`, so if that is unchanged, use
         // the file's modification time.
-        let written = modified
-            .filter(|_| modified != Frontmatter::read(last.record.text()).at)
+        let modified = modified.filter(|_| modified != Frontmatter::read(last.record.text()).at);
+        let written = self
+            .exported(candidate)
+            .map(|entry| entry.committed)
+            .or(modified)
             .or(candidate.file.modified);
         let hash = Digest::of(candidate.file.text.as_bytes());
         let is_stale = match (

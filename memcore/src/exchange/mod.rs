@@ -1,10 +1,13 @@
 //! Import and export of Claude Code memory folders: topic files, and a `MEMORY.md` index.
 
 mod candidates;
+mod dates;
 mod encoding;
 mod export;
 mod import;
 mod index;
+mod manifest;
+mod provenance;
 mod report;
 mod walk;
 

@@ -4,6 +4,7 @@ use std::io::Read;
 
 use cap_std::fs::Dir;
 
+use super::manifest::MANIFEST;
 use super::{Skipped, encoding, file_error};
 use crate::model::{Encoding, Error, Result, Timestamp, limits};
 
@@ -13,7 +14,7 @@ pub(super) struct TextFile {
     pub(super) modified: Option<Timestamp>,
 }
 
-/// Returns the sorted paths of all files under the folder.
+/// Returns the sorted paths of all files under the folder, with any export's manifest.
 pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
     let mut files = Vec::new();
     let mut folders = vec![String::new()];
@@ -27,6 +28,7 @@ pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
         {
             let path = format!("{folder}{}", entry.file_name().to_string_lossy());
             match is_folder(root, &entry, &path) {
+                _ if entry.file_name() == MANIFEST => files.push(path),
                 Ok(true) => folders.push(path + "/"),
                 Ok(false) => files.push(path),
                 Err(error) => skipped.push(Skipped::new(&path, &error)),
@@ -37,13 +39,18 @@ pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
     files
 }
 
+/// Returns true for the names under which programs keep their settings, such as `.git`.
+pub(super) fn is_hidden(name: &str, is_folder: bool) -> bool {
+    name.starts_with('.') && (is_folder || !name.ends_with(".md"))
+}
+
 fn is_folder(root: &Dir, entry: &cap_std::fs::DirEntry, path: &str) -> Result<bool> {
     let name = entry
         .file_name()
         .into_string()
         .map_err(|_| Error::invalid("its name is not valid Unicode").with_hint("rename it"))?;
     let kind = entry.file_type().map_err(file_error)?;
-    if name.starts_with('.') && (kind.is_dir() || !name.ends_with(".md")) {
+    if is_hidden(&name, kind.is_dir()) {
         return Err(Error::invalid("it is hidden").with_hint("rename it if it is a memory"));
     }
     if kind.is_symlink() && !root.metadata(path).is_ok_and(|target| target.is_file()) {
@@ -80,7 +87,8 @@ pub(super) fn read_bytes(
 
 pub(super) fn read_text(root: &Dir, path: &str, max_text_bytes: usize) -> Result<TextFile> {
     // UTF-16 may take twice the bytes of the text that it holds.
-    let (bytes, modified) = read_bytes(root, path, 2 * max_text_bytes + 2)?;
+    let (bytes, modified) =
+        read_bytes(root, path, max_text_bytes.saturating_mul(2).saturating_add(2))?;
     let (text, encoding) = encoding::decode(&bytes)?;
     Ok(TextFile { text, encoding, modified })
 }

@@ -42,6 +42,12 @@ pub struct Draft {
     pub(crate) encoding: Option<Encoding>,
     #[serde(skip)]
     pub(crate) origin: Origin,
+    /// The fields that the text had where it was exported, in place of its frontmatter's.
+    #[serde(skip)]
+    pub(crate) exported: Option<Box<Fields>>,
+    /// Whether to ignore an expiry that has passed, since the writer expects to read the text back.
+    #[serde(skip)]
+    pub(crate) must_be_live: bool,
 }
 
 impl Draft {
@@ -137,6 +143,12 @@ impl Draft {
             Some((_, content)) => corrected_fields(content, &self.text, now),
             None => from_frontmatter(RecordPath::derived(fact), Frontmatter::read(&self.text), now),
         };
+        if let Some(exported) = &self.exported {
+            fields = Fields::clone(exported);
+        }
+        if self.must_be_live {
+            fields.expires = fields.expires.filter(|time| *time > now);
+        }
         if let Some(path) = &self.path {
             fields.path = RecordPath::parse(path)?;
         }

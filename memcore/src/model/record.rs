@@ -156,6 +156,15 @@ impl Record {
         self.version.fields()?.summary.as_deref()
     }
 
+    /// Returns its line in the index that it was imported with, unless its text or its summary says
+    /// the same.
+    pub(crate) fn index_line(&self) -> Option<&str> {
+        let hook = self.version.fields()?.hook.as_deref()?;
+        let is_repeated =
+            self.summary().into_iter().chain([self.text()]).any(|it| it.contains(hook));
+        (!is_repeated).then_some(hook)
+    }
+
     /// Returns the summary, or else the start of the text, on one line of at most `max_chars`.
     pub fn headline(&self, max_chars: usize) -> String {
         super::headline(self, max_chars)

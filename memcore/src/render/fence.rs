@@ -116,7 +116,12 @@ pub(crate) fn block(
     let body = frontmatter::body(record.text()).trim();
     let shown = if body.len() <= WHOLE_BYTES { body } else { excerpt.passage };
     let summary = record.summary().filter(|summary| !shown.contains(summary));
-    let text = summary.into_iter().chain([shown]).collect::<Vec<_>>().join("\n");
+    let text = summary
+        .into_iter()
+        .chain(record.index_line())
+        .chain([shown])
+        .collect::<Vec<_>>()
+        .join("\n");
     if shown.len() == body.len()
         && let (whole, true) = quote(&text, room)
     {
@@ -188,6 +193,7 @@ pub(crate) fn render_record(
             .summary()
             .filter(|summary| !record.text().contains(summary))
             .map(|summary| format!("summary: {summary}")),
+        record.index_line().map(|line| format!("line in the index: {line}")),
         (!record.triggers().is_empty())
             .then(|| format!("triggers: {}", serde_json::json!(record.triggers()))),
         (!record.evidence().is_empty())

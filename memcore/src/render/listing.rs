@@ -35,6 +35,7 @@ pub(crate) fn listed(
     Listed {
         line: Lines(format!("- {label} {}\n", fence::inline(&headline, chars))),
         is_whole: one_line(frontmatter::body(record.text()), chars + 1) == headline
+            && record.index_line().is_none()
             && record.evidence().is_empty(),
     }
 }

@@ -10,6 +10,7 @@ mod damage;
 mod delivery;
 mod erasure;
 mod export;
+mod export_fields;
 mod feed;
 mod freshness;
 mod frozen;

@@ -13,7 +13,19 @@ use outline::Node;
 
 use super::{Error, Evidence, Result, Timestamp, Trigger, When, limits, quoted};
 
-#[derive(Debug, Default)]
+/// The names under which note-taking programs date a file, latest event first.
+const DATES: &[&str] = &[
+    "updated",
+    "updated_at",
+    "last_updated",
+    "last_modified",
+    "lastmod",
+    "date",
+    "created",
+    "created_at",
+];
+
+#[derive(Debug)]
 pub(crate) struct Frontmatter {
     pub(crate) name: Option<String>,
     pub(crate) summary: Option<String>,
@@ -24,6 +36,8 @@ pub(crate) struct Frontmatter {
     pub(crate) expires: Option<When>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
+    /// Its other date, such as `created`, or why that cannot be read. Only an import uses it.
+    pub(crate) dated: Result<Option<Timestamp>>,
     /// The first error for each field that was present but was wholly or partly ignored.
     pub(crate) unread: Vec<Error>,
 }
@@ -73,6 +87,10 @@ impl Frontmatter {
                 limits::check("it", text.len(), limit, "bytes").map(|()| text.to_owned())
             }
         };
+        let mut dates = Reader::default();
+        let dated = DATES
+            .iter()
+            .find_map(|name| dates.first(name, words(std::slice::from_ref(name)), str::parse));
         let mut reader = Reader::default();
         Self {
             name: texts(&["name", "title"])
@@ -89,6 +107,7 @@ impl Frontmatter {
             expires: reader.first("expires", words(&["expires"]), str::parse),
             recheck_after: reader.first("recheck_after", words(&["recheck_after"]), str::parse),
             at: reader.first("modified", words(&["at", "modified"]), str::parse),
+            dated: dates.unread.pop().filter(|_| dated.is_none()).map_or(Ok(dated), Err),
             unread: reader.unread,
         }
     }
