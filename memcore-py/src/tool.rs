@@ -45,6 +45,11 @@ impl Tool {
         })
     }
 
+    /// Forgets every file of the home scope, and none in the mounts. They stay in the history.
+    fn _clear<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.handle.call(py, |tool| Ok(tool.clear()))
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(format!("<Tool of {}>", self.memory.bind(py).repr()?))
     }

@@ -129,6 +129,20 @@ def test_a_subclass_can_override_one_command(memory):
     assert memory.read("plan.md").text == "x"
 
 
+@pytest.mark.parametrize(
+    "clear",
+    [
+        lambda memory: MemoryTool(memory).clear_all_memory(),
+        lambda memory: asyncio.run(AsyncMemoryTool(memory).clear_all_memory()),
+    ],
+)
+def test_clearing_forgets_the_home_scope_alone(clear, memory):
+    memory.remember("mine", path="notes/mine.md")
+    memory.remember("ours", path="ours.md", scope="workspace")
+    assert clear(memory) == "All memory cleared"
+    assert [record.text for record in memory.list()] == ["ours"]
+
+
 def test_a_store_is_not_taken_for_a_memory(store):
     with pytest.raises(TypeError, match=r"store\.memory"):
         MemoryTool(store)

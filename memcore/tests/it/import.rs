@@ -222,3 +222,64 @@ fn the_line_of_an_export_does_not_describe_a_file_that_was_edited_since() {
     }
     assert_eq!(other.read("kept.md", None).unwrap().summary(), Some("A summary"));
 }
+
+#[test]
+fn a_file_is_dated_by_its_frontmatter_or_its_name() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let saved: Timestamp = "2025-06-01".parse().unwrap();
+    let files = [
+        ("2025-02-10.md", "", "2025-02-10"),
+        ("standup_2025_02_11-notes.md", "", "2025-02-11"),
+        ("log/2025/02/12.md", "", "2025-02-12"),
+        ("20250213.md", "", "2025-02-13"),
+        ("date.md", "date: 2025-02-14", "2025-02-14"),
+        ("2020-01-01.md", "Created: \"15 Feb 2025\"", "2025-02-15"),
+        ("both.md", "created: 2020-01-01\nupdated: 2025-02-16", "2025-02-16"),
+        ("modified.md", "date: soon\nmodified: 2025-02-17", "2025-02-17"),
+        ("plan-2099-01-01.md", "date: 2099-01-01", "2025-06-01"),
+        ("ticket-12340101.md", "", "2025-06-01"),
+        ("2025-13-45.md", "", "2025-06-01"),
+        ("ambiguous.md", "date: 01/02/2025", "2025-06-01"),
+    ];
+    let folder = folder_with(&[]);
+    for (path, front, _) in files {
+        put_at(folder.path(), path, &format!("---\n{front}\n---\nText"), saved);
+    }
+    let report = agent.import_dir(folder.path(), None).unwrap();
+    for (path, _, date) in files {
+        assert_eq!(agent.read(path, None).unwrap().at(), date.parse().unwrap(), "{path}");
+    }
+    let [unread] = &report.unread_fields[..] else { panic!("{report:?}") };
+    assert!(unread.path == "ambiguous.md" && unread.reason.contains("`date`"), "{unread:?}");
+
+    put_at(folder.path(), "date.md", "---\ndate: 2025-02-14\n---\nEdited", saved + DAY);
+    assert_eq!(agent.import_dir(folder.path(), None).unwrap().updated, ["date.md"]);
+    assert_eq!(agent.read("date.md", None).unwrap().at(), saved + DAY);
+}
+
+#[test]
+fn a_model_can_read_a_files_line_in_the_index() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let folder =
+        folder_with(&[("t.md", "---\ndescription: Releases\n---\nTag it."), ("u.md", "Bare.")]);
+    for day in ["Fridays", "Mondays"] {
+        let index = format!("- [T](t.md) — never ship on {day}\n- [U](u.md) — rest on {day}\n");
+        put(folder.path(), "MEMORY.md", index);
+        agent.import_dir(folder.path(), None).unwrap();
+        for (path, line) in [("t.md", "never ship"), ("u.md", "rest")] {
+            let line = format!("{line} on {day}");
+            let view = serde_json::json!({"command": "view", "path": format!("/memories/{path}")});
+            for shown in [
+                agent.render_record(&agent.read(path, None).unwrap(), 1).unwrap(),
+                agent.render(&agent.recall(line.as_str()).unwrap()),
+                agent.tool().run(&view).text,
+            ] {
+                assert!(shown.contains(&line), "{shown}");
+                assert_eq!(shown.contains("Fridays"), day == "Fridays", "{shown}");
+            }
+        }
+        assert_eq!(agent.import_dir(folder.path(), None).unwrap().unchanged.len(), 2);
+    }
+}

@@ -71,6 +71,7 @@ fn ranges_are_clamped_ignored_or_refused() {
         (json!([2, -1]), 2),
         (json!([-5, 2]), 2),
         (json!([3, 99]), 1),
+        (json!("[2, 3]"), 2),
         (json!([1]), 3),
         (json!("1-2"), 3),
         (json!([1.5, 2]), 3),
@@ -344,4 +345,55 @@ fn a_handle_with_no_home_has_only_its_mounts() {
     let tool = fixture.memory(Identity::new().workspace("shop")).tool();
     assert!(ok(&tool, view("/memories")).contains("/memories/@workspace/a.md"));
     assert!(fails(&tool, create("/memories/b.md", "b")).contains("/memories/@workspace"));
+}
+
+#[test]
+fn a_file_with_a_past_expiry_can_be_viewed() {
+    let (fixture, _, tool) = setup(&[]);
+    let path = "/memories/coupon.md";
+    for code in ["SPRING", "SUMMER"] {
+        ok(&tool, create(path, &format!("---\nexpires: 2020-01-01\n---\n{code}")));
+        assert!(ok(&tool, view(path)).ends_with(code));
+    }
+    ok(
+        &tool,
+        json!({"command": "str_replace", "path": path, "old_str": "2020-01-01", "new_str": "1d"}),
+    );
+    ok(&tool, view(path));
+    fixture.skip(2 * DAY);
+    fails(&tool, view(path));
+}
+
+#[test]
+fn a_long_listing_comes_in_pages() {
+    let (_fixture, agent, tool) = setup(&[]);
+    let names: Vec<_> = (0..3000).map(|number| format!("note-{number:04}.md")).collect();
+    remember_all(&agent, names.iter().map(|name| at(name, name)));
+    let ranged = |range| json!({"command": "view", "path": "/memories", "view_range": range});
+    let (mut listed, mut range) = (Vec::new(), Some(Value::Null));
+    while let Some(next) = range {
+        let page = ok(&tool, ranged(next));
+        assert!(page.chars().count() <= 16_000);
+        listed.extend(
+            page.lines().filter_map(|row| Some(row.split_once("\t/memories/")?.1.to_owned())),
+        );
+        range = page
+            .split_once("view_range ")
+            .map(|(_, next)| serde_json::from_str(next.trim_end_matches(".]")).unwrap());
+    }
+    assert_eq!(listed, names);
+    assert!(fails(&tool, ranged(json!([3001, -1]))).contains("3000 entries"));
+}
+
+#[test]
+fn clearing_forgets_the_home_scope_alone() {
+    let (_fixture, agent, tool) =
+        setup(&[("a.md", "a"), (".hidden/b.md", "b"), ("@workspace/c.md", "c")]);
+    let old = agent.read("a.md", None).unwrap();
+    assert_eq!(tool.clear().text, "All memory cleared");
+    assert_eq!((paths(&agent), agent.history(&old).unwrap().len()), (vec!["c.md".into()], 2));
+
+    agent.remember(at("d.md", "d")).unwrap();
+    assert!(agent.as_untrusted().tool().clear().text.contains("waiting for review"));
+    assert_eq!(paths(&agent), ["c.md", "d.md"]);
 }

@@ -52,6 +52,13 @@ def _run(tool: Tool, feed: Feed | None, command: object) -> str:
     return text
 
 
+def _clear(tool: Tool) -> str:
+    result = tool._clear()
+    if result.is_error:
+        raise ToolError(result.text)
+    return result.text
+
+
 class MemoryTool(BetaAbstractMemoryTool):
     """Serves the memory tool from `memory`. Make one for each conversation.
 
@@ -95,6 +102,10 @@ class MemoryTool(BetaAbstractMemoryTool):
     def rename(self, command: BaseModel) -> str:
         return self._answer(command)
 
+    def clear_all_memory(self) -> str:
+        """Forgets the home scope's files, and none in the mounts. They stay in the history."""
+        return _clear(self._tool)
+
 
 class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
     """As `MemoryTool`, for `AsyncAnthropic`. Commands run in a worker thread, so the event loop
@@ -136,3 +147,7 @@ class AsyncMemoryTool(BetaAsyncAbstractMemoryTool):
 
     async def rename(self, command: BaseModel) -> str:
         return await self._answer(command)
+
+    async def clear_all_memory(self) -> str:
+        """Forgets the home scope's files, and none in the mounts. They stay in the history."""
+        return await run_sync(_clear, self._tool)

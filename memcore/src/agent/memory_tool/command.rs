@@ -74,9 +74,10 @@ fn whole_number(value: &Value) -> Option<i64> {
 }
 
 /// Parses a `view_range`. Returns `None` if it is malformed, because the tool's contract ignores a
-/// malformed range.
+/// malformed range. Some models send the list as a string of JSON.
 fn range(value: &Value) -> Option<(i64, i64)> {
-    match value.as_array()?.as_slice() {
+    let parsed: Option<Value> = value.as_str().and_then(|json| serde_json::from_str(json).ok());
+    match parsed.as_ref().unwrap_or(value).as_array()?.as_slice() {
         [first, last] => Some((whole_number(first)?, whole_number(last)?)),
         _ => None,
     }

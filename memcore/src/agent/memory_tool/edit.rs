@@ -20,7 +20,7 @@ impl Tool {
             match location.file(&view)? {
                 Some(file) if self.has_seen(&file) => self.rewrite(commit, &file, text.to_owned()),
                 None if !location.is_folder(&view)? => {
-                    let draft = Draft::new(text).path(path.as_str()).scope(location.kind()?);
+                    let draft = file_draft(text).path(path.as_str()).scope(location.kind()?);
                     gate::submit(commit, &self.memory.actor, &Remember(draft))
                 }
                 _ => Err(exists()),
@@ -46,7 +46,7 @@ impl Tool {
         let heading = "The memory file has been edited. Here is the snippet showing the change \
                        (with line numbers):";
         let around = line.saturating_sub(2).max(1)..=text::row_count(written.text()).min(line + 2);
-        Ok(Answer::wrote(text::numbered(heading, written.text(), around), written))
+        Ok(Answer::wrote(text::numbered(heading, written.text(), around, ""), written))
     }
 
     pub(super) fn insert(
@@ -78,9 +78,14 @@ impl Tool {
         gate::submit(
             commit,
             &self.memory.actor,
-            &Supersede(file.into(), Draft::new(text).scope(file.scope().kind())),
+            &Supersede(file.into(), file_draft(text).scope(file.scope().kind())),
         )
     }
+}
+
+/// A file that the model has just written must exist, whatever its frontmatter says of an expiry.
+fn file_draft(text: impl Into<String>) -> Draft {
+    Draft { must_be_live: true, ..Draft::new(text) }
 }
 
 fn only_match(text: &str, old: &str, location: &Location<'_>) -> Result<usize> {

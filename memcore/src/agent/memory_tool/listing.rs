@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::text::{NOTE_CHARS, VIEW_CHARS};
+use crate::model::{Error, Result, escape_hidden};
+
 const DEPTH: usize = 2;
 
 /// A folder, or a file. Names sort by code point.
@@ -29,27 +32,58 @@ impl<'a> Entry<'a> {
     }
 
     /// Renders the listing. `given` is the folder as the model spelled it, and `canonical` is the
-    /// prefix with which its entries are listed.
-    pub(super) fn render(&self, given: &str, canonical: &str) -> String {
+    /// prefix with which its entries are listed. One that is too long for a view is cut, and
+    /// `range` then chooses among its entries.
+    pub(super) fn render(
+        &self,
+        given: &str,
+        canonical: &str,
+        range: Option<(i64, i64)>,
+    ) -> Result<String> {
+        let given = escape_hidden(given);
         let mut out = format!(
             "Here're the files and directories up to {DEPTH} levels deep in {given}, excluding \
              hidden items and node_modules:\n{}\t{given}",
             size(self.bytes)
         );
-        self.render_children(canonical, &mut out);
-        out
+        let mut rows = Vec::new();
+        self.list_children(canonical, &mut rows);
+        let mut chars = out.chars().count();
+        if chars + rows.iter().map(|row| row.chars().count()).sum::<usize>() <= VIEW_CHARS {
+            return Ok(out + &rows.concat());
+        }
+        let count = rows.len();
+        let (first, last) = range.unwrap_or((1, -1));
+        if first > count as i64 || (last != -1 && last < first) {
+            return Err(Error::invalid(format!(
+                "Error: Invalid `view_range` parameter: [{first}, {last}]. The listing has {count} \
+                 entries: give an ascending range within [1, {count}]"
+            )));
+        }
+        let first = first.max(1) as usize;
+        let last = if last == -1 { count } else { last.clamp(1, count as i64) as usize };
+        for (number, row) in (first..).zip(&rows[first - 1..last]) {
+            chars += row.chars().count();
+            if chars > VIEW_CHARS - NOTE_CHARS && number > first {
+                let _ = write!(
+                    out,
+                    "\n[Truncated at {VIEW_CHARS} characters, of {count} entries. To list the \
+                     rest, view with view_range [{number}, {last}].]"
+                );
+                break;
+            }
+            out += row;
+        }
+        Ok(out)
     }
 
-    fn render_children(&self, path: &str, out: &mut String) {
+    fn list_children(&self, path: &str, rows: &mut Vec<String>) {
         for (name, child) in &self.children {
-            let _ = write!(
-                out,
-                "\n{}\t{path}/{name}{}",
-                size(child.bytes),
-                if child.is_folder { "/" } else { "" }
-            );
+            let slash = if child.is_folder { "/" } else { "" };
+            let row = format!("\n{}\t{path}/{name}{slash}", size(child.bytes));
+            rows.push(escape_hidden(&row).into_owned());
             if child.is_folder {
-                child.render_children(&format!("{path}/{name}"), out);
+                child.list_children(&format!("{path}/{name}"), rows);
             }
         }
     }

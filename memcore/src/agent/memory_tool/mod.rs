@@ -108,10 +108,17 @@ impl Memory {
 impl Tool {
     /// Runs one command: the `input` of a `tool_use` block, unvalidated. A failure changes nothing.
     pub fn run(&self, input: &Value) -> ToolResult {
-        match Command::parse(input)
-            .and_then(|command| self.answer(&command))
-            .map_err(without_secrets)
-        {
+        self.result(Command::parse(input).and_then(|command| self.answer(&command)))
+    }
+
+    /// Forgets every file of the home scope, and none in the mounts. They stay in the history. No
+    /// command lets the model do this.
+    pub fn clear(&self) -> ToolResult {
+        self.result(self.delete_all())
+    }
+
+    fn result(&self, answer: Result<Answer>) -> ToolResult {
+        match answer.map_err(without_secrets) {
             Ok(Answer { text, known }) => {
                 self.note_seen(known.iter());
                 // File names can contain invisible characters too, so reveal them in the whole

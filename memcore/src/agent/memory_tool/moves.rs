@@ -27,6 +27,28 @@ impl Tool {
         Ok(Answer::moved(format!("Successfully deleted {location}"), &deleted))
     }
 
+    /// Forgets the home scope's files. Each batch of them is one transaction.
+    pub(super) fn delete_all(&self) -> Result<Answer> {
+        let actor = &self.memory.actor;
+        let slot = actor.slot_or_home(None)?;
+        let files = self.memory.with_view(|view| view.files(slot, ""))?;
+        let mut deleted = Vec::new();
+        for batch in files.chunks(limits::BATCH_WRITES) {
+            deleted.extend(self.memory.store.write(|commit| {
+                let mut forgettings = Vec::new();
+                for (path, _) in batch {
+                    let found = commit.view(&actor.places)?.at_path(slot, path)?;
+                    if let Some(file) = found.map(|found| found.record) {
+                        let forget = Forget((&file).into(), Some(file.scope().kind()));
+                        forgettings.push(gate::submit(commit, actor, &forget)?);
+                    }
+                }
+                Ok(forgettings)
+            })?);
+        }
+        Ok(Answer::moved("All memory cleared".to_owned(), &deleted))
+    }
+
     pub(super) fn rename(&self, from: &Location<'_>, to: &Location<'_>) -> Result<Answer> {
         let actor = &self.memory.actor;
         let old_path = movable(from, "renamed")?;

@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use crate::model::escape_hidden;
 
 /// The model is told that a view stops here.
-const VIEW_CHARS: usize = 16_000;
+pub(super) const VIEW_CHARS: usize = 16_000;
 /// Kept free for the note that says where a view stopped.
-const NOTE_CHARS: usize = 160;
+pub(super) const NOTE_CHARS: usize = 160;
 
 pub(super) fn row_count(text: &str) -> usize {
     text.bytes().filter(|byte| *byte == b'\n').count() + 1
@@ -20,10 +20,16 @@ pub(super) fn line_count(text: &str) -> usize {
     row_count(text) - usize::from(text.is_empty() || text.ends_with('\n'))
 }
 
-/// Returns `heading`, then as many of these rows as fit, with their line numbers.
-pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -> String {
-    let mut out = heading.to_owned();
-    let mut chars = heading.chars().count();
+/// Returns `heading`, then as many of these rows as fit, with their line numbers, then `footer`.
+pub(super) fn numbered(
+    heading: &str,
+    text: &str,
+    rows: RangeInclusive<usize>,
+    footer: &str,
+) -> String {
+    let mut out = escape_hidden(heading).into_owned();
+    let footer_chars = escape_hidden(footer).chars().count();
+    let mut chars = out.chars().count() + footer_chars;
     // Where to stop if not everything fits: the length of `out`, and the first row left out.
     let mut stop = (out.len(), *rows.start());
     for (number, line) in rows.clone().zip(text.split('\n').skip(rows.start() - 1)) {
@@ -34,21 +40,23 @@ pub(super) fn numbered(heading: &str, text: &str, rows: RangeInclusive<usize>) -
         let _ = write!(out, "\n{number:>6}\t{shown}");
         chars += out[start..].chars().count();
         if chars > VIEW_CHARS {
-            return cut_short(out, stop, rows);
+            let room = (VIEW_CHARS - NOTE_CHARS).saturating_sub(footer_chars);
+            return cut_short(out, stop, rows, room) + footer;
         } else if chars <= VIEW_CHARS - NOTE_CHARS {
             stop = (out.len(), number + 1);
         }
     }
-    out
+    out + footer
 }
 
 fn cut_short(
     mut out: String,
     (length, mut next): (usize, usize),
     rows: RangeInclusive<usize>,
+    room: usize,
 ) -> String {
     if next == *rows.start() {
-        let end = out.char_indices().nth(VIEW_CHARS - NOTE_CHARS).map_or(out.len(), |(end, _)| end);
+        let end = out.char_indices().nth(room).map_or(out.len(), |(end, _)| end);
         out.truncate(end);
         let _ = write!(out, "\n[Line {next} is too long to show whole.]");
         next += 1;

@@ -4,7 +4,10 @@ use super::listing::Entry;
 use super::location::{self, Location, ROOT};
 use super::{Answer, Tool, text};
 use crate::ledger::View;
-use crate::model::{Error, Record, Result, Status};
+use crate::model::frontmatter::Frontmatter;
+use crate::model::{Error, Origin, Record, Result, Status, one_line};
+
+const INDEX_LINE_CHARS: usize = 1000;
 
 impl Tool {
     pub(super) fn view(
@@ -15,12 +18,13 @@ impl Tool {
         self.memory.with_view(|view| match location.file(&view)? {
             Some(file) => {
                 let heading = format!("Here's the content of {location} with line numbers:");
-                let text = text::numbered(&heading, file.text(), rows(file.text(), range)?)
-                    + &self.caveats(&view, &file)?;
+                let footer = index_line(&file) + &self.caveats(&view, &file)?;
+                let text =
+                    text::numbered(&heading, file.text(), rows(file.text(), range)?, &footer);
                 Ok(Answer { text, known: Some(file) })
             }
             None if location.is_folder(&view)? => {
-                Ok(Answer { text: self.listing(&view, location)?, known: None })
+                Ok(Answer { text: self.listing(&view, location, range)?, known: None })
             }
             None => Err(Error::not_found(format!(
                 "The path {location} does not exist. Please provide a valid path."
@@ -28,7 +32,12 @@ impl Tool {
         })
     }
 
-    fn listing(&self, view: &View<'_>, location: &Location<'_>) -> Result<String> {
+    fn listing(
+        &self,
+        view: &View<'_>,
+        location: &Location<'_>,
+        range: Option<(i64, i64)>,
+    ) -> Result<String> {
         let prefix = location.folder_prefix();
         let mut scopes: Vec<_> = location.slot().map(|slot| (slot, None)).into_iter().collect();
         if location.mount.is_none() && location.path.is_none() {
@@ -52,8 +61,8 @@ impl Tool {
             }
         }
         let mount = location.mount.map_or_else(String::new, |kind| format!("/@{kind}"));
-        Ok(folder
-            .render(&location.to_string(), format!("{ROOT}{mount}/{prefix}").trim_end_matches('/')))
+        let canonical = format!("{ROOT}{mount}/{prefix}");
+        folder.render(&location.to_string(), canonical.trim_end_matches('/'), range)
     }
 
     /// Returns the warnings that the model needs before it relies on this file.
@@ -87,6 +96,19 @@ impl Tool {
         }
         Ok(caveats)
     }
+}
+
+/// Returns what the index of an imported file said of it, which is in no file that can be viewed.
+fn index_line(file: &Record) -> String {
+    let summary = file.summary().filter(|summary| {
+        file.origin() == Origin::Imported
+            && Frontmatter::read(file.text()).summary.is_none()
+            && !file.text().contains(summary)
+    });
+    file.index_line().or(summary).map_or_else(String::new, |line| {
+        let line = one_line(line, INDEX_LINE_CHARS).replace('[', "(").replace(']', ")");
+        format!("\n[Its line in the index: {line}]")
+    })
 }
 
 fn rows(text: &str, range: Option<(i64, i64)>) -> Result<std::ops::RangeInclusive<usize>> {
