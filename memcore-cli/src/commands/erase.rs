@@ -119,7 +119,7 @@ pub struct Gc {
     /// How long a session has had no write [default: 30d]
     #[arg(long, value_name = "WHEN")]
     idle: Option<When>,
-    /// Also erase versions that were replaced at least this long ago
+    /// Also erase versions that were replaced or expired at least this long ago
     #[arg(long, value_name = "WHEN")]
     old_text: Option<When>,
 }

@@ -264,8 +264,8 @@ class _Verbs:
     """
 
     def remember(self, text: str, **fields: Unpack[_Draft]) -> Record:
-        """Writes a new fact. If that text is already live there, returns its record and writes
-        nothing.
+        """Writes a new fact. If that text is already live there, returns its record, which gains
+        the triggers and the fields that it lacks, and keeps those that it has.
 
         Raises:
             ExistsError: The path holds other text.
@@ -722,8 +722,8 @@ class Admin(_Deciding):
         """Deletes a scope with its history and log, such as a branch that was abandoned."""
 
     def drop_user(self, user: str) -> builtins.list[Scope]:
-        """Deletes a user's scope and those of all its agents and sessions. What they wrote in
-        workspaces stays.
+        """Deletes a user's scope and those of all its agents and sessions, and their waiting
+        proposals. What they wrote in workspaces stays.
         """
 
     def drop_agent(self, *, user: str, agent: str) -> builtins.list[Scope]:
@@ -742,8 +742,8 @@ class Admin(_Deciding):
             dry_run: Only reports what would be removed.
             idle: Drops the sessions with no write for this long, or since this time. The default is
                 `30d`.
-            old_text: Erases the content of versions that were replaced this long ago, or before
-                this time.
+            old_text: Erases the content of versions that were replaced or expired this long ago, or
+                before this time.
         """
 
     def verify(self, *, progress: _Progress | None = None) -> Verification:

@@ -103,6 +103,7 @@ class Advice:
         "retracted-heading",
         "unread-field",
         "missing-quote",
+        "left-out",
     ]
     message: str
     """The remark and what to do, fit to show a model."""

@@ -3,6 +3,8 @@
 use serde::Serialize;
 
 use super::Memory;
+use crate::ledger::gate::Submitted;
+use crate::ledger::plan::correct::{Remember, Supersede};
 use crate::model::{Draft, Ids, Record, Result};
 use crate::render::Advice;
 
@@ -23,7 +25,7 @@ pub struct Advised {
 impl Memory {
     /// As [`remember`](Self::remember), with what [`advise`](Self::advise) says of the draft.
     pub fn remember_with_advice(&self, draft: impl Into<Draft>) -> Result<Advised> {
-        advised(self, draft.into(), |draft| self.remember(draft))
+        advised(self, draft.into(), |draft| self.submit_with_details(&Remember(draft)))
     }
 
     /// As [`supersede`](Self::supersede), with what [`advise`](Self::advise) says of the draft.
@@ -32,18 +34,18 @@ impl Memory {
         ids: impl Into<Ids>,
         draft: impl Into<Draft>,
     ) -> Result<Advised> {
-        advised(self, draft.into(), |draft| self.supersede(ids, draft))
+        advised(self, draft.into(), |draft| self.submit_with_details(&Supersede(ids.into(), draft)))
     }
 }
 
 fn advised(
     memory: &Memory,
     draft: Draft,
-    write: impl FnOnce(Draft) -> Result<Record>,
+    write: impl FnOnce(Draft) -> Result<Submitted>,
 ) -> Result<Advised> {
     // Advice comes first: once the write is stored, nothing may fail.
     let mut advice = memory.advise(draft.clone())?;
-    let record = write(draft)?;
+    let Submitted { record, left_out, .. } = write(draft)?;
     let is_repeat = advice
         .iter()
         .filter_map(|remark| remark.record.as_ref())
@@ -51,5 +53,8 @@ fn advised(
     let is_settled =
         |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
     advice.retain(|remark| !remark.record.as_ref().is_some_and(is_settled));
+    if !left_out.is_empty() {
+        advice.insert(0, Advice::left_out(&record, &left_out));
+    }
     Ok(Advised { record, advice, is_repeat })
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Past, Store, Transaction, catch_panic};
-use crate::ledger::gate::{self, Beforehand};
+use crate::ledger::gate::{self, Beforehand, Submitted};
 use crate::ledger::{Actor, Prepared, Verb, View, proposals};
 use crate::model::{Filter, Id, Identity, Record, Result, Scope, ScopeKind, Timestamp};
 
@@ -120,10 +120,13 @@ impl Memory {
     }
 
     pub(crate) fn submit(&self, verb: &dyn Verb) -> Result<Record> {
+        Ok(self.submit_with_details(verb)?.record)
+    }
+
+    pub(super) fn submit_with_details(&self, verb: &dyn Verb) -> Result<Submitted> {
         let prepared = self.prepare(verb)?;
         let beforehand = Beforehand { prepared: prepared.as_deref(), ..Beforehand::default() };
-        self.store
-            .write(|commit| Ok(gate::submit_with(commit, &self.actor, verb, beforehand)?.record))
+        self.store.write(|commit| gate::submit_with(commit, &self.actor, verb, beforehand))
     }
 
     /// Does the work on a verb's text that needs no lock.

@@ -9,7 +9,9 @@ use crate::model::{Draft, Id, Ids, Record, Result, ScopeKind};
 
 impl Memory {
     /// Writes a new fact. If that text is already live at that path (or, with no path, anywhere in
-    /// that scope), nothing is written and that record is returned as it is.
+    /// that scope), no new fact is made. That record gains the draft's triggers and the fields that
+    /// it lacks, and keeps those that it has, which
+    /// [`remember_with_advice`](Self::remember_with_advice) reports.
     ///
     /// # Errors
     /// `Exists` if the path holds other text. `InvalidInput` or `TooLarge` for a bad draft.

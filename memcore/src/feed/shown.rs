@@ -7,7 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use crate::attention::Freshness;
 use crate::ledger::{Actor, Address, LoadedRecord, Seq, View, ViewIndex};
 use crate::model::codec::{Codec, codec_struct};
-use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};
+use crate::model::{Author, Digest, Error, ErrorKind, RecordId, Result, Timestamp, limits};
 
 const VERSION: &str = "1";
 /// Far more than the longest state, so that a wrong argument is refused before it is decoded.
@@ -140,8 +140,9 @@ impl Shown {
 /// left out, because one context may move between them.
 fn checksum(actor: &Actor, bytes: &[u8]) -> [u8; 8] {
     let identity = &actor.caller.identity;
+    let author = &actor.caller.author;
     let names = vec![
-        Some(actor.caller.author.user.clone()),
+        Some(if author.operator { Author::OPERATOR.to_owned() } else { author.user.clone() }),
         identity.workspace.clone(),
         identity.agent.clone(),
         identity.session.clone(),

@@ -5,13 +5,15 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Codec, codec_enum, codec_struct};
-use super::{Content, Digest, FactId, Fields, RecordId, Salt, Scope, ScopeKind, Timestamp};
+use super::{
+    Content, DEFAULT_USER, Digest, FactId, Fields, RecordId, Salt, Scope, ScopeKind, Timestamp,
+};
 
 /// Who wrote a record. It names no workspace or session.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Author {
-    /// The user.
+    /// The user. For the operator, the user that it acted for, or else `operator`.
     pub user: String,
     /// The agent, if the identity had one.
     pub agent: Option<String>,
@@ -22,17 +24,37 @@ pub struct Author {
 codec_struct!(Author { user, agent, operator });
 
 impl Author {
+    pub(crate) const OPERATOR: &str = "operator";
+
     pub(crate) fn operator() -> Self {
-        Self { user: "operator".to_owned(), agent: None, operator: true }
+        Self { user: Self::OPERATOR.to_owned(), agent: None, operator: true }
+    }
+
+    /// Returns the operator, acting for this user. The default user names nobody.
+    pub(crate) fn operator_for(user: &str) -> Self {
+        let user = if user == DEFAULT_USER { Self::OPERATOR } else { user };
+        Self { user: user.to_owned(), ..Self::operator() }
+    }
+
+    /// Returns the user that the operator acted for, if this is the operator and it named one.
+    pub(crate) fn acted_for(&self) -> Option<&str> {
+        Some(self.user.as_str()).filter(|user| self.operator && *user != Self::OPERATOR)
     }
 }
 
+/// Only the operator's form starts with `operator`.
 impl fmt::Display for Author {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.agent {
-            Some(agent) => f.pad(&format!("{agent} ({})", self.user)),
-            None => f.pad(&self.user),
-        }
+        let poses = |name: &str| name.trim_start().to_lowercase().starts_with(Self::OPERATOR);
+        let user = &self.user;
+        f.pad(&match &self.agent {
+            _ if self.acted_for().is_some() => format!("operator for {user}"),
+            _ if self.operator => Self::OPERATOR.to_owned(),
+            Some(agent) if poses(agent) => format!("agent {agent:?} ({user})"),
+            Some(agent) => format!("{agent} ({user})"),
+            None if poses(user) => format!("user {user:?}"),
+            None => user.clone(),
+        })
     }
 }
 

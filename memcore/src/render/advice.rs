@@ -27,6 +27,8 @@ pub enum AdviceKind {
     UnreadField,
     /// A quote is not in its file, so the record is stale from the start.
     MissingQuote,
+    /// The text was stored already, with other values for some fields, which were left as they are.
+    LeftOut,
 }
 
 impl AdviceKind {
@@ -41,6 +43,7 @@ impl AdviceKind {
             Self::RetractedHeading => "retracted-heading",
             Self::UnreadField => "unread-field",
             Self::MissingQuote => "missing-quote",
+            Self::LeftOut => "left-out",
         }
     }
 }
@@ -95,6 +98,17 @@ impl Advice {
                 ),
             ),
         }
+    }
+
+    /// Says that `record` keeps its own values for these fields of a draft.
+    pub(crate) fn left_out(record: &Record, fields: &[&str]) -> Self {
+        let message = format!(
+            "Not set: {}. This text was stored already, with other values. Supersede record {} to \
+             change them.",
+            fields.join(", "),
+            record.id().short()
+        );
+        Self { record: Some(record.clone()), ..Self::new(AdviceKind::LeftOut, message) }
     }
 
     fn new(kind: AdviceKind, message: String) -> Self {

@@ -113,12 +113,22 @@ impl<'a> Pipeline<'a> {
                 }
             }
             if self.count() >= wanted.limit || offered < asked {
-                self.candidates.truncate(wanted.limit);
-                return Ok(self.candidates);
+                return Ok(self.best(wanted.limit));
             }
             (passed, asked) = (offered, asked.saturating_mul(4));
             leads = ranked.leads(asked)?;
         }
+    }
+
+    /// Returns the first `limit` candidates, and the other sides of any that are divergent. One
+    /// side alone would pass for the whole truth.
+    fn best(mut self, limit: usize) -> Vec<Candidate> {
+        let mut rest = self.candidates.split_off(limit.min(self.count()));
+        let rivals: HashSet<_> =
+            self.candidates.iter().flat_map(|kept| kept.found.record.rivals()).collect();
+        rest.retain(|other| rivals.contains(&other.found.record.id()));
+        self.candidates.append(&mut rest);
+        self.candidates
     }
 
     /// Adds everything that `source` leads to.
@@ -183,8 +193,13 @@ impl<'a> Pipeline<'a> {
             passage: lead.passage,
         });
         for candidate in own.into_iter().chain(others) {
-            if self.taken.insert(candidate.found.record.id()) {
+            let id = candidate.found.record.id();
+            if self.taken.insert(id) {
                 self.candidates.push(candidate);
+            } else if candidate.intercepts {
+                // It may have come in as another side, before its own trigger was reached.
+                let same = self.candidates.iter_mut().filter(|it| it.found.record.id() == id);
+                same.for_each(|it| it.intercepts = true);
             }
         }
         Ok(())

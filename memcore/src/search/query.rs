@@ -20,7 +20,8 @@ impl Query {
         Self { text: text.into(), limit: 10, filter: Filter::new() }
     }
 
-    /// Sets the most hits to return.
+    /// Sets the most hits to return. The other sides of a divergent hit are returned even if they
+    /// go over it.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = limit;
         self

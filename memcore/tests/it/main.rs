@@ -1,6 +1,7 @@
 //! Tests through the public API, in one binary so that they link once.
 
 mod advice;
+mod authors;
 mod bad_input;
 mod budgets;
 mod child;
@@ -28,6 +29,8 @@ mod postgres;
 mod promotion;
 mod recall;
 mod records;
+mod repeats;
+mod retention;
 mod revert;
 mod review;
 mod saved_files;

@@ -193,3 +193,41 @@ fn settling_two_overlays_does_not_uncover_a_base_that_one_of_them_hid() {
     agent.supersede([&own, &on_branch], "settled").unwrap();
     assert_eq!(texts(&agent), ["settled"]);
 }
+
+#[test]
+fn a_recall_gives_every_side_whatever_its_limit() {
+    let fixture = Fixture::new();
+    let (trunk, branch) = (fixture.agent("a"), fixture.on_branch("b"));
+    let base = trunk.remember(shared("port.md", "The port is 80.").triggers(["listen"])).unwrap();
+    branch.supersede(&base, within(Agent, "The port is 81.")).unwrap();
+    branch.supersede(&base, within(Branch, "The port is 82.")).unwrap();
+    trunk.supersede(&base, "The port is 83.").unwrap();
+    trunk.remember(shared("other.md", "Ships wait for hours outside any busy port.")).unwrap();
+    for query in ["port 81", "port 83", "listen"] {
+        let mut found = recalled(&branch, memcore::Query::new(query).limit(1));
+        found.sort();
+        assert_eq!(found, ["The port is 81.", "The port is 82.", "The port is 83."], "{query}");
+    }
+    assert!(recalled(&branch, memcore::Query::new("listen").limit(0)).is_empty());
+}
+
+#[test]
+fn an_intercept_on_either_side_of_a_divergent_fact_pauses() {
+    for ours_intercepts in [false, true] {
+        let fixture = Fixture::new();
+        let (trunk, branch) = (fixture.agent("a"), fixture.on_branch("b"));
+        let side = |scope, text, intercepts: bool| {
+            let trigger = memcore::Trigger::literal("fleetup");
+            within(scope, text).triggers([if intercepts {
+                trigger.intercepting()
+            } else {
+                trigger
+            }])
+        };
+        let base = trunk.remember(shared("a.md", "base")).unwrap();
+        branch.supersede(&base, side(Branch, "ours", ours_intercepts)).unwrap();
+        trunk.supersede(&base, side(Workspace, "theirs", !ours_intercepts)).unwrap();
+        let cue = memcore::Cue::new("fleetup").can_pause(true);
+        assert!(branch.feed().surface(cue).unwrap().intercept, "{ours_intercepts}");
+    }
+}

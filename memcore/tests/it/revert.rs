@@ -154,3 +154,15 @@ fn text_that_was_disputed_comes_back_disputed() {
     assert_eq!(paths.map(is_stale), [true, true, false, false]);
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn an_agents_merged_work_is_reverted_after_its_branch_is_dropped() {
+    let fixture = Fixture::new();
+    let (rogue, admin) = (fixture.on_branch("b"), fixture.store.admin());
+    rogue.remember(within(Branch, "earlier")).unwrap();
+    let bad = rogue.remember(within(Branch, "bad")).unwrap();
+    admin.merge(bad.scope(), memcore::Merge::new()).unwrap();
+    admin.drop_scope(bad.scope()).unwrap();
+    admin.revert_all(LogFilter::new().agent("builder").since(bad.committed())).unwrap();
+    assert_eq!(texts(&rogue), ["earlier"]);
+}

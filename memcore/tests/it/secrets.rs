@@ -1,11 +1,11 @@
 use memcore::ErrorKind::SecretDetected;
-use memcore::{Draft, Evidence, OnSecret, ScopeKind, Terms};
+use memcore::{Draft, Evidence, Mode, OnSecret, ScopeKind, Terms};
 use serde_json::json;
 
 use crate::support::*;
 
 /// Made up at run time, so that scanners of the repository stay quiet.
-fn made_up_key(seed: u64) -> String {
+pub fn made_up_key(seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     ["gh", "p_"].concat() + &(0..36).map(|_| random.alphanumeric()).collect::<String>()
 }
@@ -192,4 +192,40 @@ fn a_redaction_cannot_take_a_field_over_its_limit() {
         let error = fixture.agent("a").remember(draft).unwrap_err();
         assert_eq!(error.kind(), memcore::ErrorKind::TooLarge, "{error}");
     }
+}
+
+#[test]
+fn approval_obeys_the_policy_on_secrets_of_its_own_day() {
+    let fixture = Fixture::new();
+    let (agent, admin, key) = (fixture.agent("a"), fixture.store.admin(), made_up_key(6));
+    let fingerprint = agent.remember(key.as_str()).unwrap_err().fingerprint().unwrap().to_owned();
+    admin.allow_secret(&workspace(), &fingerprint).unwrap();
+    let set = |change: fn(&mut memcore::Policy)| admin.update_policy(&workspace(), change).unwrap();
+    set(|policy| (policy.mode, policy.reviewers) = (Mode::Review, vec!["lead".into()]));
+    let proposed = agent.remember(shared("a.md", &key)).unwrap();
+    let marked = agent.remember(Draft::new(&key).untrusted(true)).unwrap();
+
+    set(|policy| policy.allowed_secrets.clear());
+    let lead = fixture.agent("lead");
+    assert_eq!(
+        [admin.approve(&proposed), lead.approve(&proposed), admin.approve(&marked)].map(kind),
+        [SecretDetected; 3]
+    );
+    assert!(texts(&lead).is_empty());
+    set(|policy| policy.on_secret = Some(OnSecret::Redact));
+    assert_eq!(lead.approve(&proposed).unwrap()[0].text(), "[redacted: github-token]");
+}
+
+#[test]
+fn a_revert_obeys_a_wider_scopes_policy_on_secrets() {
+    let fixture = Fixture::new();
+    let (agent, admin, key) = (fixture.agent("a"), fixture.store.admin(), made_up_key(7));
+    let fingerprint = agent.remember(key.as_str()).unwrap_err().fingerprint().unwrap().to_owned();
+    admin.allow_secret(&workspace(), &fingerprint).unwrap();
+    admin.revert(&agent.forget(&agent.remember(key.as_str()).unwrap(), None).unwrap()).unwrap();
+    assert_eq!(texts(&agent), [key.as_str()]);
+
+    let forgetting = agent.forget(&agent.remember(key.as_str()).unwrap(), None).unwrap();
+    admin.update_policy(&workspace(), |policy| policy.allowed_secrets.clear()).unwrap();
+    assert_eq!(kind(admin.revert(&forgetting)), SecretDetected);
 }

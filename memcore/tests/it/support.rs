@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use memcore::{
     Draft, ErrorKind, Filter, Identity, Location, Memory, Query, Record, Result, Scope, ScopeKind,
-    Store, Timestamp,
+    Store, StoreOptions, Timestamp,
 };
 use tempfile::TempDir;
 
@@ -37,13 +37,22 @@ impl Fixture {
         Self::at(None)
     }
 
+    pub fn in_memory() -> Self {
+        let (folder, skipped) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
+        Self { store: options(skipped.clone()).in_memory().unwrap(), skipped, folder }
+    }
+
     pub fn at(location: Option<Location>) -> Self {
         let (folder, skipped) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
         let location = location.unwrap_or_else(|| folder.path().join("store").into());
         Self { store: open(location, skipped.clone()), skipped, folder }
     }
 
+    /// A store in memory stays as it is.
     pub fn reopen(self) -> Self {
+        if self.store.location() == Store::in_memory().location() {
+            return self;
+        }
         let Self { store, skipped, folder } = self;
         let location = store.location().clone();
         drop(store);
@@ -74,10 +83,14 @@ impl Fixture {
 }
 
 fn open(location: Location, skipped: Arc<AtomicI64>) -> Store {
+    options(skipped).open(location).unwrap()
+}
+
+fn options(skipped: Arc<AtomicI64>) -> StoreOptions {
     let clock = move || {
         Timestamp::from_micros(Timestamp::now().as_micros() + skipped.load(Ordering::Relaxed))
     };
-    Store::options().clock(clock).open(location).unwrap()
+    Store::options().clock(clock)
 }
 
 pub fn in_shop(agent: &str) -> Identity {

@@ -45,13 +45,14 @@ impl Admin {
     }
 
     /// Returns a handle with `identity`'s view that writes as the operator. Policies do not apply
-    /// to it, so it can change a read-only scope. Secrets are still refused.
+    /// to it, so it can change a read-only scope. Secrets are still refused. Its records and log
+    /// entries name the identity's user, and are marked as the operator's.
     ///
     /// # Errors
     /// As for [`Store::memory`], except that it needs no user on PostgreSQL.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
         let mut actor = self.store.actor(identity)?;
-        actor.caller.author = Author::operator();
+        actor.caller.author = Author::operator_for(&actor.caller.author.user);
         Ok(Memory::new(self.store.clone(), actor))
     }
 

@@ -33,12 +33,14 @@ impl Admin {
         catch_panic(|| self.store.storage().purge())
     }
 
-    /// Deletes a scope with its history and log, such as a branch that was abandoned.
+    /// Deletes a scope with its history and log, such as a branch that was abandoned. A proposal to
+    /// promote or merge its records is rejected.
     ///
     /// # Errors
     /// `NotFound` if it was never written to.
     pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
-        match self.store.write(|commit| admin::drop_scopes(commit, |known| known == scope))?[..] {
+        let is_it = |known: &Scope| known == scope;
+        match self.store.write(|commit| admin::drop_scopes(commit, is_it, |_| false))?[..] {
             [] => Err(Error::not_found(format!("the store has no scope {scope}"))
                 .with_hint("list the scopes")),
             _ => Ok(()),
@@ -46,29 +48,34 @@ impl Admin {
     }
 
     /// Deletes a user's scope and those of all its agents and sessions, and returns the deleted
-    /// scopes. What they wrote in workspaces stays.
+    /// scopes. Their waiting proposals are rejected. What they wrote in workspaces stays.
     ///
     /// # Errors
     /// `InvalidInput` if the name is empty.
     pub fn drop_user(&self, user: &str) -> Result<Vec<Scope>> {
         check_name("user", user)?;
-        self.store.write(|commit| admin::drop_scopes(commit, |scope| scope.user() == Some(user)))
+        self.store.write(|commit| {
+            admin::drop_scopes(commit, |scope| scope.user() == Some(user), |by| by.user == user)
+        })
     }
 
     /// Deletes the private scopes of one agent of one user, in every workspace, and returns them.
+    /// Its waiting proposals are rejected.
     ///
     /// # Errors
     /// `InvalidInput` if a name is empty.
     pub fn drop_agent(&self, user: &str, agent: &str) -> Result<Vec<Scope>> {
         check_name("user", user).and(check_name("agent", agent))?;
         self.store.write(|commit| {
-            admin::drop_scopes(commit, |scope| {
-                scope.user() == Some(user) && scope.agent() == Some(agent)
-            })
+            admin::drop_scopes(
+                commit,
+                |scope| scope.user() == Some(user) && scope.agent() == Some(agent),
+                |by| by.user == user && by.agent.as_deref() == Some(agent),
+            )
         })
     }
 
-    /// Drops idle sessions and, on request, the text of old versions.
+    /// Drops idle sessions and, on request, the text of old and expired versions.
     pub fn gc(&self, options: Gc) -> Result<GcReport> {
         self.store.write_or_dry_run(options.dry_run, |commit| admin::gc(commit, &options))
     }

@@ -90,14 +90,18 @@ impl LogFilter {
     }
 
     pub(super) fn admits_author(&self, author: &Author) -> bool {
+        let is_user =
+            |user: &String| author.user == *user || (author.operator && user == Author::OPERATOR);
         (self.agent.is_none() || author.agent == self.agent)
-            && self.user.as_ref().is_none_or(|user| author.user == *user)
+            && self.user.as_ref().is_none_or(is_user)
     }
 
     pub(super) fn admits(&self, entry: &Entry) -> bool {
-        self.admits_author(&entry.actor)
-            && self.since.is_none_or(|since| since <= entry.time)
-            && self.until.is_none_or(|until| entry.time <= until)
+        self.admits_author(&entry.actor) && self.admits_time(entry.time)
+    }
+
+    pub(super) fn admits_time(&self, time: Timestamp) -> bool {
+        self.since.is_none_or(|since| since <= time) && self.until.is_none_or(|until| time <= until)
     }
 }
 

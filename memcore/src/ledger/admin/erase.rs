@@ -89,6 +89,7 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
     let Extent { facts, addresses, uncovered } =
         Extent::of(&view, proposals::get_or_proposed(&view, &operator, id)?.fact())?;
     let mut versions = vec![BTreeSet::new(); all.places.len()];
+    let holders: BTreeSet<_> = addresses.iter().map(|(slot, _)| &all.places[*slot].scope).collect();
     for (slot, seq) in addresses {
         versions[slot].insert(seq);
     }
@@ -117,8 +118,14 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
                 report.records.push(pending.id);
             }
         }
-        if !versions.is_empty() || report.records.len() > before {
-            delete_notes(commit, place, &facts)?;
+        let holds_it = !versions.is_empty() || report.records.len() > before;
+        // A scope that rejected the fact has no version of it, but its reason may quote the text.
+        if holds_it || holders.iter().any(|holder| could_meet(holder, &place.scope)) {
+            delete_notes(commit, place, |action| {
+                action.facts().iter().any(|fact| facts.contains(fact))
+            })?;
+        }
+        if holds_it {
             DerivedIndex::delete_all(&mut commit.rows, place.partition)?;
         }
         let stripped = strip(commit, place, facts.iter().copied().collect(), versions)?;
@@ -151,17 +158,21 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
     Ok(report)
 }
 
-fn delete_notes(commit: &mut Commit<'_>, place: &Place, facts: &BTreeSet<FactId>) -> Result<()> {
+/// Returns true if one identity could see both scopes.
+fn could_meet(one: &Scope, other: &Scope) -> bool {
+    let agree = |one: Option<&str>, other: Option<&str>| one.zip(other).is_none_or(|(a, b)| a == b);
+    agree(one.user(), other.user()) && agree(one.workspace(), other.workspace())
+}
+
+/// Deletes the notes of the log entries that `is_selected` picks.
+pub(super) fn delete_notes(
+    commit: &mut Commit<'_>,
+    place: &Place,
+    is_selected: impl Fn(&Action) -> bool,
+) -> Result<()> {
     let mut keys = Vec::new();
     log::for_each(&commit.rows, place.partition, |seq, link| {
-        keys.extend(
-            link.entry
-                .action
-                .facts()
-                .iter()
-                .any(|fact| facts.contains(fact))
-                .then(|| place.partition.note_key(seq)),
-        );
+        keys.extend(is_selected(&link.entry.action).then(|| place.partition.note_key(seq)));
         Ok(())
     })?;
     keys.into_iter().for_each(|key| commit.rows.delete(key));

@@ -1,14 +1,17 @@
-//! Garbage collection of idle sessions and of the text of old versions.
+//! Garbage collection of idle sessions and of the text of old and expired versions.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::erase::strip;
+use super::erase::{delete_notes, strip};
 use super::scopes;
-use crate::ledger::rows::tables::{self, HeadState, RecordRow};
+use crate::ledger::review::{decisions, proposals};
+use crate::ledger::rows::log::Action;
+use crate::ledger::rows::tables::{self, Head, HeadState, State};
 use crate::ledger::{Commit, Place, Seq};
-use crate::model::{Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
+use crate::model::{FactId, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::Reader;
 
 /// What to collect.
@@ -40,8 +43,9 @@ impl Gc {
         self
     }
 
-    /// Also erases the content of versions that were replaced this long ago, or before this time.
-    /// Imported versions are kept, since they are how a stale file is recognised.
+    /// Also erases the content of versions that were replaced or expired this long ago, or before
+    /// this time, and rejects proposals whose records had all expired by then. Imported versions
+    /// are kept until they expire, since they are how a stale file is recognised.
     pub fn old_text(mut self, before: impl Into<When>) -> Self {
         self.old_text = Some(before.into());
         self
@@ -54,64 +58,116 @@ impl Gc {
 pub struct GcReport {
     /// The sessions dropped.
     pub sessions: Vec<Scope>,
-    /// The old versions that lost their content.
+    /// The versions and proposals that lost their content.
     pub versions: Vec<RecordId>,
 }
 
 /// Collects what `options` selects. A dry run stages nothing.
 pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let now = commit.time;
-    let cutoff = |when: When| when.before(now);
-    let mut report = GcReport::default();
-    for place in scopes::places(&commit.rows)? {
-        let state: Option<tables::State> =
-            commit.rows.reader().load(place.partition.state_key())?;
-        let is_idle = state.is_some_and(|state| {
-            state.committed < cutoff(options.idle.unwrap_or(When::After(Gc::IDLE)))
-        });
-        if place.scope.kind() == ScopeKind::Session && is_idle {
-            if !options.dry_run {
-                commit.rows.delete_span(place.partition.all())?;
-            }
-            report.sessions.push(place.scope);
-        } else if let Some(before) = options.old_text {
-            let old = old_versions(&commit.rows, &place, cutoff(before))?;
-            report.versions.extend(old.iter().map(|(_, id)| id));
-            if !options.dry_run {
-                strip(commit, &place, Vec::new(), old.into_iter().map(|(seq, _)| seq).collect())?;
-            }
+    let idle_since = options.idle.unwrap_or(When::After(Gc::IDLE)).before(now);
+    let mut states = scopes::states(&commit.rows)?;
+    states.sort_by(|one, other| one.scope.cmp(&other.scope));
+    let (idle, kept): (Vec<_>, Vec<_>) = states.into_iter().partition(|state| {
+        state.scope.kind() == ScopeKind::Session && state.committed < idle_since
+    });
+    let sessions: Vec<_> = idle.into_iter().map(|state| state.scope).collect();
+    if !options.dry_run {
+        for session in &sessions {
+            commit.rows.delete_span(Place::of(session).partition.all())?;
         }
     }
-    Ok(report)
+
+    let mut versions = Vec::new();
+    for state in kept {
+        let place = Place::of(&state.scope);
+        let cutoff = options.old_text.map(|before| Cutoff::new(before, now, &state));
+        let mut unwanted = proposals::pending_in(&commit.rows, place.partition)?;
+        unwanted.retain(|pending| {
+            scopes::is_made_from(pending, &sessions)
+                || cutoff.is_some_and(|cutoff| pending.has_expired(cutoff.expired))
+        });
+        let old = match cutoff {
+            Some(cutoff) => OldText::find(&commit.rows, &place, cutoff)?,
+            None => OldText::default(),
+        };
+        versions.extend(old.versions.iter().map(|(_, id)| id));
+        versions.extend(unwanted.iter().map(|pending| pending.id));
+        if !options.dry_run {
+            decisions::discard(commit, &unwanted)?;
+            old.erase(commit, &place)?;
+        }
+    }
+    Ok(GcReport { sessions, versions })
 }
 
-/// Returns the versions that stopped being their fact's head by `cutoff`.
-fn old_versions(
-    rows: &dyn Reader,
-    place: &Place,
-    cutoff: Timestamp,
-) -> Result<Vec<(Seq, RecordId)>> {
-    let mut old = Vec::new();
-    for (_, heads) in tables::all_heads(rows, place.partition)? {
-        let [_, .., head] = &heads[..] else { continue };
-        let text_of = |row: &RecordRow| row.body.as_ref().map(|body| body.text_hash);
-        let current = (head.state == HeadState::Stated)
-            .then(|| tables::load_row(rows, place, head.seq))
-            .transpose()?;
-        for pair in heads
-            .windows(2)
-            .filter(|pair| pair[0].state == HeadState::Stated && pair[1].since <= cutoff)
-        {
-            let row = tables::load_row(rows, place, pair[0].seq)?;
-            // A version with the current text, such as one from before a rename, is kept. An
-            // overlay needs it to tell that its base's text has not changed.
-            if row.body.is_some()
-                && row.header.origin != Origin::Imported
-                && text_of(&row) != current.as_ref().and_then(text_of)
-            {
-                old.push((pair[0].seq, row.id));
+/// The times by which a scope's versions must have been replaced or have expired, to count as old.
+#[derive(Clone, Copy)]
+struct Cutoff {
+    replaced: Timestamp,
+    expired: Timestamp,
+}
+
+impl Cutoff {
+    fn new(before: When, now: Timestamp, state: &State) -> Self {
+        let replaced = before.before(now);
+        // A time in the future must not take a record that is still live.
+        Self { replaced, expired: replaced.min(state.committed.max(now)) }
+    }
+}
+
+/// What is old in one scope.
+#[derive(Default)]
+struct OldText {
+    versions: Vec<(Seq, RecordId)>,
+    /// The facts whose heads have expired. An expiry is erased with the rest of the content, so
+    /// these must be ended as well.
+    expired: Vec<FactId>,
+}
+
+impl OldText {
+    fn find(rows: &dyn Reader, place: &Place, cutoff: Cutoff) -> Result<Self> {
+        let is_stated = |head: &Head| head.state == HeadState::Stated;
+        let has_expired = |head: &Head| is_stated(head) && !head.is_live(cutoff.expired);
+        let mut old = Self::default();
+        for (fact, heads) in tables::all_heads(rows, place.partition)? {
+            let Some(last) = heads.last().filter(|last| heads.len() > 1 || has_expired(last))
+            else {
+                continue;
+            };
+            let last_row = is_stated(last).then(|| tables::load_row(rows, place, last.seq));
+            let last_text = last_row.transpose()?.and_then(|row| Some(row.body?.text_hash));
+            old.expired.extend(has_expired(last).then_some(fact));
+
+            for (index, head) in heads.iter().enumerate().filter(|(_, head)| is_stated(head)) {
+                let row = tables::load_row(rows, place, head.seq)?;
+                let Some(body) = row.body else { continue };
+                let was_replaced =
+                    heads.get(index + 1).is_some_and(|next| next.since <= cutoff.replaced);
+                // A version with the last text, such as one from before a rename, lasts as long as
+                // the last does. An overlay needs it to tell that its base's text has not changed.
+                let is_old = if Some(body.text_hash) == last_text {
+                    has_expired(last)
+                } else {
+                    has_expired(head) || (was_replaced && row.header.origin != Origin::Imported)
+                };
+                old.versions.extend(is_old.then_some((head.seq, row.id)));
             }
         }
+        Ok(old)
     }
-    Ok(old)
+
+    fn erase(self, commit: &mut Commit<'_>, place: &Place) -> Result<()> {
+        let (positions, ids): (BTreeSet<_>, BTreeSet<_>) = self.versions.into_iter().unzip();
+        if positions.is_empty() {
+            return Ok(());
+        }
+        // A dispute's reason may quote the text that it is about.
+        delete_notes(
+            commit,
+            place,
+            |action| matches!(action, Action::Checked { record, .. } if ids.contains(record)),
+        )?;
+        strip(commit, place, self.expired, positions).map(drop)
+    }
 }

@@ -128,18 +128,18 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
         let mut grants = Vec::new();
         let mut proposed = BTreeSet::new();
         log::for_each(&commit.rows, undo.place.partition, |seq, link| {
-            let is_carried = |action: &Action| match action {
-                Action::Wrote { heads, .. } => {
-                    heads.iter().any(|claim| authored.contains(&claim.fact))
-                }
-                _ => false,
-            };
-            let carried = is_carried(&link.entry.action)
+            tables::read_ahead(&commit.rows, undo.place.partition, seq);
+            let written = matches!(link.entry.action, Action::Wrote { .. })
                 .then(|| tables::load_row(&commit.rows, &undo.place, seq))
                 .transpose()?;
-            let is_theirs = carried.is_some_and(|row| {
+            let is_theirs = written.is_some_and(|row| {
+                // The scope that it came from may have been dropped with its log. The time at which
+                // the record was learned then tells whether it was written in the period.
+                let learned = row.body.and_then(|body| body.fields.at).unwrap_or(link.entry.time);
                 matches!(row.header.origin, Origin::Promoted(_))
                     && filter.admits_author(&row.header.author)
+                    && (filter.admits_time(learned)
+                        || link.entry.action.facts().iter().any(|fact| authored.contains(fact)))
             });
             match link.entry.action {
                 _ if !filter.admits(&link.entry) && !is_theirs => {}
@@ -284,7 +284,7 @@ impl Undo {
                     checks.get(&fact).into_iter().flatten().rfind(|(seq, _)| stood.contains(seq));
                 disputed = last.is_some_and(|(_, is_dispute)| *is_dispute);
             }
-            let before = heads.pop().map(|(head, _)| head).filter(Head::is_present);
+            let before = heads.pop().map(|(head, _)| head);
             let earlier = before
                 .iter()
                 .filter(|head| head.state == HeadState::Stated)
@@ -294,7 +294,7 @@ impl Undo {
                 report.kept.push(record.record);
                 continue;
             }
-            let stood = before.as_ref().map(|head| head.entry);
+            let stood = before.as_ref().filter(|head| head.is_present()).map(|head| head.entry);
             steps.extend(
                 restore_step(&view, fact, current, before, disputed, &mut seed)?
                     .map(|step| (step, record.record, stood)),
@@ -324,6 +324,12 @@ impl Undo {
         };
 
         report.reverted.extend(steps.into_iter().map(|(_, record, _)| record));
+        // The wider scopes are in view because their policies on secrets reach this one.
+        let scope = &self.place.scope;
+        let mut governing = Caller::new(scope.identity())?.view;
+        governing.retain(|wider| scope.is_within(wider));
+        let operator =
+            Actor::new(Caller::across(Author::operator(), governing), operator.max_text_bytes);
         report.written.extend(gate::admit(commit, &operator, plan)?);
         Ok(())
     }
@@ -339,6 +345,8 @@ fn restore_step(
     seed: &mut Seed,
 ) -> Result<Option<Step>> {
     let place = &view.places[ViewIndex::FIRST];
+    let was_withdrawn = before.as_ref().is_some_and(|head| !head.is_present());
+    let before = before.filter(Head::is_present);
     let earlier = before
         .as_ref()
         .filter(|head| head.state == HeadState::Stated)
@@ -347,11 +355,10 @@ fn restore_step(
     let content = earlier.as_ref().and_then(|earlier| earlier.content_as_learned());
     let is_live = view.is_live(&ScopedHead { slot: ViewIndex::FIRST, head: current.clone() });
     let record = tables::load_row(view.rows(), place, current.seq)?;
-    // A promoted record or an overlay is withdrawn rather than forgotten. A forgetting would stay
-    // as the fact's head here, and keep affecting the fact in other scopes.
-    if before.is_none()
-        && (!current.bases.is_empty() || matches!(record.header.origin, Origin::Promoted(_)))
-    {
+    // A promoted record, an overlay or one that undid a withdrawal is withdrawn, not forgotten. A
+    // forgetting would stay as the fact's head here, and keep affecting the fact in other scopes.
+    let is_promoted = matches!(record.header.origin, Origin::Promoted(_));
+    if before.is_none() && (was_withdrawn || is_promoted || !current.bases.is_empty()) {
         return Ok(current.is_present().then(|| Step::Withdraw {
             scope: place.scope.clone(),
             record: current.id,

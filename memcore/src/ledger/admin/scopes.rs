@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::ledger::review::proposals;
+use crate::ledger::review::decisions;
+use crate::ledger::review::proposals::{self, ProposalRow};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
 use crate::ledger::{Actor, Commit, Place, View, ViewIndex};
@@ -85,13 +86,27 @@ pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Resu
     })
 }
 
-/// Deletes the scopes that `should_drop` selects, including their logs.
+/// Deletes the scopes that `should_drop` selects, including their logs. With them go the proposals
+/// that wait elsewhere and were made from them, or by an author that `is_owner` selects.
 pub(crate) fn drop_scopes(
     commit: &mut Commit<'_>,
     should_drop: impl Fn(&Scope) -> bool,
+    is_owner: impl Fn(&Author) -> bool,
 ) -> Result<Vec<Scope>> {
-    let mut dropped = places(&commit.rows)?;
-    dropped.retain(|place| should_drop(&place.scope));
+    let (dropped, kept): (Vec<_>, Vec<_>) =
+        places(&commit.rows)?.into_iter().partition(|place| should_drop(&place.scope));
     dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;
-    Ok(dropped.into_iter().map(|place| place.scope).collect())
+    let dropped: Vec<_> = dropped.into_iter().map(|place| place.scope).collect();
+    for place in kept {
+        let mut waiting = proposals::pending_in(&commit.rows, place.partition)?;
+        waiting.retain(|pending| is_owner(&pending.author) || is_made_from(pending, &dropped));
+        decisions::discard(commit, &waiting)?;
+    }
+    Ok(dropped)
+}
+
+/// Returns true if the proposal moves a record out of one of `scopes`, which are sorted. It then
+/// holds a copy of that scope's text, and can never be approved once the scope is gone.
+pub(super) fn is_made_from(pending: &ProposalRow, scopes: &[Scope]) -> bool {
+    pending.plan.steps.iter().any(|step| scopes.binary_search(step.scope()).is_ok())
 }

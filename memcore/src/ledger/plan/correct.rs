@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::additions::Additions;
 use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Write};
-use crate::ledger::read::fact_heads::{FactHeads, ScopedHead};
+use crate::ledger::read::fact_heads::{FactHeads, ScopedHead, covers};
 use crate::ledger::read::view::LoadedRecord;
-use crate::ledger::rows::tables::HeadState;
+use crate::ledger::rows::tables::{Base, HeadState};
 use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{
     Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
 };
-use crate::policy::access;
+use crate::policy::access::{self, ScopeEffect};
 
 /// The facts of the live records that a call names.
 type LiveFacts<'a> = BTreeMap<FactId, &'a FactHeads>;
@@ -104,7 +105,14 @@ fn remember(
         None => view.with_text(slot, &draft.text)?,
     };
     if let Some(known) = known {
-        return Ok(Planned::nothing(&known));
+        let Additions { draft, left_out } = Additions::of(draft, &content.fields, &known.record);
+        let planned = match &draft {
+            Some(more) => {
+                replace(view, actor, inputs, &(&known.record).into(), Some(more), more.scope)?
+            }
+            None => Planned::nothing(&known),
+        };
+        return Ok(Planned { left_out, ..planned });
     }
     let write = Write::new(
         &view.places[slot].scope,
@@ -178,7 +186,40 @@ fn replace(
     };
     let mut plan = Plan::default();
     plan.succeed(view, write, &heads)?;
+    plan.writes_mut().try_for_each(|write| keep_hidden(view, write, &live, &named))?;
     Ok(plan.into())
+}
+
+/// Makes a write that settles a divergence overlay the heads that its sides hid. A side may hide a
+/// head only for having the text of one of its bases, and the write may not inherit that base.
+fn keep_hidden(
+    view: &View<'_>,
+    write: &mut Write,
+    live: &LiveFacts<'_>,
+    named: &[(FactId, ScopedHead)],
+) -> Result<()> {
+    for (fact, fact_heads) in live {
+        let sides: Vec<_> =
+            named.iter().filter(|(of, _)| of == fact).map(|(_, side)| side).collect();
+        for other in fact_heads.all.iter().filter(|other| other.head.is_present()) {
+            let place = &view.places[other.slot];
+            if sides.len() < 2
+                || fact_heads.shows(other.slot)
+                || access::scope_effect(&write.scope, &place.scope) != ScopeEffect::Widens
+            {
+                continue;
+            }
+            for side in &sides {
+                if covers(view, side, other)? {
+                    let (partition, head) = (place.partition, &other.head);
+                    let bases = &mut write.claim(*fact).bases;
+                    bases.retain(|base| base.partition != partition);
+                    bases.push(Base { partition, seq: head.seq, id: head.id });
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 fn content_of(

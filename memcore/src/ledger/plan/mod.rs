@@ -1,5 +1,6 @@
 //! A change as plain data: what must hold, and what to write.
 
+mod additions;
 pub(crate) mod checks;
 pub(crate) mod correct;
 pub(crate) mod evidence_files;
@@ -112,6 +113,10 @@ impl Write {
 
     pub(in crate::ledger) fn path(&self) -> Option<&RecordPath> {
         self.content.as_ref().map(|content| &content.fields.path)
+    }
+
+    pub(in crate::ledger) fn expires(&self) -> Option<Timestamp> {
+        self.content.as_ref()?.fields.expires
     }
 
     pub(in crate::ledger) fn to_version(&self, committed: Timestamp) -> Version {

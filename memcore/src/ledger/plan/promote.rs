@@ -89,8 +89,8 @@ fn promote(
         return Err(clash_error(clashes));
     }
     Ok(Planned {
-        plan,
         subject: Some(moves[0].yields_to.unwrap_or((moves[0].source.slot, moves[0].source.seq))),
+        ..plan.into()
     })
 }
 

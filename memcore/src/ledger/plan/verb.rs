@@ -41,16 +41,18 @@ pub(crate) struct Inputs<'a> {
 pub(crate) struct Planned {
     pub(in crate::ledger) plan: Plan,
     pub(in crate::ledger) subject: Option<Address>,
+    /// The fields of a draft that the plan does not set.
+    pub(in crate::ledger) left_out: Vec<&'static str>,
 }
 
 impl Planned {
     pub(super) fn nothing(found: &LoadedRecord) -> Self {
-        Self { plan: Plan::default(), subject: Some((found.slot, found.seq)) }
+        Self { subject: Some((found.slot, found.seq)), ..Plan::default().into() }
     }
 }
 
 impl From<Plan> for Planned {
     fn from(plan: Plan) -> Self {
-        Self { plan, subject: None }
+        Self { plan, subject: None, left_out: Vec::new() }
     }
 }

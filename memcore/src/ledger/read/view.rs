@@ -186,7 +186,10 @@ impl<'a> View<'a> {
                     (true, false) => Status::Overlaid,
                 }
             }
-            Some((scoped, HeadState::Forgotten)) if scoped.head.replaced == Some(seq) => {
+            // An erasure ends a fact with no record of its own, and so forgets no earlier version.
+            Some((ScopedHead { head, .. }, HeadState::Forgotten))
+                if head.replaced == Some(seq) && head.entry == head.seq =>
+            {
                 Status::Forgotten
             }
             _ => Status::Superseded,

@@ -137,6 +137,14 @@ pub(in crate::ledger) fn close(
     Ok(())
 }
 
+/// Rejects these proposals as the operator, which discards their content.
+pub(in crate::ledger) fn discard(commit: &mut Commit<'_>, unwanted: &[ProposalRow]) -> Result<()> {
+    let operator = Author::operator();
+    unwanted
+        .iter()
+        .try_for_each(|pending| close(commit, &operator, pending, Decision::Rejected, None))
+}
+
 /// Writes a live untrusted record again, as trusted.
 pub(crate) fn trust(commit: &mut Commit<'_>, operator: &Actor, id: &Id) -> Result<Vec<Record>> {
     let salt = commit.draw_seed().next();

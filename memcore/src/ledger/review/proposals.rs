@@ -113,18 +113,39 @@ impl ProposalRow {
         Digest::of(&bytes)
     }
 
+    /// Returns true if this is `earlier` again, with each expiry the same span from now as it was
+    /// from then. One whose records have expired meanwhile does not count.
+    fn repeats_with_span(&self, earlier: &Self) -> bool {
+        let mut backdated = self.clone();
+        for content in backdated.plan.writes_mut().filter_map(|write| write.content.as_mut()) {
+            let expires = &mut content.fields.expires;
+            *expires = expires.map(|time| earlier.time + time.since(self.time));
+        }
+        !earlier.has_expired(self.time) && backdated.dedup_hash() == earlier.dedup_hash()
+    }
+
+    /// Returns true if it writes records, and all of them have expired by `time`.
+    pub(in crate::ledger) fn has_expired(&self, time: Timestamp) -> bool {
+        self.plan.writes().next().is_some()
+            && self.plan.writes().all(|write| write.expires().is_some_and(|end| end <= time))
+    }
+
     /// Returns the proposal's row, and the index row that is used to detect duplicates.
     pub(in crate::ledger) fn rows(&self) -> [(Key, Vec<u8>); 2] {
         let partition = Partition::of(&self.scope);
         [
             (proposal_key(partition, &self.id), self.to_bytes()),
-            (partition.key(Table::Proposals, &[b"g", &self.dedup_hash().0]), self.id.to_bytes()),
+            (gist_key(partition, &self.dedup_hash()), self.id.to_bytes()),
         ]
     }
 }
 
 fn proposal_key(partition: Partition, id: &RecordId) -> Key {
     partition.key(Table::Proposals, &[b"i", &id.0])
+}
+
+fn gist_key(partition: Partition, hash: &Digest) -> Key {
+    partition.key(Table::Proposals, &[b"g", &hash.0])
 }
 
 pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<ProposalRow>> {
@@ -161,11 +182,7 @@ pub(in crate::ledger) fn propose(
     let place = Place::of(&scope);
     let pending = ProposalRow { id, scope, author: author.clone(), time, plan };
 
-    let [own, (dedup_key, id)] = pending.rows();
-    if let Some(earlier) = commit.rows.reader().load::<RecordId>(dedup_key.clone())?
-        && let Some(earlier) =
-            commit.rows.reader().load::<ProposalRow>(proposal_key(place.partition, &earlier))?
-    {
+    if let Some(earlier) = same_as(commit.rows.reader(), place.partition, &pending)? {
         return Ok((earlier.records(), false));
     }
     commit.append(
@@ -177,8 +194,25 @@ pub(in crate::ledger) fn propose(
         },
     )?;
 
-    [own, (dedup_key, id)].into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
+    pending.rows().into_iter().for_each(|(key, row)| commit.rows.put_bytes(key, row));
     Ok((pending.records(), true))
+}
+
+/// Returns the waiting proposal of which `new` is a repeat.
+fn same_as(
+    rows: &dyn Reader,
+    partition: Partition,
+    new: &ProposalRow,
+) -> Result<Option<ProposalRow>> {
+    if let Some(earlier) = rows.load::<RecordId>(gist_key(partition, &new.dedup_hash()))? {
+        return rows.load(proposal_key(partition, &earlier));
+    }
+    if new.plan.writes().all(|write| write.expires().is_none_or(|end| end <= new.time)) {
+        return Ok(None);
+    }
+    // A span gives another expiry each time, so such a repeat cannot be found by its hash.
+    let mut waiting = pending_in(rows, partition)?.into_iter();
+    Ok(waiting.find(|earlier| earlier.author == new.author && new.repeats_with_span(earlier)))
 }
 
 fn visible_to(

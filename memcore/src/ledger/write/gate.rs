@@ -27,6 +27,8 @@ pub(crate) struct Submitted {
     pub(crate) record: Record,
     /// Whether this write made that record.
     pub(crate) is_new: bool,
+    /// The fields of its draft that were not set.
+    pub(crate) left_out: Vec<&'static str>,
 }
 
 /// Scans and tokenises a text before the write lock is taken. Returns `None` for a text that is too
@@ -55,23 +57,24 @@ pub(crate) fn submit_with(
     };
     let judged = judge(&commit.view(&actor.places)?, actor, verb, &mut inputs, beforehand.prepared);
     commit.require(inputs.files);
-    let (verdict, subject) = match judged {
+    let Judged { verdict, subject, left_out } = match judged {
         Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
             let record = submit_for_proposal(commit, actor, verb, unknown)?;
-            return Ok(Submitted { record, is_new: false });
+            return Ok(Submitted { record, is_new: false, left_out: Vec::new() });
         }
         judged => judged?,
     };
     let (records, is_new) = carry_out(commit, actor, verdict, beforehand)?;
-    match (records.into_iter().next(), subject) {
-        (Some(record), _) => Ok(Submitted { record, is_new }),
-        (None, Some(subject)) => {
-            Ok(Submitted { record: commit.view(&actor.places)?.load_one(subject)?.record, is_new })
-        }
+    let record = match (records.into_iter().next(), subject) {
+        (Some(record), _) => record,
+        (None, Some(subject)) => commit.view(&actor.places)?.load_one(subject)?.record,
         (None, None) => {
-            Err(Error::storage("the change has no record").with_hint("please report this as a bug"))
+            return Err(
+                Error::storage("the change has no record").with_hint("please report this as a bug")
+            );
         }
-    }
+    };
+    Ok(Submitted { record, is_new, left_out })
 }
 
 /// Checks a plan against every rule, and stages it or its proposal. Returns the records written or
@@ -86,25 +89,32 @@ pub(in crate::ledger) fn admit(
     Ok(carry_out(commit, actor, verdict, Beforehand::default())?.0)
 }
 
-/// Plans a write and checks it. Also returns the record to report if the plan writes none.
+/// A [`Planned`] write whose plan has been checked.
+struct Judged {
+    verdict: Verdict,
+    subject: Option<Address>,
+    left_out: Vec<&'static str>,
+}
+
+/// Plans a write and checks it.
 fn judge(
     view: &View<'_>,
     actor: &Actor,
     verb: &dyn Verb,
     inputs: &mut Inputs<'_>,
     prepared: Option<&Prepared>,
-) -> Result<(Verdict, Option<Address>)> {
+) -> Result<Judged> {
     let mut screen = |verb: &dyn Verb| {
-        let Planned { plan, subject } = verb.plan(view, actor, inputs)?;
-        ScreenedPlan::new(view, actor, plan, prepared).map(|screened| (screened, subject))
+        let Planned { plan, subject, left_out } = verb.plan(view, actor, inputs)?;
+        ScreenedPlan::new(view, actor, plan, prepared).map(|screened| (screened, subject, left_out))
     };
-    let (mut screened, mut subject) = screen(verb)?;
+    let (mut screened, mut subject, mut left_out) = screen(verb)?;
     // The redacted text may equal text that is already stored, so the write is planned again.
     let redacted = screened.text().filter(|text| Some(*text) != verb.text());
     if let Some(redacted) = redacted.and_then(|text| verb.with_text(text)) {
-        (screened, subject) = screen(&*redacted)?;
+        (screened, subject, left_out) = screen(&*redacted)?;
     }
-    Ok((screened.verdict(view)?, subject))
+    Ok(Judged { verdict: screened.verdict(view)?, subject, left_out })
 }
 
 /// Applies or proposes a plan. Returns its records, and whether they are new.
