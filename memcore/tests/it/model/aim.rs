@@ -5,7 +5,7 @@ use fastrand::Rng;
 use memcore::ScopeKind;
 
 use super::cast::{Place, Text, Who};
-use super::rules::{Model, World};
+use super::rules::{KEY, Model, World};
 use super::step::{Call, Command, Day, Moment, Name, Note, Question, Resolutions, Step};
 
 const PATHS: [Text; 8] = ["a", "b", "c", "d", "a/x", "f/x", "f/y", "f"];
@@ -71,6 +71,8 @@ impl Aim<'_> {
         Note {
             text: if self.chance(50) {
                 self.word()
+            } else if self.chance(12) {
+                format!("{} {}", self.pick(["otter", "heron"]), *KEY)
             } else {
                 format!("{} {}", self.word(), self.step.number)
             },
@@ -80,6 +82,7 @@ impl Aim<'_> {
             kind: self.maybe(10, |aim| aim.pick(["tip", "rule"])),
             expires: self.maybe(15, Self::day),
             untrusted: self.chance(5),
+            imported: false,
         }
     }
 
@@ -175,6 +178,17 @@ impl Aim<'_> {
         self.who.place(self.place().kind()).unwrap()
     }
 
+    /// Often a path that is or was in use, with a text that it has had.
+    pub fn import(&mut self) -> Call {
+        let place = self.mount();
+        let there = self.world.versions.values().filter(|version| version.place == place);
+        let old = self.rng.choice(there.collect::<Vec<_>>());
+        let path = self.path_of(old.map_or(Name(0, 0), |old| old.name));
+        let text = old.and_then(|old| old.content.as_ref()).map(|content| content.text.clone());
+        let text = text.filter(|text| !text.contains(&*KEY) && self.chance(40));
+        Call::Import(place, path, text.unwrap_or_else(|| self.word()))
+    }
+
     pub fn command(&mut self) -> Call {
         let (place, view) = (self.mount(), self.world.view(self.who.view()));
         let files: Vec<_> =
@@ -218,7 +232,7 @@ impl Aim<'_> {
         let names = [self.recent(), self.record(), self.among(Vec::new())];
         let name = self.pick(names);
         let visit = self.model.visits.iter().rfind(|(who, _)| *who == self.step.who);
-        match self.rng.u8(..if self.step.in_transaction { 13 } else { 16 }) {
+        match self.rng.u8(..if self.step.in_transaction { 13 } else { 17 }) {
             0 | 1 => Question::List(self.maybe(60, Self::scope), self.moment()),
             2..=4 => Question::Read(self.path_of(name), self.maybe(25, Self::scope), self.moment()),
             5..=7 => Question::Get(name, self.moment()),
@@ -228,6 +242,7 @@ impl Aim<'_> {
             9 | 10 => Question::History(name),
             11 | 12 => Question::Recall(self.word()),
             13 => Question::Proposals,
+            14 => Question::Surface(self.word()),
             _ => visit
                 .filter(|_| self.chance(70))
                 .map_or(Question::Grants, |(_, grant)| Question::Browse(*grant)),

@@ -7,7 +7,7 @@ use memcore::{Clash, ErrorKind, Record, Status};
 use super::cast;
 use super::real::{Real, Reply};
 use super::rules::Model;
-use super::step::{Answer, Call, Command, Note, Question, Refusal, Seen, Step};
+use super::step::{Answer, Call, Command, Name, Note, Question, Refusal, Seen, Step};
 
 pub struct Pair {
     pub model: Model,
@@ -27,6 +27,7 @@ impl Pair {
 
     fn compare(&mut self, step: &Step) -> Result<Answer, String> {
         let must_settle = self.names_every_side(step);
+        let undecided = self.undecided_notices(step);
         let (expected, reply) = (self.model.answer(step), self.real.reply(step));
         let message =
             reply.as_ref().err().map(|error| format!("\n  saying: {error}")).unwrap_or_default();
@@ -43,11 +44,20 @@ impl Pair {
                 fault = Some("superseding every side did not settle the fact".to_owned());
             }
         }
-        let (expected, actual) = self.settled_parts(step, expected, self.translate(reply));
+        let (mut expected, mut actual) = self.settled_parts(step, expected, self.translate(reply));
+        for records in [&mut expected, &mut actual].into_iter().flatten() {
+            records.retain(|seen| !undecided.contains(&seen.name));
+        }
         if expected != actual {
             return Err(format!("{}{message}", difference(&expected, &actual)));
         }
         fault.map_or(Ok(expected), Err)
+    }
+
+    fn undecided_notices(&self, step: &Step) -> Vec<Name> {
+        let Call::CatchUp = step.call else { return Vec::new() };
+        let view = self.model.world.view(cast::who(step.who).view());
+        view.undecided_notices(&self.model.briefings[step.who])
     }
 
     /// Such a call must settle a divergent fact, whatever the model makes of it.
@@ -82,9 +92,9 @@ impl Pair {
             Reply::Records(records) => {
                 expected.iter().zip(records).for_each(|(seen, it)| names.learn(seen.name, it))
             }
-            Reply::Clashes(_) => {}
+            Reply::Clashes(_) | Reply::Seen(_) => {}
         }
-        if matches!(step.call, Call::Tool(..)) {
+        if matches!(step.call, Call::Tool(..) | Call::Import(..)) {
             names.learn_proposals(&self.model.world, &store);
         }
         names.learn_from_log(&self.model.world, &store)
@@ -107,6 +117,7 @@ impl Pair {
             Ok(Reply::Grants(grants)) => {
                 Ok(grants.iter().map(|grant| names.seen_grant(grant)).collect())
             }
+            Ok(Reply::Seen(seen)) => Ok(seen),
             Ok(Reply::Clashes(clashes)) => Err(refusal(ErrorKind::Conflict, None, &clashes)),
             Err(error) => Err(refusal(error.kind(), error.current(), error.clashes())),
         }
@@ -121,19 +132,13 @@ impl Pair {
     ) -> (Answer, Answer) {
         let who = cast::who(step.who);
         match (&step.call, &mut expected, &mut actual) {
-            // Recall may find more than it must, so long as that is live and in view.
-            (Call::Ask(Question::Recall(_)), Ok(must), Ok(found)) => {
+            // A search may find more than it must, so long as that is live and in view.
+            (Call::Ask(Question::Recall(_) | Question::Surface(_)), Ok(must), Ok(found)) => {
                 let live = self.model.world_of(step).view(who.view()).list(None);
                 found.retain(|seen| must.contains(seen) || !live.contains(seen));
             }
-            // Of several records that have the text, any may be returned.
-            (Call::Remember(_), Ok(known), Ok(given))
-                if given.len() == 1 && known.contains(&given[0]) =>
-            {
-                known.clone_from(given);
-            }
             (Call::Tool(.., Command::Rename(..)), Ok(moved), _) => moved.clear(),
-            (Call::Tool(..), Err(refusal), _) => *refusal = refusal.kind.into(),
+            (Call::Tool(..) | Call::Import(..), Err(refusal), _) => *refusal = refusal.kind.into(),
             // These may carry a record, but never one from outside the view.
             (Call::Commit | Call::Approve(_) | Call::Revert(_), _, Err(refusal)) => {
                 let sees_all = matches!(step.call, Call::Revert(_))

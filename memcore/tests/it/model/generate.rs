@@ -1,11 +1,11 @@
 //! Random steps.
 
 use fastrand::Rng;
-use memcore::{Mode, Resolution};
+use memcore::{Mode, OnSecret, Resolution};
 
 use super::aim::Aim;
 use super::cast::{self, CAST, Text};
-use super::rules::Model;
+use super::rules::{Model, SecretPolicy};
 use super::step::{Call, Note, Question, Step};
 
 const AGENTS: [Text; 3] = ["ann", "bob", "lead"];
@@ -13,7 +13,7 @@ const AGENTS: [Text; 3] = ["ann", "bob", "lead"];
 type Maker = fn(&mut Aim<'_>) -> Call;
 
 /// Each kind of call, with its weight. The first `IN_TRANSACTIONS` can be made in one.
-const CALLS: [(u32, Maker); 26] = [
+const CALLS: [(u32, Maker); 32] = [
     (25, |aim| {
         Call::Remember(Note {
             scope: aim.maybe(80, Aim::scope),
@@ -52,6 +52,15 @@ const CALLS: [(u32, Maker); 26] = [
         false => Call::DropUser(aim.pick(["me", "you"])),
     }),
     (1, |_| Call::CollectSessions),
+    (3, |aim| Call::CollectText(aim.day() - 1)),
+    (8, |aim| {
+        let on_secret = aim.maybe(60, |aim| aim.pick([OnSecret::Refuse, OnSecret::Redact]));
+        Call::SetSecrets(aim.place(), SecretPolicy { on_secret, allows_the_key: aim.chance(50) })
+    }),
+    (10, |aim| aim.import()),
+    (2, |aim| Call::Export(aim.scope())),
+    (10, |_| Call::Brief),
+    (14, |_| Call::CatchUp),
     (8, |aim| Call::JumpTo(aim.model.day + aim.pick([-2, -1, 1, 1, 2]))),
     (2, |_| Call::Reopen),
     (2, |_| Call::Reindex),

@@ -5,6 +5,8 @@
 mod aim;
 mod cast;
 mod compare;
+mod fixed;
+mod folders;
 mod generate;
 mod names;
 mod real;
@@ -21,7 +23,7 @@ use self::step::{Answer, Call, Step};
 use crate::seeded;
 
 const OPERATIONS_IN_A_SEQUENCE: usize = 100;
-const KINDS_OF_CALL: usize = 37;
+const KINDS_OF_CALL: usize = 44;
 
 /// How often each kind of call was accepted and refused.
 #[derive(Default)]

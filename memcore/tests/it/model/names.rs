@@ -80,7 +80,7 @@ impl Names {
         }
     }
 
-    /// The memory tool does not return what it proposed.
+    /// The memory tool and import do not return what they proposed.
     pub fn learn_proposals(&mut self, world: &World, store: &Store) {
         for face in world.proposals.iter().map(|proposal| &proposal.face) {
             if !self.ids.contains_key(&face.name) {
@@ -118,7 +118,8 @@ impl Names {
                     LogFilter::new().scope(version.place.scope()).limit(3 * new.len() + 12);
                 let mut log = store.admin().log(filter).unwrap();
                 log.retain(|entry| {
-                    ["remember", "supersede", "forget", "promote", "revert"].contains(&entry.action)
+                    ["remember", "supersede", "forget", "import", "promote", "revert"]
+                        .contains(&entry.action)
                 });
                 log
             });

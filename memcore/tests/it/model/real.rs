@@ -1,17 +1,28 @@
 //! Makes a step's call on the real store.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use memcore::{
-    Draft, Error, ErrorKind, Filter, Gc, Grant, LogFilter, Memory, Merge, Promotion, Query, Record,
-    Store, Terms, Tool, Transaction, Visit,
+    Budget, Cue, Draft, Error, ErrorKind, Filter, Gc, Grant, Identity, LogFilter, Memory, Merge,
+    Promotion, Query, Record, Store, Terms, Tool, Transaction, Visit,
 };
 use serde_json::json;
 
 use super::cast::{self, CAST, Place, Text};
+use super::folders;
 use super::names::Names;
-use super::step::{Call, Command, Day, Name, Note, Question, Step};
+use super::rules::KEY;
+use super::step::{Call, Command, Day, Moment, Name, Note, Question, Seen, Step};
 use crate::support::{DAY, Fixture};
+
+/// Room for all that a sequence can write.
+const AMPLE: Budget = Budget::new(5000, 500_000);
+
+static FINGERPRINT: LazyLock<String> = LazyLock::new(|| {
+    let memory = Store::in_memory().memory(Identity::new().agent("a")).unwrap();
+    memory.remember(KEY.as_str()).unwrap_err().fingerprint().unwrap().to_owned()
+});
 
 /// What the store said, before its ids are given the model's names.
 pub enum Reply {
@@ -19,6 +30,8 @@ pub enum Reply {
     Grants(Vec<Grant>),
     /// Those of a dry run.
     Clashes(Vec<memcore::Clash>),
+    /// Notices or files, which are in the model's form already.
+    Seen(Vec<Seen>),
 }
 
 pub struct Real {
@@ -27,6 +40,8 @@ pub struct Real {
     handles: BTreeMap<Text, (Memory, Tool)>,
     transactions: BTreeMap<Text, Transaction>,
     visits: BTreeMap<(Text, Name), Visit>,
+    /// Each feed's state, and the records of its briefing.
+    feeds: BTreeMap<Text, (String, Vec<Record>)>,
     pub names: Names,
 }
 
@@ -75,14 +90,16 @@ fn draft(note: &Note, names: &Names) -> Draft {
 
 impl Real {
     pub fn new() -> Self {
-        let (handles, transactions, visits) = Default::default();
+        let (handles, transactions, visits, feeds) = Default::default();
+        let in_memory = std::env::var("MEMCORE_MODEL_IN_MEMORY").is_ok_and(|value| value == "1");
         let mut real = Self {
             names: Names::new(),
-            fixture: Some(Fixture::new()),
+            fixture: Some(if in_memory { Fixture::in_memory() } else { Fixture::new() }),
             day: 0,
             handles,
             transactions,
             visits,
+            feeds,
         };
         real.make_handles();
         real
@@ -184,6 +201,40 @@ impl Real {
             Call::DropAgent(user, agent) => _ = admin.drop_agent(user, agent)?,
             Call::DropUser(user) => _ = admin.drop_user(user)?,
             Call::CollectSessions => _ = admin.gc(Gc::new().idle(DAY / 2))?,
+            Call::CollectText(day) => {
+                let cutoff = names.time(Moment::EveningOf(*day));
+                admin.gc(Gc::new().idle(1000 * DAY).old_text(cutoff))?;
+            }
+            Call::SetSecrets(place, chosen) => {
+                admin.update_policy(&place.scope(), |policy| {
+                    policy.on_secret = chosen.on_secret;
+                    policy.allowed_secrets =
+                        Vec::from_iter(chosen.allows_the_key.then(|| FINGERPRINT.clone()));
+                })?;
+            }
+            Call::Import(place, path, text) => {
+                folders::import(memory, place.kind(), (path, text), names.noon(1000))?
+            }
+            Call::Export(scope) => {
+                let place = cast::who(step.who).place(*scope);
+                return folders::round_trip(memory, *scope, place, names.noon(-1000))
+                    .map(Reply::Seen);
+            }
+            Call::Brief => {
+                let mut feed = memory.feed();
+                records = feed.briefing_within(AMPLE)?.records;
+                self.feeds.insert(step.who, (feed.state(), records.clone()));
+            }
+            Call::CatchUp => {
+                let (state, briefed) = self.feeds.remove(step.who).unwrap();
+                let delivery = memory.resume_feed(&state)?.surface(Cue::new("").budget(AMPLE))?;
+                let notices = delivery.notices.iter().map(|notice| {
+                    let then = briefed.iter().find(|then| then.id().short() == notice.shown);
+                    let current = notice.current.as_ref().map(|now| names.name(now.id()));
+                    names.seen(then.unwrap()).notice(notice.kind, current)
+                });
+                return Ok(Reply::Seen(notices.collect()));
+            }
             Call::Reindex => admin.reindex()?,
             Call::Verify => {
                 if let Some(problem) = admin.verify()?.problems.first() {
@@ -210,6 +261,7 @@ impl Real {
             Question::Proposals => {
                 memory.proposals()?.into_iter().map(|mut it| it.records.remove(0)).collect()
             }
+            Question::Surface(word) => memory.feed().surface(word.as_str())?.records,
             Question::Grants => return memory.grants().map(Reply::Grants),
             Question::Browse(grant) => self.visits[&(who, *grant)].list(Filter::new())?,
             other => unreachable!("{other:?} has been dealt with"),

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use memcore::{ErrorKind, Mode, Resolution, ScopeKind, Status};
+use memcore::{ErrorKind, Mode, NoticeKind, Resolution, ScopeKind, Status};
 
 use super::cast::{Place, Text};
+use super::rules::SecretPolicy;
 
 /// A record, proposal or grant, by the step that made it. A fact goes by its first record's name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +62,17 @@ pub enum Call {
     DropAgent(Text, Text),
     DropUser(Text),
     CollectSessions,
+    // Takes the text that was replaced or had expired by the evening of this day.
+    CollectText(Day),
+    SetSecrets(Place, SecretPolicy),
+    // A folder with one file, by its path and text.
+    Import(Place, Text, String),
+    // Exports a scope, and imports the folder into a new store.
+    Export(ScopeKind),
+    // Starts a feed.
+    Brief,
+    // Resumes that feed from its state, and takes its notices.
+    CatchUp,
     JumpTo(Day),
     Reopen,
     Reindex,
@@ -86,6 +98,7 @@ pub enum Question {
     GetFact(Name),
     History(Name),
     Recall(String),
+    Surface(String),
     Proposals,
     Grants,
     /// A list, through a visit that was begun earlier.
@@ -109,6 +122,7 @@ pub struct Note {
     pub kind: Option<Text>,
     pub expires: Option<Day>,
     pub untrusted: bool,
+    pub imported: bool,
 }
 
 impl fmt::Debug for Note {
@@ -159,6 +173,31 @@ pub struct Seen {
 }
 
 impl Seen {
+    /// Files by their paths and texts, in order.
+    pub fn files<'a>(place: Place, files: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Self> {
+        let (summary, kind, expires) = (None, None, None);
+        let blank = Content { text: String::new(), path: String::new(), summary, kind, expires };
+        let content = |(path, text): (&str, &str)| {
+            Content { path: path.to_owned(), text: text.to_owned(), ..blank.clone() }.comparable()
+        };
+        let mut files: Vec<_> = files.map(content).collect();
+        files.sort_by_key(|file| (file.path.clone(), file.text.clone()));
+        let seen = |file| Self { content: Some(file), ..Self::grant(Name(0, 0), place) };
+        files.into_iter().map(seen).collect()
+    }
+
+    /// A notice about this record. Its status stands for the kind, and its rival for the heir.
+    pub fn notice(&self, kind: NoticeKind, current: Option<Name>) -> Self {
+        let status = match kind {
+            NoticeKind::Corrected => Status::Superseded,
+            NoticeKind::Forgotten => Status::Forgotten,
+            NoticeKind::Expired => Status::Expired,
+            NoticeKind::Contested => Status::Live,
+            other => unreachable!("no step leads to {other:?}"),
+        };
+        Self { status, rivals: current.into_iter().collect(), ..self.clone() }
+    }
+
     pub fn grant(name: Name, place: Place) -> Self {
         let (rivals, supersedes, author) = Default::default();
         Self {

@@ -3,7 +3,7 @@
 use memcore::ErrorKind;
 
 use super::view::View;
-use super::world::{Cause, Version, Word, World};
+use super::world::{Cause, Time, Version, Word, World};
 use crate::model::cast::Place;
 use crate::model::step::{Name, Outcome, Refusal, require};
 
@@ -73,6 +73,25 @@ impl Change {
         leaving.into_iter().for_each(|old| self.withdraw(view, old));
     }
 
+    /// A write that names several sides of a fact also overlays the wider ones that they hid.
+    pub fn keep_hidden(&mut self, view: &View<'_>, olds: &[Word], names: &[Name]) {
+        for word in &mut self.effects[0].words {
+            let is_named = |old: &&Word| old.fact == word.fact && names.contains(&old.record);
+            let (named, shown) =
+                (Vec::from_iter(olds.iter().filter(is_named)), view.shown(word.fact));
+            for other in view.sides(word.fact) {
+                if named.len() > 1
+                    && !shown.contains(&other)
+                    && word.place.promotes_to(other.place)
+                    && named.iter().any(|old| view.covers(old, other))
+                {
+                    word.bases.retain(|base| view.world.versions[base].place != other.place);
+                    word.bases.push(other.record);
+                }
+            }
+        }
+    }
+
     /// Takes a side out of its scope, and uncovers the other facts that it overlaid.
     pub fn withdraw(&mut self, view: &View<'_>, side: &Word) {
         let covered = view.taken_in(side).into_iter().filter(|other| !other.bases.is_empty());
@@ -134,6 +153,19 @@ impl<'a> View<'a> {
     }
 }
 
+impl Version {
+    /// Whether `new`, written at `now`, is a forgetting that nothing tells from this one.
+    pub fn is_twin_of(&self, new: &Self, now: Time) -> bool {
+        let header = |it: &Self| {
+            (it.fact, it.place, it.author.clone(), it.untrusted, it.promoted, it.supersedes.clone())
+        };
+        new.content.is_none()
+            && self.content.is_none()
+            && self.time == now
+            && header(self) == header(new)
+    }
+}
+
 impl World {
     /// Gives the records written.
     pub fn make(&mut self, change: &Change, actor: &str) -> Vec<Name> {
@@ -151,22 +183,9 @@ impl World {
                 version.others.remove(&version.fact);
                 // A forgetting that is repeated within a commit supersedes its twin, to differ from
                 // it.
-                let header = |it: &Version| {
-                    (
-                        it.fact,
-                        it.place,
-                        it.author.clone(),
-                        it.untrusted,
-                        it.promoted,
-                        it.supersedes.clone(),
-                    )
-                };
-                while let Some(twin) = self.versions.values().find(|it| {
-                    version.content.is_none()
-                        && it.content.is_none()
-                        && it.time == self.now
-                        && header(it) == header(&version)
-                }) {
+                while let Some(twin) =
+                    self.versions.values().find(|it| it.is_twin_of(&version, self.now))
+                {
                     version.supersedes.push(twin.name);
                 }
                 self.versions.insert(version.name, Version { time: self.now, ..version });

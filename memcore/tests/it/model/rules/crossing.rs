@@ -198,8 +198,9 @@ impl World {
         let moves =
             sources.into_iter().map(|source| self.start_move(&view, source, view[1], resolve));
         let mut moves = moves.collect::<Outcome<Vec<_>>>()?;
-        let (change, clashes) = settle(&self.view(view.to_vec()), &mut moves, resolve);
+        let (mut change, clashes) = settle(&self.view(view.to_vec()), &mut moves, resolve);
         if dry_run {
+            self.screen(&mut change)?;
             self.verdict(who, &view, &change)?;
             clashes?;
             return change.check_paths(&self.view(view.to_vec())).map(|()| Vec::new());

@@ -3,9 +3,13 @@
 
 mod change;
 mod crossing;
+mod expiry;
+mod feed;
+mod folders;
 mod grants;
 mod operator;
 mod review;
+mod secrets;
 mod tool;
 mod view;
 mod world;
@@ -16,12 +20,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use memcore::ErrorKind::{Conflict, Exists, NotFound};
 use memcore::ScopeKind;
 
+pub use self::secrets::{KEY, SecretPolicy};
 use self::view::View;
 pub use self::world::World;
-use self::world::{DAY, Time};
+use self::world::{DAY, Time, evening};
 use self::writes::destination;
 use super::cast::{self, Place, Text, Who};
-use super::step::{Answer, Call, Day, Moment, Name, Outcome, Question, Refusal, Step, require};
+use super::step::{
+    Answer, Call, Day, Moment, Name, Outcome, Question, Refusal, Seen, Step, require,
+};
 
 #[derive(Default)]
 pub struct Model {
@@ -29,6 +36,8 @@ pub struct Model {
     pub day: Day,
     pub transactions: BTreeMap<Text, Transaction>,
     pub visits: BTreeSet<(Text, Name)>,
+    /// What each feed has listed in its briefing.
+    pub briefings: BTreeMap<Text, Vec<Seen>>,
     seen_by_tools: BTreeMap<Text, BTreeSet<Name>>,
 }
 
@@ -60,7 +69,9 @@ impl Model {
                 Question::List(_, Some(at))
                 | Question::Read(.., Some(at))
                 | Question::Get(_, Some(at)),
-            ) => self.world.time_of(*at).is_some(),
+            ) => self.world.time_of(*at).is_some_and(|at| Some(at) >= self.world.collected),
+            Call::CatchUp => self.briefings.contains_key(step.who),
+            Call::Import(place, path, text) => !self.world.would_only_redate(*place, path, text),
             _ => !step.in_transaction || self.transactions.contains_key(step.who),
         }
     }
@@ -69,7 +80,7 @@ impl Model {
     pub fn would_refuse(&self, step: &Step) -> bool {
         let (world, seen_by_tools) = (self.world_of(step).clone(), self.seen_by_tools.clone());
         let alone = Step { in_transaction: false, ..step.clone() };
-        !matches!(step.call, Call::Commit)
+        !matches!(step.call, Call::Commit | Call::CatchUp)
             && Self { world, seen_by_tools, day: self.day, ..Self::default() }
                 .answer(&alone)
                 .is_err()
@@ -91,7 +102,19 @@ impl Model {
             }
             Call::JumpTo(day) => self.day = *day,
             Call::Reopen => {
-                *self = Self { world: self.world.clone(), day: self.day, ..Self::default() }
+                let (world, briefings) = (self.world.clone(), self.briefings.clone());
+                *self = Self { world, briefings, day: self.day, ..Self::default() }
+            }
+            Call::Export(scope) => return self.world.export(who, *scope),
+            Call::Brief => {
+                let live = self.world.view(who.view()).list(None);
+                self.briefings.insert(step.who, live.clone());
+                return Ok(live);
+            }
+            Call::CatchUp => {
+                let (briefed, view) =
+                    (self.briefings.remove(step.who), self.world.view(who.view()));
+                return Ok(briefed.iter().flatten().filter_map(|then| view.notice(then)).collect());
             }
             Call::Reindex | Call::Verify => {}
             Call::Visit(grant) => {
@@ -192,18 +215,26 @@ impl World {
             Call::Revert(name) => return self.revert(*name),
             Call::RevertAgent(agent) => return self.revert_agent(agent),
             Call::Erase(name) => return self.erase(*name),
+            Call::Import(place, path, text) => return self.import(who, *place, path, text),
+            Call::CollectText(day) => return self.collect_text(evening(*day)),
+            Call::SetSecrets(place, policy) => self.set_secret_policy(*place, *policy),
             Call::Reject(name) => _ = self.decide(who, *name)?,
             Call::DropScope(place) => self.drop_scope(*place)?,
-            Call::DropAgent(user, agent) => {
-                self.drop_scopes(|place| {
-                    (place.owner().user, place.owner().agent) == (user, agent)
-                });
-            }
-            Call::DropUser(user) => self.drop_scopes(|place| place.owner().user == *user),
+            Call::DropAgent(user, agent) => self.drop_scopes(
+                |place| (place.owner().user, place.owner().agent) == (user, agent),
+                |author| author.split_once('/') == Some((user, agent)),
+            ),
+            Call::DropUser(user) => self.drop_scopes(
+                |place| place.owner().user == *user,
+                |author| author.split('/').next() == Some(user),
+            ),
             Call::CollectSessions => {
                 let (last, cutoff) = (self.last_commit.clone(), self.now - DAY / 2);
                 let is_idle = |place: Place| last.get(&place).is_some_and(|last| *last < cutoff);
-                self.drop_scopes(|place| place.kind() == ScopeKind::Session && is_idle(place));
+                self.drop_scopes(
+                    |place| place.kind() == ScopeKind::Session && is_idle(place),
+                    |_| false,
+                );
             }
             other => unreachable!("{other:?} is not a call on the store"),
         }
@@ -214,7 +245,7 @@ impl World {
         match moment {
             Moment::CommitOf(name) => Some(self.stored(name)?.time),
             Moment::JustBefore(name) => Some(self.stored(name)?.time - 1),
-            Moment::EveningOf(day) => Some(day * DAY + DAY * 3 / 4),
+            Moment::EveningOf(day) => Some(evening(day)),
         }
     }
 
@@ -237,6 +268,8 @@ impl World {
             }
             Question::History(name) => view(None).history(view(None).find(*name)?.fact),
             Question::Recall(word) => view(None).must_recall(word),
+            // No record has to be surfaced, since that depends on ranking.
+            Question::Surface(_) => Vec::new(),
             Question::Proposals => self
                 .proposals_for(who, &who.view())
                 .iter()

@@ -44,10 +44,11 @@ impl World {
     pub fn revert(&mut self, name: Name) -> Answer {
         let undone = self.words_made_with(name)?;
         require(undone.iter().all(|word| !word.cause.is_erasure), InvalidInput)?;
+        let mut is_whole = true;
         for Word { place, cause, .. } in undone {
-            require(self.undo(place, |word| word.cause.event == cause.event), Conflict)?;
+            is_whole &= self.undo(place, |word| word.cause.event == cause.event)?;
         }
-        Ok(Vec::new())
+        require(is_whole, Conflict).map(|()| Vec::new())
     }
 
     /// Undoes what agents of this name did, or wrote for others to promote.
@@ -61,7 +62,7 @@ impl World {
                 || (is_write && version.promoted && is_agent(&version.author))
         };
         for place in cast::places() {
-            self.undo(place, is_theirs);
+            self.undo(place, is_theirs)?;
         }
         for proposal in before.proposals.iter().filter(|proposal| is_agent(&proposal.author)) {
             self.close(proposal.face.name)?;
@@ -95,16 +96,24 @@ impl World {
     }
 
     /// Takes each fact back to its last word that is not undone. Gives whether none had to be
-    /// kept, for being built on or for having lost its path.
-    fn undo(&mut self, place: Place, is_undone: impl Fn(&Word) -> bool) -> bool {
+    /// kept, for being built on or for having lost its earlier text or its path.
+    fn undo(&mut self, place: Place, is_undone: impl Fn(&Word) -> bool) -> Outcome<bool> {
         let (mut undos, mut is_whole) = (Vec::new(), true);
         for fact in self.words.keys() {
             let Some(last) = self.last_word(place, *fact) else { continue };
             let words = self.words_in_effect(place, *fact, &is_undone);
             if words.last().is_some_and(|word| is_undone(word)) {
-                let before =
-                    words.into_iter().rfind(|word| !is_undone(word)).filter(|word| !word.withdrawn);
-                undos.push((last.clone(), before.cloned()));
+                let before = words.into_iter().rfind(|word| !is_undone(word));
+                let is_lost = |word: &Word| {
+                    let version = &self.versions[&word.record];
+                    let was_stated = !word.withdrawn && !word.cause.is_erasure;
+                    was_stated && version.erased && version.fact == *fact
+                };
+                if before.is_some_and(is_lost) {
+                    is_whole = false;
+                } else {
+                    undos.push((last.clone(), before.cloned()));
+                }
             } else if words.into_iter().any(&is_undone) {
                 is_whole &= self.view(vec![place]).live(last).is_none();
             }
@@ -125,13 +134,15 @@ impl World {
             change.effects.retain(|effect| !blocked.contains(&effect.words[0].fact));
             is_whole = false;
         }
+        self.screen(&mut change)?;
         self.make(&change, OPERATOR);
-        is_whole
+        Ok(is_whole)
     }
 
     fn restoration(&mut self, (last, before): Undo) -> Option<Effect> {
         let place = last.place;
-        if before.is_none() && (!last.bases.is_empty() || self.versions[&last.record].promoted) {
+        let came_from_elsewhere = !last.bases.is_empty() || self.versions[&last.record].promoted;
+        if before.as_ref().map_or(came_from_elsewhere, |word| word.withdrawn) {
             let words = vec![Word { withdrawn: true, ..last.clone() }];
             return (!last.withdrawn).then_some(Effect { place, version: None, words });
         }
@@ -201,13 +212,25 @@ impl World {
 
     pub fn drop_scope(&mut self, place: Place) -> Outcome<()> {
         require(self.last_commit.contains_key(&place), NotFound)
-            .map(|()| self.drop_scopes(|known| known == place))
+            .map(|()| self.drop_scopes(|known| known == place, |_| false))
     }
 
-    pub fn drop_scopes(&mut self, is_dropped: impl Fn(Place) -> bool) {
+    /// Proposals elsewhere go too, if they are the owner's or move records out of these scopes.
+    pub fn drop_scopes(
+        &mut self,
+        is_dropped: impl Fn(Place) -> bool,
+        is_owner: impl Fn(&str) -> bool,
+    ) {
         self.versions.values_mut().for_each(|version| version.dropped |= is_dropped(version.place));
         self.words.values_mut().for_each(|words| words.retain(|word| !is_dropped(word.place)));
         self.proposals.retain(|proposal| !is_dropped(proposal.face.place));
+        for proposal in self.proposals.clone() {
+            let is_moved_out = proposal.change.effects.iter().any(|it| is_dropped(it.place));
+            if is_moved_out || is_owner(&proposal.author) {
+                self.close(proposal.face.name).unwrap();
+            }
+        }
+        self.secret_policies.retain(|place, _| !is_dropped(*place));
         for grant in &mut self.grants {
             grant.revoked |= is_dropped(grant.place);
             grant.to = grant.to.filter(|to| !is_dropped(*to));

@@ -44,7 +44,7 @@ impl Proposal {
         let news: Vec<_> = self
             .change
             .versions()
-            .map(|new| new.content.clone().map(Content::comparable))
+            .map(|new| (new.content.clone().map(Content::comparable), new.imported))
             .collect();
         (self.face.place, self.author.clone(), olds, news)
     }
@@ -104,6 +104,7 @@ impl World {
         for version in change.effects.iter_mut().filter_map(|effect| effect.version.as_mut()) {
             version.untrusted |= who.untrusted;
         }
+        self.screen(&mut change)?;
         let mode = self.verdict(who, view, &change)?;
         change.check_paths(&self.view(view.to_vec()))?;
         if mode == Mode::Review {
@@ -113,7 +114,14 @@ impl World {
         Ok(written.into_iter().map(|name| self.view(view.to_vec()).see(name)).collect())
     }
 
-    fn propose(&mut self, who: Who, change: Change) -> Vec<Seen> {
+    fn propose(&mut self, who: Who, mut change: Change) -> Vec<Seen> {
+        // A forgetting has no salt, so one that is proposed again within a commit has the same id.
+        if let Some(Effect { version: Some(new), words, .. }) = change.effects.first_mut()
+            && let Some(twin) = self.retracted.iter().find(|old| old.is_twin_of(new, self.now))
+        {
+            new.name = twin.name;
+            words.iter_mut().for_each(|word| word.record = twin.name);
+        }
         let face = change.versions().next().cloned().unwrap_or_else(|| {
             let word = change
                 .words()
@@ -175,6 +183,7 @@ impl World {
         let proposal = self.close(name)?;
         let is_untrusted = proposal.change.versions().any(|version| version.untrusted);
         require(proposal.author == who.author() && (is_untrusted || !who.untrusted), Denied)?;
+        self.retracted.extend(proposal.change.versions().next().cloned());
         Ok(vec![Seen { status: Status::Withdrawn, ..proposal.seen() }])
     }
 
@@ -204,6 +213,7 @@ impl World {
             .for_each(|new| new.untrusted = false);
         let mut governing = cast::places();
         governing.retain(|place| change.relies_on.iter().any(|(own, ..)| own.is_within(*place)));
+        self.screen(&mut change)?;
         self.verdict(who, &governing, &change)?;
         change.check_paths(&self.view(governing)).map_err(|_| Conflict)?;
         let written = self.make(&change, &author);

@@ -110,7 +110,14 @@ impl<'a> View<'a> {
         while let Some(&first) = undecided.first() {
             let is_on_top = |side: &&Word| !undecided.iter().any(|other| self.hides(other, side));
             let top = undecided.iter().copied().find(is_on_top).unwrap_or(first);
-            undecided.retain(|side| side.place != top.place && !self.hides(top, side));
+            // A side that is hidden from further out goes on hiding those that lie between.
+            let inner: Vec<_> = undecided.iter().copied().take_while(|side| *side != top).collect();
+            let stays_hidden = |side: &Word| {
+                let mut above = inner.iter().take_while(|upper| **upper != side);
+                inner.contains(&side)
+                    && above.any(|upper| self.hides(top, upper) && self.hides(upper, side))
+            };
+            undecided.retain(|side| *side != top && !self.hides(top, side) && !stays_hidden(side));
             shown.push(top);
         }
         shown.sort_by_key(|side| self.places.iter().position(|place| *place == side.place));
@@ -130,7 +137,8 @@ impl<'a> View<'a> {
         let (last, before) = (words.next().unwrap(), words.next());
         let shown = self.shown(version.fact);
         let is_shown = last.record == name && shown.contains(&last);
-        let ends_it = !last.withdrawn && self.world.versions[&last.record].content.is_none();
+        let latest = &self.world.versions[&last.record];
+        let ends_it = !last.withdrawn && latest.content.is_none() && !latest.erased;
         let status = match () {
             () if version.erased => Status::Erased,
             () if last.record == name && last.withdrawn => Status::Withdrawn,

@@ -6,6 +6,7 @@ use memcore::Mode;
 
 use super::grants::Grant;
 use super::review::Proposal;
+use super::secrets::SecretPolicy;
 use crate::model::cast::{Place, Text};
 use crate::model::step::{Content, Day, Name, Outcome};
 
@@ -15,6 +16,10 @@ pub const DAY: Time = 1_000_000_000;
 
 pub fn noon(day: Day) -> Time {
     day * DAY + DAY / 2
+}
+
+pub fn evening(day: Day) -> Time {
+    noon(day) + DAY / 4
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +33,7 @@ pub struct Version {
     pub untrusted: bool,
     pub supersedes: Vec<Name>,
     pub promoted: bool,
+    pub imported: bool,
     pub erased: bool,
     pub dropped: bool,
     pub time: Time,
@@ -66,8 +72,15 @@ pub struct World {
     /// By fact, oldest first.
     pub words: BTreeMap<Name, Vec<Word>>,
     pub proposals: Vec<Proposal>,
+    /// The first records of the proposals that their authors took back.
+    pub retracted: Vec<Version>,
     pub grants: Vec<Grant>,
     pub policies: BTreeMap<Place, (Mode, Vec<Text>)>,
+    pub secret_policies: BTreeMap<Place, SecretPolicy>,
+    /// The facts that were ever disputed.
+    pub disputed: BTreeSet<Name>,
+    /// When old text was last collected. What came before can no longer be read whole.
+    pub collected: Option<Time>,
     pub last_commit: BTreeMap<Place, Time>,
     /// The last event that a reader of each scope could notice.
     pub last_change: BTreeMap<Place, usize>,
@@ -141,6 +154,7 @@ impl World {
             untrusted: false,
             supersedes: Vec::new(),
             promoted: false,
+            imported: false,
             erased: false,
             dropped: false,
             time: self.now,

@@ -42,24 +42,63 @@ fn natural_scope(who: Who, places: &[Place]) -> Outcome<Place> {
     Ok(place)
 }
 
+/// A change to make, or the record that makes it needless.
+enum Plan {
+    Change(Change),
+    Known(Name),
+}
+
 impl World {
+    /// Plans a write and submits it. If its text is redacted, it is planned again with that text.
+    fn write(
+        &mut self,
+        who: Who,
+        note: Option<&Note>,
+        plan: &dyn Fn(&mut Self, Option<&Note>) -> Outcome<Plan>,
+    ) -> Answer {
+        let naming = self.naming;
+        let mut change = match plan(self, note)? {
+            Plan::Known(name) => return Ok(vec![self.view(who.view()).see(name)]),
+            Plan::Change(change) => change,
+        };
+        self.screen(&mut change)?;
+        let text = change.versions().find_map(|new| Some(new.content.as_ref()?.text.clone()));
+        if let Some((note, text)) = note.zip(text).filter(|(note, text)| note.text != *text) {
+            self.verdict(who, &who.view(), &change)?;
+            self.naming = naming;
+            return self.write(who, Some(&Note { text, ..note.clone() }), plan);
+        }
+        self.submit(who, &who.view(), change)
+    }
+
     pub fn remember(&mut self, who: Who, note: &Note) -> Answer {
+        self.write(who, Some(note), &|world, note| world.plan_new_fact(who, note.unwrap()))
+    }
+
+    fn plan_new_fact(&mut self, who: Who, note: &Note) -> Outcome<Plan> {
         let place = destination(who, note.scope)?;
-        let mut version = self.new_version(None, place, who.author());
-        (version.content, version.untrusted) =
-            (Some(content_of(note, version.fact, None)), note.untrusted);
         let view = self.view(who.view());
-        let mut known = view.files(place);
-        known.retain(|(path, word)| {
+        let known = view.files(place).into_iter().filter(|(path, word)| {
             note.path.as_ref().is_none_or(|wanted| wanted == path)
                 && view.live(word).unwrap().text == note.text
         });
-        if !known.is_empty() {
-            return Ok(known.iter().map(|(_, word)| view.see(word.record)).collect());
+        // The oldest record that has the text gains the fields that it lacks.
+        if let Some((_, word)) = known.min_by_key(|(_, word)| word.cause.event) {
+            let (name, old) = (word.record, view.live(word).unwrap());
+            let more = Note {
+                summary: note.summary.filter(|_| old.summary.is_none()),
+                kind: note.kind.filter(|_| old.kind.is_none()),
+                expires: note.expires.filter(|_| old.expires.is_none()),
+                ..note.clone()
+            };
+            return self.plan_correction(who, &[name], Some(&more), Some(place.kind()));
         }
+        let mut version = self.new_version(None, place, who.author());
+        version.content = Some(content_of(note, version.fact, None));
+        (version.untrusted, version.imported) = (note.untrusted, note.imported);
         let mut change = Change::default();
-        change.supersede(&view, version, &[]);
-        self.submit(who, &who.view(), change)
+        change.supersede(&self.view(who.view()), version, &[]);
+        Ok(Plan::Change(change))
     }
 
     /// The records named. One that is only proposed cannot be changed.
@@ -86,20 +125,36 @@ impl World {
         note: Option<&Note>,
         scope: Option<ScopeKind>,
     ) -> Answer {
+        self.write(who, note, &|world, note| world.plan_correction(who, names, note, scope))
+    }
+
+    fn plan_correction(
+        &mut self,
+        who: Who,
+        names: &[Name],
+        note: Option<&Note>,
+        scope: Option<ScopeKind>,
+    ) -> Outcome<Plan> {
         let olds = self.named(who, names)?;
         let (place, sides) = self.sides_to_correct(who, &olds, scope)?;
         let (fact, before) = (sides[0].fact, sides.iter().find_map(|side| self.stated(side)));
         let content = note.map(|note| content_of(note, fact, before));
         if olds.len() == 1 && olds[0].place == place && olds[0].content == content {
-            return Ok(vec![self.view(who.view()).see(olds[0].name)]);
+            return Ok(Plan::Known(olds[0].name));
         }
         let untrusted =
             note.is_some_and(|note| note.untrusted || olds.iter().any(|old| old.untrusted));
-        let version =
-            Version { content, untrusted, ..self.new_version(Some(fact), place, who.author()) };
+        let imported = note.is_some_and(|note| note.imported);
+        let version = Version {
+            content,
+            untrusted,
+            imported,
+            ..self.new_version(Some(fact), place, who.author())
+        };
         let mut change = Change::default();
         change.supersede(&self.view(who.view()), version, &sides);
-        self.submit(who, &who.view(), change)
+        change.keep_hidden(&self.view(who.view()), &sides, names);
+        Ok(Plan::Change(change))
     }
 
     fn sides_to_correct(
@@ -180,6 +235,7 @@ impl World {
         let mode =
             self.verdict(who, &who.view(), &Change { effects: vec![effect], ..Change::default() })?;
         require(mode == Mode::Open || !who.untrusted, Denied)?;
+        self.disputed.insert(version.fact);
         self.event(version.place, &who.author());
         Ok(vec![self.view(who.view()).see(name)])
     }
