@@ -66,6 +66,9 @@ struct Export<'a> {
 
 impl Export<'_> {
     fn run(mut self) -> Result<ExportReport> {
+        if self.earlier.is_none() {
+            self.earlier = super::imported::as_export(self.view, self.slot, &self.root)?;
+        }
         let records = self.exportable()?;
         let live: BTreeSet<_> = records.iter().map(Record::path).collect();
         let mut manifest = self.manifest.clone();

@@ -237,6 +237,17 @@ pub(super) struct GeneratedIndex {
 }
 
 impl GeneratedIndex {
+    /// Stands for an export of these files from before the scope's first write.
+    pub(super) fn standing_for(paths: Vec<String>) -> Self {
+        Self {
+            as_of: Timestamp::from_micros(0),
+            is_untouched: true,
+            paths: paths.into_iter().collect(),
+            has_unlisted: false,
+            untrusted: BTreeSet::new(),
+        }
+    }
+
     pub(super) fn read(text: &str) -> Option<Self> {
         let text = text.replace("\r\n", "\n").replace('\u{a0}', " ");
         let (header, body) = text.trim_start().strip_prefix(GENERATED)?.split_once(" -->")?;

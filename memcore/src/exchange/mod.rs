@@ -5,6 +5,7 @@ mod dates;
 mod encoding;
 mod export;
 mod import;
+mod imported;
 mod index;
 mod manifest;
 mod provenance;
