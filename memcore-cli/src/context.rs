@@ -3,26 +3,37 @@
 use std::path::PathBuf;
 
 use memcore::{Admin, Error, ErrorKind, Identity, Memory, Result, Store};
-use memcore_host::{Access, Caller, Who};
+use memcore_host::{Access, Caller, Repository, Who};
 
 use crate::options::Options;
 
 /// One run of a command by a person, or by an agent through its shell.
 pub struct Context {
+    /// The flags and variables, with the store and user that `init` was given in this repository.
     pub options: Options,
+    /// The flags and variables alone.
+    pub given: Options,
+    /// Why the repository's store is not known, if it is not.
+    doubt: Option<Error>,
     pub cwd: PathBuf,
     pub caller: Caller,
 }
 
 impl Context {
-    pub fn new(options: Options) -> Result<Self> {
+    pub fn new(given: Options) -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|cause| {
             Error::new(ErrorKind::Storage, format!("the current directory cannot be read: {cause}"))
                 .with_hint("change to another")
         })?;
         let inherited = Options::from_environment()?.for_host();
-        let caller = Caller::resolve(&options.for_host(), &inherited)?;
-        Ok(Self { options, cwd, caller })
+        let caller = Caller::resolve(&given.for_host(), &inherited)?;
+        // This comes second, because a session's state stays in its store wherever its shell goes.
+        let (mut options, mut doubt) = (given.clone(), None);
+        match given.for_host().within(&cwd) {
+            Ok(found) => (options.store, options.user) = (found.store, found.user),
+            Err(error) => doubt = given.store.is_none().then_some(error),
+        }
+        Ok(Self { options, given, doubt, cwd, caller })
     }
 
     pub fn is_agents_shell(&self) -> bool {
@@ -38,10 +49,16 @@ impl Context {
     }
 
     pub fn store(&self, access: Access) -> Result<Store> {
+        self.doubt.clone().map_or(Ok(()), Err)?;
+        // A sandbox shows a hidden store as an empty folder, and discards what is written there.
+        let may_be_hidden = self.is_agents_shell()
+            && matches!(Repository::discover(&self.cwd), Ok(Some(it)) if it.is_initialised());
         Store::options()
-            .create(access == Access::Write)
+            .create(access == Access::Write && !may_be_hidden)
             .open(self.options.store_location()?)
             .map_err(|error| match error.kind() {
+                ErrorKind::NotFound if may_be_hidden => error
+                    .with_hint("a sandbox may hide it from this shell; use memcore's MCP tools"),
                 ErrorKind::NotFound => error.with_hint(
                     "run `memcore init` or `memcore remember` to make one, or pass --store",
                 ),

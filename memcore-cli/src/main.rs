@@ -21,6 +21,9 @@ fn main() -> ExitCode {
     if hook::is_invoked(Cli::command) {
         return hook::main();
     }
+    if hook::answered_without_arguments() {
+        return ExitCode::SUCCESS;
+    }
     let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&error));
     options.start_tracing();
     let as_json = options.json;

@@ -52,7 +52,8 @@ pub trait Client: Sync {
     /// Returns the options with which the repository was wired, or the defaults.
     fn wired_options(&self, repository: &Repository) -> Result<InitOptions>;
 
-    /// Returns the client's own memory folders, which memcore replaces.
+    /// Returns the client's own memory folders, which memcore replaces. That of the workspace is
+    /// among them even if it does not exist.
     fn memory_folders(&self, repository: &Repository) -> Result<Vec<MemoryFolder>>;
 
     /// Has the client run `program`, the `memcore` command, in this repository.
@@ -69,6 +70,16 @@ pub trait Client: Sync {
 
     /// Checks that the client is wired, and that nothing in its settings defeats that.
     fn examine(&self, repository: &Repository, findings: &mut Findings);
+
+    /// Checks what wiring leaves to the user, such as the client's version.
+    /// [`examine`](Self::examine) includes these checks.
+    fn cautions(&self, _repository: &Repository, _findings: &mut Findings) {}
+
+    /// Returns false if this process of the client is not the user's own, but part of a program
+    /// that only happens to run in their repository.
+    fn is_served(&self) -> bool {
+        true
+    }
 
     /// Returns the only folder that outlives this machine, if the client's environment names one,
     /// with the name of the variable that says so.
@@ -106,6 +117,8 @@ pub struct InitOptions {
     pub user: Option<String>,
     /// Whether agents are asked to save what they have learned.
     pub capture: bool,
+    /// A folder that agents are kept from reading, which is the store's.
+    pub hidden: Option<String>,
 }
 
 /// A folder of a client's own memory, and the scope that is seen by those who saw the folder.
@@ -128,7 +141,7 @@ pub struct FileChange {
     /// The file.
     #[serde(serialize_with = "lossy")]
     pub file: PathBuf,
-    /// `created`, `changed`, `removed` or `unchanged`.
+    /// `created`, `changed`, `removed` or `unchanged`, or `left` for one that may not be touched.
     pub change: &'static str,
     /// What memcore keeps in it.
     #[serde(skip)]

@@ -31,32 +31,47 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
+/// Something that was not checked, or that holds by default and is worth knowing.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The name of the check.
+    pub check: &'static str,
+    /// What it has to say.
+    pub message: String,
+}
+
 /// All that the checks found, in order.
 #[derive(Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Findings {
     /// The findings.
     pub findings: Vec<Finding>,
+    /// What is neither ok nor amiss.
+    pub notes: Vec<Note>,
 }
 
 /// A check that is under way.
 #[derive(Debug)]
 pub struct Check<'a> {
     findings: &'a mut Vec<Finding>,
+    notes: &'a mut Vec<Note>,
     name: &'static str,
 }
 
 impl Findings {
-    /// Runs a check. If it adds no finding, the message that it returns is reported as ok.
+    /// Runs a check. If it adds no finding or note, the message that it returns is reported as ok.
     pub fn check(
         &mut self,
         name: &'static str,
         run: impl FnOnce(&mut Check<'_>) -> Result<String>,
     ) {
-        let before = self.findings.len();
-        let mut check = Check { findings: &mut self.findings, name };
+        let before = self.findings.len() + self.notes.len();
+        let mut check = Check { findings: &mut self.findings, notes: &mut self.notes, name };
         match run(&mut check) {
-            Ok(message) if check.findings.len() == before => check.add(Verdict::Ok, message, None),
+            Ok(message) if check.findings.len() + check.notes.len() == before => {
+                check.add(Verdict::Ok, message, None)
+            }
             Ok(_) => {}
             Err(error) => check.problem(error.cause_text(), error.hint().unwrap_or(RUN_INIT)),
         }
@@ -71,6 +86,11 @@ impl Findings {
 impl Check<'_> {
     fn add(&mut self, status: Verdict, message: String, remedy: Option<String>) {
         self.findings.push(Finding { check: self.name, status, message, remedy });
+    }
+
+    /// Adds a note.
+    pub fn note(&mut self, message: impl Into<String>) {
+        self.notes.push(Note { check: self.name, message: message.into() });
     }
 
     /// Adds a warning.

@@ -29,6 +29,9 @@ pub fn read(client: &dyn Client, input: impl Read) -> Result<Option<HookInput>> 
         let cause = format!("the hook's input is over the limit of {INPUT_BYTES} bytes");
         return Err(Error::new(ErrorKind::TooLarge, cause).with_hint("the event was ignored"));
     }
+    if !client.is_served() {
+        return Ok(None);
+    }
     client.parse(&bytes)
 }
 

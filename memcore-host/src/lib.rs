@@ -18,6 +18,8 @@ mod program;
 
 mod git;
 
+mod branches;
+
 mod workspace;
 
 mod options;
@@ -44,7 +46,7 @@ pub mod mcp;
 pub use caller::Caller;
 pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
-pub use findings::{Check, Finding, Findings, Verdict};
+pub use findings::{Check, Finding, Findings, Note, Verdict};
 pub use git::Repository;
 pub use options::{Access, Options, Who, identity_from_git};
 pub use program::own_path;

@@ -59,7 +59,7 @@ pub enum Access {
 /// `InvalidInput` if `dir` is in no git repository. `Storage` if git's folder cannot be written.
 pub fn identity_from_git(dir: impl AsRef<Path>) -> Result<Identity> {
     let dir = dir.as_ref();
-    if Repository::discover(dir).is_none() {
+    if Repository::discover(dir)?.is_none() {
         return Err(invalid(format!("{dir:?} is not in a git repository"))
             .with_hint("name a workspace instead"));
     }
@@ -67,6 +67,19 @@ pub fn identity_from_git(dir: impl AsRef<Path>) -> Result<Identity> {
 }
 
 impl Options {
+    /// Returns these options, with the store and the user that `init` was given in the repository
+    /// of `cwd` in place of any that they leave out.
+    ///
+    /// # Errors
+    /// Whatever finding the repository, or reading its workspace, fails with.
+    pub fn within(mut self, cwd: &Path) -> Result<Self> {
+        let Some(repository) = Repository::discover(cwd)? else { return Ok(self) };
+        let Workspace { store, user, .. } = Workspace::read(&repository)?.unwrap_or_default();
+        self.store = self.store.or(store.map(Location::from));
+        self.user = self.user.or(user);
+        Ok(self)
+    }
+
     /// Returns the store that is named, or else the default one.
     pub fn store_location(&self) -> Result<Location> {
         self.store.clone().map_or_else(Store::default_location, Ok)
@@ -93,7 +106,7 @@ impl Options {
 
     /// Returns the shared part of the identity.
     fn place(&self, cwd: &Path, access: Access) -> Result<Identity> {
-        let repository = Repository::discover(cwd);
+        let repository = Repository::discover(cwd)?;
         let own = match (&repository, access) {
             (Some(repository), Access::Write) if self.workspace.is_none() => {
                 Some(Workspace::ensure(repository)?)
@@ -110,12 +123,13 @@ impl Options {
         let here = repository
             .as_ref()
             .filter(|_| own.as_ref().is_none_or(|own| Some(&own.name) == workspace.as_ref()));
-        let own = own.unwrap_or(Workspace { name: UNNAMED.to_owned(), trunk: None });
-        let branch = self
-            .branch
-            .clone()
-            .or_else(|| own.branch(here?))
-            .filter(|branch| Some(branch) != here.and(own.trunk.as_ref()));
+        let claims = access == Access::Write && own.is_some();
+        let branch = match here {
+            Some(here) => {
+                own.unwrap_or_default().branch_scope(here, self.branch.as_deref(), claims)?
+            }
+            None => self.branch.clone(),
+        };
         let dir = self.dir.clone().or_else(|| dir_within(&here?.root, cwd));
 
         let identity =

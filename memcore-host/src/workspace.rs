@@ -3,19 +3,19 @@
 //! It is in git's common directory, so worktrees share it, it moves with the repository, and no
 //! clone can bring one to claim another repository's memory.
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use memcore::{Error, ErrorKind, Identity, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 
-use crate::git::Repository;
+use crate::branches::Branches;
+use crate::git::{Repository, WORKSPACE_FILE};
 
-const FILE: &str = "memcore.json";
+/// These count as the trunk too, so that renaming `master` to `main` changes nothing.
+const USUAL_TRUNKS: [&str; 2] = ["main", "master"];
 
 /// The workspace that a repository belongs to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Workspace {
     /// Its name.
@@ -24,30 +24,24 @@ pub struct Workspace {
     /// The branch whose memory is the workspace's own.
     #[serde(default)]
     pub trunk: Option<String>,
+    /// The store that `init` was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub store: Option<String>,
+    /// The user that `init` was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// Whether `init` was asked to keep agents from reading the store's folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hides_store: bool,
+    /// Where `init` has imported each kind of memory folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub imported: BTreeMap<String, String>,
 }
 
 impl Workspace {
-    fn file(repository: &Repository) -> PathBuf {
-        repository.common_dir.join(FILE)
-    }
-
     /// Reads the repository's workspace, which is `None` until `init` or the first write.
     pub fn read(repository: &Repository) -> Result<Option<Self>> {
-        let file = Self::file(repository);
-        let text = match fs::read_to_string(&file) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-            text => text.map_err(|cause| {
-                Error::new(ErrorKind::Storage, format!("cannot read {file:?}: {cause}"))
-                    .with_hint("check its permissions")
-            })?,
-        };
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map(Some).map_err(|cause| {
-            Error::new(
-                ErrorKind::InvalidInput,
-                format!("{file:?} does not name a workspace ({cause})"),
-            )
-            .with_hint("mend it, or run `memcore init --workspace NAME`")
-        })
+        repository.load(WORKSPACE_FILE, "mend it, or run `memcore init --workspace NAME`")
     }
 
     /// Returns what [`Self::ensure`] would write: `name`, or the folder's name and a random suffix, since
@@ -58,6 +52,7 @@ impl Workspace {
             None => {
                 let folder = repository
                     .main_checkout()
+                    .unwrap_or(&repository.root)
                     .file_name()
                     .unwrap_or_default()
                     .to_string_lossy()
@@ -72,7 +67,7 @@ impl Workspace {
             }
         };
         Identity::new().workspace(&name).scope(ScopeKind::Workspace)?;
-        Ok(Self { name, trunk: repository.likely_trunk() })
+        Ok(Self { name, trunk: repository.likely_trunk()?, ..Self::default() })
     }
 
     /// Returns the repository's workspace, made if need be. Of several processes that make one at once,
@@ -90,33 +85,78 @@ impl Workspace {
 
     /// Writes the file whole. Unless it may `replace` one, a file that is there stays.
     pub fn save(&self, repository: &Repository, replace: bool) -> Result<()> {
-        let file = Self::file(repository);
-        let write = || {
-            let mut unfinished = tempfile::NamedTempFile::new_in(&repository.common_dir)?;
-            writeln!(unfinished, "{}", serde_json::to_string_pretty(self)?)?;
-            unfinished.as_file().sync_all()?;
-            match if replace {
-                unfinished.persist(&file)
-            } else {
-                unfinished.persist_noclobber(&file)
-            } {
-                Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => {
-                    Err(failure.error)
-                }
-                _ => Ok(()),
-            }
-        };
-        write().map_err(|cause| {
-            Error::new(ErrorKind::Storage, format!("cannot write {file:?}: {cause}"))
-                .with_hint("check its permissions, or pass --workspace")
-        })
+        repository.save(WORKSPACE_FILE, self, replace)
     }
 
-    /// Returns the branch whose memory this worktree sees over the workspace's. The trunk has none.
-    pub fn branch(&self, repository: &Repository) -> Option<String> {
-        // The usual names count too, so that renaming `master` to `main` changes nothing.
-        repository.checked_out().filter(|branch| {
-            Some(branch) != self.trunk.as_ref() && !matches!(branch.as_str(), "main" | "master")
-        })
+    /// Returns the name of the branch scope that this worktree sees over the workspace's. The trunk
+    /// has none. A renamed branch keeps its scope, so this need not be the branch's own name.
+    ///
+    /// # Errors
+    /// `InvalidInput` or `Storage` if the branch cannot be told.
+    pub fn branch(&self, repository: &Repository) -> Result<Option<String>> {
+        self.branch_scope(repository, None, false)
+    }
+
+    /// Works like [`branch`](Self::branch), for the branch `name`. A name that no branch has is
+    /// taken as a scope's. So is `NAME~1`, as `NAME`, which reaches a scope whose name has been
+    /// used again.
+    pub fn branch_named(&self, repository: &Repository, name: &str) -> Result<Option<String>> {
+        self.branch_scope(repository, Some(name), false)
+    }
+
+    /// Ties the branch `name` to its scope, as a write on it does.
+    pub fn claim_branch(&self, repository: &Repository, name: &str) -> Result<()> {
+        self.branch_scope(repository, Some(name), true).map(drop)
+    }
+
+    /// Returns the trunk's name in git, which may have been renamed.
+    pub fn current_trunk(&self, repository: &Repository) -> Option<String> {
+        let existing = repository.branches(None)?;
+        let recorded = self.trunk.clone().filter(|trunk| existing.contains(trunk));
+        recorded.or_else(|| existing.into_iter().find(|name| self.is_trunk(repository, name)))
+    }
+
+    pub(crate) fn branch_scope(
+        &self,
+        repository: &Repository,
+        named: Option<&str>,
+        claims: bool,
+    ) -> Result<Option<String>> {
+        let branch = match named {
+            None => repository.checked_out()?,
+            Some(name) if self.trunks().contains(&name) => None,
+            Some(name) => {
+                // A branch that is checked out has no tip until its first commit.
+                let exists = matches!(repository.tip(name), Ok(Some(_)))
+                    || repository.checked_out().is_ok_and(|own| own.as_deref() == Some(name));
+                if !exists {
+                    return Ok(Some(name.strip_suffix("~1").unwrap_or(name).to_owned()));
+                }
+                Some(name.to_owned())
+            }
+        };
+        let Some(branch) = branch.filter(|name| !self.is_trunk(repository, name)) else {
+            return Ok(None);
+        };
+        let branches = Branches::read(repository)?;
+        let scope = branches.scope_of(&branch, &self.trunks());
+        if claims {
+            branches.claim(&branch, &scope);
+        }
+        Ok(Some(scope))
+    }
+
+    fn trunks(&self) -> Vec<&str> {
+        self.trunk.as_deref().into_iter().chain(USUAL_TRUNKS).collect()
+    }
+
+    /// A trunk that was renamed is still the trunk, unless another has taken its place.
+    fn is_trunk(&self, repository: &Repository, branch: &str) -> bool {
+        let trunks = self.trunks();
+        let is_renamed = |trunk: &str| {
+            repository.was_named(branch, trunk)
+                && trunks.iter().all(|name| matches!(repository.tip(name), Ok(None)))
+        };
+        trunks.contains(&branch) || self.trunk.as_deref().is_some_and(is_renamed)
     }
 }

@@ -55,7 +55,7 @@ fn git_identity(py: Python<'_>, path: PathBuf) -> PyResult<([Option<String>; 3],
             name(ScopeKind::Branch, Scope::branch),
             name(ScopeKind::Dir, Scope::dir),
         ];
-        Ok((names, Repository::discover(&path).map(|repository| repository.root)))
+        Ok((names, Repository::discover(&path)?.map(|repository| repository.root)))
     })
 }
 

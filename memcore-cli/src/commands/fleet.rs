@@ -1,7 +1,7 @@
 //! The scopes that belong to the current workspace and user.
 
 use memcore::{Admin, Memory, Result, Scope, ScopeInfo, ScopeKind};
-use memcore_host::{Access, Repository};
+use memcore_host::{Access, Repository, Workspace};
 
 use crate::context::Context;
 
@@ -10,6 +10,8 @@ pub struct Fleet {
     pub admin: Admin,
     pub repository: Option<Repository>,
     workspace: Option<String>,
+    /// The name of the branch scope that this worktree sees.
+    pub branch: Option<String>,
     pub scopes: Vec<ScopeInfo>,
     /// The other workspaces in the store.
     pub elsewhere: Vec<String>,
@@ -33,8 +35,12 @@ impl Fleet {
         elsewhere.sort();
         elsewhere.dedup();
         let workspace = workspace.and_then(|scope| scope.workspace().map(str::to_owned));
-        let repository = Repository::discover(&context.cwd);
-        Ok(Self { admin, repository, workspace, scopes, elsewhere })
+        let repository = Repository::discover(&context.cwd)?;
+        let branch = match &repository {
+            Some(it) => Workspace::read(it)?.unwrap_or_default().branch(it)?,
+            None => None,
+        };
+        Ok(Self { admin, repository, workspace, branch, scopes, elsewhere })
     }
 
     /// Returns the operator's handle on `scope` and the scopes wider than it. Evidence files are
@@ -42,10 +48,8 @@ impl Fleet {
     /// differ.
     pub fn memory(&self, scope: &Scope) -> Result<Memory> {
         let is_here = scope.workspace().is_none_or(|name| Some(name) == self.workspace.as_deref());
-        let is_checked_out = |repository: &&Repository| {
-            scope.branch().is_none() || scope.branch() == repository.checked_out().as_deref()
-        };
-        let repository = self.repository.as_ref().filter(|_| is_here).filter(is_checked_out);
+        let is_checked_out = scope.branch().is_none() || scope.branch() == self.branch.as_deref();
+        let repository = self.repository.as_ref().filter(|_| is_here && is_checked_out);
         let root = repository.map(|repository| &repository.root);
         self.admin
             .memory(root.into_iter().fold(scope.identity(), |identity, root| identity.root(root)))

@@ -83,7 +83,12 @@ impl Merge {
         let report = match self.branch {
             Some(branch) => {
                 let admin = context.admin(Access::Read)?;
-                let scope = identity.branch(&branch).scope(ScopeKind::Branch)?;
+                let mut named = context.options.for_host();
+                named.branch = Some(branch.clone());
+                let scope = named
+                    .identity(&context.cwd, context.who(), Access::Read)?
+                    .scope(ScopeKind::Branch)
+                    .or_else(|_| identity.branch(&branch).scope(ScopeKind::Branch))?;
                 if admin.scopes()?.iter().all(|info| info.scope != scope) {
                     return Err(memcore::Error::new(
                         ErrorKind::NotFound,

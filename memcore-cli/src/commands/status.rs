@@ -1,5 +1,6 @@
 //! A summary of the workspace's memory, and of what needs the operator's attention.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use clap::Args;
@@ -89,6 +90,13 @@ impl Status {
                 }
             }
         }
+        // A renamed branch keeps the scope of its former name.
+        if let Some(repository) = &fleet.repository
+            && report.branch.is_some()
+            && report.branch == fleet.branch
+        {
+            report.branch = repository.checked_out()?;
+        }
         report.finished_branches = finished_branches(&fleet, report.workspace.as_deref())?;
         report.scopes = fleet.scopes;
         report.other_workspaces = fleet.elsewhere;
@@ -107,15 +115,23 @@ fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBr
         return Ok(Vec::new());
     };
     let merged =
-        workspace.trunk.and_then(|trunk| repository.branches(Some(&trunk))).unwrap_or_default();
+        workspace.current_trunk(repository).and_then(|trunk| repository.branches(Some(&trunk)));
+    let merged = merged.unwrap_or_default();
+    let mut holders = BTreeMap::new();
+    for branch in &existing {
+        holders.extend(workspace.branch_named(repository, branch)?.map(|scope| (scope, branch)));
+    }
     let mut finished = Vec::new();
-    for (scope, branch) in
+    for (scope, name) in
         fleet.scopes.iter().filter_map(|info| Some((&info.scope, info.scope.branch()?.to_owned())))
     {
-        let git = match (existing.contains(&branch), merged.contains(&branch)) {
-            (false, _) => "deleted",
-            (true, true) if repository.has_moved(&branch) => "merged",
-            _ => continue,
+        let (branch, git) = match holders.get(&name).copied() {
+            Some(branch) if merged.contains(branch) && repository.has_moved(branch) => {
+                (branch.clone(), "merged")
+            }
+            Some(_) => continue,
+            None if existing.contains(&name) => (format!("{name}~1"), "deleted"),
+            None => (name, "deleted"),
         };
         let changes = fleet.admin.merge(scope, Merge::new().dry_run(true))?.changes.len();
         if changes > 0 {

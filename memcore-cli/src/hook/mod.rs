@@ -4,6 +4,7 @@
 //! agent. So whatever happens, this ends quickly and well, and says what went wrong elsewhere.
 
 mod arguments;
+mod bare;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -18,6 +19,7 @@ use memcore_host::clients::ClaudeCode;
 use memcore_host::{diagnostics, hook};
 
 pub use self::arguments::is_invoked;
+pub use self::bare::answered_without_arguments;
 use crate::failure::invalid;
 use crate::options::{HELP_WIDTH, Options};
 

@@ -103,3 +103,13 @@ class Project:
 @pytest.fixture
 def project(client, tmp_path):
     return Project(client, tmp_path)
+
+
+@pytest.fixture
+def sandbox(project: Project) -> None:
+    """Gives the client the programs that its sandbox is made of."""
+    for program in ["bwrap", "socat"]:
+        found = shutil.which(program)
+        if not found:
+            unavailable(f"the client's sandbox needs {program}")
+        (project.dir.parent / "bin" / program).symlink_to(str(found))

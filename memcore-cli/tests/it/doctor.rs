@@ -22,17 +22,17 @@ fn findings(shell: &Shell) -> Vec<Value> {
     findings
 }
 
-/// The checks that are not ok, but for durability, which depends on where the tests run.
-fn amiss(shell: &Shell) -> Vec<String> {
-    let amiss = findings(shell)
-        .into_iter()
-        .filter(|it| it["status"] != "ok" && it["check"] != "durability");
+/// The checks that are not ok, but for those that depend on the machine that the tests run on.
+pub fn amiss(shell: &Shell) -> Vec<String> {
+    let amiss = findings(shell).into_iter().filter(|it| {
+        it["status"] != "ok" && it["check"] != "durability" && it["check"] != "client"
+    });
     amiss
         .map(|it| format!("{} {}", it["status"].as_str().unwrap(), it["check"].as_str().unwrap()))
         .collect()
 }
 
-fn edit(shell: &Shell, path: &str, change: impl FnOnce(&mut Value)) {
+pub fn edit(shell: &Shell, path: &str, change: impl FnOnce(&mut Value)) {
     let mut value = serde_json::from_slice(&fs::read(shell.dir.join(path)).unwrap()).unwrap();
     change(&mut value);
     shell.write(path, &value.to_string());
@@ -79,6 +79,10 @@ fn each_fault_in_the_wiring_is_found() {
         (LOCAL, "", "autoMemoryEnabled", json!(true), "problem auto-memory"),
         (LOCAL, "/permissions", "deny", json!(["mcp__memcore__*"]), "problem tools"),
         (LOCAL, "/permissions", "ask", json!(["mcp__memcore__forget"]), "warning tools"),
+        (LOCAL, "/permissions", "deny", json!(["mcp__*"]), "problem tools"),
+        (LOCAL, "/hooks/Stop/0/hooks/0", "args", json!(["hook", "--user=x"]), "problem hooks"),
+        (LOCAL, "", "env", json!({"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "0"}), "problem auto-memory"),
+        (STATE, &server, "args", json!([]), "problem server"),
         (STATE, &project, "disabledMcpServers", json!(["memcore"]), "problem server"),
         (STATE, &server, "args", json!(["mcp", "--store=/other"]), "problem server"),
         (STATE, &server, "alwaysLoad", json!(false), "warning server"),
@@ -102,7 +106,8 @@ fn the_store_that_the_agents_use_is_the_one_checked() {
     let home = Home::new();
     let shop = home.repository("shop");
     shop.ok(&["init", "--store", "../store"]);
-    assert_eq!(amiss(&shop), ["warning store"]);
+    assert_eq!(amiss(&shop), [""; 0]);
+    assert_eq!(amiss(&shop.with("MEMCORE_STORE", "other")), ["warning store"]);
     let store = shop.home.join("store");
     let shop = shop.with("MEMCORE_STORE", store.to_str().unwrap());
     assert_eq!(amiss(&shop), [""; 0]);
@@ -147,4 +152,94 @@ fn a_failed_hook_is_reported() {
     shop.ok(&["init"]);
     assert_eq!(shop.run_with_input(&["hook"], "{not json").code, 0);
     assert_eq!(amiss(&shop), ["problem hook-failures"]);
+}
+
+/// The statuses of a check's findings, and "note" for each of its notes.
+fn outcomes(shell: &Shell, check: &str) -> Vec<String> {
+    let report: Value = serde_json::from_str(&shell.run(&["doctor", "--json"]).stdout).unwrap();
+    let all = ["findings", "notes"].into_iter().flat_map(|list| report[list].as_array().unwrap());
+    all.filter(|it| it["check"] == check)
+        .map(|it| it["status"].as_str().unwrap_or("note").to_owned())
+        .collect()
+}
+
+#[test]
+fn what_could_not_be_read_is_not_called_ok() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    shop.ok(&["init"]);
+    let checks = ["hooks", "server", "tools", "auto-memory"];
+    assert_eq!(checks.map(|check| outcomes(&shop, check)), [["ok"]; 4]);
+    shop.write(".claude/settings.json", "{");
+    assert_eq!(checks.map(|check| outcomes(&shop, check)), [["note"]; 4]);
+}
+
+#[test]
+fn a_client_that_is_too_old_is_named_by_init_and_doctor() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let versions = [
+        ("2.1.322 (Claude Code)", "problem"),
+        ("2.1.99 (Claude Code)", "problem"),
+        ("2.1.323 (Claude Code)", "ok"),
+        ("2.10.0-beta", "ok"),
+        ("no such flag", "note"),
+    ];
+    for (version, expected) in versions {
+        let shell = shop.with_program("claude", &format!("echo '{version}'"));
+        assert_eq!(shell.ok(&["init"]).contains("2.1.323 or later"), expected != "ok", "{version}");
+        assert_eq!(outcomes(&shell, "client"), [expected], "{version}");
+    }
+}
+
+#[test]
+fn a_subagent_with_memory_and_no_tool_to_save_is_named() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let definitions = [
+        ("memory: project\ntools: Read, Grep", true),
+        ("tools: [\"Read\", mcp__memcore__recall]\r\nmemory: user", true),
+        ("memory: local\ntools:\n  - Read\n  # - mcp__memcore\ndescription: mcp__memcore", true),
+        ("memory: project\ndisallowedTools: mcp__memcore", true),
+        ("memory: project\ntools: Read, mcp__memcore", false),
+        ("memory: project\ntools:\n- Read\n- 'mcp__memcore__remember'", false),
+        ("memory: project", false),
+        ("tools: Read", false),
+    ];
+    for (fields, is_named) in definitions {
+        shop.write(".claude/agents/team/r.md", &format!("---\nname: critic\n{fields}\n---\nHelp."));
+        let said = shop.ok(&["init"]);
+        assert_eq!(said.contains("\"critic\"") && said.contains("r.md"), is_named, "{fields}");
+        assert_eq!(outcomes(&shop, "subagents"), [if is_named { "warning" } else { "ok" }]);
+    }
+}
+
+#[test]
+fn the_store_is_hidden_on_request_and_doctor_says_what_holds() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    assert!(shop.ok(&["init"]).contains("--hide-store"));
+    assert_eq!(outcomes(&shop, "sandbox"), ["note"]);
+    shop.write("../.claude/settings.json", r#"{"sandbox": {"enabled": true}}"#);
+    assert_eq!(outcomes(&shop, "sandbox"), ["warning"]);
+
+    shop.ok(&["init", "--hide-store"]);
+    assert_eq!(outcomes(&shop, "sandbox"), ["ok"]);
+    let store = shop.home.join("moved");
+    shop.ok(&["init", "--store", store.to_str().unwrap()]);
+    let settings = crate::init::parsed(&shop, LOCAL);
+    assert_eq!(settings["sandbox"]["filesystem"]["denyRead"], json!([store]));
+    assert_eq!(settings["permissions"]["deny"], json!([format!("Read(/{}/**)", store.display())]));
+    shop.write("../.claude/settings.json", "{}");
+    assert_eq!(outcomes(&shop, "sandbox"), ["warning"]);
+
+    // This is how the sandbox shows it to a command.
+    fs::remove_dir_all(&store).unwrap();
+    fs::create_dir(&store).unwrap();
+    let agent = shop.with("CLAUDECODE", "1").with("CLAUDE_CODE_SESSION_ID", "one");
+    let ran = agent.run(&["remember", "It would be lost."]);
+    assert!(ran.code == 1 && ran.stderr.contains("MCP tools"), "{ran:?}");
+
+    shop.ok(&["init", "--no-hide-store"]);
+    assert!(!crate::init::text(&shop, LOCAL).contains("deny"));
 }

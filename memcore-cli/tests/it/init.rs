@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, Shell};
 
-const LOCAL: &str = ".claude/settings.local.json";
-const STATE: &str = "../.claude.json";
+pub const LOCAL: &str = ".claude/settings.local.json";
+pub const STATE: &str = "../.claude.json";
 
-fn text(shell: &Shell, path: &str) -> String {
+pub fn text(shell: &Shell, path: &str) -> String {
     fs::read_to_string(shell.dir.join(path)).unwrap()
 }
 
-fn parsed(shell: &Shell, path: &str) -> Value {
+pub fn parsed(shell: &Shell, path: &str) -> Value {
     serde_json::from_str(text(shell, path).trim_start_matches('\u{feff}')).unwrap()
 }
 
-fn auto_memory(shell: &Shell) -> String {
+pub fn auto_memory(shell: &Shell) -> String {
     format!(
         "projects/{}/memory",
         shell.dir.to_str().unwrap().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
@@ -295,9 +295,9 @@ fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
         "allow": ["theirs", "ours"],
         "hooks": {"Stop": [{"hooks": [{"command": "memcore hook"}]}]},
     });
-    shop.write("touched.json", &touched.to_string());
+    shop.write(LOCAL, &touched.to_string());
     let untouched = r#"{"ours": 1}"#;
-    shop.write("untouched.json", untouched);
+    shop.write(STATE, untouched);
     shop.write(".git/info/exclude", "/theirs\n/ours\n");
 
     shop.write(".git/memcore-init.json", r#"{"format": 2, "edits": []}"#);
@@ -308,14 +308,14 @@ fn the_first_releases_journal_is_undone_and_a_newer_one_is_refused() {
 
     shop.write(
         ".git/memcore-init.json",
-        &JOURNAL.replace("HASH", &blake3::hash(untouched.as_bytes()).to_hex()),
+        &JOURNAL
+            .replace("HASH", &blake3::hash(untouched.as_bytes()).to_hex())
+            .replace("untouched.json", shop.home.join(".claude.json").to_str().unwrap())
+            .replace("touched.json", LOCAL),
     );
     shop.ok(&["init", "--undo"]);
-    assert_eq!(parsed(&shop, "touched.json"), json!({"on": true, "allow": ["theirs"]}));
-    assert_eq!(
-        [text(&shop, "untouched.json"), text(&shop, ".git/info/exclude")],
-        ["{ }", "/theirs\n"]
-    );
+    assert_eq!(parsed(&shop, LOCAL), json!({"on": true, "allow": ["theirs"]}));
+    assert_eq!([text(&shop, STATE), text(&shop, ".git/info/exclude")], ["{ }", "/theirs\n/ours\n"]);
 
     shop.ok(&["init"]);
     assert_eq!(parsed(&shop, ".git/memcore-init.json")["format"], 1);

@@ -1,6 +1,7 @@
 //! Tests that run the real command, with real git, in a scratch home.
 
 mod as_asked;
+mod branches;
 mod doctor;
 mod everyday;
 mod hook;
@@ -9,7 +10,9 @@ mod hook_identity;
 mod hook_shell;
 mod hook_support;
 mod init;
+mod init_choices;
 mod layers;
+mod layouts;
 mod limits;
 mod mcp;
 mod operator;

@@ -5,13 +5,17 @@ mod notes;
 mod store;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
 use memcore::{Error, ErrorKind, Location, Timestamp};
 use memcore_host::clients::ClaudeCode;
-use memcore_host::{Check, Client, Finding, Findings, Repository, Verdict, Workspace, diagnostics};
+use memcore_host::{
+    Check, Client, Finding, Findings, Note, Repository, Verdict, Workspace, diagnostics,
+};
 
+pub use self::store::resolved;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::{ALARM, GOOD, ID, NOTE, Out, count, emit, line, paint};
@@ -27,7 +31,8 @@ pub struct Doctor {}
 
 impl Doctor {
     pub fn run(self, context: &Context) -> Outcome {
-        let repository = Repository::discover(&context.cwd);
+        let found = Repository::discover(&context.cwd);
+        let repository = found.clone().ok().flatten();
         // Check the store that the agents use, which may differ from this shell's.
         let options = repository.as_ref().and_then(|it| ClaudeCode.wired_options(it).ok());
         let wired = options.and_then(|options| options.store).map(Location::from);
@@ -36,12 +41,13 @@ impl Doctor {
 
         let mut report = Findings::default();
         store::examine(&mut report, &location, own.ok().as_ref());
-        match &repository {
-            Some(repository) => {
-                report.check("workspace", |check| workspace(check, repository));
+        match &found {
+            Err(error) => report.check("workspace", |_| Err(error.clone())),
+            Ok(Some(repository)) => {
+                report.check("workspace", |check| workspace(check, repository, &context.cwd));
                 ClaudeCode.examine(repository, &mut report);
             }
-            None => report.check("workspace", |check| {
+            Ok(None) => report.check("workspace", |check| {
                 check.warning(
                     "this is not a git repository, so Claude Code's set-up was not checked",
                     "run `memcore doctor` in your repository",
@@ -63,12 +69,23 @@ impl Doctor {
     }
 }
 
-fn workspace(check: &mut Check<'_>, repository: &Repository) -> Result<String, Error> {
-    let workspace = Workspace::read(repository)?;
-    if workspace.is_none() {
-        check.problem("this repository has no workspace yet", RUN_INIT);
+fn workspace(check: &mut Check<'_>, repository: &Repository, cwd: &Path) -> Result<String, Error> {
+    if let Some(inner) = Repository::innermost(cwd)?.filter(|it| it.root != repository.root) {
+        check.warning(
+            format!(
+                "{:?} shares the memory of {:?}, whose set-up is checked here. A session that \
+                 starts in the inner repository has no hooks",
+                inner.root, repository.root
+            ),
+            "start it in the outer one, or run `memcore init` here for a workspace of its own",
+        );
     }
-    Ok(workspace.map(|workspace| workspace.name).unwrap_or_default())
+    let Some(workspace) = Workspace::read(repository)? else {
+        check.problem("this repository has no workspace yet", RUN_INIT);
+        return Ok(String::new());
+    };
+    let scope = workspace.branch(repository)?.map(|name| format!(", with the branch scope {name}"));
+    Ok(workspace.name + &scope.unwrap_or_default())
 }
 
 fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
@@ -83,10 +100,10 @@ fn hook_failures(check: &mut Check<'_>, store_location: &Location) -> String {
             check.warning(message, remedy);
         }
     }
-    "none in the last week".to_owned()
+    "none was recorded in the last week".to_owned()
 }
 
-fn describe(out: &mut Out, report: &Findings) -> io::Result<()> {
+pub fn describe_findings(out: &mut Out, report: &Findings) -> io::Result<()> {
     for Finding { check, status, message, remedy, .. } in &report.findings {
         let (style, word) = match status {
             Verdict::Ok => (GOOD, "ok"),
@@ -98,6 +115,14 @@ fn describe(out: &mut Out, report: &Findings) -> io::Result<()> {
             writeln!(out, "{:21} {} {}", "", paint(NOTE, "remedy:"), line(remedy))?;
         }
     }
+    for Note { check, message, .. } in &report.notes {
+        writeln!(out, "{} {check:13} {}", paint(NOTE, format!("{:7}", "note")), line(message))?;
+    }
+    Ok(())
+}
+
+fn describe(out: &mut Out, report: &Findings) -> io::Result<()> {
+    describe_findings(out, report)?;
     let [problems, warnings] =
         [Verdict::Problem, Verdict::Warning].map(|status| report.count(status));
     writeln!(out, "\n{}, {}.", count(problems, "problem"), count(warnings, "warning"))

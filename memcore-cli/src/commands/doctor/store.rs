@@ -27,7 +27,7 @@ pub fn examine(report: &mut Findings, location: &Location, own: Option<&Location
         if let Some(own) = own.filter(|own| place(own) != place(location)) {
             check.warning(
                 format!("the agents use {location}, but commands in this shell use {own}"),
-                "set MEMCORE_STORE to the agents' store",
+                "unset MEMCORE_STORE and run `memcore init`, or set it to the agents' store",
             );
         }
         opened
@@ -38,7 +38,7 @@ pub fn examine(report: &mut Findings, location: &Location, own: Option<&Location
 }
 
 /// Returns the absolute path, with symbolic links resolved in the part of it that exists.
-fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolve_from = |above: &Path| {
         let real = dunce::canonicalize(above).ok()?;
@@ -54,8 +54,11 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
             check.problem(format!("there is no store at {shown}"), RUN_INIT);
             Ok(shown)
         }
-        // Findings only that the store is readable, because the caller may be an agent.
-        store => store?.admin().scopes().map(|_| shown),
+        // This says only that the store is readable, because the caller may be an agent.
+        store => {
+            store?.admin().scopes()?;
+            Ok(format!("{shown} opens; `memcore verify` checks what it holds"))
+        }
     }
 }
 
@@ -92,6 +95,7 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
                 move_to("a mounted volume"),
             );
         }
+        None if file_system.is_none() => check.note("not checked, as its file system is unknown"),
         None => {}
     }
     let lasting = clients::ALL.iter().filter_map(|client| client.lasting_folder());
@@ -140,5 +144,5 @@ fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
             );
         }
     }
-    "yours alone, and writable".to_owned()
+    if cfg!(unix) { "yours alone, and writable" } else { "writable" }.to_owned()
 }

@@ -1,30 +1,36 @@
 //! Setting a repository up for Claude Code, and undoing that.
 
+mod folders;
 mod report;
 
 use clap::Args;
-use memcore::{Identity, Location, Result, Store};
+use memcore::{Location, Result, Store};
 use memcore_host::clients::ClaudeCode;
-use memcore_host::{Client, InitOptions, MemoryFolder, Repository, Workspace, own_path};
+use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
-use self::report::{Imported, SetUp, Undone};
+use self::folders::Place;
+use self::report::{SetUp, Undone};
 use crate::context::Context;
-use crate::failure::{Outcome, invalid};
-use crate::output::{emit, with_progress};
+use crate::failure::{Failure, Outcome, invalid};
+use crate::output::emit;
 
 /// Set this repository up for Claude Code
 ///
 /// Adds the hooks and the MCP server for all of its worktrees, imports the built-in auto memory and
 /// turns that off. With --workspace, names the workspace, so that several repositories can share
-/// one. It can be repeated, and keeps the --store, --user and --capture of earlier runs.
+/// one. It can be repeated, and keeps the --store, --user, --capture and --hide-store of earlier
+/// runs.
 #[derive(Args)]
 pub struct Init {
     /// Say what would be done, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Put the settings back. The store and your files stay
-    #[arg(long, conflicts_with_all = ["capture", "no_capture"])]
+    #[arg(long, conflicts_with_all = ["capture", "no_capture", "hide_store", "no_hide_store"])]
     undo: bool,
+    /// With --undo: first write the current notes back to the auto memory folders
+    #[arg(long, requires = "undo")]
+    export: bool,
     /// When an agent stops after a correction or a long stretch, ask it once to save what is
     /// durable
     #[arg(long)]
@@ -32,20 +38,29 @@ pub struct Init {
     /// Stop asking agents to save
     #[arg(long, conflicts_with = "capture")]
     no_capture: bool,
+    /// Deny the store's folder to Claude Code's file tools and, with sandbox.filesystem.denyRead,
+    /// to its sandboxed commands
+    #[arg(long)]
+    hide_store: bool,
+    /// Take those rules out again
+    #[arg(long, conflicts_with = "hide_store")]
+    no_hide_store: bool,
 }
 
 impl Init {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
-        let repository = Repository::discover(&context.cwd).ok_or_else(|| {
+        let repository = Repository::innermost(&context.cwd)?.ok_or_else(|| {
             invalid(format!("{:?} is not in a git repository", context.cwd))
                 .with_hint("change to one, or run `git init`")
         })?;
         let client = &ClaudeCode;
         if self.undo {
-            let files = client.unwire(&repository, self.dry_run)?;
-            let undone = Undone { dry_run: self.dry_run, files };
-            emit(context.options.json, &undone, report::describe_undone)
+            let undone = self.undo(context, &repository, client)?;
+            emit(context.options.json, &undone, report::describe_undone)?;
+            let reports = undone.exports.iter().filter_map(|export| export.report.as_ref());
+            let skipped = reports.flat_map(|report| &report.skipped).next();
+            skipped.map_or(Ok(()), |file| Err(Failure::Reported(file.kind)))
         } else {
             let set_up = self.set_up(context, &repository, client)?;
             emit(context.options.json, &set_up, report::describe_set_up)
@@ -58,56 +73,91 @@ impl Init {
         repository: &Repository,
         client: &dyn Client,
     ) -> Result<SetUp> {
-        let choices = self.choices(context, client.wired_options(repository)?)?;
+        let named = context.given.workspace.as_deref();
+        let current = match Workspace::read(repository) {
+            // Passing `--workspace` is the way to repair a damaged workspace file.
+            Err(_) if named.is_some() => None,
+            current => current?,
+        };
+        let earlier = earlier_choices(client.wired_options(repository)?, current.as_ref());
+        let mut choices = self.choices(context, earlier.clone())?;
+        let was_hidden = current.as_ref().is_some_and(|current| current.hides_store);
+        if self.hide_store || was_hidden && !self.no_hide_store {
+            choices.hidden = Some(folder_to_hide(&location(&choices)?)?);
+        }
         let program = own_path()?;
         // Plan first, so that any problem with the settings is reported before anything is written.
         let mut files = client.wire(repository, &program, &choices, true)?;
         let sources = client.memory_folders(repository)?;
-        let (mut workspace, former) = workspace(repository, context.options.workspace.as_deref())?;
-        let location = choices
-            .store
-            .as_ref()
-            .map_or_else(Store::default_location, |store| Ok(store.into()))?;
-        let mut imports: Vec<_> =
-            sources.into_iter().map(|source| Imported { source, report: None }).collect();
+        let mut workspace = workspace(repository, current.as_ref(), named)?;
 
-        if !self.dry_run {
-            let store = Store::open(&location)?;
-            let mut identity = Identity::new().root(&repository.root);
-            if let Some(user) = &choices.user {
-                identity = identity.user(user);
-            }
-            store.memory(identity.clone())?;
-            if Workspace::read(repository).ok().flatten().as_ref() != Some(&workspace) {
-                workspace.save(repository, context.options.workspace.is_some())?;
+        let store = (!self.dry_run).then(|| Store::open(location(&choices)?)).transpose()?;
+        if let Some(store) = &store {
+            store.memory(Place::new(repository, &choices, &workspace)?.identity(None))?;
+            if current.as_ref() != Some(&workspace) {
+                workspace.save(repository, current.is_some() || named.is_some())?;
                 workspace = Workspace::ensure(repository)?;
             }
-            // Auto memory is turned off only once it is in the store.
-            for Imported { source: MemoryFolder { folder, scope, agent, .. }, report } in
-                &mut imports
-            {
-                let identity =
-                    agent.iter().fold(identity.clone().workspace(&workspace.name), Identity::agent);
-                let memory = store.memory(identity)?;
-                *report = Some(with_progress("Importing", |progress| {
-                    memory.import_dir_with_progress(&folder, *scope, progress)
-                })?);
-            }
-            files = client.wire(repository, &program, &choices, false)?;
         }
+        let place = Place::new(repository, &choices, &workspace)?;
+        let former = current.as_ref().map(|it| Place::new(repository, &earlier, it)).transpose()?;
+        // Auto memory is turned off only once it is in the store.
+        let imports = place.import(store.as_ref(), sources, former.as_ref(), &mut workspace)?;
+        if let Some(store) = &store {
+            files = client.wire(repository, &program, &choices, false)?;
+            workspace.store.clone_from(&choices.store);
+            workspace.user.clone_from(&choices.user);
+            workspace.hides_store = choices.hidden.is_some();
+            workspace.save(repository, true)?;
+            claim_branches(store, repository, &workspace)?;
+        }
+        let mut cautions = Findings::default();
+        client.cautions(repository, &mut cautions);
+        cautions.findings.retain(|finding| finding.status != Verdict::Ok);
         Ok(SetUp {
             dry_run: self.dry_run,
-            is_name_provisional: self.dry_run
-                && former.is_none()
-                && context.options.workspace.is_none(),
-            former_workspace: former.filter(|former| *former != workspace.name),
+            is_name_provisional: self.dry_run && current.is_none() && named.is_none(),
+            former_workspace: current.map(|it| it.name).filter(|former| *former != workspace.name),
             workspace: workspace.name,
-            store: location.to_string(),
+            store: place.location.to_string(),
             command: program,
             capture: choices.capture,
             files,
             imports,
+            cautions,
         })
+    }
+
+    fn undo(
+        &self,
+        context: &Context,
+        repository: &Repository,
+        client: &dyn Client,
+    ) -> Result<Undone> {
+        // A damaged workspace file must not keep the settings from being put back.
+        let current = match Workspace::read(repository) {
+            Err(_) if !self.export => None,
+            current => current?,
+        };
+        let earlier = client.wired_options(repository);
+        let earlier = earlier_choices(
+            if self.export { earlier? } else { earlier.unwrap_or_default() },
+            current.as_ref(),
+        );
+        let hand_back = (!self.export).then(|| hand_back(&earlier));
+        let (mut workspace, mut exports) = (current.clone(), Vec::new());
+        if let Some(workspace) = workspace.as_mut().filter(|_| self.export) {
+            let place = Place::new(repository, &self.choices(context, earlier)?, workspace)?;
+            exports = place.export(client.memory_folders(repository)?, self.dry_run, workspace)?;
+        }
+        let files = client.unwire(repository, self.dry_run)?;
+        if let Some(mut workspace) = workspace.filter(|_| !self.dry_run) {
+            (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
+            if current.as_ref() != Some(&workspace) {
+                workspace.save(repository, true)?;
+            }
+        }
+        Ok(Undone { dry_run: self.dry_run, files, exports, hand_back })
     }
 
     fn choices(&self, context: &Context, mut choices: InitOptions) -> Result<InitOptions> {
@@ -126,24 +176,61 @@ impl Init {
                     .with_hint("rename it")
             })
         };
-        let store = context.options.store.as_ref().map(absolute_location).transpose()?;
+        let store = context.given.store.as_ref().map(absolute_location).transpose()?;
         choices.store = store.or(choices.store);
-        choices.user = context.options.user.clone().or(choices.user);
+        choices.user = context.given.user.clone().or(choices.user);
         choices.capture = self.capture || choices.capture && !self.no_capture;
         Ok(choices)
     }
 }
 
-/// Returns the workspace to use, and the repository's previous workspace name.
-fn workspace(repository: &Repository, name: Option<&str>) -> Result<(Workspace, Option<String>)> {
-    let current = match Workspace::read(repository) {
-        // Passing `--workspace` is the way to repair a damaged workspace file.
-        Err(_) if name.is_some() => None,
-        current => current?,
-    };
-    let mut proposed =
-        Workspace::proposed(repository, name.or(current.as_ref().map(|current| &*current.name)))?;
-    let Some(current) = current else { return Ok((proposed, None)) };
-    proposed.trunk = current.trunk;
-    Ok((proposed, Some(current.name)))
+/// The workspace file outlasts the settings, which `git clean` removes.
+fn earlier_choices(mut wired: InitOptions, workspace: Option<&Workspace>) -> InitOptions {
+    wired.store = wired.store.or(workspace.and_then(|it| it.store.clone()));
+    wired.user = wired.user.or(workspace.and_then(|it| it.user.clone()));
+    wired
+}
+
+fn location(choices: &InitOptions) -> Result<Location> {
+    choices.store.as_ref().map_or_else(Store::default_location, |store| Ok(store.into()))
+}
+
+/// Returns the store's folder as the client's rules must name it, with no link or `..` in it.
+fn folder_to_hide(store: &Location) -> Result<String> {
+    let folder = store.folder().map(super::doctor::resolved);
+    let folder = folder.and_then(|folder| folder.into_os_string().into_string().ok());
+    folder.filter(|it| it.starts_with('/') && !it.contains(['*', '?', '[', ']'])).ok_or_else(|| {
+        invalid(format!("{store} is not a folder that Claude Code's rules can name"))
+            .with_hint("pass --no-hide-store, or use a folder with no *, ? or [ ] in its path")
+    })
+}
+
+/// Returns the command that hands the notes back once the choices are forgotten.
+fn hand_back(choices: &InitOptions) -> String {
+    let mut command = "memcore init --undo --export".to_owned();
+    for (flag, value) in [("--store", &choices.store), ("--user", &choices.user)] {
+        command.extend(value.iter().map(|value| format!(" {flag}={}", shell_words::quote(value))));
+    }
+    command
+}
+
+/// Returns the workspace to use: the current one, under the new name if there is one.
+fn workspace(
+    repository: &Repository,
+    current: Option<&Workspace>,
+    name: Option<&str>,
+) -> Result<Workspace> {
+    let proposed = Workspace::proposed(repository, name.or(current.map(|it| &*it.name)))?;
+    let Some(mut workspace) = current.cloned() else { return Ok(proposed) };
+    workspace.name = proposed.name;
+    workspace.trunk = workspace.current_trunk(repository).or(workspace.trunk);
+    Ok(workspace)
+}
+
+/// Ties each branch that already has notes to them, so that they follow it if it is renamed.
+fn claim_branches(store: &Store, repository: &Repository, workspace: &Workspace) -> Result<()> {
+    let scopes = store.admin().scopes()?;
+    let own = scopes.iter().filter(|info| info.scope.workspace() == Some(&workspace.name));
+    own.filter_map(|info| info.scope.branch())
+        .try_for_each(|branch| workspace.claim_branch(repository, branch))
 }

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use memcore::ImportReport;
-use memcore_host::{FileChange, MemoryFolder};
+use memcore::{ExportReport, ImportReport, Skipped};
+use memcore_host::{FileChange, Findings, MemoryFolder};
 use serde::Serialize;
 
+use crate::commands::doctor::describe_findings;
 use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 
 #[derive(Serialize)]
@@ -21,20 +22,37 @@ pub struct SetUp {
     pub capture: bool,
     pub files: Vec<FileChange>,
     pub imports: Vec<Imported>,
+    /// What is left for the user to do, or to know.
+    #[serde(flatten)]
+    pub cautions: Findings,
 }
 
 #[derive(Serialize)]
 pub struct Undone {
     pub dry_run: bool,
     pub files: Vec<FileChange>,
+    pub exports: Vec<Exported>,
+    /// The command that would export, if this run did not.
+    #[serde(skip)]
+    pub hand_back: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Exported {
+    #[serde(flatten)]
+    pub target: MemoryFolder,
+    /// `None` in a dry run.
+    pub report: Option<ExportReport>,
 }
 
 #[derive(Serialize)]
 pub struct Imported {
     #[serde(flatten)]
     pub source: MemoryFolder,
-    /// `None` in a dry run.
+    /// `None` in a dry run, or if it was left out.
     pub report: Option<ImportReport>,
+    /// The other scope that it was imported into, because of which it was left out.
+    pub imported_into: Option<String>,
 }
 
 fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
@@ -61,7 +79,13 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
         row(out, change, &file.to_string_lossy())?;
         writeln!(out, "{:9} {}", "", paint(FAINT, purpose))?;
     }
-    for Imported { source, report } in &done.imports {
+    for Imported { source, report, imported_into } in &done.imports {
+        if let Some(scope) = imported_into {
+            row(out, "left out", &source.folder.to_string_lossy())?;
+            row(out, "", &format!("It went into {scope}, so its files may be out of date."))?;
+            row(out, "", "To bring the notes along, `memcore export` there and `import` here.")?;
+            continue;
+        }
         let owner = source.agent.as_ref().map(|agent| format!(" of {agent}")).unwrap_or_default();
         row(
             out,
@@ -97,6 +121,8 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     if done.imports.is_empty() {
         row(out, "import", "no auto memory was found")?;
     }
+    writeln!(out)?;
+    describe_findings(out, &done.cautions)?;
     if done.dry_run {
         return writeln!(out, "\n{DRY_RUN}");
     }
@@ -112,13 +138,32 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
 }
 
 pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
-    if done.files.is_empty() {
+    for Exported { target, report } in &done.exports {
+        row(out, "export", &target.folder.to_string_lossy())?;
+        let Some(report) = report else { continue };
+        let (written, removed) = (count(report.written.len(), "file"), report.removed.len());
+        row(out, "", &format!("{written} written, {removed} removed"))?;
+        for Skipped { path, reason, .. } in &report.skipped {
+            writeln!(out, "{:9} {} {}: {}", "", paint(BAD, "skipped"), line(path), line(reason))?;
+        }
+    }
+    if done.files.is_empty() && done.exports.is_empty() {
         return writeln!(out, "There is nothing to undo in this repository.");
     }
-    done.files
-        .iter()
-        .try_for_each(|changed| row(out, changed.change, &changed.file.to_string_lossy()))?;
-    let closing =
-        "The settings are back. The store, the workspace's name and your memory files stay.";
-    writeln!(out, "\n{}", if done.dry_run { DRY_RUN } else { closing })
+    for FileChange { file, change, purpose, .. } in &done.files {
+        row(out, change, &file.to_string_lossy())?;
+        if *change == "left" {
+            row(out, "", purpose)?;
+        }
+    }
+    if done.dry_run {
+        return writeln!(out, "\n{DRY_RUN}");
+    }
+    let is_whole = done.files.iter().all(|file| file.change != "left");
+    let settings = if is_whole { "The settings" } else { "The other settings" };
+    writeln!(out, "\n{settings} are back. The store and the workspace's name stay.")?;
+    done.hand_back.iter().try_for_each(|command| {
+        let stale = "Auto memory is as it was before `init`";
+        writeln!(out, "{stale}. `{}` hands the current notes back to it.", line(command))
+    })
 }

@@ -12,12 +12,12 @@ use crate::client::MemoryFolder;
 pub const REMOTE_DIR: &str = "CLAUDE_CODE_REMOTE_MEMORY_DIR";
 const MAX_SLUG_UNITS: usize = 200;
 
-/// Returns the memory folders that exist: the repository's auto memory, then that of the
-/// repository's subagents, then that of the user's subagents.
+/// Returns the repository's auto memory folder, then those that exist of the repository's
+/// subagents, then those of the user's subagents.
 pub fn sources(places: &SettingsPaths) -> Result<Vec<MemoryFolder>> {
     let base = settings::folder_from(REMOTE_DIR).unwrap_or_else(|| places.config.clone());
     let usual =
-        || base.join("projects").join(slug(&places.checkout.to_string_lossy())).join("memory");
+        || base.join("projects").join(slug(&places.project.to_string_lossy())).join("memory");
     let folder = named_folder(places)?.unwrap_or_else(usual);
     let mut sources = vec![MemoryFolder { folder, scope: ScopeKind::Workspace, agent: None }];
     for (parent, scope) in [
@@ -38,7 +38,7 @@ pub fn sources(places: &SettingsPaths) -> Result<Vec<MemoryFolder>> {
             agent: Some(name.to_string_lossy().into_owned()),
         }));
     }
-    sources.retain(|source| source.folder.is_dir());
+    sources.retain(|source| source.agent.is_none() || source.folder.is_dir());
     Ok(sources)
 }
 

@@ -1,40 +1,24 @@
 //! Checks that Claude Code is configured to use this command.
 
-use std::path::Path;
-
 use memcore::Result;
 use serde_json::Value;
 
 use super::payload::EVENTS;
 use super::settings::wiring::{LaunchCommand, TOOLS};
-use super::settings::{self, Document, SERVER, SettingsPaths};
+use super::settings::{self, Journal, Layers, SERVER, SettingsPaths};
+use super::wire;
 use crate::client::InitOptions;
 use crate::findings::{Check, Findings, RUN_INIT};
+use crate::git::Repository;
 use crate::program::locate;
 
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 
-/// The settings files that could be read, highest precedence first.
-struct Layers<'a>(Vec<(&'a Path, Document)>);
-
 impl Layers<'_> {
-    /// Returns the effective value at `keys`, and the file that sets it.
-    fn get(&self, keys: &[&str]) -> Option<(&Path, Value)> {
-        self.0.iter().find_map(|(file, settings)| Some((*file, settings.get(keys)?)))
-    }
-
-    /// Returns the first file whose permission list `list` has a rule that satisfies `applies`.
-    fn with_rule(&self, list: &str, applies: impl Fn(&str) -> bool) -> Option<&Path> {
-        let has = |settings: &Document| {
-            settings.list(&["permissions", list]).iter().filter_map(Value::as_str).any(&applies)
-        };
-        self.0.iter().find(|(_, settings)| has(settings)).map(|(file, _)| *file)
-    }
-
     /// Returns the distinct memcore hooks for `event`. The client runs a command line only once,
     /// even if several files list it.
     fn hooks(&self, event: &str) -> Vec<LaunchCommand> {
-        distinct(self.0.iter().flat_map(|(_, settings)| LaunchCommand::hooks(settings, event)))
+        distinct(self.files.iter().flat_map(|(_, settings)| LaunchCommand::hooks(settings, event)))
     }
 }
 
@@ -47,18 +31,45 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     })
 }
 
-pub fn examine(report: &mut Findings, places: &SettingsPaths) {
-    let mut layers = Layers(Vec::new());
-    for file in [&places.local, &places.shared, &places.user] {
-        match settings::load(file) {
-            Ok(settings) => layers.0.push((file, settings)),
-            Err(error) => report.check("settings", |_| Err(error)),
+pub fn examine(report: &mut Findings, repository: &Repository) {
+    let places = match SettingsPaths::of(repository) {
+        Ok(places) => places,
+        Err(error) => return report.check("settings", |_| Err(error)),
+    };
+    let layers = Layers::read(&places);
+    for error in &layers.failures {
+        report.check("settings", |_| Err(error.clone()));
+    }
+    let mut check_settings = |name, run: &dyn Fn(&mut Check<'_>) -> Result<String>| {
+        report.check(name, |check| {
+            if !layers.failures.is_empty() {
+                check.note("not checked in full, since a settings file cannot be read");
+            }
+            run(check)
+        });
+    };
+    check_settings("hooks", &|check| Ok(hooks(check, &layers)));
+    check_settings("server", &|check| server(check, &places, &layers));
+    check_settings("tools", &|check| Ok(tools(check, &layers)));
+    check_settings("auto-memory", &|check| Ok(auto_memory(check, &layers)));
+    report.check("worktrees", |check| other_worktrees(check, repository));
+    report.check("settings", |check| {
+        check.note("an organisation's managed settings, and Claude Code's flags, are not checked");
+        Ok(String::new())
+    });
+}
+
+fn other_worktrees(check: &mut Check<'_>, repository: &Repository) -> Result<String> {
+    let locals = wire::locals(&Journal::read(repository)?)?;
+    for local in locals.iter().skip(1) {
+        if InitOptions::found_in(&settings::load(local)?).is_none() {
+            check.warning(format!("another worktree has no hooks in {local:?}"), RUN_INIT);
         }
     }
-    report.check("hooks", |check| Ok(hooks(check, &layers)));
-    report.check("server", |check| server(check, places, &layers));
-    report.check("tools", |check| Ok(tools(check, &layers)));
-    report.check("auto-memory", |check| Ok(auto_memory(check, &layers)));
+    Ok(match locals.len() {
+        1 => "none has local settings other than these".to_owned(),
+        all => format!("the other {} have the hooks in settings of their own", all - 1),
+    })
 }
 
 fn check_program(check: &mut Check<'_>, program: &str) {
@@ -103,6 +114,10 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     for program in distinct(wired.iter().flat_map(|(_, hooks)| hooks).map(|hook| &hook.program)) {
         check_program(check, program);
     }
+    let places = wired.iter().flat_map(|(_, hooks)| hooks).map(LaunchCommand::choices);
+    if distinct(places.map(|it| (it.store, it.user))).len() > 1 {
+        check.problem("the hooks are given different stores or users", RUN_INIT);
+    }
     if let Some((file, Value::Bool(true))) = layers.get(&["disableAllHooks"]) {
         check.problem("all hooks are turned off", format!("remove disableAllHooks from {file:?}"));
     }
@@ -113,7 +128,7 @@ fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) ->
     let state = settings::load(&places.state)?;
     let project = places.project()?;
     let committed =
-        || settings::load(&places.checkout.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
+        || settings::load(&places.root.join(".mcp.json")).ok()?.get(&["mcpServers", SERVER]);
     let own = state.get(&["projects", &project, "mcpServers", SERVER]);
     let entry =
         own.or_else(committed).or_else(|| state.get(&["mcpServers", SERVER])).unwrap_or_default();
@@ -125,6 +140,9 @@ fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) ->
         return Ok(String::new());
     };
     check_program(check, &launch.program);
+    if !launch.has("mcp") {
+        check.problem("the server's entry does not run `memcore mcp`", RUN_INIT);
+    }
     if state.list(&["projects", &project, "disabledMcpServers"]).contains(&SERVER.into()) {
         check.problem("the server is disabled", "enable it with /mcp in Claude Code");
     }
@@ -142,8 +160,10 @@ fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) ->
 fn tools(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     let tool_in = |rule: &str| rule.strip_prefix(TOOLS)?.strip_prefix("__").map(str::to_owned);
     let covers_all = |rule: &str| rule == TOOLS || tool_in(rule).is_some_and(|tool| tool == "*");
-    let covers_some = |rule: &str| rule == TOOLS || tool_in(rule).is_some();
-    if let Some(file) = layers.with_rule("deny", covers_all) {
+    // Only a rule that restricts may have a wildcard in place of the server's name.
+    let is_wider = |rule: &str| rule.strip_suffix('*').is_some_and(|it| TOOLS.starts_with(it));
+    let covers_some = |rule: &str| rule == TOOLS || tool_in(rule).is_some() || is_wider(rule);
+    if let Some(file) = layers.with_rule("deny", |rule| covers_all(rule) || is_wider(rule)) {
         check.problem(
             "memcore's tools are denied",
             format!("remove them from permissions.deny in {file:?}"),
@@ -167,7 +187,13 @@ fn auto_memory(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
         .and_then(|(_, value)| Some(value.as_str()?.to_owned()));
     let variable = in_settings.or_else(|| std::env::var(DISABLE_AUTO_MEMORY).ok());
     let is_set_off = layers.get(&["autoMemoryEnabled"]).is_some_and(|(_, value)| value == false);
-    if !is_set_off && !matches!(variable.as_deref(), Some("1" | "true")) {
+    let variable = variable.map(|value| value.trim().to_lowercase());
+    if matches!(variable.as_deref(), Some("0" | "false" | "no" | "off")) {
+        check.problem(
+            format!("{DISABLE_AUTO_MEMORY} turns built-in auto memory on, despite the settings"),
+            "unset it",
+        );
+    } else if !is_set_off && !matches!(variable.as_deref(), Some("1" | "true")) {
         check.problem(
             "built-in auto memory is on, and passes notes between all agents",
             "run `memcore init`, which imports it and turns it off",

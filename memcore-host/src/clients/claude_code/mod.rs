@@ -1,11 +1,13 @@
 //! Claude Code: who is calling, its hooks, and its settings.
 
 mod auto_memory;
+mod cautions;
 mod definitions;
 mod events;
 mod examine;
 mod fork;
 mod payload;
+mod sdk;
 mod session;
 mod settings;
 mod shell;
@@ -45,7 +47,7 @@ impl Client for ClaudeCode {
     }
 
     fn recognise_shell(&self, options: &Options, named: Option<&str>) -> Result<Option<Who>> {
-        shell::agent(options, named)
+        shell::agent(options, named)?.map(|who| sdk::refuse_app().map(|()| who)).transpose()
     }
 
     fn parse(&self, input: &[u8]) -> Result<Option<HookInput>> {
@@ -86,6 +88,7 @@ impl Client for ClaudeCode {
         if id.is_none() && client_name != Some(MCP_CLIENT_NAME) {
             return Ok(None);
         }
+        sdk::refuse_app()?;
         let id = id.and_then(Value::as_str).ok_or_else(|| {
             denied("Claude Code did not identify this call").with_hint("ask your user to update it")
         })?;
@@ -98,7 +101,7 @@ impl Client for ClaudeCode {
     }
 
     fn wired_options(&self, repository: &Repository) -> Result<InitOptions> {
-        Ok(InitOptions::found_in(&settings::load(&SettingsPaths::of(repository)?.local)?))
+        wire::wired_options(repository)
     }
 
     fn memory_folders(&self, repository: &Repository) -> Result<Vec<MemoryFolder>> {
@@ -120,10 +123,16 @@ impl Client for ClaudeCode {
     }
 
     fn examine(&self, repository: &Repository, findings: &mut Findings) {
-        match SettingsPaths::of(repository) {
-            Ok(paths) => examine::examine(findings, &paths),
-            Err(error) => findings.check("settings", |_| Err(error)),
-        }
+        examine::examine(findings, repository);
+        self.cautions(repository, findings);
+    }
+
+    fn cautions(&self, repository: &Repository, findings: &mut Findings) {
+        cautions::examine(findings, repository);
+    }
+
+    fn is_served(&self) -> bool {
+        !sdk::is_app()
     }
 
     fn lasting_folder(&self) -> Option<(&'static str, PathBuf)> {

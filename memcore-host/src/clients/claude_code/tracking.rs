@@ -79,7 +79,7 @@ pub fn cancel(store: &Location, payload: &Payload<'_>) -> Result<()> {
 fn place(payload: &Payload<'_>) -> PathBuf {
     let cwd = payload.cwd();
     variable("CLAUDE_PROJECT_DIR")
-        .filter(|_| Repository::discover(&cwd).is_none())
+        .filter(|_| matches!(Repository::discover(&cwd), Ok(None)))
         .map_or(cwd, PathBuf::from)
 }
 

@@ -18,7 +18,7 @@ pub enum Shape {
     Hook,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     shape: Shape,
     keys: Vec<String>,
@@ -28,7 +28,7 @@ pub struct Entry {
 /// An entry that was added, with what was there before.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Added {
-    entry: Entry,
+    pub entry: Entry,
     /// How many of its keys existed.
     depth: usize,
     replaced: Value,

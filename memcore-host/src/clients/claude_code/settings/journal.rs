@@ -1,6 +1,6 @@
 //! Plans changes to the settings, and keeps what is needed to undo them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use memcore::{Error, ErrorKind, Result};
@@ -10,9 +10,8 @@ use serde_json::Value;
 use super::document::Document;
 use super::entry::{Added, Entry};
 use super::files::{self, Rewrite, unusable_file};
-use crate::git::Repository;
+use crate::git::{JOURNAL_FILE, Repository};
 
-const FILE: &str = "memcore-init.json";
 /// The journal's format version. Increase it for a change that an older memcore would undo wrongly,
 /// and keep reading the earlier versions.
 const FORMAT: u32 = 1;
@@ -77,6 +76,10 @@ struct Contents {
     edits: BTreeMap<PathBuf, Edit>,
     /// The text that was appended to git's `info/exclude`.
     excluded: Option<String>,
+    /// The wired checkouts that git keeps no list of: a jj workspace, or the main checkout of a
+    /// separate git directory.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    checkouts: BTreeSet<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,29 +109,58 @@ impl Contents {
 /// workspace file.
 pub struct Journal<'a> {
     repository: &'a Repository,
+    /// Every worktree that can be found, beginning with this one.
+    pub worktrees: Vec<Repository>,
+    /// The folder that relative paths start from.
+    base: Option<PathBuf>,
     text: Option<String>,
     contents: Contents,
 }
 
 impl<'a> Journal<'a> {
     pub fn read(repository: &'a Repository) -> Result<Self> {
-        let file = repository.common_dir.join(FILE);
+        let file = repository.common_dir.join(JOURNAL_FILE);
         let text = files::read(&file)?;
-        let contents = text
+        let mut contents = text
             .as_deref()
             .map(|text| Contents::parse(&file, text))
             .transpose()?
             .unwrap_or_default();
-        Ok(Self { repository, text, contents })
+        let is_usual = repository.root.join(".git") == repository.common_dir;
+        if !is_usual && !repository.is_linked() {
+            contents.checkouts.insert(repository.root.clone());
+        }
+        // A checkout counts only if it leads back here, since anyone may have edited the list.
+        let recorded = contents.checkouts.iter().map(PathBuf::as_path);
+        let mut worktrees = vec![repository.clone()];
+        worktrees.extend(recorded.filter_map(|root| repository.worktree_at(root)));
+        if repository.main_checkout().is_none() {
+            let usual = repository.common_dir.parent();
+            worktrees.extend(usual.and_then(|root| repository.worktree_at(root)));
+        }
+        worktrees.extend(repository.linked_worktrees());
+        let unlinked = worktrees.iter().filter(|worktree| !worktree.is_linked());
+        let base =
+            unlinked.chain(&worktrees).find_map(Repository::main_checkout).map(Path::to_owned);
+        // With no main checkout, release 1 wrote paths from the top of the worktree that it ran in.
+        let rekey = |(key, edit): (PathBuf, Edit)| match &base {
+            Some(base) => (key.strip_prefix(base).unwrap_or(&key).to_owned(), edit),
+            None => (repository.root.join(key), edit),
+        };
+        contents.edits = contents.edits.into_iter().map(rekey).collect();
+        Ok(Self { repository, worktrees, base, text, contents })
     }
 
     /// Returns the rewrite that adds `entries` to `file`, replacing any that were added earlier.
     pub fn add(&mut self, file: &Path, entries: &[Entry]) -> Result<Rewrite> {
         let before = files::read(file)?;
-        let key = file.strip_prefix(self.repository.main_checkout()).unwrap_or(file);
+        let key = self.base.as_ref().and_then(|base| file.strip_prefix(base).ok()).unwrap_or(file);
         let mut plan = || -> Result<Option<String>, String> {
             let current = Document::parse(before.as_deref().unwrap_or_default())?;
-            if entries.iter().all(|entry| entry.is_in(&current)) {
+            let mut earlier = self.contents.edits.get(key).into_iter().flat_map(|edit| &edit.added);
+            if entries.iter().all(|entry| entry.is_in(&current))
+                && earlier.all(|added| entries.contains(&added.entry))
+            {
                 return Ok(before.clone());
             }
             let base = match (self.contents.edits.get(key), &before) {
@@ -170,13 +202,28 @@ impl<'a> Journal<'a> {
         Ok(rewrite)
     }
 
-    /// Returns the rewrites that undo every edit. If the file `ignored` still exists afterwards,
-    /// git continues to ignore it.
-    pub fn undo(&mut self, ignored: &Path) -> Result<Vec<Rewrite>> {
-        let Contents { edits, excluded } = std::mem::take(&mut self.contents);
-        let mut rewrites = Vec::new();
+    /// Returns the rewrites that undo the edits to `locals` and `state`, and any other files that
+    /// the journal names. Those are left alone, since an agent can edit the journal. If one of
+    /// `locals` still exists afterwards, git continues to ignore it.
+    pub fn undo(
+        &mut self,
+        locals: &[PathBuf],
+        state: &Path,
+    ) -> Result<(Vec<Rewrite>, Vec<PathBuf>)> {
+        let Contents { edits, excluded, .. } = std::mem::take(&mut self.contents);
+        let (mut rewrites, mut left) = (Vec::new(), Vec::new());
         for (key, edit) in edits {
-            let file = self.repository.main_checkout().join(key);
+            let file = self.base.as_ref().unwrap_or(&self.repository.root).join(&key);
+            if file != state && !locals.contains(&file) {
+                if file.exists() {
+                    // A run with another `CLAUDE_CONFIG_DIR` can still undo this one.
+                    if file.file_name() == state.file_name() {
+                        self.contents.edits.insert(key, edit);
+                    }
+                    left.push(file);
+                }
+                continue;
+            }
             let before = files::read(&file)?;
             let after = before.as_deref().map(|text| edit.undo_in(text)).transpose();
             rewrites.push(Rewrite {
@@ -185,8 +232,7 @@ impl<'a> Journal<'a> {
                 before,
             });
         }
-        let stays =
-            rewrites.iter().any(|rewrite| rewrite.file == ignored && rewrite.after.is_some());
+        let stays = rewrites.iter().any(|rewrite| rewrite.file != state && rewrite.after.is_some());
         if let Some(line) = excluded.filter(|_| !stays) {
             let rewrite = self.excludes()?;
             let without = |text: &String| match text.strip_suffix(&line) {
@@ -197,12 +243,12 @@ impl<'a> Journal<'a> {
             };
             rewrites.push(Rewrite { after: rewrite.before.as_ref().map(without), ..rewrite });
         }
-        Ok(rewrites)
+        Ok((rewrites, left))
     }
 
     /// Returns the rewrite that saves the journal itself.
     pub fn save(self) -> Result<Rewrite> {
-        let file = self.repository.common_dir.join(FILE);
+        let file = self.repository.common_dir.join(JOURNAL_FILE);
         let saved = Saved { format: FORMAT, contents: &self.contents };
         let after =
             (!self.contents.edits.is_empty()).then(|| serde_json::to_string(&saved)).transpose();

@@ -3,12 +3,14 @@
 //! A client in a linked worktree or a subfolder reads neither the main checkout's
 //! `.claude/settings.json` nor, from outside it, its `.mcp.json`. It does read the main checkout's
 //! `.claude/settings.local.json`, and the servers that its own state lists for that checkout. So
-//! those two are what is changed.
+//! those two are what is changed. Where there is no main checkout to read, as in a bare repository,
+//! each worktree has local settings of its own.
 
 mod document;
 mod entry;
 pub mod files;
 mod journal;
+mod layers;
 pub mod wiring;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +19,7 @@ use memcore::Result;
 
 pub use self::document::Document;
 pub use self::journal::Journal;
+pub use self::layers::Layers;
 use crate::failure::invalid;
 use crate::git::Repository;
 
@@ -30,7 +33,13 @@ pub struct SettingsPaths {
     pub home: PathBuf,
     /// `~/.claude`, or what replaces it.
     pub config: PathBuf,
+    /// The main checkout, or this worktree if there is none.
     pub checkout: PathBuf,
+    /// The top of this worktree.
+    pub root: PathBuf,
+    /// The folder by which the client knows the project. For a worktree with no main checkout, it
+    /// is git's common directory.
+    pub project: PathBuf,
     /// The settings of this clone. They take precedence over `shared` (this worktree's committed
     /// settings), which take precedence over `user` (the user's own).
     pub local: PathBuf,
@@ -52,8 +61,11 @@ impl SettingsPaths {
         let moved = folder_from("CLAUDE_CONFIG_DIR");
         let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
         let config = moved.unwrap_or_else(|| home.join(".claude"));
-        let checkout = repository.main_checkout().to_owned();
+        let checkout = repository.main_checkout().unwrap_or(&repository.root).to_owned();
+        let is_apart = repository.is_linked() && repository.main_checkout().is_none();
         Ok(Self {
+            root: repository.root.clone(),
+            project: if is_apart { &repository.common_dir } else { &checkout }.clone(),
             local: checkout.join(LOCAL),
             shared: repository.root.join(".claude/settings.json"),
             user: config.join("settings.json"),
@@ -66,7 +78,7 @@ impl SettingsPaths {
 
     /// Returns the repository's key in the client's state.
     pub fn project(&self) -> Result<String> {
-        Ok(files::as_text(&self.checkout)?.replace(std::path::MAIN_SEPARATOR, "/"))
+        Ok(files::as_text(&self.project)?.replace(std::path::MAIN_SEPARATOR, "/"))
     }
 }
 

@@ -11,6 +11,8 @@ use crate::clients::claude_code::payload::EVENTS;
 
 /// The permission rule for all of the server's tools.
 pub const TOOLS: &str = "mcp__memcore";
+/// The list of what a sandboxed command may not read.
+pub const DENY_READ: [&str; 3] = ["sandbox", "filesystem", "denyRead"];
 /// The hook limits itself to one second. This longer timeout allows for a slow start on a busy
 /// machine.
 const HOOK_TIMEOUT_SECONDS: u32 = 5;
@@ -51,7 +53,7 @@ impl LaunchCommand {
             .collect()
     }
 
-    fn has(&self, word: &str) -> bool {
+    pub fn has(&self, word: &str) -> bool {
         self.arguments.iter().any(|argument| argument == word)
     }
 
@@ -73,15 +75,16 @@ impl LaunchCommand {
             store: self.flag("--store"),
             user: self.flag("--user"),
             capture: self.has("--capture"),
+            hidden: None,
         }
     }
 }
 
 impl InitOptions {
     /// Returns the options that `init` recorded in the hooks of these settings.
-    pub(crate) fn found_in(settings: &Document) -> Self {
+    pub(crate) fn found_in(settings: &Document) -> Option<Self> {
         let launch = EVENTS.iter().find_map(|event| LaunchCommand::hooks(settings, event).pop());
-        launch.map(|launch| launch.choices()).unwrap_or_default()
+        launch.map(|launch| launch.choices())
     }
 
     fn arguments(&self, subcommand: &str) -> Vec<String> {
@@ -110,6 +113,12 @@ impl InitOptions {
             Entry::new(Shape::Value, &["autoMemoryEnabled"], json!(false)),
             Entry::new(Shape::Element, &["permissions", "allow"], json!(TOOLS)),
         ];
+        // The sandbox holds only commands, and the permission holds only the client's own tools.
+        if let Some(folder) = &self.hidden {
+            let rule = format!("Read(/{folder}/**)");
+            entries.push(Entry::new(Shape::Element, &DENY_READ, json!(folder)));
+            entries.push(Entry::new(Shape::Element, &["permissions", "deny"], json!(rule)));
+        }
         // These variables make the command use the same store and user in an agent's shell.
         for (variable, value) in [("MEMCORE_STORE", &self.store), ("MEMCORE_USER", &self.user)] {
             entries.extend(
