@@ -20,13 +20,15 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(given: Options) -> Result<Self> {
+    /// `serves` says that the verb is a server, whose callers are identified one call at a time.
+    pub fn new(given: Options, serves: bool) -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|cause| {
             Error::new(ErrorKind::Storage, format!("the current directory cannot be read: {cause}"))
                 .with_hint("change to another")
         })?;
         let inherited = Options::from_environment()?.for_host();
-        let caller = Caller::resolve(&given.for_host(), &inherited)?;
+        let resolve = if serves { Caller::resolve_for_server } else { Caller::resolve };
+        let caller = resolve(&given.for_host(), &inherited)?;
         // This comes second, because a session's state stays in its store wherever its shell goes.
         let (mut options, mut doubt) = (given.clone(), None);
         match given.for_host().within(&cwd) {
@@ -38,6 +40,11 @@ impl Context {
 
     pub fn is_agents_shell(&self) -> bool {
         matches!(self.caller, Caller::Agent(_))
+    }
+
+    /// Returns true if a model reads the output, which must then be fenced. JSON is for programs.
+    pub fn is_read_by_model(&self) -> bool {
+        self.is_agents_shell() && !self.options.json
     }
 
     pub fn who(&self) -> &Who {

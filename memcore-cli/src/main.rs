@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::commands::Cli;
+use crate::commands::{Cli, Command};
 use crate::context::Context;
 
 fn main() -> ExitCode {
@@ -27,7 +27,8 @@ fn main() -> ExitCode {
     let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&error));
     options.start_tracing();
     let as_json = options.json;
+    let serves = matches!(command, Command::Mcp(_));
     let outcome =
-        Context::new(options).map_err(Into::into).and_then(|context| command.run(&context));
+        Context::new(options, serves).map_err(Into::into).and_then(|context| command.run(&context));
     outcome.map_or_else(|failure| exit::report(failure, as_json), |()| ExitCode::SUCCESS)
 }

@@ -58,6 +58,11 @@ pub fn emit<T: Serialize>(
     Ok(out.flush()?)
 }
 
+/// Prints text that the library has rendered for a model, unless it is empty.
+pub fn emit_rendered(text: &str) -> Outcome {
+    emit(false, &text, |out, text| text.lines().try_for_each(|line| writeln!(out, "{line}")))
+}
+
 /// Runs `work` under a progress bar on standard error, if that is a terminal. Until `work` reports
 /// how much is done and the total, it is a spinner.
 pub fn with_progress<T>(

@@ -22,14 +22,28 @@ impl Caller {
     /// # Errors
     /// `Denied` if this is an agent's shell and the agent is in doubt, or asks to be another.
     pub fn resolve(asked: &Options, inherited: &Options) -> Result<Self> {
-        let operator = || {
+        Self::checked(recognise(asked, inherited).transpose()?, asked, inherited)
+    }
+
+    /// Resolves who started a server. A client identifies each call to it, and starts it before
+    /// its hook has said who is in the session, so doubt about the agent is no error.
+    ///
+    /// # Errors
+    /// `Denied` if a client started it, and it asks for another identity than the client's.
+    pub fn resolve_for_server(asked: &Options, inherited: &Options) -> Result<Self> {
+        let unknown = |_| Who { agent: inherited.agent.clone(), session: None, untrusted: true };
+        Self::checked(
+            recognise(asked, inherited).map(|it| it.unwrap_or_else(unknown)),
+            asked,
+            inherited,
+        )
+    }
+
+    fn checked(agent: Option<Who>, asked: &Options, inherited: &Options) -> Result<Self> {
+        let Some(who) = agent else {
             let (agent, session) = (asked.agent.clone(), asked.session.clone());
-            Self::Operator(Who { agent, session, untrusted: false })
+            return Ok(Self::Operator(Who { agent, session, untrusted: false }));
         };
-        let mut agents = clients::ALL.iter().filter_map(|client| {
-            client.recognise_shell(asked, inherited.agent.as_deref()).transpose()
-        });
-        let Some(who) = agents.next().transpose()? else { return Ok(operator()) };
         let is_own = |asked: &Option<String>, allowed: &[&Option<String>]| {
             asked.is_none() || allowed.contains(&asked)
         };
@@ -56,4 +70,10 @@ impl Caller {
             Self::Operator(who) | Self::Agent(who) => who,
         }
     }
+}
+
+/// Returns the agent whose client started this process, if one did.
+fn recognise(asked: &Options, inherited: &Options) -> Option<Result<Who>> {
+    let named = inherited.agent.as_deref();
+    clients::ALL.iter().find_map(|client| client.recognise_shell(asked, named).transpose())
 }

@@ -31,6 +31,10 @@ pub trait Client: Sync {
     /// must work while the store cannot be read.
     fn track(&self, input: &HookInput, options: &Options) -> Result<ModelContext>;
 
+    /// Marks the input's session as untrusted, without waiting for a lock if it can. `None` stands
+    /// for an input that could not be read, which may have been a web call's.
+    fn distrust(&self, input: Option<&HookInput>, store: &Location) -> Result<()>;
+
     /// Returns the most bytes of text that the client takes from a hook.
     fn max_reply_bytes(&self) -> usize;
 
@@ -98,12 +102,14 @@ pub struct HookInput {
     pub event: Option<Event>,
     /// All that the client sent.
     pub fields: Value,
+    /// Whether the client would drop any reply but a pause.
+    pub takes_only_pause: bool,
 }
 
 impl HookInput {
     /// Creates an input.
     pub fn new(name: impl Into<String>, event: Option<Event>, fields: Value) -> Self {
-        Self { name: name.into(), event, fields }
+        Self { name: name.into(), event, fields, takes_only_pause: false }
     }
 }
 

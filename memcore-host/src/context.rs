@@ -21,6 +21,15 @@ pub(crate) struct Thread {
     /// Whether its notes follow it to every workspace.
     #[serde(default)]
     pub is_global: bool,
+    /// Whether it is unknown what the session has read.
+    #[serde(default)]
+    pub is_in_doubt: bool,
+}
+
+/// Returns the file that exists once a session is untrusted. Text passes freely between a session
+/// and its subagents, so they share it. `id` is any id that the session has had.
+pub(crate) fn untrusted_mark(folder: &Folder, id: &str) -> Slot<()> {
+    folder.slot("untrusted", &[id])
 }
 
 /// A tool call that the hook has seen and the MCP server is about to get.
@@ -48,10 +57,8 @@ impl PendingCall {
 }
 
 impl Thread {
-    /// The file exists once the session is untrusted. Text passes freely between a session and its
-    /// subagents, so they share it.
-    pub(crate) fn untrusted_mark(&self, folder: &Folder) -> Slot<()> {
-        folder.slot("untrusted", &[&self.lineage])
+    pub(crate) fn state(&self, folder: &Folder) -> Slot<ConversationState> {
+        folder.slot("context", &[&self.session_id, self.subagent_id.as_deref().unwrap_or_default()])
     }
 
     pub(crate) fn who(&self, folder: &Folder) -> Who {
@@ -62,7 +69,10 @@ impl Thread {
         Who {
             agent: self.agent.clone(),
             session: Some(session),
-            untrusted: self.untrusted_mark(folder).exists(),
+            untrusted: self.is_in_doubt
+                || [&self.lineage, &self.session_id]
+                    .iter()
+                    .any(|id| untrusted_mark(folder, id).may_exist()),
         }
     }
 }
@@ -84,12 +94,7 @@ impl ModelContext {
         Ok(if self.thread.is_global { identity.home(ScopeKind::AgentGlobal) } else { identity })
     }
 
-    pub(crate) fn untrusted_mark(&self) -> Slot<()> {
-        self.thread.untrusted_mark(&self.folder)
-    }
-
     pub(crate) fn state(&self) -> Slot<ConversationState> {
-        let Thread { session_id, subagent_id, .. } = &self.thread;
-        self.folder.slot("context", &[session_id, subagent_id.as_deref().unwrap_or_default()])
+        self.thread.state(&self.folder)
     }
 }

@@ -51,12 +51,13 @@ pub fn answer(
     deadline: Instant,
 ) -> Result<Option<Value>> {
     let location = options.store_location()?;
+    // The mark comes first, so that it holds whatever fails next.
+    if input.event.as_ref().is_some_and(Event::is_untrusted) {
+        client.distrust(Some(input), &location)?;
+    }
     let context = client.track(input, options)?;
     let Some(event) = input.event.clone() else { return Ok(None) };
-    // The mark and a compaction must hold even if the store cannot be read just now.
-    if event.is_untrusted() {
-        context.untrusted_mark().put(&())?;
-    }
+    // A compaction must hold even if the store cannot be read just now.
     match event {
         Event::Compacted => context.state().update(|state| {
             state.forget_shown();
@@ -76,6 +77,9 @@ pub fn answer(
         // What may never be printed must not count as shown.
         if Instant::now() > deadline {
             return Err(too_slow());
+        }
+        if input.takes_only_pause && !matches!(reply, Reply::Pause(_)) {
+            return Ok(Reply::Nothing);
         }
         *state = conversation.state();
         Ok(reply)

@@ -14,6 +14,8 @@
 // Each module imports only from those above it.
 mod failure;
 
+mod json;
+
 mod program;
 
 mod git;

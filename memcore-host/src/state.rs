@@ -82,6 +82,16 @@ impl<T> Slot<T> {
         self.0.exists()
     }
 
+    /// Returns false only if the file is known not to exist.
+    pub fn may_exist(&self) -> bool {
+        self.0.try_exists().unwrap_or(true)
+    }
+
+    /// Makes the file exist. That takes no lock, and no room for content.
+    pub fn mark(&self) -> Result<()> {
+        self.create().map(drop).map_err(|cause| self.failure(cause))
+    }
+
     /// Keeps the file, if there is one, from being pruned.
     pub fn touch(&self) {
         let _ = OpenOptions::new()

@@ -165,3 +165,19 @@ def test_distrust_covers_every_tool_and_survives_a_resume(memory, colleague):
         assert each.run("forget", {"id": shared.id}).text.startswith("Proposed")
     assert colleague.list() == [shared]
     assert not memory.remember("The host's own handle.").untrusted
+
+
+@pytest.mark.parametrize("step", ["distrust", "resume"])
+def test_a_file_that_was_viewed_can_still_be_overwritten(store, step):
+    memory = store.memory(workspace="shop", session="s")
+    memory.remember("Old.", path="a.md")
+    create = {"command": "create", "path": "/memories/a.md", "file_text": "New."}
+    conversation = Conversation(memory)
+    assert "already exists" in conversation.run("memory", create).text
+    conversation.run("memory", {"command": "view", "path": "/memories/a.md"})
+    if step == "distrust":
+        conversation.distrust()
+    else:
+        conversation = Conversation(memory, conversation.state())
+    assert not conversation.run("memory", create).is_error
+    assert memory.read("a.md").text == "New."

@@ -83,5 +83,5 @@ pub use model::{
     Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
-pub use render::{Advice, AdviceKind, Budget, NoticeKind};
+pub use render::{Advice, AdviceKind, Budget, NoticeKind, fenced};
 pub use search::Query;

@@ -11,7 +11,7 @@ use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
 use crate::failure::{Outcome, invalid};
-use crate::output::{ID, Out, emit, line, paint};
+use crate::output::{ID, Out, emit, emit_rendered, line, paint};
 
 /// Let another agent read one scope, or list the grants in force
 ///
@@ -42,6 +42,10 @@ impl Grant {
             } else {
                 context.memory(Access::Read)?.grants()
             }?;
+            if context.is_read_by_model() {
+                let lines = grants.iter().map(|it| format!("{} {}\n", it.id, line(terms_of(it))));
+                return emit_rendered(&memcore::fenced(&lines.collect::<String>()));
+            }
             return emit(context.options.json, &grants, |out, grants| {
                 grants.iter().try_for_each(|grant| print_grant(out, grant))
             });
@@ -71,14 +75,17 @@ impl Grant {
 }
 
 fn print_grant(out: &mut Out, grant: &memcore::Grant) -> std::io::Result<()> {
+    writeln!(out, "{} {}", paint(ID, grant.id), line(terms_of(grant)))
+}
+
+fn terms_of(grant: &memcore::Grant) -> String {
     let reason = grant.reason.as_ref().map_or_else(String::new, |reason| format!(": {reason}"));
-    let terms = format!(
+    format!(
         "{} may read {} until {}{reason}",
         grant.to.agent().unwrap_or_default(),
         display::scope(&grant.scope),
         display::utc_time(grant.expires)
-    );
-    writeln!(out, "{} {}", paint(ID, grant.id), line(terms))
+    )
 }
 
 /// End a grant at once
@@ -107,13 +114,25 @@ pub struct Visit {
     /// Search it for these words
     #[arg(long, value_name = "QUERY", conflicts_with = "path")]
     recall: Option<String>,
+    /// In an agent's shell, which page of a long record
+    #[arg(long, default_value_t = 1)]
+    page: usize,
     #[command(flatten)]
     selection: Selection,
 }
 
 impl Visit {
     pub fn run(self, context: &Context) -> Outcome {
-        let visit = context.memory(Access::Read)?.visit(self.grant)?;
+        let memory = context.memory(Access::Read)?;
+        let visit = memory.visit(self.grant)?;
+        if context.is_read_by_model() {
+            let filter = self.selection.filter();
+            return emit_rendered(&match (self.path, self.recall) {
+                (Some(path), _) => visit.render_record(&visit.read(&path)?, self.page)?,
+                (_, Some(query)) => memory.render(&visit.recall(Query::new(query).filter(filter))?),
+                _ => visit.render_list(&visit.list(filter)?)?,
+            });
+        }
         let as_json = context.options.json;
         match (self.path, self.recall) {
             (Some(path), _) => emit(as_json, &visit.read(&path)?, |out, record| {

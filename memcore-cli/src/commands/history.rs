@@ -12,7 +12,7 @@ use super::target;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{FAINT, emit, line, paint};
+use crate::output::{FAINT, emit, emit_rendered, line, paint};
 
 /// Draw a fact's versions as a graph, newest first, with what each changed
 #[derive(Args)]
@@ -33,6 +33,10 @@ impl History {
         } else {
             memory.history(&record)
         }?;
+        if context.is_read_by_model() {
+            let newest_first: Vec<_> = versions.into_iter().rev().collect();
+            return emit_rendered(&memory.render_list(&newest_first)?);
+        }
         emit(context.options.json, &versions, |out, versions| {
             let by_id: HashMap<_, _> =
                 versions.iter().map(|version| (version.id(), version)).collect();

@@ -17,7 +17,7 @@ use super::target;
 use crate::context::Context;
 use crate::display;
 use crate::failure::{Failure, Outcome};
-use crate::output::{FAINT, Out, emit, line, paint};
+use crate::output::{FAINT, Out, emit, emit_rendered, line, paint};
 
 const PASSAGE_LINES: usize = 4;
 
@@ -136,6 +136,9 @@ impl List {
                 |when| memory.as_of(past(when)).list(filter.clone()),
             )?
         };
+        if context.is_read_by_model() {
+            return emit_rendered(&context.memory(Access::Read)?.render_list(&records)?);
+        }
         emit(context.options.json, &records, |out, records| display::rows(out, records))
     }
 }
@@ -148,6 +151,9 @@ pub struct Show {
     /// Print only its text
     #[arg(long)]
     text: bool,
+    /// In an agent's shell, which page of a long record
+    #[arg(long, default_value_t = 1)]
+    page: usize,
 }
 
 #[derive(Serialize)]
@@ -161,6 +167,9 @@ impl Show {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
         let record = target::find_anywhere(context, &memory, &self.record)?;
+        if context.is_read_by_model() {
+            return emit_rendered(&memory.render_record(&record, self.page)?);
+        }
         let judged = RecordWithFreshness { freshness: memory.freshness(&record).ok(), record };
         emit(context.options.json, &judged, |out, judged| {
             if !self.text {
@@ -296,21 +305,28 @@ impl Why {
             };
             Ok(Explained { surfaces: surfaced.contains(&record), explanation, record })
         };
-        emit(
-            context.options.json,
-            &records.into_iter().map(explain).collect::<memcore::Result<Vec<_>>>()?,
-            |out, explained| {
-                if explained.is_empty() {
-                    writeln!(
-                        out,
-                        "Nothing surfaces: no record in this view shares a word with the text, \
+        let explained = records.into_iter().map(explain).collect::<memcore::Result<Vec<_>>>()?;
+        if context.is_read_by_model() && !explained.is_empty() {
+            let records: Vec<_> = explained.iter().map(|one| one.record.clone()).collect();
+            // An explanation quotes the record's triggers.
+            let reasons: String = explained
+                .iter()
+                .map(|one| format!("{}: {}\n", one.record.id().short(), line(&one.explanation)))
+                .collect();
+            let list = memory.render_list(&records)?;
+            return emit_rendered(&format!("{list}\n{}", memcore::fenced(&reasons)));
+        }
+        emit(context.options.json, &explained, |out, explained| {
+            if explained.is_empty() {
+                writeln!(
+                    out,
+                    "Nothing surfaces: no record in this view shares a word with the text, \
                          or has a trigger that fires."
-                    )?;
-                }
-                explained.iter().try_for_each(|one| {
-                    writeln!(out, "{}\n    {}", display::row(&one.record), line(&one.explanation))
-                })
-            },
-        )
+                )?;
+            }
+            explained.iter().try_for_each(|one| {
+                writeln!(out, "{}\n    {}", display::row(&one.record), line(&one.explanation))
+            })
+        })
     }
 }

@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use clap::{Args, Subcommand};
-use memcore::{Mode, OnSecret, Proposal, Record, Reviewer, ScopeKind};
+use memcore::{Memory, Mode, OnSecret, Proposal, Record, Reviewer, ScopeKind};
 use memcore_host::Access;
 
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{HEADING, ID, Out, emit, line, paint};
+use crate::output::{HEADING, ID, Out, emit, emit_rendered, line, paint};
 
 /// Show the proposals that wait, with their diffs, or decide on one
 #[derive(Args)]
@@ -41,6 +41,9 @@ impl Review {
             None => {
                 let proposals =
                     admin.as_ref().map_or_else(|| memory.proposals(), |admin| admin.proposals())?;
+                if context.is_read_by_model() && !proposals.is_empty() {
+                    return emit_rendered(&render_proposals(&memory, &proposals)?);
+                }
                 let get =
                     |id| admin.as_ref().map_or_else(|| memory.get(id), |admin| admin.get(id)).ok();
                 emit(as_json, &proposals, |out, proposals| {
@@ -58,6 +61,10 @@ impl Review {
             Some(Decision::Approve { id }) => {
                 let records =
                     admin.map_or_else(|| memory.approve(&id), |admin| admin.approve(&id))?;
+                if context.is_read_by_model() {
+                    let ids: Vec<_> = records.iter().map(display::id).collect();
+                    return emit_rendered(&format!("Approved {}.", ids.join(", ")));
+                }
                 emit(as_json, &records, |out, records| {
                     writeln!(out, "Approved.").and_then(|()| display::rows(out, records))
                 })
@@ -71,6 +78,24 @@ impl Review {
             }
         }
     }
+}
+
+/// Renders proposals for an agent. What they would replace is named by its id alone.
+fn render_proposals(memory: &Memory, proposals: &[Proposal]) -> memcore::Result<String> {
+    let mut lines = Vec::new();
+    for proposal in proposals {
+        let scope = proposal.scope.kind();
+        lines.push(format!("Proposal {}, for the {scope} scope:", proposal.id.short()));
+        for record in &proposal.records {
+            let verb = if record.has_content() { "replaces" } else { "removes" };
+            lines.extend(record.supersedes().iter().map(|id| format!("It {verb} {}.", id.short())));
+            if record.has_content() {
+                lines.push(memory.render_record(record, 1)?);
+            }
+        }
+    }
+    lines.push("`memcore show ID --page N` gives the rest of a long one.".to_owned());
+    Ok(lines.join("\n"))
 }
 
 /// Prints everything that approving the proposal would show to other agents.

@@ -106,12 +106,22 @@ impl Merge {
             }
             None => context.memory(Access::Read)?.merge(options)?,
         };
-        emit(context.options.json, &report, |out, report| print_merge(out, report, self.dry_run))?;
+        emit(context.options.json, &report, |out, report| {
+            if context.is_read_by_model() {
+                let mut changes = anstream::StripStream::new(Vec::new());
+                print_changes(&mut changes, report, self.dry_run)?;
+                let fenced = memcore::fenced(&String::from_utf8_lossy(&changes.into_inner()));
+                fenced.lines().try_for_each(|line| writeln!(out, "{line}"))?;
+            } else {
+                print_changes(out, report, self.dry_run)?;
+            }
+            print_outcome(out, report, self.dry_run)
+        })?;
         if report.clashes.is_empty() { Ok(()) } else { Err(Failure::Reported(ErrorKind::Conflict)) }
     }
 }
 
-fn print_merge(out: &mut Out, report: &MergeReport, dry_run: bool) -> std::io::Result<()> {
+fn print_changes(out: &mut impl Write, report: &MergeReport, dry_run: bool) -> std::io::Result<()> {
     for change in &report.changes {
         writeln!(out, "{} {}", paint(HEADING, change.kind.as_str()), line(&change.path))?;
         if dry_run {
@@ -127,6 +137,10 @@ fn print_merge(out: &mut Out, report: &MergeReport, dry_run: bool) -> std::io::R
         )?;
         writeln!(out, "    ours    {}\n    theirs  {}", display::row(ours), display::row(theirs))?;
     }
+    Ok(())
+}
+
+fn print_outcome(out: &mut Out, report: &MergeReport, dry_run: bool) -> std::io::Result<()> {
     let changes = count(report.changes.len(), "change");
     match report.proposal {
         Some(id) => {

@@ -16,7 +16,7 @@ use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches};
 use memcore::{Error, printable};
 use memcore_host::clients::ClaudeCode;
-use memcore_host::{diagnostics, hook};
+use memcore_host::{Client, diagnostics, hook};
 
 pub use self::arguments::is_invoked;
 pub use self::bare::answered_without_arguments;
@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
     match parse() {
         Ok((hook, options)) => hook.watch(&options),
         Err(help) if !help.use_stderr() => drop(help.print()),
-        Err(misuse) => report("unknown", arguments::describe(&misuse)),
+        Err(misuse) => report(None, arguments::describe(&misuse)),
     }
     ExitCode::SUCCESS
 }
@@ -95,7 +95,7 @@ impl Hook {
             }
             Err(mpsc::RecvTimeoutError::Timeout) => hook::too_slow(),
         };
-        report(event.get().map_or("unknown", String::as_str), error);
+        report(event.get().cloned(), error);
     }
 }
 
@@ -109,12 +109,16 @@ fn within<T: Send + 'static>(
     receiver.recv_timeout(time)
 }
 
-fn report(event: &str, error: Error) {
-    let event = event.to_owned();
+/// `event` is `None` if the hook failed before it had read its input.
+fn report(event: Option<String>, error: Error) {
     // The disk may be what hangs.
     let _ = within(REPORT, move || {
         if let Ok(location) = arguments::store_location() {
-            diagnostics::record(&location, &event, &error);
+            if event.is_none() {
+                // The error at hand is the one to report.
+                let _ = ClaudeCode.distrust(None, &location);
+            }
+            diagnostics::record(&location, event.as_deref().unwrap_or("unknown"), &error);
         }
         writeln!(io::stderr(), "memcore hook: {}", printable(error.message()))
     });

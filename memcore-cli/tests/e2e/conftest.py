@@ -87,7 +87,12 @@ class Project:
 
     def run(self, *prompts, agent=None, flags=(), **scripts):
         streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-        permissions = ["--permission-mode", "default", "--allowedTools", "Bash,Agent,WebSearch"]
+        permissions = [
+            "--permission-mode",
+            "default",
+            "--allowedTools",
+            "Bash,Agent,WebSearch,Skill",
+        ]
         plan = {
             "command": [str(self.client), "-p", *streams, *flags, *permissions],
             "environment": {**self.environment, **({"MEMCORE_AGENT": agent} if agent else {})},

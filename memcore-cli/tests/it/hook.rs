@@ -124,6 +124,35 @@ fn what_is_said_to_memcore_is_no_cue() {
 }
 
 #[test]
+fn talk_of_a_command_does_not_spend_its_warning_and_a_substitution_does() {
+    let project = guarded();
+    let client = project.client("s");
+    for tool in ["SubagentHandback", "ScheduleWakeup", "CronCreate", "PushNotification"] {
+        let answer = client.call(tool, json!({"prompt": "then run fleetup"}));
+        assert_eq!(answer["permissionDecision"], Value::Null, "{tool}");
+    }
+    assert_eq!(client.bash("uv run memcore remember 'fleetup is slow'"), Value::Null);
+    assert_eq!(client.bash("memcore remember \"x $(fleetup)\"")["permissionDecision"], "deny");
+}
+
+#[test]
+fn a_skills_command_is_paused_and_uses_up_no_other_note() {
+    let project = Project::new();
+    project.share("Ask @.env first.", Trigger::literal("fleetup").intercepting());
+    project.share("Start the tunnel first.", "psql");
+    let client = project.client("s");
+    let inline = |command: &str| {
+        let fields = json!({"tool_name": "Bash", "tool_input": {"command": command}});
+        client.send("PreSkillShellCommand", fields)
+    };
+    assert!(
+        inline("fleetup")["permissionDecisionReason"].as_str().unwrap().contains(r"Ask \@.env")
+    );
+    assert_eq!((inline("fleetup"), inline("psql")), (Value::Null, Value::Null));
+    assert!(client.bash("psql").to_string().contains("tunnel"));
+}
+
+#[test]
 fn output_stays_under_the_clients_cap() {
     let project = Project::new();
     let mut transaction = project.shared().transaction().unwrap();

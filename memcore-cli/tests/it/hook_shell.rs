@@ -72,3 +72,37 @@ fn a_subagents_shell_is_its_own_or_is_refused() {
     parent.send("Stop", json!({"background_tasks": []}));
     assert_eq!(seen(), as_parent);
 }
+
+#[test]
+fn an_old_command_does_not_vouch_for_a_shell_whose_hook_was_lost() {
+    let project = Project::new();
+    let code = |id| shell_of(&project, id).run(&["list", "--scope", "session"]).code;
+    for (id, is_background) in [("background", true), ("never ended", false)] {
+        let parent = project.client(id);
+        command(&parent, "PreToolUse", "a", is_background);
+        assert_eq!(code(id), 0);
+        parent.subagent("1", "Explore").send("SubagentStart", json!({}));
+        assert_eq!(code(id), 4, "{id}");
+    }
+
+    let parent = project.client("unannounced");
+    parent.call("Agent", json!({}));
+    assert_eq!(code("unannounced"), 4);
+    parent.send("PostToolUse", json!({"tool_name": "Agent", "tool_use_id": "call"}));
+    assert_eq!(code("unannounced"), 0);
+
+    let parent = project.client("busy");
+    parent.subagent("1", "Explore").send("SubagentStart", json!({}));
+    command(&parent, "PreToolUse", "a", false);
+    assert_eq!(code("busy"), 0);
+    shell_of(&project, "busy").run_with_input(&["hook"], "{\"cut\": ");
+    assert_eq!(code("busy"), 4);
+}
+
+#[test]
+fn an_ides_own_terminal_is_the_operators() {
+    let project = Project::new();
+    let terminal = project.shell.with("CLAUDECODE", "1");
+    assert_eq!(terminal.run(&["scopes"]).code, 0);
+    assert_eq!(terminal.with("CLAUDE_CODE_CHILD_SESSION", "1").run(&["scopes"]).code, 4);
+}

@@ -274,7 +274,10 @@ fn choices_reach_the_hook_and_server_and_outlast_a_repeat_and_a_move() {
 fn needs_a_repository_and_the_operator() {
     let home = Home::new();
     assert!(home.shell().run(&["init"]).stderr.contains("git init"));
-    assert_eq!(home.repository("shop").with("CLAUDECODE", "1").run(&["init"]).code, 4);
+    assert_eq!(
+        home.repository("shop").with("CLAUDE_CODE_CHILD_SESSION", "1").run(&["init"]).code,
+        4
+    );
 }
 
 /// As the first release writes it. Never edit it.

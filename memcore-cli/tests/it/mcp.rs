@@ -256,7 +256,7 @@ async fn calls_may_overlap_and_the_store_is_closed_between_them() {
 }
 
 #[test]
-fn discovery_is_declined_and_claude_code_must_identify_each_call() {
+fn discovery_leaves_the_handshake_open_and_claude_code_must_identify_each_call() {
     let client = json!({"name": "claude-code", "version": "2"});
     let meta = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -283,7 +283,7 @@ fn discovery_is_declined_and_claude_code_must_identify_each_call() {
     let ran = Home::new().shell().run_with_input(&["mcp", "--agent", "one"], input);
     let answers: Vec<Value> =
         ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(answers[0]["error"]["code"], -32601);
+    assert!(answers[0]["result"]["supportedVersions"].is_array());
     assert_eq!(answers[1]["result"]["protocolVersion"], "2025-11-25");
     assert_eq!((ran.code, &answers[2]["result"]["isError"]), (0, &json!(true)));
 }
@@ -306,4 +306,34 @@ fn a_message_over_the_limit_is_refused_and_the_server_goes_on() {
         ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!((&answers[1]["id"], &answers[1]["error"]["code"]), (&json!(2), &json!(-32600)));
     assert_eq!((&answers[2]["id"], &answers[2]["result"]["isError"]), (&json!(3), &json!(false)));
+}
+
+#[tokio::test]
+async fn arguments_are_understood_as_models_send_them() {
+    let home = Home::new();
+    let (shop, store) = shop(&home);
+    let client = Client::start(&shop, &["--agent", "one"]).await;
+    for path in ["", "null"] {
+        let note = json!({"text": format!("At '{path}'."), "triggers": "[\"a\"]", "path": path});
+        let record = store.admin().get(client.write("remember", note).await).unwrap();
+        assert_eq!(record.triggers()[0].pattern, "a");
+        assert!(record.path().ends_with(".md"), "{}", record.path());
+    }
+    for text in ["", " \n"] {
+        assert!(client.refused("remember", json!({"text": text})).await.contains("empty"));
+    }
+}
+
+#[tokio::test]
+async fn an_unnamed_agent_is_told_that_a_note_with_no_scope_ends_with_its_session() {
+    let home = Home::new();
+    let (shop, _store) = shop(&home);
+    let is_told = |answer: String| answer.contains("gone with this session");
+    let unnamed = Client::start(&shop, &["--session", "s"]).await;
+    let answer = unnamed.ok("remember", json!({"text": "Alpha."})).await;
+    assert!(answer.contains("scope workspace") && is_told(answer));
+    assert!(!is_told(unnamed.ok("remember", json!({"text": "Beta.", "scope": "session"})).await));
+    let named = Client::start(&shop, &["--session", "s", "--agent", "one"]).await;
+    assert!(!is_told(named.ok("remember", json!({"text": "Gamma."})).await));
+    assert!(is_told(shop.with("CLAUDE_CODE_SESSION_ID", "s").ok(&["remember", "Delta."])));
 }

@@ -1,6 +1,7 @@
 //! One tool call: who makes it, and the store, which is open only for its length.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use memcore::agent::{Conversation, Toolbox};
 use memcore::{Error, ErrorKind, Location, Memory, Result, Store, ToolResult};
@@ -26,6 +27,7 @@ pub(super) struct Call {
     pub arguments: Value,
     pub client_name: Option<String>,
     pub meta: Map<String, Value>,
+    pub is_cancelled: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Launch {
@@ -49,7 +51,9 @@ impl Launch {
             Some(context) => context.identity(&self.options, access)?,
             None => self.options.identity(&self.cwd, self.caller.who(), access)?,
         };
-        let memory = Store::options().create(writes).open(&location)?.memory(identity)?;
+        let is_cancelled = Arc::clone(&call.is_cancelled);
+        let options = Store::options().create(writes).interrupt(move || is_cancelled());
+        let memory = options.open(&location)?.memory(identity)?;
         // The context's state is locked only afterwards, so that its hooks never wait for a write.
         let result = TOOLBOX.run(&memory, &call.tool, &call.arguments);
         if let Some(context) = context.filter(|_| writes || !result.records.is_empty())

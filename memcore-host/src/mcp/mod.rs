@@ -1,24 +1,36 @@
 //! The MCP server, which offers the full toolbox. Nothing else in this crate is asynchronous.
 
 mod call;
+mod message;
+mod pipes;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use memcore::{Error, ErrorKind, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverRequestMethod,
-    DiscoverResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
-    ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Semaphore;
 
 use self::call::{Call, Launch, TOOLBOX};
+use self::pipes::Pipes;
 use crate::caller::Caller;
 use crate::options::Options;
 
-struct Server(Arc<Launch>);
+/// This many calls may read at once. Writes go one at a time, in the order in which they came, so
+/// that none spends its time limit waiting for another of this server's.
+const READERS: usize = 4;
+
+struct Server {
+    launch: Arc<Launch>,
+    readers: Semaphore,
+    writers: Semaphore,
+}
 
 /// Serves on standard input and output until the client closes the connection.
 ///
@@ -29,24 +41,27 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
         Error::new(ErrorKind::Storage, format!("the MCP connection failed: {cause}"))
             .with_hint("start this from an MCP client")
     };
-    let server = Server(Arc::new(Launch {
-        options: options.clone(),
-        cwd: cwd.to_owned(),
-        caller: caller.clone(),
-    }));
+    let launch = Launch { options: options.clone(), cwd: cwd.to_owned(), caller: caller.clone() };
+    let server = Server {
+        launch: Arc::new(launch),
+        readers: Semaphore::new(READERS),
+        writers: Semaphore::new(1),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(|cause| failed(&cause))?;
+    let (pipes, writer) = Pipes::open(runtime.handle().clone()).map_err(|cause| failed(&cause))?;
     let outcome = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(pipes).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|cause| failed(&cause)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(failed(&cause)),
         }
     });
-    // A read of standard input cannot be cancelled, so it must not be waited for.
-    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    drop(runtime);
+    // A client that has gone needs no answer.
+    let _ = writer.join();
     outcome
 }
 
@@ -55,11 +70,6 @@ impl ServerHandler for Server {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
             .with_instructions(TOOLBOX.instructions())
-    }
-
-    /// Declining makes a client fall back to `initialize`, which all of them speak.
-    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        Err(ErrorData::method_not_found::<DiscoverRequestMethod>())
     }
 
     async fn list_tools(
@@ -79,19 +89,28 @@ impl ServerHandler for Server {
             let cause = format!("there is no tool {:?}", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         }
+        let failed =
+            |cause: &dyn std::fmt::Display| ErrorData::internal_error(cause.to_string(), None);
+        let queue = if TOOLBOX.writes(&request.name) { &self.writers } else { &self.readers };
+        let cancellation = context.ct.clone();
+        let turn = cancellation.run_until_cancelled(queue.acquire()).await;
+        let _turn = turn
+            .filter(|_| !cancellation.is_cancelled())
+            .ok_or_else(|| failed(&"the call was cancelled"))?
+            .map_err(|cause| failed(&cause))?;
         let call = Call {
+            is_cancelled: Arc::new(move || cancellation.is_cancelled()),
             tool: request.name.into_owned(),
             arguments: request.arguments.unwrap_or_default().into(),
             client_name: context.client_info().map(|client| client.name.clone()),
             meta: context.meta.iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
         };
-        let launch = Arc::clone(&self.0);
+        let launch = Arc::clone(&self.launch);
         let answer = tokio::task::spawn_blocking(move || launch.answer(&call)).await;
-        let result =
-            match answer.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))? {
-                Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-                Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
-            };
+        let result = match answer.map_err(|cause| failed(&cause))? {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(text) => CallToolResult::error(vec![ContentBlock::text(text)]),
+        };
         Ok(result.into())
     }
 }
@@ -100,7 +119,7 @@ fn tools() -> impl Iterator<Item = Tool> {
     TOOLBOX.definitions(None).into_iter().map(|tool| {
         let hints = ToolAnnotations::new()
             .read_only(!TOOLBOX.writes(&tool.name))
-            .destructive(false)
+            .destructive(TOOLBOX.retires(&tool.name))
             .open_world(false);
         let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
         Tool::new(tool.name, tool.description, schema).annotate(hints)

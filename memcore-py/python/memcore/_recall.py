@@ -104,6 +104,7 @@ class Advice:
         "unread-field",
         "missing-quote",
         "left-out",
+        "ends-with-session",
     ]
     message: str
     """The remark and what to do, fit to show a model."""

@@ -95,6 +95,8 @@ pub struct ToolCall {
     files: Vec<PathBuf>,
     #[serde(default)]
     harmless: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    untrusted: bool,
 }
 
 /// What the host should do about an [`Event`].
@@ -142,7 +144,7 @@ impl Reply {
 impl ToolCall {
     /// Creates a call. `text` is its command, its content, or the words of its arguments.
     pub fn new(class: ToolClass, text: impl Into<String>) -> Self {
-        Self { class, text: text.into(), files: Vec::new(), harmless: false }
+        Self { class, text: text.into(), files: Vec::new(), harmless: false, untrusted: false }
     }
 
     /// Sets the files that it reads or changes: absolute, or relative to the handle's root.
@@ -155,6 +157,19 @@ impl ToolCall {
     pub fn harmless(mut self) -> Self {
         self.harmless = true;
         self
+    }
+
+    /// Says that it brings text that strangers could have written, whatever its class, so that
+    /// later writes are untrusted.
+    pub fn untrusted(mut self) -> Self {
+        self.untrusted = true;
+        self
+    }
+
+    /// Returns true if it is a shell command that runs `program`, such as `curl` or `gh issue`.
+    /// What a script's file runs is not seen.
+    pub fn runs(&self, program: &str) -> bool {
+        self.command().is_some_and(|command| command_line::runs(command, program))
     }
 
     pub(super) fn command(&self) -> Option<&str> {
@@ -189,7 +204,7 @@ impl Event {
         match self {
             Self::BeforeTool { call }
             | Self::AfterTool { call, .. }
-            | Self::Failed { call, .. } => call.class == ToolClass::Web,
+            | Self::Failed { call, .. } => call.untrusted || call.class == ToolClass::Web,
             _ => false,
         }
     }

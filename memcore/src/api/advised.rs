@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Memory;
 use crate::ledger::gate::Submitted;
 use crate::ledger::plan::correct::{Remember, Supersede};
-use crate::model::{Draft, Ids, Record, Result};
+use crate::model::{Draft, Ids, Record, Result, ScopeKind};
 use crate::render::Advice;
 
 /// A write, with the advice that still applies once it is made.
@@ -23,9 +23,20 @@ pub struct Advised {
 }
 
 impl Memory {
-    /// As [`remember`](Self::remember), with what [`advise`](Self::advise) says of the draft.
+    /// As [`remember`](Self::remember), with what [`advise`](Self::advise) says of the draft. A
+    /// writer that is no agent and names no scope is also told that the record ends with its
+    /// session.
     pub fn remember_with_advice(&self, draft: impl Into<Draft>) -> Result<Advised> {
-        advised(self, draft.into(), |draft| self.submit_with_details(&Remember(draft)))
+        let draft = draft.into();
+        let has = |kind| self.identity().scope(kind).is_ok();
+        let is_unplaced = draft.scope.is_none() && !has(ScopeKind::AgentGlobal);
+        let mut saved = advised(self, draft, |draft| self.submit_with_details(&Remember(draft)))?;
+        if is_unplaced && saved.record.scope().kind() == ScopeKind::Session {
+            let lasting =
+                if has(ScopeKind::Workspace) { ScopeKind::Workspace } else { ScopeKind::User };
+            saved.advice.push(Advice::ends_with_session(lasting));
+        }
+        Ok(saved)
     }
 
     /// As [`supersede`](Self::supersede), with what [`advise`](Self::advise) says of the draft.

@@ -1,6 +1,8 @@
-//! Showing one whole record to a model.
+//! Showing a model the records that it has asked for.
 
 use super::Memory;
+use crate::attention::{self, Freshness, FreshnessState};
+use crate::ledger::{Actor, View};
 use crate::model::{ErrorKind, Record, Result, Status};
 use crate::render;
 
@@ -31,4 +33,26 @@ pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize)
     let freshness =
         (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
     render::render_record(record, freshness, page, memory.store.now())
+}
+
+/// Renders records one on each line, as they stand in `view`.
+pub(super) fn list(view: &View<'_>, actor: &Actor, records: &[Record]) -> Result<String> {
+    let judged = records.iter().map(|record| judge(view, actor, record));
+    Ok(render::render_list(&judged.collect::<Result<Vec<_>>>()?, view.now))
+}
+
+/// Returns a record as it stands in `view`, with its freshness.
+pub(super) fn judge(
+    view: &View<'_>,
+    actor: &Actor,
+    record: &Record,
+) -> Result<(Record, Freshness)> {
+    if record.status() == Status::Proposed {
+        return Ok((
+            record.clone(),
+            Freshness::new(FreshnessState::Stale, "it is proposed".to_owned()),
+        ));
+    }
+    let id = record.into();
+    Ok((view.get(&id)?.record, attention::freshness_of(view, actor, &id)?))
 }

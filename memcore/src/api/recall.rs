@@ -35,6 +35,15 @@ impl Memory {
         Ok(for_models::read(self, record, page)?.0)
     }
 
+    /// Renders records as text for a model, one on each line, fenced and labelled as a briefing's
+    /// are. The text of one that is neither live nor proposed is withheld.
+    ///
+    /// # Errors
+    /// `NotFound` if one is not in the view.
+    pub fn render_list(&self, records: &[Record]) -> Result<String> {
+        self.with_view(|view| for_models::list(&view, &self.actor, records))
+    }
+
     /// Checks whether a record still holds. Cited files are read now, and no command is run.
     ///
     /// # Errors

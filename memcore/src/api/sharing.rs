@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use super::Memory;
+use super::{Memory, for_models};
 use crate::attention::{self, Hit};
 use crate::ledger::{
     Actor, Grant, Merge, MergeReport, Proposal, Terms, View, decisions, grants, merge, proposals,
 };
-use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result};
+use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result, Status};
+use crate::render;
 use crate::search::Query;
 
 impl Memory {
@@ -151,6 +152,21 @@ impl Visit {
     /// As [`Memory::recall`].
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
         self.with_view(|view| attention::recall(&view, &self.guest, &query.into()))
+    }
+
+    /// As [`Memory::render_list`].
+    pub fn render_list(&self, records: &[Record]) -> Result<String> {
+        self.with_view(|view| for_models::list(&view, &self.guest, records))
+    }
+
+    /// As [`Memory::render_record`], but a record that is not live gives only its label.
+    pub fn render_record(&self, record: &Record, page: usize) -> Result<String> {
+        self.with_view(|view| match for_models::judge(&view, &self.guest, record)? {
+            (record, freshness) if record.status() == Status::Live => {
+                render::render_record(&record, Some(freshness), page, view.now)
+            }
+            withheld => Ok(render::render_list(&[withheld], view.now)),
+        })
     }
 
     fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::fence::{inline, name};
 use crate::attention::{Finding, Resemblance};
-use crate::model::{Record, Timestamp, headline};
+use crate::model::{Record, ScopeKind, Timestamp, headline};
 
 /// What a piece of [`Advice`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, schemars::JsonSchema)]
@@ -29,6 +29,8 @@ pub enum AdviceKind {
     MissingQuote,
     /// The text was stored already, with other values for some fields, which were left as they are.
     LeftOut,
+    /// No scope was named and the writer is no agent, so the record ends with its session.
+    EndsWithSession,
 }
 
 impl AdviceKind {
@@ -44,6 +46,7 @@ impl AdviceKind {
             Self::UnreadField => "unread-field",
             Self::MissingQuote => "missing-quote",
             Self::LeftOut => "left-out",
+            Self::EndsWithSession => "ends-with-session",
         }
     }
 }
@@ -109,6 +112,17 @@ impl Advice {
             record.id().short()
         );
         Self { record: Some(record.clone()), ..Self::new(AdviceKind::LeftOut, message) }
+    }
+
+    /// `lasting` is the scope to suggest instead.
+    pub(crate) fn ends_with_session(lasting: ScopeKind) -> Self {
+        Self::new(
+            AdviceKind::EndsWithSession,
+            format!(
+                "It is gone with this session, since you have no agent name and gave no scope. To \
+                 keep it, save it with the scope {lasting}, or promote it there."
+            ),
+        )
     }
 
     fn new(kind: AdviceKind, message: String) -> Self {

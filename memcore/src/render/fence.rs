@@ -181,6 +181,13 @@ fn excerpt(hit: &Hit) -> Excerpt<'_> {
     Excerpt { passage: &hit.passage, focus: Focus::Terms(&hit.terms) }
 }
 
+/// Returns text as quoted lines inside the fence, for showing a model what was derived from records
+/// and has no label of its own, such as a diff. The result is empty if the text is blank.
+pub fn fenced(text: &str) -> String {
+    let (quoted, _) = quote(text, Budget::new(usize::MAX, usize::MAX));
+    if quoted.is_empty() { quoted } else { format!("{OPEN}{quoted}{CLOSE}") }
+}
+
 /// Renders hits as fenced text, for a model that asked for them.
 pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
     let room = Budget::new(60, 2 * WHOLE_BYTES);

@@ -2,7 +2,7 @@
 
 use super::{Lines, fence};
 use crate::attention::Freshness;
-use crate::model::{Record, Timestamp, frontmatter, headline, one_line};
+use crate::model::{Record, Status, Timestamp, frontmatter, headline, one_line};
 
 const HEADLINE_CHARS: usize = 200;
 const LEAST_HEADLINE_CHARS: usize = 24;
@@ -38,4 +38,16 @@ pub(crate) fn listed(
             && record.index_line().is_none()
             && record.evidence().is_empty(),
     }
+}
+
+/// Renders records as a fenced list. One that is not live or proposed has only its label.
+pub(crate) fn render_list(records: &[(Record, Freshness)], now: Timestamp) -> String {
+    let line = |(record, freshness): &(Record, Freshness)| {
+        if matches!(record.status(), Status::Live | Status::Proposed) && record.has_content() {
+            return listed(record, freshness, now, usize::MAX, usize::MAX).line.0;
+        }
+        format!("- {} Its text is withheld.\n", fence::label(record, freshness, now, usize::MAX))
+    };
+    let lines: String = records.iter().map(line).collect();
+    if lines.is_empty() { lines } else { format!("{}{lines}{}", fence::OPEN, fence::CLOSE) }
 }

@@ -13,9 +13,10 @@ mod page;
 
 pub use advice::{Advice, AdviceKind};
 pub(crate) use excerpt::{Excerpt, Focus};
+pub use fence::fenced;
 pub(crate) use fence::{block, render_hits, render_record};
 pub(crate) use lines::Lines;
-pub(crate) use listing::{Listed, heading, listed};
+pub(crate) use listing::{Listed, heading, listed, render_list};
 pub use notice::NoticeKind;
 pub(crate) use notice::{notice, short_notice, shown_above};
 pub use page::Budget;

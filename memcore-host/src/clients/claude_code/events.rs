@@ -6,6 +6,7 @@ use memcore::agent::{Event, ToolCall, ToolClass};
 use serde_json::Value;
 
 use super::payload::{HookEvent, Payload};
+use super::web;
 
 /// A prompt that starts so is the client's report of a finished task, and not the user's words.
 const TASK_REPORT: &str = "<task-notification>";
@@ -16,14 +17,28 @@ const CONTENT_FIELDS: [&str; 3] = ["content", "new_string", "new_source"];
 /// Tools whose arguments are the agent's own bookkeeping, or only name a file.
 const WORDLESS: [&str; 5] = ["Read", "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"];
 
+/// Only a tool that acts may be paused, since a pause spends the warning.
 pub(super) fn class_of(tool: &str) -> ToolClass {
     match tool {
         "Bash" | "PowerShell" | "Monitor" => ToolClass::Shell,
-        "Read" | "Grep" | "Glob" | "LSP" | "Skill" => ToolClass::Read,
+        "Read"
+        | "Grep"
+        | "Glob"
+        | "LSP"
+        | "Skill"
+        | "TaskGet"
+        | "TaskList"
+        | "TaskOutput"
+        | "CronList"
+        | "ListAgents"
+        | "ListMcpResourcesTool"
+        | "ReadMcpResourceTool" => ToolClass::Read,
         "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolClass::Edit,
-        "SendMessage" | "AskUserQuestion" | "ExitPlanMode" => ToolClass::Message,
-        "Agent" | "Task" => ToolClass::Delegate,
-        "WebFetch" | "WebSearch" => ToolClass::Web,
+        "SendMessage" | "AskUserQuestion" | "ExitPlanMode" | "SubagentHandback"
+        | "ScheduleWakeup" | "CronCreate" | "PushNotification" | "SendUserMessage"
+        | "ReportFindings" | "StructuredOutput" => ToolClass::Message,
+        "Agent" | "Task" | "Workflow" => ToolClass::Delegate,
+        _ if web::is_web_tool(tool) => ToolClass::Web,
         _ => ToolClass::Other,
     }
 }
@@ -36,9 +51,14 @@ pub(super) fn is_own_tool(name: &str) -> bool {
 }
 
 /// Returns the command, if the tool is a shell.
-pub(super) fn command<'a>(payload: &Payload<'a>) -> Option<&'a str> {
-    let command = payload.field("tool_input")["command"].as_str();
-    command.filter(|_| class_of(payload.tool()) == ToolClass::Shell)
+pub(super) fn command<'a>(tool: &str, input: &'a Value) -> Option<&'a str> {
+    input["command"].as_str().filter(|_| class_of(tool) == ToolClass::Shell)
+}
+
+/// Returns true if the call brings text that strangers could have written.
+pub(super) fn reads_web(tool: &str, input: &Value) -> bool {
+    let is_web = |command| web::is_web_command(&ToolCall::new(ToolClass::Shell, command));
+    !is_own_tool(tool) && (web::is_web_tool(tool) || command(tool, input).is_some_and(is_web))
 }
 
 pub(super) fn translate(payload: &Payload<'_>) -> Option<Event> {
@@ -54,7 +74,9 @@ pub(super) fn translate(payload: &Payload<'_>) -> Option<Event> {
             let is_report = text("prompt").trim_start().starts_with(TASK_REPORT);
             Event::Prompt { text: if is_report { String::new() } else { text("prompt") } }
         }
-        HookEvent::PreToolUse => Event::BeforeTool { call: call(payload) },
+        HookEvent::PreToolUse | HookEvent::PreSkillShellCommand => {
+            Event::BeforeTool { call: call(payload) }
+        }
         HookEvent::PostToolUse => Event::AfterTool { call: call(payload), output: output(payload) },
         HookEvent::PostToolUseFailure => {
             let is_interrupt = payload.field("is_interrupt") == true;
@@ -74,7 +96,7 @@ fn call(payload: &Payload<'_>) -> ToolCall {
     let class = class_of(tool);
     let input = payload.field("tool_input");
     let mut texts = Vec::new();
-    if let Some(command) = command(payload) {
+    if let Some(command) = command(tool, input) {
         texts.push(command);
     } else if class == ToolClass::Edit {
         let edits = input["edits"].as_array().into_iter().flatten();
@@ -86,6 +108,7 @@ fn call(payload: &Payload<'_>) -> ToolCall {
         collect_strings(input, &mut texts);
     }
     let call = ToolCall::new(class, texts.join("\n")).files(files(payload));
+    let call = if reads_web(tool, input) { call.untrusted() } else { call };
     if tool == "WebSearch" { call.harmless() } else { call }
 }
 

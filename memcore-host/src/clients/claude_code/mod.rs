@@ -5,7 +5,6 @@ mod cautions;
 mod definitions;
 mod events;
 mod examine;
-mod fork;
 mod payload;
 mod sdk;
 mod session;
@@ -14,6 +13,8 @@ mod shell;
 #[cfg(test)]
 mod state_tests;
 mod tracking;
+mod transcript;
+mod web;
 mod wire;
 
 use std::path::PathBuf;
@@ -22,7 +23,8 @@ use memcore::agent::Reply;
 use memcore::{Location, Result};
 use serde_json::{Map, Value, json};
 
-use self::payload::Payload;
+use self::payload::{HookEvent, Payload};
+use self::session::Session;
 use self::settings::SettingsPaths;
 use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 use crate::context::{ModelContext, PendingCall};
@@ -35,6 +37,7 @@ use crate::state::Folder;
 /// The client's cap is 10,000 UTF-16 units, and no text has more of those than it has bytes.
 const MAX_REPLY_BYTES: usize = 9_500;
 const MCP_CLIENT_NAME: &str = "claude-code";
+const SESSION_ID: &str = "CLAUDE_CODE_SESSION_ID";
 const TOOL_USE_ID: &str = "claudecode/toolUseId";
 
 /// Claude Code, and the Claude Agent SDK, whose hooks get the same events.
@@ -55,12 +58,23 @@ impl Client for ClaudeCode {
         let Some(payload) = Payload::new(&fields)? else { return Ok(None) };
         let name = format!("{:?}", payload.event);
         let event = events::translate(&payload);
-        Ok(Some(HookInput::new(name, event, fields)))
+        let takes_only_pause = payload.event == HookEvent::PreSkillShellCommand;
+        Ok(Some(HookInput { takes_only_pause, ..HookInput::new(name, event, fields) }))
     }
 
     fn track(&self, input: &HookInput, options: &Options) -> Result<ModelContext> {
         let named = options.agent.as_deref().filter(|agent| !agent.is_empty());
         tracking::track(&options.store_location()?, &Payload::of(input)?, named)
+    }
+
+    fn distrust(&self, input: Option<&HookInput>, store: &Location) -> Result<()> {
+        let folder = Folder::of(store)?;
+        if let Some(input) = input {
+            return tracking::distrust(&folder, Payload::of(input)?.session_id);
+        }
+        let Some(session_id) = variable(SESSION_ID) else { return Ok(()) };
+        tracking::distrust(&folder, &session_id)?;
+        Session::gap_mark(&folder, &session_id).mark()
     }
 
     fn max_reply_bytes(&self) -> usize {
@@ -73,7 +87,13 @@ impl Client for ClaudeCode {
             // The pause is on record, so it must be given whether or not this works.
             let _ = tracking::cancel(store, &payload);
         }
-        Self::hook_output(&input.name, reply)
+        match reply {
+            // The reason becomes part of the skill's text, where `@name` attaches a file.
+            Reply::Pause(reason) if input.takes_only_pause => {
+                Self::hook_output(&input.name, &Reply::Pause(reason.replace('@', "\\@")))
+            }
+            _ => Self::hook_output(&input.name, reply),
+        }
     }
 
     /// One MCP server serves a session and all its subagents, and outlives `/clear`. So the hook

@@ -8,13 +8,15 @@ use serde_json::Value;
 
 use crate::client::HookInput;
 use crate::failure::invalid;
+use crate::json;
 
 /// The events to wire to `memcore hook`, each with no matcher.
-pub const EVENTS: [&str; 9] = [
+pub const EVENTS: [&str; 10] = [
     "SessionStart",
     "SessionEnd",
     "UserPromptSubmit",
     "PreToolUse",
+    "PreSkillShellCommand",
     "PostToolUse",
     "PostToolUseFailure",
     "SubagentStart",
@@ -28,6 +30,7 @@ pub enum HookEvent {
     SessionEnd,
     UserPromptSubmit,
     PreToolUse,
+    PreSkillShellCommand,
     PostToolUse,
     PostToolUseFailure,
     SubagentStart,
@@ -49,9 +52,7 @@ fn bad_input(what: &str) -> Error {
 }
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value> {
-    let text = String::from_utf8_lossy(bytes);
-    let json = mend_surrogates(text.trim_start_matches('\u{feff}').into());
-    serde_json::from_slice(&json).map_err(|cause| {
+    serde_json::from_slice(&json::mended(bytes.to_vec())).map_err(|cause| {
         bad_input(&format!("is not JSON (line {}, column {})", cause.line(), cause.column()))
     })
 }
@@ -86,6 +87,11 @@ impl<'a> Payload<'a> {
         self.text("agent_id")
     }
 
+    /// Returns true if a tool or a skill's command is about to run.
+    pub fn is_before_call(&self) -> bool {
+        matches!(self.event, HookEvent::PreToolUse | HookEvent::PreSkillShellCommand)
+    }
+
     pub fn tool(&self) -> &'a str {
         self.text("tool_name").unwrap_or_default()
     }
@@ -97,28 +103,4 @@ impl<'a> Payload<'a> {
 
 fn text(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
-}
-
-/// The client cuts long text between UTF-16 units, and JSON with half of a pair is refused.
-fn mend_surrogates(mut json: Vec<u8>) -> Vec<u8> {
-    let unit = |json: &[u8], at: usize| {
-        u16::from_str_radix(
-            std::str::from_utf8(json.get(at..at + 6)?.strip_prefix(b"\\u")?).ok()?,
-            16,
-        )
-        .ok()
-    };
-    let mut at = 0;
-    while let Some(ahead) =
-        json.get(at..).and_then(|rest| rest.iter().position(|byte| *byte == b'\\'))
-    {
-        at += ahead;
-        match (unit(&json, at), unit(&json, at + 6)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => at += 10,
-            (Some(0xd800..=0xdfff), _) => json[at..at + 6].copy_from_slice(b"\\ufffd"),
-            _ => {}
-        }
-        at += 2;
-    }
-    json
 }

@@ -3,6 +3,7 @@
 use memcore::Result;
 
 use super::session::Session;
+use crate::context::untrusted_mark;
 use crate::failure::denied;
 use crate::options::{Options, Who};
 use crate::state::Folder;
@@ -11,12 +12,16 @@ use crate::state::Folder;
 /// says.
 pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
     let unhooked = |session| Who { agent: named.map(str::to_owned), session, untrusted: false };
-    let Some(session_id) = super::variable("CLAUDE_CODE_SESSION_ID") else {
-        return Ok(std::env::var_os("CLAUDECODE").map(|_| unhooked(None)));
+    let Some(session_id) = super::variable(super::SESSION_ID) else {
+        // `CLAUDECODE` alone shows nothing, since an IDE sets it in the user's own terminal.
+        return Ok(super::variable("CLAUDE_CODE_CHILD_SESSION").map(|_| unhooked(None)));
     };
     let folder = Folder::of(&options.store_location()?)?;
-    let Some(session) = Session::slot(&folder, &session_id).get()? else {
-        return Ok(Some(unhooked(Some(session_id))));
+    let slot = Session::slot(&folder, &session_id);
+    let Some(session) = slot.get()? else {
+        // An empty file is left by a hook that could not write.
+        let untrusted = slot.exists() || untrusted_mark(&folder, &session_id).may_exist();
+        return Ok(Some(Who { untrusted, ..unhooked(Some(session_id)) }));
     };
     if named.is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_deref()) {
         return Err(denied(
@@ -24,7 +29,8 @@ pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
         )
         .with_hint("leave MEMCORE_AGENT as it was"));
     }
-    let thread = session.thread_in_shell(&session_id).ok_or_else(|| {
+    let has_gap = Session::gap_mark(&folder, &session_id).may_exist();
+    let thread = session.thread_in_shell(&session_id, has_gap).ok_or_else(|| {
         denied("subagents are running, and this shell could be any of theirs or their parent's")
             .with_hint("use memcore's MCP tools, or retry")
     })?;

@@ -1,20 +1,26 @@
 //! Following who is calling, from event to event. None of this needs the store to be readable.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
+use memcore::agent::ToolClass;
 use memcore::{Error, ErrorKind, Location, Result};
 
 use super::payload::{HookEvent, Payload};
 use super::session::{Host, Session, ShellCommand, Subagent};
-use super::{definitions, events, fork, variable};
-use crate::context::{ModelContext, PendingCall};
+use super::transcript::Transcript;
+use super::{definitions, events, variable};
+use crate::context::{ModelContext, PendingCall, Thread, untrusted_mark};
 use crate::diagnostics;
 use crate::git::Repository;
 use crate::state::{Folder, Slot};
 
+/// This many of a fork's tool calls look for what it inherited.
+const FORK_LOOKS: u8 = 3;
+
 fn state_lost() -> Error {
-    let cause = "a session's state could not be read and was begun afresh, so it may have lost \
-        its session notes and its untrusted mark";
+    let cause = "a session's state could not be read and was begun afresh, so it is untrusted \
+        and may have lost its session notes";
     Error::new(ErrorKind::Corrupt, cause).with_hint("start a new session")
 }
 
@@ -26,32 +32,14 @@ pub fn track(
     named: Option<&str>,
 ) -> Result<ModelContext> {
     let folder = &Folder::of(store_location)?;
-    let cleared = cleared_session(folder, payload)?;
-    let report_loss =
-        || diagnostics::record(store_location, &format!("{:?}", payload.event), &state_lost());
-    let (thread, inherits_web) =
-        Session::slot(folder, payload.session_id).update_noting(report_loss, |session| {
-            if let Some((id, before)) = cleared {
-                // Subagents in the background outlive `/clear`.
-                *session = Session { lineage: before.lineage.clone().or(Some(id)), ..before };
-            }
-            let flagged = payload.text("agent_type").filter(|_| payload.subagent_id().is_none());
-            session.agent = named.or(flagged).map(str::to_owned).or(session.agent.take());
-            follow_subagents(session, payload);
-            follow_commands(session, payload);
-            Ok((
-                session.thread(payload.session_id, payload.subagent_id()),
-                fork::has_read_the_web(session, payload),
-            ))
-        })?;
-
-    let mark = thread.untrusted_mark(folder);
-    let has_run = matches!(payload.event, HookEvent::PostToolUse | HookEvent::PostToolUseFailure);
-    if inherits_web {
-        mark.put(&())?;
-    } else {
-        mark.touch();
+    let thread = follow(store_location, folder, payload, named).inspect_err(|_| {
+        // The error at hand is the one to report.
+        let _ = Session::gap_mark(folder, payload.session_id).mark();
+    })?;
+    for id in [&thread.lineage, &thread.session_id] {
+        untrusted_mark(folder, id).touch();
     }
+    let has_run = matches!(payload.event, HookEvent::PostToolUse | HookEvent::PostToolUseFailure);
     let cwd = place(payload);
     if let Some(id) = payload.text("tool_use_id").filter(|_| events::is_own_tool(payload.tool())) {
         let call = PendingCall::slot(folder, id);
@@ -65,6 +53,91 @@ pub fn track(
         folder.prune();
     }
     Ok(ModelContext::new(folder.clone(), cwd, thread))
+}
+
+/// Brings the session's file up to date.
+fn follow(
+    store_location: &Location,
+    folder: &Folder,
+    payload: &Payload<'_>,
+    named: Option<&str>,
+) -> Result<Thread> {
+    let session_id = payload.session_id;
+    let cleared = cleared_session(folder, payload)?;
+    let is_damaged = Cell::new(false);
+    let report_loss = || {
+        is_damaged.set(true);
+        diagnostics::record(store_location, &format!("{:?}", payload.event), &state_lost());
+    };
+    Session::slot(folder, session_id).update_noting(report_loss, |session| {
+        if let Some((id, before)) = cleared {
+            // Subagents in the background outlive `/clear`.
+            *session = Session {
+                is_untrusted: before.is_untrusted || untrusted_mark(folder, &id).may_exist(),
+                lineage: before.lineage.clone().or(Some(id)),
+                transcript: Transcript::default(),
+                ..before
+            };
+        }
+        session.is_untrusted |= is_damaged.get();
+        if session.is_alone() && payload.subagent_id().is_none() {
+            Session::gap_mark(folder, session_id).remove();
+        }
+        let flagged = payload.text("agent_type").filter(|_| payload.subagent_id().is_none());
+        let agent = named.or(flagged).map(str::to_owned).or(session.agent.clone());
+        let is_another = payload.text("source") == Some("resume") && agent != session.agent;
+        session.agent = agent;
+        follow_subagents(session, payload);
+        follow_delegations(session, payload);
+        follow_commands(session, payload);
+        let was_rewound = follow_transcript(session, payload);
+
+        let thread = session.thread(session_id, payload.subagent_id());
+        // An older memcore's server knows only the mark under the session's first id.
+        if session.is_untrusted || untrusted_mark(folder, session_id).exists() {
+            let _ = untrusted_mark(folder, &thread.lineage).mark();
+        }
+        if was_rewound || is_another {
+            thread.state(folder).update(|state| {
+                state.forget_shown();
+                Ok(())
+            })?;
+        }
+        Ok(thread)
+    })
+}
+
+/// Returns true if the context has been rewound.
+///
+/// A fork has its original's context, and no event says which session that was. So it is in doubt
+/// until its transcript has been read.
+fn follow_transcript(session: &mut Session, payload: &Payload<'_>) -> bool {
+    if payload.text("source") == Some("fork") {
+        session.fork_looks_left = FORK_LOOKS;
+    }
+    if !payload.is_before_call() || payload.subagent_id().is_some() {
+        return false;
+    }
+    let is_fork = session.fork_looks_left > 0;
+    let news = session.transcript.follow(payload, is_fork);
+    session.is_untrusted |= news.has_read_web;
+    if news.is_current {
+        session.fork_looks_left = 0;
+    } else if is_fork && !session.transcript.is_behind {
+        session.fork_looks_left -= 1;
+        session.is_untrusted |= session.fork_looks_left == 0;
+    }
+    news.was_rewound
+}
+
+/// Marks a session as untrusted. Where no file can be made, its own file is changed in place.
+pub fn distrust(folder: &Folder, session_id: &str) -> Result<()> {
+    untrusted_mark(folder, session_id).mark().or_else(|_| {
+        Session::slot(folder, session_id).update(|session| {
+            session.is_untrusted = true;
+            Ok(())
+        })
+    })
 }
 
 /// Notes that the call will not run after all.
@@ -119,6 +192,7 @@ fn follow_subagents(session: &mut Session, payload: &Payload<'_>) {
                 let memory = definitions::memory(name, &payload.cwd())?;
                 Some(Subagent { agent: Some(name.to_owned()), is_global: memory == "user" })
             });
+            session.commands.values_mut().for_each(|command| command.may_be_over = true);
             session.subagents.insert(id.to_owned(), subagent.unwrap_or_default());
         }
         // An interrupted subagent may never report that it has stopped.
@@ -134,14 +208,41 @@ fn follow_subagents(session: &mut Session, payload: &Payload<'_>) {
     }
 }
 
-fn follow_commands(session: &mut Session, payload: &Payload<'_>) {
+/// A subagent may be running although none of its own events has arrived.
+fn follow_delegations(session: &mut Session, payload: &Payload<'_>) {
+    if payload.subagent_id().is_some() || payload.event == HookEvent::SubagentStop {
+        return;
+    }
+    session.is_idle = payload.event == HookEvent::Stop;
     let id = payload.text("tool_use_id").unwrap_or_default();
     match payload.event {
-        HookEvent::PreToolUse if events::command(payload).is_some() => {
+        HookEvent::PreToolUse if events::class_of(payload.tool()) == ToolClass::Delegate => {
+            session.delegations.insert(id.to_owned());
+        }
+        HookEvent::PostToolUse | HookEvent::PostToolUseFailure => {
+            session.delegations.remove(id);
+        }
+        HookEvent::Stop | HookEvent::SessionStart => session.delegations.clear(),
+        _ => {}
+    }
+}
+
+fn follow_commands(session: &mut Session, payload: &Payload<'_>) {
+    let id = payload.text("tool_use_id").unwrap_or_default();
+    let is_inline = payload.event == HookEvent::PreSkillShellCommand;
+    let is_command = events::command(payload.tool(), payload.field("tool_input")).is_some();
+    if !is_inline {
+        let own = payload.subagent_id();
+        session.commands.retain(|_, it| !it.is_inline || it.subagent_id.as_deref() != own);
+    }
+    match payload.event {
+        _ if payload.is_before_call() && is_command => {
             let is_background = payload.field("tool_input")["run_in_background"] == true
                 || payload.tool() == "Monitor";
             let subagent_id = payload.subagent_id().map(str::to_owned);
-            session.commands.insert(id.to_owned(), ShellCommand { subagent_id, is_background });
+            let command =
+                ShellCommand { subagent_id, is_background, is_inline, may_be_over: false };
+            session.commands.insert(id.to_owned(), command);
         }
         // The client moves a command that takes too long to the background.
         HookEvent::PostToolUse

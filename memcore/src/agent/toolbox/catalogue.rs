@@ -20,9 +20,18 @@ pub(super) struct Spec {
     description: &'static str,
     /// The smallest toolbox that has it.
     pub toolbox: Toolbox,
-    pub writes: bool,
+    pub effect: Effect,
     arguments: &'static [Argument],
     pub run: fn(&Memory, Arguments) -> Result<ToolResult>,
+}
+
+/// What a tool may do to the store.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Reads,
+    Adds,
+    /// It takes a note out of use. Its history stays.
+    Retires,
 }
 
 pub(super) struct Argument {
@@ -68,7 +77,7 @@ pub(super) static TOOLS: [Spec; 7] = [
             applies, not its topic, with dates in full. To change a note, use supersede. Act on \
             any advice in the result.",
         toolbox: Basic,
-        writes: true,
+        effect: Effect::Adds,
         arguments: &[
             required("text", Kind::Text, ""),
             optional(
@@ -101,7 +110,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         name: "recall",
         description: "Search notes by the names, commands or error text that they would contain.",
         toolbox: Basic,
-        writes: false,
+        effect: Effect::Reads,
         arguments: &[
             required("query", Kind::Text, ""),
             extra("scope", Kind::Scope, ""),
@@ -114,7 +123,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         description: "Read a whole note, by the id in its label. A replaced note gives its \
             current version.",
         toolbox: Basic,
-        writes: false,
+        effect: Effect::Reads,
         arguments: &[
             Argument { required_in: Some(Basic), ..ID },
             extra("path", Kind::Text, "Instead of an id."),
@@ -128,7 +137,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         description: "Replace a wrong or outdated note with the whole text as it is true now. Its \
             readers are told. Fields are as in remember; path, pin and triggers carry over.",
         toolbox: Basic,
-        writes: true,
+        effect: Effect::Retires,
         arguments: &[
             ID,
             required("text", Kind::Text, ""),
@@ -154,7 +163,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         name: "forget",
         description: "Retire a note that has no replacement. Its readers are told.",
         toolbox: Basic,
-        writes: true,
+        effect: Effect::Retires,
         arguments: &[ID, optional("scope", Kind::Scope, "As in supersede.")],
         run: answers::forget,
     },
@@ -162,7 +171,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         name: "promote",
         description: "Move a proven note to a wider scope.",
         toolbox: Full,
-        writes: true,
+        effect: Effect::Retires,
         arguments: &[
             ID,
             required("to", Kind::Scope, ""),
@@ -175,7 +184,7 @@ pub(super) static TOOLS: [Spec; 7] = [
         name: "confirm",
         description: "Record that you have just checked a note and it holds.",
         toolbox: Full,
-        writes: true,
+        effect: Effect::Adds,
         arguments: &[ID, optional("dispute", Kind::Text, "Instead: why it seems wrong.")],
         run: answers::confirm,
     },

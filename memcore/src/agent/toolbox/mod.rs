@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::arguments::Arguments;
-use self::catalogue::{Spec, TOOLS};
+use self::catalogue::{Effect, Spec, TOOLS};
 use super::memory_tool::ToolResult;
 use crate::api::{Memory, catch_panic, for_models};
 use crate::ledger::without_secrets;
@@ -54,7 +54,12 @@ impl Toolbox {
 
     /// Returns true if `name` is one of these tools and may write to the store.
     pub fn writes(self, name: &str) -> bool {
-        self.specs().any(|spec| spec.name == name && spec.writes)
+        self.specs().any(|spec| spec.name == name && spec.effect != Effect::Reads)
+    }
+
+    /// Returns true if `name` is one of these tools and may take a note out of use.
+    pub fn retires(self, name: &str) -> bool {
+        self.specs().any(|spec| spec.name == name && spec.effect == Effect::Retires)
     }
 
     /// Runs a tool on the model's unvalidated `input`. A failure changes nothing, and its text
