@@ -32,7 +32,8 @@ int main(int argc, char **argv) {
     memcore_memory *memory = NULL;
     memcore_conversation *chat = NULL;
     memcore_str options = memcore_cstr(JSON({"toolbox": "full"}));
-    check(memcore_store_open(memcore_cstr(argc > 1 ? argv[1] : NULL), NULL, &store, &error));
+    memcore_str folder = memcore_cstr(argc > 1 ? argv[1] : NULL);
+    check(memcore_store_open(folder, memcore_cstr(NULL), &store, &error));
     check(memcore_memory_new(store, &identity, &memory, &error));
     check(memcore_conversation_new(memory, options, &chat, &error));
 

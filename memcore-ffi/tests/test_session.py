@@ -168,8 +168,8 @@ def test_every_host_shows_the_model_the_same(c_driver, tmp_path):
         for text, fields in {
             "Brokers listen on port 9092.": {"path": "port.md"},
             "It strands every cursor.": {"triggers": [memcore.Trigger("fleetup", intercept=True)]},
-            "Stop the workers first.\nThey hold locks.": {"triggers": ["deadlock detected"]},
-            "Never edit a migration.\nAdd another.": {"triggers": ["db/*.sql"]},
+            "Stop the workers first.": {"summary": "Locks", "triggers": ["deadlock detected"]},
+            "Never edit a migration.": {"summary": "Migrations", "triggers": ["db/*.sql"]},
         }.items():
             ops.remember(text, scope="workspace", **fields)
     root = tmp_path / "root"

@@ -14,7 +14,7 @@ def builder():
     with memcore.Store.in_memory() as store:
         memory = store.memory(workspace="shop", agent="builder")
         trigger = memcore.Trigger("fleetup", intercept=True)
-        memory.remember("fleetup strands every cursor.", triggers=[trigger])
+        memory.remember("Drain first.", summary="fleetup strands every cursor.", triggers=[trigger])
         yield memory
 
 
@@ -75,7 +75,8 @@ def test_identity_from_git(tmp_path, monkeypatch):
     (top / "api").mkdir(parents=True)
     with pytest.raises(memcore.InvalidInputError):
         memcore.identity_from_git(top)
-    subprocess.run(["git", "init", "--quiet", "--initial-branch=refunds", top], check=True)
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main", top], check=True)
+    subprocess.run(["git", "-C", top, "switch", "--quiet", "--create", "refunds"], check=True)
     identity = memcore.identity_from_git(top / "api")
     assert (identity["branch"], identity["dir"], identity["root"]) == ("refunds", "api", top)
     assert identity["workspace"] == memcore.identity_from_git(top)["workspace"]
