@@ -76,7 +76,9 @@ def test_identity_from_git(tmp_path, monkeypatch):
     with pytest.raises(memcore.InvalidInputError):
         memcore.identity_from_git(top)
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", top], check=True)
-    subprocess.run(["git", "-C", top, "switch", "--quiet", "--create", "refunds"], check=True)
+    git = ["git", "-C", top, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "--message=First"], check=True)
+    subprocess.run([*git, "switch", "--quiet", "--create", "refunds"], check=True)
     identity = memcore.identity_from_git(top / "api")
     assert (identity["branch"], identity["dir"], identity["root"]) == ("refunds", "api", top)
     assert identity["workspace"] == memcore.identity_from_git(top)["workspace"]

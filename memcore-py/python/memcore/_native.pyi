@@ -62,6 +62,7 @@ __all__ = [
     "git_identity",
     "init_scope",
     "is_narrower",
+    "operations",
     "printable",
 ]
 
