@@ -97,6 +97,12 @@ impl Memory {
         })
     }
 
+    /// Erases the expired items of a scope, and returns their number.
+    fn _sweep_items(&self, scope: &Object<'_>) -> PyResult<usize> {
+        let kind: ScopeKind = arg("scope", scope)?;
+        self.handle.run(scope.py(), |memory| memory.sweep_items(kind))
+    }
+
     /// Returns the tools, as JSON.
     fn _tools(&self, toolbox: &Object<'_>) -> PyResult<String> {
         let tools: Toolbox = arg("toolbox", toolbox)?;

@@ -1,8 +1,13 @@
 import asyncio
+import base64
+import gc
 import json
+import pickle
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +18,7 @@ pytest.importorskip("langgraph", reason="LangGraph needs Python 3.11")
 from langgraph.store.base import GetOp, ListNamespacesOp, MatchCondition, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
+from memcore.integrations import Conversation
 from memcore.integrations.langgraph import MemcoreStore
 
 LABELS = ["a", "ab", "a/b", "a%", "a_", "A", "é", "e\u0301", "@workspace", "=a"]
@@ -199,3 +205,122 @@ def test_under_review_a_put_is_a_proposal_and_a_read_is_not(store, memory, monke
     assert items.get(("n",), "k").value == {"n": 1}
     store.admin().approve(*memory.proposals())
     assert items.get(("n",), "k").value == {"n": 2}
+
+
+def test_a_search_finds_only_present_values(items, memory):
+    items.put(("customers",), "ada", {"wish": "peanuts", "more": [{"colour": "teal"}]})
+    items.put(("customers",), "ada", {"wish": "seats", "more": [{"colour": 417}]})
+    items.put(("customers",), "bob", {"note": 'a "wish": none'})
+    for query in ["peanuts", "teal", "colour", "note", "customers"]:
+        assert items.search((), query=query) == [], query
+        assert memory.recall(query) == [], query
+    for query, key in [("seat", "ada"), ("417", "ada"), ("wish", "bob")]:
+        assert [item.key for item in items.search((), query=query, limit=1)] == [key]
+
+
+def test_a_model_is_never_shown_an_unindexed_item(items, memory):
+    memory.remember("Brokers survive a restart.")
+    items.put(("vault",), "later", {"text": "an open walrus"})
+    earlier = Conversation(memory)
+    assert "open walrus" in earlier.next_turn("Tell me of the walrus.")
+    items.put(("vault",), "later", {"text": "the quokka ledger"}, index=False)
+    # They are more than a briefing reads, and newer than the note.
+    items.batch([PutOp(("vault",), f"k{n}", {"n": f"quokka {n}"}, index=False) for n in range(450)])
+    record = memory.read("_lg/vault/=later")
+
+    conversation = Conversation(memory)
+    briefing = conversation.next_turn("Hello.")
+    assert "Brokers survive" in briefing
+    assert "quokka" not in earlier.next_turn("The quokka ledger?")
+    said = [briefing, conversation.next_turn("The quokka ledger?")]
+    for tool, arguments in [
+        ("recall", {"query": "quokka ledger walrus"}),
+        ("read", {"id": record.id}),
+        ("read", {"id": memory.history(record)[0].id}),
+        ("read", {"path": record.path}),
+        ("remember", {"text": "Mine.", "path": record.path}),
+        ("memory", {"command": "view", "path": "/memories"}),
+        ("memory", {"command": "view", "path": f"/memories/{record.path}"}),
+    ]:
+        said.append(conversation.run(tool, arguments).text)
+    assert [text for text in said if "quokka" in text or "vault" in text] == []
+    assert items.get(("vault",), "later").value == {"text": "the quokka ledger"}
+
+
+@pytest.mark.parametrize("index", [False, None])
+def test_a_model_cannot_change_an_item(items, memory, index):
+    items.put(("vault",), "k", {"text": "brokers"}, index=index)
+    (record,) = memory.list()
+    note = memory.remember("A note.", path="note.md")
+    file = f"/memories/{record.path}"
+    conversation = Conversation(memory, toolbox="full")
+    for tool, arguments in [
+        ("supersede", {"id": record.id[:12], "text": "Mine."}),
+        ("supersede", {"id": note.id, "also": [record.id], "text": "Mine."}),
+        ("forget", {"id": record.id}),
+        ("promote", {"id": record.id, "to": "workspace"}),
+        ("remember", {"text": "{}", "path": "_lg/vault/=other"}),
+        ("memory", {"command": "str_replace", "path": file, "old_str": "brokers", "new_str": "x"}),
+        ("memory", {"command": "delete", "path": "/memories/_lg"}),
+        ("memory", {"command": "rename", "old_path": file, "new_path": "/memories/mine.md"}),
+    ]:
+        assert conversation.run(tool, arguments).error_kind == "Denied", arguments
+    assert memory.list() == [record, note]
+    assert not memory.tool()._clear().is_error
+    assert memory.list() == [record]
+
+
+def test_a_redaction_never_takes_other_values_with_it(store, memory, items):
+    store.admin().policy(memory.home, on_secret="redact")
+    line = base64.b64encode(random.Random(1).randbytes(48)).decode()
+    begin, end = (f"-----{word} {'PRIVATE'} KEY-----" for word in ("BEGIN", "END"))
+    cut = f"{begin}\n{line}\n{line}"
+    items.put(("n",), "k", {"key": f"{cut}\n{end}", "port": 22})
+    redacted = {"key": "[redacted: private-key]", "port": 22}
+    assert items.get(("n",), "k").value == redacted
+    for value, whole in [
+        ({"key": cut, "port": 22}, redacted),
+        ({"keys": [cut, "spare"]}, {"keys": [redacted["key"], "spare"]}),
+    ]:
+        before = items.get(("n",), "k").value
+        try:
+            items.put(("n",), "k", value)
+        except memcore.SecretDetectedError:
+            whole = before
+        assert items.get(("n",), "k").value == whole
+
+
+def eventually(holds):
+    return any(holds() or time.sleep(0.05) for _ in range(1200))
+
+
+def test_a_sweep_erases_every_version_of_an_expired_item_and_nothing_else(store, memory, items):
+    note = memory.remember("An expired note.", expires="1s")
+    items.put(("t",), "kept", {"text": "an old koala"}, ttl=0.01)
+    items.put(("t",), "kept", {"text": "a new koala"}, ttl=60)
+    items.put(("t",), "short", {"text": "an old wombat"})
+    items.put(("t",), "short", {"text": "a new wombat"}, ttl=0.02)
+    assert eventually(lambda: items.get(("t",), "short", refresh_ttl=False) is None)
+    assert (items.sweep_ttl(), items.sweep_ttl()) == (1, 0)
+    assert memory.get(note).text == "An expired note."
+    assert len([each for each in memory.history(memory.list()[0]) if each.text]) == 2
+    assert store.admin().verify().problems == ()
+    store.admin().purge()
+    stored = Path(store.location, "store.redb").read_bytes()
+    assert b"koala" in stored
+    assert b"wombat" not in stored
+    items.put(("t",), "short", {"again": True})
+    assert items.get(("t",), "short").value == {"again": True}
+
+
+def test_the_sweep_interval_is_honoured_for_as_long_as_the_store_is_kept(memory):
+    items = MemcoreStore(memory, ttl={"sweep_interval_minutes": 0.002})
+    items.put(("t",), "k", {"text": "wombat"}, ttl=0.02)
+    (record,) = memory.list()
+    assert eventually(lambda: memory.get(record).status == "erased")
+    assert pickle.loads(pickle.dumps(items)).search(()) == []
+    del items
+    gc.collect()
+    assert eventually(lambda: all(each.name != "memcore-sweeper" for each in threading.enumerate()))
+    with pytest.raises(memcore.InvalidInputError, match="sweep_interval_minutes"):
+        MemcoreStore(memory, ttl={"sweep_interval_minutes": -1})

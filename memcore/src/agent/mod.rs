@@ -23,6 +23,7 @@ mod capture;
 mod command_line;
 mod conversation;
 mod event;
+mod items;
 pub(crate) mod memory_tool;
 mod state;
 mod toolbox;

@@ -9,18 +9,25 @@ use crate::render;
 /// Renders a record as [`Memory::render_record`] does, and also returns the record whose text was
 /// shown, if any.
 pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Option<Record>)> {
+    let is_shown = |record: &Record| !record.is_unindexed();
     // The caller's copy may be from before a correction.
     let record =
         if record.status() == Status::Proposed { record.clone() } else { memory.get(record)? };
     if matches!(record.status(), Status::Live | Status::Proposed) {
-        return Ok((render_whatever_its_status(memory, &record, page)?, Some(record)));
+        return Ok((
+            render_whatever_its_status(memory, &record, page)?,
+            Some(record).filter(is_shown),
+        ));
     }
     // An id from earlier in the conversation must not reveal text that was corrected or forgotten.
     let gone = format!("Record {} is {}.", record.id().short(), record.status());
     match memory.get(record.fact()) {
         Ok(current) if current.status() == Status::Live => {
             let text = render_whatever_its_status(memory, &current, page)?;
-            Ok((format!("{gone} This is the current version:\n{text}"), Some(current)))
+            Ok((
+                format!("{gone} This is the current version:\n{text}"),
+                Some(current).filter(is_shown),
+            ))
         }
         Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
         _ => Ok((format!("{gone} Do not rely on it."), None)),
@@ -30,6 +37,12 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
 /// Renders a record even if it is not live. This is for a record that blocked a write, which the
 /// writer's own overlay may hide.
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
+    if record.is_unindexed() {
+        return Ok(format!(
+            "Record {} is a program's own data, and is not shown.",
+            record.id().short()
+        ));
+    }
     let freshness =
         (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
     render::render_record(record, freshness, page, memory.store.now())

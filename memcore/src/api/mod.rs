@@ -4,6 +4,7 @@ mod admin;
 mod advised;
 mod feed;
 pub(crate) mod for_models;
+mod items;
 mod memory;
 mod past;
 mod recall;

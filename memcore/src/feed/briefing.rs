@@ -28,7 +28,7 @@ pub(crate) fn briefing(
     let most =
         page.room().lines.min(page.room().bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
     // Fetch twice as many as can be shown, because some will be expired or overlaid.
-    let [pinned, corrected, watched, learned] = view.briefing_index(
+    let ([pinned, corrected, watched, learned], unindexed) = view.briefing_index_for_a_model(
         [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned],
         2 * most,
     )?;
@@ -45,7 +45,7 @@ pub(crate) fn briefing(
         page,
         delivery: Delivery::default(),
         passed: HashSet::new(),
-        gone: 0,
+        gone: unindexed,
         most,
         label_bytes,
     };
@@ -92,11 +92,10 @@ struct Briefing<'a> {
 impl Briefing<'_> {
     /// Loads these records, and returns the live ones with their freshness.
     fn load(&mut self, addresses: &[Address]) -> Result<Vec<(LoadedRecord, Freshness)>> {
-        let (live, gone): (Vec<_>, Vec<_>) = self
-            .view
-            .load(addresses)?
-            .into_iter()
-            .partition(|found| found.record.status() == Status::Live);
+        let (live, gone): (Vec<_>, Vec<_>) =
+            self.view.load(addresses)?.into_iter().partition(|found| {
+                found.record.status() == Status::Live && !found.record.is_unindexed()
+            });
         self.gone +=
             gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
         let freshness = freshness(self.view, &mut self.files, &live.iter().collect::<Vec<_>>())?;

@@ -104,6 +104,7 @@ fn follow(
 ) -> Result<Option<PendingNotice>> {
     let record = old.record.clone();
     let mut current = view.in_place_of(&old)?;
+    current.retain(|found| !found.record.is_unindexed());
     if record.status() == Status::Live {
         current.insert(0, old);
         return Ok(Some(PendingNotice::new(entry, NoticeKind::Contested, Some(&record), current)));

@@ -11,6 +11,7 @@ pub(crate) mod frontmatter;
 mod headline;
 mod id;
 mod identity;
+pub(crate) mod item;
 pub mod limits;
 mod location;
 mod metadata;

@@ -5,9 +5,9 @@
 use std::collections::HashSet;
 
 use super::source::{Lead, Reason, Source};
-use crate::index::passages;
+use crate::index::{passages, tokens};
 use crate::ledger::{LoadedRecord, View, ViewIndex};
-use crate::model::{Filter, RecordId, Result, Status, Trigger, limits};
+use crate::model::{Filter, RecordId, Result, Status, Trigger, item, limits};
 
 /// A live record that a search found. Only the pipeline makes one.
 pub(crate) struct Candidate {
@@ -26,6 +26,17 @@ impl Candidate {
     pub(crate) fn passage(&self) -> &str {
         let passages = passages::split(self.found.record.text());
         passages.get(self.passage).copied().unwrap_or_default().trim()
+    }
+
+    /// An item is found only by the words of its present values. A new value corrects nothing, and
+    /// the names of its fields and folders are the same in every item.
+    fn may_be_found(&self) -> bool {
+        let record = &self.found.record;
+        let has_a_term = || {
+            let terms = tokens::terms(&item::without_names(record.text()));
+            terms.iter().any(|term| self.terms.contains(term))
+        };
+        !record.is_item() || (!record.is_unindexed() && has_a_term())
     }
 }
 
@@ -153,7 +164,9 @@ impl<'a> Pipeline<'a> {
             return Ok(false);
         }
         let found = self.view.load_one(lead.address)?;
-        Ok(found.record.status() == Status::Live || !self.view.in_place_of(&found)?.is_empty())
+        Ok(!found.record.is_unindexed()
+            && (found.record.status() == Status::Live
+                || !self.view.in_place_of(&found)?.is_empty()))
     }
 
     /// Adds a live record and then its fact's other sides. For one that an overlay hides or a later
@@ -192,7 +205,7 @@ impl<'a> Pipeline<'a> {
             intercepts: reason.trigger.is_some_and(|trigger| trigger.intercept),
             passage: lead.passage,
         });
-        for candidate in own.into_iter().chain(others) {
+        for candidate in own.into_iter().chain(others).filter(Candidate::may_be_found) {
             let id = candidate.found.record.id();
             if self.taken.insert(id) {
                 self.candidates.push(candidate);

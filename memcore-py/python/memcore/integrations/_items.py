@@ -11,7 +11,7 @@ from .. import InvalidInputError
 
 Namespace = tuple[str, ...]
 
-# Recall matches the words in a path, so this folder name is deliberately not a word.
+# The core reserves this folder, and keeps models from changing what is in it.
 _FOLDER = "_lg/"
 # These keep any namespace and key within the limits of a path.
 _FOLDER_DEPTH = 8
@@ -54,6 +54,15 @@ def value_of(text: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("its text is not a JSON object")
     return value
+
+
+def has_same_shape(one: Any, other: Any) -> bool:
+    """Returns whether two JSON values differ at most in what their strings say."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return has_same_shape(list(one.values()), list(other.values()))
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(has_same_shape, one, other))
+    return type(one) is type(other)
 
 
 def passes(value: Mapping[str, Any], filter: Mapping[str, Any]) -> bool:

@@ -26,6 +26,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from itertools import takewhile
 
 from .. import (
@@ -36,13 +37,15 @@ from .. import (
     NotFoundError,
     Record,
     ScopeKind,
+    SecretDetectedError,
     Transaction,
     aio,
 )
 from .._native import MOST_HITS
 from .._threads import in_thread
 from ._conversation import checked_memory, log
-from ._items import Namespace, folder_of, passes, path_of, text_of, value_of
+from ._items import Namespace, folder_of, has_same_shape, passes, path_of, text_of, value_of
+from ._sweeper import Sweeper
 
 __all__ = ["MemcoreStore"]
 
@@ -83,6 +86,10 @@ class MemcoreStore(BaseStore):
             )
         self._scope = chosen
         self.ttl_config = ttl
+        minutes = ttl.get("sweep_interval_minutes") if ttl else None
+        # The sweeper must not refer to this object, or neither would ever be collected.
+        sweep = partial(_sweep, self._memory, chosen.kind)
+        self._sweeper = Sweeper(sweep, minutes) if minutes else None
 
     def __repr__(self) -> str:
         return f"MemcoreStore({self._memory!r}, scope={self._scope.kind!r})"
@@ -90,6 +97,8 @@ class MemcoreStore(BaseStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Answers the reads from one snapshot, and then stores all of the writes or none."""
         ops = list(ops)
+        if self._sweeper:
+            self._sweeper.keep_running()
         read: list[_Stored] = []
         snapshot = self._memory.transaction()
         try:
@@ -105,6 +114,10 @@ class MemcoreStore(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         """Runs `batch` in a worker thread."""
         return await in_thread(self.batch, list(ops))
+
+    def sweep_ttl(self) -> int:
+        """Erases every version of the items whose time to live has passed, and counts the items."""
+        return _sweep(self._memory, self._scope.kind)
 
     def _answer(self, tx: Transaction, op: Op, to_refresh: list[_Stored]) -> Result:
         if isinstance(op, PutOp):
@@ -207,12 +220,15 @@ class MemcoreStore(BaseStore):
             if record.expires - datetime.now(timezone.utc) < life * (1 - _REFRESH_AFTER):
                 # Skip the refresh if a later write set its own expiry, or this identity cannot
                 # write.
-                with suppress(ConflictError, DeniedError), self._memory.transaction() as tx:
+                with (
+                    suppress(ConflictError, DeniedError, SecretDetectedError),
+                    self._memory.transaction() as tx,
+                ):
                     renewed = tx.supersede(
                         record, record.text, scope=self._scope.kind, expires=life, at=record.at
                     )
-                    # A read must not create a proposal that someone has to review.
-                    if renewed.status == "proposed":
+                    # A read must not create a proposal that someone has to review, or redact.
+                    if renewed.status == "proposed" or renewed.text != record.text:
                         tx.rollback()
 
     def _write(self, puts: Iterable[PutOp]) -> None:
@@ -250,14 +266,30 @@ class MemcoreStore(BaseStore):
             tx.forget(old, scope)
             old = None
         if old:
-            tx.supersede(
+            new = tx.supersede(
                 old, text, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now
             )
         else:
             path = path_of(op.namespace, op.key)
-            tx.remember(
+            new = tx.remember(
                 text, path=path, scope=scope, kind=kind, metadata=metadata, expires=expires, at=now
             )
+        if new.text != text:
+            _check_redaction(text, new.text or "")
+
+
+def _sweep(memory: Memory, scope: ScopeKind) -> int:
+    return memory._sweep_items(scope)
+
+
+def _check_redaction(given: str, stored: str) -> None:
+    """Refuses a redaction that ran past the end of a string, and so took other values with it."""
+    with suppress(ValueError):
+        if has_same_shape(value_of(given), value_of(stored)):
+            return
+    hint = "leave the secret out, and say where it is kept instead"
+    cause = "the value has a secret that cannot be redacted on its own, and nothing was stored"
+    raise SecretDetectedError(f"{cause}; {hint}", hint=hint)
 
 
 def _matches_condition(namespace: Namespace, condition: MatchCondition) -> bool:

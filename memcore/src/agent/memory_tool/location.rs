@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::agent::items;
 use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{Error, Record, RecordPath, Result, ScopeKind, limits, quoted};
 
@@ -62,6 +63,7 @@ impl<'a> Location<'a> {
             }
         };
         let path = segments.collect::<Vec<_>>().join("/");
+        items::check_path(&path)?;
         Ok(Self {
             given,
             mount,

@@ -5,7 +5,7 @@ use super::{Answer, Tool, does_not_exist};
 use crate::ledger::plan::correct::{Forget, Supersede};
 use crate::ledger::plan::promote::Promote;
 use crate::ledger::{Promotion, Verb, View, gate};
-use crate::model::{Draft, Error, ErrorKind, Record, RecordPath, Result, limits};
+use crate::model::{Draft, Error, ErrorKind, Record, RecordPath, Result, item, limits};
 
 impl Tool {
     pub(super) fn delete(&self, location: &Location<'_>) -> Result<Answer> {
@@ -31,7 +31,8 @@ impl Tool {
     pub(super) fn delete_all(&self) -> Result<Answer> {
         let actor = &self.memory.actor;
         let slot = actor.slot_or_home(None)?;
-        let files = self.memory.with_view(|view| view.files(slot, ""))?;
+        let mut files = self.memory.with_view(|view| view.files(slot, ""))?;
+        files.retain(|(path, _)| !item::is_reserved(path));
         let mut deleted = Vec::new();
         for batch in files.chunks(limits::BATCH_WRITES) {
             deleted.extend(self.memory.store.write(|commit| {

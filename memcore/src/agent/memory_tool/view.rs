@@ -5,7 +5,7 @@ use super::location::{self, Location, ROOT};
 use super::{Answer, Tool, text};
 use crate::ledger::View;
 use crate::model::frontmatter::Frontmatter;
-use crate::model::{Error, Origin, Record, Result, Status, one_line};
+use crate::model::{Error, Origin, Record, Result, Status, item, one_line};
 
 const INDEX_LINE_CHARS: usize = 1000;
 
@@ -53,7 +53,7 @@ impl Tool {
             .collect::<Result<Vec<_>>>()?;
         let mut folder = Entry::default();
         for ((_, mount), files) in scopes.iter().zip(&files) {
-            for (path, row) in files {
+            for (path, row) in files.iter().filter(|(path, _)| !item::is_reserved(path)) {
                 folder.add(
                     mount.as_deref().into_iter().chain(path[prefix.len()..].split('/')),
                     row.bytes,

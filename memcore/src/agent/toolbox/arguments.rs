@@ -5,7 +5,9 @@ use serde_json::{Map, Value};
 
 use super::Toolbox;
 use super::catalogue::{Kind, Spec};
-use crate::model::{Draft, Error, Result, Trigger};
+use crate::agent::items;
+use crate::api::Memory;
+use crate::model::{Draft, Error, Result, Trigger, limits};
 
 /// Arguments that the tool's schema names, each of the type that it names.
 pub(super) struct Arguments(Map<String, Value>);
@@ -43,6 +45,19 @@ impl Arguments {
             return Err(Error::invalid(format!("{tool} needs {}", missing.join(" and "))));
         }
         Ok(Self(values))
+    }
+
+    /// Refuses a write that names a program's item.
+    pub(super) fn check_no_item(&self, memory: &Memory) -> Result<()> {
+        let texts = |name: &str| {
+            let values = self.0.get(name).into_iter().flat_map(|value| {
+                value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+            });
+            values.filter_map(Value::as_str).take(limits::SUPERSEDED)
+        };
+        texts("path").try_for_each(items::check_path)?;
+        let mut ids = ["id", "also", "replaces"].into_iter().flat_map(texts);
+        ids.try_for_each(|id| items::check_id(memory, id))
     }
 
     /// Takes an argument out. Ask for an `Option` unless the schema requires it.

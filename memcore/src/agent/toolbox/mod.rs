@@ -67,7 +67,11 @@ impl Toolbox {
     pub fn run(self, memory: &Memory, name: &str, input: &Value) -> ToolResult {
         let outcome = catch_panic(|| {
             let spec = self.spec(name)?;
-            (spec.run)(memory, Arguments::read(spec, self, input)?)
+            let arguments = Arguments::read(spec, self, input)?;
+            if spec.writes {
+                arguments.check_no_item(memory)?;
+            }
+            (spec.run)(memory, arguments)
         });
         outcome.unwrap_or_else(|error| self.explain(memory, without_secrets(error)))
     }

@@ -8,6 +8,7 @@ mod indexes;
 mod rebuild;
 mod revert;
 mod scopes;
+mod sweep;
 mod verify;
 
 pub(crate) use audit::log;
@@ -24,5 +25,6 @@ pub use revert::RevertReport;
 pub(crate) use revert::{revert, revert_all};
 pub use scopes::ScopeInfo;
 pub(crate) use scopes::{describe, drop_scopes, everywhere, holding, places, states};
+pub(crate) use sweep::{expired_items, sweep_items};
 pub use verify::{Problem, Verification};
 pub(crate) use verify::{verify, verify_copy};

@@ -1,9 +1,11 @@
 //! The briefing index. It lists a scope's current records in the orders that a briefing needs, so
 //! that a briefing reads only the records that it shows.
 
+use std::collections::HashSet;
+
 use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::codec::Codec;
-use crate::model::{Fields, Header, Result, Timestamp};
+use crate::model::{Fields, Header, Result, Timestamp, item};
 use crate::storage::{Key, Partition, Staged, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,14 +70,65 @@ impl BriefingRows {
     }
 }
 
+/// The most records under one topic that a briefing looks through for those that it may show.
+const DEEPEST: usize = 1 << 15;
+
+/// Records with their times, newest first.
+type Listed = Vec<(Timestamp, Address)>;
+
 impl View<'_> {
+    /// Returns the lists of [`Self::briefing_index`] without the unindexed items, which could
+    /// otherwise crowd out every note. Also returns how many of those it passed over.
+    pub(crate) fn briefing_index_for_a_model<const N: usize>(
+        &self,
+        topics: [Topic; N],
+        limit: usize,
+    ) -> Result<([Listed; N], usize)> {
+        let mut depth = limit;
+        loop {
+            let (mut lists, has_items) = self.lists_and_has_items(topics, depth)?;
+            if !has_items {
+                return Ok((lists, 0));
+            }
+            let addresses: Vec<_> = lists.iter().flatten().map(|(_, address)| *address).collect();
+            let mut unindexed = HashSet::new();
+            for (address, label) in addresses.iter().zip(self.labels(&addresses)?) {
+                if label.is_some_and(|(fields, _)| {
+                    item::is_unindexed(fields.path.as_str(), fields.kind.as_deref())
+                }) {
+                    unindexed.insert(*address);
+                }
+            }
+            let mut is_short = false;
+            for list in &mut lists {
+                let may_go_on = list.len() == depth;
+                list.retain(|(_, address)| !unindexed.contains(address));
+                is_short |= may_go_on && list.len() < limit;
+                list.truncate(limit);
+            }
+            if !is_short || depth >= DEEPEST {
+                return Ok((lists, unindexed.len()));
+            }
+            depth = DEEPEST.min(depth * 8);
+        }
+    }
+
     /// Returns the latest `limit` records under each topic, newest first. Some may be expired or
     /// overlaid.
     pub(crate) fn briefing_index<const N: usize>(
         &self,
         topics: [Topic; N],
         limit: usize,
-    ) -> Result<[Vec<(Timestamp, Address)>; N]> {
+    ) -> Result<[Listed; N]> {
+        Ok(self.lists_and_has_items(topics, limit)?.0)
+    }
+
+    /// Reads the lists, and in the same round trip whether the view has any items.
+    fn lists_and_has_items<const N: usize>(
+        &self,
+        topics: [Topic; N],
+        limit: usize,
+    ) -> Result<([Listed; N], bool)> {
         let wanted: Vec<_> = (0..N)
             .flat_map(|topic| self.slots(None).into_iter().map(move |slot| (topic, slot)))
             .collect();
@@ -86,10 +139,15 @@ impl View<'_> {
                 .descending()
                 .limit(limit)
         };
+        let items = |slot: ViewIndex| {
+            let partition = self.places[slot].partition;
+            partition.span(Table::Paths, &[item::FOLDER.as_bytes(), b"/"]).keys_only().limit(1)
+        };
+        let spans = wanted.iter().map(span).chain(self.slots(None).into_iter().map(items));
+        let mut found = self.rows().scan_many(&spans.collect::<Vec<_>>())?;
+        let has_items = found.split_off(wanted.len()).iter().any(|rows| !rows.is_empty());
         let mut lists = [const { Vec::new() }; N];
-        for ((topic, slot), rows) in
-            wanted.iter().zip(self.rows().scan_many(&wanted.iter().map(span).collect::<Vec<_>>())?)
-        {
+        for ((topic, slot), rows) in wanted.iter().zip(found) {
             for (key, time) in rows {
                 lists[*topic].push((
                     Timestamp::from_bytes(&time)?,
@@ -101,6 +159,6 @@ impl View<'_> {
             list.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
             list.truncate(limit);
         }
-        Ok(lists)
+        Ok((lists, has_items))
     }
 }
