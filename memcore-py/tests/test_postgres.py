@@ -73,6 +73,36 @@ def test_tasks_share_the_pool(url):
     assert len(asyncio.run(write_and_list())) == 20
 
 
+@pytest.mark.parametrize("cancels", [False, True])
+@pytest.mark.parametrize(("count", "pool_size"), [(100, 10), (300, 2)])
+def test_more_transactions_than_threads_all_commit(url, count, pool_size, cancels):
+    doomed = set(range(0, count, 3)) if cancels else set()
+    one_is_inside = asyncio.Event()
+
+    async def write(memory, number):
+        async with memory.transaction() as tx:
+            await tx.remember(f"note {number}", path=str(number))
+            if number in doomed:
+                one_is_inside.set()
+                await asyncio.Event().wait()
+
+    async def write_all():
+        async with aio.Store(f"{url}&pool_size={pool_size}") as store:
+            memory = store.memory(user="ann", agent="reviewer")
+            tasks = [asyncio.create_task(write(memory, number)) for number in range(count)]
+            # Some are cancelled inside their transaction, and some while they wait to begin it.
+            if doomed:
+                await one_is_inside.wait()
+            for number in doomed:
+                tasks[number].cancel()
+            await asyncio.wait(tasks)
+            for number in set(range(count)) - doomed:
+                tasks[number].result()
+            return {int(record.path) for record in await memory.list()}
+
+    assert asyncio.run(write_all()) == set(range(count)) - doomed
+
+
 def test_a_folder_is_copied_to_the_server(url, store, memory):
     record = memory.remember("Brokers survive.", scope="workspace")
     assert store.admin().copy(url).records == 1

@@ -15,12 +15,12 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Coroutine, Generator
 from functools import partial, wraps
-from threading import Lock
+from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 from . import _native
 from ._errors import InvalidInputError
-from ._threads import in_thread
+from ._threads import in_holder_thread, in_thread, in_thread_until
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -72,10 +72,12 @@ class _Opened(_Wrapper[_S]):
 
     async def __aenter__(self) -> Self:
         if self._sync is None:
-            opening = in_thread(self._acquire)
+            stop = Event()
+            opening = in_thread_until(stop, self._acquire)
             try:
                 await asyncio.shield(opening)
             except asyncio.CancelledError:
+                stop.set()
                 opening.add_done_callback(self._discard)
                 raise
             if self._sync is None:
@@ -85,12 +87,12 @@ class _Opened(_Wrapper[_S]):
         return self
 
     def _discard(self, opening: asyncio.Future[_S]) -> None:
-        if opening.exception() is None:
-            in_thread(self._release, opening.result())
+        if not opening.cancelled() and opening.exception() is None:
+            in_holder_thread(partial(self._release, opening.result()))
 
     async def _release_handle(self) -> None:
         if self._sync is not None:
-            await asyncio.shield(in_thread(self._release, self._sync))
+            await asyncio.shield(in_holder_thread(partial(self._release, self._sync)))
 
 
 # These take each signature from the blocking method, for type checkers and for `help`, so that it
@@ -167,7 +169,7 @@ class Transaction(_Opened[_native.Transaction]):
             with self._lock:
                 return call()
 
-        return await in_thread(locked_call)
+        return await in_holder_thread(locked_call)
 
     remember = _threaded(_native.Transaction.remember)
     supersede = _threaded(_native.Transaction.supersede)

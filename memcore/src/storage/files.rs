@@ -37,16 +37,3 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     }
     Ok(())
 }
-
-/// Returns the device and inode, which change if the file is replaced. On Windows it returns zeros,
-/// because an open file cannot be replaced there.
-pub(crate) fn file_identity(path: &Path) -> io::Result<(u64, u64)> {
-    let _metadata = fs::metadata(path)?;
-    #[cfg(unix)]
-    return Ok((
-        std::os::unix::fs::MetadataExt::dev(&_metadata),
-        std::os::unix::fs::MetadataExt::ino(&_metadata),
-    ));
-    #[cfg(not(unix))]
-    Ok((0, 0))
-}

@@ -93,7 +93,6 @@ impl Deadline {
         }
     }
 
-    #[cfg(feature = "postgres")]
     pub(super) fn has_passed(&self) -> bool {
         self.started.elapsed() >= self.wait_options.timeout
     }

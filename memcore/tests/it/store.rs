@@ -114,6 +114,31 @@ fn a_write_to_a_deleted_store_is_not_acknowledged() {
 }
 
 #[test]
+fn a_write_goes_to_the_file_that_has_replaced_the_store_s_or_is_not_acknowledged() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, spare) = (filled(folder.path()), folder.path().join("spare"));
+    let backup = fs::read(&file).unwrap();
+    fs::write(&spare, &backup).unwrap();
+    let (from, to) = (spare.clone(), file.clone());
+    // The clock is read under the write lock.
+    let clock = move || {
+        let _ = fs::rename(&from, &to);
+        memcore::Timestamp::now()
+    };
+    let store = Store::options().clock(clock).open(folder.path()).unwrap();
+    let agent = store.memory(in_shop("a")).unwrap();
+    let error = agent.remember("during").unwrap_err();
+    assert!(error.kind() == ErrorKind::Storage && error.message().contains("replaced"), "{error}");
+    agent.remember("before the next replacement").unwrap();
+
+    fs::write(&spare, &backup).unwrap();
+    fs::rename(&spare, &file).unwrap();
+    agent.remember(at("after.md", "after")).unwrap();
+    let stored = read_all(folder.path()).unwrap();
+    assert_eq!((stored.len(), stored[20].text()), (21, "after"));
+}
+
+#[test]
 fn a_bad_location_is_named() {
     let folder = folder_with(&[("file", "text")]);
     assert_eq!(kind(Store::open(folder.path().join("file"))), ErrorKind::InvalidInput);

@@ -92,7 +92,7 @@ impl Connection {
         deadline: &Deadline,
     ) -> Result<Self, Fault> {
         let mut causes = Vec::new();
-        let mut is_reachable = false;
+        let (mut is_reachable, mut is_slow) = (false, false);
         for address in &settings.addresses {
             let own_deadline = deadline.at_most(settings.connect_timeout);
             match Self::negotiate(settings, tls, address, &own_deadline) {
@@ -100,7 +100,8 @@ impl Connection {
                 Err(Fault::Permanent(error))
                     if error.kind() == ErrorKind::Busy && own_deadline.has_passed() =>
                 {
-                    causes.push(format!("{address}: no answer"));
+                    is_slow = true;
+                    causes.push(format!("{address}: no answer in time"));
                 }
                 Err(Fault::Unreachable(cause)) => causes.push(format!("{address}: {cause}")),
                 Err(Fault::Transient(cause)) => {
@@ -110,7 +111,12 @@ impl Connection {
                 Err(permanent) => return Err(permanent),
             }
         }
-        Err(if is_reachable { Fault::Transient } else { Fault::Unreachable }(causes.join(", ")))
+        let causes = causes.join(", ");
+        Err(match (is_reachable, is_slow) {
+            (true, _) => Fault::Transient(causes),
+            (false, true) => Fault::Slow(causes),
+            (false, false) => Fault::Unreachable(causes),
+        })
     }
 
     fn negotiate(

@@ -12,6 +12,8 @@ use crate::storage::wait::Deadline;
 pub(super) enum Fault {
     /// The connection is lost, or could not be made.
     Unreachable(String),
+    /// Connecting took too long.
+    Slow(String),
     /// The server is reachable, and may accept the same work shortly.
     Transient(String),
     /// Another client held a lock past the timeout.
@@ -28,6 +30,13 @@ impl Fault {
                 "gave up waiting for another client to finish, and nothing was written",
             )
             .with_hint("retry, or look in pg_stat_activity for one that is stuck"),
+            Self::Slow(cause) => Error::storage(format!(
+                "connecting to PostgreSQL took too long ({cause})"
+            ))
+            .with_hint(
+                "the server is distant, overloaded or behind a firewall, so use a nearer one, \
+                     or allow a longer timeout and connect_timeout",
+            ),
             Self::Unreachable(cause) | Self::Transient(cause) => {
                 Error::storage(format!("the connection to PostgreSQL failed ({cause})"))
                     .with_hint("check the URL and that the server is running, and retry")
@@ -36,9 +45,9 @@ impl Fault {
     }
 
     pub(super) fn check(deadline: &Deadline, what: &str) -> Result<(), Self> {
-        Ok(deadline
-            .check(what)
-            .map_err(|error| error.with_hint("retry, or check the server and the network"))?)
+        Ok(deadline.check(what).map_err(|error| {
+            error.with_hint("retry, or check for a distant or overloaded server")
+        })?)
     }
 }
 
@@ -75,9 +84,11 @@ impl From<tokio_postgres::Error> for Fault {
             SqlState::INSUFFICIENT_PRIVILEGE => {
                 permanent(ErrorKind::Storage, "grant the role what it lacks")
             }
-            SqlState::READ_ONLY_SQL_TRANSACTION => {
-                permanent(ErrorKind::Storage, "connect to the primary")
-            }
+            SqlState::READ_ONLY_SQL_TRANSACTION => permanent(
+                ErrorKind::Storage,
+                "connect to the primary, or find why default_transaction_read_only is on",
+            ),
+            SqlState::DISK_FULL => permanent(ErrorKind::Storage, "free some of the server's disk"),
             SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED => {
                 Self::Permanent(Error::corrupt(message))
             }
@@ -109,8 +120,18 @@ fn classify_client_error(error: tokio_postgres::Error) -> Fault {
     {
         return Fault::Unreachable(cause);
     }
+    let tls_failure = error
+        .source()
+        .and_then(|source| source.downcast_ref::<io::Error>()?.get_ref()?.downcast_ref());
+    let hint = match tls_failure {
+        Some(rustls::Error::AlertReceived(rustls::AlertDescription::HandshakeFailure)) => {
+            "the server's key must be RSA, P-256, P-384 or Ed25519, so not P-521"
+        }
+        Some(_) => "check the server's certificate, and the URL's TLS settings",
+        None => "check the URL, its password and its TLS settings",
+    };
     Error::storage(format!("PostgreSQL cannot be used: {cause}"))
-        .with_hint("check the URL, its password and its TLS settings")
+        .with_hint(hint)
         .with_source(error)
         .into()
 }

@@ -99,6 +99,19 @@ impl Locks {
         self.bound_to(Self::WAIT)
     }
 
+    /// Returns a query for the oldest transaction that has a lock on the store and waits for none:
+    /// its process, and a description. The server hides the state of another role's.
+    pub(super) fn oldest_holder(&self) -> Statement<'static> {
+        const HOLDER: &str = "SELECT pid, concat('that of server process ', pid, \
+            ' of role ' || usename, ' from ' || host(client_addr), ', ' || state, \
+            ' for ' || date_trunc('second', clock_timestamp() - state_change)) \
+            FROM pg_locks JOIN pg_stat_activity USING (pid) \
+            WHERE locktype = 'advisory' AND granted AND datname = current_database() \
+            AND (classid::bigint << 32 | objid::bigint) = $1 AND objsubid = 1 \
+            AND cardinality(pg_blocking_pids(pid)) = 0 ORDER BY xact_start LIMIT 1";
+        Statement::query(HOLDER).with(self.id(None).cast_signed(), Type::INT8)
+    }
+
     fn id(&self, target: Target) -> u64 {
         target.map_or(self.store, |partition| xxh3_64_with_seed(&partition.0, self.store))
     }

@@ -5,9 +5,11 @@ mod fault;
 mod locks;
 mod passfile;
 mod pool;
+mod purge;
 mod reading;
 mod rows;
 mod schema;
+mod server;
 mod settings;
 mod socket;
 mod tls;
@@ -15,9 +17,9 @@ mod writing;
 
 use std::sync::Arc;
 
-use self::pool::Server;
 use self::reading::Reading;
 use self::rows::Rows;
+use self::server::Server;
 use self::settings::Settings;
 use super::{Evaluate, FORMAT, Reader, Snapshot, Storage, WaitOptions};
 use crate::model::{Result, Url};
@@ -31,7 +33,9 @@ impl PostgresStorage {
 
     /// Opens the store. A missing one is created with the format `new`, if that is given.
     fn open_or_create(url: &Url<'_>, wait_options: WaitOptions, new: Option<u64>) -> Result<Self> {
-        let settings = Settings::read(url, |name| std::env::var(name).ok())?;
+        // A value that is not UTF-8 must fail where it is used, and not count as unset.
+        let variable = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        let settings = Settings::read(url, variable)?;
         let server = Arc::new(Server::new(settings, wait_options)?);
         schema::prepare(&server, new)?;
         Ok(Self(server))
@@ -61,6 +65,6 @@ impl Storage for PostgresStorage {
     }
 
     fn purge(&self) -> Result<()> {
-        schema::rewrite(&self.0)
+        purge::rewrite(&self.0)
     }
 }

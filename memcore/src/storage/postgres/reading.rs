@@ -2,9 +2,9 @@
 
 use super::connection::Statement;
 use super::fault::Fault;
-use super::pool::{Lease, Server};
 use super::rows::{ReadSet, ResultSets, Session};
 use super::schema::check_about;
+use super::server::{Lease, Server};
 use crate::model::Result;
 
 #[derive(Default)]

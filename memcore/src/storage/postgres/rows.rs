@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use tokio_postgres::types::Type;
 
 use super::connection::Statement;
-use super::pool::Server;
+use super::server::Server;
 use crate::model::{Error, Partition, Result};
 use crate::storage::os::ProcessLocal;
 use crate::storage::{Key, Reader, Row, Span, begun_before_fork, check_format, lock};

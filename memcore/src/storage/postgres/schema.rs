@@ -8,7 +8,7 @@ use tokio_postgres::types::Type;
 use super::connection::Statement;
 use super::fault::Fault;
 use super::locks::Locks;
-use super::pool::{Lease, Server};
+use super::server::{Lease, Server};
 use crate::model::{Error, ErrorKind, Partition, Result};
 use crate::storage::format::{check_features, features_key};
 use crate::storage::wait::LockWait;
@@ -22,10 +22,10 @@ const IDLE_WRITER_TIMEOUT: Duration = Duration::from_secs(60);
 const KEEPALIVES: &str = "SET LOCAL tcp_keepalives_idle = 30; \
                       SET LOCAL tcp_keepalives_interval = 10; \
                       SET LOCAL tcp_keepalives_count = 3";
-const LONGEST_REWRITE: Duration = Duration::from_secs(86_400);
 
 pub(super) struct Sql {
-    schema: String,
+    /// The schema's name, quoted.
+    pub(super) schema: String,
 
     pub(super) begin_read: String,
     pub(super) begin_write: String,
@@ -123,7 +123,9 @@ pub(super) fn check_about(about: &[Row]) -> Result<u64, Fault> {
 pub(super) fn prepare(server: &Server, new: Option<u64>) -> Result<()> {
     // Fail without retrying: a server that is unreachable at open is more likely misconfigured than
     // restarting.
-    if let Err(fault @ (Fault::Unreachable(_) | Fault::Permanent(_))) = server.lease() {
+    if let Err(fault @ (Fault::Unreachable(_) | Fault::Slow(_) | Fault::Permanent(_))) =
+        server.lease()
+    {
         return Err(fault.into_error());
     }
     let check = |mut lease: Lease| {
@@ -200,31 +202,5 @@ pub(super) fn upgrade(server: &Server) -> Result<u64> {
         lease.exchange(&[Statement::script(&format!("UPDATE {table} SET format = {FORMAT}"))])?;
         lease.commit()?;
         Ok(previous)
-    })
-}
-
-/// Rewrites the table and its index without their dead rows.
-pub(super) fn rewrite(server: &Server) -> Result<()> {
-    let table = format!("{}.rows", server.sql.schema);
-    server.retrying(|mut lease| {
-        // Check ownership first, because for any other role VACUUM does nothing and succeeds.
-        let owns = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = $1::regclass";
-        if !lease.exchange(&[Statement::query(owns).with(&table, Type::TEXT)])?[0][0]
-            .try_get::<_, bool>(0)?
-        {
-            return Err(Error::denied(format!("only the owner of {table} can rewrite it"))
-                .with_hint("purge as that role")
-                .into());
-        }
-        // Readers queue behind a VACUUM that is waiting for its lock, so use a short lock timeout
-        // and retry.
-        let vacuum = format!("VACUUM FULL {table}");
-        let steps =
-            ["SET lock_timeout = 100", &vacuum, "RESET lock_timeout"].map(Statement::script);
-        let deadline = server.wait_options.plus(LONGEST_REWRITE).start();
-        lease.exchange_by(&deadline, &steps).map(drop).map_err(|fault| match fault {
-            Fault::Locked => Fault::Transient("another client has a transaction open".to_owned()),
-            fault => fault,
-        })
     })
 }

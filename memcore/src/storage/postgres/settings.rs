@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio_postgres::config::ChannelBinding;
 
 use super::tls::{SslMode, TlsSettings};
-use crate::model::{Error, Result, Url};
+use crate::model::{Error, Result, Url, quoted};
 
 /// Each URL parameter, and the environment variable that is its fallback.
-const PARAMETERS: [(&str, &str); 17] = [
+const PARAMETERS: [(&str, &str); 20] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
@@ -22,6 +22,9 @@ const PARAMETERS: [(&str, &str); 17] = [
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
+    ("sslcertmode", "PGSSLCERTMODE"),
+    ("sslnegotiation", "PGSSLNEGOTIATION"),
+    ("sslsni", "PGSSLSNI"),
     ("channel_binding", "PGCHANNELBINDING"),
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
     ("application_name", "PGAPPNAME"),
@@ -30,9 +33,11 @@ const PARAMETERS: [(&str, &str); 17] = [
     ("schema", "MEMCORE_PG_SCHEMA"),
     ("pool_size", "MEMCORE_PG_POOL_SIZE"),
 ];
-/// Variables that ask libpq for checks that memcore does not support. Each is listed with the
-/// values that need no such check.
-const UNSUPPORTED_VARIABLES: [(&str, &[&str]); 7] = [
+/// Variables that ask libpq for checks that memcore does not make, or send it to another server.
+/// Each is listed with the values that do neither.
+const UNSUPPORTED_VARIABLES: [(&str, &[&str]); 9] = [
+    ("PGSERVICE", &[]),
+    ("PGHOSTADDR", &[]),
     ("PGREQUIRESSL", &["0"]),
     ("PGSSLMINPROTOCOLVERSION", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
     ("PGSSLCRL", &[]),
@@ -99,27 +104,30 @@ impl Parameters {
             ("password", url.password),
         ];
         pairs.extend(ports.contains(|c| c != ',').then_some(("port", &*ports)));
-        pairs.extend(
-            url.query
-                .split('&')
-                .filter(|pair| !pair.is_empty())
-                .map(|pair| pair.split_once('=').unwrap_or_default()),
-        );
+        let mut follows_password = false;
+        for (index, pair) in url.query.split('&').filter(|pair| !pair.is_empty()).enumerate() {
+            let (key, value) = pair.split_once('=').unzip();
+            let known = PARAMETERS.iter().map(|(known, _)| *known).find(|it| Some(*it) == key);
+            // What follows a password may be the rest of it, after an `&` that was not encoded.
+            let unknown = || unknown_parameter(index + 1, key.filter(|_| !follows_password));
+            let (key, value) = known.zip(value).ok_or_else(unknown)?;
+            // An unset variable in a script must not turn a strict mode into the default.
+            if key == "sslmode" && value.is_empty() {
+                return Err(invalid_parameter(key, "given a value"));
+            }
+            follows_password |= key == "password";
+            pairs.push((key, value));
+        }
 
         let mut parameters = HashMap::new();
         for (key, value) in pairs {
-            let (key, _) = PARAMETERS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
-                let known = PARAMETERS.map(|(known, _)| known).join(", ");
-                Error::invalid("the URL has a parameter that memcore does not know")
-                    .with_hint(format!("use only {known}"))
-            })?;
             let value = percent_encoding::percent_decode_str(value)
                 .decode_utf8()
                 .ok()
                 .filter(|text| !text.contains('\0'));
             let value = value.ok_or_else(|| invalid_parameter(key, "UTF-8 text with no NUL"))?;
             if !value.is_empty() {
-                parameters.insert(*key, value.into_owned());
+                parameters.insert(key, value.into_owned());
             }
         }
         Ok(Self(parameters))
@@ -142,9 +150,11 @@ impl Parameters {
 
     fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        let wanted =
+            format!("{}{}", if names.len() > 1 { "one of " } else { "" }, names.join(", "));
         let chosen = |text| {
             let choice = choices.iter().find(|(name, _)| *name == text).map(|(_, choice)| *choice);
-            choice.ok_or_else(|| invalid_parameter(key, &format!("one of {}", names.join(", "))))
+            choice.ok_or_else(|| invalid_parameter(key, &wanted))
         };
         self.text(key).map(chosen).transpose()
     }
@@ -180,6 +190,13 @@ fn host_and_port(text: &str) -> (&str, &str) {
     }
 }
 
+fn unknown_parameter(position: usize, name: Option<&str>) -> Error {
+    let which = name.map_or_else(|| format!("number {position}"), quoted);
+    let known = PARAMETERS.map(|(known, _)| known).join(", ");
+    Error::invalid(format!("memcore does not know the URL's parameter {which}"))
+        .with_hint(format!("write each as NAME=VALUE, and use only {known}"))
+}
+
 fn invalid_parameter(key: &str, wanted: &str) -> Error {
     let variable =
         PARAMETERS.iter().find(|(known, _)| *known == key).map_or("", |(_, variable)| variable);
@@ -191,21 +208,6 @@ impl Settings {
     pub(super) fn read(url: &Url<'_>, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let mut parameters = Parameters::in_url(url)?;
-        // Ignoring these variables would connect to a different server than psql does.
-        if let Some(name) =
-            ["PGSERVICE", "PGHOSTADDR"].into_iter().find(|name| variable(name).is_some())
-            && !parameters.0.contains_key("host")
-        {
-            return Err(Error::invalid(format!("memcore does not read {name}"))
-                .with_hint("name the host in the URL"));
-        }
-        if let Some((name, _)) = UNSUPPORTED_VARIABLES
-            .iter()
-            .find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)))
-        {
-            return Err(Error::invalid(format!("memcore cannot honour {name}"))
-                .with_hint("unset it, and choose an sslmode"));
-        }
         for (key, name) in PARAMETERS {
             if let Some(value) = variable(name) {
                 parameters.0.entry(key).or_insert(value);
@@ -230,7 +232,8 @@ impl Settings {
             ("require", ChannelBinding::Require),
         ];
         let targets = [("any", false), ("read-write", true), ("primary", true)];
-        Ok(Self {
+        parameters.choice("sslnegotiation", &[("postgres", ())])?;
+        let settings = Self {
             database: parameters.text("dbname").unwrap_or_else(|| user.clone()),
             password: parameters.text("password"),
             passfile: parameters.file("passfile"),
@@ -244,6 +247,12 @@ impl Settings {
                 roots: parameters.file("sslrootcert").filter(|_| !uses_system_roots),
                 certificate: parameters.file("sslcert"),
                 key: parameters.file("sslkey"),
+                sends_certificate: parameters
+                    .choice("sslcertmode", &[("disable", false), ("allow", true)])?
+                    .unwrap_or(true),
+                sends_name: parameters
+                    .choice("sslsni", &[("0", false), ("1", true)])?
+                    .unwrap_or(true),
             },
             channel_binding: parameters
                 .choice("channel_binding", &bindings)?
@@ -265,7 +274,15 @@ impl Settings {
             addresses,
             user,
             schema,
-        })
+        };
+        let unsupported = UNSUPPORTED_VARIABLES
+            .iter()
+            .find(|(name, lax)| variable(name).is_some_and(|value| !lax.contains(&&*value)));
+        match unsupported {
+            Some((name, _)) => Err(Error::invalid(format!("memcore cannot honour {name}"))
+                .with_hint("unset it, and put the host and an sslmode in the URL")),
+            None => Ok(settings),
+        }
     }
 }
 
@@ -329,6 +346,37 @@ mod tests {
                 .contains("PGREQUIRESSL")
         );
         assert!(read("postgres://u@db", &[("PGGSSENCMODE", "disable")]).is_ok());
+    }
+
+    #[test]
+    fn no_variable_is_ignored_because_the_url_names_a_host() {
+        for (name, value) in [
+            ("PGSERVICE", "production"),
+            ("PGHOSTADDR", "192.0.2.1"),
+            ("PGSSLCERTMODE", "require"),
+            ("PGSSLNEGOTIATION", "direct"),
+        ] {
+            let error = read("postgres://u@db/app", &[(name, value)]).err().unwrap();
+            assert!(error.message().contains(name), "{error}");
+        }
+        let lax =
+            [("PGSSLCERTMODE", "disable"), ("PGSSLNEGOTIATION", "postgres"), ("PGSSLSNI", "0")];
+        let tls = read("postgres://u@db/app", &lax).unwrap().tls;
+        assert!(!tls.sends_certificate && !tls.sends_name);
+    }
+
+    #[test]
+    fn an_unknown_parameter_is_named_unless_it_may_be_part_of_a_password() {
+        for (query, named) in [
+            ("schema=a&pgbouncer=true", "parameter \"pgbouncer\""),
+            ("sslmod=require&password=a", "parameter \"sslmod\""),
+            ("password=a&hunter2=b", "parameter number 2"),
+            ("hunter2", "parameter number 1"),
+            ("sslmode=", "sslmode must be given a value"),
+        ] {
+            let error = read(&format!("postgres://u@db/app?{query}"), &[]).err().unwrap();
+            assert!(error.cause_text().contains(named), "{error}");
+        }
     }
 
     #[test]

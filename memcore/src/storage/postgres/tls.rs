@@ -4,16 +4,20 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::CertificateError::{Other, UnknownIssuer};
+use rustls::CertificateError::{BadEncoding, Other, UnknownIssuer};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime,
+};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres::config::SslMode as Negotiation;
 use tokio_postgres_rustls::MakeRustlsConnect;
+use x509_cert::Certificate;
+use x509_cert::der::{Decode, Encode};
 
 use crate::model::{Error, Result};
 
@@ -38,11 +42,12 @@ impl SslMode {
     ];
 
     /// Returns the negotiation to try first, followed by any fallback for when the server refuses.
+    /// Unlike libpq's, `prefer` has none: a server that has offered TLS is never sent plaintext.
     pub(super) fn attempts(self) -> &'static [Negotiation] {
         match self {
             Self::Disable => &[Negotiation::Disable],
             Self::Allow => &[Negotiation::Disable, Negotiation::Require],
-            Self::Prefer => &[Negotiation::Prefer, Negotiation::Disable],
+            Self::Prefer => &[Negotiation::Prefer],
             Self::Require | Self::VerifyCa | Self::VerifyFull => &[Negotiation::Require],
         }
     }
@@ -54,10 +59,19 @@ pub(super) struct TlsSettings {
     pub(super) roots: Option<PathBuf>,
     pub(super) certificate: Option<PathBuf>,
     pub(super) key: Option<PathBuf>,
+    pub(super) sends_certificate: bool,
+    /// Whether the handshake names the host, which it does unencrypted.
+    pub(super) sends_name: bool,
 }
 
 impl TlsSettings {
     pub(super) fn connector(&self) -> Result<MakeRustlsConnect> {
+        let mut config = self.config()?;
+        config.enable_sni = self.sends_name;
+        Ok(MakeRustlsConnect::new(config))
+    }
+
+    fn config(&self) -> Result<ClientConfig> {
         // Choose the provider explicitly, because the host program may have installed another, or
         // none.
         #[allow(deprecated, reason = "the other provider is a large C library to build")]
@@ -76,8 +90,9 @@ impl TlsSettings {
             })?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
-        let Some(certificate) = self.file(&self.certificate, "postgresql.crt") else {
-            return Ok(MakeRustlsConnect::new(builder.with_no_client_auth()));
+        let certificate = self.file(&self.certificate, "postgresql.crt");
+        let Some(certificate) = certificate.filter(|_| self.sends_certificate) else {
+            return Ok(builder.with_no_client_auth());
         };
         let key = self.file(&self.key, "postgresql.key");
         let key = key.ok_or_else(|| {
@@ -87,9 +102,7 @@ impl TlsSettings {
         let private = PrivateKeyDer::from_pem_file(&key)
             .map_err(|cause| unreadable("sslkey", &key, cause))?;
         let config = builder.with_client_auth_cert(certificates("sslcert", &certificate)?, private);
-        config
-            .map(MakeRustlsConnect::new)
-            .map_err(|cause| unreadable("sslcert", &certificate, cause))
+        config.map_err(|cause| unreadable("sslcert", &certificate, cause))
     }
 
     /// Returns the configured file, or else libpq's default file if it exists.
@@ -115,6 +128,12 @@ impl TlsSettings {
             }
             (_, None) => return Ok(None),
         };
+        if let Some(list) = default_file("root.crl") {
+            return Err(Error::invalid(format!(
+                "memcore cannot honour the revocation list {list:?}"
+            ))
+            .with_hint("run it with another home folder, or move that file"));
+        }
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
         Ok(Some(Trust { roots, certificates }))
@@ -203,7 +222,13 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        // rustls would read the key itself, but not from a certificate of version 1, which OpenSSL
+        // makes by default.
+        let key = Certificate::from_der(certificate)
+            .and_then(|parsed| parsed.tbs_certificate.subject_public_key_info.to_der())
+            .map_err(|_| BadEncoding)?;
+        let key = SubjectPublicKeyInfoDer::from(key);
+        crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use file_id::{FileId, get_file_id};
 use redb::{ConcurrencyMode, DatabaseError, ReadableDatabase};
 
 use super::about;
@@ -15,7 +16,7 @@ use super::disk;
 use super::errors::{catch_corruption, file_error, translate};
 use super::lock_file::LockFile;
 use super::rows::{ROWS, Rows};
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result};
 use crate::storage::files;
 use crate::storage::wait::Deadline;
 use crate::storage::{FORMAT, Reader, WaitOptions, outcome_unknown};
@@ -33,7 +34,7 @@ pub(super) struct Folder {
 
 pub(super) struct Database {
     handle: Option<Handle>,
-    identity: (u64, u64),
+    identity: FileId,
     retired: AtomicBool,
     commits: Arc<Commits>,
 }
@@ -119,7 +120,7 @@ impl Folder {
         // wait for this transaction, and then find that the file has been replaced.
         let (transaction, old) = self.begin_write(|| self.open(true, None).map(Arc::new))?;
         let rows = Rows::read(&old.begin_read()?)?;
-        // Windows cannot replace an open file, so there the old file is closed right after the
+        // Windows may refuse to replace an open file, so there the old file is closed right after the
         // copy.
         let held = Some((transaction, old));
         let (_until_replaced, until_copied) =
@@ -161,7 +162,7 @@ impl Folder {
     }
 
     fn open(&self, writable: bool, open_lock: Option<LockFile>) -> Result<Database> {
-        let identity = files::file_identity(&self.file).map_err(|cause| match cause.kind() {
+        let identity = get_file_id(&self.file).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => self.missing(),
             _ => file_error(&self.file)(cause),
         })?;
@@ -184,7 +185,12 @@ impl Folder {
         } else {
             match self.builder().open_read_only_with_backend(file) {
                 // The last writer was killed, and only a writer can recover from that.
-                Err(DatabaseError::RepairAborted) => return self.open_writable(),
+                Err(DatabaseError::RepairAborted) => {
+                    return self.open_writable().map_err(|error| match error.kind() {
+                        ErrorKind::Storage => error.about("cannot recover from a writer's failure"),
+                        _ => error,
+                    });
+                }
                 opened => Handle::ReadOnly(opened.map_err(translate)?),
             }
         };
@@ -210,8 +216,11 @@ impl Database {
     /// Returns false if this handle has failed, or its file has been deleted or replaced. A write
     /// to such a file would be acknowledged and then lost.
     pub(super) fn is_current(&self, folder: &Folder) -> bool {
-        !self.retired.load(Ordering::Relaxed)
-            && files::file_identity(&folder.file).is_ok_and(|found| found == self.identity)
+        !self.retired.load(Ordering::Relaxed) && self.is_in_place(folder)
+    }
+
+    fn is_in_place(&self, folder: &Folder) -> bool {
+        get_file_id(&folder.file).is_ok_and(|found| found == self.identity)
     }
 
     pub(super) fn retire(&self) {
@@ -235,7 +244,15 @@ impl Database {
 
     /// Commits the transaction. A failure is `OutcomeUnknown` only if the header write that makes
     /// the commit take effect had already been attempted.
-    pub(super) fn commit(&self, transaction: redb::WriteTransaction) -> Result<()> {
+    pub(super) fn commit(
+        &self,
+        folder: &Folder,
+        transaction: redb::WriteTransaction,
+    ) -> Result<()> {
+        if !self.is_in_place(folder) {
+            let cause = format!("{:?} was replaced or deleted during the write", folder.file);
+            return Err(Error::storage(cause).with_hint("nothing was written, so retry"));
+        }
         let before = self.commits.decided();
         catch_corruption(|| transaction.commit().map_err(translate)).map_err(|cause| {
             self.commits.end_syncing();

@@ -24,6 +24,7 @@ pub(super) fn translate(error: impl Into<redb::Error>) -> Error {
         {
             Error::corrupt(&cause).with_source(cause)
         }
+        Io(cause) => disk_error("the store's file failed", cause),
         Corrupted(cause) => Error::corrupt(cause),
         cause @ (TableDoesNotExist(_)
         | TableTypeMismatch(_)
@@ -53,9 +54,21 @@ fn failed(cause: &dyn std::fmt::Display) -> Error {
 }
 
 pub(super) fn file_error(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| {
-        Error::storage(format!("cannot use {path:?}: {cause}"))
-            .with_hint("check the store's location, permissions and free space")
-            .with_source(cause)
-    }
+    move |cause| disk_error(&format!("cannot use {path:?}"), cause)
+}
+
+fn disk_error(subject: &str, cause: io::Error) -> Error {
+    let hint = match cause.kind() {
+        io::ErrorKind::ReadOnlyFilesystem => {
+            "the disk is read-only here, so mount it for writing, or let the sandbox write there"
+        }
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "the disk or its quota is full, so free some space and retry"
+        }
+        io::ErrorKind::PermissionDenied => {
+            "check the owner and mode of the store's folder and files, and any sandbox"
+        }
+        _ => "check the store's location, its disk and the free space",
+    };
+    Error::storage(format!("{subject}: {cause}")).with_hint(hint).with_source(cause)
 }

@@ -32,6 +32,9 @@ const OPEN: u64 = 1025;
 const SYNCING: u64 = 1026;
 /// Each process with the store open holds a shared lock on the byte at its process id.
 const PROCESSES: Range<u64> = 1 << 32..1 << 33;
+/// The writer whose turn it is holds a shared lock on the byte at its process id, so that those who
+/// give up waiting can name it.
+const WRITERS: Range<u64> = 1 << 33..3 << 32;
 const TICKETS: Range<u64> = 1 << 48..1 << 49;
 
 /// How long the turn may go unclaimed before a writer skips those ahead of it, which it assumes are
@@ -42,15 +45,24 @@ const STALL_TIMEOUT: Duration = Duration::from_millis(25);
 const SLEEP_PER_WRITER: Duration = Duration::from_micros(400);
 
 #[derive(Debug)]
-pub(super) struct LockFile(Uninherited<FileBackend>);
+pub(super) struct LockFile {
+    file: Uninherited<FileBackend>,
+    /// Why the file could be opened only for reading, if so.
+    unwritable: Option<Error>,
+}
 
 /// The right to write next. Dropping it lets the next writer go.
 pub(super) struct Turn(Arc<LockFile>);
 
 impl Drop for Turn {
     fn drop(&mut self) {
+        self.0.unlock(own_byte(WRITERS));
         self.0.unlock(WRITING);
     }
+}
+
+fn own_byte(bytes: Range<u64>) -> u64 {
+    bytes.start + u64::from(std::process::id())
 }
 
 fn failed(cause: BackendError) -> Error {
@@ -61,21 +73,35 @@ impl LockFile {
     pub(super) fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(NAME);
         let open = |options: &_| Uninherited::open(options, &path, FileBackend::new);
-        // Fall back to read-only access, which is enough for a store on a read-only disk.
-        let file = open(files::private_file().read(true).write(true).create(true))
-            .or_else(|cause| open(files::private_file().read(true)).map_err(|_| cause));
-        file.map(Self).map_err(file_error(&path))
+        match open(files::private_file().read(true).write(true).create(true)) {
+            Ok(file) => Ok(Self { file, unwritable: None }),
+            // Reading is enough for a reader of a store on a read-only disk.
+            Err(cause) => {
+                let error = file_error(&path)(cause);
+                let file = open(files::private_file().read(true)).map_err(|_| error.clone())?;
+                Ok(Self { file, unwritable: Some(error) })
+            }
+        }
+    }
+
+    pub(super) fn is_writable(&self) -> bool {
+        self.unwritable.is_none()
+    }
+
+    /// Returns the id of the process whose turn it is to write, unless that is release 1.
+    pub(super) fn writer(&self) -> Option<u64> {
+        Some(self.locked_bytes(WRITERS).ok()?.first()? - WRITERS.start)
+    }
+
+    /// Returns the ids of the processes that have the store open.
+    pub(super) fn processes(&self) -> Result<Vec<u64>> {
+        Ok(self.locked_bytes(PROCESSES)?.into_iter().map(|byte| byte - PROCESSES.start).collect())
     }
 
     /// Registers this process as having the store open, until `self` is dropped.
     pub(super) fn register_open(self, deadline: &Deadline) -> Result<Self> {
-        let share = |byte| {
-            self.0
-                .try_lock_shared_range(Bound::Included(byte), Bound::Included(byte))
-                .map_err(failed)
-        };
-        deadline.poll("a purge to finish", || share(OPEN))?;
-        share(PROCESSES.start + u64::from(std::process::id()))?;
+        deadline.poll("a purge to finish", || self.try_share(OPEN))?;
+        self.try_share(own_byte(PROCESSES))?;
         Ok(self)
     }
 
@@ -85,13 +111,13 @@ impl LockFile {
         match deadline.poll("others to close the store", || self.try_lock(OPEN)) {
             Err(error) if error.kind() == ErrorKind::Busy => {
                 let own = u64::from(std::process::id());
-                let name = |byte| match byte - PROCESSES.start {
+                let name = |id| match id {
                     id if id == own => format!(
                         "this process ({id}), through another store object or a transaction"
                     ),
                     id => format!("process {id}"),
                 };
-                let holders: Vec<_> = self.locked_bytes(PROCESSES)?.into_iter().map(name).collect();
+                let holders: Vec<_> = self.processes()?.into_iter().map(name).collect();
                 let who = if holders.is_empty() {
                     "another purge".to_owned()
                 } else {
@@ -106,8 +132,7 @@ impl LockFile {
 
     pub(super) fn set_syncing(&self, is_syncing: bool) {
         if is_syncing {
-            let _ =
-                self.0.try_lock_shared_range(Bound::Included(SYNCING), Bound::Included(SYNCING));
+            let _ = self.try_share(SYNCING);
         } else {
             self.unlock(SYNCING);
         }
@@ -125,7 +150,10 @@ impl LockFile {
         self.set_counter(NEXT_TICKET, ticket + 1);
         let outcome = self.wait_for(ticket, deadline);
         self.unlock(TICKETS.start + ticket);
-        outcome.map(|()| Turn(self))
+        outcome?;
+        // The mark only improves an error's message, so a failure is safe to ignore.
+        let _ = self.try_share(own_byte(WRITERS));
+        Ok(Turn(self))
     }
 
     fn wait_for(&self, ticket: u64, deadline: &Deadline) -> Result<()> {
@@ -157,29 +185,36 @@ impl LockFile {
     fn counter(&self, offset: u64) -> u64 {
         let mut bytes = [0; 8];
         // A new file has no counters yet, and a damaged one may hold anything.
-        self.0
+        self.file
             .read(offset, &mut bytes)
             .map_or(0, |()| u64::from_le_bytes(bytes) % (TICKETS.start / 2))
     }
 
     fn set_counter(&self, offset: u64, value: u64) {
         // A failed write, as on a full disk, is safe to ignore: it only makes the queue unfair.
-        let _ = self.0.write(offset, &value.to_le_bytes());
+        let _ = self.file.write(offset, &value.to_le_bytes());
+    }
+
+    fn try_share(&self, byte: u64) -> Result<bool> {
+        self.file
+            .try_lock_shared_range(Bound::Included(byte), Bound::Included(byte))
+            .map_err(failed)
     }
 
     fn try_lock(&self, byte: u64) -> Result<bool> {
-        self.0.try_lock_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed)
+        self.unwritable.clone().map_or(Ok(()), Err)?;
+        self.file.try_lock_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed)
     }
 
     fn unlock(&self, byte: u64) {
         // A failure is safe to ignore, because closing the file also releases the lock.
-        let _ = self.0.unlock_range(Bound::Included(byte), Bound::Included(byte));
+        let _ = self.file.unlock_range(Bound::Included(byte), Bound::Included(byte));
     }
 
     fn is_locked(&self, bytes: Range<u64>) -> Result<bool> {
         Ok(!bytes.is_empty()
             && self
-                .0
+                .file
                 .query_lock_range(Bound::Included(bytes.start), Bound::Excluded(bytes.end))
                 .map_err(failed)?)
     }
@@ -212,6 +247,7 @@ mod tests {
             (OPEN.to_string(), "Shared by all"),
             (SYNCING.to_string(), "Shared by a writer"),
             (format!("{:#x} + process id", PROCESSES.start), "Shared by that process"),
+            (format!("{:#x} + process id", WRITERS.start), "Shared by that process"),
             (format!("{:#x} + ticket", TICKETS.start), "Locked by a writer"),
         ] {
             assert!(published.contains(&format!("| {bytes} | {purpose}")), "{bytes}");

@@ -10,6 +10,7 @@ mod errors;
 #[cfg(test)]
 mod faults;
 mod group;
+mod holder;
 mod layout;
 mod lock_file;
 mod rows;
@@ -29,7 +30,7 @@ use super::{
     Batch, Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
     WaitOptions, begun_before_fork, lock,
 };
-use crate::model::Result;
+use crate::model::{Error, ErrorKind, Result};
 
 /// The minimum time that a commit waits for readers to release the lock on the file's header.
 const MIN_COMMIT_TIMEOUT: Duration = Duration::from_millis(250);
@@ -100,6 +101,12 @@ impl RedbStorage {
             .with(|connection, _| deadline.run_as_current(|| work(connection, &deadline)))
     }
 
+    /// Says who was in the way, if `error` is from a wait that timed out.
+    fn explain(&self, error: Error, deadline: &Deadline) -> Error {
+        let has_timed_out = error.kind() == ErrorKind::Busy && deadline.has_passed();
+        if has_timed_out { holder::blame(&self.folder, error) } else { error }
+    }
+
     fn write_in_group(
         &self,
         mut evaluate: impl FnMut(&dyn Reader, &mut Upgrade) -> Result<Batch>,
@@ -130,7 +137,7 @@ impl RedbStorage {
                                     about::write(&transaction, FORMAT)?;
                                 }
                                 Rows::open(&transaction)?.apply(changes)?;
-                                database.commit(transaction)
+                                database.commit(&self.folder, transaction)
                             })
                         } else {
                             // Ignore a failed abort: nothing was written, and the member's own
@@ -141,12 +148,10 @@ impl RedbStorage {
                     },
                 )
             };
-            connection.writers.write(
-                deadline,
-                || connection.begin(&self.folder, deadline),
-                stage,
-                finish,
-            )
+            connection
+                .writers
+                .write(deadline, || connection.begin(&self.folder, deadline), stage, finish)
+                .map_err(|error| self.explain(error, deadline))
         })
     }
 }
@@ -182,7 +187,8 @@ impl Connection {
     fn take_turn(&self, folder: &Folder, deadline: &Deadline) -> Result<Turn> {
         let held = lock(&self.queue).clone();
         let queue = held.map_or_else(|| LockFile::open(&folder.path).map(Arc::new), Ok)?;
-        *lock(&self.queue) = Some(queue.clone());
+        // A disk that is read-only may not stay so.
+        *lock(&self.queue) = queue.is_writable().then(|| queue.clone());
         queue.take_turn(deadline)
     }
 
@@ -201,12 +207,14 @@ impl Connection {
 
 impl Storage for RedbStorage {
     fn snapshot(&self) -> Result<Snapshot> {
-        self.connected(|connection, _| {
-            connection.attempt(|| {
-                let database = connection.database(&self.folder, false)?;
-                let rows = Rows::read(&database.begin_read()?)?;
-                Ok(Box::new(RedbSnapshot(ProcessLocal::new((rows, database)))) as Snapshot)
-            })
+        self.connected(|connection, deadline| {
+            connection
+                .attempt(|| {
+                    let database = connection.database(&self.folder, false)?;
+                    let rows = Rows::read(&database.begin_read()?)?;
+                    Ok(Box::new(RedbSnapshot(ProcessLocal::new((rows, database)))) as Snapshot)
+                })
+                .map_err(|error| self.explain(error, deadline))
         })
     }
 

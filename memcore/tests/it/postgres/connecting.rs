@@ -109,18 +109,61 @@ fn each_sslmode_means_what_it_does_to_libpq() {
         ("localhost", "sslmode=verify-full", "UnknownIssuer"),
         ("localhost", "sslrootcert=system", "UnknownIssuer"),
     ]);
+    put(&home, ".postgresql/root.crl", "");
+    check(&[("localhost", "sslmode=verify-full&sslrootcert=ca.crt", "revocation list")]);
+    fs::remove_file(home.join(".postgresql/root.crl")).unwrap();
     restart("expired", "scram-sha-256");
     check(&[("localhost", "sslmode=verify-full&sslrootcert=expired.crt", "Expired")]);
     // A self-signed server, which wants a certificate of the client.
     restart("other", "cert");
     check(&[
         ("localhost", "sslmode=verify-full&sslrootcert=other.crt", "certificate"),
+        ("localhost", "sslcert=tester.crt&sslkey=tester.key&sslcertmode=disable", "certificate"),
         (
             "localhost",
             "sslmode=verify-full&sslrootcert=other.crt&sslcert=tester.crt&sslkey=tester.key",
             "connected",
         ),
     ]);
+}
+
+#[test]
+fn a_server_that_offers_tls_is_never_sent_plaintext() {
+    schema_or_skip!();
+    let mut server = Server::new();
+    let (home, port) = (server.folder().to_owned(), server.port);
+    for arguments in [
+        "req -new -nodes -newkey rsa:2048 -subj /CN=localhost -keyout v1.key -out v1.csr",
+        "x509 -req -in v1.csr -signkey v1.key -days 2 -out v1.crt",
+        "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-521 -subj /CN=localhost \
+         -keyout p521.key -out p521.crt",
+    ] {
+        output(Command::new("openssl").args(arguments.split_whitespace()).current_dir(&home));
+    }
+    certify(&home, "plain", None);
+    let url = format!("postgres://tester:{PASSWORD}@127.0.0.1:{port}/postgres");
+    // Plaintext is welcome in every case, and only the last turns TLS away after the handshake.
+    for (certificate, with_tls, expected) in [
+        ("v1", "scram-sha-256", "connected"),
+        ("p521", "scram-sha-256", "P-521"),
+        ("plain", "reject", "rejects connection"),
+    ] {
+        server.kill();
+        let rules = format!(
+            "hostssl all all 127.0.0.1/32 {with_tls}\nhostnossl all all 127.0.0.1/32 scram-sha-256\n"
+        );
+        fs::write(home.join("data/pg_hba.conf"), rules).unwrap();
+        server.start(&[
+            "ssl=on",
+            &format!("ssl_cert_file=../{certificate}.crt"),
+            &format!("ssl_key_file=../{certificate}.key"),
+        ]);
+        let outcome = attempt(&home, &url, &[]);
+        assert!(outcome.contains(expected), "{certificate}: {outcome}");
+        if expected == "connected" {
+            assert_eq!(attempt(&home, &url, &[("PGCHANNELBINDING", "require")]), "connected");
+        }
+    }
 }
 
 #[test]

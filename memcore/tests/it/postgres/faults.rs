@@ -167,6 +167,23 @@ fn a_silent_server_ends_the_wait() {
 }
 
 #[test]
+fn a_distant_server_is_named_as_the_cause() {
+    let location = schema_or_skip!();
+    drop(Store::open(&location).unwrap());
+    let relay = Relay::to(&location);
+    relay.delay(Duration::from_millis(60));
+    let store = Store::options().timeout(Duration::from_secs(1)).open(&relay.location).unwrap();
+    relay.plan("INSERT", Mishap::Silence);
+    let error = store.memory(in_shop("a")).unwrap().remember("never stored").unwrap_err();
+    assert!(error.cause_text().contains("distant: a round trip takes"), "{error}");
+
+    relay.delay(Duration::from_secs(2));
+    let error = Store::open(format!("{}&connect_timeout=1", relay.location.expose().display()));
+    let error = error.unwrap_err();
+    assert!(error.kind() == ErrorKind::Storage && error.message().contains("distant"), "{error}");
+}
+
+#[test]
 fn a_newer_format_is_refused_even_by_a_store_that_is_open() {
     let location = schema_or_skip!();
     let agent = Store::open(&location).unwrap().memory(in_shop("a")).unwrap();

@@ -1,5 +1,7 @@
 //! Who waits for whom.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
@@ -7,7 +9,7 @@ use std::time::Duration;
 use memcore::{ErrorKind, Identity, Location, Memory, Store};
 
 use super::relay::{Mishap, Relay};
-use super::server::sql;
+use super::server::{Server, psql, sql};
 use crate::support::*;
 
 fn impatient(location: &Location, identity: Identity) -> Memory {
@@ -21,7 +23,11 @@ fn impatient(location: &Location, identity: Identity) -> Memory {
 
 #[test]
 fn a_writer_that_hangs_holds_up_its_own_scope_and_no_other() {
-    let location = schema_or_skip!();
+    schema_or_skip!();
+    // On the shared server, its open transaction would hold up the purges of other tests.
+    let mut server = Server::new();
+    server.start(&[]);
+    let location = server.location();
     let relay = Relay::to(&location);
     let hung = Store::open(&relay.location).unwrap().memory(in_shop("hung")).unwrap();
     let (same, sibling) =
@@ -36,6 +42,11 @@ fn a_writer_that_hangs_holds_up_its_own_scope_and_no_other() {
     }
 
     assert_eq!(kind(same.remember("held up")), ErrorKind::Busy);
+    let hung_process =
+        sql(&location, "SELECT pid FROM pg_stat_activity WHERE backend_xid IS NOT NULL");
+    let error = same.remember("held up").unwrap_err();
+    assert!(error.cause_text().contains(&format!("process {hung_process} ")), "{error}");
+    assert!(error.message().contains("suspended"), "{error}");
     sibling.remember("a private note").unwrap();
     stranger.remember(shared("note", "a shared note")).unwrap();
     assert_eq!(texts(&same), ["before"]);
@@ -110,6 +121,80 @@ fn a_purge_gives_way_to_an_open_transaction() {
     );
     drop(transaction);
     Store::open(&location).unwrap().admin().purge().unwrap();
+}
+
+#[test]
+fn a_purge_names_whatever_keeps_the_erased_rows() {
+    schema_or_skip!();
+    let mut server = Server::new();
+    server.start(&["max_prepared_transactions=1"]);
+    let location = server.location();
+    sql(&location, "CREATE DATABASE billing");
+    sql(&location, "CREATE ROLE keeper LOGIN PASSWORD 'hunter2'");
+    sql(&location, "CREATE SCHEMA memcore AUTHORIZATION keeper");
+    let url = location.expose().to_str().unwrap();
+    let billing = url.replace("/postgres?", "/billing?").into();
+    let open = |timeout| Store::options().timeout(timeout).open(url.replace("tester", "keeper"));
+    let store = open(Duration::from_millis(300)).unwrap();
+    let is_on_disk = || {
+        sql(&location, "CHECKPOINT");
+        let files = server.folder().join("data/base");
+        Command::new("grep").args(["-rqF", "wombat"]).arg(files).status().unwrap().success()
+    };
+
+    let mut session = psql(&billing).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut answers = BufReader::new(session.stdout.take().unwrap()).lines();
+    let mut input = session.stdin.take().unwrap();
+    let mut run = |statements: &str| {
+        writeln!(input, "{statements}; SELECT pg_backend_pid();").unwrap();
+        answers.next().unwrap().unwrap()
+    };
+    let process = run("BEGIN; CREATE TABLE public.invoices ()");
+    let record = store.memory(in_shop("a")).unwrap().remember("the wombat").unwrap();
+    store.admin().erase(&record).unwrap();
+    let assert_held_by = |holder: &str| {
+        let error = store.admin().purge().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Busy);
+        assert!(error.message().contains(holder) && error.message().contains("billing"), "{error}");
+    };
+    assert_held_by(&format!("process {process} "));
+    run("PREPARE TRANSACTION 'payday'");
+    assert_held_by("payday");
+    assert!(is_on_disk());
+
+    // A reader in another database keeps nothing.
+    run("COMMIT PREPARED 'payday'; BEGIN ISOLATION LEVEL REPEATABLE READ");
+    store.memory(in_shop("a")).unwrap().remember("a later note").unwrap();
+    open(Duration::from_secs(30)).unwrap().admin().purge().unwrap();
+    assert!(!is_on_disk());
+    drop(input);
+    session.wait().unwrap();
+}
+
+#[test]
+fn idle_stores_give_their_connections_back() {
+    let location = schema_or_skip!();
+    let name = format!("idle_{}", fastrand::u64(..));
+    let named = format!("{}&application_name={name}", location.expose().display());
+    let count = format!("SELECT count(*) FROM pg_stat_activity WHERE application_name = '{name}'");
+    let agents = [(); 2].map(|()| Store::open(&named).unwrap().memory(in_shop("a")).unwrap());
+    let burst: Vec<_> = agents.iter().cycle().take(8).map(|it| it.transaction().unwrap()).collect();
+    assert_eq!(sql(&location, &count), "8");
+    drop(burst);
+
+    // A transaction keeps its own for as long as it is open.
+    let mut transaction = agents[0].transaction().unwrap();
+    let falls_to = |expected: &str| {
+        (0..120).any(|_| {
+            std::thread::sleep(Duration::from_millis(500));
+            sql(&location, &count) == expected
+        })
+    };
+    assert!(falls_to("1"));
+    transaction.remember("first").unwrap();
+    transaction.commit().unwrap();
+    assert!(falls_to("0"));
+    assert_eq!(texts(&agents[1]), ["first"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use memcore::Location;
 
@@ -19,6 +20,7 @@ pub enum Mishap {
 #[derive(Default)]
 struct State {
     round_trips: usize,
+    delay: Duration,
     plan: Option<(&'static str, Mishap)>,
 }
 
@@ -47,6 +49,11 @@ impl Relay {
     /// Has `mishap` befall the next request that holds `word`.
     pub fn plan(&self, word: &'static str, mishap: Mishap) {
         self.state.lock().unwrap().plan = Some((word, mishap));
+    }
+
+    /// Holds each request back for this long, as a long line does.
+    pub fn delay(&self, delay: Duration) {
+        self.state.lock().unwrap().delay = delay;
     }
 
     pub fn is_planning(&self) -> bool {
@@ -89,7 +96,9 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream, state: &Mutex<State>) {
                 Some(Mishap::Silence) => is_silent = true,
                 None => {}
             }
+            let delay = state.delay;
             drop(state);
+            std::thread::sleep(delay);
             if !is_silent && server.write_all(request).is_err() {
                 break;
             }
