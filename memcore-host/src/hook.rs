@@ -90,7 +90,7 @@ pub fn answer(
 /// Returns the error of a hook that has passed its deadline.
 pub fn too_slow() -> Error {
     Error::new(ErrorKind::Busy, "the hook ran out of time")
-        .with_hint("look for a suspended memcore process, a slow disk or an overloaded machine")
+        .with_hint("look for a distant database, a suspended writer, a slow disk or a busy machine")
 }
 
 #[cfg(test)]

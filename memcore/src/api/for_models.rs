@@ -38,19 +38,19 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
 /// writer's own overlay may hide.
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
     if record.is_unindexed() {
-        return Ok(format!(
-            "Record {} is a program's own data, and is not shown.",
-            record.id().short()
-        ));
+        return Ok(not_shown(record));
     }
     let freshness =
         (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
     render::render_record(record, freshness, page, memory.store.now())
 }
 
-/// Renders records one on each line, as they stand in `view`.
+/// Renders records one on each line, as they stand in `view`. Unindexed items are left out.
 pub(super) fn list(view: &View<'_>, actor: &Actor, records: &[Record]) -> Result<String> {
-    let judged = records.iter().map(|record| judge(view, actor, record));
+    let judged = records
+        .iter()
+        .filter(|record| !record.is_unindexed())
+        .map(|record| judge(view, actor, record));
     Ok(render::render_list(&judged.collect::<Result<Vec<_>>>()?, view.now))
 }
 
@@ -68,4 +68,9 @@ pub(super) fn judge(
     }
     let id = record.into();
     Ok((view.get(&id)?.record, attention::freshness_of(view, actor, &id)?))
+}
+
+/// Returns what a model is told in place of an unindexed item.
+pub(super) fn not_shown(record: &Record) -> String {
+    format!("Record {} is a program's own data, and is not shown.", record.id().short())
 }

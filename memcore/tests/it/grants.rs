@@ -91,3 +91,18 @@ fn a_grant_is_of_no_use_to_anyone_else_and_does_not_chain() {
     admin.revoke(grant.id).unwrap();
     assert_eq!(admin.grants().unwrap().len(), 2);
 }
+
+#[test]
+fn no_rendering_for_a_model_shows_an_unindexed_item() {
+    let fixture = Fixture::new();
+    let (owner, guest) = (fixture.agent("owner"), fixture.agent("guest"));
+    let item = at("_lg/vault/=k", r#"{"text": "quokka"}"#).kind("unindexed-item");
+    let records = [owner.remember(item).unwrap(), owner.remember("A wombat.").unwrap()];
+    let visit = guest.visit(owner.grant(Terms::to("guest")).unwrap().id).unwrap();
+    for text in [owner.render_list(&records).unwrap(), visit.render_list(&records).unwrap()] {
+        assert!(text.contains("wombat") && !text.contains("quokka"), "{text}");
+    }
+    for text in [owner.render_record(&records[0], 1), visit.render_record(&records[0], 1)] {
+        assert!(text.unwrap().ends_with("is not shown."));
+    }
+}
