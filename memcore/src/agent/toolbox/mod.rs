@@ -68,7 +68,7 @@ impl Toolbox {
         let outcome = catch_panic(|| {
             let spec = self.spec(name)?;
             let arguments = Arguments::read(spec, self, input)?;
-            if spec.writes {
+            if self.writes(name) {
                 arguments.check_no_item(memory)?;
             }
             (spec.run)(memory, arguments)
