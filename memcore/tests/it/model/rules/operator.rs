@@ -64,6 +64,12 @@ impl World {
         for place in cast::places() {
             self.undo(place, is_theirs)?;
         }
+        for ((place, fact), disputer) in self.disputers.clone() {
+            if is_agent(&disputer) {
+                self.disputers.remove(&(place, fact));
+                self.event(place, OPERATOR);
+            }
+        }
         for proposal in before.proposals.iter().filter(|proposal| is_agent(&proposal.author)) {
             self.close(proposal.face.name)?;
         }
@@ -230,6 +236,7 @@ impl World {
                 self.close(proposal.face.name).unwrap();
             }
         }
+        self.disputers.retain(|(place, _), _| !is_dropped(*place));
         self.secret_policies.retain(|place, _| !is_dropped(*place));
         for grant in &mut self.grants {
             grant.revoked |= is_dropped(grant.place);

@@ -79,6 +79,8 @@ pub struct World {
     pub secret_policies: BTreeMap<Place, SecretPolicy>,
     /// The facts that were ever disputed.
     pub disputed: BTreeSet<Name>,
+    /// Who last disputed each scope's present text of a fact.
+    pub disputers: BTreeMap<(Place, Name), String>,
     /// When old text was last collected. What came before can no longer be read whole.
     pub collected: Option<Time>,
     pub last_commit: BTreeMap<Place, Time>,
@@ -135,6 +137,12 @@ impl World {
     }
 
     pub fn say(&mut self, word: Word) {
+        let text = |word: &Word| self.stated(word).map(|content| &content.text);
+        if text(&word).is_none()
+            || text(&word) != self.last_word(word.place, word.fact).and_then(text)
+        {
+            self.disputers.remove(&(word.place, word.fact));
+        }
         self.words.entry(word.fact).or_default().push(word);
     }
 

@@ -236,6 +236,7 @@ impl World {
             self.verdict(who, &who.view(), &Change { effects: vec![effect], ..Change::default() })?;
         require(mode == Mode::Open || !who.untrusted, Denied)?;
         self.disputed.insert(version.fact);
+        self.disputers.insert((version.place, version.fact), who.author());
         self.event(version.place, &who.author());
         Ok(vec![self.view(who.view()).see(name)])
     }
