@@ -5,6 +5,7 @@ use std::fs::File;
 use memcore::{Error, ErrorKind, Filter, Identity, Memory, ScopeKind, Store, Timestamp};
 
 use super::cast::Place;
+use super::names::Names;
 use super::step::Seen;
 use crate::support::folder_with;
 
@@ -26,18 +27,19 @@ pub fn import(
     }
 }
 
-/// Exports a scope, and gives what a new store whose clock stands at `now` makes of the folder.
+/// Exports a scope, and gives what a new store in which nothing has expired makes of the folder.
 pub fn round_trip(
     memory: &Memory,
     scope: ScopeKind,
     place: Option<Place>,
-    now: Timestamp,
+    names: &Names,
 ) -> memcore::Result<Vec<Seen>> {
     let folder = folder_with(&[]);
     memory.export_dir(folder.path(), scope)?;
+    let now = names.noon(-1000);
     let copy = Store::options().clock(move || now).in_memory()?;
     let copy = copy.memory(Identity::new().agent("copy"))?;
     copy.import_dir(folder.path(), None)?;
     let records = copy.list(Filter::new())?;
-    Ok(Seen::files(place.unwrap(), records.iter().map(|it| (it.path(), it.text()))))
+    Ok(Seen::files(place.unwrap(), records.iter().map(|it| (names.content(it), it.untrusted()))))
 }

@@ -144,13 +144,8 @@ impl Names {
         Ok(())
     }
 
-    pub fn seen(&self, record: &Record) -> Seen {
-        let sorted = |ids: &[RecordId]| {
-            let mut names: Vec<_> = ids.iter().map(|id| self.name(*id)).collect();
-            names.sort();
-            names
-        };
-        let content = record.has_content().then(|| Content {
+    pub fn content(&self, record: &Record) -> Content {
+        Content {
             text: record.text().to_owned(),
             path: record.path().to_owned(),
             summary: record.summary().map(str::to_owned),
@@ -158,7 +153,16 @@ impl Names {
             expires: record
                 .expires()
                 .map(|time| (time.as_micros() - self.start.as_micros()).div_euclid(DAY_MICROS)),
-        });
+        }
+    }
+
+    pub fn seen(&self, record: &Record) -> Seen {
+        let sorted = |ids: &[RecordId]| {
+            let mut names: Vec<_> = ids.iter().map(|id| self.name(*id)).collect();
+            names.sort();
+            names
+        };
+        let content = record.has_content().then(|| self.content(record));
         let author = record.author();
         Seen {
             name: self.name(record.id()),

@@ -217,8 +217,7 @@ impl Real {
             }
             Call::Export(scope) => {
                 let place = cast::who(step.who).place(*scope);
-                return folders::round_trip(memory, *scope, place, names.noon(-1000))
-                    .map(Reply::Seen);
+                return folders::round_trip(memory, *scope, place, names).map(Reply::Seen);
             }
             Call::Brief => {
                 let mut feed = memory.feed();

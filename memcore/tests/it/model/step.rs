@@ -173,16 +173,16 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// Files by their paths and texts, in order.
-    pub fn files<'a>(place: Place, files: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<Self> {
-        let (summary, kind, expires) = (None, None, None);
-        let blank = Content { text: String::new(), path: String::new(), summary, kind, expires };
-        let content = |(path, text): (&str, &str)| {
-            Content { path: path.to_owned(), text: text.to_owned(), ..blank.clone() }.comparable()
+    /// What an export carries of each record: its content, and whether it is untrusted.
+    pub fn files(place: Place, records: impl Iterator<Item = (Content, bool)>) -> Vec<Self> {
+        let mut files: Vec<_> =
+            records.map(|(content, mark)| (content.comparable(), mark)).collect();
+        files.sort_by_key(|file| format!("{file:?}"));
+        let seen = |(content, untrusted)| Self {
+            content: Some(content),
+            untrusted,
+            ..Self::grant(Name(0, 0), place)
         };
-        let mut files: Vec<_> = files.map(content).collect();
-        files.sort_by_key(|file| (file.path.clone(), file.text.clone()));
-        let seen = |file| Self { content: Some(file), ..Self::grant(Name(0, 0), place) };
         files.into_iter().map(seen).collect()
     }
 

@@ -13,9 +13,9 @@ impl World {
     /// The files that a new store takes in from an export: each live record with no secret.
     pub fn export(&self, who: Who, scope: ScopeKind) -> Answer {
         let (place, view) = (destination(who, Some(scope))?, self.view(who.view()));
-        let files = view.files(place).into_iter().map(|(path, word)| (path, view.live(word)));
-        let taken = files.filter(|(_, content)| !content.unwrap().text.contains(&*KEY));
-        Ok(Seen::files(place, taken.map(|(path, content)| (path, &*content.unwrap().text))))
+        let records = view.list(Some(place)).into_iter();
+        let files = records.map(|seen| (seen.content.unwrap(), seen.untrusted));
+        Ok(Seen::files(place, files.filter(|(content, _)| !content.text.contains(&*KEY))))
     }
 
     /// The records that have held a path, oldest first.
