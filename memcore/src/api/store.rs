@@ -3,10 +3,12 @@
 use std::fmt;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Memory;
-use crate::ledger::{Actor, Clock, Commit, Seed, without_secrets};
+use crate::ledger::{Actor, Clock, Commit, Seed, admin, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
 use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions};
 
@@ -21,6 +23,8 @@ struct Shared {
     storage: Box<dyn Storage>,
     location: Location,
     options: StoreOptions,
+    /// Whether the store was seen to be past format 1, to which it never returns.
+    is_upgraded: AtomicBool,
 }
 
 /// How to open a [`Store`].
@@ -96,7 +100,8 @@ impl StoreOptions {
         let storage = catch_panic(|| {
             storage::open(&location, self.wait_options.clone(), self.cache_bytes, self.create)
         })?;
-        Ok(Store(Arc::new(Shared { storage, location: location.absolute(), options: self })))
+        let (location, is_upgraded) = (location.absolute(), AtomicBool::new(false));
+        Ok(Store(Arc::new(Shared { storage, location, options: self, is_upgraded })))
     }
 
     /// Makes a store as [`Store::in_memory`] does, with these options.
@@ -148,7 +153,8 @@ impl Store {
 
     fn in_memory_with(options: StoreOptions) -> Self {
         let storage = Box::new(MemoryStorage::new(options.wait_options.clone()));
-        Self(Arc::new(Shared { storage, location: storage::IN_MEMORY.into(), options }))
+        let (location, is_upgraded) = (storage::IN_MEMORY.into(), AtomicBool::new(true));
+        Self(Arc::new(Shared { storage, location, options, is_upgraded }))
     }
 
     /// Returns the default options, to change before opening.
@@ -215,10 +221,25 @@ impl Store {
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
         catch_panic(|| {
+            let upgrades = self.is_folder_of_first_format();
             Commit::run(&*self.0.storage, &self.0.options.clock, |commit| {
-                catch_panic(|| work(commit))
+                let outcome = catch_panic(|| work(commit))?;
+                if upgrades {
+                    admin::upgrade_indexes(commit)?;
+                }
+                Ok(outcome)
             })
         })
+    }
+
+    fn is_folder_of_first_format(&self) -> bool {
+        if self.0.location.folder().is_none() || self.0.is_upgraded.load(Relaxed) {
+            return false;
+        }
+        // If the folder cannot be read, the write itself says why.
+        let Ok(format) = self.read(|rows| rows.format()) else { return false };
+        self.0.is_upgraded.store(format != storage::FIRST_FORMAT, Relaxed);
+        format == storage::FIRST_FORMAT
     }
 
     /// Runs [`Self::write`]. For a dry run, evaluates `work` on a snapshot instead and stores

@@ -28,6 +28,11 @@ impl Term {
         (is_year || MONTHS.contains(&term)).then(|| Self(xxh3_64_with_seed(term.as_bytes(), 1)))
     }
 
+    /// Returns the term for a word of the name that opens a turn of a conversation.
+    pub(crate) fn speaker(term: &str) -> Self {
+        Self(xxh3_64_with_seed(term.as_bytes(), 3))
+    }
+
     /// Returns the term for an anchor: the part of a trigger by which the trigger is looked up.
     pub(super) fn anchor(part: &str) -> Self {
         Self(xxh3_64_with_seed(part.as_bytes(), 2) >> ANCHOR_ZEROS)

@@ -2,9 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Corpus;
 use super::block::Block;
 use super::layout::{Keys, Manifest, Pending};
+use super::{Corpus, Tokeniser};
 use crate::model::Result;
 use crate::storage::{Partition, Reader};
 
@@ -13,7 +13,7 @@ const TERMS_AT_ONCE: usize = 1 << 16;
 
 pub(crate) fn digest(rows: &dyn Reader, partition: Partition) -> Result<u64> {
     let keys = Keys(partition);
-    let manifest = Manifest::read(rows.get(keys.manifest())?)?;
+    let manifest = Manifest::read(rows.get(keys.manifest())?, Tokeniser::of(rows)?)?;
     let mut terms = Vec::new();
     let mut gather = |block: Block<'_>| {
         block.terms().try_for_each(|entry| entry.map(|(term, _)| terms.push(term)))

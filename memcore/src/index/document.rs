@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::block::{BlockBuilder, MONTHS, Posting, Term, encode_postings};
+use super::tokeniser::Tokeniser;
 use super::units::{Shape, Unit};
 use super::{passages, tokens, triggers};
 use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
@@ -16,10 +17,15 @@ const TRIGGER_WEIGHT: u32 = 2;
 const LABELLED_PASSAGES: usize = 256;
 /// Short records learned within this time of each other are taken to belong together.
 const EPISODE_GAP: Duration = Duration::from_secs(30 * 60);
+/// The most words in the name of a speaker.
+const SPEAKER_WORDS: usize = 2;
 
 /// The term counts of each passage of a text. They do not depend on the record's other fields.
 #[derive(Debug)]
-pub(crate) struct TextTerms(Vec<Passage>);
+pub(crate) struct TextTerms {
+    tokeniser: Tokeniser,
+    passages: Vec<Passage>,
+}
 
 #[derive(Debug)]
 struct Passage {
@@ -29,17 +35,26 @@ struct Passage {
 }
 
 impl TextTerms {
+    /// Counts the terms before the store's format is known. A store of format 1 counts them again.
     pub(crate) fn of(text: &str) -> Self {
+        Self::by(Tokeniser::Second, text)
+    }
+
+    fn by(tokeniser: Tokeniser, text: &str) -> Self {
         let mut found = Vec::with_capacity(text.len().min(4096) / 6);
         let passage = |passage| {
             found.clear();
-            tokens::for_each_term(passage, |term, _| found.push(Term::word(term)));
+            let mut length = 0;
+            tokeniser.for_each_term(passage, |term, adds_to_length| {
+                found.push(Term::word(term));
+                length += usize::from(adds_to_length);
+            });
             found.sort_unstable();
             let mut counts = Vec::with_capacity(found.len());
             counts.extend(found.chunk_by(Term::eq).map(|same| (same[0], same.len() as u32)));
-            Passage { length: found.len(), counts }
+            Passage { length, counts }
         };
-        Self(passages::split(text).into_iter().map(passage).collect())
+        Self { tokeniser, passages: passages::split(text).into_iter().map(passage).collect() }
     }
 }
 
@@ -54,7 +69,12 @@ pub(super) struct Document {
 }
 
 /// Calls `visit` with each term of the summary, path and triggers, and its weight.
-fn for_each_label(header: &Header, content: &Content, mut visit: impl FnMut(Term, u32)) {
+fn for_each_label(
+    tokeniser: Tokeniser,
+    header: &Header,
+    content: &Content,
+    mut visit: impl FnMut(Term, u32),
+) {
     let fields = &content.fields;
     let path = (fields.path != RecordPath::derived(header.fact))
         .then(|| fields.path.as_str().trim_end_matches(".md").replace(['-', '_', '/'], " "));
@@ -68,17 +88,26 @@ fn for_each_label(header: &Header, content: &Content, mut visit: impl FnMut(Term
     for (text, weight) in
         summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers)
     {
-        tokens::for_each_term(text, |term, _| visit(Term::word(term), weight));
+        tokeniser.for_each_term(text, |term, _| visit(Term::word(term), weight));
     }
 }
 
+/// Returns the name that opens a turn such as `Ann: I agree`, or nothing.
+fn speaker(text: &str) -> &str {
+    let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, ' ' | '-' | '_');
+    let (name, rest) = text.split_at(text.find(|c| !is_in_name(c)).unwrap_or(0));
+    let is_name = name.split(' ').count() <= SPEAKER_WORDS
+        && (rest.starts_with(": ") || rest.starts_with('：'));
+    if is_name { name } else { "" }
+}
+
 /// Returns every term by which the record is found.
-pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
+pub(super) fn terms_of(tokeniser: Tokeniser, version: &Version) -> BTreeSet<Term> {
     let mut terms = Vec::new();
     if let Some(content) = version.content() {
-        for_each_label(&version.header, content, |term, _| terms.push(term));
+        for_each_label(tokeniser, &version.header, content, |term, _| terms.push(term));
         for passage in passages::split(&content.text) {
-            tokens::for_each_term(passage, |term, _| terms.push(Term::word(term)));
+            tokeniser.for_each_term(passage, |term, _| terms.push(Term::word(term)));
         }
     }
     terms.into_iter().collect()
@@ -86,6 +115,7 @@ pub(super) fn terms_of(version: &Version) -> BTreeSet<Term> {
 
 impl Document {
     pub(super) fn new(
+        tokeniser: Tokeniser,
         seq: u64,
         version: &Version,
         terms: Option<&TextTerms>,
@@ -95,7 +125,9 @@ impl Document {
             return Self::default();
         };
         let mut labels = Vec::new();
-        for_each_label(&version.header, content, |term, weight| labels.push((term, 0, weight)));
+        for_each_label(tokeniser, &version.header, content, |term, weight| {
+            labels.push((term, 0, weight))
+        });
         // An imported file's time says when it was last copied, not when it was learned.
         let at = (version.header.origin != Origin::Imported).then(|| version.at());
         if let Some(date) = at.map(Timestamp::to_utc) {
@@ -104,15 +136,20 @@ impl Document {
             labels.extend(terms.into_iter().flatten().map(|term| (term, 0, 1)));
         }
 
-        labels.sort_unstable();
-
         let mut own = None;
-        let TextTerms(passages) = terms.unwrap_or_else(|| own.insert(TextTerms::of(&content.text)));
+        let TextTerms { passages, .. } = terms
+            .filter(|terms| terms.tokeniser == tokeniser)
+            .unwrap_or_else(|| own.insert(TextTerms::by(tokeniser, &content.text)));
         let turn = at.filter(|_| {
             passages.len() == 1
                 && content.fields.summary.is_none()
                 && version.header.supersedes.is_empty()
         });
+        if turn.is_some() && tokeniser != Tokeniser::First {
+            let name = tokens::terms(speaker(&content.text));
+            labels.extend(name.iter().map(|term| (Term::speaker(term), 0, 1)));
+        }
+        labels.sort_unstable();
         let continues = turn
             .zip(last_turn)
             .is_some_and(|(turn, last)| last <= turn && turn.since(last) <= EPISODE_GAP);

@@ -1,7 +1,7 @@
 //! The index's rows and their keys.
 
 use super::block::{Block, BucketBits, Term};
-use super::tokens::TOKENISER;
+use super::tokeniser::Tokeniser;
 use super::units::{Unit, Units};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{Error, ErrorKind, FactId, Result, Timestamp};
@@ -33,11 +33,10 @@ codec_struct!(Manifest {
 });
 
 impl Manifest {
-    pub(super) fn read(row: Option<Vec<u8>>) -> Result<Self> {
+    pub(super) fn read(row: Option<Vec<u8>>, tokeniser: Tokeniser) -> Result<Self> {
         let Some(row) = row else {
-            let tokeniser = TOKENISER.to_owned();
             return Ok(Self {
-                tokeniser,
+                tokeniser: tokeniser.name().to_owned(),
                 segments: Vec::new(),
                 next_segment: 0,
                 pending_rows: 0,
@@ -46,7 +45,7 @@ impl Manifest {
                 last_turn: None,
             });
         };
-        if !has_this_tokeniser(&row)? {
+        if !is_made_by(&row, tokeniser)? {
             return Err(Error::new(
                 ErrorKind::UnsupportedFormat,
                 "the search index was made by another version of memcore",
@@ -58,14 +57,15 @@ impl Manifest {
 }
 
 /// Every version's manifest starts with its tokeniser, whatever follows.
-pub(super) fn has_this_tokeniser(mut manifest: &[u8]) -> Result<bool> {
-    Ok(String::decode(&mut manifest)? == TOKENISER)
+pub(super) fn is_made_by(mut manifest: &[u8], tokeniser: Tokeniser) -> Result<bool> {
+    Ok(String::decode(&mut manifest)? == tokeniser.name())
 }
 
-/// Returns false if another tokeniser made the scope's index. Reading such an index fails with
-/// `UnsupportedFormat`, and the ledger then rebuilds it.
+/// Returns false if a tokeniser other than the store's made the scope's index. Reading it fails
+/// with `UnsupportedFormat`, and the ledger then rebuilds it.
 pub(crate) fn is_current(rows: &dyn Reader, partition: Partition) -> Result<bool> {
-    rows.get(Keys(partition).manifest())?.map_or(Ok(true), |row| has_this_tokeniser(&row))
+    rows.get(Keys(partition).manifest())?
+        .map_or(Ok(true), |row| is_made_by(&row, Tokeniser::of(rows)?))
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -8,14 +8,20 @@ mod block;
 mod derived;
 mod digest;
 mod document;
+pub(crate) mod first_tokeniser;
+pub(crate) mod folding;
+pub(crate) mod forms;
+pub(crate) mod languages;
 mod layout;
 pub(crate) mod passages;
 mod reader;
 mod stems;
+mod tokeniser;
 pub(crate) mod tokens;
 pub(crate) mod trigger_budget;
 pub(crate) mod triggers;
 mod units;
+pub(crate) mod unspaced;
 pub(crate) mod words;
 mod writer;
 
@@ -25,6 +31,7 @@ pub(crate) use digest::digest;
 pub(crate) use document::TextTerms;
 pub(crate) use layout::is_current;
 pub(crate) use reader::{Corpus, record_counts};
+pub(crate) use tokeniser::Tokeniser;
 pub(crate) use units::Shape;
 pub(crate) use writer::{fold, replace};
 
@@ -40,7 +47,7 @@ pub(crate) fn decode_as_each_row(bytes: &[u8]) -> [crate::model::Result<()>; 3] 
         })
     };
     [
-        layout::Manifest::read(Some(bytes.to_vec())).map(drop),
+        layout::Manifest::read(Some(bytes.to_vec()), Tokeniser::Second).map(drop),
         layout::Pending::read(bytes).and_then(|pending| walk(pending.block, pending.units.len())),
         block::Block::read(bytes).and_then(|block| walk(block, 1000)),
     ]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::block::{Block, Posting, Term, decode_postings};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete};
+use super::tokeniser::Tokeniser;
 use super::units::{Positions, Shape, Units};
 use crate::model::Result;
 use crate::storage::{Key, Partition, Reader, Row};
@@ -156,6 +157,8 @@ impl Corpus {
         let mut pending_rows = rows
             .scan_many(&keys.iter().map(|keys| keys.pending_and_manifest()).collect::<Vec<_>>())?;
 
+        let tokeniser = Tokeniser::of(rows)?;
+
         // A bucket covers a range of terms, so sorting makes each bucket's terms adjacent.
         let mut sorted: Vec<_> = terms.iter().copied().zip(0..).collect();
         sorted.sort_unstable();
@@ -163,7 +166,7 @@ impl Corpus {
         let mut purposes = Vec::new();
         let mut units = 0usize;
         for (partition, (keys, pending_rows)) in keys.iter().zip(&mut pending_rows).enumerate() {
-            let manifest = Manifest::read(pending_rows.pop().map(|(_, row)| row))?;
+            let manifest = Manifest::read(pending_rows.pop().map(|(_, row)| row), tokeniser)?;
             units = units.saturating_add(pending_rows.len());
             for Segment { id, bucket_bits, units: count, .. } in manifest.segments {
                 units = units.saturating_add(count);
@@ -231,5 +234,6 @@ impl Corpus {
 /// Returns how many records each scope holds, counting those that have expired.
 pub(crate) fn record_counts(rows: &dyn Reader, partitions: &[Partition]) -> Result<Vec<u64>> {
     let keys: Vec<_> = partitions.iter().map(|partition| Keys(*partition).manifest()).collect();
-    rows.get_many(&keys)?.into_iter().map(|row| Ok(Manifest::read(row)?.records)).collect()
+    let (manifests, tokeniser) = (rows.get_many(&keys)?, Tokeniser::of(rows)?);
+    manifests.into_iter().map(|row| Ok(Manifest::read(row, tokeniser)?.records)).collect()
 }

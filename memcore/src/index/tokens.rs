@@ -1,23 +1,41 @@
-//! Splits text into terms: stemmed words without the stop words, identifiers whole and in parts,
-//! and CJK characters singly and in pairs.
+//! Splits text into terms: stemmed words without the English stop words, identifiers whole and in
+//! parts, and the characters of unspaced scripts singly and in pairs.
 
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::{stems, words};
-
-/// Identifies the tokeniser's version, covering everything that decides which terms a text has. An
-/// index of another version is rebuilt: in memory for a read, and for good by a write.
-///
-/// Release 1 may share a store whose `Reader::format` is 1, and reads only this version. So a later
-/// tokeniser must keep this one for those stores.
-pub(super) const TOKENISER: &str = "1 rust-stemmers-1.2.0";
+use super::folding::{fold, is_latin};
+use super::unspaced::{self, is_unspaced};
+use super::{languages, stems, words};
 
 /// The longest term, in bytes. A longer token is taken to be data and is not indexed.
-const LONGEST_TERM: usize = 128;
-const JOINERS: [char; 4] = ['-', '.', '/', '_'];
+pub(super) const LONGEST_TERM: usize = 128;
+pub(super) const JOINERS: [char; 4] = ['-', '.', '/', '_'];
+/// After one of these words, `Will` is a verb.
+const SUBJECTS: [&str; 20] = [
+    "i", "you", "he", "she", "it", "we", "they", "this", "that", "these", "those", "there", "the",
+    "a", "an", "my", "our", "be", "do", "not",
+];
+
+pub(crate) enum Token<'a> {
+    /// A term, and the word that it came from.
+    Term { term: &'a str, word: &'a str, role: Role },
+    /// Text in a script that has no spaces.
+    Run(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Word,
+    /// An identifier, a path or a version.
+    Whole,
+    /// A part of one.
+    Part,
+    /// A stop word whose capitals make it a name: `IT`, `Will`. Its term keeps them.
+    Capitalised,
+}
 
 pub(crate) fn is_cjk(c: char) -> bool {
     // Thai and Lao are here since they too are written without spaces.
@@ -39,7 +57,11 @@ pub(super) fn is_letter(c: char) -> bool {
             && (c.is_alphanumeric() || (is_combining_mark(c) && c < '\u{fe00}')))
 }
 
-fn is_emoji(c: char) -> bool {
+fn is_spaced_letter(c: char) -> bool {
+    c.is_ascii_alphanumeric() || (is_letter(c) && !is_unspaced(c))
+}
+
+pub(super) fn is_emoji(c: char) -> bool {
     matches!(c, '\u{1f300}'..='\u{1f3fa}' | '\u{1f400}'..='\u{1faff}')
 }
 
@@ -47,27 +69,35 @@ pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfkc().collect::<String>().into() }
 }
 
-/// Calls `visit` with each term, and the word that it came from. A word's first term is its
-/// most specific.
-pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(&str, &str)) {
-    let text = normalised(text);
-    let mut rest = &*text;
-    let mut lowercase = String::new();
-    while let Some(start) = rest.find(|c| is_letter(c) || is_cjk(c) || is_emoji(c)) {
+/// Calls `visit` with each token of a normalised text. A word's first term is its most specific.
+pub(crate) fn for_each_token(text: &str, mut visit: impl FnMut(Token<'_>)) {
+    let mut rest = text;
+    let mut buffer = String::new();
+    while let Some(start) = rest.find(|c| is_letter(c) || is_unspaced(c) || is_emoji(c)) {
         rest = &rest[start..];
-        let length = if rest.starts_with(is_cjk) {
-            let run = &rest[..rest.find(|c| !is_cjk(c)).unwrap_or(rest.len())];
-            cjk_terms(run, &mut visit);
+        let length = if rest.starts_with(is_unspaced) {
+            let run = &rest[..rest.find(|c| !is_unspaced(c)).unwrap_or(rest.len())];
+            visit(Token::Run(run));
             run.len()
         } else if let Some(emoji) = rest.chars().next().filter(|c| is_emoji(*c)) {
-            visit(&rest[..emoji.len_utf8()], &rest[..emoji.len_utf8()]);
-            emoji.len_utf8()
+            let word = &rest[..emoji.len_utf8()];
+            visit(Token::Term { term: word, word, role: Role::Word });
+            word.len()
         } else {
-            let (word, after) = rest.split_at(word_length(rest));
-            let clitic = clitic(after);
-            // `don't` and its like are stop words as a whole.
-            if !(word.ends_with(['n', 'N']) && clitic.ends_with(['t', 'T'])) {
-                word_terms(word, &mut lowercase, &mut visit);
+            let (word, after) = rest.split_at(word_length(rest, is_spaced_letter));
+            let clitic = clitic(after, is_spaced_letter);
+            let mut emit = |term: &str, word: &str, role| visit(Token::Term { term, word, role });
+            let signed = signed(rest, word);
+            if let Some(signed) = signed {
+                emit(&signed.to_lowercase(), signed, Role::Whole);
+            }
+            // `don't` and its like are stop words as a whole, and `C++` is not `C`.
+            let is_spent = (word.ends_with(['n', 'N']) && clitic.ends_with(['t', 'T']))
+                || (signed.is_some() && word.len() == 1);
+            if is_capitalised_name(&text[..text.len() - rest.len()], word, after) && !is_spent {
+                emit(word, word, Role::Capitalised);
+            } else if !is_spent {
+                word_terms(word, &mut buffer, &mut emit);
             }
             word.len() + clitic.len()
         };
@@ -75,14 +105,18 @@ pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(&str, &str)) {
     }
 }
 
+/// Returns each word's own terms, without the further forms by which it is found.
 pub(crate) fn terms(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
-    for_each_term(text, |term, _| terms.push(term.to_owned()));
+    for_each_token(&normalised(text), |token| match token {
+        Token::Term { term, .. } => terms.push(term.to_owned()),
+        Token::Run(run) => unspaced::for_each_term(run, |term| terms.push(term.to_owned())),
+    });
     terms
 }
 
 /// Returns the length in bytes of the leading word: letters, and the joiners between them.
-fn word_length(text: &str) -> usize {
+pub(super) fn word_length(text: &str, is_letter: impl Fn(char) -> bool + Copy) -> usize {
     let mut end = 0;
     loop {
         end += text[end..].find(|c| !is_letter(c)).unwrap_or(text.len() - end);
@@ -100,7 +134,7 @@ fn word_length(text: &str) -> usize {
 }
 
 /// Returns the `'s` or `'ll` that `text` starts with, if any.
-fn clitic(text: &str) -> &str {
+pub(super) fn clitic(text: &str, is_letter: impl Fn(char) -> bool) -> &str {
     let Some(after) = text.strip_prefix(['\'', '’']) else {
         return "";
     };
@@ -111,15 +145,81 @@ fn clitic(text: &str) -> &str {
     if is_clitic { &text[..text.len() - after.len() + letters.len()] } else { "" }
 }
 
-fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &str)) {
-    // Fast path: most words are lower-case ASCII, and need no splitting or case folding.
+/// Returns the name that ends `word` together with the signs after it, as in `C++` or `F#`.
+/// `text` starts with the word.
+fn signed<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let after = &text[word.len()..];
+    let sign = ["++", "#"].into_iter().find(|sign| after.starts_with(sign))?;
+    let name = word.rsplit(JOINERS).next()?;
+    let longest = if sign == "#" { 1 } else { LONGEST_TERM };
+    (name.len() <= longest && name.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        .then(|| &text[word.len() - name.len()..word.len() + sign.len()])
+}
+
+/// Returns whether the word is spelled like a stop word, and yet may be a name.
+fn is_capitalised_name(before: &str, word: &str, after: &str) -> bool {
+    let [b'A'..=b'Z', second, ..] = word.as_bytes() else { return false };
+    if !words::is_stop_word(&word.to_ascii_lowercase()) {
+        return false;
+    }
+    let is_inside_sentence =
+        before.strip_suffix(' ').is_some_and(|before| before.ends_with(char::is_lowercase));
+    let is_person = || {
+        let next = after.trim_start_matches(' ').split(|c: char| !c.is_alphabetic()).next();
+        let next = next.unwrap_or_default();
+        let end = after.chars().take(200).find(|c| matches!(c, '.' | '?' | '!' | '\n'));
+        next.is_empty()
+            || (end != Some('?') && !SUBJECTS.iter().any(|it| it.eq_ignore_ascii_case(next)))
+    };
+    second.is_ascii_uppercase() || is_inside_sentence || (word == "Will" && is_person())
+}
+
+/// Returns whether the word is numbers parted by dots, with or without a `v`.
+pub(crate) fn is_version(word: &str) -> bool {
+    let numbers = word.strip_prefix(['v', 'V']).unwrap_or(word);
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+    numbers.split('.').all(is_number) && numbers.contains('.')
+}
+
+/// Returns the term of a plain word, even if it is a stop word.
+pub(super) fn reduced(word: &str) -> String {
+    let mut term = String::new();
+    fold_into(word, &mut term);
+    stem(&mut term);
+    term
+}
+
+fn fold_into(word: &str, folded: &mut String) {
+    if word.is_ascii() {
+        word.clone_into(folded);
+        folded.make_ascii_lowercase();
+    } else {
+        *folded = fold(word);
+    }
+}
+
+fn stem(folded: &mut String) {
+    if is_latin(folded) {
+        stems::reduce(folded);
+    } else {
+        *folded = languages::stem_by_script(folded);
+    }
+}
+
+fn plain_term(word: &str, role: Role, term: &mut String, visit: &mut impl FnMut(&str, &str, Role)) {
+    fold_into(word, term);
+    // An accent makes another word of a stop word: `thé`.
+    let is_stop_word = word.is_ascii() && words::is_stop_word(term);
+    if !term.is_empty() && !is_stop_word && (word.len() > 1 || role != Role::Part) {
+        stem(term);
+        visit(term, word, role);
+    }
+}
+
+fn word_terms(word: &str, buffer: &mut String, visit: &mut impl FnMut(&str, &str, Role)) {
+    // Fast path: most words are lower-case ASCII, and need no splitting.
     if word.len() <= LONGEST_TERM && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        if !words::is_stop_word(word) {
-            word.clone_into(lowercase);
-            stems::reduce(lowercase);
-            visit(lowercase, word);
-        }
-        return;
+        return plain_term(word, Role::Word, buffer, visit);
     }
     let files = word.contains('/').then(|| word.split('/')).into_iter().flatten();
     for whole in [word]
@@ -127,40 +227,42 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
         .chain(files)
         .filter(|whole| whole.contains(JOINERS) && whole.len() <= LONGEST_TERM)
     {
-        visit(&whole.to_lowercase().replace('_', "-"), whole);
+        if is_version(whole) {
+            visit(whole.trim_start_matches(['v', 'V']), whole, Role::Whole);
+            continue;
+        }
+        fold_into(whole, buffer);
+        visit(&buffer.replace('_', "-"), whole, Role::Whole);
+        if !whole.contains('/') {
+            let numbers = whole.split(|c: char| !c.is_ascii_digit() && c != '.');
+            for version in numbers.map(|it| it.trim_matches('.')).filter(|it| is_version(it)) {
+                visit(version, version, Role::Part);
+            }
+        }
     }
     for segment in word.split(JOINERS).filter(|segment| (1..=LONGEST_TERM).contains(&segment.len()))
     {
-        let mut plain = |part: &str| {
-            lowercase.clear();
-            if part.is_ascii() {
-                lowercase.push_str(part);
-                lowercase.make_ascii_lowercase();
-            } else {
-                lowercase.extend(
-                    part.to_lowercase().nfd().filter(|c| !matches!(c, '\u{300}'..='\u{36f}')),
-                );
-            }
-            if (part.len() > 1 || part.len() == word.len()) && !words::is_stop_word(lowercase) {
-                stems::reduce(lowercase);
-                visit(lowercase, part);
-            }
+        let mut splits = camel_case_splits(segment).peekable();
+        let role = match splits.peek() {
+            _ if segment.len() < word.len() => Role::Part,
+            Some(_) => Role::Whole,
+            None => Role::Word,
         };
-        plain(segment);
+        plain_term(segment, role, buffer, visit);
         let mut start = 0;
-        for end in camel_case_splits(segment) {
-            plain(&segment[start..end]);
+        for end in splits {
+            plain_term(&segment[start..end], Role::Part, buffer, visit);
             start = end;
         }
         if start > 0 {
-            plain(&segment[start..]);
+            plain_term(&segment[start..], Role::Part, buffer, visit);
         }
     }
 }
 
 /// Returns the offsets at which a camel-case word splits. For example, `parseHTTPHeader2` splits
 /// into `parse`, `HTTP`, `Header` and `2`.
-fn camel_case_splits(segment: &str) -> impl Iterator<Item = usize> {
+pub(super) fn camel_case_splits(segment: &str) -> impl Iterator<Item = usize> {
     let bytes = segment.as_bytes();
     (1..bytes.len()).filter(move |&at| {
         let before = bytes[at - 1];
@@ -173,40 +275,14 @@ fn camel_case_splits(segment: &str) -> impl Iterator<Item = usize> {
     })
 }
 
-fn cjk_terms(run: &str, visit: &mut impl FnMut(&str, &str)) {
-    for stretch in run.split(words::is_cjk_particle) {
-        let mut previous = None;
-        for (start, c) in stretch.char_indices() {
-            let end = start + c.len_utf8();
-            for term in
-                previous.replace(start).into_iter().chain([start]).map(|from| &stretch[from..end])
-            {
-                visit(term, term);
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::{TOKENISER, terms};
+    use super::terms;
 
-    /// If this fails, stored indexes no longer match what a query looks for. See `docs/format.md`.
     #[test]
-    fn the_terms_of_a_text_change_only_with_the_name() {
-        let lists = [include_str!("words/stop.txt"), include_str!("words/irregular.txt")].concat();
-        let text = "Don't rerun bin/start_fleet.sh or parseHTTPHeader2: generously, \
-                    ponies' Café 的部署 ภาษา ｌｉｎｔ 🚀 v1.2";
-        let all = lists
-            .split_whitespace()
-            .map(str::to_owned)
-            .chain(terms(text))
-            .collect::<Vec<_>>()
-            .join(" ");
-        assert_eq!(
-            (TOKENISER, xxhash_rust::xxh3::xxh3_64(all.as_bytes())),
-            ("1 rust-stemmers-1.2.0", 16_726_086_858_349_605_807)
-        );
+    fn a_stop_word_is_kept_where_its_capitals_make_it_a_name() {
+        assert_eq!(terms("Will leads IT in the US"), ["Will", "lead", "IT", "US"]);
+        assert_eq!(terms("It will help us. Will it? Will brokers?"), ["help", "broker"]);
     }
 
     #[test]

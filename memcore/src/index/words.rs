@@ -7,7 +7,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::stems;
-use super::tokens::is_cjk;
+use super::unspaced::is_unspaced;
 
 static STOP: LazyLock<Table<()>> = LazyLock::new(|| {
     Table::of(include_str!("words/stop.txt").split_whitespace().map(|word| (word, ())))
@@ -24,6 +24,7 @@ static CHATTER: LazyLock<Vec<&str>> =
 static ORDINARY: LazyLock<Vec<&str>> =
     LazyLock::new(|| include_str!("words/ordinary.txt").split_whitespace().collect());
 
+const CAPITALISED_NAMES: [&str; 4] = ["IT", "US", "WHO", "Will"];
 const CJK_STOP: &str = "的了吗呢吧啊呀我你他她它们这那是在和也就都把很么个";
 
 /// A hash table for statics. A `HashMap` points into the middle of its block, so Valgrind would
@@ -53,6 +54,12 @@ pub(super) fn is_stop_word(lowercase: &str) -> bool {
     STOP.get(lowercase).is_some()
 }
 
+/// Returns whether the word, or its singular, is everyday English. It is faster than stemming.
+pub(super) fn is_everyday(lowercase: &str) -> bool {
+    let has = |word: &str| [&*ORDINARY, &*CHATTER].iter().any(|it| it.binary_search(&word).is_ok());
+    has(lowercase) || lowercase.strip_suffix('s').is_some_and(has)
+}
+
 pub(super) fn is_cjk_particle(c: char) -> bool {
     CJK_STOP.contains(c)
 }
@@ -74,7 +81,7 @@ pub(crate) enum Specificity {
     Generic,
     /// An everyday word or a number: `database`, `8080`.
     Ordinary,
-    /// A pair of CJK characters, which may or may not be a word.
+    /// A few characters of an unspaced script, or a syllable, which may or may not be a word.
     Bigram,
     /// Anything else, and so most likely a name: `fleetup`.
     Name,
@@ -83,9 +90,13 @@ pub(crate) enum Specificity {
 pub(crate) fn specificity(term: &str) -> Specificity {
     match term.chars().next() {
         _ if is_listed(&CHATTER, term) => Specificity::Generic,
-        Some(first) if is_cjk(first) && term.len() == first.len_utf8() => Specificity::Generic,
-        Some(first) if is_cjk(first) => Specificity::Bigram,
+        Some(first) if is_unspaced(first) && term.len() == first.len_utf8() => Specificity::Generic,
+        Some(first) if is_unspaced(first) => Specificity::Bigram,
+        // Capitals on any other stop word are more often emphasis.
+        Some('A'..='Z') if !CAPITALISED_NAMES.contains(&term) => Specificity::Generic,
         _ if term.len() < 4
+            || !term.is_ascii()
+            || CAPITALISED_NAMES.contains(&term)
             || term.bytes().all(|byte| byte.is_ascii_digit())
             || is_listed(&ORDINARY, term) =>
         {

@@ -7,7 +7,8 @@ use super::block::{
     Block, BlockBuilder, BucketBits, ENTRY_BYTES, Posting, Term, decode_postings, encode_postings,
 };
 use super::document::{Document, TextTerms, terms_of};
-use super::layout::{Keys, Manifest, Pending, Segment, has_this_tokeniser, incomplete};
+use super::layout::{Keys, Manifest, Pending, Segment, incomplete, is_made_by};
+use super::tokeniser::Tokeniser;
 use super::units::{Unit, Units, mark_dead};
 use crate::model::codec::Codec;
 use crate::model::{Result, Version};
@@ -38,12 +39,14 @@ pub(crate) fn replace(
 ) -> Result<()> {
     let keys = Keys(partition);
     let stored = rows.reader().get(keys.manifest())?;
-    if !stored.as_deref().map_or(Ok(true), has_this_tokeniser)? {
+    let tokeniser = Tokeniser::of(rows.reader())?;
+    if !stored.as_deref().map_or(Ok(true), |row| is_made_by(row, tokeniser))? {
         return Ok(());
     }
-    let mut manifest = Manifest::read(stored)?;
-    let mut document =
-        new.map(|new| Document::new(seq, new, terms, manifest.last_turn)).unwrap_or_default();
+    let mut manifest = Manifest::read(stored, tokeniser)?;
+    let mut document = new
+        .map(|new| Document::new(tokeniser, seq, new, terms, manifest.last_turn))
+        .unwrap_or_default();
     let is_indexed = !document.units.is_empty();
 
     let mut former = Vec::new();
@@ -55,7 +58,7 @@ pub(crate) fn replace(
         }
         if is_indexed {
             former.extend(
-                terms_of(version)
+                terms_of(tokeniser, version)
                     .into_iter()
                     .chain(earlier.unwrap_or_default())
                     .filter(|term| !document.has(*term)),
@@ -84,7 +87,8 @@ pub(crate) fn replace(
 /// Folds the pending rows into a segment if there are enough. Call it once a commit.
 pub(crate) fn fold(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     let keys = Keys(partition);
-    let mut manifest = Manifest::read(rows.reader().get(keys.manifest())?)?;
+    let stored = rows.reader().get(keys.manifest())?;
+    let mut manifest = Manifest::read(stored, Tokeniser::of(rows.reader())?)?;
     if manifest.pending_rows < PENDING_ROWS && manifest.pending_bytes < PENDING_BYTES {
         return Ok(());
     }

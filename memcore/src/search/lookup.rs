@@ -1,9 +1,10 @@
 //! What the index holds for one query.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::terms::QueryTerm;
-use crate::index::{Corpus, Posting, Shape, Term};
+use super::terms::{Forms, QueryTerm};
+use crate::index::{Corpus, Posting, Shape, Term, Tokeniser};
 use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::Result;
 
@@ -19,6 +20,8 @@ pub(crate) struct Search<'a> {
     corpus: Corpus,
     /// The terms that could be dates.
     dates: Vec<usize>,
+    /// The turns whose speakers the query names.
+    pub(super) spoken: Vec<Posting>,
     /// How many records have each term.
     record_counts: Vec<usize>,
     pub(crate) records: usize,
@@ -64,6 +67,33 @@ fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
     postings.len() - postings.iter().enumerate().filter(repeats).count()
 }
 
+fn strength(posting: Posting) -> u8 {
+    posting.in_passage() + posting.in_labels()
+}
+
+/// Returns the units that are in any list. Each counts by its best form alone.
+fn in_any(lists: impl Iterator<Item = Vec<Posting>>) -> Vec<Posting> {
+    let merge = |mut all: Vec<Posting>, list| {
+        all.extend(list);
+        all.sort_by_key(|posting| (posting.unit, Reverse(strength(*posting))));
+        all.dedup_by_key(|posting| posting.unit);
+        all
+    };
+    lists.filter(|list| !list.is_empty()).reduce(merge).unwrap_or_default()
+}
+
+/// Returns the units that are in every list. Each counts by its rarest part.
+fn in_all(lists: impl Iterator<Item = Vec<Posting>>) -> Vec<Posting> {
+    let meet = |all: Vec<Posting>, list: Vec<Posting>| {
+        let weaker = |posting: Posting| {
+            let at = list.binary_search_by_key(&posting.unit, |other| other.unit).ok()?;
+            Some(std::cmp::min_by_key(posting, list[at], |posting| strength(*posting)))
+        };
+        all.into_iter().filter_map(weaker).collect()
+    };
+    lists.reduce(meet).unwrap_or_default()
+}
+
 impl<'a> Search<'a> {
     pub(crate) fn new(
         view: &View<'_>,
@@ -78,10 +108,33 @@ impl<'a> Search<'a> {
             .enumerate()
             .filter_map(|(index, term)| Some((index, Term::date(&term.term)?)))
             .unzip();
-        let words = terms.iter().map(|term| Term::word(&term.term));
-        let wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
-        let corpus =
+        let older: Option<Vec<_>> = (Tokeniser::of(view.rows())? == Tokeniser::First)
+            .then(|| terms.iter().map(QueryTerm::for_first_tokeniser).collect());
+        let sought = older.as_deref().unwrap_or(terms);
+
+        let words = sought.iter().map(|term| Term::word(&term.term));
+        let mut wanted: Vec<_> = words.chain(as_dates).chain(anchors.iter().copied()).collect();
+        let kept = wanted.len();
+        for term in sought {
+            match &term.forms {
+                Forms::Any(forms) => wanted.extend(forms.iter().map(|form| Term::word(form))),
+                Forms::All(parts) => wanted.extend(parts.iter().map(|part| Term::word(part))),
+            }
+        }
+        let speakers = sought.iter().filter(|term| term.may_be_speaker);
+        wanted.extend(speakers.map(|term| Term::speaker(&term.term)));
+        let mut corpus =
             view.read_index(&partitions, |rows| Corpus::fetch(rows, &partitions, &wanted))?;
+
+        let mut further = corpus.postings.split_off(kept).into_iter();
+        for (term, own) in sought.iter().zip(&mut corpus.postings) {
+            *own = match &term.forms {
+                Forms::Any(forms) => {
+                    in_any(further.by_ref().take(forms.len()).chain([std::mem::take(own)]))
+                }
+                Forms::All(parts) => in_all(further.by_ref().take(parts.len())),
+            };
+        }
         let record_counts = corpus.postings[..terms.len()]
             .iter()
             .map(|postings| count_records(&corpus.shapes, postings))
@@ -93,6 +146,7 @@ impl<'a> Search<'a> {
             slots,
             corpus,
             dates,
+            spoken: in_any(further),
             record_counts,
             records: records as usize,
             mean_length,

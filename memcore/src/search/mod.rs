@@ -2,6 +2,8 @@
 //!
 //! A [`Source`] suggests stored versions, and the [`Pipeline`] decides which records are shown.
 
+mod code;
+mod line;
 mod lookup;
 mod pipeline;
 mod query;
@@ -11,6 +13,7 @@ pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
 mod triggers;
+mod unspaced;
 mod words;
 
 pub(crate) use lookup::Search;

@@ -1,10 +1,17 @@
 //! What a caller asks for, and the sources that answer it.
 
 use super::pipeline::{Candidate, Pipeline, Wanted};
-use super::{Ranking, Search, Triggered, rank_weight, terms};
+use super::terms::{self, Forms, QueryTerm};
+use super::{Ranking, Search, Triggered, rank_weight};
 use crate::index::triggers::TriggerInput;
+use crate::index::words::Specificity;
+use crate::index::{Tokeniser, forms};
 use crate::ledger::{Actor, View};
 use crate::model::{Filter, Result, limits};
+
+/// The most words of a query that are tried in other spellings. Each takes hundreds of look-ups,
+/// and a query with more unknown words than this is about something else.
+const MOST_GUESSES: usize = 3;
 
 /// What to recall. Plain text converts to one, and is never read as syntax.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,10 +61,41 @@ pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
     let only = actor.slot_or_all(query.filter.scope)?;
     let wanted = Wanted { limit: query.limit, only, prefix: &prefix, filter: &query.filter };
 
-    let terms = terms::parse(&query.text, &[]);
+    let terms = terms::parse_request(&query.text, Tokeniser::of(view.rows())?);
     let input = TriggerInput::new(&query.text, &[]);
-    let search = Search::new(view, only, &terms, &input.anchors())?;
+    let anchors = input.anchors();
+    let exact = Search::new(view, only, &terms, &anchors)?;
+    let guessed = with_guesses(&exact);
+    let search = match &guessed {
+        Some(terms) => Search::new(view, only, terms, &anchors)?,
+        None => exact,
+    };
     let words = Ranking::new(&search, rank_weight, true);
     let triggered = Triggered::find(view, &input, &words)?;
     Pipeline::new(view).fuse(&triggered, &words, &wanted)
+}
+
+/// Returns the terms with what may have been meant by each word that no record has, if there is
+/// such a word. A guess counts for less than a match.
+fn with_guesses(search: &Search<'_>) -> Option<Vec<QueryTerm>> {
+    let is_unknown = |index: &usize| {
+        let term = &search.terms[*index];
+        search.records_with(*index) + search.dated(*index).len() == 0
+            && matches!(term.specificity, Specificity::Ordinary | Specificity::Name)
+    };
+    let unknown: Vec<_> = (0..search.terms.len()).filter(is_unknown).collect();
+    if search.records == 0 || unknown.len() > MOST_GUESSES {
+        return None;
+    }
+    let mut terms = None;
+    for index in unknown {
+        let word = &search.terms[index].word;
+        let mut guesses = forms::corrected(word);
+        guesses.extend(forms::loose(word));
+        if !guesses.is_empty() {
+            let term = &mut terms.get_or_insert_with(|| search.terms.to_vec())[index];
+            (term.forms, term.specificity) = (Forms::Any(guesses), Specificity::Generic);
+        }
+    }
+    terms
 }

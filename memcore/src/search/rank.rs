@@ -22,6 +22,9 @@ const FORMER_COUNT: f32 = 0.7;
 const SHARE_FORWARD: f32 = 0.3;
 const SHARE_BACK: f32 = 0.2;
 const NEIGHBOURS: usize = 2;
+/// A turn's score is multiplied by this if the query names its speaker. The name itself adds little
+/// as a word, because it is in so many turns.
+const NAMED_SPEAKER: f32 = 1.3;
 /// A margin for floating-point error. A ceiling is summed in a different order from its score, so
 /// rounding could leave it just below the score.
 const ROUNDING: f32 = 1.001;
@@ -55,7 +58,8 @@ impl PartialOrd for Scored {
 pub(crate) struct Ranking<'a> {
     pub(super) search: &'a Search<'a>,
     weights: Vec<f32>,
-    /// Whether dates and neighbouring turns add to a score. If not, a ceiling is the score itself.
+    /// Whether dates, speakers and neighbouring turns add to a score. If not, a ceiling is the
+    /// score itself.
     in_context: bool,
     per_term_of_length: f32,
     ceilings: Vec<f32>,
@@ -153,6 +157,9 @@ impl<'a> Ranking<'a> {
                 .for_each(|posting| ceilings[posting.unit as usize] += saturated(weight, 1.0));
             ranking.weights.push(weight);
         }
+        if in_context {
+            search.spoken.iter().for_each(|turn| ceilings[turn.unit as usize] *= NAMED_SPEAKER);
+        }
         Self { ceilings, ..ranking }
     }
 
@@ -211,7 +218,8 @@ impl<'a> Ranking<'a> {
                 .is_some_and(|posting| posting.unit as usize == unit);
             score += saturated(*weight, count + f32::from(u8::from(is_dated)));
         }
-        has_own.then_some(score)
+        let is_spoken = self.search.spoken.binary_search_by_key(&unit, |it| it.unit as usize);
+        has_own.then_some(if is_spoken.is_ok() { score * NAMED_SPEAKER } else { score })
     }
 
     /// Returns the best passage of the record that `unit` is in, among those whose ceilings reach

@@ -1,15 +1,23 @@
 //! Parses a query into terms. A query has no syntax, so any text is valid.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use crate::index::tokens;
+use super::code::code_terms;
+pub(crate) use super::code::is_identifier;
+use super::line::{Line, Purpose};
+use crate::index::languages::Language;
 use crate::index::words::{self, Specificity};
+use crate::index::{Tokeniser, first_tokeniser, tokens};
 
 /// The most terms in a query. A longer query keeps the terms at its start and end, because that is
 /// where a prompt usually says what it wants.
 const MOST_TERMS: usize = 512;
-const RUNNING_WORDS: [&str; 7] = ["run", "ran", "running", "use", "using", "call", "execute"];
+/// This many lines at each end of a text are asked for their own language, since a prompt is often
+/// in another than what is pasted into it.
+const LINES_JUDGED: usize = 8;
 
+/// One word of a query. It counts once, in however many forms a record has it.
+#[derive(Clone, Debug)]
 pub(crate) struct QueryTerm {
     pub(crate) term: String,
     /// The word as the query spelled it.
@@ -17,81 +25,123 @@ pub(crate) struct QueryTerm {
     pub(crate) specificity: Specificity,
     /// Whether the query uses it as a command or an identifier.
     pub(crate) is_code: bool,
+    pub(crate) forms: Forms,
+    /// Whether to look for it among the speakers of conversations.
+    pub(crate) may_be_speaker: bool,
 }
 
-pub(crate) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
-    let mut order = Vec::new();
-    let mut known = HashMap::new();
-    let mut add = |term: &str, word: &str| {
-        if !known.contains_key(term) {
-            known.insert(term.to_owned(), word.to_owned());
-            order.push(term.to_owned());
+/// The terms of the index by which a passage has a word.
+#[derive(Clone, Debug)]
+pub(crate) enum Forms {
+    /// The word's own term, or any of these.
+    Any(BTreeSet<String>),
+    /// All of these. They are the pairs of characters in a word that is not indexed whole.
+    All(Vec<String>),
+}
+
+impl QueryTerm {
+    pub(super) fn new(term: &str, word: &str, specificity: Specificity) -> Self {
+        Self {
+            term: term.to_owned(),
+            word: word.to_owned(),
+            specificity,
+            is_code: false,
+            forms: Forms::Any(BTreeSet::new()),
+            may_be_speaker: false,
         }
-    };
-    tokens::for_each_term(text, &mut add);
+    }
+
+    /// Returns the word as the first tokeniser would have indexed it.
+    pub(super) fn for_first_tokeniser(&self) -> Self {
+        let mut terms = Vec::new();
+        first_tokeniser::for_each_term(&self.word, |term, _| terms.push(term.to_owned()));
+        let own = Self::new(terms.first().unwrap_or(&self.term), &self.word, self.specificity);
+        if self.word.starts_with(tokens::is_cjk) && terms.len() > 1 {
+            return Self { forms: Forms::All(terms), ..own };
+        }
+        own
+    }
+}
+
+/// The distinct terms of a text, in order.
+#[derive(Default)]
+pub(super) struct Terms {
+    seen: HashSet<String>,
+    all: Vec<QueryTerm>,
+    /// Those that are searched for only if there is no other.
+    spare: Vec<QueryTerm>,
+}
+
+impl Terms {
+    pub(super) fn has(&self, term: &str) -> bool {
+        self.seen.contains(term)
+    }
+
+    pub(super) fn add(&mut self, term: QueryTerm) {
+        if self.seen.insert(term.term.clone()) {
+            self.all.push(term);
+        }
+    }
+
+    pub(super) fn add_spare(&mut self, term: &str, word: &str) {
+        if self.spare.len() < MOST_TERMS {
+            self.spare.push(QueryTerm::new(term, word, Specificity::Generic));
+        }
+    }
+
+    fn read(text: &str, purpose: Purpose) -> Self {
+        let text = tokens::normalised(text);
+        let (overall, count) = (Language::of(&text), text.lines().count());
+        let mut terms = Self::default();
+        for (number, line) in text.lines().enumerate() {
+            let is_judged = count > 1 && number.min(count - 1 - number) < LINES_JUDGED;
+            let own = is_judged.then(|| Language::of(line)).filter(|it| *it != Language::Unknown);
+            Line::new(line, own.unwrap_or(overall), purpose).add_terms(&mut terms);
+        }
+        terms
+    }
+
+    fn finish(mut self) -> Vec<QueryTerm> {
+        if self.all.len() > MOST_TERMS {
+            self.all.drain(MOST_TERMS / 2..self.all.len() - MOST_TERMS / 2);
+        }
+        self.all
+    }
+}
+
+/// Returns the words that show what a text is about, each with its worth as evidence.
+pub(crate) fn parse(text: &str, files: &[String]) -> Vec<QueryTerm> {
+    let mut terms = Terms::read(text, Purpose::Evidence);
     let mut code = code_terms(text);
     // Only a file's whole path and whole name count. Parts such as `src` and `rs` are too common.
     for name in
         files.iter().flat_map(|file| [file.as_str(), file.rsplit('/').next().unwrap_or_default()])
     {
         if let Some(term) = tokens::terms(name).into_iter().next() {
-            add(&term, name);
+            terms.add(QueryTerm::new(&term, name, words::specificity(&term)));
             code.insert(term);
         }
     }
-    if order.len() > MOST_TERMS {
-        order.drain(MOST_TERMS / 2..order.len() - MOST_TERMS / 2);
+    let mut terms = terms.finish();
+    terms.iter_mut().for_each(|term| term.is_code = code.contains(&term.term));
+    terms
+}
+
+/// Returns the words to look for when someone has asked. Less is left out than by [`parse`], and
+/// more forms are tried.
+pub(super) fn parse_request(text: &str, tokeniser: Tokeniser) -> Vec<QueryTerm> {
+    let mut terms = Terms::default();
+    match tokeniser {
+        Tokeniser::First => first_tokeniser::for_each_term(text, |term, word| {
+            terms.add(QueryTerm::new(term, word, words::specificity(term)));
+        }),
+        Tokeniser::Second => terms = Terms::read(text, Purpose::Request),
     }
-    let describe = |term: String| QueryTerm {
-        word: known.remove(&term).unwrap_or_default(),
-        specificity: words::specificity(&term),
-        is_code: code.contains(&term),
-        term,
-    };
-    order.into_iter().map(describe).collect()
-}
-
-/// Returns the words that are in backticks, on a shell line, after `run` or shaped like an
-/// identifier.
-pub(crate) fn code_words(text: &str) -> Vec<&str> {
-    let mut words = Vec::new();
-    for line in text.lines() {
-        let has_flag = line.split(' ').skip(1).any(|word| {
-            word.starts_with('-')
-                && word.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic())
-        });
-        let is_shell =
-            has_flag || line.starts_with("$ ") || line.contains(" | ") || line.contains("&&");
-        for (position, span) in line.split('`').enumerate() {
-            let mut previous = "";
-            for word in span.split_whitespace() {
-                let follows_run =
-                    RUNNING_WORDS.iter().any(|running| previous.eq_ignore_ascii_case(running));
-                if is_shell || position % 2 == 1 || follows_run || is_identifier(word) {
-                    words.push(word);
-                }
-                previous = word;
-            }
-        }
+    if terms.all.is_empty() {
+        std::mem::take(&mut terms.spare).into_iter().for_each(|term| terms.add(term));
     }
-    words
+    terms.finish()
 }
 
-pub(crate) fn is_identifier(word: &str) -> bool {
-    let word = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
-    word.contains(['.', '_', '/'])
-        || word
-            .as_bytes()
-            .windows(2)
-            .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
-}
-
-/// Returns the most specific term of each part of each code word.
-fn code_terms(text: &str) -> HashSet<String> {
-    let is_name_character = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '.' | '_');
-    let names: HashSet<_> = code_words(text)
-        .into_iter()
-        .flat_map(|word| word.split(|c| !is_name_character(c)))
-        .collect();
-    names.into_iter().filter_map(|name| tokens::terms(name).into_iter().next()).collect()
-}
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use super::rank::{Ranking, Scored};
 use super::source::{Lead, Reason, Source};
+use super::terms::Forms;
 use crate::model::Result;
 
 /// The most words that an explanation lists.
@@ -42,7 +43,13 @@ impl Source for Ranking<'_> {
                 format!("matches {current}, and replaces an earlier version that matches {former}")
             }
         };
-        let terms = matches.current.iter().map(|term| self.search.terms[*term].term.clone());
+        let terms =
+            matches.current.iter().map(|term| &self.search.terms[*term]).flat_map(
+                |term| match &term.forms {
+                    Forms::Any(forms) => forms.iter().chain([&term.term]).cloned().collect(),
+                    Forms::All(parts) => parts.clone(),
+                },
+            );
         Reason { why, terms: terms.collect(), trigger: None }
     }
 }

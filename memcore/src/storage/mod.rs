@@ -17,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::backends::{IN_MEMORY, create_from, open};
 use self::format::check_format;
-pub(crate) use self::format::{FORMAT, Feature, Preamble};
+pub(crate) use self::format::{FIRST_FORMAT, FORMAT, Feature, Preamble};
 pub(crate) use self::keys::{Key, Span, Table};
 pub(crate) use self::memory::MemoryStorage;
 #[cfg(test)]

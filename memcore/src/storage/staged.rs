@@ -46,6 +46,10 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     pub(crate) fn into_changes(self) -> Batch {
         self.changes
     }

@@ -18,6 +18,7 @@ mod frozen;
 mod grants;
 mod import;
 mod in_memory;
+mod languages;
 mod layers;
 mod limits;
 mod merge;

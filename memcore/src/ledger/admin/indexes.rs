@@ -31,6 +31,21 @@ pub(crate) fn upgrade_index(commit: &mut Commit<'_>, partition: Partition) -> Re
     refresh_index(&mut commit.rows, partition)
 }
 
+/// Rebuilds every scope's word index, if the commit changes anything and so upgrades its folder.
+/// Otherwise each read of a scope that is seldom written to would index it again.
+pub(crate) fn upgrade_indexes(commit: &mut Commit<'_>) -> Result<()> {
+    if commit.rows.has_changes() {
+        for partition in commit.rows.reader().partitions()? {
+            match refresh_index(&mut commit.rows, partition) {
+                // Damage in one scope must not stop a write to another.
+                Err(error) if error.kind() == ErrorKind::Corrupt => {}
+                outcome => outcome?,
+            }
+        }
+    }
+    Ok(())
+}
+
 fn refresh_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     if index::is_current(rows, partition)? {
         return Ok(());

@@ -84,6 +84,7 @@ fn an_index_of_another_tokeniser_gives_the_same_answers_and_a_write_rebuilds_it(
     const OTHER: &[u8] = b"\x05other, in a layout of its own";
     let raw = Raw::release_1();
     let store = raw.open();
+    store.admin().upgrade().unwrap();
     let memory = store.memory(builder()).unwrap();
     let answers = || {
         let hits = ["okapi", "fleetup", "tapir 17", "kept"].map(|query| memory.recall(query));

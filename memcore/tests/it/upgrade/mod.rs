@@ -71,21 +71,22 @@ fn a_folder_is_upgraded_by_its_first_write_and_not_by_a_refused_one() {
     let memory = raw.open().memory(builder()).unwrap();
     memory.remember(at("queue.md", "The path is taken.")).unwrap_err();
     memory.remember("Said twice.").unwrap();
-    assert_eq!(raw.format(), 1);
+    assert_eq!((raw.format(), raw.tokenisers()), (1, ['1'].into()));
     memory.remember("It is new.").unwrap();
-    assert_eq!(raw.format(), 2);
+    assert_eq!((raw.format(), raw.tokenisers()), (2, ['2'].into()));
     assert_sound(&raw.open());
 }
 
 #[test]
-fn an_upgrade_changes_no_row_and_may_be_repeated() {
+fn an_upgrade_changes_only_the_word_index_and_may_be_repeated() {
     let raw = Raw::release_1();
-    let (store, before) = (raw.open(), raw.rows());
+    let (store, before) = (raw.open(), raw.lasting_rows());
     for previous in [1, 2] {
         let report = store.admin().upgrade().unwrap();
         assert_eq!((report.previous_format, report.format, raw.format()), (previous, 2, 2));
     }
-    assert!(raw.rows() == before);
+    assert!(raw.lasting_rows() == before);
+    assert_eq!(raw.tokenisers(), ['2'].into());
     assert_whole(&store);
 }
 
@@ -130,7 +131,7 @@ fn a_kill_during_an_upgrade_leaves_the_store_whole() {
 
         for _ in 0..seeded::size(8, 200) {
             let raw = Raw::release_1();
-            let before = raw.rows();
+            let before = raw.lasting_rows();
             let mut process = start(&raw);
             std::thread::sleep(span.mul_f64(random.f64()));
             process.kill();
@@ -144,7 +145,7 @@ fn a_kill_during_an_upgrade_leaves_the_store_whole() {
                 assert_eq!(dropped.len(), 1);
             }
             store.admin().upgrade().unwrap();
-            assert!(raw.rows() == before, "a row is lost or changed");
+            assert!(raw.lasting_rows() == before, "a row is lost or changed");
         }
     }
 }

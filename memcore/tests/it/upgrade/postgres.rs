@@ -55,6 +55,25 @@ fn writes_leave_it_as_release_1_reads_it() {
 }
 
 #[test]
+fn it_is_searched_by_the_first_tokeniser_until_it_is_upgraded() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let memory = store.memory(in_shop("newcomer").workspace("elsewhere")).unwrap();
+    let notes =
+        ["Резервные копии миграции хранятся неделю", "マイグレーションとバックアップの手順"];
+    let records = remember_all(&memory, notes.map(memcore::Draft::new));
+    for is_upgraded in [false, true] {
+        assert_eq!(recalled(&memory, "миграции"), [notes[0]]);
+        assert_eq!(recalled(&memory, "миграция").len(), usize::from(is_upgraded));
+        for record in &records {
+            let surfaced = memory.feed().surface(record.text()).unwrap().records;
+            assert_eq!(surfaced, std::slice::from_ref(record));
+        }
+        store.admin().upgrade().unwrap();
+    }
+}
+
+#[test]
 fn an_upgrade_waits_for_a_write_that_has_checked_the_format() {
     let Some(raw) = release_1() else { return };
     // Release 1's writers share this lock from before they read the format until they commit.

@@ -1,6 +1,6 @@
 //! A store seen from outside memcore, as another version would read and write it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -83,6 +83,17 @@ impl Raw {
         let database = self.database();
         let about = database.begin_read().unwrap().open_table(ABOUT).unwrap();
         about.get("format").unwrap().unwrap().value()
+    }
+
+    /// The rows that an upgrade leaves alone: all but those of the word index.
+    pub fn lasting_rows(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
+        self.rows().into_iter().filter(|(key, _)| !matches!(key[16], 32..=34)).collect()
+    }
+
+    /// The versions of the tokenisers that made the scopes' word indexes.
+    pub fn tokenisers(&self) -> BTreeSet<char> {
+        let manifests = self.rows().into_iter().filter(|(key, _)| key[16..] == [32]);
+        manifests.map(|(_, manifest)| char::from(manifest[1])).collect()
     }
 
     pub fn rows(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {

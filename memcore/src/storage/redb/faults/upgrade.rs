@@ -10,7 +10,7 @@ use super::seeded;
 use crate::storage::format::FIRST_FORMAT;
 use crate::storage::redb::database::FILE;
 use crate::storage::redb::disk::{Disk, Fault, Loss};
-use crate::storage::{FORMAT, Row};
+use crate::storage::{FORMAT, Row, Table};
 use crate::{Identity, Result, Store};
 
 const FROZEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/frozen/1");
@@ -37,7 +37,8 @@ impl Way {
         let notes = store.memory(newcomer()).unwrap().recall("new").unwrap();
         assert_eq!(notes.len(), usize::from(self == Self::FirstWrite && format == FORMAT));
 
-        // The store takes a write, and with the newcomer gone it has release 1's rows exactly.
+        // The store takes a write, and with the newcomer gone it has release 1's rows exactly,
+        // but for the word index.
         Self::FirstWrite.run(&store).unwrap();
         store.admin().drop_user("newcomer").unwrap();
         assert!(rows_of(&store) == *FROZEN_ROWS, "a row of release 1 is lost or changed");
@@ -53,7 +54,10 @@ fn rows_of(store: &Store) -> Vec<Vec<Row>> {
     let all = store.read(|rows| {
         rows.scan_many(&rows.partitions()?.iter().map(|scope| scope.all()).collect::<Vec<_>>())
     });
-    all.unwrap()
+    let index = [Table::IndexPending, Table::IndexSegments, Table::IndexFormer];
+    let mut all = all.unwrap();
+    all.iter_mut().for_each(|rows| rows.retain(|(key, _)| !index.iter().any(|it| key.is_in(*it))));
+    all
 }
 
 fn newcomer() -> Identity {
