@@ -1,6 +1,7 @@
 //! Finds what is amiss in a draft before it is written. `render` puts the findings into words.
 
-use super::likeness::TextFeatures;
+use super::likeness::{Subject, TextFeatures};
+use super::retraction::{has_phrase, retraction};
 use crate::ledger::{Actor, View, evidence_files};
 use crate::model::{Content, Draft, Error, Evidence, FactId, Record, Result, frontmatter, limits};
 use crate::search::{self, Candidate, Query, terms};
@@ -9,7 +10,7 @@ const RECORDS_COMPARED: usize = 8;
 const RECORDS_NAMED: usize = 3;
 const TRIGGERS_SUGGESTED: usize = 5;
 const SAME: f64 = 0.8;
-const OVERLAPPING: f64 = 0.4;
+const HALF_THE_SAME: f64 = 0.5;
 
 const RELATIVE_DATES: [&str; 22] = [
     "yesterday",
@@ -37,22 +38,6 @@ const RELATIVE_DATES: [&str; 22] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const RETRACTIONS: [&str; 14] = [
-    "correction:",
-    "update:",
-    "superseded",
-    "retracted",
-    "no longer true",
-    "no longer applies",
-    "no longer the case",
-    "was wrong",
-    "is wrong",
-    "turned out",
-    "turns out",
-    "更正",
-    "已废弃",
-    "已过时",
-];
 /// Words that suggest a statement. A short summary with none of them is taken to name only a topic.
 const CLAIM_WORDS: [&str; 30] = [
     "is", "are", "was", "were", "has", "have", "do", "does", "must", "should", "can", "cannot",
@@ -119,7 +104,7 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
             .unwrap_or(0),
     );
 
-    let features = TextFeatures::of(body);
+    let features = (TextFeatures::of(body), Subject::of(body));
     let candidates =
         search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
     let mut findings: Vec<_> = candidates
@@ -128,7 +113,7 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
         .take(RECORDS_NAMED)
         .collect();
     findings.extend(
-        [topic_summary(&content), relative_date(body), retracted_heading(body)]
+        [topic_summary(&content), relative_date(body), retracted_heading(&content)]
             .into_iter()
             .flatten(),
     );
@@ -149,23 +134,23 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
         .map(|(file, quote)| Finding::MissingQuote { file: file.to_owned(), quote: quote.clone() })
 }
 
-fn compare(content: &Content, features: &TextFeatures, candidate: &Candidate) -> Option<Finding> {
+fn compare(
+    content: &Content,
+    (features, subject): &(TextFeatures, Subject),
+    candidate: &Candidate,
+) -> Option<Finding> {
     let record = &candidate.found.record;
     let whole = TextFeatures::of(record.text());
     // A short draft is compared with the most similar line of a long record, not with the whole.
-    let lines = candidate
-        .passage()
-        .lines()
-        .chain(record.summary())
-        .map(TextFeatures::of)
-        .filter(|_| whole.words.len() > 3 * features.words.len());
-    let closest = lines
-        .max_by(|one, other| features.resemblance(one).total_cmp(&features.resemblance(other)));
-    let theirs = closest.as_ref().unwrap_or(&whole);
+    let is_long = whole.words.len() > 3 * features.words.len();
+    let lines = candidate.passage().lines().chain(record.summary()).filter(|_| is_long);
+    let scored = lines.map(|line| (subject.similarity(&Subject::of(line)), line));
+    let closest = scored.max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, line)| line);
+    let theirs = &closest.map_or(whole, TextFeatures::of);
 
     let is_identical = record.text() == content.text;
-    let is_close = features.overlap(theirs) >= OVERLAPPING
-        && (features.shared(theirs) >= 2 || features.resemblance(theirs) >= 0.5);
+    let is_close = features.resemblance(theirs) >= HALF_THE_SAME
+        || subject.is_shared_with(&Subject::of(closest.unwrap_or(record.text())));
     let resemblance = match features.disagreement(theirs) {
         _ if !is_close && !is_identical => return None,
         Some(difference) if !is_identical => Resemblance::Contradicts(difference),
@@ -237,15 +222,6 @@ fn commands_and_paths(text: &str) -> Vec<String> {
     suggested
 }
 
-fn has_phrase(lowercase: &str, phrase: &str) -> bool {
-    let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    lowercase.match_indices(phrase).any(|(at, _)| {
-        !phrase.is_ascii()
-            || !(lowercase[..at].ends_with(is_letter)
-                || lowercase[at + phrase.len()..].starts_with(is_letter))
-    })
-}
-
 fn relative_date(body: &str) -> Option<Finding> {
     let prose = body.split('`').step_by(2).collect::<Vec<_>>().join(" ").to_lowercase();
     let weekdays = WEEKDAYS
@@ -259,12 +235,8 @@ fn relative_date(body: &str) -> Option<Finding> {
     Some(Finding::RelativeDate { phrase })
 }
 
-fn retracted_heading(body: &str) -> Option<Finding> {
-    let (heading, rest) = body.trim_start().split_once('\n')?;
-    let opening = heading.to_lowercase();
-    let rest = rest.to_lowercase().replace('*', "");
-    let is_retraction =
-        |text: &str| RETRACTIONS.into_iter().find(|phrase| has_phrase(text, phrase));
-    let phrase = is_retraction(&rest).filter(|_| is_retraction(&opening).is_none())?;
-    Some(Finding::RetractedHeading { heading: heading.trim_start_matches('#').to_owned(), phrase })
+fn retracted_heading(content: &Content) -> Option<Finding> {
+    let body = frontmatter::body(&content.text);
+    let (opening, phrase) = retraction(content.fields.summary.as_deref(), body)?;
+    Some(Finding::RetractedHeading { heading: opening.trim_start_matches('#').to_owned(), phrase })
 }

@@ -1,18 +1,94 @@
 //! How alike two texts are, and whether they disagree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::index::tokens;
+use crate::index::words::Specificity;
 use crate::model::frontmatter;
+use crate::search::terms;
 
-const NEGATIONS: [&str; 10] =
-    ["not", "no", "never", "cannot", "without", "none", "nor", "neither", "dont", "avoid"];
+const NEGATIONS: [&str; 24] = [
+    "not",
+    "no",
+    "never",
+    "cannot",
+    "without",
+    "none",
+    "nor",
+    "neither",
+    "dont",
+    "avoid",
+    "nicht",
+    "kein",
+    "keine",
+    "nie",
+    "niemals",
+    "nunca",
+    "não",
+    "pas",
+    "jamais",
+    "niet",
+    "не",
+    "нет",
+    "никогда",
+    "нельзя",
+];
 const CJK_NEGATIONS: [char; 6] = ['不', '没', '别', '勿', '无', '禁'];
 const NUMBER_WORDS: [&str; 11] =
     ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twice", "hundred"];
 /// Stems that are ignored because they usually change along with a negation: "always" becomes
 /// "never", or "no longer" is added.
 const EMPHASIS: [&str; 2] = ["alway", "longer"];
+
+/// The least similarity of two texts on one subject, and the least part of the shorter that the
+/// longer then has.
+const SIMILAR: f64 = 0.35;
+const OVERLAPPING: f64 = 0.4;
+/// A text that has this much of a shorter one is on its subject, whatever else it says.
+const CONTAINED: f64 = 0.8;
+
+/// What a text is about: its words, each weighed by how much it tells.
+pub(super) struct Subject(BTreeMap<String, f64>);
+
+impl Subject {
+    pub(super) fn of(text: &str) -> Self {
+        let weighed = terms::parse(frontmatter::body(text), &[]).into_iter().filter_map(|term| {
+            let weight = match term.specificity {
+                _ if !term.term.contains(char::is_alphabetic) => return None,
+                Specificity::Generic => 0.25,
+                Specificity::Bigram => 0.5,
+                Specificity::Ordinary => 1.0,
+                Specificity::Name => 1.5,
+            };
+            Some((term.term, weight))
+        });
+        Self(weighed.collect())
+    }
+
+    fn weight(&self) -> f64 {
+        self.0.values().sum()
+    }
+
+    /// Returns the weights of the words that both texts have.
+    fn shared(&self, other: &Self) -> impl Iterator<Item = f64> {
+        self.0.iter().filter_map(|(term, weight)| Some(weight.min(*other.0.get(term)?)))
+    }
+
+    /// Returns 0 for texts with no word in common, and 1 for texts with the same words.
+    pub(super) fn similarity(&self, other: &Self) -> f64 {
+        let both = (self.weight() * other.weight()).sqrt().max(f64::MIN_POSITIVE);
+        self.shared(other).sum::<f64>() / both
+    }
+
+    /// Returns whether the texts are on one subject. One word in common does not show that, and
+    /// nor do words that could be said of anything.
+    pub(super) fn is_shared_with(&self, other: &Self) -> bool {
+        let telling: f64 = self.shared(other).filter(|it| *it >= 0.5).map(|it| it.min(1.0)).sum();
+        let overlap = self.shared(other).sum::<f64>() / self.weight().min(other.weight());
+        (telling >= 2.0 && overlap >= OVERLAPPING && self.similarity(other) >= SIMILAR)
+            || (telling >= 3.0 && overlap >= CONTAINED)
+    }
+}
 
 /// A text's features for comparison: the words that give its subject, and the numbers and negations
 /// that could reverse its meaning.
@@ -55,7 +131,7 @@ impl TextFeatures {
         }
     }
 
-    pub(super) fn shared(&self, other: &Self) -> usize {
+    fn shared(&self, other: &Self) -> usize {
         self.words.intersection(&other.words).count()
     }
 
@@ -63,11 +139,6 @@ impl TextFeatures {
     pub(super) fn resemblance(&self, other: &Self) -> f64 {
         let shared = self.shared(other);
         shared as f64 / (self.words.len() + other.words.len() - shared).max(1) as f64
-    }
-
-    /// Returns the fraction of the shorter text's words that the longer text also has.
-    pub(super) fn overlap(&self, other: &Self) -> f64 {
-        self.shared(other) as f64 / self.words.len().min(other.words.len()).max(1) as f64
     }
 
     /// Returns how two texts on one subject disagree, if they seem to.

@@ -6,6 +6,7 @@ mod duplicates;
 mod freshness;
 mod hits;
 mod likeness;
+mod retraction;
 
 pub(crate) use advice::{Finding, Resemblance, examine};
 pub(crate) use costly::over_budget;

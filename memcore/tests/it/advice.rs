@@ -59,6 +59,57 @@ fn wording_that_will_fail_a_later_reader_is_pointed_out() {
 }
 
 #[test]
+fn a_note_that_shares_only_small_words_is_not_to_be_superseded() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let notes = [
+        "# Toolchains\n\nThe image ships compilers for Rust, Python, Ruby and Java, each pinned \
+         in one manifest.\n- Deploy Go binaries statically\nLinters run in a separate layer.",
+        "Reviews go through the queue, and a blue label marks those that wait for legal, \
+         security or design",
+        "Las facturas de los clientes se envían por la noche",
+        "Deploys go through the green gateway",
+    ];
+    let records = remember_all(&agent, notes.map(Draft::new));
+    let named = |draft| -> Vec<_> {
+        agent.advise(draft).unwrap().into_iter().filter_map(|advice| advice.record).collect()
+    };
+    assert_eq!(named("Deploys go through the blue gateway"), [records[3].clone()]);
+    assert_eq!(named("Las copias de los discos se guardan por un mes"), []);
+    assert_eq!(named("Las facturas de los clientes se envían los lunes"), [records[2].clone()]);
+}
+
+#[test]
+fn a_retraction_is_pointed_out_however_it_is_set_down() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let is_retracted = |draft: Draft| {
+        agent.advise(draft).unwrap().iter().any(|advice| advice.kind == RetractedHeading)
+    };
+    for text in [
+        "# Restarts strand cursors\nCORRECTION: this is false",
+        "# Restarts strand cursors. CORRECTION: this is false",
+        "---\ndescription: Restarts strand cursors\n---\nCORRECTION: this is false",
+        "# Restarts strand cursors\r\n\r\n## Correction\r\nThey do not.",
+        "# Restarts strand cursors\n\n> **CORRECTION (2026-03-01)**: they do not.",
+        "# Restarts strand cursors\n\nCorrection — they do not.",
+        "# Restarts strand cursors\n\nEDIT 2026-03-01: they do not.",
+        "# Restarts strand cursors\n\nThis is false.",
+        "# Neustarts verlieren Cursor\n\nKorrektur: Das stimmt nicht.",
+    ] {
+        assert!(is_retracted(text.into()), "{text}");
+    }
+    assert!(is_retracted(Draft::new("CORRECTION: this is false").summary("Restarts strand it")));
+    for text in [
+        "CORRECTION: restarts strand nothing.\nThe earlier note was wrong.",
+        "# Packages\n\nRun apt update: it is quick.\nEdit the list, then update - no more.",
+        "# Flags\n\nThe default is false, and error correction is on.",
+    ] {
+        assert!(!is_retracted(text.into()), "{text}");
+    }
+}
+
+#[test]
 fn the_operator_sees_copies_and_disagreements_across_agents() {
     let fixture = Fixture::new();
     for (agent, text) in [
