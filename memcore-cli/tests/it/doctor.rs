@@ -181,13 +181,15 @@ fn a_client_that_is_too_old_is_named_by_init_and_doctor() {
     let versions = [
         ("2.1.322 (Claude Code)", "problem"),
         ("2.1.99 (Claude Code)", "problem"),
-        ("2.1.323 (Claude Code)", "ok"),
+        ("2.1.323 (Claude Code)", "warning"),
+        ("2.1.332 (Claude Code)", "ok"),
         ("2.10.0-beta", "ok"),
         ("no such flag", "note"),
     ];
     for (version, expected) in versions {
         let shell = shop.with_program("claude", &format!("echo '{version}'"));
-        assert_eq!(shell.ok(&["init"]).contains("2.1.323 or later"), expected != "ok", "{version}");
+        let names_the_least = shell.ok(&["init"]).contains("2.1.323 or later");
+        assert_eq!(names_the_least, matches!(expected, "problem" | "note"), "{version}");
         assert_eq!(outcomes(&shell, "client"), [expected], "{version}");
     }
 }

@@ -18,6 +18,8 @@ use crate::program::locate;
 
 /// Before this version, the event of a subagent's compaction does not say that it is a subagent's.
 const LEAST_VERSION: [u32; 3] = [2, 1, 323];
+/// Before this version, the client does not know one of the events that `init` wires.
+const KNOWS_EVERY_EVENT: [u32; 3] = [2, 1, 332];
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 const HIDE: &str = "`memcore init --hide-store`";
 
@@ -62,6 +64,11 @@ fn version(check: &mut Check<'_>) -> String {
         check.problem(
             format!("{is}, in which a subagent that compacts gets its parent's private briefing"),
             format!("update Claude Code to {least} or later"),
+        );
+    } else if found.as_slice() < KNOWS_EVERY_EVENT.as_slice() {
+        check.warning(
+            format!("{is}, which cannot pause a skill's commands and may ask about that hook"),
+            format!("update Claude Code to {} or later", dotted(&KNOWS_EVERY_EVENT)),
         );
     }
     format!("{is}; an editor's own copy must be {least} or later too")
