@@ -149,8 +149,10 @@ fn compare(
     let theirs = &closest.map_or(whole, TextFeatures::of);
 
     let is_identical = record.text() == content.text;
+    let their_subject = Subject::of(closest.unwrap_or(record.text()));
     let is_close = features.resemblance(theirs) >= HALF_THE_SAME
-        || subject.is_shared_with(&Subject::of(closest.unwrap_or(record.text())));
+        || (subject.is_shared_with(&their_subject)
+            && (closest.is_none() || subject.is_told_in_line(&their_subject)));
     let resemblance = match features.disagreement(theirs) {
         _ if !is_close && !is_identical => return None,
         Some(difference) if !is_identical => Resemblance::Contradicts(difference),

@@ -46,6 +46,8 @@ const SIMILAR: f64 = 0.35;
 const OVERLAPPING: f64 = 0.4;
 /// A text that has this much of a shorter one is on its subject, whatever else it says.
 const CONTAINED: f64 = 0.8;
+/// The least part of a draft that one line of a long record must have.
+const IN_A_LINE: f64 = 0.5;
 
 /// What a text is about: its words, each weighed by how much it tells.
 pub(super) struct Subject(BTreeMap<String, f64>);
@@ -87,6 +89,13 @@ impl Subject {
         let overlap = self.shared(other).sum::<f64>() / self.weight().min(other.weight());
         (telling >= 2.0 && overlap >= OVERLAPPING && self.similarity(other) >= SIMILAR)
             || (telling >= 3.0 && overlap >= CONTAINED)
+    }
+
+    /// Returns whether a line of a long text has enough of this one. Such a text has many lines,
+    /// and one of them has two of any few words by chance.
+    pub(super) fn is_told_in_line(&self, line: &Self) -> bool {
+        self.shared(line).sum::<f64>() >= IN_A_LINE * self.weight()
+            && self.shared(line).filter(|it| *it >= 0.5).count() >= 3
     }
 }
 
