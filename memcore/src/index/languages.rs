@@ -3,7 +3,7 @@
 //! A filler is a stop word or a word of chatter. It stays in the index, because one language's
 //! filler is another's subject: `die`, `war`, `car`. Only a query in that language leaves it out.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -45,6 +45,12 @@ const LATIN: [(&str, Option<Algorithm>); 25] = [
 const COMMONEST: usize = 6;
 /// How many of the first in [`LATIN`] have every way of stemming among them.
 const DISTINCT_STEMMERS: usize = 14;
+/// The short fillers that show a language by themselves. Any other is as likely an abbreviation,
+/// such as `ci` or `os`.
+const ARTICLES: [&str; 22] = [
+    "el", "la", "los", "las", "del", "un", "una", "le", "les", "des", "une", "der", "das", "den",
+    "ein", "il", "gli", "het", "een", "o", "uma", "que",
+];
 /// A text's language is judged by this many of its words.
 const SAMPLE: usize = 64;
 /// A text is English as soon as English leads by this many words.
@@ -52,22 +58,34 @@ const CLEAR_LEAD: usize = 4;
 /// Where no stemmer is at hand, a word is cut to this many letters.
 const LETTERS_KEPT: usize = 6;
 
-/// Returns the codes of the languages in which the word is a filler.
-fn languages_of(word: &str) -> impl Iterator<Item = &'static str> {
-    let (word, mut lines) = (listed_form(word), FILLERS);
-    let mut codes = "";
+/// Returns the first filler that does not sort before `listed`, and the codes of its languages.
+fn first_from(listed: &str) -> (&'static str, &'static str) {
+    let (mut lines, mut first) = (FILLERS, ("", ""));
     while !lines.is_empty() {
         let before_middle = &lines.as_bytes()[..lines.len() / 2];
         let start = before_middle.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
         let (line, after) = lines[start..].split_once('\n').unwrap_or_default();
-        let (listed, its_codes) = line.split_once(' ').unwrap_or_default();
-        match word.as_str().cmp(listed) {
-            Ordering::Less => lines = &lines[..start],
-            Ordering::Greater => lines = after,
-            Ordering::Equal => (codes, lines) = (its_codes, ""),
+        let entry = line.split_once(' ').unwrap_or_default();
+        if entry.0 < listed {
+            lines = after;
+        } else {
+            (first, lines) = (entry, &lines[..start]);
         }
     }
-    codes.split_terminator(' ')
+    first
+}
+
+/// Returns the codes of the languages in which the word is a filler.
+fn languages_of(word: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let listed = listed_form(word);
+    let (found, codes) = first_from(&listed);
+    if found == listed { codes } else { "" }.split_terminator(' ')
+}
+
+/// Returns whether a filler of any language starts with this text.
+pub(crate) fn starts_filler(text: &str) -> bool {
+    let listed = listed_form(text);
+    first_from(&listed).0.starts_with(&listed)
 }
 
 /// A language other than English that is written in Latin letters.
@@ -127,7 +145,7 @@ impl Language {
     /// Returns the language that has the most fillers in the text.
     pub(crate) fn of(text: &str) -> Self {
         let is_prose = |word: &&str| {
-            word.chars().count() > 1
+            (word.len() > 1 || ARTICLES.contains(word))
                 && is_latin(word)
                 && word.starts_with(char::is_alphabetic)
                 && word.chars().skip(1).all(char::is_lowercase)
@@ -137,31 +155,33 @@ impl Language {
             .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
             .filter(is_prose);
 
-        let (mut votes, mut has_long_word) = ([0; LATIN.len()], [false; LATIN.len()]);
+        let (mut votes, mut is_told) = ([0; LATIN.len()], [false; LATIN.len()]);
         let (mut count, mut english, mut known, mut most) = (0, 0, 0, 0);
+        let (mut has_stop_word, mut has_accent) = (false, false);
         for word in prose.take(SAMPLE) {
-            let mut is_filler = false;
+            let (lowercase, mut is_filler) = (word.to_lowercase(), false);
             for code in languages_of(word) {
                 if let Some(at) = LATIN.iter().position(|(listed, _)| *listed == code) {
                     votes[at] += 1;
-                    has_long_word[at] |= word.len() > 3;
+                    is_told[at] |= word.len() > 3 || ARTICLES.contains(&lowercase.as_str());
                     (most, is_filler) = (most.max(votes[at]), true);
                 }
             }
             // Other languages borrow English nouns, so one counts only against a filler.
-            let lowercase = word.to_lowercase();
             let is_stop_word = words::is_stop_word(&lowercase);
             let is_known = is_stop_word || words::is_everyday(&lowercase);
             english += usize::from(is_stop_word || (is_known && is_filler));
             known += usize::from(is_known);
             count += 1;
+            has_stop_word |= is_stop_word;
+            has_accent |= !word.is_ascii();
             if english >= most + CLEAR_LEAD {
                 return Self::English;
             }
         }
         let best = (0..LATIN.len()).min_by_key(|at| Reverse(votes[*at])).unwrap_or_default();
-        // A short filler alone is as likely an abbreviation: `ci`, `os`.
-        if most > english && most * 5 >= count && (most > 1 || has_long_word[best]) {
+        most += usize::from(most > 0 && has_accent && !has_stop_word);
+        if most > english && most * 5 >= count && (most > 1 || is_told[best]) {
             Self::Other(Foreign(best))
         } else if known * 2 > count || english > most + 1 {
             Self::English
@@ -227,6 +247,7 @@ mod tests {
             ("The car will die in a war", "en"),
             ("dos attack", ""),
             ("pnpm ci", ""),
+            ("the café in Zürich", ""),
             ("Rechnungen", ""),
         ] {
             let found = match Language::of(text) {

@@ -77,7 +77,7 @@ mod tests {
                     Rechnungen IŞIKLAR\nмиграции كَتَبَ δοκιμές ទិន្នន័យ サーバー 배포는";
         assert_eq!(
             fingerprint(Tokeniser::Second, &lists, &format!("{text}\n{more}")),
-            ("2 rust-stemmers-1.2.0 stop-words-0.10.1", 2_472_388_514_834_161_436)
+            ("2 rust-stemmers-1.2.0 stop-words-0.10.1", 6_902_106_094_261_887_060)
         );
     }
 }

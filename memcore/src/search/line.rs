@@ -45,31 +45,37 @@ impl<'a> Line<'a> {
     }
 
     pub(super) fn add_terms(&self, terms: &mut Terms) {
+        let mut is_in_version = false;
         tokens::for_each_token(self.text, |token| match (token, self.purpose) {
             (Token::Run(run), Purpose::Evidence) => unspaced::add_words(run, terms),
             (Token::Run(run), Purpose::Request) => unspaced::add_characters(run, terms),
-            (Token::Term { term, .. }, _) if terms.has(term) => {}
-            (Token::Term { term, word, role }, _) => self.add(term, word, role, terms),
+            (Token::Term { term, word, role }, _) => {
+                if role != Role::Part {
+                    is_in_version = tokens::is_version(word);
+                }
+                if !terms.has(term) {
+                    let is_number = is_in_version && word.ends_with(|c: char| c.is_ascii_digit());
+                    self.add(term, word, role, is_number && role == Role::Part, terms);
+                }
+            }
         });
     }
 
-    fn add(&self, term: &str, word: &str, role: Role, terms: &mut Terms) {
+    fn add(&self, term: &str, word: &str, role: Role, is_of_version: bool, terms: &mut Terms) {
         let is_request = self.purpose == Purpose::Request;
         let is_filler = self.is_filler(word, role);
         if is_filler && (!is_request || word.chars().count() <= GRAMMAR_LETTERS) {
             return terms.add_spare(term, word);
         }
-        let specificity =
-            if is_filler { Specificity::Generic } else { self.specificity(term, word, role) };
-        let mut forms = forms::close(word, role, self.language);
-        if is_request && role == Role::Word && !is_filler && self.language != Language::English {
-            forms.extend(forms::loose(word));
-        }
-        terms.add(QueryTerm {
-            forms: Forms::Any(forms),
-            may_be_speaker: is_request && role != Role::Part && may_name_someone(word, specificity),
-            ..QueryTerm::new(term, word, specificity)
-        });
+        let usage = Usage {
+            role,
+            language: self.language,
+            is_request,
+            is_generic: is_filler || is_of_version,
+            is_set_apart: self.names.contains(word),
+            is_name: self.is_name(word),
+        };
+        terms.add_unjudged(term, word, usage);
     }
 
     fn is_filler(&self, word: &str, role: Role) -> bool {
@@ -85,18 +91,47 @@ impl<'a> Line<'a> {
     fn is_name(&self, word: &str) -> bool {
         self.names.contains(word) || (!self.shouts && word.chars().skip(1).any(char::is_uppercase))
     }
+}
+
+/// How a line uses a word. Judging the word is slow, and so waits until a long query has been cut.
+#[derive(Clone, Copy)]
+pub(super) struct Usage {
+    role: Role,
+    language: Language,
+    is_request: bool,
+    /// Whether it is a filler, or one number of a version.
+    is_generic: bool,
+    is_set_apart: bool,
+    is_name: bool,
+}
+
+impl Usage {
+    pub(super) fn judge(self, term: &mut QueryTerm) {
+        let (word, role) = (term.word.as_str(), self.role);
+        let mut forms = forms::close(word, role, self.language);
+        if !self.is_generic {
+            term.specificity = self.specificity(&term.term, word);
+            if self.is_request && role == Role::Word && self.language != Language::English {
+                forms.extend(forms::loose(word));
+            }
+        }
+        term.forms = Forms::Any(forms);
+        term.may_be_speaker =
+            self.is_request && role != Role::Part && may_name_someone(word, term.specificity);
+    }
 
     /// Only English has a list of everyday words. In another language a word is taken to be an
     /// everyday one, unless its shape or its place shows it to be a name.
-    fn specificity(&self, term: &str, word: &str, role: Role) -> Specificity {
+    fn specificity(self, term: &str, word: &str) -> Specificity {
+        let role = self.role;
         let is_plain = role != Role::Whole && word.chars().all(char::is_alphabetic);
         match (words::specificity(term), self.language) {
             (Specificity::Generic, _) => Specificity::Generic,
             _ if role == Role::Word && self.language.may_have_filler(word) => Specificity::Generic,
-            (Specificity::Ordinary, _) if !term.is_ascii() && self.names.contains(word) => {
+            (Specificity::Ordinary, _) if !term.is_ascii() && self.is_set_apart => {
                 Specificity::Name
             }
-            (listed, _) if !is_plain || self.is_name(word) => listed,
+            (listed, _) if !is_plain || self.is_name => listed,
             (_, Language::Other(language)) if language.spaces_syllables() => Specificity::Bigram,
             (_, Language::Other(_)) => Specificity::Ordinary,
             _ if !word.is_ascii() => Specificity::Ordinary,

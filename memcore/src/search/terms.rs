@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::code::code_terms;
 pub(crate) use super::code::is_identifier;
-use super::line::{Line, Purpose};
+use super::line::{Line, Purpose, Usage};
 use crate::index::languages::Language;
 use crate::index::words::{self, Specificity};
 use crate::index::{Tokeniser, first_tokeniser, tokens};
@@ -67,7 +67,7 @@ impl QueryTerm {
 #[derive(Default)]
 pub(super) struct Terms {
     seen: HashSet<String>,
-    all: Vec<QueryTerm>,
+    all: Vec<(QueryTerm, Option<Usage>)>,
     /// Those that are searched for only if there is no other.
     spare: Vec<QueryTerm>,
 }
@@ -79,7 +79,13 @@ impl Terms {
 
     pub(super) fn add(&mut self, term: QueryTerm) {
         if self.seen.insert(term.term.clone()) {
-            self.all.push(term);
+            self.all.push((term, None));
+        }
+    }
+
+    pub(super) fn add_unjudged(&mut self, term: &str, word: &str, usage: Usage) {
+        if self.seen.insert(term.to_owned()) {
+            self.all.push((QueryTerm::new(term, word, Specificity::Generic), Some(usage)));
         }
     }
 
@@ -105,7 +111,13 @@ impl Terms {
         if self.all.len() > MOST_TERMS {
             self.all.drain(MOST_TERMS / 2..self.all.len() - MOST_TERMS / 2);
         }
-        self.all
+        let judged = |(mut term, usage): (QueryTerm, Option<Usage>)| {
+            if let Some(usage) = usage {
+                usage.judge(&mut term);
+            }
+            term
+        };
+        self.all.into_iter().map(judged).collect()
     }
 }
 

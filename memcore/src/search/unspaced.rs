@@ -1,12 +1,9 @@
 //! The terms of a query in a script that puts no spaces between words.
 
 use super::terms::{Forms, QueryTerm, Terms};
-use crate::index::languages::Language;
+use crate::index::languages::{Language, starts_filler};
 use crate::index::unspaced::{self, boundaries, pairs, stretches};
 use crate::index::words::{self, Specificity};
-
-/// The most characters in a filler.
-const LONGEST_FILLER: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Script {
@@ -82,8 +79,10 @@ fn between_fillers(text: &str) -> impl Iterator<Item = &str> {
     let ends = boundaries(text);
     let (mut kept, mut start, mut at) = (Vec::new(), 0, 0);
     while at + 1 < ends.len() {
-        let mut lasts = (at + 2..ends.len().min(at + LONGEST_FILLER + 1)).rev();
-        match lasts.find(|last| is_filler(&text[ends[at]..ends[*last]])) {
+        let up_to = |last: usize| &text[ends[at]..ends[last]];
+        let lasts = (at + 2..ends.len())
+            .take_while(|last| *last == at + 2 || starts_filler(up_to(*last - 1)));
+        match lasts.filter(|last| is_filler(up_to(*last))).last() {
             Some(last) => {
                 kept.push(&text[start..ends[at]]);
                 (start, at) = (ends[last], last);

@@ -15,7 +15,7 @@ fn small_talk_is_no_evidence_in_any_language() {
         "merci, peux-tu continuer ?",
         "Danke, mach bitte weiter",
         "grazie, va bene così",
-        "dank je, doe maar",
+        "dank je, ga maar door",
         "dzięki, to jest super",
         "tamam, teşekkürler, devam et",
         "oke, terima kasih, lanjutkan",
@@ -36,7 +36,11 @@ fn small_talk_is_no_evidence_in_any_language() {
 
 #[test]
 fn an_everyday_word_is_one_ordinary_term_and_only_a_name_is_a_name() {
-    let cases: [(&str, &[(&str, Specificity)]); 9] = [
+    let cases: [(&str, &[(&str, Specificity)]); 13] = [
+        ("borra el archivo", &[("borra", Ordinary), ("archivo", Ordinary)]),
+        ("apaga o arquivo", &[("apaga", Ordinary), ("arquivo", Ordinary)]),
+        ("lösche die Datei", &[("lösche", Ordinary), ("Datei", Ordinary)]),
+        ("is it v3.18.2?", &[("v3.18.2", Name)]),
         ("Cambia el nombre de la plantilla por uno más claro", &[("plantilla", Ordinary)]),
         ("Bitte ändere die Vorlage", &[("Vorlage", Ordinary)]),
         ("Измени название переменной", &[("переменной", Ordinary)]),
