@@ -240,6 +240,8 @@ fn replay(commit: &mut Commit<'_>, actor: &Actor, calls: &[Recorded]) -> Result<
                     (
                         known_as(&record.id()),
                         record.status(),
+                        // A change of policy can change what is redacted.
+                        record.text().to_owned(),
                         all(record.rivals()),
                         all(record.supersedes()),
                     )

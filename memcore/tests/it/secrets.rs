@@ -229,3 +229,15 @@ fn a_revert_obeys_a_wider_scopes_policy_on_secrets() {
     admin.update_policy(&workspace(), |policy| policy.allowed_secrets.clear()).unwrap();
     assert_eq!(kind(admin.revert(&forgetting)), SecretDetected);
 }
+
+#[test]
+fn a_transaction_that_was_shown_a_redaction_does_not_commit_the_secret() {
+    let fixture = Fixture::new();
+    let (agent, admin, key) = (fixture.agent("a"), fixture.store.admin(), made_up_key(8));
+    let fingerprint = agent.remember(key.as_str()).unwrap_err().fingerprint().unwrap().to_owned();
+    admin.update_policy(&workspace(), |policy| policy.on_secret = Some(OnSecret::Redact)).unwrap();
+    let mut transaction = agent.transaction().unwrap();
+    assert_eq!(transaction.remember(key.as_str()).unwrap().text(), "[redacted: github-token]");
+    admin.allow_secret(&workspace(), &fingerprint).unwrap();
+    assert_eq!(kind(transaction.commit()), memcore::ErrorKind::Conflict);
+}
