@@ -6,6 +6,10 @@ use super::{first_tokeniser, forms, unspaced};
 use crate::model::Result;
 use crate::storage::{FIRST_FORMAT, Reader};
 
+/// An unspaced word has about this many terms. If each added to a passage's length, such a note
+/// would rank below the English ones beside it.
+const TERMS_PER_UNSPACED_WORD: usize = 4;
+
 /// A version of everything that decides which terms a text has. An index of another version than
 /// its store's is rebuilt: in memory for a read, and for good by a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +39,12 @@ impl Tokeniser {
         }
         let text = tokens::normalised(text);
         let language = Language::of(&text);
+        let mut unspaced_terms = 0usize;
         tokens::for_each_token(&text, |token| match token {
-            Token::Run(run) => unspaced::for_each_term(run, |term| visit(term, true)),
+            Token::Run(run) => unspaced::for_each_term(run, |term| {
+                visit(term, unspaced_terms.is_multiple_of(TERMS_PER_UNSPACED_WORD));
+                unspaced_terms += 1;
+            }),
             Token::Term { term, word, role } => {
                 visit(term, true);
                 forms::for_each_stored(word, role, language, |form| visit(form, false));

@@ -119,6 +119,13 @@ fn a_word_counts_once_in_however_many_forms_it_matches() {
     assert_eq!(score("c", "Datenbankmigration", "Datenbankmigration"), once);
 }
 
+#[test]
+fn an_unspaced_note_is_as_long_as_its_words() {
+    let fixture = Fixture::new();
+    let notes = ["okapi 部署脚本", "okapi deploy script checks disks"];
+    assert_eq!(recalled(&knowing(&fixture, "a", &notes), "okapi"), notes);
+}
+
 /// For each language: notes, prompts on other matters, and a prompt that needs the first note.
 const SESSIONS: [(&[&str], &[&str], &str); 9] = [
     (

@@ -58,7 +58,7 @@ fn writes_leave_it_as_release_1_reads_it() {
 fn it_is_searched_by_the_first_tokeniser_until_it_is_upgraded() {
     let Some(raw) = release_1() else { return };
     let store = raw.open();
-    let memory = store.memory(in_shop("newcomer").workspace("elsewhere")).unwrap();
+    let memory = store.memory(in_shop("newcomer").user("ann").workspace("elsewhere")).unwrap();
     let notes =
         ["Резервные копии миграции хранятся неделю", "マイグレーションとバックアップの手順"];
     let records = remember_all(&memory, notes.map(memcore::Draft::new));
