@@ -72,7 +72,7 @@ pub use api::{
 pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
 pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
-pub use feed::{Cue, Delivery, Notice};
+pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };

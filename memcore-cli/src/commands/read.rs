@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{
-    Budget, Cue, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query, Record,
-    ScopeKind, When, printable,
+    Budget, Cue, Delivery, Eagerness, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit,
+    Query, Record, ScopeKind, When, printable,
 };
 use memcore_host::Access;
 use serde::Serialize;
@@ -266,12 +266,16 @@ pub struct Why {
     /// A file in play (repeatable)
     #[arg(long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// How readily notes come: triggers, quiet, normal or eager
+    #[arg(long, env = "MEMCORE_EAGERNESS", default_value_t, value_name = "LEVEL")]
+    eagerness: Eagerness,
 }
 
 #[derive(Serialize)]
 struct Explained {
     record: Record,
     surfaces: bool,
+    mentioned: bool,
     explanation: String,
 }
 
@@ -279,7 +283,9 @@ impl Why {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
         let cue = Cue::new(&self.text).files(self.files.iter().map(|file| context.cwd.join(file)));
-        let surfaced = memory.feed().surface(cue.clone())?.records;
+        let cue = cue.eagerness(self.eagerness);
+        let Delivery { records: whole, mentions, .. } = memory.feed().surface(cue.clone())?;
+        let surfaced = [&whole[..], &mentions].concat();
         let records = match &self.record {
             Some(name) => vec![target::find_anywhere(context, &memory, name)?],
             None => {
@@ -303,7 +309,12 @@ impl Why {
                     record.scope()
                 )
             };
-            Ok(Explained { surfaces: surfaced.contains(&record), explanation, record })
+            Ok(Explained {
+                surfaces: whole.contains(&record),
+                mentioned: mentions.contains(&record),
+                explanation,
+                record,
+            })
         };
         let explained = records.into_iter().map(explain).collect::<memcore::Result<Vec<_>>>()?;
         if context.is_read_by_model() && !explained.is_empty() {

@@ -79,6 +79,8 @@ class Delivery:
     """Fenced as data. Empty when there is nothing to say, which is usual."""
     records: tuple[Record, ...]
     """The records shown, in order."""
+    mentions: tuple[Record, ...] = ()
+    """The records that were only mentioned, on one line each. They can still be shown later."""
     notices: tuple[Notice, ...]
     """The changes reported to records that were shown earlier."""
     omitted: int

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::memory_tool::{Tool, ToolResult};
 use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture};
 use crate::api::{Feed, Memory};
+use crate::feed::Eagerness;
 use crate::model::{Record, Result};
 use crate::render::Budget;
 
@@ -33,6 +34,7 @@ pub struct Conversation {
     toolbox: Toolbox,
     captures: bool,
     max_bytes: Option<usize>,
+    eagerness: Eagerness,
 }
 
 impl Memory {
@@ -81,6 +83,7 @@ impl Conversation {
             toolbox: Toolbox::Basic,
             captures: false,
             max_bytes: None,
+            eagerness: Eagerness::default(),
         }
     }
 
@@ -100,6 +103,12 @@ impl Conversation {
     /// Sets the most bytes of text in one reply, for a host that cuts longer ones.
     pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = Some(bytes);
+        self
+    }
+
+    /// Sets how readily notes come for their words. The default is [`Eagerness::Normal`].
+    pub fn eagerness(mut self, eagerness: Eagerness) -> Self {
+        self.eagerness = eagerness;
         self
     }
 
@@ -145,7 +154,8 @@ impl Conversation {
         if briefs {
             parts.push(feed.briefing_within(within(Budget::BRIEFING, share))?.text);
         }
-        let delivery = feed.surface(event.cue().budget(within(Budget::SURFACE, share)))?;
+        let cue = event.cue().eagerness(self.eagerness);
+        let delivery = feed.surface(cue.budget(within(Budget::SURFACE, share)))?;
         parts.push(delivery.text);
         parts.retain(|part| !part.is_empty());
         let text = parts.join("\n");

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::command_line;
-use crate::feed::Cue;
+use crate::feed::{Cue, Origin};
 use crate::model::limits;
 
 /// Only the start and the end of a longer text are matched against notes.
@@ -191,6 +191,7 @@ impl ToolCall {
         clipped(without_memcore.as_deref().unwrap_or(text))
             .files(files.take(limits::FILES_IN_PLAY))
             .can_pause(self.can_pause())
+            .origin(Origin::Action)
     }
 }
 
@@ -222,7 +223,12 @@ impl Event {
             Self::Failed { call, output }
                 if call.command().and_then(command_line::without_memcore).is_none() =>
             {
-                clipped(output)
+                clipped(output).origin(Origin::Failure)
+            }
+            Self::AfterTool { call, output }
+                if call.command().is_some_and(|it| command_line::without_memcore(it).is_none()) =>
+            {
+                clipped(output).origin(Origin::Output)
             }
             _ => Cue::default(),
         }

@@ -3,26 +3,73 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::Delivery;
-use super::shown::{READ, Shown, warning_mark};
+use super::shown::{READ, Shown, standing_marks};
+use super::{Delivery, announcements};
 use crate::attention::{Freshness, freshness};
-use crate::index;
+use crate::index::{self, Term};
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
 use crate::model::{Result, Status, Timestamp, limits};
 use crate::render::{self, Budget, Listed, Page};
+use crate::search::Search;
 
+const PINNED: &str = "Pinned";
 const RECENT: Duration = Duration::from_secs(7 * 86_400);
 /// The minimum length of a line. With the budget, it bounds how many records must be read.
 const LEAST_LINE_BYTES: usize = 48;
 /// Records are read this many at a time, until the page is full.
 const BATCH: usize = 64;
+/// What a line with a brief label takes besides its headline.
+const BRIEF_LABEL_BYTES: usize = "- [0123456789ab] \n".len();
+/// Room that is kept for the headings of the sections.
+const HEADINGS_BYTES: usize = 128;
+/// A headline is never cut shorter than this, which leaves 60 bytes in any script.
+const LEAST_HEADLINE_BYTES: usize = 66;
+const LONGEST_HEADLINE_BYTES: usize = 240;
+/// Where not every record can be listed, a headline may take this much.
+const USUAL_HEADLINE_BYTES: usize = 120;
 
+/// Lists the view's records with their full labels if they all fit so, and else with brief ones.
 pub(crate) fn briefing(
     view: &View<'_>,
     actor: &Actor,
     shown: &mut Shown,
     budget: Budget,
+) -> Result<Delivery> {
+    let partitions: Vec<_> =
+        view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
+    let counts = view.read_index(&partitions, |rows| index::record_counts(rows, &partitions))?;
+    let count = counts.iter().sum::<u64>() as usize;
+    // A briefing that is given again must not swallow what was pinned in between and does not fit.
+    if shown.heard.is_none() {
+        announcements::catch_up(view, shown);
+    }
+    let files = &mut EvidenceReader::for_a_step(actor.root());
+    if count <= budget.lines.min(budget.bytes / LEAST_LINE_BYTES) {
+        let mut trial = shown.clone();
+        let delivery = list(view, files, &mut trial, budget, count, Labels::Full)?;
+        if delivery.omitted == 0 {
+            *shown = trial;
+            return Ok(delivery);
+        }
+    }
+    list(view, files, shown, budget, count, Labels::Brief)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Labels {
+    Full,
+    Brief,
+}
+
+/// Lists as many of the view's `count` records as fit.
+fn list(
+    view: &View<'_>,
+    files: &mut EvidenceReader<'_>,
+    shown: &mut Shown,
+    budget: Budget,
+    count: usize,
+    labels: Labels,
 ) -> Result<Delivery> {
     let page = Page::new(budget)?;
     let most =
@@ -40,8 +87,10 @@ pub(crate) fn briefing(
     let label_bytes = page.room().bytes / 2;
     let mut briefing = Briefing {
         view,
-        files: EvidenceReader::for_a_step(actor.root()),
+        files,
         shown,
+        count,
+        labels,
         page,
         delivery: Delivery::default(),
         passed: HashSet::new(),
@@ -58,8 +107,17 @@ pub(crate) fn briefing(
     let recent = addresses(&learned, &is_recent);
     let reserve =
         |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
-    briefing.section("Pinned", &addresses(&pinned, &|_| true), reserve(&[&corrected, &flagged]))?;
-    briefing.section("Recently corrected", &corrected, reserve(&[&recent, &flagged]))?;
+    let rules = if labels == Labels::Brief { standing_rules(view, 2 * most)? } else { Vec::new() };
+    let pinned = addresses(&pinned, &|_| true);
+    briefing.section(PINNED, &pinned, reserve(&[&corrected, &rules, &flagged]))?;
+    // The user's rules may be old and many, and must outlast a busy week's corrections.
+    let for_rules = rules.len().min(most / 3);
+    briefing.section(
+        "Recently corrected",
+        &corrected,
+        for_rules + reserve(&[&recent, &flagged]),
+    )?;
+    briefing.section("Standing rules", &rules, reserve(&[&flagged]))?;
     let unflagged: Vec<_> =
         recent.iter().copied().filter(|address| !flagged.contains(address)).collect();
     briefing.section("Recently learned", &unflagged, reserve(&[&flagged]))?;
@@ -68,17 +126,25 @@ pub(crate) fn briefing(
 
     let Briefing { page, delivery, gone, shown, .. } = briefing;
     shown.keep_checked_only_for(view);
-    let partitions: Vec<_> =
-        view.slots(None).into_iter().map(|slot| view.places[slot].partition).collect();
-    let counts = view.read_index(&partitions, |rows| index::record_counts(rows, &partitions))?;
-    let omitted =
-        (counts.iter().sum::<u64>() as usize).saturating_sub(delivery.records.len() + gone);
+    let omitted = count.saturating_sub(delivery.records.len() + gone);
     Ok(Delivery { text: page.finish(omitted), omitted, ..delivery })
 }
 
-struct Briefing<'a> {
+/// Returns the latest notes of the kinds in which a user says how to work.
+fn standing_rules(view: &View<'_>, most: usize) -> Result<Vec<Address>> {
+    let search = Search::new(view, None, &[], &[Term::standing_rule()])?;
+    let mut rules: Vec<_> = search.anchored().into_iter().map(|it| search.address(it)).collect();
+    // Scopes take turns, so that one with a long log does not crowd out the others.
+    rules.sort_by_key(|(slot, seq)| (*slot, std::cmp::Reverse(*seq)));
+    let by_scope = rules.chunk_by(|one, other| one.0 == other.0);
+    let mut ranked: Vec<_> = by_scope.flat_map(|rules| rules.iter().enumerate()).collect();
+    ranked.sort();
+    Ok(ranked.into_iter().take(most).map(|(_, address)| *address).collect())
+}
+
+struct Briefing<'a, 'f> {
     view: &'a View<'a>,
-    files: EvidenceReader<'a>,
+    files: &'a mut EvidenceReader<'f>,
     shown: &'a mut Shown,
     page: Page,
     delivery: Delivery,
@@ -87,9 +153,12 @@ struct Briefing<'a> {
     gone: usize,
     most: usize,
     label_bytes: usize,
+    /// How many records the view has.
+    count: usize,
+    labels: Labels,
 }
 
-impl Briefing<'_> {
+impl Briefing<'_, '_> {
     /// Loads these records, and returns the live ones with their freshness.
     fn load(&mut self, addresses: &[Address]) -> Result<Vec<(LoadedRecord, Freshness)>> {
         let (live, gone): (Vec<_>, Vec<_>) =
@@ -98,8 +167,23 @@ impl Briefing<'_> {
             });
         self.gone +=
             gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
-        let freshness = freshness(self.view, &mut self.files, &live.iter().collect::<Vec<_>>())?;
+        let freshness = freshness(self.view, self.files, &live.iter().collect::<Vec<_>>())?;
         Ok(live.into_iter().zip(freshness).collect())
+    }
+
+    /// Returns the bytes for the next headline. The room is shared evenly among all the records
+    /// that are left, if that gives each enough, and else among the rest of the section. The flag
+    /// is true in the first case.
+    fn headline_bytes(&self, left_in_section: usize) -> (usize, bool) {
+        let room = self.page.room();
+        let share = |records: usize| {
+            (room.bytes.saturating_sub(HEADINGS_BYTES) / records.clamp(1, room.lines.max(1)))
+                .saturating_sub(BRIEF_LABEL_BYTES)
+        };
+        match share(self.count.saturating_sub(self.passed.len())) {
+            bytes if bytes >= LEAST_HEADLINE_BYTES => (bytes.min(LONGEST_HEADLINE_BYTES), true),
+            _ => (share(left_in_section).clamp(LEAST_HEADLINE_BYTES, USUAL_HEADLINE_BYTES), false),
+        }
     }
 
     /// Lists records under a heading, leaving room for about `reserved` more.
@@ -112,16 +196,26 @@ impl Briefing<'_> {
         let mut heading = Some(render::heading(title));
         let unlisted: Vec<_> =
             addresses.iter().copied().filter(|address| !self.passed.contains(address)).collect();
+        let after_section = self.passed.len() + unlisted.len();
         for batch in unlisted.chunks(BATCH) {
             for (found, freshness) in self.load(batch)? {
                 let room = self.page.room();
-                let Listed { line: own, is_whole } = render::listed(
-                    &found.record,
-                    &freshness,
-                    self.view.now,
-                    self.label_bytes,
-                    room.bytes.saturating_sub(heading.as_ref().map_or(0, |it| it.size().bytes)),
-                );
+                let left = after_section.saturating_sub(self.passed.len());
+                let (share, all_fit) = self.headline_bytes(left + reserved);
+                let own_room =
+                    room.bytes.saturating_sub(heading.as_ref().map_or(0, |it| it.size().bytes));
+                let (record, now) = (&found.record, self.view.now);
+                let Listed { line: own, is_whole } = match self.labels {
+                    Labels::Full => {
+                        render::listed(record, &freshness, now, self.label_bytes, own_room)
+                    }
+                    Labels::Brief if title == PINNED => {
+                        let bytes = (own_room / (2 * left.max(1))).min(LONGEST_HEADLINE_BYTES);
+                        render::listed_briefly(record, &freshness, bytes.max(share))
+                    }
+                    Labels::Brief => render::listed_briefly(record, &freshness, share),
+                };
+                let reserved = if all_fit && self.count < self.most { 0 } else { reserved };
                 let is_first = heading.is_some();
                 let mut line = heading.take().unwrap_or_default();
                 line += &own;
@@ -137,7 +231,7 @@ impl Briefing<'_> {
                 self.shown.add(
                     self.view,
                     &found,
-                    if is_whole { READ } else { 0 } | warning_mark(&found, &freshness),
+                    if is_whole { READ } else { 0 } | standing_marks(&found, &freshness),
                 );
                 self.passed.insert((found.slot, found.seq));
                 self.delivery.records.push(found.record);

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::Eagerness;
 use crate::model::{Result, limits};
 use crate::render::Budget;
 
@@ -18,8 +19,25 @@ pub struct Cue {
     pub(super) text: String,
     files: Vec<PathBuf>,
     pub(super) can_pause: bool,
+    pub(super) eagerness: Eagerness,
     #[serde(skip)]
     pub(super) budget: Option<Budget>,
+    #[serde(skip)]
+    pub(super) origin: Origin,
+}
+
+/// Where a cue's text comes from, if the host has said.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Someone's words, unless they look like a command.
+    #[default]
+    Unknown,
+    /// A tool call.
+    Action,
+    /// The error of a tool call.
+    Failure,
+    /// What a call printed. It can be anything, so only literal triggers see it.
+    Output,
 }
 
 impl Cue {
@@ -38,6 +56,17 @@ impl Cue {
     /// intercepting trigger then fires once in a feed, even if its record was shown before.
     pub fn can_pause(mut self, can_pause: bool) -> Self {
         self.can_pause = can_pause;
+        self
+    }
+
+    /// Sets how readily notes come for their words. The default is [`Eagerness::Normal`].
+    pub fn eagerness(mut self, eagerness: Eagerness) -> Self {
+        self.eagerness = eagerness;
+        self
+    }
+
+    pub(crate) fn origin(mut self, origin: Origin) -> Self {
+        self.origin = origin;
         self
     }
 
@@ -60,15 +89,32 @@ impl Cue {
         self.files.iter().map(|file| relative(file, root)).collect()
     }
 
-    /// Returns the words of the text that look like files.
-    pub(super) fn files_mentioned(&self, root: Option<&Path>) -> impl Iterator<Item = String> {
-        let words = self
-            .text
-            .split(|c: char| c.is_whitespace() || "\"'`()<>,;:=|".contains(c))
-            .map(|word| word.trim_end_matches(['.', '?', '!']));
-        let files =
-            words.filter(|word| word.contains(['/', '.']) && word.len() <= limits::PATH_BYTES);
-        files.take(FILES_IN_TEXT).map(move |word| relative(Path::new(word), root))
+    /// Returns the words of the text that look like files. A relative one may be meant from the
+    /// root or from `dir`, which a `cd` in the text changes.
+    pub(super) fn files_mentioned(&self, root: Option<&Path>, dir: Option<&str>) -> Vec<String> {
+        let text = if self.origin == Origin::Output { "" } else { &self.text };
+        let words = text.split(|c: char| c.is_whitespace() || "\"'`()<>,;:=|&".contains(c));
+        let words = words.filter(|word| (1..=limits::PATH_BYTES).contains(&word.len()));
+        let (mut dir, mut previous) = (PathBuf::from(dir.unwrap_or_default()), "");
+        let (mut files, mut count) = (Vec::new(), 0);
+        for word in words {
+            let file = word.trim_end_matches(['.', '?', '!']);
+            if file.contains(['/', '.']) {
+                files.extend([Path::new(file), &dir.join(file)].map(|file| relative(file, root)));
+                count += 1;
+            }
+            if matches!(previous, "cd" | "pushd") {
+                dir = Some(relative(&dir.join(word), root))
+                    .filter(|dir| dir.len() <= limits::PATH_BYTES)
+                    .map_or(dir, PathBuf::from);
+            }
+            previous = word;
+            if count == FILES_IN_TEXT {
+                break;
+            }
+        }
+        files.dedup();
+        files
     }
 }
 

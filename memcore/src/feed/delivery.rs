@@ -13,6 +13,8 @@ pub struct Delivery {
     pub text: String,
     /// The records shown, in order.
     pub records: Vec<Record>,
+    /// The records that were only mentioned, on one line each. They can still be shown later.
+    pub mentions: Vec<Record>,
     /// The changes reported to records that were shown earlier.
     pub notices: Vec<Notice>,
     /// How many records and notices did not fit.

@@ -1,169 +1,83 @@
-//! Selects the few records that are worth reading for a cue. Often there are none.
+//! Selects the few records that are worth showing for a cue, and at which size. Often there are
+//! none.
 
 use super::Cue;
-use super::shown::{READ, Shown};
+use super::gate::{Bars, Scales};
+use super::shown::Shown;
+use super::subject::Subject;
 use crate::index::triggers::TriggerInput;
-use crate::index::words::Specificity;
 use crate::ledger::{Actor, View};
-use crate::model::{Id, Result, Status};
-use crate::search::terms::{self, QueryTerm};
-use crate::search::{Candidate, Pipeline, Ranking, Scored, Search, Source, Triggered, rank_weight};
+use crate::model::Result;
+use crate::search::{Candidate, Pipeline, Search, Triggered};
 
-/// The most records that are shown for their score.
-const MOST_SCORED: usize = 3;
-/// Each record after the first must reach this fraction of the best score.
-const SHARE_OF_BEST: f32 = 0.5;
-/// The relevance threshold, in units of one match on a word that only one record has. The threshold
-/// rises with the size of the store, because chance matches do.
-const THRESHOLD: f32 = 0.95;
-const THRESHOLD_PER_TENFOLD: f32 = 0.25;
-/// The threshold also rises with the length of the cue, because a longer text has more chance
-/// matches.
-const THRESHOLD_GROWTH_WITH_LENGTH: f32 = 0.25;
-/// The threshold is halved for a match on a name that the cue uses as code, if at most this many
-/// records have that name.
-const RARE: usize = 2;
-/// How many candidates are looked at, since some may prove expired or overlaid.
-const CONSIDERED: usize = 24;
-
-fn evidence_weight(term: &QueryTerm) -> f32 {
-    match term.specificity {
-        Specificity::Generic => 0.25,
-        Specificity::Bigram => 0.5,
-        Specificity::Ordinary => 1.0,
-        Specificity::Name => 2.0,
-    }
+/// What a cue selects, including the records that have been shown already.
+pub(super) struct Selection {
+    pub(super) whole: Vec<Candidate>,
+    pub(super) mentioned: Vec<Candidate>,
+    /// Whether any was selected for its words.
+    pub(super) has_matched: bool,
 }
 
-/// Returns a record's score as a multiple of the relevance threshold, or `None` if it matches only
-/// words that could be used on any subject.
-fn evidence(search: &Search<'_>, scored: Scored) -> Option<f32> {
-    let matches = search.matches(scored.unit);
-    let matched = || {
-        matches.current.iter().chain(&matches.former).map(|index| (*index, &search.terms[*index]))
-    };
-    let is_named = matched().any(|(index, term)| {
-        term.is_code && term.specificity == Specificity::Name && search.records_with(index) <= RARE
-    });
-    let length: f32 = search.terms.iter().map(evidence_weight).sum();
-    let threshold = (THRESHOLD + THRESHOLD_PER_TENFOLD * (search.records.max(1) as f32).log10())
-        * search.idf(1)
-        * length.max(1.0).powf(THRESHOLD_GROWTH_WITH_LENGTH);
-    matched()
-        .any(|(_, term)| term.specificity != Specificity::Generic)
-        .then(|| scored.score / threshold * if is_named { 2.0 } else { 1.0 })
+/// A cue that has been looked up in a view.
+pub(super) struct Selector<'a> {
+    view: &'a View<'a>,
+    input: &'a TriggerInput<'a>,
+    pub(super) subject: &'a Subject,
+    pub(super) search: &'a Search<'a>,
+    pub(super) scales: Scales<'a>,
+    pub(super) bars: Option<Bars>,
 }
 
-/// Returns the records that the cue selects, including those that have been shown already.
-pub(super) fn select(view: &View<'_>, actor: &Actor, cue: &Cue) -> Result<Vec<Candidate>> {
-    with_search(view, actor, cue, |search, input| select_from(view, search, input))
-}
-
-fn with_search<T>(
-    view: &View<'_>,
-    actor: &Actor,
-    cue: &Cue,
-    read: impl FnOnce(&Search<'_>, &TriggerInput<'_>) -> Result<T>,
-) -> Result<T> {
-    cue.check()?;
-    let mut files = cue.files_given(actor.root());
-    let terms = terms::parse(&cue.text, &files);
-    files.extend(cue.files_mentioned(actor.root()));
-    let input = TriggerInput::new(&cue.text, &files);
-    read(&Search::new(view, None, &terms, &input.anchors())?, &input)
-}
-
-/// Selects the triggered records, then the one with the most evidence if that is enough, and with
-/// it the few that rank best.
-fn select_from(
-    view: &View<'_>,
-    search: &Search<'_>,
-    input: &TriggerInput<'_>,
-) -> Result<Vec<Candidate>> {
-    let words = Ranking::new(search, rank_weight, false);
-    let mut pipeline = Pipeline::new(view);
-    pipeline.add_all(&Triggered::find(view, input, &words)?)?;
-    let most = MOST_SCORED.max(pipeline.count() + 1);
-
-    let Some(strongest) = strongest(search, &words, &pipeline)? else {
-        return Ok(pipeline.finish());
-    };
-    pipeline.add(&words, &[words.lead(strongest)])?;
-    let mut others = words.best(CONSIDERED);
-    others.retain(|scored| evidence(search, *scored).is_some());
-    let least = others.first().map_or(0.0, |best| best.score * SHARE_OF_BEST);
-    for other in others.into_iter().take_while(|other| other.score >= least) {
-        if pipeline.count() < most {
-            pipeline.add(&words, &[words.lead(other)])?;
-        }
-    }
-    Ok(pipeline.finish())
-}
-
-/// Returns the current record with the most evidence, if any reaches the threshold.
-fn strongest(
-    search: &Search<'_>,
-    words: &Ranking<'_>,
-    pipeline: &Pipeline<'_>,
-) -> Result<Option<Scored>> {
-    let passes = |scored: Scored| {
-        let score = evidence(search, scored).filter(|evidence| *evidence >= 1.0)?;
-        Some(Scored { score, ..scored })
-    };
-    let best = Ranking::new(search, evidence_weight, false).best(CONSIDERED);
-    let mut passing: Vec<_> = best.into_iter().filter_map(passes).collect();
-    passing.sort_unstable();
-    for scored in passing.into_iter().rev() {
-        if pipeline.is_current(&words.lead(scored))? {
-            return Ok(Some(scored));
-        }
-    }
-    Ok(None)
-}
-
-/// Explains why the cue would or would not surface a record.
-pub(crate) fn explain(
+pub(super) fn with_selector<T>(
     view: &View<'_>,
     actor: &Actor,
     shown: &Shown,
     cue: &Cue,
-    id: &Id,
-) -> Result<String> {
-    let found = view.get(id)?;
-    let record = &found.record;
-    if record.status() != Status::Live {
-        let instead = view.in_place_of(&found)?.first().map_or_else(String::new, |other| {
-            format!(" Record {} stands in its place.", other.record.id().short())
-        });
-        return Ok(format!("It does not surface: it is {}.{instead}", record.status()));
-    }
-    with_search(view, actor, cue, |search, input| {
-        let selected = select_from(view, search, input)?;
-        if let Some(candidate) = selected.iter().find(|it| it.found.record.id() == record.id()) {
-            let verdict = match shown.marks(record.id()).unwrap_or(0) & READ {
-                0 => "It surfaces",
-                _ => "It would surface, but this feed has shown it already",
-            };
-            return Ok(format!("{verdict}: it {}.", candidate.why));
-        }
-        let ranking = Ranking::new(search, evidence_weight, false);
-        let mut scores = ranking.best(usize::MAX).into_iter();
-        let own = scores.find(|scored| search.address(scored.unit) == (found.slot, found.seq));
-        let judge = |scored| (ranking.reason(&ranking.lead(scored)).why, evidence(search, scored));
-        let reason = match own.map(judge) {
-            None => "it shares no word with the text".to_owned(),
-            Some((why, None)) => format!("it {why}, which could be said of anything"),
-            Some((why, Some(evidence))) if evidence < 1.0 => {
-                let percent = (evidence * 100.0).floor();
-                format!("it {why}, which is {percent:.0}% of the evidence needed")
+    read: impl FnOnce(&Selector<'_>) -> Result<T>,
+) -> Result<T> {
+    cue.check()?;
+    let mut files = cue.files_given(actor.root());
+    let subject = &Subject::of(cue, &files);
+    files.extend(cue.files_mentioned(actor.root(), actor.caller.identity.dir.as_deref()));
+    let input = &TriggerInput::new(&cue.text, &files);
+    let search = &Search::new(view, None, &subject.terms, &input.anchors())?;
+    let bars = Bars::new(subject, cue.eagerness, shown.is_on_topic);
+    read(&Selector { view, input, subject, search, scales: Scales::new(search, subject), bars })
+}
+
+impl Selector<'_> {
+    /// Selects the triggered records, then the one with the most evidence if that is enough, and
+    /// with it mentions of those that come close.
+    pub(super) fn select(&self) -> Result<Selection> {
+        let words = &self.scales.whole;
+        let triggered = Triggered::find(self.view, self.input, words)?;
+        let mut pipeline = Pipeline::new(self.view);
+        pipeline.add_all(&triggered)?;
+        let by_trigger = pipeline.count();
+        let mut whole = by_trigger;
+
+        if let Some(bars) = self.bars {
+            // A trigger has said which note is needed, so it brings no weaker one along.
+            let fired = triggered.units().filter_map(|unit| self.scales.weigh(unit));
+            let mut least = fired.map(|weighed| weighed.scored.score).fold(bars.mention, f32::max);
+            for weighed in self.scales.best() {
+                let evidence = weighed.scored.score;
+                if evidence < least || pipeline.count() >= by_trigger + bars.most {
+                    break;
+                }
+                let before = pipeline.count();
+                pipeline.add(words, &[words.lead(weighed.scored)])?;
+                if before == by_trigger && pipeline.count() > before {
+                    if evidence >= bars.whole_for(self.subject, &weighed) {
+                        whole = pipeline.count();
+                    }
+                    let close = evidence * Bars::SHARE_OF_BEST;
+                    least = if by_trigger == 0 { close } else { close.max(least) };
+                }
             }
-            Some((why, Some(_))) => format!("it {why}, but other records match better"),
-        };
-        let triggers = match record.triggers() {
-            [] => "A trigger would bring it up whatever its score.",
-            _ if record.untrusted() => "It is untrusted, so its triggers never fire.",
-            _ => "None of its triggers fires.",
-        };
-        Ok(format!("It does not surface: {reason}. {triggers}"))
-    })
+        }
+        let has_matched = pipeline.count() > by_trigger;
+        let mut candidates = pipeline.finish();
+        Ok(Selection { mentioned: candidates.split_off(whole), whole: candidates, has_matched })
+    }
 }

@@ -20,9 +20,43 @@ pub(crate) struct Shown {
     /// The view's fingerprint when the entries were last found to be current, and the earliest time
     /// at which one expires. While neither has changed or passed, no notice can be pending.
     pub(super) checked: Option<([u8; 8], Timestamp)>,
+    /// How far the context has heard of pinned notes in each shared scope, once it has begun.
+    pub(super) heard: Option<Vec<Position>>,
+    /// Whether a cue has brought a note by its words.
+    pub(super) is_on_topic: bool,
 }
 
-codec_struct!(Shown { entries, checked });
+impl Codec for Shown {
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.entries.encode(out);
+        self.checked.encode(out);
+        self.heard.encode(out);
+        self.is_on_topic.encode(out);
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        let (entries, checked) = Codec::decode(input)?;
+        // The first release's states end here.
+        let (heard, is_on_topic) =
+            if input.is_empty() { (None, false) } else { Codec::decode(input)? };
+        Ok(Self { entries, checked, heard, is_on_topic })
+    }
+}
+
+/// A position in the log of the scope whose partition starts so.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Position {
+    pub(super) scope: [u8; 4],
+    pub(super) seq: Seq,
+}
+
+codec_struct!(Position { scope, seq });
+
+impl Position {
+    pub(super) fn new(view: &View<'_>, (slot, seq): Address) -> Self {
+        Self { scope: std::array::from_fn(|at| view.places[slot].partition.0[at]), seq }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Entry {
@@ -42,9 +76,19 @@ pub(super) const READ: u8 = 1;
 pub(super) const WARNED: u8 = 2;
 /// Marks a record that has paused an action.
 pub(super) const INTERCEPTED: u8 = 4;
+/// Marks a record that was mentioned.
+pub(super) const MENTIONED: u8 = 8;
+/// Marks a record that was pinned when it was shown, so that it need not be announced.
+pub(super) const KNOWN_PINNED: u8 = 16;
 
-pub(super) fn warning_mark(found: &LoadedRecord, freshness: &Freshness) -> u8 {
-    if found.record.divergent() || freshness.is_disputed { WARNED } else { 0 }
+/// Returns the marks for what the context learns of a record by being shown it.
+pub(super) fn standing_marks(found: &LoadedRecord, freshness: &Freshness) -> u8 {
+    let is_contested = found.record.divergent() || freshness.is_disputed;
+    pin_mark(found) | if is_contested { WARNED } else { 0 }
+}
+
+fn pin_mark(found: &LoadedRecord) -> u8 {
+    if found.record.pinned() { KNOWN_PINNED } else { 0 }
 }
 
 impl Entry {
@@ -69,15 +113,10 @@ impl Shown {
 
     pub(super) fn add(&mut self, view: &View<'_>, found: &LoadedRecord, marks: u8) {
         let id = found.record.id();
-        let partition = view.places[found.slot].partition;
+        let Position { scope, seq } = Position::new(view, (found.slot, found.seq));
         let marks = marks | self.marks(id).unwrap_or(0);
         self.entries.retain(|entry| !entry.is(id));
-        self.entries.push(Entry {
-            scope: std::array::from_fn(|at| partition.0[at]),
-            seq: found.seq,
-            id: std::array::from_fn(|at| id.0[at]),
-            marks,
-        });
+        self.entries.push(Entry { scope, seq, id: std::array::from_fn(|at| id.0[at]), marks });
         if self.entries.len() > limits::FEED_RECORDS {
             self.entries.remove(0);
         }
@@ -89,7 +128,7 @@ impl Shown {
     /// Marks a record that the context has read other than through the feed.
     pub(crate) fn mark_read(&mut self, view: &View<'_>, found: &LoadedRecord) {
         if found.record.has_content() {
-            self.add(view, found, READ);
+            self.add(view, found, READ | pin_mark(found));
             // The record may have been corrected since it was read, so check the entries again.
             self.checked = None;
         }

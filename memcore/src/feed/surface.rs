@@ -1,10 +1,12 @@
-//! One step of a feed: the notices that are owed, then the records that the cue selects.
+//! One step of a feed: the notices and announcements that are owed, then the records that the
+//! cue selects.
 
 use std::collections::HashSet;
 
 use super::notices::{self, PendingNotice};
-use super::shown::{INTERCEPTED, READ, Shown, WARNED, warning_mark};
-use super::{Cue, Delivery, select};
+use super::select::{Selection, with_selector};
+use super::shown::{INTERCEPTED, KNOWN_PINNED, MENTIONED, READ, Shown, WARNED, standing_marks};
+use super::{Cue, Delivery, announcements};
 use crate::attention::freshness;
 use crate::index::passages;
 use crate::ledger::evidence_files::EvidenceReader;
@@ -23,7 +25,9 @@ pub(crate) fn surface(
     cue: &Cue,
 ) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
-    let candidates = select::select(view, actor, cue)?;
+    let Selection { whole: candidates, mentioned, has_matched } =
+        with_selector(view, actor, shown, cue, |selector| selector.select())?;
+    shown.is_on_topic |= has_matched;
     let pending = notices::pending(view, shown)?;
     let files = EvidenceReader::for_a_step(actor.root());
     let mut builder = DeliveryBuilder { view, files, shown, page, delivery: Delivery::default() };
@@ -41,6 +45,7 @@ pub(crate) fn surface(
         Budget::new(0, 0)
     };
     pending.into_iter().try_for_each(|pending| builder.notice(pending))?;
+    builder.announce()?;
     builder.page.release(kept);
 
     let just_shown: HashSet<_> =
@@ -52,15 +57,14 @@ pub(crate) fn surface(
         if is_read && !pauses {
             continue;
         }
-        let excerpt =
-            Excerpt { passage: candidate.passage(), focus: Focus::Terms(&candidate.terms) };
         if just_shown.contains(&id)
-            || builder.records(Lines::default(), &[(&candidate.found, excerpt)])?
+            || builder.records(Lines::default(), &[(&candidate.found, excerpt(candidate))])?
         {
             builder.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             builder.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
         }
     }
+    builder.mention(&mentioned)?;
     let DeliveryBuilder { page, delivery, .. } = builder;
     Ok(Delivery { text: page.finish(delivery.omitted), ..delivery })
 }
@@ -96,11 +100,60 @@ impl DeliveryBuilder<'_> {
             is_given = true;
             self.delivery.omitted -= 1;
             let warned = if pending.notice.kind == NoticeKind::Contested { WARNED } else { 0 };
-            pending.records.iter().for_each(|found| self.shown.add(self.view, found, warned));
+            let marks = warned | (pending.entry.marks & KNOWN_PINNED);
+            pending.records.iter().for_each(|found| self.shown.add(self.view, found, marks));
         }
         if is_given {
             self.shown.entries.retain(|entry| was_kept || *entry != pending.entry);
             self.delivery.notices.push(pending.notice);
+        }
+        Ok(())
+    }
+
+    /// Shows the notes that have become pinned. Those that do not fit come at a later call.
+    fn announce(&mut self) -> Result<()> {
+        for found in announcements::pending(self.view, self.shown)? {
+            let passages = passages::split(found.record.text());
+            let passage = passages.first().copied().unwrap_or_default().trim();
+            let excerpt = Excerpt { passage, focus: Focus::Terms(&[]) };
+            if self.records(render::announcement(), &[(&found, excerpt)])? {
+                continue;
+            }
+            // One that does not fit on an empty page will never fit, so only its id is given.
+            if !(self.page.is_empty() && self.page.add(&render::short_announcement(&found.record)))
+            {
+                return Ok(());
+            }
+            self.delivery.omitted -= 1;
+            self.shown.add(self.view, &found, KNOWN_PINNED);
+        }
+        announcements::catch_up(self.view, self.shown);
+        Ok(())
+    }
+
+    /// Mentions those of the records that the context has not met, as far as they fit.
+    fn mention(&mut self, candidates: &[Candidate]) -> Result<()> {
+        let is_new = |candidate: &&Candidate| {
+            self.shown.marks(candidate.found.record.id()).unwrap_or(0) & (READ | MENTIONED) == 0
+        };
+        let candidates: Vec<_> = candidates.iter().filter(is_new).collect();
+        let records: Vec<_> = candidates.iter().map(|candidate| &candidate.found).collect();
+        let freshness = freshness(self.view, &mut self.files, &records)?;
+        for (candidate, freshness) in candidates.into_iter().zip(freshness) {
+            let found = &candidate.found;
+            let mut lines = if self.delivery.mentions.is_empty() {
+                render::mentions()
+            } else {
+                Lines::default()
+            };
+            let room = self.page.room().bytes.saturating_sub(lines.size().bytes);
+            lines += &render::mention(&found.record, &freshness, excerpt(candidate), room);
+            if self.page.add(&lines) {
+                self.shown.add(self.view, found, MENTIONED | standing_marks(found, &freshness));
+                self.delivery.mentions.push(found.record.clone());
+            } else {
+                self.delivery.omitted += 1;
+            }
         }
         Ok(())
     }
@@ -138,11 +191,15 @@ impl DeliveryBuilder<'_> {
             return Ok(false);
         }
         for ((found, _), freshness) in records.iter().zip(&freshness) {
-            self.shown.add(self.view, found, READ | warning_mark(found, freshness));
+            self.shown.add(self.view, found, READ | standing_marks(found, freshness));
             self.delivery.records.push(found.record.clone());
         }
         Ok(true)
     }
+}
+
+fn excerpt(candidate: &Candidate) -> Excerpt<'_> {
+    Excerpt { passage: candidate.passage(), focus: Focus::Terms(&candidate.terms) }
 }
 
 /// Returns the passage with the first line that the old text did not have.

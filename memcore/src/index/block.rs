@@ -38,6 +38,12 @@ impl Term {
         Self(xxh3_64_with_seed(part.as_bytes(), 2) >> ANCHOR_ZEROS)
     }
 
+    /// Returns the term of the notes in which a user says how to work. No trigger has this anchor,
+    /// since an anchor has no capitals unless it starts as a file's name does.
+    pub(crate) fn standing_rule() -> Self {
+        Self::anchor("Standing rule")
+    }
+
     /// Returns true if the hash is in the range reserved for anchors. A word whose hash falls in
     /// that range by chance is stored with the anchors, which is harmless.
     pub(super) fn is_anchor(self) -> bool {

@@ -101,6 +101,13 @@ fn speaker(text: &str) -> &str {
     if is_name { name } else { "" }
 }
 
+/// Returns true if a user says in this note how to work, so that a briefing should find it.
+fn is_standing_rule(header: &Header, content: &Content) -> bool {
+    let is_kind =
+        |name| content.fields.kind.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    !header.untrusted && (is_kind("user") || is_kind("feedback"))
+}
+
 /// Returns every term by which the record is found.
 pub(super) fn terms_of(tokeniser: Tokeniser, version: &Version) -> BTreeSet<Term> {
     let mut terms = Vec::new();
@@ -171,6 +178,12 @@ impl Document {
                 found.extend(
                     content.fields.triggers.iter().map(|trigger| (triggers::anchor(trigger), 0, 1)),
                 );
+            }
+            if unit == 0
+                && tokeniser != Tokeniser::First
+                && is_standing_rule(&version.header, content)
+            {
+                found.push((Term::standing_rule(), 0, 1));
             }
             // The stable sort is fast here, because it merges runs that are already sorted.
             found.sort_by_key(|(term, ..)| *term);

@@ -33,7 +33,7 @@ impl Tokeniser {
 
     /// Calls `visit` with each term that the index holds for the text, and whether it adds to the
     /// text's length. The further forms of a word do not.
-    pub(super) fn for_each_term(self, text: &str, mut visit: impl FnMut(&str, bool)) {
+    pub(crate) fn for_each_term(self, text: &str, mut visit: impl FnMut(&str, bool)) {
         if self == Self::First {
             return first_tokeniser::for_each_term(text, |term, _| visit(term, true));
         }

@@ -45,6 +45,17 @@ impl<'a> Excerpt<'a> {
         };
         Some((piece, &self.passage[start..]))
     }
+
+    /// Returns the passage from the start of the sentence in which its most relevant piece begins.
+    /// The words before the piece may be those that negate it.
+    pub(super) fn best_sentence(self) -> Option<&'a str> {
+        let (_, onwards) = self.best_piece()?;
+        let before = &self.passage[..self.passage.len() - onwards.len()];
+        let ends = [". ", ".\n", "! ", "? ", "。", "\n\n", "\n- ", "\n* ", "\n#"];
+        let start = ends.iter().filter_map(|end| Some(before.rfind(end)? + end.len())).max();
+        let is_own_line = before.ends_with('\n') && onwards.starts_with(['-', '*', '#', '|']);
+        Some(if is_own_line { onwards } else { &self.passage[start.unwrap_or(0)..] })
+    }
 }
 
 /// Returns each line that is not blank, with its offset. A long line is split, between words if

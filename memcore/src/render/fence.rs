@@ -60,6 +60,15 @@ pub(super) fn inline(text: &str, max_chars: usize) -> String {
     escaped(&one_line(text, max_chars)).replace('[', "(").replace(']', ")")
 }
 
+/// Escapes stored text as [`inline`] does, and cuts it to `bytes`.
+pub(super) fn inline_within(text: &str, bytes: usize) -> String {
+    let line = inline(text, bytes);
+    if line.len() <= bytes {
+        return line;
+    }
+    format!("{}…", start_of(&line, bytes.saturating_sub('…'.len_utf8())))
+}
+
 pub(super) fn name(text: &str) -> String {
     format!("\"{}\"", inline(text, NAME_CHARS).replace('"', "'"))
 }
@@ -100,6 +109,17 @@ pub(super) fn label(
         label + "]"
     };
     Some(render(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| render(false))
+}
+
+/// Returns a label with only the id, and whatever warns against relying on the record.
+pub(super) fn brief_label(record: &Record, freshness: &Freshness) -> String {
+    let warnings = [
+        (freshness.needs_attention(), freshness.state.as_str()),
+        (record.divergent(), "divergent"),
+        (record.untrusted(), "untrusted"),
+    ];
+    let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
+    warnings.fold(format!("[{}", record.id().short()), |label, (_, mark)| label + ", " + mark) + "]"
 }
 
 /// Returns a record's label and text, cut to fit `room`.

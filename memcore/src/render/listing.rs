@@ -32,11 +32,21 @@ pub(crate) fn listed(
     let chars =
         (room_bytes.saturating_sub(label.len()) / 2).clamp(LEAST_HEADLINE_CHARS, HEADLINE_CHARS);
     let headline = headline(record, chars);
+    let line = Lines(format!("- {label} {}\n", fence::inline(&headline, chars)));
+    Listed { line, is_whole: says_all(record, &headline) }
+}
+
+/// Lists a record by its id, its warnings and its headline, which is cut to `headline_bytes`.
+pub(crate) fn listed_briefly(
+    record: &Record,
+    freshness: &Freshness,
+    headline_bytes: usize,
+) -> Listed {
+    let headline = headline(record, headline_bytes + 1);
+    let shown = fence::inline_within(&headline, headline_bytes);
     Listed {
-        line: Lines(format!("- {label} {}\n", fence::inline(&headline, chars))),
-        is_whole: one_line(frontmatter::body(record.text()), chars + 1) == headline
-            && record.index_line().is_none()
-            && record.evidence().is_empty(),
+        is_whole: says_all(record, &headline) && !shown.ends_with('…'),
+        line: Lines(format!("- {} {shown}\n", fence::brief_label(record, freshness))),
     }
 }
 
@@ -50,4 +60,10 @@ pub(crate) fn render_list(records: &[(Record, Freshness)], now: Timestamp) -> St
     };
     let lines: String = records.iter().map(line).collect();
     if lines.is_empty() { lines } else { format!("{}{lines}{}", fence::OPEN, fence::CLOSE) }
+}
+
+fn says_all(record: &Record, headline: &str) -> bool {
+    one_line(frontmatter::body(record.text()), headline.chars().count() + 2) == headline
+        && record.index_line().is_none()
+        && record.evidence().is_empty()
 }

@@ -57,3 +57,13 @@ pub(crate) fn short_notice(kind: NoticeKind, shown: RecordId, current: Option<Re
 pub(crate) fn shown_above(id: RecordId) -> Lines {
     Lines(format!("Record {}, above.\n", id.short()))
 }
+
+/// Introduces a note that has become pinned, which should follow it.
+pub(crate) fn announcement() -> Lines {
+    Lines("Newly pinned, for every agent:\n".to_owned())
+}
+
+/// Returns an announcement that fits any page.
+pub(crate) fn short_announcement(record: &Record) -> Lines {
+    Lines(format!("Newly pinned, for every agent: read record {}.\n", record.id().short()))
+}

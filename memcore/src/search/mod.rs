@@ -20,6 +20,6 @@ pub(crate) use lookup::Search;
 pub(crate) use pipeline::{Candidate, Pipeline};
 pub use query::Query;
 pub(crate) use query::candidates;
-pub(crate) use rank::{Ranking, Scored, rank_weight};
+pub(crate) use rank::{Ranking, Scored};
 pub(crate) use source::Source;
 pub(crate) use triggers::Triggered;

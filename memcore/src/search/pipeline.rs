@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use super::source::{Lead, Reason, Source};
-use crate::index::{passages, tokens};
+use crate::index::{Tokeniser, passages};
 use crate::ledger::{LoadedRecord, View, ViewIndex};
 use crate::model::{Filter, RecordId, Result, Status, Trigger, item, limits};
 
@@ -33,8 +33,13 @@ impl Candidate {
     fn may_be_found(&self) -> bool {
         let record = &self.found.record;
         let has_a_term = || {
-            let terms = tokens::terms(&item::without_names(record.text()));
-            terms.iter().any(|term| self.terms.contains(term))
+            let (values, mut is_found) = (item::without_names(record.text()), false);
+            for tokeniser in [Tokeniser::First, Tokeniser::Second] {
+                tokeniser.for_each_term(&values, |term, _| {
+                    is_found |= self.terms.iter().any(|sought| sought == term);
+                });
+            }
+            is_found
         };
         !record.is_item() || (!record.is_unindexed() && has_a_term())
     }
@@ -156,17 +161,6 @@ impl<'a> Pipeline<'a> {
             self.resolve(found, lead, source.reason(lead))?;
         }
         Ok(())
-    }
-
-    /// Returns whether the lead's record is live, or has a live one in its place.
-    pub(crate) fn is_current(&self, lead: &Lead) -> Result<bool> {
-        if !is_in(self.view, lead) {
-            return Ok(false);
-        }
-        let found = self.view.load_one(lead.address)?;
-        Ok(!found.record.is_unindexed()
-            && (found.record.status() == Status::Live
-                || !self.view.in_place_of(&found)?.is_empty()))
     }
 
     /// Adds a live record and then its fact's other sides. For one that an overlay hides or a later

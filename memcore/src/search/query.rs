@@ -1,8 +1,9 @@
 //! What a caller asks for, and the sources that answer it.
 
 use super::pipeline::{Candidate, Pipeline, Wanted};
+use super::rank::rank_weight;
 use super::terms::{self, Forms, QueryTerm};
-use super::{Ranking, Search, Triggered, rank_weight};
+use super::{Ranking, Search, Triggered};
 use crate::index::triggers::TriggerInput;
 use crate::index::words::Specificity;
 use crate::index::{Tokeniser, forms};

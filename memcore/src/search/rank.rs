@@ -14,6 +14,9 @@ use crate::index::words::Specificity;
 use crate::index::{Posting, Shape};
 
 const K1: f32 = 1.2;
+/// A feed has to tell a note on the subject from one that only names it, so there a word that is
+/// repeated counts for more.
+const K1_OUT_OF_CONTEXT: f32 = 2.0;
 const B: f32 = 0.5;
 /// What a term counts for when only an earlier version had it.
 const FORMER_COUNT: f32 = 0.7;
@@ -68,7 +71,11 @@ pub(crate) struct Ranking<'a> {
 /// Applies BM25's saturation to a count. The score of a sum of counts is at most the sum of their
 /// scores, which is why a ceiling is an upper bound.
 fn saturated(weight: f32, count: f32) -> f32 {
-    weight * count * (K1 + 1.0) / (count + K1)
+    saturated_by(K1, weight, count)
+}
+
+fn saturated_by(k1: f32, weight: f32, count: f32) -> f32 {
+    weight * count * (k1 + 1.0) / (count + k1)
 }
 
 /// Calls `visit` with each neighbouring turn of `unit` in its conversation, and whether that turn
@@ -125,6 +132,7 @@ impl<'a> Ranking<'a> {
         weight: impl Fn(&QueryTerm) -> f32,
         in_context: bool,
     ) -> Self {
+        let k1 = if in_context { K1 } else { K1_OUT_OF_CONTEXT };
         let per_term_of_length = B / search.mean_length;
         let mut ranking = Self {
             search,
@@ -142,7 +150,7 @@ impl<'a> Ranking<'a> {
             let most_per_count = weight * (K1 + 1.0) / K1 * SHARE_FORWARD.max(SHARE_BACK);
             for &posting in search.postings(index) {
                 let (unit, (own, in_passage)) = (posting.unit as usize, ranking.counts(posting));
-                ceilings[unit] += saturated(weight, own);
+                ceilings[unit] += saturated_by(k1, weight, own);
                 if in_context {
                     raise_neighbour_ceilings(
                         &mut ceilings,

@@ -53,6 +53,11 @@ impl Triggered {
         fired.truncate(limits::HITS);
         Ok(Self(fired))
     }
+
+    /// Returns the best passages of the first few records.
+    pub(crate) fn units(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().take(BATCH).map(|(lead, _)| lead.key)
+    }
 }
 
 impl Source for Triggered {

@@ -48,6 +48,7 @@ pub(super) fn add_characters(run: &str, terms: &mut Terms) {
 
 /// Adds the likely words, so that each is worth about one everyday word however long it is.
 pub(super) fn add_words(run: &str, terms: &mut Terms) {
+    let is_japanese = run.contains(|c| matches!(c, '\u{3040}'..='\u{30ff}'));
     let mut rest = run;
     while !rest.is_empty() {
         let script = Script::of(rest);
@@ -67,7 +68,8 @@ pub(super) fn add_words(run: &str, terms: &mut Terms) {
                     add(stem, Specificity::Ordinary, terms);
                 }
             }
-            Script::Han => between_fillers(text).for_each(|it| add_han(it, terms)),
+            Script::Han if is_japanese => between_fillers(text).for_each(|it| add_han(it, terms)),
+            Script::Han => between_fillers(text).for_each(|it| add_chinese(it, terms)),
             Script::Alphabet => between_fillers(text).for_each(|it| add_sounds(it, terms)),
         }
     }
@@ -91,6 +93,15 @@ fn between_fillers(text: &str) -> impl Iterator<Item = &str> {
         }
     }
     kept.into_iter().chain([&text[start..]]).flat_map(stretches)
+}
+
+/// Nothing marks where a Chinese word ends, and many are one character. So each character backs up
+/// a match, though characters alone never make one.
+fn add_chinese(stretch: &str, terms: &mut Terms) {
+    add_han(stretch, terms);
+    for ends in boundaries(stretch).windows(2) {
+        add(&stretch[ends[0]..ends[1]], Specificity::Generic, terms);
+    }
 }
 
 /// Most words have two characters. So two or four are likely one word or two, and in any other

@@ -12,7 +12,7 @@ use crate::support::{assert_sound, at, in_shop, kind, recalled, shared, texts};
 fn clones_share_a_store_and_two_stores_share_nothing() {
     let store = Store::in_memory();
     store.memory(in_shop("a")).unwrap().remember("Brokers survive.").unwrap();
-    assert_eq!(texts(&store.clone().memory(Identity::new()).unwrap()), ["Brokers survive."]);
+    assert_eq!(texts(&store.clone().memory(in_shop("a")).unwrap()), ["Brokers survive."]);
     assert_eq!(Store::in_memory().admin().scopes().unwrap(), []);
 
     assert_eq!(store.location().folder(), None);

@@ -21,6 +21,7 @@ mod in_memory;
 mod languages;
 mod layers;
 mod limits;
+mod mentions;
 mod merge;
 mod model;
 mod non_interference;

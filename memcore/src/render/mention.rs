@@ -1,0 +1,54 @@
+//! A record on one line that states its fact, for a match that is only plausible.
+
+use super::{Excerpt, Lines, fence};
+use crate::attention::Freshness;
+use crate::model::{Record, frontmatter};
+
+const FACT_BYTES: usize = 220;
+/// A shorter summary may name only a topic, so words of the text follow it.
+const TELLING_SUMMARY_BYTES: usize = 64;
+
+/// Introduces the mentions of a page.
+pub(crate) fn mentions() -> Lines {
+    Lines("May be relevant; read by id for more:\n".to_owned())
+}
+
+/// Returns a record's mention, which is shortened to fit `room_bytes` if that leaves enough.
+pub(crate) fn mention(
+    record: &Record,
+    freshness: &Freshness,
+    excerpt: Excerpt<'_>,
+    room_bytes: usize,
+) -> Lines {
+    let label = fence::brief_label(record, freshness);
+    let room = room_bytes.saturating_sub(label.len() + "-  \n".len());
+    let bytes = room.clamp(TELLING_SUMMARY_BYTES, FACT_BYTES);
+    Lines(format!("- {label} {}\n", fence::inline_within(&fact(record, excerpt), bytes)))
+}
+
+fn fact(record: &Record, excerpt: Excerpt<'_>) -> String {
+    let body = frontmatter::body(record.text()).trim();
+    let summaries = [record.summary(), record.index_line()];
+    match summaries.into_iter().flatten().find(|it| it.len() >= TELLING_SUMMARY_BYTES) {
+        Some(summary) => summary.to_owned(),
+        None => {
+            let is_short = body.len() <= FACT_BYTES;
+            let relevant = excerpt.best_sentence().filter(|_| !is_short);
+            let words = unmarked(relevant.unwrap_or(if is_short { body } else { excerpt.passage }));
+            match record.summary().filter(|summary| !words.contains(summary)) {
+                Some(summary) => format!("{}: {words}", summary.trim_end_matches(['.', ':'])),
+                None => words,
+            }
+        }
+    }
+}
+
+/// Joins the first lines of Markdown, without the marks of headings and list items.
+fn unmarked(text: &str) -> String {
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty()).take(FACT_BYTES / 8);
+    let plain = |line: &str| match line.strip_prefix('#') {
+        Some(heading) => format!("{}:", heading.trim_start_matches(['#', ' '])),
+        None => line.trim_start_matches("- ").trim_start_matches("* ").to_owned(),
+    };
+    lines.map(plain).collect::<Vec<_>>().join(" ")
+}
