@@ -1,0 +1,44 @@
+//! The quality of recall and of the feed: `scripts/quality DATA [HOOK_FLAGS]`.
+//!
+//! `docs/benchmarks.md` gives the layout of the data folder.
+
+mod data;
+mod feed;
+mod fts5;
+mod hook;
+mod recall;
+
+use std::error::Error;
+use std::fmt;
+use std::path::PathBuf;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Default)]
+struct Mean(Vec<f64>);
+
+impl Mean {
+    fn add(&mut self, value: impl Into<f64>) {
+        self.0.push(value.into());
+    }
+
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl fmt::Display for Mean {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = f.precision().unwrap_or(3);
+        write!(f, "{:.digits$}", self.0.iter().sum::<f64>() / self.count() as f64)
+    }
+}
+
+fn main() -> Result {
+    let data = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: quality DATA [HOOK_FLAGS]")?);
+    if !["prompts", "locomo"].iter().any(|part| data.join(part).is_dir()) {
+        return Err(format!("{} has no prompts or conversations", data.display()).into());
+    }
+    recall::run(&data)?;
+    feed::run(&data, &std::env::args().skip(2).collect::<Vec<_>>())
+}
