@@ -45,6 +45,7 @@ builder! {
         summary: String,
         kind: String,
         triggers: Vec<Trigger>,
+        situations: Vec<String>,
         pinned: bool,
         evidence: Vec<Evidence>,
         expires: When,

@@ -17,8 +17,8 @@ macro_rules! record_methods {
     ($class:ident) => {
         #[pymethods]
         impl $class {
-            /// Writes a new fact. `fields` takes path, scope, summary, kind, triggers, pinned,
-            /// evidence, expires, recheck_after, at, metadata and untrusted.
+            /// Writes a new fact. `fields` takes path, scope, summary, kind, triggers, situations,
+            /// pinned, evidence, expires, recheck_after, at, metadata and untrusted.
             #[pyo3(signature = (text, **fields))]
             fn remember<'py>(
                 &self,

@@ -192,3 +192,12 @@ def test_a_feed_closes_with_its_store(store, memory):
     store.close()
     with pytest.raises(memcore.InvalidInputError, match="closed"):
         feed.briefing()
+
+
+def test_situations_find_a_note_and_outlive_a_correction(memory):
+    old = memory.remember("Drain first.", situations=iter(["why is the okapi queue stuck?"]))
+    new = memory.supersede(old, "Drain last.")
+    assert new.situations == ("why is the okapi queue stuck?",)
+    assert [hit.record for hit in memory.recall("okapi")] == [new]
+    with pytest.raises(TypeError, match="situations"):
+        memory.remember("A fact.", situations="one string")

@@ -27,6 +27,9 @@ pub struct Fields {
     /// A trigger that also pauses the action once (repeatable)
     #[arg(long = "intercept", value_name = "TEXT")]
     intercepts: Vec<String>,
+    /// What a user might say just before it matters: a task, a symptom, a question (up to 5)
+    #[arg(long = "situation", value_name = "TEXT")]
+    situations: Vec<String>,
     /// Lead every briefing with it
     #[arg(long, conflicts_with = "unpin")]
     pin: bool,
@@ -79,11 +82,17 @@ impl Fields {
     }
 
     pub fn draft(self, text: String) -> Draft {
-        self.apply(Draft::new(text), &[], &[])
+        self.apply(Draft::new(text), &[], &[], &[])
     }
 
-    /// Sets the fields on `draft`. Triggers and evidence are added to those that are kept.
-    pub fn apply(self, draft: Draft, kept: &[Trigger], kept_evidence: &[Evidence]) -> Draft {
+    /// Sets the fields on `draft`. Those that are lists are added to the ones that are kept.
+    pub fn apply(
+        self,
+        draft: Draft,
+        kept: &[Trigger],
+        kept_situations: &[String],
+        kept_evidence: &[Evidence],
+    ) -> Draft {
         let intercepts = self.intercepts.into_iter().map(|text| Trigger::from(text).intercepting());
         let triggers: Vec<_> =
             self.triggers.into_iter().map(Trigger::from).chain(intercepts).collect();
@@ -110,6 +119,7 @@ impl Fields {
         set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at);
         set!(pinned: (self.pin || self.unpin).then_some(self.pin));
         set!(triggers: added(kept, triggers, |old, new| old.pattern == new.pattern));
+        set!(situations: added(kept_situations, self.situations, String::eq));
         set!(evidence: added(kept_evidence, evidence, is_same_source));
         draft
     }

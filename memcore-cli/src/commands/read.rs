@@ -191,6 +191,7 @@ pub fn print_fields(
     let triggers = record.triggers().iter().map(|trigger| {
         format!("{:?}{}", trigger.pattern, if trigger.intercept { " (intercepts)" } else { "" })
     });
+    let situations = record.situations().iter().map(|text| ("situation", text.clone()));
     let evidence = record.evidence().iter().map(|evidence| match evidence {
         Evidence::File { file, quote: Some(quote), .. } => format!("{file} has {quote:?}"),
         Evidence::File { file, .. } => file.clone(),
@@ -224,7 +225,7 @@ pub fn print_fields(
         ("replaces", short(record.supersedes())),
         ("rivals", short(record.rivals())),
     ];
-    for (name, value) in fields.iter().filter(|(_, value)| !value.is_empty()) {
+    for (name, value) in fields.into_iter().chain(situations).filter(|(_, it)| !it.is_empty()) {
         writeln!(out, "{} {}", paint(FAINT, format!("{name:>9}")), line(value))?;
     }
     if let Some(freshness) = freshness {

@@ -124,3 +124,24 @@ fn doctor_names_a_note_that_is_over_a_steps_budget() {
     let said = shop.run(&["doctor"]).stdout;
     assert!(said.contains(&format!("the note {id}")), "{said}");
 }
+
+#[cfg(unix)]
+#[test]
+fn situations_are_saved_shown_and_edited() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    shop.remember(&["A tpyo.", "--path", "a.md", "--situation", "okapi, why?", "--situation", "b"]);
+    assert!(shop.ok(&["show", "a.md"]).contains("situation okapi, why?\nsituation b\n"));
+    assert!(shop.ok(&["recall", "okapi"]).contains("A tpyo."));
+    let edit = |script: &str, flags: &[&str]| {
+        let shell = shop.with("EDITOR", &format!("sh -c '{script}' editor"));
+        shell.with("TMPDIR", shop.home.to_str().unwrap()).ok(&[&["edit", "a.md"], flags].concat());
+        shop.json(&["list"])[0]["situations"].clone()
+    };
+    assert_eq!(edit("sed -i s/tpyo/typo/ $1", &[]), json!(["okapi, why?", "b"]));
+    assert_eq!(
+        edit("sed -i s/okapi/zorse/ $1", &["--situation", "c"]),
+        json!(["zorse, why?", "b", "c"])
+    );
+    assert_eq!(edit("sed -i /^situations/d $1", &[]), json!([]));
+}

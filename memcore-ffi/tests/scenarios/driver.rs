@@ -73,8 +73,8 @@ impl Given {
     fn draft(&self) -> Result<Draft> {
         let draft = Draft::new(self.text("text")).scope(self.kind()?);
         Ok(build!(draft, self: path String, summary String, kind String, triggers Vec<Trigger>,
-            pinned bool, evidence Vec<_>, expires When, recheck_after When, at Timestamp,
-            metadata Value, untrusted bool))
+            situations Vec<String>, pinned bool, evidence Vec<_>, expires When, recheck_after When,
+            at Timestamp, metadata Value, untrusted bool))
     }
 
     fn filter(&self) -> Result<Filter> {

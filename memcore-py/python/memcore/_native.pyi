@@ -102,6 +102,10 @@ class _Draft(TypedDict, total=False):
     """A label of your own, such as `decision`."""
     triggers: Iterable[str | Trigger | Mapping[str, Any]] | None
     """The literals and file globs that surface the record."""
+    situations: Iterable[str] | None
+    """Up to five things that a user might say just before it matters: a task, a symptom, a
+    question. They are searched, and not shown to a model.
+    """
     pinned: bool | None
     """Whether it leads every briefing."""
     evidence: Iterable[str | Evidence | Mapping[str, Any]] | None
@@ -277,7 +281,7 @@ class _Verbs:
 
         It is written where the old record lives. With a narrower `scope` it is an overlay, which
         hides the fact only from those who see that scope. New text inherits the path, kind,
-        triggers, pin and metadata.
+        triggers, situations, pin and metadata.
 
         Raises:
             ConflictError: One of them is no longer live.

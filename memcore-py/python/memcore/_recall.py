@@ -107,6 +107,7 @@ class Advice:
         "missing-quote",
         "left-out",
         "ends-with-session",
+        "no-situations",
     ]
     message: str
     """The remark and what to do, fit to show a model."""

@@ -149,6 +149,8 @@ class Record:
     expires: datetime | None
     recheck_after: datetime | timedelta | None
     triggers: tuple[Trigger, ...]
+    situations: tuple[str, ...]
+    """What a user might say just before it matters."""
     pinned: bool
     evidence: tuple[Evidence, ...]
     metadata: Mapping[str, Any] = field(compare=False)

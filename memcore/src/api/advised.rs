@@ -6,7 +6,7 @@ use super::Memory;
 use crate::ledger::gate::Submitted;
 use crate::ledger::plan::correct::{Remember, Supersede};
 use crate::model::{Draft, Ids, Record, Result, ScopeKind};
-use crate::render::Advice;
+use crate::render::{Advice, AdviceKind};
 
 /// A write, with the advice that still applies once it is made.
 #[derive(Clone, Debug, Serialize)]
@@ -64,6 +64,10 @@ fn advised(
     let is_settled =
         |other: &Record| other.fact() == record.fact() || record.supersedes().contains(&other.id());
     advice.retain(|remark| !remark.record.as_ref().is_some_and(is_settled));
+    // Situations are asked for once, when a note that will last is first saved.
+    if is_repeat || !record.supersedes().is_empty() || record.scope().kind() == ScopeKind::Session {
+        advice.retain(|remark| remark.kind != AdviceKind::NoSituations);
+    }
     if !left_out.is_empty() {
         advice.insert(0, Advice::left_out(&record, &left_out));
     }

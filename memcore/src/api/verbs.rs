@@ -23,8 +23,8 @@ impl Memory {
     ///
     /// It is written where the old record lives. If the draft names a narrower scope, it is an
     /// overlay: it hides the fact from those who see that scope, and from nobody else. New text
-    /// inherits the path, kind, triggers, pin and metadata, and never the summary, evidence or
-    /// expiry.
+    /// inherits the path, kind, triggers, situations, pin and metadata, and never the summary,
+    /// evidence or expiry.
     ///
     /// # Errors
     /// `Conflict`, with the current record, if one of them is no longer live. `InvalidInput` if the

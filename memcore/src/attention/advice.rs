@@ -77,6 +77,7 @@ pub(crate) enum Finding {
         phrase: &'static str,
     },
     UnreadField(Error),
+    NoSituations,
     MissingQuote {
         file: String,
         quote: String,
@@ -120,7 +121,23 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
     let unread = frontmatter::Frontmatter::read(&content.text).unread;
     findings.extend(unread.into_iter().map(Finding::UnreadField));
     findings.extend(missing_quotes(&content.fields.evidence, actor));
+    if wants_situations(draft, &content, actor) && view.rows().takes_features()? {
+        findings.push(Finding::NoSituations);
+    }
     Ok(findings)
+}
+
+/// Returns true for a note that only its own words would bring up. Turns of a chat and facts of a
+/// few words are not notes: a note is a sentence from a model's tool, or is long and has a summary.
+fn wants_situations(draft: &Draft, content: &Content, actor: &Actor) -> bool {
+    const SENTENCE_BYTES: usize = 50;
+    const LONG_BYTES: usize = 200;
+    let (fields, bytes) = (&content.fields, frontmatter::body(&content.text).len());
+    let is_note = (draft.is_from_toolbox && bytes >= SENTENCE_BYTES)
+        || (fields.summary.is_some() && bytes >= LONG_BYTES);
+    let is_untrusted = draft.untrusted || actor.caller.identity.untrusted;
+    let comes_up_anyway = fields.pinned || !fields.triggers.is_empty();
+    is_note && !is_untrusted && !comes_up_anyway && content.situations().is_empty()
 }
 
 fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = Finding> {

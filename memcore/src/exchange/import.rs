@@ -203,11 +203,15 @@ impl Import<'_> {
             untrusted: self.provenance.distrusts(path),
             ..Draft::new(&file.text).scope(self.memory.actor.places[self.slot].scope.kind())
         };
+        let says_the_same = |old: &Record| {
+            old.text() == file.text
+                || old.version.content().is_some_and(|it| it.differs_only_in_situations(&file.text))
+        };
         match (self.provenance.entry(path), replaces) {
             (Some(entry), _) if entry.describes(&file.text) => entry.restore(draft).path(path),
             (Some(entry), None) => entry.bequeath(draft, front),
-            // Only its line in the index has changed, and that may have been its summary.
-            (_, Some(old)) if old.text() == file.text => {
+            // Its line in the index may have changed, and that may have been its summary.
+            (_, Some(old)) if says_the_same(old) => {
                 let summary = draft.hook.clone().filter(|_| front.summary.is_none());
                 Draft { summary, at: None, ..draft }
             }
@@ -241,11 +245,17 @@ impl Import<'_> {
     /// Returns true if the folder says something new of a file whose text `record` already has.
     fn has_new_fields(&self, candidate: &Candidate, record: &Record) -> bool {
         let is_imported = record.origin() == Origin::Imported;
+        // An earlier release may have read fewer triggers from the same file.
+        let has_new_triggers = || {
+            record.version.fields().is_some_and(|fields| !fields.inherited.triggers)
+                && Frontmatter::read(record.text()).triggers != record.triggers()
+        };
         match self.exported(candidate) {
             Some(entry) => {
                 (is_imported || entry.committed > record.committed())
                     && !entry.has_the_fields_of(record)
             }
+            None if is_imported && has_new_triggers() => true,
             None => candidate.hook(true).is_some_and(|hook| {
                 let stored = record.version.fields().and_then(|fields| fields.hook.as_deref());
                 is_imported && ![stored, record.summary()].contains(&Some(hook.as_str()))

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::walk;
-use crate::model::frontmatter::Frontmatter;
-use crate::model::{Digest, Draft, Error, Evidence, Fields, Metadata, Record, Result, Timestamp};
+use crate::model::frontmatter::{Frontmatter, SearchWords};
+use crate::model::{
+    Digest, Draft, Error, Evidence, Fields, Metadata, Record, Result, Situations, Timestamp,
+};
 
 pub(super) const MANIFEST: &str = ".memcore.jsonl";
 const LARGEST_MANIFEST: usize = 1 << 30;
@@ -65,7 +67,11 @@ impl Manifest {
 impl Entry {
     pub(super) fn of(record: &Record) -> Option<Self> {
         Some(Self {
-            fields: Fields { at: Some(record.at()), ..record.version.fields()?.clone() },
+            fields: Fields {
+                at: Some(record.at()),
+                situations: Situations::to_have(record.situations(), record.text()),
+                ..record.version.fields()?.clone()
+            },
             untrusted: record.untrusted(),
             committed: record.committed(),
             text_hash: text_hash(record.text()),
@@ -98,10 +104,14 @@ impl Entry {
 
     /// Gives the `draft` of an edited file the fields that a correction inherits.
     pub(super) fn bequeath(&self, draft: Draft, front: &Frontmatter) -> Draft {
-        let Fields { kind, triggers, pinned, metadata, inherited, .. } = self.fields.clone();
+        let Fields { kind, triggers, situations, pinned, metadata, inherited, .. } =
+            self.fields.clone();
         Draft {
             kind: kind.filter(|_| inherited.kind && front.kind.is_none()),
             triggers: (inherited.triggers && front.triggers.is_empty()).then_some(triggers),
+            situations: situations
+                .0
+                .filter(|_| SearchWords::read(&draft.text).situations.is_none()),
             pinned: (inherited.pinned && front.pinned.is_none()).then_some(pinned),
             metadata: Some(Value::Object(metadata.members().clone())),
             ..draft

@@ -110,7 +110,8 @@ fn follow(
         return Ok(Some(PendingNotice::new(entry, NoticeKind::Contested, Some(&record), current)));
     }
     let says_the_same = |found: &LoadedRecord| {
-        found.record.text() == record.text()
+        let (text, old) = (found.record.text(), record.version.content());
+        (text == record.text() || old.is_some_and(|old| old.differs_only_in_situations(text)))
             && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
     };
     // A successor counts as known only if it is unchanged or its text was shown. Its line in a

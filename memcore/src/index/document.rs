@@ -7,12 +7,14 @@ use super::block::{BlockBuilder, MONTHS, Posting, Term, encode_postings};
 use super::tokeniser::Tokeniser;
 use super::units::{Shape, Unit};
 use super::{passages, tokens, triggers};
+use crate::model::frontmatter::SearchWords;
 use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
 
 const SUMMARY_WEIGHT: u32 = 1;
+const SITUATION_WEIGHT: u32 = 1;
 const PATH_WEIGHT: u32 = 2;
 const TRIGGER_WEIGHT: u32 = 2;
-/// Labels (the summary, path and triggers) are indexed with each passage of a record. This limit
+/// Labels, such as the summary and the path, are indexed with each passage of a record. This limit
 /// bounds the repetition in a very long record.
 const LABELLED_PASSAGES: usize = 256;
 /// Short records learned within this time of each other are taken to belong together.
@@ -68,7 +70,7 @@ pub(super) struct Document {
     postings: Vec<(Term, Posting)>,
 }
 
-/// Calls `visit` with each term of the summary, path and triggers, and its weight.
+/// Calls `visit` with each term of the record's labels, and its weight.
 fn for_each_label(
     tokeniser: Tokeniser,
     header: &Header,
@@ -84,10 +86,18 @@ fn for_each_label(
         .triggers
         .iter()
         .filter(|_| !header.untrusted)
+        .filter(|trigger| tokeniser == Tokeniser::First || trigger.excluded().is_none())
         .map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
-    for (text, weight) in
-        summaries.chain(path.iter().map(|path| (path, PATH_WEIGHT))).chain(triggers)
-    {
+    // Whoever is shown a note does not see these words, so an untrusted writer gains none.
+    let unseen = (tokeniser != Tokeniser::First && !header.untrusted)
+        .then(|| SearchWords::read(&content.text));
+    let unseen = unseen.iter().flat_map(|SearchWords { situations, names }| {
+        let situations = fields.situations.0.as_ref().or(situations.as_ref()).into_iter().flatten();
+        let names = names.iter().map(|name| (name, SUMMARY_WEIGHT));
+        situations.map(|situation| (situation, SITUATION_WEIGHT)).chain(names)
+    });
+    let path = path.iter().map(|path| (path, PATH_WEIGHT));
+    for (text, weight) in summaries.chain(path).chain(triggers).chain(unseen) {
         tokeniser.for_each_term(text, |term, _| visit(Term::word(term), weight));
     }
 }

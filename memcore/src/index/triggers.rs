@@ -3,7 +3,7 @@
 //! Each trigger is indexed under one anchor that any match must contain, so the cost follows the
 //! text at hand and not the number of triggers. The few candidates are then matched exactly.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -120,11 +120,36 @@ impl<'a> TriggerInput<'a> {
         anchors.into_iter().collect()
     }
 
-    /// Returns whether each of the triggers fires. One that the step cannot afford does not.
-    pub(crate) fn fires(&self, triggers: &[&Trigger]) -> Result<Vec<bool>> {
+    /// Returns whether each trigger of each record fires, in one list. One that the step cannot
+    /// afford does not.
+    pub(crate) fn fires(&self, records: &[&[Trigger]]) -> Result<Vec<bool>> {
+        let all = || records.iter().copied().flatten();
+        let excluded: Vec<_> = all().map(Trigger::excluded).collect();
+        let triggers: Vec<_> =
+            all().zip(&excluded).map(|(own, excluded)| excluded.as_ref().unwrap_or(own)).collect();
         let mut fired = vec![false; triggers.len()];
-        self.fire_literals(triggers, &mut fired);
-        self.fire_globs(triggers, &mut fired)?;
+        self.fire_literals(&triggers, &mut fired);
+
+        let matched = self.files_matched(&triggers)?;
+        let mut start = 0;
+        for record in records {
+            let own = start..start + record.len();
+            start = own.end;
+            let is_positive =
+                |at: &usize| triggers[*at].kind == TriggerKind::Glob && excluded[*at].is_none();
+            let Some(first) = own.clone().find(is_positive) else { continue };
+            // A negated glob applies to the globs before it, as in `.gitignore`. One that comes
+            // before them all would mean nothing there, so it applies to all.
+            let mut taken_away = vec![false; self.files.len()];
+            for at in (own.start..first).chain((first..own.end).rev()) {
+                let mut files = matched[at].iter().zip(&mut taken_away);
+                if excluded[at].is_some() {
+                    files.for_each(|(is_match, is_away)| *is_away |= is_match);
+                } else {
+                    fired[at] |= files.any(|(is_match, is_away)| *is_match && !*is_away);
+                }
+            }
+        }
         Ok(fired)
     }
 
@@ -164,17 +189,19 @@ impl<'a> TriggerInput<'a> {
         }
     }
 
-    fn fire_globs(&self, triggers: &[&Trigger], fired: &mut [bool]) -> Result<()> {
+    /// Returns whether each glob matches each file. The list of one that matches none is empty.
+    fn files_matched(&self, triggers: &[&Trigger]) -> Result<Vec<Vec<bool>>> {
         let kind = TriggerKind::Glob;
+        let mut matched = vec![Vec::new(); triggers.len()];
         let mut globs: Vec<_> = of_kind(triggers, kind).collect();
         if self.files.is_empty() || globs.is_empty() {
-            return Ok(());
+            return Ok(matched);
         }
         // One trigger made its record a candidate. The others need be tried only if they would too.
         let anchors = self.anchors();
         globs.retain(|index| anchors.binary_search(&anchor(triggers[*index])).is_ok());
-        let folders: BTreeSet<_> = self.folders().collect();
-        let names = self.files.iter().map(String::as_str).chain(folders.iter().copied());
+        let folders = self.folders();
+        let names = self.files.iter().map(String::as_str).chain(folders.keys().copied());
         let globs = affordable(triggers, globs, kind, names.map(str::len).sum());
         let too_many = |cause: globset::Error| {
             Error::storage(format!("the triggers cannot be compiled: {cause}"))
@@ -186,28 +213,34 @@ impl<'a> TriggerInput<'a> {
                 .map(|index| triggers[*index].compile_glob())
                 .collect::<Result<Vec<_>>>()?;
             let set = globset::GlobSet::new(compiled).map_err(too_many)?;
-            for position in self.files.iter().flat_map(|file| set.matches(file)) {
-                fired[globs[position]] = true;
+            let mut mark = |index: usize, file: usize| {
+                matched[index].resize(self.files.len(), false);
+                matched[index][file] = true;
+            };
+            for (file, name) in self.files.iter().enumerate() {
+                set.matches(name).into_iter().for_each(|position| mark(globs[position], file));
             }
             // A glob that ends in a fixed name also matches the files in a folder of that name.
-            for index in folders
-                .iter()
-                .flat_map(|folder| set.matches(folder))
-                .map(|position| globs[position])
-            {
-                fired[index] |= triggers[index]
-                    .pattern
-                    .rsplit('/')
-                    .next()
-                    .is_some_and(|name| !name.contains(GLOB_SYNTAX));
+            for (folder, files) in &folders {
+                for index in set.matches(folder).into_iter().map(|position| globs[position]) {
+                    let last = triggers[index].pattern.rsplit('/').next();
+                    if last.is_some_and(|name| !name.contains(GLOB_SYNTAX)) {
+                        files.iter().for_each(|file| mark(index, *file));
+                    }
+                }
             }
         }
-        Ok(())
+        Ok(matched)
     }
 
-    fn folders(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().flat_map(|file| {
-            file.match_indices('/').take(limits::PATH_SEGMENTS).map(|(at, _)| &file[..at])
-        })
+    /// Returns each folder, with the positions of the files in it.
+    fn folders(&self) -> BTreeMap<&str, Vec<usize>> {
+        let mut folders = BTreeMap::<_, Vec<_>>::new();
+        for (position, file) in self.files.iter().enumerate() {
+            for (at, _) in file.match_indices('/').take(limits::PATH_SEGMENTS) {
+                folders.entry(&file[..at]).or_default().push(position);
+            }
+        }
+        folders
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::codec::{codec_enum, codec_struct};
-use super::{Evidence, Metadata, RecordPath, Result, Timestamp, Trigger, When, limits};
+use super::{Evidence, Metadata, RecordPath, Result, Situations, Timestamp, Trigger, When, limits};
 
 /// The part of a record that erasure removes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub(crate) struct Fields {
     pub(crate) at: Option<Timestamp>,
     pub(crate) metadata: Metadata,
     pub(crate) inherited: Inherited,
+    #[serde(default, skip_serializing_if = "Situations::is_unset")]
+    pub(crate) situations: Situations,
     pub(crate) encoding: Encoding,
 }
 
@@ -57,6 +59,7 @@ codec_struct!(Fields {
     at,
     metadata,
     inherited,
+    situations,
     encoding
 });
 
@@ -68,6 +71,7 @@ impl Fields {
         limits::check("the kind", length(&self.kind), limits::KIND_BYTES, "bytes")?;
         limits::check("the record", self.triggers.len(), limits::TRIGGERS, "triggers")?;
         limits::check("the record", self.evidence.len(), limits::EVIDENCE, "pieces of evidence")?;
+        self.situations.check()?;
         self.triggers.iter().try_for_each(Trigger::check)?;
         self.evidence.iter().try_for_each(Evidence::check)
     }

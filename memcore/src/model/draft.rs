@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::frontmatter::Frontmatter;
 use super::{
     Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result,
-    ScopeKind, Timestamp, Trigger, Version, When,
+    ScopeKind, Situations, Timestamp, Trigger, Version, When,
 };
 
 /// A record to be written. Fields not given are read from the text's frontmatter, if it has any.
@@ -28,6 +28,7 @@ pub struct Draft {
     pub(crate) summary: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) triggers: Option<Vec<Trigger>>,
+    pub(crate) situations: Option<Vec<String>>,
     pub(crate) pinned: Option<bool>,
     pub(crate) evidence: Option<Vec<Evidence>>,
     pub(crate) expires: Option<When>,
@@ -48,6 +49,9 @@ pub struct Draft {
     /// Whether to ignore an expiry that has passed, since the writer expects to read the text back.
     #[serde(skip)]
     pub(crate) must_be_live: bool,
+    /// Whether it comes from a toolbox, whose model is asked for situations and is shown none.
+    #[serde(skip)]
+    pub(crate) is_from_toolbox: bool,
 }
 
 impl Draft {
@@ -83,6 +87,14 @@ impl Draft {
     /// Sets the literals and file globs that bring the record up.
     pub fn triggers(mut self, triggers: impl IntoIterator<Item = impl Into<Trigger>>) -> Self {
         self.triggers = Some(triggers.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Sets up to five things that a user might say just before the record matters, in the user's
+    /// words: a task that would run into it, a symptom, a question. They are searched like the
+    /// summary, and a correction keeps them.
+    pub fn situations(mut self, situations: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.situations = Some(situations.into_iter().map(Into::into).collect());
         self
     }
 
@@ -140,9 +152,20 @@ impl Draft {
             Some((old, content)) if content.text == self.text => {
                 Fields { at: Some(old.at()), ..content.fields.clone() }
             }
-            Some((_, content)) => corrected_fields(content, &self.text, now),
+            Some((old, content)) if content.differs_only_in_situations(&self.text) => {
+                let situations = Situations::edited(content, &self.text, !self.is_from_toolbox);
+                Fields { at: Some(old.at()), situations, ..content.fields.clone() }
+            }
+            Some((_, content)) => Fields {
+                situations: Situations::carried_over(content, &self.text, !self.is_from_toolbox),
+                ..corrected_fields(content, &self.text, now)
+            },
             None => from_frontmatter(RecordPath::derived(fact), Frontmatter::read(&self.text), now),
         };
+        if old.is_some() && self.origin == Origin::Imported && !fields.inherited.triggers {
+            // An earlier release may have read fewer triggers from the same file.
+            fields.triggers = Frontmatter::read(&self.text).triggers;
+        }
         if let Some(exported) = &self.exported {
             fields = Fields::clone(exported);
         }
@@ -162,6 +185,11 @@ impl Draft {
         if let Some(triggers) = &self.triggers {
             fields.triggers = triggers.clone();
             fields.inherited.triggers = true;
+        }
+        if let Some(wanted) = &self.situations
+            && fields.situations.0.as_ref() != Some(wanted)
+        {
+            fields.situations = Situations::to_have(wanted, &self.text);
         }
         if let Some(pinned) = self.pinned {
             fields.pinned = pinned;
@@ -204,6 +232,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
         at: front.at,
         metadata: Metadata::default(),
         inherited: Inherited::default(),
+        situations: Situations::default(),
         encoding: Encoding::default(),
     }
 }

@@ -21,6 +21,10 @@ pub const NAME_BYTES: usize = 1024;
 pub const SUMMARY_BYTES: usize = 8192;
 /// Bytes in a kind.
 pub const KIND_BYTES: usize = 128;
+/// Situations on a record.
+pub const SITUATIONS: usize = 5;
+/// Bytes in a situation.
+pub const SITUATION_BYTES: usize = 512;
 /// Triggers on a record.
 pub const TRIGGERS: usize = 256;
 /// Bytes in a trigger.

@@ -180,6 +180,12 @@ impl Record {
         self.version.fields().map_or(&[], |fields| &fields.triggers)
     }
 
+    /// Returns what a user might say just before the record matters. They are searched, and are
+    /// not shown to a model.
+    pub fn situations(&self) -> &[String] {
+        self.version.body.as_ref().map_or(&[], |body| body.situations.of(&body.content))
+    }
+
     /// Returns true if the record asks to come first in every briefing.
     pub fn pinned(&self) -> bool {
         self.version.fields().is_some_and(|fields| fields.pinned)
@@ -247,6 +253,7 @@ pub(super) struct RecordFields<'a> {
     summary: Option<&'a str>,
     kind: Option<&'a str>,
     triggers: &'a [Trigger],
+    situations: &'a [String],
     pinned: bool,
     evidence: &'a [Evidence],
     expires: Option<Timestamp>,
@@ -281,6 +288,7 @@ impl Serialize for Record {
             summary: self.summary(),
             kind: self.kind(),
             triggers: self.triggers(),
+            situations: self.situations(),
             pinned: self.pinned(),
             evidence: self.evidence(),
             expires: self.expires(),

@@ -41,7 +41,8 @@ impl Trigger {
         Self { pattern: words.into(), kind: TriggerKind::Literal, intercept: false }
     }
 
-    /// Matches files, as in `.gitignore`: `*.sql` at any depth, `db/**` under one folder.
+    /// Matches files, as in `.gitignore`: `*.sql` at any depth, `db/**` under one folder. One that
+    /// starts with `!` takes files away from the record's other globs.
     pub fn glob(pattern: impl Into<String>) -> Self {
         Self { pattern: pattern.into(), kind: TriggerKind::Glob, intercept: false }
     }
@@ -50,6 +51,21 @@ impl Trigger {
     pub fn intercepting(mut self) -> Self {
         self.intercept = true;
         self
+    }
+
+    /// Returns the glob of the files that this one takes away, if it is negated.
+    pub(crate) fn excluded(&self) -> Option<Self> {
+        let rest = self.pattern.trim().strip_prefix('!')?;
+        (self.kind == TriggerKind::Glob && !rest.is_empty()).then(|| Self::glob(rest))
+    }
+
+    /// Returns true for `**/*` and its like, which say nothing of when a record matters.
+    pub(super) fn matches_every_file(&self) -> bool {
+        let pattern = self.pattern.trim().trim_start_matches("./");
+        let is_anchored = pattern.trim_end_matches('/').contains('/');
+        let mut names = pattern.split('/').filter(|name| !name.is_empty());
+        let is_wild = |name: &str| name == "*.*" || name.chars().all(|c| c == '*');
+        pattern.contains('*') && (!is_anchored || pattern.contains("**")) && names.all(is_wild)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

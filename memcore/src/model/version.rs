@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{Codec, codec_enum, codec_struct};
 use super::{
-    Content, DEFAULT_USER, Digest, FactId, Fields, RecordId, Salt, Scope, ScopeKind, Timestamp,
+    Content, DEFAULT_USER, Digest, FactId, Fields, LazySituations, RecordId, Salt, Scope,
+    ScopeKind, Timestamp,
 };
 
 /// Who wrote a record. It names no workspace or session.
@@ -125,11 +126,13 @@ pub(crate) struct Body {
     pub(crate) salt: Salt,
     pub(crate) text_hash: Digest,
     pub(crate) content: Content,
+    pub(crate) situations: LazySituations,
 }
 
 impl Body {
     pub(crate) fn new(salt: Salt, content: Content) -> Self {
-        Self { salt, text_hash: Digest::of(content.text.as_bytes()), content }
+        let text_hash = Digest::of(content.text.as_bytes());
+        Self { salt, text_hash, content, situations: LazySituations::default() }
     }
 
     pub(crate) fn hash(&self) -> Digest {

@@ -31,6 +31,8 @@ pub enum AdviceKind {
     LeftOut,
     /// No scope was named and the writer is no agent, so the record ends with its session.
     EndsWithSession,
+    /// A note has no situations and no triggers, so only its own words will bring it up.
+    NoSituations,
 }
 
 impl AdviceKind {
@@ -47,6 +49,7 @@ impl AdviceKind {
             Self::MissingQuote => "missing-quote",
             Self::LeftOut => "left-out",
             Self::EndsWithSession => "ends-with-session",
+            Self::NoSituations => "no-situations",
         }
     }
 }
@@ -91,6 +94,13 @@ impl Advice {
                 AdviceKind::UnreadField,
                 format!("Note that {}.", inline(error.message(), 400)),
             ),
+            Finding::NoSituations => Self::new(
+                AdviceKind::NoSituations,
+                "It has no situations, so only its own words will bring it up. Remember the same \
+                 text with three, in a user's words: a task that would run into it, a symptom and \
+                 a question."
+                    .to_owned(),
+            ),
             Finding::MissingQuote { file, quote } => Self::new(
                 AdviceKind::MissingQuote,
                 format!(
@@ -112,6 +122,12 @@ impl Advice {
             record.id().short()
         );
         Self { record: Some(record.clone()), ..Self::new(AdviceKind::LeftOut, message) }
+    }
+
+    pub(crate) fn situations_left_out() -> Self {
+        let message = "Not set: situations. This store cannot hold them until its operator runs \
+                       `memcore upgrade`.";
+        Self::new(AdviceKind::LeftOut, message.to_owned())
     }
 
     /// `lasting` is the scope to suggest instead.

@@ -9,7 +9,7 @@ use super::excerpt::{Excerpt, Focus, start_of};
 use super::{Budget, Lines};
 use crate::attention::{Freshness, FreshnessState, Hit};
 use crate::model::{
-    Author, Error, Evidence, Record, Result, Timestamp, frontmatter, one_line, printable,
+    Author, Error, Evidence, Record, Result, Status, Timestamp, frontmatter, one_line, printable,
 };
 
 pub(super) const OPEN: &str =
@@ -226,6 +226,10 @@ pub(crate) fn render_record(
     page: usize,
     now: Timestamp,
 ) -> Result<String> {
+    // Situations are only for searching, but a reviewer must see all that it would approve.
+    let is_proposed = record.status() == Status::Proposed;
+    let text = frontmatter::without_situations(record.text());
+    let text = if is_proposed { record.text() } else { &text };
     let about: Vec<_> = [
         record
             .summary()
@@ -234,6 +238,8 @@ pub(crate) fn render_record(
         record.index_line().map(|line| format!("line in the index: {line}")),
         (!record.triggers().is_empty())
             .then(|| format!("triggers: {}", serde_json::json!(record.triggers()))),
+        (is_proposed && !record.situations().is_empty())
+            .then(|| format!("situations: {}", serde_json::json!(record.situations()))),
         (!record.evidence().is_empty())
             .then(|| format!("evidence: {}", serde_json::json!(record.evidence()))),
         record.expires().map(|time| format!("expires: {time}")),
@@ -249,9 +255,8 @@ pub(crate) fn render_record(
         Some(last) if last.len() + line.len() <= PAGE_BYTES => *last += line,
         _ => pages.push(line.to_owned()),
     };
-    for (heading, text) in [("", record.text()), ("Its fields:\n", &about)]
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
+    for (heading, text) in
+        [("", text), ("Its fields:\n", &about)].into_iter().filter(|(_, text)| !text.is_empty())
     {
         add(heading);
         for mut rest in escaped(text).lines() {

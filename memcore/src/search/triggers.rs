@@ -33,8 +33,8 @@ impl Triggered {
             bytes += triggers.map(|trigger| trigger.pattern.len()).sum::<usize>();
             labels.extend(loaded);
         }
-        let triggers: Vec<&Trigger> =
-            labels.iter().flatten().flat_map(|(fields, _)| &fields.triggers).collect();
+        let triggers: Vec<&[Trigger]> =
+            labels.iter().flatten().map(|(fields, _)| fields.triggers.as_slice()).collect();
         let mut fires = input.fires(&triggers)?.into_iter();
 
         let mut fired = Vec::new();

@@ -20,10 +20,12 @@ pub(crate) const FORMAT: u64 = 2;
 pub(crate) struct Feature(&'static str);
 
 impl Feature {
+    pub(crate) const SITUATIONS: Self = Self("situations");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
     const KNOWN: &[Self] = &[
+        Self::SITUATIONS,
         #[cfg(test)]
         Self::EXAMPLE,
     ];
@@ -85,12 +87,15 @@ impl dyn Reader + '_ {
         Ok(self.load(features_key())?.unwrap_or_default())
     }
 
-    /// Fails if this store takes only format 1. A folder takes more, because a write upgrades it.
+    /// Returns false if this store takes only format 1. A folder takes more, because a write
+    /// upgrades it.
+    pub(crate) fn takes_features(&self) -> Result<bool> {
+        Ok(!self.is_remote() || self.format()? != FIRST_FORMAT)
+    }
+
+    /// Fails if this store takes only format 1.
     pub(crate) fn check_upgraded(&self, what: &str) -> Result<()> {
-        if self.is_remote() && self.format()? == FIRST_FORMAT {
-            return Err(not_upgraded(what));
-        }
-        Ok(())
+        if self.takes_features()? { Ok(()) } else { Err(not_upgraded(what)) }
     }
 }
 

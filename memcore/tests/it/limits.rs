@@ -63,6 +63,8 @@ const REFUSED: &[(usize, usize, Attempt)] = &[
     (NAME_BYTES, BYTES, |_, agent, n| agent.grant(Terms::to(x(n))).map(drop)),
     (SUMMARY_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.summary(x(n)))),
     (KIND_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.kind(x(n)))),
+    (SITUATIONS, ITEMS, |_, agent, n| write(agent, |draft| draft.situations(vec!["why?"; n]))),
+    (SITUATION_BYTES, BYTES, |_, agent, n| write(agent, |draft| draft.situations([x(n)]))),
     (TRIGGERS, ITEMS, |_, agent, n| write(agent, |draft| draft.triggers(vec!["word"; n]))),
     (TRIGGER_BYTES, BYTES, |_, agent, n| {
         write(agent, |draft| draft.triggers([Trigger::glob(x(n))]))

@@ -14,19 +14,22 @@ const END: &str = "# memcore: the text follows.";
 pub struct Header {
     summary: Option<String>,
     pub triggers: Vec<Trigger>,
+    pub situations: Vec<String>,
     pub evidence: Vec<Evidence>,
     expires: Option<When>,
     recheck_after: Option<When>,
 }
 
 impl Header {
-    /// Returns the triggers of `record`, and the fields that its plain `correction` would lose.
+    /// Returns the triggers and situations of `record`, and the fields that its plain `correction`
+    /// would lose.
     pub fn of(record: &Record, correction: &Record) -> Self {
         let summary = record.summary().filter(|own| Some(*own) != correction.summary());
         let loses_evidence = record.evidence() != correction.evidence();
         Self {
             summary: summary.map(str::to_owned),
             triggers: record.triggers().to_vec(),
+            situations: record.situations().to_vec(),
             evidence: if loses_evidence { record.evidence().to_vec() } else { Vec::new() },
             expires: record
                 .expires()
@@ -83,6 +86,9 @@ impl Header {
         // Unchanged triggers are inherited, which lets an edit of the frontmatter replace them.
         if self.triggers != shown.triggers {
             draft = draft.triggers(self.triggers.clone());
+        }
+        if self.situations != shown.situations {
+            draft = draft.situations(&self.situations);
         }
         if !self.evidence.is_empty() || !shown.evidence.is_empty() {
             draft = draft.evidence(self.evidence.clone());

@@ -18,7 +18,8 @@ use crate::failure::{Outcome, invalid};
 
 /// Correct a record in $VISUAL or $EDITOR
 ///
-/// Its fields are above the text, and are kept. Triggers and evidence given as flags are added.
+/// Its fields are above the text, and are kept. Triggers, situations and evidence given as flags
+/// are added.
 #[derive(Args)]
 pub struct Edit {
     /// The record's id or path
@@ -67,7 +68,8 @@ impl Edit {
                 &header.evidence
             };
             let draft = header.draft(text, &shown);
-            memory.supersede(&record, self.fields.apply(draft, &header.triggers, evidence))
+            let draft = self.fields.apply(draft, &header.triggers, &header.situations, evidence);
+            memory.supersede(&record, draft)
         };
         match save() {
             Ok(saved) => report(

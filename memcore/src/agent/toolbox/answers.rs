@@ -5,7 +5,10 @@ use crate::agent::memory_tool::ToolResult;
 use crate::api::{Advised, Memory, for_models};
 use crate::attention::FreshnessState;
 use crate::ledger::Promotion;
-use crate::model::{Error, Filter, Record, Resolution, Result, ScopeKind, Status, printable};
+use crate::model::{
+    Draft, Error, ErrorKind, Filter, Record, Resolution, Result, ScopeKind, Status, printable,
+};
+use crate::render::Advice;
 use crate::search::Query;
 
 const USUAL_HITS: usize = 5;
@@ -48,15 +51,29 @@ fn advised(verb: &str, saved: Advised) -> ToolResult {
     result
 }
 
+/// Writes the draft. A store that cannot hold its situations still gets the note.
+fn save(draft: Draft, write: impl Fn(Draft) -> Result<Advised>) -> Result<Advised> {
+    let without = draft.situations.is_some().then(|| Draft { situations: None, ..draft.clone() });
+    match (write(draft), without) {
+        (Err(error), Some(without)) if error.kind() == ErrorKind::UnsupportedFormat => {
+            let mut saved = write(without)?;
+            saved.advice.insert(0, Advice::situations_left_out());
+            Ok(saved)
+        }
+        (outcome, _) => outcome,
+    }
+}
+
 pub(super) fn remember(memory: &Memory, arguments: Arguments) -> Result<ToolResult> {
-    let saved = memory.remember_with_advice(arguments.into_draft()?)?;
+    let saved = save(arguments.into_draft()?, |draft| memory.remember_with_advice(draft))?;
     Ok(advised(if saved.is_repeat { "Already saved" } else { "Saved" }, saved))
 }
 
 pub(super) fn supersede(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
     let mut ids: Vec<String> = vec![arguments.take("id")?];
     ids.extend(arguments.take::<Option<Vec<String>>>("also")?.unwrap_or_default());
-    let saved = memory.supersede_with_advice(ids, arguments.into_draft()?)?;
+    let saved =
+        save(arguments.into_draft()?, |draft| memory.supersede_with_advice(ids.clone(), draft))?;
     Ok(advised("Saved the new version", saved))
 }
 

@@ -75,10 +75,14 @@ impl Arguments {
         }
         let plain: Option<Vec<Trigger>> = self.take("triggers")?;
         let intercepting: Option<Vec<Trigger>> = self.take("intercept")?;
-        let draft: Draft = serde_json::from_value(Value::Object(self.0)).map_err(|cause| {
+        let mut draft: Draft = serde_json::from_value(Value::Object(self.0)).map_err(|cause| {
             Error::invalid(format!("the arguments are wrong: {cause}"))
                 .with_hint("correct them and call again")
         })?;
+        draft.is_from_toolbox = true;
+        // A model is not shown a note's situations, so an empty list cannot mean to remove them.
+        draft.situations.iter_mut().for_each(|list| list.retain(|it| !it.trim().is_empty()));
+        draft.situations.take_if(|list| list.is_empty());
         if plain.is_none() && intercepting.is_none() {
             return Ok(draft);
         }

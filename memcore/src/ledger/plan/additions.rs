@@ -1,6 +1,6 @@
 //! What a draft adds to the live record that already has its text.
 
-use crate::model::{Draft, Fields, Record, Trigger, When};
+use crate::model::{Draft, Fields, Record, Trigger, When, limits};
 
 /// The draft names no record, so its writer may not have seen that one. It can therefore add to
 /// the record, but replaces nothing.
@@ -48,6 +48,14 @@ impl Additions {
         added.triggers = (draft.triggers.as_ref())
             .map(|more| joined(known.triggers(), more))
             .filter(|all| all != known.triggers());
+        let mut situations = known.situations().to_vec();
+        let more = draft.situations.iter().flatten();
+        situations.extend(more.filter(|new| !known.situations().contains(new)).cloned());
+        if situations.len() > limits::SITUATIONS {
+            left_out.push("situations");
+        } else if situations != known.situations() {
+            added.situations = Some(situations);
+        }
 
         Self { draft: Some(added).filter(|added| *added != bare), left_out }
     }

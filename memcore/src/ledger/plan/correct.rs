@@ -10,7 +10,7 @@ use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::{Base, HeadState};
 use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{
-    Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Status, Version, limits,
+    Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Situations, Status, Version, limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -230,6 +230,11 @@ fn content_of(
     old: Option<&Version>,
 ) -> Result<Content> {
     let mut content = draft.to_content(fact, old, view.now)?;
+    // Situations that only frontmatter gave must not make a write fail.
+    let are_given = draft.situations.is_some() || draft.exported.is_some();
+    if !are_given && !content.fields.situations.is_unset() && !view.rows().takes_features()? {
+        content.fields.situations = Situations::default();
+    }
     inputs.files.capture_hashes(&mut content, draft.evidence.is_some())?;
     Ok(content)
 }

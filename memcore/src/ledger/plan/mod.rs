@@ -21,6 +21,7 @@ use crate::model::{
     Timestamp, Version,
 };
 use crate::policy::access::{self, ScopeEffect};
+use crate::storage::{Feature, Staged};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Plan {
@@ -175,6 +176,15 @@ impl Plan {
             Step::Write(write) => Some(write),
             _ => None,
         })
+    }
+
+    /// Declares the features of the format that storing this plan needs.
+    pub(in crate::ledger) fn require_features(&self, rows: &mut Staged<'_>) -> Result<()> {
+        let mut contents = self.writes().filter_map(|write| write.content.as_ref());
+        if contents.any(|content| !content.fields.situations.is_unset()) {
+            rows.require(Feature::SITUATIONS)?;
+        }
+        Ok(())
     }
 
     fn expect(&mut self, scope: &Scope, fact: FactId, head: Option<RecordId>) {

@@ -278,7 +278,7 @@ impl<'a> MovePlanner<'a> {
                 }
             )*};
         }
-        follow!(path, kind, triggers, pinned, metadata, inherited);
+        follow!(path, kind, triggers, situations, pinned, metadata, inherited);
         if moving
             .source
             .record

@@ -165,6 +165,7 @@ pub(in crate::ledger) fn propose(
     provisional_id: Option<RecordId>,
 ) -> Result<(Vec<Record>, bool)> {
     let mut plan = held.into_plan();
+    plan.require_features(&mut commit.rows)?;
     let time = commit.time;
     let mut unused_alias = provisional_id;
     for write in plan.writes_mut() {

@@ -7,7 +7,7 @@ use crate::index::{self, TextTerms};
 use crate::ledger::grants::GrantRow;
 use crate::ledger::plan::checks::Check;
 use crate::ledger::{Place, Seq};
-use crate::model::{FactId, Result, Version};
+use crate::model::{Content, FactId, Result, Version};
 use crate::storage::Staged;
 
 /// The record that an entry wrote.
@@ -249,8 +249,14 @@ impl Derive<'_, '_> {
     }
 }
 
+/// An edit of the frontmatter's situations alone leaves the text the same. That holds only for a
+/// record that stores them, since the rows that release 1 derived must stay as they are.
 fn has_same_text(old: &Version, new: &Version) -> bool {
+    let only_situations = |(old, new): (&Content, &Content)| {
+        !new.fields.situations.is_unset() && old.differs_only_in_situations(&new.text)
+    };
     old.header.fact == new.header.fact
-        && old.body.as_ref().map(|body| body.text_hash)
+        && (old.body.as_ref().map(|body| body.text_hash)
             == new.body.as_ref().map(|body| body.text_hash)
+            || old.content().zip(new.content()).is_some_and(only_situations))
 }

@@ -6,8 +6,8 @@ use super::keys::Part;
 use crate::ledger::{Place, Seq};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
-    Body, Content, Digest, Error, FactId, Fields, Header, RecordId, Result, Salt, Scope, Timestamp,
-    Version,
+    Body, Content, Digest, Error, FactId, Fields, Header, LazySituations, RecordId, Result, Salt,
+    Scope, Timestamp, Version,
 };
 use crate::storage::{Partition, Reader, Row, Table, decode_rows};
 
@@ -213,7 +213,8 @@ pub(crate) fn complete(
             .flatten()
             .and_then(|bytes| String::from_utf8(bytes).ok())
             .ok_or_else(|| missing("a record's text"))?;
-        Ok(Body { salt, text_hash, content: Content { text, fields } })
+        let content = Content { text, fields };
+        Ok(Body { salt, text_hash, content, situations: LazySituations::default() })
     };
     let version = |(place, row): (&Place, RecordRow)| {
         Ok(Version {

@@ -97,6 +97,7 @@ impl CheckedPlan {
         actor: &Author,
         prepared: Option<&Prepared>,
     ) -> Result<Vec<Record>> {
+        self.0.require_features(&mut commit.rows)?;
         let steps = self.0.steps;
         let slots: Vec<_> =
             steps.iter().map(|step| slot_among(places, step.scope())).collect::<Result<_>>()?;

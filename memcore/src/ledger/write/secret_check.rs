@@ -85,6 +85,9 @@ impl SecretCheck {
                 self.text(field, value)?;
             }
         }
+        for situation in fields.situations.0.iter_mut().flatten() {
+            self.text("a situation", situation)?;
+        }
         fields.triggers.iter().try_for_each(|trigger| self.key("a trigger", &trigger.pattern))?;
         for evidence in &mut fields.evidence {
             match evidence {

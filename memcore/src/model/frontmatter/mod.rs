@@ -4,12 +4,14 @@
 //! text, and is named in [`Frontmatter::unread`].
 
 mod outline;
+mod search_words;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
 
 use outline::Node;
+pub(crate) use search_words::{SearchWords, without_situations};
 
 use super::{Error, Evidence, Result, Timestamp, Trigger, When, limits, quoted};
 
@@ -44,30 +46,26 @@ pub(crate) struct Frontmatter {
 
 impl Frontmatter {
     pub(crate) fn read(text: &str) -> Self {
-        let entries: Vec<_> = split(text).0.into_iter().flat_map(outline::parse).collect();
-        // Claude Code moves the keys it does not know under `metadata`.
-        let nested = entries
-            .iter()
-            .filter(|(key, _)| key == "metadata")
-            .flat_map(|(_, node)| node.entries());
-        let entries: Vec<_> = entries.iter().cloned().chain(nested).collect();
-        let nodes = |names: &'static [&str]| {
-            names
-                .iter()
-                .flat_map(|name| entries.iter().filter(move |(key, _)| key == name))
-                .map(|(_, node)| node)
-        };
+        let entries = Entries::of(text);
+        let nodes = |names| entries.nodes(names);
         let texts = |names| nodes(names).map(Node::text);
         let words = |names| nodes(names).map(Node::word);
         let items = |names| nodes(names).flat_map(Node::items);
 
         let plain = items(&["triggers", "trigger"]).map(|item| Trigger::from(item.text()));
-        let globs = items(&["paths"]).map(|item| Trigger::glob(item.text()));
         let intercepts = items(&["intercept", "intercepts"])
             .map(|item| item.text())
             .filter(|text| flag(text).is_err());
         let all_intercept =
             words(&["intercept", "intercepts"]).any(|word| flag(&word).unwrap_or(false));
+        let paths = items(&["paths"]).map(|item| item.text());
+        // Cursor's rules have `globs`, and Copilot's have `applyTo`.
+        let of_rules = nodes(&["globs", "applyto", "apply_to"]).flat_map(Node::globs);
+        let mut globs: Vec<_> = paths.chain(of_rules).map(Trigger::glob).collect();
+        // A rule for every file would come up at every step, unless it means to stop some.
+        if !all_intercept && globs.iter().all(|glob| glob.excluded().is_none()) {
+            globs.retain(|glob| !glob.matches_every_file());
+        }
         let mut patterns = HashSet::new();
         let triggers = intercepts
             .map(|text| Trigger::from(text).intercepting())
@@ -92,6 +90,7 @@ impl Frontmatter {
             .iter()
             .find_map(|name| dates.first(name, words(std::slice::from_ref(name)), str::parse));
         let mut reader = Reader::default();
+        search_words::read_situations(&entries, &mut reader);
         Self {
             name: texts(&["name", "title"])
                 .find(|name| (1..=limits::SUMMARY_BYTES).contains(&name.len())),
@@ -110,6 +109,25 @@ impl Frontmatter {
             dated: dates.unread.pop().filter(|_| dated.is_none()).map_or(Ok(dated), Err),
             unread: reader.unread,
         }
+    }
+}
+
+/// The keys and values of a text's frontmatter.
+struct Entries(Vec<(String, Node)>);
+
+impl Entries {
+    fn of(text: &str) -> Self {
+        let mut entries: Vec<_> = split(text).0.into_iter().flat_map(outline::parse).collect();
+        // Claude Code moves the keys it does not know under `metadata`.
+        let nested = entries.iter().filter(|(key, _)| key == "metadata");
+        let nested: Vec<_> = nested.flat_map(|(_, node)| node.entries()).collect();
+        entries.extend(nested);
+        Self(entries)
+    }
+
+    fn nodes(&self, names: &'static [&'static str]) -> impl Iterator<Item = &Node> {
+        let named = names.iter().flat_map(|name| self.0.iter().filter(move |(key, _)| key == name));
+        named.map(|(_, node)| node)
     }
 }
 
@@ -184,6 +202,11 @@ fn evidence(item: &Node) -> Option<Evidence> {
         }
         (None, None) => None,
     }
+}
+
+/// Returns true if the text has frontmatter.
+pub(crate) fn is_in(text: &str) -> bool {
+    !split(text).0.is_empty()
 }
 
 /// Returns the text after the frontmatter.

@@ -51,6 +51,36 @@ fn entries_of<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<(String, Node)> {
     entries
 }
 
+/// Returns the block without each entry that has this key, at the top level or under `metadata`.
+pub(super) fn without_key(block: &str, unwanted: &str) -> String {
+    let mut kept = String::new();
+    let mut top: Option<(String, &str)> = None;
+    let mut dropping = None;
+    // A line keeps its own end, so that what stays is unchanged.
+    for line in block.split_inclusive(if block.contains('\n') { '\n' } else { '\r' }) {
+        let entry = split_key(line);
+        if dropping.is_some_and(|margin| entry.is_none() || is_within(margin, line)) {
+            continue;
+        }
+        dropping = None;
+        if let Some((key, _)) = entry {
+            let parent = top.as_ref().filter(|(_, margin)| is_within(margin, line));
+            if key == unwanted && parent.is_none_or(|(name, _)| name == "metadata") {
+                dropping = Some(indent(line));
+                continue;
+            } else if parent.is_none() {
+                top = Some((key, indent(line)));
+            }
+        }
+        kept += line;
+    }
+    kept
+}
+
+fn within_brackets(text: &str) -> Option<&str> {
+    text.strip_prefix('[')?.strip_suffix(']')
+}
+
 impl Node {
     fn inline(text: &str) -> Self {
         Self { inline: text.trim().to_owned(), below: Vec::new() }
@@ -116,10 +146,33 @@ impl Node {
         items
     }
 
+    /// Parses the value as a list of prose, in which a comma separates only within brackets.
+    pub(super) fn phrases(&self) -> Vec<String> {
+        let (word, text) = (self.word(), self.text());
+        let is_list = within_brackets(&word).or(within_brackets(&text)).is_some()
+            || (self.inline.is_empty() || self.inline.starts_with('#'))
+                && self.lines_below().any(|line| line.starts_with('-'));
+        let mut phrases: Vec<_> = if is_list {
+            self.items().iter().map(Self::text).collect()
+        } else {
+            text.lines().map(str::to_owned).collect()
+        };
+        phrases.retain(|phrase| !phrase.trim().is_empty());
+        phrases
+    }
+
+    /// Parses the value as a list of globs, of which one string may hold several.
+    pub(super) fn globs(&self) -> Vec<String> {
+        let words: Vec<_> = self.items().iter().map(Self::word).collect();
+        let globs = words.iter().flat_map(|word| word.lines()).flat_map(split_commas);
+        let globs = globs.map(str::trim).filter(|glob| !glob.is_empty() && !glob.starts_with('#'));
+        globs.map(str::to_owned).collect()
+    }
+
     fn flow_items(&self) -> Vec<Node> {
-        let text = self.word();
-        let inside =
-            text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text);
+        // Before the closing bracket, ` #` starts no comment.
+        let (word, text) = (self.word(), self.text());
+        let inside = within_brackets(&word).or(within_brackets(&text)).unwrap_or(&word);
         split_commas(inside)
             .into_iter()
             .filter(|item| !item.trim().is_empty())
@@ -148,6 +201,8 @@ fn split_commas(text: &str) -> Vec<&str> {
             (Some(open), _) if c == open && previous != '\\' => quote = None,
             (Some(_), _) => {}
             (None, '"' | '\'') if matches!(previous, ',' | ':' | '[' | '{') => quote = Some(c),
+            // Two single quotes stand for one.
+            (None, '\'') if text[..place].ends_with('\'') => quote = Some(c),
             (None, '[' | '{') => depth += 1,
             (None, ']' | '}') => depth = depth.saturating_sub(1),
             (None, ',') if depth == 0 => {

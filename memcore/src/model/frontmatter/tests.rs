@@ -101,3 +101,21 @@ fn rules_and_unclosed_blocks_are_prose() {
         assert_eq!((described(text), body(text)), (described(""), text));
     }
 }
+
+#[test]
+fn situations_are_prose_in_any_form_of_list() {
+    let meant = ["it's red, again", "error: see #12"];
+    for list in [
+        "\n  - it's red, again\n  - error: see #12",
+        " # asked\n- 'it''s red, again'\n\n- \"error: see #12\"",
+        "['it''s red, again', \"error: see #12\"]",
+        "[\n  \"it's red, again\",\n  \"error: see #12\"\n]",
+        "|\n  it's red, again\n  error: see #12",
+    ] {
+        let text = format!("---\nsituations: {list}\ntype: user\n---\nBody");
+        assert_eq!(SearchWords::read(&text).situations.unwrap(), meant, "{list}");
+        assert_eq!(without_situations(&text), "---\ntype: user\n---\nBody", "{list}");
+    }
+    let one = SearchWords::read("---\nsituations: it's red, again\n---\n");
+    assert_eq!(one.situations.unwrap(), meant[..1]);
+}

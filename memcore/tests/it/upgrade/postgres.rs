@@ -4,7 +4,9 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
-use memcore::{ErrorKind, Gc, Location, Store};
+use memcore::agent::Toolbox;
+use memcore::{Draft, ErrorKind, Gc, Location, Store};
+use serde_json::json;
 
 use super::raw::{self, Raw};
 use super::{assert_whole, builder};
@@ -109,4 +111,37 @@ fn a_role_with_only_a_clients_rights_cannot_upgrade() {
     assert_eq!(kind(client.upgrade()), ErrorKind::Denied);
     raw.open().admin().upgrade().unwrap();
     assert_eq!(client.upgrade().unwrap().previous_format, 2);
+}
+
+#[test]
+fn situations_wait_for_the_upgrade_and_cost_no_note() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let memory = store.memory(in_shop("newcomer")).unwrap();
+    let given = Draft::new("Given.").situations(["wombat"]);
+    let refusal = memory.remember(given.clone()).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::UnsupportedFormat);
+    assert!(refusal.message().contains("memcore upgrade"), "{refusal}");
+
+    let text = "A model wrote this note, and it is long enough to be asked for more.";
+    let input = json!({"text": text, "situations": ["wombat"]});
+    let saved = Toolbox::Basic.run(&memory, "remember", &input).text;
+    assert!(saved.starts_with("Saved") && saved.contains("Not set: situations"), "{saved}");
+    assert!(!saved.contains("no situations"), "{saved}");
+
+    let front = |word: &str| format!("---\nsituations: [{word}]\ntags: [quokka]\n---\nA note.");
+    let first = memory.remember(front("lemur")).unwrap();
+    let edited = memory.supersede(&first, front("numbat")).unwrap();
+    assert_eq!(edited.situations(), ["numbat"]);
+    let other = memory.remember(front("lemur").replace("A note", "Another")).unwrap();
+    memory.supersede(&other, "Corrected.").unwrap();
+    let hits = |word| recalled(&memory, word).len();
+    assert_eq!((raw.format(), hits("numbat"), hits("quokka")), (1, 0, 0));
+    assert_sound(&store);
+
+    store.admin().upgrade().unwrap();
+    memory.remember(given).unwrap();
+    assert_eq!(recalled(&memory, "quokka")[0], front("numbat"));
+    assert_eq!((hits("numbat"), hits("wombat")), (1, 1));
+    assert_sound(&store);
 }
