@@ -151,6 +151,7 @@ async fn every_listed_argument_of_a_draft_is_stored() {
         "scope": "workspace",
         "summary": "Stop workers before migrating.",
         "triggers": ["db/**"],
+        "situations": ["add a column"],
         "intercept": ["migrate.sh"],
         "path": "db.md",
         "pinned": true,
@@ -176,6 +177,7 @@ async fn every_listed_argument_of_a_draft_is_stored() {
     let triggers: Vec<_> =
         record.triggers().iter().map(|trigger| (&*trigger.pattern, trigger.intercept)).collect();
     assert_eq!(triggers, [("migrate.sh", true), ("db/**", false)]);
+    assert_eq!(record.situations(), ["add a column"]);
     assert!(record.pinned() && record.expires().is_some() && record.recheck_after().is_some());
     let read = client.ok("read", json!({"id": id})).await;
     assert!(
@@ -336,4 +338,13 @@ async fn an_unnamed_agent_is_told_that_a_note_with_no_scope_ends_with_its_sessio
     let named = Client::start(&shop, &["--session", "s", "--agent", "one"]).await;
     assert!(!is_told(named.ok("remember", json!({"text": "Gamma."})).await));
     assert!(is_told(shop.with("CLAUDE_CODE_SESSION_ID", "s").ok(&["remember", "Delta."])));
+}
+
+/// Every request to a model pays for them. Release 1's took 9,500 bytes.
+#[tokio::test]
+async fn the_tools_are_defined_in_few_bytes() {
+    let home = Home::new();
+    let client = Client::start(&home.repository("shop"), &["--agent", "one"]).await;
+    let bytes = json!(client.service.list_all_tools().await.unwrap()).to_string().len();
+    assert!(bytes <= 4700, "{bytes}");
 }

@@ -72,10 +72,9 @@ const ID: Argument = required("id", Kind::Text, "");
 pub(super) static TOOLS: [Spec; 7] = [
     Spec {
         name: "remember",
-        description: "Save one durable fact: a correction, a decision and its reason, a trap. \
-            Leave out secrets, task progress and what the code says. State the fact and when it \
-            applies, not its topic, with dates in full. To change a note, use supersede. Act on \
-            any advice in the result.",
+        description: "Save one durable fact: a correction, a decision and why, a trap. No \
+            secrets, progress or what the code says. State the fact, not its topic. To change a \
+            note, supersede it.",
         toolbox: Basic,
         effect: Effect::Adds,
         arguments: &[
@@ -83,50 +82,48 @@ pub(super) static TOOLS: [Spec; 7] = [
             optional(
                 "scope",
                 Kind::Scope,
-                "Who sees it. session, agent and agent-global are private. Use workspace for \
-                 what other agents here should know.",
+                "session and agent* are private; workspace is for all agents here.",
             ),
-            optional("summary", Kind::Text, "For a long text: the fact in one line."),
+            optional("summary", Kind::Text, "The fact in a line."),
             optional(
-                "triggers",
+                "situations",
                 Kind::Texts,
-                "Exact commands, error text or file globs that bring it up. No common words.",
+                "Give 3, in a user's words: a task that would run into it, a symptom, a question.",
             ),
-            extra("intercept", Kind::Texts, "Triggers that pause a harmful action once."),
-            optional("path", Kind::Text, "Such as infra/brokers.md."),
-            extra("pinned", Kind::Flag, "Show it to every session. Use rarely."),
+            optional("triggers", Kind::Texts, "Exact commands, errors or globs that bring it up."),
+            extra("intercept", Kind::Texts, "Triggers that pause a harmful action."),
+            optional("path", Kind::Text, ""),
+            extra("pinned", Kind::Flag, "Shown always. Use rarely."),
             extra(
                 "evidence",
                 Kind::Evidence,
-                "How to tell when it is stale: a file and a quote from it, or a command and the \
-                 output to expect.",
+                "Shows when it is stale: file+quote or command+expect.",
             ),
-            extra("expires", Kind::Text, "A span such as 14d, or a date."),
-            extra("recheck_after", Kind::Text, "A span or a date."),
+            extra("expires", Kind::Text, "A date, or 14d."),
+            extra("recheck_after", Kind::Text, ""),
         ],
         run: answers::remember,
     },
     Spec {
         name: "recall",
-        description: "Search notes by the names, commands or error text that they would contain.",
+        description: "Search notes by names, commands or error text.",
         toolbox: Basic,
         effect: Effect::Reads,
         arguments: &[
             required("query", Kind::Text, ""),
             extra("scope", Kind::Scope, ""),
-            optional("limit", Kind::Count, "5 by default, at most 15."),
+            optional("limit", Kind::Count, ""),
         ],
         run: answers::recall,
     },
     Spec {
         name: "read",
-        description: "Read a whole note, by the id in its label. A replaced note gives its \
-            current version.",
+        description: "Read a whole note.",
         toolbox: Basic,
         effect: Effect::Reads,
         arguments: &[
             Argument { required_in: Some(Basic), ..ID },
-            extra("path", Kind::Text, "Instead of an id."),
+            extra("path", Kind::Text, ""),
             extra("scope", Kind::Scope, ""),
             optional("page", Kind::Count, ""),
         ],
@@ -134,8 +131,8 @@ pub(super) static TOOLS: [Spec; 7] = [
     },
     Spec {
         name: "supersede",
-        description: "Replace a wrong or outdated note with the whole text as it is true now. Its \
-            readers are told. Fields are as in remember; path, pin and triggers carry over.",
+        description: "Replace a wrong note with the whole text as true now. Path, pin, triggers \
+            and situations carry over.",
         toolbox: Basic,
         effect: Effect::Retires,
         arguments: &[
@@ -144,10 +141,10 @@ pub(super) static TOOLS: [Spec; 7] = [
             optional(
                 "scope",
                 Kind::Scope,
-                "Leave out to change it where it lives. A narrower scope changes it only there. \
-                 On a branch, a workspace note needs workspace or branch.",
+                "A narrower one changes it only there. Needed on a branch.",
             ),
             optional("summary", Kind::Text, ""),
+            optional("situations", Kind::Texts, ""),
             optional("triggers", Kind::Texts, ""),
             extra("intercept", Kind::Texts, ""),
             extra("path", Kind::Text, ""),
@@ -155,16 +152,16 @@ pub(super) static TOOLS: [Spec; 7] = [
             extra("evidence", Kind::Evidence, ""),
             extra("expires", Kind::Text, ""),
             extra("recheck_after", Kind::Text, ""),
-            extra("also", Kind::Texts, "Ids of duplicates that it replaces too."),
+            extra("also", Kind::Texts, "Ids of duplicates to replace."),
         ],
         run: answers::supersede,
     },
     Spec {
         name: "forget",
-        description: "Retire a note that has no replacement. Its readers are told.",
+        description: "Retire a note that has no replacement.",
         toolbox: Basic,
         effect: Effect::Retires,
-        arguments: &[ID, optional("scope", Kind::Scope, "As in supersede.")],
+        arguments: &[ID, optional("scope", Kind::Scope, "")],
         run: answers::forget,
     },
     Spec {
@@ -175,14 +172,14 @@ pub(super) static TOOLS: [Spec; 7] = [
         arguments: &[
             ID,
             required("to", Kind::Scope, ""),
-            optional("path", Kind::Text, "If its own is taken."),
-            optional("replaces", Kind::Text, "After a conflict: the id to replace."),
+            optional("path", Kind::Text, ""),
+            optional("replaces", Kind::Text, ""),
         ],
         run: answers::promote,
     },
     Spec {
         name: "confirm",
-        description: "Record that you have just checked a note and it holds.",
+        description: "Record that you checked a note and it holds.",
         toolbox: Full,
         effect: Effect::Adds,
         arguments: &[ID, optional("dispute", Kind::Text, "Instead: why it seems wrong.")],
