@@ -1,7 +1,8 @@
 """One run of the client against a scripted API, both inside a network namespace with only loopback.
 
 Reads a plan as JSON, and prints the requests that the API received. A prompt that holds `GO:name`
-is answered with the tool calls of the script of that name, one a turn, and then with "done".
+is answered with the tool calls of the script of that name, one a turn, and then with "done". A
+list of calls is made in one turn.
 """
 
 import fcntl
@@ -24,7 +25,7 @@ def script_name(request):
     return names[-1] if names and request.get("tools") else None
 
 
-def events(model, call):
+def content(index, call):
     if call:
         block = {
             "type": "tool_use",
@@ -35,6 +36,15 @@ def events(model, call):
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+    return [
+        {"type": "content_block_start", "index": index, "content_block": block},
+        {"type": "content_block_delta", "index": index, "delta": delta},
+        {"type": "content_block_stop", "index": index},
+    ]
+
+
+def events(model, call):
+    calls = call if call and isinstance(call[0], list) else [call]
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {
         "id": f"msg_{uuid.uuid4().hex}",
@@ -45,9 +55,7 @@ def events(model, call):
     }
     return [
         {"type": "message_start", "message": {**message, "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *(event for index, one in enumerate(calls) for event in content(index, one)),
         {
             "type": "message_delta",
             "delta": {"stop_reason": "tool_use" if call else "end_turn"},
