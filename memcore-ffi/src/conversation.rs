@@ -20,11 +20,12 @@ struct Options {
     state: Option<String>,
     toolbox: Toolbox,
     capture: bool,
+    eagerness: memcore::Eagerness,
     max_bytes: Option<usize>,
 }
 
 /// Begins or resumes a conversation. `options` is absent, or a JSON object with any of `state`,
-/// `toolbox`, `capture` and `max_bytes`.
+/// `toolbox`, `capture`, `eagerness` and `max_bytes`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_conversation_new(
     memory: Option<&memcore_memory>,
@@ -42,6 +43,7 @@ pub unsafe extern "C" fn memcore_conversation_new(
         let conversation = conversation
             .toolbox(options.toolbox)
             .capture(options.capture)
+            .eagerness(options.eagerness)
             .max_bytes(options.max_bytes.unwrap_or(usize::MAX));
         Ok(memcore_conversation(Mutex::new(conversation)))
     })

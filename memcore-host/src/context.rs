@@ -48,6 +48,8 @@ pub struct ModelContext {
     folder: Folder,
     cwd: PathBuf,
     thread: Thread,
+    /// If it is a subagent that is starting, the tasks that it may have been given.
+    pub(crate) tasks: Vec<String>,
 }
 
 impl PendingCall {
@@ -79,7 +81,7 @@ impl Thread {
 
 impl ModelContext {
     pub(crate) fn new(folder: Folder, cwd: PathBuf, thread: Thread) -> Self {
-        Self { folder, cwd, thread }
+        Self { folder, cwd, thread, tasks: Vec::new() }
     }
 
     /// Returns the directory that it is working in.

@@ -56,7 +56,13 @@ pub fn answer(
         client.distrust(Some(input), &location)?;
     }
     let context = client.track(input, options)?;
-    let Some(event) = input.event.clone() else { return Ok(None) };
+    let event = match &input.event {
+        None => return Ok(None),
+        Some(Event::Started) if !context.tasks.is_empty() => {
+            Event::Assigned { tasks: context.tasks.clone() }
+        }
+        Some(event) => event.clone(),
+    };
     // A compaction must hold even if the store cannot be read just now.
     match event {
         Event::Compacted => context.state().update(|state| {
@@ -69,9 +75,11 @@ pub fn answer(
 
     let store = Store::options().create(false).timeout(STORE_TIMEOUT).open(&location)?;
     let memory = store.memory(context.identity(options, Access::Read)?)?;
+    let eagerness = options.eagerness_in(context.cwd())?;
     let reply: Reply = context.state().update(|state| {
         let mut conversation = Conversation::with_state(&memory, state.clone())
             .capture(captures)
+            .eagerness(eagerness)
             .max_bytes(client.max_reply_bytes());
         let reply = conversation.on(event)?;
         // What may never be printed must not count as shown.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use memcore::{Identity, Location, Result, ScopeKind, Store};
+use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
 
 use crate::failure::invalid;
 use crate::git::Repository;
@@ -29,6 +29,8 @@ pub struct Options {
     pub agent: Option<String>,
     /// The session.
     pub session: Option<String>,
+    /// How readily notes come.
+    pub eagerness: Option<Eagerness>,
 }
 
 /// The private part of an identity.
@@ -78,6 +80,19 @@ impl Options {
         self.store = self.store.or(store.map(Location::from));
         self.user = self.user.or(user);
         Ok(self)
+    }
+
+    /// Returns the eagerness that is named, else the one that `init` was given in the repository of
+    /// `cwd`, else the default.
+    ///
+    /// # Errors
+    /// Whatever finding the repository, or reading its workspace, fails with.
+    pub fn eagerness_in(&self, cwd: &Path) -> Result<Eagerness> {
+        if let Some(eagerness) = self.eagerness {
+            return Ok(eagerness);
+        }
+        let workspace = Repository::discover(cwd)?.as_ref().map(Workspace::read).transpose()?;
+        Ok(workspace.flatten().and_then(|it| it.eagerness).unwrap_or_default())
     }
 
     /// Returns the store that is named, or else the default one.

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use memcore::{Error, ErrorKind, Identity, Result, ScopeKind};
+use memcore::{Eagerness, Error, ErrorKind, Identity, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 
 use crate::branches::Branches;
@@ -30,6 +30,9 @@ pub struct Workspace {
     /// The user that `init` was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    /// The eagerness that `init` was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eagerness: Option<Eagerness>,
     /// Whether `init` was asked to keep agents from reading the store's folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_store: bool,

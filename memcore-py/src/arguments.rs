@@ -97,6 +97,12 @@ impl FromPython for ScopeKind {
     }
 }
 
+impl FromPython for memcore::Eagerness {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        parsed(name, value)
+    }
+}
+
 impl FromPython for Resolution {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         parsed(name, value)

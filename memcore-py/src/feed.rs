@@ -42,8 +42,13 @@ fn budget(
     ))
 }
 
-fn cue(text: &Object<'_>, files: Option<&Object<'_>>) -> PyResult<Cue> {
+fn cue(
+    text: &Object<'_>,
+    files: Option<&Object<'_>>,
+    eagerness: Option<&Object<'_>>,
+) -> PyResult<Cue> {
     Ok(Cue::new(arg::<String>("text", text)?)
+        .eagerness(optional("eagerness", eagerness)?.unwrap_or_default())
         .files(optional::<Vec<PathBuf>>("files", files)?.unwrap_or_default()))
 }
 
@@ -62,16 +67,17 @@ impl Feed {
     }
 
     /// Returns corrections to what was shown earlier, then the few records worth reading now.
-    #[pyo3(signature = (text, *, files=None, can_pause=None, lines=None, bytes=None))]
+    #[pyo3(signature = (text, *, files=None, can_pause=None, eagerness=None, lines=None, bytes=None))]
     fn surface<'py>(
         &self,
         text: &Object<'py>,
         files: Option<&Object<'_>>,
         can_pause: Option<&Object<'_>>,
+        eagerness: Option<&Object<'_>>,
         lines: Option<&Object<'_>>,
         bytes: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
-        let cue = cue(text, files)?
+        let cue = cue(text, files, eagerness)?
             .can_pause(optional("can_pause", can_pause)?.unwrap_or_default())
             .budget(budget(Budget::SURFACE, lines, bytes)?);
         self.handle.update(text.py(), |feed| feed.surface(cue.clone()))?.to_python(text.py())
@@ -84,14 +90,15 @@ impl Feed {
     }
 
     /// Says why `text` would or would not surface a record. It changes nothing.
-    #[pyo3(signature = (text, id, *, files=None))]
+    #[pyo3(signature = (text, id, *, files=None, eagerness=None))]
     fn explain(
         &self,
         text: &Object<'_>,
         id: &Object<'_>,
         files: Option<&Object<'_>>,
+        eagerness: Option<&Object<'_>>,
     ) -> PyResult<String> {
-        let cue = cue(text, files)?;
+        let cue = cue(text, files, eagerness)?;
         let id: Id = arg("id", id)?;
         self.handle.run(text.py(), |feed| feed.explain(cue, id))
     }

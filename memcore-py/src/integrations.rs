@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use memcore::agent::{Conversation, Event, Reply, Toolbox};
 use memcore::serde_json::{self, Value, json};
-use memcore::{Error, ErrorKind, Scope, ScopeKind};
-use memcore_host::clients::ClaudeCode;
+use memcore::{Eagerness, Error, ErrorKind, Scope, ScopeKind};
+use memcore_host::clients::{ClaudeCode, PendingTasks};
 use memcore_host::{Client, Repository};
 use pyo3::prelude::*;
 
@@ -20,15 +20,28 @@ pub(crate) fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CLAUDE_CODE_REPLY_BYTES", ClaudeCode.max_reply_bytes())?;
     module.add_function(wrap_pyfunction!(claude_code_event, module)?)?;
     module.add_function(wrap_pyfunction!(claude_code_output, module)?)?;
+    module.add_function(wrap_pyfunction!(check_eagerness, module)?)?;
     module.add_function(wrap_pyfunction!(git_identity, module)?)
 }
 
-/// Translates a hook's input. Returns the event as JSON, and whether it brings untrusted text.
+/// Translates a hook's input. `tasks` is what the session's last event returned. Returns the event
+/// as JSON, whether it brings untrusted text, and the tasks that still wait for their subagents.
 #[pyfunction]
-fn claude_code_event(py: Python<'_>, input: &str) -> PyResult<(Option<String>, bool)> {
-    let event = detached(py, || ClaudeCode.parse(input.as_bytes()))?.and_then(|input| input.event);
-    let is_untrusted = event.as_ref().is_some_and(Event::is_untrusted);
-    Ok((event.map(|event| json!(event).to_string()), is_untrusted))
+fn claude_code_event(
+    py: Python<'_>,
+    input: &str,
+    tasks: Option<&str>,
+) -> PyResult<(Option<String>, bool, Option<String>)> {
+    detached(py, || {
+        let mut tasks: PendingTasks =
+            tasks.and_then(|tasks| serde_json::from_str(tasks).ok()).unwrap_or_default();
+        let mut input = ClaudeCode.parse(input.as_bytes())?;
+        input.iter_mut().try_for_each(|input| tasks.follow(input))?;
+        let event = input.and_then(|input| input.event);
+        let is_untrusted = event.as_ref().is_some_and(Event::is_untrusted);
+        let tasks = (!tasks.is_empty()).then(|| json!(tasks).to_string());
+        Ok((event.map(|event| json!(event).to_string()), is_untrusted, tasks))
+    })
 }
 
 /// Returns, as JSON, the output of the hook `name` for a reply.
@@ -40,6 +53,12 @@ fn claude_code_output(name: &str, kind: &str, text: String) -> String {
         _ => Reply::Nothing,
     };
     ClaudeCode::hook_output(name, &reply).unwrap_or_else(|| json!({})).to_string()
+}
+
+/// Fails unless `eagerness` names a level.
+#[pyfunction]
+fn check_eagerness(eagerness: &Object<'_>) -> PyResult<()> {
+    arg::<Eagerness>("eagerness", eagerness).map(drop)
 }
 
 /// Returns the workspace, branch, directory and root that the command would use in `path`.
@@ -118,14 +137,18 @@ impl Memory {
         event: &str,
         capture: bool,
         max_bytes: Option<usize>,
+        eagerness: &Object<'_>,
         keep: &Object<'_>,
     ) -> PyResult<String> {
+        let eagerness: Eagerness = arg("eagerness", eagerness)?;
         let (reply, state) = self.handle.run(keep.py(), |memory| {
             let event: Event = serde_json::from_str(event).map_err(|cause| {
                 Error::new(ErrorKind::InvalidInput, format!("the event is wrong: {cause}"))
             })?;
-            let mut conversation =
-                resume(memory, state)?.capture(capture).max_bytes(max_bytes.unwrap_or(usize::MAX));
+            let mut conversation = resume(memory, state)?
+                .capture(capture)
+                .eagerness(eagerness)
+                .max_bytes(max_bytes.unwrap_or(usize::MAX));
             Ok((conversation.on(event), conversation.state().to_string()))
         })?;
         keep.call1((state,))?;

@@ -100,6 +100,29 @@ def test_a_subagent_never_gets_its_parents_notes(given, model, options, store, m
     assert "memcore_ticket" not in child + model.seen("Parent task")
 
 
+def test_a_task_brings_its_note_to_the_subagent_and_an_output_to_the_parent(
+    model, options, store, memory
+):
+    memory.remember("Drain first.", summary="A rule", scope="workspace", triggers=["fleetup"])
+    scout = store.memory(workspace="shop", agent="scout")
+    Path("log").write_text("next: fleetup")
+    delegate = ("Agent", {**DELEGATE[1], "prompt": "Child task: run fleetup"})
+    model.scripts = {"Parent task": [delegate, ("Bash", {"command": "cat log"})], "Child task": []}
+    converse(with_memory(options, memory, subagent=lambda kind: scout), "Parent task")
+    assert "Drain first." in model.seen("Child task", 0)
+    assert "Drain first." not in model.seen("Parent task", 1)
+    assert "Drain first." in model.seen("Parent task", 2)
+
+
+@pytest.mark.parametrize(("eagerness", "comes"), [("normal", True), ("triggers", False)])
+def test_eagerness(eagerness, comes, memory):
+    memory.remember("The payroll export deadlocks on the ledger. Stop workers.", summary="A rule")
+    [matcher] = with_memory(ClaudeAgentOptions(), memory, eagerness=eagerness).hooks["Stop"]
+    prompt = "why does the payroll export deadlock on the ledger?"
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": prompt}
+    assert ("deadlocks" in str(asyncio.run(matcher.hooks[0](event, None, None)))) == comes
+
+
 def test_the_agent_goes_on_without_its_store(model, options, store, memory, caplog):
     options = with_memory(options, memory)
     store.close()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import memcore
+import memcore.aio
 from memcore.integrations import Conversation, Event
 
 
@@ -20,7 +21,7 @@ def builder():
 
 @pytest.mark.parametrize(
     ("tool", "pauses"),
-    [("shell", True), ("other", True), ("read", False), ("message", False), ("delegate", False)],
+    [("shell", True), ("other", True), ("read", False), ("message", False)],
 )
 def test_only_an_action_is_paused_and_only_once(builder, tool, pauses):
     conversation = Conversation(builder)
@@ -28,6 +29,62 @@ def test_only_an_action_is_paused_and_only_once(builder, tool, pauses):
     call = Event("before_tool", "fleetup --all", tool=tool)
     assert conversation.on(call).kind == ("pause" if pauses else "add")
     assert not Conversation(builder, conversation.state()).on(call)
+
+
+@pytest.mark.parametrize(
+    "event", [Event("delegating", "Run fleetup"), Event("before_tool", "fleetup", tool="delegate")]
+)
+def test_a_delegation_brings_corrections_and_spends_no_note(builder, event):
+    old = builder.remember("The port is 80.")
+    conversation = Conversation(builder)
+    conversation.on(Event("started"))
+    builder.supersede(old, "The port is 443.")
+    reply = conversation.on(event)
+    assert (reply.kind, "443" in reply.text, "Drain" in reply.text) == ("add", True, False)
+    assert "Drain first." in conversation.on(Event("prompt", "Run fleetup")).text
+
+
+@pytest.mark.parametrize("room", [1000, 4000, 9500])
+@pytest.mark.parametrize("kind", ["assigned", "prompt"])
+def test_the_briefing_has_the_room_that_a_tasks_notes_leave(builder, kind, room):
+    with builder.transaction() as tx:
+        for n in range(200):
+            tx.remember(f"Fact {n} is about {'brokers and queues, ' * 8}")
+    text = Conversation(builder, max_bytes=room).on(Event(kind, "Run fleetup")).text
+    assert "Drain first." in text
+    assert "Fact 199" in text
+    assert room - 500 < len(text.encode()) <= room
+
+
+def test_a_commands_output_fires_a_trigger(builder):
+    conversation = Conversation(builder)
+    conversation.on(Event("started"))
+    ran = Event("after_tool", "make", tool="shell", output="next: fleetup")
+    assert "Drain first." in conversation.on(ran).text
+
+
+def test_eagerness_and_mentions(builder):
+    for text in ("Invoices are numbered by year.", "Docs are built by make.", "Tabs are wide."):
+        builder.remember(text)
+    note = builder.remember(
+        "The payroll export deadlocks on the ledger table unless the workers are stopped."
+    )
+    asked = "is the payroll export table ready for the auditors?"
+    delivery = builder.feed().surface(asked)
+    assert (bool(delivery), delivery.records, delivery.mentions) == (True, (), (note,))
+    feed = builder.feed()
+    assert not feed.surface(asked, eagerness="triggers")
+    assert feed.explain(asked, note, eagerness="triggers") != feed.explain(asked, note)
+    later = memcore.aio.Feed(feed).surface(asked, eagerness="eager")
+    assert asyncio.run(later).records == (note,)
+
+    blank = builder.feed().state()
+    assert "- [" in Conversation(builder, blank).next_turn(asked)
+    assert Conversation(builder, blank, eagerness="triggers").next_turn(asked) == ""
+    with pytest.raises(memcore.InvalidInputError, match="loud"):
+        Conversation(builder, eagerness="loud")
+    with pytest.raises(memcore.InvalidInputError, match="loud"):
+        feed.surface(asked, eagerness="loud")
 
 
 def test_a_web_call_marks_later_writes_before_it_runs(builder):

@@ -267,9 +267,9 @@ pub struct Why {
     /// A file in play (repeatable)
     #[arg(long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// How readily notes come: triggers, quiet, normal or eager
-    #[arg(long, env = "MEMCORE_EAGERNESS", default_value_t, value_name = "LEVEL")]
-    eagerness: Eagerness,
+    /// How readily notes come: triggers, quiet, normal or eager [default: as given to `init`]
+    #[arg(long, env = "MEMCORE_EAGERNESS", value_name = "LEVEL")]
+    eagerness: Option<Eagerness>,
 }
 
 #[derive(Serialize)]
@@ -284,7 +284,9 @@ impl Why {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
         let cue = Cue::new(&self.text).files(self.files.iter().map(|file| context.cwd.join(file)));
-        let cue = cue.eagerness(self.eagerness);
+        let mut options = context.options.for_host();
+        options.eagerness = self.eagerness;
+        let cue = cue.eagerness(options.eagerness_in(&context.cwd)?);
         let Delivery { records: whole, mentions, .. } = memory.feed().surface(cue.clone())?;
         let surfaced = [&whole[..], &mentions].concat();
         let records = match &self.record {

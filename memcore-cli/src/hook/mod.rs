@@ -6,6 +6,7 @@
 mod arguments;
 mod bare;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -38,6 +39,10 @@ struct Hook {
     /// After a correction or a long stretch with no write, ask the agent to save what is durable
     #[arg(long)]
     capture: bool,
+    /// How readily notes come: triggers, quiet, normal or eager [default: as given to `init`]
+    // It is parsed later, so that a slip in it does not stop pauses and corrections.
+    #[arg(long, env = "MEMCORE_EAGERNESS", value_name = "LEVEL")]
+    eagerness: Option<OsString>,
 }
 
 /// The verb, for the help and completions of the whole command. Only [`main`] runs it.
@@ -69,7 +74,11 @@ impl Hook {
     /// Works on another thread, which is abandoned if it takes too long.
     fn watch(self, options: &Options) {
         options.start_tracing();
-        let options = options.for_host();
+        let mut options = options.for_host();
+        let level = self.eagerness.filter(|level| !level.is_empty());
+        options.eagerness = level.as_ref().and_then(|level| level.to_str()?.parse().ok());
+        let is_misspelt = level.is_some() && options.eagerness.is_none();
+        let captures = self.capture;
         let deadline = Instant::now() + WORK - PRINTING;
         let event = Arc::new(OnceLock::new());
         let named = Arc::clone(&event);
@@ -77,13 +86,17 @@ impl Hook {
             let client = &ClaudeCode;
             let Some(input) = hook::read(client, io::stdin().lock())? else { return Ok(()) };
             named.get_or_init(|| input.name.clone());
-            if let Some(answer) = hook::answer(client, &input, &options, self.capture, deadline)? {
+            if let Some(answer) = hook::answer(client, &input, &options, captures, deadline)? {
                 // A client that has gone needs no answer.
                 let _ = writeln!(io::stdout(), "{answer}");
             }
             Ok(())
         });
         let error = match outcome {
+            Ok(Ok(())) if is_misspelt && event.get().is_some() => {
+                invalid("--eagerness or MEMCORE_EAGERNESS names no level, so it was ignored")
+                    .with_hint("use triggers, quiet, normal or eager")
+            }
             Ok(Ok(())) => return,
             Ok(Err(error)) => error,
             Err(mpsc::RecvTimeoutError::Disconnected) => {

@@ -6,6 +6,7 @@ mod doctor;
 mod everyday;
 mod fence;
 mod hook;
+mod hook_delivery;
 mod hook_faults;
 mod hook_identity;
 mod hook_shell;

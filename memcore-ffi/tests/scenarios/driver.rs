@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use memcore::agent::{Conversation, Toolbox};
 use memcore::{
-    Admin, Budget, Cue, Draft, Error, Feed, Filter, Gc, Identity, LogFilter, Memory, Merge,
-    Promotion, Query, Result, Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction,
+    Admin, Budget, Cue, Draft, Eagerness, Error, Feed, Filter, Gc, Identity, LogFilter, Memory,
+    Merge, Promotion, Query, Result, Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction,
     Trigger, Visit, When,
 };
 use serde::de::DeserializeOwned;
@@ -111,7 +111,7 @@ impl Given {
     }
 
     fn cue(&self) -> Cue {
-        build!(Cue::new(self.text("text")), self: files Vec<String>, can_pause bool)
+        build!(Cue::new(self.text("text")), self: files Vec<String>, can_pause bool, eagerness Eagerness)
     }
 
     fn budget(&self, default: Budget) -> Budget {
@@ -283,8 +283,8 @@ fn make(on: Option<&Handle>, call: &str, given: &Given) -> Result<Handle> {
                 "" => memory.conversation(),
                 state => memory.resume_conversation(state)?,
             };
-            let built =
-                build!(conversation, options: toolbox Toolbox, capture bool, max_bytes usize);
+            let built = build!(conversation, options: toolbox Toolbox, capture bool, max_bytes usize,
+                    eagerness Eagerness);
             Handle::Conversation(Box::new(built))
         }
         (Some(Handle::Memory(memory)), "tool") => Handle::Tool(memory.tool()),

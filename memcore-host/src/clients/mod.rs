@@ -2,7 +2,7 @@
 
 mod claude_code;
 
-pub use claude_code::ClaudeCode;
+pub use claude_code::{ClaudeCode, PendingTasks};
 
 use crate::client::Client;
 

@@ -57,6 +57,7 @@ __all__ = [
     "Transaction",
     "Visit",
     "call_checking",
+    "check_eagerness",
     "claude_code_event",
     "claude_code_output",
     "git_identity",
@@ -73,7 +74,8 @@ MOST_HITS: int
 # For the integrations, which share these with the command.
 CLAUDE_CODE_REPLY_BYTES: int
 
-def claude_code_event(input: str) -> tuple[str | None, bool]: ...
+def check_eagerness(eagerness: str) -> None: ...
+def claude_code_event(input: str, tasks: str | None) -> tuple[str | None, bool, str | None]: ...
 def claude_code_output(name: str, kind: str, text: str) -> str: ...
 def git_identity(path: str | PathLike[str]) -> tuple[list[str | None], Path | None]: ...
 
@@ -81,6 +83,7 @@ _R = TypeVar("_R")
 _Folder: TypeAlias = str | PathLike[str]
 _Id: TypeAlias = str | Record | Proposal | Clash
 _Scope: TypeAlias = Scope | ScopeInfo
+_Eagerness: TypeAlias = Literal["triggers", "quiet", "normal", "eager"]
 _Side: TypeAlias = Literal["ours", "theirs"]
 _Resolve: TypeAlias = Mapping[str, _Side] | Mapping[Clash, _Side]
 _Progress: TypeAlias = Callable[[int, int], object]
@@ -475,6 +478,7 @@ class Memory(_Verbs, _Deciding):
         event: str,
         capture: bool,
         max_bytes: int | None,
+        eagerness: str,
         keep: Callable[[str], None],
     ) -> str: ...
     def freshness(self, id: _Id) -> Freshness:
@@ -820,6 +824,7 @@ class Feed:
         *,
         files: Iterable[str | PathLike[str]] | None = None,
         can_pause: bool | None = None,
+        eagerness: _Eagerness | None = None,
         lines: int | None = None,
         bytes: int | None = None,
     ) -> Delivery:
@@ -831,6 +836,7 @@ class Feed:
             files: The files being read or changed: from the handle's `root`, or absolute.
             can_pause: Says that this action has not run yet, and that the host can pause it. An
                 intercepting trigger then fires once in a feed, even if its record was shown before.
+            eagerness: How readily notes come for their words. The default is `normal`.
             lines: The most lines, at least 5. The default is 120.
             bytes: The most bytes of UTF-8, at least 400. The default is 8,000.
         """
@@ -844,7 +850,12 @@ class Feed:
         """
 
     def explain(
-        self, text: str, id: _Id, *, files: Iterable[str | PathLike[str]] | None = None
+        self,
+        text: str,
+        id: _Id,
+        *,
+        files: Iterable[str | PathLike[str]] | None = None,
+        eagerness: _Eagerness | None = None,
     ) -> str:
         """Says in words why `text` would or would not surface a record. It changes nothing."""
 

@@ -19,6 +19,8 @@ through.\n";
 const MEMORY_TOOL: &str = "memory";
 /// A feed is bound to one workspace, and a context may move between this many.
 const MAX_FEEDS: usize = 8;
+/// Where several tasks share a reply, the notes on one may take this much, which fits a short note.
+const LEAST_TASK_BYTES: usize = 700;
 
 /// The memory of one model context: its briefing, the notes and corrections that come unasked, the
 /// pauses, the untrusted mark and the model's tools.
@@ -141,29 +143,50 @@ impl Conversation {
     fn deliver(&self, feed: &mut Feed, event: &Event) -> Result<Reply> {
         let is_opening = matches!(event, Event::Started | Event::Compacted);
         let is_blank = self.feed.is_none() && self.state.feeds.is_empty();
-        let briefs = self.state.needs_briefing || (is_opening && is_blank);
+        let begins = is_opening || matches!(event, Event::Assigned { .. });
+        let briefs = self.state.needs_briefing || (begins && is_blank);
         let room = self.max_bytes.unwrap_or(usize::MAX);
-        let within = |usual: Budget, bytes: usize| Budget::new(usual.lines, usual.bytes.min(bytes));
+        let brief = |feed: &mut Feed, bytes| -> Result<String> {
+            Ok(feed.briefing_within(within(Budget::BRIEFING, bytes))?.text)
+        };
         if briefs && is_opening {
-            return Ok(addition(feed.briefing_within(within(Budget::BRIEFING, room))?.text));
+            return Ok(addition(brief(feed, room)?));
         }
 
-        // A briefing that comes late shares the room with the event's own notes.
-        let share = room.saturating_sub(PAUSED.len() + 1) / if briefs { 2 } else { 1 };
-        let mut parts = Vec::new();
-        if briefs {
-            parts.push(feed.briefing_within(within(Budget::BRIEFING, share))?.text);
-        }
-        let cue = event.cue().eagerness(self.eagerness);
-        let delivery = feed.surface(cue.budget(within(Budget::SURFACE, share)))?;
-        parts.push(delivery.text);
-        parts.retain(|part| !part.is_empty());
-        let text = parts.join("\n");
-        Ok(if delivery.intercept && event.can_pause() {
+        let room = room.saturating_sub(if event.can_pause() { PAUSED.len() } else { 0 });
+        let (briefing, (notes, intercepts)) = if !briefs {
+            (String::new(), self.notes(feed, event, room)?)
+        } else if room / 2 > Budget::BRIEFING.bytes {
+            (brief(feed, room)?, self.notes(feed, event, room / 2)?)
+        } else {
+            // Room is short, so the notes choose first, and the briefing has all that they leave.
+            let notes = self.notes(feed, event, room / 2)?;
+            (brief(feed, room_after(room, &notes.0))?, notes)
+        };
+        let text = joined(briefing, &notes);
+        Ok(if intercepts && event.can_pause() {
             Reply::Pause(format!("{PAUSED}{text}"))
         } else {
             addition(text)
         })
+    }
+
+    /// Returns what the event brings, in at most `room` bytes, and whether a trigger intercepts.
+    fn notes(&self, feed: &mut Feed, event: &Event, room: usize) -> Result<(String, bool)> {
+        let cues = event.cues();
+        let (mut text, mut intercepts, count) = (String::new(), false, cues.len());
+        for (done, cue) in cues.into_iter().enumerate() {
+            let left = room_after(room, &text);
+            if !text.is_empty() && left < LEAST_TASK_BYTES {
+                break;
+            }
+            let share = (left / (count - done)).max(LEAST_TASK_BYTES).min(left);
+            let cue = cue.eagerness(self.eagerness).budget(within(Budget::SURFACE, share));
+            let delivery = feed.surface(cue)?;
+            intercepts |= delivery.intercept;
+            text = joined(text, &delivery.text);
+        }
+        Ok((text, intercepts))
     }
 
     /// Marks every later write as untrusted, in the state too. Call it once the model has read
@@ -224,6 +247,20 @@ impl Conversation {
         state.seen_files = self.files.seen_files();
         state
     }
+}
+
+fn within(usual: Budget, bytes: usize) -> Budget {
+    Budget::new(usual.lines, usual.bytes.min(bytes))
+}
+
+/// Returns the room for a text that will be joined to `text`.
+fn room_after(room: usize, text: &str) -> usize {
+    room.saturating_sub(text.len() + usize::from(!text.is_empty()))
+}
+
+fn joined(first: String, second: &str) -> String {
+    let gap = if first.is_empty() || second.is_empty() { "" } else { "\n" };
+    first + gap + second
 }
 
 fn addition(text: String) -> Reply {

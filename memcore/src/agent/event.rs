@@ -50,7 +50,14 @@ pub enum Event {
         #[serde(default)]
         output: String,
     },
-    /// The model is about to hand a task to another agent.
+    /// The context begins with a task from another agent, or is given a further one.
+    Assigned {
+        /// The task. A host that cannot tell which of several it is gives them all, and each is
+        /// matched by itself. No task's text is ever in the reply.
+        tasks: Vec<String>,
+    },
+    /// The model is about to hand a task to another agent. The notes on the task are for that
+    /// agent, whose conversation gets them with [`Assigned`](Self::Assigned).
     Delegating {
         /// The task.
         text: String,
@@ -214,11 +221,21 @@ impl Event {
         matches!(self, Self::BeforeTool { call } if call.can_pause())
     }
 
-    /// Returns what notes are matched against. An empty cue still brings corrections.
-    pub(super) fn cue(&self) -> Cue {
+    /// Returns what notes are matched against: at least one cue, since an empty one still brings
+    /// corrections.
+    pub(super) fn cues(&self) -> Vec<Cue> {
         match self {
-            Self::Prompt { text } | Self::Delegating { text } => clipped(text),
-            Self::BeforeTool { call } => call.cue(),
+            Self::Assigned { tasks } if !tasks.is_empty() => {
+                tasks.iter().map(|task| clipped(task)).collect()
+            }
+            _ => vec![self.cue()],
+        }
+    }
+
+    fn cue(&self) -> Cue {
+        match self {
+            Self::Prompt { text } => clipped(text),
+            Self::BeforeTool { call } if call.class != ToolClass::Delegate => call.cue(),
             // memcore's own errors quote the words of notes.
             Self::Failed { call, output }
                 if call.command().and_then(command_line::without_memcore).is_none() =>

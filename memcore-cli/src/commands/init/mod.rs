@@ -4,7 +4,7 @@ mod folders;
 mod report;
 
 use clap::Args;
-use memcore::{Location, Result, Store};
+use memcore::{Eagerness, Location, Result, Store};
 use memcore_host::clients::ClaudeCode;
 use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
@@ -18,8 +18,8 @@ use crate::output::emit;
 ///
 /// Adds the hooks and the MCP server for all of its worktrees, imports the built-in auto memory and
 /// turns that off. With --workspace, names the workspace, so that several repositories can share
-/// one. It can be repeated, and keeps the --store, --user, --capture and --hide-store of earlier
-/// runs.
+/// one. It can be repeated, and keeps the --store, --user, --capture, --eagerness and --hide-store
+/// of earlier runs.
 #[derive(Args)]
 pub struct Init {
     /// Say what would be done, and change nothing
@@ -38,6 +38,9 @@ pub struct Init {
     /// Stop asking agents to save
     #[arg(long, conflicts_with = "capture")]
     no_capture: bool,
+    /// How readily notes come unasked: triggers, quiet, normal or eager
+    #[arg(long, value_name = "LEVEL", conflicts_with = "undo")]
+    eagerness: Option<Eagerness>,
     /// Deny the store's folder to Claude Code's file tools and, with sandbox.filesystem.denyRead,
     /// to its sandboxed commands
     #[arg(long)]
@@ -85,6 +88,7 @@ impl Init {
         if self.hide_store || was_hidden && !self.no_hide_store {
             choices.hidden = Some(folder_to_hide(&location(&choices)?)?);
         }
+        let eagerness = self.eagerness.or(current.as_ref().and_then(|it| it.eagerness));
         let program = own_path()?;
         // Plan first, so that any problem with the settings is reported before anything is written.
         let mut files = client.wire(repository, &program, &choices, true)?;
@@ -107,6 +111,7 @@ impl Init {
             files = client.wire(repository, &program, &choices, false)?;
             workspace.store.clone_from(&choices.store);
             workspace.user.clone_from(&choices.user);
+            workspace.eagerness = eagerness;
             workspace.hides_store = choices.hidden.is_some();
             workspace.save(repository, true)?;
             claim_branches(store, repository, &workspace)?;
@@ -122,6 +127,7 @@ impl Init {
             store: place.location.to_string(),
             command: program,
             capture: choices.capture,
+            eagerness: eagerness.unwrap_or_default(),
             files,
             imports,
             cautions,
@@ -153,6 +159,7 @@ impl Init {
         let files = client.unwire(repository, self.dry_run)?;
         if let Some(mut workspace) = workspace.filter(|_| !self.dry_run) {
             (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
+            workspace.eagerness = None;
             if current.as_ref() != Some(&workspace) {
                 workspace.save(repository, true)?;
             }

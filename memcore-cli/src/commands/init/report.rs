@@ -20,6 +20,7 @@ pub struct SetUp {
     pub store: String,
     pub command: String,
     pub capture: bool,
+    pub eagerness: memcore::Eagerness,
     pub files: Vec<FileChange>,
     pub imports: Vec<Imported>,
     /// What is left for the user to do, or to know.
@@ -75,6 +76,7 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     }
     row(out, "store", &done.store)?;
     row(out, "capture", if done.capture { "on" } else { "off" })?;
+    row(out, "eagerness", done.eagerness.as_str())?;
     for FileChange { file, change, purpose, .. } in &done.files {
         row(out, change, &file.to_string_lossy())?;
         writeln!(out, "{:9} {}", "", paint(FAINT, purpose))?;

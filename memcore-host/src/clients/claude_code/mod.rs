@@ -12,6 +12,7 @@ mod settings;
 mod shell;
 #[cfg(test)]
 mod state_tests;
+mod tasks;
 mod tracking;
 mod transcript;
 mod web;
@@ -26,6 +27,7 @@ use serde_json::{Map, Value, json};
 use self::payload::{HookEvent, Payload};
 use self::session::Session;
 use self::settings::SettingsPaths;
+pub use self::tasks::PendingTasks;
 use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 use crate::context::{ModelContext, PendingCall};
 use crate::failure::denied;

@@ -8,8 +8,8 @@ use memcore::{Error, ErrorKind, Location, Result};
 
 use super::payload::{HookEvent, Payload};
 use super::session::{Host, Session, ShellCommand, Subagent};
-use super::transcript::Transcript;
-use super::{definitions, events, variable};
+use super::transcript::{News, Transcript};
+use super::{definitions, events, tasks, variable};
 use crate::context::{ModelContext, PendingCall, Thread, untrusted_mark};
 use crate::diagnostics;
 use crate::git::Repository;
@@ -32,7 +32,7 @@ pub fn track(
     named: Option<&str>,
 ) -> Result<ModelContext> {
     let folder = &Folder::of(store_location)?;
-    let thread = follow(store_location, folder, payload, named).inspect_err(|_| {
+    let (thread, news) = follow(store_location, folder, payload, named).inspect_err(|_| {
         // The error at hand is the one to report.
         let _ = Session::gap_mark(folder, payload.session_id).mark();
     })?;
@@ -52,7 +52,19 @@ pub fn track(
     if matches!(payload.event, HookEvent::Stop | HookEvent::SessionEnd | HookEvent::SubagentStop) {
         folder.prune();
     }
-    Ok(ModelContext::new(folder.clone(), cwd, thread))
+    // A subagent that is resumed starts again, with no new task.
+    let is_resumed = payload.event == HookEvent::SubagentStart && thread.state(folder).exists();
+    let mut context = ModelContext::new(folder.clone(), cwd, thread);
+    if !is_resumed {
+        match tasks::follow(folder, payload, &news.refused) {
+            Ok(tasks) => context.tasks = tasks,
+            // The briefing and the corrections do not depend on the task.
+            Err(error) => {
+                diagnostics::record(store_location, &format!("{:?}", payload.event), &error);
+            }
+        }
+    }
+    Ok(context)
 }
 
 /// Brings the session's file up to date.
@@ -61,7 +73,7 @@ fn follow(
     folder: &Folder,
     payload: &Payload<'_>,
     named: Option<&str>,
-) -> Result<Thread> {
+) -> Result<(Thread, News)> {
     let session_id = payload.session_id;
     let cleared = cleared_session(folder, payload)?;
     let is_damaged = Cell::new(false);
@@ -90,33 +102,33 @@ fn follow(
         follow_subagents(session, payload);
         follow_delegations(session, payload);
         follow_commands(session, payload);
-        let was_rewound = follow_transcript(session, payload);
+        let news = follow_transcript(session, payload);
 
         let thread = session.thread(session_id, payload.subagent_id());
         // An older memcore's server knows only the mark under the session's first id.
         if session.is_untrusted || untrusted_mark(folder, session_id).exists() {
             let _ = untrusted_mark(folder, &thread.lineage).mark();
         }
-        if was_rewound || is_another {
+        if news.was_rewound || is_another {
             thread.state(folder).update(|state| {
                 state.forget_shown();
                 Ok(())
             })?;
         }
-        Ok(thread)
+        Ok((thread, news))
     })
 }
 
-/// Returns true if the context has been rewound.
+/// Returns what the transcript has gained.
 ///
 /// A fork has its original's context, and no event says which session that was. So it is in doubt
 /// until its transcript has been read.
-fn follow_transcript(session: &mut Session, payload: &Payload<'_>) -> bool {
+fn follow_transcript(session: &mut Session, payload: &Payload<'_>) -> News {
     if payload.text("source") == Some("fork") {
         session.fork_looks_left = FORK_LOOKS;
     }
     if !payload.is_before_call() || payload.subagent_id().is_some() {
-        return false;
+        return News::default();
     }
     let is_fork = session.fork_looks_left > 0;
     let news = session.transcript.follow(payload, is_fork);
@@ -127,7 +139,7 @@ fn follow_transcript(session: &mut Session, payload: &Payload<'_>) -> bool {
         session.fork_looks_left -= 1;
         session.is_untrusted |= session.fork_looks_left == 0;
     }
-    news.was_rewound
+    news
 }
 
 /// Marks a session as untrusted. Where no file can be made, its own file is changed in place.

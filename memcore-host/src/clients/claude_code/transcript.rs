@@ -43,6 +43,8 @@ pub struct News {
     pub was_rewound: bool,
     /// The transcript has been read up to the present turn.
     pub is_current: bool,
+    /// The ids of the calls that ended in an error. A refusal is one, and has no event.
+    pub refused: Vec<String>,
 }
 
 impl Transcript {
@@ -93,6 +95,8 @@ impl Transcript {
             news.has_read_web |= reads_web(tool, &block["input"]);
             news.is_current |= call.is_some() && block["id"].as_str() == call;
         }
+        let errors = blocks.iter().filter(|block| block["is_error"] == true);
+        news.refused.extend(errors.filter_map(|block| text(&block["tool_use_id"])));
         let Some(uuid) = text(&entry["uuid"]).filter(|_| entry["isSidechain"] != true) else {
             return;
         };

@@ -6,12 +6,14 @@ from logging import getLogger
 from threading import Lock
 from typing import Literal
 
-from .. import Error, Feed, Memory, ToolResult, aio
+from .. import Error, Feed, Memory, ToolResult, _native, aio
 from .._threads import in_thread
 from . import _tools
 from ._events import Event, Reply, to_json
 
 log = getLogger("memcore")
+
+Eagerness = Literal["triggers", "quiet", "normal", "eager"]
 
 
 def checked_memory(memory: Memory | aio.Memory) -> Memory:
@@ -58,6 +60,7 @@ class Conversation:
     Args:
         toolbox: `full` adds `promote` and `confirm`, and lets the model set every field of a note.
         capture: Whether an `answering` event may ask the model to save what it has learned.
+        eagerness: How readily notes come for their words.
         max_bytes: The most text in one reply, for a host that cuts longer ones.
     """
 
@@ -68,12 +71,15 @@ class Conversation:
         *,
         toolbox: Literal["basic", "full"] = "basic",
         capture: bool = False,
+        eagerness: Eagerness = "normal",
         max_bytes: int | None = None,
     ) -> None:
+        _native.check_eagerness(eagerness)
         self._memory = checked_memory(memory)
         self._state = None if state is None else self._memory._conversation(state, False)
         self._toolbox = toolbox
         self._capture = capture
+        self._eagerness = eagerness
         self._max_bytes = max_bytes
         self._lock = Lock()
 
@@ -109,7 +115,9 @@ class Conversation:
 
     def _on(self, event: str) -> Reply:
         with self._lock:
-            reply = self._memory._on(self._state, event, self._capture, self._max_bytes, self._keep)
+            reply = self._memory._on(
+                self._state, event, self._capture, self._max_bytes, self._eagerness, self._keep
+            )
         return Reply(**json.loads(reply))
 
     def _keep(self, state: str) -> None:

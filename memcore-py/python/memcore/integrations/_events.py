@@ -13,8 +13,8 @@ class Event:
 
     Attributes:
         kind: What happens.
-        text: The prompt, the delegated task or the answer. For a tool, it is the call's command,
-            its new content, or the words of its arguments.
+        text: The prompt, the assigned or delegated task, or the answer. For a tool, it is the
+            call's command, its new content, or the words of its arguments.
         tool: What the tool does. `before_tool`, `after_tool` and `failed` need it.
         files: The files that the tool reads or changes.
         output: What the tool gave, or its error.
@@ -27,6 +27,7 @@ class Event:
         "before_tool",
         "after_tool",
         "failed",
+        "assigned",
         "delegating",
         "answering",
     ]
@@ -65,6 +66,8 @@ def to_json(event: Event) -> str:
         fields["call"] = {"class": event.tool, "text": event.text, "files": files}
     elif event.kind in ("before_tool", "after_tool", "failed"):
         raise TypeError(f'a {event.kind} event needs its tool, such as tool="shell"')
+    elif event.kind == "assigned":
+        fields["tasks"] = [event.text]
     elif event.text or event.kind in ("prompt", "delegating"):
         fields["text"] = event.text
     if event.output:

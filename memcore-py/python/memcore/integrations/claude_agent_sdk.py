@@ -19,7 +19,7 @@ from typing import Any
 from anyio.to_thread import run_sync
 
 from .. import Error, InvalidInputError, Memory, _native, aio
-from ._conversation import Conversation, checked_memory, log
+from ._conversation import Conversation, Eagerness, checked_memory, log
 from ._tools import ToolDefinition
 
 __all__ = ["with_memory"]
@@ -31,9 +31,11 @@ _PREFIX = f"mcp__{_SERVER}__"
 _EVENTS: tuple[HookEvent, ...] = (
     "UserPromptSubmit",
     "PreToolUse",
+    "PostToolUse",
     "PostToolUseFailure",
     "SubagentStart",
     "SubagentStop",
+    "Stop",
     "PreCompact",
 )
 _PRIVATE = ("session", "agent", "agent-global")
@@ -42,7 +44,11 @@ _MOST_TICKETS = 1000
 
 
 def with_memory(
-    options: ClaudeAgentOptions, memory: Memory | aio.Memory, *, subagent: _Subagent | None = None
+    options: ClaudeAgentOptions,
+    memory: Memory | aio.Memory,
+    *,
+    subagent: _Subagent | None = None,
+    eagerness: Eagerness = "normal",
 ) -> ClaudeAgentOptions:
     """A copy of `options` with memory: five tools, allowed without asking, and hooks that bring
     notes up.
@@ -52,6 +58,7 @@ def with_memory(
         memory: The main agent's handle.
         subagent: Gives the handle for a type of subagent, or `None` for no memory, which is the
             default. The handle must have no private scope in common with `memory`.
+        eagerness: How readily notes come for their words, to the main agent and to subagents.
     """
     servers = options.mcp_servers
     if not isinstance(servers, dict):
@@ -60,8 +67,8 @@ def with_memory(
         )
     if _SERVER in servers:
         raise InvalidInputError(f"options already has a server named {_SERVER}; add memory once")
-    host = _Host(checked_memory(memory), subagent)
-    tools = [host.tool(definition) for definition in Conversation(host.memory).tools]
+    host = _Host(checked_memory(memory), subagent, eagerness)
+    tools = [host.tool(definition) for definition in host.conversation(host.memory).tools]
     hooks = dict(options.hooks or {})
     for event in _EVENTS:
         hooks[event] = [*hooks.get(event, []), HookMatcher(hooks=[host.hook])]
@@ -83,13 +90,20 @@ class _Host:
     parent.
     """
 
-    def __init__(self, memory: Memory, subagent: _Subagent | None) -> None:
+    def __init__(self, memory: Memory, subagent: _Subagent | None, eagerness: Eagerness) -> None:
         self.memory = memory
         self._subagent = subagent
+        self._eagerness = eagerness
+        self._tasks: dict[str, str] = {}
         self._contexts: dict[tuple[str, str | None], Conversation | None] = {}
         self._tickets: dict[str, Conversation] = {}
         self._have_read_the_web: set[str] = set()
         self._lock = Lock()
+
+    def conversation(self, memory: Memory) -> Conversation:
+        return Conversation(
+            memory, eagerness=self._eagerness, max_bytes=_native.CLAUDE_CODE_REPLY_BYTES
+        )
 
     def tool(self, definition: ToolDefinition) -> SdkMcpTool[Any]:
         async def handle(input: dict[str, Any]) -> dict[str, Any]:
@@ -119,8 +133,12 @@ class _Host:
     def _answer(self, event: Mapping[str, Any]) -> dict[str, Any]:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
-        translated, is_untrusted = _native.claude_code_event(json.dumps(event))
         with self._lock:
+            translated, is_untrusted, tasks = _native.claude_code_event(
+                json.dumps(event), self._tasks.pop(event["session_id"], None)
+            )
+            if tasks is not None:
+                self._tasks[event["session_id"]] = tasks
             if is_untrusted:
                 # A subagent's report carries what it read to its parent, so the mark is the whole
                 # session's.
@@ -149,7 +167,7 @@ class _Host:
 
     def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
         if event.get("agent_id") is None:
-            return Conversation(self.memory, max_bytes=_native.CLAUDE_CODE_REPLY_BYTES)
+            return self.conversation(self.memory)
         given = self._subagent(event.get("agent_type", "")) if self._subagent else None
         if given is None:
             return None
@@ -158,7 +176,7 @@ class _Host:
             raise InvalidInputError(
                 "the subagent's handle sees its parent's private notes; bind it to another agent"
             )
-        return Conversation(memory, max_bytes=_native.CLAUDE_CODE_REPLY_BYTES)
+        return self.conversation(memory)
 
     def _ticket(self, conversation: Conversation) -> str:
         ticket = token_hex(16)
