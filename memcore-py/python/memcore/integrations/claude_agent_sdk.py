@@ -95,6 +95,7 @@ class _Host:
         self._subagent = subagent
         self._eagerness = eagerness
         self._tasks: dict[str, str] = {}
+        self._have_started: set[tuple[str, str | None]] = set()
         self._contexts: dict[tuple[str, str | None], Conversation | None] = {}
         self._tickets: dict[str, Conversation] = {}
         self._have_read_the_web: set[str] = set()
@@ -134,9 +135,12 @@ class _Host:
         name, tool = event["hook_event_name"], event.get("tool_name", "")
         key = (event["session_id"], event.get("agent_id"))
         with self._lock:
-            translated, is_untrusted, tasks = _native.claude_code_event(
-                json.dumps(event), self._tasks.pop(event["session_id"], None)
-            )
+            # A subagent that is resumed starts again, with no new task.
+            is_resumed = name == "SubagentStart" and key in self._have_started
+            if name == "SubagentStart":
+                self._have_started.add(key)
+            tasks = None if is_resumed else self._tasks.pop(event["session_id"], None)
+            translated, is_untrusted, tasks = _native.claude_code_event(json.dumps(event), tasks)
             if tasks is not None:
                 self._tasks[event["session_id"]] = tasks
             if is_untrusted:
