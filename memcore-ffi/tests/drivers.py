@@ -131,6 +131,8 @@ class Python:
             return Conversation(handle, **arguments.get("options", {}))
         if call == "on":
             event = dict(arguments["event"])
+            if "tasks" in event:
+                [event["text"]] = event.pop("tasks")
             tool = dict(event.pop("call", {}))
             return handle.on(Event(**event, tool=tool.pop("class", None), **tool))
         if call == "run_tool":
