@@ -284,3 +284,10 @@ def test_hidden_characters_are_written_out_for_people_and_models(memory):
     assert r"> pay\u{202e} me" in memory.render_record(record)
     with pytest.raises(memcore.InvalidInputError, match="no page 2"):
         memory.render_record(record, 2)
+
+
+def test_until_a_bare_date_includes_that_day():
+    memory = memcore.Store.in_memory().memory(agent="a")
+    record = memory.remember("Late in the day.", at="2026-03-31T18:00:00Z")
+    assert memory.list(since="2026-03-31", until="2026-03-31") == [record]
+    assert memory.list(until="2026-03-31T00:00:00Z") == []

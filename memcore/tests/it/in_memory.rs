@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
-use memcore::{ErrorKind, Identity, Store, Timestamp};
+use memcore::{ErrorKind, Store, Timestamp};
 
 use crate::support::{assert_sound, at, in_shop, kind, recalled, shared, texts};
 

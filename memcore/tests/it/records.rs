@@ -247,3 +247,16 @@ fn text_with_no_path_finds_whichever_record_still_has_it() {
     assert!(agent.remember("same").unwrap().path().starts_with("note-"));
     assert_sound(&fixture.store);
 }
+
+#[test]
+fn a_filter_in_json_includes_the_whole_of_its_last_day() {
+    let fixture = Fixture::new();
+    let memory = fixture.agent("a");
+    let evening: memcore::Timestamp = "2026-03-31T18:00:00Z".parse().unwrap();
+    memory.remember(Draft::new("Late in the day.").at(evening)).unwrap();
+    let count = |until: &str| {
+        let filter: Filter = serde_json::from_value(serde_json::json!({"until": until})).unwrap();
+        memory.list(filter).unwrap().len()
+    };
+    assert_eq!(["2026-03-31", "31 Mar 2026", "2026-03-31T00:00:00Z"].map(count), [1, 1, 0]);
+}
