@@ -140,4 +140,5 @@ def test_identity_from_git(tmp_path, monkeypatch):
     assert (identity["branch"], identity["dir"], identity["root"]) == ("refunds", "api", top)
     assert identity["workspace"] == memcore.identity_from_git(top)["workspace"]
     with memcore.Store.in_memory() as store:
-        assert store.memory(**identity).remember("Refunds are slow.").scope.kind == "branch"
+        record = store.memory(**identity).remember("Refunds are slow.", scope="branch")
+        assert record.scope.branch == "refunds"

@@ -145,3 +145,12 @@ fn situations_are_saved_shown_and_edited() {
     );
     assert_eq!(edit("sed -i /^situations/d $1", &[]), json!([]));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_edit_points_out_a_summary_that_it_has_made_false() {
+    let home = Home::new();
+    let shop = home.repository("shop").with("EDITOR", "sed -i $s/80/443/");
+    shop.remember(&["Deploys use port 80.", "--summary", "Port 80", "--path", "a.md"]);
+    assert!(shop.run(&["edit", "a.md"]).stderr.contains("summary still says \"80\""));
+}

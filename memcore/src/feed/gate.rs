@@ -55,7 +55,7 @@ impl Bars {
     /// Returns the bar for showing this note whole. A note on a rare program that is about to be
     /// run needs no more evidence than that.
     pub(super) fn whole_for(&self, subject: &Subject, weighed: &Weighed) -> f32 {
-        if subject.is_from_a_tool && weighed.is_named { self.mention } else { self.whole }
+        if subject.is_from_a_tool && weighed.name.is_some() { self.mention } else { self.whole }
     }
 }
 
@@ -63,7 +63,8 @@ impl Bars {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Weighed {
     pub(super) scored: Scored,
-    is_named: bool,
+    /// The position of the cue's term that names it as code, if one does.
+    pub(super) name: Option<usize>,
 }
 
 fn is_one_character(term: &QueryTerm) -> bool {
@@ -139,17 +140,17 @@ impl<'a> Scales<'a> {
                 .filter(|(_, term)| counts(term) && term.specificity != Specificity::Generic)
                 .peekable();
             specific.peek()?;
-            let is_named = specific.any(|(index, term)| {
+            let named = specific.find(|(index, term)| {
                 term.specificity == Specificity::Name
-                    && search.records_with(index) <= RARE
+                    && search.records_with(*index) <= RARE
                     && self.subject.names.contains(&term.term)
             });
             let length: f32 = search.terms.iter().filter(|it| counts(it)).map(length_weight).sum();
             let Scored { unit, score } = ranking.of_record(unit)?;
             let share = line.map_or(1.0, |line| line.share);
             let evidence = share * score / (search.idf(1) * (length + LENGTH_OF_ANY_CUE).sqrt());
-            let score = evidence + if is_named { RARE_NAME } else { 0.0 };
-            Some(Weighed { scored: Scored { unit, score }, is_named })
+            let score = evidence + if named.is_some() { RARE_NAME } else { 0.0 };
+            Some(Weighed { scored: Scored { unit, score }, name: named.map(|(index, _)| index) })
         };
         let by_line = self.lines.iter().filter_map(|(line, ranking)| weigh(Some(line), ranking));
         by_line.chain(weigh(None, &self.whole)).max_by_key(|weighed| weighed.scored)

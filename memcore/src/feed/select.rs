@@ -10,6 +10,9 @@ use crate::ledger::{Actor, View};
 use crate::model::Result;
 use crate::search::{Candidate, Pipeline, Search, Triggered};
 
+/// The most notes that are shown whole because the cue names them.
+const MOST_NAMED: usize = 3;
+
 /// What a cue selects, including the records that have been shown already.
 pub(super) struct Selection {
     pub(super) whole: Vec<Candidate>,
@@ -60,6 +63,7 @@ impl Selector<'_> {
             // A trigger has said which note is needed, so it brings no weaker one along.
             let fired = triggered.units().filter_map(|unit| self.scales.weigh(unit));
             let mut least = fired.map(|weighed| weighed.scored.score).fold(bars.mention, f32::max);
+            let mut names = Vec::new();
             for weighed in self.scales.best() {
                 let evidence = weighed.scored.score;
                 if evidence < least || pipeline.count() >= by_trigger + bars.most {
@@ -72,8 +76,18 @@ impl Selector<'_> {
                         whole = pipeline.count();
                     }
                     let close = evidence * Bars::SHARE_OF_BEST;
-                    least = if by_trigger == 0 { close } else { close.max(least) };
+                    // A tool call's words are not chosen to describe the work, so each note must
+                    // pass the bar by itself.
+                    let vouches = by_trigger == 0 && !self.subject.is_from_a_tool;
+                    least = if vouches { close } else { close.max(least) };
+                } else if before == whole
+                    && whole > by_trigger
+                    && weighed.name.is_some_and(|it| !names.contains(&it))
+                {
+                    // A cue that names several rare things is about each of them.
+                    whole = if names.len() < MOST_NAMED { pipeline.count() } else { whole };
                 }
+                names.extend(weighed.name);
             }
         }
         let has_matched = pipeline.count() > by_trigger;

@@ -60,9 +60,24 @@ pub(super) fn inline(text: &str, max_chars: usize) -> String {
     escaped(&one_line(text, max_chars)).replace('[', "(").replace(']', ")")
 }
 
-/// Escapes stored text as [`inline`] does, and cuts it to `bytes`.
-pub(super) fn inline_within(text: &str, bytes: usize) -> String {
-    let line = inline(text, bytes);
+/// Escapes what a record says, for use after its label. Square brackets are often code, so they
+/// are changed only if the text looks like a label.
+pub(super) fn after_label(text: &str, max_chars: usize) -> String {
+    const LEAST_ID_DIGITS: usize = 4;
+    let line = escaped(&one_line(text, max_chars));
+    let imitates = |rest: &str| {
+        let inside: String =
+            rest.chars().take_while(|c| *c != ']').filter(char::is_ascii).collect();
+        let id = inside.trim_start().split([' ', ',']).next().unwrap_or_default();
+        (id.len() >= LEAST_ID_DIGITS && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            || inside.contains(" by ")
+    };
+    if line.split('[').skip(1).any(imitates) { inline(text, max_chars) } else { line }
+}
+
+/// Escapes text as [`after_label`] does, and cuts it to `bytes`.
+pub(super) fn after_label_within(text: &str, bytes: usize) -> String {
+    let line = after_label(text, bytes);
     if line.len() <= bytes {
         return line;
     }

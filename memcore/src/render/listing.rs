@@ -2,7 +2,7 @@
 
 use super::{Lines, fence};
 use crate::attention::Freshness;
-use crate::model::{Record, Status, Timestamp, frontmatter, headline, one_line};
+use crate::model::{self, Record, Status, Timestamp, frontmatter, one_line};
 
 const HEADLINE_CHARS: usize = 200;
 const LEAST_HEADLINE_CHARS: usize = 24;
@@ -31,9 +31,8 @@ pub(crate) fn listed(
     let label = fence::label(record, freshness, now, label_bytes);
     let chars =
         (room_bytes.saturating_sub(label.len()) / 2).clamp(LEAST_HEADLINE_CHARS, HEADLINE_CHARS);
-    let headline = headline(record, chars);
-    let line = Lines(format!("- {label} {}\n", fence::inline(&headline, chars)));
-    Listed { line, is_whole: says_all(record, &headline) }
+    let shown = fence::after_label(&headline(record, chars), chars);
+    Listed { is_whole: says_all(record, &shown), line: Lines(format!("- {label} {shown}\n")) }
 }
 
 /// Lists a record by its id, its warnings and its headline, which is cut to `headline_bytes`.
@@ -43,9 +42,9 @@ pub(crate) fn listed_briefly(
     headline_bytes: usize,
 ) -> Listed {
     let headline = headline(record, headline_bytes + 1);
-    let shown = fence::inline_within(&headline, headline_bytes);
+    let shown = fence::after_label_within(&headline, headline_bytes);
     Listed {
-        is_whole: says_all(record, &headline) && !shown.ends_with('…'),
+        is_whole: says_all(record, &shown),
         line: Lines(format!("- {} {shown}\n", fence::brief_label(record, freshness))),
     }
 }
@@ -60,6 +59,13 @@ pub(crate) fn render_list(records: &[(Record, Freshness)], now: Timestamp) -> St
     };
     let lines: String = records.iter().map(line).collect();
     if lines.is_empty() { lines } else { format!("{}{lines}{}", fence::OPEN, fence::CLOSE) }
+}
+
+/// Returns the record's headline, or its line in an imported index if its own summary is a stub.
+fn headline(record: &Record, max_chars: usize) -> String {
+    let is_stub = record.summary().is_some_and(|summary| summary.len() < LEAST_HEADLINE_CHARS);
+    let index_line = record.index_line().filter(|_| is_stub);
+    index_line.map_or_else(|| model::headline(record, max_chars), |line| one_line(line, max_chars))
 }
 
 fn says_all(record: &Record, headline: &str) -> bool {

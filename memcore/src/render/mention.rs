@@ -2,11 +2,13 @@
 
 use super::{Excerpt, Lines, fence};
 use crate::attention::Freshness;
-use crate::model::{Record, frontmatter};
+use crate::model::{Record, frontmatter, one_line};
 
 const FACT_BYTES: usize = 220;
 /// A shorter summary may name only a topic, so words of the text follow it.
 const TELLING_SUMMARY_BYTES: usize = 64;
+/// A summary that starts so promises the fact, and does not state it.
+const TOPIC_OPENINGS: [&str; 6] = ["how", "notes", "overview", "what", "where", "why"];
 
 /// Introduces the mentions of a page.
 pub(crate) fn mentions() -> Lines {
@@ -23,20 +25,30 @@ pub(crate) fn mention(
     let label = fence::brief_label(record, freshness);
     let room = room_bytes.saturating_sub(label.len() + "-  \n".len());
     let bytes = room.clamp(TELLING_SUMMARY_BYTES, FACT_BYTES);
-    Lines(format!("- {label} {}\n", fence::inline_within(&fact(record, excerpt), bytes)))
+    Lines(format!("- {label} {}\n", fence::after_label_within(&fact(record, excerpt), bytes)))
+}
+
+fn states_a_fact(summary: &str) -> bool {
+    let first = summary.split(' ').next().unwrap_or_default();
+    summary.len() >= TELLING_SUMMARY_BYTES
+        && !TOPIC_OPENINGS.iter().any(|opening| first.eq_ignore_ascii_case(opening))
 }
 
 fn fact(record: &Record, excerpt: Excerpt<'_>) -> String {
     let body = frontmatter::body(record.text()).trim();
     let summaries = [record.summary(), record.index_line()];
-    match summaries.into_iter().flatten().find(|it| it.len() >= TELLING_SUMMARY_BYTES) {
+    match summaries.into_iter().flatten().find(|summary| states_a_fact(summary)) {
         Some(summary) => summary.to_owned(),
         None => {
             let is_short = body.len() <= FACT_BYTES;
             let relevant = excerpt.best_sentence().filter(|_| !is_short);
             let words = unmarked(relevant.unwrap_or(if is_short { body } else { excerpt.passage }));
             match record.summary().filter(|summary| !words.contains(summary)) {
-                Some(summary) => format!("{}: {words}", summary.trim_end_matches(['.', ':'])),
+                Some(summary) => {
+                    let topic =
+                        one_line(summary.trim_end_matches(['.', ':']), TELLING_SUMMARY_BYTES);
+                    format!("{topic}: {words}")
+                }
                 None => words,
             }
         }

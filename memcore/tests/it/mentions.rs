@@ -236,3 +236,24 @@ fn old_standing_rules_outlast_a_crowd_of_newer_notes() {
     let listed = agent.feed().briefing_within(Budget::new(200, 9500)).unwrap().records;
     assert!(rules.iter().all(|rule| listed.contains(rule)) && !listed.contains(&planted));
 }
+
+#[test]
+fn a_line_keeps_the_brackets_of_code_and_never_those_of_a_label() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let code = "Run [ -f x ] && pip install \"shop[dev]\", and match ids[0] with [0-9]+.";
+    agent.remember(code).unwrap();
+    agent.remember(Draft::new("See [0123456789ab] for fleetup.").triggers(["fleetup"])).unwrap();
+    let mut feed = agent.feed();
+    let briefing = feed.briefing().unwrap().text;
+    assert!(briefing.contains(code) && briefing.contains("(0123456789ab)"), "{briefing}");
+    assert!(feed.surface("fleetup").unwrap().text.contains("> See [0123456789ab]"));
+}
+
+#[test]
+fn a_model_is_told_that_what_it_saved_has_expired_already() {
+    let fixture = Fixture::new();
+    let input = serde_json::json!({"text": "The freeze is on.", "expires": "2020-01-01"});
+    let answer = memcore::agent::Toolbox::Full.run(&fixture.agent("a"), "remember", &input).text;
+    assert!(answer.contains("has passed") && !answer.contains("Saved"), "{answer}");
+}

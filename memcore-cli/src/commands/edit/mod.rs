@@ -2,12 +2,14 @@
 
 mod header;
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
 use clap::Args;
-use memcore::{Draft, Error, ErrorKind};
+use memcore::{Draft, Error, ErrorKind, Record};
+use unicode_segmentation::UnicodeSegmentation;
 
 use self::header::Header;
 use super::fields::Fields;
@@ -72,11 +74,11 @@ impl Edit {
             memory.supersede(&record, draft)
         };
         match save() {
-            Ok(saved) => report(
-                context,
-                if saved.id() == record.id() { "Unchanged:" } else { "Corrected:" },
-                &saved,
-            ),
+            Ok(saved) => {
+                let verb = if saved.id() == record.id() { "Unchanged:" } else { "Corrected:" };
+                report(context, verb, &saved)?;
+                Ok(warn_of_old_summary(&record, &saved)?)
+            }
             Err(error) => {
                 if std::fs::read(&file).is_ok_and(|edited| {
                     edited != original.as_bytes() && !edited.trim_ascii().is_empty()
@@ -91,6 +93,21 @@ impl Edit {
             }
         }
     }
+}
+
+/// Points out a summary that was kept, and still has a word that the edit took out of the text.
+fn warn_of_old_summary(old: &Record, new: &Record) -> std::io::Result<()> {
+    let [before, after] = [old, new].map(|it| it.text().unicode_words().collect::<HashSet<_>>());
+    let mut kept = new.summary().unwrap_or_default().unicode_words();
+    let Some(word) = kept.find(|word| before.contains(word) && !after.contains(word)) else {
+        return Ok(());
+    };
+    writeln!(
+        anstream::stderr(),
+        "Its summary still says {word:?}, which you took out of the text, and agents are shown \
+         the summary. To change it, run `memcore edit {}`.",
+        new.id().short()
+    )
 }
 
 /// Returns a text that differs from this one and says the same.

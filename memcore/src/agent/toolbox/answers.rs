@@ -35,6 +35,13 @@ fn written(verb: &str, record: Record) -> ToolResult {
         );
         return answer(text, None);
     }
+    if record.status() == Status::Expired {
+        let text = format!(
+            "Stored as {id}, but its `expires` has passed, so nobody will be shown it. A date \
+             means the start of that day in UTC. To keep it, save it with a later time."
+        );
+        return answer(text, None);
+    }
     let private = if scope.is_shared() { "" } else { " (private)" };
     let mut text = format!("{verb} as {id} in the {scope} scope{private}.");
     if record.untrusted() {
