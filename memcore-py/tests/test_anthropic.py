@@ -101,8 +101,7 @@ def test_the_feed_learns_what_the_model_read_and_wrote(run, api, memory, colleag
     feed = memory.feed()
     run(api, memory, feed=feed)
 
-    fresh = memory.feed().surface("`fleetup` and `dbmigrate`")
-    assert len(fresh.records + fresh.mentions) == 2
+    assert len(memory.feed().surface("`fleetup` and `dbmigrate`").records) == 2
     assert feed.surface("`fleetup` and `dbmigrate`").text == ""
     corrected = colleague.supersede(shared, "fleetup works from anywhere.")
     assert [notice.current.id for notice in feed.surface("ok").notices] == [corrected.id]

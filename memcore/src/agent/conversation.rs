@@ -8,7 +8,7 @@ use super::memory_tool::{Tool, ToolResult};
 use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture};
 use crate::api::{Feed, Memory};
 use crate::feed::Eagerness;
-use crate::model::{Record, Result};
+use crate::model::{Error, Record, Result};
 use crate::render::Budget;
 
 /// What the model is told before the note that paused its call.
@@ -17,6 +17,8 @@ has not run. If it is still the right thing to do, make the same call again and 
 through.\n";
 /// The name of the Claude API's own memory tool.
 const MEMORY_TOOL: &str = "memory";
+/// The least `max_bytes` with which every event can be answered.
+const LEAST_BYTES: usize = 1200;
 /// A feed is bound to one workspace, and a context may move between this many.
 const MAX_FEEDS: usize = 8;
 /// Where several tasks share a reply, the notes on one may take this much, which fits a short note.
@@ -102,7 +104,8 @@ impl Conversation {
         self
     }
 
-    /// Sets the most bytes of text in one reply, for a host that cuts longer ones.
+    /// Sets the most bytes of text in one reply, for a host that cuts longer ones. It must be at
+    /// least 1,200, which a briefing, a note and a pause may have to share.
     pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = Some(bytes);
         self
@@ -146,6 +149,10 @@ impl Conversation {
         let begins = is_opening || matches!(event, Event::Assigned { .. });
         let briefs = self.state.needs_briefing || (begins && is_blank);
         let room = self.max_bytes.unwrap_or(usize::MAX);
+        if room < LEAST_BYTES {
+            return Err(Error::invalid(format!("max_bytes is {room}, which has no room for a note"))
+                .with_hint(format!("give at least {LEAST_BYTES}")));
+        }
         let brief = |feed: &mut Feed, bytes| -> Result<String> {
             Ok(feed.briefing_within(within(Budget::BRIEFING, bytes))?.text)
         };
