@@ -391,7 +391,7 @@ memcore_str memcore_tool_result_json(const memcore_tool_result *result);
 void memcore_tool_result_free(memcore_tool_result *result);
 
 // Begins or resumes a conversation. `options` is absent, or a JSON object with any of `state`,
-// `toolbox`, `capture` and `max_bytes`.
+// `toolbox`, `capture`, `eagerness` and `max_bytes`.
 memcore_status memcore_conversation_new(const memcore_memory *memory,
                                         memcore_str options,
                                         memcore_conversation **out,
