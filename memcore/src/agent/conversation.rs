@@ -150,8 +150,10 @@ impl Conversation {
         let briefs = self.state.needs_briefing || (begins && is_blank);
         let room = self.max_bytes.unwrap_or(usize::MAX);
         if room < LEAST_BYTES {
-            return Err(Error::invalid(format!("max_bytes is {room}, which has no room for a note"))
-                .with_hint(format!("give at least {LEAST_BYTES}")));
+            return Err(Error::invalid(format!(
+                "max_bytes is {room}, which has no room for a note"
+            ))
+            .with_hint(format!("give at least {LEAST_BYTES}")));
         }
         let brief = |feed: &mut Feed, bytes| -> Result<String> {
             Ok(feed.briefing_within(within(Budget::BRIEFING, bytes))?.text)

@@ -13,6 +13,8 @@ use crate::model::{Filter, Result, limits};
 /// The most words of a query that are tried in other spellings. Each takes hundreds of look-ups,
 /// and a query with more unknown words than this is about something else.
 const MOST_GUESSES: usize = 3;
+/// A query with this many telling words that records do have finds its note without a guess.
+const ENOUGH_KNOWN: usize = 3;
 
 /// What to recall. Plain text converts to one, and is never read as syntax.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,13 +81,13 @@ pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
 /// Returns the terms with what may have been meant by each word that no record has, if there is
 /// such a word. A guess counts for less than a match.
 fn with_guesses(search: &Search<'_>) -> Option<Vec<QueryTerm>> {
-    let is_unknown = |index: &usize| {
-        let term = &search.terms[*index];
-        search.records_with(*index) + search.dated(*index).len() == 0
-            && matches!(term.specificity, Specificity::Ordinary | Specificity::Name)
+    let is_telling = |index: &usize| {
+        matches!(search.terms[*index].specificity, Specificity::Ordinary | Specificity::Name)
     };
-    let unknown: Vec<_> = (0..search.terms.len()).filter(is_unknown).collect();
-    if search.records == 0 || unknown.len() > MOST_GUESSES {
+    let is_unknown = |index: &usize| search.records_with(*index) + search.dated(*index).len() == 0;
+    let (unknown, known): (Vec<_>, Vec<_>) =
+        (0..search.terms.len()).filter(is_telling).partition(is_unknown);
+    if search.records == 0 || unknown.len() > MOST_GUESSES || known.len() >= ENOUGH_KNOWN {
         return None;
     }
     let mut terms = None;
