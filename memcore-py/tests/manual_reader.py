@@ -31,6 +31,7 @@ NOT_RUN = {
     ("scripts/test", ".ci/run"): "They run these very tests, or their long forms.",
     (
         "scripts/bench",
+        "scripts/quality",
         "cargo run --release",
         "fuzz/run",
     ): "They take minutes, in a build of their own.",

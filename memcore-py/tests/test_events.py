@@ -44,7 +44,7 @@ def test_a_delegation_brings_corrections_and_spends_no_note(builder, event):
     assert "Drain first." in conversation.on(Event("prompt", "Run fleetup")).text
 
 
-@pytest.mark.parametrize("room", [1000, 4000, 9500])
+@pytest.mark.parametrize("room", [1200, 4000, 9500])
 @pytest.mark.parametrize("kind", ["assigned", "prompt"])
 def test_the_briefing_has_the_room_that_a_tasks_notes_leave(builder, kind, room):
     with builder.transaction() as tx:

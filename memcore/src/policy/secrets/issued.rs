@@ -25,18 +25,25 @@ struct Format {
 
 /// The formats by the first two bytes of their prefix, longest prefix first. An automaton for so
 /// many prefixes would take longer to build than most texts take to scan.
-static BY_OPENING: LazyLock<FxHashMap<&[u8], Vec<Format>>> = LazyLock::new(|| {
-    let mut formats = FxHashMap::<_, Vec<_>>::default();
+///
+/// It is no `HashMap`, which Valgrind would report as a leak in every C program.
+static BY_OPENING: LazyLock<[Vec<Format>; BUCKETS]> = LazyLock::new(|| {
+    let mut formats = [const { Vec::new() }; BUCKETS];
     for &(rule, prefixes, body) in FORMATS {
         for prefix in prefixes.split(' ') {
-            formats.entry(&prefix.as_bytes()[..2]).or_default().push(Format { rule, prefix, body });
+            formats[bucket(prefix.as_bytes())].push(Format { rule, prefix, body });
         }
     }
-    for alike in formats.values_mut() {
+    for alike in &mut formats {
         alike.sort_by_key(|format| Reverse(format.prefix.len()));
     }
     formats
 });
+const BUCKETS: usize = 1024;
+
+fn bucket(opening: &[u8]) -> usize {
+    (usize::from(opening[0]) * 37 + usize::from(opening[1])) % BUCKETS
+}
 
 pub(super) fn find(text: &str) -> Vec<Finding> {
     let by_opening = &*BY_OPENING;
@@ -46,7 +53,7 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
         if !opening[0].is_ascii_alphanumeric() || !starts_word(text, start) {
             continue;
         }
-        let formats = by_opening.get(opening).into_iter().flatten();
+        let formats = by_opening[bucket(opening)].iter();
         let Some((format, end)) = formats
             .filter(|format| text[start..].starts_with(format.prefix))
             .find_map(|format| Some((format, search.key_end(format, start)?)))
