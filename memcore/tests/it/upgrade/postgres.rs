@@ -68,8 +68,8 @@ fn it_is_searched_by_the_first_tokeniser_until_it_is_upgraded() {
         assert_eq!(recalled(&memory, "миграции"), [notes[0]]);
         assert_eq!(recalled(&memory, "миграция").len(), usize::from(is_upgraded));
         for record in &records {
-            let surfaced = memory.feed().surface(record.text()).unwrap().records;
-            assert_eq!(surfaced, std::slice::from_ref(record));
+            let brought = memory.feed().surface(record.text()).unwrap();
+            assert_eq!([brought.records, brought.mentions].concat(), std::slice::from_ref(record));
         }
         store.admin().upgrade().unwrap();
     }
