@@ -60,6 +60,12 @@ pub trait Client: Sync {
     /// among them even if it does not exist.
     fn memory_folders(&self, repository: &Repository) -> Result<Vec<MemoryFolder>>;
 
+    /// Returns the files, and folders of files, from which the client would take instructions while
+    /// it works in these `folders` of the repository. They need not exist.
+    fn instruction_paths(&self, _repository: &Repository, _folders: &[PathBuf]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Has the client run `program`, the `memcore` command, in this repository.
     fn wire(
         &self,

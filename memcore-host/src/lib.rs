@@ -38,6 +38,8 @@ mod client;
 
 pub mod clients;
 
+mod instructions;
+
 mod caller;
 
 pub mod hook;
@@ -50,6 +52,7 @@ pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
 pub use findings::{Check, Finding, Findings, Note, Verdict};
 pub use git::Repository;
+pub use instructions::instructions;
 pub use options::{Access, Options, Who, identity_from_git};
 pub use program::own_path;
 pub use workspace::Workspace;

@@ -12,6 +12,7 @@
 mod admin;
 mod arguments;
 mod backup;
+mod concerns;
 mod errors;
 mod feed;
 mod handle;

@@ -69,7 +69,7 @@ pub use api::{
     Admin, Advised, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, UpgradeReport,
     Visit,
 };
-pub use attention::{Duplicates, Freshness, FreshnessState, Hit};
+pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
 pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
@@ -78,9 +78,9 @@ pub use ledger::admin::{
 };
 pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};
 pub use model::{
-    Author, Clash, ClashReason, Draft, Error, ErrorKind, Evidence, FactId, Filter, GrantId, Id,
-    Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope, ScopeKind,
-    Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
+    Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
+    GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,
+    ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
 pub use render::{Advice, AdviceKind, Budget, NoticeKind, fenced};

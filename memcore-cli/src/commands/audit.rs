@@ -163,7 +163,7 @@ impl Log {
 /// Undo one change, or everything that one agent did in a period
 #[derive(Args)]
 pub struct Revert {
-    /// The id of the record that the change wrote or withdrew
+    /// The id of the record that the change wrote or withdrew, or of a dismissed concern
     #[arg(
         required_unless_present = "by",
         conflicts_with_all = ["by", "scope", "since", "until", "all", "all_users"]
@@ -203,7 +203,7 @@ impl Revert {
             }
             writeln!(
                 out,
-                "Reverted {}, and {} proposals, checks and grants.",
+                "Reverted {}, and {} proposals, checks, dismissals and grants.",
                 count(report.reverted.len(), "record"),
                 report.others
             )?;

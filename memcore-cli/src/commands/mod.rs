@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod completions;
+mod concerns;
 mod doctor;
 mod edit;
 mod erase;
@@ -62,6 +63,8 @@ commands! {
     Init(init::Init),
     Doctor(doctor::Doctor),
     Status(status::Status),
+    Concerns(concerns::Concerns),
+    Dismiss(concerns::Dismiss),
     Remember(write::Remember),
     Recall(read::Recall),
     Show(read::Show),

@@ -1,26 +1,35 @@
 //! A summary of the workspace's memory, and of what needs the operator's attention.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::Args;
-use memcore::{Duplicates, FreshnessState, Merge, Proposal, Record, Result, ScopeInfo, ScopeKind};
+use memcore::{
+    Concern, Duplicates, FreshnessState, Merge, Proposal, Record, Result, Scope, ScopeInfo,
+    ScopeKind, Survey,
+};
 use memcore_host::{Access, Workspace};
 use serde::Serialize;
 
+use super::concerns::Printer;
 use super::fleet::Fleet;
 use super::read::RecordWithFreshness;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{FAINT, GOOD, HEADING, NOTE, Out, count, emit, line, paint};
+use crate::output::{FAINT, HEADING, NOTE, Out, count, emit, paint};
 
-/// The most items that are listed under one heading. `--json` has them all.
+/// The most concerns of one kind that are listed.
 const MAX_LISTED: usize = 10;
 
 /// Show the fleet at a glance, and what needs the operator
 #[derive(Args)]
-pub struct Status {}
+pub struct Status {
+    /// In every workspace, from any directory
+    #[arg(long)]
+    all: bool,
+}
 
 #[derive(Default, Serialize)]
 struct Report {
@@ -29,6 +38,7 @@ struct Report {
     branch: Option<String>,
     scopes: Vec<ScopeInfo>,
     other_workspaces: Vec<String>,
+    concerns: Vec<Concern>,
     proposals: Vec<Proposal>,
     divergent: Vec<Record>,
     stale: Vec<RecordWithFreshness>,
@@ -37,20 +47,21 @@ struct Report {
 }
 
 /// A git branch that was merged or deleted, but still holds memory.
-#[derive(Serialize)]
-struct FinishedBranch {
-    branch: String,
+#[derive(Clone, Serialize)]
+pub struct FinishedBranch {
+    pub branch: String,
     /// `merged` or `deleted`.
-    git: &'static str,
-    changes: usize,
+    pub git: &'static str,
+    pub changes: usize,
+    #[serde(skip)]
+    pub scope: Scope,
 }
 
 impl Status {
     pub fn run(self, context: &Context) -> Outcome {
-        let fleet = Fleet::of(context)?;
+        let mut fleet = Fleet::of(context)?;
         let identity = context.identity(Access::Read)?;
-        let is_here =
-            |record: &Record| fleet.scopes.iter().any(|info| info.scope == *record.scope());
+        let (concerns, finished_branches) = survey(context, &fleet, self.all)?;
         let mut report = Report {
             store: context.options.store_location()?.to_string(),
             workspace: identity
@@ -61,35 +72,10 @@ impl Status {
                 .scope(ScopeKind::Branch)
                 .ok()
                 .and_then(|scope| scope.branch().map(str::to_owned)),
-            proposals: fleet
-                .admin
-                .proposals()?
-                .into_iter()
-                .filter(|proposal| proposal.records.iter().any(is_here))
-                .collect(),
-            duplicates: fleet
-                .admin
-                .duplicates()?
-                .into_iter()
-                .filter(|group| group.records.iter().any(is_here))
-                .collect(),
+            concerns,
+            finished_branches,
             ..Report::default()
         };
-        for info in &fleet.scopes {
-            for (record, freshness) in fleet
-                .memory(&info.scope)?
-                .needing_attention()?
-                .into_iter()
-                .filter(|(record, _)| *record.scope() == info.scope)
-            {
-                if record.divergent() {
-                    report.divergent.push(record.clone());
-                }
-                if freshness.state >= FreshnessState::Due {
-                    report.stale.push(RecordWithFreshness { record, freshness: Some(freshness) });
-                }
-            }
-        }
         // A renamed branch keeps the scope of its former name.
         if let Some(repository) = &fleet.repository
             && report.branch.is_some()
@@ -97,11 +83,59 @@ impl Status {
         {
             report.branch = repository.checked_out()?;
         }
-        report.finished_branches = finished_branches(&fleet, report.workspace.as_deref())?;
+        if self.all {
+            fleet.scopes = fleet.admin.scopes()?;
+        }
+        if context.options.json {
+            report.add_lists(&fleet)?;
+        }
         report.scopes = fleet.scopes;
         report.other_workspaces = fleet.elsewhere;
-        emit(context.options.json, &report, |out, report| report.print(out))
+        let mut printer = Printer::new(&identity, true, MAX_LISTED);
+        printer.branches.clone_from(&report.finished_branches);
+        emit(context.options.json, &report, |out, report| {
+            if self.all { report.print_all(out) } else { report.print_here(out) }?;
+            writeln!(out)?;
+            printer.print(out, &report.concerns)
+        })
     }
+}
+
+/// Returns the operator's concerns, here or everywhere, and the branches that git has finished with.
+pub fn concerns(context: &Context, all: bool) -> Result<(Vec<Concern>, Vec<FinishedBranch>)> {
+    survey(context, &Fleet::of(context)?, all)
+}
+
+fn survey(
+    context: &Context,
+    fleet: &Fleet,
+    all: bool,
+) -> Result<(Vec<Concern>, Vec<FinishedBranch>)> {
+    let identity = context.identity(Access::Read)?;
+    let workspace = identity.scope(ScopeKind::Workspace).ok();
+    let name = workspace.as_ref().and_then(Scope::workspace);
+    let user = identity.scope(ScopeKind::User)?;
+    let mut survey = Survey::new();
+    if !all {
+        survey = name.into_iter().fold(survey, Survey::workspace);
+        survey = user.user().into_iter().fold(survey, Survey::user);
+    }
+    if let Some(repository) = &fleet.repository {
+        let checkout = name.into_iter().fold(user.identity(), |it, name| it.workspace(name));
+        let checkout = fleet.branch.iter().fold(checkout, |it, branch| it.branch(branch));
+        survey = survey.checkout(checkout.root(&repository.root));
+        let here = context.cwd.strip_prefix(&repository.root).ok();
+        let dirs = fleet.scopes.iter().filter_map(|info| info.scope.dir()).map(Path::new);
+        // With no workspace here, the files would be compared with the notes of every other.
+        if name.is_some() || !all {
+            for (file, text) in memcore_host::instructions(repository, dirs.chain(here)) {
+                survey = survey.instructions(file, text);
+            }
+        }
+    }
+    let finished = finished_branches(fleet, name)?;
+    let survey = finished.iter().fold(survey, |survey, done| survey.ended(done.scope.clone()));
+    Ok((fleet.admin.concerns(survey)?, finished))
 }
 
 fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBranch>> {
@@ -135,14 +169,37 @@ fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBr
         };
         let changes = fleet.admin.merge(scope, Merge::new().dry_run(true))?.changes.len();
         if changes > 0 {
-            finished.push(FinishedBranch { branch, git, changes });
+            finished.push(FinishedBranch { branch, git, changes, scope: scope.clone() });
         }
     }
     Ok(finished)
 }
 
 impl Report {
-    fn print(&self, out: &mut Out) -> io::Result<()> {
+    /// Adds the lists that only the JSON has. They hold what has been dismissed too.
+    fn add_lists(&mut self, fleet: &Fleet) -> Result<()> {
+        let scopes: BTreeSet<_> = fleet.scopes.iter().map(|info| &info.scope).collect();
+        let is_here = |records: &[Record]| records.iter().any(|it| scopes.contains(it.scope()));
+        self.proposals = fleet.admin.proposals()?;
+        self.proposals.retain(|proposal| is_here(&proposal.records));
+        self.duplicates = fleet.admin.duplicates()?;
+        self.duplicates.retain(|group| is_here(&group.records));
+        for info in &fleet.scopes {
+            let flagged = fleet.memory(&info.scope)?.needing_attention()?;
+            for (record, freshness) in flagged.into_iter().filter(|it| *it.0.scope() == info.scope)
+            {
+                if record.divergent() {
+                    self.divergent.push(record.clone());
+                }
+                if freshness.state >= FreshnessState::Due {
+                    self.stale.push(RecordWithFreshness { record, freshness: Some(freshness) });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn print_here(&self, out: &mut Out) -> io::Result<()> {
         let branch =
             self.branch.as_ref().map_or_else(String::new, |branch| format!(", on branch {branch}"));
         let place = self
@@ -150,119 +207,63 @@ impl Report {
             .as_ref()
             .map_or("No workspace here".to_owned(), |name| format!("Workspace {name}{branch}"));
         writeln!(out, "{}  {}", paint(HEADING, place), paint(FAINT, &self.store))?;
-        self.print_scopes(out)?;
-
-        let duplicates = self.duplicates.iter().map(|group| {
-            let verdict = group
-                .disagreement
-                .as_ref()
-                .map_or("the same".to_owned(), |difference| format!("differ in {difference}"));
-            group.records.iter().fold(format!("{verdict}:"), |lines, record| {
-                format!("{lines}\n    {}", display::row(record))
-            })
-        });
-        let stale = self.stale.iter().map(|RecordWithFreshness { record, freshness }| {
-            format!(
-                "{}  {}",
-                display::label(record),
-                freshness.as_ref().map(display::freshness).unwrap_or_default()
-            )
-        });
-        let finished = self.finished_branches.iter().map(|done| {
-            format!(
-                "{} ({} in git) holds {}",
-                line(&done.branch),
-                done.git,
-                count(done.changes, "change")
-            )
-        });
-        let sections: [(_, _, Vec<String>); 5] = [
-            (
-                "Proposals",
-                "memcore review",
-                self.proposals
-                    .iter()
-                    .flat_map(|proposal| proposal.records.first())
-                    .map(display::row)
-                    .collect(),
-            ),
-            (
-                "Divergent facts",
-                "memcore history ID, then supersede all sides or withdraw one",
-                self.divergent.iter().map(display::row).collect(),
-            ),
-            ("Stale or due", "memcore check, confirm or edit", stale.collect()),
-            ("Held by several agents", "memcore promote ID --as-operator", duplicates.collect()),
-            (
-                "Finished branches",
-                "memcore merge BRANCH, or memcore drop branch --branch BRANCH",
-                finished.collect(),
-            ),
-        ];
-        for (heading, remedy, items) in sections.iter().filter(|(.., items)| !items.is_empty()) {
-            writeln!(
-                out,
-                "\n{}  {}",
-                paint(HEADING, format!("{heading} ({})", items.len())),
-                paint(FAINT, remedy)
-            )?;
-            items.iter().take(MAX_LISTED).try_for_each(|item| writeln!(out, "  {item}"))?;
-            if items.len() > MAX_LISTED {
-                writeln!(out, "  and {} more; --json lists them all", items.len() - MAX_LISTED)?;
-            }
-        }
-        if sections.iter().all(|(.., items)| items.is_empty()) {
-            writeln!(out, "\n{}", paint(GOOD, "Nothing needs you."))?;
-        }
-        Ok(())
-    }
-
-    fn print_scopes(&self, out: &mut Out) -> io::Result<()> {
-        let (sessions, lasting): (Vec<_>, Vec<_>) = self
-            .scopes
-            .iter()
-            .filter(|info| info.records > 0)
-            .partition(|info| info.scope.kind() == ScopeKind::Session);
-        let width = lasting
-            .iter()
-            .map(|info| display::scope(&info.scope).chars().count())
-            .max()
-            .unwrap_or(0);
-        for info in lasting.iter().rev() {
-            let name = paint(NOTE, format!("{:width$}", display::scope(&info.scope)));
-            let mode = if info.policy.mode == memcore::Mode::Open {
-                String::new()
-            } else {
-                format!(", {}", info.policy.mode)
-            };
-            writeln!(
-                out,
-                "  {name}  {}, last written {}{mode}",
-                count(info.records, "record"),
-                display::ago(info.updated)
-            )?;
-        }
-        if !sessions.is_empty() {
-            writeln!(
-                out,
-                "  {} with {}",
-                count(sessions.len(), "session"),
-                count(sessions.iter().map(|info| info.records).sum::<u64>(), "record")
-            )?;
-        }
+        print_scopes(out, &self.scopes.iter().collect::<Vec<_>>())?;
         if !self.other_workspaces.is_empty() {
-            writeln!(
-                out,
-                "  {}",
-                paint(
-                    FAINT,
-                    format!(
-                        "{} in this store; see `memcore scopes`",
-                        count(self.other_workspaces.len(), "other workspace")
-                    )
-                )
-            )?;
+            let others = count(self.other_workspaces.len(), "other workspace");
+            let hint = format!("{others} in this store; see `memcore status --all`");
+            writeln!(out, "  {}", paint(FAINT, hint))?;
         }
         Ok(())
     }
+
+    fn print_all(&self, out: &mut Out) -> io::Result<()> {
+        writeln!(out, "{}  {}", paint(HEADING, "Every workspace"), paint(FAINT, &self.store))?;
+        let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for info in self.scopes.iter().filter(|info| info.records > 0) {
+            let place = info.scope.workspace().ok_or(info.scope.user().unwrap_or_default());
+            places.entry(place).or_default().push(info);
+        }
+        for (place, scopes) in places {
+            let title = match place {
+                Ok(workspace) => format!("Workspace {workspace}"),
+                Err(user) => format!("User {user}"),
+            };
+            writeln!(out, "\n{}", paint(HEADING, title))?;
+            print_scopes(out, &scopes)?;
+        }
+        Ok(())
+    }
+}
+
+fn print_scopes(out: &mut Out, scopes: &[&ScopeInfo]) -> io::Result<()> {
+    let (sessions, lasting): (Vec<&ScopeInfo>, Vec<_>) = scopes
+        .iter()
+        .copied()
+        .filter(|info| info.records > 0)
+        .partition(|info| info.scope.kind() == ScopeKind::Session);
+    let width =
+        lasting.iter().map(|info| display::scope(&info.scope).chars().count()).max().unwrap_or(0);
+    for info in lasting.iter().rev() {
+        let name = paint(NOTE, format!("{:width$}", display::scope(&info.scope)));
+        let mode = if info.policy.mode == memcore::Mode::Open {
+            String::new()
+        } else {
+            format!(", {}", info.policy.mode)
+        };
+        writeln!(
+            out,
+            "  {name}  {}, last written {}{mode}",
+            count(info.records, "record"),
+            display::ago(info.updated)
+        )?;
+    }
+    if !sessions.is_empty() {
+        writeln!(
+            out,
+            "  {} with {}",
+            count(sessions.len(), "session"),
+            count(sessions.iter().map(|info| info.records).sum::<u64>(), "record")
+        )?;
+    }
+    Ok(())
 }

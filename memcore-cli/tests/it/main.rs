@@ -25,4 +25,5 @@ mod non_interference;
 mod operator;
 mod postgres;
 mod repositories;
+mod status;
 mod support;

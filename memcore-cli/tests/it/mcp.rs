@@ -109,7 +109,9 @@ async fn writes_carry_advice_and_say_when_they_are_proposals() {
     assert!(client.ok("remember", note).await.starts_with(&format!("Already saved as {first}")));
     let advised = client.ok("remember", json!({"text": "The broker listens on port 5673."})).await;
     assert!(
-        advised.contains(&format!("Advice: Record {first} in the agent scope seems to disagree")),
+        advised.contains(&format!(
+            "Advice: Record {first} in the agent scope is on the same subject, and differs in"
+        )),
         "{advised}"
     );
 

@@ -23,6 +23,7 @@ from ._admin import (
     UpgradeReport,
     Verification,
 )
+from ._concerns import Concern
 from ._errors import (
     BusyError,
     ConflictError,
@@ -66,6 +67,7 @@ __all__ = [
     "BusyError",
     "Change",
     "Clash",
+    "Concern",
     "ConflictError",
     "CorruptError",
     "Delivery",

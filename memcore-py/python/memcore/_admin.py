@@ -145,4 +145,4 @@ class Duplicates:
 
     records: tuple[Record, ...]
     disagreement: str | None
-    """What they differ in, if they seem to disagree: "a number" or "a negation"."""
+    """What they differ in, if that is "a number" or "a negation". They may still both hold."""

@@ -30,6 +30,7 @@ from ._admin import (
     UpgradeReport,
     Verification,
 )
+from ._concerns import Concern
 from ._recall import Advice, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
 from ._values import (
@@ -487,6 +488,18 @@ class Memory(_Verbs, _Deciding):
     def needing_attention(self) -> builtins.list[tuple[Record, Freshness]]:
         """Returns the live records that are stale, due for a recheck or divergent, newest first."""
 
+    def concerns(self) -> builtins.list[Concern]:
+        """Returns what needs a decision in this view, most urgent first. It reads every note."""
+
+    def dismiss(self, concern: str | Concern) -> Scope:
+        """Says that a concern needs no action. It stays closed until one of its records changes,
+        for all who see the scope that is returned.
+
+        Raises:
+            NotFoundError: The view has no such concern.
+            DeniedError: The handle is untrusted.
+        """
+
     def merge(self, *, dry_run: bool | None = None, resolve: _Resolve | None = None) -> MergeReport:
         """Promotes all of this handle's branch into its workspace, including what it has forgotten.
         The merge is atomic.
@@ -667,6 +680,12 @@ class Admin(_Deciding):
 
     def duplicates(self) -> builtins.list[Duplicates]:
         """Returns near-identical facts in the private scopes of several agents of one workspace."""
+
+    def concerns(self, workspace: str | None = None) -> builtins.list[Concern]:
+        """Returns what needs a decision in one workspace or in all, most urgent first."""
+
+    def dismiss(self, concern: str | Concern) -> Scope:
+        """Dismisses any concern, whatever the policy. `revert(concern.id)` opens it again."""
 
     def policy(
         self,

@@ -1,10 +1,11 @@
 //! Showing a model the records that it has asked for.
 
 use super::Memory;
-use crate::attention::{self, Freshness, FreshnessState};
+use crate::attention::{self, Freshness, FreshnessState, Hit};
+use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, View};
 use crate::model::{ErrorKind, Record, Result, Status};
-use crate::render;
+use crate::render::{self, Lines};
 
 /// Renders a record as [`Memory::render_record`] does, and also returns the record whose text was
 /// shown, if any.
@@ -40,9 +41,35 @@ pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize)
     if record.is_unindexed() {
         return Ok(not_shown(record));
     }
+    let judge = |view: View<'_>| {
+        let mut freshness = [attention::freshness_of(&view, &memory.actor, &record.into())?];
+        attention::mark_overlaps(&view, &[record], &mut freshness)?;
+        let [freshness] = freshness;
+        Ok(freshness)
+    };
     let freshness =
-        (record.status() != Status::Proposed).then(|| memory.freshness(record)).transpose()?;
+        (record.status() != Status::Proposed).then(|| memory.with_view(judge)).transpose()?;
     render::render_record(record, freshness, page, memory.store.now())
+}
+
+/// Renders hits, and after them mentions the notes that overlap them.
+pub(super) fn hits(view: &View<'_>, actor: &Actor, hits: &[Hit]) -> Result<String> {
+    let mut hits = hits.to_vec();
+    // A visit's hits are of another view, whose overlaps are not this reader's.
+    let mut own: Vec<_> =
+        hits.iter_mut().filter(|hit| actor.caller.view.contains(hit.record.scope())).collect();
+    let mut freshness: Vec<_> = own.iter().map(|hit| hit.freshness.clone()).collect();
+    let notes: Vec<_> = own.iter().map(|hit| &hit.record).collect();
+    let sides = attention::mark_overlaps(view, &notes, &mut freshness)?;
+    own.iter_mut().zip(freshness).for_each(|(hit, freshness)| hit.freshness = freshness);
+
+    let mut after = if sides.is_empty() { Lines::default() } else { render::other_sides() };
+    let files = &mut EvidenceReader::for_a_step(actor.root());
+    let judged = attention::freshness(view, files, &sides.iter().collect::<Vec<_>>())?;
+    for (side, freshness) in sides.iter().zip(&judged) {
+        after += &render::other_side(&side.record, freshness, usize::MAX);
+    }
+    Ok(render::render_hits(&hits, &after, view.now))
 }
 
 /// Renders records one on each line, as they stand in `view`. Unindexed items are left out.
@@ -51,7 +78,13 @@ pub(super) fn list(view: &View<'_>, actor: &Actor, records: &[Record]) -> Result
         .iter()
         .filter(|record| !record.is_unindexed())
         .map(|record| judge(view, actor, record));
-    Ok(render::render_list(&judged.collect::<Result<Vec<_>>>()?, view.now))
+    let mut judged = judged.collect::<Result<Vec<_>>>()?;
+    let listed: Vec<_> = judged.iter().map(|(record, _)| record).collect();
+    let overlaps = attention::overlaps_among(view, &listed)?;
+    for (record, freshness) in &mut judged {
+        freshness.overlaps.extend(overlaps.get(&record.id()));
+    }
+    Ok(render::render_list(&judged, view.now))
 }
 
 /// Returns a record as it stands in `view`, with its freshness.

@@ -2,6 +2,7 @@
 
 mod admin;
 mod advised;
+mod concerns;
 mod feed;
 pub(crate) mod for_models;
 mod items;

@@ -4,7 +4,7 @@ use super::{Memory, Transaction, for_models};
 use crate::attention::{self, Freshness, Hit};
 
 use crate::model::{Draft, Id, Record, Result};
-use crate::render::{self, Advice};
+use crate::render::{self, Advice, Lines};
 use crate::search::Query;
 
 impl Memory {
@@ -18,9 +18,10 @@ impl Memory {
     }
 
     /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if
-    /// there are no hits.
+    /// there are no hits. It also names the notes that overlap them, if the store can be read.
     pub fn render(&self, hits: &[Hit]) -> String {
-        render::render_hits(hits, self.store.now())
+        self.with_view(|view| for_models::hits(&view, &self.actor, hits))
+            .unwrap_or_else(|_| render::render_hits(hits, &Lines::default(), self.store.now()))
     }
 
     /// Renders a whole record as text for a model, fenced and labelled as [`render`](Self::render)

@@ -2,13 +2,18 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use crate::ledger::evidence_files::{EvidenceFile, EvidenceReader};
-use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View};
-use crate::model::{Evidence, Id, Record, Result, Status, Timestamp, When, quoted};
+use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View, ViewIndex};
+use crate::model::{Evidence, Id, Record, RecordId, Result, Status, Timestamp, When, quoted};
+
+/// How long the confirmation of a command lasts, unless `recheck_after` says otherwise.
+const CONFIRMATION_LASTS: Duration = Duration::from_secs(7 * 86_400);
 
 /// How far a record can be relied on, from best to worst.
 #[derive(
@@ -55,11 +60,27 @@ pub struct Freshness {
     pub reason: String,
     #[serde(skip)]
     pub(crate) is_disputed: bool,
+    /// When it was last confirmed or disputed.
+    #[serde(skip)]
+    pub(crate) checked: Option<Timestamp>,
+    /// Whether it rests on a command that was confirmed too long ago.
+    #[serde(skip)]
+    pub(crate) has_aged: bool,
+    /// The notes with which it has an open overlap. They are looked for only to tell a model.
+    #[serde(skip)]
+    pub(crate) overlaps: Vec<RecordId>,
 }
 
 impl Freshness {
     pub(crate) fn new(state: FreshnessState, reason: String) -> Self {
-        Self { state, reason, is_disputed: false }
+        Self {
+            state,
+            reason,
+            is_disputed: false,
+            checked: None,
+            has_aged: false,
+            overlaps: Vec::new(),
+        }
     }
 
     pub(crate) fn needs_attention(&self) -> bool {
@@ -80,16 +101,30 @@ pub(crate) fn needing_attention(
     view: &View<'_>,
     actor: &Actor,
 ) -> Result<Vec<(Record, Freshness)>> {
-    let [watched] = view.briefing_index([Topic::Watched], usize::MAX)?;
-    let mut live =
-        view.load(&watched.into_iter().map(|(_, address)| address).collect::<Vec<_>>())?;
+    let mut judged = watched(view, actor.root(), None)?;
+    judged.retain(|(record, freshness)| record.divergent() || freshness.needs_attention());
+    Ok(judged)
+}
+
+/// Returns the live records that could be stale, due or divergent, newest first. `only` keeps those
+/// of one scope.
+pub(super) fn watched(
+    view: &View<'_>,
+    root: Option<&Path>,
+    only: Option<ViewIndex>,
+) -> Result<Vec<(Record, Freshness)>> {
+    let addresses = match only {
+        Some(slot) => view.listed_under(slot, Topic::Watched)?,
+        None => {
+            let [watched] = view.briefing_index([Topic::Watched], usize::MAX)?;
+            watched.into_iter().map(|(_, address)| address).collect()
+        }
+    };
+    let mut live = view.load(&addresses)?;
     live.retain(|found| found.record.status() == Status::Live);
-    let files = &mut EvidenceReader::unhurried(actor.root());
+    let files = &mut EvidenceReader::unhurried(root);
     let judged = freshness(view, files, &live.iter().collect::<Vec<_>>())?;
-    let judged = live.into_iter().map(|found| found.record).zip(judged);
-    Ok(judged
-        .filter(|(record, freshness)| record.divergent() || freshness.needs_attention())
-        .collect())
+    Ok(live.into_iter().map(|found| found.record).zip(judged).collect())
 }
 
 /// Returns the freshness of each of these current records.
@@ -122,6 +157,7 @@ fn judge(
                 .map_or_else(String::new, |reason| format!(": {reason}"));
             return Freshness {
                 is_disputed: true,
+                checked: Some(*time),
                 ..Freshness::new(Stale, format!("disputed by {by} on {}{reason}", day(*time)))
             };
         }
@@ -149,21 +185,24 @@ fn judge(
         });
     }
     let last_known = check.as_ref().map_or(record.at(), |(check, _)| check.time);
-    match record.recheck_after() {
-        Some(When::At(time)) if check.is_some() && time <= last_known => {}
-        Some(when) if when.counted_from(last_known) <= now => {
-            findings.push((
-                Due,
-                format!("a recheck has been due since {}", day(when.counted_from(last_known))),
-            ));
-        }
-        _ => {}
+    let is_spent =
+        |when: &When| matches!(when, When::At(time) if check.is_some() && *time <= last_known);
+    let due =
+        record.recheck_after().filter(|it| !is_spent(it)).map(|it| it.counted_from(last_known));
+    if let Some(due) = due.filter(|due| *due <= now) {
+        findings.push((Due, format!("a recheck has been due since {}", day(due))));
     }
+    // A file is read each time, but nothing runs a command again.
+    let has_aged = check.is_some()
+        && due.is_none()
+        && now.since(last_known) >= CONFIRMATION_LASTS
+        && record.evidence().iter().any(|it| matches!(it, Evidence::Command { .. }));
     let (state, reason) = findings
         .into_iter()
         .max_by_key(|(state, _)| *state)
         .unwrap_or((Unchecked, "it has no evidence".to_owned()));
-    Freshness::new(state, reason)
+    let checked = check.map(|(check, _)| check.time);
+    Freshness { checked, has_aged, ..Freshness::new(state, reason) }
 }
 
 fn judge_file(

@@ -5,6 +5,7 @@
 
 mod admin;
 mod arguments;
+mod concerns;
 mod conversation;
 mod describe;
 mod feed;
@@ -27,6 +28,7 @@ use table::{Handle, Operation};
 const FAMILIES: &[&[Operation]] = &[
     records::OPERATIONS,
     recall::OPERATIONS,
+    concerns::OPERATIONS,
     sharing::OPERATIONS,
     feed::OPERATIONS,
     conversation::OPERATIONS,

@@ -1,15 +1,15 @@
 //! The briefing: a generated list of records that is shown at the start of a model context.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::shown::{READ, Shown, standing_marks};
 use super::{Delivery, announcements};
-use crate::attention::{Freshness, freshness};
+use crate::attention::{Freshness, freshness, overlaps_among, retain_flagged};
 use crate::index::{self, Term};
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
-use crate::model::{Result, Status, Timestamp, limits};
+use crate::model::{RecordId, Result, Status, Timestamp, limits};
 use crate::render::{self, Budget, Listed, Page};
 use crate::search::Search;
 
@@ -84,6 +84,9 @@ fn list(
         |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
             list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
         };
+    let rules = if labels == Labels::Brief { standing_rules(view, 2 * most)? } else { Vec::new() };
+    let lists = [&pinned, &corrected, &learned].map(|list| addresses(list, &|_| true));
+    let overlaps = overlaps_within(view, lists.iter().chain([&rules]), most)?;
     let label_bytes = page.room().bytes / 2;
     let mut briefing = Briefing {
         view,
@@ -97,9 +100,10 @@ fn list(
         gone: unindexed,
         most,
         label_bytes,
+        overlaps,
     };
     let mut flagged = briefing.load(&addresses(&watched, &|_| true))?;
-    flagged.retain(|(found, freshness)| found.record.divergent() || freshness.needs_attention());
+    retain_flagged(view, &mut flagged, |(found, freshness)| (&found.record, freshness))?;
     let flagged: Vec<_> = flagged.iter().map(|(found, _)| (found.slot, found.seq)).collect();
 
     // Each section reserves room for later ones, so that one long section cannot fill the page.
@@ -107,7 +111,6 @@ fn list(
     let recent = addresses(&learned, &is_recent);
     let reserve =
         |lists: &[&Vec<Address>]| lists.iter().map(|list| list.len().min(most / 8)).sum::<usize>();
-    let rules = if labels == Labels::Brief { standing_rules(view, 2 * most)? } else { Vec::new() };
     let pinned = addresses(&pinned, &|_| true);
     briefing.section(PINNED, &pinned, reserve(&[&corrected, &rules, &flagged]))?;
     // The user's rules may be old and many, and must outlast a busy week's corrections.
@@ -128,6 +131,20 @@ fn list(
     shown.keep_checked_only_for(view);
     let omitted = count.saturating_sub(delivery.records.len() + gone);
     Ok(Delivery { text: page.finish(omitted), omitted, ..delivery })
+}
+
+/// Returns the open overlaps among the first `most` records of each list. Looking each record up in
+/// the index would take longer than the rest of the briefing.
+fn overlaps_within<'a>(
+    view: &View<'_>,
+    lists: impl Iterator<Item = &'a Vec<Address>>,
+    most: usize,
+) -> Result<HashMap<RecordId, RecordId>> {
+    let mut addresses: Vec<_> = lists.flat_map(|list| list.iter().take(most)).copied().collect();
+    addresses.sort();
+    addresses.dedup();
+    let loaded = view.load(&addresses)?;
+    overlaps_among(view, &loaded.iter().map(|found| &found.record).collect::<Vec<_>>())
 }
 
 /// Returns the latest notes of the kinds in which a user says how to work.
@@ -156,6 +173,8 @@ struct Briefing<'a, 'f> {
     /// How many records the view has.
     count: usize,
     labels: Labels,
+    /// Another side of each record that has an open overlap.
+    overlaps: HashMap<RecordId, RecordId>,
 }
 
 impl Briefing<'_, '_> {
@@ -167,7 +186,10 @@ impl Briefing<'_, '_> {
             });
         self.gone +=
             gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();
-        let freshness = freshness(self.view, self.files, &live.iter().collect::<Vec<_>>())?;
+        let mut freshness = freshness(self.view, self.files, &live.iter().collect::<Vec<_>>())?;
+        for (found, freshness) in live.iter().zip(&mut freshness) {
+            freshness.overlaps.extend(self.overlaps.get(&found.record.id()));
+        }
         Ok(live.into_iter().zip(freshness).collect())
     }
 

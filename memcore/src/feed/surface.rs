@@ -7,7 +7,7 @@ use super::notices::{self, PendingNotice};
 use super::select::{Selection, with_selector};
 use super::shown::{INTERCEPTED, KNOWN_PINNED, MENTIONED, READ, Shown, WARNED, standing_marks};
 use super::{Cue, Delivery, announcements};
-use crate::attention::freshness;
+use crate::attention::{freshness, mark_overlaps};
 use crate::index::passages;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, LoadedRecord, View};
@@ -30,7 +30,8 @@ pub(crate) fn surface(
     shown.is_on_topic |= has_matched;
     let pending = notices::pending(view, shown)?;
     let files = EvidenceReader::for_a_step(actor.root());
-    let mut builder = DeliveryBuilder { view, files, shown, page, delivery: Delivery::default() };
+    let (delivery, other_sides) = Default::default();
+    let mut builder = DeliveryBuilder { view, files, shown, page, delivery, other_sides };
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
     // the page is reserved so that notices cannot crowd that record out.
@@ -65,6 +66,7 @@ pub(crate) fn surface(
         }
     }
     builder.mention(&mentioned)?;
+    builder.mention_other_sides()?;
     let DeliveryBuilder { page, delivery, .. } = builder;
     Ok(Delivery { text: page.finish(delivery.omitted), ..delivery })
 }
@@ -75,6 +77,8 @@ struct DeliveryBuilder<'a> {
     shown: &'a mut Shown,
     page: Page,
     delivery: Delivery,
+    /// The notes that overlap those shown whole.
+    other_sides: Vec<LoadedRecord>,
 }
 
 impl DeliveryBuilder<'_> {
@@ -138,7 +142,9 @@ impl DeliveryBuilder<'_> {
         };
         let candidates: Vec<_> = candidates.iter().filter(is_new).collect();
         let records: Vec<_> = candidates.iter().map(|candidate| &candidate.found).collect();
-        let freshness = freshness(self.view, &mut self.files, &records)?;
+        let mut freshness = freshness(self.view, &mut self.files, &records)?;
+        let notes: Vec<_> = records.iter().map(|found| &found.record).collect();
+        mark_overlaps(self.view, &notes, &mut freshness)?;
         for (candidate, freshness) in candidates.into_iter().zip(freshness) {
             let found = &candidate.found;
             let mut lines = if self.delivery.mentions.is_empty() {
@@ -158,17 +164,40 @@ impl DeliveryBuilder<'_> {
         Ok(())
     }
 
+    /// Mentions the other sides that the context has not met. One that does not fit is still named
+    /// in a label.
+    fn mention_other_sides(&mut self) -> Result<()> {
+        let mut heading = render::other_sides();
+        for found in std::mem::take(&mut self.other_sides) {
+            if self.shown.marks(found.record.id()).unwrap_or(0) & (READ | MENTIONED) != 0 {
+                continue;
+            }
+            let freshness = &freshness(self.view, &mut self.files, &[&found])?[0];
+            let mut lines = heading.clone();
+            let room = self.page.room().bytes.saturating_sub(lines.size().bytes);
+            lines += &render::other_side(&found.record, freshness, room);
+            if self.page.add(&lines) {
+                heading = Lines::default();
+                self.shown.add(self.view, &found, MENTIONED | standing_marks(&found, freshness));
+                self.delivery.mentions.push(found.record);
+            }
+        }
+        Ok(())
+    }
+
     /// Shows `lines` and the records, each with its passage, if all fit.
     fn records(
         &mut self,
         mut lines: Lines,
         records: &[(&LoadedRecord, Excerpt<'_>)],
     ) -> Result<bool> {
-        let freshness = freshness(
+        let mut freshness = freshness(
             self.view,
             &mut self.files,
             &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
         )?;
+        let notes: Vec<_> = records.iter().map(|(found, _)| &found.record).collect();
+        let other_sides = mark_overlaps(self.view, &notes, &mut freshness)?;
         let (left, used) = (self.page.room(), lines.size());
         let count = records.len().max(1);
         let room = Budget::new(
@@ -194,6 +223,7 @@ impl DeliveryBuilder<'_> {
             self.shown.add(self.view, found, READ | standing_marks(found, freshness));
             self.delivery.records.push(found.record.clone());
         }
+        self.other_sides.extend(other_sides);
         Ok(true)
     }
 }

@@ -12,10 +12,11 @@ mod write;
 
 pub use grants::{Grant, Terms};
 pub(crate) use plan::checks::{Check, Note};
+pub(crate) use plan::dismissals::Dismissal;
 pub use plan::merge::{Change, ChangeKind, Merge, MergeReport};
 pub use plan::promote::Promotion;
 pub(crate) use plan::verb::Verb;
-pub(crate) use plan::{evidence_files, merge};
+pub(crate) use plan::{dismissals, evidence_files, merge};
 pub(crate) use read::actor::{Actor, Place};
 pub(crate) use read::paths::PathVersion;
 pub(crate) use read::view::{Address, LoadedRecord, View};

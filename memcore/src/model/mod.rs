@@ -2,6 +2,7 @@
 
 mod clash;
 pub(crate) mod codec;
+mod concern;
 mod content;
 mod draft;
 mod error;
@@ -26,6 +27,8 @@ mod version;
 mod visible;
 
 pub use clash::{Clash, ClashReason, Resolution};
+pub(crate) use concern::ConcernId;
+pub use concern::ConcernKind;
 pub(crate) use content::{Content, Encoding, Fields, Inherited};
 pub use draft::Draft;
 pub(crate) use error::quoted;

@@ -148,9 +148,10 @@ impl Advice {
     fn resembles(record: Record, how: Resemblance) -> Self {
         let (kind, how) = match how {
             Resemblance::Repeats => (AdviceKind::Repeats, "says much the same".to_owned()),
-            Resemblance::Contradicts(difference) => {
-                (AdviceKind::Contradicts, format!("seems to disagree, in {difference}"))
-            }
+            Resemblance::Contradicts(difference) => (
+                AdviceKind::Contradicts,
+                format!("is on the same subject, and differs in {difference}"),
+            ),
             Resemblance::Overlaps => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
         };
         let message = format!(

@@ -113,6 +113,9 @@ pub(super) fn label(
         }
         let author = author(record.author(), is_full);
         let _ = write!(label, " by {author}, {}, {}", record.at().age(now), freshness.state);
+        if let Some(time) = freshness.checked.filter(|_| !freshness.needs_attention()) {
+            let _ = write!(label, ", checked {}", time.age(now));
+        }
         if is_full && freshness.needs_attention() {
             let _ = write!(label, ": {}", inline(&freshness.reason, REMARK_CHARS));
         }
@@ -121,7 +124,7 @@ pub(super) fn label(
         {
             label += if applies { mark } else { "" };
         }
-        label + "]"
+        label + &overlaps(freshness) + "]"
     };
     Some(render(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| render(false))
 }
@@ -130,11 +133,19 @@ pub(super) fn label(
 pub(super) fn brief_label(record: &Record, freshness: &Freshness) -> String {
     let warnings = [
         (freshness.needs_attention(), freshness.state.as_str()),
+        (freshness.has_aged && !freshness.needs_attention(), "checked over a week ago"),
         (record.divergent(), "divergent"),
         (record.untrusted(), "untrusted"),
     ];
     let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
-    warnings.fold(format!("[{}", record.id().short()), |label, (_, mark)| label + ", " + mark) + "]"
+    let id = format!("[{}", record.id().short());
+    warnings.fold(id, |label, (_, mark)| label + ", " + mark) + &overlaps(freshness) + "]"
+}
+
+/// Returns the part of a label that names the other sides of its open overlaps.
+fn overlaps(freshness: &Freshness) -> String {
+    let ids: Vec<_> = freshness.overlaps.iter().map(|id| id.short()).collect();
+    if ids.is_empty() { String::new() } else { format!(", overlaps {}", ids.join(" and ")) }
 }
 
 /// Returns a record's label and text, cut to fit `room`.
@@ -223,14 +234,14 @@ pub fn fenced(text: &str) -> String {
     if quoted.is_empty() { quoted } else { format!("{OPEN}{quoted}{CLOSE}") }
 }
 
-/// Renders hits as fenced text, for a model that asked for them.
-pub(crate) fn render_hits(hits: &[Hit], now: Timestamp) -> String {
+/// Renders hits as fenced text, for a model that asked for them. `after` follows them.
+pub(crate) fn render_hits(hits: &[Hit], after: &Lines, now: Timestamp) -> String {
     let room = Budget::new(60, 2 * WHOLE_BYTES);
     let blocks: String = hits
         .iter()
         .map(|hit| block(&hit.record, &hit.freshness, excerpt(hit), now, room).0)
         .collect();
-    if blocks.is_empty() { blocks } else { format!("{OPEN}{blocks}{CLOSE}") }
+    if blocks.is_empty() { blocks } else { format!("{OPEN}{blocks}{}{CLOSE}", after.0) }
 }
 
 /// Renders one page, counted from 1, of a record's text and fields. `freshness` is `None` for a

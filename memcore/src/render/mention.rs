@@ -1,6 +1,6 @@
 //! A record on one line that states its fact, for a match that is only plausible.
 
-use super::{Excerpt, Lines, fence};
+use super::{Excerpt, Focus, Lines, fence};
 use crate::attention::Freshness;
 use crate::model::{Record, frontmatter, one_line};
 
@@ -13,6 +13,17 @@ const TOPIC_OPENINGS: [&str; 6] = ["how", "notes", "overview", "what", "where", 
 /// Introduces the mentions of a page.
 pub(crate) fn mentions() -> Lines {
     Lines("May be relevant; read by id for more:\n".to_owned())
+}
+
+/// Introduces the mentions of notes that overlap those above.
+pub(crate) fn other_sides() -> Lines {
+    Lines("On the same subject, so compare before relying on either:\n".to_owned())
+}
+
+/// Mentions a note by its opening, as the other side of an overlap.
+pub(crate) fn other_side(record: &Record, freshness: &Freshness, room_bytes: usize) -> Lines {
+    let passage = frontmatter::body(record.text()).trim();
+    mention(record, freshness, Excerpt { passage, focus: Focus::Terms(&[]) }, room_bytes)
 }
 
 /// Returns a record's mention, which is shortened to fit `room_bytes` if that leaves enough.

@@ -18,7 +18,7 @@ pub use fence::fenced;
 pub(crate) use fence::{block, render_hits, render_record};
 pub(crate) use lines::Lines;
 pub(crate) use listing::{Listed, heading, listed, listed_briefly, render_list};
-pub(crate) use mention::{mention, mentions};
+pub(crate) use mention::{mention, mentions, other_side, other_sides};
 pub use notice::NoticeKind;
 pub(crate) use notice::{announcement, notice, short_announcement, short_notice, shown_above};
 pub use page::Budget;

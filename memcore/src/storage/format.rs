@@ -21,11 +21,13 @@ pub(crate) struct Feature(&'static str);
 
 impl Feature {
     pub(crate) const SITUATIONS: Self = Self("situations");
+    pub(crate) const DISMISSALS: Self = Self("dismissals");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
     const KNOWN: &[Self] = &[
         Self::SITUATIONS,
+        Self::DISMISSALS,
         #[cfg(test)]
         Self::EXAMPLE,
     ];

@@ -69,6 +69,7 @@ pub(crate) enum Table {
     Policy = 42,
     Grants = 43,
     Invitations = 44,
+    Dismissals = 45,
     /// The derived indexes that a version may ignore, each under its name.
     Indexes = 128,
 }

@@ -5,6 +5,7 @@ mod authors;
 mod bad_input;
 mod budgets;
 mod child;
+mod concerns;
 mod concurrency;
 mod crash;
 mod damage;
@@ -25,6 +26,7 @@ mod mentions;
 mod merge;
 mod model;
 mod non_interference;
+mod overlaps;
 mod overlays;
 #[cfg(all(feature = "postgres", unix))]
 mod postgres;

@@ -120,6 +120,8 @@ fn a_triggers_note_brings_no_weaker_one_along() {
     project(&agent);
     let text = "The auditors get the payroll export table by courier.";
     let triggered = agent.remember(Draft::new(text).triggers(["auditors"])).unwrap();
+    // The other side of an open overlap would be mentioned.
+    agent.concerns().unwrap().iter().for_each(|concern| _ = agent.dismiss(concern).unwrap());
     let delivery = agent.feed().surface(PLAUSIBLE).unwrap();
     assert_eq!((delivery.records, delivery.mentions), (vec![triggered], vec![]));
 }

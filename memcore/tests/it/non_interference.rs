@@ -1,7 +1,7 @@
 //! Nothing written outside a view changes anything that the view returns.
 
 use fastrand::Rng;
-use memcore::{Draft, Filter, Identity, Memory, Record, ScopeKind, Timestamp};
+use memcore::{Concern, Draft, Filter, Identity, Memory, Record, ScopeKind, Timestamp};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -64,6 +64,27 @@ fn random_write(random: &mut Rng, writer: &Memory, scopes: &[ScopeKind]) -> Opti
     .ok()
 }
 
+/// Dismisses a concern whose records are outside the observer's view, as its agent or as the
+/// operator. Returns whether there was one.
+fn dismiss_outside(
+    random: &mut Rng,
+    fixture: &Fixture,
+    writer: &Memory,
+    observer: &Memory,
+) -> bool {
+    let (admin, as_operator) = (fixture.store.admin(), random.bool());
+    let mut concerns = if as_operator { admin.concerns(None) } else { writer.concerns() }.unwrap();
+    let is_outside = |record: &Record| !observer.scopes().contains(record.scope());
+    concerns.retain(|concern| concern.records.iter().all(is_outside));
+    // An agent's dismissal may go to its own scope, which the observer may share.
+    let may_be_seen = observer.scopes().contains(writer.home().unwrap());
+    let chosen: Option<&Concern> = random.choice(&concerns).filter(|_| as_operator || !may_be_seen);
+    let Some(concern) = chosen else { return false };
+    assert_eq!(kind(observer.dismiss(concern)), memcore::ErrorKind::NotFound);
+    if as_operator { admin.dismiss(concern) } else { writer.dismiss(concern) }.unwrap();
+    true
+}
+
 fn outcome<T: serde::Serialize>(result: memcore::Result<T>) -> Value {
     result.map_or_else(
         |error| json!([error.kind(), error.message(), error.current()]),
@@ -101,7 +122,11 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         outcome(observer.proposals()),
         outcome(observer.grants()),
         outcome(observer.needing_attention()),
+        outcome(observer.concerns()),
     ]);
+    let listed = observer.list(Filter::new()).unwrap();
+    seen.extend(listed.iter().map(|record| outcome(observer.render_record(record, 1))));
+    seen.push(json!(observer.render(&observer.recall(WORDS[0]).unwrap())));
     for probe in probes {
         seen.extend([
             outcome(observer.get(probe)),
@@ -123,7 +148,7 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
 
 #[test]
 fn random_writes_outside_a_view_change_nothing_it_returns() {
-    let (mut outside_writes, mut overlays) = (0, 0);
+    let (mut outside_writes, mut overlays, mut concerns, mut dismissals) = (0, 0, 0, 0);
     for seed in 0..8 {
         let (fixture, mut random) = (Fixture::new(), Rng::with_seed(seed));
         let observer = fixture.memory(random_identity(&mut random));
@@ -139,6 +164,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
         let before = observe(&observer, &probes, &times);
         assert!(!texts(&observer).is_empty(), "seed {seed} observes nothing");
+        concerns += observer.concerns().unwrap().len();
         let mut feed = observer.feed();
         feed.briefing().unwrap();
         let mut pending = observer.transaction().unwrap();
@@ -164,6 +190,10 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
                 );
             }
         }
+        for _ in 0..10 {
+            let writer = fixture.memory(random_identity(&mut random));
+            dismissals += usize::from(dismiss_outside(&mut random, &fixture, &writer, &observer));
+        }
         for (before, after) in before.iter().zip(observe(&observer, &probes, &times)) {
             assert_eq!(*before, after, "seed {seed}");
         }
@@ -171,6 +201,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         pending.commit().unwrap();
         assert_sound(&fixture.store);
     }
+    assert!(concerns > 20 && dismissals > 20, "{concerns} concerns, {dismissals} dismissals");
     assert!(
         outside_writes > 200 && overlays > 10,
         "{outside_writes} writes, of which {overlays} overlay what the observer sees"

@@ -6,6 +6,7 @@ mod data;
 mod feed;
 mod fts5;
 mod hook;
+mod overlaps;
 mod recall;
 
 use std::error::Error;
@@ -40,5 +41,6 @@ fn main() -> Result {
         return Err(format!("{} has no prompts or conversations", data.display()).into());
     }
     recall::run(&data)?;
+    overlaps::run(&data)?;
     feed::run(&data, &std::env::args().skip(2).collect::<Vec<_>>())
 }

@@ -9,6 +9,7 @@ mod recall;
 #[path = "../../../../memcore/tests/it/postgres/relay.rs"]
 mod relay;
 mod sqlite;
+mod status;
 mod table;
 mod tantivy;
 mod tool;
@@ -20,9 +21,10 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("recall", recall::run),
     ("hook", cold::run),
+    ("status", status::run),
     ("writes", writes::run),
     ("tool", tool::run),
     ("import", import::run),

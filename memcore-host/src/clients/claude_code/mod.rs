@@ -130,6 +130,14 @@ impl Client for ClaudeCode {
         auto_memory::sources(&SettingsPaths::of(repository)?)
     }
 
+    fn instruction_paths(&self, repository: &Repository, folders: &[PathBuf]) -> Vec<PathBuf> {
+        let names = ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"];
+        let users = SettingsPaths::of(repository)
+            .map(|paths| ["CLAUDE.md", "rules"].map(|name| paths.config.join(name)));
+        let projects = folders.iter().flat_map(|folder| names.map(|name| folder.join(name)));
+        projects.chain(users.into_iter().flatten()).collect()
+    }
+
     fn wire(
         &self,
         repository: &Repository,

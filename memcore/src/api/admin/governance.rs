@@ -149,6 +149,7 @@ impl Admin {
     }
 
     /// Undoes the change that wrote or withdrew this record, by writing what stood before it.
+    /// Given a concern's id, undoes its dismissals.
     ///
     /// # Errors
     /// `Conflict` if the record has been replaced since, or the earlier path has been taken.
@@ -158,8 +159,8 @@ impl Admin {
     }
 
     /// Undoes, in one commit, everything that the filter's agent did within it: writes,
-    /// forgettings, promotions, checks, proposals and grants. What others have built on is reported
-    /// and kept.
+    /// forgettings, promotions, checks, dismissals, proposals and grants. What others have built on
+    /// is reported and kept.
     ///
     /// # Errors
     /// `InvalidInput` if the filter names no agent, or an empty one.

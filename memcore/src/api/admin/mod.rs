@@ -1,5 +1,6 @@
 //! The operator's handle.
 
+mod concerns;
 mod governance;
 mod upgrade;
 mod upkeep;

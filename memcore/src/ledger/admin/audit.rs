@@ -118,8 +118,8 @@ pub struct LogEntry {
     /// Who did it.
     pub actor: Author,
     /// What: `remember`, `supersede`, `forget`, `import`, `promote`, `revert`, `withdraw`,
-    /// `confirm`, `dispute`, `propose`, `approve`, `reject`, `retract`, `grant`, `invite`,
-    /// `revoke`, `visit`, `policy`, `erase` or `gc`. Later versions may add more.
+    /// `confirm`, `dispute`, `dismiss`, `propose`, `approve`, `reject`, `retract`, `grant`,
+    /// `invite`, `revoke`, `visit`, `policy`, `erase` or `gc`. Later versions may add more.
     pub action: &'static str,
     /// The record or proposal that it was about.
     pub record: Option<RecordId>,
@@ -160,6 +160,12 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         }
         Action::Unchecked { .. } => {
             ("revert", None, Some("of a confirmation or dispute".to_owned()))
+        }
+        Action::Dismissed { dismissal } => {
+            ("dismiss", Some(dismissal.record), Some(dismissal.concern.clone()))
+        }
+        Action::Undismissed { concern } => {
+            ("revert", None, Some(format!("of the dismissal of {concern}")))
         }
         Action::Proposed { proposal, .. } => ("propose", Some(*proposal), None),
         Action::Decided { proposal, decision: Decision::Approved, .. } => {

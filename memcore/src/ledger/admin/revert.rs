@@ -15,8 +15,10 @@ use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, Head, HeadState};
 use crate::ledger::write::gate;
-use crate::ledger::{Actor, Check, Commit, Place, Seed, Seq, View, ViewIndex};
-use crate::model::{Author, Caller, Digest, Error, FactId, Id, Origin, Record, Result, limits};
+use crate::ledger::{Actor, Check, Commit, Place, Seed, Seq, View, ViewIndex, dismissals};
+use crate::model::{
+    Author, Caller, ConcernId, Digest, Error, FactId, Id, Origin, Record, Result, limits,
+};
 use crate::policy::access::{self, ScopeEffect};
 
 /// What a revert did.
@@ -30,7 +32,7 @@ pub struct RevertReport {
     /// Current records to look at by hand: someone else has built on what should be undone, or the
     /// earlier version has been erased or has lost its path.
     pub kept: Vec<Record>,
-    /// How many proposals, checks and grants were reverted.
+    /// How many proposals, checks, dismissals and grants were reverted.
     pub others: usize,
 }
 
@@ -45,8 +47,16 @@ struct Undo {
 type HeadAndText = (Head, Option<Digest>);
 
 /// Undoes the change that wrote or withdrew this record. A promotion goes back where it came from.
+/// For a concern's id, undoes its dismissals.
 pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     let all = scopes::everywhere(&commit.rows)?;
+    if ConcernId::parse(id).is_ok() {
+        let mut others = 0;
+        for place in &all.places {
+            others += usize::from(dismissals::revert(commit, place, id.to_string(), |_| true)?);
+        }
+        return Ok(RevertReport { others, ..RevertReport::default() });
+    }
     let view = commit.view(&all.places)?;
     let found = view.find(id)?;
     let Some(own) = found
@@ -126,6 +136,7 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
     for place in filter.places(&commit.rows)? {
         let mut undo = Undo { place, entries: BTreeSet::new(), facts: BTreeSet::new() };
         let mut grants = Vec::new();
+        let mut dismissed = Vec::new();
         let mut proposed = BTreeSet::new();
         log::for_each(&commit.rows, undo.place.partition, |seq, link| {
             tables::read_ahead(&commit.rows, undo.place.partition, seq);
@@ -144,6 +155,7 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
             match link.entry.action {
                 _ if !filter.admits(&link.entry) && !is_theirs => {}
                 Action::Granted { grant, .. } => grants.push(grant),
+                Action::Dismissed { dismissal } => dismissed.push((seq, dismissal.concern)),
                 Action::Proposed { proposal, .. } => _ = proposed.insert(proposal),
                 action if action.changes_records() => {
                     undo.entries.insert(seq);
@@ -181,6 +193,10 @@ pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<
         others
             .into_iter()
             .try_for_each(|action| commit.append(place, operator, action).map(drop))?;
+        for (seq, concern) in dismissed {
+            let is_theirs = |entry| entry == seq;
+            report.others += usize::from(dismissals::revert(commit, place, concern, is_theirs)?);
+        }
         for pending in proposals::pending_in(&commit.rows, place.partition)?
             .iter()
             .filter(|pending| proposed.contains(&pending.id))

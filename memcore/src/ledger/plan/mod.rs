@@ -3,6 +3,7 @@
 mod additions;
 pub(crate) mod checks;
 pub(crate) mod correct;
+pub(crate) mod dismissals;
 pub(crate) mod evidence_files;
 pub(crate) mod merge;
 mod path_conflicts;
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::rows::log::Claim;
 use crate::ledger::rows::tables::Base;
-use crate::ledger::{Note, Place, View};
+use crate::ledger::{Dismissal, Note, Place, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
     Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
@@ -48,12 +49,14 @@ pub(crate) enum Step {
     Write(Write),
     Withdraw { scope: Scope, record: RecordId, facts: Vec<FactId> },
     Check { scope: Scope, record: RecordId, fact: FactId, note: Note },
+    Dismiss { scope: Scope, dismissal: Dismissal },
 }
 
 codec_enum!(Step {
     0 => Write(write),
     1 => Withdraw { scope, record, facts },
     2 => Check { scope, record, fact, note },
+    3 => Dismiss { scope, dismissal },
 });
 
 /// A record that lacks only its commit time.
@@ -149,7 +152,8 @@ impl Step {
         match self {
             Self::Write(Write { scope, .. })
             | Self::Withdraw { scope, .. }
-            | Self::Check { scope, .. } => scope,
+            | Self::Check { scope, .. }
+            | Self::Dismiss { scope, .. } => scope,
         }
     }
 
@@ -158,7 +162,7 @@ impl Step {
         match self {
             Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
             Self::Withdraw { facts, .. } => facts.clone(),
-            Self::Check { .. } => Vec::new(),
+            Self::Check { .. } | Self::Dismiss { .. } => Vec::new(),
         }
     }
 }

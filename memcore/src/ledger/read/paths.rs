@@ -1,11 +1,11 @@
 //! Reads records by path.
 
 use super::view::{Address, LoadedRecord, View};
-use crate::ledger::rows::tables::{self, PathRow, RecordRow};
+use crate::ledger::rows::tables::{self, HeadState, PathRow, RecordRow};
 use crate::ledger::{Seq, ViewIndex};
 use crate::model::codec::malformed;
 use crate::model::{
-    Digest, Error, Filter, Origin, Record, RecordPath, Result, Status, Timestamp, quoted,
+    Digest, Error, Filter, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, quoted,
 };
 use crate::storage::{Key, Table, decode_rows};
 
@@ -146,6 +146,22 @@ impl View<'_> {
             .collect();
         records.sort_by(|one, other| one.path().cmp(other.path()));
         Ok(records)
+    }
+
+    /// Returns the forgettings by which one scope hides the records of others.
+    pub(crate) fn overlaying_forgettings(&self, slot: ViewIndex) -> Result<Vec<Record>> {
+        // These two are within no other scope.
+        if matches!(self.places[slot].scope.kind(), ScopeKind::Workspace | ScopeKind::User) {
+            return Ok(Vec::new());
+        }
+        let facts = tables::all_heads(self.rows(), self.places[slot].partition)?;
+        let mut addresses: Vec<_> = (facts.iter().filter_map(|(_, heads)| heads.last()))
+            .filter(|head| head.state == HeadState::Forgotten && !head.bases.is_empty())
+            .map(|head| (slot, head.seq))
+            .collect();
+        addresses.sort();
+        addresses.dedup();
+        Ok(self.load(&addresses)?.into_iter().map(|found| found.record).collect())
     }
 
     fn current(

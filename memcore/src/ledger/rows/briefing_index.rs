@@ -123,6 +123,13 @@ impl View<'_> {
         Ok(self.lists_and_has_items(topics, limit)?.0)
     }
 
+    /// Returns all of one scope's records under a topic.
+    pub(crate) fn listed_under(&self, slot: ViewIndex, topic: Topic) -> Result<Vec<Address>> {
+        let span = self.places[slot].partition.span(Table::BriefingIndex, &[&[topic as u8]]);
+        let rows = self.rows().scan(span.keys_only())?;
+        rows.iter().map(|(key, _)| Ok((slot, Seq::from_be_bytes(key.tail()?)))).collect()
+    }
+
     /// Reads the lists, and in the same round trip whether the view has any items.
     fn lists_and_has_items<const N: usize>(
         &self,

@@ -6,6 +6,7 @@ use super::tables::{self, Head, HeadState, PathRow};
 use crate::index::{self, TextTerms};
 use crate::ledger::grants::GrantRow;
 use crate::ledger::plan::checks::Check;
+use crate::ledger::plan::dismissals::DismissalRow;
 use crate::ledger::{Place, Seq};
 use crate::model::{Content, FactId, Result, Version};
 use crate::storage::Staged;
@@ -152,6 +153,11 @@ impl Derive<'_, '_> {
         let partition = self.place.partition;
         match action {
             Action::Unchecked { fact } => self.rows.delete(partition.check_key(fact)),
+            Action::Dismissed { dismissal } => self.rows.put(
+                partition.dismissal_key(&dismissal.concern),
+                &DismissalRow::new(self.seq, dismissal),
+            ),
+            Action::Undismissed { concern } => self.rows.delete(partition.dismissal_key(concern)),
             Action::Ruled { policy } => self.rows.put(partition.policy_key(), policy),
             Action::Granted { grant, to, expires } => {
                 self.rows.put(

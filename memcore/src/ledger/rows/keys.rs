@@ -47,6 +47,10 @@ impl Partition {
         self.key(Table::Checks, &[&fact.0])
     }
 
+    pub(crate) fn dismissal_key(self, concern: &str) -> Key {
+        self.key(Table::Dismissals, &[concern.as_bytes()])
+    }
+
     pub(crate) fn policy_key(self) -> Key {
         self.key(Table::Policy, &[])
     }

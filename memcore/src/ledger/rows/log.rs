@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
 use super::tables::{Base, for_each_entry, missing};
-use crate::ledger::Seq;
+use crate::ledger::{Dismissal, Seq};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{Author, CommitId, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
 use crate::policy::rules::Policy;
@@ -78,6 +78,13 @@ pub(crate) enum Action {
         facts: Vec<FactId>,
         records: Vec<Seq>,
     },
+    Dismissed {
+        dismissal: Dismissal,
+    },
+    /// The scope's dismissal of this concern was reverted.
+    Undismissed {
+        concern: String,
+    },
 }
 
 codec_enum!(Action {
@@ -93,6 +100,8 @@ codec_enum!(Action {
     10 => Visited { grant },
     11 => Ruled { policy },
     12 => Erased { facts, records },
+    13 => Dismissed { dismissal },
+    14 => Undismissed { concern },
 });
 
 impl Action {

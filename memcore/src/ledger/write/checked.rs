@@ -8,6 +8,7 @@ use crate::ledger::read::view::slot_among;
 use crate::ledger::rows::log::Action;
 use crate::ledger::{Actor, Commit, Place, Prepared, Seq, View};
 use crate::model::{Author, Record, RecordId, Result};
+use crate::storage::Feature;
 
 /// A plan that has passed the rules on trust, secrets and access. Its paths are not yet checked.
 pub(in crate::ledger) struct ScreenedPlan {
@@ -112,6 +113,10 @@ impl CheckedPlan {
                     let action = Action::Checked { record, fact, holds: note.reason.is_none() };
                     let seq = commit.append(place, actor, action)?;
                     commit.rows.put(place.partition.note_key(seq), &note);
+                }
+                Step::Dismiss { dismissal, .. } => {
+                    commit.rows.require(Feature::DISMISSALS)?;
+                    commit.append(place, actor, Action::Dismissed { dismissal })?;
                 }
                 Step::Withdraw { record, facts, .. } => {
                     commit.append(place, actor, Action::Withdrew { record, facts })?;

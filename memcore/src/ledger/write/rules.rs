@@ -97,6 +97,10 @@ impl<'a> Policies<'a> {
     ) -> Result<bool> {
         let is_untrusted =
             actor.caller.identity.untrusted || plan.writes().any(|write| write.untrusted);
+        if is_untrusted && plan.steps.iter().any(|step| matches!(step, Step::Dismiss { .. })) {
+            return Err(Error::denied("an untrusted handle cannot dismiss a concern")
+                .with_hint("do it from a trusted one"));
+        }
         if actor.caller.author.operator
             || (!is_untrusted && self.policies.iter().all(|policy| policy.mode == Mode::Open))
         {
@@ -112,6 +116,10 @@ impl<'a> Policies<'a> {
                         "the {scope} scope, or one that this change overlays, is read-only"
                     ))
                     .with_hint("write in a private scope, or ask the operator"));
+                }
+                (_, Step::Dismiss { .. }) => {
+                    return Err(Error::denied(format!("the {scope} scope is under review"))
+                        .with_hint("dismiss it as the operator"));
                 }
                 (_, Step::Check { .. }) if is_untrusted => {
                     return Err(Error::denied(
@@ -139,6 +147,7 @@ impl<'a> Policies<'a> {
             }
             Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
             Step::Check { fact, .. } => (vec![*fact], Vec::new()),
+            Step::Dismiss { .. } => (Vec::new(), Vec::new()),
         };
         let fact_heads = view.fact_heads(facts)?;
         let heads: Vec<_> = fact_heads

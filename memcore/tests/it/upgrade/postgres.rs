@@ -76,6 +76,19 @@ fn it_is_searched_by_the_first_tokeniser_until_it_is_upgraded() {
 }
 
 #[test]
+fn concerns_are_listed_before_an_upgrade_and_dismissed_only_after() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let memory = store.memory(in_shop("newcomer").user("ann").workspace("elsewhere")).unwrap();
+    remember_all(&memory, ["port 8080", "port 9090"].map(memcore::Draft::new));
+    let concern = crate::concerns::only(memory.concerns());
+    assert_eq!(kind(memory.dismiss(&concern)), ErrorKind::UnsupportedFormat);
+    store.admin().upgrade().unwrap();
+    memory.dismiss(&concern).unwrap();
+    assert_eq!(memory.concerns().unwrap(), []);
+}
+
+#[test]
 fn an_upgrade_waits_for_a_write_that_has_checked_the_format() {
     let Some(raw) = release_1() else { return };
     // Release 1's writers share this lock from before they read the format until they commit.

@@ -1,0 +1,82 @@
+//! Finds one concern by its id.
+
+use std::path::Path;
+
+use super::{Concern, kinds, survey};
+use crate::attention::{freshness, overlaps};
+use crate::ledger::evidence_files::EvidenceReader;
+use crate::ledger::{Actor, View, admin, proposals};
+use crate::model::{
+    Author, ConcernId, ConcernKind, Error, ErrorKind, Evidence, Id, Result, Status, Timestamp,
+};
+use crate::storage::Reader;
+
+/// Returns the view's concern with this id, whether or not it has been dismissed.
+pub(crate) fn by_id(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Concern> {
+    let found = rebuild(view, &actor.caller.author, actor.root(), &ConcernId::parse(id)?);
+    let found = found.or_else(none_if_unknown)?;
+    found.filter(|concern| Id::from(concern) == *id).ok_or_else(|| unknown(id))
+}
+
+/// Returns the concern with this id, and the operator with its scopes in view.
+pub(crate) fn by_id_for_operator(
+    rows: &dyn Reader,
+    now: Timestamp,
+    id: &Id,
+) -> Result<(Concern, Actor)> {
+    let records = ConcernId::parse(id)?.records;
+    let places = admin::places(rows)?;
+    let everywhere = View::new(rows, &places, now)?;
+    let mut scopes = Vec::new();
+    for record in &records {
+        let found = proposals::get_or_proposed(&everywhere, &Author::operator(), record).map(Some);
+        scopes.push(found.or_else(none_if_unknown)?.ok_or_else(|| unknown(id))?.scope().clone());
+    }
+    let operator = survey::operator_over(&scopes)?;
+    Ok((by_id(&View::new(rows, &operator.places, now)?, &operator, id)?, operator))
+}
+
+fn none_if_unknown<T>(error: Error) -> Result<Option<T>> {
+    if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) }
+}
+
+/// A concern outside the view gets the same error as one that never was.
+fn unknown(id: &Id) -> Error {
+    Error::not_found(format!("no concern in this view has the id {id}"))
+        .with_hint("it may have been settled; list the concerns again")
+}
+
+/// Works out the concern of this kind about these records. One that rests on what only a host
+/// knows, such as a file or the end of a branch, is taken on the operator's word.
+fn rebuild(
+    view: &View<'_>,
+    author: &Author,
+    root: Option<&Path>,
+    ConcernId { kind, records }: &ConcernId,
+) -> Result<Option<Concern>> {
+    if *kind == ConcernKind::Proposal {
+        return Ok(proposals::find(view, author, &records[0])?.as_ref().map(kinds::proposal));
+    }
+    let found = records.iter().map(|id| view.find(id)).collect::<Result<Vec<_>>>()?;
+    let record = &found[0].record;
+    Ok(match (kind, &found[1..]) {
+        (ConcernKind::Divergent, _) => kinds::divergent(view, record)?,
+        (ConcernKind::Stranded, []) if author.operator => kinds::stranded(view, found[0].slot)?,
+        _ if record.status() != Status::Live => None,
+        (ConcernKind::Overlap, [other]) => {
+            overlaps::overlap(record, &other.record).then(|| kinds::overlap(record, &other.record))
+        }
+        (ConcernKind::Overlap, []) => Some(kinds::instructed(record, None)),
+        (ConcernKind::Stale | ConcernKind::Due, []) => {
+            let judged = freshness(view, &mut EvidenceReader::unhurried(root), &[&found[0]])?;
+            let cites_files =
+                record.evidence().iter().any(|it| matches!(it, Evidence::File { .. }));
+            if *kind == ConcernKind::Stale && cites_files && author.operator && root.is_none() {
+                Some(kinds::checkable(*kind, record, &judged[0], String::new()))
+            } else {
+                kinds::stale_or_due(record, &judged[0])
+            }
+        }
+        _ => None,
+    })
+}

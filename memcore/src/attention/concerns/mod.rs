@@ -1,0 +1,127 @@
+//! Concerns: what needs a decision. This module decides them for every interface.
+//!
+//! None is stored. Each is worked out from the records, and is open unless it has been dismissed.
+
+mod by_id;
+mod kinds;
+mod survey;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+pub(crate) use by_id::{by_id, by_id_for_operator};
+pub use survey::Survey;
+pub(crate) use survey::survey;
+
+use super::{Freshness, overlaps, watched};
+use crate::ledger::{Actor, Dismissal, View, proposals};
+use crate::model::{ConcernKind, Filter, Id, Record, RecordId, Result, Scope};
+
+/// Something that needs a decision.
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Concern {
+    /// The id to dismiss it by. It is the same in every view, until one of its records changes.
+    pub id: String,
+    /// What it is about.
+    pub kind: ConcernKind,
+    /// The records involved. An overlap has the older note first, and a relapse has the note and
+    /// then its correction.
+    pub records: Vec<Record>,
+    /// Why it is raised, in words. It may quote stored text, which is not escaped.
+    pub reason: String,
+    /// The JSON calls that would settle it, the likeliest first and `dismiss` last. A `supersede`
+    /// lacks only its `text`.
+    pub calls: Vec<Map<String, Value>>,
+    #[serde(skip)]
+    pub(crate) dismissal: Dismissal,
+}
+
+impl Concern {
+    /// Returns the scopes of its records.
+    pub(crate) fn scopes(&self) -> Vec<Scope> {
+        let mut scopes: Vec<_> = self.records.iter().map(Record::scope).collect();
+        scopes.sort();
+        scopes.dedup();
+        scopes.into_iter().cloned().collect()
+    }
+}
+
+impl From<&Concern> for Id {
+    fn from(concern: &Concern) -> Self {
+        Self::from(&concern.id)
+    }
+}
+
+/// Returns the open concerns of a view, most urgent first.
+pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
+    let mut all = Vec::new();
+    for (record, freshness) in watched(view, actor.root(), None)? {
+        all.extend(of_record(view, &record, &freshness)?);
+    }
+    for slot in view.slots(None) {
+        for record in view.overlaying_forgettings(slot)? {
+            all.extend(kinds::divergent(view, &record)?);
+        }
+    }
+    let pending = proposals::list(view, &actor.caller.author)?;
+    all.extend(pending.iter().map(kinds::proposal));
+    let records = view.list(&Filter::new(), None)?;
+    let notes: Vec<_> = records.iter().filter(|record| overlaps::is_note(record)).collect();
+    let pairs = overlaps::pairs(&notes, |_, _| true);
+    all.extend(pairs.iter().map(|[older, newer]| kinds::overlap(notes[*older], notes[*newer])));
+    sort(&mut all);
+    view.retain_open(&mut all, |concern| &concern.dismissal)?;
+    Ok(all)
+}
+
+/// Returns the concerns that a live record raises by itself, dismissed or not.
+fn of_record(view: &View<'_>, record: &Record, freshness: &Freshness) -> Result<Vec<Concern>> {
+    let divergent = kinds::divergent(view, record)?;
+    Ok(divergent.into_iter().chain(kinds::stale_or_due(record, freshness)).collect())
+}
+
+/// Keeps the live records that raise an open concern by themselves.
+pub(crate) fn retain_flagged<T>(
+    view: &View<'_>,
+    items: &mut Vec<T>,
+    judged: impl Fn(&T) -> (&Record, &Freshness),
+) -> Result<()> {
+    let mut raised = Vec::new();
+    for (position, (record, freshness)) in items.iter().map(judged).enumerate() {
+        raised.extend(of_record(view, record, freshness)?.into_iter().map(|it| (position, it)));
+    }
+    view.retain_open(&mut raised, |(_, concern)| &concern.dismissal)?;
+    let mut positions = 0..;
+    items.retain(|_| {
+        positions.next().is_some_and(|at| raised.binary_search_by_key(&at, |it| it.0).is_ok())
+    });
+    Ok(())
+}
+
+/// Returns, for each of these records that has an open overlap with another of them, one such
+/// other.
+pub(crate) fn overlaps_among(
+    view: &View<'_>,
+    records: &[&Record],
+) -> Result<HashMap<RecordId, RecordId>> {
+    let notes: Vec<_> = records.iter().copied().filter(|it| overlaps::is_note(it)).collect();
+    let mut pairs: Vec<_> = (overlaps::pairs(&notes, |_, _| true).into_iter())
+        .map(|pair| pair.map(|note| notes[note]))
+        .map(|[one, other]| (overlaps::dismissal(one, other), one.id(), other.id()))
+        .collect();
+    view.retain_open(&mut pairs, |(dismissal, ..)| dismissal)?;
+    let both_ways = pairs.into_iter().flat_map(|(_, one, other)| [(one, other), (other, one)]);
+    Ok(both_ways.rev().collect())
+}
+
+/// Sorts by kind, and then the latest first. A concern that was found twice is kept once.
+fn sort(concerns: &mut Vec<Concern>) {
+    concerns.sort_by_cached_key(|concern| {
+        let latest = concern.records.iter().map(Record::committed).max();
+        (concern.kind, std::cmp::Reverse(latest), concern.id.clone())
+    });
+    concerns.dedup_by(|one, other| one.id == other.id);
+}

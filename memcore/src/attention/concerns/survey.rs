@@ -1,0 +1,305 @@
+//! The operator's concerns: those of every view, and those that no single view holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Concern, kinds, of_record, sort};
+use crate::attention::{overlaps, watched};
+use crate::ledger::{Actor, Place, View, ViewIndex, admin, dismissals, proposals};
+use crate::model::{
+    Author, Caller, FactId, Filter, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
+    check_name,
+};
+use crate::storage::Reader;
+
+/// A session that has had no write for this long is taken to have ended.
+const IDLE: Duration = Duration::from_secs(86_400);
+
+/// Which concerns the operator asks for, and what the host knows that the store does not. The
+/// default is every concern, and a workspace's name converts to one.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Survey {
+    workspace: Option<String>,
+    user: Option<String>,
+    checkout: Identity,
+    ended: Vec<Scope>,
+    instructions: Vec<(String, String)>,
+}
+
+impl Survey {
+    /// Creates a survey of the whole store.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes only the concerns about this workspace's scopes, and those that
+    /// [`user`](Self::user) adds.
+    pub fn workspace(mut self, name: impl Into<String>) -> Self {
+        self.workspace = Some(name.into());
+        self
+    }
+
+    /// Takes only the concerns about this user's scopes that are in no workspace, and those that
+    /// [`workspace`](Self::workspace) adds.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.user = Some(name.into());
+        self
+    }
+
+    /// Says which files are at hand. Cited files are read under this identity's root, but not for
+    /// another workspace or branch than its own, whose files differ.
+    pub fn checkout(mut self, identity: Identity) -> Self {
+        self.checkout = identity;
+        self
+    }
+
+    /// Says that a branch or a session has ended, so that what it holds is stranded.
+    pub fn ended(mut self, scope: Scope) -> Self {
+        self.ended.push(scope);
+        self
+    }
+
+    /// Adds a file that agents read as instructions, to point out the notes that overlap it. It is
+    /// not stored, and applies to no workspace but the checkout's, if that has one.
+    pub fn instructions(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.instructions.push((name.into(), text.into()));
+        self
+    }
+
+    fn takes(&self, scope: &Scope) -> bool {
+        match (&self.workspace, &self.user, &scope.workspace) {
+            (None, None, _) => true,
+            (workspace, _, Some(_)) => *workspace == scope.workspace,
+            (_, user, None) => *user == scope.user,
+        }
+    }
+
+    fn is_checked_out(&self, scope: &Scope) -> bool {
+        (scope.workspace.is_none() || scope.workspace == self.checkout.workspace)
+            && (scope.branch.is_none() || scope.branch == self.checkout.branch)
+    }
+
+    fn root_for(&self, scope: &Scope) -> Option<&Path> {
+        self.checkout.root.as_deref().filter(|_| self.is_checked_out(scope))
+    }
+}
+
+impl From<&str> for Survey {
+    fn from(workspace: &str) -> Self {
+        Self::new().workspace(workspace)
+    }
+}
+
+impl From<Option<&str>> for Survey {
+    fn from(workspace: Option<&str>) -> Self {
+        workspace.map_or_else(Self::new, Self::from)
+    }
+}
+
+/// Returns the operator with these scopes in view, and those that contain them.
+pub(super) fn operator_over<'a>(scopes: impl IntoIterator<Item = &'a Scope>) -> Result<Actor> {
+    let mut all = Vec::new();
+    for scope in scopes {
+        let around = Caller::new(scope.identity())?.view;
+        all.extend(around.into_iter().filter(|wider| scope.is_within(wider)));
+    }
+    Ok(Actor::new(Caller::across(Author::operator(), all), 0))
+}
+
+/// Returns true if some identity sees both scopes.
+pub(super) fn one_view_holds(one: &Scope, other: &Scope) -> bool {
+    let agree = |one: Option<&str>, other: Option<&str>| one.zip(other).is_none_or(|(a, b)| a == b);
+    // A session is keyed by its agent and its workspace even if it has none.
+    let admits = |one: &Scope, other: &Scope| {
+        one.kind() != ScopeKind::Session || one.is_within(other) || {
+            other.kind().is_shared() && other.workspace.is_some() && one.workspace.is_some()
+        }
+    };
+    let are_nested = one.is_within(other) || other.is_within(one);
+    are_nested
+        || (agree(one.user(), other.user())
+            && agree(one.workspace(), other.workspace())
+            && agree(one.agent(), other.agent())
+            && agree(one.branch(), other.branch())
+            && agree(one.dir(), other.dir())
+            && admits(one, other)
+            && admits(other, one))
+}
+
+/// Returns true if notes of these scopes are worth comparing. Two branches or directories differ
+/// on purpose, but two agents of one workspace should know the same facts.
+fn may_meet(one: &Scope, other: &Scope) -> bool {
+    let are_colleagues = !one.kind().is_shared()
+        && !other.kind().is_shared()
+        && one.workspace == other.workspace
+        && (one.user(), one.agent()) != (other.user(), other.agent());
+    are_colleagues || one_view_holds(one, other)
+}
+
+/// Returns the open concerns that `survey` asks for, most urgent first.
+pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Result<Vec<Concern>> {
+    for (what, name) in [("workspace", &survey.workspace), ("user", &survey.user)] {
+        name.as_ref().map_or(Ok(()), |name| check_name(what, name))?;
+    }
+    let mut surveyor = Surveyor { rows, now, survey, concerns: Vec::new() };
+    let places = admin::places(rows)?;
+    let mut workspaces: BTreeMap<&str, Vec<Record>> = BTreeMap::new();
+    let mut users: BTreeMap<String, Vec<Record>> = BTreeMap::new();
+    for Place { scope, .. } in places.iter().filter(|place| survey.takes(&place.scope)) {
+        let records = surveyor.scope(scope)?;
+        match (scope.workspace(), scope.user()) {
+            (Some(name), _) => workspaces.entry(name).or_default().extend(records),
+            (None, user) => {
+                users.entry(user.unwrap_or_default().into()).or_default().extend(records)
+            }
+        }
+    }
+    for records in users.values() {
+        surveyor.compare(records, &[])?;
+    }
+
+    // A user's own notes are compared with those of each workspace that the user has written in.
+    let mut unread: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for Place { scope, .. } in places.iter().filter(|place| !survey.takes(&place.scope)) {
+        if let (None, Some(user)) = (scope.workspace(), scope.user()) {
+            unread.entry(user).or_default().push(scope);
+        }
+    }
+    for (name, records) in &workspaces {
+        let is_at_hand = survey.checkout.workspace.as_deref() == Some(name);
+        let mut members: BTreeSet<_> = records.iter().map(|it| it.author().user.as_str()).collect();
+        members.extend(survey.user.as_deref());
+        members.extend(survey.checkout.user.as_deref().filter(|_| is_at_hand));
+        for &user in &members {
+            for scope in unread.remove(user).into_iter().flatten() {
+                let records = surveyor.with_view([scope], |view| live_in(view, scope))?;
+                users.entry(user.to_owned()).or_default().extend(records);
+            }
+        }
+        let theirs: Vec<_> = members.iter().filter_map(|user| users.get(*user)).flatten().collect();
+        surveyor.compare(records, &theirs)?;
+    }
+    surveyor.finish()
+}
+
+fn live_in(view: &View<'_>, scope: &Scope) -> Result<Vec<Record>> {
+    let slot = ViewIndex::find(view.places, |place| place.scope == *scope);
+    view.list(&Filter::new(), slot)
+}
+
+struct Surveyor<'a> {
+    rows: &'a dyn Reader,
+    now: Timestamp,
+    survey: &'a Survey,
+    concerns: Vec<Concern>,
+}
+
+impl Surveyor<'_> {
+    /// Reads the smallest view that has these scopes.
+    fn with_view<'s, T>(
+        &self,
+        scopes: impl IntoIterator<Item = &'s Scope>,
+        read: impl FnOnce(&View<'_>) -> Result<T>,
+    ) -> Result<T> {
+        read(&View::new(self.rows, &operator_over(scopes)?.places, self.now)?)
+    }
+
+    /// Adds the concerns that one scope raises by itself, and returns its live records.
+    fn scope(&mut self, scope: &Scope) -> Result<Vec<Record>> {
+        let operator = operator_over([scope])?;
+        let view = &View::new(self.rows, &operator.places, self.now)?;
+        let slot = operator.slot_of(scope);
+        for (record, freshness) in watched(view, self.survey.root_for(scope), Some(slot))? {
+            self.concerns.extend(of_record(view, &record, &freshness)?);
+        }
+        let pending = proposals::pending_in(view.rows(), view.places[slot].partition)?;
+        self.concerns.extend(pending.iter().map(kinds::proposal));
+        let is_idle = scope.kind() == ScopeKind::Session
+            && view.states[slot].as_ref().is_some_and(|it| self.now.since(it.committed) >= IDLE);
+        if is_idle || self.survey.ended.contains(scope) {
+            self.concerns.extend(kinds::stranded(view, slot)?);
+        }
+        // A forgetting is no live record, and yet may be one side of a divergence.
+        for record in view.overlaying_forgettings(slot)? {
+            self.concerns.extend(kinds::divergent(view, &record)?);
+        }
+        view.list(&Filter::new(), Some(slot))
+    }
+
+    /// Adds the concerns between `own`, which are one workspace's or one user's records, and
+    /// between those and `others`.
+    fn compare(&mut self, own: &[Record], others: &[&Record]) -> Result<()> {
+        let mut notes: Vec<_> = own.iter().filter(|it| overlaps::is_note(it)).collect();
+        let own_count = notes.len();
+        let Survey { checkout, instructions, .. } = self.survey;
+        let is_instructed = |note: &&Record| {
+            let workspace = &note.scope().workspace;
+            workspace.is_none() || checkout.workspace.is_none() || *workspace == checkout.workspace
+        };
+        let instructed: Vec<_> = notes.iter().copied().filter(is_instructed).collect();
+        for (note, it) in overlaps::in_instructions(&instructed, instructions) {
+            self.concerns.push(kinds::instructed(note, Some((it.file, it.line, it.text))));
+        }
+
+        notes.extend(others.iter().copied().filter(|it| overlaps::is_note(it)));
+        for [older, newer] in overlaps::pairs(&notes, may_meet) {
+            let (one, other) = (notes[older], notes[newer]);
+            if older.min(newer) < own_count && self.are_both_shown(one, other)? {
+                self.concerns.push(kinds::overlap(one, other));
+            }
+        }
+        self.diverging_overlays(own.iter().chain(others.iter().copied()))
+    }
+
+    /// Returns false if all who see both notes' scopes see an overlay in place of one of them.
+    fn are_both_shown(&self, one: &Record, other: &Record) -> Result<bool> {
+        if one.scope() == other.scope() || !one_view_holds(one.scope(), other.scope()) {
+            return Ok(true);
+        }
+        self.with_view([one.scope(), other.scope()], |view| {
+            let is_shown = |it: &Record| Ok(view.find(&it.into())?.record.status() == Status::Live);
+            Ok(is_shown(one)? && is_shown(other)?)
+        })
+    }
+
+    /// Adds the divergences between scopes of which neither contains the other, such as an agent's
+    /// and a branch's. Neither scope's own view shows them.
+    fn diverging_overlays<'r>(&mut self, records: impl Iterator<Item = &'r Record>) -> Result<()> {
+        let mut by_fact: BTreeMap<FactId, Vec<&Record>> = BTreeMap::new();
+        for record in records.filter(|record| !record.supersedes().is_empty()) {
+            by_fact.entry(record.fact()).or_default().push(record);
+        }
+        for sides in by_fact.values() {
+            for (position, one) in sides.iter().enumerate() {
+                for other in &sides[..position] {
+                    let (a, b) = (one.scope(), other.scope());
+                    if !a.is_within(b) && !b.is_within(a) && one_view_holds(a, b) {
+                        let found = self.with_view([a, b], |view| {
+                            kinds::divergent(view, &view.find(&(*one).into())?.record)
+                        })?;
+                        self.concerns.extend(found);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the concerns that no scope of their own has dismissed. What an agent has dismissed
+    /// only for itself stays open here.
+    fn finish(mut self) -> Result<Vec<Concern>> {
+        sort(&mut self.concerns);
+        let places: Vec<Vec<_>> =
+            self.concerns.iter().map(|it| it.scopes().iter().map(Place::of).collect()).collect();
+        let wanted: Vec<_> = (self.concerns.iter().zip(&places))
+            .flat_map(|(concern, places)| places.iter().map(|place| (place, &concern.dismissal)))
+            .collect();
+        let mut found = dismissals::are_in_force(self.rows, &wanted)?.into_iter();
+        let mut counts = places.iter().map(Vec::len);
+        self.concerns.retain(|_| {
+            found.by_ref().take(counts.next().unwrap_or(0)).filter(|it| *it).count() == 0
+        });
+        Ok(self.concerns)
+    }
+}
