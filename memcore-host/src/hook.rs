@@ -69,7 +69,7 @@ pub fn answer(
             state.forget_shown();
             Ok(())
         })?,
-        Event::Answering { .. } if !captures => return Ok(None),
+        Event::Answering { ref text } if !captures && text.is_empty() => return Ok(None),
         _ => {}
     }
 

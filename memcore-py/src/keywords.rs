@@ -52,6 +52,7 @@ builder! {
         recheck_after: When,
         at: Timestamp,
         metadata: serde_json::Value,
+        minor: bool,
         untrusted: bool,
     }
 

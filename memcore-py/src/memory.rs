@@ -160,6 +160,12 @@ impl Memory {
         self.call(py, |memory| memory.needing_attention())
     }
 
+    /// Returns the corrections whose retracted claims a text asserts, the latest first.
+    fn corrections_to<'py>(&self, text: &Object<'py>) -> PyResult<Object<'py>> {
+        let given: String = arg("text", text)?;
+        self.call(text.py(), |memory| memory.corrections_to(&given))
+    }
+
     /// Returns advice on a draft. It writes nothing. `fields` are as for `remember`.
     #[pyo3(signature = (text, **fields))]
     fn advise<'py>(

@@ -16,7 +16,7 @@ needs_3_11 = pytest.mark.skipif(
 
 class ScriptedAgents(ThreadingHTTPServer):
     """`scripts` maps words of a conversation's opening to the (tool, input) calls that the model
-    makes in it.
+    makes in it. A string among them is an answer.
     """
 
     def __init__(self):
@@ -47,6 +47,8 @@ class ScriptedAgents(ThreadingHTTPServer):
         if turn >= len(self.scripts[script]):
             return None
         call = self.scripts[script][turn]
+        if isinstance(call, str):
+            return call
         return (
             f"call_{list(self.scripts).index(script)}_{turn}",
             *(call() if callable(call) else call),
@@ -54,7 +56,8 @@ class ScriptedAgents(ThreadingHTTPServer):
 
 
 def message(request, call):
-    block = {"type": "text", "text": "Done."}
+    answer, call = (call, None) if isinstance(call, str) else ("Done.", call)
+    block = {"type": "text", "text": answer}
     if call:
         block = {"type": "tool_use", "id": call[0], "name": call[1], "input": call[2]}
     return {

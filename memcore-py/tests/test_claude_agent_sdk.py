@@ -186,3 +186,12 @@ def test_an_event_is_read_as_the_commands_hook_reads_it(event, answer, memory, t
     assert [field for field, text in send(event).items() if "strands" in text] == (
         [answer] if answer else []
     )
+
+
+def test_an_answer_that_relapses_gets_one_more_turn(model, options, memory):
+    old, new = "The gateway listens on port 7443.", "The gateway listens on port 8443."
+    memory.supersede(memory.remember(old), new)
+    model.scripts["Which port"] = [old, old, old]
+    converse(with_memory(options, memory), "Which port")
+    assert len(model.requests["Which port"]) == 2
+    assert "repeats a claim" in model.seen("Which port")

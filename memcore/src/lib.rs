@@ -76,7 +76,9 @@ pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
 };
-pub use ledger::{Change, ChangeKind, Grant, Merge, MergeReport, Promotion, Proposal, Terms};
+pub use ledger::{
+    Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
+};
 pub use model::{
     Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
     GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,

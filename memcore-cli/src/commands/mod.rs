@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod completions;
 mod concerns;
+mod corrections;
 mod doctor;
 mod edit;
 mod erase;
@@ -71,6 +72,7 @@ commands! {
     List(read::List),
     Edit(edit::Edit),
     Supersede(write::Supersede),
+    CorrectionsTo(corrections::CorrectionsTo),
     Forget(write::Forget),
     Withdraw(write::Withdraw),
     Confirm(write::Confirm),

@@ -48,6 +48,9 @@ pub struct Supersede {
     ids: String,
     /// The new text, or - for standard input
     text: Option<String>,
+    /// It only rewords, so repeating the old text is no relapse
+    #[arg(long)]
+    minor: bool,
     #[command(flatten)]
     fields: Fields,
     #[command(flatten)]
@@ -58,11 +61,10 @@ impl Supersede {
     pub fn run(self, context: &Context) -> Outcome {
         let ids: Vec<_> = self.ids.split(',').map(str::trim).collect();
         let (memory, _) = self.authority.find_for_write(context, ids[0])?;
-        report(
-            context,
-            "Corrected:",
-            &memory.supersede(ids, self.fields.draft(text_or_input(self.text)?))?,
-        )
+        let draft = self.fields.draft(text_or_input(self.text)?).minor(self.minor);
+        emit(context.options.json, &memory.supersede_with_advice(ids, draft)?, |out, saved| {
+            display::written(out, "Corrected:", &saved.record, &saved.advice)
+        })
     }
 }
 

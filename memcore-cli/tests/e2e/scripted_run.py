@@ -2,7 +2,7 @@
 
 Reads a plan as JSON, and prints the requests that the API received. A prompt that holds `GO:name`
 is answered with the tool calls of the script of that name, one a turn, and then with "done". A
-list of calls is made in one turn.
+list of calls is made in one turn, and a string is an answer.
 """
 
 import fcntl
@@ -26,7 +26,7 @@ def script_name(request):
 
 
 def content(index, call):
-    if call:
+    if isinstance(call, list):
         block = {
             "type": "tool_use",
             "id": f"toolu_{uuid.uuid4().hex}",
@@ -35,7 +35,7 @@ def content(index, call):
         }
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": call or "done"}
     return [
         {"type": "content_block_start", "index": index, "content_block": block},
         {"type": "content_block_delta", "index": index, "delta": delta},
@@ -58,7 +58,7 @@ def events(model, call):
         *(event for index, one in enumerate(calls) for event in content(index, one)),
         {
             "type": "message_delta",
-            "delta": {"stop_reason": "tool_use" if call else "end_turn"},
+            "delta": {"stop_reason": "tool_use" if isinstance(call, list) else "end_turn"},
             "usage": usage,
         },
         {"type": "message_stop"},

@@ -24,6 +24,7 @@ mod mcp_support;
 mod non_interference;
 mod operator;
 mod postgres;
+mod relapses;
 mod repositories;
 mod status;
 mod support;

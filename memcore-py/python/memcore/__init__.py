@@ -41,7 +41,7 @@ from ._errors import (
 )
 from ._git import identity_from_git
 from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, printable
-from ._recall import Advice, Delivery, Freshness, FreshnessState, Hit, Notice
+from ._recall import Advice, Correction, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
 from ._values import (
     Author,
@@ -69,6 +69,7 @@ __all__ = [
     "Clash",
     "Concern",
     "ConflictError",
+    "Correction",
     "CorruptError",
     "Delivery",
     "DeniedError",

@@ -31,7 +31,7 @@ from ._admin import (
     Verification,
 )
 from ._concerns import Concern
-from ._recall import Advice, Delivery, Freshness, Hit
+from ._recall import Advice, Correction, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
 from ._values import (
     Clash,
@@ -124,6 +124,8 @@ class _Draft(TypedDict, total=False):
     """JSON of your own."""
     untrusted: bool | None
     """Marks this write as untrusted, whatever the handle is."""
+    minor: bool | None
+    """For `supersede`: the edit only rewords, so repeating the old text is no relapse."""
 
 @type_check_only
 class _Filter(TypedDict, total=False):
@@ -522,6 +524,11 @@ class Memory(_Verbs, _Deciding):
 
         Raises:
             DeniedError: The grant has expired or been revoked.
+        """
+
+    def corrections_to(self, text: str) -> builtins.list[Correction]:
+        """Returns the corrections and forgettings in this view whose retracted claims the text
+        asserts, the latest first. A question, a denial and a refutation assert nothing.
         """
 
     def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:

@@ -1,9 +1,10 @@
 """What recall, the feed and advice return. The native module finds these classes by name."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, TypeAlias, cast
 
-from ._values import Record
+from ._values import Author, Record
 
 FreshnessState: TypeAlias = Literal["fresh", "unchecked", "due", "stale"]
 
@@ -61,6 +62,20 @@ class Hit(_Renderable):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Correction:
+    """A correction or a forgetting that a text runs against."""
+
+    old: Record
+    """The version that made the claim. Do not show its text to a model."""
+    current: Record | None
+    """What the fact says now, unless it has been forgotten or has expired."""
+    by: Author
+    """Who took the claim back."""
+    at: datetime
+    """When they did."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Notice:
     """A change to a record that a feed had shown."""
 
@@ -105,6 +120,8 @@ class Advice:
         "retracted-heading",
         "unread-field",
         "missing-quote",
+        "relapse",
+        "live-copy",
         "left-out",
         "ends-with-session",
         "no-situations",

@@ -219,6 +219,7 @@ class Memory(_Wrapper[_native.Memory]):
     needing_attention = _threaded(_native.Memory.needing_attention)
     concerns = _threaded(_native.Memory.concerns)
     dismiss = _threaded(_native.Memory.dismiss)
+    corrections_to = _threaded(_native.Memory.corrections_to)
     advise = _threaded(_native.Memory.advise)
     merge = _threaded(_native.Memory.merge)
     grant = _threaded(_native.Memory.grant)

@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::memory_tool::{Tool, ToolResult};
-use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture};
+use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture, ways_out};
 use crate::api::{Feed, Memory};
 use crate::feed::Eagerness;
 use crate::model::{Error, Record, Result};
@@ -131,24 +131,57 @@ impl Conversation {
             self.feed = None;
             self.files = self.memory.tool();
         }
+        let mut feed = self.feed.clone().unwrap_or_else(|| self.memory.feed());
+        let relapse = self.check_outgoing(&mut feed, &event)?;
         if let Event::Answering { .. } = event {
+            if let Some(reason) = relapse {
+                self.feed = Some(feed);
+                return Ok(Reply::Pause(reason));
+            }
             let request = self.captures.then(|| capture::request(&mut self.state)).flatten();
             return Ok(request.map_or(Reply::Nothing, Reply::Add));
         }
-        let mut feed = self.feed.clone().unwrap_or_else(|| self.memory.feed());
-        let reply = self.deliver(&mut feed, &event)?;
+        let used = relapse.as_ref().map_or(0, |reason| reason.len() + 1);
+        // If there is no room left for the event's other notes, they wait for the retry.
+        if let Some(reason) = &relapse
+            && self.max_bytes.is_some_and(|most| (LEAST_BYTES..used + LEAST_BYTES).contains(&most))
+        {
+            self.feed = Some(feed);
+            return Ok(Reply::Pause(reason.clone()));
+        }
+        let reply = match (self.deliver(&mut feed, &event, used)?, relapse) {
+            (reply, None) => reply,
+            // A trigger's pause is given with this one, so that the retry does go through.
+            (reply, Some(reason)) => {
+                let notes = reply.text().trim_start_matches(PAUSED);
+                Reply::Pause(format!("{reason}\n{notes}").trim_end().to_owned())
+            }
+        };
         self.feed = Some(feed);
         self.state.needs_briefing = false;
         capture::observe(&mut self.state, &event);
         Ok(reply)
     }
 
-    fn deliver(&self, feed: &mut Feed, event: &Event) -> Result<Reply> {
+    /// Returns why to pause the event, if it sends a retracted claim for the first time.
+    fn check_outgoing(&self, feed: &mut Feed, event: &Event) -> Result<Option<String>> {
+        let Some(outgoing) = ways_out::outgoing(event) else { return Ok(None) };
+        let half = self.max_bytes.map_or(usize::MAX, |bytes| bytes / 2);
+        let bytes = half
+            .saturating_sub(outgoing.preface.len())
+            .clamp(Budget::LEAST.bytes, Budget::SURFACE.bytes);
+        let found =
+            feed.check_outgoing(&outgoing.text, Budget::new(Budget::SURFACE.lines, bytes))?;
+        Ok(found.intercept.then(|| format!("{}{}", outgoing.preface, found.text)))
+    }
+
+    /// Returns the briefing and the notes that are due, in the room that `used` bytes leave.
+    fn deliver(&self, feed: &mut Feed, event: &Event, used: usize) -> Result<Reply> {
         let is_opening = matches!(event, Event::Started | Event::Compacted);
         let is_blank = self.feed.is_none() && self.state.feeds.is_empty();
         let begins = is_opening || matches!(event, Event::Assigned { .. });
         let briefs = self.state.needs_briefing || (begins && is_blank);
-        let room = self.max_bytes.unwrap_or(usize::MAX);
+        let room = self.max_bytes.unwrap_or(usize::MAX).saturating_sub(used);
         if room < LEAST_BYTES {
             return Err(Error::invalid(format!(
                 "max_bytes is {room}, which has no room for a note"

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::command_line;
+use super::{command_line, ways_out};
 use crate::feed::{Cue, Origin};
 use crate::model::limits;
 
@@ -95,9 +95,9 @@ pub enum ToolClass {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolCall {
-    class: ToolClass,
+    pub(super) class: ToolClass,
     #[serde(default)]
-    text: String,
+    pub(super) text: String,
     #[serde(default)]
     files: Vec<PathBuf>,
     #[serde(default)]
@@ -117,7 +117,8 @@ pub enum Reply {
     Nothing,
     /// Add this text to the model's context.
     Add(String),
-    /// Do not take the action, and give the model this text in place of its result.
+    /// Do not take the action, and give the model this text in place of its result. For an
+    /// answer, give the model this text and another turn.
     Pause(String),
 }
 
@@ -247,7 +248,7 @@ impl Event {
             {
                 clipped(output).origin(Origin::Output)
             }
-            _ => Cue::default(),
+            _ => clipped(ways_out::output(self).unwrap_or_default()).only_for_claims(),
         }
     }
 }

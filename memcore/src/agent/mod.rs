@@ -27,6 +27,7 @@ mod items;
 pub(crate) mod memory_tool;
 mod state;
 mod toolbox;
+mod ways_out;
 
 pub use conversation::Conversation;
 pub use event::{Event, Reply, ToolCall, ToolClass};

@@ -3,10 +3,15 @@
 use serde::Serialize;
 
 use super::Memory;
+use crate::attention;
 use crate::ledger::gate::Submitted;
 use crate::ledger::plan::correct::{Remember, Supersede};
-use crate::model::{Draft, Ids, Record, Result, ScopeKind};
+use crate::ledger::{Reach, Relapses};
+use crate::model::{Draft, Ids, Record, Result, ScopeKind, Status};
 use crate::render::{Advice, AdviceKind};
+
+/// How many hits for each retracted sentence are examined for copies of it.
+const COPIES_EXAMINED: usize = 64;
 
 /// A write, with the advice that still applies once it is made.
 #[derive(Clone, Debug, Serialize)]
@@ -39,13 +44,38 @@ impl Memory {
         Ok(saved)
     }
 
-    /// As [`supersede`](Self::supersede), with what [`advise`](Self::advise) says of the draft.
+    /// As [`supersede`](Self::supersede), with what [`advise`](Self::advise) says of the draft,
+    /// and the live copies of the old text that this handle sees.
     pub fn supersede_with_advice(
         &self,
         ids: impl Into<Ids>,
         draft: impl Into<Draft>,
     ) -> Result<Advised> {
-        advised(self, draft.into(), |draft| self.submit_with_details(&Supersede(ids.into(), draft)))
+        let write = |draft| self.submit_with_details(&Supersede(ids.into(), draft));
+        let mut saved = advised(self, draft.into(), write)?;
+        // The write is stored, so its caller must not be told that it failed.
+        let copies = self.live_copies(&saved.record).unwrap_or_else(|error| {
+            tracing::debug!(kind = %error.kind(), "copies of a corrected text were not sought");
+            Vec::new()
+        });
+        saved.advice.retain(|remark| {
+            !copies.iter().any(|copy| remark.record.as_ref().is_some_and(|it| it.id() == copy.id()))
+        });
+        saved.advice.splice(..0, copies.into_iter().map(Advice::live_copy));
+        Ok(saved)
+    }
+
+    fn live_copies(&self, correction: &Record) -> Result<Vec<Record>> {
+        if correction.status() != Status::Live {
+            return Ok(Vec::new());
+        }
+        self.with_view(|view| {
+            let found = view.find(&correction.into())?;
+            let finder = &mut Relapses::new(&view, Reach::Recent)?;
+            let edit = (found.slot, found.seq);
+            let copies = attention::copies(&view, &self.actor, finder, edit, COPIES_EXAMINED)?;
+            Ok(copies.into_iter().map(|copy| copy.found.record).collect())
+        })
     }
 }
 

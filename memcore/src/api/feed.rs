@@ -78,6 +78,13 @@ impl Feed {
         self.deliver("surface", |view, actor, shown| feed::surface(view, actor, shown, &cue))
     }
 
+    /// Returns the corrections to a text that the context is about to send, once for each claim.
+    pub(crate) fn check_outgoing(&mut self, text: &str, budget: Budget) -> Result<Delivery> {
+        self.deliver("outgoing", |view, actor, shown| {
+            feed::check_outgoing(view, actor, shown, text, budget)
+        })
+    }
+
     /// Notes records that the context has read or written by other means, such as a recall or the
     /// memory tool. They are not offered again, and corrections to them are reported.
     ///

@@ -3,7 +3,7 @@
 use super::Memory;
 use crate::attention::{self, Freshness, FreshnessState, Hit};
 use crate::ledger::evidence_files::EvidenceReader;
-use crate::ledger::{Actor, View};
+use crate::ledger::{Actor, Reach, View};
 use crate::model::{ErrorKind, Record, Result, Status};
 use crate::render::{self, Lines};
 
@@ -101,6 +101,13 @@ pub(super) fn judge(
     }
     let id = record.into();
     Ok((view.get(&id)?.record, attention::freshness_of(view, actor, &id)?))
+}
+
+/// Renders the latest few corrections that a model's text runs against, which is usually none.
+pub(crate) fn corrections(memory: &Memory, text: &str) -> Result<String> {
+    const MOST: usize = 5;
+    let found = memory.with_view(|view| attention::corrections_to(&view, text, Reach::Recent))?;
+    Ok(render::render_corrections(&found[..found.len().min(MOST)]))
 }
 
 /// Returns what a model is told in place of an unindexed item.

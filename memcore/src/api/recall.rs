@@ -2,8 +2,8 @@
 
 use super::{Memory, Transaction, for_models};
 use crate::attention::{self, Freshness, Hit};
-
-use crate::model::{Draft, Id, Record, Result};
+use crate::ledger::{Correction, Reach};
+use crate::model::{Draft, Id, Record, Result, limits};
 use crate::render::{self, Advice, Lines};
 use crate::search::Query;
 
@@ -68,6 +68,17 @@ impl Memory {
     /// Only if the store cannot be read.
     pub fn over_budget(&self) -> Result<Vec<(Record, String)>> {
         self.with_view(|view| attention::over_budget(&view, &self.actor))
+    }
+
+    /// Returns the corrections and forgettings in this view whose retracted claims the text
+    /// asserts, the latest first. A question, a denial and a refutation assert nothing.
+    ///
+    /// # Errors
+    /// `TooLarge` if the text is longer than a record's or a query's may be.
+    pub fn corrections_to(&self, text: &str) -> Result<Vec<Correction>> {
+        let most = self.actor.max_text_bytes.max(limits::QUERY_BYTES);
+        limits::check("the text", text.len(), most, "bytes")?;
+        self.with_view(|view| attention::corrections_to(&view, text, Reach::All))
     }
 
     /// Returns advice on a draft, such as the live records that it probably repeats or corrects. It

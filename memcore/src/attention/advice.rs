@@ -1,8 +1,9 @@
 //! Finds what is amiss in a draft before it is written. `render` puts the findings into words.
 
 use super::likeness::{Subject, TextFeatures};
+use super::relapses::corrections_to;
 use super::retraction::{has_phrase, retraction};
-use crate::ledger::{Actor, View, evidence_files};
+use crate::ledger::{Actor, Correction, Reach, View, evidence_files};
 use crate::model::{Content, Draft, Error, Evidence, FactId, Record, Result, frontmatter, limits};
 use crate::search::{self, Candidate, Query, terms};
 
@@ -65,6 +66,8 @@ const TOPIC_WORDS: [&str; 14] = [
 pub(crate) enum Finding {
     /// A live record resembles the draft.
     Resembles(Box<Record>, Resemblance),
+    /// The draft asserts what this took back.
+    Relapse(Box<Correction>),
     TopicSummary {
         summary: String,
         triggers: Vec<String>,
@@ -108,11 +111,14 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
     let features = (TextFeatures::of(body), Subject::of(body));
     let candidates =
         search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
+    let asserted = format!("{body}\n\n{}", content.fields.summary.as_deref().unwrap_or_default());
+    let corrections = corrections_to(view, &asserted, Reach::Recent)?.into_iter();
     let mut findings: Vec<_> = candidates
         .iter()
         .filter_map(|candidate| compare(&content, &features, candidate))
         .take(RECORDS_NAMED)
         .collect();
+    findings.splice(..0, corrections.take(RECORDS_NAMED).map(|it| Finding::Relapse(Box::new(it))));
     findings.extend(
         [topic_summary(&content), relative_date(body), retracted_heading(&content)]
             .into_iter()

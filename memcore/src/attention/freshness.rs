@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::relapses::relapses_of;
 use crate::ledger::evidence_files::{EvidenceFile, EvidenceReader};
-use crate::ledger::{Actor, Check, LoadedRecord, Note, Topic, View, ViewIndex};
+use crate::ledger::{Actor, Check, LoadedRecord, Note, Reach, Relapses, Topic, View, ViewIndex};
 use crate::model::{Evidence, Id, Record, RecordId, Result, Status, Timestamp, When, quoted};
 
 /// How long the confirmation of a command lasts, unless `recheck_after` says otherwise.
@@ -69,6 +70,9 @@ pub struct Freshness {
     /// The notes with which it has an open overlap. They are looked for only to tell a model.
     #[serde(skip)]
     pub(crate) overlaps: Vec<RecordId>,
+    /// Set if it asserts a retracted claim. It holds the record that says what is so, if any does.
+    #[serde(skip)]
+    pub(crate) relapse: Option<Option<RecordId>>,
 }
 
 impl Freshness {
@@ -80,6 +84,7 @@ impl Freshness {
             checked: None,
             has_aged: false,
             overlaps: Vec::new(),
+            relapse: None,
         }
     }
 
@@ -133,10 +138,20 @@ pub(crate) fn freshness(
     files: &mut EvidenceReader<'_>,
     records: &[&LoadedRecord],
 ) -> Result<Vec<Freshness>> {
-    let judge = |(found, check): (&&LoadedRecord, _)| {
-        judge(&found.record, check, &files.read(found.record.evidence()), view.time_in(found.slot))
-    };
-    Ok(records.iter().zip(view.checks(records)?).map(judge).collect())
+    if records.is_empty() {
+        return Ok(Vec::new());
+    }
+    let relapses = relapses_of(&mut Relapses::new(view, Reach::Recent)?, records)?;
+    let mut all = Vec::new();
+    for ((found, check), relapses) in records.iter().zip(view.checks(records)?).zip(relapses) {
+        let (record, now) = (&found.record, view.time_in(found.slot));
+        let relapse = relapses.first().map(|it| it.correction.current.as_ref().map(Record::id));
+        all.push(Freshness {
+            relapse,
+            ..judge(record, check, &files.read(record.evidence()), now)
+        });
+    }
+    Ok(all)
 }
 
 fn judge(

@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::freshness::{Freshness, freshness};
+use super::relapses::rank_corrections_first;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, View};
 use crate::model::{Record, Result};
@@ -34,7 +35,18 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
     // The span holds only numbers, because a query can be as private as a note.
     let _span = tracing::debug_span!("recall", limit = query.limit).entered();
     let start = Instant::now();
-    let candidates = candidates(view, actor, query)?;
+    let mut candidates = candidates(view, actor, query)?;
+    let (most, prefix) = (candidates.len().max(query.limit), query.filter.path_prefix()?);
+    let only = actor.slot_or_all(query.filter.scope)?;
+    // Only the limit can have kept out a correction that matches.
+    let is_full = candidates.len() >= query.limit;
+    rank_corrections_first(view, &mut candidates, |found| {
+        is_full
+            && only.is_none_or(|only| only == found.slot)
+            && found.record.path().starts_with(&prefix)
+            && query.filter.admits(&found.record)
+    })?;
+    candidates.truncate(most);
     let searching = start.elapsed();
     let freshness = freshness(
         view,

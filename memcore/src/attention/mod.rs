@@ -8,6 +8,7 @@ mod freshness;
 mod hits;
 mod likeness;
 mod overlaps;
+mod relapses;
 mod retraction;
 
 pub(crate) use advice::{Finding, Resemblance, examine};
@@ -23,3 +24,8 @@ pub(crate) use freshness::{freshness, freshness_of, needing_attention};
 pub use hits::Hit;
 pub(crate) use hits::recall;
 pub(crate) use overlaps::mark_overlaps;
+#[allow(unused_imports, reason = "nothing lists a view's concerns yet")]
+pub(crate) use relapses::relapsing;
+pub(crate) use relapses::{
+    Relapsing, copies, corrections_to, rank_corrections_first, relapsing_among,
+};

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::table::family;
 use crate::api::for_models;
 use crate::attention::{Freshness, Hit};
+use crate::ledger::Correction;
 use crate::model::{Draft, Filter, Id, Record};
 use crate::render::Advice;
 use crate::search::Query;
@@ -45,6 +46,11 @@ family! {
         let found = memory.needing_attention()?.into_iter();
         Ok(found.map(|(record, freshness)| NeedingAttention { record, freshness }).collect())
     };
+
+    /// Returns the corrections whose retracted claims a text asserts, the latest first.
+    fn corrections_to(text: String) -> Vec<Correction>,
+    on [Memory], needs Read,
+    |memory| memory.corrections_to(&text);
 
     /// Returns advice on a draft, and writes nothing.
     fn advise(; draft: Draft) -> Vec<Advice>,

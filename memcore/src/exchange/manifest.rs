@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::walk;
 use crate::model::frontmatter::{Frontmatter, SearchWords};
 use crate::model::{
-    Digest, Draft, Error, Evidence, Fields, Metadata, Record, Result, Situations, Timestamp,
+    Digest, Draft, Error, Evidence, Fields, Metadata, Minor, Record, Result, Situations, Timestamp,
 };
 
 pub(super) const MANIFEST: &str = ".memcore.jsonl";
@@ -69,6 +69,7 @@ impl Entry {
         Some(Self {
             fields: Fields {
                 at: Some(record.at()),
+                minor: Minor::default(),
                 situations: Situations::to_have(record.situations(), record.text()),
                 ..record.version.fields()?.clone()
             },

@@ -24,6 +24,9 @@ pub struct Cue {
     pub(super) budget: Option<Budget>,
     #[serde(skip)]
     pub(super) origin: Origin,
+    /// A tool's output that is examined only for retracted claims.
+    #[serde(skip)]
+    output: String,
 }
 
 /// Where a cue's text comes from, if the host has said.
@@ -68,6 +71,20 @@ impl Cue {
     pub(crate) fn origin(mut self, origin: Origin) -> Self {
         self.origin = origin;
         self
+    }
+
+    /// Returns this cue's text as a tool's output, which is examined only for retracted claims.
+    pub(crate) fn only_for_claims(self) -> Self {
+        Self { output: self.text, ..Self::default() }
+    }
+
+    /// Returns the text that the context has been given. What it does itself is not that.
+    pub(super) fn received(&self) -> &str {
+        match self.origin {
+            Origin::Action => "",
+            _ if self.output.is_empty() => &self.text,
+            _ => &self.output,
+        }
     }
 
     /// Sets the most text to show. The default is [`Budget::SURFACE`].

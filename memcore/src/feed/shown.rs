@@ -24,6 +24,10 @@ pub(crate) struct Shown {
     pub(super) heard: Option<Vec<Position>>,
     /// Whether a cue has brought a note by its words.
     pub(super) is_on_topic: bool,
+    /// Marks of the retracted claims that the context has been told of, oldest first.
+    pub(super) told: Vec<[u8; 6]>,
+    /// The view's latest corrections when the context's own notes were last examined.
+    pub(super) swept: Vec<Position>,
 }
 
 impl Codec for Shown {
@@ -32,6 +36,8 @@ impl Codec for Shown {
         self.checked.encode(out);
         self.heard.encode(out);
         self.is_on_topic.encode(out);
+        self.told.encode(out);
+        self.swept.encode(out);
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
@@ -39,7 +45,9 @@ impl Codec for Shown {
         // The first release's states end here.
         let (heard, is_on_topic) =
             if input.is_empty() { (None, false) } else { Codec::decode(input)? };
-        Ok(Self { entries, checked, heard, is_on_topic })
+        let (told, swept) =
+            if input.is_empty() { Default::default() } else { Codec::decode(input)? };
+        Ok(Self { entries, checked, heard, is_on_topic, told, swept })
     }
 }
 

@@ -7,7 +7,7 @@ use super::notices::{self, PendingNotice};
 use super::select::{Selection, with_selector};
 use super::shown::{INTERCEPTED, KNOWN_PINNED, MENTIONED, READ, Shown, WARNED, standing_marks};
 use super::{Cue, Delivery, announcements};
-use crate::attention::{freshness, mark_overlaps};
+use crate::attention::{freshness, mark_overlaps, rank_corrections_first};
 use crate::index::passages;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, LoadedRecord, View};
@@ -25,13 +25,12 @@ pub(crate) fn surface(
     cue: &Cue,
 ) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
-    let Selection { whole: candidates, mentioned, has_matched } =
+    let Selection { whole: mut candidates, mentioned, has_matched } =
         with_selector(view, actor, shown, cue, |selector| selector.select())?;
     shown.is_on_topic |= has_matched;
+    rank_corrections_first(view, &mut candidates, |_| true)?;
     let pending = notices::pending(view, shown)?;
-    let files = EvidenceReader::for_a_step(actor.root());
-    let (delivery, other_sides) = Default::default();
-    let mut builder = DeliveryBuilder { view, files, shown, page, delivery, other_sides };
+    let mut builder = DeliveryBuilder::new(view, actor, shown, page);
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
     // the page is reserved so that notices cannot crowd that record out.
@@ -46,6 +45,8 @@ pub(crate) fn surface(
         Budget::new(0, 0)
     };
     pending.into_iter().try_for_each(|pending| builder.notice(pending))?;
+    builder.correct_received(cue.received())?;
+    builder.report_copies(actor)?;
     builder.announce()?;
     builder.page.release(kept);
 
@@ -67,21 +68,34 @@ pub(crate) fn surface(
     }
     builder.mention(&mentioned)?;
     builder.mention_other_sides()?;
-    let DeliveryBuilder { page, delivery, .. } = builder;
-    Ok(Delivery { text: page.finish(delivery.omitted), ..delivery })
+    Ok(builder.finish())
 }
 
-struct DeliveryBuilder<'a> {
-    view: &'a View<'a>,
+pub(super) struct DeliveryBuilder<'a> {
+    pub(super) view: &'a View<'a>,
     files: EvidenceReader<'a>,
-    shown: &'a mut Shown,
-    page: Page,
-    delivery: Delivery,
+    pub(super) shown: &'a mut Shown,
+    pub(super) page: Page,
+    pub(super) delivery: Delivery,
     /// The notes that overlap those shown whole.
     other_sides: Vec<LoadedRecord>,
 }
 
-impl DeliveryBuilder<'_> {
+impl<'a> DeliveryBuilder<'a> {
+    pub(super) fn new(
+        view: &'a View<'a>,
+        actor: &'a Actor,
+        shown: &'a mut Shown,
+        page: Page,
+    ) -> Self {
+        let files = EvidenceReader::for_a_step(actor.root());
+        Self { view, files, shown, page, delivery: Delivery::default(), other_sides: Vec::new() }
+    }
+
+    pub(super) fn finish(self) -> Delivery {
+        Delivery { text: self.page.finish(self.delivery.omitted), ..self.delivery }
+    }
+
     /// Delivers a notice. One that does not fit stays pending for a later call.
     fn notice(&mut self, pending: PendingNotice) -> Result<()> {
         let is_new = |found: &&LoadedRecord| {
@@ -173,6 +187,10 @@ impl DeliveryBuilder<'_> {
                 continue;
             }
             let freshness = &freshness(self.view, &mut self.files, &[&found])?[0];
+            // A correction must not bring the retracted text along.
+            if freshness.relapse.is_some() {
+                continue;
+            }
             let mut lines = heading.clone();
             let room = self.page.room().bytes.saturating_sub(lines.size().bytes);
             lines += &render::other_side(&found.record, freshness, room);
@@ -186,7 +204,7 @@ impl DeliveryBuilder<'_> {
     }
 
     /// Shows `lines` and the records, each with its passage, if all fit.
-    fn records(
+    pub(super) fn records(
         &mut self,
         mut lines: Lines,
         records: &[(&LoadedRecord, Excerpt<'_>)],
@@ -233,7 +251,7 @@ fn excerpt(candidate: &Candidate) -> Excerpt<'_> {
 }
 
 /// Returns the passage with the first line that the old text did not have.
-fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>) -> Excerpt<'a> {
+pub(super) fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>) -> Excerpt<'a> {
     let old = old.map_or("", Record::text);
     // Passages may end within a line, so the old text is divided in the same way.
     let old_lines: HashSet<_> =

@@ -19,9 +19,13 @@ pub(crate) struct DerivedIndex<'a> {
 impl DerivedIndex<'_> {
     /// The indexes that `verify` checks and `reindex` starts afresh.
     pub(crate) const KNOWN: &'static [DerivedIndex<'static>] = &[
+        DerivedIndex::RETRACTIONS,
         #[cfg(test)]
         DerivedIndex::EXAMPLE,
     ];
+
+    pub(crate) const RETRACTIONS: DerivedIndex<'static> =
+        DerivedIndex { name: "retractions", version: super::claims::VERSION };
 
     #[cfg(test)]
     pub(crate) const EXAMPLE: DerivedIndex<'static> =
@@ -40,13 +44,16 @@ impl DerivedIndex<'_> {
     /// Returns the last position in the scope's log that the index covers. That is 0 if the scope
     /// has none of this version, and its rows must then not be read.
     pub(crate) fn caught_up(self, rows: &dyn Reader, partition: Partition) -> Result<u64> {
-        let stamp: Option<(String, u64)> = rows.load(self.key(partition, &[]))?;
-        Ok(stamp.filter(|(version, _)| version == self.version).map_or(0, |(_, seq)| seq))
+        Ok(self.covered_by(rows.load(self.key(partition, &[]))?))
+    }
+
+    /// Returns what [`Self::caught_up`] does, given the row with the empty key.
+    pub(crate) fn covered_by(self, stamp: Option<(String, u64)>) -> u64 {
+        stamp.filter(|(version, _)| version == self.version).map_or(0, |(_, seq)| seq)
     }
 
     /// Records that the index covers the log up to `seq`. Call it before staging the new rows,
     /// because it first deletes those of any other version.
-    #[cfg_attr(not(test), expect(dead_code, reason = "this version writes no such index"))]
     pub(crate) fn advance(
         self,
         rows: &mut Staged<'_>,

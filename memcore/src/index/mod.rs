@@ -5,6 +5,7 @@
 //! merged as they pile up.
 
 mod block;
+pub(crate) mod claims;
 mod derived;
 mod digest;
 mod document;

@@ -4,6 +4,7 @@ pub(crate) mod admin;
 pub(crate) mod grants;
 pub(crate) mod plan;
 mod read;
+mod retractions;
 mod review;
 mod rows;
 #[cfg(test)]
@@ -21,6 +22,8 @@ pub(crate) use read::actor::{Actor, Place};
 pub(crate) use read::paths::PathVersion;
 pub(crate) use read::view::{Address, LoadedRecord, View};
 pub(crate) use read::view_index::ViewIndex;
+pub use retractions::Correction;
+pub(crate) use retractions::{Reach, Relapse, Relapses};
 pub use review::proposals::Proposal;
 pub(crate) use review::{decisions, proposals};
 pub(crate) use rows::briefing_index::Topic;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::codec::{codec_enum, codec_struct};
+use super::codec::{Codec, codec_enum, codec_struct};
 use super::{Evidence, Metadata, RecordPath, Result, Situations, Timestamp, Trigger, When, limits};
 
 /// The part of a record that erasure removes.
@@ -20,8 +20,9 @@ impl Content {
     /// change nothing that a reader sees.
     pub(crate) fn is_equivalent_to(&self, new: &Self, committed: Timestamp) -> bool {
         let at = self.fields.at.or(Some(committed));
+        let Fields { inherited, minor, .. } = new.fields;
         self.text == new.text
-            && new.fields == Fields { at, inherited: new.fields.inherited, ..self.fields.clone() }
+            && new.fields == Fields { at, inherited, minor, ..self.fields.clone() }
     }
 }
 
@@ -34,6 +35,8 @@ pub(crate) struct Fields {
     pub(crate) hook: Option<String>,
     pub(crate) kind: Option<String>,
     pub(crate) triggers: Vec<Trigger>,
+    #[serde(default, skip_serializing_if = "Minor::is_unset")]
+    pub(crate) minor: Minor,
     pub(crate) pinned: bool,
     pub(crate) evidence: Vec<Evidence>,
     pub(crate) expires: Option<Timestamp>,
@@ -52,6 +55,7 @@ codec_struct!(Fields {
     hook,
     kind,
     triggers,
+    minor,
     pinned,
     evidence,
     expires,
@@ -74,6 +78,33 @@ impl Fields {
         self.situations.check()?;
         self.triggers.iter().try_for_each(Trigger::check)?;
         self.evidence.iter().try_for_each(Evidence::check)
+    }
+}
+
+/// Whether the writer said that this version retracts nothing of those that it replaces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Minor(pub(crate) bool);
+
+impl Minor {
+    /// The flag that is next in a record's fields is never this byte.
+    const TAG: u8 = 0x81;
+
+    fn is_unset(&self) -> bool {
+        !self.0
+    }
+}
+
+/// Nothing is encoded unless it is set, so that other records keep their ids.
+impl Codec for Minor {
+    fn encode(&self, out: &mut Vec<u8>) {
+        out.extend(self.0.then_some(Self::TAG));
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        let rest = input.strip_prefix(&[Self::TAG]);
+        *input = rest.unwrap_or(input);
+        Ok(Self(rest.is_some()))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::content::Minor;
 use super::frontmatter::Frontmatter;
 use super::{
     Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result,
@@ -37,6 +38,9 @@ pub struct Draft {
     pub(crate) metadata: Option<Value>,
     #[serde(default)]
     pub(crate) untrusted: bool,
+    /// For `supersede`: the edit only rewords, so it retracts nothing.
+    #[serde(default)]
+    pub(crate) minor: bool,
     #[serde(skip)]
     pub(crate) hook: Option<String>,
     #[serde(skip)]
@@ -141,6 +145,13 @@ impl Draft {
         self
     }
 
+    /// Says that superseding with this draft only rewords or tidies. The old text is then no
+    /// retracted claim, and repeating it is no relapse. A new fact is unaffected.
+    pub fn minor(mut self, minor: bool) -> Self {
+        self.minor = minor;
+        self
+    }
+
     /// Builds the content of a new version of `fact`, written at `now` and superseding `old`.
     pub(crate) fn to_content(
         &self,
@@ -213,6 +224,7 @@ impl Draft {
             fields.hook = fields.hook.filter(|hook| fields.summary.as_ref() != Some(hook));
         }
         fields.encoding = self.encoding.unwrap_or(fields.encoding);
+        fields.minor = Minor(self.minor && old.is_some());
         fields.check()?;
         Ok(Content { text: self.text.clone(), fields })
     }
@@ -225,6 +237,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
         hook: None,
         kind: front.kind,
         triggers: front.triggers,
+        minor: Minor::default(),
         pinned: front.pinned.unwrap_or(false),
         evidence: front.evidence,
         expires: front.expires.map(|when| when.counted_from(now)),

@@ -29,7 +29,7 @@ mod visible;
 pub use clash::{Clash, ClashReason, Resolution};
 pub(crate) use concern::ConcernId;
 pub use concern::ConcernKind;
-pub(crate) use content::{Content, Encoding, Fields, Inherited};
+pub(crate) use content::{Content, Encoding, Fields, Inherited, Minor};
 pub use draft::Draft;
 pub(crate) use error::quoted;
 pub use error::{Error, ErrorKind, Result};

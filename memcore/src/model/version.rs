@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Codec, codec_enum, codec_struct};
+use super::content::Minor;
 use super::{
     Content, DEFAULT_USER, Digest, FactId, Fields, LazySituations, RecordId, Salt, Scope,
     ScopeKind, Timestamp,
@@ -163,11 +164,15 @@ impl Version {
     }
 
     /// Returns a copy of the content for rewriting, with `at` set so that the copy keeps the time
-    /// when it was first learned.
+    /// when it was first learned. It replaces other records than this did, so it is not minor.
     pub(crate) fn content_as_learned(&self) -> Option<Content> {
         self.content().map(|content| Content {
             text: content.text.clone(),
-            fields: Fields { at: Some(self.at()), ..content.fields.clone() },
+            fields: Fields {
+                at: Some(self.at()),
+                minor: Minor::default(),
+                ..content.fields.clone()
+            },
         })
     }
 

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::fence::{inline, name};
+use super::fence::{author, inline, name};
 use crate::attention::{Finding, Resemblance};
+use crate::ledger::Correction;
 use crate::model::{Record, ScopeKind, Timestamp, headline};
 
 /// What a piece of [`Advice`] is about.
@@ -33,6 +34,10 @@ pub enum AdviceKind {
     EndsWithSession,
     /// A note has no situations and no triggers, so only its own words will bring it up.
     NoSituations,
+    /// The text asserts a claim that a correction or a forgetting took back.
+    Relapse,
+    /// Another live record still asserts what this correction takes back.
+    LiveCopy,
 }
 
 impl AdviceKind {
@@ -50,6 +55,8 @@ impl AdviceKind {
             Self::LeftOut => "left-out",
             Self::EndsWithSession => "ends-with-session",
             Self::NoSituations => "no-situations",
+            Self::Relapse => "relapse",
+            Self::LiveCopy => "live-copy",
         }
     }
 }
@@ -72,6 +79,7 @@ impl Advice {
     pub(crate) fn of(finding: Finding, now: Timestamp) -> Self {
         match finding {
             Finding::Resembles(record, how) => Self::resembles(*record, how),
+            Finding::Relapse(correction) => Self::relapse(*correction),
             Finding::TopicSummary { summary, triggers } => Self::topic_summary(&summary, triggers),
             Finding::RelativeDate { phrase } => Self::new(
                 AdviceKind::RelativeDate,
@@ -128,6 +136,33 @@ impl Advice {
         let message = "Not set: situations. This store cannot hold them until its operator runs \
                        `memcore upgrade`.";
         Self::new(AdviceKind::LeftOut, message.to_owned())
+    }
+
+    /// Says that `copy` asserts what has just been corrected.
+    pub(crate) fn live_copy(copy: Record) -> Self {
+        let message = format!(
+            "Record {} in the {} scope still says what you corrected. Supersede or forget it too.",
+            copy.id().short(),
+            copy.scope().kind(),
+        );
+        Self { record: Some(copy), ..Self::new(AdviceKind::LiveCopy, message) }
+    }
+
+    fn relapse(Correction { current, by, at, .. }: Correction) -> Self {
+        let (by, day) = (author(&by, true), at.to_utc().date());
+        let message = match &current {
+            Some(record) => format!(
+                "This repeats a claim that {by} corrected on {day}. Record {} says what holds \
+                 now: {}{}. Rewrite or forget yours, or supersede that one if it is wrong.",
+                record.id().short(),
+                name(&headline(record, 120)),
+                if record.untrusted() { " (untrusted)" } else { "" },
+            ),
+            None => format!(
+                "This repeats a claim that {by} retracted on {day}. Check that it holds again."
+            ),
+        };
+        Self { record: current, ..Self::new(AdviceKind::Relapse, message) }
     }
 
     /// `lasting` is the scope to suggest instead.

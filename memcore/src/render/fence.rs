@@ -89,7 +89,7 @@ pub(super) fn name(text: &str) -> String {
 }
 
 /// Names an author. Every name is quoted, so none can pass for the operator.
-fn author(author: &Author, is_full: bool) -> String {
+pub(super) fn author(author: &Author, is_full: bool) -> String {
     let most_chars = if is_full { NAME_CHARS } else { SHORT_NAME_CHARS };
     match author.acted_for() {
         Some(user) if is_full => format!("the operator for {}", name(user)),
@@ -124,7 +124,7 @@ pub(super) fn label(
         {
             label += if applies { mark } else { "" };
         }
-        label + &overlaps(freshness) + "]"
+        label + &relapse_mark(freshness) + &overlaps(freshness) + "]"
     };
     Some(render(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| render(false))
 }
@@ -139,7 +139,18 @@ pub(super) fn brief_label(record: &Record, freshness: &Freshness) -> String {
     ];
     let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
     let id = format!("[{}", record.id().short());
-    warnings.fold(id, |label, (_, mark)| label + ", " + mark) + &overlaps(freshness) + "]"
+    warnings.fold(id, |label, (_, mark)| label + ", " + mark)
+        + &relapse_mark(freshness)
+        + &overlaps(freshness)
+        + "]"
+}
+
+fn relapse_mark(freshness: &Freshness) -> String {
+    match freshness.relapse {
+        None => String::new(),
+        Some(None) => ", relapse: repeats a retracted claim".to_owned(),
+        Some(Some(current)) => format!(", relapse: corrected by {}", current.short()),
+    }
 }
 
 /// Returns the part of a label that names the other sides of its open overlaps.

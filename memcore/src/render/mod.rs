@@ -11,6 +11,7 @@ mod listing;
 mod mention;
 mod notice;
 mod page;
+mod relapse;
 
 pub use advice::{Advice, AdviceKind};
 pub(crate) use excerpt::{Excerpt, Focus};
@@ -23,3 +24,4 @@ pub use notice::NoticeKind;
 pub(crate) use notice::{announcement, notice, short_announcement, short_notice, shown_above};
 pub use page::Budget;
 pub(crate) use page::Page;
+pub(crate) use relapse::{Place, relapse, render_corrections};

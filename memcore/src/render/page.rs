@@ -21,7 +21,7 @@ impl Budget {
     pub const SURFACE: Self = Self::new(120, 8_000);
     /// The smallest budget: enough for the fence, one short record, and the count of omitted
     /// records.
-    const LEAST: Self = Self::new(5, 400);
+    pub(crate) const LEAST: Self = Self::new(5, 400);
 
     /// Creates a budget. It must be at least 5 lines and 400 bytes.
     pub const fn new(lines: usize, bytes: usize) -> Self {

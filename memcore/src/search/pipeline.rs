@@ -28,6 +28,12 @@ impl Candidate {
         passages.get(self.passage).copied().unwrap_or_default().trim()
     }
 
+    /// Returns a candidate for the live record that corrects a claim which this one makes.
+    pub(crate) fn corrected_by(&self, found: LoadedRecord) -> Self {
+        let why = format!("corrects record {}, which {}", self.found.record.id().short(), self.why);
+        Self { found, score: self.score, why, terms: Vec::new(), intercepts: false, passage: 0 }
+    }
+
     /// An item is found only by the words of its present values. A new value corrects nothing, and
     /// the names of its fields and folders are the same in every item.
     fn may_be_found(&self) -> bool {

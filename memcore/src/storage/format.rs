@@ -22,12 +22,14 @@ pub(crate) struct Feature(&'static str);
 impl Feature {
     pub(crate) const SITUATIONS: Self = Self("situations");
     pub(crate) const DISMISSALS: Self = Self("dismissals");
+    pub(crate) const MINOR: Self = Self("minor");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
     const KNOWN: &[Self] = &[
         Self::SITUATIONS,
         Self::DISMISSALS,
+        Self::MINOR,
         #[cfg(test)]
         Self::EXAMPLE,
     ];

@@ -1,6 +1,7 @@
 //! Nothing written outside a view changes anything that the view returns.
 
 use fastrand::Rng;
+use memcore::agent::Event;
 use memcore::{Concern, Draft, Filter, Identity, Memory, Record, ScopeKind, Timestamp};
 use serde_json::{Value, json};
 
@@ -118,6 +119,18 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         ]);
         seen.extend([outcome(feed.briefing()), json!(feed.state())]);
     }
+    let claims: Vec<_> = probes.iter().map(Record::text).collect();
+    seen.extend(claims.iter().map(|claim| outcome(observer.corrections_to(claim))));
+    let mut conversation = observer.conversation();
+    for first in WORDS {
+        // These are the claims that a writer outside the view may go on to retract.
+        let all = WORDS
+            .iter()
+            .flat_map(|second| WORDS.map(|third| format!("{first} {second} {third}.\n")));
+        let text: String = all.collect();
+        seen.push(outcome(observer.corrections_to(&text)));
+        seen.push(outcome(conversation.on(Event::Answering { text })));
+    }
     seen.extend([
         outcome(observer.proposals()),
         outcome(observer.grants()),
@@ -149,6 +162,7 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
 #[test]
 fn random_writes_outside_a_view_change_nothing_it_returns() {
     let (mut outside_writes, mut overlays, mut concerns, mut dismissals) = (0, 0, 0, 0);
+    let mut relapses = 0;
     for seed in 0..8 {
         let (fixture, mut random) = (Fixture::new(), Rng::with_seed(seed));
         let observer = fixture.memory(random_identity(&mut random));
@@ -165,8 +179,11 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         let before = observe(&observer, &probes, &times);
         assert!(!texts(&observer).is_empty(), "seed {seed} observes nothing");
         concerns += observer.concerns().unwrap().len();
+        relapses +=
+            probes.iter().flat_map(|it| observer.corrections_to(it.text()).unwrap()).count();
         let mut feed = observer.feed();
         feed.briefing().unwrap();
+        feed.surface("").unwrap();
         let mut pending = observer.transaction().unwrap();
         pending.list(Filter::new()).unwrap();
         pending.remember("pending").unwrap();
@@ -202,6 +219,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         assert_sound(&fixture.store);
     }
     assert!(concerns > 20 && dismissals > 20, "{concerns} concerns, {dismissals} dismissals");
+    assert!(relapses > 10, "the observers met only {relapses} relapses");
     assert!(
         outside_writes > 200 && overlays > 10,
         "{outside_writes} writes, of which {overlays} overlay what the observer sees"

@@ -1,4 +1,4 @@
-//! The quality of recall and of the feed: `scripts/quality DATA [HOOK_FLAGS]`.
+//! The quality of recall, of the feed and of relapses: `scripts/quality DATA [HOOK_FLAGS]`.
 //!
 //! `docs/benchmarks.md` gives the layout of the data folder.
 
@@ -8,6 +8,7 @@ mod fts5;
 mod hook;
 mod overlaps;
 mod recall;
+mod relapses;
 
 use std::error::Error;
 use std::fmt;
@@ -37,10 +38,13 @@ impl fmt::Display for Mean {
 
 fn main() -> Result {
     let data = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: quality DATA [HOOK_FLAGS]")?);
-    if !["prompts", "locomo"].iter().any(|part| data.join(part).is_dir()) {
-        return Err(format!("{} has no prompts or conversations", data.display()).into());
+    if !["prompts", "locomo", "corrections"].iter().any(|part| data.join(part).is_dir()) {
+        return Err(
+            format!("{} has no prompts, conversations or corrections", data.display()).into()
+        );
     }
     recall::run(&data)?;
     overlaps::run(&data)?;
+    relapses::run(&data)?;
     feed::run(&data, &std::env::args().skip(2).collect::<Vec<_>>())
 }

@@ -1,10 +1,10 @@
 //! `memcore hook` on a prompt: a new process each time, in a git repository.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use memcore::{Identity, ScopeKind, Store};
+use memcore::{Identity, Memory, ScopeKind, Store};
 
 use crate::Result;
 use crate::corpus::{fill, question};
@@ -15,49 +15,71 @@ const NOTES: usize = 10_000;
 const PROMPTS: usize = 30;
 const SESSIONS: usize = 7;
 
-pub fn run(folder: &Path) -> Result {
-    let (location, program) =
-        (folder.join("store"), std::env::current_exe()?.with_file_name("memcore"));
-    fill(
-        &Store::open(&location)?
-            .memory(Identity::new().workspace("shop").home(ScopeKind::Workspace))?,
-        0..NOTES,
-    )?;
-    Command::new("git")
-        .args(["init", "--quiet", "--initial-branch=main"])
-        .current_dir(folder)
-        .status()?;
-    std::fs::write(folder.join(".git/memcore.json"), r#"{"workspace": "shop", "trunk": "main"}"#)?;
+/// A repository with a store of its own.
+struct Project {
+    folder: PathBuf,
+    program: PathBuf,
+}
 
-    let send = |program: &Path, event: &str, number: usize| -> Result<usize> {
+impl Project {
+    fn new(folder: PathBuf, fill: impl FnOnce(&Memory) -> Result) -> Result<Self> {
+        std::fs::create_dir_all(&folder)?;
+        let identity = Identity::new().workspace("shop").home(ScopeKind::Workspace);
+        fill(&Store::open(folder.join("store"))?.memory(identity)?)?;
+        Command::new("git")
+            .args(["init", "--quiet", "--initial-branch=main"])
+            .current_dir(&folder)
+            .status()?;
+        let settings = r#"{"workspace": "shop", "trunk": "main"}"#;
+        std::fs::write(folder.join(".git/memcore.json"), settings)?;
+        let project = Self { folder, program: std::env::current_exe()?.with_file_name("memcore") };
+        for session in 0..SESSIONS {
+            project.send(&project.program, "SessionStart", session * PROMPTS, "")?;
+        }
+        Ok(project)
+    }
+
+    fn send(&self, program: &Path, event: &str, number: usize, prompt: &str) -> Result<String> {
         let mut command = Command::new(program);
-        command.arg("hook").env_clear().env("HOME", folder).env("MEMCORE_STORE", &location);
+        command.arg("hook").env_clear().env("HOME", &self.folder);
+        command.env("MEMCORE_STORE", self.folder.join("store"));
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let payload = serde_json::json!({
             "hook_event_name": event,
             "session_id": (number / PROMPTS).to_string(),
-            "cwd": folder,
+            "cwd": self.folder,
             "source": "startup",
-            "prompt": question(number, NOTES),
+            "prompt": prompt,
         });
         // `true` may be gone already.
         let _ = child.stdin.take().ok_or("no input")?.write_all(payload.to_string().as_bytes());
         let output = child.wait_with_output()?;
         if output.stderr.is_empty() {
-            Ok(output.stdout.len())
+            Ok(String::from_utf8(output.stdout)?)
         } else {
             Err(String::from_utf8_lossy(&output.stderr).into())
         }
-    };
-    (0..SESSIONS)
-        .try_for_each(|session| send(&program, "SessionStart", session * PROMPTS).map(drop))?;
+    }
+
+    fn prompt(&self, number: usize, prompt: &str) -> Result<String> {
+        self.send(&self.program, "UserPromptSubmit", number, prompt)
+    }
+}
+
+pub fn run(folder: &Path) -> Result {
+    let project = Project::new(folder.join("notes"), |memory| fill(memory, 0..NOTES))?;
     let mut surfaced = 0;
     let times = race(
         PROMPTS,
         [
-            &mut |number| send(&program, "UserPromptSubmit", number).map(|bytes| surfaced += bytes),
-            &mut |number| send("/bin/true".as_ref(), "UserPromptSubmit", number).map(drop),
+            &mut |number| {
+                project.prompt(number, &question(number, NOTES)).map(|text| surfaced += text.len())
+            },
+            &mut |number| {
+                let prompt = question(number, NOTES);
+                project.send("/bin/true".as_ref(), "UserPromptSubmit", number, &prompt).map(drop)
+            },
         ],
     )?;
     if surfaced == 0 {
@@ -69,6 +91,51 @@ pub fn run(folder: &Path) -> Result {
         times,
         Unit::Seconds,
         Reach::AtMost(8.0),
+    );
+    with_corrections(folder)
+}
+
+fn listens(service: usize, port: usize) -> String {
+    format!("Service {service} listens on port {port}.")
+}
+
+/// The corrections are all alike, and every prompt repeats one, which is the costliest case.
+fn with_corrections(folder: &Path) -> Result {
+    let services = |memory: &Memory, are_corrected: bool| -> Result {
+        for first in (0..NOTES).step_by(1000) {
+            let mut transaction = memory.transaction()?;
+            for service in first..first + 1000 {
+                let text = listens(service, 40_000 + service);
+                if are_corrected {
+                    let old = transaction.remember(listens(service, 20_000 + service))?;
+                    transaction.supersede(&old, text)?;
+                } else {
+                    transaction.remember(text)?;
+                }
+            }
+            transaction.commit()?;
+        }
+        Ok(())
+    };
+    let corrected = Project::new(folder.join("corrected"), |memory| services(memory, true))?;
+    let plain = Project::new(folder.join("plain"), |memory| services(memory, false))?;
+    let prompt = |number: usize| listens(number * 37 % NOTES, 20_000 + number * 37 % NOTES);
+    let times = race(
+        PROMPTS,
+        [
+            &mut |number| match corrected.prompt(number, &prompt(number))? {
+                text if text.contains("repeats a claim") => Ok(()),
+                _ => Err("the hook missed a relapse".into()),
+            },
+            &mut |number| plain.prompt(number, &prompt(number)).map(drop),
+        ],
+    )?;
+    row(
+        "`memcore hook` on a relapse, 10,000 corrections",
+        "The same notes, never corrected",
+        times,
+        Unit::Seconds,
+        Reach::AtMost(1.5),
     );
     Ok(())
 }

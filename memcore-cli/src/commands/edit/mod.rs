@@ -14,9 +14,10 @@ use unicode_segmentation::UnicodeSegmentation;
 use self::header::Header;
 use super::fields::Fields;
 use super::target::Authority;
-use super::write::report;
 use crate::context::Context;
+use crate::display;
 use crate::failure::{Outcome, invalid};
+use crate::output::emit;
 
 /// Correct a record in $VISUAL or $EDITOR
 ///
@@ -26,6 +27,9 @@ use crate::failure::{Outcome, invalid};
 pub struct Edit {
     /// The record's id or path
     record: String,
+    /// It only rewords, so repeating the old text is no relapse
+    #[arg(long)]
+    minor: bool,
     #[command(flatten)]
     fields: Fields,
     #[command(flatten)]
@@ -69,15 +73,18 @@ impl Edit {
             } else {
                 &header.evidence
             };
-            let draft = header.draft(text, &shown);
+            let draft = header.draft(text, &shown).minor(self.minor);
             let draft = self.fields.apply(draft, &header.triggers, &header.situations, evidence);
-            memory.supersede(&record, draft)
+            memory.supersede_with_advice(&record, draft)
         };
         match save() {
             Ok(saved) => {
-                let verb = if saved.id() == record.id() { "Unchanged:" } else { "Corrected:" };
-                report(context, verb, &saved)?;
-                Ok(warn_of_old_summary(&record, &saved)?)
+                let verb =
+                    if saved.record.id() == record.id() { "Unchanged:" } else { "Corrected:" };
+                emit(context.options.json, &saved, |out, saved| {
+                    display::written(out, verb, &saved.record, &saved.advice)
+                })?;
+                Ok(warn_of_old_summary(&record, &saved.record)?)
             }
             Err(error) => {
                 if std::fs::read(&file).is_ok_and(|edited| {

@@ -87,6 +87,13 @@ pub(super) fn translate(payload: &Payload<'_>) -> Option<Event> {
         HookEvent::Stop if payload.field("stop_hook_active") != true => {
             Event::Answering { text: text("last_assistant_message") }
         }
+        // The client's own helpers, such as the one that compacts, have no type.
+        HookEvent::SubagentStop
+            if payload.field("stop_hook_active") != true
+                && payload.text("agent_type").is_some() =>
+        {
+            Event::Answering { text: text("last_assistant_message") }
+        }
         _ => return None,
     })
 }
@@ -112,9 +119,14 @@ fn call(payload: &Payload<'_>) -> ToolCall {
     if tool == "WebSearch" { call.harmless() } else { call }
 }
 
-/// Returns what a command printed.
+/// Returns what a command printed, or the words of another tool's result.
 fn output(payload: &Payload<'_>) -> String {
     let response = payload.field("tool_response");
+    if class_of(payload.tool()) != ToolClass::Shell {
+        let mut texts = Vec::new();
+        collect_strings(response, &mut texts);
+        return texts.join("\n");
+    }
     let streams = ["stdout", "stderr"].into_iter().filter_map(|stream| response[stream].as_str());
     streams.collect::<Vec<_>>().join("\n")
 }

@@ -60,7 +60,9 @@ impl Client for ClaudeCode {
         let Some(payload) = Payload::new(&fields)? else { return Ok(None) };
         let name = format!("{:?}", payload.event);
         let event = events::translate(&payload);
-        let takes_only_pause = payload.event == HookEvent::PreSkillShellCommand;
+        // A subagent that stops is not asked to save what it has learned.
+        let takes_only_pause =
+            matches!(payload.event, HookEvent::PreSkillShellCommand | HookEvent::SubagentStop);
         Ok(Some(HookInput { takes_only_pause, ..HookInput::new(name, event, fields) }))
     }
 
@@ -91,7 +93,7 @@ impl Client for ClaudeCode {
         }
         match reply {
             // The reason becomes part of the skill's text, where `@name` attaches a file.
-            Reply::Pause(reason) if input.takes_only_pause => {
+            Reply::Pause(reason) if input.name == "PreSkillShellCommand" => {
                 Self::hook_output(&input.name, &Reply::Pause(reason.replace('@', "\\@")))
             }
             _ => Self::hook_output(&input.name, reply),
@@ -177,6 +179,10 @@ impl ClaudeCode {
         let output = match reply {
             Reply::Nothing => return None,
             Reply::Add(text) => json!({"hookEventName": name, "additionalContext": text}),
+            // An agent that is given text as it stops takes another turn.
+            Reply::Pause(text) if matches!(name, "Stop" | "SubagentStop") => {
+                json!({"hookEventName": name, "additionalContext": text})
+            }
             Reply::Pause(reason) => json!({
                 "hookEventName": name,
                 "permissionDecision": "deny",

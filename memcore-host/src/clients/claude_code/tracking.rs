@@ -99,12 +99,15 @@ fn follow(
         let agent = named.or(flagged).map(str::to_owned).or(session.agent.clone());
         let is_another = payload.text("source") == Some("resume") && agent != session.agent;
         session.agent = agent;
+        // A subagent's last answer is judged as its own, before the session forgets who it is.
+        let stopping = (payload.event == HookEvent::SubagentStop)
+            .then(|| session.thread(session_id, payload.subagent_id()));
         follow_subagents(session, payload);
         follow_delegations(session, payload);
         follow_commands(session, payload);
         let news = follow_transcript(session, payload);
 
-        let thread = session.thread(session_id, payload.subagent_id());
+        let thread = stopping.unwrap_or_else(|| session.thread(session_id, payload.subagent_id()));
         // An older memcore's server knows only the mark under the session's first id.
         if session.is_untrusted || untrusted_mark(folder, session_id).exists() {
             let _ = untrusted_mark(folder, &thread.lineage).mark();
@@ -155,7 +158,9 @@ pub fn distrust(folder: &Folder, session_id: &str) -> Result<()> {
 /// Notes that the call will not run after all.
 pub fn cancel(store: &Location, payload: &Payload<'_>) -> Result<()> {
     Session::slot(&Folder::of(store)?, payload.session_id).update(|session| {
-        session.commands.remove(payload.text("tool_use_id").unwrap_or_default());
+        let id = payload.text("tool_use_id").unwrap_or_default();
+        session.commands.remove(id);
+        session.delegations.remove(id);
         Ok(())
     })
 }

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from logging import getLogger
-from threading import Lock
+from threading import RLock
 from typing import Literal
 
 from .. import Error, Feed, Memory, ToolResult, _native, aio
@@ -81,7 +81,7 @@ class Conversation:
         self._capture = capture
         self._eagerness = eagerness
         self._max_bytes = max_bytes
-        self._lock = Lock()
+        self._lock = RLock()
 
     def distrust(self) -> None:
         """Marks every later write as untrusted, in `state()` too. A `web` event does this too."""
@@ -119,6 +119,22 @@ class Conversation:
                 self._state, event, self._capture, self._max_bytes, self._eagerness, self._keep
             )
         return Reply(**json.loads(reply))
+
+    def _pause(self, event: Event) -> str | None:
+        """Why to pause, for a host that cannot add text here. Nothing else counts as shown."""
+        if event.tool == "web":
+            self.distrust()
+        with self._lock:
+            before = self._state
+            try:
+                reply = self._on(to_json(event))
+            except Error as error:
+                log.warning("memory was left out of %s: %s", event.kind, error)
+                return None
+            if reply.kind == "pause":
+                return reply.text
+            self._state = before
+            return None
 
     def _keep(self, state: str) -> None:
         self._state = state

@@ -1,10 +1,12 @@
 """What a host tells a conversation, and what it is told in return."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike, fspath
 from typing import Literal
+
+ToolClass = Literal["shell", "read", "edit", "message", "delegate", "web", "other"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Event:
     ]
     text: str = ""
     _: KW_ONLY
-    tool: Literal["shell", "read", "edit", "message", "delegate", "web", "other"] | None = None
+    tool: ToolClass | None = None
     files: Sequence[str | PathLike[str]] = ()
     output: str = ""
 
@@ -53,6 +55,19 @@ class Reply:
 
     def __bool__(self) -> bool:
         return self.kind != "nothing"
+
+
+def strings_of(value: object) -> Iterator[str]:
+    """The text in a tool's arguments, however they are nested."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from strings_of(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from strings_of(item)
+    elif hasattr(value, "__dict__") and not isinstance(value, type):
+        yield from strings_of({k: v for k, v in vars(value).items() if not k.startswith("_")})
 
 
 def to_json(event: Event) -> str:

@@ -20,6 +20,7 @@ from anyio.to_thread import run_sync
 
 from .. import Error, InvalidInputError, Memory, _native, aio
 from ._conversation import Conversation, Eagerness, checked_memory, log
+from ._events import Reply
 from ._tools import ToolDefinition
 
 __all__ = ["with_memory"]
@@ -80,6 +81,11 @@ def with_memory(
         # The client's own memory is one folder for every agent in a repository.
         env={"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1", **options.env},
     )
+
+
+def _output(name: str, reply: Reply) -> dict[str, Any]:
+    output: dict[str, Any] = json.loads(_native.claude_code_output(name, reply.kind, reply.text))
+    return output
 
 
 class _Host:
@@ -147,6 +153,10 @@ class _Host:
                 # A subagent's report carries what it read to its parent, so the mark is the whole
                 # session's.
                 self._have_read_the_web.add(event["session_id"])
+            if name == "SubagentStop" and translated and (stopping := self._contexts.get(key)):
+                reply = stopping._on(translated)
+                if reply.kind == "pause":
+                    return _output(name, reply)
             if name in ("PreCompact", "SubagentStop"):
                 # What it was shown is gone, so its next event brings a new briefing.
                 self._contexts.pop(key, None)
@@ -163,11 +173,7 @@ class _Host:
             return {"hookSpecificOutput": {"hookEventName": name, "updatedInput": input}}
         if translated is None:
             return {}
-        reply = conversation._on(translated)
-        output: dict[str, Any] = json.loads(
-            _native.claude_code_output(name, reply.kind, reply.text)
-        )
-        return output
+        return _output(name, conversation._on(translated))
 
     def _begin(self, event: Mapping[str, Any]) -> Conversation | None:
         if event.get("agent_id") is None:

@@ -1,7 +1,13 @@
 """Function tools for the OpenAI Agents SDK."""
 
 try:
-    from agents import FunctionTool, Tool
+    from agents import (
+        FunctionTool,
+        Tool,
+        ToolGuardrailFunctionOutput,
+        ToolInputGuardrail,
+        ToolInputGuardrailData,
+    )
 except ImportError as cause:
     raise ImportError(
         "memcore.integrations.openai_agents needs the OpenAI Agents SDK; "
@@ -9,11 +15,14 @@ except ImportError as cause:
     ) from cause
 
 import json
+from typing import Any
 
+from .._threads import in_thread
 from ._conversation import Conversation, checked_conversation
+from ._events import Event, ToolClass, strings_of
 from ._tools import ToolDefinition
 
-__all__ = ["tools"]
+__all__ = ["guardrail", "tools"]
 
 
 def tools(conversation: Conversation) -> list[Tool]:
@@ -24,6 +33,28 @@ def tools(conversation: Conversation) -> list[Tool]:
         _function(conversation, definition)
         for definition in checked_conversation(conversation).tools
     ]
+
+
+def guardrail(conversation: Conversation, tool: ToolClass = "other") -> ToolInputGuardrail[Any]:
+    """Pauses a call of one of your own tools, once, if it repeats a retracted claim or meets an
+    intercepting trigger. It is for `function_tool(tool_input_guardrails=...)`.
+
+    Args:
+        tool: What the tool does.
+    """
+    checked_conversation(conversation)
+
+    async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        try:
+            text = "\n".join(strings_of(json.loads(data.context.tool_arguments)))
+        except (ValueError, RecursionError):
+            text = data.context.tool_arguments
+        reason = await in_thread(conversation._pause, Event("before_tool", text, tool=tool))
+        if reason is None:
+            return ToolGuardrailFunctionOutput.allow()
+        return ToolGuardrailFunctionOutput.reject_content(reason)
+
+    return ToolInputGuardrail(check, name="memcore")
 
 
 def _function(conversation: Conversation, definition: ToolDefinition) -> FunctionTool:

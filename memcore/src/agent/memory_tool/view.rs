@@ -3,7 +3,8 @@
 use super::listing::Entry;
 use super::location::{self, Location, ROOT};
 use super::{Answer, Tool, text};
-use crate::ledger::View;
+use crate::attention;
+use crate::ledger::{Reach, Relapses, View};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{Error, Origin, Record, Result, Status, item, one_line};
 
@@ -89,6 +90,16 @@ impl Tool {
                 "\n[This file is contested: {}.]",
                 describe(&view.find(&rival.into())?.record)
             );
+        }
+        let finder = &mut Relapses::new(view, Reach::Recent)?;
+        if !finder.are_impossible() {
+            let found = attention::relapsing_among(finder, vec![view.find(&file.into())?])?;
+            if let Some(relapse) = found.iter().flat_map(|it| &it.relapses).next() {
+                let current = relapse.correction.current.as_ref();
+                let pointer = current.map(|it| format!(": {}", describe(it))).unwrap_or_default();
+                caveats +=
+                    &format!("\n[This file is a relapse, and repeats a retracted claim{pointer}.]");
+            }
         }
         if file.untrusted() {
             caveats +=

@@ -124,14 +124,16 @@ pub(super) fn recall(memory: &Memory, mut arguments: Arguments) -> Result<ToolRe
     // A limit of 0 would tell the model that nothing matches.
     let limit = arguments.take::<Option<usize>>("limit")?.unwrap_or(USUAL_HITS).clamp(1, MAX_HITS);
     let filter = Filter::new().scope(arguments.take::<Option<ScopeKind>>("scope")?);
-    let hits = memory
-        .recall(Query::new(arguments.take::<String>("query")?).limit(limit).filter(filter))?;
-    if hits.is_empty() {
+    let query: String = arguments.take("query")?;
+    let hits = memory.recall(Query::new(&query).limit(limit).filter(filter))?;
+    let corrections = for_models::corrections(memory, &query)?;
+    if hits.is_empty() && corrections.is_empty() {
         let text =
             "No note matches. Matching is by words, so other words or exact names may find one.";
         return Ok(answer(text.to_owned(), None));
     }
-    Ok(answer(memory.render(&hits), hits.into_iter().map(|hit| hit.record)))
+    let text = format!("{corrections}\n{}", memory.render(&hits)).trim().to_owned();
+    Ok(answer(text, hits.into_iter().map(|hit| hit.record)))
 }
 
 pub(super) fn read(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {

@@ -152,6 +152,7 @@ pub(super) static TOOLS: [Spec; 7] = [
             extra("evidence", Kind::Evidence, ""),
             extra("expires", Kind::Text, ""),
             extra("recheck_after", Kind::Text, ""),
+            optional("minor", Kind::Flag, "Only reworded."),
             extra("also", Kind::Texts, "Ids of duplicates to replace."),
         ],
         run: answers::supersede,

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::Admin;
 use crate::api::catch_panic;
-use crate::index;
 use crate::ledger::admin;
 use crate::model::Result;
 use crate::storage::FORMAT;
@@ -32,7 +31,7 @@ impl Admin {
     pub fn upgrade(&self) -> Result<UpgradeReport> {
         let previous_format = catch_panic(|| self.store.storage().upgrade())?;
         for partition in self.store.read(|rows| rows.partitions())? {
-            if !self.store.read(|rows| index::is_current(rows, partition))? {
+            if !self.store.read(|rows| admin::are_indexes_current(rows, partition))? {
                 self.store.write(|commit| admin::upgrade_index(commit, partition))?;
             }
         }

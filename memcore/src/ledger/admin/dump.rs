@@ -9,7 +9,7 @@ use crate::ledger::review::proposals::{self, ProposalRow};
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
-use crate::ledger::{Commit, Note, Place, Seq};
+use crate::ledger::{Commit, Note, Place, Seq, retractions};
 use crate::model::codec::Codec;
 use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
 use crate::storage::{Feature, Preamble, Reader};
@@ -267,6 +267,8 @@ impl Dump {
                 return Err(altered(&problem.message));
             }
         }
+        let restored: Vec<_> = self.scopes.iter().map(|scope| scope.place.partition).collect();
+        retractions::rebuild_for(&mut commit.rows, &restored)?;
         Ok(self.scopes.iter().map(|scope| scope.place.scope.clone()).collect())
     }
 }

@@ -12,7 +12,7 @@ use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, HeadState, RecordRow};
-use crate::ledger::{Address, Commit, Place, Seq, View, ViewIndex};
+use crate::ledger::{Address, Commit, Place, Seq, View, ViewIndex, retractions};
 use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
 
@@ -104,6 +104,7 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
 
     let mut report = EraseReport::default();
     let mut texts = BTreeSet::new();
+    let mut emptied = Vec::new();
     for (place, versions) in all.places.iter().zip(versions) {
         let before = report.records.len();
         for pending in proposals::pending_in(&commit.rows, place.partition)? {
@@ -127,12 +128,14 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         }
         if holds_it {
             DerivedIndex::delete_all(&mut commit.rows, place.partition)?;
+            emptied.push(place.partition);
         }
         let stripped = strip(commit, place, facts.iter().copied().collect(), versions)?;
         report.records.extend(stripped.iter().map(|(id, _)| id));
         texts.extend(stripped.into_iter().map(|(_, text)| text));
         report.scopes.extend((report.records.len() > before).then(|| place.scope.clone()));
     }
+    retractions::rebuild_for(&mut commit.rows, &emptied)?;
     for place in &all.places {
         let has_the_text = |write: &Write| {
             write

@@ -10,7 +10,7 @@ use super::scopes;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::Action;
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
-use crate::ledger::{Commit, Place, Seq};
+use crate::ledger::{Commit, Place, Seq, retractions};
 use crate::model::{FactId, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::Reader;
 
@@ -72,9 +72,11 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
         state.scope.kind() == ScopeKind::Session && state.committed < idle_since
     });
     let sessions: Vec<_> = idle.into_iter().map(|state| state.scope).collect();
+    let mut emptied = Vec::new();
     if !options.dry_run {
-        for session in &sessions {
-            commit.rows.delete_span(Place::of(session).partition.all())?;
+        for partition in sessions.iter().map(|session| Place::of(session).partition) {
+            commit.rows.delete_span(partition.all())?;
+            emptied.push(partition);
         }
     }
 
@@ -95,9 +97,11 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
         versions.extend(unwanted.iter().map(|pending| pending.id));
         if !options.dry_run {
             decisions::discard(commit, &unwanted)?;
+            emptied.extend((!old.versions.is_empty()).then_some(place.partition));
             old.erase(commit, &place)?;
         }
     }
+    retractions::rebuild_for(&mut commit.rows, &emptied)?;
     Ok(GcReport { sessions, versions })
 }
 

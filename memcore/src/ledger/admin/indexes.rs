@@ -3,7 +3,7 @@
 use super::rebuild::rebuild;
 use crate::index::{self, DerivedIndex};
 use crate::ledger::rows::tables::State;
-use crate::ledger::{Commit, Place, View};
+use crate::ledger::{Commit, Place, View, retractions};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::{Partition, Reader, Staged};
 
@@ -26,17 +26,25 @@ impl View<'_> {
     }
 }
 
-/// Rebuilds the scope's word index if another tokeniser made it.
-pub(crate) fn upgrade_index(commit: &mut Commit<'_>, partition: Partition) -> Result<()> {
-    refresh_index(&mut commit.rows, partition)
+/// Returns true if [`upgrade_index`] has nothing to do.
+pub(crate) fn are_indexes_current(rows: &dyn Reader, partition: Partition) -> Result<bool> {
+    let entries = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries.0);
+    Ok(index::is_current(rows, partition)?
+        && DerivedIndex::RETRACTIONS.caught_up(rows, partition)? >= entries)
 }
 
-/// Rebuilds every scope's word index, if the commit changes anything and so upgrades its folder.
+/// Rebuilds the scope's word index if another tokeniser made it, and indexes its retractions.
+pub(crate) fn upgrade_index(commit: &mut Commit<'_>, partition: Partition) -> Result<()> {
+    refresh_index(&mut commit.rows, partition)?;
+    retractions::catch_up(&mut commit.rows, partition)
+}
+
+/// Rebuilds every scope's indexes, if the commit changes anything and so upgrades its folder.
 /// Otherwise each read of a scope that is seldom written to would index it again.
 pub(crate) fn upgrade_indexes(commit: &mut Commit<'_>) -> Result<()> {
     if commit.rows.has_changes() {
         for partition in commit.rows.reader().partitions()? {
-            match refresh_index(&mut commit.rows, partition) {
+            match upgrade_index(commit, partition) {
                 // Damage in one scope must not stop a write to another.
                 Err(error) if error.kind() == ErrorKind::Corrupt => {}
                 outcome => outcome?,
@@ -55,18 +63,20 @@ fn refresh_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     rebuild(rows, &Place::of(&state.scope))
 }
 
-/// Brings the word index of a scope that a commit wrote to into order. Call it once a commit.
+/// Brings the indexes of a scope that a commit wrote to into order. Call it once a commit.
 pub(crate) fn settle_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     refresh_index(rows, partition)?;
-    index::fold(rows, partition)
+    index::fold(rows, partition)?;
+    retractions::catch_up(rows, partition)
 }
 
-/// Rebuilds a scope's derived tables, and empties the known indexes that catch up by themselves.
+/// Rebuilds a scope's derived tables, and starts its known indexes afresh.
 pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
     for index in DerivedIndex::KNOWN {
         commit.rows.delete_span(index.span(place.partition, &[]))?;
     }
-    rebuild(&mut commit.rows, place)
+    rebuild(&mut commit.rows, place)?;
+    retractions::catch_up(&mut commit.rows, place.partition)
 }
 
 /// Checks that no known index claims to cover more than the scope's `entries`.

@@ -19,7 +19,7 @@ pub(crate) use erase::erase;
 pub(crate) use gc::gc;
 pub use gc::{Gc, GcReport};
 pub(super) use indexes::settle_index;
-pub(crate) use indexes::{reindex, upgrade_index, upgrade_indexes};
+pub(crate) use indexes::{are_indexes_current, reindex, upgrade_index, upgrade_indexes};
 use rebuild::rebuild;
 pub use revert::RevertReport;
 pub(crate) use revert::{revert, revert_all};

@@ -8,7 +8,7 @@ use crate::ledger::review::decisions;
 use crate::ledger::review::proposals::{self, ProposalRow};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
-use crate::ledger::{Actor, Commit, Place, View, ViewIndex};
+use crate::ledger::{Actor, Commit, Place, View, ViewIndex, retractions};
 use crate::model::{Author, Caller, Id, Result, Scope, Timestamp, limits};
 use crate::policy::rules::Policy;
 use crate::storage::Reader;
@@ -96,6 +96,8 @@ pub(crate) fn drop_scopes(
     let (dropped, kept): (Vec<_>, Vec<_>) =
         places(&commit.rows)?.into_iter().partition(|place| should_drop(&place.scope));
     dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;
+    let emptied: Vec<_> = dropped.iter().map(|place| place.partition).collect();
+    retractions::rebuild_for(&mut commit.rows, &emptied)?;
     let dropped: Vec<_> = dropped.into_iter().map(|place| place.scope).collect();
     for place in kept {
         let mut waiting = proposals::pending_in(&commit.rows, place.partition)?;

@@ -12,7 +12,7 @@ use crate::ledger::review::proposals::ProposalRow;
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
-use crate::ledger::{Note, Place, Seq};
+use crate::ledger::{Note, Place, Seq, retractions};
 use crate::model::codec::Codec;
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
 use crate::storage::{Key, Partition, Reader, Table};
@@ -298,7 +298,8 @@ impl ScopeCheck<'_> {
                 ensure(expected.next() == Some(row), "a row differs from what the log gives")
             })
         })?;
-        ensure(expected.next().is_none(), "a row is missing")
+        ensure(expected.next().is_none(), "a row is missing")?;
+        retractions::check(self.rows, partition)
     }
 }
 

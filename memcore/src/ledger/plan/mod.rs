@@ -184,9 +184,13 @@ impl Plan {
 
     /// Declares the features of the format that storing this plan needs.
     pub(in crate::ledger) fn require_features(&self, rows: &mut Staged<'_>) -> Result<()> {
-        let mut contents = self.writes().filter_map(|write| write.content.as_ref());
-        if contents.any(|content| !content.fields.situations.is_unset()) {
-            rows.require(Feature::SITUATIONS)?;
+        for content in self.writes().filter_map(|write| write.content.as_ref()) {
+            if !content.fields.situations.is_unset() {
+                rows.require(Feature::SITUATIONS)?;
+            }
+            if content.fields.minor.0 {
+                rows.require(Feature::MINOR)?;
+            }
         }
         Ok(())
     }

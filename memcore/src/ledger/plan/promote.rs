@@ -94,6 +94,19 @@ fn promote(
     })
 }
 
+/// Returns true if every version of the fact since it came into the record's scope is a minor edit.
+/// Moving the last of them is then one too.
+fn has_only_minor_edits(view: &View<'_>, source: &LoadedRecord) -> Result<bool> {
+    if !source.record.version.fields().is_some_and(|fields| fields.minor.0) {
+        return Ok(false);
+    }
+    let heads = view.head_history(source.record.fact())?.into_iter().rev();
+    let own = heads.filter(|(slot, _)| *slot == source.slot);
+    let own = own.take_while(|(_, head)| head.is_present()).map(|(slot, head)| (slot, head.seq));
+    let labels = view.labels(&own.collect::<Vec<_>>())?;
+    Ok(labels.iter().all(|label| label.as_ref().is_some_and(|(fields, _)| fields.minor.0)))
+}
+
 pub(in crate::ledger) fn clash_error(clashes: Vec<Clash>) -> Error {
     const MAX_LISTED: usize = 5;
     let describe = |clash: &Clash| {
@@ -160,7 +173,10 @@ impl<'a> MovePlanner<'a> {
             .scoped_head()
             .ok_or_else(|| Error::corrupt("a current record is not its fact's head"))?
             .clone();
-        let content = record.version.content_as_learned();
+        let mut content = record.version.content_as_learned();
+        if let Some(content) = &mut content {
+            content.fields.minor.0 = has_only_minor_edits(view, &source)?;
+        }
         let write = Write {
             untrusted: record.untrusted(),
             disputed: view.checks(&[&source])?.into_iter().flatten().any(|(check, _)| !check.holds),

@@ -1,10 +1,13 @@
 //! Reads records by id. A view touches only its own partitions, so a write to a scope outside the
 //! view cannot change anything that the view shows.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::fact_heads::{FactHeads, ScopedHead};
 use super::view_rows::ViewRows;
+use crate::ledger::retractions::Shelves;
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
 use crate::ledger::{Place, Seq, ViewIndex};
 use crate::model::codec::Codec;
@@ -20,6 +23,8 @@ pub(crate) struct View<'a> {
     pub(crate) states: Vec<Option<State>>,
     pub(crate) now: Timestamp,
     pub(in crate::ledger) as_of: Option<Timestamp>,
+    /// What the view has retracted, once a read has needed it.
+    pub(in crate::ledger) recent_shelves: OnceCell<Rc<Shelves>>,
 }
 
 /// Where a record is stored: a slot of the view, and a position in that scope's log.
@@ -55,7 +60,8 @@ impl<'a> View<'a> {
         {
             return Err(Error::corrupt("a scope's rows belong to another scope"));
         }
-        Ok(Self { rows: ViewRows::new(rows, places), places, states, now, as_of: None })
+        let (rows, recent_shelves) = (ViewRows::new(rows, places), OnceCell::new());
+        Ok(Self { rows, places, states, now, as_of: None, recent_shelves })
     }
 
     /// Returns a reader of this view's rows, which refuses those of any other scope.

@@ -78,7 +78,7 @@ fn a_folder_is_upgraded_by_its_first_write_and_not_by_a_refused_one() {
 }
 
 #[test]
-fn an_upgrade_changes_only_the_word_index_and_may_be_repeated() {
+fn an_upgrade_changes_only_the_indexes_and_may_be_repeated() {
     let raw = Raw::release_1();
     let (store, before) = (raw.open(), raw.lasting_rows());
     for previous in [1, 2] {
@@ -88,6 +88,22 @@ fn an_upgrade_changes_only_the_word_index_and_may_be_repeated() {
     assert!(raw.lasting_rows() == before);
     assert_eq!(raw.tokenisers(), ['2'].into());
     assert_whole(&store);
+}
+
+#[test]
+fn its_corrections_hold_before_and_after_an_upgrade() {
+    let raw = Raw::release_1();
+    let store = raw.open();
+    let memory = store.memory(builder()).unwrap();
+    let current = memory.recall("okapi").unwrap().remove(0).record;
+    let old = memory.history(&current).unwrap().remove(0);
+    for _ in 0..2 {
+        let found = memory.corrections_to(old.text()).unwrap();
+        assert_eq!(found[0].current.as_ref(), Some(&current));
+        let answer = memcore::agent::Event::Answering { text: old.text().to_owned() };
+        assert!(memory.conversation().on(answer).unwrap().text().contains(current.text()));
+        store.admin().upgrade().unwrap();
+    }
 }
 
 #[test]

@@ -87,7 +87,7 @@ impl Raw {
 
     /// The rows that an upgrade leaves alone: all but those of the word index.
     pub fn lasting_rows(&self) -> BTreeMap<Vec<u8>, Vec<u8>> {
-        self.rows().into_iter().filter(|(key, _)| !matches!(key[16], 32..=34)).collect()
+        self.rows().into_iter().filter(|(key, _)| !matches!(key[16], 32..=34 | 128)).collect()
     }
 
     /// The versions of the tokenisers that made the scopes' word indexes.
