@@ -12,7 +12,7 @@ pub use self::upkeep::Dump;
 use super::{Memory, Store};
 use crate::attention::{self, Duplicates};
 use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeInfo};
-use crate::ledger::{Place, View, proposals};
+use crate::ledger::{Place, View, ViewIndex, proposals};
 use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
@@ -119,9 +119,11 @@ impl Admin {
                 admin::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
             {
                 let group = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
-                groups.entry(group).or_default().extend(
-                    View::new(rows, &[place], self.store.now())?.list(&Filter::new(), None)?,
-                );
+                let places = [place];
+                let mut records =
+                    View::new(rows, &places, self.store.now())?.live_in(ViewIndex::FIRST)?;
+                records.sort_by(|one, other| one.path().cmp(other.path()));
+                groups.entry(group).or_default().extend(records);
             }
             Ok(groups.into_values().flat_map(attention::duplicates).collect())
         })

@@ -17,7 +17,7 @@ pub(crate) use survey::survey;
 
 use super::{Freshness, overlaps, watched};
 use crate::ledger::{Actor, Dismissal, View, proposals};
-use crate::model::{ConcernKind, Filter, Id, Record, RecordId, Result, Scope};
+use crate::model::{ConcernKind, Id, Record, RecordId, Result, Scope};
 
 /// Something that needs a decision.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -61,14 +61,15 @@ pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
     for (record, freshness) in watched(view, actor.root(), None)? {
         all.extend(of_record(view, &record, &freshness)?);
     }
+    let mut records = Vec::new();
     for slot in view.slots(None) {
+        records.extend(view.live_in(slot)?);
         for record in view.overlaying_forgettings(slot)? {
             all.extend(kinds::divergent(view, &record)?);
         }
     }
     let pending = proposals::list(view, &actor.caller.author)?;
     all.extend(pending.iter().map(kinds::proposal));
-    let records = view.list(&Filter::new(), None)?;
     let notes: Vec<_> = records.iter().filter(|record| overlaps::is_note(record)).collect();
     let pairs = overlaps::pairs(&notes, |_, _| true);
     all.extend(pairs.iter().map(|[older, newer]| kinds::overlap(notes[*older], notes[*newer])));

@@ -8,7 +8,7 @@ use super::{Concern, kinds, of_record, sort};
 use crate::attention::{overlaps, watched};
 use crate::ledger::{Actor, Place, View, ViewIndex, admin, dismissals, proposals};
 use crate::model::{
-    Author, Caller, FactId, Filter, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
+    Author, Caller, FactId, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
     check_name,
 };
 use crate::storage::Reader;
@@ -173,7 +173,7 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
         members.extend(survey.checkout.user.as_deref().filter(|_| is_at_hand));
         for &user in &members {
             for scope in unread.remove(user).into_iter().flatten() {
-                let records = surveyor.with_view([scope], |view| live_in(view, scope))?;
+                let records = surveyor.with_view([scope], |view| view.live_in(ViewIndex::FIRST))?;
                 users.entry(user.to_owned()).or_default().extend(records);
             }
         }
@@ -181,11 +181,6 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
         surveyor.compare(records, &theirs)?;
     }
     surveyor.finish()
-}
-
-fn live_in(view: &View<'_>, scope: &Scope) -> Result<Vec<Record>> {
-    let slot = ViewIndex::find(view.places, |place| place.scope == *scope);
-    view.list(&Filter::new(), slot)
 }
 
 struct Surveyor<'a> {
@@ -224,7 +219,7 @@ impl Surveyor<'_> {
         for record in view.overlaying_forgettings(slot)? {
             self.concerns.extend(kinds::divergent(view, &record)?);
         }
-        view.list(&Filter::new(), Some(slot))
+        view.live_in(slot)
     }
 
     /// Adds the concerns between `own`, which are one workspace's or one user's records, and

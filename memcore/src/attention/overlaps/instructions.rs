@@ -6,8 +6,8 @@ use super::statement::{Statement, Weights, sentences, start_of};
 use crate::index::Term;
 use crate::model::{Record, frontmatter};
 
-/// A file has many sentences, and one of them is a little like any note by chance. So this is more
-/// than two notes need.
+/// A file has many sentences, and one of them is a little like any note by chance. So a short one
+/// must be as close as a long one.
 const SIMILAR: f32 = 0.45;
 /// A term that more sentences than this have leads to none of them.
 const COMMON: usize = 64;

@@ -16,8 +16,6 @@ use statement::{Statement, Weights};
 use crate::ledger::Dismissal;
 use crate::model::{ConcernKind, Record, Status};
 
-/// The least similarity of two statements on one subject.
-const SIMILAR: f32 = 0.37;
 /// A note that is like more than this many in one scope is one of a series, such as a log's entries
 /// or notes from a template.
 const SERIES: usize = 8;
@@ -34,7 +32,7 @@ pub(super) fn is_note(record: &Record) -> bool {
 /// Returns how alike two notes are, if they overlap.
 fn similarity(one: (&Record, &Statement), other: (&Record, &Statement)) -> Option<f32> {
     let alike = if one.0.text() == other.0.text() { IDENTICAL } else { one.1.similarity(other.1) };
-    (alike >= SIMILAR && one.0.fact() != other.0.fact()).then_some(alike)
+    (alike > 0.0 && one.0.fact() != other.0.fact()).then_some(alike)
 }
 
 pub(super) fn overlap(one: &Record, other: &Record) -> bool {

@@ -34,8 +34,8 @@ pub(in crate::attention) fn pairs(
     let mut found: Vec<(usize, usize, f32)> = Vec::new();
     for_each_candidate(&statements, |one, other, are_common| {
         // Most candidates fail on their statements, and their records are then never fetched.
-        let least = if are_common { CLOSE } else { super::SIMILAR };
-        if statements[one].similarity(&statements[other]) >= least
+        let least = if are_common { CLOSE } else { 0.0 };
+        if statements[one].similarity(&statements[other]) > least
             && let Some(alike) =
                 similarity((notes[one], &statements[one]), (notes[other], &statements[other]))
             && meet(one, other)

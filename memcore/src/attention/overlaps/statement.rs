@@ -12,8 +12,11 @@ use crate::model::{Record, frontmatter};
 
 /// A longer sentence is judged by its start.
 const MOST_BYTES: usize = 400;
-/// A heading with fewer words only names a topic, so the sentence after it counts too.
-const CLAIM_WORDS: usize = 4;
+/// The least similarity of two short statements on one subject, and of two long ones. One word
+/// decides much of a short statement, and long ones share more by chance.
+const SIMILAR: [f32; 2] = [0.37, 0.45];
+/// The weights up to which a statement is short, and from which it is long.
+const LENGTHS: [f32; 2] = [8.0, 12.0];
 /// The least weight of a term that could not be said of anything.
 const TELLING: f32 = 0.5;
 const GENERIC: f32 = 0.25;
@@ -94,8 +97,8 @@ impl Statement {
         Self { weight: terms.iter().map(|(_, weight)| weight).sum(), terms }
     }
 
-    /// Returns the shared weight as a part of the whole, from 0 to 1. It is 0 unless two terms are
-    /// shared, and one of them tells something.
+    /// Returns the shared weight as a part of the whole, from 0 to 1. It is 0 unless that is
+    /// enough for one subject, two terms are shared, and one of them tells something.
     pub(super) fn similarity(&self, other: &Self) -> f32 {
         let (mut ours, mut theirs) = (&self.terms[..], &other.terms[..]);
         let (mut count, mut sum, mut most) = (0, 0.0, 0.0f32);
@@ -110,7 +113,10 @@ impl Statement {
                 }
             }
         }
-        if count < 2 || most < TELLING { 0.0 } else { sum / (self.weight * other.weight).sqrt() }
+        let whole = (self.weight * other.weight).sqrt();
+        let length = ((whole - LENGTHS[0]) / (LENGTHS[1] - LENGTHS[0])).clamp(0.0, 1.0);
+        let least = SIMILAR[0] + length * (SIMILAR[1] - SIMILAR[0]);
+        if count < 2 || most < TELLING || sum < least * whole { 0.0 } else { sum / whole }
     }
 }
 
@@ -122,7 +128,8 @@ pub(super) fn opening(record: &Record) -> String {
     let body = start_of(frontmatter::body(record.text()).trim_start());
     let mut sentences = sentences(body).map(|(_, sentence)| sentence);
     let first = sentences.next().unwrap_or_default();
-    if body.starts_with('#') && first.split_whitespace().count() < CLAIM_WORDS {
+    // A heading may name only a topic.
+    if body.starts_with('#') {
         return format!("{first}: {}", sentences.next().unwrap_or_default());
     }
     first.to_owned()

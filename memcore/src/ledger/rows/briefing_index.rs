@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::codec::Codec;
-use crate::model::{Fields, Header, Result, Timestamp, item};
+use crate::model::{Fields, Header, Record, Result, Status, Timestamp, item};
 use crate::storage::{Key, Partition, Staged, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +72,7 @@ impl BriefingRows {
 
 /// The most records under one topic that a briefing looks through for those that it may show.
 const DEEPEST: usize = 1 << 15;
+const BATCH: usize = 1024;
 
 /// Records with their times, newest first.
 type Listed = Vec<(Timestamp, Address)>;
@@ -128,6 +129,17 @@ impl View<'_> {
         let span = self.places[slot].partition.span(Table::BriefingIndex, &[&[topic as u8]]);
         let rows = self.rows().scan(span.keys_only())?;
         rows.iter().map(|(key, _)| Ok((slot, Seq::from_be_bytes(key.tail()?)))).collect()
+    }
+
+    /// Returns one scope's live records, the earliest learned first. That is about the order in
+    /// which they are stored, so a large scope's pages are each read once.
+    pub(crate) fn live_in(&self, slot: ViewIndex) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for batch in self.listed_under(slot, Topic::Learned)?.chunks(BATCH) {
+            let loaded = self.load(batch)?.into_iter().map(|found| found.record);
+            records.extend(loaded.filter(|record| record.status() == Status::Live));
+        }
+        Ok(records)
     }
 
     /// Reads the lists, and in the same round trip whether the view has any items.
