@@ -7,7 +7,7 @@ use super::notices::{self, PendingNotice};
 use super::select::{Selection, with_selector};
 use super::shown::{INTERCEPTED, KNOWN_PINNED, MENTIONED, READ, Shown, WARNED, standing_marks};
 use super::{Cue, Delivery, announcements};
-use crate::attention::{freshness, mark_overlaps, rank_corrections_first};
+use crate::attention::{Freshness, freshness, mark_overlaps, rank_corrections_first};
 use crate::index::passages;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, LoadedRecord, View};
@@ -17,6 +17,8 @@ use crate::search::Candidate;
 
 /// The most space that one record may take, so that others have room.
 const BLOCK: Budget = Budget::new(40, 2400);
+/// The most records shown whole in one step whose overlaps are looked for.
+const MOST_COMPARED: usize = 8;
 
 pub(crate) fn surface(
     view: &View<'_>,
@@ -206,7 +208,7 @@ impl<'a> DeliveryBuilder<'a> {
     /// Shows `lines` and the records, each with its passage, if all fit.
     pub(super) fn records(
         &mut self,
-        mut lines: Lines,
+        lines: Lines,
         records: &[(&LoadedRecord, Excerpt<'_>)],
     ) -> Result<bool> {
         let mut freshness = freshness(
@@ -214,34 +216,43 @@ impl<'a> DeliveryBuilder<'a> {
             &mut self.files,
             &records.iter().map(|(found, _)| *found).collect::<Vec<_>>(),
         )?;
-        let notes: Vec<_> = records.iter().map(|(found, _)| &found.record).collect();
-        let other_sides = mark_overlaps(self.view, &notes, &mut freshness)?;
         let (left, used) = (self.page.room(), lines.size());
         let count = records.len().max(1);
         let room = Budget::new(
             BLOCK.lines.min(left.lines.saturating_sub(used.lines) / count),
             BLOCK.bytes.min(left.bytes.saturating_sub(used.bytes) / count),
         );
-        let blocks: Vec<_> = records
-            .iter()
-            .zip(&freshness)
-            .map(|((found, excerpt), freshness)| {
-                render::block(&found.record, freshness, *excerpt, self.view.now, room)
-            })
-            .collect();
-        // If only a record's label fits, skip the record: a later page may have room for its text.
-        let is_worthwhile = self.page.is_empty()
-            || blocks.iter().all(|block| block.has_quotation() || room == BLOCK);
-        blocks.iter().for_each(|block| lines += block);
-        if !(is_worthwhile && self.page.add(&lines)) {
+        let now = self.view.now;
+        let compose = |page: &Page, freshness: &[Freshness]| {
+            let mut lines = lines.clone();
+            for ((found, excerpt), freshness) in records.iter().zip(freshness) {
+                let block = render::block(&found.record, freshness, *excerpt, now, room);
+                // If only a record's label fits, skip it: a later page may have room for its text.
+                if !(page.is_empty() || block.has_quotation() || room == BLOCK) {
+                    return None;
+                }
+                lines += &block;
+            }
+            let size = lines.size();
+            (size.lines <= left.lines && size.bytes <= left.bytes).then_some(lines)
+        };
+        let Some(mut page_lines) = compose(&self.page, &freshness) else {
             self.delivery.omitted += 1;
             return Ok(false);
+        };
+        // Each look-up is a search, so it is made only for what is going to be shown.
+        if self.delivery.records.len() < MOST_COMPARED {
+            let notes: Vec<_> = records.iter().map(|(found, _)| &found.record).collect();
+            self.other_sides.extend(mark_overlaps(self.view, &notes, &mut freshness)?);
+            if freshness.iter().any(|it| !it.overlaps.is_empty()) {
+                page_lines = compose(&self.page, &freshness).unwrap_or(page_lines);
+            }
         }
+        self.page.add(&page_lines);
         for ((found, _), freshness) in records.iter().zip(&freshness) {
             self.shown.add(self.view, found, READ | standing_marks(found, freshness));
             self.delivery.records.push(found.record.clone());
         }
-        self.other_sides.extend(other_sides);
         Ok(true)
     }
 }

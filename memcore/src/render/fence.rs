@@ -112,10 +112,11 @@ pub(super) fn label(
             let _ = write!(label, " {}", name(record.path()));
         }
         let author = author(record.author(), is_full);
-        let _ = write!(label, " by {author}, {}, {}", record.at().age(now), freshness.state);
+        let _ = write!(label, " by {author}, {}{}", record.at().age(now), overlaps(freshness));
         if let Some(time) = freshness.checked.filter(|_| !freshness.needs_attention()) {
             let _ = write!(label, ", checked {}", time.age(now));
         }
+        let _ = write!(label, ", {}", freshness.state);
         if is_full && freshness.needs_attention() {
             let _ = write!(label, ": {}", inline(&freshness.reason, REMARK_CHARS));
         }
@@ -124,7 +125,7 @@ pub(super) fn label(
         {
             label += if applies { mark } else { "" };
         }
-        label + &relapse_mark(freshness) + &overlaps(freshness) + "]"
+        label + &relapse_mark(freshness) + "]"
     };
     Some(render(true)).filter(|full| full.len() <= most_bytes).unwrap_or_else(|| render(false))
 }
@@ -138,11 +139,8 @@ pub(super) fn brief_label(record: &Record, freshness: &Freshness) -> String {
         (record.untrusted(), "untrusted"),
     ];
     let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
-    let id = format!("[{}", record.id().short());
-    warnings.fold(id, |label, (_, mark)| label + ", " + mark)
-        + &relapse_mark(freshness)
-        + &overlaps(freshness)
-        + "]"
+    let id = format!("[{}{}", record.id().short(), overlaps(freshness));
+    warnings.fold(id, |label, (_, mark)| label + ", " + mark) + &relapse_mark(freshness) + "]"
 }
 
 fn relapse_mark(freshness: &Freshness) -> String {

@@ -245,7 +245,7 @@ fn a_confirmed_command_stays_fresh_says_when_and_falls_due_after_a_week() {
     assert_eq!((concern.kind, &concern.records[..]), (Due, &records[..1]));
     assert_eq!(agent.freshness(&records[0]).unwrap().state, FreshnessState::Fresh);
     let shown = agent.feed().surface("run fleetup").unwrap().text;
-    assert!(shown.contains("fresh, checked 8d ago]"), "{shown}");
+    assert!(shown.contains("checked 8d ago, fresh]"), "{shown}");
     assert!(agent.feed().briefing().unwrap().text.contains("## Needing attention"));
 
     agent.dismiss(&concern).unwrap();

@@ -72,7 +72,7 @@ fn a_series_raises_only_the_pair_that_stands_out() {
         let rival = agent.remember(note(3, 9090)).unwrap();
         assert_eq!(only(agent.concerns()).records, [series[3].clone(), rival.clone()]);
         let label = |at: usize| agent.render_record(&series[at], 1).unwrap();
-        assert!(label(3).contains(&format!("overlaps {}]", rival.id().short())));
+        assert!(label(3).contains(&format!("overlaps {},", rival.id().short())));
         assert!(!label(4).contains("overlaps"));
     }
 }
@@ -106,7 +106,7 @@ fn a_model_that_is_shown_one_side_is_told_of_the_other_until_it_is_dismissed() {
         ]
     };
     for (position, text) in shown().iter().enumerate() {
-        assert!(text.contains(&format!(", overlaps {}]", new.id().short())), "{text}");
+        assert!(text.contains(&format!(", overlaps {},", new.id().short())), "{text}");
         assert_eq!((text.contains("9090"), text.contains("7070")), (position < 3, false), "{text}");
     }
     let mut feed = agent.feed();
