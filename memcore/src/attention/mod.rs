@@ -24,8 +24,6 @@ pub(crate) use freshness::{freshness, freshness_of, needing_attention};
 pub use hits::Hit;
 pub(crate) use hits::recall;
 pub(crate) use overlaps::mark_overlaps;
-#[allow(unused_imports, reason = "nothing lists a view's concerns yet")]
-pub(crate) use relapses::relapsing;
 pub(crate) use relapses::{
     Relapsing, copies, corrections_to, rank_corrections_first, relapsing_among,
 };

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use crate::ledger::{
-    Actor, Address, Correction, LoadedRecord, Reach, Relapse, Relapses, Topic, View,
+    Actor, Address, Correction, Dismissal, LoadedRecord, Reach, Relapse, Relapses, View,
 };
-use crate::model::{Record, Result, Status, frontmatter};
+use crate::model::{ConcernKind, Record, Result, Status, frontmatter};
 use crate::search::{self, Candidate, Query};
 
 const BATCH: usize = 512;
@@ -25,17 +25,73 @@ pub(crate) fn corrections_to(view: &View<'_>, text: &str, reach: Reach) -> Resul
     Ok(relapses.map(|it| it.correction).filter(|it| seen.insert(it.old.fact())).collect())
 }
 
-/// Returns what each record asserts that has been retracted. Every label, demotion and listing of
-/// a relapsing note comes from here.
+/// Returns what each record asserts that has been retracted, unless that has been dismissed. Every
+/// label and demotion of a relapsing note comes from here.
 pub(crate) fn relapses_of(
     finder: &mut Relapses<'_>,
     records: &[&LoadedRecord],
 ) -> Result<Vec<Vec<Relapse>>> {
-    if finder.are_impossible() {
-        return Ok(vec![Vec::new(); records.len()]);
+    let notes: Vec<_> = records.iter().map(|found| &found.record).collect();
+    let mut found = Vec::new();
+    for (position, relapse, correction) in with_corrections(finder, &notes)? {
+        let dismissal = Dismissal::of(ConcernKind::Relapse, &[notes[position], &correction], &[]);
+        found.push((position, relapse, dismissal));
     }
-    let texts: Vec<_> = records.iter().map(|found| assertions(&found.record)).collect();
-    finder.in_texts(&texts.iter().map(String::as_str).collect::<Vec<_>>())
+    finder.view().retain_open(&mut found, |(.., dismissal)| dismissal)?;
+    let mut open = vec![Vec::new(); records.len()];
+    found.into_iter().for_each(|(position, relapse, _)| open[position].push(relapse));
+    Ok(open)
+}
+
+/// Returns each relapse of these notes, dismissed or not, with the note's position and the record
+/// that it runs against: what the fact says now, or else what ended it.
+pub(super) fn with_corrections(
+    finder: &mut Relapses<'_>,
+    notes: &[&Record],
+) -> Result<Vec<(usize, Relapse, Record)>> {
+    let mut all = Vec::new();
+    if finder.are_impossible() {
+        return Ok(all);
+    }
+    for (batch, notes) in notes.chunks(BATCH).enumerate() {
+        let texts: Vec<_> = notes.iter().map(|note| assertions(note)).collect();
+        let found = finder.in_texts(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+        for (position, relapses) in (batch * BATCH..).zip(found) {
+            for relapse in relapses {
+                let correction = correcting_record(finder.view(), &relapse)?;
+                all.push((position, relapse, correction));
+            }
+        }
+    }
+    Ok(all)
+}
+
+pub(super) fn correcting_record(view: &View<'_>, relapse: &Relapse) -> Result<Record> {
+    let Correction { old, current, .. } = &relapse.correction;
+    Ok(match current {
+        Some(current) => current.clone(),
+        None => view.successor(old.fact())?.map_or_else(|| old.clone(), |last| last.record),
+    })
+}
+
+/// Keeps the pairs in which neither note runs against the other. Such a pair is a relapse, and so
+/// is not also an overlap.
+pub(super) fn retain_uncorrected<T>(
+    view: &View<'_>,
+    pairs: &mut Vec<T>,
+    notes_of: impl Fn(&T) -> [&Record; 2],
+) -> Result<()> {
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    let notes: Vec<_> = pairs.iter().flat_map(&notes_of).collect();
+    let found = with_corrections(&mut Relapses::new(view, Reach::Recent)?, &notes)?;
+    let is_partner = |position: usize, other: &Record| notes[position ^ 1].id() == other.id();
+    let corrected: HashSet<_> =
+        found.iter().filter(|(at, _, it)| is_partner(*at, it)).map(|(at, ..)| at / 2).collect();
+    let mut positions = 0..;
+    pairs.retain(|_| positions.next().is_some_and(|at| !corrected.contains(&at)));
+    Ok(())
 }
 
 /// Returns the part of a record that can assert something. The body comes first.
@@ -54,22 +110,6 @@ pub(crate) fn relapsing_among(
     let relapses = relapses_of(finder, &records.iter().collect::<Vec<_>>())?;
     let all = records.into_iter().zip(relapses).filter(|(_, relapses)| !relapses.is_empty());
     Ok(all.map(|(found, relapses)| Relapsing { found, relapses }).collect())
-}
-
-/// Returns every live record of the view that relapses, the latest learned first. It reads each
-/// record once, and none if nothing has been retracted.
-#[allow(dead_code, reason = "nothing lists a view's concerns yet")]
-pub(crate) fn relapsing(view: &View<'_>) -> Result<Vec<Relapsing>> {
-    let mut finder = Relapses::new(view, Reach::All)?;
-    let mut all = Vec::new();
-    if !finder.are_impossible() {
-        let [learned] = view.briefing_index([Topic::Learned], usize::MAX)?;
-        for batch in learned.chunks(BATCH) {
-            let addresses: Vec<_> = batch.iter().map(|(_, address)| *address).collect();
-            all.extend(relapsing_among(&mut finder, view.load(&addresses)?)?);
-        }
-    }
-    Ok(all)
 }
 
 /// Searches for the live records that assert what the record at `edit` took back, among the

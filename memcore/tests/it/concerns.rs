@@ -300,3 +300,47 @@ fn cited_files_and_instructions_count_only_for_the_checkout() {
     concerns.iter().for_each(|concern| _ = admin.dismiss(concern).unwrap());
     assert_eq!(kinds(admin.concerns(survey)), []);
 }
+
+#[test]
+fn a_relapse_is_a_concern_and_is_labelled_and_demoted_until_it_is_dismissed() {
+    let claim = "A restart strands every cursor.";
+    for is_forgotten in [false, true] {
+        let fixture = Fixture::new();
+        let (admin, agent) = (fixture.store.admin(), fixture.agent("a"));
+        let old = agent.remember(within(ScopeKind::Workspace, claim)).unwrap();
+        let correction = match is_forgotten {
+            true => agent.forget(&old, None),
+            false => agent.supersede(&old, "A restart does not strand any cursor."),
+        };
+        // Its trigger would rank it first.
+        let copy = agent.remember(Draft::new(claim).triggers(["restart"])).unwrap();
+        let concern = only(agent.concerns());
+        assert_eq!((concern.kind, &concern.records), (Relapse, &vec![copy, correction.unwrap()]));
+        assert_eq!(only(admin.concerns("shop")), concern);
+        let shown = || agent.render(&agent.recall(claim).unwrap());
+        assert!(shown().contains("relapse") && !shown().contains("overlaps"), "{}", shown());
+        assert_eq!(recalled(&agent, claim)[0] == claim, is_forgotten);
+
+        assert_eq!(agent.dismiss(&concern).unwrap().kind(), ScopeKind::Agent);
+        assert_eq!((kinds(agent.concerns()), kinds(admin.concerns(None))), (vec![], vec![]));
+        assert!(!shown().contains("relapse") && !shown().contains("overlaps"), "{}", shown());
+        assert_eq!(recalled(&agent, claim)[0], claim);
+        assert_eq!(agent.corrections_to(claim).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_private_correction_raises_a_concern_only_for_its_owner_and_the_operator() {
+    let fixture = Fixture::new();
+    let (agent, other) = (fixture.agent("a"), fixture.agent("b"));
+    let claim = "A restart strands every cursor.";
+    other.remember(within(ScopeKind::Workspace, claim)).unwrap();
+    agent
+        .supersede(&agent.remember(claim).unwrap(), "Brokers survive, and so do cursors.")
+        .unwrap();
+    let concern = only(agent.concerns());
+    assert_eq!((concern.kind, kinds(other.concerns())), (Relapse, vec![]));
+    assert_eq!(only(fixture.store.admin().concerns("shop")), concern);
+    assert_eq!(fixture.store.admin().dismiss(&concern).unwrap().kind(), ScopeKind::Agent);
+    assert_eq!(kinds(agent.concerns()), []);
+}

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::{Concern, kinds, survey};
+use super::{Concern, kinds, relapses, survey};
 use crate::attention::{freshness, overlaps};
 use crate::ledger::evidence_files::EvidenceReader;
-use crate::ledger::{Actor, View, admin, proposals};
+use crate::ledger::{Actor, Reach, Relapses, View, admin, proposals};
 use crate::model::{
     Author, ConcernId, ConcernKind, Error, ErrorKind, Evidence, Id, Result, Status, Timestamp,
 };
@@ -63,6 +63,11 @@ fn rebuild(
         (ConcernKind::Divergent, _) => kinds::divergent(view, record)?,
         (ConcernKind::Stranded, []) if author.operator => kinds::stranded(view, found[0].slot)?,
         _ if record.status() != Status::Live => None,
+        (ConcernKind::Relapse, [correction]) => {
+            let finder = &mut Relapses::new(view, Reach::All)?;
+            let mut all = relapses(finder, std::slice::from_ref(record))?.into_iter();
+            all.find(|concern| concern.records[1].id() == correction.record.id())
+        }
         (ConcernKind::Overlap, [other]) => {
             overlaps::overlap(record, &other.record).then(|| kinds::overlap(record, &other.record))
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Concern;
 use crate::attention::{Freshness, FreshnessState, overlaps};
 use crate::ledger::proposals::ProposalRow;
-use crate::ledger::{Dismissal, View, ViewIndex};
+use crate::ledger::{Correction, Dismissal, Relapse, View, ViewIndex};
 use crate::model::{ConcernKind, Filter, Record, Result, ScopeKind, one_line, quoted};
 
 /// The most notes of an ended session that get a call of their own.
@@ -52,6 +52,17 @@ fn change(call: &str, records: &[&Record]) -> Value {
 fn share(record: &Record) -> Value {
     let to = record.scope().workspace().map_or(ScopeKind::User, |_| ScopeKind::Workspace);
     json!({"call": "promote", "id": record.id(), "to": to})
+}
+
+pub(super) fn relapse(note: &Record, relapse: &Relapse, correction: &Record) -> Concern {
+    let Correction { by, at, .. } = &relapse.correction;
+    let reason = format!("the first note repeats what {by} took back on {}", at.to_utc().date());
+    let mut calls = ["forget", "supersede"].map(|call| change(call, &[note]));
+    // A note of several sentences may say more that is worth keeping.
+    if note.text().len() > 2 * relapse.claim.len() {
+        calls.reverse();
+    }
+    about(ConcernKind::Relapse, &[note, correction], &[], reason, calls.into())
 }
 
 pub(super) fn overlap(one: &Record, other: &Record) -> Concern {

@@ -6,7 +6,7 @@ mod by_id;
 mod kinds;
 mod survey;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -15,8 +15,9 @@ pub(crate) use by_id::{by_id, by_id_for_operator};
 pub use survey::Survey;
 pub(crate) use survey::survey;
 
+use super::relapses::{retain_uncorrected, with_corrections};
 use super::{Freshness, overlaps, watched};
-use crate::ledger::{Actor, Dismissal, View, proposals};
+use crate::ledger::{Actor, Dismissal, Reach, Relapses, View, proposals};
 use crate::model::{ConcernKind, Id, Record, RecordId, Result, Scope};
 
 /// Something that needs a decision.
@@ -70,12 +71,19 @@ pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
     }
     let pending = proposals::list(view, &actor.caller.author)?;
     all.extend(pending.iter().map(kinds::proposal));
+    all.extend(relapses(&mut Relapses::new(view, Reach::All)?, &records)?);
     let notes: Vec<_> = records.iter().filter(|record| overlaps::is_note(record)).collect();
     let pairs = overlaps::pairs(&notes, |_, _| true);
     all.extend(pairs.iter().map(|[older, newer]| kinds::overlap(notes[*older], notes[*newer])));
     sort(&mut all);
     view.retain_open(&mut all, |concern| &concern.dismissal)?;
     Ok(all)
+}
+
+/// Returns the concerns of those records that relapse, dismissed or not.
+fn relapses(finder: &mut Relapses<'_>, records: &[Record]) -> Result<Vec<Concern>> {
+    let found = with_corrections(finder, &records.iter().collect::<Vec<_>>())?;
+    Ok(found.iter().map(|(at, relapse, by)| kinds::relapse(&records[*at], relapse, by)).collect())
 }
 
 /// Returns the concerns that a live record raises by itself, dismissed or not.
@@ -111,15 +119,22 @@ pub(crate) fn overlaps_among(
     let notes: Vec<_> = records.iter().copied().filter(|it| overlaps::is_note(it)).collect();
     let mut pairs: Vec<_> = (overlaps::pairs(&notes, |_, _| true).into_iter())
         .map(|pair| pair.map(|note| notes[note]))
-        .map(|[one, other]| (overlaps::dismissal(one, other), one.id(), other.id()))
+        .map(|[one, other]| (overlaps::dismissal(one, other), one, other))
         .collect();
     view.retain_open(&mut pairs, |(dismissal, ..)| dismissal)?;
-    let both_ways = pairs.into_iter().flat_map(|(_, one, other)| [(one, other), (other, one)]);
+    retain_uncorrected(view, &mut pairs, |(_, one, other)| [one, other])?;
+    let ids = pairs.into_iter().map(|(_, one, other)| (one.id(), other.id()));
+    let both_ways = ids.flat_map(|(one, other)| [(one, other), (other, one)]);
     Ok(both_ways.rev().collect())
 }
 
-/// Sorts by kind, and then the latest first. A concern that was found twice is kept once.
+/// Sorts by kind, and then the latest first. A concern that was found twice is kept once, and a
+/// relapse is not listed as an overlap too.
 fn sort(concerns: &mut Vec<Concern>) {
+    let pair = |it: &Concern| it.records.iter().map(Record::id).collect::<BTreeSet<_>>();
+    let relapses: HashSet<_> =
+        concerns.iter().filter(|it| it.kind == ConcernKind::Relapse).map(pair).collect();
+    concerns.retain(|it| it.kind != ConcernKind::Overlap || !relapses.contains(&pair(it)));
     concerns.sort_by_cached_key(|concern| {
         let latest = concern.records.iter().map(Record::committed).max();
         (concern.kind, std::cmp::Reverse(latest), concern.id.clone())

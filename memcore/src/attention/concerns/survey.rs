@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Concern, kinds, of_record, sort};
-use crate::attention::{overlaps, watched};
-use crate::ledger::{Actor, Place, View, ViewIndex, admin, dismissals, proposals};
+use super::{Concern, kinds, of_record, relapses, sort};
+use crate::attention::relapses::correcting_record;
+use crate::attention::{copies, overlaps, watched};
+use crate::ledger::{Actor, Place, Reach, Relapses, View, ViewIndex, admin, dismissals, proposals};
 use crate::model::{
     Author, Caller, FactId, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
     check_name,
@@ -15,6 +16,8 @@ use crate::storage::Reader;
 
 /// A session that has had no write for this long is taken to have ended.
 const IDLE: Duration = Duration::from_secs(86_400);
+/// How many hits for each retracted sentence are examined for copies of it.
+const COPIES_EXAMINED: usize = 16;
 
 /// Which concerns the operator asks for, and what the host knows that the store does not. The
 /// default is every concern, and a workspace's name converts to one.
@@ -219,7 +222,23 @@ impl Surveyor<'_> {
         for record in view.overlaying_forgettings(slot)? {
             self.concerns.extend(kinds::divergent(view, &record)?);
         }
-        view.live_in(slot)
+        let records = view.live_in(slot)?;
+        let finder = &mut Relapses::new(view, Reach::All)?;
+        self.concerns.extend(relapses(finder, &records)?);
+        // A wider note relapses only for those who see this scope's correction. Reading every wider
+        // note for each scope would take too long, so they are searched for.
+        let is_within_another = view.slots(None).len() > 1;
+        for edit in
+            finder.latest().to_vec().into_iter().filter(|it| is_within_another && it.0 == slot)
+        {
+            for copy in copies(view, &operator, finder, edit, COPIES_EXAMINED)? {
+                for relapse in &copy.relapses {
+                    let correction = correcting_record(view, relapse)?;
+                    self.concerns.push(kinds::relapse(&copy.found.record, relapse, &correction));
+                }
+            }
+        }
+        Ok(records)
     }
 
     /// Adds the concerns between `own`, which are one workspace's or one user's records, and

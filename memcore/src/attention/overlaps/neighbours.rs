@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::statement::{Statement, Weights, for_each_term, opening};
 use super::{SERIES, dismissal, is_note, least_that_counts, similarity};
 use crate::attention::Freshness;
+use crate::attention::relapses::retain_uncorrected;
 use crate::index::words::Specificity;
 use crate::ledger::{Address, LoadedRecord, View};
 use crate::model::{Record, Result};
@@ -73,11 +74,16 @@ fn other_sides(view: &View<'_>, notes: &[&Record]) -> Result<Vec<Vec<LoadedRecor
         let least = least_that_counts(in_own_scope.map(|(alike, _)| *alike).collect());
         found.retain(|(alike, _)| *alike >= least);
         found.sort_by(|one, other| other.0.total_cmp(&one.0));
-        sides.extend(found.into_iter().map(|(_, it)| (position, dismissal(note, &it.record), it)));
+        sides.extend(
+            found
+                .into_iter()
+                .map(|(_, it)| (position, (*note).clone(), dismissal(note, &it.record), it)),
+        );
     }
-    view.retain_open(&mut sides, |(_, dismissal, _)| dismissal)?;
+    view.retain_open(&mut sides, |(_, _, dismissal, _)| dismissal)?;
+    retain_uncorrected(view, &mut sides, |(_, note, _, other)| [note, &other.record])?;
     let mut told: Vec<Vec<_>> = notes.iter().map(|_| Vec::new()).collect();
-    for (position, _, other) in sides {
+    for (position, _, _, other) in sides {
         if told[position].len() < MOST_TOLD {
             told[position].push(other);
         }

@@ -79,6 +79,10 @@ impl<'a> Relapses<'a> {
         Ok(Self { view, shelves, edits: HashMap::new(), heads: HashMap::new() })
     }
 
+    pub(crate) fn view(&self) -> &'a View<'a> {
+        self.view
+    }
+
     /// Returns true if the view has retracted nothing.
     pub(crate) fn are_impossible(&self) -> bool {
         self.shelves.is_empty()
