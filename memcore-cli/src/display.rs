@@ -58,6 +58,12 @@ pub fn label(record: &Record) -> String {
     format!("{} {}{path}{}", id(record), paint(NOTE, scope(record.scope())), status_flags(record))
 }
 
+/// Formats a record as [`label`] does, with all the names of its scope.
+pub fn full_label(record: &Record) -> String {
+    let (scope, path) = (paint(NOTE, record.scope()), line(record.path()));
+    format!("{} {scope} {path}{}", id(record), status_flags(record))
+}
+
 pub fn row(record: &Record) -> String {
     format!("{}  {}", label(record), paint(FAINT, record.headline(HEADLINE_CHARS)))
 }

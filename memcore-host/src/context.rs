@@ -45,7 +45,7 @@ pub(crate) struct PendingCall {
 /// One model context: a session's main thread or one of its subagents, and where it is working.
 #[derive(Clone, Debug)]
 pub struct ModelContext {
-    folder: Folder,
+    pub(crate) folder: Folder,
     cwd: PathBuf,
     thread: Thread,
     /// If it is a subagent that is starting, the tasks that it may have been given.

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::client::{Client, HookInput};
 use crate::failure::invalid;
 use crate::options::{Access, Options};
+use crate::{diagnostics, sessions};
 
 /// Room for a tool's result that is an image or a document.
 const INPUT_BYTES: usize = 64 << 20;
@@ -76,6 +77,7 @@ pub fn answer(
     let store = Store::options().create(false).timeout(STORE_TIMEOUT).open(&location)?;
     let memory = store.memory(context.identity(options, Access::Read)?)?;
     let eagerness = options.eagerness_in(context.cwd())?;
+    let is_afresh = event == Event::Compacted;
     let reply: Reply = context.state().update(|state| {
         let mut conversation = Conversation::with_state(&memory, state.clone())
             .capture(captures)
@@ -90,6 +92,11 @@ pub fn answer(
             return Ok(Reply::Nothing);
         }
         *state = conversation.state();
+        // The model's reply matters more than the operator's account of it.
+        if let Err(error) = sessions::record(&context, &memory, conversation.showings(), is_afresh)
+        {
+            diagnostics::record(&location, &input.name, &error);
+        }
         Ok(reply)
     })?;
     Ok(client.write_reply(input, &reply, &location))

@@ -32,6 +32,8 @@ pub mod diagnostics;
 
 mod context;
 
+pub mod sessions;
+
 mod findings;
 
 mod client;

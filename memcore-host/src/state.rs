@@ -20,13 +20,17 @@ const DAY: Duration = Duration::from_secs(86_400);
 const KEPT: Duration = Duration::from_secs(90 * 86_400);
 /// The kind of file that is of no use once its tool call is over.
 pub const CALL: &str = "call";
+/// The kind of file that tells the operator what a session was shown.
+pub const SHOWN: &str = "shown";
+/// Only so many of those are kept.
+const MOST_SHOWN: usize = 1000;
 
 /// The state that goes with one store.
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
 
-/// One file, which holds a `T` as JSON.
-pub struct Slot<T>(PathBuf, PhantomData<T>);
+/// One file, which holds a `T` as JSON, and how long to wait for its lock.
+pub struct Slot<T>(PathBuf, Duration, PhantomData<T>);
 
 /// Names come from the client, so they are never used as paths.
 fn digest(names: &[&str]) -> String {
@@ -52,7 +56,24 @@ impl Folder {
     }
 
     pub fn slot<T>(&self, kind: &str, names: &[&str]) -> Slot<T> {
-        Slot(self.0.join(format!("{kind}-{}.json", digest(names))), PhantomData)
+        Slot(self.0.join(format!("{kind}-{}.json", digest(names))), LOCK_TIMEOUT, PhantomData)
+    }
+
+    /// Returns the files of one kind, with when each was last used, latest first.
+    pub fn slots<T>(&self, kind: &str) -> Result<Vec<(Slot<T>, SystemTime)>> {
+        let slot = |path| Slot(path, LOCK_TIMEOUT, PhantomData);
+        let entries = match fs::read_dir(&self.0) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(|cause| slot(self.0.clone()).failure(cause))?,
+        };
+        let prefix = format!("{kind}-");
+        let mut slots: Vec<_> = entries
+            .flatten()
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+            .filter_map(|entry| Some((slot(entry.path()), entry.metadata().ok()?.modified().ok()?)))
+            .collect();
+        slots.sort_by_key(|(_, used)| std::cmp::Reverse(*used));
+        Ok(slots)
     }
 
     /// Removes the files that have not been used for long, at most once a day.
@@ -73,11 +94,18 @@ impl Folder {
                 let _ = fs::remove_file(entry.path());
             }
         }
+        let accounts = self.slots::<()>(SHOWN).unwrap_or_default();
+        accounts.iter().skip(MOST_SHOWN).for_each(|(slot, _)| slot.remove());
         let _ = last.put(&());
     }
 }
 
 impl<T> Slot<T> {
+    /// Sets how long to wait for the file's lock.
+    pub fn waiting(self, time: Duration) -> Self {
+        Self(self.0, time, PhantomData)
+    }
+
     pub fn exists(&self) -> bool {
         self.0.exists()
     }
@@ -98,6 +126,14 @@ impl<T> Slot<T> {
             .write(true)
             .open(&self.0)
             .and_then(|file| file.set_modified(SystemTime::now()));
+    }
+
+    /// Removes the file, or says why it is still there.
+    pub fn delete(&self) -> Result<()> {
+        match fs::remove_file(&self.0) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(self.failure(cause)),
+            _ => Ok(()),
+        }
     }
 
     /// What cannot be removed now is pruned later.
@@ -129,7 +165,7 @@ impl<T> Slot<T> {
             match file.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::Error(cause)) => return Err(self.failure(cause)),
-                Err(TryLockError::WouldBlock) if start.elapsed() > LOCK_TIMEOUT => {
+                Err(TryLockError::WouldBlock) if start.elapsed() > self.1 => {
                     return Err(Error::new(
                         ErrorKind::Busy,
                         format!("another process holds {:?}", self.0),

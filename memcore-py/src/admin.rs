@@ -70,6 +70,22 @@ impl Admin {
         self.handle.call(scope.py(), |admin| admin.list(&named, filter))
     }
 
+    /// Returns the records of every scope that best match some text, best first.
+    #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, **filter))]
+    fn recall<'py>(
+        &self,
+        query: &Object<'py>,
+        limit: Option<&Object<'_>>,
+        scope: Option<&Object<'_>>,
+        prefix: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let filter =
+            keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        let request = keywords::query(query, limit, filter)?;
+        self.handle.call(query.py(), |admin| admin.recall(request))
+    }
+
     /// Returns the record or proposal with this id, in whichever scope.
     fn get<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{Gc as GcOptions, ScopeKind, When};
-use memcore_host::Access;
+use memcore_host::{Access, sessions};
 
 use super::target;
 use crate::context::Context;
@@ -104,6 +104,13 @@ impl Drop {
             (true, user, None) => admin.drop_user(user)?,
             (false, ..) => admin.drop_scope(&scope).map(|()| vec![scope.clone()])?,
         };
+        // An account of a session holds no text, but it has the names of whoever it was.
+        sessions::remove(&context.options.store_location()?, |session| {
+            let is_theirs = Some(session.user.as_str()) == scope.user()
+                && scope.agent().is_none_or(|agent| session.agent.as_deref() == Some(agent));
+            let is_own = session.identity().scope(self.scope).is_ok_and(|own| own == scope);
+            if self.all { is_theirs } else { is_own && !self.scope.is_shared() }
+        })?;
         emit(context.options.json, &dropped, |out, dropped| {
             writeln!(out, "Dropped {}. {PURGE_NEXT}", count(dropped.len(), "scope"))
         })

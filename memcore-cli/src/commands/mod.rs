@@ -11,15 +11,19 @@ mod erase;
 mod fields;
 mod fleet;
 mod folders;
+mod forget;
 mod grant;
 mod history;
 mod init;
 mod mcp;
 mod read;
 mod review;
+mod sessions;
 mod share;
+mod shown;
 mod status;
 mod target;
+mod tidy;
 mod upgrade;
 mod upkeep;
 mod write;
@@ -66,6 +70,9 @@ commands! {
     Status(status::Status),
     Concerns(concerns::Concerns),
     Dismiss(concerns::Dismiss),
+    Sessions(sessions::Sessions),
+    Shown(shown::Shown),
+    Tidy(tidy::Tidy),
     Remember(write::Remember),
     Recall(read::Recall),
     Show(read::Show),
@@ -73,7 +80,7 @@ commands! {
     Edit(edit::Edit),
     Supersede(write::Supersede),
     CorrectionsTo(corrections::CorrectionsTo),
-    Forget(write::Forget),
+    Forget(forget::Forget),
     Withdraw(write::Withdraw),
     Confirm(write::Confirm),
     Dispute(write::Dispute),

@@ -70,14 +70,20 @@ pub struct Recall {
     limit: usize,
     #[command(flatten)]
     selection: Selection,
+    /// Search every scope in the store (the operator only)
+    #[arg(long)]
+    all: bool,
 }
 
 impl Recall {
     pub fn run(self, context: &Context) -> Outcome {
+        let query =
+            Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter());
+        if self.all {
+            return recall_everywhere(context, query);
+        }
         let memory = context.memory(Access::Read)?;
-        let hits = memory.recall(
-            Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter()),
-        )?;
+        let hits = memory.recall(query)?;
         // Text shown to an agent is fenced, even when the agent asks through its shell.
         let fenced = context.is_agents_shell().then(|| memory.render(&hits));
         emit(context.options.json, &hits, |out, hits| match fenced {
@@ -89,8 +95,23 @@ impl Recall {
     }
 }
 
+fn recall_everywhere(context: &Context, query: Query) -> Outcome {
+    let hits = context.admin(Access::Read)?.recall(query)?;
+    emit(context.options.json, &hits, |out, hits| {
+        if hits.is_empty() {
+            writeln!(std::io::stderr(), "Nothing in the store matches.")?;
+        }
+        hits.iter().try_for_each(|hit| print_labelled(out, &display::full_label(&hit.record), hit))
+    })?;
+    if hits.is_empty() { Err(Failure::Reported(ErrorKind::NotFound)) } else { Ok(()) }
+}
+
 pub fn print_hit(out: &mut Out, hit: &Hit) -> std::io::Result<()> {
-    writeln!(out, "{}  {}", display::label(&hit.record), paint(FAINT, &hit.why))?;
+    print_labelled(out, &display::label(&hit.record), hit)
+}
+
+fn print_labelled(out: &mut Out, label: &str, hit: &Hit) -> std::io::Result<()> {
+    writeln!(out, "{label}  {}", paint(FAINT, &hit.why))?;
     if hit.freshness.state >= FreshnessState::Due {
         writeln!(out, "    {}", display::freshness(&hit.freshness))?;
     }

@@ -58,21 +58,35 @@ pub struct Authority {
 
 impl Authority {
     pub fn memory(&self, context: &Context) -> Result<Memory> {
+        self.memory_for(context, Access::Write)
+    }
+
+    /// A dry run asks for `Access::Read`, so that it leaves no trace.
+    pub fn memory_for(&self, context: &Context, access: Access) -> Result<Memory> {
         if self.as_operator {
-            context.admin(Access::Write)?.memory(context.identity(Access::Write)?)
+            context.admin(access)?.memory(context.identity(access)?)
         } else {
-            context.memory(Access::Write)
+            context.memory(access)
         }
     }
 
     /// Returns a handle that can change the named record, and the record.
     pub fn find_for_write(&self, context: &Context, name: &str) -> Result<(Memory, Record)> {
+        self.find_for(context, name, Access::Write)
+    }
+
+    pub fn find_for(
+        &self,
+        context: &Context,
+        name: &str,
+        access: Access,
+    ) -> Result<(Memory, Record)> {
         // Find the record with read access first, so that a mistyped id does not create a store or
         // name a workspace.
         let reader = context.memory(Access::Read)?;
         let record = find_anywhere(context, &reader, name)?;
         if reader.scopes().contains(record.scope()) {
-            return Ok((self.memory(context)?, record));
+            return Ok((self.memory_for(context, access)?, record));
         }
         if !self.as_operator {
             return Err(Error::new(

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Freshness, FreshnessState, Record, ScopeKind};
+use memcore::{Freshness, FreshnessState, Record};
 
 use super::fields::{Fields, text_or_input};
 use super::target::Authority;
@@ -65,29 +65,6 @@ impl Supersede {
         emit(context.options.json, &memory.supersede_with_advice(ids, draft)?, |out, saved| {
             display::written(out, "Corrected:", &saved.record, &saved.advice)
         })
-    }
-}
-
-/// End a fact. It stays in the history
-#[derive(Args)]
-pub struct Forget {
-    /// The record's id or path
-    record: String,
-    /// Forget it only for those who see this narrower scope
-    #[arg(long, short)]
-    scope: Option<ScopeKind>,
-    #[command(flatten)]
-    authority: Authority,
-}
-
-impl Forget {
-    pub fn run(self, context: &Context) -> Outcome {
-        let (memory, record) = self.authority.find_for_write(context, &self.record)?;
-        report(
-            context,
-            &format!("Forgot {}:", display::id(&record)),
-            &memory.forget(&record, self.scope)?,
-        )
     }
 }
 

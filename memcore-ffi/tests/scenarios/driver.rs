@@ -197,6 +197,7 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "get" => admin.get(given.text("id")),
         "history" => admin.history(given.text("id")),
         "log" => admin.log(given.log_filter()),
+        "recall" => admin.recall(given.text("query")),
         "duplicates" => admin.duplicates(),
         "policy" => if given.0["mode"].is_null() {
             admin.policy(&given.scope())

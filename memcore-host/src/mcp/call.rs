@@ -3,17 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use memcore::agent::{Conversation, Toolbox};
-use memcore::{Error, ErrorKind, Location, Memory, Result, Store, ToolResult};
+use memcore::agent::{Conversation, TidyBrief, Toolbox};
+use memcore::{Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, ToolResult};
 use serde_json::{Map, Value};
 
 use crate::caller::Caller;
 use crate::context::ModelContext;
 use crate::failure::denied;
 use crate::options::{Access, Options};
-use crate::{clients, diagnostics};
-
-pub(super) const TOOLBOX: Toolbox = Toolbox::Full;
+use crate::{clients, diagnostics, sessions};
 
 /// What the server was started with.
 pub(super) struct Launch {
@@ -31,19 +29,25 @@ pub(super) struct Call {
 }
 
 impl Launch {
+    /// Only the agent that tidies pays for the tools that it needs.
+    pub fn toolbox(&self) -> Toolbox {
+        let tidies = self.caller.who().agent.as_deref() == Some(TidyBrief::AGENT);
+        if tidies { Toolbox::Tidy } else { Toolbox::Full }
+    }
+
     /// Returns the text for the model, as an error if the call failed.
     pub fn answer(&self, call: &Call) -> Result<String, String> {
         let result = match self.run(call) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Ok("No note has been saved yet.".to_owned());
             }
-            result => result.unwrap_or_else(|error| TOOLBOX.refusal(&error)),
+            result => result.unwrap_or_else(|error| self.toolbox().refusal(&error)),
         };
         if result.is_error { Err(result.text) } else { Ok(result.text) }
     }
 
     fn run(&self, call: &Call) -> Result<ToolResult> {
-        let writes = TOOLBOX.writes(&call.tool);
+        let writes = self.toolbox().writes(&call.tool);
         let access = if writes { Access::Write } else { Access::Read };
         let location = self.options.store_location()?;
         let context = self.identify(call, &location).map_err(not_run)?;
@@ -51,13 +55,23 @@ impl Launch {
             Some(context) => context.identity(&self.options, access)?,
             None => self.options.identity(&self.cwd, self.caller.who(), access)?,
         };
+        let is_tidy = |own: Scope| own.agent() == Some(TidyBrief::AGENT);
+        if writes
+            && self.toolbox() == Toolbox::Tidy
+            && !identity.scope(ScopeKind::AgentGlobal).is_ok_and(is_tidy)
+        {
+            return Err(denied(
+                "a subagent's change could not be reverted with the rest of the tidying",
+            )
+            .with_hint("report it to the agent that started you, who can make it"));
+        }
         let is_cancelled = Arc::clone(&call.is_cancelled);
         let options = Store::options().create(writes).interrupt(move || is_cancelled());
         let memory = options.open(&location)?.memory(identity)?;
         // The context's state is locked only afterwards, so that its hooks never wait for a write.
-        let result = TOOLBOX.run(&memory, &call.tool, &call.arguments);
+        let result = self.toolbox().run(&memory, &call.tool, &call.arguments);
         if let Some(context) = context.filter(|_| writes || !result.records.is_empty())
-            && let Err(error) = note(&context, &memory, &call.tool, &result)
+            && let Err(error) = note(&context, &memory, self.toolbox(), &call.tool, &result)
         {
             diagnostics::record(&location, "MCP", &error);
         }
@@ -83,13 +97,20 @@ impl Launch {
     }
 }
 
-fn note(context: &ModelContext, memory: &Memory, tool: &str, result: &ToolResult) -> Result<()> {
+fn note(
+    context: &ModelContext,
+    memory: &Memory,
+    toolbox: Toolbox,
+    tool: &str,
+    result: &ToolResult,
+) -> Result<()> {
     context.state().update(|state| {
-        let mut conversation = Conversation::with_state(memory, state.clone()).toolbox(TOOLBOX);
+        let mut conversation = Conversation::with_state(memory, state.clone()).toolbox(toolbox);
         conversation.note_result(tool, result);
         *state = conversation.state();
-        Ok(())
-    })
+        // The state is kept even if the account fails.
+        Ok(sessions::record(context, memory, conversation.showings(), false))
+    })?
 }
 
 fn not_run(error: Error) -> Error {

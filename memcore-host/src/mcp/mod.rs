@@ -7,6 +7,7 @@ mod pipes;
 use std::path::Path;
 use std::sync::Arc;
 
+use memcore::agent::Toolbox;
 use memcore::{Error, ErrorKind, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -17,7 +18,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::Semaphore;
 
-use self::call::{Call, Launch, TOOLBOX};
+use self::call::{Call, Launch};
 use self::pipes::Pipes;
 use crate::caller::Caller;
 use crate::options::Options;
@@ -69,7 +70,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
-            .with_instructions(TOOLBOX.instructions())
+            .with_instructions(self.launch.toolbox().instructions())
     }
 
     async fn list_tools(
@@ -77,7 +78,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools().collect()))
+        Ok(ListToolsResult::with_all_items(tools(self.launch.toolbox()).collect()))
     }
 
     async fn call_tool(
@@ -85,13 +86,14 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if !tools().any(|tool| tool.name == request.name) {
+        if !tools(self.launch.toolbox()).any(|tool| tool.name == request.name) {
             let cause = format!("there is no tool {:?}", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         }
         let failed =
             |cause: &dyn std::fmt::Display| ErrorData::internal_error(cause.to_string(), None);
-        let queue = if TOOLBOX.writes(&request.name) { &self.writers } else { &self.readers };
+        let queue =
+            if self.launch.toolbox().writes(&request.name) { &self.writers } else { &self.readers };
         let cancellation = context.ct.clone();
         let turn = cancellation.run_until_cancelled(queue.acquire()).await;
         let _turn = turn
@@ -115,11 +117,11 @@ impl ServerHandler for Server {
     }
 }
 
-fn tools() -> impl Iterator<Item = Tool> {
-    TOOLBOX.definitions(None).into_iter().map(|tool| {
+fn tools(toolbox: Toolbox) -> impl Iterator<Item = Tool> {
+    toolbox.definitions(None).into_iter().map(move |tool| {
         let hints = ToolAnnotations::new()
-            .read_only(!TOOLBOX.writes(&tool.name))
-            .destructive(TOOLBOX.retires(&tool.name))
+            .read_only(!toolbox.writes(&tool.name))
+            .destructive(toolbox.retires(&tool.name))
             .open_world(false);
         let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
         Tool::new(tool.name, tool.description, schema).annotate(hints)

@@ -671,6 +671,20 @@ class Admin(_Deciding):
     ) -> builtins.list[Record]:
         """Returns one scope's live records, by path."""
 
+    def recall(
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        **filter: Unpack[_Filter],
+    ) -> builtins.list[Hit]:
+        """Searches every scope, or every scope of one kind, and ranks the hits together.
+
+        Each is live in its own scope, so an overlay and the record that it hides are both found.
+        """
+
     def get(self, id: _Id) -> Record:
         """Returns the record or proposal with this id, in whichever scope."""
 

@@ -272,6 +272,7 @@ class Admin(_Wrapper[_native.Admin]):
     list = _threaded(_native.Admin.list)
     get = _threaded(_native.Admin.get)
     history = _threaded(_native.Admin.history)
+    recall = _threaded(_native.Admin.recall)
     log = _threaded(_native.Admin.log)
     duplicates = _threaded(_native.Admin.duplicates)
     concerns = _threaded(_native.Admin.concerns)

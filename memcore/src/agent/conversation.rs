@@ -5,9 +5,11 @@ use std::fmt;
 use serde_json::Value;
 
 use super::memory_tool::{Tool, ToolResult};
-use super::{ConversationState, Event, Reply, ToolDefinition, Toolbox, capture, ways_out};
+use super::{
+    ConversationState, Event, Reply, ToolDefinition, Toolbox, capture, showings, ways_out,
+};
 use crate::api::{Feed, Memory};
-use crate::feed::Eagerness;
+use crate::feed::{Eagerness, Showing};
 use crate::model::{Error, Record, Result};
 use crate::render::Budget;
 
@@ -39,6 +41,7 @@ pub struct Conversation {
     captures: bool,
     max_bytes: Option<usize>,
     eagerness: Eagerness,
+    showings: Vec<Showing>,
 }
 
 impl Memory {
@@ -88,6 +91,7 @@ impl Conversation {
             captures: false,
             max_bytes: None,
             eagerness: Eagerness::default(),
+            showings: Vec::new(),
         }
     }
 
@@ -123,6 +127,7 @@ impl Conversation {
     /// If the store cannot be read, or `max_bytes` has no room for a note. Nothing then counts as
     /// shown, but an untrusted mark and a compaction still hold.
     pub fn on(&mut self, event: Event) -> Result<Reply> {
+        self.showings.clear();
         if event.is_untrusted() {
             self.distrust();
         }
@@ -132,10 +137,11 @@ impl Conversation {
             self.files = self.memory.tool();
         }
         let mut feed = self.feed.clone().unwrap_or_else(|| self.memory.feed());
+        feed.account = Some(Vec::new());
         let relapse = self.check_outgoing(&mut feed, &event)?;
         if let Event::Answering { .. } = event {
             if let Some(reason) = relapse {
-                self.feed = Some(feed);
+                self.keep(feed, &event);
                 return Ok(Reply::Pause(reason));
             }
             let request = self.captures.then(|| capture::request(&mut self.state)).flatten();
@@ -146,7 +152,7 @@ impl Conversation {
         if let Some(reason) = &relapse
             && self.max_bytes.is_some_and(|most| (LEAST_BYTES..used + LEAST_BYTES).contains(&most))
         {
-            self.feed = Some(feed);
+            self.keep(feed, &event);
             return Ok(Reply::Pause(reason.clone()));
         }
         let reply = match (self.deliver(&mut feed, &event, used)?, relapse) {
@@ -157,10 +163,16 @@ impl Conversation {
                 Reply::Pause(format!("{reason}\n{notes}").trim_end().to_owned())
             }
         };
-        self.feed = Some(feed);
+        self.keep(feed, &event);
         self.state.needs_briefing = false;
         capture::observe(&mut self.state, &event);
         Ok(reply)
+    }
+
+    /// Counts what `feed` has delivered for the event as shown.
+    fn keep(&mut self, mut feed: Feed, event: &Event) {
+        self.showings = showings::of_event(&mut feed, event);
+        self.feed = Some(feed);
     }
 
     /// Returns why to pause the event, if it sends a retracted claim for the first time.
@@ -259,12 +271,19 @@ impl Conversation {
     /// Notes the result of a tool that the host ran through a [`Toolbox`] itself. Its records are
     /// not offered again, and corrections to them are reported.
     pub fn note_result(&mut self, name: &str, result: &ToolResult) {
+        self.showings = showings::of_result(result, self.toolbox.writes(name));
         if !result.is_error && self.toolbox.writes(name) {
             capture::reset(&mut self.state);
         }
         if !result.records.is_empty() {
             self.mark_shown(&result.records);
         }
+    }
+
+    /// Returns what the last event or tool showed the model, and why, for a host that keeps an
+    /// account for its operator.
+    pub fn showings(&self) -> &[Showing] {
+        &self.showings
     }
 
     fn mark_shown(&mut self, records: &[Record]) {

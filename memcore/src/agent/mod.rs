@@ -25,11 +25,15 @@ mod conversation;
 mod event;
 mod items;
 pub(crate) mod memory_tool;
+mod showings;
 mod state;
+mod tidy;
 mod toolbox;
 mod ways_out;
 
+pub use crate::feed::{Showing, ShownAs};
 pub use conversation::Conversation;
 pub use event::{Event, Reply, ToolCall, ToolClass};
 pub use state::ConversationState;
+pub use tidy::TidyBrief;
 pub use toolbox::{ToolDefinition, Toolbox};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Instant;
 
 use super::Memory;
-use crate::feed::{self, Cue, Delivery, Shown};
+use crate::feed::{self, Cue, Delivery, Showing, Shown};
 use crate::ledger::{Actor, View};
 use crate::model::{Id, Result};
 use crate::render::Budget;
@@ -31,12 +31,14 @@ use crate::render::Budget;
 pub struct Feed {
     memory: Memory,
     shown: Shown,
+    /// An account of its deliveries, while a conversation wants one.
+    pub(crate) account: Option<Vec<Showing>>,
 }
 
 impl Memory {
     /// Creates a feed for a context that has been shown nothing.
     pub fn feed(&self) -> Feed {
-        Feed { memory: self.clone(), shown: Shown::default() }
+        Feed { memory: self.clone(), shown: Shown::default(), account: None }
     }
 
     /// Resumes a feed from its saved [`state`](Feed::state).
@@ -45,7 +47,11 @@ impl Memory {
     /// `InvalidInput` if the state is damaged, or is that of another user, workspace, agent or
     /// session. `UnsupportedFormat` if it is in a form that this version does not read.
     pub fn resume_feed(&self, state: &str) -> Result<Feed> {
-        Ok(Feed { memory: self.clone(), shown: Shown::from_state(state, &self.actor)? })
+        Ok(Feed {
+            memory: self.clone(),
+            shown: Shown::from_state(state, &self.actor)?,
+            account: None,
+        })
     }
 }
 
@@ -125,6 +131,9 @@ impl Feed {
         let _span = tracing::debug_span!("feed", step = name).entered();
         let start = Instant::now();
         let delivery = self.advance(step)?;
+        if let Some(account) = &mut self.account {
+            account.extend(Showing::all_in(&delivery, name == "briefing"));
+        }
         tracing::debug!(
             records = delivery.records.len(),
             notices = delivery.notices.len(),

@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::freshness::{Freshness, freshness};
 use super::relapses::rank_corrections_first;
 use crate::ledger::evidence_files::EvidenceReader;
-use crate::ledger::{Actor, View};
+use crate::ledger::{Actor, Place, View};
 use crate::model::{Record, Result};
-use crate::search::{Candidate, Query, candidates};
+use crate::search::{Candidate, Query, candidates, candidates_by_scope};
 
 /// A live record that matched.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -54,7 +54,23 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
         &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
     )?;
     tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");
-    let hit = |(candidate, freshness): (Candidate, Freshness)| Hit {
+    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+}
+
+/// Searches scopes that nobody sees together. Each record is judged as its own scope sees it.
+pub(crate) fn recall_by_scope(view: &View<'_>, query: &Query) -> Result<Vec<Hit>> {
+    let mut hits = Vec::new();
+    for candidate in candidates_by_scope(view, query)? {
+        let places = [Place::of(candidate.found.record.scope())];
+        let own = View::new(view.rows(), &places, view.now)?;
+        let judged = freshness(&own, &mut EvidenceReader::for_a_step(None), &[&candidate.found])?;
+        hits.extend([candidate].into_iter().zip(judged).map(hit));
+    }
+    Ok(hits)
+}
+
+fn hit((candidate, freshness): (Candidate, Freshness)) -> Hit {
+    Hit {
         passage: candidate.passage().to_owned(),
         divergent: candidate.found.record.divergent(),
         record: candidate.found.record,
@@ -62,6 +78,5 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
         why: candidate.why,
         terms: candidate.terms,
         freshness,
-    };
-    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+    }
 }

@@ -22,7 +22,7 @@ use freshness::watched;
 pub use freshness::{Freshness, FreshnessState};
 pub(crate) use freshness::{freshness, freshness_of, needing_attention};
 pub use hits::Hit;
-pub(crate) use hits::recall;
+pub(crate) use hits::{recall, recall_by_scope};
 pub(crate) use overlaps::mark_overlaps;
 pub(crate) use relapses::{
     Relapsing, copies, corrections_to, rank_corrections_first, relapsing_among,

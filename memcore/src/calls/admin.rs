@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 
 use super::arguments::{Arguments, Group};
+use super::recall::search;
 use super::table::family;
 use crate::api::{Admin, UpgradeReport};
-use crate::attention::Duplicates;
+use crate::attention::{Duplicates, Hit};
 use crate::ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeInfo, Verification,
 };
@@ -25,6 +26,11 @@ family! {
     fn list(scope: Scope; filter: Filter) -> Vec<Record>,
     on [Admin], needs Operator,
     |admin| admin.list(&scope, filter);
+
+    /// Returns the records of every scope that best match some text, best first.
+    fn recall(limit: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
+    on [Admin], needs Operator,
+    |admin| admin.recall(search(query, limit, filter));
 
     /// Returns entries of the audit log.
     fn log(; filter: LogFilter) -> Vec<LogEntry>,

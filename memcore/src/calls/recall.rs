@@ -58,7 +58,7 @@ family! {
     |memory| memory.advise(draft);
 }
 
-fn search(text: String, limit: Option<usize>, filter: Filter) -> Query {
+pub(super) fn search(text: String, limit: Option<usize>, filter: Filter) -> Query {
     limit.into_iter().fold(Query::new(text), Query::limit).filter(filter)
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Notice;
+use super::{Notice, Showing};
 use crate::model::Record;
 
 /// Text for a model's context, and what is in it.
@@ -21,4 +21,7 @@ pub struct Delivery {
     pub omitted: usize,
     /// Whether an intercepting trigger fired, so that a host that can should pause the action.
     pub intercept: bool,
+    /// Why records were chosen, for those that no notice or briefing accounts for.
+    #[serde(skip)]
+    pub(crate) explained: Vec<Showing>,
 }

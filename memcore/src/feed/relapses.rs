@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::Delivery;
+use super::showing::{Ground, Showing, ShownAs};
 use super::shown::{Position, Shown};
 use super::surface::{DeliveryBuilder, first_change};
 use crate::attention;
@@ -136,15 +137,25 @@ impl DeliveryBuilder<'_> {
     /// Says who took the claim back, and shows what holds now, or its id if that is all that fits.
     fn correction(&mut self, place: Place<'_>, relapse: &Relapse) -> Result<bool> {
         let correction = &relapse.correction;
+        let (how, ground) = match place {
+            Place::Sent(_) => (ShownAs::Paused, Ground::Relapse),
+            Place::Received => (ShownAs::Whole, Ground::Relapse),
+            Place::Note(_) => (ShownAs::Whole, Ground::Copy),
+        };
+        let told = Showing::new(&correction.old, ShownAs::Retracted, Some(ground.clone()));
         if let Some(address) = relapse.current_at.filter(|_| !self.has_current(relapse)) {
             let current = self.view.load_one(address)?;
             let excerpt = first_change(&current, Some(&correction.old));
             if self.records(render::relapse(place, correction, true), &[(&current, excerpt)])? {
+                self.explain(&current, how, ground);
+                self.delivery.explained.push(told);
                 return Ok(true);
             }
             self.delivery.omitted -= 1;
         }
-        Ok(self.page.add(&render::relapse(place, correction, false)))
+        let is_told = self.page.add(&render::relapse(place, correction, false));
+        self.delivery.explained.extend(is_told.then_some(told));
+        Ok(is_told)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::notices::{self, PendingNotice};
 use super::select::{Selection, with_selector};
+use super::showing::{Ground, Showing, ShownAs};
 use super::shown::{INTERCEPTED, KNOWN_PINNED, MENTIONED, READ, Shown, WARNED, standing_marks};
 use super::{Cue, Delivery, announcements};
 use crate::attention::{Freshness, freshness, mark_overlaps, rank_corrections_first};
@@ -59,6 +60,7 @@ pub(crate) fn surface(
         let is_read = builder.shown.marks(id).unwrap_or(0) & READ != 0;
         let pauses = pauses(candidate, builder.shown);
         if is_read && !pauses {
+            builder.explain(&candidate.found, ShownAs::Known, Ground::of(candidate));
             continue;
         }
         if just_shown.contains(&id)
@@ -66,6 +68,8 @@ pub(crate) fn surface(
         {
             builder.delivery.intercept |= candidate.intercepts && (pauses || !cue.can_pause);
             builder.shown.add(view, &candidate.found, if pauses { INTERCEPTED } else { 0 });
+            let how = if pauses { ShownAs::Paused } else { ShownAs::Whole };
+            builder.explain(&candidate.found, how, Ground::of(candidate));
         }
     }
     builder.mention(&mentioned)?;
@@ -137,6 +141,7 @@ impl<'a> DeliveryBuilder<'a> {
             let passage = passages.first().copied().unwrap_or_default().trim();
             let excerpt = Excerpt { passage, focus: Focus::Terms(&[]) };
             if self.records(render::announcement(), &[(&found, excerpt)])? {
+                self.explain(&found, ShownAs::Whole, Ground::Announcement);
                 continue;
             }
             // One that does not fit on an empty page will never fit, so only its id is given.
@@ -153,6 +158,11 @@ impl<'a> DeliveryBuilder<'a> {
 
     /// Mentions those of the records that the context has not met, as far as they fit.
     fn mention(&mut self, candidates: &[Candidate]) -> Result<()> {
+        for candidate in candidates {
+            if self.shown.marks(candidate.found.record.id()).unwrap_or(0) & READ != 0 {
+                self.explain(&candidate.found, ShownAs::Known, Ground::of(candidate));
+            }
+        }
         let is_new = |candidate: &&Candidate| {
             self.shown.marks(candidate.found.record.id()).unwrap_or(0) & (READ | MENTIONED) == 0
         };
@@ -173,6 +183,7 @@ impl<'a> DeliveryBuilder<'a> {
             if self.page.add(&lines) {
                 self.shown.add(self.view, found, MENTIONED | standing_marks(found, &freshness));
                 self.delivery.mentions.push(found.record.clone());
+                self.explain(found, ShownAs::Mentioned, Ground::of(candidate));
             } else {
                 self.delivery.omitted += 1;
             }
@@ -199,10 +210,15 @@ impl<'a> DeliveryBuilder<'a> {
             if self.page.add(&lines) {
                 heading = Lines::default();
                 self.shown.add(self.view, &found, MENTIONED | standing_marks(&found, freshness));
+                self.explain(&found, ShownAs::Mentioned, Ground::Overlap);
                 self.delivery.mentions.push(found.record);
             }
         }
         Ok(())
+    }
+
+    pub(super) fn explain(&mut self, found: &LoadedRecord, how: ShownAs, ground: Ground) {
+        self.delivery.explained.push(Showing::new(&found.record, how, Some(ground)));
     }
 
     /// Shows `lines` and the records, each with its passage, if all fit.

@@ -12,6 +12,7 @@ mod mention;
 mod notice;
 mod page;
 mod relapse;
+mod tidy;
 
 pub use advice::{Advice, AdviceKind};
 pub(crate) use excerpt::{Excerpt, Focus};
@@ -25,3 +26,4 @@ pub(crate) use notice::{announcement, notice, short_announcement, short_notice, 
 pub use page::Budget;
 pub(crate) use page::Page;
 pub(crate) use relapse::{Place, relapse, render_corrections};
+pub(crate) use tidy::concern_heading;

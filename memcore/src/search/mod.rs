@@ -19,7 +19,7 @@ mod words;
 pub(crate) use lookup::Search;
 pub(crate) use pipeline::{Candidate, Pipeline};
 pub use query::Query;
-pub(crate) use query::candidates;
+pub(crate) use query::{candidates, candidates_by_scope};
 pub(crate) use rank::{Ranking, Scored};
 pub(crate) use source::Source;
 pub(crate) use triggers::Triggered;

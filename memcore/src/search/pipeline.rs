@@ -3,6 +3,7 @@
 //! The rules on what a search may show are all here, and none of them relies on a source.
 
 use std::collections::HashSet;
+use std::slice;
 
 use super::source::{Lead, Reason, Source};
 use crate::index::{Tokeniser, passages};
@@ -18,6 +19,8 @@ pub(crate) struct Candidate {
     pub(crate) terms: Vec<String>,
     /// Whether a trigger that intercepts has fired.
     pub(crate) intercepts: bool,
+    /// The position among its triggers of the one that fired.
+    pub(crate) trigger: Option<usize>,
     passage: usize,
 }
 
@@ -31,7 +34,15 @@ impl Candidate {
     /// Returns a candidate for the live record that corrects a claim which this one makes.
     pub(crate) fn corrected_by(&self, found: LoadedRecord) -> Self {
         let why = format!("corrects record {}, which {}", self.found.record.id().short(), self.why);
-        Self { found, score: self.score, why, terms: Vec::new(), intercepts: false, passage: 0 }
+        Self {
+            found,
+            score: self.score,
+            why,
+            terms: Vec::new(),
+            intercepts: false,
+            trigger: None,
+            passage: 0,
+        }
     }
 
     /// An item is found only by the words of its present values. A new value corrects nothing, and
@@ -89,11 +100,19 @@ pub(crate) struct Pipeline<'a> {
     view: &'a View<'a>,
     taken: HashSet<RecordId>,
     candidates: Vec<Candidate>,
+    /// Whether each lead is resolved within its own scope alone.
+    keeps_scopes_apart: bool,
 }
 
 impl<'a> Pipeline<'a> {
     pub(crate) fn new(view: &'a View<'a>) -> Self {
-        Self { view, taken: HashSet::new(), candidates: Vec::new() }
+        Self { view, taken: HashSet::new(), candidates: Vec::new(), keeps_scopes_apart: false }
+    }
+
+    /// Creates a pipeline for scopes that nobody sees together, so that none hides another's
+    /// record. Each candidate is loaded as in a view of its own scope alone.
+    pub(super) fn by_scope(view: &'a View<'a>) -> Self {
+        Self { keeps_scopes_apart: true, ..Self::new(view) }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -162,16 +181,31 @@ impl<'a> Pipeline<'a> {
     pub(crate) fn add(&mut self, source: &dyn Source, leads: &[Lead]) -> Result<()> {
         let view = self.view;
         let leads = leads.iter().filter(|lead| is_in(view, lead));
+        if self.keeps_scopes_apart {
+            for lead in leads {
+                let (slot, seq) = lead.address;
+                let own = View::new(view.rows(), slice::from_ref(&view.places[slot]), view.now)?;
+                let found = own.load_one((ViewIndex::FIRST, seq))?;
+                self.resolve(&own, found, lead, source.reason(lead))?;
+            }
+            return Ok(());
+        }
         let addresses: Vec<_> = leads.clone().map(|lead| lead.address).collect();
         for (found, lead) in view.load(&addresses)?.into_iter().zip(leads) {
-            self.resolve(found, lead, source.reason(lead))?;
+            self.resolve(view, found, lead, source.reason(lead))?;
         }
         Ok(())
     }
 
     /// Adds a live record and then its fact's other sides. For one that an overlay hides or a later
     /// version replaces, it adds what stands in its place. Any other is dropped.
-    fn resolve(&mut self, found: LoadedRecord, lead: &Lead, reason: Reason<'_>) -> Result<()> {
+    fn resolve(
+        &mut self,
+        view: &View<'_>,
+        found: LoadedRecord,
+        lead: &Lead,
+        reason: Reason<'_>,
+    ) -> Result<()> {
         let (record, status) = (&found.record, found.record.status());
         let may_fire =
             |trigger: &Trigger| !record.untrusted() && record.triggers().contains(trigger);
@@ -194,10 +228,13 @@ impl<'a> Pipeline<'a> {
             },
             terms: Vec::new(),
             intercepts: false,
+            trigger: None,
             passage: 0,
         };
-        let others: Vec<_> = self.view.in_place_of(&found)?.into_iter().map(stand_in).collect();
+        let others: Vec<_> = view.in_place_of(&found)?.into_iter().map(stand_in).collect();
+        let trigger = record.triggers().iter().position(|own| Some(own) == reason.trigger);
         let own = (status == Status::Live).then(|| Candidate {
+            trigger,
             found,
             score: lead.score,
             why: reason.why,

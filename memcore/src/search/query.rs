@@ -7,7 +7,7 @@ use super::{Ranking, Search, Triggered};
 use crate::index::triggers::TriggerInput;
 use crate::index::words::Specificity;
 use crate::index::{Tokeniser, forms};
-use crate::ledger::{Actor, View};
+use crate::ledger::{Actor, View, ViewIndex};
 use crate::model::{Filter, Result, limits};
 
 /// The most words of a query that are tried in other spellings. Each takes hundreds of look-ups,
@@ -58,10 +58,23 @@ impl From<String> for Query {
 
 /// Returns the live records that best match the query, best first.
 pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
+    find(view, actor.slot_or_all(query.filter.scope)?, query, Pipeline::new(view))
+}
+
+/// Ranks the records of all the view's scopes together, and resolves each within its own.
+pub(crate) fn candidates_by_scope(view: &View<'_>, query: &Query) -> Result<Vec<Candidate>> {
+    find(view, None, query, Pipeline::by_scope(view))
+}
+
+fn find(
+    view: &View<'_>,
+    only: Option<ViewIndex>,
+    query: &Query,
+    pipeline: Pipeline<'_>,
+) -> Result<Vec<Candidate>> {
     limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
     limits::check("the recall", query.limit, limits::HITS, "hits")?;
     let prefix = query.filter.path_prefix()?;
-    let only = actor.slot_or_all(query.filter.scope)?;
     let wanted = Wanted { limit: query.limit, only, prefix: &prefix, filter: &query.filter };
 
     let terms = terms::parse_request(&query.text, Tokeniser::of(view.rows())?);
@@ -75,7 +88,7 @@ pub(crate) fn candidates(view: &View<'_>, actor: &Actor, query: &Query) -> Resul
     };
     let words = Ranking::new(&search, rank_weight, true);
     let triggered = Triggered::find(view, &input, &words)?;
-    Pipeline::new(view).fuse(&triggered, &words, &wanted)
+    pipeline.fuse(&triggered, &words, &wanted)
 }
 
 /// Returns the terms with what may have been meant by each word that no record has, if there is

@@ -15,12 +15,12 @@ const USUAL_HITS: usize = 5;
 /// More could be longer than clients let a tool's result be.
 const MAX_HITS: usize = 15;
 
-fn answer(text: String, records: impl IntoIterator<Item = Record>) -> ToolResult {
+pub(super) fn answer(text: String, records: impl IntoIterator<Item = Record>) -> ToolResult {
     ToolResult { text, is_error: false, error_kind: None, records: records.into_iter().collect() }
 }
 
 /// Says what became of a write, which under review is less than was asked.
-fn written(verb: &str, record: Record) -> ToolResult {
+pub(super) fn written(verb: &str, record: Record) -> ToolResult {
     let id = record.id().short();
     let scope = record.scope().kind();
     if record.status() == Status::Proposed {

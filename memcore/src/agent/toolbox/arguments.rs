@@ -99,7 +99,7 @@ fn typed(kind: Kind, toolbox: Toolbox, value: &Value) -> Option<Value> {
         // A trigger that is an object can intercept, which only the full toolbox allows.
         Kind::Texts => value
             .as_array()
-            .is_some_and(|items| toolbox == Toolbox::Full || items.iter().all(Value::is_string)),
+            .is_some_and(|items| toolbox.has(Toolbox::Full) || items.iter().all(Value::is_string)),
         Kind::Count => value.is_u64(),
         Kind::Flag => value.is_boolean(),
         Kind::Evidence => value.is_array(),

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Toolbox::{self, Basic, Full};
+use super::Toolbox::{self, Basic, Full, Tidy};
 use super::arguments::Arguments;
-use super::{ToolDefinition, answers};
+use super::{ToolDefinition, answers, tidying};
 use crate::agent::memory_tool::ToolResult;
 use crate::api::Memory;
 use crate::model::{Result, ScopeKind};
@@ -60,7 +60,7 @@ const fn optional(name: &'static str, kind: Kind, description: &'static str) -> 
 }
 
 const fn required(name: &'static str, kind: Kind, description: &'static str) -> Argument {
-    Argument { required_in: Some(Full), ..optional(name, kind, description) }
+    Argument { required_in: Some(Tidy), ..optional(name, kind, description) }
 }
 
 const fn extra(name: &'static str, kind: Kind, description: &'static str) -> Argument {
@@ -188,6 +188,29 @@ pub(super) static TOOLS: [Spec; 7] = [
     },
 ];
 
+pub(super) static TIDYING: [Spec; 2] = [
+    Spec {
+        name: "dismiss",
+        description: "Close a concern that needs no change. It stays closed until one of its \
+            notes changes.",
+        toolbox: Tidy,
+        effect: Effect::Adds,
+        arguments: &[required("concern", Kind::Text, "The concern's id, not a note's.")],
+        run: tidying::dismiss,
+    },
+    Spec {
+        name: "situate",
+        description: "Give a note its situations, and change nothing else in it.",
+        toolbox: Tidy,
+        effect: Effect::Adds,
+        arguments: &[
+            ID,
+            required("situations", Kind::Texts, "What a user might say just before it matters."),
+        ],
+        run: tidying::situate,
+    },
+];
+
 impl Spec {
     pub(super) fn arguments(&self, toolbox: Toolbox) -> impl Iterator<Item = &'static Argument> {
         self.arguments.iter().filter(move |argument| toolbox.has(argument.toolbox))
@@ -205,7 +228,7 @@ impl Spec {
             .collect();
         let mut schema = json!({"type": "object", "properties": properties, "required": required});
         // A host of the basic tools may add an argument of its own, to tell who is calling.
-        if toolbox == Full {
+        if toolbox.has(Full) {
             schema["additionalProperties"] = false.into();
         }
         if let (Some(memory), "remember") = (memory, self.name) {
@@ -235,7 +258,7 @@ impl Argument {
         let mut schema = match self.kind {
             Kind::Text => text,
             Kind::Texts => json!({"type": "array", "items": text}),
-            Kind::Count if toolbox == Full => json!({"type": "integer", "minimum": 1}),
+            Kind::Count if toolbox.has(Full) => json!({"type": "integer", "minimum": 1}),
             Kind::Count => json!({"type": "integer"}),
             Kind::Flag => json!({"type": "boolean"}),
             Kind::Scope => {

@@ -4,13 +4,14 @@
 mod answers;
 mod arguments;
 mod catalogue;
+mod tidying;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::arguments::Arguments;
-use self::catalogue::{Effect, Spec, TOOLS};
+use self::catalogue::{Effect, Spec, TIDYING, TOOLS};
 use super::memory_tool::ToolResult;
 use crate::api::{Memory, catch_panic, for_models};
 use crate::ledger::without_secrets;
@@ -27,6 +28,9 @@ pub enum Toolbox {
     Basic,
     /// Those five with every field of a note, and `promote` and `confirm`.
     Full,
+    /// Those seven, and `dismiss` and `situate`, for the agent that is given a
+    /// [`TidyBrief`](super::TidyBrief).
+    Tidy,
 }
 
 /// A tool, in the form that the Messages API takes.
@@ -82,7 +86,7 @@ impl Toolbox {
         let text = match self {
             // Some frameworks have no flag for a failed call, so the text must say so.
             Self::Basic => format!("Error: {message}"),
-            Self::Full => format!("{}: {message}", error.kind()),
+            Self::Full | Self::Tidy => format!("{}: {message}", error.kind()),
         };
         ToolResult { text, is_error: true, error_kind: Some(error.kind()), records: Vec::new() }
     }
@@ -106,7 +110,7 @@ impl Toolbox {
     }
 
     fn specs(self) -> impl Iterator<Item = &'static Spec> {
-        TOOLS.iter().filter(move |spec| self.has(spec.toolbox))
+        TOOLS.iter().chain(&TIDYING).filter(move |spec| self.has(spec.toolbox))
     }
 
     fn spec(self, name: &str) -> Result<&'static Spec> {
@@ -119,6 +123,6 @@ impl Toolbox {
 
     /// Returns true if this toolbox has all that `other` has.
     fn has(self, other: Self) -> bool {
-        self == Self::Full || other == Self::Basic
+        self == other || self == Self::Tidy || other == Self::Basic
     }
 }

@@ -2,6 +2,7 @@
 
 mod concerns;
 mod governance;
+mod recall;
 mod upgrade;
 mod upkeep;
 
