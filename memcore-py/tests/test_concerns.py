@@ -15,7 +15,8 @@ def concern(memory):
     return found
 
 
-def test_a_concern_is_a_value_and_is_dismissed(memory, admin, concern):
+def test_a_concern_is_a_value_and_is_dismissed(store, memory, concern):
+    admin = store.admin()
     assert (concern.kind, len(concern.records)) == ("overlap", 2)
     assert {pickle.loads(pickle.dumps(concern))} == set(admin.concerns(workspace="shop"))
     assert admin.concerns(workspace="other") == []
