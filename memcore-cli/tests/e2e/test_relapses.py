@@ -6,7 +6,7 @@ from test_claude_code import bash, delegate, tool
 OLD = "A restart strands every cursor."
 NEW = "Brokers survive a restart, and cursors stay valid."
 SAID = "Careful: a restart strands every cursor, so drain first."
-PAUSED = "repeats a claim that the operator corrected"
+PAUSED = r"repeats a claim that \"me\" corrected"
 
 
 @pytest.fixture(autouse=True)
