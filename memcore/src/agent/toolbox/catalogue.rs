@@ -153,7 +153,7 @@ pub(super) static TOOLS: [Spec; 7] = [
             extra("expires", Kind::Text, ""),
             extra("recheck_after", Kind::Text, ""),
             optional("minor", Kind::Flag, "Only reworded."),
-            extra("also", Kind::Texts, "Ids of duplicates to replace."),
+            extra("also", Kind::Texts, "Ids of duplicates."),
         ],
         run: answers::supersede,
     },

@@ -38,7 +38,7 @@ impl Way {
         assert_eq!(notes.len(), usize::from(self == Self::FirstWrite && format == FORMAT));
 
         // The store takes a write, and with the newcomer gone it has release 1's rows exactly,
-        // but for the word index.
+        // but for the indexes.
         Self::FirstWrite.run(&store).unwrap();
         store.admin().drop_user("newcomer").unwrap();
         assert!(rows_of(&store) == *FROZEN_ROWS, "a row of release 1 is lost or changed");
@@ -54,7 +54,7 @@ fn rows_of(store: &Store) -> Vec<Vec<Row>> {
     let all = store.read(|rows| {
         rows.scan_many(&rows.partitions()?.iter().map(|scope| scope.all()).collect::<Vec<_>>())
     });
-    let index = [Table::IndexPending, Table::IndexSegments, Table::IndexFormer];
+    let index = [Table::IndexPending, Table::IndexSegments, Table::IndexFormer, Table::Indexes];
     let mut all = all.unwrap();
     all.iter_mut().for_each(|rows| rows.retain(|(key, _)| !index.iter().any(|it| key.is_in(*it))));
     all
