@@ -23,6 +23,7 @@ const SHARED_NOTES: usize = 16;
 /// How many new corrections are searched for among the others, and how many hits are examined.
 const EDITS_SOUGHT: usize = 4;
 const HITS_EXAMINED: usize = 8;
+const SMALL_VIEW_ENTRIES: u64 = 1000;
 
 const SENT: &[u8] = b"sent";
 const RECEIVED: &[u8] = b"received";
@@ -95,13 +96,17 @@ impl DeliveryBuilder<'_> {
         let mut finder = Relapses::new(view, Reach::Recent)?;
         let latest: Vec<_> = finder.latest().iter().map(|it| Position::new(view, *it)).collect();
         let mut edits = finder.latest().to_vec();
-        edits.retain(|edit| !self.shown.swept.contains(&Position::new(view, *edit)));
+        let swept = self.shown.swept.as_deref().unwrap_or_default();
+        edits.retain(|edit| !swept.contains(&Position::new(view, *edit)));
         if edits.is_empty() {
+            self.shown.swept.get_or_insert_default();
             return Ok(());
         }
         let mut copies = attention::relapsing_among(&mut finder, latest_own_notes(view, actor)?)?;
-        // A briefing labels what is older than the context, so one search is enough at first.
-        let sought = if self.shown.swept.is_empty() { 1 } else { EDITS_SOUGHT };
+        // Every new context would pay for searches of a large store. Its labels tell it anyway.
+        let entries: u64 = view.states.iter().flatten().map(|state| state.entries.0).sum();
+        let is_costly = self.shown.swept.is_none() && entries > SMALL_VIEW_ENTRIES;
+        let sought = if is_costly { 0 } else { EDITS_SOUGHT };
         edits.sort_by_key(|(slot, seq)| {
             Reverse((view.states[*slot].as_ref().map(|state| state.committed), *seq))
         });
@@ -123,7 +128,7 @@ impl DeliveryBuilder<'_> {
             }
         }
         if is_all_told {
-            self.shown.swept = latest;
+            self.shown.swept = Some(latest);
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ pub(crate) struct Shown {
     /// Marks of the retracted claims that the context has been told of, oldest first.
     pub(super) told: Vec<[u8; 6]>,
     /// The view's latest corrections when the context's own notes were last examined.
-    pub(super) swept: Vec<Position>,
+    pub(super) swept: Option<Vec<Position>>,
 }
 
 impl Codec for Shown {
