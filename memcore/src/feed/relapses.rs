@@ -151,7 +151,8 @@ impl DeliveryBuilder<'_> {
         if let Some(address) = relapse.current_at.filter(|_| !self.has_current(relapse)) {
             let current = self.view.load_one(address)?;
             let excerpt = first_change(&current, Some(&correction.old));
-            if self.records(render::relapse(place, correction, true), &[(&current, excerpt)])? {
+            // Its overlaps take a search to find, and are most often copies of the claim.
+            if self.show(render::relapse(place, correction, true), &[(&current, excerpt)], false)? {
                 self.explain(&current, how, ground);
                 self.delivery.explained.push(told);
                 return Ok(true);

@@ -222,10 +222,16 @@ impl<'a> DeliveryBuilder<'a> {
     }
 
     /// Shows `lines` and the records, each with its passage, if all fit.
-    pub(super) fn records(
+    fn records(&mut self, lines: Lines, records: &[(&LoadedRecord, Excerpt<'_>)]) -> Result<bool> {
+        self.show(lines, records, self.delivery.records.len() < MOST_COMPARED)
+    }
+
+    /// Does what [`Self::records`] does, and looks for their overlaps only if it `compares`.
+    pub(super) fn show(
         &mut self,
         lines: Lines,
         records: &[(&LoadedRecord, Excerpt<'_>)],
+        compares: bool,
     ) -> Result<bool> {
         let mut freshness = freshness(
             self.view,
@@ -257,7 +263,7 @@ impl<'a> DeliveryBuilder<'a> {
             return Ok(false);
         };
         // Each look-up is a search, so it is made only for what is going to be shown.
-        if self.delivery.records.len() < MOST_COMPARED {
+        if compares {
             let notes: Vec<_> = records.iter().map(|(found, _)| &found.record).collect();
             self.other_sides.extend(mark_overlaps(self.view, &notes, &mut freshness)?);
             if freshness.iter().any(|it| !it.overlaps.is_empty()) {
