@@ -16,7 +16,7 @@ def table(heading):
 
 def test_each_verb_is_listed_once(tmp_path):
     listed = [
-        verb for _, names in table("| For | Verbs |") for verb in re.findall(r"`(\w+)`", names)
+        verb for _, names in table("| For | Verbs |") for verb in re.findall(r"`([\w-]+)`", names)
     ]
     assert sorted(listed) == sorted(verbs(sections(Shell(tmp_path), "")[1]))
 
