@@ -25,10 +25,11 @@ DIFFERENCES = {
     "Memory.render": (set(ROWS["Memory.recall"]["request"]["properties"]), {"hits"}),
     # Whether the host can pause bears on no explanation.
     "Feed.explain": ({"can_pause"}, set()),
-    # The request shares its filter with `log`, but a revert refuses a limit.
-    "Admin.revert": ({"limit"}, set()),
+    # The request shares its filter with `log`, but a revert is not paged.
+    "Admin.revert": ({"limit", "order", "after"}, set()),
     # A visit has only one scope.
     "Visit.list": ({"scope"}, set()),
+    "Visit.count": ({"scope"}, set()),
     "Visit.recall": ({"scope"}, set()),
 }
 # Python has a tuple, a string or a dict for these, or an exception, which is checked apart.
@@ -62,8 +63,8 @@ def stub_arguments(call: str) -> set[str]:
         if arguments.kwarg:
             fields = members(arguments.kwarg.annotation.slice.id)
             names |= {each.target.id for each in fields if isinstance(each, ast.AnnAssign)}
-    # JSON cannot carry a callback.
-    return names - {"self", "progress"}
+    # JSON cannot carry a callback, and the LangGraph store's filter is private.
+    return names - {"self", "progress", "_item_where"}
 
 
 @pytest.mark.parametrize("call", NATIVE_ROWS)

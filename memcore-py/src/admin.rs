@@ -1,7 +1,7 @@
 //! The `Admin` class. The methods that it shares with `Memory` are in `sharing`, and its backup and
 //! dump methods are in `backup`.
 
-use memcore::{Gc, Id, Identity, LogFilter, Mode, OnSecret, Reviewer, Scope};
+use memcore::{Gc, Id, Identity, LogFilter, Mode, OnSecret, Reviewer, Scope, ScopeFilter};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -39,9 +39,12 @@ impl FromPython for SecretSetting {
 
 #[pymethods]
 impl Admin {
-    /// Returns every scope that has been written to, with counts and sizes.
-    fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.handle.call(py, |admin| admin.scopes())
+    /// Returns the scopes that have been written to, with counts and sizes. `filter` takes kind,
+    /// user, workspace, agent, limit and after.
+    #[pyo3(signature = (**filter))]
+    fn scopes<'py>(&self, py: Python<'py>, filter: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
+        let filter = keywords::scope_filter(ScopeFilter::new(), filter)?;
+        self.handle.call(py, |admin| admin.scopes_matching(filter))
     }
 
     /// Returns a handle with this identity's view that writes as the operator, whatever a scope's
@@ -57,7 +60,7 @@ impl Admin {
         Ok(Memory::new(handle, this.as_any(), identity))
     }
 
-    /// Returns one scope's live records, by path. `kind`, `since` and `until` narrow them further.
+    /// Returns one scope's live records, as `Memory.list` does.
     #[pyo3(signature = (scope, prefix=None, **filter))]
     fn list<'py>(
         &self,
@@ -71,18 +74,19 @@ impl Admin {
     }
 
     /// Returns the records of every scope that best match some text, best first.
-    #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, **filter))]
+    #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, offset=None, **filter))]
     fn recall<'py>(
         &self,
         query: &Object<'py>,
         limit: Option<&Object<'_>>,
         scope: Option<&Object<'_>>,
         prefix: Option<&Object<'_>>,
+        offset: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
         let filter =
             keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
-        let request = keywords::query(query, limit, filter)?;
+        let request = keywords::query(query, limit, offset, filter)?;
         self.handle.call(query.py(), |admin| admin.recall(request))
     }
 
@@ -99,7 +103,7 @@ impl Admin {
     }
 
     /// Returns the log entries, oldest first. `filter` takes scope, workspace, user, agent, since,
-    /// until and limit.
+    /// until, limit, order and after.
     #[pyo3(signature = (**filter))]
     fn log<'py>(&self, py: Python<'py>, filter: Option<&Keywords<'_>>) -> PyResult<Object<'py>> {
         let filter = keywords::log_filter(LogFilter::new(), filter)?;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use memcore::{After, LogPosition, Order, ScopeFilter};
 use memcore::{
     Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution,
     Scope, ScopeKind, Terms, Timestamp, Trigger, When,
@@ -25,7 +26,7 @@ macro_rules! builder {
         ) -> PyResult<$builder> {
             for (keyword, value) in keywords.into_iter().flatten() {
                 match &*keyword.str()?.to_string_lossy() {
-                    $(name @ stringify!($keyword) => {
+                    $(name if name == unescaped(stringify!($keyword)) => {
                         if let Some(value) = optional::<$type>(name, Some(&value))? {
                             builder = builder.$keyword(value);
                         }
@@ -53,6 +54,7 @@ builder! {
         at: Timestamp,
         metadata: serde_json::Value,
         minor: bool,
+        repeat: bool,
         untrusted: bool,
     }
 
@@ -80,7 +82,25 @@ builder! {
         max_text_bytes: usize,
     }
 
-    fn filter_options(Filter) { kind: String, since: Timestamp, until: Until }
+    fn filter_options(Filter) {
+        kind: String,
+        since: Timestamp,
+        until: Until,
+        r#where: serde_json::Value,
+        _item_where: serde_json::Value,
+        order: Order,
+        limit: usize,
+        after: After,
+    }
+
+    fn scope_filter(ScopeFilter) {
+        kind: ScopeKind,
+        user: String,
+        workspace: String,
+        agent: String,
+        limit: usize,
+        after: Scope,
+    }
 
     fn terms(Terms) { expires: When, reason: String, user: String }
 
@@ -94,10 +114,18 @@ builder! {
         since: Timestamp,
         until: Until,
         limit: usize,
+        order: Order,
+        after: LogPosition,
     }
 }
 
+fn unescaped(method: &str) -> &str {
+    method.trim_start_matches("r#")
+}
+
 fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
+    let public = known.iter().filter(|name| !name.starts_with('_'));
+    let known: Vec<_> = public.map(|name| unescaped(name)).collect();
     PyTypeError::new_err(format!(
         "unexpected keyword argument {keyword:?}; did you mean one of {}?",
         known.join(", ")
@@ -115,9 +143,11 @@ pub(crate) fn filter(
 pub(crate) fn query(
     text: &Object<'_>,
     limit: Option<&Object<'_>>,
+    offset: Option<&Object<'_>>,
     filter: Filter,
 ) -> PyResult<Query> {
     let query = Query::new(arg::<String>("query", text)?).filter(filter);
+    let query = query.offset(optional("offset", offset)?.unwrap_or(0));
     Ok(optional("limit", limit)?.into_iter().fold(query, Query::limit))
 }
 

@@ -22,6 +22,7 @@ mod json;
 mod keywords;
 mod logging;
 mod memory;
+mod queries;
 mod record_methods;
 mod results;
 mod scopes;
@@ -52,6 +53,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<sharing::Visit>()?;
     module.add_class::<admin::Admin>()?;
     module.add_function(wrap_pyfunction!(text::printable, module)?)?;
+    module.add_function(wrap_pyfunction!(queries::spelled, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::init_scope, module)?)?;
     module.add_function(wrap_pyfunction!(wait::call_checking, module)?)?;

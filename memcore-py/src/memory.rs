@@ -114,7 +114,8 @@ impl Memory {
         }
     }
 
-    /// Returns the live records, by path. `kind`, `since` and `until` narrow them further.
+    /// Returns the live records, by path. `filter` takes kind, since, until, where, order, limit
+    /// and after.
     #[pyo3(signature = (scope=None, prefix=None, as_of=None, **filter))]
     fn list<'py>(
         &self,

@@ -78,15 +78,16 @@ macro_rules! record_methods {
                 self.call(id.py(), |target| target.promote(named, to))
             }
 
-            /// Returns the live records that best match some text, best first. `kind`, `since` and
-            /// `until` narrow them further.
-            #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, **filter))]
+            /// Returns the live records that best match some text, best first. `kind`, `since`,
+            /// `until` and `where` narrow them further.
+            #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, offset=None, **filter))]
             fn recall<'py>(
                 &self,
                 query: &Object<'py>,
                 limit: Option<&Object<'_>>,
                 scope: Option<&Object<'_>>,
                 prefix: Option<&Object<'_>>,
+                offset: Option<&Object<'_>>,
                 filter: Option<&Keywords<'_>>,
             ) -> PyResult<Object<'py>> {
                 let filter = keywords::filter(
@@ -94,7 +95,7 @@ macro_rules! record_methods {
                     optional("prefix", prefix)?,
                     filter,
                 )?;
-                let request = keywords::query(query, limit, filter)?;
+                let request = keywords::query(query, limit, offset, filter)?;
                 self.call(query.py(), |target| target.recall(request))
             }
 

@@ -1,7 +1,7 @@
 //! Converts the core's results to the package's dataclasses, through their own serialisation.
 
 use memcore::{Clash, Evidence, Grant, Hit, Proposal, Record, Reviewer, Scope, ScopeInfo};
-use memcore::{Concern, ToolResult, Trigger};
+use memcore::{Concern, LogEntry, ToolResult, Trigger};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList};
@@ -46,6 +46,6 @@ macro_rules! classes {
 }
 
 classes!(
-    Clash, Concern, Evidence, Grant, Hit, Proposal, Record, Reviewer, Scope, ScopeInfo, ToolResult,
-    Trigger
+    Clash, Concern, Evidence, Grant, Hit, LogEntry, Proposal, Record, Reviewer, Scope, ScopeInfo,
+    ToolResult, Trigger
 );

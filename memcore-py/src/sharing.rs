@@ -91,7 +91,7 @@ impl Memory {
 
 /// Read-only access to another agent's scope.
 #[pyclass(frozen, module = "memcore")]
-pub(crate) struct Visit(Handle<memcore::Visit>);
+pub(crate) struct Visit(pub(crate) Handle<memcore::Visit>);
 
 #[pymethods]
 impl Visit {
@@ -137,17 +137,19 @@ impl Visit {
     }
 
     /// Searches the live records, as `Memory.recall` does.
-    #[pyo3(signature = (query, limit=None, *, prefix=None, **filter))]
+    #[pyo3(signature = (query, limit=None, *, prefix=None, offset=None, **filter))]
     fn recall<'py>(
         &self,
         query: &Object<'py>,
         limit: Option<&Object<'_>>,
         prefix: Option<&Object<'_>>,
+        offset: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
         let request = keywords::query(
             query,
             limit,
+            offset,
             keywords::filter(None, optional("prefix", prefix)?, filter)?,
         )?;
         self.0.call(query.py(), |visit| visit.recall(request))

@@ -74,11 +74,13 @@ pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use ledger::admin::{
-    EraseReport, Gc, GcReport, LogEntry, LogFilter, Problem, RevertReport, ScopeInfo, Verification,
+    EraseReport, Gc, GcReport, LogEntry, LogFilter, LogPosition, Problem, RevertReport,
+    ScopeFilter, ScopeInfo, Verification,
 };
 pub use ledger::{
     Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
 };
+pub use model::{After, Order};
 pub use model::{
     Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
     GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::io::Write;
 
 use clap::Args;
-use memcore::{LogFilter, Result, RevertReport, ScopeKind, When};
+use memcore::{
+    LogFilter, LogPosition, Order, Result, RevertReport, Scope, ScopeFilter, ScopeKind, When,
+};
 use memcore_host::Access;
 use serde::Serialize;
 
 use super::fields::{past, until};
+use super::pages::json;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
@@ -16,11 +19,37 @@ use crate::output::{BAD, FAINT, HEADING, ID, NOTE, count, emit, line, paint};
 
 /// List every scope in the store, with counts and sizes
 #[derive(Args)]
-pub struct Scopes {}
+pub struct Scopes {
+    /// Only scopes of this kind
+    #[arg(long)]
+    kind: Option<ScopeKind>,
+    /// Only this user's
+    #[arg(long, value_name = "USER")]
+    of_user: Option<String>,
+    /// Only those in this workspace
+    #[arg(long, value_name = "WORKSPACE")]
+    of_workspace: Option<String>,
+    /// Only this agent's
+    #[arg(long, value_name = "AGENT")]
+    of_agent: Option<String>,
+    /// The most scopes
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// Start after this scope, the last of the page before, as --json gives its `scope`
+    #[arg(long, value_name = "JSON", value_parser = json::<Scope>)]
+    after: Option<Scope>,
+}
 
 impl Scopes {
     pub fn run(self, context: &Context) -> Outcome {
-        emit(context.options.json, &context.admin(Access::Read)?.scopes()?, |out, scopes| {
+        let filter = self.kind.into_iter().fold(ScopeFilter::new(), ScopeFilter::kind);
+        let filter = self.of_user.into_iter().fold(filter, ScopeFilter::user);
+        let filter = self.of_workspace.into_iter().fold(filter, ScopeFilter::workspace);
+        let filter = self.of_agent.into_iter().fold(filter, ScopeFilter::agent);
+        let filter = self.limit.into_iter().fold(filter, ScopeFilter::limit);
+        let filter = self.after.into_iter().fold(filter, ScopeFilter::after);
+        let scopes = context.admin(Access::Read)?.scopes_matching(filter)?;
+        emit(context.options.json, &scopes, |out, scopes| {
             writeln!(
                 out,
                 "{}",
@@ -125,9 +154,15 @@ fn say_left_out(out: &mut impl Write, users: &BTreeSet<String>) -> std::io::Resu
 pub struct Log {
     #[command(flatten)]
     period: Period,
-    /// Only the latest so many
+    /// Only the latest so many or, with --order or --after, the first
     #[arg(long, short = 'n', default_value_t = 100)]
     limit: usize,
+    /// Start from this end: newest or oldest
+    #[arg(long)]
+    order: Option<Order>,
+    /// Start after this entry, the last of the page before, as --json gives it
+    #[arg(long, value_name = "JSON", value_parser = json::<LogPosition>)]
+    after: Option<LogPosition>,
 }
 
 impl Log {
@@ -137,8 +172,10 @@ impl Log {
         if !context.options.json {
             say_left_out(&mut anstream::stderr(), &other_users)?;
         }
-        let entries =
-            context.admin(Access::Read)?.log(self.period.filter(context)?.limit(self.limit))?;
+        let filter = self.period.filter(context)?.limit(self.limit);
+        let filter = self.order.into_iter().fold(filter, LogFilter::order);
+        let filter = self.after.into_iter().fold(filter, LogFilter::after);
+        let entries = context.admin(Access::Read)?.log(filter)?;
         emit(context.options.json, &entries, |out, entries| {
             entries.iter().try_for_each(|entry| {
                 let record = entry.record.map(|id| paint(ID, id.short()));

@@ -16,6 +16,7 @@ mod grant;
 mod history;
 mod init;
 mod mcp;
+mod pages;
 mod read;
 mod review;
 mod sessions;
@@ -77,6 +78,7 @@ commands! {
     Recall(read::Recall),
     Show(read::Show),
     List(read::List),
+    Count(pages::Count),
     Edit(edit::Edit),
     Supersede(write::Supersede),
     CorrectionsTo(corrections::CorrectionsTo),

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::fields::past;
+use super::pages::{self, Page};
 use super::target;
 use crate::context::Context;
 use crate::display;
@@ -25,7 +26,7 @@ const PASSAGE_LINES: usize = 4;
 pub struct Selection {
     /// Only this scope
     #[arg(long, short)]
-    scope: Option<ScopeKind>,
+    pub(super) scope: Option<ScopeKind>,
     /// Only paths that start with this
     #[arg(long)]
     prefix: Option<String>,
@@ -38,6 +39,9 @@ pub struct Selection {
     /// Only what was learned by the end of this date (in UTC), or at least this long ago
     #[arg(long, value_name = "WHEN", value_parser = super::fields::until)]
     until: Option<When>,
+    /// Only records whose metadata matches, as in '{"topic": "billing", "total": {"$gt": 100}}'
+    #[arg(long = "where", value_name = "JSON", value_parser = pages::json::<serde_json::Value>)]
+    conditions: Option<serde_json::Value>,
 }
 
 impl Selection {
@@ -55,7 +59,7 @@ impl Selection {
         if let Some(until) = self.until {
             filter = filter.until(past(until));
         }
-        filter
+        self.conditions.clone().into_iter().fold(filter, Filter::r#where)
     }
 }
 
@@ -68,6 +72,9 @@ pub struct Recall {
     /// The most hits
     #[arg(long, short = 'n', default_value_t = 10)]
     limit: usize,
+    /// Pass over this many hits
+    #[arg(long, default_value_t = 0)]
+    offset: usize,
     #[command(flatten)]
     selection: Selection,
     /// Search every scope in the store (the operator only)
@@ -79,6 +86,7 @@ impl Recall {
     pub fn run(self, context: &Context) -> Outcome {
         let query =
             Query::new(self.query.join(" ")).limit(self.limit).filter(self.selection.filter());
+        let query = query.offset(self.offset);
         if self.all {
             return recall_everywhere(context, query);
         }
@@ -133,13 +141,15 @@ pub struct List {
     #[arg(long, value_name = "WHEN")]
     as_of: Option<When>,
     /// Those of every scope in the store (the operator only)
-    #[arg(long, conflicts_with = "as_of")]
+    #[arg(long, conflicts_with_all = ["as_of", "order", "limit", "after"])]
     all: bool,
+    #[command(flatten)]
+    page: Page,
 }
 
 impl List {
     pub fn run(self, context: &Context) -> Outcome {
-        let filter = self.selection.filter();
+        let filter = self.page.of(self.selection.filter());
         let records = if self.all {
             let admin = context.admin(Access::Read)?;
             let scopes = admin

@@ -24,6 +24,9 @@ pub fn report(context: &Context, verb: &str, record: &Record) -> Outcome {
 pub struct Remember {
     /// The text, or - for standard input
     text: Option<String>,
+    /// Save it as a new fact even if the scope already has this text
+    #[arg(long)]
+    repeat: bool,
     #[command(flatten)]
     fields: Fields,
     #[command(flatten)]
@@ -32,7 +35,7 @@ pub struct Remember {
 
 impl Remember {
     pub fn run(self, context: &Context) -> Outcome {
-        let draft = self.fields.draft(text_or_input(self.text)?);
+        let draft = self.fields.draft(text_or_input(self.text)?).repeat(self.repeat);
         let memory = self.authority.memory(context)?;
         emit(context.options.json, &memory.remember_with_advice(draft)?, |out, saved| {
             display::written(out, "Remembered", &saved.record, &saved.advice)

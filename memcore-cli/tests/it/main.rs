@@ -26,6 +26,7 @@ mod mcp_support;
 mod non_interference;
 mod operator;
 mod postgres;
+mod queries;
 mod relapses;
 mod repositories;
 mod status;

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from ._plain import Plain
 from ._values import Author, Record, Scope
 
 Mode: TypeAlias = Literal["open", "review", "read-only"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Reviewer:
+class Reviewer(Plain):
     """An agent that may approve and reject proposals."""
 
     user: str
@@ -18,7 +19,7 @@ class Reviewer:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Policy:
+class Policy(Plain):
     """The operator's settings for one scope. All but `mode` reach narrower scopes too."""
 
     mode: Mode
@@ -30,7 +31,7 @@ class Policy:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ScopeInfo:
+class ScopeInfo(Plain):
     """A summary of one scope."""
 
     scope: Scope
@@ -46,7 +47,7 @@ class ScopeInfo:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class LogEntry:
+class LogEntry(Plain):
     """One thing that happened in one scope."""
 
     scope: Scope
@@ -66,7 +67,7 @@ class LogEntry:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class RevertReport:
+class RevertReport(Plain):
     """What a revert did."""
 
     reverted: tuple[Record, ...]
@@ -81,7 +82,7 @@ class RevertReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class EraseReport:
+class EraseReport(Plain):
     """What an erasure removed."""
 
     records: tuple[str, ...]
@@ -94,7 +95,7 @@ class EraseReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class GcReport:
+class GcReport(Plain):
     """What was collected, or would be."""
 
     sessions: tuple[Scope, ...]
@@ -103,7 +104,7 @@ class GcReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class UpgradeReport:
+class UpgradeReport(Plain):
     """What an upgrade did. The two formats are equal if the store was up to date."""
 
     previous_format: int
@@ -111,7 +112,7 @@ class UpgradeReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Problem:
+class Problem(Plain):
     """One thing that is wrong with a store."""
 
     scope: Scope | None
@@ -120,7 +121,7 @@ class Problem:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Verification:
+class Verification(Plain):
     """How much `Admin.verify` checked, and what it found. It is false when there are problems."""
 
     scopes: int
@@ -138,7 +139,7 @@ class Verification:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Duplicates:
+class Duplicates(Plain):
     """Near-identical records in different agents' private scopes. If they agree, one is a candidate
     to promote.
     """

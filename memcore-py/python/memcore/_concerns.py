@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ._plain import Plain
 from ._values import Record
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Concern:
+class Concern(Plain):
     """Something that needs a decision."""
 
     id: str

@@ -66,6 +66,7 @@ __all__ = [
     "is_narrower",
     "operations",
     "printable",
+    "spelled",
 ]
 
 VERSION: str
@@ -126,6 +127,8 @@ class _Draft(TypedDict, total=False):
     """Marks this write as untrusted, whatever the handle is."""
     minor: bool | None
     """For `supersede`: the edit only rewords, so repeating the old text is no relapse."""
+    repeat: bool | None
+    """For `remember`: it is a new fact even if the scope already has its text."""
 
 @type_check_only
 class _Filter(TypedDict, total=False):
@@ -135,6 +138,20 @@ class _Filter(TypedDict, total=False):
     """Only what was learned at this time or later."""
     until: _Time | None
     """Only what was learned at this time or earlier."""
+    where: Mapping[str, Any] | None
+    """Only records whose metadata has, for each key, that value or one that meets `$eq`, `$ne`,
+    `$in`, `$gt`, `$gte`, `$lt` and `$lte`. A dot in a key leads into a nested object.
+    """
+    _item_where: Mapping[str, Any] | None
+
+@type_check_only
+class _Listing(_Filter, total=False):
+    order: Literal["path", "newest", "oldest"] | None
+    """By path, which is the default, or by when each was learned."""
+    limit: int | None
+    """The most records. A shorter list is the last page."""
+    after: Record | str | None
+    """The last record of the page before, or its id."""
 
 @type_check_only
 class _Terms(TypedDict, total=False):
@@ -168,6 +185,9 @@ def printable(text: str) -> str:
     """Returns the text made safe to print. Hidden characters, and controls other than tab and line
     feed, are escaped.
     """
+
+def spelled(when: datetime | timedelta) -> str:
+    """Returns a time or a span as the JSON calls write it."""
 
 def call_checking(call: Callable[[], _R], check: Callable[[], object]) -> _R:
     """Runs `call`.
@@ -327,10 +347,11 @@ class _Verbs:
         *,
         scope: ScopeKind | None = None,
         prefix: str | None = None,
+        offset: int | None = None,
         **filter: Unpack[_Filter],
     ) -> list[Hit]:
         """Returns the live records that best match some plain text, best first: ten, unless `limit`
-        says otherwise.
+        says otherwise. `offset` is the number of hits on the pages before.
 
         Wording that only an earlier version had leads to the current one. In a transaction, the
         commit fails if any scope that it read has changed.
@@ -443,11 +464,20 @@ class Memory(_Verbs, _Deciding):
         scope: ScopeKind | None = None,
         prefix: str | None = None,
         as_of: _Time | None = None,
-        **filter: Unpack[_Filter],
+        **filter: Unpack[_Listing],
     ) -> builtins.list[Record]:
-        """Returns the live records, by path: of the whole view, or one scope's own, with hidden
-        ones marked `overlaid`.
+        """Returns the live records, by path or in another `order`: of the whole view, or one
+        scope's own, with hidden ones marked `overlaid`.
         """
+
+    def count(
+        self,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        as_of: _Time | None = None,
+        **filter: Unpack[_Filter],
+    ) -> int:
+        """Returns how many records `list` would return."""
 
     def render(self, hits: Iterable[Hit]) -> str:
         """Renders hits as text for a model, fenced and labelled as in a feed. The text is empty if
@@ -586,12 +616,27 @@ class Transaction(_Verbs):
         """
 
     def list(
-        self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Filter]
+        self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Listing]
     ) -> builtins.list[Record]:
         """Lists the live records, as `Memory.list` does. The commit fails if any scope that it read
         has changed.
         """
 
+    def count(
+        self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Filter]
+    ) -> int:
+        """Counts the live records, as `Memory.count` does. The commit fails if any scope that it
+        read has changed.
+        """
+
+    def _first_items(
+        self,
+        scope: ScopeKind,
+        prefix: str,
+        depth: int | None = None,
+        limit: int | None = None,
+        after: Record | None = None,
+    ) -> builtins.list[Record]: ...
     def commit(self) -> builtins.list[Record]:
         """Stores all of the writes or none, and returns the final record of each.
 
@@ -622,9 +667,12 @@ class Visit:
         """Returns the live record at a path, as `Memory.read` does."""
 
     def list(
-        self, *, prefix: str | None = None, **filter: Unpack[_Filter]
+        self, *, prefix: str | None = None, **filter: Unpack[_Listing]
     ) -> builtins.list[Record]:
         """Lists the live records, as `Memory.list` does."""
+
+    def count(self, *, prefix: str | None = None, **filter: Unpack[_Filter]) -> int:
+        """Counts the live records, as `Memory.count` does."""
 
     def history(self, id: _Id) -> builtins.list[Record]:
         """Returns every version of a fact, as `Memory.history` does."""
@@ -635,6 +683,7 @@ class Visit:
         limit: int | None = None,
         *,
         prefix: str | None = None,
+        offset: int | None = None,
         **filter: Unpack[_Filter],
     ) -> builtins.list[Hit]:
         """Searches the live records, as `Memory.recall` does."""
@@ -646,8 +695,19 @@ class Admin(_Deciding):
     Never give one to model-facing code.
     """
 
-    def scopes(self) -> builtins.list[ScopeInfo]:
-        """Returns every scope that has been written to, with counts and sizes."""
+    def scopes(
+        self,
+        *,
+        kind: ScopeKind | None = None,
+        user: str | None = None,
+        workspace: str | None = None,
+        agent: str | None = None,
+        limit: int | None = None,
+        after: _Scope | None = None,
+    ) -> builtins.list[ScopeInfo]:
+        """Returns the scopes that have been written to, with counts and sizes: all of them, or
+        those of a kind and with these names. `after` is the last of the page before.
+        """
 
     def memory(
         self,
@@ -667,9 +727,12 @@ class Admin(_Deciding):
         """
 
     def list(
-        self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]
+        self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Listing]
     ) -> builtins.list[Record]:
-        """Returns one scope's live records, by path."""
+        """Returns one scope's live records, as `Memory.list` does."""
+
+    def count(self, scope: _Scope, prefix: str | None = None, **filter: Unpack[_Filter]) -> int:
+        """Counts one scope's live records, as `Memory.count` does."""
 
     def recall(
         self,
@@ -678,6 +741,7 @@ class Admin(_Deciding):
         *,
         scope: ScopeKind | None = None,
         prefix: str | None = None,
+        offset: int | None = None,
         **filter: Unpack[_Filter],
     ) -> builtins.list[Hit]:
         """Searches every scope, or every scope of one kind, and ranks the hits together.
@@ -692,11 +756,18 @@ class Admin(_Deciding):
         """Returns every version of this record's fact in every scope, oldest first."""
 
     def log(
-        self, *, agent: str | None = None, limit: int | None = None, **filter: Unpack[_Period]
+        self,
+        *,
+        agent: str | None = None,
+        limit: int | None = None,
+        order: Literal["newest", "oldest"] | None = None,
+        after: LogEntry | None = None,
+        **filter: Unpack[_Period],
     ) -> builtins.list[LogEntry]:
         """Returns the log entries (who did what, and when), oldest first.
 
-        `limit` keeps the latest.
+        `limit` keeps the latest. To page, give an `order`, and as `after` the last entry of the
+        page before.
         """
 
     def duplicates(self) -> builtins.list[Duplicates]:

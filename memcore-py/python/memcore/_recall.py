@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast
 
+from ._plain import Plain
 from ._values import Author, Record
 
 FreshnessState: TypeAlias = Literal["fresh", "unchecked", "due", "stale"]
 
 
-class Freshness(str):
+class Freshness(str, Plain):
     """Whether a record still holds.
 
     As a string it is its `state`, so `freshness == "stale"` works.
@@ -32,6 +33,10 @@ class Freshness(str):
         """Why, in words."""
         return self._reason
 
+    def to_dict(self) -> dict[str, Any]:
+        """Returns its `state` and `reason`."""
+        return {"state": self.state, "reason": self.reason}
+
     def __reduce__(self) -> tuple[type["Freshness"], tuple[str, str]]:
         return type(self), (self.state, self.reason)
 
@@ -39,7 +44,7 @@ class Freshness(str):
         return f"Freshness({self.state!r}, {self.reason!r})"
 
 
-class _Renderable:
+class _Renderable(Plain):
     # This slot holds the core's own hit, for `Memory.render`. It is not a dataclass field, so
     # comparisons and pickling ignore it.
     __slots__ = ("_original",)
@@ -62,7 +67,7 @@ class Hit(_Renderable):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Correction:
+class Correction(Plain):
     """A correction or a forgetting that a text runs against."""
 
     old: Record
@@ -76,7 +81,7 @@ class Correction:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Notice:
+class Notice(Plain):
     """A change to a record that a feed had shown."""
 
     kind: Literal["corrected", "forgotten", "expired", "contested"]
@@ -87,7 +92,7 @@ class Notice:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Delivery:
+class Delivery(Plain):
     """Text for a model's context, and what is in it. It is false when there is no text."""
 
     text: str
@@ -108,7 +113,7 @@ class Delivery:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Advice:
+class Advice(Plain):
     """A remark on a draft."""
 
     kind: Literal[

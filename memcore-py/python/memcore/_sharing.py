@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from ._plain import Plain
 from ._values import Author, Clash, Record, Scope
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Grant:
+class Grant(Plain):
     """Time-limited permission for one agent to read one whole scope, by visiting it."""
 
     id: str
@@ -22,7 +23,7 @@ class Grant:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Proposal:
+class Proposal(Plain):
     """A change that waits for a reviewer."""
 
     id: str
@@ -37,7 +38,7 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Change:
+class Change(Plain):
     """One difference between a branch (`ours`) and its workspace (`theirs`)."""
 
     kind: Literal["added", "changed", "forgotten"]
@@ -49,7 +50,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class MergeReport:
+class MergeReport(Plain):
     """What a merge did, or would do."""
 
     changes: tuple[Change, ...]

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
 from ._native import init_scope, is_narrower
+from ._plain import Plain
 
 ScopeKind: TypeAlias = Literal[
     "session", "agent", "agent-global", "dir", "branch", "workspace", "user"
@@ -26,7 +27,7 @@ def _repr_without_none(value: "Scope | Evidence") -> str:
 
 
 @dataclass(frozen=True, slots=True, init=False)
-class Scope:
+class Scope(Plain):
     """One scope: its kind, and the names that key it. The other names are `None`.
 
     `Scope("branch", workspace="shop", branch="spike")` makes one. `user` defaults to `me` where it
@@ -71,7 +72,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Author:
+class Author(Plain):
     """Who wrote a record."""
 
     user: str
@@ -81,7 +82,7 @@ class Author:
 
 
 @dataclass(frozen=True, slots=True)
-class Trigger:
+class Trigger(Plain):
     """A literal or a file glob that surfaces its record."""
 
     pattern: str
@@ -93,7 +94,7 @@ class Trigger:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Evidence:
+class Evidence(Plain):
     """A way to tell whether a record still holds: `file` and perhaps `quote`, or `command` and
     `expect`.
     """
@@ -114,7 +115,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Record:
+class Record(Plain):
     """One immutable version of a fact, with its status in the view when it was read."""
 
     id: str
@@ -170,7 +171,7 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Clash:
+class Clash(Plain):
     """A record being moved to another scope (`ours`), and the one it conflicts with (`theirs`)."""
 
     id: str
@@ -181,7 +182,7 @@ class Clash:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ToolResult:
+class ToolResult(Plain):
     """What to send back as the `tool_result`."""
 
     text: str
@@ -193,7 +194,7 @@ class ToolResult:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Skipped:
+class Skipped(Plain):
     """A file, or a field of one, that an import or an export skipped."""
 
     path: str
@@ -203,7 +204,7 @@ class Skipped:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ImportReport:
+class ImportReport(Plain):
     """What `Memory.import_dir` did with each file, by path."""
 
     added: tuple[str, ...]
@@ -219,7 +220,7 @@ class ImportReport:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ExportReport:
+class ExportReport(Plain):
     """What `Memory.export_dir` did with each file, by path."""
 
     written: tuple[str, ...]

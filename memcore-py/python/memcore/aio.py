@@ -145,6 +145,7 @@ class Visit(_Wrapper[_native.Visit]):
     get = _threaded(_native.Visit.get)
     read = _threaded(_native.Visit.read)
     list = _threaded(_native.Visit.list)
+    count = _threaded(_native.Visit.count)
     history = _threaded(_native.Visit.history)
     recall = _threaded(_native.Visit.recall)
 
@@ -181,6 +182,7 @@ class Transaction(_Opened[_native.Transaction]):
     get = _threaded(_native.Transaction.get)
     read = _threaded(_native.Transaction.read)
     list = _threaded(_native.Transaction.list)
+    count = _threaded(_native.Transaction.count)
     history = _threaded(_native.Transaction.history)
     recall = _threaded(_native.Transaction.recall)
     commit = _threaded(_native.Transaction.commit)
@@ -212,6 +214,7 @@ class Memory(_Wrapper[_native.Memory]):
     get = _threaded(_native.Memory.get)
     read = _threaded(_native.Memory.read)
     list = _threaded(_native.Memory.list)
+    count = _threaded(_native.Memory.count)
     history = _threaded(_native.Memory.history)
     recall = _threaded(_native.Memory.recall)
     render_record = _threaded(_native.Memory.render_record)
@@ -270,6 +273,7 @@ class Admin(_Wrapper[_native.Admin]):
 
     scopes = _threaded(_native.Admin.scopes)
     list = _threaded(_native.Admin.list)
+    count = _threaded(_native.Admin.count)
     get = _threaded(_native.Admin.get)
     history = _threaded(_native.Admin.history)
     recall = _threaded(_native.Admin.recall)

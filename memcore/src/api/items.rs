@@ -1,8 +1,8 @@
-//! The upkeep of a program's items.
+//! The folders and the upkeep of a program's items.
 
-use super::Memory;
+use super::{Memory, Transaction};
 use crate::ledger::admin;
-use crate::model::{Result, ScopeKind};
+use crate::model::{Record, Result, ScopeKind};
 
 impl Memory {
     /// Erases every version of the items in `scope` whose time to live has passed, and returns how
@@ -15,5 +15,24 @@ impl Memory {
             return Ok(0);
         }
         self.store.write(|commit| admin::sweep_items(commit, place))
+    }
+}
+
+impl Transaction {
+    /// Returns one item of each folder under `prefix`, by path, starting `after` the folder of a
+    /// path. Folders that agree in `depth` names count as one. It serves the Python package, and is
+    /// no part of the API.
+    #[doc(hidden)]
+    pub fn first_items(
+        &mut self,
+        scope: ScopeKind,
+        prefix: &str,
+        depth: usize,
+        limit: usize,
+        after: Option<&str>,
+    ) -> Result<Vec<Record>> {
+        self.read_whole_scopes(Some(scope), |view, actor| {
+            view.first_items(actor.slot(scope)?, prefix, depth, limit, after)
+        })
     }
 }

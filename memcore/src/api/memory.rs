@@ -82,11 +82,13 @@ impl Memory {
         self.with_view(|view| view.last_at_path(path))
     }
 
-    /// Returns the live records, by path. A filter that names a scope gives that scope's own
-    /// records, with those that an overlay hides marked as overlaid.
+    /// Returns the live records, by path or in the filter's [`order`](Filter::order). A filter that
+    /// names a scope gives that scope's own records, with those that an overlay hides marked as
+    /// overlaid.
     ///
     /// # Errors
-    /// `InvalidInput` if the filter names a scope that this identity does not have.
+    /// `InvalidInput` if the filter names a scope that this identity does not have, or has a
+    /// malformed `where`.
     pub fn list(&self, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         let filter = filter.into();
         self.with_view(|view| view.list(&filter, self.actor.slot_or_all(filter.scope)?))

@@ -3,6 +3,7 @@
 mod admin;
 mod advised;
 mod concerns;
+mod count;
 mod feed;
 pub(crate) mod for_models;
 mod items;

@@ -29,7 +29,7 @@ impl Past<'_> {
         self.with_view(|view| view.list(&filter, self.memory.actor.slot_or_all(filter.scope)?))
     }
 
-    fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
         self.memory.with_view(|view| read(view.rewound(Some(self.time))))
     }
 }

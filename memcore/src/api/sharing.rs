@@ -118,7 +118,7 @@ impl Memory {
 #[derive(Clone)]
 pub struct Visit {
     visitor: Memory,
-    guest: Actor,
+    pub(super) guest: Actor,
     grant: Grant,
 }
 
@@ -170,7 +170,7 @@ impl Visit {
         })
     }
 
-    fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
         let store = &self.visitor.store;
         store.read(|rows| {
             grants::admit_visitor(rows, &self.visitor.actor, self.grant.id, store.now())?;

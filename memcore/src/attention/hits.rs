@@ -9,7 +9,7 @@ use super::relapses::rank_corrections_first;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Place, View};
 use crate::model::{Record, Result};
-use crate::search::{Candidate, Query, candidates, candidates_by_scope};
+use crate::search::{Candidate, Query, candidates, candidates_by_scope, page_of};
 
 /// A live record that matched.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -35,6 +35,18 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
     // The span holds only numbers, because a query can be as private as a note.
     let _span = tracing::debug_span!("recall", limit = query.limit).entered();
     let start = Instant::now();
+    let candidates = page_of(query, |query| ranked(view, actor, query))?;
+    let searching = start.elapsed();
+    let freshness = freshness(
+        view,
+        &mut EvidenceReader::for_a_step(actor.root()),
+        &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
+    )?;
+    tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");
+    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+}
+
+fn ranked(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
     let mut candidates = candidates(view, actor, query)?;
     let (most, prefix) = (candidates.len().max(query.limit), query.filter.path_prefix()?);
     let only = actor.slot_or_all(query.filter.scope)?;
@@ -47,20 +59,13 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
             && query.filter.admits(&found.record)
     })?;
     candidates.truncate(most);
-    let searching = start.elapsed();
-    let freshness = freshness(
-        view,
-        &mut EvidenceReader::for_a_step(actor.root()),
-        &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
-    )?;
-    tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");
-    Ok(candidates.into_iter().zip(freshness).map(hit).collect())
+    Ok(candidates)
 }
 
 /// Searches scopes that nobody sees together. Each record is judged as its own scope sees it.
 pub(crate) fn recall_by_scope(view: &View<'_>, query: &Query) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
-    for candidate in candidates_by_scope(view, query)? {
+    for candidate in page_of(query, |query| candidates_by_scope(view, query))? {
         let places = [Place::of(candidate.found.record.scope())];
         let own = View::new(view.rows(), &places, view.now)?;
         let judged = freshness(&own, &mut EvidenceReader::for_a_step(None), &[&candidate.found])?;

@@ -6,31 +6,41 @@ use schemars::JsonSchema;
 
 use super::arguments::{Arguments, Group};
 use super::recall::search;
+use super::records::paged;
 use super::table::family;
 use crate::api::{Admin, UpgradeReport};
 use crate::attention::{Duplicates, Hit};
 use crate::ledger::admin::{
-    EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeInfo, Verification,
+    EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeFilter, ScopeInfo,
+    Verification,
 };
 use crate::ledger::{Grant, Merge, MergeReport, Terms};
-use crate::model::{Filter, Id, Record, Result, Scope};
+use crate::model::{After, Filter, Id, Order, Record, Result, Scope};
 use crate::policy::rules::{Mode, OnSecret, Policy, Reviewer};
 
 family! {
-    /// Returns every scope, with its size and policy.
-    fn scopes() -> Vec<ScopeInfo>,
+    /// Returns the scopes, each with its size and policy.
+    fn scopes(; filter: ScopeFilter) -> Vec<ScopeInfo>,
     on [Admin], needs Operator,
-    |admin| admin.scopes();
+    |admin| admin.scopes_matching(filter);
 
-    /// Returns a scope's live records, by path.
-    fn list(scope: Scope; filter: Filter) -> Vec<Record>,
+    /// Returns a scope's live records, by path or in another order.
+    fn list(
+        scope: Scope, order: Option<Order>, limit: Option<usize>, after: Option<After>;
+        filter: Filter
+    ) -> Vec<Record>,
     on [Admin], needs Operator,
-    |admin| admin.list(&scope, filter);
+    |admin| admin.list(&scope, paged(filter, order, limit, after));
+
+    /// Returns the number of a scope's live records.
+    fn count(scope: Scope; filter: Filter) -> usize,
+    on [Admin], needs Operator,
+    |admin| admin.count(&scope, filter);
 
     /// Returns the records of every scope that best match some text, best first.
-    fn recall(limit: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
+    fn recall(limit: Option<usize>, offset: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
     on [Admin], needs Operator,
-    |admin| admin.recall(search(query, limit, filter));
+    |admin| admin.recall(search(query, limit, filter).offset(offset.unwrap_or(0)));
 
     /// Returns entries of the audit log.
     fn log(; filter: LogFilter) -> Vec<LogEntry>,

@@ -13,15 +13,15 @@ use crate::search::Query;
 
 family! {
     /// Returns the live records that best match some text, best first.
-    fn recall(limit: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
+    fn recall(limit: Option<usize>, offset: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
     on [Memory, Transaction, Visit], needs Read,
-    |handle| handle.recall(search(query, limit, filter));
+    |handle| handle.recall(search(query, limit, filter).offset(offset.unwrap_or(0)));
 
     /// Recalls, and renders the hits for a model.
-    fn render(limit: Option<usize>, query: String; filter: Filter) -> RenderedHits,
+    fn render(limit: Option<usize>, offset: Option<usize>, query: String; filter: Filter) -> RenderedHits,
     on [Memory], needs Read,
     |memory| {
-        let hits = memory.recall(search(query, limit, filter))?;
+        let hits = memory.recall(search(query, limit, filter).offset(offset.unwrap_or(0)))?;
         Ok(RenderedHits { text: memory.render(&hits), hits })
     };
 

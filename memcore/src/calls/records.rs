@@ -6,7 +6,7 @@ use super::arguments::OneOrMoreIds;
 use super::table::family;
 use crate::exchange::{ExportReport, ImportReport};
 use crate::ledger::Promotion;
-use crate::model::{Draft, Filter, Id, Identity, Record, Scope, ScopeKind};
+use crate::model::{After, Draft, Filter, Id, Identity, Order, Record, Scope, ScopeKind};
 
 family! {
     /// Writes a new fact.
@@ -54,10 +54,16 @@ family! {
     on [Memory, Past, Transaction], needs Read,
     |handle| handle.read(&path, scope);
 
-    /// Returns the live records, by path.
-    fn list(; filter: Filter) -> Vec<Record>,
+    /// Returns the live records, by path or in another order.
+    fn list(order: Option<Order>, limit: Option<usize>, after: Option<After>; filter: Filter)
+        -> Vec<Record>,
     on [Memory, Past, Transaction, Visit], needs Read,
-    |handle| handle.list(filter);
+    |handle| handle.list(paged(filter, order, limit, after));
+
+    /// Returns the number of live records.
+    fn count(; filter: Filter) -> usize,
+    on [Memory, Past, Transaction, Visit], needs Read,
+    |handle| handle.count(filter);
 
     /// Returns every version of a record's fact, oldest first.
     fn history(id: Id) -> Vec<Record>,
@@ -88,4 +94,14 @@ family! {
     fn export_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ExportReport,
     on [Memory], needs Read + LocalFiles,
     |memory| memory.export_dir(folder, scope);
+}
+
+pub(super) fn paged(
+    filter: Filter,
+    order: Option<Order>,
+    limit: Option<usize>,
+    after: Option<After>,
+) -> Filter {
+    let filter = order.into_iter().fold(filter, Filter::order);
+    after.into_iter().fold(limit.into_iter().fold(filter, Filter::limit), Filter::after)
 }

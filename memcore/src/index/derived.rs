@@ -20,12 +20,16 @@ impl DerivedIndex<'_> {
     /// The indexes that `verify` checks and `reindex` starts afresh.
     pub(crate) const KNOWN: &'static [DerivedIndex<'static>] = &[
         DerivedIndex::RETRACTIONS,
+        DerivedIndex::FOLDERS,
         #[cfg(test)]
         DerivedIndex::EXAMPLE,
     ];
 
     pub(crate) const RETRACTIONS: DerivedIndex<'static> =
         DerivedIndex { name: "retractions", version: super::claims::VERSION };
+
+    pub(crate) const FOLDERS: DerivedIndex<'static> =
+        DerivedIndex { name: "folders", version: "1" };
 
     #[cfg(test)]
     pub(crate) const EXAMPLE: DerivedIndex<'static> =

@@ -41,6 +41,9 @@ pub struct Draft {
     /// For `supersede`: the edit only rewords, so it retracts nothing.
     #[serde(default)]
     pub(crate) minor: bool,
+    /// For `remember`: it is a new fact even if the scope already has its text.
+    #[serde(default)]
+    pub(crate) repeat: bool,
     #[serde(skip)]
     pub(crate) hook: Option<String>,
     #[serde(skip)]
@@ -149,6 +152,13 @@ impl Draft {
     /// retracted claim, and repeating it is no relapse. A new fact is unaffected.
     pub fn minor(mut self, minor: bool) -> Self {
         self.minor = minor;
+        self
+    }
+
+    /// Says that this is a new fact even if the scope already has its text, as a second "Yes" in a
+    /// conversation is. A retry then stores it twice. A correction is unaffected.
+    pub fn repeat(mut self, repeat: bool) -> Self {
+        self.repeat = repeat;
         self
     }
 

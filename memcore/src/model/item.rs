@@ -2,9 +2,13 @@
 //!
 //! A model may be shown an item, unless the item is unindexed, and can never change one.
 
+use serde_json::{Map, Value};
+
 use super::Record;
 
 pub(crate) const FOLDER: &str = "_lg";
+/// The first character of each item's own name, which no folder's name starts with.
+pub(crate) const MARK: u8 = b'=';
 const UNINDEXED: &str = "unindexed-item";
 
 /// Returns true for the items' folder, and for any path in it.
@@ -25,6 +29,13 @@ impl Record {
     pub(crate) fn is_unindexed(&self) -> bool {
         is_unindexed(self.path(), self.kind())
     }
+}
+
+/// Returns an item's value, if it is JSON apart from the literal line breaks and tabs in its
+/// strings.
+pub(super) fn value_of(text: &str) -> Option<Map<String, Value>> {
+    let escaped = || text.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t");
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&escaped())).ok()
 }
 
 /// Returns an item's text without the names of its fields. A JSON parser would refuse the text,

@@ -3,6 +3,7 @@
 mod clash;
 pub(crate) mod codec;
 mod concern;
+mod conditions;
 mod content;
 mod draft;
 mod error;
@@ -16,6 +17,7 @@ pub(crate) mod item;
 pub mod limits;
 mod location;
 mod metadata;
+mod page;
 mod path;
 mod record;
 mod schema;
@@ -44,6 +46,8 @@ pub use location::Location;
 #[cfg(feature = "postgres")]
 pub(crate) use location::Url;
 pub(crate) use metadata::Metadata;
+pub use page::{After, Order};
+pub(crate) use page::{Listed, Named};
 pub(crate) use path::RecordPath;
 pub use record::{Record, Status};
 pub use scope::{Scope, ScopeKind};

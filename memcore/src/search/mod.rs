@@ -5,6 +5,7 @@
 mod code;
 mod line;
 mod lookup;
+mod offset;
 mod pipeline;
 mod query;
 mod rank;
@@ -17,6 +18,7 @@ mod unspaced;
 mod words;
 
 pub(crate) use lookup::Search;
+pub(crate) use offset::page_of;
 pub(crate) use pipeline::{Candidate, Pipeline};
 pub use query::Query;
 pub(crate) use query::{candidates, candidates_by_scope};

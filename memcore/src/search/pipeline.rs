@@ -87,7 +87,7 @@ impl Wanted<'_> {
             leads.retain(|_| {
                 labels.next().flatten().is_some_and(|(fields, at)| {
                     fields.path.as_str().starts_with(self.prefix)
-                        && self.filter.admits_kind_and_time(fields.kind.as_deref(), at)
+                        && self.filter.admits_fields(&fields, at)
                 })
             });
         }

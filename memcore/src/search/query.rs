@@ -21,19 +21,27 @@ const ENOUGH_KNOWN: usize = 3;
 pub struct Query {
     pub(crate) text: String,
     pub(crate) limit: usize,
+    pub(crate) offset: usize,
     pub(crate) filter: Filter,
 }
 
 impl Query {
     /// Creates a query for the ten records that best match this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), limit: 10, filter: Filter::new() }
+        Self { text: text.into(), limit: 10, offset: 0, filter: Filter::new() }
     }
 
     /// Sets the most hits to return. The other sides of a divergent hit are returned even if they
     /// go over it.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = limit;
+        self
+    }
+
+    /// Passes over the hits that a limit of `offset` would give. For the next page, add the number
+    /// of hits that this one had.
+    pub fn offset(mut self, offset: usize) -> Self {
+        self.offset = offset;
         self
     }
 
@@ -74,6 +82,7 @@ fn find(
 ) -> Result<Vec<Candidate>> {
     limits::check("the query", query.text.len(), limits::QUERY_BYTES, "bytes")?;
     limits::check("the recall", query.limit, limits::HITS, "hits")?;
+    query.filter.check_unpaged("a recall")?;
     let prefix = query.filter.path_prefix()?;
     let wanted = Wanted { limit: query.limit, only, prefix: &prefix, filter: &query.filter };
 

@@ -28,9 +28,11 @@ mod model;
 mod non_interference;
 mod overlaps;
 mod overlays;
+mod paging;
 #[cfg(all(feature = "postgres", unix))]
 mod postgres;
 mod promotion;
+mod queries;
 mod recall;
 mod records;
 mod relapses;

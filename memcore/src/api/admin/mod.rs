@@ -12,7 +12,7 @@ pub use self::upgrade::UpgradeReport;
 pub use self::upkeep::Dump;
 use super::{Memory, Store};
 use crate::attention::{self, Duplicates};
-use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeInfo};
+use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeFilter, ScopeInfo};
 use crate::ledger::{Place, View, ViewIndex, proposals};
 use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 
@@ -22,7 +22,7 @@ use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
 /// [`Identity::scope`](crate::Identity::scope).
 #[derive(Clone, Debug)]
 pub struct Admin {
-    store: Store,
+    pub(super) store: Store,
 }
 
 impl Store {
@@ -38,8 +38,18 @@ impl Admin {
     /// # Errors
     /// Only if the store cannot be read. The same holds for each method that lists no errors.
     pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
+        self.scopes_matching(ScopeFilter::new())
+    }
+
+    /// Returns a page of the scopes that match the filter, narrower kinds first and then by their
+    /// names. Only those returned are counted.
+    ///
+    /// # Errors
+    /// `InvalidInput` if a name is malformed.
+    pub fn scopes_matching(&self, filter: ScopeFilter) -> Result<Vec<ScopeInfo>> {
         self.store.read(|rows| {
-            admin::places(rows)?
+            filter
+                .places(rows)?
                 .iter()
                 .map(|place| admin::describe(rows, place, self.store.now()))
                 .collect()
@@ -58,7 +68,7 @@ impl Admin {
         Ok(Memory::new(self.store.clone(), actor))
     }
 
-    /// Returns one scope's live records, by path.
+    /// Returns one scope's live records, as [`Memory::list`] does.
     pub fn list(&self, scope: &Scope, filter: impl Into<Filter>) -> Result<Vec<Record>> {
         self.store.read(|rows| {
             View::new(rows, &[Place::of(scope)], self.store.now())?.list(&filter.into(), None)
@@ -106,7 +116,11 @@ impl Admin {
         })
     }
 
-    /// Returns the log entries that match the filter, oldest first: who did what, and when.
+    /// Returns the log entries that match the filter: who did what, and when. They come oldest
+    /// first, unless the filter has another order.
+    ///
+    /// # Errors
+    /// `InvalidInput` if a name is malformed, or the order is by path.
     pub fn log(&self, filter: LogFilter) -> Result<Vec<LogEntry>> {
         self.store.read(|rows| admin::log(rows, &filter))
     }

@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::log_page::{self, LogPosition};
 use super::scopes;
-use crate::ledger::rows::log::{self, Action, Decision, Entry};
+use crate::ledger::rows::log::{Action, Decision, Entry};
 use crate::ledger::rows::tables::{self, Head, RecordRow};
 use crate::ledger::{Note, Place, Seq};
-use crate::model::{Author, FactId, Origin, RecordId, Result, Scope, Timestamp, check_name};
+use crate::model::{
+    Author, Error, FactId, Order, Origin, RecordId, Result, Scope, Timestamp, check_name,
+};
 use crate::policy::rules::Policy;
 use crate::storage::Reader;
 
@@ -19,10 +22,12 @@ pub struct LogFilter {
     workspace: Option<String>,
     user: Option<String>,
     pub(super) agent: Option<String>,
-    since: Option<Timestamp>,
+    pub(super) since: Option<Timestamp>,
     #[serde(deserialize_with = "crate::model::end_of_period")]
-    until: Option<Timestamp>,
+    pub(super) until: Option<Timestamp>,
     pub(super) limit: Option<usize>,
+    pub(super) order: Option<Order>,
+    pub(super) after: Option<LogPosition>,
 }
 
 impl LogFilter {
@@ -67,9 +72,21 @@ impl LogFilter {
         self
     }
 
-    /// Keeps only the latest `limit` entries.
+    /// Keeps only the latest `limit` entries or, given an order or `after`, the first `limit`.
     pub fn limit(mut self, limit: usize) -> Self {
         self.limit = Some(limit);
+        self
+    }
+
+    /// Starts from the newest entry or from the oldest.
+    pub fn order(mut self, order: Order) -> Self {
+        self.order = Some(order);
+        self
+    }
+
+    /// Starts after this entry, the last of the page before.
+    pub fn after(mut self, entry: impl Into<LogPosition>) -> Self {
+        self.after = Some(entry.into());
         self
     }
 
@@ -131,20 +148,40 @@ pub struct LogEntry {
     pub detail: Option<String>,
 }
 
-/// Returns the entries that match `filter`, oldest first.
+/// Returns the entries that match `filter`, oldest first unless it has another order.
 pub(crate) fn log(rows: &dyn Reader, filter: &LogFilter) -> Result<Vec<LogEntry>> {
-    let places = filter.places(rows)?;
-    let mut entries = Vec::new();
-    for place in &places {
-        log::for_each(rows, place.partition, |seq, link| {
-            entries.extend(filter.admits(&link.entry).then_some((place, seq, link.entry)));
-            Ok(())
-        })?;
+    if filter.order == Some(Order::Path) {
+        return Err(Error::invalid("a log has no order by path").with_hint("use newest or oldest"));
     }
-    entries.sort_by_key(|(_, seq, entry)| (entry.time, *seq));
-    let latest =
-        entries.split_off(entries.len().saturating_sub(filter.limit.unwrap_or(usize::MAX)));
-    latest.into_iter().map(|(place, seq, entry)| describe(rows, place, seq, entry)).collect()
+    let places = filter.places(rows)?;
+    let keeps_latest = filter.order.is_none() && filter.after.is_none();
+    let descending = keeps_latest || filter.order == Some(Order::Newest);
+    let mut page = log_page::take(rows, &places, filter, descending)?;
+    if keeps_latest {
+        page.reverse();
+    }
+    let mut described = Vec::new();
+    for batch in page.chunks(1024) {
+        read_ahead(rows, batch)?;
+        for (place, seq, entry) in batch {
+            described.push(describe(rows, place, *seq, entry.clone())?);
+        }
+    }
+    Ok(described)
+}
+
+/// Fetches in one round trip what describes the entries that wrote records, which are the most.
+fn read_ahead(rows: &dyn Reader, entries: &[(&Place, Seq, Entry)]) -> Result<()> {
+    if rows.is_remote() {
+        let mut keys = Vec::new();
+        for (place, seq, entry) in entries {
+            if let Action::Wrote { record, .. } = &entry.action {
+                keys.extend([place.partition.record_key(*seq), place.partition.id_key(record)]);
+            }
+        }
+        rows.get_many(&keys)?;
+    }
+    Ok(())
 }
 
 fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<LogEntry> {

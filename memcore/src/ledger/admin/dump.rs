@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{rebuild, scopes, verify};
 use crate::ledger::review::proposals::{self, ProposalRow};
+use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::rules;
@@ -266,6 +267,7 @@ impl Dump {
             {
                 return Err(altered(&problem.message));
             }
+            folder_index::catch_up(&mut commit.rows, partition)?;
         }
         let restored: Vec<_> = self.scopes.iter().map(|scope| scope.place.partition).collect();
         retractions::rebuild_for(&mut commit.rows, &restored)?;

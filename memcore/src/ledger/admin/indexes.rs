@@ -2,6 +2,7 @@
 
 use super::rebuild::rebuild;
 use crate::index::{self, DerivedIndex};
+use crate::ledger::rows::folder_index;
 use crate::ledger::rows::tables::State;
 use crate::ledger::{Commit, Place, View, retractions};
 use crate::model::{Error, ErrorKind, Result};
@@ -30,12 +31,14 @@ impl View<'_> {
 pub(crate) fn are_indexes_current(rows: &dyn Reader, partition: Partition) -> Result<bool> {
     let entries = rows.load::<State>(partition.state_key())?.map_or(0, |state| state.entries.0);
     Ok(index::is_current(rows, partition)?
+        && DerivedIndex::FOLDERS.caught_up(rows, partition)? >= entries
         && DerivedIndex::RETRACTIONS.caught_up(rows, partition)? >= entries)
 }
 
 /// Rebuilds the scope's word index if another tokeniser made it, and indexes its retractions.
 pub(crate) fn upgrade_index(commit: &mut Commit<'_>, partition: Partition) -> Result<()> {
     refresh_index(&mut commit.rows, partition)?;
+    folder_index::catch_up(&mut commit.rows, partition)?;
     retractions::catch_up(&mut commit.rows, partition)
 }
 
@@ -67,6 +70,7 @@ fn refresh_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
 pub(crate) fn settle_index(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
     refresh_index(rows, partition)?;
     index::fold(rows, partition)?;
+    folder_index::catch_up(rows, partition)?;
     retractions::catch_up(rows, partition)
 }
 
@@ -76,6 +80,7 @@ pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
         commit.rows.delete_span(index.span(place.partition, &[]))?;
     }
     rebuild(&mut commit.rows, place)?;
+    folder_index::catch_up(&mut commit.rows, place.partition)?;
     retractions::catch_up(&mut commit.rows, place.partition)
 }
 

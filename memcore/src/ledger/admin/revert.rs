@@ -125,9 +125,10 @@ fn was_withdrawn_for(view: &View<'_>, old: &ScopedHead, new: &ScopedHead) -> boo
 
 /// Undoes everything that one agent did that matches the filter.
 pub(crate) fn revert_all(commit: &mut Commit<'_>, filter: &LogFilter) -> Result<RevertReport> {
-    if filter.agent.is_none() || filter.limit.is_some() {
+    let is_paged = filter.limit.is_some() || filter.order.is_some() || filter.after.is_some();
+    if filter.agent.is_none() || is_paged {
         return Err(Error::invalid("a revert undoes one agent's writes in a period")
-            .with_hint("name the agent, and no limit"));
+            .with_hint("name the agent, and no limit, order or `after`"));
     }
     // Narrower scopes come first, so the agent's facts are collected before any promotion of them
     // is reached.

@@ -9,6 +9,7 @@ use super::rebuild::derive_from_log;
 use crate::index;
 use crate::ledger::review::proposals;
 use crate::ledger::review::proposals::ProposalRow;
+use crate::ledger::rows::folder_index;
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
@@ -299,6 +300,7 @@ impl ScopeCheck<'_> {
             })
         })?;
         ensure(expected.next().is_none(), "a row is missing")?;
+        folder_index::check(self.rows, partition)?;
         retractions::check(self.rows, partition)
     }
 }

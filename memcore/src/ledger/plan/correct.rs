@@ -8,9 +8,10 @@ use super::{Plan, Write};
 use crate::ledger::read::fact_heads::{FactHeads, ScopedHead, covers};
 use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::{Base, HeadState};
-use crate::ledger::{Actor, View, ViewIndex};
+use crate::ledger::{Actor, View, ViewIndex, proposals};
 use crate::model::{
-    Content, Draft, Error, FactId, Id, Ids, Result, ScopeKind, Situations, Status, Version, limits,
+    Content, Draft, Error, FactId, Id, Ids, RecordPath, Result, ScopeKind, Situations, Status,
+    Version, limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -97,8 +98,13 @@ fn remember(
 ) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
     let fact = inputs.seed.next_fact();
-    let content = content_of(view, inputs, draft, fact, None)?;
+    let mut content = content_of(view, inputs, draft, fact, None)?;
+    if draft.repeat && draft.path.is_none() && is_proposed(view, slot, &draft.text)? {
+        // Two proposals that differ only in their derived paths count as one.
+        content.fields.path = RecordPath::derived(inputs.seed.next_fact());
+    }
     let known = match draft.path {
+        _ if draft.repeat => None,
         Some(_) => view
             .at_path(slot, content.fields.path.as_str())?
             .filter(|found| found.record.text() == draft.text),
@@ -124,6 +130,13 @@ fn remember(
     let mut plan = Plan::default();
     plan.succeed(view, Write { untrusted: draft.untrusted, origin: draft.origin, ..write }, &[])?;
     Ok(plan.into())
+}
+
+/// Returns true if a proposal that waits in the scope would write this text.
+fn is_proposed(view: &View<'_>, slot: ViewIndex, text: &str) -> Result<bool> {
+    let waiting = proposals::pending_in(view.rows(), view.places[slot].partition)?;
+    let mut writes = waiting.iter().flat_map(|pending| pending.plan.writes());
+    Ok(writes.any(|write| write.content.as_ref().is_some_and(|content| content.text == text)))
 }
 
 /// Supersedes the records with `draft`, or forgets them if there is none.

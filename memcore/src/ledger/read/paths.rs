@@ -5,9 +5,9 @@ use crate::ledger::rows::tables::{self, HeadState, PathRow, RecordRow};
 use crate::ledger::{Seq, ViewIndex};
 use crate::model::codec::malformed;
 use crate::model::{
-    Digest, Error, Filter, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, quoted,
+    Digest, Error, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp, quoted,
 };
-use crate::storage::{Key, Table, decode_rows};
+use crate::storage::{Key, Span, Table, decode_rows};
 
 /// The parts of a record that are needed to tell whether a file is a copy of it.
 pub(crate) struct PathVersion {
@@ -123,7 +123,7 @@ impl View<'_> {
     pub(crate) fn read(&self, path: &str, only: Option<ViewIndex>) -> Result<Record> {
         let path = RecordPath::parse(path)?;
         let found = self
-            .current(only, path.as_str(), true)?
+            .current(only, path.as_str())?
             .into_iter()
             .min_by_key(|found| found.record.untrusted());
         found.map(|found| found.record).ok_or_else(|| {
@@ -133,19 +133,6 @@ impl View<'_> {
             Error::not_found(format!("{place} has no live record at {}", quoted(path.as_str())))
                 .with_hint("list it to see what it has")
         })
-    }
-
-    /// Lists records by path, then narrowest scope first. Records that an overlay hides are left
-    /// out, unless `only` names their scope.
-    pub(crate) fn list(&self, filter: &Filter, only: Option<ViewIndex>) -> Result<Vec<Record>> {
-        let found = self.current(only, &filter.path_prefix()?, false)?;
-        let mut records: Vec<_> = found
-            .into_iter()
-            .map(|found| found.record)
-            .filter(|record| filter.admits(record))
-            .collect();
-        records.sort_by(|one, other| one.path().cmp(other.path()));
-        Ok(records)
     }
 
     /// Returns the forgettings by which one scope hides the records of others.
@@ -164,24 +151,15 @@ impl View<'_> {
         Ok(self.load(&addresses)?.into_iter().map(|found| found.record).collect())
     }
 
-    fn current(
-        &self,
-        only: Option<ViewIndex>,
-        prefix: &str,
-        exact: bool,
-    ) -> Result<Vec<LoadedRecord>> {
+    fn current(&self, only: Option<ViewIndex>, path: &str) -> Result<Vec<LoadedRecord>> {
         let mut slots = Vec::new();
         let mut spans = Vec::new();
         for slot in self.slots(only) {
             let partition = self.places[slot].partition;
-            let mut present = partition.span(Table::Paths, &[prefix.as_bytes()]);
-            if exact {
-                present.end = present.start.successor();
-            }
-            let past = self.as_of.map(|_| {
-                partition
-                    .span(Table::PastPaths, &[prefix.as_bytes(), if exact { &[0] } else { &[] }])
-            });
+            let key = partition.path_key(path);
+            let present = Span::between(key.clone(), key.successor());
+            let past =
+                self.as_of.map(|_| partition.span(Table::PastPaths, &[path.as_bytes(), &[0]]));
             for span in [present].into_iter().chain(past) {
                 slots.push(slot);
                 spans.push(span);

@@ -2,6 +2,7 @@
 
 pub(super) mod briefing_index;
 pub(super) mod derive;
+pub(super) mod folder_index;
 pub(super) mod keys;
 pub(super) mod log;
 pub(super) mod seq;

@@ -2,6 +2,7 @@
 
 mod gate;
 mod isolation;
+mod page_cost;
 mod supersession;
 
 use crate::api::{Memory, Store};

@@ -10,6 +10,7 @@ use crate::ledger::admin::settle_index;
 use crate::ledger::plan::evidence_files::{CitedFile, CitedFiles, FileHashes};
 use crate::ledger::rows::derive;
 use crate::ledger::rows::derive::WrittenVersion;
+use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::{self, Action, Entry, Link};
 use crate::ledger::rows::tables::{RecordRow, State};
 use crate::ledger::{Place, Prepared, Seq, View};
@@ -230,6 +231,8 @@ impl<'a> Commit<'a> {
             }
             None => None,
         };
+        let new = written.map(|written| written.version);
+        folder_index::follow(&mut self.rows, partition, seq, &link.entry.action, new)?;
         derive::apply(&mut self.rows, place, seq, &link.entry, written)?;
         Ok(seq)
     }

@@ -14,5 +14,6 @@ mod connecting;
 mod copying;
 mod faults;
 mod locking;
+mod paging;
 mod relay;
 pub mod server;

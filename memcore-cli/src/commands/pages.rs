@@ -1,0 +1,78 @@
+//! Paging through records, and counting them.
+
+use std::io::Write;
+
+use clap::Args;
+use memcore::{After, Filter, Id, Order, ScopeFilter, When};
+use memcore_host::Access;
+use serde::de::DeserializeOwned;
+
+use super::fields::past;
+use super::read::Selection;
+use crate::context::Context;
+use crate::failure::Outcome;
+use crate::output::emit;
+
+/// Reads an option's value from JSON.
+pub fn json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let value = serde_json::from_str(text).map_err(|cause| format!("it is not JSON: {cause}"))?;
+    memcore::from_json(value, "it").map_err(|error| error.to_string())
+}
+
+fn after(text: &str) -> Result<After, String> {
+    if text.trim_start().starts_with('{') { json(text) } else { Ok(Id::from(text).into()) }
+}
+
+#[derive(Args)]
+pub struct Page {
+    /// By path, or by when each was learned: path, newest or oldest [default: path]
+    #[arg(long)]
+    order: Option<Order>,
+    /// The most records
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// Start after this record, the last of the page before: its id, or its JSON
+    #[arg(long, value_name = "RECORD", value_parser = after)]
+    after: Option<After>,
+}
+
+impl Page {
+    pub fn of(&self, filter: Filter) -> Filter {
+        let filter = self.order.into_iter().fold(filter, Filter::order);
+        let filter = self.limit.into_iter().fold(filter, Filter::limit);
+        self.after.clone().into_iter().fold(filter, Filter::after)
+    }
+}
+
+/// Count the live records in view
+#[derive(Args)]
+pub struct Count {
+    #[command(flatten)]
+    selection: Selection,
+    /// As they stood at this time, or this long ago
+    #[arg(long, value_name = "WHEN")]
+    as_of: Option<When>,
+    /// Those of every scope in the store (the operator only)
+    #[arg(long, conflicts_with = "as_of")]
+    all: bool,
+}
+
+impl Count {
+    pub fn run(self, context: &Context) -> Outcome {
+        let filter = self.selection.filter();
+        let count = if self.all {
+            let admin = context.admin(Access::Read)?;
+            let kind = self.selection.scope.into_iter().fold(ScopeFilter::new(), ScopeFilter::kind);
+            let scopes = admin.scopes_matching(kind)?;
+            let counts = scopes.iter().map(|info| admin.count(&info.scope, filter.clone()));
+            counts.sum::<memcore::Result<usize>>()?
+        } else {
+            let memory = context.memory(Access::Read)?;
+            match self.as_of {
+                Some(when) => memory.as_of(past(when)).count(filter)?,
+                None => memory.count(filter)?,
+            }
+        };
+        emit(context.options.json, &count, |out, count| writeln!(out, "{count}"))
+    }
+}
