@@ -1,7 +1,8 @@
 //! The flags that every verb takes.
 
+use clap::builder::FalseyValueParser;
 use clap::{Args, FromArgMatches};
-use memcore::{Location, Result};
+use memcore::{Location, Result, ScopeKind};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
@@ -40,6 +41,16 @@ pub struct Options {
     /// The session to act in
     #[arg(long, global = true, env = "MEMCORE_SESSION", value_name = "NAME")]
     pub session: Option<String>,
+    /// See only these kinds of scope, such as agent,workspace
+    #[arg(long, global = true, env = "MEMCORE_SEES", value_name = "KINDS", value_parser = kinds)]
+    pub sees: Option<Kinds>,
+    /// Write only in these kinds of scope, or in none
+    #[arg(long, global = true, env = "MEMCORE_WRITES", value_name = "KINDS", value_parser = kinds)]
+    pub writes: Option<Kinds>,
+    /// Read no fields from a text's frontmatter
+    #[arg(long, global = true, env = "MEMCORE_NO_FRONTMATTER")]
+    #[arg(value_parser = FalseyValueParser::new())]
+    pub no_frontmatter: bool,
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
@@ -48,13 +59,23 @@ pub struct Options {
     pub verbose: bool,
 }
 
+/// With a name of its own, clap takes the list for one value.
+type Kinds = Vec<ScopeKind>;
+
+fn kinds(list: &str) -> Result<Kinds> {
+    match list.trim() {
+        "" | "none" => Ok(Vec::new()),
+        list => list.split(',').map(|kind| kind.trim().parse()).collect(),
+    }
+}
+
 impl Options {
     /// The options that the environment alone gives.
     pub fn from_environment() -> Result<Self> {
         let matches =
             Self::augment_args(clap::Command::new("memcore")).try_get_matches_from(["memcore"]);
         matches.and_then(|matches| Self::from_arg_matches(&matches)).map_err(|_| {
-            invalid("one of the MEMCORE_ variables is not Unicode")
+            invalid("one of the MEMCORE_ variables is malformed or not Unicode")
                 .with_hint("correct it or unset it")
         })
     }
@@ -69,6 +90,9 @@ impl Options {
         options.dir.clone_from(&self.dir);
         options.agent.clone_from(&self.agent);
         options.session.clone_from(&self.session);
+        options.sees.clone_from(&self.sees);
+        options.writes.clone_from(&self.writes);
+        options.frontmatter = self.no_frontmatter.then_some(false);
         options
     }
 

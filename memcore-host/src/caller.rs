@@ -1,6 +1,6 @@
 //! Telling the operator from an agent that runs a command through its shell.
 
-use memcore::Result;
+use memcore::{Result, ScopeKind};
 
 use crate::clients;
 use crate::failure::denied;
@@ -47,6 +47,10 @@ impl Caller {
         let is_own = |asked: &Option<String>, allowed: &[&Option<String>]| {
             asked.is_none() || allowed.contains(&asked)
         };
+        let is_within = |asked: &Option<Vec<ScopeKind>>, allowed: &Option<Vec<ScopeKind>>| {
+            let mut lists = asked.iter().zip(allowed);
+            lists.all(|(asked, allowed)| asked.iter().all(|kind| allowed.contains(kind)))
+        };
         let parts = [
             ("user", is_own(&asked.user, &[&inherited.user])),
             ("workspace", is_own(&asked.workspace, &[&inherited.workspace])),
@@ -54,6 +58,8 @@ impl Caller {
             ("dir", is_own(&asked.dir, &[&inherited.dir])),
             ("agent", is_own(&asked.agent, &[&who.agent])),
             ("session", is_own(&asked.session, &[&who.session, &inherited.session])),
+            ("scopes to see", is_within(&asked.sees, &inherited.sees)),
+            ("scopes to write", is_within(&asked.writes, &inherited.writes)),
         ];
         match parts.iter().find(|(_, is_own)| !is_own) {
             Some((part, _)) => Err(denied(

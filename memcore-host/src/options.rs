@@ -29,6 +29,12 @@ pub struct Options {
     pub agent: Option<String>,
     /// The session.
     pub session: Option<String>,
+    /// The only kinds of scope that it sees.
+    pub sees: Option<Vec<ScopeKind>>,
+    /// The only kinds of scope that it writes.
+    pub writes: Option<Vec<ScopeKind>>,
+    /// Whether fields are read from frontmatter.
+    pub frontmatter: Option<bool>,
     /// How readily notes come.
     pub eagerness: Option<Eagerness>,
 }
@@ -105,6 +111,9 @@ impl Options {
     /// workspace, else the user.
     pub fn identity(&self, cwd: &Path, who: &Who, access: Access) -> Result<Identity> {
         let mut identity = self.place(cwd, access)?.untrusted(who.untrusted);
+        identity = self.sees.clone().into_iter().fold(identity, Identity::sees);
+        identity = self.writes.clone().into_iter().fold(identity, Identity::writes);
+        identity = self.frontmatter.into_iter().fold(identity, Identity::frontmatter);
         if let Some(agent) = &who.agent {
             identity = identity.agent(agent);
         }
@@ -114,9 +123,9 @@ impl Options {
         if who.agent.is_some() || who.session.is_some() {
             return Ok(identity);
         }
-        let shared = [ScopeKind::Branch, ScopeKind::Workspace];
+        let shared = [ScopeKind::Branch, ScopeKind::Workspace, ScopeKind::User];
         let home = shared.into_iter().find(|kind| identity.scope(*kind).is_ok());
-        Ok(identity.home(home.unwrap_or(ScopeKind::User)))
+        Ok(home.into_iter().fold(identity, Identity::home))
     }
 
     /// Returns the shared part of the identity.

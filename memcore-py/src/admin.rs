@@ -37,6 +37,18 @@ impl FromPython for SecretSetting {
     }
 }
 
+/// A quota, or "inherit" to clear it.
+struct Quota(Option<u64>);
+
+impl FromPython for Quota {
+    fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
+        if value.extract::<String>().is_ok_and(|word| word == "inherit") {
+            return Ok(Self(None));
+        }
+        arg::<usize>(name, value).map(|limit| Self(Some(limit as u64)))
+    }
+}
+
 #[pymethods]
 impl Admin {
     /// Returns the scopes that have been written to, with counts and sizes. `filter` takes kind,
@@ -52,7 +64,8 @@ impl Admin {
     #[pyo3(
         signature = (**identity),
         text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, \
-                          agent=None, session=None, home=None, root=None, untrusted=False)"
+                          agent=None, session=None, home=None, root=None, untrusted=False, \
+                          sees=None, writes=None, frontmatter=True)"
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
         let identity = keywords::identity(Identity::new(), identity)?;
@@ -116,7 +129,11 @@ impl Admin {
     }
 
     /// Changes the settings that are given, and returns the scope's policy.
-    #[pyo3(signature = (scope, mode=None, *, reviewers=None, on_secret=None, allowed_secrets=None))]
+    #[pyo3(signature = (
+        scope, mode=None, *, reviewers=None, on_secret=None, allowed_secrets=None,
+        max_records=None, max_bytes=None
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn policy<'py>(
         &self,
         scope: &Object<'py>,
@@ -124,17 +141,28 @@ impl Admin {
         reviewers: Option<&Object<'_>>,
         on_secret: Option<&Object<'_>>,
         allowed_secrets: Option<&Object<'_>>,
+        max_records: Option<&Object<'_>>,
+        max_bytes: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
         let named: Scope = arg("scope", scope)?;
         let mode: Option<Mode> = optional("mode", mode)?;
         let reviewers: Option<Vec<Reviewer>> = optional("reviewers", reviewers)?;
         let on_secret: Option<SecretSetting> = optional("on_secret", on_secret)?;
         let allowed: Option<Vec<String>> = optional("allowed_secrets", allowed_secrets)?;
-        if mode.is_none() && reviewers.is_none() && on_secret.is_none() && allowed.is_none() {
+        let max_records = optional::<Quota>("max_records", max_records)?.map(|quota| quota.0);
+        let max_bytes = optional::<Quota>("max_bytes", max_bytes)?.map(|quota| quota.0);
+        if mode.is_none()
+            && reviewers.is_none()
+            && on_secret.is_none()
+            && allowed.is_none()
+            && max_records.or(max_bytes).is_none()
+        {
             return self.handle.call(scope.py(), |admin| admin.policy(&named));
         }
         self.handle.call(scope.py(), |admin| {
             admin.update_policy(&named, |policy| {
+                policy.max_records = max_records.unwrap_or(policy.max_records);
+                policy.max_bytes = max_bytes.unwrap_or(policy.max_bytes);
                 if let Some(mode) = &mode {
                     policy.mode = *mode;
                 }
@@ -238,6 +266,24 @@ impl Admin {
         let named: String = arg("user", user)?;
         let agent: String = arg("agent", agent)?;
         self.handle.call(user.py(), |admin| admin.drop_agent(&named, &agent))
+    }
+
+    /// Deletes a user's own scopes, in one workspace or in all, and reports what remains.
+    #[pyo3(signature = (user, *, workspace=None))]
+    fn remove_user<'py>(
+        &self,
+        user: &Object<'py>,
+        workspace: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let named: String = arg("user", user)?;
+        let workspace: Option<String> = optional("workspace", workspace)?;
+        self.handle.call(user.py(), |admin| admin.remove_user(&named, workspace.as_deref()))
+    }
+
+    /// Deletes every scope of a workspace, private ones included, and returns them.
+    fn drop_workspace<'py>(&self, workspace: &Object<'py>) -> PyResult<Object<'py>> {
+        let named: String = arg("workspace", workspace)?;
+        self.handle.call(workspace.py(), |admin| admin.drop_workspace(&named))
     }
 
     /// Drops idle sessions and, on request, the text of old versions.

@@ -45,6 +45,26 @@ impl Admin {
         open.raised.map_or(outcome, Err)
     }
 
+    /// Writes all that is stored of a user to a new path or a binary file, and returns the user's
+    /// own scopes.
+    #[pyo3(signature = (user, file, *, workspace=None))]
+    fn export_user<'py>(
+        &self,
+        user: &Object<'py>,
+        file: &Object<'_>,
+        workspace: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let (py, user) = (user.py(), arg::<String>("user", user)?);
+        let workspace: Option<String> = optional("workspace", workspace)?;
+        let workspace = workspace.as_deref();
+        let Some(mut open) = PythonFile::with_method(file, "write")? else {
+            let path: PathBuf = arg("file", file)?;
+            return self.handle.call(py, |admin| admin.export_user_file(&user, path, workspace));
+        };
+        let outcome = self.handle.call(py, |admin| admin.export_user(&user, &mut open, workspace));
+        open.raised.map_or(outcome, Err)
+    }
+
     /// Restores a dump from a path or a binary file, whole or not at all, and returns its scopes.
     fn restore<'py>(&self, file: &Object<'py>) -> PyResult<Object<'py>> {
         let Some(mut open) = PythonFile::with_method(file, "read")? else {

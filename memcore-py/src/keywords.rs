@@ -68,6 +68,9 @@ builder! {
         home: ScopeKind,
         root: PathBuf,
         untrusted: bool,
+        sees: Vec<ScopeKind>,
+        writes: Vec<ScopeKind>,
+        frontmatter: bool,
     }
 
     fn store_options(memcore::StoreOptions) {

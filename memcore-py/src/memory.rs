@@ -235,7 +235,8 @@ impl Memory {
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         let mut names = Vec::new();
         for (keyword, value) in self.identity(py)? {
-            if value.is_truthy()? {
+            let narrows = matches!(keyword.str()?.to_str()?, "writes" | "frontmatter");
+            if narrows || value.is_truthy()? {
                 names.push(format!("{keyword}={}", value.repr()?));
             }
         }

@@ -73,6 +73,7 @@ pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey}
 pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
+pub use ledger::admin::RemovalReport;
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, LogPosition, Problem, RevertReport,
     ScopeFilter, ScopeInfo, Verification,

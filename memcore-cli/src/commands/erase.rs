@@ -12,7 +12,7 @@ use crate::failure::{Outcome, invalid};
 use crate::output::{count, emit, line, with_progress};
 use crate::prompt;
 
-const PURGE_NEXT: &str = "The bytes stay in the store's file until `memcore purge`.";
+pub const PURGE_NEXT: &str = "The bytes stay in the store's file until `memcore purge`.";
 
 /// Remove the content of every version and copy of a fact
 #[derive(Args)]

@@ -27,6 +27,7 @@ mod target;
 mod tidy;
 mod upgrade;
 mod upkeep;
+mod users;
 mod write;
 
 use clap::{Parser, Subcommand};
@@ -105,6 +106,9 @@ commands! {
     Erase(erase::Erase),
     Purge(erase::Purge),
     Drop(erase::Drop),
+    ExportUser(users::ExportUser),
+    RemoveUser(users::RemoveUser),
+    DropWorkspace(users::DropWorkspace),
     Gc(erase::Gc),
     Verify(upkeep::Verify),
     Reindex(upkeep::Reindex),

@@ -10,7 +10,7 @@ use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{HEADING, ID, Out, emit, emit_rendered, line, paint};
+use crate::output::{HEADING, ID, Out, count, emit, emit_rendered, line, paint};
 
 /// Show the proposals that wait, with their diffs, or decide on one
 #[derive(Args)]
@@ -152,6 +152,12 @@ pub struct Policy {
     /// Stop letting it
     #[arg(long, value_name = "FINGERPRINT")]
     disallow_secret: Option<String>,
+    /// The most live records in this scope and in each narrower one, or inherit
+    #[arg(long, value_name = "N", value_parser = quota)]
+    max_records: Option<Quota>,
+    /// The most bytes of text in them, or inherit
+    #[arg(long, value_name = "N", value_parser = quota)]
+    max_bytes: Option<Quota>,
 }
 
 type OwnOrInherited = Option<OnSecret>;
@@ -160,11 +166,19 @@ fn on_secret(text: &str) -> memcore::Result<OwnOrInherited> {
     (text != "inherit").then(|| text.parse()).transpose()
 }
 
+type Quota = Option<u64>;
+
+fn quota(text: &str) -> Result<Quota, &'static str> {
+    let limit = (text != "inherit").then(|| text.parse()).transpose();
+    limit.map_err(|_| "give a whole number from 0, or inherit")
+}
+
 impl Policy {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
         let is_change = self.mode.is_some()
             || self.on_secret.is_some()
+            || self.max_records.or(self.max_bytes).is_some()
             || self
                 .reviewers
                 .iter()
@@ -186,6 +200,8 @@ impl Policy {
         let change = |policy: &mut memcore::Policy| {
             policy.mode = self.mode.unwrap_or(policy.mode);
             policy.on_secret = self.on_secret.unwrap_or(policy.on_secret);
+            policy.max_records = self.max_records.unwrap_or(policy.max_records);
+            policy.max_bytes = self.max_bytes.unwrap_or(policy.max_bytes);
             policy.reviewers.retain(|known| {
                 self.reviewers.iter().chain(&self.removed).all(|agent| reviewer(agent) != *known)
             });
@@ -218,7 +234,11 @@ impl Policy {
                 out,
                 "  allowed: {}",
                 or_none(policy.allowed_secrets.iter().map(String::as_str).collect())
-            )
+            )?;
+            let quotas =
+                [policy.max_records.zip(Some("record")), policy.max_bytes.zip(Some("byte"))];
+            let mut quotas = quotas.into_iter().flatten();
+            quotas.try_for_each(|(limit, unit)| writeln!(out, "  quota: {}", count(limit, unit)))
         })
     }
 }

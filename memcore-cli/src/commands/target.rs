@@ -41,11 +41,13 @@ pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Resul
 }
 
 /// Returns true if the caller acts as the operator. A person who passes `--agent` or `--session`
-/// sees only what that agent sees.
+/// sees only what that agent sees, and `--sees` and `--writes` give up the operator's reach too.
 pub fn is_operator(context: &Context) -> bool {
     !context.is_agents_shell()
         && context.options.agent.is_none()
         && context.options.session.is_none()
+        && context.options.sees.is_none()
+        && context.options.writes.is_none()
 }
 
 /// Who a change is made as.

@@ -31,4 +31,5 @@ mod relapses;
 mod repositories;
 mod status;
 mod support;
+mod tenants;
 mod tidy;

@@ -179,6 +179,28 @@ static void stores_in_memory_share_nothing(void) {
     memcore_store_free(second);
 }
 
+static void a_narrowed_handle_keeps_to_its_scopes(void) {
+    memcore_store *store = open_store("narrowed");
+    memcore_identity identity = {.workspace = S("shop"),
+                                 .agent = S("support"),
+                                 .extra = S("{\"sees\": [\"agent\", \"workspace\"], "
+                                            "\"writes\": [\"agent\"], \"frontmatter\": false}")};
+    memcore_memory *memory;
+    memcore_record *record, *unwritten;
+    OK(memcore_memory_new(store, &identity, &memory, &error));
+    memcore_draft draft = {.text = S("---\npinned: true\n---\nHello.")};
+    OK(memcore_memory_remember(memory, &draft, &record, &error));
+    CHECK(contains(memcore_record_json(record), "\"pinned\":false"));
+    draft.scope = S("workspace");
+    FAILS(memcore_memory_remember(memory, &draft, &unwritten, &error), MEMCORE_DENIED, "not write");
+    draft.scope = S("user");
+    FAILS(memcore_memory_remember(memory, &draft, &unwritten, &error), MEMCORE_INVALID_INPUT,
+          "does not see");
+    memcore_record_free(record);
+    memcore_memory_free(memory);
+    memcore_store_free(store);
+}
+
 void test_everyday(void) {
     memcore_store *store = open_store("everyday");
     memcore_memory *writer = bind_agent(store, "writer"), *reader = bind_agent(store, "reader");
@@ -194,4 +216,5 @@ void test_everyday(void) {
     memcore_memory_free(reader);
     a_store_takes_options_and_a_default_location();
     stores_in_memory_share_nothing();
+    a_narrowed_handle_keeps_to_its_scopes();
 }

@@ -28,6 +28,12 @@ class Policy(Plain):
     """`None` follows the next wider scope, and the default is to refuse."""
     allowed_secrets: tuple[str, ...]
     """The fingerprints of the findings that may be stored."""
+    max_records: int | None = None
+    """The most live records in each scope that follows this policy. `None` follows the next wider
+    scope.
+    """
+    max_bytes: int | None = None
+    """The most bytes of text in those records."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -91,6 +97,23 @@ class EraseReport(Plain):
     same_text: tuple[str, ...]
     """The ids of other facts' records that have the very same text. Erase them too if the text must
     go.
+    """
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RemovalReport(Plain):
+    """What the removal of a user deleted, and what remains."""
+
+    dropped: tuple[Scope, ...]
+    proposals: tuple[str, ...]
+    """The ids of the proposals that waited in other scopes, and were rejected."""
+    records: tuple[Record, ...]
+    """The versions that the user wrote in shared scopes, live or not. They remain until erased."""
+    reasons: tuple[LogEntry, ...]
+    """The user's disputes and rejections in shared scopes, whose reasons remain."""
+    kept: tuple[Scope, ...]
+    """After a removal from one workspace: the scopes outside every workspace that belong to a user
+    of this name, or in which one wrote.
     """
 
 

@@ -24,6 +24,7 @@ from ._admin import (
     LogEntry,
     Mode,
     Policy,
+    RemovalReport,
     RevertReport,
     Reviewer,
     ScopeInfo,
@@ -262,6 +263,9 @@ class Store:
         home: ScopeKind | None = None,
         root: _Folder | None = None,
         untrusted: bool = False,
+        sees: Iterable[ScopeKind] | None = None,
+        writes: Iterable[ScopeKind] | None = None,
+        frontmatter: bool = True,
     ) -> Memory:
         """Returns a handle that acts as this identity and sees its scopes.
 
@@ -275,6 +279,10 @@ class Store:
             home: Where a write that names no scope goes. The default is `agent`, else `session`.
             root: The only folder in which file evidence is read.
             untrusted: Marks every write as untrusted, as after reading a web page.
+            sees: Narrows the view to these kinds of scope.
+            writes: The only kinds of scope that it may change. With none, it only reads.
+            frontmatter: Whether fields are read from a text's frontmatter. Turn it off for text
+                that an end user controls.
         """
 
     def admin(self) -> Admin:
@@ -721,6 +729,9 @@ class Admin(_Deciding):
         home: ScopeKind | None = None,
         root: _Folder | None = None,
         untrusted: bool = False,
+        sees: Iterable[ScopeKind] | None = None,
+        writes: Iterable[ScopeKind] | None = None,
+        frontmatter: bool = True,
     ) -> Memory:
         """Returns a handle as `Store.memory` does, but one that writes as the operator, even in a
         read-only scope. Secrets are still refused.
@@ -787,6 +798,8 @@ class Admin(_Deciding):
         reviewers: Iterable[str | Reviewer | Mapping[str, str]] | None = None,
         on_secret: Literal["refuse", "redact", "inherit"] | None = None,
         allowed_secrets: Iterable[str] | None = None,
+        max_records: int | Literal["inherit"] | None = None,
+        max_bytes: int | Literal["inherit"] | None = None,
     ) -> Policy:
         """Changes the settings that are given, and returns the scope's policy.
 
@@ -796,6 +809,8 @@ class Admin(_Deciding):
             on_secret: What becomes of a write that holds a secret. `inherit` follows the next wider
                 scope.
             allowed_secrets: Replaces the allowed fingerprints.
+            max_records: The most live records in this scope, and in each narrower one.
+            max_bytes: The most bytes of text in those records.
         """
 
     def allow_secret(self, scope: _Scope, fingerprint: str) -> Policy:
@@ -849,6 +864,24 @@ class Admin(_Deciding):
 
     def drop_agent(self, *, user: str, agent: str) -> builtins.list[Scope]:
         """Deletes the private scopes of one agent of one user, in every workspace."""
+
+    def export_user(
+        self, user: str, file: str | PathLike[str] | _Writable, *, workspace: str | None = None
+    ) -> builtins.list[Scope]:
+        """Writes a dump of the user's own scopes, with a line for each record, proposal and reason
+        of theirs in a shared scope, and returns the former. `workspace` keeps it to one workspace.
+
+        Raises:
+            ExistsError: There is a file at the path already.
+        """
+
+    def remove_user(self, user: str, *, workspace: str | None = None) -> RemovalReport:
+        """Deletes a user's own scopes, their proposals and the grants made to them, in one
+        workspace or in all. The report names what they wrote in shared scopes, which stays.
+        """
+
+    def drop_workspace(self, workspace: str) -> builtins.list[Scope]:
+        """Deletes every scope of a workspace, private ones included, and returns them."""
 
     def gc(
         self,

@@ -8,7 +8,7 @@ use crate::api::Memory;
 use crate::attention::{self, Concern};
 use crate::index::passages;
 use crate::ledger::{Actor, View};
-use crate::model::{ConcernKind, FactId, Filter, Record, Result, ScopeKind, frontmatter};
+use crate::model::{ConcernKind, FactId, Filter, Record, Result, ScopeKind};
 use crate::render::{self, Budget, Excerpt, Focus, Lines, Page};
 
 const OPENING: &str = "\
@@ -157,7 +157,7 @@ fn needs_situations(note: &Record) -> bool {
     note.situations().is_empty()
         && !note.pinned()
         && !note.untrusted()
-        && !frontmatter::body(note.text()).trim().is_empty()
+        && !note.body().trim().is_empty()
 }
 
 /// In a prompt, clients attach the file that a word such as `@.env` names.
@@ -205,7 +205,7 @@ impl Writer<'_> {
 
     fn block(&self, record: &Record, room: Budget) -> Result<Lines> {
         let freshness = attention::freshness_of(self.view, self.actor, &record.into())?;
-        let passages = passages::split(frontmatter::body(record.text()));
+        let passages = passages::split_body(record.body());
         let passage = passages.first().copied().unwrap_or_default().trim();
         let excerpt = Excerpt { passage, focus: Focus::Terms(&[]) };
         Ok(render::block(record, &freshness, excerpt, self.view.now, room))

@@ -33,13 +33,12 @@ impl Memory {
     /// session.
     pub fn remember_with_advice(&self, draft: impl Into<Draft>) -> Result<Advised> {
         let draft = draft.into();
-        let has = |kind| self.identity().scope(kind).is_ok();
-        let is_unplaced = draft.scope.is_none() && !has(ScopeKind::AgentGlobal);
+        let has = |kind| self.actor.caller.writable().any(|scope| scope.kind() == kind);
+        let is_unplaced = draft.scope.is_none() && self.identity().agent.is_none();
         let mut saved = advised(self, draft, |draft| self.submit_with_details(&Remember(draft)))?;
         if is_unplaced && saved.record.scope().kind() == ScopeKind::Session {
-            let lasting =
-                if has(ScopeKind::Workspace) { ScopeKind::Workspace } else { ScopeKind::User };
-            saved.advice.push(Advice::ends_with_session(lasting));
+            let lasting = [ScopeKind::Workspace, ScopeKind::User].into_iter().find(|it| has(*it));
+            saved.advice.extend(lasting.map(Advice::ends_with_session));
         }
         Ok(saved)
     }

@@ -10,6 +10,7 @@ impl Memory {
     #[doc(hidden)]
     pub fn sweep_items(&self, scope: ScopeKind) -> Result<usize> {
         let place = &self.actor.places[self.actor.slot(scope)?];
+        self.actor.caller.check_writes(&place.scope)?;
         // Most sweeps find nothing, and need not hold up the writers to learn that.
         if self.store.read(|rows| admin::expired_items(rows, place, self.store.now()))?.is_empty() {
             return Ok(0);

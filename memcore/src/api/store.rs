@@ -186,7 +186,8 @@ impl Store {
     ///
     /// # Errors
     /// `InvalidInput` if a name is malformed, or a branch or directory is given with no workspace,
-    /// or no user is given on PostgreSQL.
+    /// or no user is given on PostgreSQL, or [`sees`](Identity::sees) leaves out every scope, the
+    /// home, or a kind that it writes.
     pub fn memory(&self, identity: Identity) -> Result<Memory> {
         // With a default user, all callers who named no user would share their private scopes.
         if identity.user.is_none() && self.is_on_server() {

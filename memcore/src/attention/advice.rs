@@ -97,8 +97,9 @@ pub(crate) enum Resemblance {
 
 pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Vec<Finding>> {
     limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
-    let content = draft.to_content(FactId([0; 16]), None, view.now)?;
-    let body = frontmatter::body(&content.text);
+    let content =
+        draft.written_by(&actor.caller.identity).to_content(FactId([0; 16]), None, view.now)?;
+    let body = content.body();
     let mut query_text =
         format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
     query_text.truncate(
@@ -124,7 +125,7 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
             .into_iter()
             .flatten(),
     );
-    let unread = frontmatter::Frontmatter::read(&content.text).unread;
+    let unread = frontmatter::Frontmatter::read(content.front()).unread;
     findings.extend(unread.into_iter().map(Finding::UnreadField));
     findings.extend(missing_quotes(&content.fields.evidence, actor));
     if wants_situations(draft, &content, actor) && view.rows().takes_features()? {
@@ -138,7 +139,7 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
 fn wants_situations(draft: &Draft, content: &Content, actor: &Actor) -> bool {
     const SENTENCE_BYTES: usize = 50;
     const LONG_BYTES: usize = 200;
-    let (fields, bytes) = (&content.fields, frontmatter::body(&content.text).len());
+    let (fields, bytes) = (&content.fields, content.body().len());
     let is_note = (draft.is_from_toolbox && bytes >= SENTENCE_BYTES)
         || (fields.summary.is_some() && bytes >= LONG_BYTES);
     let is_untrusted = draft.untrusted || actor.caller.identity.untrusted;
@@ -201,7 +202,7 @@ fn topic_summary(content: &Content) -> Option<Finding> {
     if has(&CLAIM_WORDS, &words) || !(is_labelled_so || is_bare) {
         return None;
     }
-    let mut triggers = commands_and_paths(frontmatter::body(&content.text));
+    let mut triggers = commands_and_paths(content.body());
     triggers.retain(|suggested| {
         content.fields.triggers.iter().all(|trigger| trigger.pattern != *suggested)
     });
@@ -261,7 +262,7 @@ fn relative_date(body: &str) -> Option<Finding> {
 }
 
 fn retracted_heading(content: &Content) -> Option<Finding> {
-    let body = frontmatter::body(&content.text);
+    let body = content.body();
     let (opening, phrase) = retraction(content.fields.summary.as_deref(), body)?;
     Some(Finding::RetractedHeading { heading: opening.trim_start_matches('#').to_owned(), phrase })
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ledger::{
     Actor, Address, Correction, Dismissal, LoadedRecord, Reach, Relapse, Relapses, View,
 };
-use crate::model::{ConcernKind, Record, Result, Status, frontmatter};
+use crate::model::{ConcernKind, Record, Result, Status};
 use crate::search::{self, Candidate, Query};
 
 const BATCH: usize = 512;
@@ -99,7 +99,7 @@ fn assertions(record: &Record) -> String {
     if record.is_item() || record.status() != Status::Live {
         return String::new();
     }
-    format!("{}\n\n{}", frontmatter::body(record.text()), record.summary().unwrap_or_default())
+    format!("{}\n\n{}", record.body(), record.summary().unwrap_or_default())
 }
 
 /// Returns those of these records that are live and relapse.
@@ -171,7 +171,7 @@ pub(crate) fn rank_corrections_first(
 }
 
 fn is_in_passage(candidate: &Candidate, relapse: &Relapse) -> bool {
-    let rest = frontmatter::body(candidate.found.record.text()).get(relapse.offset..);
+    let rest = candidate.found.record.body().get(relapse.offset..);
     let opening: String = rest.unwrap_or_default().chars().take(24).collect();
     candidate.passage().contains(opening.trim())
 }

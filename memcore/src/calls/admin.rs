@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::arguments::{Arguments, Group};
 use super::recall::search;
@@ -169,6 +170,31 @@ struct PolicyChange {
     allowed_secrets: Option<Vec<String>>,
     #[schemars(extend("enum" = ["refuse", "redact", "inherit", None::<&str>]))]
     on_secret: Option<String>,
+    max_records: Option<Limit>,
+    max_bytes: Option<Limit>,
+}
+
+/// A quota, or `"inherit"` to follow the next wider scope.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a quota is a whole number from 0, or \"inherit\"")]
+enum Limit {
+    Own(u64),
+    Inherited(Inherit),
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Inherit {
+    Inherit,
+}
+
+impl Limit {
+    fn own(self) -> Option<u64> {
+        match self {
+            Self::Own(limit) => Some(limit),
+            Self::Inherited(Inherit::Inherit) => None,
+        }
+    }
 }
 
 impl Group for PolicyChange {
@@ -178,23 +204,33 @@ impl Group for PolicyChange {
             reviewers: arguments.take("reviewers")?,
             allowed_secrets: arguments.take("allowed_secrets")?,
             on_secret: arguments.take("on_secret")?,
+            max_records: arguments.take("max_records")?,
+            max_bytes: arguments.take("max_bytes")?,
         })
     }
 }
 
 impl PolicyChange {
     fn apply(self, admin: &Admin, scope: &Scope) -> Result<Policy> {
-        let Self { mode, reviewers, allowed_secrets: allowed, on_secret } = self;
+        let Self { mode, reviewers, allowed_secrets: allowed, on_secret, max_records, max_bytes } =
+            self;
         let on_secret = match on_secret.as_deref() {
             Some("inherit") => Some(None),
             named => named.map(str::parse::<OnSecret>).transpose()?.map(Some),
         };
-        if mode.is_none() && reviewers.is_none() && allowed.is_none() && on_secret.is_none() {
+        if mode.is_none()
+            && reviewers.is_none()
+            && allowed.is_none()
+            && on_secret.is_none()
+            && max_records.or(max_bytes).is_none()
+        {
             return admin.policy(scope);
         }
         admin.update_policy(scope, |policy| {
             policy.mode = mode.unwrap_or(policy.mode);
             policy.on_secret = on_secret.unwrap_or(policy.on_secret);
+            policy.max_records = max_records.map_or(policy.max_records, Limit::own);
+            policy.max_bytes = max_bytes.map_or(policy.max_bytes, Limit::own);
             reviewers.iter().for_each(|given| policy.reviewers.clone_from(given));
             allowed.iter().for_each(|given| policy.allowed_secrets.clone_from(given));
         })

@@ -13,6 +13,7 @@ mod recall;
 mod records;
 mod sharing;
 mod table;
+mod users;
 
 use serde_json::Value;
 
@@ -33,6 +34,7 @@ const FAMILIES: &[&[Operation]] = &[
     feed::OPERATIONS,
     conversation::OPERATIONS,
     admin::OPERATIONS,
+    users::OPERATIONS,
 ];
 
 fn table() -> impl Iterator<Item = &'static Operation> {

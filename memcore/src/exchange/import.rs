@@ -142,7 +142,7 @@ impl Import<'_> {
         })?;
         for (Candidate { path, file, .. }, outcome) in batch.into_iter().zip(outcomes) {
             if let Ok(Outcome::Added | Outcome::Updated | Outcome::Proposed) = outcome {
-                let Frontmatter { mut unread, at, dated, .. } = Frontmatter::read(&file.text);
+                let Frontmatter { mut unread, at, dated, .. } = self.frontmatter(&file.text);
                 unread.extend(dated.err().filter(|_| at.is_none()));
                 self.report
                     .unread_fields
@@ -160,10 +160,14 @@ impl Import<'_> {
         Ok(())
     }
 
+    fn frontmatter(&self, text: &str) -> Frontmatter {
+        Frontmatter::read(if self.memory.identity().reads_frontmatter() { text } else { "" })
+    }
+
     fn import_file(&self, commit: &mut Commit<'_>, candidate: &Candidate) -> Result<Outcome> {
         let actor = &self.memory.actor;
         RecordPath::parse(&candidate.path)?;
-        let front = Frontmatter::read(&candidate.file.text);
+        let front = self.frontmatter(&candidate.file.text);
         let past = commit
             .view(std::slice::from_ref(&actor.places[self.slot]))?
             .ever_at_path(ViewIndex::FIRST, &candidate.path)?;
@@ -248,7 +252,7 @@ impl Import<'_> {
         // An earlier release may have read fewer triggers from the same file.
         let has_new_triggers = || {
             record.version.fields().is_some_and(|fields| !fields.inherited.triggers)
-                && Frontmatter::read(record.text()).triggers != record.triggers()
+                && Frontmatter::read(record.front()).triggers != record.triggers()
         };
         match self.exported(candidate) {
             Some(entry) => {

@@ -176,7 +176,7 @@ impl<'a> Link<'a> {
 /// instructions, so it repeats nothing that is untrusted.
 pub(super) fn generate(records: &[Record], as_of: Timestamp) -> String {
     let line = |record: &Record| {
-        let name = Frontmatter::read(record.text())
+        let name = Frontmatter::read(record.front())
             .name
             .unwrap_or_else(|| record.path().trim_end_matches(".md").to_owned());
         let title = one_line(&name, HOOK_CHARS).replace('[', "(").replace(']', ")");

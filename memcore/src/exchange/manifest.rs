@@ -70,7 +70,7 @@ impl Entry {
             fields: Fields {
                 at: Some(record.at()),
                 minor: Minor::default(),
-                situations: Situations::to_have(record.situations(), record.text()),
+                situations: Situations::to_have(record.situations(), record.front()),
                 ..record.version.fields()?.clone()
             },
             untrusted: record.untrusted(),
@@ -114,6 +114,7 @@ impl Entry {
                 .0
                 .filter(|_| SearchWords::read(&draft.text).situations.is_none()),
             pinned: (inherited.pinned && front.pinned.is_none()).then_some(pinned),
+            is_plain: self.fields.plain.0,
             metadata: Some(Value::Object(metadata.members().clone())),
             ..draft
         }

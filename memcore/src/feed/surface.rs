@@ -137,7 +137,7 @@ impl<'a> DeliveryBuilder<'a> {
     /// Shows the notes that have become pinned. Those that do not fit come at a later call.
     fn announce(&mut self) -> Result<()> {
         for found in announcements::pending(self.view, self.shown)? {
-            let passages = passages::split(found.record.text());
+            let passages = passages::split_body(found.record.body());
             let passage = passages.first().copied().unwrap_or_default().trim();
             let excerpt = Excerpt { passage, focus: Focus::Terms(&[]) };
             if self.records(render::announcement(), &[(&found, excerpt)])? {
@@ -289,7 +289,7 @@ pub(super) fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>)
     // Passages may end within a line, so the old text is divided in the same way.
     let old_lines: HashSet<_> =
         old.lines().chain(passages::split(old).into_iter().flat_map(str::lines)).collect();
-    let passages = passages::split(found.record.text());
+    let passages = passages::split_body(found.record.body());
     let changed =
         passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
     Excerpt {

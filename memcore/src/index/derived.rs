@@ -19,11 +19,14 @@ pub(crate) struct DerivedIndex<'a> {
 impl DerivedIndex<'_> {
     /// The indexes that `verify` checks and `reindex` starts afresh.
     pub(crate) const KNOWN: &'static [DerivedIndex<'static>] = &[
+        DerivedIndex::USAGE,
         DerivedIndex::RETRACTIONS,
         DerivedIndex::FOLDERS,
         #[cfg(test)]
         DerivedIndex::EXAMPLE,
     ];
+
+    pub(crate) const USAGE: DerivedIndex<'static> = DerivedIndex { name: "usage", version: "1" };
 
     pub(crate) const RETRACTIONS: DerivedIndex<'static> =
         DerivedIndex { name: "retractions", version: super::claims::VERSION };

@@ -39,11 +39,11 @@ struct Passage {
 impl TextTerms {
     /// Counts the terms before the store's format is known. A store of format 1 counts them again.
     pub(crate) fn of(text: &str) -> Self {
-        Self::by(Tokeniser::Second, text)
+        Self::by(Tokeniser::Second, passages::split(text))
     }
 
-    fn by(tokeniser: Tokeniser, text: &str) -> Self {
-        let mut found = Vec::with_capacity(text.len().min(4096) / 6);
+    fn by(tokeniser: Tokeniser, passages: Vec<&str>) -> Self {
+        let mut found = Vec::with_capacity(passages.first().map_or(0, |it| it.len() / 6));
         let passage = |passage| {
             found.clear();
             let mut length = 0;
@@ -56,7 +56,7 @@ impl TextTerms {
             counts.extend(found.chunk_by(Term::eq).map(|same| (same[0], same.len() as u32)));
             Passage { length, counts }
         };
-        Self { tokeniser, passages: passages::split(text).into_iter().map(passage).collect() }
+        Self { tokeniser, passages: passages.into_iter().map(passage).collect() }
     }
 }
 
@@ -90,7 +90,7 @@ fn for_each_label(
         .map(|trigger| (&trigger.pattern, TRIGGER_WEIGHT));
     // Whoever is shown a note does not see these words, so an untrusted writer gains none.
     let unseen = (tokeniser != Tokeniser::First && !header.untrusted)
-        .then(|| SearchWords::read(&content.text));
+        .then(|| SearchWords::read(content.front()));
     let unseen = unseen.iter().flat_map(|SearchWords { situations, names }| {
         let situations = fields.situations.0.as_ref().or(situations.as_ref()).into_iter().flatten();
         let names = names.iter().map(|name| (name, SUMMARY_WEIGHT));
@@ -123,7 +123,7 @@ pub(super) fn terms_of(tokeniser: Tokeniser, version: &Version) -> BTreeSet<Term
     let mut terms = Vec::new();
     if let Some(content) = version.content() {
         for_each_label(tokeniser, &version.header, content, |term, _| terms.push(term));
-        for passage in passages::split(&content.text) {
+        for passage in passages::split_body(content.body()) {
             tokeniser.for_each_term(passage, |term, _| terms.push(Term::word(term)));
         }
     }
@@ -155,8 +155,10 @@ impl Document {
 
         let mut own = None;
         let TextTerms { passages, .. } = terms
-            .filter(|terms| terms.tokeniser == tokeniser)
-            .unwrap_or_else(|| own.insert(TextTerms::by(tokeniser, &content.text)));
+            .filter(|terms| terms.tokeniser == tokeniser && !content.fields.plain.0)
+            .unwrap_or_else(|| {
+                own.insert(TextTerms::by(tokeniser, passages::split_body(content.body())))
+            });
         let turn = at.filter(|_| {
             passages.len() == 1
                 && content.fields.summary.is_none()

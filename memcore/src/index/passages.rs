@@ -25,7 +25,11 @@ fn is_clearly_one_passage(body: &str) -> bool {
 
 /// Returns the passages of the text after its frontmatter. There is always at least one.
 pub(crate) fn split(text: &str) -> Vec<&str> {
-    let body = frontmatter::body(text);
+    split_body(frontmatter::body(text))
+}
+
+/// Returns the passages of a record's body. There is always at least one.
+pub(crate) fn split_body(body: &str) -> Vec<&str> {
     if is_clearly_one_passage(body) {
         return vec![body];
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Codec, codec_enum, codec_struct};
+use super::plain::Plain;
 use super::{Evidence, Metadata, RecordPath, Result, Situations, Timestamp, Trigger, When, limits};
 
 /// The part of a record that erasure removes.
@@ -33,6 +34,8 @@ pub(crate) struct Fields {
     /// The record's description in the `MEMORY.md` it was imported with, if that differs from its
     /// summary.
     pub(crate) hook: Option<String>,
+    #[serde(default, skip_serializing_if = "Plain::is_unset")]
+    pub(crate) plain: Plain,
     pub(crate) kind: Option<String>,
     pub(crate) triggers: Vec<Trigger>,
     #[serde(default, skip_serializing_if = "Minor::is_unset")]
@@ -53,6 +56,7 @@ codec_struct!(Fields {
     path,
     summary,
     hook,
+    plain,
     kind,
     triggers,
     minor,

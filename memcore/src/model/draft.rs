@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::content::Minor;
-use super::frontmatter::Frontmatter;
+use super::frontmatter::{self, Frontmatter};
+use super::plain::Plain;
 use super::{
     Content, Encoding, Evidence, FactId, Fields, Inherited, Metadata, Origin, RecordPath, Result,
     ScopeKind, Situations, Timestamp, Trigger, Version, When,
@@ -59,6 +60,9 @@ pub struct Draft {
     /// Whether it comes from a toolbox, whose model is asked for situations and is shown none.
     #[serde(skip)]
     pub(crate) is_from_toolbox: bool,
+    /// Whether its writer reads no frontmatter.
+    #[serde(skip)]
+    pub(crate) is_plain: bool,
 }
 
 impl Draft {
@@ -169,21 +173,33 @@ impl Draft {
         old: Option<&Version>,
         now: Timestamp,
     ) -> Result<Content> {
+        // A correction stays plain, or mending a typo would set the fields that the text asks for.
+        let was_plain = old.and_then(Version::fields).is_some_and(|fields| fields.plain.0);
+        let plain = Plain((self.is_plain || was_plain) && frontmatter::is_in(&self.text));
+        let front = plain.front(&self.text);
         let mut fields = match old.and_then(|old| Some((old, old.content()?))) {
             Some((old, content)) if content.text == self.text => {
                 Fields { at: Some(old.at()), ..content.fields.clone() }
             }
-            Some((old, content)) if content.differs_only_in_situations(&self.text) => {
+            Some((old, content)) if !plain.0 && content.differs_only_in_situations(&self.text) => {
                 let situations = Situations::edited(content, &self.text, !self.is_from_toolbox);
                 Fields { at: Some(old.at()), situations, ..content.fields.clone() }
             }
             Some((_, content)) => Fields {
-                situations: Situations::carried_over(content, &self.text, !self.is_from_toolbox),
-                ..corrected_fields(content, &self.text, now)
+                situations: Situations::carried_over(content, front, !self.is_from_toolbox),
+                plain,
+                ..corrected_fields(content, front, now)
             },
-            None => from_frontmatter(RecordPath::derived(fact), Frontmatter::read(&self.text), now),
+            None => Fields {
+                plain,
+                ..from_frontmatter(RecordPath::derived(fact), Frontmatter::read(front), now)
+            },
         };
-        if old.is_some() && self.origin == Origin::Imported && !fields.inherited.triggers {
+        if old.is_some()
+            && self.origin == Origin::Imported
+            && !fields.inherited.triggers
+            && !plain.0
+        {
             // An earlier release may have read fewer triggers from the same file.
             fields.triggers = Frontmatter::read(&self.text).triggers;
         }
@@ -210,7 +226,7 @@ impl Draft {
         if let Some(wanted) = &self.situations
             && fields.situations.0.as_ref() != Some(wanted)
         {
-            fields.situations = Situations::to_have(wanted, &self.text);
+            fields.situations = Situations::to_have(wanted, fields.plain.front(&self.text));
         }
         if let Some(pinned) = self.pinned {
             fields.pinned = pinned;
@@ -245,6 +261,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
         path,
         summary: front.summary,
         hook: None,
+        plain: Plain::default(),
         kind: front.kind,
         triggers: front.triggers,
         minor: Minor::default(),
@@ -263,7 +280,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
 /// Returns the fields of a correction. A field that a caller set explicitly is inherited, unless
 /// the edit changed that same field in the frontmatter.
 fn corrected_fields(old: &Content, text: &str, now: Timestamp) -> Fields {
-    let (before, after) = (Frontmatter::read(&old.text), Frontmatter::read(text));
+    let (before, after) = (Frontmatter::read(old.front()), Frontmatter::read(text));
     let old = &old.fields;
     let inherited = Inherited {
         kind: old.inherited.kind && (after.kind.is_none() || after.kind == before.kind),

@@ -1,13 +1,13 @@
 //! One-line summaries of records.
 
-use super::{Record, frontmatter};
+use super::Record;
 
 /// Returns the record's summary, or else the start of its text, on one line.
 pub(crate) fn headline(record: &Record, max_chars: usize) -> String {
     one_line(
-        record.summary().unwrap_or_else(|| {
-            frontmatter::body(record.text()).trim_start_matches(['#', ' ', '\r', '\n'])
-        }),
+        record
+            .summary()
+            .unwrap_or_else(|| record.body().trim_start_matches(['#', ' ', '\r', '\n'])),
         max_chars,
     )
 }

@@ -23,6 +23,12 @@ pub struct Identity {
     pub(crate) home: Option<ScopeKind>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) untrusted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sees: Option<Vec<ScopeKind>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) writes: Option<Vec<ScopeKind>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) frontmatter: Option<bool>,
 }
 
 impl Identity {
@@ -190,6 +196,7 @@ impl Caller {
         }
         view.push(of_user(ScopeKind::User));
 
+        identity.narrow(&mut view)?;
         let author = Author { user, agent: agent.clone(), operator: false };
         let caller = Self { identity, author, view };
         if let Some(home) = caller.identity.home {
@@ -215,10 +222,11 @@ impl Caller {
     /// Returns the caller's scope of this kind. For `dir` that is the bound directory, not its
     /// parents.
     pub(crate) fn scope(&self, kind: ScopeKind) -> Result<&Scope> {
-        let kind = match kind {
-            ScopeKind::Agent if self.identity.workspace.is_none() => ScopeKind::AgentGlobal,
-            other => other,
-        };
+        let kind = self.identity.meaning_of(kind);
+        if !self.identity.may_see(kind) {
+            return Err(Error::invalid(format!("this handle does not see the {kind} scope"))
+                .with_hint("use another scope"));
+        }
         self.view.iter().find(|scope| scope.kind == kind).ok_or_else(|| {
             let needed = if kind == ScopeKind::AgentGlobal { ScopeKind::Agent } else { kind };
             Error::invalid(format!("this identity has no {needed} scope"))
@@ -230,9 +238,14 @@ impl Caller {
         if let Some(home) = self.identity.home {
             return self.scope(home);
         }
-        self.scope(ScopeKind::Agent).or_else(|_| self.scope(ScopeKind::Session)).map_err(|_| {
-            Error::invalid("this identity has no agent or session, so it has no home scope")
-                .with_hint("name a scope, or give it a home")
+        let own = [self.identity.meaning_of(ScopeKind::Agent), ScopeKind::Session].into_iter();
+        let own = own.filter_map(|kind| self.view.iter().find(|scope| scope.kind == kind));
+        own.min_by_key(|scope| !self.identity.may_write(scope.kind)).ok_or_else(|| {
+            let lack = if self.identity.sees.is_some() { "sees" } else { "has" };
+            Error::invalid(format!(
+                "this identity {lack} no agent or session, so it has no home scope"
+            ))
+            .with_hint("name a scope, or give it a home")
         })
     }
 

@@ -33,7 +33,7 @@ impl Situations {
     /// Returns what a correction of `old` stores: the old situations, unless its frontmatter
     /// changes them. Deleting them from the frontmatter counts only if the writer `saw` them there.
     pub(super) fn carried_over(old: &Content, text: &str, saw: bool) -> Self {
-        let before = SearchWords::read(&old.text).situations;
+        let before = SearchWords::read(old.front()).situations;
         let is_changed = match SearchWords::read(text).situations {
             None => saw && before.is_some() && frontmatter::is_in(text),
             after => after != before,
@@ -88,12 +88,13 @@ fn in_text(text: &str) -> Vec<String> {
 
 impl Content {
     pub(crate) fn situations(&self) -> Cow<'_, [String]> {
-        self.fields.situations.0.as_deref().map_or_else(|| in_text(&self.text).into(), Cow::from)
+        self.fields.situations.0.as_deref().map_or_else(|| in_text(self.front()).into(), Cow::from)
     }
 
     /// Returns true if `text` differs from this text in its frontmatter's situations alone.
     pub(crate) fn differs_only_in_situations(&self, text: &str) -> bool {
-        in_text(&self.text) != in_text(text)
+        !self.fields.plain.0
+            && in_text(&self.text) != in_text(text)
             && frontmatter::without_situations(&self.text).trim()
                 == frontmatter::without_situations(text).trim()
     }

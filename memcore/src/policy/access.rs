@@ -43,10 +43,12 @@ pub(crate) fn correction_scope<'a>(
         // Prefer a private scope, so that the correction shares nothing by accident.
         _ => narrowest.into_iter().copied().find(|scope| !scope.kind().is_shared()),
     };
+    let is_on_branch =
+        caller.identity.branch.is_some() && caller.identity.may_see(ScopeKind::Branch);
     match chosen {
         None => Err(Error::invalid("these records are in different shared scopes")
             .with_hint("name the scope to write in")),
-        Some(scope) if scope.kind() == ScopeKind::Workspace && caller.identity.branch.is_some() => {
+        Some(scope) if scope.kind() == ScopeKind::Workspace && is_on_branch => {
             Err(Error::invalid("this identity is on a branch and the record is the workspace's")
                 .with_hint(
                     "name the scope: `workspace` to change it for everyone, \

@@ -149,20 +149,35 @@ pub struct Policy {
     /// The findings that may be stored here and in narrower scopes, by the fingerprint that the
     /// error gave.
     pub allowed_secrets: Vec<String>,
+    /// The most live records that this scope, and each narrower one, may hold. `None` inherits from
+    /// the next wider scope.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_records: Option<u64>,
+    /// The most bytes of text in those records, which is inherited in the same way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<u64>,
 }
+
+/// Precedes the quota, which is encoded only if there is one. No mode has this tag.
+const QUOTA_TAG: u8 = 0x80;
 
 /// The encoding omits `allowed_secrets`. Fingerprints are stored separately, because a log entry
 /// can never be erased.
 impl Codec for Policy {
     fn encode(&self, out: &mut Vec<u8>) {
+        if self.has_quota() {
+            (QUOTA_TAG, (self.max_records, self.max_bytes)).encode(out);
+        }
         self.mode.encode(out);
         self.reviewers.encode(out);
         self.on_secret.encode(out);
     }
 
     fn decode(input: &mut &[u8]) -> Result<Self> {
+        let (_, (max_records, max_bytes)): (u8, _) =
+            if input.starts_with(&[QUOTA_TAG]) { Codec::decode(input)? } else { (0, (None, None)) };
         let (mode, (reviewers, on_secret)) = Codec::decode(input)?;
-        Ok(Self { mode, reviewers, on_secret, allowed_secrets: Vec::new() })
+        Ok(Self { mode, reviewers, on_secret, allowed_secrets: Vec::new(), max_records, max_bytes })
     }
 }
 
@@ -196,6 +211,10 @@ impl Policy {
                 .with_hint("give the 12 digits that the refusal named"));
         }
         Ok(())
+    }
+
+    pub(crate) fn has_quota(&self) -> bool {
+        self.max_records.is_some() || self.max_bytes.is_some()
     }
 
     pub(crate) fn has_reviewer(&self, author: &Author) -> bool {

@@ -179,7 +179,7 @@ pub(crate) fn block(
         room.bytes.saturating_sub(head.len()),
     );
 
-    let body = frontmatter::body(record.text()).trim();
+    let body = record.body().trim();
     let shown = if body.len() <= WHOLE_BYTES { body } else { excerpt.passage };
     let summary = record.summary().filter(|summary| !shown.contains(summary));
     let text = summary
@@ -264,7 +264,7 @@ pub(crate) fn render_record(
     // Situations are only for searching, but a reviewer must see all that it would approve.
     let is_proposed = record.status() == Status::Proposed;
     let text = frontmatter::without_situations(record.text());
-    let text = if is_proposed { record.text() } else { &text };
+    let text = if is_proposed || record.is_plain() { record.text() } else { &text };
     let about: Vec<_> = [
         record
             .summary()

@@ -2,7 +2,7 @@
 
 use super::{Lines, fence};
 use crate::attention::Freshness;
-use crate::model::{self, Record, Status, Timestamp, frontmatter, one_line};
+use crate::model::{self, Record, Status, Timestamp, one_line};
 
 const HEADLINE_CHARS: usize = 200;
 const LEAST_HEADLINE_CHARS: usize = 24;
@@ -69,7 +69,7 @@ fn headline(record: &Record, max_chars: usize) -> String {
 }
 
 fn says_all(record: &Record, headline: &str) -> bool {
-    one_line(frontmatter::body(record.text()), headline.chars().count() + 2) == headline
+    one_line(record.body(), headline.chars().count() + 2) == headline
         && record.index_line().is_none()
         && record.evidence().is_empty()
 }

@@ -2,7 +2,7 @@
 
 use super::{Excerpt, Focus, Lines, fence};
 use crate::attention::Freshness;
-use crate::model::{Record, frontmatter, one_line};
+use crate::model::{Record, one_line};
 
 const FACT_BYTES: usize = 220;
 /// A shorter summary may name only a topic, so words of the text follow it.
@@ -22,7 +22,7 @@ pub(crate) fn other_sides() -> Lines {
 
 /// Mentions a note by its opening, as the other side of an overlap.
 pub(crate) fn other_side(record: &Record, freshness: &Freshness, room_bytes: usize) -> Lines {
-    let passage = frontmatter::body(record.text()).trim();
+    let passage = record.body().trim();
     mention(record, freshness, Excerpt { passage, focus: Focus::Terms(&[]) }, room_bytes)
 }
 
@@ -46,7 +46,7 @@ fn states_a_fact(summary: &str) -> bool {
 }
 
 fn fact(record: &Record, excerpt: Excerpt<'_>) -> String {
-    let body = frontmatter::body(record.text()).trim();
+    let body = record.body().trim();
     let summaries = [record.summary(), record.index_line()];
     match summaries.into_iter().flatten().find(|summary| states_a_fact(summary)) {
         Some(summary) => summary.to_owned(),

@@ -27,7 +27,7 @@ pub(crate) struct Candidate {
 impl Candidate {
     /// Returns the passage that matched best.
     pub(crate) fn passage(&self) -> &str {
-        let passages = passages::split(self.found.record.text());
+        let passages = passages::split_body(self.found.record.body());
         passages.get(self.passage).copied().unwrap_or_default().trim()
     }
 

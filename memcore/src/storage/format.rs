@@ -21,6 +21,8 @@ pub(crate) struct Feature(&'static str);
 
 impl Feature {
     pub(crate) const SITUATIONS: Self = Self("situations");
+    pub(crate) const PLAIN: Self = Self("plain");
+    pub(crate) const QUOTAS: Self = Self("quotas");
     pub(crate) const DISMISSALS: Self = Self("dismissals");
     pub(crate) const MINOR: Self = Self("minor");
     #[cfg(test)]
@@ -28,6 +30,8 @@ impl Feature {
 
     const KNOWN: &[Self] = &[
         Self::SITUATIONS,
+        Self::PLAIN,
+        Self::QUOTAS,
         Self::DISMISSALS,
         Self::MINOR,
         #[cfg(test)]

@@ -48,6 +48,7 @@ mod seeded;
 mod situations;
 mod store;
 mod support;
+mod tenants;
 mod tool;
 mod transactions;
 mod upgrade;

@@ -113,7 +113,7 @@ impl Tool {
 fn index_line(file: &Record) -> String {
     let summary = file.summary().filter(|summary| {
         file.origin() == Origin::Imported
-            && Frontmatter::read(file.text()).summary.is_none()
+            && Frontmatter::read(file.front()).summary.is_none()
             && !file.text().contains(summary)
     });
     file.index_line().or(summary).map_or_else(String::new, |line| {

@@ -217,9 +217,16 @@ impl Spec {
     }
 
     pub(super) fn definition(&self, toolbox: Toolbox, memory: Option<&Memory>) -> ToolDefinition {
+        let is_offered = |kind: &ScopeKind| {
+            memory.is_none_or(|it| {
+                it.scopes().iter().any(|scope| scope.kind() == *kind)
+                    && (self.effect == Effect::Reads || it.identity().may_write(*kind))
+            })
+        };
+        let kinds: Vec<_> = ScopeKind::ALL.iter().copied().filter(is_offered).collect();
         let properties: Map<_, _> = self
             .arguments(toolbox)
-            .map(|argument| (argument.name.to_owned(), argument.schema(toolbox, memory)))
+            .map(|argument| (argument.name.to_owned(), argument.schema(toolbox, &kinds)))
             .collect();
         let required: Vec<_> = self
             .arguments(toolbox)
@@ -253,7 +260,7 @@ impl Argument {
         self.required_in.is_some_and(|largest| largest.has(toolbox))
     }
 
-    fn schema(&self, toolbox: Toolbox, memory: Option<&Memory>) -> Value {
+    fn schema(&self, toolbox: Toolbox, kinds: &[ScopeKind]) -> Value {
         let text = json!({"type": "string"});
         let mut schema = match self.kind {
             Kind::Text => text,
@@ -261,13 +268,7 @@ impl Argument {
             Kind::Count if toolbox.has(Full) => json!({"type": "integer", "minimum": 1}),
             Kind::Count => json!({"type": "integer"}),
             Kind::Flag => json!({"type": "boolean"}),
-            Kind::Scope => {
-                let is_offered = |kind: &ScopeKind| {
-                    memory.is_none_or(|it| it.scopes().iter().any(|scope| scope.kind() == *kind))
-                };
-                let kinds: Vec<_> = ScopeKind::ALL.iter().filter(|kind| is_offered(kind)).collect();
-                json!({"type": "string", "enum": kinds})
-            }
+            Kind::Scope => json!({"type": "string", "enum": kinds}),
             Kind::Evidence => json!({"type": "array", "items": {
                 "type": "object",
                 "additionalProperties": false,

@@ -51,9 +51,12 @@ impl Toolbox {
         catalogue::INSTRUCTIONS
     }
 
-    /// Returns the tools. Given a handle, they offer only the scopes that it has.
+    /// Returns the tools. Given a handle, they offer only the scopes that it may use, and one that
+    /// only reads gets only those that read.
     pub fn definitions(self, memory: Option<&Memory>) -> Vec<ToolDefinition> {
-        self.specs().map(|spec| spec.definition(self, memory)).collect()
+        let writes = memory.is_none_or(|it| it.actor.caller.writable().next().is_some());
+        let usable = self.specs().filter(|spec| writes || spec.effect == Effect::Reads);
+        usable.map(|spec| spec.definition(self, memory)).collect()
     }
 
     /// Returns true if `name` is one of these tools and may write to the store.

@@ -5,6 +5,7 @@ mod governance;
 mod recall;
 mod upgrade;
 mod upkeep;
+mod users;
 
 use std::collections::BTreeMap;
 

@@ -151,16 +151,7 @@ impl Admin {
     /// # Errors
     /// `Exists` if there is a file there already.
     pub fn dump_file(&self, file: impl AsRef<Path>) -> Result<()> {
-        let path = file.as_ref();
-        let file = files::private_file()
-            .write(true)
-            .create_new(true)
-            .open(path)
-            .map_err(|cause| file_error(path, cause))?;
-        let dumped = self
-            .dump(&file)
-            .and_then(|()| file.sync_all().map_err(|cause| file_error(path, cause)));
-        dumped.inspect_err(|_| drop(fs::remove_file(path)))
+        write_new_file(file.as_ref(), |file| self.dump(file))
     }
 
     /// Runs [`restore`](Self::restore) on a file.
@@ -219,6 +210,14 @@ impl fmt::Debug for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Dump").finish_non_exhaustive()
     }
+}
+
+/// Has `write` fill a new file that only its owner can read, and removes the file if that fails.
+pub(super) fn write_new_file<T>(path: &Path, write: impl FnOnce(&File) -> Result<T>) -> Result<T> {
+    let failed = |cause| file_error(path, cause);
+    let file = files::private_file().write(true).create_new(true).open(path).map_err(failed)?;
+    let written = write(&file).and_then(|value| file.sync_all().map(|()| value).map_err(failed));
+    written.inspect_err(|_| drop(fs::remove_file(path)))
 }
 
 fn file_error(file: &Path, cause: io::Error) -> Error {

@@ -8,7 +8,7 @@ use crate::index::languages::Language;
 use crate::index::tokens::{self, Role, Token};
 use crate::index::words::{self, Specificity};
 use crate::index::{Term, unspaced};
-use crate::model::{Record, frontmatter};
+use crate::model::Record;
 
 /// A longer sentence is judged by its start.
 const MOST_BYTES: usize = 400;
@@ -125,7 +125,7 @@ pub(super) fn opening(record: &Record) -> String {
     if let Some(summary) = record.summary() {
         return start_of(summary).to_owned();
     }
-    let body = start_of(frontmatter::body(record.text()).trim_start());
+    let body = start_of(record.body().trim_start());
     let mut sentences = sentences(body).map(|(_, sentence)| sentence);
     let first = sentences.next().unwrap_or_default();
     // A heading may name only a topic.

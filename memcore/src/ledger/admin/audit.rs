@@ -227,11 +227,7 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         }
         Action::Revoked { grant } => ("revoke", None, Some(grant.to_string())),
         Action::Visited { grant } => ("visit", None, Some(grant.to_string())),
-        Action::Ruled { policy: Policy { mode, reviewers, on_secret, .. } } => (
-            "policy",
-            None,
-            Some(json!({"mode": mode, "reviewers": reviewers, "on_secret": on_secret}).to_string()),
-        ),
+        Action::Ruled { policy } => ("policy", None, Some(settings(policy))),
         Action::Erased { facts, records } => (
             if facts.is_empty() { "gc" } else { "erase" },
             None,
@@ -251,6 +247,16 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         path,
         detail,
     })
+}
+
+fn settings(Policy { mode, reviewers, on_secret, max_records, max_bytes, .. }: &Policy) -> String {
+    let mut settings = json!({"mode": mode, "reviewers": reviewers, "on_secret": on_secret});
+    for (name, limit) in [("max_records", max_records), ("max_bytes", max_bytes)] {
+        if let Some(limit) = limit {
+            settings[name] = json!(limit);
+        }
+    }
+    settings.to_string()
 }
 
 fn write_action(row: &RecordRow) -> &'static str {

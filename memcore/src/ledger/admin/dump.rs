@@ -27,6 +27,8 @@ enum Line {
     Entry(EntryLine),
     Proposal(ProposalRow),
     AllowedSecrets(Vec<String>),
+    /// What an exported user wrote in a scope that is not in the dump. It is never restored.
+    Shared(serde_json::Value),
     /// Ends the dump, so that truncation can be detected. `hash` covers the data that is outside
     /// the logs' hash chains.
     End {
@@ -63,6 +65,16 @@ struct EntryLine {
 }
 
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
+    dump_part(rows, scopes::places(rows)?, Vec::new(), out)
+}
+
+/// Dumps these scopes, and then a line for each of `shared`.
+pub(super) fn dump_part(
+    rows: &dyn Reader,
+    places: Vec<Place>,
+    shared: Vec<serde_json::Value>,
+    out: &mut dyn Write,
+) -> Result<()> {
     let failed = |cause: io::Error| {
         Error::storage(format!("the dump could not be written: {cause}"))
             .with_hint("check its destination")
@@ -81,7 +93,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
             .map_err(failed)
     };
     write(Line::Memcore(Preamble::of(rows)?))?;
-    for place in scopes::places(rows)? {
+    for place in places {
         write(Line::Scope(place.scope.clone()))?;
         log::for_each(rows, place.partition, |seq, log| {
             tables::read_ahead(rows, place.partition, seq);
@@ -101,6 +113,7 @@ pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
             .map(Line::AllowedSecrets)
             .map_or(Ok(()), &mut write)?;
     }
+    shared.into_iter().try_for_each(|item| write(Line::Shared(item)))?;
     write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
 }
@@ -186,6 +199,7 @@ impl Dump {
                 (Line::AllowedSecrets(fingerprints), Some(scope)) => {
                     scope.allowed_secrets = fingerprints
                 }
+                (Line::Shared(_), _) => {}
                 (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => {
                     is_complete = true
                 }

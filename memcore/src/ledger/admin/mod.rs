@@ -11,6 +11,7 @@ mod revert;
 mod scope_filter;
 mod scopes;
 mod sweep;
+mod users;
 mod verify;
 
 pub(crate) use audit::log;
@@ -30,5 +31,7 @@ pub use scope_filter::ScopeFilter;
 pub use scopes::ScopeInfo;
 pub(crate) use scopes::{describe, drop_scopes, everywhere, holding, places, states};
 pub(crate) use sweep::{expired_items, sweep_items};
+pub use users::RemovalReport;
+pub(crate) use users::User;
 pub use verify::{Problem, Verification};
 pub(crate) use verify::{verify, verify_copy};

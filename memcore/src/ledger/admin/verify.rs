@@ -13,6 +13,7 @@ use crate::ledger::rows::folder_index;
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
+use crate::ledger::write::quota;
 use crate::ledger::{Note, Place, Seq, retractions};
 use crate::model::codec::Codec;
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
@@ -301,6 +302,7 @@ impl ScopeCheck<'_> {
         })?;
         ensure(expected.next().is_none(), "a row is missing")?;
         folder_index::check(self.rows, partition)?;
+        quota::verify(self.rows, place)?;
         retractions::check(self.rows, partition)
     }
 }

@@ -104,6 +104,7 @@ pub(crate) fn grant(
     terms: &Terms,
 ) -> Result<Grant> {
     let author = &actor.caller.author;
+    actor.caller.check_writes(scope)?;
     if actor.caller.identity.untrusted {
         return Err(
             Error::denied("an untrusted handle cannot grant").with_hint("do it from a trusted one")
@@ -176,7 +177,7 @@ fn load_active(
 /// It needs the whole store, because a grant is kept in the scope that it opens.
 pub(crate) fn list(store: &dyn Reader, viewer: &Actor, now: Timestamp) -> Result<Vec<Grant>> {
     let view = View::new(store, &viewer.places, now)?;
-    let viewer = &viewer.caller.author;
+    let (identity, viewer) = (&viewer.caller.identity, &viewer.caller.author);
     let mut grants: Vec<Grant> = Vec::new();
     for place in view
         .slots(None)
@@ -193,7 +194,7 @@ pub(crate) fn list(store: &dyn Reader, viewer: &Actor, now: Timestamp) -> Result
             .chain(view.rows().load_span::<Scope>(place.partition.span(Table::Invitations, &[]))?)
         {
             let id = GrantId(key.tail()?);
-            if grants.iter().all(|known| known.id != id) {
+            if identity.may_see(scope.kind()) && grants.iter().all(|known| known.id != id) {
                 grants.extend(load_active(store, &scope, id, now)?);
             }
         }
@@ -218,6 +219,7 @@ pub(crate) fn revoke(commit: &mut Commit<'_>, actor: &Actor, id: GrantId) -> Res
         .get_many(&owned.iter().map(|place| place.partition.grant_key(&id)).collect::<Vec<_>>())?;
     let (place, _) =
         owned.into_iter().zip(rows).find(|(_, row)| row.is_some()).ok_or_else(|| unknown(id))?;
+    actor.caller.check_writes(&place.scope)?;
     commit.append(place, author, Action::Revoked { grant: id }).map(drop)
 }
 
@@ -230,8 +232,9 @@ pub(crate) fn admit_visitor(
 ) -> Result<Grant> {
     let keys: Vec<_> =
         visitor.places.iter().map(|place| place.partition.invitation_key(&id)).collect();
-    let scope: Scope =
-        rows.load_many(&keys)?.into_iter().flatten().next().ok_or_else(|| unknown(id))?;
+    let mut invited = rows.load_many::<Scope>(&keys)?.into_iter().flatten();
+    let scope = invited.find(|scope| visitor.caller.identity.may_see(scope.kind()));
+    let scope = scope.ok_or_else(|| unknown(id))?;
     load_active(rows, &scope, id, now)?.ok_or_else(|| {
         Error::denied(format!("the grant {id} has expired or been revoked"))
             .with_hint("ask its owner for another")

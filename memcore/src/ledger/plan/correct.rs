@@ -98,7 +98,7 @@ fn remember(
 ) -> Result<Planned> {
     let slot = actor.slot_or_home(draft.scope)?;
     let fact = inputs.seed.next_fact();
-    let mut content = content_of(view, inputs, draft, fact, None)?;
+    let mut content = content_of(view, actor, inputs, draft, fact, None)?;
     if draft.repeat && draft.path.is_none() && is_proposed(view, slot, &draft.text)? {
         // Two proposals that differ only in their derived paths count as one.
         content.fields.path = RecordPath::derived(inputs.seed.next_fact());
@@ -176,7 +176,8 @@ fn replace(
         })
     };
     let template = old_records.iter().find(is_stated).map(|old| &*old.record.version);
-    let content = draft.map(|draft| content_of(view, inputs, draft, fact, template)).transpose()?;
+    let content =
+        draft.map(|draft| content_of(view, actor, inputs, draft, fact, template)).transpose()?;
     if let ([old], Some(new)) = (&old_records[..], &content)
         && old.record.scope() == target
         && old
@@ -237,12 +238,13 @@ fn keep_hidden(
 
 fn content_of(
     view: &View<'_>,
+    actor: &Actor,
     inputs: &mut Inputs<'_>,
     draft: &Draft,
     fact: FactId,
     old: Option<&Version>,
 ) -> Result<Content> {
-    let mut content = draft.to_content(fact, old, view.now)?;
+    let mut content = draft.written_by(&actor.caller.identity).to_content(fact, old, view.now)?;
     // Situations that only frontmatter gave must not make a write fail.
     let are_given = draft.situations.is_some() || draft.exported.is_some();
     if !are_given && !content.fields.situations.is_unset() && !view.rows().takes_features()? {

@@ -119,7 +119,8 @@ fn scopes_to_try<'a>(actor: &'a Actor, kind: ConcernKind, involved: &[Scope]) ->
     let view = || actor.caller.view.iter();
     let among = || view().filter(|scope| involved.contains(scope));
     let is_private = |scope: &&Scope| !scope.kind().is_shared();
-    let private = view().filter(is_private).min_by_key(|scope| scope.session().is_some());
+    let private =
+        actor.caller.writable().filter(is_private).min_by_key(|scope| scope.session().is_some());
     let is_operator = actor.caller.author.operator;
     // An author must not be able to take its own proposal off its reviewers' lists.
     if kind == ConcernKind::Proposal && !is_operator {

@@ -188,6 +188,9 @@ impl Plan {
             if !content.fields.situations.is_unset() {
                 rows.require(Feature::SITUATIONS)?;
             }
+            if content.fields.plain.0 {
+                rows.require(Feature::PLAIN)?;
+            }
             if content.fields.minor.0 {
                 rows.require(Feature::MINOR)?;
             }

@@ -14,7 +14,8 @@ use crate::model::codec::Codec;
 use crate::model::{
     Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version,
 };
-use crate::storage::{Reader, Span};
+use crate::policy::rules::Policy;
+use crate::storage::{Partition, Reader, Span};
 
 pub(crate) struct View<'a> {
     rows: ViewRows<'a>,
@@ -67,6 +68,11 @@ impl<'a> View<'a> {
     /// Returns a reader of this view's rows, which refuses those of any other scope.
     pub(crate) fn rows(&self) -> &dyn Reader {
         &self.rows
+    }
+
+    /// Returns the policies of these scopes, which may be outside the view.
+    pub(in crate::ledger) fn policies(&self, partitions: &[Partition]) -> Result<Vec<Policy>> {
+        self.rows.policies(partitions)
     }
 
     /// Returns a view of the same scopes as they were at `time`.

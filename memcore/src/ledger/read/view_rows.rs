@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::ledger::Place;
+use crate::ledger::write::rules;
 use crate::model::{Error, Result};
+use crate::policy::rules::Policy;
 use crate::storage::{Key, Partition, Reader, Row, Span, Visit};
 
 /// A reader that is confined to some scopes. It never gives out the store's own reader.
@@ -15,6 +17,12 @@ pub(super) struct ViewRows<'a> {
 impl<'a> ViewRows<'a> {
     pub(super) fn new(store: &'a dyn Reader, places: &[Place]) -> Self {
         Self { store, partitions: places.iter().map(|place| place.partition).collect() }
+    }
+
+    /// Returns the policies of any scopes. They are the one exception, since a handle must not
+    /// escape a wider scope's policy by not seeing that scope.
+    pub(super) fn policies(&self, partitions: &[Partition]) -> Result<Vec<Policy>> {
+        rules::policies_of(self.store, partitions.iter().copied())
     }
 
     fn check(&self, key: &Key) -> Result<()> {

@@ -4,7 +4,7 @@ use crate::index::claims::{self, Claim};
 use crate::ledger::Seq;
 use crate::ledger::rows::log::{Action, Link};
 use crate::ledger::rows::tables::{BodyRow, RecordRow, missing};
-use crate::model::{Header, Origin, Result, frontmatter, item};
+use crate::model::{Header, Origin, Result, item};
 use crate::storage::{Partition, Reader};
 
 /// The last word of the name of a file in which an agent keeps track of its work.
@@ -68,8 +68,9 @@ pub(super) fn edits_of(
         if let Some(body) = body.filter(|body| makes_claims(body, &new.header)) {
             let before = text_of(rows, source, &body)?;
             let after = new.body.as_ref().map(|body| text_of(rows, partition, body)).transpose()?;
-            let after = frontmatter::body(after.as_deref().unwrap_or_default());
-            claims = claims::retracted(frontmatter::body(&before), after);
+            let after = new.body.as_ref().zip(after.as_ref());
+            let after = after.map_or("", |(new, text)| new.fields.body(text));
+            claims = claims::retracted(body.fields.body(&before), after);
             claims.retain(|claim| new.header.origin != Origin::Reverted || claim.is_contradicted());
         }
         edits.push(Edit { source, old, claims });

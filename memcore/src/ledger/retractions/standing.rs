@@ -12,7 +12,7 @@ use super::lookup::{Reach, Shelves};
 use crate::index::claims::{self, Claim, Sentence};
 use crate::ledger::rows::tables::{self, Head};
 use crate::ledger::{Address, LoadedRecord, View, ViewIndex};
-use crate::model::{Author, Digest, FactId, Record, Result, Status, Timestamp, frontmatter};
+use crate::model::{Author, Digest, FactId, Record, Result, Status, Timestamp};
 
 /// The most relapses that are reported of one text.
 const MOST_RELAPSES: usize = 256;
@@ -195,7 +195,7 @@ impl<'a> Relapses<'a> {
             return Ok(None);
         }
         let asserts = |found: &LoadedRecord| {
-            let text = frontmatter::body(found.record.text());
+            let text = found.record.body();
             claims::statements(text).iter().any(|sentence| claim.is_asserted_by(sentence))
         };
         let restores = |found: &LoadedRecord| !found.record.untrusted() && asserts(found);
@@ -254,7 +254,7 @@ impl<'a> Relapses<'a> {
             return Ok(false);
         }
         let has = |found: &LoadedRecord, sentence: &str| {
-            claims::has_sentence(frontmatter::body(found.record.text()), sentence)
+            claims::has_sentence(found.record.body(), sentence)
         };
         if !claim.successor.as_ref().is_some_and(|it| live.iter().any(|found| has(found, it))) {
             return Ok(true);

@@ -16,6 +16,7 @@ pub(crate) fn to_decide(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Propo
         Error::not_found(format!("no proposal that you can see has the id {id}"))
             .with_hint("list the proposals")
     })?;
+    actor.caller.check_writes(&pending.scope)?;
     match () {
         () if reviewer.operator => Ok(pending),
         () if pending.author == *reviewer
@@ -106,6 +107,7 @@ pub(in crate::ledger) fn retract(
     actor: &Actor,
     pending: ProposalRow,
 ) -> Result<Record> {
+    actor.caller.check_writes(&pending.scope)?;
     if pending.author != actor.caller.author {
         return Err(
             Error::denied("only its author withdraws a proposal").with_hint("reject it instead")

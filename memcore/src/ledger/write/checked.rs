@@ -1,6 +1,7 @@
 //! The only way from a plan to stored records. A [`CheckedPlan`] can be made only in this file, by
 //! passing every rule.
 
+use super::quota::{Quotas, Tallies};
 use super::rules::Policies;
 use super::secret_check;
 use crate::ledger::plan::{Plan, Step, Write};
@@ -14,6 +15,7 @@ use crate::storage::Feature;
 pub(in crate::ledger) struct ScreenedPlan {
     plan: Plan,
     needs_review: bool,
+    quotas: Quotas,
 }
 
 /// What the gate decided about a plan that it did not refuse.
@@ -23,10 +25,10 @@ pub(in crate::ledger) enum Verdict {
 }
 
 /// A plan that has passed every rule, and may be applied.
-pub(in crate::ledger) struct CheckedPlan(Plan);
+pub(in crate::ledger) struct CheckedPlan(Plan, Tallies);
 
 /// A plan that has passed every rule, but needs a reviewer's approval.
-pub(in crate::ledger) struct HeldPlan(Plan);
+pub(in crate::ledger) struct HeldPlan(Plan, Tallies);
 
 impl ScreenedPlan {
     /// Marks what an untrusted actor writes, refuses or redacts secrets, and applies the policies.
@@ -37,15 +39,17 @@ impl ScreenedPlan {
         prepared: Option<&Prepared>,
     ) -> Result<Self> {
         if plan.steps.is_empty() {
-            return Ok(Self { plan, needs_review: false });
+            return Ok(Self { plan, needs_review: false, quotas: Quotas::default() });
         }
         for write in plan.writes_mut() {
             write.untrusted |= actor.caller.identity.untrusted;
         }
         let policies = Policies::of(view)?;
         secret_check::check_plan(&policies, &mut plan, prepared)?;
+        plan.steps.iter().try_for_each(|step| actor.caller.check_writes(step.scope()))?;
         let needs_review = policies.need_review(view, actor, &mut plan)?;
-        Ok(Self { plan, needs_review })
+        let quotas = Quotas::over(&policies, &plan);
+        Ok(Self { plan, needs_review, quotas })
     }
 
     /// Returns the first text that the plan writes, after any redaction.
@@ -53,13 +57,14 @@ impl ScreenedPlan {
         Some(&self.plan.writes().next()?.content.as_ref()?.text)
     }
 
-    /// Checks that the plan's paths are free, which is the last rule.
+    /// Checks that the plan's paths are free and that it fits the quotas, which are the last rules.
     pub(in crate::ledger) fn verdict(self, view: &View<'_>) -> Result<Verdict> {
         self.plan.check_paths(view)?;
+        let tallies = self.quotas.check(view, &self.plan)?;
         Ok(if self.needs_review {
-            Verdict::Review(HeldPlan(self.plan))
+            Verdict::Review(HeldPlan(self.plan, tallies))
         } else {
-            Verdict::Apply(CheckedPlan(self.plan))
+            Verdict::Apply(CheckedPlan(self.plan, tallies))
         })
     }
 }
@@ -69,7 +74,7 @@ impl Verdict {
     pub(in crate::ledger) fn approved(self) -> CheckedPlan {
         match self {
             Self::Apply(checked) => checked,
-            Self::Review(HeldPlan(plan)) => CheckedPlan(plan),
+            Self::Review(HeldPlan(plan, tallies)) => CheckedPlan(plan, tallies),
         }
     }
 }
@@ -123,6 +128,7 @@ impl CheckedPlan {
                 }
             }
         }
+        self.1.store(&mut commit.rows)?;
         Ok(commit.view(places)?.load(&written)?.into_iter().map(|found| found.record).collect())
     }
 }

@@ -1,20 +1,22 @@
 //! Applies the scopes' policies to a plan.
 
+use std::borrow::Cow;
+
 use crate::ledger::plan::{Plan, Step};
 use crate::ledger::rows::log::Action;
-use crate::ledger::{Actor, Commit, Place, View, ViewIndex};
+use crate::ledger::{Actor, Commit, Place, View};
 use crate::model::codec::Codec;
-use crate::model::{Author, Error, Result, Scope};
+use crate::model::{Author, Caller, Error, Result, Scope};
 use crate::policy::rules::{self, Mode, Policy, StepContext};
-use crate::storage::{Partition, Reader};
+use crate::storage::{Feature, Partition, Reader};
 
-/// The policy of each scope in a view.
+/// The policy of each scope in a view, and of each wider scope that the view leaves out.
 pub(in crate::ledger) struct Policies<'a> {
-    places: &'a [Place],
+    places: Cow<'a, [Place]>,
     policies: Vec<Policy>,
 }
 
-fn policies_of(
+pub(in crate::ledger) fn policies_of(
     rows: &dyn Reader,
     partitions: impl Iterator<Item = Partition>,
 ) -> Result<Vec<Policy>> {
@@ -42,6 +44,9 @@ pub(crate) fn policy_of(rows: &dyn Reader, place: &Place) -> Result<Policy> {
 pub(crate) fn set_policy(commit: &mut Commit<'_>, place: &Place, mut policy: Policy) -> Result<()> {
     policy.check(&place.scope)?;
     if policy != policy_of(&commit.rows, place)? {
+        if policy.has_quota() {
+            commit.rows.require(Feature::QUOTAS)?;
+        }
         put_allowed_secrets(commit, place, &std::mem::take(&mut policy.allowed_secrets));
         commit.append(place, &Author::operator(), Action::Ruled { policy })?;
     }
@@ -61,15 +66,32 @@ pub(in crate::ledger) fn put_allowed_secrets(
     }
 }
 
+/// Returns these scopes and all that are wider, with each before those that contain it.
+fn with_wider(places: &[Place]) -> Result<Cow<'_, [Place]>> {
+    let mut scopes: Vec<Scope> = Vec::new();
+    for place in places {
+        if !scopes.contains(&place.scope) {
+            scopes.extend(place.scope.and_wider()?);
+        }
+    }
+    if scopes.iter().all(|scope| places.iter().any(|place| place.scope == *scope)) {
+        return Ok(places.into());
+    }
+    Ok(Caller::across(Author::operator(), scopes).view.iter().map(Place::of).collect())
+}
+
 impl<'a> Policies<'a> {
     pub(in crate::ledger) fn of(view: &View<'a>) -> Result<Self> {
-        let slots = view.slots(None);
-        let mut policies = vec![Policy::default(); view.places.len()];
-        let partitions = slots.iter().map(|slot| view.places[*slot].partition);
-        for (slot, policy) in slots.iter().zip(policies_of(view.rows(), partitions)?) {
-            policies[*slot] = policy;
+        let places = with_wider(view.places)?;
+        let is_unwritten =
+            |place: &Place| view.slot_of(&place.scope).is_ok_and(|slot| !view.holds_anything(slot));
+        let wanted: Vec<_> = (0..places.len()).filter(|it| !is_unwritten(&places[*it])).collect();
+        let partitions: Vec<_> = wanted.iter().map(|it| places[*it].partition).collect();
+        let mut policies = vec![Policy::default(); places.len()];
+        for (position, policy) in wanted.into_iter().zip(view.policies(&partitions)?) {
+            policies[position] = policy;
         }
-        Ok(Self { places: view.places, policies })
+        Ok(Self { places, policies })
     }
 
     /// Returns the policies of `scope` and of the scopes that contain it, narrowest first.
@@ -156,13 +178,12 @@ impl<'a> Policies<'a> {
             .map(|scoped| &scoped.head)
             .collect();
         bases.extend(heads.iter().flat_map(|head| &head.bases));
-        let governs = |(position, place): &(ViewIndex, &Place)| {
-            *position == slot || bases.iter().any(|base| base.partition == place.partition)
+        let governs = |(place, _): &(&Place, &Policy)| {
+            place.scope == *step.scope()
+                || bases.iter().any(|base| base.partition == place.partition)
         };
-        let mode = ViewIndex::each(self.places)
-            .filter(governs)
-            .map(|(position, _)| self.policies[position].mode)
-            .max();
+        let governing = self.places.iter().zip(&self.policies).filter(governs);
+        let mode = governing.map(|(_, policy)| policy.mode).max();
         Ok(StepContext {
             scope: step.scope().kind(),
             mode: mode.unwrap_or_default(),

@@ -26,6 +26,8 @@ pub struct Who {
     session: Text,
     pub untrusted: bool,
     pub operator: bool,
+    pub sees: Option<&'static [ScopeKind]>,
+    pub writes: Option<&'static [ScopeKind]>,
 }
 
 const ME: Who = Who {
@@ -37,10 +39,12 @@ const ME: Who = Who {
     session: "",
     untrusted: false,
     operator: false,
+    sees: None,
+    writes: None,
 };
 const IN_SHOP: Who = Who { workspace: "shop", ..ME };
 
-pub const CAST: [(Text, Who); 11] = [
+pub const CAST: [(Text, Who); 14] = [
     ("operator", Who { operator: true, branch: "fix", dir: "src", ..IN_SHOP }),
     ("ann", Who { agent: "ann", session: "1", branch: "fix", dir: "src/api", ..IN_SHOP }),
     ("ann-later", Who { agent: "ann", session: "2", dir: "src", ..IN_SHOP }),
@@ -51,6 +55,36 @@ pub const CAST: [(Text, Who); 11] = [
     ("ann-elsewhere", Who { agent: "ann", session: "1", workspace: "shop-2", branch: "fix", ..ME }),
     ("ann-nowhere", Who { agent: "ann", ..ME }),
     ("your-ann", Who { user: "you", agent: "ann", session: "1", branch: "fix", ..IN_SHOP }),
+    (
+        "ann-as-tenant",
+        Who {
+            agent: "ann",
+            session: "1",
+            branch: "fix",
+            sees: Some(&[ScopeKind::Session, ScopeKind::Agent, ScopeKind::Workspace]),
+            writes: Some(&[ScopeKind::Agent]),
+            ..IN_SHOP
+        },
+    ),
+    (
+        "bob-blinkered",
+        Who {
+            agent: "bob",
+            branch: "fix",
+            sees: Some(&[ScopeKind::Agent, ScopeKind::Branch]),
+            ..IN_SHOP
+        },
+    ),
+    (
+        "lead-on-branch",
+        Who {
+            agent: "lead",
+            session: "1",
+            branch: "fix",
+            writes: Some(&[ScopeKind::Session, ScopeKind::Branch]),
+            ..IN_SHOP
+        },
+    ),
     ("bob", Who { agent: "bob", branch: "fix", ..IN_SHOP }),
     ("bob-aside", Who { agent: "bob", branch: "fix/2", dir: "src", ..IN_SHOP }),
     ("lead", Who { agent: "lead", dir: "src-old", ..IN_SHOP }),
@@ -84,7 +118,16 @@ impl Who {
             (has(workspace), Place::Workspace(workspace)),
             (true, Place::User(user)),
         ];
-        scopes.into_iter().filter_map(|(has, place)| has.then_some(place)).collect()
+        let own = scopes.into_iter().filter_map(|(has, place)| has.then_some(place));
+        own.filter(|place| self.may_see(*place)).collect()
+    }
+
+    pub fn may_see(self, place: Place) -> bool {
+        self.sees.is_none_or(|kinds| kinds.contains(&place.kind()))
+    }
+
+    pub fn may_write(self, place: Place) -> bool {
+        self.writes.is_none_or(|kinds| kinds.contains(&place.kind()))
     }
 
     pub fn place(self, kind: ScopeKind) -> Option<Place> {
@@ -97,7 +140,9 @@ impl Who {
     }
 
     pub fn home(self) -> Option<Place> {
-        self.place(ScopeKind::Agent).or(self.place(ScopeKind::Session))
+        let own = [self.place(ScopeKind::Agent), self.place(ScopeKind::Session)];
+        let mut own = own.into_iter().flatten();
+        own.clone().find(|place| self.may_write(*place)).or(own.next())
     }
 
     pub fn author(self) -> String {
@@ -114,10 +159,10 @@ impl Who {
             (self.session, Identity::session),
         ];
         let given = names.into_iter().filter(|(name, _)| !name.is_empty());
-        given.fold(
-            Identity::new().user(self.user).untrusted(self.untrusted),
-            |identity, (name, set)| set(identity, name),
-        )
+        let bare = Identity::new().user(self.user).untrusted(self.untrusted);
+        let bare = self.sees.into_iter().fold(bare, |it, kinds| it.sees(kinds.to_vec()));
+        let bare = self.writes.into_iter().fold(bare, |it, kinds| it.writes(kinds.to_vec()));
+        given.fold(bare, |identity, (name, set)| set(identity, name))
     }
 }
 

@@ -13,7 +13,7 @@ const AGENTS: [Text; 3] = ["ann", "bob", "lead"];
 type Maker = fn(&mut Aim<'_>) -> Call;
 
 /// Each kind of call, with its weight. The first `IN_TRANSACTIONS` can be made in one.
-const CALLS: [(u32, Maker); 32] = [
+const CALLS: [(u32, Maker); 33] = [
     (25, |aim| {
         Call::Remember(Note {
             scope: aim.maybe(80, Aim::scope),
@@ -42,6 +42,10 @@ const CALLS: [(u32, Maker); 32] = [
     (6, |aim| {
         let mode = aim.pick([Mode::Open, Mode::Open, Mode::Review, Mode::Review, Mode::ReadOnly]);
         Call::SetPolicy(aim.place(), mode, AGENTS.into_iter().filter(|_| aim.chance(60)).collect())
+    }),
+    (5, |aim| {
+        let records = aim.maybe(60, |aim| aim.pick([0, 1, 2, 3, 5]));
+        Call::SetQuota(aim.place(), [records, aim.maybe(50, |aim| aim.pick([10, 25, 60]))])
     }),
     (8, |aim| Call::Revert(aim.recent())),
     (1, |aim| Call::RevertAgent(aim.pick(AGENTS))),

@@ -194,6 +194,10 @@ impl Real {
                         (*mode, reviewers.iter().map(|name| (*name).into()).collect());
                 })?;
             }
+            Call::SetQuota(place, quota) => {
+                admin
+                    .update_policy(&place.scope(), |it| [it.max_records, it.max_bytes] = *quota)?;
+            }
             Call::Revert(name) => _ = admin.revert(names.id(*name))?,
             Call::RevertAgent(agent) => _ = admin.revert_all(LogFilter::new().agent(*agent))?,
             Call::Erase(name) => _ = admin.erase(names.id(*name))?,

@@ -5,7 +5,7 @@ use std::fmt;
 use memcore::{ErrorKind, Mode, NoticeKind, Resolution, ScopeKind, Status};
 
 use super::cast::{Place, Text};
-use super::rules::SecretPolicy;
+use super::rules::{Quota, SecretPolicy};
 
 /// A record, proposal or grant, by the step that made it. A fact goes by its first record's name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +55,7 @@ pub enum Call {
     Commit,
     Abandon,
     SetPolicy(Place, Mode, Vec<Text>),
+    SetQuota(Place, Quota),
     Revert(Name),
     RevertAgent(Text),
     Erase(Name),

@@ -57,6 +57,20 @@ fn writes_leave_it_as_release_1_reads_it() {
 }
 
 #[test]
+fn it_takes_narrow_handles_and_removals_but_no_quota_or_plain_frontmatter() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let narrow = in_shop("newcomer").user("42").sees([memcore::ScopeKind::Agent]);
+    let (memory, admin) = (store.memory(narrow.frontmatter(false)).unwrap(), store.admin());
+    memory.remember("Hello.").unwrap();
+    let quota = admin.update_policy(&workspace(), |policy| policy.max_records = Some(1));
+    let plain = memory.remember("---\npinned: true\n---\nHello.");
+    assert_eq!([kind(quota), kind(plain)], [ErrorKind::UnsupportedFormat; 2]);
+    assert_eq!(admin.remove_user("42", Some("shop")).unwrap().dropped.len(), 1);
+    assert_eq!(raw.format(), 1);
+}
+
+#[test]
 fn it_is_searched_by_the_first_tokeniser_until_it_is_upgraded() {
     let Some(raw) = release_1() else { return };
     let store = raw.open();

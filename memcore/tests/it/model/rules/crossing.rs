@@ -188,7 +188,7 @@ impl World {
     /// A dry run's clashes are given as the refusal that they would be.
     pub fn merge(&mut self, who: Who, dry_run: bool, resolve: &Resolutions) -> Answer {
         let branch = destination(who, Some(ScopeKind::Branch))?;
-        let view = [branch, Place::Workspace(who.workspace)];
+        let view = [branch, destination(who, Some(ScopeKind::Workspace))?];
         let mut sources: Vec<_> =
             self.words.keys().filter_map(|fact| self.side(branch, *fact).cloned()).collect();
         sources.retain(|side| self.versions[&side.record].fact == side.fact);
@@ -203,7 +203,8 @@ impl World {
             self.screen(&mut change)?;
             self.verdict(who, &view, &change)?;
             clashes?;
-            return change.check_paths(&self.view(view.to_vec())).map(|()| Vec::new());
+            change.check_paths(&self.view(view.to_vec()))?;
+            return self.check_quotas(&change).map(|()| Vec::new());
         }
         clashes?;
         self.submit(who, &view, change)

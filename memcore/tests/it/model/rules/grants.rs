@@ -25,7 +25,7 @@ impl Grant {
     }
 
     fn is_made_to(&self, who: Who) -> bool {
-        self.to.is_some_and(|to| who.view().contains(&to))
+        who.may_see(self.place) && self.to.is_some_and(|to| who.view().contains(&to))
     }
 }
 
@@ -40,6 +40,7 @@ impl World {
     ) -> Answer {
         let place = destination(who, scope)?;
         require(!who.untrusted && (who.operator || !place.is_shared()), Denied)?;
+        require(who.may_write(place), Denied)?;
         let user = user.unwrap_or(who.user);
         let to = match who.workspace {
             "" => Place::AgentGlobal(user, agent),
@@ -65,6 +66,7 @@ impl World {
             .iter_mut()
             .find(|grant| grant.name == name && grant.is_owned_by(who) && !grant.revoked);
         let grant = grant.ok_or(NotFound)?;
+        require(who.may_write(grant.place), Denied)?;
         grant.revoked = true;
         let place = grant.place;
         self.log_in(place);

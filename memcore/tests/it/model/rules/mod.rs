@@ -8,6 +8,7 @@ mod feed;
 mod folders;
 mod grants;
 mod operator;
+mod quotas;
 mod review;
 mod secrets;
 mod tool;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use memcore::ErrorKind::{Conflict, Exists, NotFound};
 use memcore::ScopeKind;
 
+pub use self::quotas::Quota;
 pub use self::secrets::{KEY, SecretPolicy};
 use self::view::View;
 pub use self::world::World;
@@ -218,6 +220,7 @@ impl World {
             Call::Import(place, path, text) => return self.import(who, *place, path, text),
             Call::CollectText(day) => return self.collect_text(evening(*day)),
             Call::SetSecrets(place, policy) => self.set_secret_policy(*place, *policy),
+            Call::SetQuota(place, quota) => self.set_quota(*place, *quota),
             Call::Reject(name) => _ = self.decide(who, *name)?,
             Call::DropScope(place) => self.drop_scope(*place)?,
             Call::DropAgent(user, agent) => self.drop_scopes(

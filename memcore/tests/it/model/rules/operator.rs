@@ -141,6 +141,7 @@ impl World {
             is_whole = false;
         }
         self.screen(&mut change)?;
+        self.check_quotas(&change)?;
         self.make(&change, OPERATOR);
         Ok(is_whole)
     }
@@ -238,6 +239,7 @@ impl World {
         }
         self.disputers.retain(|(place, _), _| !is_dropped(*place));
         self.secret_policies.retain(|place, _| !is_dropped(*place));
+        self.quotas.retain(|place, _| !is_dropped(*place));
         for grant in &mut self.grants {
             grant.revoked |= is_dropped(grant.place);
             grant.to = grant.to.filter(|to| !is_dropped(*to));

@@ -62,6 +62,10 @@ impl World {
 
     /// Whether a change takes effect (`Open`) or is proposed (`Review`).
     pub fn verdict(&self, who: Who, view: &[Place], change: &Change) -> Outcome<Mode> {
+        require(change.effects.iter().all(|effect| who.may_write(effect.place)), Denied)?;
+        // Not seeing a wider scope is no escape from its policy.
+        let mut around = cast::places();
+        around.retain(|wider| view.iter().any(|place| place.is_within(*wider)));
         let untrusted = who.untrusted || change.versions().any(|version| version.untrusted);
         let of_effect = |effect: &Effect| {
             let displaced: Vec<_> =
@@ -74,7 +78,7 @@ impl World {
                         .chain(displaced.clone())
                         .any(|word| self.has_base_in(word, **place))
             };
-            let modes = view
+            let modes = around
                 .iter()
                 .filter(governs)
                 .filter_map(|place| self.policies.get(place))
@@ -107,6 +111,7 @@ impl World {
         self.screen(&mut change)?;
         let mode = self.verdict(who, view, &change)?;
         change.check_paths(&self.view(view.to_vec()))?;
+        self.check_quotas(&change)?;
         if mode == Mode::Review {
             return Ok(self.propose(who, change));
         }
@@ -181,6 +186,7 @@ impl World {
 
     pub fn retract(&mut self, who: Who, name: Name) -> Answer {
         let proposal = self.close(name)?;
+        require(who.may_write(proposal.face.place), Denied)?;
         let is_untrusted = proposal.change.versions().any(|version| version.untrusted);
         require(proposal.author == who.author() && (is_untrusted || !who.untrusted), Denied)?;
         self.retracted.extend(proposal.change.versions().next().cloned());
@@ -191,6 +197,7 @@ impl World {
     pub fn decide(&mut self, who: Who, name: Name) -> Outcome<Proposal> {
         if !who.operator {
             let proposal = self.proposal(who, name)?;
+            require(who.may_write(proposal.face.place), Denied)?;
             let mut authors =
                 proposal.change.versions().map(|version| &version.author).chain([&proposal.author]);
             require(!who.untrusted && authors.all(|author| *author != who.author()), Denied)?;
@@ -214,8 +221,12 @@ impl World {
         let mut governing = cast::places();
         governing.retain(|place| change.relies_on.iter().any(|(own, ..)| own.is_within(*place)));
         self.screen(&mut change)?;
-        self.verdict(who, &governing, &change)?;
+        // The reviewer need not be able to write where the record comes from.
+        let mut reviewer = who;
+        reviewer.writes = None;
+        self.verdict(reviewer, &governing, &change)?;
         change.check_paths(&self.view(governing)).map_err(|_| Conflict)?;
+        self.check_quotas(&change)?;
         let written = self.make(&change, &author);
         Ok(written.into_iter().map(|name| self.view(face.place.owner().view()).see(name)).collect())
     }

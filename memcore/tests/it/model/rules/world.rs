@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use memcore::Mode;
 
 use super::grants::Grant;
+use super::quotas::Quota;
 use super::review::Proposal;
 use super::secrets::SecretPolicy;
 use crate::model::cast::{Place, Text};
@@ -77,6 +78,7 @@ pub struct World {
     pub grants: Vec<Grant>,
     pub policies: BTreeMap<Place, (Mode, Vec<Text>)>,
     pub secret_policies: BTreeMap<Place, SecretPolicy>,
+    pub quotas: BTreeMap<Place, Quota>,
     /// The facts that were ever disputed.
     pub disputed: BTreeSet<Name>,
     /// Who last disputed each scope's present text of a fact.
