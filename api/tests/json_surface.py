@@ -80,6 +80,23 @@ MORE_STEPS = [
     {"do": "admin.scopes"},
     {"do": "a.remember", "with": {"text": "Old."}, "as": "old"},
     {"do": "a.supersede", "with": {"ids": "$old.id", "text": "New."}},
+    {"do": "a.remember", "with": {"text": "The gateway listens on port 7443."}, "as": "port"},
+    {"do": "a.remember", "with": {"text": "Note that the gateway listens on port 7443."}},
+    {"do": "a.concerns"},
+    {
+        "do": "a.supersede_with_advice",
+        "with": {"ids": "$port.id", "text": "The gateway listens on port 8443."},
+        "gives": {"advice": [{"kind": "live-copy"}]},
+    },
+    {
+        "do": "a.corrections_to",
+        "with": {"text": "The gateway listens on port 7443."},
+        "gives": [{"old": {"id": "$port.id"}}],
+    },
+    {"do": "admin.concerns", "gives": [{"kind": "relapse"}], "as": "open"},
+    {"do": "a.dismiss", "with": {"concern": "$open.0.id"}},
+    {"do": "a.concerns", "gives": []},
+    {"do": "admin.recall", "with": {"query": "gateway"}},
     {"do": "admin.gc", "with": {"idle": "0s", "old_text": "0s", "dry_run": True}},
     {"do": "admin.policy", "with": {"scope": "$shop", "on_secret": "redact", "reviewers": ["b"]}},
 ]
@@ -132,9 +149,19 @@ def print_everything(shell, shapes):
         "confirm port.md",
     ]:
         memcore(line)
+    event = {"hook_event_name": "SessionStart", "session_id": "first", "source": "startup"}
+    shell.memcore("hook", given=json.dumps({**event, "cwd": str(shell.repository)}))
+    memcore("sessions")
+    memcore("sessions first", form="SESSION")
+    memcore("shown")
+    memcore("recall port --all", form="--all")
+    memcore("tidy")
+    memcore("forget --glob '*.md' --dry-run", form="--dry-run")
     memcore("edit port.md")
     new = memcore(f"supersede {old} 'The database is on 5433.'")["id"]
     memcore("history port.md")
+    memcore(f"shown {old}", form="RECORD")
+    memcore("corrections-to 'The database listens on port 5432.'")
     memcore(f"revert {new}")
     memcore("dispute other.md refused")
 
@@ -160,7 +187,7 @@ def print_everything(shell, shapes):
         memcore(f"remember {text} --scope=workspace", "--agent=a")["id"]
         for text in ("Good.", "Bad.")
     )
-    memcore("status")
+    memcore(f"dismiss {memcore('status')['concerns'][-1]['id']}")
     memcore("review")
     memcore(f"review approve {good}", form="approve")
     memcore(f"review reject {bad}", form="reject")

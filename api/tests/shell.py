@@ -23,14 +23,14 @@ class Shell:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
 
-    def memcore(self, line, cwd=None):
+    def memcore(self, line, cwd=None, given=""):
         environment = {"PATH": os.environ["PATH"], "HOME": str(self.home), "EDITOR": "true"}
         command = [BUILT / "memcore", *shlex.split(line)]
         return subprocess.run(
             command,
             cwd=cwd or self.repository,
             env=environment,
-            input="",
+            input=given,
             capture_output=True,
             text=True,
         )

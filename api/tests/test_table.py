@@ -34,6 +34,7 @@ DIFFERENCES = {
 }
 # Python has a tuple, a string or a dict for these, or an exception, which is checked apart.
 NO_CLASS = {
+    "Advised",
     "Error",
     "Identity",
     "NeedingAttention",

@@ -178,6 +178,21 @@ impl Memory {
         self.call(text.py(), |memory| memory.advise(draft))
     }
 
+    /// Supersedes, and returns the record with advice, which names the live copies of the old text.
+    #[pyo3(signature = (ids, text, **fields))]
+    fn supersede_with_advice<'py>(
+        &self,
+        ids: &Object<'_>,
+        text: &Object<'py>,
+        fields: Option<&Keywords<'_>>,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let ids: memcore::Ids = arg("ids", ids)?;
+        let draft = draft(text, fields)?;
+        let py = text.py();
+        let saved = self.handle.run(py, |memory| memory.supersede_with_advice(ids, draft))?;
+        Ok((saved.record.to_python(py)?, saved.advice.to_python(py)?))
+    }
+
     /// Creates a feed for a new context, or resumes the feed whose `state()` is given.
     #[pyo3(signature = (state=None))]
     fn feed(this: &Bound<'_, Self>, state: Option<&Object<'_>>) -> PyResult<Feed> {

@@ -25,6 +25,13 @@ def test_a_correction_has_both_versions_and_a_minor_edit_has_none(memory, correc
     assert memory.corrections_to(NEW) == []
 
 
+def test_a_correction_names_the_live_copies_of_the_old_text(memory):
+    old, copy = memory.remember(OLD), memory.remember(f"Mind the firewall. {OLD}")
+    new, advice = memory.supersede_with_advice(old, NEW)
+    assert new.supersedes == (old.id,)
+    assert [(remark.kind, remark.record) for remark in advice] == [("live-copy", copy)]
+
+
 @pytest.mark.usefixtures("corrected")
 def test_an_answer_is_paused_once(memory):
     conversation = Conversation(memory)

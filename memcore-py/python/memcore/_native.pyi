@@ -569,6 +569,13 @@ class Memory(_Verbs, _Deciding):
         asserts, the latest first. A question, a denial and a refutation assert nothing.
         """
 
+    def supersede_with_advice(
+        self, ids: _Id | Iterable[_Id], text: str, **fields: Unpack[_Draft]
+    ) -> tuple[Record, builtins.list[Advice]]:
+        """As `supersede`, with advice. That of the kind `live-copy` names each note in this view
+        that still says what the correction took back.
+        """
+
     def advise(self, text: str, **fields: Unpack[_Draft]) -> builtins.list[Advice]:
         """Returns advice on a draft, such as the live records that it probably repeats or corrects.
         It writes nothing.

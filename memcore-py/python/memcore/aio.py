@@ -224,6 +224,7 @@ class Memory(_Wrapper[_native.Memory]):
     dismiss = _threaded(_native.Memory.dismiss)
     corrections_to = _threaded(_native.Memory.corrections_to)
     advise = _threaded(_native.Memory.advise)
+    supersede_with_advice = _threaded(_native.Memory.supersede_with_advice)
     merge = _threaded(_native.Memory.merge)
     grant = _threaded(_native.Memory.grant)
     proposals = _threaded(_native.Memory.proposals)

@@ -14,7 +14,7 @@ use crate::render::{Advice, AdviceKind};
 const COPIES_EXAMINED: usize = 64;
 
 /// A write, with the advice that still applies once it is made.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Advised {
     /// What was written.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::arguments::OneOrMoreIds;
 use super::table::family;
+use crate::api::Advised;
 use crate::exchange::{ExportReport, ImportReport};
 use crate::ledger::Promotion;
 use crate::model::{After, Draft, Filter, Id, Identity, Order, Record, Scope, ScopeKind};
@@ -18,6 +19,11 @@ family! {
     fn supersede(ids: OneOrMoreIds; draft: Draft) -> Record,
     on [Memory, Transaction], needs Write,
     |handle| handle.supersede(ids.into_vec(), draft);
+
+    /// Supersedes, and gives advice, which names the live copies of the old text.
+    fn supersede_with_advice(ids: OneOrMoreIds; draft: Draft) -> Advised,
+    on [Memory], needs Write,
+    |memory| memory.supersede_with_advice(ids.into_vec(), draft);
 
     /// Forgets a fact, in its own scope or in a narrower one.
     fn forget(ids: OneOrMoreIds, scope: Option<ScopeKind>) -> Record,
