@@ -38,12 +38,14 @@ def test_the_examples_run_and_print_what_is_shown(page, reader, model):
     can_run, needed = CAN_RUN.get(str(page), (True, ""))
     if not can_run:
         pytest.skip(f"the page needs {needed}")
-    model.scripts = {"Please run fleetup": [], "We deploy on Tuesdays": [SAVE]}
+    model.scripts = {"Please run fleetup": [], "We deploy on Tuesdays": [SAVE], "port 9090": []}
     reader.follow(page)
 
     # What these pages promise of a model is not in their output.
     if str(page) in ("README.md", "claude-code.md"):
         assert "drain them first" in model.seen("Please run fleetup")
+    if str(page) == "fleet.md":
+        assert "port 8080" in model.seen("port 9090")
     if str(page) == "memory-tool.md":
         with memcore.Store(reader.repository / "memory") as store:
             assert (
