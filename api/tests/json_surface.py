@@ -151,6 +151,7 @@ def print_everything(shell, shapes):
         memcore(line)
     event = {"hook_event_name": "SessionStart", "session_id": "first", "source": "startup"}
     shell.memcore("hook", given=json.dumps({**event, "cwd": str(shell.repository)}))
+    memcore("concerns")
     memcore("sessions")
     memcore("sessions first", form="SESSION")
     memcore("shown")

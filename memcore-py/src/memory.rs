@@ -210,19 +210,26 @@ impl Memory {
         Ok(Tool { handle, memory: this.clone().unbind() })
     }
 
-    /// Imports a Claude Code memory folder into `scope`, or home.
-    #[pyo3(signature = (folder, scope=None, *, progress=None))]
+    /// Imports a Claude Code memory folder into `scope`, or home. With `verbatim` it is a memory
+    /// tool's folder, and every file is taken as it is.
+    #[pyo3(signature = (folder, scope=None, *, progress=None, verbatim=None))]
     fn import_dir<'py>(
         &self,
         folder: &Object<'py>,
         scope: Option<&Object<'_>>,
         progress: Option<&Object<'_>>,
+        verbatim: Option<&Object<'_>>,
     ) -> PyResult<Object<'py>> {
         let path: PathBuf = arg("folder", folder)?;
         let scope: Option<ScopeKind> = optional("scope", scope)?;
         let progress: Progress = optional("progress", progress)?.unwrap_or_default();
+        let verbatim = optional("verbatim", verbatim)?;
         self.call(folder.py(), |memory| {
-            memory.import_dir_with_progress(path, scope, |done, total| progress.report(done, total))
+            let report = |done, total| progress.report(done, total);
+            match verbatim {
+                Some(true) => memory.import_dir_verbatim(path, scope, report),
+                _ => memory.import_dir_with_progress(path, scope, report),
+            }
         })
     }
 

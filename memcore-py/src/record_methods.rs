@@ -42,16 +42,21 @@ macro_rules! record_methods {
                 self.call(text.py(), |target| target.supersede(ids, draft))
             }
 
-            /// Forgets a fact, in its own scope or in a narrower `scope`.
-            #[pyo3(signature = (ids, scope=None))]
+            /// Forgets a fact, in its own scope or in a narrower `scope`. A `minor` forgetting
+            /// retracts nothing.
+            #[pyo3(signature = (ids, scope=None, *, minor=None))]
             fn forget<'py>(
                 &self,
                 ids: &Object<'py>,
                 scope: Option<&Object<'_>>,
+                minor: Option<&Object<'_>>,
             ) -> PyResult<Object<'py>> {
                 let named: Ids = arg("ids", ids)?;
                 let scope: Option<ScopeKind> = optional("scope", scope)?;
-                self.call(ids.py(), |target| target.forget(named, scope))
+                match optional("minor", minor)? {
+                    Some(true) => self.call(ids.py(), |target| target.forget_minor(named, scope)),
+                    _ => self.call(ids.py(), |target| target.forget(named, scope)),
+                }
             }
 
             /// Removes an overlay, so that what it hid is seen again.

@@ -25,6 +25,14 @@ def test_a_correction_has_both_versions_and_a_minor_edit_has_none(memory, correc
     assert memory.corrections_to(NEW) == []
 
 
+def test_a_minor_forgetting_retracts_nothing(memory):
+    one, other = (memory.remember(OLD, path=path) for path in ["a.md", "b.md"])
+    assert memory.forget(one, minor=True).origin == "minor"
+    assert (memory.corrections_to(OLD), memory.concerns()) == ([], [])
+    memory.forget(other)
+    assert [found.old.id for found in memory.corrections_to(OLD)] == [other.id]
+
+
 def test_a_correction_names_the_live_copies_of_the_old_text(memory):
     old, copy = memory.remember(OLD), memory.remember(f"Mind the firewall. {OLD}")
     new, advice = memory.supersede_with_advice(old, NEW)

@@ -168,3 +168,31 @@ def test_results_and_stored_bytes_agree(seed, memory, tmp_path):
         compared[name, ours[1]] += 1
 
     assert set(compared) == {(name, is_error) for name in COMMANDS for is_error in (False, True)}
+
+
+def test_a_verbatim_import_puts_every_file_of_the_sdks_tool_back_at_its_path(memory, tmp_path):
+    reference = BetaLocalFilesystemMemoryTool(base_path=str(tmp_path / "reference"))
+    files = {
+        "MEMORY.md": "# Index\n\nA fact of its own.\n- [Plan](plan.xml) — the plan\n",
+        "plan.xml": "<plan>\n  ship\n</plan>",
+        "sub/memory.md": "Not an index.\n",
+        ".state/cursor": "17",
+        ".hidden": "Kept.\n",
+        "empty.md": "",
+        "offer.md": "---\nexpires: 2001-01-01\n---\nStill a file.\n",
+        "a.md": "The same text.\n",
+        "b.md": "The same text.\n",
+    }
+    for path, text in files.items():
+        reference.call({"command": "create", "path": f"/memories/{path}", "file_text": text})
+    (reference.memory_root / ".git").mkdir()
+
+    report = memory.import_dir(reference.memory_root, verbatim=True)
+    assert [skipped.path for skipped in report.skipped] == [".git"]
+    assert {record.path: record.text for record in memory.list()} == files
+    for path in files:
+        view = {"command": "view", "path": f"/memories/{path}"}
+        assert outcome(MemoryTool(memory), view) == outcome(reference, view), path
+    assert sorted(memory.import_dir(reference.memory_root, verbatim=True).unchanged) == sorted(
+        files
+    )

@@ -240,7 +240,7 @@ impl Revert {
             }
             writeln!(
                 out,
-                "Reverted {}, and {} proposals, checks, dismissals and grants.",
+                "Reverted {}, and {} of the proposals, checks, dismissals and grants.",
                 count(report.reverted.len(), "record"),
                 report.others
             )?;

@@ -55,6 +55,14 @@ impl Check {
         // Another branch's claims cannot be tested against this worktree.
         let applies_here =
             |scope: &memcore::Scope| scope.branch().is_none() || memory.scopes().contains(scope);
+        let is_elsewhere = |scope: &memcore::Scope| {
+            let is_ours = |own: &memcore::Scope| own.workspace() == scope.workspace();
+            !applies_here(scope) || !memory.scopes().iter().any(is_ours)
+        };
+        if let Some(record) = records.iter().find(|record| is_elsewhere(record.scope())) {
+            let cause = format!("{} is about another workspace or branch", display::id(record));
+            return Err(invalid(cause).with_hint("check it from a checkout of its own").into());
+        }
         for info in
             fleet.scopes.iter().filter(|info| self.records.is_empty() && applies_here(&info.scope))
         {

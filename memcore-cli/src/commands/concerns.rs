@@ -188,6 +188,7 @@ impl Printer {
             "promote" => words(&["promote", &ids, "--to", text("to")?]),
             verb => words(&[verb, &ids]),
         };
+        command.extend(call.contains_key("minor").then(|| "--minor".to_owned()));
         command.extend(text("scope").filter(|_| self.is_on_branch).map(|it| flag("scope", it)));
         if concern.kind == ConcernKind::Divergent && self.is_operator {
             // Settling it takes a view that holds every side.

@@ -19,6 +19,9 @@ pub struct Import {
     /// The scope to import into [default: where `remember` writes]
     #[arg(long, short)]
     scope: Option<ScopeKind>,
+    /// It is a memory tool's folder: take every file as it is, and read no index
+    #[arg(long)]
+    verbatim: bool,
     #[command(flatten)]
     authority: Authority,
 }
@@ -26,8 +29,9 @@ pub struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = self.authority.memory(context)?;
-        let report = with_progress("Importing", |progress| {
-            memory.import_dir_with_progress(&self.folder, self.scope, progress)
+        let report = with_progress("Importing", |progress| match self.verbatim {
+            true => memory.import_dir_verbatim(&self.folder, self.scope, progress),
+            false => memory.import_dir_with_progress(&self.folder, self.scope, progress),
         })?;
         emit(context.options.json, &report, |out, report| {
             report.stale.iter().try_for_each(|path| {
@@ -53,7 +57,8 @@ impl Import {
         })?;
         // Hidden folders such as `.git` are expected, so skipping them is not a failure.
         first_failure(report.skipped.iter().filter(|skipped| {
-            !skipped.path.rsplit('/').next().is_some_and(|name| name.starts_with('.'))
+            let name = skipped.path.rsplit('/').next().unwrap_or_default();
+            if self.verbatim { name != ".git" } else { !name.starts_with('.') }
         }))
     }
 }

@@ -29,6 +29,9 @@ pub struct Forget {
     /// Only report what would be forgotten
     #[arg(long, short = 'n')]
     dry_run: bool,
+    /// It is not wrong, but a duplicate or of no more use: retract nothing
+    #[arg(long)]
+    minor: bool,
     /// Forget it only for those who see this narrower scope
     #[arg(long, short)]
     scope: Option<ScopeKind>,
@@ -59,7 +62,11 @@ impl Forget {
                 let (memory, record) = found.map_err(|error| suggest_glob(error, name))?;
                 if !self.dry_run {
                     let verb = format!("Forgot {}:", display::id(&record));
-                    return report(context, &verb, &memory.forget(&record, self.scope)?);
+                    let ended = match self.minor {
+                        true => memory.forget_minor(&record, self.scope)?,
+                        false => memory.forget(&record, self.scope)?,
+                    };
+                    return report(context, &verb, &ended);
                 }
                 (memory, vec![record])
             }
@@ -98,7 +105,11 @@ impl Forget {
             // Ending one side of a divergent fact may have ended the others.
             let is_gone =
                 !ended.insert(record.fact()) && transaction.get(&record)?.status() != Status::Live;
-            if !is_gone && transaction.forget(&record, self.scope)?.status() == Status::Proposed {
+            let mut forget = || match self.minor {
+                true => transaction.forget_minor(&record, self.scope),
+                false => transaction.forget(&record, self.scope),
+            };
+            if !is_gone && forget()?.status() == Status::Proposed {
                 done.proposed.push(record);
             } else {
                 done.forgotten.push(record);

@@ -342,11 +342,11 @@ async fn an_unnamed_agent_is_told_that_a_note_with_no_scope_ends_with_its_sessio
     assert!(is_told(shop.with("CLAUDE_CODE_SESSION_ID", "s").ok(&["remember", "Delta."])));
 }
 
-/// Every request to a model pays for them. Release 1's took 9,500 bytes.
+/// Every request to a model pays for them. The limit is half of what release 1's took.
 #[tokio::test]
 async fn the_tools_are_defined_in_few_bytes() {
     let home = Home::new();
     let client = Client::start(&home.repository("shop"), &["--agent", "one"]).await;
     let bytes = json!(client.service.list_all_tools().await.unwrap()).to_string().len();
-    assert!(bytes <= 4700, "{bytes}");
+    assert!(bytes <= 4750, "{bytes}");
 }

@@ -96,3 +96,39 @@ fn a_note_that_overlaps_instructions_is_pointed_out_and_they_are_not_imported() 
         assert!(shell.ok(&["status"]).contains("Nothing needs you."));
     }
 }
+
+#[test]
+fn a_corrected_claim_in_a_file_of_instructions_is_pointed_out() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.remember(&[OLD, "--path", "port.md"]);
+    shell.ok(&["supersede", "port.md", NEW]);
+    shell.write("CLAUDE.md", &format!("# Rules\n\n- {OLD}\n"));
+    let status = shell.ok(&["status"]);
+    assert!(status.contains("line 3 of \"CLAUDE.md\" still says"), "{status}");
+    shell.write("CLAUDE.md", "# Rules\n");
+    assert!(shell.ok(&["status"]).contains("Nothing needs you."));
+}
+
+#[test]
+fn forgetting_a_duplicate_as_printed_retracts_nothing() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.remember(&[OLD, "--path", "a.md"]);
+    shell.remember(&[OLD, "--path", "b.md"]);
+    let printed = commands(&shell.ok(&["status"]));
+    let forget = printed.iter().find(|command| command[0] == "forget").unwrap();
+    shell.ok(&forget.iter().map(String::as_str).collect::<Vec<_>>());
+    assert_eq!(shell.texts(), [OLD]);
+    assert!(shell.ok(&["status"]).contains("Nothing needs you."));
+}
+
+#[test]
+fn another_workspaces_command_is_not_run_here() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    shop.remember(&["It is there.", "--check", "cat first.txt", "first"]);
+    let id = shop.json(&["list"])[0]["id"].as_str().unwrap().to_owned();
+    let refused = home.repository("other").run_with_input(&["check", &id], "y\n");
+    assert!(refused.stderr.contains("another workspace"), "{}", refused.stderr);
+}

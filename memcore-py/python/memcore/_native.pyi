@@ -321,9 +321,11 @@ class _Verbs:
             ConflictError: One of them is no longer live.
         """
 
-    def forget(self, ids: _Id | Iterable[_Id], scope: ScopeKind | None = None) -> Record:
+    def forget(
+        self, ids: _Id | Iterable[_Id], scope: ScopeKind | None = None, *, minor: bool | None = None
+    ) -> Record:
         """Forgets a fact, in its own scope or in a narrower `scope`, and returns the record that
-        marks it as forgotten.
+        marks it as forgotten. With `minor`, as for a duplicate, what it said is not retracted.
 
         Raises:
             ConflictError: One of them is no longer live.
@@ -596,9 +598,15 @@ class Memory(_Verbs, _Deciding):
         """Creates a handler for the Claude API's memory tool. Make one for each conversation."""
 
     def import_dir(
-        self, folder: _Folder, scope: ScopeKind | None = None, *, progress: _Progress | None = None
+        self,
+        folder: _Folder,
+        scope: ScopeKind | None = None,
+        *,
+        progress: _Progress | None = None,
+        verbatim: bool | None = None,
     ) -> ImportReport:
-        """Imports a Claude Code memory folder into `scope`, or home.
+        """Imports a Claude Code memory folder into `scope`, or home. With `verbatim` it is a memory
+        tool's folder, and every file is taken as it is.
 
         It can be repeated: a changed file becomes a new version, and a stale one never undoes a
         later change in the store. A file that cannot be imported is reported, and the rest are

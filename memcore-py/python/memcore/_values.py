@@ -140,7 +140,7 @@ class Record(Plain):
     """The ids of the competing versions. Supersede them together with this one to resolve it."""
     supersedes: tuple[str, ...]
     """The ids of the records it replaced."""
-    origin: Literal["written", "imported", "promoted", "reverted"]
+    origin: Literal["written", "imported", "promoted", "reverted", "minor"]
     promoted_from: ScopeKind | None
     untrusted: bool
     committed: datetime

@@ -32,7 +32,8 @@ const CONCERNS: &str = "\
 others in `also`.
 - stale: its evidence fails, or it is disputed. `supersede`, `forget` or `confirm` it.
 - overlap: the notes are on one subject. If they repeat each other or conflict, `supersede` one \
-with what is true, naming the other in `also`, or `forget` the wrong one.
+with what is true, naming the other in `also`, or `forget` the wrong one. Forget a mere repeat with \
+`minor`, or what it says counts as retracted.
 - Where nothing is wrong, `dismiss` the concern by its id.
 ";
 const CHECKS: &str = "\

@@ -36,7 +36,7 @@ pub(super) fn outgoing(event: &Event) -> Option<Outgoing<'_>> {
     let text = &text[..end.unwrap_or_default()];
     // What is said to memcore itself gets advice, and is never paused.
     let is_command = matches!(event, Event::BeforeTool { call } if call.command().is_some());
-    let rest = is_command.then(|| command_line::without_memcore(text)).flatten();
+    let rest = is_command.then(|| command_line::what_it_asserts(text)).flatten();
     let text = rest.map_or(Cow::Borrowed(text), Cow::Owned);
     (!text.trim().is_empty()).then_some(Outgoing { text, preface })
 }

@@ -3,7 +3,7 @@
 
 use super::{Memory, Transaction};
 use crate::ledger::plan::checks::{Confirm, Dispute};
-use crate::ledger::plan::correct::{Forget, Remember, Supersede, Withdraw};
+use crate::ledger::plan::correct::{Forget, MinorForget, Remember, Supersede, Withdraw};
 use crate::ledger::plan::promote::{Promote, Promotion};
 use crate::model::{Draft, Id, Ids, Record, Result, ScopeKind};
 
@@ -44,6 +44,16 @@ impl Memory {
         scope: impl Into<Option<ScopeKind>>,
     ) -> Result<Record> {
         self.submit(&Forget(ids.into(), scope.into()))
+    }
+
+    /// As [`forget`](Self::forget), for a note that is not wrong, such as a duplicate. It retracts
+    /// nothing, so whoever says the same is not corrected.
+    pub fn forget_minor(
+        &self,
+        ids: impl Into<Ids>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<Record> {
+        self.submit(&MinorForget(Forget(ids.into(), scope.into())))
     }
 
     /// Removes an overlay, so that what it hid is seen again, or takes back a proposal.
@@ -100,6 +110,15 @@ impl Transaction {
         scope: impl Into<Option<ScopeKind>>,
     ) -> Result<Record> {
         self.write(Forget(ids.into(), scope.into()))
+    }
+
+    /// As [`Memory::forget_minor`].
+    pub fn forget_minor(
+        &mut self,
+        ids: impl Into<Ids>,
+        scope: impl Into<Option<ScopeKind>>,
+    ) -> Result<Record> {
+        self.write(MinorForget(Forget(ids.into(), scope.into())))
     }
 
     /// As [`Memory::withdraw`].

@@ -25,10 +25,13 @@ family! {
     on [Memory], needs Write,
     |memory| memory.supersede_with_advice(ids.into_vec(), draft);
 
-    /// Forgets a fact, in its own scope or in a narrower one.
-    fn forget(ids: OneOrMoreIds, scope: Option<ScopeKind>) -> Record,
+    /// Forgets a fact, in its own scope or in a narrower one. A `minor` forgetting retracts nothing.
+    fn forget(ids: OneOrMoreIds, scope: Option<ScopeKind>, minor: Option<bool>) -> Record,
     on [Memory, Transaction], needs Write,
-    |handle| handle.forget(ids.into_vec(), scope);
+    |handle| match minor {
+        Some(true) => handle.forget_minor(ids.into_vec(), scope),
+        _ => handle.forget(ids.into_vec(), scope),
+    };
 
     /// Removes an overlay, so that what it hid is seen again.
     fn withdraw(id: Id) -> Record,
@@ -91,10 +94,13 @@ family! {
     on [Memory], needs Read,
     |memory| Ok(memory.home());
 
-    /// Imports a folder of Markdown.
-    fn import_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ImportReport,
+    /// Imports a folder of Markdown, or with `verbatim` that of a memory tool.
+    fn import_dir(folder: PathBuf, scope: Option<ScopeKind>, verbatim: Option<bool>) -> ImportReport,
     on [Memory], needs Write + LocalFiles,
-    |memory| memory.import_dir(folder, scope);
+    |memory| match verbatim {
+        Some(true) => memory.import_dir_verbatim(folder, scope, |_, _| {}),
+        _ => memory.import_dir(folder, scope),
+    };
 
     /// Writes a scope's live records to a folder, as Markdown.
     fn export_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ExportReport,

@@ -56,16 +56,40 @@ impl Memory {
         scope: impl Into<Option<ScopeKind>>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<ImportReport> {
-        let folder = folder.as_ref();
-        let slot = self.actor.slot_or_home(scope.into())?;
+        self.import(folder.as_ref(), scope.into(), false, &mut progress)
+    }
+
+    /// Works like [`import_dir_with_progress`](Self::import_dir_with_progress), for the folder of
+    /// another memory tool, so that the [`Tool`](crate::Tool) finds every file where it was. No
+    /// file is read as an index, nothing hidden is left out but `.git`, and none has expired.
+    pub fn import_dir_verbatim(
+        &self,
+        folder: impl AsRef<Path>,
+        scope: impl Into<Option<ScopeKind>>,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<ImportReport> {
+        self.import(folder.as_ref(), scope.into(), true, &mut progress)
+    }
+
+    fn import(
+        &self,
+        folder: &Path,
+        scope: Option<ScopeKind>,
+        is_verbatim: bool,
+        progress: &mut dyn FnMut(usize, usize),
+    ) -> Result<ImportReport> {
+        let slot = self.actor.slot_or_home(scope)?;
         let root = Dir::open_ambient_dir(folder, cap_std::ambient_authority())
             .map_err(|cause| folder_error(folder, cause))?;
         let mut report = ImportReport::default();
-        let mut files = walk::files(&root, &mut report.skipped);
+        let mut files = match is_verbatim {
+            true => walk::files_but(&root, |name, _| name == ".git", &mut report.skipped),
+            false => walk::files(&root, &mut report.skipped),
+        };
         let provenance = catch_panic(|| Provenance::read(&root, &files))?;
         files.retain(|path| path.rsplit('/').next() != Some(MANIFEST));
-        let mut import = Import { memory: self, slot, provenance, report };
-        catch_panic(|| import.run(&root, &files, &mut progress))?;
+        let mut import = Import { memory: self, slot, is_verbatim, provenance, report };
+        catch_panic(|| import.run(&root, &files, progress))?;
         import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(import.report)
     }
@@ -74,6 +98,7 @@ impl Memory {
 struct Import<'a> {
     memory: &'a Memory,
     slot: ViewIndex,
+    is_verbatim: bool,
     provenance: Provenance,
     report: ImportReport,
 }
@@ -87,7 +112,7 @@ impl Import<'_> {
     ) -> Result<()> {
         let (mut indexes, mut topics) = (Vec::new(), Vec::new());
         for path in files {
-            if self.is_index(path, files)? {
+            if !self.is_verbatim && self.is_index(path, files)? {
                 indexes.push(path.as_str());
             } else {
                 topics.push(path.as_str());
@@ -204,6 +229,7 @@ impl Import<'_> {
             at: front.at.or_else(|| self.stated_date(path, front, replaces)).or(file.modified),
             encoding: Some(file.encoding),
             origin: Origin::Imported,
+            must_be_live: self.is_verbatim,
             untrusted: self.provenance.distrusts(path),
             ..Draft::new(&file.text).scope(self.memory.actor.places[self.slot].scope.kind())
         };

@@ -16,6 +16,15 @@ pub(super) struct TextFile {
 
 /// Returns the sorted paths of all files under the folder, with any export's manifest.
 pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
+    files_but(root, is_hidden, skipped)
+}
+
+/// As [`files`], where `is_hidden` says what is left out, by its name and whether it is a folder.
+pub(super) fn files_but(
+    root: &Dir,
+    is_hidden: fn(&str, bool) -> bool,
+    skipped: &mut Vec<Skipped>,
+) -> Vec<String> {
     let mut files = Vec::new();
     let mut folders = vec![String::new()];
     while let Some(folder) = folders.pop() {
@@ -27,7 +36,7 @@ pub(super) fn files(root: &Dir, skipped: &mut Vec<Skipped>) -> Vec<String> {
             .unwrap_or_default()
         {
             let path = format!("{folder}{}", entry.file_name().to_string_lossy());
-            match is_folder(root, &entry, &path) {
+            match is_folder(root, &entry, &path, is_hidden) {
                 _ if entry.file_name() == MANIFEST => files.push(path),
                 Ok(true) => folders.push(path + "/"),
                 Ok(false) => files.push(path),
@@ -44,7 +53,12 @@ pub(super) fn is_hidden(name: &str, is_folder: bool) -> bool {
     name.starts_with('.') && (is_folder || !name.ends_with(".md"))
 }
 
-fn is_folder(root: &Dir, entry: &cap_std::fs::DirEntry, path: &str) -> Result<bool> {
+fn is_folder(
+    root: &Dir,
+    entry: &cap_std::fs::DirEntry,
+    path: &str,
+    is_hidden: fn(&str, bool) -> bool,
+) -> Result<bool> {
     let name = entry
         .file_name()
         .into_string()

@@ -73,9 +73,11 @@ pub enum Origin {
     Promoted(ScopeKind),
     /// By the operator, to undo a change.
     Reverted,
+    /// By a forgetting that retracts nothing.
+    Minor,
 }
 
-codec_enum!(Origin { 0 => Written, 1 => Imported, 2 => Promoted(from), 3 => Reverted });
+codec_enum!(Origin { 0 => Written, 1 => Imported, 2 => Promoted(from), 3 => Reverted, 4 => Minor });
 
 impl Origin {
     /// Returns the name used in every interface, such as `promoted`.
@@ -85,6 +87,7 @@ impl Origin {
             Self::Imported => "imported",
             Self::Promoted(_) => "promoted",
             Self::Reverted => "reverted",
+            Self::Minor => "minor",
         }
     }
 }
@@ -97,6 +100,7 @@ pub(crate) enum DumpedOrigin {
     Imported,
     Promoted(ScopeKind),
     Reverted,
+    Minor,
 }
 
 /// The data that is hashed, with the scope, to give a record's id. It holds no content.

@@ -166,3 +166,13 @@ fn an_agents_merged_work_is_reverted_after_its_branch_is_dropped() {
     admin.revert_all(LogFilter::new().agent("builder").since(bad.committed())).unwrap();
     assert_eq!(texts(&rogue), ["earlier"]);
 }
+
+#[test]
+fn a_change_of_fields_alone_is_reverted_once() {
+    let fixture = Fixture::new();
+    let (admin, text) = (fixture.store.admin(), "Deploys need the VPN.");
+    let first = fixture.agent("a").remember(within(Workspace, text)).unwrap();
+    fixture.agent("b").supersede(&first, within(Workspace, text).pinned(true)).unwrap();
+    let reverted = || admin.revert_all(LogFilter::new().agent("b")).unwrap().reverted.len();
+    assert_eq!([reverted(), reverted()], [1, 0]);
+}

@@ -8,6 +8,9 @@ use self::split::{Part, split};
 /// Programs that only feed text to another.
 const FEEDERS: [&str; 3] = ["cat", "echo", "printf"];
 const WRITES: [&str; 5] = ["remember", "supersede", "forget", "promote", "import"];
+/// Programs, and verbs of git, whose arguments are looked for and not asserted.
+const SEARCHERS: [&str; 7] = ["grep", "egrep", "fgrep", "rg", "ag", "ack", "find"];
+const GIT_SEARCHES: [&str; 2] = ["grep", "log"];
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 /// Words after which the name of the program is still to come.
 const LAUNCHERS: [&str; 24] = [
@@ -68,21 +71,38 @@ impl Part {
     fn is_memcore(&self) -> bool {
         self.is_one_of(&["memcore"])
     }
+
+    fn is_search(&self) -> bool {
+        self.invocation().is_some_and(|(name, arguments)| {
+            let verb = arguments.iter().find(|word| !word.starts_with('-'));
+            SEARCHERS.contains(&name)
+                || (name == "git" && verb.is_some_and(|it| GIT_SEARCHES.contains(&it.as_str())))
+        })
+    }
 }
 
 /// Returns the command without what it says to memcore, or `None` if it does not run memcore. One
 /// that cannot be split is taken not to, so that all of it is matched against triggers.
 pub(super) fn without_memcore(command: &str) -> Option<String> {
+    without(command, Part::is_memcore)
+}
+
+/// As [`without_memcore`], and also without what the command only searches for.
+pub(super) fn what_it_asserts(command: &str) -> Option<String> {
+    without(command, |part| part.is_memcore() || part.is_search())
+}
+
+fn without(command: &str, is_left_out: impl Fn(&Part) -> bool) -> Option<String> {
     let parts = split(command)?;
-    let is_memcore: Vec<_> = parts.iter().map(Part::is_memcore).collect();
-    let is_ours = |at: usize, part: &Part| {
-        is_memcore[at]
-            || (part.reader.is_some_and(|reader| is_memcore[reader]) && part.is_one_of(&FEEDERS))
+    let left_out: Vec<_> = parts.iter().map(is_left_out).collect();
+    let is_theirs = |at: usize, part: &Part| {
+        left_out[at]
+            || (part.reader.is_some_and(|reader| left_out[reader]) && part.is_one_of(&FEEDERS))
     };
-    let rest = parts.iter().enumerate().filter(|(at, part)| !is_ours(*at, part));
+    let rest = parts.iter().enumerate().filter(|(at, part)| !is_theirs(*at, part));
     let texts: Vec<_> =
         rest.map(|(_, part)| part.text.trim()).filter(|text| !text.is_empty()).collect();
-    is_memcore.contains(&true).then(|| texts.join("\n"))
+    left_out.contains(&true).then(|| texts.join("\n"))
 }
 
 pub(super) fn writes_memory(command: &str) -> bool {
@@ -161,6 +181,15 @@ mod tests {
             assert!(!is_cue(command), "{command}");
         }
         assert!(writes_memory("uv run memcore remember x") && !writes_memory("memcore list"));
+    }
+
+    #[test]
+    fn what_is_only_searched_for_is_not_asserted() {
+        for command in ["rg 'old claim'", "cd a && git --no-pager log -S 'old claim' | head"] {
+            assert!(!what_it_asserts(command).unwrap().contains("old claim"), "{command}");
+        }
+        assert!(what_it_asserts("grep -q x a || echo old claim").unwrap().contains("old claim"));
+        assert_eq!(what_it_asserts("git commit -m log"), None);
     }
 
     #[test]

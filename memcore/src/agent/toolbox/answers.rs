@@ -86,7 +86,11 @@ pub(super) fn supersede(memory: &Memory, mut arguments: Arguments) -> Result<Too
 
 pub(super) fn forget(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
     let scope: Option<ScopeKind> = arguments.take("scope")?;
-    let record = memory.forget(arguments.take::<String>("id")?, scope)?;
+    let id: String = arguments.take("id")?;
+    let record = match arguments.take("minor")? {
+        Some(true) => memory.forget_minor(id, scope)?,
+        _ => memory.forget(id, scope)?,
+    };
     Ok(written("Forgotten, which is recorded", record))
 }
 

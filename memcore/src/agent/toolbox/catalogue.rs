@@ -159,10 +159,14 @@ pub(super) static TOOLS: [Spec; 7] = [
     },
     Spec {
         name: "forget",
-        description: "Retire a note that has no replacement.",
+        description: "Retire a note.",
         toolbox: Basic,
         effect: Effect::Retires,
-        arguments: &[ID, optional("scope", Kind::Scope, "")],
+        arguments: &[
+            ID,
+            optional("scope", Kind::Scope, ""),
+            optional("minor", Kind::Flag, "Not wrong."),
+        ],
         run: answers::forget,
     },
     Spec {

@@ -62,6 +62,9 @@ fn rebuild(
     Ok(match (kind, &found[1..]) {
         (ConcernKind::Divergent, _) => kinds::divergent(view, record)?,
         (ConcernKind::Stranded, []) if author.operator => kinds::stranded(view, found[0].slot)?,
+        (ConcernKind::Relapse, []) if author.operator => {
+            Some(kinds::instructed_relapse(record, None))
+        }
         _ if record.status() != Status::Live => None,
         (ConcernKind::Relapse, [correction]) => {
             let finder = &mut Relapses::new(view, Reach::All)?;

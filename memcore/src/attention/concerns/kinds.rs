@@ -48,6 +48,13 @@ fn change(call: &str, records: &[&Record]) -> Value {
     }
 }
 
+/// Returns a `forget` that retracts nothing, since another note may rightly say the same.
+fn discard(record: &Record) -> Value {
+    let mut call = change("forget", &[record]);
+    call["minor"] = true.into();
+    call
+}
+
 /// Returns the call that moves a private note to where its colleagues see it.
 fn share(record: &Record) -> Value {
     let to = record.scope().workspace().map_or(ScopeKind::User, |_| ScopeKind::Workspace);
@@ -57,12 +64,21 @@ fn share(record: &Record) -> Value {
 pub(super) fn relapse(note: &Record, relapse: &Relapse, correction: &Record) -> Concern {
     let Correction { by, at, .. } = &relapse.correction;
     let reason = format!("the first note repeats what {by} took back on {}", at.to_utc().date());
-    let mut calls = ["forget", "supersede"].map(|call| change(call, &[note]));
+    let mut calls = [discard(note), change("supersede", &[note])];
     // A note of several sentences may say more that is worth keeping.
     if note.text().len() > 2 * relapse.claim.len() {
         calls.reverse();
     }
     about(ConcernKind::Relapse, &[note, correction], &[], reason, calls.into())
+}
+
+/// Returns the concern that a file of instructions asserts what `correction` took back. `place` is
+/// the file and the line, if they are known. Only an edit of the file settles it.
+pub(super) fn instructed_relapse(correction: &Record, place: Option<(&str, usize)>) -> Concern {
+    let reason = place.map_or_else(String::new, |(file, line)| {
+        format!("line {line} of {} still says what this took back; edit the file", quoted(file))
+    });
+    about(ConcernKind::Relapse, &[correction], &[], reason, Vec::new())
 }
 
 pub(super) fn overlap(one: &Record, other: &Record) -> Concern {
@@ -74,7 +90,7 @@ pub(super) fn overlap(one: &Record, other: &Record) -> Concern {
     } else if are_apart {
         calls.push(share(newer));
     }
-    calls.extend([older, newer].map(|record| change("forget", &[record])));
+    calls.extend([older, newer].map(discard));
     let holders = if are_apart { "two agents each keep a note" } else { "there are two notes" };
     let likeness = if older.text() == newer.text() {
         "with the same text"
@@ -92,7 +108,7 @@ pub(super) fn instructed(note: &Record, place: Option<(&str, usize, &str)>) -> C
         let text = one_line(text, QUOTED_CHARS);
         format!("line {line} of {} is on the same subject: {text:?}", quoted(file))
     });
-    let calls = ["forget", "supersede"].map(|call| change(call, &[note]));
+    let calls = [discard(note), change("supersede", &[note])];
     about(ConcernKind::Overlap, &[note], &[], reason, calls.into())
 }
 

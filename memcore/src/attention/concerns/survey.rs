@@ -225,6 +225,16 @@ impl Surveyor<'_> {
         let records = view.live_in(slot)?;
         let finder = &mut Relapses::new(view, Reach::All)?;
         self.concerns.extend(relapses(finder, &records)?);
+        if scope.kind().is_shared() && self.survey.is_checked_out(scope) {
+            for (file, text) in &self.survey.instructions {
+                for relapse in finder.in_text(text)? {
+                    let line =
+                        1 + text.bytes().take(relapse.offset).filter(|it| *it == b'\n').count();
+                    let correction = correcting_record(view, &relapse)?;
+                    self.concerns.push(kinds::instructed_relapse(&correction, Some((file, line))));
+                }
+            }
+        }
         // A wider note relapses only for those who see this scope's correction. Reading every wider
         // note for each scope would take too long, so they are searched for.
         let is_within_another = view.slots(None).len() > 1;

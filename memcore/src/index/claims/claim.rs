@@ -1,8 +1,8 @@
 //! A retracted claim, and the test of whether a sentence asserts it.
 
-use super::Term;
 use super::outline::{Mark, Outline};
 use super::reading::{Kind, Sentence, Word};
+use super::{Term, lexicon};
 use crate::index::languages::Language;
 
 /// How many words of a claim a sentence must have. A vague word counts as half.
@@ -10,7 +10,7 @@ const LEAST_WORDS: f32 = 2.5;
 /// A claim with fewer words than this is none.
 const SHORTEST: f32 = 1.5;
 /// The least weight of a word that says what a sentence is about.
-const TELLING: f32 = 0.5;
+pub(super) const TELLING: f32 = 0.5;
 
 /// What an edit did to a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,7 +215,10 @@ impl Claim {
                 let is_label =
                     |it: &Word| matches!(it.kind, Kind::Number | Kind::Name | Kind::Part);
                 let is_alike = |it: &Word| is_label(it) && it.kind == word.kind;
+                let are_units = lexicon::is_unit(self.said.spelling(first))
+                    && lexicon::is_unit(sentence.spelling(word));
                 match last.kind {
+                    _ if follows && are_units => true,
                     _ if (follows && is_alike(first)) || (precedes && is_alike(last)) => true,
                     Kind::Character => qualifies && first.opens && run.len() > 1,
                     _ if run.len() > 1 || !(first.opens && word.opens) => false,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::claim::{Change, Claim, Weighed, total};
+use super::claim::{Change, Claim, TELLING, Weighed, total};
 use super::reading::{Kind, Sentence, Word};
 use super::sentences::{self, Piece};
 use super::{Term, lexicon};
@@ -105,6 +105,7 @@ fn compare(
             term.is_changed = same().all(|word| word.is_denied != term.word.is_denied);
             term.is_reversed = term.is_changed;
             reversed += if term.is_changed { term.weight } else { 0.0 };
+            term.is_changed |= gave_way(term.word.term, said, new);
         } else if let Some(at) =
             came.iter().position(|it| is_slip(spelling, new.spelling(&it.word)))
         {
@@ -136,10 +137,11 @@ fn compare(
     let all_new: Vec<_> = came.iter().collect();
     let instead: Vec<_> = came.iter().filter(is_beside_old).collect();
     let count = |terms: &[&Weighed]| terms.iter().map(|it| it.words()).sum::<f32>();
+    let telling: Vec<_> = went.iter().copied().filter(|it| it.weight >= TELLING).collect();
     let is_replaced = (has_kind(&went, Kind::Number) && has_kind(&all_new, Kind::Number))
         || (!went.is_empty()
             && (!instead.is_empty() || (!came.is_empty() && lost > 0.0 && went.len() == 1))
-            && (count(&went) <= 2.0
+            && (count(&telling) <= 2.0
                 || [Kind::Number, Kind::Name, Kind::Part].iter().any(|it| has_kind(&went, *it))));
     let kept = total(old, |term| !term.is_changed);
     if is_replaced && kept >= 0.3 * total(old, |_| true) {
@@ -153,6 +155,21 @@ fn compare(
     } else {
         None
     }
+}
+
+/// Returns whether a new word stands in one of the places where `old` has the term, as it does
+/// from "--profile dist writes to dist" to "--profile ship writes to dist".
+fn gave_way(term: Term, old: &Sentence, new: &Sentence) -> bool {
+    let count = |sentence: &Sentence| sentence.terms().filter(|it| *it == term).count();
+    let is_replaced = |was: &[Word]| {
+        new.words.windows(2).any(|is| {
+            let is_new =
+                !old.has(is[1].term) && !is_slip(old.spelling(&was[1]), new.spelling(&is[1]));
+            is[0].term == was[0].term && is_new
+        })
+    };
+    count(new) < count(old)
+        && old.words.windows(2).any(|was| was[1].term == term && is_replaced(was))
 }
 
 /// Returns whether one word is the other with a slip of the hand: a letter missing, added, wrong or

@@ -103,6 +103,13 @@ pub(super) fn commonest(stem: &str) -> &str {
     }
 }
 
+/// Returns whether a number means something else with this word than with another such.
+#[rustfmt::skip]
+pub(super) fn is_unit(word: &str) -> bool {
+    matches!(word.to_lowercase().trim_end_matches('s'), "millisecond" | "second" | "minute" | "hour"
+        | "day" | "week" | "month" | "year" | "kb" | "mb" | "gb" | "tb")
+}
+
 /// Returns whether the word, after `previous`, says that what its sentence reports is untrue.
 #[rustfmt::skip]
 pub(super) fn casts_doubt(previous: &str, word: &str) -> bool {

@@ -264,6 +264,7 @@ fn write_action(row: &RecordRow) -> &'static str {
         Origin::Imported => "import",
         Origin::Promoted(_) => "promote",
         Origin::Reverted => "revert",
+        Origin::Minor => "forget",
         Origin::Written if row.header.content_hash.is_none() => "forget",
         Origin::Written if row.header.supersedes.is_empty() => "remember",
         Origin::Written => "supersede",

@@ -17,7 +17,7 @@ use crate::ledger::rows::tables::{self, Head, HeadState};
 use crate::ledger::write::gate;
 use crate::ledger::{Actor, Check, Commit, Place, Seed, Seq, View, ViewIndex, dismissals};
 use crate::model::{
-    Author, Caller, ConcernId, Digest, Error, FactId, Id, Origin, Record, Result, limits,
+    Author, Caller, ConcernId, Digest, Error, FactId, Fields, Id, Origin, Record, Result, limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -226,20 +226,24 @@ impl Undo {
             &heads.iter().map(|head| (&self.place, head.seq)).collect::<Vec<_>>(),
         )?;
         let mut kept: Vec<HeadAndText> = Vec::new();
+        let mut kept_fields: Vec<Option<Fields>> = Vec::new();
         for (head, row) in heads.into_iter().zip(rows) {
-            let text =
-                row.body.filter(|_| head.state == HeadState::Stated).map(|body| body.text_hash);
+            let body = row.body.filter(|_| head.state == HeadState::Stated);
+            let text = body.as_ref().map(|body| body.text_hash);
+            // A revert fills in the time, which may have been left to the commit.
+            let fields = body.map(|body| Fields { at: None, ..body.fields });
             if row.header.origin == Origin::Reverted
                 && head.entry == head.seq
                 && !self.entries.contains(&head.entry)
             {
-                kept.truncate(
-                    kept.iter()
-                        .rposition(|(_, earlier)| *earlier == text)
-                        .map_or(0, |position| position + 1),
-                );
+                // What it undid may have had the same text, with other fields.
+                let with_text = || (0..kept.len()).rev().filter(|at| kept[*at].1 == text);
+                let restored = with_text().find(|at| kept_fields[*at] == fields);
+                kept.truncate(restored.or(with_text().next()).map_or(0, |at| at + 1));
+                kept_fields.truncate(kept.len());
             } else {
                 kept.push((head, text));
+                kept_fields.push(fields);
             }
         }
         Ok(kept)

@@ -10,8 +10,8 @@ use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::{Base, HeadState};
 use crate::ledger::{Actor, View, ViewIndex, proposals};
 use crate::model::{
-    Content, Draft, Error, FactId, Id, Ids, RecordPath, Result, ScopeKind, Situations, Status,
-    Version, limits,
+    Content, Draft, Error, FactId, Id, Ids, Origin, RecordPath, Result, ScopeKind, Situations,
+    Status, Version, limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -70,6 +70,21 @@ impl Verb for Forget {
 
     fn ids(&self) -> &[Id] {
         &self.0.0
+    }
+}
+
+/// A forgetting that does not say that the text was wrong.
+pub(crate) struct MinorForget(pub(crate) Forget);
+
+impl Verb for MinorForget {
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        let mut planned = self.0.plan(view, actor, inputs)?;
+        planned.plan.writes_mut().for_each(|write| write.origin = Origin::Minor);
+        Ok(planned)
+    }
+
+    fn ids(&self) -> &[Id] {
+        self.0.ids()
     }
 }
 

@@ -184,6 +184,9 @@ impl Plan {
 
     /// Declares the features of the format that storing this plan needs.
     pub(in crate::ledger) fn require_features(&self, rows: &mut Staged<'_>) -> Result<()> {
+        if self.writes().any(|write| write.origin == Origin::Minor) {
+            rows.require(Feature::MINOR)?;
+        }
         for content in self.writes().filter_map(|write| write.content.as_ref()) {
             if !content.fields.situations.is_unset() {
                 rows.require(Feature::SITUATIONS)?;

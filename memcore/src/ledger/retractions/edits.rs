@@ -39,7 +39,10 @@ fn may_retract(RecordRow { header, body, .. }: &RecordRow) -> bool {
                 !fields.minor.0 && !item::is_reserved(fields.path.as_str())
             }
             // Undoing a write does not say that it was wrong.
-            None => header.content_hash.is_none() && header.origin != Origin::Reverted,
+            None => {
+                header.content_hash.is_none()
+                    && !matches!(header.origin, Origin::Reverted | Origin::Minor)
+            }
         }
 }
 
