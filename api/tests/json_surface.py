@@ -144,6 +144,7 @@ def print_everything(shell, shapes):
         "recall port",
         "show port.md",
         "list",
+        "count",
         "briefing",
         "why port",
         "confirm port.md",
