@@ -285,10 +285,11 @@ fn excerpt(candidate: &Candidate) -> Excerpt<'_> {
 
 /// Returns the passage with the first line that the old text did not have.
 pub(super) fn first_change<'a>(found: &'a LoadedRecord, old: Option<&'a Record>) -> Excerpt<'a> {
+    let old_passages = passages::split_body(old.map_or("", Record::body));
     let old = old.map_or("", Record::text);
     // Passages may end within a line, so the old text is divided in the same way.
     let old_lines: HashSet<_> =
-        old.lines().chain(passages::split(old).into_iter().flat_map(str::lines)).collect();
+        old.lines().chain(old_passages.into_iter().flat_map(str::lines)).collect();
     let passages = passages::split_body(found.record.body());
     let changed =
         passages.iter().find(|passage| passage.lines().any(|line| !old_lines.contains(line)));
