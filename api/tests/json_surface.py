@@ -213,6 +213,9 @@ def print_everything(shell, shapes):
         f"copy '{store}' copy",
         "dump dump.jsonl",
         "drop branch --branch=gone --yes",
+        "export-user me me.jsonl",
+        "remove-user nobody --yes",
+        "drop-workspace nowhere --yes",
     ]:
         memcore(line)
     memcore("restore dump.jsonl", "--store=restored")

@@ -67,7 +67,8 @@ impl Given {
 
     fn identity(&self) -> Identity {
         build!(Identity::new(), self: user String, workspace String, branch String, dir String,
-            agent String, session String, home ScopeKind, root String, untrusted bool)
+            agent String, session String, home ScopeKind, root String, untrusted bool,
+            sees Vec<ScopeKind>, writes Vec<ScopeKind>, frontmatter bool)
     }
 
     fn draft(&self) -> Result<Draft> {
@@ -220,6 +221,10 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "drop_scope" => admin.drop_scope(&given.scope()),
         "drop_user" => admin.drop_user(given.text("user")),
         "drop_agent" => admin.drop_agent(given.text("user"), given.text("agent")),
+        "export_user" => admin
+            .export_user_file(given.text("user"), given.text("file"), given.0["workspace"].as_str()),
+        "remove_user" => admin.remove_user(given.text("user"), given.0["workspace"].as_str()),
+        "drop_workspace" => admin.drop_workspace(given.text("workspace")),
         "gc" => admin.gc(build!(Gc::new(), given: dry_run bool, idle When, old_text When)),
         "verify" => admin.verify(),
         "reindex" => admin.reindex(),
