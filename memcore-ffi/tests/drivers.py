@@ -12,6 +12,9 @@ import memcore
 from memcore.integrations import Conversation, Event
 from toolchain import BUILT
 
+# The fields of an identity that C gives in its `extra`.
+NARROWING = ("sees", "writes", "frontmatter")
+
 
 class Process:
     def __init__(self, program):
@@ -50,7 +53,8 @@ class C(Process):
     def send(self, on, call, arguments, makes=None):
         if makes:
             self.memories |= {makes} if call in ("memory", "as_untrusted") else set()
-            return self.invoke(call, on, [("as", makes), *arguments.items()])
+            extra = {name: arguments[name] for name in NARROWING if name in arguments}
+            return self.invoke(call, on, [("as", makes), ("extra", extra), *arguments.items()])
         if call in ("run", "commit"):
             return self.invoke(call, on, arguments.items())
         if on in self.memories and (fields := typed_fields(call, arguments)):

@@ -78,7 +78,8 @@ static memcore_identity identity(void) {
                               .session = field("session"),
                               .home = field("home"),
                               .root = field("root"),
-                              .untrusted = field("untrusted").data != NULL};
+                              .untrusted = field("untrusted").data != NULL,
+                              .extra = field("extra")};
 }
 
 static memcore_draft draft(memcore_str *triggers) {
