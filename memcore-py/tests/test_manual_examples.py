@@ -13,6 +13,7 @@ from manual_reader import NOT_RUN, Reader, begins_with, needs_postgres
 IN_CI = os.environ.get("CI") == "true"
 CAN_RUN = {
     "integrations.md": (sys.version_info >= (3, 11), "Python 3.11"),
+    "langgraph.md": (sys.version_info >= (3, 11), "Python 3.11"),
     "c.md": (
         sys.platform == "linux" and (IN_CI or shutil.which("pkg-config")),
         "Linux and pkg-config",

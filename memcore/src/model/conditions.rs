@@ -83,6 +83,20 @@ pub(super) fn hold(conditions: &Value, object: &Map<String, Value>) -> bool {
     })
 }
 
+/// As [`hold`], on the value of a program's item. A dot always leads into a nested object, and
+/// the program is left to say whether a string or a boolean counts as a number.
+pub(super) fn may_hold(conditions: &Value, value: &Value) -> bool {
+    conditions.as_object().into_iter().flatten().all(|(key, wanted)| {
+        let found = key.split('.').fold(value, |outer, name| &outer[name]);
+        let may_apply = |(name, operand): (&String, &Value)| {
+            let orders_numbers = operand.is_number() && !matches!(name.as_str(), "$eq" | "$ne");
+            (orders_numbers && (found.is_string() || found.is_boolean()))
+                || applies(name, found, operand)
+        };
+        operators(wanted).map_or_else(|| are_equal(found, wanted), |all| all.iter().all(may_apply))
+    })
+}
+
 /// A dot leads into a nested object, unless it is part of a member's own name.
 fn look_up<'a>(object: &'a Map<String, Value>, key: &str) -> Option<&'a Value> {
     object.get(key).or_else(|| {

@@ -153,8 +153,9 @@ impl Filter {
     /// rows a read visits.
     pub(crate) fn admits(&self, record: &Record) -> bool {
         // The program has the last word on a value that only it can read.
-        let may_hold =
-            |all| item::value_of(record.text()).is_none_or(|value| conditions::hold(all, &value));
+        let may_hold = |all| {
+            item::value_of(record.text()).is_none_or(|it| conditions::may_hold(all, &it.into()))
+        };
         record.version.fields().is_some_and(|fields| self.admits_fields(fields, record.at()))
             && self.item_conditions.iter().all(may_hold)
     }

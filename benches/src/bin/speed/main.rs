@@ -3,6 +3,7 @@
 mod cold;
 mod corpus;
 mod import;
+mod langgraph;
 mod postgres;
 mod recall;
 #[allow(dead_code, reason = "the tests' relay can do more than count")]
@@ -21,13 +22,14 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("recall", recall::run),
     ("hook", cold::run),
     ("status", status::run),
     ("writes", writes::run),
     ("tool", tool::run),
     ("import", import::run),
+    ("langgraph", langgraph::run),
     ("postgres", postgres::run),
 ];
 

@@ -1,24 +1,19 @@
-"""How a LangGraph item is kept as a record, and how its filters match."""
+"""How a LangGraph item is kept as a record."""
 
 import json
-import operator
 import re
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
-
-from .. import InvalidInputError
 
 Namespace = tuple[str, ...]
 
 # The core reserves this folder, and keeps models from changing what is in it.
 _FOLDER = "_lg/"
 # These keep any namespace and key within the limits of a path.
-_FOLDER_DEPTH = 8
+FOLDER_DEPTH = 8
 _PLAIN = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _WHITE_SPACE = {r"\n": "\n", r"\r": "\r", r"\t": "\t"}
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 
 
 def _segment(*names: str) -> str:
@@ -31,14 +26,14 @@ def folder_of(namespace: Namespace) -> str:
     """Returns the folder that holds this namespace and those below it. A very deep namespace shares
     its folder with its siblings.
     """
-    return _FOLDER + "".join(f"{_segment(label)}/" for label in namespace[:_FOLDER_DEPTH])
+    return _FOLDER + "".join(f"{_segment(label)}/" for label in namespace[:FOLDER_DEPTH])
 
 
 def path_of(namespace: Namespace, key: str) -> str:
     """Returns an item's path, which never collides with a folder's. The original names are kept in
     the record's metadata.
     """
-    return f"{folder_of(namespace)}={_segment(*namespace[_FOLDER_DEPTH:], key)}"
+    return f"{folder_of(namespace)}={_segment(*namespace[FOLDER_DEPTH:], key)}"
 
 
 def text_of(value: Mapping[str, Any]) -> str:
@@ -63,34 +58,3 @@ def has_same_shape(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
         return len(one) == len(other) and all(map(has_same_shape, one, other))
     return type(one) is type(other)
-
-
-def passes(value: Mapping[str, Any], filter: Mapping[str, Any]) -> bool:
-    return all(_matches(value.get(field), wanted) for field, wanted in filter.items())
-
-
-def _matches(found: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        if any(name.startswith("$") for name in wanted):
-            return all(_holds(found, name, operand) for name, operand in wanted.items())
-        return isinstance(found, dict) and passes(found, wanted)
-    if isinstance(wanted, list | tuple):
-        return (
-            isinstance(found, list)
-            and len(found) == len(wanted)
-            and all(map(_matches, found, wanted))
-        )
-    return bool(found == wanted)
-
-
-def _holds(found: Any, name: str, operand: Any) -> bool:
-    if name in _EQUALITIES:
-        return bool(_EQUALITIES[name](found, operand))
-    if name not in _ORDERS:
-        raise InvalidInputError(
-            f"a filter has no operator {name!r}; use one of {', '.join(_EQUALITIES | _ORDERS)}"
-        )
-    try:
-        return bool(_ORDERS[name](float(found), float(operand)))
-    except (TypeError, ValueError, OverflowError):
-        return isinstance(found, str) and isinstance(operand, str) and _ORDERS[name](found, operand)
