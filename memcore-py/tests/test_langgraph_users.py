@@ -135,7 +135,12 @@ def test_a_sweep_reaches_every_user_and_no_other_agent(store, items):
     assert (items.sweep_ttl(), other.sweep_ttl()) == (3, 1)
 
 
-def test_concurrent_puts_share_a_commit_and_keep_their_order(store, items):
+@pytest.mark.parametrize(("group", "commits"), [(30, 1), (7, 5)])
+def test_concurrent_puts_share_a_commit_and_keep_their_order(
+    store, items, monkeypatch, group, commits
+):
+    monkeypatch.setattr("memcore.integrations._gatherer._MOST_WRITES", group)
+
     async def main():
         await asyncio.gather(*(items.aput(ADA, f"k{n % 10}", {"n": n}) for n in range(30)))
         return await asyncio.gather(*(items.aget(ADA, f"k{n % 10}") for n in range(20)))
@@ -144,7 +149,7 @@ def test_concurrent_puts_share_a_commit_and_keep_their_order(store, items):
     assert [item.value["n"] for item in found] == [*range(20, 30)] * 2
     assert found[0].value is not found[10].value
     entries = store.admin().log()
-    assert (len(entries), len({entry.time for entry in entries})) == (30, 1)
+    assert (len(entries), len({entry.time for entry in entries})) == (30, commits)
 
 
 def test_a_refused_call_fails_alone_and_whole(items):

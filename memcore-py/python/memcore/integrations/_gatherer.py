@@ -10,8 +10,9 @@ from .._threads import in_thread
 _Call = TypeVar("_Call")
 _Answer = TypeVar("_Answer")
 
-# This bounds how long a call waits for the others of its group.
-_MOST_CALLS = 256
+# A group's calls run one by one, so reads are spread over threads in small groups. Groups of writes
+# take turns, which keeps their order and spares them conflicts with each other.
+_MOST_READS, _MOST_WRITES = 16, 256
 
 
 class Gatherer(Generic[_Call, _Answer]):
@@ -26,34 +27,51 @@ class Gatherer(Generic[_Call, _Answer]):
     async def call(
         self,
         key: Hashable,
+        writes: bool,
         call: _Call,
         run: Callable[[list[_Call]], list[_Answer | Exception]],
     ) -> _Answer:
-        """Joins the calls with the same key, which one worker thread answers with `run`."""
+        """Joins the calls with the same key, which a worker thread answers with `run`. Reads are
+        kept apart from writes, which may have to wait for the lock.
+        """
         loop = asyncio.get_running_loop()
-        if (loop, key) not in self._groups:
-            self._groups[loop, key] = []
-            loop.call_soon(self._start, (loop, key), run)
+        key = (loop, key, writes)
+        if key not in self._groups:
+            self._groups[key] = []
+            loop.call_soon(self._close, key, writes, run)
         answer: asyncio.Future[_Answer] = loop.create_future()
-        self._groups[loop, key].append((call, answer))
+        self._groups[key].append((call, answer))
         return await answer
 
-    def _start(
-        self, key: Hashable, run: Callable[[list[_Call]], list[_Answer | Exception]]
+    def _close(
+        self, key: Hashable, writes: bool, run: Callable[[list[_Call]], list[_Answer | Exception]]
     ) -> None:
-        waiting = [each for each in self._groups.pop(key) if not each[1].cancelled()]
-        for first in range(0, len(waiting), _MOST_CALLS):
-            group = waiting[first : first + _MOST_CALLS]
-            answers = [answer for _, answer in group]
-            work: asyncio.Future[list[_Answer | Exception]]
-            try:
-                work = in_thread(run, [call for call, _ in group])
-            except RuntimeError as error:  # No thread could be started.
-                work = asyncio.get_running_loop().create_future()
-                work.set_exception(error)
-            work.add_done_callback(partial(_hand_out, answers))
-            for answer in answers:
-                answer.add_done_callback(partial(_stop_if_unwanted, work, answers))
+        waiting = self._groups.pop(key)
+        size = len(waiting) if writes else _MOST_READS
+        for first in range(0, len(waiting), size):
+            _start(waiting[first : first + size], run)
+
+
+def _start(
+    waiting: "list[tuple[_Call, asyncio.Future[_Answer]]]",
+    run: Callable[[list[_Call]], list[_Answer | Exception]],
+) -> None:
+    """Starts as many calls as fit in one group, and the rest once those have ended."""
+    waiting = [each for each in waiting if not each[1].cancelled()]
+    if not waiting:
+        return
+    group, rest = waiting[:_MOST_WRITES], waiting[_MOST_WRITES:]
+    answers = [answer for _, answer in group]
+    work: asyncio.Future[list[_Answer | Exception]]
+    try:
+        work = in_thread(run, [call for call, _ in group])
+    except RuntimeError as error:  # No thread could be started.
+        work = asyncio.get_running_loop().create_future()
+        work.set_exception(error)
+    work.add_done_callback(partial(_hand_out, answers))
+    work.add_done_callback(lambda _: _start(rest, run))
+    for answer in answers:
+        answer.add_done_callback(partial(_stop_if_unwanted, work, answers))
 
 
 def _hand_out(

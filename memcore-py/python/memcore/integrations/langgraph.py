@@ -125,9 +125,8 @@ class MemcoreStore(BaseStore):
         has_query = any(isinstance(op, SearchOp) and op.query for op in ops)
         if len(routes) != 1 or has_query or type(self).batch is not MemcoreStore.batch:
             return await in_thread(self.batch, ops)
-        # Reads are kept apart from writes, which may have to wait for the lock.
         route, writes = routes.pop(), any(isinstance(op, PutOp) for op in ops)
-        return await self._gatherer.call((route, writes), ops, partial(self._run_each, route))
+        return await self._gatherer.call(route, writes, ops, partial(self._run_each, route))
 
     def sweep_ttl(self) -> int:
         """Erases every version of the items whose time to live has passed, and counts the items."""
