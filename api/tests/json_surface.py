@@ -78,6 +78,7 @@ MORE_STEPS = [
     {"do": "run.remember", "with": {"text": "Scratch.", "scope": "session"}, "as": "first"},
     {"do": "run.render_record", "with": {"id": "$first.id"}},
     {"do": "admin.scopes"},
+    {"do": "admin.changes"},
     {"do": "a.remember", "with": {"text": "Old."}, "as": "old"},
     {"do": "a.supersede", "with": {"ids": "$old.id", "text": "New."}},
     {"do": "a.remember", "with": {"text": "The gateway listens on port 7443."}, "as": "port"},

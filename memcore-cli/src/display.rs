@@ -40,8 +40,10 @@ fn status_flags(record: &Record) -> String {
         (record.divergent(), "divergent"),
         (record.untrusted(), "untrusted"),
     ];
+    let period = period(record).map(|period| format!("valid {period}"));
     let marks: Vec<_> = status
         .into_iter()
+        .chain(period.as_deref())
         .chain(flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)))
         .collect();
     if marks.is_empty() {
@@ -49,6 +51,14 @@ fn status_flags(record: &Record) -> String {
     } else {
         format!(" {}", paint(BAD, format!("[{}]", marks.join(", "))))
     }
+}
+
+/// Formats when a record is true, if it says.
+pub fn period(record: &Record) -> Option<String> {
+    let ends = [("from", record.valid_from()), ("until", record.valid_until())].into_iter();
+    let ends: Vec<_> =
+        ends.filter_map(|(word, time)| Some(format!("{word} {}", utc_time(time?)))).collect();
+    (!ends.is_empty()).then(|| ends.join(" "))
 }
 
 /// Formats a record's id, scope, path and flags.

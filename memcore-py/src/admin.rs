@@ -123,6 +123,20 @@ impl Admin {
         self.handle.call(py, |admin| admin.log(filter))
     }
 
+    /// Returns the log entries after a cursor, and the cursor to go on from.
+    #[pyo3(
+        signature = (**options),
+        text_signature = "($self, *, after=None, limit=None, wait=None)"
+    )]
+    fn changes<'py>(
+        &self,
+        py: Python<'py>,
+        options: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let follow = keywords::follow(memcore::Follow::new(), options)?;
+        self.handle.call(py, |admin| admin.changes(follow))
+    }
+
     /// Returns near-identical facts in the private scopes of several agents.
     fn duplicates<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         self.handle.call(py, |admin| admin.duplicates())

@@ -52,6 +52,8 @@ builder! {
         expires: When,
         recheck_after: When,
         at: Timestamp,
+        valid_from: Timestamp,
+        valid_until: Timestamp,
         metadata: serde_json::Value,
         minor: bool,
         repeat: bool,
@@ -87,6 +89,7 @@ builder! {
 
     fn filter_options(Filter) {
         kind: String,
+        valid_at: Timestamp,
         since: Timestamp,
         until: Until,
         r#where: serde_json::Value,
@@ -106,6 +109,8 @@ builder! {
     }
 
     fn terms(Terms) { expires: When, reason: String, user: String }
+
+    fn follow(memcore::Follow) { after: String, limit: usize, wait: std::time::Duration }
 
     fn gc(Gc) { dry_run: bool, idle: When, old_text: When }
 

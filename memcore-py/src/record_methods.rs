@@ -1,6 +1,6 @@
 //! The calls that `Memory` and `Transaction` both have.
 
-use memcore::{Draft, Id, Ids, ScopeKind};
+use memcore::{Draft, Id, Ids, ScopeKind, Timestamp};
 use pyo3::prelude::*;
 
 use crate::Object;
@@ -18,7 +18,8 @@ macro_rules! record_methods {
         #[pymethods]
         impl $class {
             /// Writes a new fact. `fields` takes path, scope, summary, kind, triggers, situations,
-            /// pinned, evidence, expires, recheck_after, at, metadata and untrusted.
+            /// pinned, evidence, expires, recheck_after, at, valid_from, valid_until, metadata and
+            /// untrusted.
             #[pyo3(signature = (text, **fields))]
             fn remember<'py>(
                 &self,
@@ -83,27 +84,6 @@ macro_rules! record_methods {
                 self.call(id.py(), |target| target.promote(named, to))
             }
 
-            /// Returns the live records that best match some text, best first. `kind`, `since`,
-            /// `until` and `where` narrow them further.
-            #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, offset=None, **filter))]
-            fn recall<'py>(
-                &self,
-                query: &Object<'py>,
-                limit: Option<&Object<'_>>,
-                scope: Option<&Object<'_>>,
-                prefix: Option<&Object<'_>>,
-                offset: Option<&Object<'_>>,
-                filter: Option<&Keywords<'_>>,
-            ) -> PyResult<Object<'py>> {
-                let filter = keywords::filter(
-                    optional("scope", scope)?,
-                    optional("prefix", prefix)?,
-                    filter,
-                )?;
-                let request = keywords::query(query, limit, offset, filter)?;
-                self.call(query.py(), |target| target.recall(request))
-            }
-
             /// Confirms that a record was checked and still holds, with its cited files as they are
             /// now.
             fn confirm<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
@@ -129,3 +109,51 @@ macro_rules! record_methods {
 
 record_methods!(Memory);
 record_methods!(Transaction);
+
+#[pymethods]
+impl Memory {
+    /// Returns the live records that best match some text, best first. `kind`, `since`, `until`,
+    /// `valid_at` and `where` narrow them further.
+    #[pyo3(signature = (
+        query, limit=None, *, scope=None, prefix=None, offset=None, as_of=None, **filter
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn recall<'py>(
+        &self,
+        query: &Object<'py>,
+        limit: Option<&Object<'_>>,
+        scope: Option<&Object<'_>>,
+        prefix: Option<&Object<'_>>,
+        offset: Option<&Object<'_>>,
+        as_of: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let filter =
+            keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        let request = keywords::query(query, limit, offset, filter)?;
+        match optional::<Timestamp>("as_of", as_of)? {
+            Some(time) => self.call(query.py(), |memory| memory.as_of(time).recall(request)),
+            None => self.call(query.py(), |memory| memory.recall(request)),
+        }
+    }
+}
+
+#[pymethods]
+impl Transaction {
+    /// As `Memory.recall`. The commit fails if any scope that it read has changed.
+    #[pyo3(signature = (query, limit=None, *, scope=None, prefix=None, offset=None, **filter))]
+    fn recall<'py>(
+        &self,
+        query: &Object<'py>,
+        limit: Option<&Object<'_>>,
+        scope: Option<&Object<'_>>,
+        prefix: Option<&Object<'_>>,
+        offset: Option<&Object<'_>>,
+        filter: Option<&Keywords<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let filter =
+            keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
+        let request = keywords::query(query, limit, offset, filter)?;
+        self.call(query.py(), |transaction| transaction.recall(request))
+    }
+}

@@ -78,6 +78,7 @@ pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, LogPosition, Problem, RevertReport,
     ScopeFilter, ScopeInfo, Verification,
 };
+pub use ledger::changes::{Changes, Follow};
 pub use ledger::{
     Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
 };

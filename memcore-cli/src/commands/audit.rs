@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
+use std::time::Duration;
 
 use clap::Args;
 use memcore::{
-    LogFilter, LogPosition, Order, Result, RevertReport, Scope, ScopeFilter, ScopeKind, When,
+    Admin, Follow, LogEntry, LogFilter, LogPosition, Order, Result, RevertReport, Scope,
+    ScopeFilter, ScopeKind, When,
 };
 use memcore_host::Access;
 use serde::Serialize;
@@ -15,7 +17,7 @@ use super::pages::json;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{BAD, FAINT, HEADING, ID, NOTE, count, emit, line, paint};
+use crate::output::{BAD, FAINT, HEADING, ID, NOTE, Out, count, emit, line, paint};
 
 /// List every scope in the store, with counts and sizes
 #[derive(Args)]
@@ -163,6 +165,9 @@ pub struct Log {
     /// Start after this entry, the last of the page before, as --json gives it
     #[arg(long, value_name = "JSON", value_parser = json::<LogPosition>)]
     after: Option<LogPosition>,
+    /// Then print each change as it is committed, with --json as one object on each line
+    #[arg(long, short, conflicts_with_all = ["until", "order", "after"])]
+    follow: bool,
 }
 
 impl Log {
@@ -172,29 +177,46 @@ impl Log {
         if !context.options.json {
             say_left_out(&mut anstream::stderr(), &other_users)?;
         }
-        let filter = self.period.filter(context)?.limit(self.limit);
-        let filter = self.order.into_iter().fold(filter, LogFilter::order);
+        let (admin, filter) = (context.admin(Access::Read)?, self.period.filter(context)?);
+        if self.follow {
+            return follow(&admin, &filter, self.limit, context.options.json);
+        }
+        let filter = self.order.into_iter().fold(filter.limit(self.limit), LogFilter::order);
         let filter = self.after.into_iter().fold(filter, LogFilter::after);
-        let entries = context.admin(Access::Read)?.log(filter)?;
-        emit(context.options.json, &entries, |out, entries| {
-            entries.iter().try_for_each(|entry| {
-                let record = entry.record.map(|id| paint(ID, id.short()));
-                let rest: Vec<_> = record
-                    .into_iter()
-                    .chain([&entry.path, &entry.detail].into_iter().flatten().map(line))
-                    .collect();
-                let when = paint(FAINT, display::utc_time(entry.time));
-                let place = paint(NOTE, display::scope(&entry.scope));
-                writeln!(
-                    out,
-                    "{when} {} {} {place} {}",
-                    line(&entry.actor),
-                    paint(HEADING, entry.action),
-                    rest.join(" ")
-                )
-            })
+        emit(context.options.json, &admin.log(filter)?, |out, entries| {
+            entries.iter().try_for_each(|entry| print_entry(out, entry))
         })
     }
+}
+
+/// Prints the latest entries and then each new one, until the process is ended.
+fn follow(admin: &Admin, filter: &LogFilter, latest: usize, as_json: bool) -> Outcome {
+    const WAIT: Duration = Duration::from_secs(60);
+    // The cursor is taken first, so an entry may come both ways, but none is missed.
+    let mut cursor = admin.changes(Follow::new().after("now").limit(0))?.cursor;
+    let printed = admin.log(filter.clone().limit(latest))?;
+    printed.iter().try_for_each(|entry| emit(as_json, entry, print_entry))?;
+    let key = |entry: &LogEntry| (entry.scope.clone(), entry.seq, entry.time);
+    let printed: BTreeSet<_> = printed.iter().map(key).collect();
+    loop {
+        let page = admin.changes(Follow::new().after(cursor).wait(WAIT))?;
+        (page.entries.iter())
+            .filter(|entry| filter.matches(entry) && !printed.contains(&key(entry)))
+            .try_for_each(|entry| emit(as_json, entry, print_entry))?;
+        cursor = page.cursor;
+    }
+}
+
+fn print_entry(out: &mut Out, entry: &LogEntry) -> std::io::Result<()> {
+    let record = entry.record.map(|id| paint(ID, id.short()));
+    let rest: Vec<_> = record
+        .into_iter()
+        .chain([&entry.path, &entry.detail].into_iter().flatten().map(line))
+        .collect();
+    let when = paint(FAINT, display::utc_time(entry.time));
+    let place = paint(NOTE, display::scope(&entry.scope));
+    let (actor, action) = (line(&entry.actor), paint(HEADING, entry.action));
+    writeln!(out, "{when} {actor} {action} {place} {}", rest.join(" "))
 }
 
 /// Undo one change, or everything that one agent did in a period

@@ -64,6 +64,12 @@ pub struct Fields {
     /// When it was learned, if not now
     #[arg(long, value_name = "TIME")]
     at: Option<Timestamp>,
+    /// When the fact became true: a time, or a date (in UTC)
+    #[arg(long, value_name = "TIME")]
+    valid_from: Option<Timestamp>,
+    /// The first time or date (in UTC) at which the fact is not true
+    #[arg(long, value_name = "TIME")]
+    valid_until: Option<Timestamp>,
     /// A JSON object of your own
     #[arg(
         long,
@@ -117,6 +123,7 @@ impl Fields {
         }
         set!(path: self.path, summary: self.summary, kind: self.kind, metadata: self.metadata);
         set!(expires: self.expires, recheck_after: self.recheck_after, at: self.at);
+        set!(valid_from: self.valid_from, valid_until: self.valid_until);
         set!(pinned: (self.pin || self.unpin).then_some(self.pin));
         set!(triggers: added(kept, triggers, |old, new| old.pattern == new.pattern));
         set!(situations: added(kept_situations, self.situations, String::eq));

@@ -33,6 +33,9 @@ pub struct Selection {
     /// Only this kind
     #[arg(long)]
     kind: Option<String>,
+    /// Only what was true at this time or date (in UTC), or this long ago. 0s is now
+    #[arg(long, value_name = "WHEN")]
+    valid_at: Option<When>,
     /// Only what was learned since this date (in UTC), or within a span such as 7d
     #[arg(long, value_name = "WHEN")]
     since: Option<When>,
@@ -52,6 +55,9 @@ impl Selection {
         }
         if let Some(kind) = &self.kind {
             filter = filter.kind(kind);
+        }
+        if let Some(time) = self.valid_at {
+            filter = filter.valid_at(past(time));
         }
         if let Some(since) = self.since {
             filter = filter.since(past(since));
@@ -77,8 +83,11 @@ pub struct Recall {
     offset: usize,
     #[command(flatten)]
     selection: Selection,
+    /// Search the records as they stood at this time, or this long ago
+    #[arg(long, value_name = "WHEN")]
+    as_of: Option<When>,
     /// Search every scope in the store (the operator only)
-    #[arg(long)]
+    #[arg(long, conflicts_with = "as_of")]
     all: bool,
 }
 
@@ -91,7 +100,10 @@ impl Recall {
             return recall_everywhere(context, query);
         }
         let memory = context.memory(Access::Read)?;
-        let hits = memory.recall(query)?;
+        let hits = match self.as_of {
+            Some(time) => memory.as_of(past(time)).recall(query)?,
+            None => memory.recall(query)?,
+        };
         // Text shown to an agent is fenced, even when the agent asks through its shell.
         let fenced = context.is_agents_shell().then(|| memory.render(&hits));
         emit(context.options.json, &hits, |out, hits| match fenced {
@@ -243,6 +255,7 @@ pub fn print_fields(
         ("kind", record.kind().unwrap_or_default().to_owned()),
         ("triggers", triggers.collect::<Vec<_>>().join(", ")),
         ("evidence", evidence.collect::<Vec<_>>().join("; ")),
+        ("valid", display::period(record).unwrap_or_default()),
         ("expires", record.expires().map(display::utc_time).unwrap_or_default()),
         ("recheck", record.recheck_after().map(|when| when.to_string()).unwrap_or_default()),
         (

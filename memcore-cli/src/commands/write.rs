@@ -66,7 +66,10 @@ impl Supersede {
         let (memory, _) = self.authority.find_for_write(context, ids[0])?;
         let draft = self.fields.draft(text_or_input(self.text)?).minor(self.minor);
         emit(context.options.json, &memory.supersede_with_advice(ids, draft)?, |out, saved| {
-            display::written(out, "Corrected:", &saved.record, &saved.advice)
+            let is_apart =
+                saved.record.supersedes().is_empty() && saved.record.valid_until().is_some();
+            let verb = if is_apart { "Saved as a fact of the past:" } else { "Corrected:" };
+            display::written(out, verb, &saved.record, &saved.advice)
         })
     }
 }

@@ -33,3 +33,4 @@ mod status;
 mod support;
 mod tenants;
 mod tidy;
+mod time;

@@ -10,6 +10,7 @@ import warnings as _warnings
 
 from . import _native
 from ._admin import (
+    Changes,
     Duplicates,
     EraseReport,
     GcReport,
@@ -67,6 +68,7 @@ __all__ = [
     "Author",
     "BusyError",
     "Change",
+    "Changes",
     "Clash",
     "Concern",
     "ConflictError",

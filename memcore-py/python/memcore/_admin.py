@@ -73,6 +73,18 @@ class LogEntry(Plain):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Changes(Plain):
+    """A page of changes."""
+
+    entries: tuple[LogEntry, ...]
+    """Each scope's are in order, and none has a path or a detail. A scope that was dropped has one
+    entry, with the action `drop`, in place of those that had not been read.
+    """
+    cursor: str
+    """Where the next call should go on from. It can be stored, and used by any process."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class RevertReport(Plain):
     """What a revert did."""
 

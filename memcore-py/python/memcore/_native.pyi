@@ -18,6 +18,7 @@ from typing import (
 from typing_extensions import Self, Unpack
 
 from ._admin import (
+    Changes,
     Duplicates,
     EraseReport,
     GcReport,
@@ -122,6 +123,10 @@ class _Draft(TypedDict, total=False):
     """When it is due for a check: a time, or a span from when it was learned."""
     at: _Time | None
     """When it was learned, if not now."""
+    valid_from: _Time | None
+    """When the fact became true."""
+    valid_until: _Time | None
+    """The first moment at which the fact is not true. The record stays live after that."""
     metadata: Mapping[str, Any] | None
     """JSON of your own."""
     untrusted: bool | None
@@ -135,6 +140,8 @@ class _Draft(TypedDict, total=False):
 class _Filter(TypedDict, total=False):
     kind: str | None
     """Only records of this kind."""
+    valid_at: _Time | None
+    """Only what was true at this time. A record with no period always was."""
     since: _Time | None
     """Only what was learned at this time or later."""
     until: _Time | None
@@ -350,23 +357,6 @@ class _Verbs:
                 of each of the error's `clashes` in `resolve`.
         """
 
-    def recall(
-        self,
-        query: str,
-        limit: int | None = None,
-        *,
-        scope: ScopeKind | None = None,
-        prefix: str | None = None,
-        offset: int | None = None,
-        **filter: Unpack[_Filter],
-    ) -> list[Hit]:
-        """Returns the live records that best match some plain text, best first: ten, unless `limit`
-        says otherwise. `offset` is the number of hits on the pages before.
-
-        Wording that only an earlier version had leads to the current one. In a transaction, the
-        commit fails if any scope that it read has changed.
-        """
-
     def confirm(self, id: _Id) -> Record:
         """Confirms that a record was checked and still holds, with its cited files as they are now.
 
@@ -467,6 +457,24 @@ class Memory(_Verbs, _Deciding):
 
         Raises:
             NotFoundError: There is none.
+        """
+
+    def recall(
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        offset: int | None = None,
+        as_of: _Time | None = None,
+        **filter: Unpack[_Filter],
+    ) -> builtins.list[Hit]:
+        """Returns the live records that best match some plain text, best first: ten, unless `limit`
+        says otherwise. `offset` is the number of hits on the pages before.
+
+        Wording that only an earlier version had leads to the current one. With `as_of` it searches
+        the records as they stood then, which takes time in proportion to the logs.
         """
 
     def list(
@@ -638,6 +646,18 @@ class Transaction(_Verbs):
         has changed, even from `NotFoundError`.
         """
 
+    def recall(
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        scope: ScopeKind | None = None,
+        prefix: str | None = None,
+        offset: int | None = None,
+        **filter: Unpack[_Filter],
+    ) -> builtins.list[Hit]:
+        """As `Memory.recall`. The commit fails if any scope that it read has changed."""
+
     def list(
         self, scope: ScopeKind | None = None, prefix: str | None = None, **filter: Unpack[_Listing]
     ) -> builtins.list[Record]:
@@ -794,6 +814,23 @@ class Admin(_Deciding):
 
         `limit` keeps the latest. To page, give an `order`, and as `after` the last entry of the
         page before.
+        """
+
+    def changes(
+        self,
+        *,
+        after: str | None = None,
+        limit: int | None = None,
+        wait: float | timedelta | None = None,
+    ) -> Changes:
+        """Returns the log entries after a cursor, and the cursor to go on from.
+
+        Following it gives every committed change once, each scope's in order. With no cursor it
+        starts from the first entry, and with `"now"` from the present. It returns at most `limit`
+        entries, or 1,000, and if there is none yet it waits up to `wait` seconds.
+
+        Raises:
+            InvalidInputError: The cursor is of another store, or missed a drop that `gc` removed.
         """
 
     def duplicates(self) -> builtins.list[Duplicates]:

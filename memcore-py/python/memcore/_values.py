@@ -147,6 +147,10 @@ class Record(Plain):
     """The time of its commit, which `as_of` takes."""
     at: datetime
     """When it was learned: the time given, else that of its commit."""
+    valid_from: datetime | None = None
+    """When the fact became true, if the writer said."""
+    valid_until: datetime | None = None
+    """The first moment at which the fact was not true, if the writer said."""
     expires: datetime | None
     recheck_after: datetime | timedelta | None
     triggers: tuple[Trigger, ...]

@@ -13,7 +13,7 @@ transaction cancelled before its commit writes nothing.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator
 from functools import partial, wraps
 from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self, Unpack
 
-    from . import Grant, RevertReport, Scope
+    from . import Changes, Grant, RevertReport, Scope
     from ._native import _Folder, _Id, _Period
 
 __all__ = ["Admin", "Feed", "Memory", "Store", "Tool", "Transaction", "Visit"]
@@ -279,6 +279,7 @@ class Admin(_Wrapper[_native.Admin]):
     history = _threaded(_native.Admin.history)
     recall = _threaded(_native.Admin.recall)
     log = _threaded(_native.Admin.log)
+    changes = _threaded(_native.Admin.changes)
     duplicates = _threaded(_native.Admin.duplicates)
     concerns = _threaded(_native.Admin.concerns)
     dismiss = _threaded(_native.Admin.dismiss)
@@ -318,6 +319,24 @@ class Admin(_Wrapper[_native.Admin]):
     async def revert(self, id: Any = None, **filter: Any) -> RevertReport:
         """Undoes the change that wrote one record, or all that `agent` did within the filter."""
         return await self._run(lambda: self.sync.revert(id, **filter))
+
+
+async def follow(
+    admin: Admin, *, after: str | None = None, limit: int | None = None
+) -> AsyncIterator[Changes]:
+    """Yields each page of `admin.changes` that has entries, for as long as it is asked to.
+
+    Store a page's `cursor` once its entries are dealt with, and pass that as `after` to resume.
+    """
+    if limit == 0:
+        hint = "give one or more"
+        raise InvalidInputError(f"a limit of 0 would never yield a page; {hint}", hint=hint)
+    while True:
+        # The wait is short, because closing the store waits for a call that is under way.
+        page = await admin.changes(after=after, limit=limit, wait=1)
+        after = page.cursor
+        if page.entries:
+            yield page
 
 
 class Store(_Opened[_native.Store]):

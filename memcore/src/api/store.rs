@@ -211,6 +211,11 @@ impl Store {
         (self.0.options.clock)()
     }
 
+    /// Sleeps while waiting for `what`, unless the host interrupts the wait.
+    pub(crate) fn pause(&self, span: Duration, what: &str) -> Result<()> {
+        catch_panic(|| self.0.options.wait_options.pause(span, what))
+    }
+
     pub(crate) fn snapshot(&self) -> Result<Snapshot> {
         catch_panic(|| self.0.storage.snapshot())
     }

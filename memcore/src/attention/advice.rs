@@ -1,7 +1,7 @@
 //! Finds what is amiss in a draft before it is written. `render` puts the findings into words.
 
 use super::likeness::{Subject, TextFeatures};
-use super::relapses::corrections_to;
+use super::relapses::{corrections_to, is_about_the_same_time};
 use super::retraction::{has_phrase, retraction};
 use crate::ledger::{Actor, Correction, Reach, View, evidence_files};
 use crate::model::{Content, Draft, Error, Evidence, FactId, Record, Result, frontmatter, limits};
@@ -114,8 +114,10 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
         search::candidates(view, actor, &Query::new(query_text).limit(RECORDS_COMPARED))?;
     let asserted = format!("{body}\n\n{}", content.fields.summary.as_deref().unwrap_or_default());
     let corrections = corrections_to(view, &asserted, Reach::Recent)?.into_iter();
+    let corrections = corrections.filter(|it| is_about_the_same_time(content.fields.valid, it));
     let mut findings: Vec<_> = candidates
         .iter()
+        .filter(|candidate| candidate.found.record.period().meets(content.fields.valid))
         .filter_map(|candidate| compare(&content, &features, candidate))
         .take(RECORDS_NAMED)
         .collect();

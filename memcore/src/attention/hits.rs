@@ -9,7 +9,7 @@ use super::relapses::rank_corrections_first;
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Place, View};
 use crate::model::{Record, Result};
-use crate::search::{Candidate, Query, candidates, candidates_by_scope, page_of};
+use crate::search::{Candidate, Query, candidates_by_scope, page_of, present_first};
 
 /// A live record that matched.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -47,7 +47,7 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
 }
 
 fn ranked(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Candidate>> {
-    let mut candidates = candidates(view, actor, query)?;
+    let mut candidates = present_first(view, actor, query)?;
     let (most, prefix) = (candidates.len().max(query.limit), query.filter.path_prefix()?);
     let only = actor.slot_or_all(query.filter.scope)?;
     // Only the limit can have kept out a correction that matches.

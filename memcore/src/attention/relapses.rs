@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::ledger::{
     Actor, Address, Correction, Dismissal, LoadedRecord, Reach, Relapse, Relapses, View,
 };
-use crate::model::{ConcernKind, Record, Result, Status};
+use crate::model::{ConcernKind, Period, Record, Result, Status};
 use crate::search::{self, Candidate, Query};
 
 const BATCH: usize = 512;
@@ -57,13 +57,25 @@ pub(super) fn with_corrections(
         let texts: Vec<_> = notes.iter().map(|note| assertions(note)).collect();
         let found = finder.in_texts(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
         for (position, relapses) in (batch * BATCH..).zip(found) {
+            let period = notes[position - batch * BATCH].period();
             for relapse in relapses {
+                if !is_about_the_same_time(period, &relapse.correction) {
+                    continue;
+                }
                 let correction = correcting_record(finder.view(), &relapse)?;
                 all.push((position, relapse, correction));
             }
         }
     }
     Ok(all)
+}
+
+/// Returns false if a note with this period is about another time than the correction is. One that
+/// names no start speaks of the time at which it was made.
+pub(super) fn is_about_the_same_time(period: Period, correction: &Correction) -> bool {
+    let said = correction.current.as_ref().unwrap_or(&correction.old).period();
+    let from = said.from.or(Some(correction.at).filter(|at| !said.has_ended(*at)));
+    period.meets(Period { from, ..said })
 }
 
 pub(super) fn correcting_record(view: &View<'_>, relapse: &Relapse) -> Result<Record> {

@@ -5,6 +5,7 @@
 
 mod admin;
 mod arguments;
+mod changes;
 mod concerns;
 mod conversation;
 mod describe;
@@ -33,6 +34,7 @@ const FAMILIES: &[&[Operation]] = &[
     sharing::OPERATIONS,
     feed::OPERATIONS,
     conversation::OPERATIONS,
+    changes::OPERATIONS,
     admin::OPERATIONS,
     users::OPERATIONS,
 ];

@@ -14,7 +14,7 @@ use crate::search::Query;
 family! {
     /// Returns the live records that best match some text, best first.
     fn recall(limit: Option<usize>, offset: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
-    on [Memory, Transaction, Visit], needs Read,
+    on [Memory, Past, Transaction, Visit], needs Read,
     |handle| handle.recall(search(query, limit, filter).offset(offset.unwrap_or(0)));
 
     /// Recalls, and renders the hits for a model.

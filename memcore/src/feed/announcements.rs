@@ -32,6 +32,7 @@ pub(super) fn pending(view: &View<'_>, shown: &Shown) -> Result<Vec<LoadedRecord
     let mut records = view.load(&addresses)?;
     records.retain(|found| {
         found.record.status() == Status::Live
+            && found.record.is_valid_at(view.now)
             && shown.marks(found.record.id()).unwrap_or(0) & KNOWN_PINNED == 0
     });
     Ok(records)

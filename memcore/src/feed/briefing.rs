@@ -182,7 +182,9 @@ impl Briefing<'_, '_> {
     fn load(&mut self, addresses: &[Address]) -> Result<Vec<(LoadedRecord, Freshness)>> {
         let (live, gone): (Vec<_>, Vec<_>) =
             self.view.load(addresses)?.into_iter().partition(|found| {
-                found.record.status() == Status::Live && !found.record.is_unindexed()
+                found.record.status() == Status::Live
+                    && !found.record.is_unindexed()
+                    && found.record.is_valid_at(self.view.now)
             });
         self.gone +=
             gone.iter().filter(|found| self.passed.insert((found.slot, found.seq))).count();

@@ -112,6 +112,7 @@ fn follow(
     let says_the_same = |found: &LoadedRecord| {
         let (text, old) = (found.record.text(), record.version.content());
         (text == record.text() || old.is_some_and(|old| old.differs_only_in_situations(text)))
+            && found.record.period() == record.period()
             && found.record.summary().zip(record.summary()).is_none_or(|(new, old)| new == old)
     };
     // A successor counts as known only if it is unchanged or its text was shown. Its line in a

@@ -54,7 +54,7 @@ impl Selector<'_> {
     pub(super) fn select(&self) -> Result<Selection> {
         let words = &self.scales.whole;
         let triggered = Triggered::find(self.view, self.input, words)?;
-        let mut pipeline = Pipeline::new(self.view);
+        let mut pipeline = Pipeline::for_now(self.view);
         pipeline.add_all(&triggered)?;
         let by_trigger = pipeline.count();
         let mut whole = by_trigger;

@@ -31,7 +31,7 @@ pub(crate) fn surface(
     let Selection { whole: mut candidates, mentioned, has_matched } =
         with_selector(view, actor, shown, cue, |selector| selector.select())?;
     shown.is_on_topic |= has_matched;
-    rank_corrections_first(view, &mut candidates, |_| true)?;
+    rank_corrections_first(view, &mut candidates, |it| it.record.is_valid_at(view.now))?;
     let pending = notices::pending(view, shown)?;
     let mut builder = DeliveryBuilder::new(view, actor, shown, page);
 
@@ -201,7 +201,7 @@ impl<'a> DeliveryBuilder<'a> {
             }
             let freshness = &freshness(self.view, &mut self.files, &[&found])?[0];
             // A correction must not bring the retracted text along.
-            if freshness.relapse.is_some() {
+            if freshness.relapse.is_some() || !found.record.is_valid_at(self.view.now) {
                 continue;
             }
             let mut lines = heading.clone();

@@ -1,6 +1,7 @@
 //! The ledger: the write gate, commits, logs and supersession. `docs/internals.md` draws its rules.
 
 pub(crate) mod admin;
+pub(crate) mod changes;
 pub(crate) mod grants;
 pub(crate) mod plan;
 mod read;

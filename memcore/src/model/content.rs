@@ -47,6 +47,8 @@ pub(crate) struct Fields {
     pub(crate) at: Option<Timestamp>,
     pub(crate) metadata: Metadata,
     pub(crate) inherited: Inherited,
+    #[serde(default, skip_serializing_if = "super::Period::is_unset")]
+    pub(crate) valid: super::Period,
     #[serde(default, skip_serializing_if = "Situations::is_unset")]
     pub(crate) situations: Situations,
     pub(crate) encoding: Encoding,
@@ -67,6 +69,7 @@ codec_struct!(Fields {
     at,
     metadata,
     inherited,
+    valid,
     situations,
     encoding
 });
@@ -80,6 +83,7 @@ impl Fields {
         limits::check("the record", self.triggers.len(), limits::TRIGGERS, "triggers")?;
         limits::check("the record", self.evidence.len(), limits::EVIDENCE, "pieces of evidence")?;
         self.situations.check()?;
+        self.valid.check()?;
         self.triggers.iter().try_for_each(Trigger::check)?;
         self.evidence.iter().try_for_each(Evidence::check)
     }

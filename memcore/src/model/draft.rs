@@ -36,6 +36,8 @@ pub struct Draft {
     pub(crate) expires: Option<When>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
+    pub(crate) valid_from: Option<Timestamp>,
+    pub(crate) valid_until: Option<Timestamp>,
     pub(crate) metadata: Option<Value>,
     #[serde(default)]
     pub(crate) untrusted: bool,
@@ -140,6 +142,24 @@ impl Draft {
         self
     }
 
+    /// Sets when the fact became true.
+    pub fn valid_from(mut self, time: impl Into<Timestamp>) -> Self {
+        self.valid_from = Some(time.into());
+        self
+    }
+
+    /// Sets the first moment at which the fact is not true. The record stays live after that, as
+    /// knowledge of the past, but a feed leaves it out.
+    pub fn valid_until(mut self, time: impl Into<Timestamp>) -> Self {
+        self.valid_until = Some(time.into());
+        self
+    }
+
+    /// Returns the period that the caller gave, without the frontmatter's.
+    pub(crate) fn period(&self) -> super::Period {
+        super::Period { from: self.valid_from, until: self.valid_until }
+    }
+
     /// Attaches a JSON object of your own.
     pub fn metadata(mut self, metadata: Value) -> Self {
         self.metadata = Some(metadata);
@@ -241,6 +261,10 @@ impl Draft {
         fields.expires = self.expires.map(|when| when.counted_from(now)).or(fields.expires);
         fields.recheck_after = self.recheck_after.or(fields.recheck_after);
         fields.at = self.at.or(fields.at);
+        // A rewording is about the same time as the words that it replaces.
+        let reworded = old.and_then(Version::fields).filter(|_| self.minor);
+        fields.valid =
+            self.period().or(fields.valid).or(reworded.map(|old| old.valid).unwrap_or_default());
         if let Some(hook) = &self.hook {
             if fields.summary.is_none() {
                 fields.summary = Some(hook.clone());
@@ -270,6 +294,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
         expires: front.expires.map(|when| when.counted_from(now)),
         recheck_after: front.recheck_after,
         at: front.at,
+        valid: front.valid,
         metadata: Metadata::default(),
         inherited: Inherited::default(),
         situations: Situations::default(),

@@ -16,6 +16,7 @@ pub struct Filter {
     pub(crate) scope: Option<ScopeKind>,
     pub(crate) prefix: Option<String>,
     pub(crate) kind: Option<String>,
+    pub(crate) valid_at: Option<Timestamp>,
     pub(crate) since: Option<Timestamp>,
     #[serde(deserialize_with = "super::end_of_period")]
     pub(crate) until: Option<Timestamp>,
@@ -51,6 +52,12 @@ impl Filter {
     /// Matches only records of this kind.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kind = Some(kind.into());
+        self
+    }
+
+    /// Matches only records that were true at this time. One with no period always was.
+    pub fn valid_at(mut self, time: impl Into<Timestamp>) -> Self {
+        self.valid_at = Some(time.into());
         self
     }
 
@@ -144,6 +151,7 @@ impl Filter {
     /// Checks what needs no text, for a record that was learned `at`.
     pub(crate) fn admits_fields(&self, fields: &Fields, at: Timestamp) -> bool {
         self.kind.as_deref().is_none_or(|wanted| fields.kind.as_deref() == Some(wanted))
+            && self.valid_at.is_none_or(|time| fields.valid.contains(time))
             && self.since.is_none_or(|since| since <= at)
             && self.until.is_none_or(|until| at <= until)
             && self.conditions.iter().all(|all| conditions::hold(all, fields.metadata.members()))

@@ -259,6 +259,8 @@ pub(super) struct RecordFields<'a> {
     expires: Option<Timestamp>,
     recheck_after: Option<When>,
     at: Timestamp,
+    valid_from: Option<Timestamp>,
+    valid_until: Option<Timestamp>,
     metadata: &'a Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(skip)]
@@ -294,6 +296,8 @@ impl Serialize for Record {
             expires: self.expires(),
             recheck_after: self.recheck_after(),
             at: self.at(),
+            valid_from: self.valid_from(),
+            valid_until: self.valid_until(),
             metadata: self.metadata(),
             headline: (!serializer.is_human_readable()).then(|| self.headline(HEADLINE_CHARS)),
         };

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::excerpt::{Excerpt, Focus, start_of};
+use super::period::{period, period_at};
 use super::{Budget, Lines};
 use crate::attention::{Freshness, FreshnessState, Hit};
 use crate::model::{
@@ -113,6 +114,7 @@ pub(super) fn label(
         }
         let author = author(record.author(), is_full);
         let _ = write!(label, " by {author}, {}{}", record.at().age(now), overlaps(freshness));
+        label += &period_at(record, now);
         if let Some(time) = freshness.checked.filter(|_| !freshness.needs_attention()) {
             let _ = write!(label, ", checked {}", time.age(now));
         }
@@ -139,7 +141,7 @@ pub(super) fn brief_label(record: &Record, freshness: &Freshness) -> String {
         (record.untrusted(), "untrusted"),
     ];
     let warnings = warnings.into_iter().filter(|(applies, _)| *applies);
-    let id = format!("[{}{}", record.id().short(), overlaps(freshness));
+    let id = format!("[{}{}{}", record.id().short(), overlaps(freshness), period(record));
     warnings.fold(id, |label, (_, mark)| label + ", " + mark) + &relapse_mark(freshness) + "]"
 }
 

@@ -11,6 +11,7 @@ mod listing;
 mod mention;
 mod notice;
 mod page;
+mod period;
 mod relapse;
 mod tidy;
 

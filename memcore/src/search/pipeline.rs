@@ -102,11 +102,19 @@ pub(crate) struct Pipeline<'a> {
     candidates: Vec<Candidate>,
     /// Whether each lead is resolved within its own scope alone.
     keeps_scopes_apart: bool,
+    /// Whether a record that is not true now is left out.
+    is_for_now: bool,
 }
 
 impl<'a> Pipeline<'a> {
     pub(crate) fn new(view: &'a View<'a>) -> Self {
-        Self { view, taken: HashSet::new(), candidates: Vec::new(), keeps_scopes_apart: false }
+        let (taken, candidates) = Default::default();
+        Self { view, taken, candidates, keeps_scopes_apart: false, is_for_now: false }
+    }
+
+    /// Creates a pipeline that leaves out what is not true now.
+    pub(crate) fn for_now(view: &'a View<'a>) -> Self {
+        Self { is_for_now: true, ..Self::new(view) }
     }
 
     /// Creates a pipeline for scopes that nobody sees together, so that none hides another's
@@ -134,8 +142,8 @@ impl<'a> Pipeline<'a> {
         let mut asked = wanted.limit.max(1);
         let mut leads = ranked.leads(asked)?;
         // The first source's scores are raised, so that the hits are still sorted by score.
-        let best = leads.iter().find(|lead| is_in(self.view, lead));
-        let top = best.map_or(1.0, |lead| lead.score.max(1.0));
+        let leading = leads.iter().find(|lead| is_in(self.view, lead));
+        let top = leading.map_or(1.0, |lead| lead.score.max(1.0));
         self.add_all(first)?;
         self.candidates.retain(|candidate| wanted.admits(&candidate.found));
         self.candidates.iter_mut().for_each(|candidate| candidate.score += top);
@@ -154,22 +162,11 @@ impl<'a> Pipeline<'a> {
                 }
             }
             if self.count() >= wanted.limit || offered < asked {
-                return Ok(self.best(wanted.limit));
+                return Ok(best(self.candidates, wanted.limit));
             }
             (passed, asked) = (offered, asked.saturating_mul(4));
             leads = ranked.leads(asked)?;
         }
-    }
-
-    /// Returns the first `limit` candidates, and the other sides of any that are divergent. One
-    /// side alone would pass for the whole truth.
-    fn best(mut self, limit: usize) -> Vec<Candidate> {
-        let mut rest = self.candidates.split_off(limit.min(self.count()));
-        let rivals: HashSet<_> =
-            self.candidates.iter().flat_map(|kept| kept.found.record.rivals()).collect();
-        rest.retain(|other| rivals.contains(&other.found.record.id()));
-        self.candidates.append(&mut rest);
-        self.candidates
     }
 
     /// Adds everything that `source` leads to.
@@ -211,6 +208,7 @@ impl<'a> Pipeline<'a> {
             |trigger: &Trigger| !record.untrusted() && record.triggers().contains(trigger);
         if !matches!(status, Status::Live | Status::Overlaid | Status::Superseded)
             || !reason.trigger.is_none_or(may_fire)
+            || view.is_before(record)
         {
             return Ok(());
         }
@@ -243,6 +241,9 @@ impl<'a> Pipeline<'a> {
             passage: lead.passage,
         });
         for candidate in own.into_iter().chain(others).filter(Candidate::may_be_found) {
+            if self.is_for_now && !candidate.found.record.is_valid_at(view.now) {
+                continue;
+            }
             let id = candidate.found.record.id();
             if self.taken.insert(id) {
                 self.candidates.push(candidate);
@@ -254,6 +255,17 @@ impl<'a> Pipeline<'a> {
         }
         Ok(())
     }
+}
+
+/// Returns the first `limit` candidates, and the other sides of any that are divergent. One side
+/// alone would pass for the whole truth.
+pub(super) fn best(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Candidate> {
+    let mut rest = candidates.split_off(limit.min(candidates.len()));
+    let rivals: HashSet<_> =
+        candidates.iter().flat_map(|kept| kept.found.record.rivals()).collect();
+    rest.retain(|other| rivals.contains(&other.found.record.id()));
+    candidates.append(&mut rest);
+    candidates
 }
 
 /// Returns whether the lead is in one of the view's scopes that hold anything.

@@ -5,7 +5,7 @@ use std::path::Path;
 #[cfg(feature = "postgres")]
 use super::postgres::PostgresStorage;
 use super::redb::RedbStorage;
-use super::{Reader, Storage, WaitOptions};
+use super::{Batch, Reader, Staged, Storage, WaitOptions, journal};
 use crate::model::{Error, ErrorKind, Location, Result};
 
 /// The location that a store in memory reports. Nothing can be opened there.
@@ -67,6 +67,11 @@ pub(crate) fn create_from(
     wait_options: WaitOptions,
     rows: &dyn Reader,
 ) -> Result<()> {
+    // The copy goes its own way, so it must not honour the original's cursors.
+    let start: Batch =
+        rows.scan(journal::start_span())?.into_iter().map(|(key, _)| (key, None)).collect();
+    let unstarted = Staged::resume(rows, start);
+    let rows = if unstarted.has_changes() { unstarted.reader() } else { rows };
     let is_made = match Backend::of(location)? {
         Backend::Redb(folder) => RedbStorage::create_from(folder, wait_options, rows)?,
         #[cfg(feature = "postgres")]

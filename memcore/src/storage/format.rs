@@ -20,6 +20,8 @@ pub(crate) const FORMAT: u64 = 2;
 pub(crate) struct Feature(&'static str);
 
 impl Feature {
+    pub(crate) const CHANGES: Self = Self("changes");
+    pub(crate) const VALID_TIME: Self = Self("valid-time");
     pub(crate) const SITUATIONS: Self = Self("situations");
     pub(crate) const PLAIN: Self = Self("plain");
     pub(crate) const QUOTAS: Self = Self("quotas");
@@ -29,6 +31,8 @@ impl Feature {
     pub(crate) const EXAMPLE: Self = Self("example");
 
     const KNOWN: &[Self] = &[
+        Self::CHANGES,
+        Self::VALID_TIME,
         Self::SITUATIONS,
         Self::PLAIN,
         Self::QUOTAS,
@@ -61,7 +65,10 @@ pub(crate) struct Preamble {
 impl Preamble {
     /// Names the oldest format that holds the rows, so that as many versions as possible read them.
     pub(crate) fn of(rows: &dyn Reader) -> Result<Self> {
-        let features = Some(rows.features()?).filter(|names| !names.is_empty());
+        let mut names = rows.features()?;
+        // A dump leaves out the journal.
+        names.retain(|name| name != Feature::CHANGES.0);
+        let features = Some(names).filter(|names| !names.is_empty());
         Ok(Self { format: if features.is_some() { FORMAT } else { FIRST_FORMAT }, features })
     }
 
@@ -93,6 +100,10 @@ impl dyn Reader + '_ {
     /// Returns the names of the store's required features.
     pub(crate) fn features(&self) -> Result<Vec<String>> {
         Ok(self.load(features_key())?.unwrap_or_default())
+    }
+
+    pub(crate) fn has_feature(&self, feature: Feature) -> Result<bool> {
+        Ok(self.features()?.iter().any(|name| name == feature.0))
     }
 
     /// Returns false if this store takes only format 1. A folder takes more, because a write

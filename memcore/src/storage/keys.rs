@@ -53,6 +53,8 @@ pub(crate) enum Table {
     AllowedSecrets = 3,
     /// Only in the partition that belongs to no scope.
     Features = 4,
+    /// Only in the partition that belongs to no scope.
+    Journal = 24,
     Entries = 30,
     State = 31,
     // The tables from here on are derived from the entries.

@@ -3,6 +3,7 @@
 mod backends;
 pub(crate) mod files;
 mod format;
+mod journal;
 mod keys;
 mod memory;
 mod os;
@@ -18,6 +19,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use self::backends::{IN_MEMORY, create_from, open};
 use self::format::check_format;
 pub(crate) use self::format::{FIRST_FORMAT, FORMAT, Feature, Preamble};
+pub(crate) use self::journal::{Horizon, JournalId, Mark};
 pub(crate) use self::keys::{Key, Span, Table};
 pub(crate) use self::memory::MemoryStorage;
 #[cfg(test)]
@@ -64,6 +66,11 @@ pub(crate) trait Reader {
     /// by key, so prefetching them in batches saves round trips.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// Returns the journal's horizon, or `None` if writers take turns.
+    fn horizon(&self) -> Result<Option<Horizon>> {
+        Ok(None)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Batch, Key, Partition, Reader, Row, Span};
+use super::{Batch, Horizon, Key, Partition, Reader, Row, Span, Table};
 use crate::model::Result;
 use crate::model::codec::Codec;
 
@@ -48,6 +48,17 @@ impl<'a> Staged<'a> {
 
     pub(crate) fn has_changes(&self) -> bool {
         !self.changes.is_empty()
+    }
+
+    /// Returns the reader without these changes.
+    pub(crate) fn base(&self) -> &'a dyn Reader {
+        self.base
+    }
+
+    /// Returns the changes to a table, in every partition.
+    pub(crate) fn changes_to(&self, table: Table) -> impl Iterator<Item = (&Key, Option<&[u8]>)> {
+        let changes = self.changes.iter().filter(move |(key, _)| key.is_in(table));
+        changes.map(|(key, row)| (key, row.as_deref()))
     }
 
     pub(crate) fn into_changes(self) -> Batch {
@@ -147,12 +158,16 @@ impl Reader for Staged<'_> {
     fn is_remote(&self) -> bool {
         self.base.is_remote()
     }
+
+    fn horizon(&self) -> Result<Option<Horizon>> {
+        self.base.horizon()
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::storage::{RedbStorage, Storage, Table, WaitOptions};
+    use crate::storage::{RedbStorage, Storage, WaitOptions};
 
     #[test]
     fn scans_agree_with_a_plain_map() {

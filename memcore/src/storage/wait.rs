@@ -36,6 +36,16 @@ impl WaitOptions {
         Self { timeout: self.timeout.saturating_add(more), ..self.clone() }
     }
 
+    /// Sleeps for `span` while waiting for `what`, unless the wait has been interrupted.
+    pub(crate) fn pause(&self, span: Duration, what: &str) -> Result<()> {
+        if self.interrupted.as_ref().is_some_and(|interrupted| interrupted()) {
+            let cause = format!("interrupted while waiting for {what}");
+            return Err(Error::new(ErrorKind::Busy, cause).with_hint("retry when ready"));
+        }
+        std::thread::sleep(span);
+        Ok(())
+    }
+
     /// Starts a short deadline for closing the file. A timeout is safe: it leaves the file as a
     /// crash would, and the next open recovers it.
     pub(super) fn start_closing(&self) -> Deadline {

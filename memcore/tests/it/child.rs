@@ -127,6 +127,7 @@ fn role() {
             }
         }
         "race" => crate::concurrency::races::work(&Store::open(&store).unwrap(), &name),
+        "changes" => crate::changes::write(&Store::open(&store).unwrap(), &name),
         "write once" => drop(agent().remember(shared(&name, &name)).unwrap()),
         "upgrade" | "first write" => {
             let store = Store::open(&store).unwrap();

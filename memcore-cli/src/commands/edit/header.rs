@@ -1,6 +1,6 @@
 //! The fields of a record that its text does not hold, as lines above the text in the editor.
 
-use memcore::{Draft, Evidence, Record, Result, Trigger, When};
+use memcore::{Draft, Evidence, Record, Result, Timestamp, Trigger, When};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -18,6 +18,8 @@ pub struct Header {
     pub evidence: Vec<Evidence>,
     expires: Option<When>,
     recheck_after: Option<When>,
+    valid_from: Option<Timestamp>,
+    valid_until: Option<Timestamp>,
 }
 
 impl Header {
@@ -38,6 +40,8 @@ impl Header {
             recheck_after: record
                 .recheck_after()
                 .filter(|own| Some(*own) != correction.recheck_after()),
+            valid_from: record.valid_from().filter(|own| Some(*own) != correction.valid_from()),
+            valid_until: record.valid_until().filter(|own| Some(*own) != correction.valid_until()),
         }
     }
 
@@ -93,6 +97,8 @@ impl Header {
         if !self.evidence.is_empty() || !shown.evidence.is_empty() {
             draft = draft.evidence(self.evidence.clone());
         }
+        draft = self.valid_from.into_iter().fold(draft, Draft::valid_from);
+        draft = self.valid_until.into_iter().fold(draft, Draft::valid_until);
         draft = self.expires.into_iter().fold(draft, Draft::expires);
         self.recheck_after.into_iter().fold(draft, Draft::recheck_after)
     }
@@ -100,6 +106,8 @@ impl Header {
     /// Returns true if a time that was `shown` has been deleted.
     pub fn drops_a_time(&self, shown: &Self) -> bool {
         (shown.expires.is_some() && self.expires.is_none())
+            || (shown.valid_from.is_some() && self.valid_from.is_none())
+            || (shown.valid_until.is_some() && self.valid_until.is_none())
             || (shown.recheck_after.is_some() && self.recheck_after.is_none())
     }
 }

@@ -1,5 +1,6 @@
 //! The operator's handle.
 
+mod changes;
 mod concerns;
 mod governance;
 mod recall;

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::Admin;
 use crate::api::catch_panic;
 use crate::ledger::admin::{self, EraseReport, Gc, GcReport, Verification};
+use crate::ledger::changes;
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
 
@@ -93,7 +94,18 @@ impl Admin {
         &self,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Verification> {
-        self.store.read(|rows| admin::verify(rows, &rows.partitions()?, &mut progress))
+        self.store.read(|rows| {
+            let mut report = admin::verify(rows, &rows.partitions()?, &mut progress)?;
+            // The journal is compared with the logs, so that says nothing unless they are sound.
+            match report.is_ok().then(|| changes::check(rows)).transpose() {
+                Err(error) if error.kind() == ErrorKind::Corrupt => {
+                    let message = error.to_string();
+                    report.problems.push(admin::Problem { scope: None, record: None, message });
+                }
+                outcome => _ = outcome?,
+            }
+            Ok(report)
+        })
     }
 
     /// Rebuilds the search index and every other derived table from the logs, a scope at a time.
@@ -108,7 +120,7 @@ impl Admin {
             self.store.write(|commit| admin::reindex(commit, place))?;
             progress(done + 1, places.len());
         }
-        Ok(())
+        self.mend_journal()
     }
 
     /// Copies one snapshot into a new store at `location`, on either back end, with its ids,

@@ -32,7 +32,12 @@ pub(super) fn is_note(record: &Record) -> bool {
 /// Returns how alike two notes are, if they overlap.
 fn similarity(one: (&Record, &Statement), other: (&Record, &Statement)) -> Option<f32> {
     let alike = if one.0.text() == other.0.text() { IDENTICAL } else { one.1.similarity(other.1) };
-    (alike > 0.0 && one.0.fact() != other.0.fact()).then_some(alike)
+    (alike > 0.0 && may_overlap(one.0, other.0)).then_some(alike)
+}
+
+/// Notes about different times neither repeat nor contradict each other.
+fn may_overlap(one: &Record, other: &Record) -> bool {
+    one.fact() != other.fact() && one.period().meets(other.period())
 }
 
 pub(super) fn overlap(one: &Record, other: &Record) -> bool {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::statement::{Statement, Weights};
-use super::{IDENTICAL, least_that_counts, similarity};
+use super::{IDENTICAL, least_that_counts, may_overlap, similarity};
 use crate::index::Term;
 use crate::model::{Record, Scope};
 
@@ -55,7 +55,7 @@ pub(in crate::attention) fn pairs(
         for (position, &(_, newer)) in copies.iter().enumerate() {
             let older = copies[..position].iter().rev().take(TEMPLATE).map(|(_, older)| *older);
             let paired =
-                older.filter(|it| notes[*it].fact() != notes[newer].fact() && meet(*it, newer));
+                older.filter(|it| may_overlap(notes[*it], notes[newer]) && meet(*it, newer));
             found.extend(paired.map(|older| (older, newer, IDENTICAL)));
         }
     }

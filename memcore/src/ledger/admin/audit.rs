@@ -106,6 +106,15 @@ impl LogFilter {
         Ok(places)
     }
 
+    /// Returns true if the entry passes the filter, whatever the limit. It narrows the entries of
+    /// [`Admin::changes`](crate::Admin::changes).
+    pub fn matches(&self, entry: &LogEntry) -> bool {
+        self.scope.as_ref().is_none_or(|scope| *scope == entry.scope)
+            && (self.workspace.is_none() || entry.scope.workspace == self.workspace)
+            && self.admits_author(&entry.actor)
+            && self.admits_time(entry.time)
+    }
+
     pub(super) fn admits_author(&self, author: &Author) -> bool {
         let is_user =
             |user: &String| author.user == *user || (author.operator && user == Author::OPERATOR);
@@ -185,6 +194,17 @@ fn read_ahead(rows: &dyn Reader, entries: &[(&Place, Seq, Entry)]) -> Result<()>
 }
 
 fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<LogEntry> {
+    let entry = outline(rows, place, seq, entry)?;
+    Ok(LogEntry { path: path_of(rows, place, entry.record, entry.fact)?, ..entry })
+}
+
+/// Describes an entry, but for its path.
+pub(in crate::ledger) fn outline(
+    rows: &dyn Reader,
+    place: &Place,
+    seq: Seq,
+    entry: Entry,
+) -> Result<LogEntry> {
     let partition = place.partition;
     let reason = || rows.load::<Note>(partition.note_key(seq)).map(|note| note?.reason);
     let (action, record, detail) = match &entry.action {
@@ -235,7 +255,6 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         ),
     };
     let fact = entry.action.facts().first().copied();
-    let path = path_of(rows, place, record, fact)?;
     Ok(LogEntry {
         scope: place.scope.clone(),
         seq: seq.0,
@@ -244,7 +263,7 @@ fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<
         action,
         record,
         fact,
-        path,
+        path: None,
         detail,
     })
 }

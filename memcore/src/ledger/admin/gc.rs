@@ -10,7 +10,7 @@ use super::scopes;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::Action;
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
-use crate::ledger::{Commit, Place, Seq, retractions};
+use crate::ledger::{Commit, Place, Seq, changes, retractions};
 use crate::model::{FactId, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::Reader;
 
@@ -102,6 +102,9 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
         }
     }
     retractions::rebuild_for(&mut commit.rows, &emptied)?;
+    if !options.dry_run {
+        changes::collect(commit)?;
+    }
     Ok(GcReport { sessions, versions })
 }
 

@@ -45,6 +45,13 @@ impl Additions {
         add!(recheck_after, same: asked.recheck_after == recheck, unset: recheck.is_none());
         add!(metadata, same: asked.metadata.members() == metadata, unset: metadata.is_empty());
         left_out.extend(draft.at.filter(|at| *at != known.at()).map(|_| "at"));
+        // A period that was added would take the record away from the rest of time.
+        for (name, given, has) in [
+            ("valid_from", draft.valid_from, known.valid_from()),
+            ("valid_until", draft.valid_until, known.valid_until()),
+        ] {
+            left_out.extend((given.is_some() && given != has).then_some(name));
+        }
         added.triggers = (draft.triggers.as_ref())
             .map(|more| joined(known.triggers(), more))
             .filter(|all| all != known.triggers());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::additions::Additions;
 use super::verb::{Inputs, Planned, Verb};
-use super::{Plan, Write};
+use super::{Plan, Write, late_reports};
 use crate::ledger::read::fact_heads::{FactHeads, ScopedHead, covers};
 use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::{Base, HeadState};
@@ -123,7 +123,9 @@ fn remember(
         Some(_) => view
             .at_path(slot, content.fields.path.as_str())?
             .filter(|found| found.record.text() == draft.text),
-        None => view.with_text(slot, &draft.text)?,
+        None => view.with_text(slot, &draft.text, |known| {
+            late_reports::is_repeat(content.fields.valid, known, view.now)
+        })?,
     };
     if let Some(known) = known {
         let Additions { draft, left_out } = Additions::of(draft, &content.fields, &known.record);
@@ -174,6 +176,10 @@ fn replace(
     let scopes: Vec<_> = old_records.iter().map(|old| &view.places[old.slot].scope).collect();
     let target = access::correction_scope(&actor.caller, &scopes, scope)?;
     let heads = heads_to_succeed(view, &live, &named, actor.slot_of(target))?;
+    let apart = |it| late_reports::as_its_own_fact(it, &old_records, target.kind(), view.now);
+    if let Some(report) = draft.and_then(apart) {
+        return remember(view, actor, inputs, &report);
+    }
 
     if old_records.len() > 1 && draft.is_some() {
         // Each version lists all the merged facts, so the history's size is quadratic in their
@@ -264,6 +270,11 @@ fn content_of(
     let are_given = draft.situations.is_some() || draft.exported.is_some();
     if !are_given && !content.fields.situations.is_unset() && !view.rows().takes_features()? {
         content.fields.situations = Situations::default();
+    }
+    // Nor must a period, since release 1 stored such a text.
+    let is_given = !draft.period().is_unset() || draft.exported.is_some();
+    if !is_given && !content.fields.valid.is_unset() && !view.rows().takes_features()? {
+        content.fields.valid = Default::default();
     }
     inputs.files.capture_hashes(&mut content, draft.evidence.is_some())?;
     Ok(content)

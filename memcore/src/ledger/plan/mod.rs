@@ -5,6 +5,7 @@ pub(crate) mod checks;
 pub(crate) mod correct;
 pub(crate) mod dismissals;
 pub(crate) mod evidence_files;
+mod late_reports;
 pub(crate) mod merge;
 mod path_conflicts;
 pub(crate) mod promote;
@@ -188,6 +189,9 @@ impl Plan {
             rows.require(Feature::MINOR)?;
         }
         for content in self.writes().filter_map(|write| write.content.as_ref()) {
+            if !content.fields.valid.is_unset() {
+                rows.require(Feature::VALID_TIME)?;
+            }
             if !content.fields.situations.is_unset() {
                 rows.require(Feature::SITUATIONS)?;
             }

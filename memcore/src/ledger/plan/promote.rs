@@ -303,7 +303,7 @@ impl<'a> MovePlanner<'a> {
             .as_ref()
             .is_some_and(|body| body.text_hash == then.text_hash)
         {
-            follow!(summary, evidence, expires, recheck_after);
+            follow!(summary, evidence, expires, recheck_after, valid);
         }
         Ok(())
     }

@@ -95,8 +95,13 @@ impl View<'_> {
         lasts.into_iter().max().map(|(_, address)| Ok(self.load_one(address)?.record)).transpose()
     }
 
-    /// Returns a live record in one scope that has exactly this text.
-    pub(crate) fn with_text(&self, slot: ViewIndex, text: &str) -> Result<Option<LoadedRecord>> {
+    /// Returns a live record in one scope that has exactly this text, and that `counts`.
+    pub(crate) fn with_text(
+        &self,
+        slot: ViewIndex,
+        text: &str,
+        counts: impl Fn(&Record) -> bool,
+    ) -> Result<Option<LoadedRecord>> {
         let partition = self.places[slot].partition;
         let Some(first) =
             self.rows().load::<Seq>(partition.text_hash_key(&Digest::of(text.as_bytes())))?
@@ -111,7 +116,7 @@ impl View<'_> {
             .chain(sharers.iter().map(|(key, _)| key.tail().map(Seq::from_be_bytes)))
         {
             let found = self.load_one((slot, seq?))?;
-            if found.is_current() && found.record.text() == text {
+            if found.is_current() && found.record.text() == text && counts(&found.record) {
                 return Ok(Some(found));
             }
         }

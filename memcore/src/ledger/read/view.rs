@@ -80,6 +80,11 @@ impl<'a> View<'a> {
         Self { as_of: time, ..self }
     }
 
+    /// Returns true if the view is of a time before this record was written.
+    pub(crate) fn is_before(&self, record: &Record) -> bool {
+        self.as_of.is_some_and(|time| time < record.committed())
+    }
+
     /// Returns the slots of the scopes that have been written to, limited to `only` if it is given.
     pub(crate) fn slots(&self, only: Option<ViewIndex>) -> Vec<ViewIndex> {
         ViewIndex::each(self.places)

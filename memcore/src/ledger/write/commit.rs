@@ -139,6 +139,7 @@ impl<'a> Commit<'a> {
 
     fn finish(mut self) -> Result<Batch> {
         self.written.keys().try_for_each(|partition| settle_index(&mut self.rows, *partition))?;
+        crate::ledger::changes::record(&mut self.rows, self.time)?;
         Ok(self.into_changes())
     }
 

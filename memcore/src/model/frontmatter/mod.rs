@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use outline::Node;
 pub(crate) use search_words::{SearchWords, without_situations};
 
-use super::{Error, Evidence, Result, Timestamp, Trigger, When, limits, quoted};
+use super::{Error, Evidence, Period, Result, Timestamp, Trigger, When, limits, quoted};
 
 /// The names under which note-taking programs date a file, latest event first.
 const DATES: &[&str] = &[
@@ -38,6 +38,7 @@ pub(crate) struct Frontmatter {
     pub(crate) expires: Option<When>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
+    pub(crate) valid: Period,
     /// Its other date, such as `created`, or why that cannot be read. Only an import uses it.
     pub(crate) dated: Result<Option<Timestamp>>,
     /// The first error for each field that was present but was wholly or partly ignored.
@@ -91,7 +92,13 @@ impl Frontmatter {
             .find_map(|name| dates.first(name, words(std::slice::from_ref(name)), str::parse));
         let mut reader = Reader::default();
         search_words::read_situations(&entries, &mut reader);
+        let valid = Period {
+            from: reader.first("valid_from", words(&["valid_from"]), str::parse),
+            until: reader.first("valid_until", words(&["valid_until"]), str::parse),
+        };
+        reader.record_ignored("the frontmatter's period", valid.check().err());
         Self {
+            valid: valid.check().map_or(Period::default(), |()| valid),
             name: texts(&["name", "title"])
                 .find(|name| (1..=limits::SUMMARY_BYTES).contains(&name.len())),
             summary: reader.first(

@@ -3,19 +3,19 @@
 use super::connection::Statement;
 use super::fault::Fault;
 use super::rows::{ReadSet, ResultSets, Session};
-use super::schema::check_about;
+use super::schema::{About, check_about};
 use super::server::{Lease, Server};
 use crate::model::Result;
 
 #[derive(Default)]
 pub(super) struct Reading {
     lease: Option<Lease>,
-    format: Option<u64>,
+    about: Option<About>,
 }
 
 impl Session for Reading {
-    fn format(&self) -> Option<u64> {
-        self.format
+    fn about(&self) -> Option<&About> {
+        self.about.as_ref()
     }
 
     fn run_reads<'a>(
@@ -34,7 +34,7 @@ impl Session for Reading {
                 [Statement::script(&server.sql.begin_read), Statement::query(&server.sql.format)];
             let mut answers =
                 lease.exchange(&opening.into_iter().chain(make()).collect::<Vec<_>>())?;
-            self.format = Some(check_about(&answers[1])?);
+            self.about = Some(check_about(&answers[1])?);
             self.lease = Some(lease);
             Ok(answers.split_off(2))
         })

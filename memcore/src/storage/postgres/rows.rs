@@ -6,10 +6,13 @@ use std::sync::{Arc, Mutex};
 use tokio_postgres::types::Type;
 
 use super::connection::Statement;
+use super::schema::About;
 use super::server::Server;
 use crate::model::{Error, Partition, Result};
+use crate::storage::format::features_key;
+use crate::storage::journal::start_span;
 use crate::storage::os::ProcessLocal;
-use crate::storage::{Key, Reader, Row, Span, begun_before_fork, check_format, lock};
+use crate::storage::{Horizon, Key, Reader, Row, Span, begun_before_fork, check_format, lock};
 
 /// Rows read by key are cached up to this size, because the layers above read some of them many
 /// times.
@@ -41,8 +44,8 @@ pub(super) trait Session {
         make: &dyn Fn() -> Vec<Statement<'a>>,
     ) -> Result<ResultSets>;
 
-    /// Returns the store's format, which the first read finds.
-    fn format(&self) -> Option<u64>;
+    /// Returns the store's format and features, which the first read finds.
+    fn about(&self) -> Option<&About>;
 }
 
 pub(super) struct Rows<S> {
@@ -83,6 +86,12 @@ fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
 impl<S: Session> Reader for Rows<S> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         self.with(|session, cache| {
+            // Every commit asks for the features, and that must cost no round trip.
+            if let (Some(about), [key]) = (session.about(), keys)
+                && *key == features_key()
+            {
+                return Ok(vec![about.features.clone()]);
+            }
             if cache.bytes > CACHE_BYTES {
                 *cache = RowCache::default();
             }
@@ -161,10 +170,10 @@ impl<S: Session> Reader for Rows<S> {
 
     fn format(&self) -> Result<u64> {
         self.with(|session, _| {
-            if session.format().is_none() {
+            if session.about().is_none() {
                 session.run_reads(&self.server, ReadSet::Partitions(BTreeSet::new()), &Vec::new)?;
             }
-            check_format(session.format().unwrap_or_default())
+            check_format(session.about().map_or(0, |about| about.format))
         })
     }
 
@@ -178,5 +187,21 @@ impl<S: Session> Reader for Rows<S> {
 
     fn is_remote(&self) -> bool {
         true
+    }
+
+    fn horizon(&self) -> Result<Option<Horizon>> {
+        let Span { start, end, .. } = start_span();
+        let make = || {
+            let query = Statement::query(&self.server.sql.horizon);
+            vec![query.with(&start.0, Type::BYTEA).with(&end.0, Type::BYTEA)]
+        };
+        let read_set = ReadSet::of([&start])?;
+        let answers = self.with(|session, _| session.run_reads(&self.server, read_set, &make))?;
+        let horizon = |row| {
+            let (end, open): (i64, Vec<i64>) = (column(row, 0)?, column(row, 1)?);
+            let open = open.into_iter().map(i64::cast_unsigned).collect();
+            Ok(Horizon { end: end.cast_unsigned(), open, is_native: column(row, 2)? })
+        };
+        answers.iter().flatten().next().map(horizon).transpose()
     }
 }

@@ -36,6 +36,11 @@ pub(super) struct Sql {
     pub(super) scan: [String; 2],
     pub(super) partitions: String,
     pub(super) apply: String,
+    /// Adds rows to the journal, each with the transaction's id between the two parts of its key.
+    pub(super) stamp: String,
+    /// Finds the end of the snapshot, the transactions that are open in it, and whether the
+    /// journal's start still has the transaction that stamped it.
+    pub(super) horizon: String,
 }
 
 impl Sql {
@@ -93,6 +98,22 @@ impl Sql {
                  ON CONFLICT (key) DO UPDATE SET value = excluded.value) SELECT held FROM locked",
                 Locks::TRY
             ),
+            stamp: format!(
+                "INSERT INTO {schema}.rows SELECT \
+                 head || int8send(pg_current_xact_id()::text::bigint) || tail, value \
+                 FROM unnest($1, $2, $3) AS new(head, tail, value) \
+                 ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+            ),
+            // A standby's snapshot does not list what is open, so it ends at the oldest of those.
+            horizon: format!(
+                "SELECT (CASE WHEN pg_is_in_recovery() THEN pg_snapshot_xmin(taken) \
+                 ELSE pg_snapshot_xmax(taken) END)::text::bigint, \
+                 ARRAY(SELECT id::text::bigint FROM pg_snapshot_xip(taken) AS id), \
+                 EXISTS (SELECT FROM {schema}.rows WHERE key >= $1 AND key < $2 \
+                 AND substring(key FROM length($1) + 5 FOR 4) = \
+                 substring(int8send(xmin::text::bigint) FROM 5)) \
+                 FROM pg_current_snapshot() AS taken"
+            ),
             schema,
         }
     }
@@ -110,12 +131,20 @@ impl Sql {
     }
 }
 
-/// Checks the result of the [`Sql::format`] query, and returns the format.
-pub(super) fn check_about(about: &[Row]) -> Result<u64, Fault> {
+/// What every transaction reads first. Neither part can change before it ends.
+pub(super) struct About {
+    pub(super) format: u64,
+    /// The row of required features.
+    pub(super) features: Option<Vec<u8>>,
+}
+
+/// Checks the result of the [`Sql::format`] query.
+pub(super) fn check_about(about: &[Row]) -> Result<About, Fault> {
     let format: i64 = about.first().map_or(Ok(0), |row| row.try_get(0))?;
     let format = check_format(format.unsigned_abs())?;
-    check_features(about[0].try_get(1)?)?;
-    Ok(format)
+    let features: Option<Vec<u8>> = about[0].try_get(1)?;
+    check_features(features.as_deref())?;
+    Ok(About { format, features })
 }
 
 /// Makes sure that the store exists, and has a format that this version reads. A missing
@@ -191,7 +220,7 @@ pub(super) fn upgrade(server: &Server) -> Result<u64> {
         let wait = LockWait::begin(Locks::WHAT);
         let answers = lease.exchange(&opening)?;
         drop(wait);
-        let previous = check_about(&answers[2])?;
+        let previous = check_about(&answers[2])?.format;
         if previous == FORMAT {
             return Ok(previous);
         }

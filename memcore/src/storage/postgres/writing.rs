@@ -12,10 +12,11 @@ use super::connection::Statement;
 use super::fault::Fault;
 use super::locks::{Locks, Mode};
 use super::rows::{ReadSet, ResultSets, Rows, Session};
-use super::schema::check_about;
+use super::schema::{About, check_about};
 use super::server::{Lease, Server};
 use crate::model::{Error, Result};
 use crate::storage::format::{FIRST_FORMAT, check_fits_first_format, features_key};
+use crate::storage::journal::unstamped;
 use crate::storage::wait::LockWait;
 use crate::storage::{Batch, Evaluate, Key, Reader};
 
@@ -36,7 +37,7 @@ impl<T: Into<Fault>> From<T> for WriteFailure {
 struct Writing {
     lease: Option<Lease>,
     locks: Locks,
-    format: Option<u64>,
+    about: Option<About>,
     /// The first failure of a read. It is also recorded here, because the evaluation may ignore the
     /// error that the read returned.
     failure: Option<WriteFailure>,
@@ -44,7 +45,7 @@ struct Writing {
 
 impl Writing {
     fn new(lease: Lease, locks: Locks) -> Self {
-        Self { lease: Some(lease), locks, format: None, failure: None }
+        Self { lease: Some(lease), locks, about: None, failure: None }
     }
 
     /// Runs `statements` under [`Self::locks`], of which `missing` are new.
@@ -72,7 +73,7 @@ impl Writing {
         let mut answers = lease.exchange(&all)?;
         drop(wait);
         match &answers[..opening] {
-            [_, _, about] => self.format = Some(check_about(about)?),
+            [_, _, about] => self.about = Some(check_about(about)?),
             [tried] => check_held(tried)?,
             _ => {}
         }
@@ -80,7 +81,11 @@ impl Writing {
     }
 
     fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), WriteFailure> {
-        let partitions = batch.keys().map(Key::partition).collect::<Result<Vec<_>>>()?;
+        // No two transactions add the same key to the journal, so those rows need no lock.
+        let (mut journal, others): (Vec<_>, Vec<_>) =
+            batch.iter().partition(|(key, _)| unstamped(key).is_some());
+        let partitions =
+            others.iter().map(|(key, _)| key.partition()).collect::<Result<Vec<_>>>()?;
         let none = self.locks.add([], Mode::Shared);
         // Every writer checks the features once, under its share of the whole store's lock.
         let mut missing = if batch.contains_key(&features_key()) {
@@ -88,8 +93,8 @@ impl Writing {
         } else {
             self.locks.add(partitions, Mode::Exclusive)
         };
-        let mut rows = batch.iter().peekable();
-        while rows.peek().is_some() {
+        let mut rows = others.into_iter().peekable();
+        while rows.peek().is_some() || !journal.is_empty() {
             let mut deleted = Vec::new();
             let mut keys = Vec::new();
             let mut values = Vec::new();
@@ -105,10 +110,15 @@ impl Writing {
             let statement = [deleted, keys, values]
                 .into_iter()
                 .fold(statement, |sql, list| sql.with(list, Type::BYTEA_ARRAY));
-            check_held(&self.run(server, &none, vec![statement])?[0])?;
+            // The id is drawn once the locks are held, so one scope's commits have rising stamps.
+            let mut statements = vec![statement];
+            if rows.peek().is_none() && !journal.is_empty() {
+                statements.push(stamping(server, std::mem::take(&mut journal)));
+            }
+            check_held(&self.run(server, &none, statements)?[0])?;
         }
         // A write that read nothing learns the format only now. A refusal rolls the rows back.
-        if self.format == Some(FIRST_FORMAT) {
+        if self.about.as_ref().is_some_and(|about| about.format == FIRST_FORMAT) {
             check_fits_first_format(batch)?;
         }
         Ok(())
@@ -119,13 +129,21 @@ impl Writing {
     }
 }
 
+fn stamping<'a>(server: &'a Server, rows: Vec<(&'a Key, &'a Option<Vec<u8>>)>) -> Statement<'a> {
+    let rows = rows.into_iter().filter_map(|(key, value)| unstamped(key).zip(value.as_deref()));
+    let ((heads, tails), values): ((Vec<_>, Vec<_>), Vec<_>) = rows.unzip();
+    [heads, tails, values]
+        .into_iter()
+        .fold(Statement::query(&server.sql.stamp), |sql, list| sql.with(list, Type::BYTEA_ARRAY))
+}
+
 fn check_held(tried: &[tokio_postgres::Row]) -> Result<(), WriteFailure> {
     if tried[0].try_get(0)? { Ok(()) } else { Err(WriteFailure::LockIsTaken) }
 }
 
 impl Session for Writing {
-    fn format(&self) -> Option<u64> {
-        self.format
+    fn about(&self) -> Option<&About> {
+        self.about.as_ref()
     }
 
     fn run_reads<'a>(

@@ -81,6 +81,8 @@ impl Aim<'_> {
             summary: self.maybe(10, |aim| aim.pick(["short", "brief"])),
             kind: self.maybe(10, |aim| aim.pick(["tip", "rule"])),
             expires: self.maybe(15, Self::day),
+            valid_from: self.maybe(20, Self::day),
+            valid_until: self.maybe(15, |aim| aim.day() - 1),
             untrusted: self.chance(5),
             imported: false,
         }
@@ -232,7 +234,7 @@ impl Aim<'_> {
         let names = [self.recent(), self.record(), self.among(Vec::new())];
         let name = self.pick(names);
         let visit = self.model.visits.iter().rfind(|(who, _)| *who == self.step.who);
-        match self.rng.u8(..if self.step.in_transaction { 13 } else { 17 }) {
+        match self.rng.u8(..if self.step.in_transaction { 13 } else { 20 }) {
             0 | 1 => Question::List(self.maybe(60, Self::scope), self.moment()),
             2..=4 => Question::Read(self.path_of(name), self.maybe(25, Self::scope), self.moment()),
             5..=7 => Question::Get(name, self.moment()),
@@ -243,6 +245,8 @@ impl Aim<'_> {
             11 | 12 => Question::Recall(self.word()),
             13 => Question::Proposals,
             14 => Question::Surface(self.word()),
+            17 | 18 => Question::TrueOn(self.day()),
+            19 => Question::RecallThen(self.word(), Moment::CommitOf(name)),
             _ => visit
                 .filter(|_| self.chance(70))
                 .map_or(Question::Grants, |(_, grant)| Question::Browse(*grant)),

@@ -133,8 +133,14 @@ impl Pair {
         let who = cast::who(step.who);
         match (&step.call, &mut expected, &mut actual) {
             // A search may find more than it must, so long as that is live and in view.
-            (Call::Ask(Question::Recall(_) | Question::Surface(_)), Ok(must), Ok(found)) => {
-                let live = self.model.world_of(step).view(who.view()).list(None);
+            (
+                Call::Ask(
+                    asked @ (Question::Recall(_) | Question::RecallThen(..) | Question::Surface(_)),
+                ),
+                Ok(must),
+                Ok(found),
+            ) => {
+                let live = self.model.world_of(step).may_find(who, asked);
                 found.retain(|seen| must.contains(seen) || !live.contains(seen));
             }
             (Call::Tool(.., Command::Rename(..)), Ok(moved), _) => moved.clear(),

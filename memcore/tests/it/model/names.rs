@@ -145,14 +145,16 @@ impl Names {
     }
 
     pub fn content(&self, record: &Record) -> Content {
+        let day =
+            |time: Timestamp| (time.as_micros() - self.start.as_micros()).div_euclid(DAY_MICROS);
         Content {
+            valid_from: record.valid_from().map(day),
+            valid_until: record.valid_until().map(day),
             text: record.text().to_owned(),
             path: record.path().to_owned(),
             summary: record.summary().map(str::to_owned),
             kind: record.kind().map(str::to_owned),
-            expires: record
-                .expires()
-                .map(|time| (time.as_micros() - self.start.as_micros()).div_euclid(DAY_MICROS)),
+            expires: record.expires().map(day),
         }
     }
 

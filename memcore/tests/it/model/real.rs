@@ -85,6 +85,9 @@ fn draft(note: &Note, names: &Names) -> Draft {
     let draft = note.path.iter().fold(draft, Draft::path);
     let draft = note.summary.into_iter().fold(draft, Draft::summary);
     let draft = note.kind.into_iter().fold(draft, Draft::kind);
+    let noon = |day| names.noon(day);
+    let draft = note.valid_from.map(noon).into_iter().fold(draft, Draft::valid_from);
+    let draft = note.valid_until.map(noon).into_iter().fold(draft, Draft::valid_until);
     note.expires.into_iter().fold(draft, |draft, day| draft.expires(names.noon(day)))
 }
 
@@ -260,6 +263,13 @@ impl Real {
             }
             Question::Get(name, Some(at)) => {
                 vec![memory.as_of(names.time(*at)).get(names.id(*name))?]
+            }
+            Question::TrueOn(day) => {
+                memory.list(Filter::new().valid_at(names.time(Moment::EveningOf(*day))))?
+            }
+            Question::RecallThen(word, at) => {
+                let hits = memory.as_of(names.time(*at)).recall(Query::new(word).limit(1000))?;
+                hits.into_iter().map(|hit| hit.record).collect()
             }
             Question::Proposals => {
                 memory.proposals()?.into_iter().map(|mut it| it.records.remove(0)).collect()

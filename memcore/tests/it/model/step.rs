@@ -99,6 +99,9 @@ pub enum Question {
     GetFact(Name),
     History(Name),
     Recall(String),
+    /// A list of what was true on the evening of this day.
+    TrueOn(Day),
+    RecallThen(String, Moment),
     Surface(String),
     Proposals,
     Grants,
@@ -122,6 +125,8 @@ pub struct Note {
     pub summary: Option<Text>,
     pub kind: Option<Text>,
     pub expires: Option<Day>,
+    pub valid_from: Option<Day>,
+    pub valid_until: Option<Day>,
     pub untrusted: bool,
     pub imported: bool,
 }
@@ -136,7 +141,7 @@ impl fmt::Debug for Note {
                 }
             )*};
         }
-        given!(path, scope, summary, kind, expires);
+        given!(path, scope, summary, kind, expires, valid_from, valid_until);
         f.write_str(if self.untrusted { " untrusted" } else { "" })
     }
 }
@@ -148,6 +153,8 @@ pub struct Content {
     pub summary: Option<String>,
     pub kind: Option<String>,
     pub expires: Option<Day>,
+    pub valid_from: Option<Day>,
+    pub valid_until: Option<Day>,
 }
 
 impl Content {

@@ -10,6 +10,7 @@ macro_rules! schema_or_skip {
     };
 }
 
+mod changes;
 mod connecting;
 mod copying;
 mod faults;

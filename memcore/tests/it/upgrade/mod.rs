@@ -3,7 +3,7 @@
 mod later_versions;
 #[cfg(all(feature = "postgres", unix))]
 mod postgres;
-mod raw;
+pub mod raw;
 
 use std::fs;
 use std::time::Instant;

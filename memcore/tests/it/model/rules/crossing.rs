@@ -83,6 +83,9 @@ impl Move {
         if ours.text == then.text {
             follow(&mut ours.summary, &then.summary, &now.summary);
             follow(&mut ours.expires, &then.expires, &now.expires);
+            if ours.has_the_period_of(then) {
+                (ours.valid_from, ours.valid_until) = (now.valid_from, now.valid_until);
+            }
         }
     }
 

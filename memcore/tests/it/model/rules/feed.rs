@@ -35,7 +35,9 @@ impl View<'_> {
             let both = self.world.versions[heir].content.as_ref().zip(now.content.as_ref());
             both.is_some_and(|(new, old): (&Content, &Content)| {
                 let summaries = new.summary.as_ref().zip(old.summary.as_ref());
-                new.text == old.text && summaries.is_none_or(|(new, old)| new == old)
+                new.text == old.text
+                    && new.has_the_period_of(old)
+                    && summaries.is_none_or(|(new, old)| new == old)
             })
         };
         match (now.status, heirs.first()) {

@@ -12,6 +12,7 @@ mod quotas;
 mod review;
 mod secrets;
 mod tool;
+mod valid_time;
 mod view;
 mod world;
 mod writes;
@@ -23,6 +24,7 @@ use memcore::ScopeKind;
 
 pub use self::quotas::Quota;
 pub use self::secrets::{KEY, SecretPolicy};
+use self::valid_time::true_at;
 use self::view::View;
 pub use self::world::World;
 use self::world::{DAY, Time, evening};
@@ -70,7 +72,8 @@ impl Model {
             Call::Ask(
                 Question::List(_, Some(at))
                 | Question::Read(.., Some(at))
-                | Question::Get(_, Some(at)),
+                | Question::Get(_, Some(at))
+                | Question::RecallThen(_, at),
             ) => self.world.time_of(*at).is_some_and(|at| Some(at) >= self.world.collected),
             Call::CatchUp => self.briefings.contains_key(step.who),
             Call::Import(place, path, text) => !self.world.would_only_redate(*place, path, text),
@@ -109,7 +112,7 @@ impl Model {
             }
             Call::Export(scope) => return self.world.export(who, *scope),
             Call::Brief => {
-                let live = self.world.view(who.view()).list(None);
+                let live = true_at(self.world.view(who.view()).list(None), self.world.now);
                 self.briefings.insert(step.who, live.clone());
                 return Ok(live);
             }
@@ -271,6 +274,13 @@ impl World {
             }
             Question::History(name) => view(None).history(view(None).find(*name)?.fact),
             Question::Recall(word) => view(None).must_recall(word),
+            Question::TrueOn(day) => true_at(view(None).list(None), evening(*day)),
+            Question::RecallThen(word, at) => {
+                let mut live = view(Some(*at)).list(None);
+                let has_it = |text: &str| text.split_whitespace().any(|own| own == word);
+                live.retain(|seen| seen.content.as_ref().is_some_and(|it| has_it(&it.text)));
+                live
+            }
             // No record has to be surfaced, since that depends on ranking.
             Question::Surface(_) => Vec::new(),
             Question::Proposals => self

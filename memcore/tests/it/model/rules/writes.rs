@@ -26,6 +26,8 @@ fn content_of(note: &Note, fact: Name, old: Option<&Content>) -> Content {
         kind: note.kind.map(str::to_owned).or(old.and_then(|old| old.kind.clone())),
         summary: note.summary.map(str::to_owned).or(same.and_then(|old| old.summary.clone())),
         expires: note.expires.or(same.and_then(|old| old.expires)),
+        valid_from: note.valid_from.or(same.and_then(|old| old.valid_from)),
+        valid_until: note.valid_until.or(same.and_then(|old| old.valid_until)),
     }
 }
 
@@ -77,10 +79,12 @@ impl World {
 
     fn plan_new_fact(&mut self, who: Who, note: &Note) -> Outcome<Plan> {
         let place = destination(who, note.scope)?;
+        require(content_of(note, Name(0, 0), None).has_a_sound_period(), InvalidInput)?;
         let view = self.view(who.view());
         let known = view.files(place).into_iter().filter(|(path, word)| {
             note.path.as_ref().is_none_or(|wanted| wanted == path)
                 && view.live(word).unwrap().text == note.text
+                && (note.path.is_some() || self.repeats(note, view.live(word).unwrap()))
         });
         // The oldest record that has the text gains the fields that it lacks.
         if let Some((_, word)) = known.min_by_key(|(_, word)| word.cause.event) {
@@ -89,6 +93,8 @@ impl World {
                 summary: note.summary.filter(|_| old.summary.is_none()),
                 kind: note.kind.filter(|_| old.kind.is_none()),
                 expires: note.expires.filter(|_| old.expires.is_none()),
+                valid_from: None,
+                valid_until: None,
                 ..note.clone()
             };
             return self.plan_correction(who, &[name], Some(&more), Some(place.kind()));
@@ -137,8 +143,12 @@ impl World {
     ) -> Outcome<Plan> {
         let olds = self.named(who, names)?;
         let (place, sides) = self.sides_to_correct(who, &olds, scope)?;
+        if let Some(report) = note.and_then(|note| self.late_report(note, &olds, place)) {
+            return self.plan_new_fact(who, &report);
+        }
         let (fact, before) = (sides[0].fact, sides.iter().find_map(|side| self.stated(side)));
         let content = note.map(|note| content_of(note, fact, before));
+        require(content.as_ref().is_none_or(Content::has_a_sound_period), InvalidInput)?;
         if olds.len() == 1 && olds[0].place == place && olds[0].content == content {
             return Ok(Plan::Known(olds[0].name));
         }
