@@ -11,6 +11,7 @@ import json
 import os
 import socket
 import sys
+from datetime import datetime, timezone
 from hmac import compare_digest
 
 import uvicorn
@@ -104,6 +105,23 @@ async def list_messages(request: Request) -> Response:
     return JSONResponse({"messages": [record.to_dict() for record in page], "total": total})
 
 
+async def add_fact(request: Request) -> Response:
+    """Stores what is true of a customer for a period, perhaps in place of an earlier fact."""
+    memory, body = customer(request), await fields(request)
+    text, start, end = body["text"], body.get("from"), body.get("until")
+    if old := body.get("replaces"):
+        record = await memory.supersede(old, text, valid_from=start, valid_until=end)
+    else:
+        record = await memory.remember(text, kind="fact", valid_from=start, valid_until=end)
+    return JSONResponse(record.to_dict())
+
+
+async def list_facts(request: Request) -> Response:
+    at = request.query_params.get("at") or datetime.now(timezone.utc)
+    facts = await customer(request).list("agent", kind="fact", valid_at=at)
+    return JSONResponse([record.to_dict() for record in facts])
+
+
 async def export_user(request: Request) -> Response:
     user, tenant, file = request.path_params["user"], tenant_of(request), io.BytesIO()
     await store_of(request).admin().export_user(user, file, workspace=tenant)
@@ -129,6 +147,8 @@ routes = [
     Route("/users/{user}/export", export_user),
     Route("/users/{user}/messages", add_message, methods=["POST"]),
     Route("/users/{user}/messages", list_messages),
+    Route("/users/{user}/facts", add_fact, methods=["POST"]),
+    Route("/users/{user}/facts", list_facts),
 ]
 app = Starlette(routes=routes, exception_handlers={memcore.Error: refuse})
 

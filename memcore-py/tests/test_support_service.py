@@ -43,6 +43,10 @@ def call(tmp_path, monkeypatch):
             service.terminate()
 
 
+def texts(records):
+    return [record["text"] for record in records]
+
+
 def test_tenants_and_their_users_stay_apart_until_one_is_removed(call, tmp_path):
     call("acme", "/handbook", {"text": "A parcel takes three days."})
     for tenant, user, animal in [
@@ -85,3 +89,13 @@ def test_messages_are_only_text_and_come_in_pages_up_to_the_quota(call):
     assert call("acme", "/users/7/messages", {"text": "One more."}) == {"context": ""}
     for bad in [{"text": 1}, {"topic": "x"}, ["text"]]:
         assert call("acme", "/users/7/messages", bad) == 400
+
+
+def test_a_late_report_does_not_displace_the_present(call):
+    berlin = call("acme", "/users/42/facts", {"text": "Lives in Berlin.", "from": "2024-03-01"})
+    paris = {"text": "Lives in Paris.", "from": "2019-01-01", "until": "2024-02-01"}
+    call("acme", "/users/42/facts", paris | {"replaces": berlin["id"]})
+    assert texts(call("acme", "/users/42/facts")) == ["Lives in Berlin."]
+    assert texts(call("acme", "/users/42/facts?at=2020-06-01")) == ["Lives in Paris."]
+    assert call("globex", "/users/42/facts", paris | {"replaces": berlin["id"]}) == 404
+    assert call("acme", "/users/42/facts?at=someday") == 400
