@@ -22,7 +22,7 @@ CLASSES = {node.name: node for node in STUB.body if isinstance(node, ast.ClassDe
 # Where Python differs on purpose: the arguments that it leaves out, and those that it adds.
 DIFFERENCES = {
     # It renders the hits that the caller already has.
-    "Memory.render": (set(ROWS["Memory.recall"]["request"]["properties"]), {"hits"}),
+    "Memory.render": (set(ROWS["Memory.recall"]["request"]["properties"]) - {"as_of"}, {"hits"}),
     # Whether the host can pause bears on no explanation.
     "Feed.explain": ({"can_pause"}, set()),
     # The request shares its filter with `log`, but a revert is not paged.
