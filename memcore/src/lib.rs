@@ -71,6 +71,7 @@ pub use api::{
 };
 pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
 pub use calls::{JsonCalls, from_json, operations};
+pub use exchange::{Directive, SyncOptions, SyncReport};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use ledger::admin::RemovalReport;

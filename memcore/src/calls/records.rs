@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::arguments::OneOrMoreIds;
 use super::table::family;
 use crate::api::Advised;
-use crate::exchange::{ExportReport, ImportReport};
+use crate::exchange::{ExportReport, ImportReport, SyncOptions, SyncReport};
 use crate::ledger::Promotion;
 use crate::model::{After, Draft, Filter, Id, Identity, Order, Record, Scope, ScopeKind};
 
@@ -106,6 +106,11 @@ family! {
     fn export_dir(folder: PathBuf, scope: Option<ScopeKind>) -> ExportReport,
     on [Memory], needs Read + LocalFiles,
     |memory| memory.export_dir(folder, scope);
+
+    /// Keeps a scope and a folder of Markdown in step, both ways.
+    fn sync_dir(folder: PathBuf; options: SyncOptions) -> SyncReport,
+    on [Memory], needs Write + LocalFiles,
+    |memory| memory.sync_dir(folder, options);
 }
 
 pub(super) fn paged(

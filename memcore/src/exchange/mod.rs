@@ -1,4 +1,5 @@
 //! Import and export of Claude Code memory folders: topic files, and a `MEMORY.md` index.
+//! A folder can also be kept in step with a scope.
 
 mod candidates;
 mod dates;
@@ -10,10 +11,12 @@ mod index;
 mod manifest;
 mod provenance;
 mod report;
+mod sync;
 mod walk;
 
 pub use encoding::decode_text;
 pub use report::{ExportReport, ImportReport, Skipped};
+pub use sync::{Directive, SyncOptions, SyncReport};
 
 use std::io;
 use std::path::Path;

@@ -21,6 +21,7 @@ pub(crate) use plan::verb::Verb;
 pub(crate) use plan::{dismissals, evidence_files, merge};
 pub(crate) use read::actor::{Actor, Place};
 pub(crate) use read::paths::PathVersion;
+pub(crate) use read::tracked::{Standing, Stated, Tracked};
 pub(crate) use read::view::{Address, LoadedRecord, View};
 pub(crate) use read::view_index::ViewIndex;
 pub use retractions::Correction;
@@ -29,6 +30,7 @@ pub use review::proposals::Proposal;
 pub(crate) use review::{decisions, proposals};
 pub(crate) use rows::briefing_index::Topic;
 pub(crate) use rows::seq::Seq;
+pub(crate) use rows::synced::{Holding, Lineage, Nature, Synced};
 #[cfg(any(fuzzing, test))]
 pub(crate) use rows::{
     log::Link,

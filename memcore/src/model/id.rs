@@ -112,6 +112,10 @@ byte_string!(
     /// the hash that remains.
     pub(crate) Salt, 16, HEX, "salt"
 );
+byte_string!(
+    /// Names a version in a synced folder, or the folder. It means nothing outside its scope.
+    pub(crate) SyncId, 8, HEX, "version id"
+);
 
 impl RecordId {
     /// Returns the first 12 digits, which any call accepts in place of the whole id.

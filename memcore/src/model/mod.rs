@@ -41,7 +41,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use evidence::Evidence;
 pub use filter::Filter;
 pub(crate) use headline::{headline, one_line};
-pub(crate) use id::{CommitId, Digest, Partition, Salt, Target, random_bytes};
+pub(crate) use id::{CommitId, Digest, Partition, Salt, SyncId, Target, random_bytes};
 pub use id::{FactId, GrantId, Id, Ids, RecordId};
 pub use identity::Identity;
 pub(crate) use identity::{Caller, DEFAULT_USER, check_name};

@@ -229,7 +229,8 @@ impl<'a> Pipeline<'a> {
             trigger: None,
             passage: 0,
         };
-        let others: Vec<_> = view.in_place_of(&found)?.into_iter().map(stand_in).collect();
+        let others = view.in_place_of(&found)?.into_iter().chain(view.sides_of(&found)?);
+        let others: Vec<_> = others.map(stand_in).collect();
         let trigger = record.triggers().iter().position(|own| Some(own) == reason.trigger);
         let own = (status == Status::Live).then(|| Candidate {
             trigger,

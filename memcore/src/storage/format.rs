@@ -25,6 +25,7 @@ impl Feature {
     pub(crate) const SITUATIONS: Self = Self("situations");
     pub(crate) const PLAIN: Self = Self("plain");
     pub(crate) const QUOTAS: Self = Self("quotas");
+    pub(crate) const SYNC: Self = Self("sync");
     pub(crate) const DISMISSALS: Self = Self("dismissals");
     pub(crate) const MINOR: Self = Self("minor");
     #[cfg(test)]
@@ -36,6 +37,7 @@ impl Feature {
         Self::SITUATIONS,
         Self::PLAIN,
         Self::QUOTAS,
+        Self::SYNC,
         Self::DISMISSALS,
         Self::MINOR,
         #[cfg(test)]

@@ -72,6 +72,7 @@ pub(crate) enum Table {
     Grants = 43,
     Invitations = 44,
     Dismissals = 45,
+    Synced = 50,
     /// The derived indexes that a version may ignore, each under its name.
     Indexes = 128,
 }

@@ -120,16 +120,28 @@ pub(super) fn divergent(view: &View<'_>, record: &Record) -> Result<Option<Conce
     for rival in record.rivals() {
         sides.push(view.find(&rival.into())?.record);
     }
+    sides.sort_by(|one, other| (one.path().len(), one.path()).cmp(&(other.path().len(), other.path())));
     // The narrowest side comes first, in every view.
     sides.sort_by(|one, other| {
         let (one, other) = (one.scope(), other.scope());
         (one.kind(), other.dir(), one).cmp(&(other.kind(), one.dir(), other))
     });
+    if sides.iter().all(|side| side.scope() == record.scope()) {
+        return Ok(Some(diverged_in_a_sync(sides)));
+    }
     let sides: Vec<_> = sides.iter().collect();
     let scopes: Vec<_> = sides.iter().map(|side| side.scope().kind().as_str()).collect();
     let reason = format!("the {} scopes hold different versions of one fact", scopes.join(" and "));
     let calls = vec![change("supersede", &sides), json!({"call": "withdraw", "id": sides[0].id()})];
     Ok(Some(about(ConcernKind::Divergent, &sides, &[], reason, calls)))
+}
+
+fn diverged_in_a_sync(sides: Vec<Record>) -> Concern {
+    let sides: Vec<_> = sides.iter().collect();
+    let reason = "a sync brought in a version that was written without sight of the other";
+    let mut calls = vec![change("supersede", &sides)];
+    calls.extend(sides.iter().rev().map(|side| change("forget", &[side])));
+    about(ConcernKind::Divergent, &sides, &[], reason.to_owned(), calls)
 }
 
 pub(super) fn stale_or_due(record: &Record, freshness: &Freshness) -> Option<Concern> {

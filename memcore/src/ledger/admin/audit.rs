@@ -145,7 +145,8 @@ pub struct LogEntry {
     pub actor: Author,
     /// What: `remember`, `supersede`, `forget`, `import`, `promote`, `revert`, `withdraw`,
     /// `confirm`, `dispute`, `dismiss`, `propose`, `approve`, `reject`, `retract`, `grant`,
-    /// `invite`, `revoke`, `visit`, `policy`, `erase` or `gc`. Later versions may add more.
+    /// `invite`, `revoke`, `visit`, `policy`, `sync`, `erase` or `gc`. Later versions may add
+    /// more.
     pub action: &'static str,
     /// The record or proposal that it was about.
     pub record: Option<RecordId>,
@@ -221,6 +222,7 @@ pub(in crate::ledger) fn outline(
         Action::Dismissed { dismissal } => {
             ("dismiss", Some(dismissal.record), Some(dismissal.concern.clone()))
         }
+        Action::Synced { change } => ("sync", None, Some(change.to_string())),
         Action::Undismissed { concern } => {
             ("revert", None, Some(format!("of the dismissal of {concern}")))
         }

@@ -9,6 +9,7 @@ mod late_reports;
 pub(crate) mod merge;
 mod path_conflicts;
 pub(crate) mod promote;
+pub(crate) mod sync;
 pub(super) mod verb;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::rows::log::Claim;
 use crate::ledger::rows::tables::Base;
-use crate::ledger::{Dismissal, Note, Place, View};
+use crate::ledger::{Dismissal, Note, Place, Synced, View};
 use crate::model::codec::{codec_enum, codec_struct};
 use crate::model::{
     Author, Body, Content, FactId, Header, Origin, RecordId, RecordPath, Result, Salt, Scope,
@@ -51,6 +52,7 @@ pub(crate) enum Step {
     Withdraw { scope: Scope, record: RecordId, facts: Vec<FactId> },
     Check { scope: Scope, record: RecordId, fact: FactId, note: Note },
     Dismiss { scope: Scope, dismissal: Dismissal },
+    Sync { scope: Scope, change: Synced },
 }
 
 codec_enum!(Step {
@@ -58,6 +60,7 @@ codec_enum!(Step {
     1 => Withdraw { scope, record, facts },
     2 => Check { scope, record, fact, note },
     3 => Dismiss { scope, dismissal },
+    4 => Sync { scope, change },
 });
 
 /// A record that lacks only its commit time.
@@ -154,6 +157,7 @@ impl Step {
             Self::Write(Write { scope, .. })
             | Self::Withdraw { scope, .. }
             | Self::Check { scope, .. }
+            | Self::Sync { scope, .. }
             | Self::Dismiss { scope, .. } => scope,
         }
     }
@@ -163,7 +167,7 @@ impl Step {
         match self {
             Self::Write(write) => write.claims.iter().map(|claim| claim.fact).collect(),
             Self::Withdraw { facts, .. } => facts.clone(),
-            Self::Check { .. } | Self::Dismiss { .. } => Vec::new(),
+            Self::Check { .. } | Self::Dismiss { .. } | Self::Sync { .. } => Vec::new(),
         }
     }
 }
@@ -187,6 +191,9 @@ impl Plan {
     pub(in crate::ledger) fn require_features(&self, rows: &mut Staged<'_>) -> Result<()> {
         if self.writes().any(|write| write.origin == Origin::Minor) {
             rows.require(Feature::MINOR)?;
+        }
+        if self.steps.iter().any(|step| matches!(step, Step::Sync { .. })) {
+            rows.require(Feature::SYNC)?;
         }
         for content in self.writes().filter_map(|write| write.content.as_ref()) {
             if !content.fields.valid.is_unset() {

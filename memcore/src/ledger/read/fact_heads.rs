@@ -18,6 +18,8 @@ pub(crate) struct FactHeads {
     pub(crate) all: Vec<ScopedHead>,
     /// The slots of the heads that no overlay hides.
     shown: Vec<ViewIndex>,
+    /// The live heads of the other facts that a sync made of this one's competing versions.
+    pub(super) sides: Vec<ScopedHead>,
 }
 
 impl FactHeads {
@@ -39,7 +41,7 @@ impl FactHeads {
             }
         }
         let shown = shown.iter().map(|scoped| scoped.slot).collect();
-        Ok(Self { all, shown })
+        Ok(Self { all, shown, sides: Vec::new() })
     }
 
     /// Returns the head in this slot, unless it was withdrawn.
@@ -60,7 +62,9 @@ impl FactHeads {
         if !self.shows(slot) || !self.shown().any(|scoped| view.is_live(scoped)) {
             return Vec::new();
         }
-        self.shown().filter(|scoped| scoped.slot != slot).map(|scoped| scoped.head.id).collect()
+        let sides = self.sides.iter().filter(|side| side.slot == slot);
+        let others = self.shown().filter(|scoped| scoped.slot != slot).chain(sides);
+        others.map(|scoped| scoped.head.id).collect()
     }
 }
 

@@ -8,6 +8,7 @@ mod item_folders;
 mod listing;
 pub(super) mod paths;
 mod record_summary;
+pub(super) mod tracked;
 pub(super) mod view;
 pub(super) mod view_index;
 mod view_rows;

@@ -24,6 +24,8 @@ pub(crate) struct View<'a> {
     pub(crate) states: Vec<Option<State>>,
     pub(crate) now: Timestamp,
     pub(in crate::ledger) as_of: Option<Timestamp>,
+    /// In each scope, the groups of facts that a sync found to be sides of one.
+    pub(super) sides: Vec<Vec<Vec<FactId>>>,
     /// What the view has retracted, once a read has needed it.
     pub(in crate::ledger) recent_shelves: OnceCell<Rc<Shelves>>,
 }
@@ -52,8 +54,14 @@ impl LoadedRecord {
 
 impl<'a> View<'a> {
     pub(crate) fn new(rows: &'a dyn Reader, places: &'a [Place], now: Timestamp) -> Result<Self> {
-        let keys: Vec<_> = places.iter().map(|place| place.partition.state_key()).collect();
-        let states: Vec<Option<State>> = rows.load_many(&keys)?;
+        let keys = places.iter().flat_map(|it| [it.partition.state_key(), it.partition.sides_key()]);
+        let keys: Vec<_> = keys.collect();
+        let found = if keys.is_empty() { Vec::new() } else { rows.get_many(&keys)? };
+        let (mut states, mut sides) = (Vec::new(), Vec::new());
+        for [state, groups] in found.as_chunks::<2>().0 {
+            states.push(state.as_deref().map(State::from_bytes).transpose()?);
+            sides.push(groups.as_deref().map(Vec::from_bytes).transpose()?.unwrap_or_default());
+        }
         if places
             .iter()
             .zip(&states)
@@ -62,7 +70,7 @@ impl<'a> View<'a> {
             return Err(Error::corrupt("a scope's rows belong to another scope"));
         }
         let (rows, recent_shelves) = (ViewRows::new(rows, places), OnceCell::new());
-        Ok(Self { rows, places, states, now, as_of: None, recent_shelves })
+        Ok(Self { rows, places, states, sides, now, as_of: None, recent_shelves })
     }
 
     /// Returns a reader of this view's rows, which refuses those of any other scope.
@@ -120,6 +128,16 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn fact_heads(
+        &self,
+        facts: impl IntoIterator<Item = FactId>,
+    ) -> Result<BTreeMap<FactId, FactHeads>> {
+        let mut heads = self.own_heads(facts)?;
+        self.add_sides(&mut heads)?;
+        Ok(heads)
+    }
+
+    /// Returns each fact's heads, without the other facts that diverge from it.
+    pub(super) fn own_heads(
         &self,
         facts: impl IntoIterator<Item = FactId>,
     ) -> Result<BTreeMap<FactId, FactHeads>> {

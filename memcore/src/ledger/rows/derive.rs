@@ -2,6 +2,7 @@
 
 use super::briefing_index::{BriefingRows, Topic};
 use super::log::{Action, Claim, Entry};
+use super::synced;
 use super::tables::{self, Head, HeadState, PathRow};
 use crate::index::{self, TextTerms};
 use crate::ledger::grants::GrantRow;
@@ -36,6 +37,7 @@ pub(in crate::ledger) fn apply(
             derive.wrote(written.ok_or_else(|| tables::missing("a record"))?, heads)
         }
         Action::Withdrew { facts, .. } => derive.end(entry, facts, HeadState::Withdrawn),
+        Action::Synced { change } => synced::derive(derive.rows, place, change),
         Action::Erased { facts, .. } => derive.end(entry, facts, HeadState::Forgotten),
         Action::Checked { fact, holds, .. } => derive.checked(
             fact,
@@ -127,6 +129,7 @@ impl Derive<'_, '_> {
         }
 
         let is_same_text = self.retired.iter().any(|(_, old)| has_same_text(old, version));
+        let is_a_side = !self.retired.is_empty() && synced::is_a_side(self.rows, partition, fact)?;
         let was_under = |topic| is_same_text && self.topics.contains(&topic);
         let entries = BriefingRows::of(partition, seq, &version.header, fields);
         for (topic, applies) in [
@@ -135,6 +138,7 @@ impl Derive<'_, '_> {
             (
                 Topic::Watched,
                 is_overlay
+                    || is_a_side
                     || !fields.evidence.is_empty()
                     || fields.recheck_after.is_some()
                     || was_under(Topic::Watched),

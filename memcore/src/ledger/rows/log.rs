@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
 use super::tables::{Base, for_each_entry, missing};
-use crate::ledger::{Dismissal, Seq};
+use crate::ledger::{Dismissal, Seq, Synced};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{Author, CommitId, Digest, FactId, GrantId, RecordId, Result, Scope, Timestamp};
 use crate::policy::rules::Policy;
@@ -78,6 +78,10 @@ pub(crate) enum Action {
         facts: Vec<FactId>,
         records: Vec<Seq>,
     },
+    /// What a sync with a folder keeps track of.
+    Synced {
+        change: Synced,
+    },
     Dismissed {
         dismissal: Dismissal,
     },
@@ -100,6 +104,7 @@ codec_enum!(Action {
     10 => Visited { grant },
     11 => Ruled { policy },
     12 => Erased { facts, records },
+    20 => Synced { change },
     13 => Dismissed { dismissal },
     14 => Undismissed { concern },
 });
@@ -113,6 +118,7 @@ impl Action {
                 | Self::Withdrew { .. }
                 | Self::Checked { .. }
                 | Self::Unchecked { .. }
+                | Self::Synced { change: Synced::Diverged { .. } }
                 | Self::Erased { .. }
         )
     }

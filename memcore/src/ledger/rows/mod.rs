@@ -6,4 +6,5 @@ pub(super) mod folder_index;
 pub(super) mod keys;
 pub(super) mod log;
 pub(super) mod seq;
+pub(super) mod synced;
 pub(super) mod tables;

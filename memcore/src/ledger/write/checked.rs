@@ -123,6 +123,9 @@ impl CheckedPlan {
                     commit.rows.require(Feature::DISMISSALS)?;
                     commit.append(place, actor, Action::Dismissed { dismissal })?;
                 }
+                Step::Sync { change, .. } => {
+                    commit.append(place, actor, Action::Synced { change })?;
+                }
                 Step::Withdraw { record, facts, .. } => {
                     commit.append(place, actor, Action::Withdrew { record, facts })?;
                 }

@@ -132,7 +132,8 @@ impl<'a> Policies<'a> {
         for step in &mut plan.steps {
             let scope = step.scope().kind();
             match (rules::verdict(&self.circumstances(view, step, is_untrusted)?), step) {
-                (Mode::Open, _) => {}
+                // A sync's own account writes no record, so a read-only scope can still go out.
+                (Mode::Open, _) | (_, Step::Sync { .. }) => {}
                 (Mode::ReadOnly, _) => {
                     return Err(Error::denied(format!(
                         "the {scope} scope, or one that this change overlays, is read-only"
@@ -169,7 +170,7 @@ impl<'a> Policies<'a> {
             }
             Step::Withdraw { facts, .. } => (facts.clone(), Vec::new()),
             Step::Check { fact, .. } => (vec![*fact], Vec::new()),
-            Step::Dismiss { .. } => (Vec::new(), Vec::new()),
+            Step::Dismiss { .. } | Step::Sync { .. } => (Vec::new(), Vec::new()),
         };
         let fact_heads = view.fact_heads(facts)?;
         let heads: Vec<_> = fact_heads

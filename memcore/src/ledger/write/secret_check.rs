@@ -34,7 +34,7 @@ pub(in crate::ledger) fn check_plan(
                     secret_check.text("the reason", reason)?;
                 }
             }
-            Step::Withdraw { .. } | Step::Dismiss { .. } => {}
+            Step::Withdraw { .. } | Step::Dismiss { .. } | Step::Sync { .. } => {}
         }
     }
     Ok(())
