@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::client::{Client, HookInput};
 use crate::failure::invalid;
 use crate::options::{Access, Options};
-use crate::{diagnostics, sessions};
+use crate::{diagnostics, sessions, team};
 
 /// Room for a tool's result that is an image or a document.
 const INPUT_BYTES: usize = 64 << 20;
@@ -74,6 +74,10 @@ pub fn answer(
         _ => {}
     }
 
+    let is_start = input.event == Some(Event::Started);
+    if let Err(error) = team::catch_up_apart(options, context.cwd(), is_start, deadline) {
+        diagnostics::record(&location, &input.name, &error);
+    }
     let store = Store::options().create(false).timeout(STORE_TIMEOUT).open(&location)?;
     let memory = store.memory(context.identity(options, Access::Read)?)?;
     let eagerness = options.eagerness_in(context.cwd())?;

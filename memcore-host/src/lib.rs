@@ -30,6 +30,8 @@ mod state;
 
 pub mod diagnostics;
 
+pub mod team;
+
 mod context;
 
 pub mod sessions;

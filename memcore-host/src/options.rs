@@ -1,6 +1,6 @@
 //! Which store a process uses and who it acts as, from its options and from where it runs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
 
@@ -9,7 +9,7 @@ use crate::git::Repository;
 use crate::workspace::Workspace;
 
 /// Stands for the workspace of a repository that has none yet. Nothing is ever written to it.
-const UNNAMED: &str = "(not yet named)";
+pub(crate) const UNNAMED: &str = "(not yet named)";
 
 /// What was asked for by name. Whatever is left out comes from git, or has its default.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,8 @@ pub struct Options {
     pub frontmatter: Option<bool>,
     /// How readily notes come.
     pub eagerness: Option<Eagerness>,
+    /// The `memcore` command, which a hook starts to take in a [team](crate::team)'s new notes.
+    pub command: Option<PathBuf>,
 }
 
 /// The private part of an identity.

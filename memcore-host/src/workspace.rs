@@ -36,6 +36,9 @@ pub struct Workspace {
     /// Whether `init` was asked to keep agents from reading the store's folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_store: bool,
+    /// Whether `init` has joined the team whose notes the repository carries.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub team: bool,
     /// Where `init` has imported each kind of memory folder.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub imported: BTreeMap<String, String>,

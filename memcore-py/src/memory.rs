@@ -245,6 +245,25 @@ impl Memory {
         self.call(folder.py(), |memory| memory.export_dir(path, scope))
     }
 
+    /// Keeps a scope and a folder of Markdown in step, both ways.
+    #[pyo3(signature = (folder, scope=None, *, dry_run=None, prune=None, take_in=None))]
+    fn sync_dir<'py>(
+        &self,
+        folder: &Object<'py>,
+        scope: Option<&Object<'_>>,
+        dry_run: Option<&Object<'_>>,
+        prune: Option<&Object<'_>>,
+        take_in: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
+        let path: PathBuf = arg("folder", folder)?;
+        let scope: Option<ScopeKind> = optional("scope", scope)?;
+        let options = memcore::SyncOptions::from(scope)
+            .dry_run(optional("dry_run", dry_run)?.unwrap_or_default())
+            .prune(optional("prune", prune)?.unwrap_or_default())
+            .take_in(optional("take_in", take_in)?.unwrap_or(true));
+        self.call(folder.py(), |memory| memory.sync_dir(path, options))
+    }
+
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<ReduceResult<'py>> {
         let creator = self.creator.bind(py);
         reduce_to_partial(

@@ -23,7 +23,9 @@ mod sessions;
 mod share;
 mod shown;
 mod status;
+mod sync;
 mod target;
+mod team;
 mod tidy;
 mod upgrade;
 mod upkeep;
@@ -100,6 +102,7 @@ commands! {
     Policy(review::Policy),
     Import(folders::Import),
     Export(folders::Export),
+    Sync(sync::SyncFolder),
     Scopes(audit::Scopes),
     Log(audit::Log),
     Revert(audit::Revert),

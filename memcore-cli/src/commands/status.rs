@@ -15,6 +15,7 @@ use serde::Serialize;
 use super::concerns::Printer;
 use super::fleet::Fleet;
 use super::read::RecordWithFreshness;
+use super::team::TeamStatus;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
@@ -38,6 +39,8 @@ struct Report {
     branch: Option<String>,
     scopes: Vec<ScopeInfo>,
     other_workspaces: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    team: Option<TeamStatus>,
     concerns: Vec<Concern>,
     proposals: Vec<Proposal>,
     divergent: Vec<Record>,
@@ -72,6 +75,7 @@ impl Status {
                 .scope(ScopeKind::Branch)
                 .ok()
                 .and_then(|scope| scope.branch().map(str::to_owned)),
+            team: TeamStatus::of(context)?,
             concerns,
             finished_branches,
             ..Report::default()
@@ -95,6 +99,7 @@ impl Status {
         printer.branches.clone_from(&report.finished_branches);
         emit(context.options.json, &report, |out, report| {
             if self.all { report.print_all(out) } else { report.print_here(out) }?;
+            report.team.iter().try_for_each(|team| team.print(out))?;
             writeln!(out)?;
             printer.print(out, &report.concerns)
         })

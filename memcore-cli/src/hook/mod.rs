@@ -5,9 +5,11 @@
 
 mod arguments;
 mod bare;
+mod catch_up;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
@@ -43,6 +45,9 @@ struct Hook {
     // It is parsed later, so that a slip in it does not stop pauses and corrections.
     #[arg(long, env = "MEMCORE_EAGERNESS", value_name = "LEVEL")]
     eagerness: Option<OsString>,
+    /// Answer no event, and take in the team's notes of the repository at this directory
+    #[arg(long, hide = true, value_name = "DIR")]
+    catch_up: Option<PathBuf>,
 }
 
 /// The verb, for the help and completions of the whole command. Only [`main`] runs it.
@@ -53,6 +58,7 @@ pub fn verb() -> clap::Command {
 /// The whole of a run for which [`is_invoked`] holds.
 pub fn main() -> ExitCode {
     match parse() {
+        Ok((Hook { catch_up: Some(dir), .. }, options)) => catch_up::run(&options, &dir),
         Ok((hook, options)) => hook.watch(&options),
         Err(help) if !help.use_stderr() => drop(help.print()),
         Err(misuse) => report(None, arguments::describe(&misuse)),
@@ -75,6 +81,7 @@ impl Hook {
     fn watch(self, options: &Options) {
         options.start_tracing();
         let mut options = options.for_host();
+        options.command = std::env::current_exe().ok();
         let level = self.eagerness.filter(|level| !level.is_empty());
         options.eagerness = level.as_ref().and_then(|level| level.to_str()?.parse().ok());
         let is_misspelt = level.is_some() && options.eagerness.is_none();

@@ -32,5 +32,6 @@ mod repositories;
 mod status;
 mod support;
 mod tenants;
+mod team;
 mod tidy;
 mod time;

@@ -4,6 +4,7 @@
 //! cannot tell. What neither can tell is an error, since a guess could send a note to a wider
 //! scope.
 
+mod committed;
 mod discover;
 mod refs;
 

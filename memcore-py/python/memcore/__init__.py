@@ -45,6 +45,7 @@ from ._git import identity_from_git
 from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, printable
 from ._recall import Advice, Correction, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
+from ._sync import Directive, SyncReport
 from ._values import (
     Author,
     Clash,
@@ -76,6 +77,7 @@ __all__ = [
     "CorruptError",
     "Delivery",
     "DeniedError",
+    "Directive",
     "Duplicates",
     "EraseReport",
     "Error",
@@ -112,6 +114,7 @@ __all__ = [
     "Status",
     "StorageError",
     "Store",
+    "SyncReport",
     "TooLargeError",
     "Tool",
     "ToolResult",

@@ -35,6 +35,7 @@ from ._admin import (
 from ._concerns import Concern
 from ._recall import Advice, Correction, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
+from ._sync import SyncReport
 from ._values import (
     Clash,
     Evidence,
@@ -625,6 +626,21 @@ class Memory(_Verbs, _Deciding):
         """Writes the live records of `scope`, or home, as files, with a generated `MEMORY.md`.
 
         A file that someone has changed is left alone and reported.
+        """
+
+    def sync_dir(
+        self,
+        folder: _Folder,
+        scope: ScopeKind | None = None,
+        *,
+        dry_run: bool | None = None,
+        prune: bool | None = None,
+        take_in: bool | None = None,
+    ) -> SyncReport:
+        """Keeps a scope and a folder of Markdown in step, both ways, so that git can carry it.
+
+        The scope is home if that is shared, and otherwise the workspace. A missing file is written
+        again, unless `prune` says to forget its note. With `take_in=False`, notes only go out.
         """
 
 @final

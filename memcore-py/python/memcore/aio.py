@@ -234,6 +234,7 @@ class Memory(_Wrapper[_native.Memory]):
     revoke = _threaded(_native.Memory.revoke)
     import_dir = _threaded(_native.Memory.import_dir)
     export_dir = _threaded(_native.Memory.export_dir)
+    sync_dir = _threaded(_native.Memory.sync_dir)
     scope = _immediate(_native.Memory.scope)
     render = _immediate(_native.Memory.render)
     feed = _wrapping(Feed, _native.Memory.feed)

@@ -50,6 +50,7 @@ mod situations;
 mod store;
 mod support;
 mod tenants;
+mod sync;
 mod tool;
 mod transactions;
 mod upgrade;

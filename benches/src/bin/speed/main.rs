@@ -11,6 +11,7 @@ mod recall;
 mod relay;
 mod sqlite;
 mod status;
+mod sync;
 mod table;
 mod tantivy;
 mod tool;
@@ -22,7 +23,7 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("recall", recall::run),
     ("hook", cold::run),
     ("status", status::run),
@@ -30,6 +31,7 @@ const SECTIONS: [(&str, Section); 8] = [
     ("tool", tool::run),
     ("import", import::run),
     ("langgraph", langgraph::run),
+    ("sync", sync::run),
     ("postgres", postgres::run),
 ];
 

@@ -2,6 +2,7 @@
 
 mod folders;
 mod report;
+mod team;
 
 use clap::Args;
 use memcore::{Eagerness, Location, Result, Store};
@@ -10,6 +11,7 @@ use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace
 
 use self::folders::Place;
 use self::report::{SetUp, Undone};
+use self::team::Team;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, invalid};
 use crate::output::emit;
@@ -31,6 +33,10 @@ pub struct Init {
     /// With --undo: first write the current notes back to the auto memory folders
     #[arg(long, requires = "undo")]
     export: bool,
+    /// Write the workspace's name and shared notes to .memcore, for you to commit. In a clone, plain
+    /// `init` then starts with them
+    #[arg(long, conflicts_with = "undo")]
+    team: bool,
     /// When an agent stops after a correction or a long stretch, ask it once to save what is
     /// durable
     #[arg(long)]
@@ -93,6 +99,10 @@ impl Init {
         // Plan first, so that any problem with the settings is reported before anything is written.
         let mut files = client.wire(repository, &program, &choices, true)?;
         let sources = client.memory_folders(repository)?;
+        let has_name = current.is_some() || named.is_some();
+        let mut team = Team::plan(self.team, repository, &location(&choices)?, has_name)?;
+        let teams_name = team.as_ref().and_then(|team| team.name.clone());
+        let named = named.or(teams_name.as_deref());
         let mut workspace = workspace(repository, current.as_ref(), named)?;
 
         let store = (!self.dry_run).then(|| Store::open(location(&choices)?)).transpose()?;
@@ -113,8 +123,14 @@ impl Init {
             workspace.user.clone_from(&choices.user);
             workspace.eagerness = eagerness;
             workspace.hides_store = choices.hidden.is_some();
+            workspace.team |= team.is_some();
             workspace.save(repository, true)?;
             claim_branches(store, repository, &workspace)?;
+            named.iter().try_for_each(|it| memcore_host::team::claim_name(&place.location, it))?;
+            if let Some(team) = &mut team {
+                let memory = store.memory(place.identity(None))?;
+                team.carry_out(repository, &workspace, &memory, &place.location)?;
+            }
         }
         let mut cautions = Findings::default();
         client.cautions(repository, &mut cautions);
@@ -130,6 +146,7 @@ impl Init {
             eagerness: eagerness.unwrap_or_default(),
             files,
             imports,
+            team,
             cautions,
         })
     }
@@ -160,6 +177,7 @@ impl Init {
         if let Some(mut workspace) = workspace.filter(|_| !self.dry_run) {
             (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
             workspace.eagerness = None;
+            workspace.team = false;
             if current.as_ref() != Some(&workspace) {
                 workspace.save(repository, true)?;
             }

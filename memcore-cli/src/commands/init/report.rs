@@ -23,6 +23,8 @@ pub struct SetUp {
     pub eagerness: memcore::Eagerness,
     pub files: Vec<FileChange>,
     pub imports: Vec<Imported>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team: Option<super::team::Team>,
     /// What is left for the user to do, or to know.
     #[serde(flatten)]
     pub cautions: Findings,
@@ -56,7 +58,7 @@ pub struct Imported {
     pub imported_into: Option<String>,
 }
 
-fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
+pub fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
     writeln!(out, "{} {}", paint(HEADING, format!("{label:>9}")), line(text))
 }
 
@@ -123,6 +125,7 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     if done.imports.is_empty() {
         row(out, "import", "no auto memory was found")?;
     }
+    done.team.iter().try_for_each(|team| team.describe(out))?;
     writeln!(out)?;
     describe_findings(out, &done.cautions)?;
     if done.dry_run {

@@ -120,7 +120,9 @@ pub(super) fn divergent(view: &View<'_>, record: &Record) -> Result<Option<Conce
     for rival in record.rivals() {
         sides.push(view.find(&rival.into())?.record);
     }
-    sides.sort_by(|one, other| (one.path().len(), one.path()).cmp(&(other.path().len(), other.path())));
+    sides.sort_by(|one, other| {
+        (one.path().len(), one.path()).cmp(&(other.path().len(), other.path()))
+    });
     // The narrowest side comes first, in every view.
     sides.sort_by(|one, other| {
         let (one, other) = (one.scope(), other.scope());

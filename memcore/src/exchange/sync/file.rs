@@ -66,7 +66,8 @@ impl Note {
     /// Returns the version that this is as an edit of `base`, or as a new note. Every store that
     /// takes the file in must come to the same id, so it is a hash.
     pub(super) fn version_after(&self, base: Option<SyncId>) -> SyncId {
-        let parts = [&base.unwrap_or(NO_VERSION).0, &self.digest.0[..], self.path.as_str().as_ref()];
+        let parts =
+            [&base.unwrap_or(NO_VERSION).0, &self.digest.0[..], self.path.as_str().as_ref()];
         SyncId(Digest::in_domain("memcore sync edit 1", &parts).prefix())
     }
 
@@ -178,7 +179,8 @@ fn note(name: &str, text: &str) -> Result<(Option<Lineage>, Option<Note>)> {
     let path = RecordPath::parse(&names::claimed(stated.as_deref().unwrap_or(name)))?;
     let digest = digest(parts.each_ref().map(String::as_str));
     let expected = seal(stamp.lineage.version, path.as_str(), &digest);
-    let (is_renamed, is_edited) = (found.0[..4] != expected.0[..4], found.0[4..] != expected.0[4..]);
+    let (is_renamed, is_edited) =
+        (found.0[..4] != expected.0[..4], found.0[4..] != expected.0[4..]);
     Ok((Some(stamp.lineage), Some(Note { path, is_edited, is_renamed, parts, digest })))
 }
 
@@ -203,8 +205,10 @@ pub(super) fn render(lineage: &Lineage, content: Option<&Content>) -> Result<Str
     let Some(content) = content else { return Ok(stamp.line()) };
     let text = content.text.as_str();
     if text.contains('\0') {
-        return Err(Error::invalid("its text has a NUL character, so git would take it for binary")
-            .with_hint("correct the note"));
+        return Err(Error::invalid(
+            "its text has a NUL character, so git would take it for binary",
+        )
+        .with_hint("correct the note"));
     }
     let path = names::claimed(content.fields.path.as_str());
     let fields = header::write(content, Some(&*path).filter(|it| names::file_for(it) != *it))?;

@@ -114,7 +114,8 @@ pub(super) fn write(root: &Dir, name: &str, text: &str, expected: Option<Digest>
     let unfinished = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
     let prepare = || {
         name.rsplit_once('/').map_or(Ok(()), |(folder, _)| root.create_dir_all(folder))?;
-        let mut file = root.open_with(&unfinished, OpenOptions::new().write(true).create_new(true))?;
+        let mut file =
+            root.open_with(&unfinished, OpenOptions::new().write(true).create_new(true))?;
         file.write_all(text.as_bytes())
     };
     prepare()

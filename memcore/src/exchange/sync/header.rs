@@ -143,7 +143,9 @@ fn field(
     }
     match members(&given_by(&alone, now)?).remove(key) {
         // The reader found nothing in it, and it would be lost in silence.
-        Some(value) if !written.is_empty() && (value.is_null() || value == Value::Array(vec![])) => {
+        Some(value)
+            if !written.is_empty() && (value.is_null() || value == Value::Array(vec![])) =>
+        {
             Some(Value::from(written)).filter(fits).map(Some).ok_or_else(|| unreadable(key))
         }
         value => Ok(value),

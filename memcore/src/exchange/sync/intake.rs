@@ -133,7 +133,9 @@ impl Round<'_, '_> {
     /// Returns true if this folder's file for the note is still a hand edit, and so names an
     /// earlier version than it is.
     fn is_unstamped(&self, live: &Live<'_>) -> bool {
-        self.held.get(&live.fact).is_some_and(|it| !it.is_stamped && it.version == live.lineage.version)
+        self.held
+            .get(&live.fact)
+            .is_some_and(|it| !it.is_stamped && it.version == live.lineage.version)
     }
 
     fn lineage_of_edit(
@@ -146,7 +148,8 @@ impl Round<'_, '_> {
         let Some(stamp) = stamp else {
             // It has been written over the file that the folder had at this path, if any.
             let over = self.known.live_at(note.path.as_str()).find_map(|live| {
-                let held = self.held.get(&live.fact).filter(|it| !in_place.contains(&it.version))?;
+                let held =
+                    self.held.get(&live.fact).filter(|it| !in_place.contains(&it.version))?;
                 let is_present = held.version == live.lineage.version;
                 Some(if is_present { live.lineage.ids().collect() } else { vec![held.version] })
             });
@@ -225,7 +228,8 @@ impl Round<'_, '_> {
             let own = self.content(live.stated)?;
             let ids = || live.lineage.ids().chain(lineage.ids());
             let is_parent = lineage.ancestors.contains(&live.lineage.version);
-            if file.stamp.is_none() && !is_parent && own.text.trim_end() == content.text.trim_end() {
+            if file.stamp.is_none() && !is_parent && own.text.trim_end() == content.text.trim_end()
+            {
                 // The file is a plain copy of a note, whose fields it should not take away.
                 same = Some((live.fact, Lineage::new(new_version()?, ids(), Nature::Note), true));
             } else if !is_parent && say_the_same(&own, &content) {
@@ -257,7 +261,8 @@ impl Round<'_, '_> {
             return self.rename(*fact, new).map(|()| Some(version));
         }
         // An edit that this store missed may have been no minor one.
-        let is_next = matches!(&replaced[..], [(_, own)] if own.ids().count() == new.ancestors.len());
+        let is_next =
+            matches!(&replaced[..], [(_, own)] if own.ids().count() == new.ancestors.len());
         content.fields.minor = Minor(new.nature == Nature::Minor && is_next);
 
         let path = content.fields.path.to_string();

@@ -42,7 +42,10 @@ impl Known {
             };
             if let Some(lineage) = &tracked.lineage {
                 self.by_version.insert(lineage.version, fact);
-                lineage.ancestors.iter().for_each(|id| add(self.by_ancestor.entry(*id).or_default()));
+                lineage
+                    .ancestors
+                    .iter()
+                    .for_each(|id| add(self.by_ancestor.entry(*id).or_default()));
                 if lineage.nature == Nature::Erased {
                     self.erased.extend(lineage.ids());
                 }
@@ -98,7 +101,9 @@ impl Known {
     /// Returns true if a forgetting that was written here shares an ancestor with this version.
     pub(super) fn has_forgotten_a_sibling_of(&self, lineage: &Lineage) -> bool {
         let siblings = lineage.ancestors.iter().filter_map(|id| self.by_ancestor.get(id)).flatten();
-        siblings.map(|fact| &self.facts[fact]).any(|it| it.stated().is_none() && it.record.is_some())
+        siblings
+            .map(|fact| &self.facts[fact])
+            .any(|it| it.stated().is_none() && it.record.is_some())
     }
 
     /// Returns the current notes. Of those that claim one path the last learned gets it, and the

@@ -128,7 +128,8 @@ impl Memory {
         // What is written on a branch is missing from the trunk without having been deleted.
         if !dry_run && take_in && !files.is_empty() {
             let change = Synced::Held { folder: job.folder, files };
-            self.store.write(|commit| plan::sync::note(commit, job.actor, job.slot, change.clone()))?;
+            self.store
+                .write(|commit| plan::sync::note(commit, job.actor, job.slot, change.clone()))?;
         }
         Ok(report.sorted())
     }

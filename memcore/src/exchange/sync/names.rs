@@ -45,11 +45,11 @@ fn is_portable(segment: &str) -> bool {
     let stem = segment.split('.').next().unwrap_or_default().trim_end().to_ascii_lowercase();
     let is_port = matches!(stem.as_bytes(), [b'c', b'o', b'm', n] | [b'l', b'p', b't', n]
         if n.is_ascii_digit());
-    segment.len() <= LONGEST_NAME
-        && !segment.starts_with('.')
-        && !segment.ends_with(['.', ' '])
-        && !segment.contains(['<', '>', ':', '"', '|', '?', '*'])
-        && !(is_port || DEVICES.contains(&stem.as_str()) || stem == "git~1")
+    let is_reserved = is_port || DEVICES.contains(&stem.as_str()) || stem == "git~1";
+    let is_odd = segment.starts_with('.')
+        || segment.ends_with(['.', ' '])
+        || segment.contains(['<', '>', ':', '"', '|', '?', '*']);
+    segment.len() <= LONGEST_NAME && !is_odd && !is_reserved
 }
 
 /// Returns the name of a note's file. It is the path if that can be, and else the file says the path.

@@ -71,7 +71,8 @@ impl Round<'_, '_> {
         let notes = known.placed().into_iter();
         let notes = notes.map(|it| (it.name, it.tracked, it.lineage, Some(it.stated)));
         let tombstones = known.facts.values().filter_map(|it| {
-            let lineage = it.lineage.as_ref().filter(|it| !it.is_a_note() && known.is_current(it))?;
+            let lineage =
+                it.lineage.as_ref().filter(|it| !it.is_a_note() && known.is_current(it))?;
             Some((names::tombstone(lineage.version), it, lineage, None))
         });
         let (mut output, mut unchanged, mut heads) = (Output::default(), 0, Vec::new());
@@ -93,7 +94,13 @@ impl Round<'_, '_> {
             } else {
                 heads.extend(stated);
                 let (over, lineage) = (there.map(|(file, _)| file.hash), lineage.clone());
-                output.writes.push(Write { name: name.clone(), over, lineage, content: None, holding });
+                output.writes.push(Write {
+                    name: name.clone(),
+                    over,
+                    lineage,
+                    content: None,
+                    holding,
+                });
             }
             settled.insert(version);
             used.insert(name);

@@ -113,7 +113,12 @@ pub struct Directive {
 }
 
 impl SyncReport {
-    pub(super) fn list_directives(&mut self, Content { fields, .. }: &Content, path: &str, headline: impl FnOnce() -> String) {
+    pub(super) fn list_directives(
+        &mut self,
+        Content { fields, .. }: &Content,
+        path: &str,
+        headline: impl FnOnce() -> String,
+    ) {
         let intercepts = fields.triggers.iter().filter(|trigger| trigger.intercept);
         let commands = fields.evidence.iter().filter_map(|evidence| match evidence {
             Evidence::Command { command, .. } => Some(("command", command.clone())),

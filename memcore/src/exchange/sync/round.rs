@@ -122,7 +122,11 @@ impl Round<'_, '_> {
     }
 
     /// Reports an error that is about one file, and passes on one that is about the store.
-    pub(super) fn unless_refused<T>(&mut self, name: &str, outcome: Result<T>) -> Result<Option<T>> {
+    pub(super) fn unless_refused<T>(
+        &mut self,
+        name: &str,
+        outcome: Result<T>,
+    ) -> Result<Option<T>> {
         use ErrorKind::{Busy, Corrupt, Storage, UnsupportedFormat};
         match outcome {
             Err(error) if !matches!(error.kind(), Busy | Corrupt | Storage | UnsupportedFormat) => {
@@ -220,15 +224,15 @@ impl Round<'_, '_> {
         let taken = self.progress.fates.iter().filter(|(at, _)| listing.files[**at].note.is_some());
         let present: HashSet<_> =
             stamps().map(|it| it.version).chain(taken.filter_map(|(_, fate)| *fate)).collect();
-        let names: HashSet<_> = notes().map(|file| &file.name).collect();
         let left = self.progress.fates.iter().filter(|(_, fate)| fate.is_none());
         let left: HashSet<_> = left.map(|(at, _)| &listing.files[*at].name).collect();
         let mut gone = Vec::new();
         for known::Placed { tracked, stated, lineage, name, .. } in self.known.placed() {
-            let was_here = self.held.get(&tracked.fact).is_some_and(|it| it.version == lineage.version);
+            let was_here =
+                self.held.get(&tracked.fact).is_some_and(|it| it.version == lineage.version);
             let is_here = mentioned.contains(&lineage.version)
                 || lineage.ids().any(|id| present.contains(&id))
-                || (names.contains(&name) && left.contains(&name))
+                || left.contains(&name)
                 || listing.is_unread(&name);
             if tracked.is_named && stated.is_live && was_here && !is_here {
                 let tombstone = Lineage::new(new_version()?, lineage.ids(), Nature::Forgotten);
@@ -268,15 +272,21 @@ impl Round<'_, '_> {
         let (actor, slot) = (self.job.actor, self.job.slot);
         let mut moves = BTreeSet::new();
         for note in self.known.placed() {
-            let is_movable = note.stated.is_live && note.tracked.is_named && !note.tracked.untrusted;
+            let is_movable =
+                note.stated.is_live && note.tracked.is_named && !note.tracked.untrusted;
             if is_movable && note.path != note.stated.path {
                 // Those that go aside come first, to free their paths.
-                moves.insert((names::claimed(&note.path) == note.path, note.path, note.tracked.fact));
+                moves.insert((
+                    names::claimed(&note.path) == note.path,
+                    note.path,
+                    note.tracked.fact,
+                ));
             }
         }
         // A reviewer is not troubled with these.
         let mode = rules::policy_of(self.view()?.rows(), &actor.places[slot])?.mode;
-        if actor.caller.identity.untrusted || !(mode == Mode::Open || actor.caller.author.operator) {
+        if actor.caller.identity.untrusted || !(mode == Mode::Open || actor.caller.author.operator)
+        {
             return Ok(());
         }
         for (_, path, fact) in moves {
@@ -296,7 +306,10 @@ impl Round<'_, '_> {
             };
             (content.fields.path, content.fields.minor) = (parsed, Minor::default());
             let (replaced, content) = (vec![(fact, lineage.clone())], Some(content));
-            self.submit(&path, &TakeIn { slot, replaced, content, lineage, is_handwritten: false })?;
+            self.submit(
+                &path,
+                &TakeIn { slot, replaced, content, lineage, is_handwritten: false },
+            )?;
         }
         Ok(())
     }

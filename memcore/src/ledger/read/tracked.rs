@@ -146,7 +146,8 @@ impl View<'_> {
             };
             for fact in group.iter().filter(|fact| shown(fact).is_some()) {
                 if let Some(own) = heads.get_mut(fact) {
-                    own.sides.extend(group.iter().filter(|it| *it != fact).filter_map(shown).cloned());
+                    own.sides
+                        .extend(group.iter().filter(|it| *it != fact).filter_map(shown).cloned());
                 }
             }
         }

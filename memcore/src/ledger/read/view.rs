@@ -54,7 +54,8 @@ impl LoadedRecord {
 
 impl<'a> View<'a> {
     pub(crate) fn new(rows: &'a dyn Reader, places: &'a [Place], now: Timestamp) -> Result<Self> {
-        let keys = places.iter().flat_map(|it| [it.partition.state_key(), it.partition.sides_key()]);
+        let keys =
+            places.iter().flat_map(|it| [it.partition.state_key(), it.partition.sides_key()]);
         let keys: Vec<_> = keys.collect();
         let found = if keys.is_empty() { Vec::new() } else { rows.get_many(&keys)? };
         let (mut states, mut sides) = (Vec::new(), Vec::new());

@@ -172,3 +172,15 @@ fn situations_wait_for_the_upgrade_and_cost_no_note() {
     assert_eq!((hits("numbat"), hits("wombat")), (1, 1));
     assert_sound(&store);
 }
+
+#[test]
+fn a_sync_names_the_upgrade_that_it_needs_and_writes_no_file() {
+    let Some(raw) = release_1() else { return };
+    let (store, folder) = (raw.open(), tempfile::tempdir().unwrap());
+    let memory = store.memory(builder()).unwrap();
+    let error = memory.sync_dir(folder.path(), None).unwrap_err();
+    assert!(error.to_string().contains("memcore upgrade"), "{error}");
+    assert_eq!((raw.format(), folder.path().read_dir().unwrap().count()), (1, 0));
+    store.admin().upgrade().unwrap();
+    assert_ne!(memory.sync_dir(folder.path(), None).unwrap().written, [""; 0]);
+}
