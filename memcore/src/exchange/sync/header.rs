@@ -3,7 +3,7 @@
 //! A line is written for each field that the text's own frontmatter would not give, as JSON, which
 //! is also YAML. The fields are found through their serialisation, so a new one travels too.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
@@ -11,7 +11,7 @@ use crate::model::{
 };
 
 /// The fields that a file gives in other ways, or not at all.
-const APART: [&str; 5] = ["path", "metadata", "minor", "inherited", "encoding"];
+const APART: [&str; 6] = ["path", "metadata", "minor", "inherited", "encoding", "citations"];
 
 /// Splits frontmatter into its entries, each with its key and all of its lines.
 pub(super) fn entries(block: &str) -> Vec<(&str, &str)> {
@@ -32,14 +32,17 @@ pub(super) fn value_in(entry: &str) -> &str {
     entry.split_once(':').map_or("", |(_, value)| value.trim())
 }
 
+/// Returns the fields by the names that they have in frontmatter.
 fn members(fields: &Fields) -> Map<String, Value> {
-    match serde_json::json!(fields) {
-        Value::Object(members) => members,
-        _ => Map::new(),
-    }
+    let Value::Object(mut members) = json!(fields) else { return Map::new() };
+    let period = members.remove("valid").unwrap_or_default();
+    members.extend(["from", "until"].map(|end| (format!("valid_{end}"), period[end].clone())));
+    members
 }
 
-fn from_members(members: Map<String, Value>) -> serde_json::Result<Fields> {
+fn from_members(mut members: Map<String, Value>) -> serde_json::Result<Fields> {
+    let [from, until] = ["valid_from", "valid_until"].map(|key| members.remove(key));
+    members.insert("valid".to_owned(), json!({"from": from, "until": until}));
     serde_json::from_value(Value::Object(members))
 }
 
