@@ -33,8 +33,8 @@ pub struct Init {
     /// With --undo: first write the current notes back to the auto memory folders
     #[arg(long, requires = "undo")]
     export: bool,
-    /// Write the workspace's name and shared notes to .memcore, for you to commit. In a clone, plain
-    /// `init` then starts with them
+    /// Write the workspace's name and shared notes to .memcore, for you to commit. In a clone,
+    /// plain `init` then starts with them
     #[arg(long, conflicts_with = "undo")]
     team: bool,
     /// When an agent stops after a correction or a long stretch, ask it once to save what is

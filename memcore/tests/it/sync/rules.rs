@@ -213,7 +213,7 @@ fn only_a_file_that_this_folder_has_lost_is_pruned_and_only_when_asked() {
 
     ann.write("new.md", "new");
     ann.correct("changed.md", "changed again");
-    put(folder.path(), "damaged.md", [0, 1, 2, 255]);
+    put(folder.path(), "damaged.md", "");
     ["gone.md", "changed.md"]
         .iter()
         .for_each(|it| fs::remove_file(folder.path().join(it)).unwrap());
