@@ -31,7 +31,7 @@ mod relapses;
 mod repositories;
 mod status;
 mod support;
-mod tenants;
 mod team;
+mod tenants;
 mod tidy;
 mod time;

@@ -108,6 +108,7 @@ impl Stamp {
                 "newline" => has_newline = true,
                 "minor" => nature = Nature::Minor,
                 "forgotten" => nature = Nature::Forgotten,
+                "retired" => nature = Nature::Retired,
                 "erased" => nature = Nature::Erased,
                 _ => return Err(damaged()),
             }
@@ -125,6 +126,7 @@ impl Stamp {
             Nature::Note => "",
             Nature::Minor => " minor",
             Nature::Forgotten => " forgotten",
+            Nature::Retired => " retired",
             Nature::Erased => " erased",
         };
         line += if self.has_newline { " newline" } else { "" };

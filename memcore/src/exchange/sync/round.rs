@@ -190,7 +190,8 @@ impl Round<'_, '_> {
                 _ if ancestors.is_empty() => continue,
                 Standing::Absorbed(_) => continue,
                 Standing::Stated(_) => Nature::Note,
-                Standing::Forgotten => Nature::Forgotten,
+                Standing::Forgotten if tracked.is_retracted => Nature::Forgotten,
+                Standing::Forgotten => Nature::Retired,
                 Standing::Erased => Nature::Erased,
             };
             let lineage = Lineage::new(new_version()?, ancestors, nature);

@@ -2,7 +2,7 @@
 
 use super::verb::{Inputs, Planned, Verb};
 use super::{Plan, Step, Write};
-use crate::ledger::{Actor, Commit, Lineage, Synced, View, ViewIndex, gate};
+use crate::ledger::{Actor, Commit, Lineage, Nature, Synced, View, ViewIndex, gate};
 use crate::model::{Content, FactId, Id, Origin, Result};
 
 /// Writes a version from a folder, and its name there. A proposal keeps the two together.
@@ -30,7 +30,11 @@ impl Verb for TakeIn {
             inputs.files.capture_hashes(content, false)?;
         }
         let write = Write {
-            origin: if content.is_some() { Origin::Imported } else { Origin::Written },
+            origin: match self.lineage.nature {
+                _ if content.is_some() => Origin::Imported,
+                Nature::Forgotten => Origin::Written,
+                _ => Origin::Minor,
+            },
             ..Write::new(scope, fact, &actor.caller.author, inputs.seed.next(), content)
         };
         let mut plan = Plan::default();

@@ -17,6 +17,8 @@ pub(crate) struct Tracked {
     /// Whether the lineage is that of the present head.
     pub(crate) is_named: bool,
     pub(crate) untrusted: bool,
+    /// Whether a forgetting ended it that takes its claims back.
+    pub(crate) is_retracted: bool,
     /// The latest record, unless the fact only stands for a tombstone.
     pub(crate) record: Option<RecordId>,
 }
@@ -68,17 +70,17 @@ impl View<'_> {
         let heads = self.rows().scan(place.partition.span(Table::Heads, &[prefix]))?;
         let heads = tables::heads_by_fact(heads)?.into_iter();
         let heads: Vec<_> = heads.filter_map(|(fact, mut all)| Some((fact, all.pop()?))).collect();
-        let stated = heads.iter().filter(|(_, head)| head.state == HeadState::Stated);
-        let wanted: Vec<_> = stated.map(|(_, head)| (place, head.seq)).collect();
-        let mut rows = tables::load_rows(self.rows(), &wanted)?.into_iter();
+        let wanted: Vec<_> = heads.iter().map(|(_, head)| (place, head.seq)).collect();
+        let rows = tables::load_rows(self.rows(), &wanted)?;
 
         let mut all = Vec::new();
-        for (fact, head) in heads {
+        for ((fact, head), row) in heads.into_iter().zip(rows) {
             let name = names.remove(&fact);
             let named_entry = name.as_ref().map(|name| name.entry);
-            let row = if head.state == HeadState::Stated { rows.next() } else { None };
-            let standing = match row.and_then(|row| Some((row.header, row.body?.fields))) {
-                Some((header, fields)) => Standing::Stated(Stated {
+            let header = row.header;
+            let body = row.body.filter(|_| head.state == HeadState::Stated);
+            let standing = match body.map(|body| body.fields) {
+                Some(fields) => Standing::Stated(Stated {
                     seq: head.seq,
                     path: fields.path.as_str().to_owned(),
                     at: learned(&header, fields.at),
@@ -93,6 +95,9 @@ impl View<'_> {
                 lineage: name.map(|name| name.lineage),
                 is_named: named_entry == Some(head.entry),
                 untrusted: head.untrusted,
+                is_retracted: head.state == HeadState::Forgotten
+                    && header.content_hash.is_none()
+                    && !matches!(header.origin, Origin::Reverted | Origin::Minor),
                 record: Some(head.id),
             });
         }
@@ -102,6 +107,7 @@ impl View<'_> {
             lineage: Some(name.lineage),
             is_named: true,
             untrusted: false,
+            is_retracted: false,
             record: None,
         }));
         Ok(all)

@@ -66,9 +66,11 @@ pub(crate) enum Nature {
     Minor,
     Forgotten,
     Erased,
+    /// It has ended without being called wrong, as when it was promoted to a wider scope.
+    Retired,
 }
 
-codec_enum!(Nature { 0 => Note, 1 => Minor, 2 => Forgotten, 3 => Erased });
+codec_enum!(Nature { 0 => Note, 1 => Minor, 2 => Forgotten, 3 => Erased, 4 => Retired });
 
 /// The version of a fact that a folder last had.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -57,6 +57,9 @@ fn every_field_text_and_path_arrives_as_it_left() {
         drafts.chain([full, overridden.pinned(false), Draft::new("No path.")]),
     );
 
+    let plain = ann.fixture.memory(in_shop("builder").frontmatter(false));
+    plain.remember(shared("plain.md", "---\npinned: true\n---\nOnly text.")).unwrap();
+
     ann.sync();
     let files = ann.files();
     assert!(files.keys().all(|name| name.ends_with(".md") && !name.starts_with('.')), "{files:?}");

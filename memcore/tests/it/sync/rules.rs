@@ -153,7 +153,7 @@ fn a_merge_of_facts_and_its_revert_travel() {
 }
 
 #[test]
-fn a_minor_edit_retracts_nothing_anywhere() {
+fn a_minor_edit_or_a_revert_retracts_nothing_anywhere() {
     let ([ann, bob], _folder) = team();
     let old = ann.write("api.md", "The API listens on port 8080.");
     ann.sync();
@@ -162,6 +162,20 @@ fn a_minor_edit_retracts_nothing_anywhere() {
     ann.sync();
     assert_eq!(bob.sync().updated, ["api.md"]);
     assert_eq!(bob.memory.corrections_to(old.text()).unwrap().len(), 0);
+
+    let [undone, wrong] =
+        [("a.md", "Brokers survive a restart."), ("b.md", "The tests need Docker.")]
+            .map(|(path, text)| ann.write(path, text));
+    ann.sync();
+    bob.sync();
+    ann.fixture.store.admin().revert(&undone).unwrap();
+    ann.memory.forget(&wrong, None).unwrap();
+    ann.sync();
+    assert_eq!(bob.sync().forgotten, ["a.md", "b.md"]);
+    assert_eq!(
+        [undone, wrong].map(|it| bob.memory.corrections_to(it.text()).unwrap().len()),
+        [0, 1]
+    );
 }
 
 #[test]
