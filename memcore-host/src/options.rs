@@ -37,7 +37,7 @@ pub struct Options {
     pub frontmatter: Option<bool>,
     /// How readily notes come.
     pub eagerness: Option<Eagerness>,
-    /// The `memcore` command, which a hook starts to take in a [team](crate::team)'s new notes.
+    /// The `memcore` command, which a hook starts to take in a team's new notes.
     pub command: Option<PathBuf>,
 }
 
