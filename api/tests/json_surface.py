@@ -131,6 +131,9 @@ def print_everything(shell, shapes):
     memcore("import .claude/agent-memory/a")
     shell.write("exported/good.md", b"Changed by hand.\n")
     memcore("export exported")
+    shell.write("synced/pin.md", b"---\npinned: true\nexpires: 01/02/2027\n---\nPinned.\n")
+    shell.write("synced/binary.md", b"\0\1\0\0")
+    memcore("sync synced --dry-run")
 
     old = memcore("remember 'The database listens on port 5432.' --path=port.md --check true ''")[
         "id"
