@@ -33,5 +33,9 @@ def test_a_note_and_its_forgetting_travel(tmp_path: Path) -> None:
 def test_a_coroutine_can_sync(tmp_path: Path) -> None:
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/tests.md").write_text("The tests need Docker.")
-    memory = memcore.aio.Store(tmp_path / "store").memory(workspace="shop")
-    assert asyncio.run(memory.sync_dir(tmp_path / "notes")).added == ("tests.md",)
+
+    async def sync() -> memcore.SyncReport:
+        async with memcore.aio.Store(tmp_path / "store") as store:
+            return await store.memory(workspace="shop").sync_dir(tmp_path / "notes")
+
+    assert asyncio.run(sync()).added == ("tests.md",)
