@@ -34,6 +34,8 @@ fn every_field_text_and_path_arrives_as_it_left() {
         .evidence([Evidence::quote("a.rs", "fn a"), Evidence::command("ls", "")])
         .expires(DAY)
         .recheck_after(HOUR)
+        .valid_from(memcore::Timestamp::now() - DAY)
+        .valid_until(memcore::Timestamp::now() + DAY)
         .metadata(json!({"b": [1.5, null], "a": {"c": "d"}}));
     let texts = [
         "",
@@ -44,6 +46,7 @@ fn every_field_text_and_path_arrives_as_it_left() {
         "---\ndescription: Own: frontmatter\nexpires: 30d\n---\nBody",
         "---\nname: joined\ntriggers:\n  - fleetup\npath: no.md\n---\n",
         "---\n---\nEmpty block.",
+        "---\nvalid_from: 2020-01-01\n---\nIts own period.",
         "---\nmemcore: version 0000000000000001 seal 0000000000000002\n---\nA quoted file.",
         "<<<<<<< HEAD\nis how a conflict starts\n=======\n>>>>>>> main",
     ];
