@@ -81,23 +81,6 @@ MORE_STEPS = [
     {"do": "admin.changes"},
     {"do": "a.remember", "with": {"text": "Old."}, "as": "old"},
     {"do": "a.supersede", "with": {"ids": "$old.id", "text": "New."}},
-    {"do": "a.remember", "with": {"text": "The gateway listens on port 7443."}, "as": "port"},
-    {"do": "a.remember", "with": {"text": "Note that the gateway listens on port 7443."}},
-    {"do": "a.concerns"},
-    {
-        "do": "a.supersede_with_advice",
-        "with": {"ids": "$port.id", "text": "The gateway listens on port 8443."},
-        "gives": {"advice": [{"kind": "live-copy"}]},
-    },
-    {
-        "do": "a.corrections_to",
-        "with": {"text": "The gateway listens on port 7443."},
-        "gives": [{"old": {"id": "$port.id"}}],
-    },
-    {"do": "admin.concerns", "gives": [{"kind": "relapse"}], "as": "open"},
-    {"do": "a.dismiss", "with": {"concern": "$open.0.id"}},
-    {"do": "a.concerns", "gives": []},
-    {"do": "admin.recall", "with": {"query": "gateway"}},
     {"do": "admin.gc", "with": {"idle": "0s", "old_text": "0s", "dry_run": True}},
     {"do": "admin.policy", "with": {"scope": "$shop", "on_secret": "redact", "reviewers": ["b"]}},
 ]

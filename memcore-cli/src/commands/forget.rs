@@ -20,12 +20,11 @@ use crate::output::{count, emit, emit_rendered};
 /// End a fact. It stays in the history
 #[derive(Args)]
 pub struct Forget {
-    /// The record's id or path, taken literally
-    #[arg(required_unless_present = "glob", conflicts_with = "glob")]
-    record: Option<String>,
-    /// Instead: every record in view whose path matches, such as 'plans/*.md' or 'old/**'
-    #[arg(long, value_name = "PATTERN")]
-    glob: Option<String>,
+    /// The record's id or path, taken literally unless --glob is given
+    record: String,
+    /// Take it as a pattern for the paths in view, such as 'plans/*.md' or 'old/**'
+    #[arg(long)]
+    glob: bool,
     /// Only report what would be forgotten
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -51,13 +50,12 @@ struct Forgotten {
 impl Forget {
     pub fn run(self, context: &Context) -> Outcome {
         let access = if self.dry_run { Access::Read } else { Access::Write };
-        let (memory, records) = match (&self.glob, &self.record) {
-            (Some(pattern), _) => {
+        let (memory, records) = match (self.glob, self.record.as_str()) {
+            (true, pattern) => {
                 let records = matching(&context.memory(Access::Read)?, pattern)?;
                 (self.authority.memory_for(context, access)?, records)
             }
-            (None, name) => {
-                let name = name.as_deref().unwrap_or_default();
+            (false, name) => {
                 let found = self.authority.find_for(context, name, access);
                 let (memory, record) = found.map_err(|error| suggest_glob(error, name))?;
                 if !self.dry_run {

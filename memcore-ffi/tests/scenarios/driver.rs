@@ -175,6 +175,10 @@ fn on_memory(memory: &Memory, call: &str, given: &Given) -> Result<Value> {
             .needing_attention()
             .map(|pairs| pairs.into_iter().map(named).collect::<Value>()),
         "advise" => memory.advise(given.draft()?),
+        "supersede_with_advice" => memory.supersede_with_advice(given.ids(), given.draft()?),
+        "corrections_to" => memory.corrections_to(given.text("text")),
+        "concerns" => memory.concerns(),
+        "dismiss" => memory.dismiss(given.text("concern")),
         "import_dir" => memory.import_dir(given.text("folder"), given.kind()?),
         "export_dir" => memory.export_dir(given.text("folder"), given.kind()?),
         "merge" => memory.merge(given.merge()),
@@ -199,6 +203,7 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "history" => admin.history(given.text("id")),
         "log" => admin.log(given.log_filter()),
         "recall" => admin.recall(given.text("query")),
+        "concerns" => admin.concerns(None),
         "duplicates" => admin.duplicates(),
         "policy" => if given.0["mode"].is_null() {
             admin.policy(&given.scope())
