@@ -16,7 +16,7 @@ pub fn id(record: &Record) -> String {
 /// Formats a scope as its kind and the name that tells it from its siblings, such as `agent
 /// reviewer` or `branch feature/x`.
 pub fn scope(scope: &Scope) -> String {
-    let names = [scope.agent(), scope.session(), scope.branch(), scope.dir()];
+    let names = [scope.agent(), scope.session(), scope.branch(), scope.dir(), scope.fleet()];
     [scope.kind().as_str()]
         .into_iter()
         .chain(names.into_iter().flatten())

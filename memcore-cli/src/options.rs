@@ -41,6 +41,9 @@ pub struct Options {
     /// The session to act in
     #[arg(long, global = true, env = "MEMCORE_SESSION", value_name = "NAME")]
     pub session: Option<String>,
+    /// The fleet, whose notes span workspaces [default: the one that this repository has joined]
+    #[arg(long, global = true, env = "MEMCORE_FLEET", value_name = "NAME")]
+    pub fleet: Option<String>,
     /// See only these kinds of scope, such as agent,workspace
     #[arg(long, global = true, env = "MEMCORE_SEES", value_name = "KINDS", value_parser = kinds)]
     pub sees: Option<Kinds>,
@@ -90,6 +93,7 @@ impl Options {
         options.dir.clone_from(&self.dir);
         options.agent.clone_from(&self.agent);
         options.session.clone_from(&self.session);
+        options.fleet.clone_from(&self.fleet);
         options.sees.clone_from(&self.sees);
         options.writes.clone_from(&self.writes);
         options.frontmatter = self.no_frontmatter.then_some(false);

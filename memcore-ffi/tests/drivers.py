@@ -13,7 +13,7 @@ from memcore.integrations import Conversation, Event
 from toolchain import BUILT
 
 # The fields of an identity that C gives in its `extra`.
-NARROWING = ("sees", "writes", "frontmatter")
+IN_EXTRA = ("fleet", "sees", "writes", "frontmatter")
 
 
 class Process:
@@ -53,7 +53,7 @@ class C(Process):
     def send(self, on, call, arguments, makes=None):
         if makes:
             self.memories |= {makes} if call in ("memory", "as_untrusted") else set()
-            extra = {name: arguments[name] for name in NARROWING if name in arguments}
+            extra = {name: arguments[name] for name in IN_EXTRA if name in arguments}
             return self.invoke(call, on, [("as", makes), ("extra", extra), *arguments.items()])
         if call in ("run", "commit"):
             return self.invoke(call, on, arguments.items())

@@ -68,6 +68,13 @@ impl<'a> Branches<'a> {
         }
     }
 
+    /// Returns the branch that had `scope` and its commit at the last write, unless a later branch
+    /// has had that name.
+    pub fn last_seen(&self, scope: &str) -> Option<(&str, &str)> {
+        let Claim { branch, tip } = self.claims.get(scope)?;
+        Some((branch.as_str(), tip.as_deref()?))
+    }
+
     fn record(mut self, scope: &str, claim: Claim) -> Result<()> {
         if !self.has_only_mark(&claim.branch, scope) {
             let key = format!("branch.{}.{KEY}", claim.branch);

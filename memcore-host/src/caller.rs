@@ -56,6 +56,7 @@ impl Caller {
             ("workspace", is_own(&asked.workspace, &[&inherited.workspace])),
             ("branch", is_own(&asked.branch, &[&inherited.branch])),
             ("dir", is_own(&asked.dir, &[&inherited.dir])),
+            ("fleet", is_own(&asked.fleet, &[&inherited.fleet])),
             ("agent", is_own(&asked.agent, &[&who.agent])),
             ("session", is_own(&asked.session, &[&who.session, &inherited.session])),
             ("scopes to see", is_within(&asked.sees, &inherited.sees)),

@@ -10,11 +10,13 @@ use serde_json::Value;
 use crate::client::{Client, HookInput};
 use crate::failure::invalid;
 use crate::options::{Access, Options};
-use crate::{diagnostics, sessions, team};
+use crate::{diagnostics, finished, sessions, team};
 
 /// Room for a tool's result that is an image or a document.
 const INPUT_BYTES: usize = 64 << 20;
 const STORE_TIMEOUT: Duration = Duration::from_millis(400);
+/// The time before the deadline that merging branches' notes leaves for the briefing.
+const BRIEFING_TIME: Duration = Duration::from_millis(400);
 
 /// Reads and parses a hook's input. Returns `None` for an event that is of no interest.
 ///
@@ -79,6 +81,14 @@ pub fn answer(
         diagnostics::record(&location, &input.name, &error);
     }
     let store = Store::options().create(false).timeout(STORE_TIMEOUT).open(&location)?;
+    let is_narrowed = options.sees.is_some() || options.writes.is_some();
+    if matches!(event, Event::Started | Event::Compacted)
+        && !is_narrowed
+        && let Some(until) = deadline.checked_sub(BRIEFING_TIME)
+        && let Err(error) = finished::merge_unasked(&store.admin(), context.cwd(), until)
+    {
+        diagnostics::record(&location, &input.name, &error);
+    }
     let memory = store.memory(context.identity(options, Access::Read)?)?;
     let eagerness = options.eagerness_in(context.cwd())?;
     let is_afresh = event == Event::Compacted;

@@ -24,6 +24,8 @@ mod branches;
 
 mod workspace;
 
+mod finished;
+
 mod options;
 
 mod state;
@@ -55,6 +57,7 @@ pub use caller::Caller;
 pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
 pub use findings::{Check, Finding, Findings, Note, Verdict};
+pub use finished::{FinishedBranch, finished_branches};
 pub use git::Repository;
 pub use instructions::instructions;
 pub use options::{Access, Options, Who, identity_from_git};

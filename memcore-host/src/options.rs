@@ -29,6 +29,8 @@ pub struct Options {
     pub agent: Option<String>,
     /// The session.
     pub session: Option<String>,
+    /// The fleet.
+    pub fleet: Option<String>,
     /// The only kinds of scope that it sees.
     pub sees: Option<Vec<ScopeKind>>,
     /// The only kinds of scope that it writes.
@@ -62,8 +64,8 @@ pub enum Access {
     Write,
 }
 
-/// Returns the workspace, branch, directory and root that the `memcore` command would use in `dir`.
-/// It names the repository's workspace if nothing has yet.
+/// Returns the workspace, branch, directory, fleet and root that the `memcore` command would use in
+/// `dir`. It names the repository's workspace if nothing has yet.
 ///
 /// # Errors
 /// `InvalidInput` if `dir` is in no git repository. `Storage` if git's folder cannot be written.
@@ -125,7 +127,7 @@ impl Options {
         if who.agent.is_some() || who.session.is_some() {
             return Ok(identity);
         }
-        let shared = [ScopeKind::Branch, ScopeKind::Workspace, ScopeKind::User];
+        let shared = [ScopeKind::Branch, ScopeKind::Workspace, ScopeKind::User, ScopeKind::Fleet];
         let home = shared.into_iter().find(|kind| identity.scope(*kind).is_ok());
         Ok(home.into_iter().fold(identity, Identity::home))
     }
@@ -145,10 +147,11 @@ impl Options {
             .clone()
             .or(own.as_ref().map(|own| own.name.clone()))
             .or(repository.as_ref().map(|_| UNNAMED.to_owned()));
-        // Another workspace's branches and directories are not this repository's.
+        // Another workspace's branches, directories and fleet are not this repository's.
         let here = repository
             .as_ref()
             .filter(|_| own.as_ref().is_none_or(|own| Some(&own.name) == workspace.as_ref()));
+        let fleet = self.fleet.clone().or_else(|| here.and(own.as_ref())?.fleet.clone());
         let claims = access == Access::Write && own.is_some();
         let branch = match here {
             Some(here) => {
@@ -161,11 +164,12 @@ impl Options {
         let identity =
             Identity::new().root(repository.as_ref().map_or(cwd, |repository| &repository.root));
         type Setter = fn(Identity, String) -> Identity;
-        let names: [(Option<String>, Setter); 4] = [
+        let names: [(Option<String>, Setter); 5] = [
             (self.user.clone(), Identity::user),
             (workspace, Identity::workspace),
             (branch, Identity::branch),
             (dir, Identity::dir),
+            (fleet, Identity::fleet),
         ];
         Ok(names
             .into_iter()

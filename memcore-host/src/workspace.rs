@@ -24,6 +24,12 @@ pub struct Workspace {
     /// The branch whose memory is the workspace's own.
     #[serde(default)]
     pub trunk: Option<String>,
+    /// The fleet that `init` has joined it to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<String>,
+    /// Whether a merged branch's notes are merged too, when a session starts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auto_merge: bool,
     /// The store that `init` was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub store: Option<String>,

@@ -64,8 +64,8 @@ impl Admin {
     #[pyo3(
         signature = (**identity),
         text_signature = "($self, *, user=None, workspace=None, branch=None, dir=None, \
-                          agent=None, session=None, home=None, root=None, untrusted=False, \
-                          sees=None, writes=None, frontmatter=True)"
+                          agent=None, session=None, fleet=None, home=None, root=None, \
+                          untrusted=False, sees=None, writes=None, frontmatter=True)"
     )]
     fn memory(this: &Bound<'_, Self>, identity: Option<&Keywords<'_>>) -> PyResult<Memory> {
         let identity = keywords::identity(Identity::new(), identity)?;

@@ -61,9 +61,9 @@ fn check_eagerness(eagerness: &Object<'_>) -> PyResult<()> {
     arg::<Eagerness>("eagerness", eagerness).map(drop)
 }
 
-/// Returns the workspace, branch, directory and root that the command would use in `path`.
+/// Returns the workspace, branch, directory, fleet and root that the command would use in `path`.
 #[pyfunction]
-fn git_identity(py: Python<'_>, path: PathBuf) -> PyResult<([Option<String>; 3], Option<PathBuf>)> {
+fn git_identity(py: Python<'_>, path: PathBuf) -> PyResult<([Option<String>; 4], Option<PathBuf>)> {
     detached(py, || {
         let identity = memcore_host::identity_from_git(&path)?;
         let name = |kind, part: fn(&Scope) -> Option<&str>| {
@@ -73,6 +73,7 @@ fn git_identity(py: Python<'_>, path: PathBuf) -> PyResult<([Option<String>; 3],
             name(ScopeKind::Workspace, Scope::workspace),
             name(ScopeKind::Branch, Scope::branch),
             name(ScopeKind::Dir, Scope::dir),
+            name(ScopeKind::Fleet, Scope::fleet),
         ];
         Ok((names, Repository::discover(&path)?.map(|repository| repository.root)))
     })

@@ -67,6 +67,7 @@ builder! {
         dir: String,
         agent: String,
         session: String,
+        fleet: String,
         home: ScopeKind,
         root: PathBuf,
         untrusted: bool,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap::Args;
 use memcore::serde_json::{Map, Value};
 use memcore::{Concern, ConcernKind, Evidence, Identity, Record, Scope, ScopeKind};
-use memcore_host::Access;
+use memcore_host::{Access, FinishedBranch};
 
 use super::status;
 use super::target::is_operator;
@@ -70,12 +70,13 @@ impl Dismiss {
 pub struct Printer {
     workspace: Option<Scope>,
     user: Option<Scope>,
+    fleet: Option<Scope>,
     is_on_branch: bool,
     is_operator: bool,
     /// The most concerns of one kind to list.
     most: usize,
     /// The branches that git has finished with.
-    pub branches: Vec<status::FinishedBranch>,
+    pub branches: Vec<FinishedBranch>,
 }
 
 fn heading(kind: ConcernKind) -> &'static str {
@@ -96,6 +97,7 @@ impl Printer {
         Self {
             workspace: identity.scope(ScopeKind::Workspace).ok(),
             user: identity.scope(ScopeKind::User).ok(),
+            fleet: identity.scope(ScopeKind::Fleet).ok(),
             is_on_branch: identity.scope(ScopeKind::Branch).is_ok(),
             is_operator,
             most,
@@ -148,7 +150,7 @@ impl Printer {
         Ok(())
     }
 
-    fn finished(&self, scope: Option<&Scope>) -> Option<&status::FinishedBranch> {
+    fn finished(&self, scope: Option<&Scope>) -> Option<&FinishedBranch> {
         self.branches.iter().find(|done| Some(&done.scope) == scope)
     }
 
@@ -169,7 +171,12 @@ impl Printer {
             "dismiss" => return Some(words(&["dismiss", &concern.id])),
             verb @ ("approve" | "reject") => return Some(words(&["review", verb, &ids])),
             // It runs the command in this worktree, so it serves only this workspace.
-            "confirm" if has_command && self.is_operator && self.flags(scope).is_empty() => {
+            "confirm"
+                if has_command
+                    && self.is_operator
+                    && self.flags(scope).is_empty()
+                    && scope.fleet().is_none_or(|_| self.fleet.as_ref() == Some(scope)) =>
+            {
                 return Some(words(&["check", &ids]));
             }
             "merge" => {
@@ -198,6 +205,10 @@ impl Printer {
                 ("dir", scopes().find_map(Scope::dir)),
                 ("agent", scopes().find_map(Scope::agent)),
                 ("session", scopes().find_map(Scope::session)),
+                (
+                    "fleet",
+                    scopes().filter(|it| self.fleet.as_ref() != Some(*it)).find_map(Scope::fleet),
+                ),
             ];
             command.extend(names.into_iter().filter_map(|(name, value)| Some(flag(name, value?))));
             command.extend(self.flags(scope));

@@ -12,7 +12,7 @@ pub struct Fields {
     /// Where it is filed, such as infra/brokers.md
     #[arg(long)]
     path: Option<String>,
-    /// session, agent, agent-global, dir, branch, workspace or user
+    /// session, agent, agent-global, dir, branch, workspace, user or fleet
     #[arg(long, short)]
     scope: Option<ScopeKind>,
     /// The fact in one line

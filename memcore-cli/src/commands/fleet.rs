@@ -1,15 +1,17 @@
 //! The scopes that belong to the current workspace and user.
 
-use memcore::{Admin, Memory, Result, Scope, ScopeInfo, ScopeKind};
+use memcore::{Admin, Identity, Memory, Result, Scope, ScopeInfo, ScopeKind};
 use memcore_host::{Access, Repository, Workspace};
 
 use crate::context::Context;
 
-/// The current workspace's scopes, and those of the user that are in no workspace.
+/// The current workspace's scopes, its fleet's, and those of the user that are in no workspace.
 pub struct Fleet {
     pub admin: Admin,
     pub repository: Option<Repository>,
     workspace: Option<String>,
+    /// The name of the fleet that the workspace is in.
+    pub joined: Option<String>,
     /// The name of the branch scope that this worktree sees.
     pub branch: Option<String>,
     pub scopes: Vec<ScopeInfo>,
@@ -23,7 +25,11 @@ impl Fleet {
         let identity = context.identity(Access::Read)?;
         let workspace = identity.scope(ScopeKind::Workspace).ok();
         let user = identity.scope(ScopeKind::User)?;
+        let joined = identity.scope(ScopeKind::Fleet).ok();
         let is_here = |scope: &Scope| {
+            if scope.kind() == ScopeKind::Fleet {
+                return joined.as_ref() == Some(scope);
+            }
             scope.workspace().map_or(scope.user() == user.user(), |name| {
                 workspace.as_ref().is_some_and(|own| own.workspace() == Some(name))
             })
@@ -35,12 +41,13 @@ impl Fleet {
         elsewhere.sort();
         elsewhere.dedup();
         let workspace = workspace.and_then(|scope| scope.workspace().map(str::to_owned));
+        let joined = joined.and_then(|scope| scope.fleet().map(str::to_owned));
         let repository = Repository::discover(&context.cwd)?;
         let branch = match &repository {
             Some(it) => Workspace::read(it)?.unwrap_or_default().branch(it)?,
             None => None,
         };
-        Ok(Self { admin, repository, workspace, branch, scopes, elsewhere })
+        Ok(Self { admin, repository, workspace, joined, branch, scopes, elsewhere })
     }
 
     /// Returns the operator's handle on `scope` and the scopes wider than it. Evidence files are
@@ -51,7 +58,12 @@ impl Fleet {
         let is_checked_out = scope.branch().is_none() || scope.branch() == self.branch.as_deref();
         let repository = self.repository.as_ref().filter(|_| is_here && is_checked_out);
         let root = repository.map(|repository| &repository.root);
-        self.admin
-            .memory(root.into_iter().fold(scope.identity(), |identity, root| identity.root(root)))
+        let mut identity = root.into_iter().fold(scope.identity(), Identity::root);
+        if scope.kind() == ScopeKind::Fleet {
+            identity = self.workspace.iter().fold(identity, Identity::workspace);
+        } else if is_here {
+            identity = self.joined.iter().fold(identity, Identity::fleet);
+        }
+        self.admin.memory(identity)
     }
 }

@@ -16,6 +16,7 @@ mod grant;
 mod history;
 mod init;
 mod mcp;
+mod merged;
 mod pages;
 mod read;
 mod review;

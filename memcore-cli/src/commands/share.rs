@@ -64,6 +64,9 @@ pub struct Merge {
     /// The branch, which need no longer exist in git (the operator only) [default: this worktree's]
     #[arg(id = "source", value_name = "BRANCH")]
     branch: Option<String>,
+    /// Every branch whose work the trunk has, leaving those that clash (the operator only)
+    #[arg(long, conflicts_with_all = ["source", "chosen"])]
+    merged: bool,
     /// Show the diff against the workspace and any clashes, and change nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -73,6 +76,9 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(self, context: &Context) -> Outcome {
+        if self.merged {
+            return super::merged::run(context, self.dry_run);
+        }
         let options = MergeOptions::new().dry_run(self.dry_run);
         let options = self
             .resolutions

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use clap::Args;
 use memcore::{
-    Concern, Duplicates, FreshnessState, Merge, Proposal, Record, Result, Scope, ScopeInfo,
-    ScopeKind, Survey,
+    Concern, Duplicates, FreshnessState, Proposal, Record, Result, Scope, ScopeInfo, ScopeKind,
+    Survey,
 };
-use memcore_host::{Access, Workspace};
+use memcore_host::{Access, FinishedBranch, Workspace};
 use serde::Serialize;
 
 use super::concerns::Printer;
@@ -37,6 +37,7 @@ struct Report {
     store: String,
     workspace: Option<String>,
     branch: Option<String>,
+    fleet: Option<String>,
     scopes: Vec<ScopeInfo>,
     other_workspaces: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,17 +48,6 @@ struct Report {
     stale: Vec<RecordWithFreshness>,
     duplicates: Vec<Duplicates>,
     finished_branches: Vec<FinishedBranch>,
-}
-
-/// A git branch that was merged or deleted, but still holds memory.
-#[derive(Clone, Serialize)]
-pub struct FinishedBranch {
-    pub branch: String,
-    /// `merged` or `deleted`.
-    pub git: &'static str,
-    pub changes: usize,
-    #[serde(skip)]
-    pub scope: Scope,
 }
 
 impl Status {
@@ -75,6 +65,7 @@ impl Status {
                 .scope(ScopeKind::Branch)
                 .ok()
                 .and_then(|scope| scope.branch().map(str::to_owned)),
+            fleet: fleet.joined.clone(),
             team: TeamStatus::of(context)?,
             concerns,
             finished_branches,
@@ -125,8 +116,12 @@ fn survey(
         survey = name.into_iter().fold(survey, Survey::workspace);
         survey = user.user().into_iter().fold(survey, Survey::user);
     }
+    let checkout = name.into_iter().fold(user.identity(), |it, name| it.workspace(name));
+    let checkout = fleet.joined.iter().fold(checkout, |it, name| it.fleet(name));
+    if fleet.joined.is_some() {
+        survey = survey.checkout(checkout.clone());
+    }
     if let Some(repository) = &fleet.repository {
-        let checkout = name.into_iter().fold(user.identity(), |it, name| it.workspace(name));
         let checkout = fleet.branch.iter().fold(checkout, |it, branch| it.branch(branch));
         survey = survey.checkout(checkout.root(&repository.root));
         let here = context.cwd.strip_prefix(&repository.root).ok();
@@ -143,41 +138,15 @@ fn survey(
     Ok((fleet.admin.concerns(survey)?, finished))
 }
 
-fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBranch>> {
+/// Returns the branches of this repository that git has finished with, if its workspace is `name`.
+pub fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBranch>> {
     let Some(repository) = &fleet.repository else {
         return Ok(Vec::new());
     };
-    let (Some(workspace), Some(existing)) = (
-        Workspace::read(repository)?.filter(|own| Some(own.name.as_str()) == name),
-        repository.branches(None),
-    ) else {
-        return Ok(Vec::new());
-    };
-    let merged =
-        workspace.current_trunk(repository).and_then(|trunk| repository.branches(Some(&trunk)));
-    let merged = merged.unwrap_or_default();
-    let mut holders = BTreeMap::new();
-    for branch in &existing {
-        holders.extend(workspace.branch_named(repository, branch)?.map(|scope| (scope, branch)));
+    match Workspace::read(repository)?.filter(|own| Some(own.name.as_str()) == name) {
+        Some(own) => memcore_host::finished_branches(&fleet.admin, repository, &own, &fleet.scopes),
+        None => Ok(Vec::new()),
     }
-    let mut finished = Vec::new();
-    for (scope, name) in
-        fleet.scopes.iter().filter_map(|info| Some((&info.scope, info.scope.branch()?.to_owned())))
-    {
-        let (branch, git) = match holders.get(&name).copied() {
-            Some(branch) if merged.contains(branch) && repository.has_moved(branch) => {
-                (branch.clone(), "merged")
-            }
-            Some(_) => continue,
-            None if existing.contains(&name) => (format!("{name}~1"), "deleted"),
-            None => (name, "deleted"),
-        };
-        let changes = fleet.admin.merge(scope, Merge::new().dry_run(true))?.changes.len();
-        if changes > 0 {
-            finished.push(FinishedBranch { branch, git, changes, scope: scope.clone() });
-        }
-    }
-    Ok(finished)
 }
 
 impl Report {
@@ -211,6 +180,8 @@ impl Report {
             .workspace
             .as_ref()
             .map_or("No workspace here".to_owned(), |name| format!("Workspace {name}{branch}"));
+        let place =
+            self.fleet.iter().fold(place, |place, name| format!("{place}, in the fleet {name}"));
         writeln!(out, "{}  {}", paint(HEADING, place), paint(FAINT, &self.store))?;
         print_scopes(out, &self.scopes.iter().collect::<Vec<_>>())?;
         if !self.other_workspaces.is_empty() {
@@ -225,14 +196,14 @@ impl Report {
         writeln!(out, "{}  {}", paint(HEADING, "Every workspace"), paint(FAINT, &self.store))?;
         let mut places: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for info in self.scopes.iter().filter(|info| info.records > 0) {
-            let place = info.scope.workspace().ok_or(info.scope.user().unwrap_or_default());
+            let place = match (info.scope.fleet(), info.scope.workspace()) {
+                (Some(fleet), _) => (0, format!("Fleet {fleet}")),
+                (_, Some(workspace)) => (1, format!("Workspace {workspace}")),
+                _ => (2, format!("User {}", info.scope.user().unwrap_or_default())),
+            };
             places.entry(place).or_default().push(info);
         }
-        for (place, scopes) in places {
-            let title = match place {
-                Ok(workspace) => format!("Workspace {workspace}"),
-                Err(user) => format!("User {user}"),
-            };
+        for ((_, title), scopes) in places {
             writeln!(out, "\n{}", paint(HEADING, title))?;
             print_scopes(out, &scopes)?;
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Home, Shell};
 
 /// The shell with the password in its variables, the URL without it, and the URL with it.
-fn on_server(shell: &Shell, schema: &str) -> Option<(Shell, String, String)> {
+pub fn on_server(shell: &Shell, schema: &str) -> Option<(Shell, String, String)> {
     let Ok(server) = std::env::var("MEMCORE_TEST_POSTGRES") else {
         eprintln!("skipped: run `scripts/test postgres`");
         return None;

@@ -68,7 +68,7 @@ impl Given {
     fn identity(&self) -> Identity {
         build!(Identity::new(), self: user String, workspace String, branch String, dir String,
             agent String, session String, home ScopeKind, root String, untrusted bool,
-            sees Vec<ScopeKind>, writes Vec<ScopeKind>, frontmatter bool)
+            sees Vec<ScopeKind>, writes Vec<ScopeKind>, frontmatter bool, fleet String)
     }
 
     fn draft(&self) -> Result<Draft> {

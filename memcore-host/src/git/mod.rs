@@ -6,6 +6,7 @@
 
 mod committed;
 mod discover;
+mod merges;
 mod refs;
 
 use std::fs;

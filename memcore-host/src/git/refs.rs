@@ -8,7 +8,7 @@ use memcore::Result;
 use super::{Repository, first_line, read};
 use crate::failure::invalid;
 
-const HEADS: &str = "refs/heads/";
+pub(super) const HEADS: &str = "refs/heads/";
 
 fn is_commit(name: &str) -> bool {
     name.len() >= 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit())

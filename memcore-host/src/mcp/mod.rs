@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use memcore::agent::Toolbox;
-use memcore::{Error, ErrorKind, Result};
+use memcore::{Error, ErrorKind, Result, ScopeKind};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 use self::call::{Call, Launch};
 use self::pipes::Pipes;
 use crate::caller::Caller;
-use crate::options::Options;
+use crate::options::{Access, Options, Who};
 
 /// This many calls may read at once. Writes go one at a time, in the order in which they came, so
 /// that none spends its time limit waiting for another of this server's.
@@ -78,7 +78,10 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools(self.launch.toolbox()).collect()))
+        let Launch { options, cwd, .. } = &*self.launch;
+        let identity = options.identity(cwd, &Who::default(), Access::Read);
+        let in_fleet = identity.and_then(|it| it.scope(ScopeKind::Fleet)).is_ok();
+        Ok(ListToolsResult::with_all_items(tools(self.launch.toolbox(), in_fleet).collect()))
     }
 
     async fn call_tool(
@@ -86,7 +89,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if !tools(self.launch.toolbox()).any(|tool| tool.name == request.name) {
+        if !tools(self.launch.toolbox(), false).any(|tool| tool.name == request.name) {
             let cause = format!("there is no tool {:?}", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         }
@@ -117,8 +120,9 @@ impl ServerHandler for Server {
     }
 }
 
-fn tools(toolbox: Toolbox) -> impl Iterator<Item = Tool> {
-    toolbox.definitions(None).into_iter().map(move |tool| {
+fn tools(toolbox: Toolbox, in_fleet: bool) -> impl Iterator<Item = Tool> {
+    let all = if in_fleet { toolbox.definitions_in_fleet() } else { toolbox.definitions(None) };
+    all.into_iter().map(move |tool| {
         let hints = ToolAnnotations::new()
             .read_only(!toolbox.writes(&tool.name))
             .destructive(toolbox.retires(&tool.name))

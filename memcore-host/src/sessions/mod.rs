@@ -39,6 +39,8 @@ pub struct Session {
     pub branch: Option<String>,
     /// Its directory, at that time.
     pub dir: Option<String>,
+    /// Its fleet, at that time.
+    pub fleet: Option<String>,
     /// When it last had an event.
     #[serde(skip)]
     pub active: Option<Timestamp>,
@@ -64,11 +66,12 @@ impl Session {
     /// Returns the identity whose view it has.
     pub fn identity(&self) -> Identity {
         type Setter = fn(Identity, String) -> Identity;
-        let names: [(&Option<String>, Setter); 4] = [
+        let names: [(&Option<String>, Setter); 5] = [
             (&self.agent, Identity::agent),
             (&self.workspace, Identity::workspace),
             (&self.branch, Identity::branch),
             (&self.dir, Identity::dir),
+            (&self.fleet, Identity::fleet),
         ];
         let own = Identity::new().user(&self.user).session(&self.name);
         names
@@ -113,6 +116,7 @@ pub(crate) fn record(
         (session.agent, session.workspace) = (agent, workspace);
         session.branch = scope(ScopeKind::Branch).and_then(|it| it.branch()).map(str::to_owned);
         session.dir = scope(ScopeKind::Dir).and_then(|it| it.dir()).map(str::to_owned);
+        session.fleet = scope(ScopeKind::Fleet).and_then(|it| it.fleet()).map(str::to_owned);
         if is_afresh || showings.iter().any(|showing| showing.how == ShownAs::Briefed) {
             session.begun = Some(now);
         }

@@ -268,6 +268,7 @@ class Store:
         dir: str | None = None,
         agent: str | None = None,
         session: str | None = None,
+        fleet: str | None = None,
         home: ScopeKind | None = None,
         root: _Folder | None = None,
         untrusted: bool = False,
@@ -284,6 +285,7 @@ class Store:
             dir: A directory of the workspace, from its top, with `/` between segments.
             agent: The agent, which keeps its name from run to run.
             session: This run.
+            fleet: A name under which notes are shared across workspaces and users.
             home: Where a write that names no scope goes. The default is `agent`, else `session`.
             root: The only folder in which file evidence is read.
             untrusted: Marks every write as untrusted, as after reading a web page.
@@ -777,6 +779,7 @@ class Admin(_Deciding):
         dir: str | None = None,
         agent: str | None = None,
         session: str | None = None,
+        fleet: str | None = None,
         home: ScopeKind | None = None,
         root: _Folder | None = None,
         untrusted: bool = False,

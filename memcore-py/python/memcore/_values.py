@@ -11,7 +11,7 @@ from ._native import init_scope, is_narrower
 from ._plain import Plain
 
 ScopeKind: TypeAlias = Literal[
-    "session", "agent", "agent-global", "dir", "branch", "workspace", "user"
+    "session", "agent", "agent-global", "dir", "branch", "workspace", "user", "fleet"
 ]
 Status: TypeAlias = Literal[
     "live", "overlaid", "superseded", "forgotten", "expired", "withdrawn", "proposed", "erased"
@@ -41,6 +41,7 @@ class Scope(Plain):
     dir: str | None = None
     agent: str | None = None
     session: str | None = None
+    fleet: str | None = None
 
     def __init__(
         self,
@@ -52,6 +53,7 @@ class Scope(Plain):
         dir: str | None = None,
         agent: str | None = None,
         session: str | None = None,
+        fleet: str | None = None,
     ) -> None:
         names = {
             "user": user,
@@ -60,6 +62,7 @@ class Scope(Plain):
             "dir": dir,
             "agent": agent,
             "session": session,
+            "fleet": fleet,
         }
         init_scope(self, kind, names)
 

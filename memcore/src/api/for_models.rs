@@ -64,7 +64,7 @@ pub(super) fn hits(view: &View<'_>, actor: &Actor, hits: &[Hit]) -> Result<Strin
     own.iter_mut().zip(freshness).for_each(|(hit, freshness)| hit.freshness = freshness);
 
     let mut after = if sides.is_empty() { Lines::default() } else { render::other_sides() };
-    let files = &mut EvidenceReader::for_a_step(actor.root());
+    let files = &mut EvidenceReader::for_a_step(actor.checkout());
     let judged = attention::freshness(view, files, &sides.iter().collect::<Vec<_>>())?;
     for (side, freshness) in sides.iter().zip(&judged) {
         after += &render::other_side(&side.record, freshness, usize::MAX);

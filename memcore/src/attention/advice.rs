@@ -154,7 +154,7 @@ fn missing_quotes(evidence: &[Evidence], actor: &Actor) -> impl Iterator<Item = 
         Evidence::File { file, quote: Some(quote), .. } => Some((file.as_str(), quote)),
         _ => None,
     });
-    let files = evidence_files::EvidenceReader::for_a_step(actor.root()).read(evidence);
+    let files = evidence_files::EvidenceReader::for_a_step(actor.checkout()).read(evidence);
     let missing = quotes.filter(move |(file, quote)| files[file].has(quote) == Some(false));
     missing
         .map(|(file, quote)| Finding::MissingQuote { file: file.to_owned(), quote: quote.clone() })

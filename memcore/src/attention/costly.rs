@@ -10,7 +10,7 @@ const BATCH: usize = 256;
 /// Returns the live records that a step may serve only in part, each with the reason.
 pub(crate) fn over_budget(view: &View<'_>, actor: &Actor) -> Result<Vec<(Record, String)>> {
     let reason = |fields: &Fields| {
-        let cited = cited_bytes(actor.root(), &fields.evidence);
+        let cited = cited_bytes(actor.root(), &fields.evidence_in(actor.workspace()));
         if trigger_budget::is_costly(&fields.triggers) {
             Some("its triggers are so long or intricate that some may go untried".to_owned())
         } else if cited > EvidenceReader::STEP_BYTES / 2 {

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::relapses::relapses_of;
-use crate::ledger::evidence_files::{EvidenceFile, EvidenceReader};
+use crate::ledger::evidence_files::{Checkout, EvidenceFile, EvidenceReader};
 use crate::ledger::{Actor, Check, LoadedRecord, Note, Reach, Relapses, Topic, View, ViewIndex};
 use crate::model::{Evidence, Id, Record, RecordId, Result, Status, Timestamp, When, quoted};
 
@@ -95,7 +94,7 @@ impl Freshness {
 
 pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Freshness> {
     let found = view.get(id)?;
-    let files = &mut EvidenceReader::unhurried(actor.root());
+    let files = &mut EvidenceReader::unhurried(actor.checkout());
     let judged = if found.is_current() { freshness(view, files, &[&found])?.pop() } else { None };
     Ok(judged.unwrap_or_else(|| {
         Freshness::new(FreshnessState::Stale, format!("it is {}", found.record.status()))
@@ -106,7 +105,7 @@ pub(crate) fn needing_attention(
     view: &View<'_>,
     actor: &Actor,
 ) -> Result<Vec<(Record, Freshness)>> {
-    let mut judged = watched(view, actor.root(), None)?;
+    let mut judged = watched(view, actor.checkout(), None)?;
     judged.retain(|(record, freshness)| record.divergent() || freshness.needs_attention());
     Ok(judged)
 }
@@ -115,7 +114,7 @@ pub(crate) fn needing_attention(
 /// of one scope.
 pub(super) fn watched(
     view: &View<'_>,
-    root: Option<&Path>,
+    checkout: Checkout<'_>,
     only: Option<ViewIndex>,
 ) -> Result<Vec<(Record, Freshness)>> {
     let addresses = match only {
@@ -127,7 +126,7 @@ pub(super) fn watched(
     };
     let mut live = view.load(&addresses)?;
     live.retain(|found| found.record.status() == Status::Live);
-    let files = &mut EvidenceReader::unhurried(root);
+    let files = &mut EvidenceReader::unhurried(checkout);
     let judged = freshness(view, files, &live.iter().collect::<Vec<_>>())?;
     Ok(live.into_iter().map(|found| found.record).zip(judged).collect())
 }
@@ -146,17 +145,17 @@ pub(crate) fn freshness(
     for ((found, check), relapses) in records.iter().zip(view.checks(records)?).zip(relapses) {
         let (record, now) = (&found.record, view.time_in(found.slot));
         let relapse = relapses.first().map(|it| it.correction.current.as_ref().map(Record::id));
-        all.push(Freshness {
-            relapse,
-            ..judge(record, check, &files.read(record.evidence()), now)
-        });
+        let local = record.evidence_in(files.checkout.workspace);
+        all.push(Freshness { relapse, ..judge(record, check, &local, &files.read(&local), now) });
     }
     Ok(all)
 }
 
+/// `local` is the evidence that can be checked in this workspace.
 fn judge(
     record: &Record,
     check: Option<(Check, Note)>,
+    local: &[Evidence],
     files: &HashMap<&str, Rc<EvidenceFile>>,
     now: Timestamp,
 ) -> Freshness {
@@ -183,6 +182,9 @@ fn judge(
     }
     for evidence in record.evidence() {
         findings.extend(match evidence {
+            Evidence::File { file, .. } if !local.contains(evidence) => check
+                .is_none()
+                .then(|| (Unchecked, format!("{} was cited in another workspace", quoted(file)))),
             Evidence::File { file, quote, hash } => {
                 let sighting = &files[file.as_str()];
                 let confirmed_as = check

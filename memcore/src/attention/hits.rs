@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::freshness::{Freshness, freshness};
 use super::relapses::rank_corrections_first;
-use crate::ledger::evidence_files::EvidenceReader;
+use crate::ledger::evidence_files::{Checkout, EvidenceReader};
 use crate::ledger::{Actor, Place, View};
 use crate::model::{Record, Result};
 use crate::search::{Candidate, Query, candidates_by_scope, page_of, present_first};
@@ -39,7 +39,7 @@ pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Ve
     let searching = start.elapsed();
     let freshness = freshness(
         view,
-        &mut EvidenceReader::for_a_step(actor.root()),
+        &mut EvidenceReader::for_a_step(actor.checkout()),
         &candidates.iter().map(|candidate| &candidate.found).collect::<Vec<_>>(),
     )?;
     tracing::debug!(hits = candidates.len(), ?searching, elapsed = ?start.elapsed(), "recalled");
@@ -68,7 +68,11 @@ pub(crate) fn recall_by_scope(view: &View<'_>, query: &Query) -> Result<Vec<Hit>
     for candidate in page_of(query, |query| candidates_by_scope(view, query))? {
         let places = [Place::of(candidate.found.record.scope())];
         let own = View::new(view.rows(), &places, view.now)?;
-        let judged = freshness(&own, &mut EvidenceReader::for_a_step(None), &[&candidate.found])?;
+        let judged = freshness(
+            &own,
+            &mut EvidenceReader::for_a_step(Checkout::default()),
+            &[&candidate.found],
+        )?;
         hits.extend([candidate].into_iter().zip(judged).map(hit));
     }
     Ok(hits)

@@ -70,6 +70,7 @@ impl Entry {
             fields: Fields {
                 at: Some(record.at()),
                 minor: Minor::default(),
+                citations: crate::model::Citations::default(),
                 situations: Situations::to_have(record.situations(), record.front()),
                 ..record.version.fields()?.clone()
             },

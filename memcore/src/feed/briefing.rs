@@ -44,7 +44,7 @@ pub(crate) fn briefing(
     if shown.heard.is_none() {
         announcements::catch_up(view, shown);
     }
-    let files = &mut EvidenceReader::for_a_step(actor.root());
+    let files = &mut EvidenceReader::for_a_step(actor.checkout());
     if count <= budget.lines.min(budget.bytes / LEAST_LINE_BYTES) {
         let mut trial = shown.clone();
         let delivery = list(view, files, &mut trial, budget, count, Labels::Full)?;

@@ -94,7 +94,7 @@ impl<'a> DeliveryBuilder<'a> {
         shown: &'a mut Shown,
         page: Page,
     ) -> Self {
-        let files = EvidenceReader::for_a_step(actor.root());
+        let files = EvidenceReader::for_a_step(actor.checkout());
         Self { view, files, shown, page, delivery: Delivery::default(), other_sides: Vec::new() }
     }
 

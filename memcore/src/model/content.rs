@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{Codec, codec_enum, codec_struct};
 use super::plain::Plain;
-use super::{Evidence, Metadata, RecordPath, Result, Situations, Timestamp, Trigger, When, limits};
+use super::{
+    Citations, Evidence, Metadata, RecordPath, Result, Situations, Timestamp, Trigger, When, limits,
+};
 
 /// The part of a record that erasure removes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +44,8 @@ pub(crate) struct Fields {
     pub(crate) minor: Minor,
     pub(crate) pinned: bool,
     pub(crate) evidence: Vec<Evidence>,
+    #[serde(default, skip_serializing_if = "Citations::is_unset")]
+    pub(crate) citations: Citations,
     pub(crate) expires: Option<Timestamp>,
     pub(crate) recheck_after: Option<When>,
     pub(crate) at: Option<Timestamp>,
@@ -64,6 +68,7 @@ codec_struct!(Fields {
     minor,
     pinned,
     evidence,
+    citations,
     expires,
     recheck_after,
     at,

@@ -291,6 +291,7 @@ fn from_frontmatter(path: RecordPath, front: Frontmatter, now: Timestamp) -> Fie
         minor: Minor::default(),
         pinned: front.pinned.unwrap_or(false),
         evidence: front.evidence,
+        citations: super::Citations::default(),
         expires: front.expires.map(|when| when.counted_from(now)),
         recheck_after: front.recheck_after,
         at: front.at,

@@ -20,6 +20,8 @@ pub struct Identity {
     pub(crate) dir: Option<String>,
     pub(crate) agent: Option<String>,
     pub(crate) session: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fleet: Option<String>,
     pub(crate) home: Option<ScopeKind>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) untrusted: bool,
@@ -71,6 +73,12 @@ impl Identity {
     /// Sets the name of this run.
     pub fn session(mut self, name: impl Into<String>) -> Self {
         self.session = Some(name.into());
+        self
+    }
+
+    /// Sets the fleet, whose notes are shared across workspaces and users.
+    pub fn fleet(mut self, name: impl Into<String>) -> Self {
+        self.fleet = Some(name.into());
         self
     }
 
@@ -140,7 +148,7 @@ pub(crate) struct Caller {
 
 impl Caller {
     pub(crate) fn new(identity: Identity) -> Result<Self> {
-        let Identity { workspace, branch, dir, agent, session, .. } = &identity;
+        let Identity { workspace, branch, dir, agent, session, fleet, .. } = &identity;
         let user = identity.user.clone().unwrap_or_else(|| DEFAULT_USER.to_owned());
         check_name("user", &user)?;
         for (what, name) in [
@@ -149,6 +157,7 @@ impl Caller {
             ("dir", dir),
             ("agent", agent),
             ("session", session),
+            ("fleet", fleet),
         ] {
             if let Some(name) = name {
                 check_name(what, name)?;
@@ -167,6 +176,7 @@ impl Caller {
             dir: None,
             agent: None,
             session: None,
+            fleet: None,
         };
         let of_user = |kind| Scope { user: Some(user.clone()), ..blank(kind) };
         let of_agent = |kind| Scope { agent: agent.clone(), ..of_user(kind) };
@@ -195,6 +205,9 @@ impl Caller {
             view.push(of_workspace(ScopeKind::Workspace));
         }
         view.push(of_user(ScopeKind::User));
+        if fleet.is_some() {
+            view.push(Scope { fleet: fleet.clone(), ..blank(ScopeKind::Fleet) });
+        }
 
         identity.narrow(&mut view)?;
         let author = Author { user, agent: agent.clone(), operator: false };
@@ -283,7 +296,11 @@ mod tests {
                                     session,
                                     ..Identity::new()
                                 };
-                                views.extend(Caller::new(identity).map(|caller| caller.view));
+                                for fleet in options(&["f", "g"]) {
+                                    let caller =
+                                        Caller::new(Identity { fleet, ..identity.clone() });
+                                    views.extend(caller.map(|caller| caller.view));
+                                }
                             }
                         }
                     }

@@ -15,7 +15,7 @@ pub const TEXT_BYTES_CEILING: usize = 64 << 20;
 pub const PATH_BYTES: usize = 1024;
 /// Segments in a path, or in an identity's directory.
 pub const PATH_SEGMENTS: usize = 32;
-/// Bytes in the name of a user, workspace, branch, directory, agent or session.
+/// Bytes in the name of a user, workspace, branch, directory, agent, session or fleet.
 pub const NAME_BYTES: usize = 1024;
 /// Bytes in a summary.
 pub const SUMMARY_BYTES: usize = 8192;

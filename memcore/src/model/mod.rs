@@ -1,5 +1,6 @@
 //! Plain values: identities, scopes, paths, records and their limits.
 
+mod citations;
 mod clash;
 pub(crate) mod codec;
 mod concern;
@@ -31,6 +32,7 @@ mod trigger;
 mod version;
 mod visible;
 
+pub(crate) use citations::Citations;
 pub use clash::{Clash, ClashReason, Resolution};
 pub(crate) use concern::ConcernId;
 pub use concern::ConcernKind;

@@ -196,6 +196,11 @@ impl Record {
         self.version.fields().map_or(&[], |fields| &fields.evidence)
     }
 
+    /// Returns the evidence that can be checked in this workspace.
+    pub(crate) fn evidence_in(&self, workspace: Option<&str>) -> Vec<Evidence> {
+        self.version.fields().map(|fields| fields.evidence_in(workspace)).unwrap_or_default()
+    }
+
     /// Returns when the record expires.
     pub fn expires(&self) -> Option<Timestamp> {
         self.version.fields()?.expires

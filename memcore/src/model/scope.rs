@@ -1,11 +1,11 @@
-//! The seven scopes, and which is narrower than which.
+//! The eight scopes, and which is narrower than which.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::codec::{codec_enum, codec_struct};
+use super::codec::{Codec, codec_enum};
 use super::{Error, Identity, Result, quoted};
 
 /// A kind of scope. A handle names its scopes by kind; its identity supplies the rest.
@@ -39,6 +39,8 @@ pub enum ScopeKind {
     Workspace,
     /// All of a user's agents, in every workspace.
     User,
+    /// Everyone in a fleet, whatever their workspace and user.
+    Fleet,
 }
 
 codec_enum!(ScopeKind {
@@ -49,10 +51,12 @@ codec_enum!(ScopeKind {
     5 => Branch,
     6 => Workspace,
     7 => User,
+    8 => Fleet,
 });
 
 impl ScopeKind {
-    /// Every kind, each before those that it can be narrower than.
+    /// Every kind but [`Fleet`](Self::Fleet), each before those that it can be narrower than. An
+    /// identity with a workspace, branch, directory, agent and session has a scope of each.
     pub const ALL: &'static [Self] = &[
         Self::Session,
         Self::Agent,
@@ -62,6 +66,11 @@ impl ScopeKind {
         Self::Workspace,
         Self::User,
     ];
+
+    /// Returns every kind, the fleet included.
+    pub(crate) fn each() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().chain([Self::Fleet])
+    }
 
     /// Returns the name used in every interface, such as `agent-global`.
     pub fn as_str(self) -> &'static str {
@@ -73,6 +82,7 @@ impl ScopeKind {
             Self::Branch => "branch",
             Self::Workspace => "workspace",
             Self::User => "user",
+            Self::Fleet => "fleet",
         }
     }
 
@@ -92,8 +102,8 @@ impl FromStr for ScopeKind {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.as_str() == text).ok_or_else(|| {
-            let names: Vec<_> = Self::ALL.iter().map(|kind| kind.as_str()).collect();
+        Self::each().find(|kind| kind.as_str() == text).ok_or_else(|| {
+            let names: Vec<_> = Self::each().map(Self::as_str).collect();
             Error::invalid(format!("{} is not a scope", quoted(text)))
                 .with_hint(format!("use one of {}", names.join(", ")))
         })
@@ -119,9 +129,33 @@ pub struct Scope {
     pub(crate) agent: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) session: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) fleet: Option<String>,
 }
 
-codec_struct!(Scope { kind, user, workspace, branch, dir, agent, session });
+/// Only a fleet's scope encodes the last name, so that the others keep their ids and partitions.
+impl Codec for Scope {
+    fn encode(&self, out: &mut Vec<u8>) {
+        let [older @ .., (_, fleet)] = self.names();
+        self.kind.encode(out);
+        older.iter().for_each(|(_, name)| name.encode(out));
+        fleet.iter().for_each(|name| name.encode(out));
+    }
+
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        let kind = ScopeKind::decode(input)?;
+        Ok(Self {
+            kind,
+            user: Codec::decode(input)?,
+            workspace: Codec::decode(input)?,
+            branch: Codec::decode(input)?,
+            dir: Codec::decode(input)?,
+            agent: Codec::decode(input)?,
+            session: Codec::decode(input)?,
+            fleet: (kind == ScopeKind::Fleet).then(|| String::decode(input)).transpose()?,
+        })
+    }
+}
 
 impl Scope {
     /// Returns the scope's kind.
@@ -159,13 +193,20 @@ impl Scope {
         self.session.as_deref()
     }
 
-    /// Returns the minimal identity that sees this scope and has it as home.
-    pub fn identity(&self) -> Identity {
-        let Self { kind, user, workspace, branch, dir, agent, session } = self.clone();
-        Identity { user, workspace, branch, dir, agent, session, ..Identity::new().home(kind) }
+    /// Returns the fleet that it is the scope of.
+    pub fn fleet(&self) -> Option<&str> {
+        self.fleet.as_deref()
     }
 
-    /// Returns true if this scope is not `other`, and everyone who sees it also sees `other`.
+    /// Returns the minimal identity that sees this scope and has it as home.
+    pub fn identity(&self) -> Identity {
+        let Self { kind, user, workspace, branch, dir, agent, session, fleet } = self.clone();
+        let blank = Identity::new().home(kind);
+        Identity { user, workspace, branch, dir, agent, session, fleet, ..blank }
+    }
+
+    /// Returns true if this scope is not `other`, and everyone who sees it also sees `other`. No
+    /// scope is narrower than a fleet's, since any can be seen from outside the fleet.
     pub fn is_narrower_than(&self, other: &Self) -> bool {
         let key_matches =
             |mine: &Option<String>, theirs: &Option<String>| theirs.is_none() || mine == theirs;
@@ -183,9 +224,10 @@ impl Scope {
             && key_matches(&self.workspace, &other.workspace)
             && key_matches(&self.branch, &other.branch)
             && key_matches(&self.agent, &other.agent)
+            && key_matches(&self.fleet, &other.fleet)
     }
 
-    fn names(&self) -> [(&'static str, &Option<String>); 6] {
+    fn names(&self) -> [(&'static str, &Option<String>); 7] {
         [
             ("user", &self.user),
             ("workspace", &self.workspace),
@@ -193,11 +235,22 @@ impl Scope {
             ("dir", &self.dir),
             ("agent", &self.agent),
             ("session", &self.session),
+            ("fleet", &self.fleet),
         ]
     }
 
     pub(crate) fn is_within(&self, other: &Self) -> bool {
         self == other || self.is_narrower_than(other)
+    }
+
+    /// Returns true if this scope counts as the narrower in a view that has both. That order is
+    /// for overlays and promotion. Policies follow [`Self::is_within`].
+    pub(crate) fn is_below(&self, other: &Self) -> bool {
+        self.is_narrower_than(other) || (self.workspace.is_some() && other.fleet.is_some())
+    }
+
+    pub(crate) fn is_at_or_below(&self, other: &Self) -> bool {
+        self == other || self.is_below(other)
     }
 }
 
@@ -212,15 +265,16 @@ struct Names {
     dir: Option<String>,
     agent: Option<String>,
     session: Option<String>,
+    fleet: Option<String>,
 }
 
 impl TryFrom<Names> for Scope {
     type Error = Error;
 
     fn try_from(
-        Names { kind, user, workspace, branch, dir, agent, session }: Names,
+        Names { kind, user, workspace, branch, dir, agent, session, fleet }: Names,
     ) -> Result<Self> {
-        let given = Self { kind, user, workspace, branch, dir, agent, session };
+        let given = Self { kind, user, workspace, branch, dir, agent, session, fleet };
         let scope = given.identity().scope(kind)?;
         // An identity may have names that a scope does not use. Here an unused name is an error,
         // because it suggests that the caller meant another scope.

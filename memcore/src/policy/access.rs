@@ -18,13 +18,19 @@ pub(crate) enum ScopeEffect {
 pub(crate) fn scope_effect(from: &Scope, to: &Scope) -> ScopeEffect {
     if from == to {
         ScopeEffect::Replaces
-    } else if to.is_narrower_than(from) {
+    } else if to.is_below(from) {
         ScopeEffect::Overlays
-    } else if from.is_narrower_than(to) || (!from.kind().is_shared() && to.kind().is_shared()) {
+    } else if from.is_below(to) || (!from.kind().is_shared() && to.kind().is_shared()) {
         ScopeEffect::Widens
     } else {
         ScopeEffect::Unrelated
     }
+}
+
+/// Returns true if a branch can overlay this kind of scope. From a branch, a change that is meant
+/// for everyone must then say so.
+pub(crate) fn spans_branches(kind: ScopeKind) -> bool {
+    matches!(kind, ScopeKind::Workspace | ScopeKind::Fleet)
 }
 
 /// Chooses the scope in which to write a correction of records from the scopes `old`.
@@ -37,7 +43,7 @@ pub(crate) fn correction_scope<'a>(
         return caller.scope(kind);
     }
     let narrowest: Vec<_> =
-        old.iter().filter(|scope| !old.iter().any(|other| other.is_narrower_than(scope))).collect();
+        old.iter().filter(|scope| !old.iter().any(|other| other.is_below(scope))).collect();
     let chosen = match narrowest[..] {
         [first, ..] if narrowest.iter().all(|scope| scope == &first) => Some(*first),
         // Prefer a private scope, so that the correction shares nothing by accident.
@@ -48,12 +54,12 @@ pub(crate) fn correction_scope<'a>(
     match chosen {
         None => Err(Error::invalid("these records are in different shared scopes")
             .with_hint("name the scope to write in")),
-        Some(scope) if scope.kind() == ScopeKind::Workspace && is_on_branch => {
-            Err(Error::invalid("this identity is on a branch and the record is the workspace's")
-                .with_hint(
-                    "name the scope: `workspace` to change it for everyone, \
-                     `branch` to change it here",
-                ))
+        Some(scope) if spans_branches(scope.kind()) && is_on_branch => {
+            let kind = scope.kind();
+            let cause = format!("this identity is on a branch and the record is the {kind}'s");
+            Err(Error::invalid(cause).with_hint(format!(
+                "name the scope: `{kind}` to change it for everyone, `branch` to change it here"
+            )))
         }
         Some(scope) => Ok(scope),
     }

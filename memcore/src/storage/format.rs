@@ -28,6 +28,7 @@ impl Feature {
     pub(crate) const SYNC: Self = Self("sync");
     pub(crate) const DISMISSALS: Self = Self("dismissals");
     pub(crate) const MINOR: Self = Self("minor");
+    pub(crate) const FLEET: Self = Self("fleet");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
@@ -40,6 +41,7 @@ impl Feature {
         Self::SYNC,
         Self::DISMISSALS,
         Self::MINOR,
+        Self::FLEET,
         #[cfg(test)]
         Self::EXAMPLE,
     ];

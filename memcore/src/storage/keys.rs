@@ -9,8 +9,20 @@ impl Partition {
     /// Holds the rows that belong to no scope. It sorts first, and is never listed as a scope's.
     pub(super) const STORE: Self = Self([0; Self::BYTES]);
 
+    /// Ends a fleet's partition. An overlay names its base by partition alone, and those outside
+    /// the fleet must be able to tell such a base without reading it.
+    const FLEET_SUFFIX: &[u8] = b"fleet";
+
     pub(crate) fn of(scope: &Scope) -> Self {
-        Self(Digest::in_domain("memcore scope 1", &[&scope.to_bytes()]).prefix())
+        let mut own = Self(Digest::in_domain("memcore scope 1", &[&scope.to_bytes()]).prefix());
+        if scope.fleet().is_some() {
+            own.0[Self::BYTES - Self::FLEET_SUFFIX.len()..].copy_from_slice(Self::FLEET_SUFFIX);
+        }
+        own
+    }
+
+    pub(crate) fn is_of_a_fleet(self) -> bool {
+        self.0.ends_with(Self::FLEET_SUFFIX)
     }
 
     pub(crate) fn key(self, table: Table, parts: &[&[u8]]) -> Key {

@@ -15,6 +15,8 @@ mod erasure;
 mod export;
 mod export_fields;
 mod feed;
+mod fleet_evidence;
+mod fleet_scope;
 mod freshness;
 mod frozen;
 mod grants;

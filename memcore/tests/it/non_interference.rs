@@ -23,6 +23,11 @@ fn random_identity(random: &mut Rng) -> Identity {
         .dir(pick(random, &["src", "src/api", "src2"]))
         .agent(pick(random, &["p", "p/q"]))
         .session(pick(random, &["s", "s2"]))
+        .fleet(pick(random, &["acme", "acme-corp"]))
+}
+
+fn every_kind() -> Vec<ScopeKind> {
+    [ScopeKind::ALL, &[ScopeKind::Fleet]].concat()
 }
 
 fn random_draft(random: &mut Rng, scope: ScopeKind) -> Draft {
@@ -96,11 +101,11 @@ fn outcome<T: serde::Serialize>(result: memcore::Result<T>) -> Value {
 /// All that the observer can learn about `probes`, and about its view at large.
 fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Value> {
     let mut seen = vec![outcome(observer.list(Filter::new()))];
-    seen.extend(ScopeKind::ALL.iter().map(|scope| outcome(observer.list(*scope))));
+    seen.extend(every_kind().iter().map(|scope| outcome(observer.list(*scope))));
     seen.extend(times.iter().map(|time| outcome(observer.as_of(*time).list(Filter::new()))));
     for path in PATHS {
         seen.push(outcome(observer.read(path, None)));
-        for mount in ["", "@workspace/", "@branch/", "@user/"] {
+        for mount in ["", "@workspace/", "@branch/", "@user/", "@fleet/"] {
             seen.push(json!(
                 observer
                     .tool()
@@ -173,7 +178,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
             } else {
                 fixture.memory(random_identity(&mut random))
             };
-            probes.extend(random_write(&mut random, &writer, ScopeKind::ALL));
+            probes.extend(random_write(&mut random, &writer, &every_kind()));
         }
         let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
         let before = observe(&observer, &probes, &times);
@@ -193,7 +198,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
             let is_outside = |kind: &ScopeKind| {
                 !observer.scopes().contains(&writer.identity().scope(*kind).unwrap())
             };
-            let outside: Vec<_> = ScopeKind::ALL.iter().copied().filter(is_outside).collect();
+            let outside: Vec<_> = every_kind().into_iter().filter(is_outside).collect();
             if let Some(written) = (!outside.is_empty())
                 .then(|| random_write(&mut random, &writer, &outside))
                 .flatten()

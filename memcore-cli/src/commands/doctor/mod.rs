@@ -1,5 +1,6 @@
 //! Checks a set-up, and says how to fix it.
 
+mod fleet;
 mod mounts;
 mod notes;
 mod store;
@@ -57,6 +58,7 @@ impl Doctor {
         }
         if context.store(memcore_host::Access::Read).is_ok() {
             report.check("notes", |check| notes::examine(check, context));
+            fleet::examine(&mut report, context);
         }
         report.check("hook-failures", |check| Ok(hook_failures(check, &location)));
 

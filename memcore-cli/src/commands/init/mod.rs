@@ -2,10 +2,13 @@
 
 mod folders;
 mod report;
+mod several;
 mod team;
 
+use std::path::PathBuf;
+
 use clap::Args;
-use memcore::{Eagerness, Location, Result, Store};
+use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
 use memcore_host::clients::ClaudeCode;
 use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
@@ -20,10 +23,13 @@ use crate::output::emit;
 ///
 /// Adds the hooks and the MCP server for all of its worktrees, imports the built-in auto memory and
 /// turns that off. With --workspace, names the workspace, so that several repositories can share
-/// one. It can be repeated, and keeps the --store, --user, --capture, --eagerness and --hide-store
-/// of earlier runs.
-#[derive(Args)]
+/// one. With --fleet, joins a fleet, whose notes reach every repository in it. It can be repeated,
+/// and keeps the choices of earlier runs.
+#[derive(Args, Clone)]
 pub struct Init {
+    /// The repositories to set up, or to undo [default: this one]
+    #[arg(value_name = "REPOSITORY")]
+    repositories: Vec<PathBuf>,
     /// Say what would be done, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -54,11 +60,23 @@ pub struct Init {
     /// Take those rules out again
     #[arg(long, conflicts_with = "hide_store")]
     no_hide_store: bool,
+    /// Leave the fleet. Its notes stay in the store
+    #[arg(long, conflicts_with = "undo")]
+    no_fleet: bool,
+    /// When a session starts, merge the notes of each branch that git has merged, unless they clash
+    #[arg(long, conflicts_with = "undo")]
+    auto_merge: bool,
+    /// Leave such notes for `memcore merge`
+    #[arg(long, conflicts_with_all = ["auto_merge", "undo"])]
+    no_auto_merge: bool,
 }
 
 impl Init {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
+        if !self.repositories.is_empty() {
+            return several::run(&self, context, &ClaudeCode);
+        }
         let repository = Repository::innermost(&context.cwd)?.ok_or_else(|| {
             invalid(format!("{:?} is not in a git repository", context.cwd))
                 .with_hint("change to one, or run `git init`")
@@ -95,6 +113,9 @@ impl Init {
             choices.hidden = Some(folder_to_hide(&location(&choices)?)?);
         }
         let eagerness = self.eagerness.or(current.as_ref().and_then(|it| it.eagerness));
+        let fleet = self.fleet(context, current.as_ref())?;
+        let auto_merge = self.auto_merge
+            || !self.no_auto_merge && current.as_ref().is_some_and(|current| current.auto_merge);
         let program = own_path()?;
         // Plan first, so that any problem with the settings is reported before anything is written.
         let mut files = client.wire(repository, &program, &choices, true)?;
@@ -122,6 +143,8 @@ impl Init {
             workspace.store.clone_from(&choices.store);
             workspace.user.clone_from(&choices.user);
             workspace.eagerness = eagerness;
+            workspace.fleet.clone_from(&fleet);
+            workspace.auto_merge = auto_merge;
             workspace.hides_store = choices.hidden.is_some();
             workspace.team |= team.is_some();
             workspace.save(repository, true)?;
@@ -138,6 +161,10 @@ impl Init {
         Ok(SetUp {
             dry_run: self.dry_run,
             is_name_provisional: self.dry_run && current.is_none() && named.is_none(),
+            former_fleet: (current.as_ref().and_then(|it| it.fleet.clone()))
+                .filter(|former| Some(former) != fleet.as_ref()),
+            fleet,
+            auto_merge,
             former_workspace: current.map(|it| it.name).filter(|former| *former != workspace.name),
             workspace: workspace.name,
             store: place.location.to_string(),
@@ -178,11 +205,26 @@ impl Init {
             (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
             workspace.eagerness = None;
             workspace.team = false;
+            (workspace.fleet, workspace.auto_merge) = (None, false);
             if current.as_ref() != Some(&workspace) {
                 workspace.save(repository, true)?;
             }
         }
-        Ok(Undone { dry_run: self.dry_run, files, exports, hand_back })
+        let former_fleet = current.and_then(|current| current.fleet);
+        Ok(Undone { dry_run: self.dry_run, former_fleet, files, exports, hand_back })
+    }
+
+    /// Returns the fleet to be in: the one that is named, or else the current one.
+    fn fleet(&self, context: &Context, current: Option<&Workspace>) -> Result<Option<String>> {
+        let named = context.given.fleet.clone();
+        if self.no_fleet && named.is_some() {
+            return Err(invalid("--no-fleet was given, and so was a fleet")
+                .with_hint("leave out --fleet, and unset MEMCORE_FLEET"));
+        }
+        if let Some(name) = &named {
+            Identity::new().fleet(name).scope(ScopeKind::Fleet)?;
+        }
+        Ok(named.or_else(|| current?.fleet.clone()).filter(|_| !self.no_fleet))
     }
 
     fn choices(&self, context: &Context, mut choices: InitOptions) -> Result<InitOptions> {

@@ -17,6 +17,10 @@ pub struct SetUp {
     #[serde(skip)]
     pub is_name_provisional: bool,
     pub former_workspace: Option<String>,
+    pub fleet: Option<String>,
+    /// The fleet that it has left.
+    pub former_fleet: Option<String>,
+    pub auto_merge: bool,
     pub store: String,
     pub command: String,
     pub capture: bool,
@@ -33,6 +37,8 @@ pub struct SetUp {
 #[derive(Serialize)]
 pub struct Undone {
     pub dry_run: bool,
+    /// The fleet that it has left.
+    pub former_fleet: Option<String>,
     pub files: Vec<FileChange>,
     pub exports: Vec<Exported>,
     /// The command that would export, if this run did not.
@@ -75,6 +81,11 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
             "",
             &format!("It was {former}, whose memory stays in the store under that name."),
         )?;
+    }
+    done.fleet.iter().try_for_each(|name| row(out, "fleet", name))?;
+    describe_leaving(out, done.former_fleet.as_deref())?;
+    if done.auto_merge {
+        row(out, "branches", "a merged branch's notes are merged too, unless they clash")?;
     }
     row(out, "store", &done.store)?;
     row(out, "capture", if done.capture { "on" } else { "off" })?;
@@ -142,7 +153,13 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     )
 }
 
+fn describe_leaving(out: &mut Out, fleet: Option<&str>) -> io::Result<()> {
+    let Some(name) = fleet else { return Ok(()) };
+    row(out, "leave", &format!("the fleet {name}, whose notes stay in the store"))
+}
+
 pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
+    describe_leaving(out, done.former_fleet.as_deref())?;
     for Exported { target, report } in &done.exports {
         row(out, "export", &target.folder.to_string_lossy())?;
         let Some(report) = report else { continue };
@@ -152,7 +169,7 @@ pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
             writeln!(out, "{:9} {} {}: {}", "", paint(BAD, "skipped"), line(path), line(reason))?;
         }
     }
-    if done.files.is_empty() && done.exports.is_empty() {
+    if done.files.is_empty() && done.exports.is_empty() && done.former_fleet.is_none() {
         return writeln!(out, "There is nothing to undo in this repository.");
     }
     for FileChange { file, change, purpose, .. } in &done.files {

@@ -220,14 +220,20 @@ impl Spec {
         self.arguments.iter().filter(move |argument| toolbox.has(argument.toolbox))
     }
 
-    pub(super) fn definition(&self, toolbox: Toolbox, memory: Option<&Memory>) -> ToolDefinition {
+    /// `in_fleet` counts only if there is no handle to ask.
+    pub(super) fn definition(
+        &self,
+        toolbox: Toolbox,
+        memory: Option<&Memory>,
+        in_fleet: bool,
+    ) -> ToolDefinition {
         let is_offered = |kind: &ScopeKind| {
-            memory.is_none_or(|it| {
+            memory.map_or(in_fleet || *kind != ScopeKind::Fleet, |it| {
                 it.scopes().iter().any(|scope| scope.kind() == *kind)
                     && (self.effect == Effect::Reads || it.identity().may_write(*kind))
             })
         };
-        let kinds: Vec<_> = ScopeKind::ALL.iter().copied().filter(is_offered).collect();
+        let kinds: Vec<_> = ScopeKind::each().filter(is_offered).collect();
         let properties: Map<_, _> = self
             .arguments(toolbox)
             .map(|argument| (argument.name.to_owned(), argument.schema(toolbox, &kinds)))
@@ -241,6 +247,12 @@ impl Spec {
         // A host of the basic tools may add an argument of its own, to tell who is calling.
         if toolbox.has(Full) {
             schema["additionalProperties"] = false.into();
+        }
+        if self.name == "remember"
+            && kinds.contains(&ScopeKind::Fleet)
+            && let Value::String(text) = &mut schema["properties"]["scope"]["description"]
+        {
+            text.push_str(" fleet spans projects.");
         }
         if let (Some(memory), "remember") = (memory, self.name) {
             let default = match memory.home() {

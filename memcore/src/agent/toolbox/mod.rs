@@ -56,7 +56,13 @@ impl Toolbox {
     pub fn definitions(self, memory: Option<&Memory>) -> Vec<ToolDefinition> {
         let writes = memory.is_none_or(|it| it.actor.caller.writable().next().is_some());
         let usable = self.specs().filter(|spec| writes || spec.effect == Effect::Reads);
-        usable.map(|spec| spec.definition(self, memory)).collect()
+        usable.map(|spec| spec.definition(self, memory, false)).collect()
+    }
+
+    /// Returns the tools for a host that has no handle yet, and whose callers are in a fleet.
+    /// Without a handle, [`definitions`](Self::definitions) leaves that scope out.
+    pub fn definitions_in_fleet(self) -> Vec<ToolDefinition> {
+        self.specs().map(|spec| spec.definition(self, None, true)).collect()
     }
 
     /// Returns true if `name` is one of these tools and may write to the store.

@@ -4,7 +4,8 @@ use super::answers::{answer, written};
 use super::arguments::Arguments;
 use crate::agent::memory_tool::ToolResult;
 use crate::api::Memory;
-use crate::model::{Draft, Error, Result, ScopeKind};
+use crate::model::{Draft, Error, Result};
+use crate::policy::access::spans_branches;
 
 pub(super) fn dismiss(memory: &Memory, mut arguments: Arguments) -> Result<ToolResult> {
     let kind = memory.dismiss(arguments.take::<String>("concern")?)?.kind();
@@ -27,9 +28,8 @@ pub(super) fn situate(memory: &Memory, mut arguments: Arguments) -> Result<ToolR
     }
     let record = memory.get(arguments.take::<String>("id")?)?;
     let mut draft = Draft::new(record.text()).situations(situations);
-    // On a branch, a change to the workspace must say that it means everyone.
-    if record.scope().kind() == ScopeKind::Workspace {
-        draft = draft.scope(ScopeKind::Workspace);
+    if spans_branches(record.scope().kind()) {
+        draft = draft.scope(record.scope().kind());
     }
     Ok(written("Saved with its situations", memory.supersede(&record, draft)?))
 }

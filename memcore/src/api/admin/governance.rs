@@ -140,10 +140,10 @@ impl Admin {
             branch: branch.branch.clone(),
             ..Identity::new()
         };
-        let operator = Actor::new(
-            Caller { author: Author::operator(), ..Caller::new(identity)? },
-            limits::TEXT_BYTES_CEILING,
-        );
+        let mut caller = Caller { author: Author::operator(), ..Caller::new(identity)? };
+        // Nothing stored says which fleet the workspace is in. Another has none of its facts.
+        caller.view.extend(self.store.read(admin::fleets)?);
+        let operator = Actor::new(caller, limits::TEXT_BYTES_CEILING);
         self.store
             .write_or_dry_run(options.dry_run, |commit| merge::merge(commit, &operator, &options))
     }

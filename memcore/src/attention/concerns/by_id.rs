@@ -1,10 +1,8 @@
 //! Finds one concern by its id.
 
-use std::path::Path;
-
 use super::{Concern, kinds, relapses, survey};
 use crate::attention::{freshness, overlaps};
-use crate::ledger::evidence_files::EvidenceReader;
+use crate::ledger::evidence_files::{Checkout, EvidenceReader};
 use crate::ledger::{Actor, Reach, Relapses, View, admin, proposals};
 use crate::model::{
     Author, ConcernId, ConcernKind, Error, ErrorKind, Evidence, Id, Result, Status, Timestamp,
@@ -13,7 +11,7 @@ use crate::storage::Reader;
 
 /// Returns the view's concern with this id, whether or not it has been dismissed.
 pub(crate) fn by_id(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Concern> {
-    let found = rebuild(view, &actor.caller.author, actor.root(), &ConcernId::parse(id)?);
+    let found = rebuild(view, &actor.caller.author, actor.checkout(), &ConcernId::parse(id)?);
     let found = found.or_else(none_if_unknown)?;
     found.filter(|concern| Id::from(concern) == *id).ok_or_else(|| unknown(id))
 }
@@ -32,7 +30,11 @@ pub(crate) fn by_id_for_operator(
         let found = proposals::get_or_proposed(&everywhere, &Author::operator(), record).map(Some);
         scopes.push(found.or_else(none_if_unknown)?.ok_or_else(|| unknown(id))?.scope().clone());
     }
-    let operator = survey::operator_over(&scopes)?;
+    let (fleets, mut overlaid) = (admin::fleets(rows)?, Vec::new());
+    for scope in &scopes {
+        overlaid.extend(admin::overlaid_fleets(rows, scope, &fleets)?);
+    }
+    let operator = survey::operator_over(scopes.iter().chain(overlaid))?;
     Ok((by_id(&View::new(rows, &operator.places, now)?, &operator, id)?, operator))
 }
 
@@ -51,7 +53,7 @@ fn unknown(id: &Id) -> Error {
 fn rebuild(
     view: &View<'_>,
     author: &Author,
-    root: Option<&Path>,
+    checkout: Checkout<'_>,
     ConcernId { kind, records }: &ConcernId,
 ) -> Result<Option<Concern>> {
     if *kind == ConcernKind::Proposal {
@@ -76,10 +78,14 @@ fn rebuild(
         }
         (ConcernKind::Overlap, []) => Some(kinds::instructed(record, None)),
         (ConcernKind::Stale | ConcernKind::Due, []) => {
-            let judged = freshness(view, &mut EvidenceReader::unhurried(root), &[&found[0]])?;
+            let judged = freshness(view, &mut EvidenceReader::unhurried(checkout), &[&found[0]])?;
             let cites_files =
                 record.evidence().iter().any(|it| matches!(it, Evidence::File { .. }));
-            if *kind == ConcernKind::Stale && cites_files && author.operator && root.is_none() {
+            if *kind == ConcernKind::Stale
+                && cites_files
+                && author.operator
+                && checkout.root.is_none()
+            {
                 Some(kinds::checkable(*kind, record, &judged[0], String::new()))
             } else {
                 kinds::stale_or_due(record, &judged[0])

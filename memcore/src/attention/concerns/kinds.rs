@@ -7,6 +7,7 @@ use crate::attention::{Freshness, FreshnessState, overlaps};
 use crate::ledger::proposals::ProposalRow;
 use crate::ledger::{Correction, Dismissal, Relapse, View, ViewIndex};
 use crate::model::{ConcernKind, Filter, Record, Result, ScopeKind, one_line, quoted};
+use crate::policy::access::spans_branches;
 
 /// The most notes of an ended session that get a call of their own.
 const MOST_PROMOTED: usize = 3;
@@ -41,9 +42,8 @@ fn about(
 /// Returns a `supersede` or a `forget`, which is written where the first record lives.
 fn change(call: &str, records: &[&Record]) -> Value {
     let ids: Vec<_> = records.iter().map(|record| record.id()).collect();
-    // On a branch, a change to the workspace must say that it means everyone.
     match records[0].scope().kind() {
-        ScopeKind::Workspace => json!({"call": call, "ids": ids, "scope": ScopeKind::Workspace}),
+        kind if spans_branches(kind) => json!({"call": call, "ids": ids, "scope": kind}),
         _ => json!({"call": call, "ids": ids}),
     }
 }

@@ -59,7 +59,7 @@ impl From<&Concern> for Id {
 /// Returns the open concerns of a view, most urgent first.
 pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
     let mut all = Vec::new();
-    for (record, freshness) in watched(view, actor.root(), None)? {
+    for (record, freshness) in watched(view, actor.checkout(), None)? {
         all.extend(of_record(view, &record, &freshness)?);
     }
     let mut records = Vec::new();

@@ -1,12 +1,13 @@
 //! The operator's concerns: those of every view, and those that no single view holds.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::Duration;
 
 use super::{Concern, kinds, of_record, relapses, sort};
 use crate::attention::relapses::correcting_record;
 use crate::attention::{copies, overlaps, watched};
+use crate::ledger::evidence_files::Checkout;
 use crate::ledger::{Actor, Place, Reach, Relapses, View, ViewIndex, admin, dismissals, proposals};
 use crate::model::{
     Author, Caller, FactId, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
@@ -51,7 +52,8 @@ impl Survey {
     }
 
     /// Says which files are at hand. Cited files are read under this identity's root, but not for
-    /// another workspace or branch than its own, whose files differ.
+    /// another workspace or branch than its own, whose files differ. If it has a fleet, that
+    /// fleet's concerns are taken too, and its notes are compared with the workspace's.
     pub fn checkout(mut self, identity: Identity) -> Self {
         self.checkout = identity;
         self
@@ -73,6 +75,7 @@ impl Survey {
     fn takes(&self, scope: &Scope) -> bool {
         match (&self.workspace, &self.user, &scope.workspace) {
             (None, None, _) => true,
+            _ if scope.fleet.is_some() => scope.fleet == self.checkout.fleet,
             (workspace, _, Some(_)) => *workspace == scope.workspace,
             (_, user, None) => *user == scope.user,
         }
@@ -83,8 +86,9 @@ impl Survey {
             && (scope.branch.is_none() || scope.branch == self.checkout.branch)
     }
 
-    fn root_for(&self, scope: &Scope) -> Option<&Path> {
-        self.checkout.root.as_deref().filter(|_| self.is_checked_out(scope))
+    fn checkout_for(&self, scope: &Scope) -> Checkout<'_> {
+        let root = self.checkout.root.as_deref().filter(|_| self.is_checked_out(scope));
+        Checkout { root, workspace: self.checkout.workspace.as_deref() }
     }
 }
 
@@ -115,7 +119,7 @@ pub(super) fn one_view_holds(one: &Scope, other: &Scope) -> bool {
     let agree = |one: Option<&str>, other: Option<&str>| one.zip(other).is_none_or(|(a, b)| a == b);
     // A session is keyed by its agent and its workspace even if it has none.
     let admits = |one: &Scope, other: &Scope| {
-        one.kind() != ScopeKind::Session || one.is_within(other) || {
+        one.kind() != ScopeKind::Session || one.is_within(other) || other.fleet.is_some() || {
             other.kind().is_shared() && other.workspace.is_some() && one.workspace.is_some()
         }
     };
@@ -126,6 +130,7 @@ pub(super) fn one_view_holds(one: &Scope, other: &Scope) -> bool {
             && agree(one.agent(), other.agent())
             && agree(one.branch(), other.branch())
             && agree(one.dir(), other.dir())
+            && agree(one.fleet(), other.fleet())
             && admits(one, other)
             && admits(other, one))
 }
@@ -149,17 +154,28 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
     let places = admin::places(rows)?;
     let mut workspaces: BTreeMap<&str, Vec<Record>> = BTreeMap::new();
     let mut users: BTreeMap<String, Vec<Record>> = BTreeMap::new();
+    let fleets = admin::fleets(rows)?;
+    let joined = fleets_joined(rows, survey, &places, &fleets)?;
+    let joined_by = |name: Option<&str>| joined.get(name.unwrap_or_default()).into_iter().flatten();
+    let mut of_fleets: BTreeMap<&Scope, Vec<Record>> = BTreeMap::new();
     for Place { scope, .. } in places.iter().filter(|place| survey.takes(&place.scope)) {
-        let records = surveyor.scope(scope)?;
+        let records =
+            surveyor.scope(scope, &Vec::from_iter(joined_by(scope.workspace()).copied()))?;
         match (scope.workspace(), scope.user()) {
+            _ if scope.kind() == ScopeKind::Fleet => _ = of_fleets.insert(scope, records),
             (Some(name), _) => workspaces.entry(name).or_default().extend(records),
             (None, user) => {
                 users.entry(user.unwrap_or_default().into()).or_default().extend(records)
             }
         }
     }
-    for records in users.values() {
+    for records in users.values().chain(of_fleets.values()) {
         surveyor.compare(records, &[])?;
+    }
+    for &fleet in joined.values().flatten() {
+        if let Entry::Vacant(unread) = of_fleets.entry(fleet) {
+            unread.insert(surveyor.with_view([fleet], |view| view.live_in(ViewIndex::FIRST))?);
+        }
     }
 
     // A user's own notes are compared with those of each workspace that the user has written in.
@@ -180,10 +196,31 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
                 users.entry(user.to_owned()).or_default().extend(records);
             }
         }
-        let theirs: Vec<_> = members.iter().filter_map(|user| users.get(*user)).flatten().collect();
+        let wider = joined_by(Some(name)).filter_map(|fleet| of_fleets.get(fleet));
+        let theirs = members.iter().filter_map(|user| users.get(*user));
+        let theirs: Vec<_> = theirs.chain(wider).flatten().collect();
         surveyor.compare(records, &theirs)?;
     }
     surveyor.finish()
+}
+
+/// Returns the fleets that each surveyed workspace is known to be in: the checkout's, and those
+/// whose facts it overlays.
+fn fleets_joined<'a>(
+    rows: &dyn Reader,
+    survey: &Survey,
+    places: &[Place],
+    fleets: &'a [Scope],
+) -> Result<BTreeMap<String, BTreeSet<&'a Scope>>> {
+    let mut joined: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for Place { scope, .. } in places.iter().filter(|place| survey.takes(&place.scope)) {
+        let Some(name) = &scope.workspace else { continue };
+        let is_at_hand = scope.workspace == survey.checkout.workspace;
+        let own = fleets.iter().filter(|it| is_at_hand && it.fleet == survey.checkout.fleet);
+        let overlaid = admin::overlaid_fleets(rows, scope, fleets)?;
+        joined.entry(name.clone()).or_default().extend(own.chain(overlaid));
+    }
+    Ok(joined)
 }
 
 struct Surveyor<'a> {
@@ -203,12 +240,12 @@ impl Surveyor<'_> {
         read(&View::new(self.rows, &operator_over(scopes)?.places, self.now)?)
     }
 
-    /// Adds the concerns that one scope raises by itself, and returns its live records.
-    fn scope(&mut self, scope: &Scope) -> Result<Vec<Record>> {
-        let operator = operator_over([scope])?;
+    /// Adds the concerns that one scope raises in these fleets, and returns its live records.
+    fn scope(&mut self, scope: &Scope, fleets: &[&Scope]) -> Result<Vec<Record>> {
+        let operator = operator_over([scope].into_iter().chain(fleets.iter().copied()))?;
         let view = &View::new(self.rows, &operator.places, self.now)?;
         let slot = operator.slot_of(scope);
-        for (record, freshness) in watched(view, self.survey.root_for(scope), Some(slot))? {
+        for (record, freshness) in watched(view, self.survey.checkout_for(scope), Some(slot))? {
             self.concerns.extend(of_record(view, &record, &freshness)?);
         }
         let pending = proposals::pending_in(view.rows(), view.places[slot].partition)?;
@@ -259,6 +296,9 @@ impl Surveyor<'_> {
         let Survey { checkout, instructions, .. } = self.survey;
         let is_instructed = |note: &&Record| {
             let workspace = &note.scope().workspace;
+            if note.scope().fleet.is_some() {
+                return note.scope().fleet == checkout.fleet;
+            }
             workspace.is_none() || checkout.workspace.is_none() || *workspace == checkout.workspace
         };
         let instructed: Vec<_> = notes.iter().copied().filter(is_instructed).collect();

@@ -28,10 +28,11 @@ enum Reading {
 /// Returns true if two notes differ in nothing that a reader sees, but perhaps their dates.
 fn say_the_same(one: &Content, other: &Content) -> bool {
     let Fields { at, minor, inherited, encoding, .. } = other.fields;
-    let path = other.fields.path.clone();
+    let (path, citations) = (other.fields.path.clone(), other.fields.citations.clone());
     one.text == other.text
         && names::claimed(one.fields.path.as_str()) == names::claimed(path.as_str())
-        && other.fields == Fields { path, at, minor, inherited, encoding, ..one.fields.clone() }
+        && other.fields
+            == Fields { path, at, minor, inherited, encoding, citations, ..one.fields.clone() }
 }
 
 impl Round<'_, '_> {

@@ -3,6 +3,7 @@
 mod audit;
 mod dump;
 mod erase;
+mod fleets;
 mod gc;
 mod indexes;
 mod log_page;
@@ -21,6 +22,7 @@ pub use audit::{LogEntry, LogFilter};
 pub(crate) use dump::{Dump, dump};
 pub use erase::EraseReport;
 pub(crate) use erase::erase;
+pub(crate) use fleets::{fleets, overlaid_fleets};
 pub(crate) use gc::gc;
 pub use gc::{Gc, GcReport};
 pub(super) use indexes::settle_index;

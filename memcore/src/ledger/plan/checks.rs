@@ -38,8 +38,8 @@ codec_struct!(Note { reason, withheld, files });
 pub(crate) struct Confirm(pub(crate) Id);
 
 impl Verb for Confirm {
-    fn plan(&self, view: &View<'_>, _: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
-        check(view, &mut inputs.files, &self.0, None)
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        check(view, actor, &mut inputs.files, &self.0, None)
     }
 
     fn ids(&self) -> &[Id] {
@@ -51,8 +51,8 @@ impl Verb for Confirm {
 pub(crate) struct Dispute(pub(crate) Id, pub(crate) String);
 
 impl Verb for Dispute {
-    fn plan(&self, view: &View<'_>, _: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
-        check(view, &mut inputs.files, &self.0, Some(&self.1))
+    fn plan(&self, view: &View<'_>, actor: &Actor, inputs: &mut Inputs<'_>) -> Result<Planned> {
+        check(view, actor, &mut inputs.files, &self.0, Some(&self.1))
     }
 
     fn ids(&self) -> &[Id] {
@@ -63,6 +63,7 @@ impl Verb for Dispute {
 /// Plans a dispute if `reason` is given, and a confirmation otherwise.
 fn check(
     view: &View<'_>,
+    actor: &Actor,
     files: &mut CitedFiles<'_>,
     id: &Id,
     reason: Option<&str>,
@@ -77,8 +78,16 @@ fn check(
         return Err(no_longer_live(view, &found)?);
     }
     let record = &found.record;
+    let local = record.evidence_in(actor.workspace());
+    // Another workspace's files stay as they were last confirmed there.
+    let cites_others = local.len() < record.evidence().len();
+    let last = if cites_others { view.checks(&[&found])?.pop().flatten() } else { None };
+    let confirmed = last.map(|(_, note)| note.files).unwrap_or_default();
     let hash_file = |evidence: &Evidence| match evidence {
-        Evidence::File { file, .. } if reason.is_none() => Some((file.clone(), files.hash(file)?)),
+        Evidence::File { file, .. } if reason.is_none() => match local.contains(evidence) {
+            true => Some((file.clone(), files.hash(file)?)),
+            false => confirmed.iter().find(|(known, _)| known == file).cloned(),
+        },
         _ => None,
     };
     let note = Note {

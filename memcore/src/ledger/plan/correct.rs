@@ -276,7 +276,9 @@ fn content_of(
     if !is_given && !content.fields.valid.is_unset() && !view.rows().takes_features()? {
         content.fields.valid = Default::default();
     }
-    inputs.files.capture_hashes(&mut content, draft.evidence.is_some())?;
+    let (is_given, workspace) = (draft.evidence.is_some(), actor.workspace());
+    content.fields.keep_citations(old.and_then(Version::fields), is_given, workspace);
+    inputs.files.capture_hashes(&mut content, is_given, workspace)?;
     Ok(content)
 }
 
@@ -332,7 +334,7 @@ fn heads_to_succeed(
         // A head may be superseded in any scope that one of its fact's named heads allows.
         if !named
             .iter()
-            .any(|(other, scoped)| other == fact && scope.is_within(scope_of(scoped.slot)))
+            .any(|(other, scoped)| other == fact && scope.is_at_or_below(scope_of(scoped.slot)))
         {
             access::check_correction(scope_of(old.slot), scope)?;
         }
@@ -386,7 +388,7 @@ fn withdraw(view: &View<'_>, id: &Id) -> Result<Planned> {
     let absorbed = view.fact_heads(scoped.head.absorbed.iter().copied())?;
     let mut heads =
         absorbed.values().filter_map(|fact_heads| fact_heads.at(scoped.slot)).chain([scoped]);
-    if heads.all(|scoped| scoped.head.bases.is_empty()) {
+    if heads.all(|scoped| !view.is_overlay(&scoped.head)) {
         return Err(Error::invalid(format!(
             "record {} overlays nothing, so it cannot be withdrawn",
             found.record.id().short()

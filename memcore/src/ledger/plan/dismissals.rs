@@ -126,7 +126,7 @@ fn scopes_to_try<'a>(actor: &'a Actor, kind: ConcernKind, involved: &[Scope]) ->
     if kind == ConcernKind::Proposal && !is_operator {
         return private.into_iter().collect();
     }
-    let narrowest = among().find(|scope| involved.iter().all(|other| scope.is_within(other)));
+    let narrowest = among().find(|scope| involved.iter().all(|other| scope.is_at_or_below(other)));
     let first = (narrowest.or(among().find(is_private)))
         .or(private.filter(|_| !is_operator))
         .or(among().next());

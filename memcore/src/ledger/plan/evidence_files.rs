@@ -98,9 +98,16 @@ fn files_of(evidence: &[Evidence]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The files that are at hand, and the workspace whose they are.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Checkout<'a> {
+    pub(crate) root: Option<&'a Path>,
+    pub(crate) workspace: Option<&'a str>,
+}
+
 /// Reads cited files for one call, each once, and within a budget.
 pub(crate) struct EvidenceReader<'a> {
-    root: Option<&'a Path>,
+    pub(crate) checkout: Checkout<'a>,
     files: HashMap<String, Rc<EvidenceFile>>,
     bytes_held: usize,
     bytes_left: usize,
@@ -113,13 +120,13 @@ impl<'a> EvidenceReader<'a> {
     const SEARCH_DISCOUNT: usize = 16;
 
     /// Creates a reader for a call that checks evidence on its way to something else.
-    pub(crate) fn for_a_step(root: Option<&'a Path>) -> Self {
-        Self { root, files: HashMap::new(), bytes_held: 0, bytes_left: Self::STEP_BYTES }
+    pub(crate) fn for_a_step(checkout: Checkout<'a>) -> Self {
+        Self { checkout, files: HashMap::new(), bytes_held: 0, bytes_left: Self::STEP_BYTES }
     }
 
     /// Creates a reader for a call whose purpose is to check evidence.
-    pub(crate) fn unhurried(root: Option<&'a Path>) -> Self {
-        Self { bytes_left: usize::MAX, ..Self::for_a_step(root) }
+    pub(crate) fn unhurried(checkout: Checkout<'a>) -> Self {
+        Self { bytes_left: usize::MAX, ..Self::for_a_step(checkout) }
     }
 
     /// Returns the files of one record. It may spend half of what is left, so that a record with
@@ -137,7 +144,7 @@ impl<'a> EvidenceReader<'a> {
             let (file, cost) = match self.files.get(name) {
                 Some(file) => (file.clone(), file.length() / Self::SEARCH_DISCOUNT),
                 None => {
-                    let file = Rc::new(read_file(self.root, name, afford)?);
+                    let file = Rc::new(read_file(self.checkout.root, name, afford)?);
                     self.bytes_held += file.length();
                     self.files.insert(name.to_owned(), file.clone());
                     (file.clone(), file.length())
@@ -229,8 +236,16 @@ impl<'a> CitedFiles<'a> {
 
     /// Stores the hash of each cited file that has no quote. An unreadable file is an error only if
     /// the caller passed the evidence (`given`). Evidence from frontmatter is left without a hash.
-    pub(super) fn capture_hashes(&mut self, content: &mut Content, given: bool) -> Result<()> {
+    pub(super) fn capture_hashes(
+        &mut self,
+        content: &mut Content,
+        given: bool,
+        workspace: Option<&str>,
+    ) -> Result<()> {
         for evidence in &mut content.fields.evidence {
+            if content.fields.citations.is_foreign(evidence, workspace) {
+                continue;
+            }
             if let Evidence::File { file, quote: None, hash: hash @ None } = evidence {
                 let why = match self.look_up(file) {
                     FileHash::Hashed(taken) => {

@@ -87,7 +87,7 @@ pub struct Change {
     pub path: String,
     /// The branch's record.
     pub ours: Record,
-    /// The workspace's live record that it replaces.
+    /// The workspace's live record that it replaces, or the fleet's that it overlays.
     pub theirs: Option<Record>,
     /// A unified diff from the workspace's text to the branch's.
     pub diff: String,
@@ -99,11 +99,16 @@ pub(crate) fn merge(
     actor: &Actor,
     options: &Merge,
 ) -> Result<MergeReport> {
-    // The view has only these two scopes, so the caller's own overlays cannot affect the merge.
+    // The view has only these two scopes and the fleet, so the caller's own overlays cannot affect
+    // the merge.
     let scopes =
         [actor.caller.scope(ScopeKind::Branch)?, actor.caller.scope(ScopeKind::Workspace)?];
+    let fleets = actor.caller.view.iter().filter(|scope| scope.kind() == ScopeKind::Fleet);
     let actor = Actor::new(
-        Caller { view: scopes.map(Clone::clone).into(), ..actor.caller.clone() },
+        Caller {
+            view: scopes.into_iter().chain(fleets).cloned().collect(),
+            ..actor.caller.clone()
+        },
         actor.max_text_bytes,
     );
     let branch = actor.slot(ScopeKind::Branch)?;
@@ -171,6 +176,13 @@ fn changes_of(view: &View<'_>, moving: &Move, workspace: ViewIndex) -> Result<Ve
         {
             replaced.push((workspace, scoped.head.seq));
         }
+    }
+    // With no version of its own, the workspace has had the fleet's.
+    if replaced.is_empty() {
+        let overlaid = moving.old_heads.iter().map(|(_, scoped)| scoped).filter(|scoped| {
+            view.places[scoped.slot].scope.kind() == ScopeKind::Fleet && view.is_live(scoped)
+        });
+        replaced.extend(overlaid.map(|scoped| (scoped.slot, scoped.head.seq)));
     }
     let ours = &moving.source.record;
     let mut replaced = view.load(&replaced)?.into_iter().map(|found| found.record);

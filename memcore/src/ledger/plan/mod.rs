@@ -225,6 +225,7 @@ impl Plan {
         old_heads: &[(FactId, ScopedHead)],
     ) -> Result<()> {
         let mut withdrawn = Vec::new();
+        let is_in_a_workspace = write.scope.workspace().is_some();
         for (fact, scoped) in old_heads {
             let place = &view.places[scoped.slot];
             let scope_effect = access::scope_effect(&place.scope, &write.scope);
@@ -257,6 +258,18 @@ impl Plan {
                     Some(base) if base.seq < inherited.seq && !is_named(base.partition) => {
                         *base = *inherited
                     }
+                    Some(_) => {}
+                }
+            }
+        }
+        // An overlay that moves within its workspace goes on hiding a fleet's record, even if the
+        // mover is not in that fleet.
+        for (fact, scoped) in withdrawn.iter().filter(|_| is_in_a_workspace) {
+            for unseen in scoped.head.bases.iter().filter(|base| view.is_in_another_fleet(base)) {
+                let bases = &mut write.claim(*fact).bases;
+                match bases.iter_mut().find(|base| base.partition == unseen.partition) {
+                    None => bases.push(*unseen),
+                    Some(base) if base.seq < unseen.seq => *base = *unseen,
                     Some(_) => {}
                 }
             }

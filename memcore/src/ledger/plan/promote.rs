@@ -75,7 +75,7 @@ fn promote(
     let source = view.find(id)?;
     // A forgetting that overlays a record can be promoted like any other change.
     let is_forgetting = source.record.status() == Status::Forgotten
-        && source.scoped_head().is_some_and(|scoped| !scoped.head.bases.is_empty());
+        && source.scoped_head().is_some_and(|scoped| view.is_overlay(&scoped.head));
     if !source.is_current() && !is_forgetting {
         return Err(no_longer_live(view, &source)?);
     }
@@ -303,6 +303,9 @@ impl<'a> MovePlanner<'a> {
             .as_ref()
             .is_some_and(|body| body.text_hash == then.text_hash)
         {
+            if content.fields.evidence == then.fields.evidence {
+                content.fields.citations.clone_from(&now.fields.citations);
+            }
             follow!(summary, evidence, expires, recheck_after, valid);
         }
         Ok(())
@@ -368,7 +371,10 @@ impl<'a> MovePlanner<'a> {
         for moving in moves {
             let (fact, own) = &moving.old_heads[0];
             let is_not_live = own.head.state != HeadState::Stated || !self.view.is_live(own);
+            let may_hide_more = self.view.places[self.target].scope.workspace().is_some()
+                && own.head.bases.iter().any(|base| self.view.is_in_another_fleet(base));
             let nothing_to_end = moving.clashes.is_empty()
+                && !may_hide_more
                 && !moving.old_heads[1..].iter().any(|(_, scoped)| self.view.is_live(scoped));
             if moving.yields_to.is_some() || (is_not_live && nothing_to_end) {
                 plan.withdraw(self.view, *fact, own)?;

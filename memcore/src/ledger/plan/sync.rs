@@ -26,8 +26,14 @@ impl Verb for TakeIn {
             heads.extend(view.heads_of(*old)?.at(self.slot).map(|head| (*old, head.clone())));
         }
         let mut content = self.content.clone();
-        if let Some(content) = content.as_mut().filter(|_| self.is_handwritten) {
-            inputs.files.capture_hashes(content, false)?;
+        if let Some(content) = &mut content {
+            // A file does not say in which workspace its evidence was cited.
+            let old = heads.first().map(|(_, scoped)| view.load_head(scoped)).transpose()?;
+            let old = old.as_ref().and_then(|old| old.record.version.fields());
+            content.fields.keep_citations(old, false, actor.workspace());
+            if self.is_handwritten {
+                inputs.files.capture_hashes(content, false, actor.workspace())?;
+            }
         }
         let write = Write {
             origin: match self.lineage.nature {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::ledger::ViewIndex;
+use crate::ledger::evidence_files::Checkout;
 use crate::model::{Caller, Result, Scope, ScopeKind};
 use crate::storage::Partition;
 
@@ -35,6 +36,14 @@ impl Actor {
 
     pub(crate) fn root(&self) -> Option<&Path> {
         self.caller.identity.root.as_deref()
+    }
+
+    pub(crate) fn workspace(&self) -> Option<&str> {
+        self.caller.identity.workspace.as_deref()
+    }
+
+    pub(crate) fn checkout(&self) -> Checkout<'_> {
+        Checkout { root: self.root(), workspace: self.workspace() }
     }
 
     /// Returns the slot of a scope, which must have come from [`Self::caller`].

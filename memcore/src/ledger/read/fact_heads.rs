@@ -77,7 +77,7 @@ fn hides(view: &View<'_>, upper: &ScopedHead, lower: &ScopedHead) -> Result<bool
     // If two overlays were written independently, the one in the narrower scope wins.
     let is_narrowest = !upper.head.bases.is_empty()
         && !lower.head.bases.is_empty()
-        && above.scope.is_narrower_than(&below.scope)
+        && above.scope.is_below(&below.scope)
         && upper.head.bases.iter().all(|base| base.partition != below.partition);
     Ok(is_narrowest || covers(view, upper, lower)? || agree(view, upper, lower)?)
 }

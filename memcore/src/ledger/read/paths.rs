@@ -142,13 +142,16 @@ impl View<'_> {
 
     /// Returns the forgettings by which one scope hides the records of others.
     pub(crate) fn overlaying_forgettings(&self, slot: ViewIndex) -> Result<Vec<Record>> {
-        // These two are within no other scope.
-        if matches!(self.places[slot].scope.kind(), ScopeKind::Workspace | ScopeKind::User) {
+        let overlays_nothing = match self.places[slot].scope.kind() {
+            ScopeKind::Workspace => self.places.iter().all(|it| it.scope.fleet().is_none()),
+            kind => matches!(kind, ScopeKind::User | ScopeKind::Fleet),
+        };
+        if overlays_nothing {
             return Ok(Vec::new());
         }
         let facts = tables::all_heads(self.rows(), self.places[slot].partition)?;
         let mut addresses: Vec<_> = (facts.iter().filter_map(|(_, heads)| heads.last()))
-            .filter(|head| head.state == HeadState::Forgotten && !head.bases.is_empty())
+            .filter(|head| head.state == HeadState::Forgotten && self.is_overlay(head))
             .map(|head| (slot, head.seq))
             .collect();
         addresses.sort();

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::fact_heads::{FactHeads, ScopedHead};
 use super::view_rows::ViewRows;
 use crate::ledger::retractions::Shelves;
-use crate::ledger::rows::tables::{self, Head, HeadState, State};
+use crate::ledger::rows::tables::{self, Base, Head, HeadState, State};
 use crate::ledger::{Place, Seq, ViewIndex};
 use crate::model::codec::Codec;
 use crate::model::{
@@ -126,6 +126,17 @@ impl<'a> View<'a> {
 
     pub(crate) fn is_live(&self, scoped: &ScopedHead) -> bool {
         scoped.head.is_live(self.time_in(scoped.slot))
+    }
+
+    /// Returns true if this base is a record of a fleet that the view is not in.
+    pub(in crate::ledger) fn is_in_another_fleet(&self, base: &Base) -> bool {
+        base.partition.is_of_a_fleet()
+            && self.places.iter().all(|place| place.partition != base.partition)
+    }
+
+    /// Returns true if the head overlays a record. Outside a fleet, its facts do not count.
+    pub(in crate::ledger) fn is_overlay(&self, head: &Head) -> bool {
+        head.bases.iter().any(|base| !self.is_in_another_fleet(base))
     }
 
     pub(crate) fn fact_heads(

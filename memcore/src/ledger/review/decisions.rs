@@ -5,6 +5,7 @@ use crate::ledger::plan::{Plan, Step, Write};
 use crate::ledger::rows::log::{Action, Decision};
 use crate::ledger::write::checked::ScreenedPlan;
 use crate::ledger::write::gate;
+use crate::ledger::write::rules::Policies;
 use crate::ledger::write::secret_check::reason_note;
 use crate::ledger::{Actor, Commit, Note, Place, View};
 use crate::model::{Author, Caller, Error, ErrorKind, Id, Record, Result, Status};
@@ -79,6 +80,7 @@ pub(crate) fn approve(
             );
         }
     }
+    check_reach(commit, reviewer, pending)?;
     let verdict =
         ScreenedPlan::new(&view, &actor, plan, None)?.verdict(&view).map_err(|error| {
             if error.kind() == ErrorKind::Exists {
@@ -90,6 +92,27 @@ pub(crate) fn approve(
 
     close(commit, &actor.caller.author, pending, Decision::Approved, None)?;
     verdict.approved().apply(commit, &actor.places, &pending.author, None)
+}
+
+/// A promotion to a fleet also takes the record out of its scope. If that scope is under review,
+/// being the fleet's reviewer is not enough.
+fn check_reach(commit: &Commit<'_>, reviewer: &Actor, pending: &ProposalRow) -> Result<()> {
+    let author = &reviewer.caller.author;
+    if author.operator || pending.scope.fleet().is_none() {
+        return Ok(());
+    }
+    for step in pending.plan.steps.iter().filter(|step| *step.scope() != pending.scope) {
+        let places: Vec<_> = step.scope().and_wider()?.iter().map(Place::of).collect();
+        let view = commit.view(&places)?;
+        if Policies::of(&view)?.is_beyond(&view, step, author)? {
+            return Err(Error::denied(format!(
+                "it also changes a {} scope that is under review, and you do not review that",
+                step.scope().kind()
+            ))
+            .with_hint("ask a reviewer of both scopes, or the operator"));
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn reject(

@@ -43,6 +43,9 @@ impl ScreenedPlan {
         }
         for write in plan.writes_mut() {
             write.untrusted |= actor.caller.identity.untrusted;
+            if let (Some(content), Some(_)) = (&mut write.content, write.scope.fleet()) {
+                content.fields.cite_in(actor.workspace());
+            }
         }
         let policies = Policies::of(view)?;
         secret_check::check_plan(&policies, &mut plan, prepared)?;

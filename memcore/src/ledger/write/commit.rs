@@ -18,7 +18,7 @@ use crate::model::{
     Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, ScopeKind, Timestamp,
     Version, random_bytes,
 };
-use crate::storage::{Batch, Partition, Reader, Staged, Storage};
+use crate::storage::{Batch, Feature, Partition, Reader, Staged, Storage};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
@@ -199,6 +199,9 @@ impl<'a> Commit<'a> {
             && !self.written.contains_key(&partition)
         {
             self.earliest = self.earliest.max(before.committed + Duration::from_micros(1));
+        }
+        if before.is_none() && place.scope.kind() == ScopeKind::Fleet {
+            self.rows.require(Feature::FLEET)?;
         }
         self.written.insert(partition, place.scope.kind());
         self.entries += 1;

@@ -157,6 +157,17 @@ impl<'a> Policies<'a> {
         Ok(needs_review)
     }
 
+    /// Returns true if `step` needs a review that `reviewer` may not give.
+    pub(in crate::ledger) fn is_beyond(
+        &self,
+        view: &View<'_>,
+        step: &Step,
+        reviewer: &Author,
+    ) -> Result<bool> {
+        Ok(rules::verdict(&self.circumstances(view, step, false)?) == Mode::Review
+            && !self.lets_review(step.scope(), reviewer))
+    }
+
     fn circumstances(
         &self,
         view: &View<'_>,
@@ -179,6 +190,8 @@ impl<'a> Policies<'a> {
             .map(|scoped| &scoped.head)
             .collect();
         bases.extend(heads.iter().flat_map(|head| &head.bases));
+        // A fleet's policy reaches no other scope, not even through an overlay.
+        bases.retain(|base| !base.partition.is_of_a_fleet());
         let governs = |(place, _): &(&Place, &Policy)| {
             place.scope == *step.scope()
                 || bases.iter().any(|base| base.partition == place.partition)

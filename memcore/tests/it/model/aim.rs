@@ -46,8 +46,9 @@ impl Aim<'_> {
 
     pub fn place(&mut self) -> Place {
         let view = self.who.view();
-        let busiest =
-            view.iter().filter(|place| matches!(place, Place::Branch(..) | Place::Workspace(_)));
+        let busiest = view.iter().filter(|place| {
+            matches!(place, Place::Branch(..) | Place::Workspace(_) | Place::Fleet(_))
+        });
         *self
             .rng
             .choice(view.iter().chain(busiest.clone()).chain(busiest).collect::<Vec<_>>())
@@ -155,7 +156,7 @@ impl Aim<'_> {
     pub fn supersession(&mut self) -> Call {
         let (names, mut note) = (self.records(), self.note(20));
         note.scope = self.maybe(if names.len() > 1 { 45 } else { 80 }, |aim| {
-            aim.scope_from(*names.last().unwrap(), |from, to| to.is_within(from))
+            aim.scope_from(*names.last().unwrap(), |from, to| to.may_change(from))
         });
         if let Some(old) = self
             .world

@@ -14,6 +14,7 @@ pub enum Place {
     Branch(Text, Text),
     Workspace(Text),
     User(Text),
+    Fleet(Text),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +25,7 @@ pub struct Who {
     dir: Text,
     pub agent: Text,
     session: Text,
+    fleet: Text,
     pub untrusted: bool,
     pub operator: bool,
     pub sees: Option<&'static [ScopeKind]>,
@@ -37,12 +39,16 @@ const ME: Who = Who {
     dir: "",
     agent: "",
     session: "",
+    fleet: "",
     untrusted: false,
     operator: false,
     sees: None,
     writes: None,
 };
-const IN_SHOP: Who = Who { workspace: "shop", ..ME };
+const IN_FLEET: Who = Who { fleet: "shop", ..ME };
+const IN_SHOP: Who = Who { workspace: "shop", ..IN_FLEET };
+/// It shares the workspace, and not the fleet.
+const APART: Who = Who { fleet: "", ..IN_SHOP };
 
 pub const CAST: [(Text, Who); 14] = [
     ("operator", Who { operator: true, branch: "fix", dir: "src", ..IN_SHOP }),
@@ -52,9 +58,12 @@ pub const CAST: [(Text, Who); 14] = [
         "ann-untrusted",
         Who { agent: "ann", session: "1", branch: "fix", untrusted: true, ..IN_SHOP },
     ),
-    ("ann-elsewhere", Who { agent: "ann", session: "1", workspace: "shop-2", branch: "fix", ..ME }),
-    ("ann-nowhere", Who { agent: "ann", ..ME }),
-    ("your-ann", Who { user: "you", agent: "ann", session: "1", branch: "fix", ..IN_SHOP }),
+    (
+        "ann-elsewhere",
+        Who { agent: "ann", session: "1", workspace: "shop-2", branch: "fix", ..IN_FLEET },
+    ),
+    ("ann-nowhere", Who { agent: "ann", ..IN_FLEET }),
+    ("your-ann", Who { user: "you", agent: "ann", session: "1", branch: "fix", ..APART }),
     (
         "ann-as-tenant",
         Who {
@@ -86,9 +95,9 @@ pub const CAST: [(Text, Who); 14] = [
         },
     ),
     ("bob", Who { agent: "bob", branch: "fix", ..IN_SHOP }),
-    ("bob-aside", Who { agent: "bob", branch: "fix/2", dir: "src", ..IN_SHOP }),
+    ("bob-aside", Who { agent: "bob", branch: "fix/2", dir: "src", fleet: "shop-2", ..IN_SHOP }),
     ("lead", Who { agent: "lead", dir: "src-old", ..IN_SHOP }),
-    ("person", Who { session: "1", ..IN_SHOP }),
+    ("person", Who { session: "1", ..APART }),
 ];
 
 pub fn who(name: Text) -> Who {
@@ -105,7 +114,7 @@ pub fn places() -> Vec<Place> {
 impl Who {
     /// Narrowest first.
     pub fn view(self) -> Vec<Place> {
-        let Self { user, workspace, branch, dir, agent, session, .. } = self;
+        let Self { user, workspace, branch, dir, agent, session, fleet, .. } = self;
         let parent = dir.rsplit_once('/').map_or("", |(parent, _)| parent);
         let has = |name: Text| !name.is_empty();
         let scopes = [
@@ -117,6 +126,7 @@ impl Who {
             (has(branch), Place::Branch(workspace, branch)),
             (has(workspace), Place::Workspace(workspace)),
             (true, Place::User(user)),
+            (has(fleet), Place::Fleet(fleet)),
         ];
         let own = scopes.into_iter().filter_map(|(has, place)| has.then_some(place));
         own.filter(|place| self.may_see(*place)).collect()
@@ -151,12 +161,13 @@ impl Who {
 
     pub fn identity(self) -> Identity {
         type Setter = fn(Identity, Text) -> Identity;
-        let names: [(Text, Setter); 5] = [
+        let names: [(Text, Setter); 6] = [
             (self.workspace, Identity::workspace),
             (self.branch, Identity::branch),
             (self.dir, Identity::dir),
             (self.agent, Identity::agent),
             (self.session, Identity::session),
+            (self.fleet, Identity::fleet),
         ];
         let given = names.into_iter().filter(|(name, _)| !name.is_empty());
         let bare = Identity::new().user(self.user).untrusted(self.untrusted);
@@ -187,6 +198,7 @@ impl Place {
                 (ScopeKind::Workspace, Who { workspace, user: "anyone", ..ME })
             }
             Self::User(user) => (ScopeKind::User, Who { user, ..ME }),
+            Self::Fleet(fleet) => (ScopeKind::Fleet, Who { fleet, user: "anyone", ..ME }),
         }
     }
 
@@ -211,8 +223,21 @@ impl Place {
         self.owner().view().contains(&other)
     }
 
+    pub fn is_fleet(self) -> bool {
+        matches!(self, Self::Fleet(_))
+    }
+
+    pub fn is_in_a_workspace(self) -> bool {
+        !self.owner().workspace.is_empty()
+    }
+
+    /// Whether it can change a record of `other`, in a view that has both.
+    pub fn may_change(self, other: Self) -> bool {
+        self.is_within(other) || (self.is_in_a_workspace() && other.is_fleet())
+    }
+
     pub fn is_narrower_than(self, other: Self) -> bool {
-        self != other && self.is_within(other)
+        self != other && self.may_change(other)
     }
 
     pub fn promotes_to(self, other: Self) -> bool {

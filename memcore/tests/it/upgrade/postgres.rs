@@ -184,3 +184,20 @@ fn a_sync_names_the_upgrade_that_it_needs_and_writes_no_file() {
     store.admin().upgrade().unwrap();
     assert_ne!(memory.sync_dir(folder.path(), None).unwrap().written, [""; 0]);
 }
+
+#[test]
+fn a_fleet_is_empty_until_the_upgrade_and_costs_nothing_else() {
+    let Some(raw) = release_1() else { return };
+    let store = raw.open();
+    let memory = store.memory(in_shop("newcomer").fleet("acme")).unwrap();
+    let note = memory.remember("It stays here for now.").unwrap();
+    assert_eq!(memory.list(memcore::ScopeKind::Fleet).unwrap(), []);
+    let refusal = memory.promote(&note, memcore::ScopeKind::Fleet).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::UnsupportedFormat);
+    assert!(refusal.message().contains("memcore upgrade"), "{refusal}");
+    assert_eq!((raw.format(), memory.get(note.fact()).unwrap()), (1, note.clone()));
+
+    store.admin().upgrade().unwrap();
+    memory.promote(&note, memcore::ScopeKind::Fleet).unwrap();
+    assert_sound(&store);
+}

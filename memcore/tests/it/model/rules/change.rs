@@ -66,6 +66,22 @@ impl Change {
                 .extend(olds.iter().all(|old| old.place != place).then_some((place, fact, None)));
             words.push(word);
         }
+        // What moves within a workspace goes on hiding a fleet's record that the mover cannot see.
+        for old in leaving.iter().filter(|_| place.is_in_a_workspace()) {
+            for unseen in view.unseen_bases(old) {
+                if words.iter().all(|word| word.fact != old.fact) {
+                    words.push(Word { fact: old.fact, bases: Vec::new(), ..words[0].clone() });
+                    self.relies_on.push((place, old.fact, None));
+                }
+                let bases = &mut words.iter_mut().find(|word| word.fact == old.fact).unwrap().bases;
+                let order = |base: &Name| (world.versions[base].time, *base);
+                let there = world.versions[&unseen].place;
+                match bases.iter_mut().find(|base| world.versions[*base].place == there) {
+                    Some(base) => *base = std::cmp::max_by_key(*base, unseen, order),
+                    None => bases.push(unseen),
+                }
+            }
+        }
         version.supersedes = staying.iter().map(|old| old.record).collect();
         version.supersedes.sort();
         version.supersedes.dedup();

@@ -41,7 +41,7 @@ impl Move {
                 }
                 let is_base = view.world.has_base_in(own, other.place);
                 require(
-                    !is_base || target.is_within(other.place) || other.place.promotes_to(target),
+                    !is_base || target.may_change(other.place) || other.place.promotes_to(target),
                     InvalidInput,
                 )?;
                 let is_concerned =
@@ -100,8 +100,11 @@ impl Move {
 
     fn add_to(&self, change: &mut Change, view: &View<'_>) {
         let sides = [std::slice::from_ref(&self.source), &self.beaten].concat();
-        let is_all_dead =
-            self.clashes.is_empty() && sides.iter().all(|side| view.live(side).is_none());
+        let may_hide_more =
+            self.copy.place.is_in_a_workspace() && !view.unseen_bases(&self.source).is_empty();
+        let is_all_dead = self.clashes.is_empty()
+            && !may_hide_more
+            && sides.iter().all(|side| view.live(side).is_none());
         if self.yields_to.is_some() || is_all_dead {
             change.withdraw(view, &self.source);
         } else {
@@ -172,7 +175,7 @@ impl World {
     ) -> Answer {
         let (version, view) = (self.named(who, &[name])?.remove(0), self.view(who.view()));
         let is_forgetting =
-            |side: &Word| version.content.is_none() && !version.erased && !side.bases.is_empty();
+            |side: &Word| version.content.is_none() && !version.erased && view.is_overlay(side);
         let source =
             view.side_of(&version).filter(|side| view.live(side).is_some() || is_forgetting(side));
         let source = source.ok_or_else(|| view.stale(&version))?.clone();
@@ -191,7 +194,8 @@ impl World {
     /// A dry run's clashes are given as the refusal that they would be.
     pub fn merge(&mut self, who: Who, dry_run: bool, resolve: &Resolutions) -> Answer {
         let branch = destination(who, Some(ScopeKind::Branch))?;
-        let view = [branch, destination(who, Some(ScopeKind::Workspace))?];
+        let mut view = vec![branch, destination(who, Some(ScopeKind::Workspace))?];
+        view.extend(who.place(ScopeKind::Fleet));
         let mut sources: Vec<_> =
             self.words.keys().filter_map(|fact| self.side(branch, *fact).cloned()).collect();
         sources.retain(|side| self.versions[&side.record].fact == side.fact);
@@ -201,12 +205,12 @@ impl World {
         let moves =
             sources.into_iter().map(|source| self.start_move(&view, source, view[1], resolve));
         let mut moves = moves.collect::<Outcome<Vec<_>>>()?;
-        let (mut change, clashes) = settle(&self.view(view.to_vec()), &mut moves, resolve);
+        let (mut change, clashes) = settle(&self.view(view.clone()), &mut moves, resolve);
         if dry_run {
             self.screen(&mut change)?;
             self.verdict(who, &view, &change)?;
             clashes?;
-            change.check_paths(&self.view(view.to_vec()))?;
+            change.check_paths(&self.view(view.clone()))?;
             return self.check_quotas(&change).map(|()| Vec::new());
         }
         clashes?;

@@ -76,7 +76,7 @@ impl World {
                         .words
                         .iter()
                         .chain(displaced.clone())
-                        .any(|word| self.has_base_in(word, **place))
+                        .any(|word| !place.is_fleet() && self.has_base_in(word, **place))
             };
             let modes = around
                 .iter()
@@ -149,19 +149,20 @@ impl World {
         proposal.records()
     }
 
+    fn reviews(&self, who: Who, place: Place) -> bool {
+        let mut policies =
+            self.policies.iter().filter(|(wider, _)| place.is_shared() && place.is_within(**wider));
+        who.user == "me" && policies.any(|(_, (_, reviewers))| reviewers.contains(&who.agent))
+    }
+
     /// Those that `who` made or may review. The operator's handle here is the admin's, which sees
     /// all.
     pub fn proposals_for(&self, who: Who, view: &[Place]) -> Vec<&Proposal> {
-        let reviews = |place: Place| {
-            let mut policies = self
-                .policies
-                .iter()
-                .filter(|(wider, _)| place.is_shared() && place.is_within(**wider));
-            who.user == "me" && policies.any(|(_, (_, reviewers))| reviewers.contains(&who.agent))
-        };
         let may_see = |proposal: &&Proposal| {
             view.contains(&proposal.face.place)
-                && (who.operator || proposal.author == who.author() || reviews(proposal.face.place))
+                && (who.operator
+                    || proposal.author == who.author()
+                    || self.reviews(who, proposal.face.place))
         };
         self.proposals.iter().filter(may_see).collect()
     }
@@ -218,6 +219,14 @@ impl World {
             .iter_mut()
             .filter_map(|effect| effect.version.as_mut())
             .for_each(|new| new.untrusted = false);
+        // A fleet's reviewer decides nothing for the scope that a record is leaving.
+        for effect in
+            change.effects.iter().filter(|it| face.place.is_fleet() && it.place != face.place)
+        {
+            let alone = Change { effects: vec![effect.clone()], ..Change::default() };
+            let mode = self.verdict(who, &effect.place.owner().view(), &alone);
+            require(!matches!(mode, Ok(Mode::Review)) || self.reviews(who, effect.place), Denied)?;
+        }
         let mut governing = cast::places();
         governing.retain(|place| change.relies_on.iter().any(|(own, ..)| own.is_within(*place)));
         self.screen(&mut change)?;

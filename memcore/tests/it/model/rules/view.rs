@@ -92,6 +92,16 @@ impl<'a> View<'a> {
         })
     }
 
+    /// The bases that are records of a fleet which this view is not in.
+    pub fn unseen_bases(&self, word: &Word) -> Vec<Name> {
+        let is_unseen = |place: Place| place.is_fleet() && !self.places.contains(&place);
+        word.bases.iter().copied().filter(|it| is_unseen(self.world.versions[it].place)).collect()
+    }
+
+    pub fn is_overlay(&self, word: &Word) -> bool {
+        self.unseen_bases(word).len() < word.bases.len()
+    }
+
     fn hides(&self, upper: &Word, lower: &Word) -> bool {
         let position = |word: &Word| self.places.iter().position(|place| *place == word.place);
         let are_apart = !upper.bases.is_empty()

@@ -34,11 +34,12 @@ fn content_of(note: &Note, fact: Name, old: Option<&Content>) -> Content {
 /// Where a correction of records in these scopes goes if it names none: the narrowest, else the
 /// private one.
 fn natural_scope(who: Who, places: &[Place]) -> Outcome<Place> {
-    let narrowest = places.iter().find(|place| places.iter().all(|other| place.is_within(*other)));
+    let narrowest = places.iter().find(|place| places.iter().all(|other| place.may_change(*other)));
     let private = who.view().into_iter().find(|place| places.contains(place) && !place.is_shared());
     let place = narrowest.copied().or(private).ok_or(InvalidInput)?;
     require(
-        place.kind() != ScopeKind::Workspace || who.place(ScopeKind::Branch).is_none(),
+        !matches!(place, Place::Workspace(_) | Place::Fleet(_))
+            || who.place(ScopeKind::Branch).is_none(),
         InvalidInput,
     )?;
     Ok(place)
@@ -199,7 +200,7 @@ impl World {
         };
         for old in sides.clone() {
             require(
-                sides.iter().any(|side| side.fact == old.fact && place.is_within(side.place)),
+                sides.iter().any(|side| side.fact == old.fact && place.may_change(side.place)),
                 InvalidInput,
             )?;
             // No last write wins: what the scope already says of the fact has to be named.
@@ -221,7 +222,7 @@ impl World {
         let version = view.find(name)?;
         let side = view.side_of(version).ok_or_else(|| view.stale(version))?;
         require(
-            view.taken_in(side).into_iter().chain([side]).any(|side| !side.bases.is_empty()),
+            view.taken_in(side).into_iter().chain([side]).any(|side| view.is_overlay(side)),
             InvalidInput,
         )?;
         change.withdraw(&view, side);
