@@ -3,6 +3,8 @@ and from the command.
 """
 
 import json
+import shlex
+import sys
 
 from jsonschema import Draft202012Validator
 
@@ -12,6 +14,7 @@ from memcore._native import operations
 from player import SCENARIOS, Player
 from shapes import Shapes
 from shell import Shell
+from toolchain import ROOT
 
 TABLE = operations()
 ROWS = {(row["handle"], row["name"]): row for row in TABLE["operations"]}
@@ -205,5 +208,7 @@ def print_everything(shell, shapes):
         "drop-workspace nowhere --yes",
     ]:
         memcore(line)
+    program = shlex.join([sys.executable, str(ROOT / "memcore-py/tests/two_subjects.py")])
+    memcore("embed", f"--embedder={shlex.quote(program)}")
     memcore("restore dump.jsonl", "--store=restored")
     assert printed == set(verbs(sections(shell, "")[1])), "run each verb here"

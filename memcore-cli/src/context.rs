@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use memcore::{Admin, Error, ErrorKind, Identity, Memory, Result, Store};
+use memcore::{Admin, Error, ErrorKind, Identity, Memory, Result, Store, StoreOptions};
 use memcore_host::{Access, Caller, Repository, Who};
 
 use crate::options::Options;
@@ -29,10 +29,18 @@ impl Context {
         let inherited = Options::from_environment()?.for_host();
         let resolve = if serves { Caller::resolve_for_server } else { Caller::resolve };
         let caller = resolve(&given.for_host(), &inherited)?;
+        // Whoever lets an agent run memcore has not thereby let it run any program.
+        if matches!(caller, Caller::Agent(_)) && !serves && given.embedder != inherited.embedder {
+            return Err(Error::new(ErrorKind::Denied, "an agent's shell cannot name an embedder")
+                .with_hint("leave out --embedder"));
+        }
         // This comes second, because a session's state stays in its store wherever its shell goes.
         let (mut options, mut doubt) = (given.clone(), None);
         match given.for_host().within(&cwd) {
-            Ok(found) => (options.store, options.user) = (found.store, found.user),
+            Ok(found) => {
+                (options.store, options.user) = (found.store, found.user);
+                options.embedder = found.embedder;
+            }
             Err(error) => doubt = given.store.is_none().then_some(error),
         }
         Ok(Self { options, given, doubt, cwd, caller })
@@ -60,7 +68,8 @@ impl Context {
         // A sandbox shows a hidden store as an empty folder, and discards what is written there.
         let may_be_hidden = self.is_agents_shell()
             && matches!(Repository::discover(&self.cwd), Ok(Some(it)) if it.is_initialised());
-        Store::options()
+        let embedder = self.options.for_host().embedder()?;
+        (embedder.into_iter().fold(Store::options(), StoreOptions::embedder))
             .create(access == Access::Write && !may_be_hidden)
             .open(self.options.store_location()?)
             .map_err(|error| match error.kind() {

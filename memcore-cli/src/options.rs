@@ -54,6 +54,15 @@ pub struct Options {
     #[arg(long, global = true, env = "MEMCORE_NO_FRONTMATTER")]
     #[arg(value_parser = FalseyValueParser::new())]
     pub no_frontmatter: bool,
+    /// A program that embeds text, to recall by meaning, or none [default: what `init` set up]
+    #[arg(
+        long,
+        global = true,
+        env = "MEMCORE_EMBEDDER",
+        hide_env_values = true,
+        value_name = "COMMAND"
+    )]
+    pub embedder: Option<String>,
     /// Print JSON, for programs
     #[arg(long, global = true)]
     pub json: bool,
@@ -97,6 +106,7 @@ impl Options {
         options.sees.clone_from(&self.sees);
         options.writes.clone_from(&self.writes);
         options.frontmatter = self.no_frontmatter.then_some(false);
+        options.embedder.clone_from(&self.embedder);
         options
     }
 
@@ -104,17 +114,21 @@ impl Options {
         self.for_host().store_location()
     }
 
-    /// Prints the library's spans on standard error, if `--verbose` was given.
+    /// Prints the library's warnings on standard error, and its spans if `--verbose` was given.
     pub fn start_tracing(&self) {
-        if self.verbose {
-            let subscriber = tracing_subscriber::fmt()
-                .with_max_level(LevelFilter::DEBUG)
-                .with_span_events(FmtSpan::CLOSE)
-                .with_writer(std::io::stderr)
-                .finish();
-            // Other crates' events may quote a query or a message.
-            let ours = Targets::new().with_target("memcore", LevelFilter::DEBUG);
-            let _ = subscriber.with(ours).try_init();
-        }
+        let lines = tracing_subscriber::fmt().with_writer(std::io::stderr);
+        // Other crates' events may quote a query or a message.
+        let ours = |level| Targets::new().with_target("memcore", level);
+        let _ = if self.verbose {
+            let lines = lines.with_max_level(LevelFilter::DEBUG).with_span_events(FmtSpan::CLOSE);
+            lines.finish().with(ours(LevelFilter::DEBUG)).try_init()
+        } else {
+            lines
+                .without_time()
+                .with_target(false)
+                .finish()
+                .with(ours(LevelFilter::WARN))
+                .try_init()
+        };
     }
 }

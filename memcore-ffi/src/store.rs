@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use memcore::{Result, Store, StoreOptions};
+use memcore::{Embedder, Result, Store, StoreOptions};
 use serde::Deserialize;
 
 use crate::boundary::{self, guard_output};
@@ -23,6 +23,8 @@ struct Options {
     cache_bytes: Option<usize>,
     max_text_bytes: Option<usize>,
     create: Option<bool>,
+    embedder: Option<Vec<String>>,
+    embedder_timeout_ms: Option<u64>,
 }
 
 fn store_options(options: memcore_str) -> Result<StoreOptions> {
@@ -40,14 +42,19 @@ fn store_options(options: memcore_str) -> Result<StoreOptions> {
     if let Some(create) = chosen.create {
         options = options.create(create);
     }
+    if let Some(command) = chosen.embedder {
+        let timeout = chosen.embedder_timeout_ms.map(Duration::from_millis);
+        let embedder = timeout.into_iter().fold(Embedder::program(command), Embedder::timeout);
+        options = options.embedder(embedder);
+    }
     Ok(options)
 }
 
 /// Opens the store at `location`. If that is absent, it is $MEMCORE_STORE, else a folder in the
 /// user's data directory.
 ///
-/// `options` is absent, or a JSON object with any of `timeout_ms`, `cache_bytes`, `max_text_bytes`
-/// and `create`.
+/// `options` is absent, or a JSON object with any of `timeout_ms`, `cache_bytes`, `max_text_bytes`,
+/// `create`, `embedder` (a program and its arguments, as a list) and `embedder_timeout_ms`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn memcore_store_open(
     location: memcore_str,

@@ -4,6 +4,7 @@ command's output.
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -55,6 +56,16 @@ def test_every_call_is_in_the_manual_and_refuses_a_stray_argument(c_driver, tmp_
         for name in re.findall(r"\w+", cell)
     }
     assert {row["name"] for row in operations()["operations"]} == documented == played
+
+
+def test_a_store_takes_an_embedder_as_a_program(c, tmp_path):
+    c.send("a", "remember", {"text": "Refunds take 14 days."})
+    program = [sys.executable, str(ROOT / "memcore-py/tests/two_subjects.py")]
+    options = {"embedder": program, "embedder_timeout_ms": 60_000}
+    c.send("", "open", {"location": str(tmp_path / "store"), "options": options}, "again")
+    c.send("again", "admin", {}, "operator")
+    assert c.send("operator", "embed", {})[1]["embedded"] == 1
+    assert c.send("operator", "recall", {"query": "money"})[1][0]["why"] == "is close in meaning"
 
 
 def test_identity_and_render_record(c):

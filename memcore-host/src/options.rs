@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
+use memcore::{Eagerness, Embedder, Identity, Location, Result, ScopeKind, Store};
 
 use crate::failure::invalid;
 use crate::git::Repository;
@@ -41,6 +41,8 @@ pub struct Options {
     pub eagerness: Option<Eagerness>,
     /// The `memcore` command, which a hook starts to take in a team's new notes.
     pub command: Option<PathBuf>,
+    /// The embedder's command line, or `none`.
+    pub embedder: Option<String>,
 }
 
 /// The private part of an identity.
@@ -79,16 +81,18 @@ pub fn identity_from_git(dir: impl AsRef<Path>) -> Result<Identity> {
 }
 
 impl Options {
-    /// Returns these options, with the store and the user that `init` was given in the repository
-    /// of `cwd` in place of any that they leave out.
+    /// Returns these options, with the store, the user and the embedder that `init` was given in
+    /// the repository of `cwd` in place of any that they leave out.
     ///
     /// # Errors
     /// Whatever finding the repository, or reading its workspace, fails with.
     pub fn within(mut self, cwd: &Path) -> Result<Self> {
         let Some(repository) = Repository::discover(cwd)? else { return Ok(self) };
-        let Workspace { store, user, .. } = Workspace::read(&repository)?.unwrap_or_default();
+        let Workspace { store, user, embedder, .. } =
+            Workspace::read(&repository)?.unwrap_or_default();
         self.store = self.store.or(store.map(Location::from));
         self.user = self.user.or(user);
+        self.embedder = self.embedder.or(embedder);
         Ok(self)
     }
 
@@ -103,6 +107,20 @@ impl Options {
         }
         let workspace = Repository::discover(cwd)?.as_ref().map(Workspace::read).transpose()?;
         Ok(workspace.flatten().and_then(|it| it.eagerness).unwrap_or_default())
+    }
+
+    /// Returns the embedder that is named, if any. Its command line is split as a shell would, and
+    /// no shell runs it.
+    ///
+    /// # Errors
+    /// `InvalidInput` if a quote is left open.
+    pub fn embedder(&self) -> Result<Option<Embedder>> {
+        let words = shell_words::split(self.embedder.as_deref().unwrap_or_default());
+        let words = words.map_err(|cause| {
+            invalid(format!("the embedder's command cannot be read: {cause}"))
+                .with_hint("correct --embedder or MEMCORE_EMBEDDER, or set it to none")
+        })?;
+        Ok((!words.is_empty() && words != ["none"]).then(|| Embedder::program(words)))
     }
 
     /// Returns the store that is named, or else the default one.

@@ -39,6 +39,9 @@ pub struct Workspace {
     /// The eagerness that `init` was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub eagerness: Option<Eagerness>,
+    /// The command line of the embedder that `init` set up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub embedder: Option<String>,
     /// Whether `init` was asked to keep agents from reading the store's folder.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_store: bool,

@@ -81,11 +81,13 @@ builder! {
         cache_bytes: usize,
         max_text_bytes: usize,
         create: bool,
+        embedder: memcore::Embedder,
     }
 
     fn in_memory_options(memcore::StoreOptions) {
         timeout: std::time::Duration,
         max_text_bytes: usize,
+        embedder: memcore::Embedder,
     }
 
     fn filter_options(Filter) {
@@ -147,6 +149,11 @@ pub(crate) fn filter(
     rest: Option<&Keywords<'_>>,
 ) -> PyResult<Filter> {
     filter_options(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
+}
+
+/// Takes out `_nearest`, which only `MemcoreStore` passes, and returns whether it was set.
+pub(crate) fn take_nearest(keywords: Option<&Keywords<'_>>) -> PyResult<bool> {
+    keywords.map_or(Ok(false), |it| it.call_method1("pop", ("_nearest", false))?.is_truthy())
 }
 
 pub(crate) fn query(

@@ -13,6 +13,7 @@ mod admin;
 mod arguments;
 mod backup;
 mod concerns;
+mod embedder;
 mod errors;
 mod feed;
 mod handle;
@@ -52,6 +53,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<feed::Feed>()?;
     module.add_class::<sharing::Visit>()?;
     module.add_class::<admin::Admin>()?;
+    module.add_class::<embedder::NativeEmbedder>()?;
     module.add_function(wrap_pyfunction!(text::printable, module)?)?;
     module.add_function(wrap_pyfunction!(queries::spelled, module)?)?;
     module.add_function(wrap_pyfunction!(scopes::is_narrower, module)?)?;

@@ -80,6 +80,13 @@ impl Memory {
         Ok(Self::new(handle, self.creator.bind(py), self.identity.clone().untrusted(true)))
     }
 
+    /// Returns this handle with another embedder, for `MemcoreStore`.
+    fn _with_embedder(&self, embedder: &Object<'_>) -> PyResult<Self> {
+        let (py, embedder) = (embedder.py(), arg("embedder", embedder)?);
+        let handle = self.handle.derive(py, |memory| Ok(memory.with_embedder(embedder)))?;
+        Ok(Self::new(handle, self.creator.bind(py), self.identity.clone()))
+    }
+
     /// Returns the record with this id, whatever its status. For a fact id, returns the fact's
     /// latest version.
     #[pyo3(signature = (id, *, as_of=None))]

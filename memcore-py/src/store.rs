@@ -47,7 +47,7 @@ impl Store {
     #[pyo3(
         signature = (location=None, **options),
         text_signature = "(location=None, *, timeout=None, cache_bytes=None, max_text_bytes=None, \
-                          create=True)"
+                          create=True, embedder=None)"
     )]
     fn new(
         py: Python<'_>,
@@ -71,7 +71,10 @@ impl Store {
 
     /// Makes an empty store that lives in this process's memory, until it is closed.
     #[staticmethod]
-    #[pyo3(signature = (**options), text_signature = "(*, timeout=None, max_text_bytes=None)")]
+    #[pyo3(
+        signature = (**options),
+        text_signature = "(*, timeout=None, max_text_bytes=None, embedder=None)"
+    )]
     fn in_memory(py: Python<'_>, options: Option<&Keywords<'_>>) -> PyResult<Self> {
         let opener = keywords::in_memory_options(
             memcore::Store::options().interrupt(wait::interrupted),

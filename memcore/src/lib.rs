@@ -66,14 +66,15 @@ pub use serde_json;
 
 pub use agent::memory_tool::{Tool, ToolResult};
 pub use api::{
-    Admin, Advised, Dump, Feed, Memory, Past, Store, StoreOptions, Transaction, UpgradeReport,
-    Visit,
+    Admin, Advised, Dump, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
+    UpgradeReport, Visit,
 };
 pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
 pub use calls::{JsonCalls, from_json, operations};
 pub use exchange::{Directive, SyncOptions, SyncReport};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
+pub use index::vectors::Embedder;
 pub use ledger::admin::RemovalReport;
 pub use ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, LogPosition, Problem, RevertReport,

@@ -7,6 +7,7 @@ mod concerns;
 mod corrections;
 mod doctor;
 mod edit;
+mod embed;
 mod erase;
 mod fields;
 mod fleet;
@@ -116,6 +117,7 @@ commands! {
     Gc(erase::Gc),
     Verify(upkeep::Verify),
     Reindex(upkeep::Reindex),
+    Embed(embed::Embed),
     Upgrade(upgrade::Upgrade),
     Backup(upkeep::Backup),
     Copy(upkeep::Copy),

@@ -25,6 +25,7 @@ mod mcp;
 mod mcp_protocol;
 mod mcp_support;
 mod merged_branches;
+mod meaning;
 mod non_interference;
 mod operator;
 mod postgres;

@@ -114,7 +114,7 @@ static memcore_status make_handle(const struct handle *on, struct handle *as,
                                   memcore_error **error) {
     memcore_identity who = identity();
     if (is("open")) {
-        return memcore_store_open(field("location"), memcore_cstr(NULL), &as->store, error);
+        return memcore_store_open(field("location"), field("options"), &as->store, error);
     }
     if (is("memory") && on->admin) return memcore_admin_memory(on->admin, &who, &as->memory, error);
     if (is("memory")) return memcore_memory_new(on->store, &who, &as->memory, error);

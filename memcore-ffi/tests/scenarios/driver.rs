@@ -233,6 +233,7 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         "gc" => admin.gc(build!(Gc::new(), given: dry_run bool, idle When, old_text When)),
         "verify" => admin.verify(),
         "reindex" => admin.reindex(),
+        "embed" => admin.embed(build!(memcore::Embed::new(), given: dry_run bool, prune bool)),
         "upgrade" => admin.upgrade(),
         "backup" => admin.backup(given.text("location")),
         "copy" => admin.copy(given.text("location")),

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use memcore::agent::{Conversation, TidyBrief, Toolbox};
-use memcore::{Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, ToolResult};
+use memcore::{
+    Embedder, Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, StoreOptions,
+    ToolResult,
+};
 use serde_json::{Map, Value};
 
 use crate::caller::Caller;
@@ -18,6 +21,8 @@ pub(super) struct Launch {
     pub options: Options,
     pub cwd: PathBuf,
     pub caller: Caller,
+    /// It outlives the calls, so that its program starts once.
+    pub embedder: Option<Embedder>,
 }
 
 pub(super) struct Call {
@@ -67,6 +72,7 @@ impl Launch {
         }
         let is_cancelled = Arc::clone(&call.is_cancelled);
         let options = Store::options().create(writes).interrupt(move || is_cancelled());
+        let options = self.embedder.clone().into_iter().fold(options, StoreOptions::embedder);
         let memory = options.open(&location)?.memory(identity)?;
         // The context's state is locked only afterwards, so that its hooks never wait for a write.
         let result = self.toolbox().run(&memory, &call.tool, &call.arguments);

@@ -42,7 +42,12 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
         Error::new(ErrorKind::Storage, format!("the MCP connection failed: {cause}"))
             .with_hint("start this from an MCP client")
     };
-    let launch = Launch { options: options.clone(), cwd: cwd.to_owned(), caller: caller.clone() };
+    let launch = Launch {
+        options: options.clone(),
+        cwd: cwd.to_owned(),
+        caller: caller.clone(),
+        embedder: options.embedder()?,
+    };
     let server = Server {
         launch: Arc::new(launch),
         readers: Semaphore::new(READERS),

@@ -26,6 +26,7 @@ from ._admin import (
     Verification,
 )
 from ._concerns import Concern
+from ._embedder import Embedder, EmbedReport
 from ._errors import (
     BusyError,
     ConflictError,
@@ -79,6 +80,8 @@ __all__ = [
     "DeniedError",
     "Directive",
     "Duplicates",
+    "EmbedReport",
+    "Embedder",
     "EraseReport",
     "Error",
     "Evidence",

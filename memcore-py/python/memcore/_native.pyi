@@ -33,6 +33,7 @@ from ._admin import (
     Verification,
 )
 from ._concerns import Concern
+from ._embedder import AnyEmbedder, EmbedReport
 from ._recall import Advice, Correction, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
 from ._sync import SyncReport
@@ -56,6 +57,7 @@ __all__ = [
     "Admin",
     "Feed",
     "Memory",
+    "NativeEmbedder",
     "Store",
     "Tool",
     "Transaction",
@@ -214,6 +216,16 @@ def init_scope(instance: Scope, kind: ScopeKind, names: dict[str, str | None]) -
     """Implements `Scope.__init__`."""
 
 @final
+class NativeEmbedder:
+    @staticmethod
+    def functions(
+        name: str, passages: object, queries: object, timeout: object
+    ) -> NativeEmbedder: ...
+    @staticmethod
+    def program(command: list[str], timeout: object) -> NativeEmbedder: ...
+    def name(self) -> str: ...
+
+@final
 class Store:
     """A folder of memory that any number of threads and processes may have open at once.
 
@@ -228,6 +240,7 @@ class Store:
         cache_bytes: int | None = None,
         max_text_bytes: int | None = None,
         create: bool = True,
+        embedder: AnyEmbedder | None = None,
     ) -> Self:
         """Opens the store.
 
@@ -239,11 +252,16 @@ class Store:
             cache_bytes: The most memory that the page cache takes. The default is 64 MiB.
             max_text_bytes: The longest text that may be written. The default is 1 MiB.
             create: Whether to create a store that does not exist, or raise `NotFoundError`.
+            embedder: The model by which records are also found by their meaning: an `Embedder`, or
+                what one wraps.
         """
 
     @staticmethod
     def in_memory(
-        *, timeout: float | timedelta | None = None, max_text_bytes: int | None = None
+        *,
+        timeout: float | timedelta | None = None,
+        max_text_bytes: int | None = None,
+        embedder: AnyEmbedder | None = None,
     ) -> Store:
         """Makes an empty store that lives in this process's memory, until it is closed.
 
@@ -439,6 +457,7 @@ class Memory(_Verbs, _Deciding):
     def scope(self, kind: ScopeKind) -> Scope:
         """Returns this handle's scope of the given kind, in the form that `Admin` takes."""
 
+    def _with_embedder(self, embedder: AnyEmbedder) -> Memory: ...
     def as_untrusted(self) -> Memory:
         """Returns a handle for the same identity whose every write is untrusted, as after reading a
         web page.
@@ -980,6 +999,22 @@ class Admin(_Deciding):
         """Brings the store up to this version's format. Only PostgreSQL needs it.
 
         A memcore that knows only the earlier format refuses the store from then on.
+        """
+
+    def embed(
+        self,
+        *,
+        dry_run: bool | None = None,
+        prune: bool | None = None,
+        progress: _Progress | None = None,
+    ) -> EmbedReport:
+        """Embeds the live records that lack vectors of the store's embedder. It commits as it goes,
+        so it may be stopped and run again.
+
+        Args:
+            dry_run: Only count those records.
+            prune: First delete the vectors of every other model, and those of another size.
+            progress: Is called with the records done and their total.
         """
 
     def reindex(self, *, progress: _Progress | None = None) -> None:

@@ -127,6 +127,7 @@ class Advice(Plain):
         "missing-quote",
         "relapse",
         "live-copy",
+        "near",
         "left-out",
         "ends-with-session",
         "no-situations",

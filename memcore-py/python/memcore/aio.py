@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
     from . import Changes, Grant, RevertReport, Scope
+    from ._embedder import AnyEmbedder
     from ._native import _Folder, _Id, _Period
 
 __all__ = ["Admin", "Feed", "Memory", "Store", "Tool", "Transaction", "Visit"]
@@ -304,6 +305,7 @@ class Admin(_Wrapper[_native.Admin]):
     gc = _threaded(_native.Admin.gc)
     verify = _threaded(_native.Admin.verify)
     upgrade = _threaded(_native.Admin.upgrade)
+    embed = _threaded(_native.Admin.embed)
     reindex = _threaded(_native.Admin.reindex)
     backup = _threaded(_native.Admin.backup)
     copy = _threaded(_native.Admin.copy)
@@ -351,6 +353,7 @@ class Store(_Opened[_native.Store]):
         cache_bytes: int | None = None,
         max_text_bytes: int | None = None,
         create: bool = True,
+        embedder: AnyEmbedder | None = None,
     ) -> None:
         opener = partial(
             _native.Store,
@@ -359,17 +362,25 @@ class Store(_Opened[_native.Store]):
             cache_bytes=cache_bytes,
             max_text_bytes=max_text_bytes,
             create=create,
+            embedder=embedder,
         )
         super().__init__(opener, _native.Store.close)
 
     @classmethod
     def in_memory(
-        cls, *, timeout: float | timedelta | None = None, max_text_bytes: int | None = None
+        cls,
+        *,
+        timeout: float | timedelta | None = None,
+        max_text_bytes: int | None = None,
+        embedder: AnyEmbedder | None = None,
     ) -> Self:
         """As `memcore.Store.in_memory`. It opens with `async with` or `await`."""
         store = cls()
         store._acquire = partial(
-            _native.Store.in_memory, timeout=timeout, max_text_bytes=max_text_bytes
+            _native.Store.in_memory,
+            timeout=timeout,
+            max_text_bytes=max_text_bytes,
+            embedder=embedder,
         )
         return store
 

@@ -7,6 +7,7 @@ mod count;
 mod feed;
 pub(crate) mod for_models;
 mod items;
+mod meaning;
 mod memory;
 mod past;
 mod recall;
@@ -15,7 +16,7 @@ mod store;
 mod transaction;
 mod verbs;
 
-pub use admin::{Admin, Dump, UpgradeReport};
+pub use admin::{Admin, Dump, Embed, EmbedReport, UpgradeReport};
 pub use advised::Advised;
 pub use feed::Feed;
 pub use memory::Memory;

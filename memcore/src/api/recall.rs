@@ -9,12 +9,13 @@ use crate::search::Query;
 
 impl Memory {
     /// Returns the live records that best match some text, best first. Wording that only an earlier
-    /// version had leads to the current one.
+    /// version had leads to the current one. With an embedder, meaning counts too.
     ///
     /// # Errors
     /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.with_view(|view| attention::recall(&view, &self.actor, &query.into()))
+        let query = self.store.with_meaning(query);
+        self.with_view(|view| attention::recall(&view, &self.actor, &query))
     }
 
     /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if
@@ -87,8 +88,10 @@ impl Memory {
     /// # Errors
     /// `InvalidInput` or `TooLarge` for a bad draft.
     pub fn advise(&self, draft: impl Into<Draft>) -> Result<Vec<Advice>> {
+        let draft = draft.into();
+        let meaning = self.meaning_of(&draft);
         self.with_view(|view| {
-            let findings = attention::examine(&view, &self.actor, &draft.into())?;
+            let findings = attention::examine(&view, &self.actor, &draft, meaning)?;
             Ok(findings.into_iter().map(|finding| Advice::of(finding, view.now)).collect())
         })
     }
@@ -97,7 +100,7 @@ impl Memory {
 impl Transaction {
     /// As [`Memory::recall`]. The commit fails if any scope that it read has changed.
     pub fn recall(&mut self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        let query = query.into();
+        let query = self.memory.store.with_meaning(query);
         self.read_whole_scopes(query.filter.scope, |view, actor| {
             attention::recall(view, actor, &query)
         })

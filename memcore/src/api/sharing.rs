@@ -151,7 +151,8 @@ impl Visit {
 
     /// As [`Memory::recall`].
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        self.with_view(|view| attention::recall(&view, &self.guest, &query.into()))
+        let query = self.visitor.store.with_meaning(query);
+        self.with_view(|view| attention::recall(&view, &self.guest, &query))
     }
 
     /// As [`Memory::render_list`].

@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Memory;
+use crate::index::vectors::Embedder;
+use crate::ledger::vectors::Touched;
 use crate::ledger::{Actor, Clock, Commit, Seed, admin, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
 use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions};
@@ -17,7 +19,7 @@ use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions
 ///
 /// Clones share its connections. A forked child may go on using it, and reopens it by itself.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store(Arc<Shared>, Option<Embedder>);
 
 struct Shared {
     storage: Box<dyn Storage>,
@@ -35,6 +37,7 @@ pub struct StoreOptions {
     max_text_bytes: usize,
     create: bool,
     clock: Clock,
+    embedder: Option<Embedder>,
 }
 
 impl Default for StoreOptions {
@@ -45,6 +48,7 @@ impl Default for StoreOptions {
             max_text_bytes: limits::TEXT_BYTES,
             create: true,
             clock: Arc::new(Timestamp::now),
+            embedder: None,
         }
     }
 }
@@ -83,6 +87,13 @@ impl StoreOptions {
         self
     }
 
+    /// Sets the model by which records are also found by their meaning. A store may be opened with
+    /// any embedder, or with none, whatever it was written with.
+    pub fn embedder(mut self, embedder: Embedder) -> Self {
+        self.embedder = Some(embedder);
+        self
+    }
+
     /// Sets the clock, for tests and simulations.
     pub fn clock(mut self, now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
         self.clock = Arc::new(now);
@@ -101,7 +112,8 @@ impl StoreOptions {
             storage::open(&location, self.wait_options.clone(), self.cache_bytes, self.create)
         })?;
         let (location, is_upgraded) = (location.absolute(), AtomicBool::new(false));
-        Ok(Store(Arc::new(Shared { storage, location, options: self, is_upgraded })))
+        let embedder = self.embedder.clone();
+        Ok(Store(Arc::new(Shared { storage, location, options: self, is_upgraded }), embedder))
     }
 
     /// Makes a store as [`Store::in_memory`] does, with these options.
@@ -124,6 +136,7 @@ impl fmt::Debug for StoreOptions {
             .field("cache_bytes", &self.cache_bytes)
             .field("max_text_bytes", &self.max_text_bytes)
             .field("create", &self.create)
+            .field("embedder", &self.embedder)
             .finish_non_exhaustive()
     }
 }
@@ -154,7 +167,8 @@ impl Store {
     fn in_memory_with(options: StoreOptions) -> Self {
         let storage = Box::new(MemoryStorage::new(options.wait_options.clone()));
         let (location, is_upgraded) = (storage::IN_MEMORY.into(), AtomicBool::new(true));
-        Self(Arc::new(Shared { storage, location, options, is_upgraded }))
+        let embedder = options.embedder.clone();
+        Self(Arc::new(Shared { storage, location, options, is_upgraded }), embedder)
     }
 
     /// Returns the default options, to change before opening.
@@ -224,8 +238,33 @@ impl Store {
         catch_panic(|| read(&*self.snapshot()?))
     }
 
-    /// Evaluates `work` under the write lock, perhaps more than once, and commits it.
+    pub(super) fn embedder(&self) -> Option<&Embedder> {
+        self.1.as_ref()
+    }
+
+    pub(super) fn with_embedder(&self, embedder: Embedder) -> Self {
+        Self(self.0.clone(), Some(embedder))
+    }
+
+    pub(super) fn wait_options(&self) -> &WaitOptions {
+        &self.0.options.wait_options
+    }
+
+    /// Evaluates `work` under the write lock, perhaps more than once, and commits it. Then, with
+    /// the lock let go, it embeds what was written.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
+        let mut touched = Touched::default();
+        let outcome = self.write_unembedded(|commit| {
+            work(commit).inspect(|_| touched = std::mem::take(&mut commit.touched))
+        })?;
+        self.embed_written(&touched);
+        Ok(outcome)
+    }
+
+    pub(super) fn write_unembedded<T>(
+        &self,
+        mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
+    ) -> Result<T> {
         catch_panic(|| {
             let upgrades = self.is_folder_of_first_format();
             Commit::run(&*self.0.storage, &self.0.options.clock, |commit| {

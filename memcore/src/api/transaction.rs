@@ -35,7 +35,7 @@ use crate::storage::{Batch, Snapshot, Staged};
 /// # Ok::<(), memcore::Error>(())
 /// ```
 pub struct Transaction {
-    memory: Memory,
+    pub(super) memory: Memory,
     snapshot: Snapshot,
     time: Timestamp,
     changes: Batch,

@@ -5,7 +5,7 @@ use super::relapses::{corrections_to, is_about_the_same_time};
 use super::retraction::{has_phrase, retraction};
 use crate::ledger::{Actor, Correction, Reach, View, evidence_files};
 use crate::model::{Content, Draft, Error, Evidence, FactId, Record, Result, frontmatter, limits};
-use crate::search::{self, Candidate, Query, terms};
+use crate::search::{self, Candidate, Meaning, Query, terms};
 
 const RECORDS_COMPARED: usize = 8;
 const RECORDS_NAMED: usize = 3;
@@ -93,9 +93,16 @@ pub(crate) enum Resemblance {
     /// They differ in this, such as "a number".
     Contradicts(&'static str),
     Overlaps,
+    /// It is among the nearest in meaning, though it shares few words.
+    Near,
 }
 
-pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<Vec<Finding>> {
+pub(crate) fn examine(
+    view: &View<'_>,
+    actor: &Actor,
+    draft: &Draft,
+    meaning: Option<Meaning>,
+) -> Result<Vec<Finding>> {
     limits::check("the text", draft.text.len(), actor.max_text_bytes, "bytes")?;
     let content =
         draft.written_by(&actor.caller.identity).to_content(FactId([0; 16]), None, view.now)?;
@@ -122,6 +129,21 @@ pub(crate) fn examine(view: &View<'_>, actor: &Actor, draft: &Draft) -> Result<V
         .take(RECORDS_NAMED)
         .collect();
     findings.splice(..0, corrections.take(RECORDS_NAMED).map(|it| Finding::Relapse(Box::new(it))));
+    if let Some(meaning) = meaning {
+        let near = search::close_notes(view, meaning, RECORDS_NAMED)?.into_iter();
+        for record in near.map(|it| it.found.record).take(RECORDS_NAMED) {
+            let names_it = |finding: &Finding| match finding {
+                Finding::Resembles(named, _) => named.id() == record.id(),
+                Finding::Relapse(it) => {
+                    it.current.as_ref().is_some_and(|it| it.id() == record.id())
+                }
+                _ => false,
+            };
+            if !findings.iter().any(names_it) {
+                findings.push(Finding::Resembles(Box::new(record), Resemblance::Near));
+            }
+        }
+    }
     findings.extend(
         [topic_summary(&content), relative_date(body), retracted_heading(&content)]
             .into_iter()

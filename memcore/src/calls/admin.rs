@@ -9,7 +9,7 @@ use super::arguments::{Arguments, Group};
 use super::recall::search;
 use super::records::paged;
 use super::table::family;
-use crate::api::{Admin, UpgradeReport};
+use crate::api::{Admin, Embed, EmbedReport, UpgradeReport};
 use crate::attention::{Duplicates, Hit};
 use crate::ledger::admin::{
     EraseReport, Gc, GcReport, LogEntry, LogFilter, RevertReport, ScopeFilter, ScopeInfo,
@@ -120,6 +120,11 @@ family! {
     fn reindex() -> (),
     on [Admin], needs Operator,
     |admin| admin.reindex();
+
+    /// Embeds the live records that lack vectors of the store's embedder.
+    fn embed(dry_run: Option<bool>, prune: Option<bool>) -> EmbedReport,
+    on [Admin], needs Operator,
+    |admin| admin.embed(Embed::new().dry_run(dry_run == Some(true)).prune(prune == Some(true)));
 
     /// Brings the store up to this version's format.
     fn upgrade() -> UpgradeReport,

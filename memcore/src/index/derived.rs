@@ -33,6 +33,9 @@ impl DerivedIndex<'_> {
 
     pub(crate) const FOLDERS: DerivedIndex<'static> =
         DerivedIndex { name: "folders", version: "1" };
+    /// It is not among [`Self::KNOWN`], because only a model can make it again.
+    pub(crate) const VECTORS: DerivedIndex<'static> =
+        DerivedIndex { name: "vectors", version: "1" };
 
     #[cfg(test)]
     pub(crate) const EXAMPLE: DerivedIndex<'static> =
@@ -75,8 +78,12 @@ impl DerivedIndex<'_> {
         Ok(())
     }
 
-    /// Deletes the scope's rows of every such index, since any of them may hold erased text.
+    /// Deletes the scope's rows of every such index, since any of them may hold erased text. It
+    /// spares the vectors, from which an erased record's are taken out.
     pub(crate) fn delete_all(rows: &mut Staged<'_>, partition: Partition) -> Result<()> {
-        rows.delete_span(partition.span(Table::Indexes, &[]))
+        let (all, spared) =
+            (partition.span(Table::Indexes, &[]), Self::VECTORS.span(partition, &[]));
+        rows.delete_span(Span::between(all.start, spared.start))?;
+        rows.delete_span(Span::between(spared.end, all.end))
     }
 }

@@ -23,6 +23,7 @@ pub(crate) mod trigger_budget;
 pub(crate) mod triggers;
 mod units;
 pub(crate) mod unspaced;
+pub(crate) mod vectors;
 pub(crate) mod words;
 mod writer;
 

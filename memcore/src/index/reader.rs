@@ -221,6 +221,19 @@ impl Corpus {
         (part.partition, part.positions.seq(unit - part.first))
     }
 
+    /// Calls `visit` with the [`address`](Self::address) and the first unit of each live record, in
+    /// order.
+    pub(crate) fn for_each_record(&self, mut visit: impl FnMut(usize, u64, usize)) {
+        let ends = self.parts.iter().skip(1).map(|part| part.first).chain([self.shapes.len()]);
+        for (part, end) in self.parts.iter().zip(ends) {
+            for (unit, shape) in self.shapes[part.first..end].iter().enumerate() {
+                if shape.is_first() && !shape.is_dead() {
+                    visit(part.partition, part.positions.seq(unit), part.first + unit);
+                }
+            }
+        }
+    }
+
     /// Returns all the units of the record that `unit` is in.
     pub(crate) fn record_of(&self, unit: usize) -> Range<usize> {
         let first = self.shapes[..=unit].iter().rposition(|shape| shape.is_first()).unwrap_or(0);

@@ -10,6 +10,7 @@ mod review;
 mod rows;
 #[cfg(test)]
 mod tests;
+pub(crate) mod vectors;
 mod write;
 
 pub use grants::{Grant, Terms};

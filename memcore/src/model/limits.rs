@@ -43,6 +43,8 @@ pub const QUERY_BYTES: usize = 4 << 20;
 pub const HITS: usize = 10_000;
 /// Bytes in a hit's passage. A longer text is matched and quoted a passage at a time.
 pub const PASSAGE_BYTES: usize = 16 << 10;
+/// Dimensions in a vector from an [`Embedder`](crate::Embedder).
+pub const DIMENSIONS: usize = 8192;
 /// Files in a cue.
 pub const FILES_IN_PLAY: usize = 1000;
 /// Records that a feed keeps track of. Beyond this it drops the earliest.

@@ -38,6 +38,9 @@ pub enum AdviceKind {
     Relapse,
     /// Another live record still asserts what this correction takes back.
     LiveCopy,
+    /// A live note is among the three nearest in meaning. Only the writer can tell whether it is
+    /// the same fact.
+    Near,
 }
 
 impl AdviceKind {
@@ -57,6 +60,7 @@ impl AdviceKind {
             Self::NoSituations => "no-situations",
             Self::Relapse => "relapse",
             Self::LiveCopy => "live-copy",
+            Self::Near => "near",
         }
     }
 }
@@ -188,6 +192,7 @@ impl Advice {
                 format!("is on the same subject, and differs in {difference}"),
             ),
             Resemblance::Overlaps => (AdviceKind::Overlaps, "is on the same subject".to_owned()),
+            Resemblance::Near => (AdviceKind::Near, "is close in meaning".to_owned()),
         };
         let message = format!(
             "Record {} in the {} scope {how}: {}{}. If this replaces it, supersede it instead of \

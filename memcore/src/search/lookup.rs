@@ -15,7 +15,7 @@ const BACKGROUND_RECORDS: f32 = 300.0;
 /// The postings of one query in some scopes of a view. Its statistics are of those scopes alone.
 pub(crate) struct Search<'a> {
     pub(crate) terms: &'a [QueryTerm],
-    slots: Vec<ViewIndex>,
+    pub(super) slots: Vec<ViewIndex>,
     /// The postings of each term as a word, then of some as dates, then of the trigger anchors.
     corpus: Corpus,
     /// The terms that could be dates.
@@ -179,6 +179,12 @@ impl<'a> Search<'a> {
     pub(crate) fn address(&self, unit: usize) -> Address {
         let (partition, seq) = self.corpus.address(unit);
         (self.slots[partition], Seq(seq))
+    }
+
+    /// Calls `visit` with each live record's position in [`Self::slots`], its position in that
+    /// scope's log, and its first unit.
+    pub(super) fn for_each_record(&self, visit: impl FnMut(usize, u64, usize)) {
+        self.corpus.for_each_record(visit);
     }
 
     pub(crate) fn record_of(&self, unit: usize) -> std::ops::Range<usize> {

@@ -1,5 +1,6 @@
 //! What a caller asks for, and the sources that answer it.
 
+use super::meaning::{Meaning, Weighed, Weighing};
 use super::pipeline::{Candidate, Pipeline, Wanted};
 use super::rank::rank_weight;
 use super::terms::{self, Forms, QueryTerm};
@@ -23,12 +24,22 @@ pub struct Query {
     pub(crate) limit: usize,
     pub(crate) offset: usize,
     pub(crate) filter: Filter,
+    /// The text's vector, once a store's embedder has made it.
+    pub(crate) meaning: Option<Meaning>,
+    weighing: Weighing,
 }
 
 impl Query {
     /// Creates a query for the ten records that best match this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), limit: 10, offset: 0, filter: Filter::new() }
+        Self {
+            text: text.into(),
+            limit: 10,
+            offset: 0,
+            filter: Filter::new(),
+            meaning: None,
+            weighing: Weighing::Hybrid,
+        }
     }
 
     /// Sets the most hits to return. The other sides of a divergent hit are returned even if they
@@ -48,6 +59,14 @@ impl Query {
     /// Sets which records may be returned.
     pub fn filter(mut self, filter: impl Into<Filter>) -> Self {
         self.filter = filter.into();
+        self
+    }
+
+    /// Ranks every record that has a vector by its cosine alone, as LangGraph's stores do. It
+    /// serves the Python package, and is no part of the API.
+    #[doc(hidden)]
+    pub fn nearest(mut self) -> Self {
+        self.weighing = Weighing::Nearest;
         self
     }
 }
@@ -74,6 +93,16 @@ pub(crate) fn candidates_by_scope(view: &View<'_>, query: &Query) -> Result<Vec<
     find(view, None, query, Pipeline::by_scope(view))
 }
 
+/// Returns the live notes that are closest in meaning, whatever their words.
+pub(crate) fn close_notes(
+    view: &View<'_>,
+    meaning: Meaning,
+    limit: usize,
+) -> Result<Vec<Candidate>> {
+    let query = Query { meaning: Some(meaning), weighing: Weighing::CloseNotes, ..Query::new("") };
+    find(view, None, &query.limit(limit), Pipeline::new(view))
+}
+
 fn find(
     view: &View<'_>,
     only: Option<ViewIndex>,
@@ -97,7 +126,11 @@ fn find(
     };
     let words = Ranking::new(&search, rank_weight, true);
     let triggered = Triggered::find(view, &input, &words)?;
-    pipeline.fuse(&triggered, &words, &wanted)
+    let weighed = query.meaning.as_ref().map(|it| Weighed::new(view, &words, it, query.weighing));
+    match weighed.transpose()?.flatten() {
+        Some(weighed) => pipeline.fuse(&triggered, &weighed, &wanted),
+        None => pipeline.fuse(&triggered, &words, &wanted),
+    }
 }
 
 /// Returns the terms with what may have been meant by each word that no record has, if there is

@@ -243,6 +243,13 @@ impl<'a> Ranking<'a> {
         self.of_record_above(unit, 0.0)
     }
 
+    /// Returns a bound on the score of the record that starts at `first`, if it may have one.
+    pub(super) fn ceiling_of_record(&self, first: usize) -> Option<f32> {
+        let rest = self.search.shapes()[first + 1..].iter().take_while(|shape| !shape.is_first());
+        let others = rest.zip(&self.ceilings[first + 1..]).map(|(_, ceiling)| *ceiling);
+        Some(others.fold(self.ceilings[first], f32::max) * ROUNDING).filter(|most| *most > 0.0)
+    }
+
     /// Returns the best `count` records, best first.
     pub(crate) fn best(&self, count: usize) -> Vec<Scored> {
         let mut best = BinaryHeap::new();

@@ -35,4 +35,6 @@ pub(crate) struct Reason<'a> {
     pub(crate) terms: Vec<String>,
     /// The record's trigger that fired, if that is the reason.
     pub(crate) trigger: Option<&'a Trigger>,
+    /// Whether its meaning is reason enough, whatever its words.
+    pub(crate) is_close: bool,
 }

@@ -17,7 +17,12 @@ impl Source for Hostile {
     }
 
     fn reason(&self, _: &Lead) -> Reason<'_> {
-        Reason { why: "was suggested".to_owned(), terms: Vec::new(), trigger: self.1.as_ref() }
+        Reason {
+            why: "was suggested".to_owned(),
+            terms: Vec::new(),
+            trigger: self.1.as_ref(),
+            is_close: false,
+        }
     }
 }
 

@@ -72,6 +72,7 @@ impl Source for Triggered {
             why: format!("has the trigger {:?}", trigger.pattern),
             terms: tokens::terms(&trigger.pattern),
             trigger: Some(trigger),
+            is_close: false,
         }
     }
 }

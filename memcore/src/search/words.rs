@@ -50,6 +50,6 @@ impl Source for Ranking<'_> {
                     Forms::All(parts) => parts.clone(),
                 },
             );
-        Reason { why, terms: terms.collect(), trigger: None }
+        Reason { why, terms: terms.collect(), trigger: None, is_close: false }
     }
 }

@@ -22,6 +22,7 @@ pub(crate) use self::format::{FIRST_FORMAT, FORMAT, Feature, Preamble};
 pub(crate) use self::journal::{Horizon, JournalId, Mark};
 pub(crate) use self::keys::{Key, Span, Table};
 pub(crate) use self::memory::MemoryStorage;
+pub(crate) use self::os::PerProcess;
 #[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
 pub(crate) use self::staged::Staged;

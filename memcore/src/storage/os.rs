@@ -16,7 +16,7 @@ use arc_swap::ArcSwap;
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 
 /// A value that only the process that made it may use or drop.
-pub(super) struct ProcessLocal<T> {
+pub(crate) struct ProcessLocal<T> {
     generation: u64,
     value: Option<T>,
 }
@@ -43,7 +43,7 @@ impl<T> Drop for ProcessLocal<T> {
 }
 
 /// A value with one instance per process. A forked child creates its own on first use.
-pub(super) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
+pub(crate) struct PerProcess<T>(ArcSwap<ProcessLocal<T>>);
 
 impl<T: Default> Default for PerProcess<T> {
     fn default() -> Self {
@@ -53,7 +53,7 @@ impl<T: Default> Default for PerProcess<T> {
 
 impl<T: Default> PerProcess<T> {
     /// Runs `work` with this process's value, and an `Arc` that `work` can clone to keep it alive.
-    pub(super) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
+    pub(crate) fn with<R>(&self, work: impl FnOnce(&T, &Arc<ProcessLocal<T>>) -> R) -> R {
         loop {
             let current = self.0.load_full();
             if let Some(value) = current.get() {

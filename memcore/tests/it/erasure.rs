@@ -4,6 +4,7 @@ use memcore::ScopeKind::*;
 use memcore::{Draft, ErrorKind, Filter, Gc, LogFilter, Status, Store};
 
 use crate::child::Process;
+use crate::meaning::model;
 use crate::support::*;
 
 #[test]
@@ -54,6 +55,42 @@ fn after_erase_and_purge_no_byte_is_left_and_the_store_verifies() {
     );
     assert_eq!((recalled(&agent, "tapir").len(), texts(&agent).len()), (0, others.len()));
     agent.remember(at("okapi/plan.md", "the path is free")).unwrap();
+}
+
+#[test]
+fn an_erased_records_vectors_go_from_every_model_and_the_others_stay() {
+    let mut fixture = Fixture::with_meaning();
+    let other = memcore::Embedder::new("other", |texts| Ok(model::vectors(texts)));
+    let (agent, other) = (fixture.agent("a"), fixture.opened_with(other));
+    let plain = Store::open(fixture.store.location().clone()).unwrap();
+    let texts = ["Lives in Paris.", "Parcels leave at noon.", "Reboot it.", "Refunds are slow."];
+    let records = remember_all(&agent, texts.map(Draft::new));
+    let idle = fixture.memory(in_shop("b").user("u")).remember("Ship on Fridays.").unwrap();
+    other.admin().embed(memcore::Embed::new()).unwrap();
+    // Each value is stored as its share of the largest.
+    let is_stored = |text: &str| {
+        let vector = model::vector(text, model::SIZE);
+        let largest = vector.iter().fold(0.0f32, |most, value| most.max(value.abs()));
+        let bytes = vector.iter().map(|value| (value / largest * 127.0).round() as i8 as u8);
+        has_bytes(&plain, bytes.collect::<Vec<_>>())
+    };
+    assert!(texts.into_iter().chain([idle.text()]).all(is_stored));
+    assert_eq!(recalled(&agent, "Berlin"), [texts[0]]);
+
+    // A handle with no embedder does all of it.
+    plain.admin().erase(&records[0]).unwrap();
+    plain.memory(in_shop("a")).unwrap().supersede(&records[1], "At one.").unwrap();
+    plain.admin().gc(Gc::new().old_text(Duration::ZERO)).unwrap();
+    plain.admin().drop_user("u").unwrap();
+    assert_eq!(recalled(&agent, "Berlin"), [""; 0]);
+    for store in [&fixture.store, &other] {
+        assert_eq!(recalled(&store.memory(in_shop("a")).unwrap(), "money"), [texts[3]]);
+    }
+    assert_sound(&plain);
+    // A purge needs the folder to itself.
+    drop((agent, other, std::mem::replace(&mut fixture.store, plain.clone())));
+    plain.admin().purge().unwrap();
+    assert_eq!((texts.map(is_stored), is_stored(idle.text())), ([false, false, true, true], false));
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod in_memory;
 mod languages;
 mod layers;
 mod limits;
+mod meaning;
 mod mentions;
 mod merge;
 mod model;

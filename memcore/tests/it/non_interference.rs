@@ -10,6 +10,7 @@ use crate::support::*;
 const PATHS: [&str; 5] = ["a.md", "b.md", "infra", "infra/c.md", "infra/d.md"];
 const WORDS: [&str; 8] =
     ["broker", "restart", "cursor", "fleetup", "lint", "deploy", "部署", "port"];
+const IN_OTHER_WORDS: [&str; 3] = ["queue", "reboot", "ship"];
 
 fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())].clone()
@@ -124,6 +125,7 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
         ]);
         seen.extend([outcome(feed.briefing()), json!(feed.state())]);
     }
+    seen.extend(IN_OTHER_WORDS.map(|query| outcome(observer.recall(query))));
     let claims: Vec<_> = probes.iter().map(Record::text).collect();
     seen.extend(claims.iter().map(|claim| outcome(observer.corrections_to(claim))));
     let mut conversation = observer.conversation();
@@ -167,9 +169,10 @@ fn observe(observer: &Memory, probes: &[Record], times: &[Timestamp]) -> Vec<Val
 #[test]
 fn random_writes_outside_a_view_change_nothing_it_returns() {
     let (mut outside_writes, mut overlays, mut concerns, mut dismissals) = (0, 0, 0, 0);
-    let mut relapses = 0;
+    let (mut relapses, mut by_meaning) = (0, 0);
     for seed in 0..8 {
-        let (fixture, mut random) = (Fixture::new(), Rng::with_seed(seed));
+        let fixture = if seed % 2 == 0 { Fixture::new() } else { Fixture::with_meaning() };
+        let mut random = Rng::with_seed(seed);
         let observer = fixture.memory(random_identity(&mut random));
         let mut probes = Vec::new();
         for _ in 0..40 {
@@ -183,6 +186,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         let times = [probes[probes.len() / 2].committed(), Timestamp::now() + HOUR];
         let before = observe(&observer, &probes, &times);
         assert!(!texts(&observer).is_empty(), "seed {seed} observes nothing");
+        by_meaning += IN_OTHER_WORDS.iter().flat_map(|it| recalled(&observer, *it)).count();
         concerns += observer.concerns().unwrap().len();
         relapses +=
             probes.iter().flat_map(|it| observer.corrections_to(it.text()).unwrap()).count();
@@ -224,6 +228,7 @@ fn random_writes_outside_a_view_change_nothing_it_returns() {
         assert_sound(&fixture.store);
     }
     assert!(concerns > 20 && dismissals > 20, "{concerns} concerns, {dismissals} dismissals");
+    assert!(by_meaning > 10, "the observers found only {by_meaning} records by meaning");
     assert!(relapses > 10, "the observers met only {relapses} relapses");
     assert!(
         outside_writes > 200 && overlays > 10,

@@ -4,6 +4,7 @@ mod cold;
 mod corpus;
 mod import;
 mod langgraph;
+mod meaning;
 mod postgres;
 mod recall;
 #[allow(dead_code, reason = "the tests' relay can do more than count")]
@@ -25,6 +26,7 @@ type Section = fn(&Path) -> Result;
 
 const SECTIONS: [(&str, Section); 9] = [
     ("recall", recall::run),
+    ("meaning", meaning::run),
     ("hook", cold::run),
     ("status", status::run),
     ("writes", writes::run),

@@ -2,6 +2,7 @@
 
 mod changes;
 mod concerns;
+mod embed;
 mod governance;
 mod recall;
 mod upgrade;
@@ -10,6 +11,7 @@ mod users;
 
 use std::collections::BTreeMap;
 
+pub use self::embed::{Embed, EmbedReport};
 pub use self::upgrade::UpgradeReport;
 pub use self::upkeep::Dump;
 use super::{Memory, Store};

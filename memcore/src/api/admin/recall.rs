@@ -14,7 +14,7 @@ impl Admin {
     /// # Errors
     /// As for [`Memory::recall`](crate::Memory::recall).
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
-        let query = query.into();
+        let query = self.store.with_meaning(query);
         self.store.read(|rows| {
             let mut places = admin::places(rows)?;
             places.retain(|place| query.filter.scope.is_none_or(|kind| kind == place.scope.kind()));

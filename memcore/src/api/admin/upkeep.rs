@@ -109,6 +109,7 @@ impl Admin {
     }
 
     /// Rebuilds the search index and every other derived table from the logs, a scope at a time.
+    /// Vectors are kept, unless they are damaged.
     pub fn reindex(&self) -> Result<()> {
         self.reindex_with_progress(|_, _| {})
     }

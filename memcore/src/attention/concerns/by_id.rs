@@ -74,7 +74,11 @@ fn rebuild(
             all.find(|concern| concern.records[1].id() == correction.record.id())
         }
         (ConcernKind::Overlap, [other]) => {
-            overlaps::overlap(record, &other.record).then(|| kinds::overlap(record, &other.record))
+            let both = [record, &other.record];
+            let overlap = overlaps::overlap(record, &other.record)
+                || (both.into_iter().all(overlaps::is_note)
+                    && !overlaps::pairs_by_meaning(view.rows(), &both, |_, _| true)?.is_empty());
+            overlap.then(|| kinds::overlap(record, &other.record))
         }
         (ConcernKind::Overlap, []) => Some(kinds::instructed(record, None)),
         (ConcernKind::Stale | ConcernKind::Due, []) => {

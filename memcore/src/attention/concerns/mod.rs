@@ -73,7 +73,8 @@ pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
     all.extend(pending.iter().map(kinds::proposal));
     all.extend(relapses(&mut Relapses::new(view, Reach::All)?, &records)?);
     let notes: Vec<_> = records.iter().filter(|record| overlaps::is_note(record)).collect();
-    let pairs = overlaps::pairs(&notes, |_, _| true);
+    let mut pairs = overlaps::pairs(&notes, |_, _| true);
+    pairs.extend(overlaps::pairs_by_meaning(view.rows(), &notes, |_, _| true)?);
     all.extend(pairs.iter().map(|[older, newer]| kinds::overlap(notes[*older], notes[*newer])));
     sort(&mut all);
     view.retain_open(&mut all, |concern| &concern.dismissal)?;

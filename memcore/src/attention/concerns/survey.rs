@@ -307,7 +307,8 @@ impl Surveyor<'_> {
         }
 
         notes.extend(others.iter().copied().filter(|it| overlaps::is_note(it)));
-        for [older, newer] in overlaps::pairs(&notes, may_meet) {
+        let by_meaning = overlaps::pairs_by_meaning(self.rows, &notes, may_meet)?;
+        for [older, newer] in overlaps::pairs(&notes, may_meet).into_iter().chain(by_meaning) {
             let (one, other) = (notes[older], notes[newer]);
             if older.min(newer) < own_count && self.are_both_shown(one, other)? {
                 self.concerns.push(kinds::overlap(one, other));

@@ -1,14 +1,17 @@
 //! Overlaps: live notes on one subject.
 //!
 //! Whether two notes overlap follows from their own [`Statement`]s alone. So the answer is the same
-//! in every view, and for the operator. Words cannot tell a repeat from a conflict.
+//! in every view, and for the operator. Words cannot tell a repeat from a conflict. Where scopes
+//! hold vectors, concerns also pair the notes that are each other's nearest in meaning.
 
 mod instructions;
+mod meaning;
 mod neighbours;
 mod pairs;
 mod statement;
 
 pub(super) use instructions::in_instructions;
+pub(super) use meaning::pairs as pairs_by_meaning;
 pub(crate) use neighbours::mark_overlaps;
 pub(super) use pairs::pairs;
 use statement::{Statement, Weights};

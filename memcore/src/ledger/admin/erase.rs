@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{rebuild, scopes};
-use crate::index::DerivedIndex;
+use crate::index::{DerivedIndex, vectors};
 use crate::ledger::plan::Write;
 use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::review::{decisions, proposals};
@@ -217,6 +217,8 @@ pub(super) fn strip(
         &Author::operator(),
         Action::Erased { facts, records: to_erase.iter().map(|(seq, _)| *seq).collect() },
     )?;
+    let positions = to_erase.iter().map(|(seq, _)| seq.0).collect();
+    vectors::writer::erase(&mut commit.rows, place.partition, &positions)?;
     let mut stripped = Vec::new();
     let mut orphaned = BTreeMap::new();
     for (seq, mut row) in to_erase {

@@ -4,7 +4,7 @@ use super::rebuild::rebuild;
 use crate::index::{self, DerivedIndex};
 use crate::ledger::rows::folder_index;
 use crate::ledger::rows::tables::State;
-use crate::ledger::{Commit, Place, View, retractions};
+use crate::ledger::{Commit, Place, View, retractions, vectors};
 use crate::model::{Error, ErrorKind, Result};
 use crate::storage::{Partition, Reader, Staged};
 
@@ -79,6 +79,7 @@ pub(crate) fn reindex(commit: &mut Commit<'_>, place: &Place) -> Result<()> {
     for index in DerivedIndex::KNOWN {
         commit.rows.delete_span(index.span(place.partition, &[]))?;
     }
+    vectors::clear_if_damaged(&mut commit.rows, place)?;
     rebuild(&mut commit.rows, place)?;
     folder_index::catch_up(&mut commit.rows, place.partition)?;
     retractions::catch_up(&mut commit.rows, place.partition)

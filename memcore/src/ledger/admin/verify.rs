@@ -14,7 +14,7 @@ use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::write::quota;
-use crate::ledger::{Note, Place, Seq, retractions};
+use crate::ledger::{Note, Place, Seq, retractions, vectors};
 use crate::model::codec::Codec;
 use crate::model::{Digest, Error, ErrorKind, RecordId, Result, Scope, Timestamp};
 use crate::storage::{Key, Partition, Reader, Table};
@@ -241,12 +241,14 @@ impl ScopeCheck<'_> {
         )?;
         self.rows.load::<Vec<String>>(partition.allowed_secrets_key())?;
         check_progress(self.rows, partition, state.entries.0)?;
-        self.derived(&place).map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => {
-                corrupt(format!("a derived table is wrong ({})", error.cause_text()))
-                    .with_hint("reindex the store")
+        self.derived(&place).and_then(|()| vectors::check(self.rows, &place)).map_err(|error| {
+            match error.kind() {
+                ErrorKind::Corrupt => {
+                    corrupt(format!("a derived table is wrong ({})", error.cause_text()))
+                        .with_hint("reindex the store")
+                }
+                _ => error,
             }
-            _ => error,
         })
     }
 

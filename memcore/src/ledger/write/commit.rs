@@ -13,6 +13,7 @@ use crate::ledger::rows::derive::WrittenVersion;
 use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::{self, Action, Entry, Link};
 use crate::ledger::rows::tables::{RecordRow, State};
+use crate::ledger::vectors::Touched;
 use crate::ledger::{Place, Prepared, Seq, View};
 use crate::model::{
     Author, CommitId, Digest, Error, ErrorKind, FactId, RecordId, Result, ScopeKind, Timestamp,
@@ -64,6 +65,7 @@ pub(crate) struct Commit<'a> {
     written: BTreeMap<Partition, ScopeKind>,
     entries: usize,
     last_record: Option<RecordId>,
+    pub(crate) touched: Touched,
 }
 
 impl<'a> Commit<'a> {
@@ -80,6 +82,7 @@ impl<'a> Commit<'a> {
             written: BTreeMap::new(),
             entries: 0,
             last_record: None,
+            touched: Touched::default(),
         }
     }
 
@@ -205,6 +208,9 @@ impl<'a> Commit<'a> {
         }
         self.written.insert(partition, place.scope.kind());
         self.entries += 1;
+        if matches!(action, Action::Wrote { .. } | Action::Withdrew { .. }) {
+            self.touched.add(place, action.facts());
+        }
 
         let (seq, previous) = before.as_ref().map_or_else(
             || (Seq::FIRST, log::genesis(&place.scope)),
