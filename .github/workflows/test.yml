@@ -23,7 +23,7 @@ jobs:
         include:
           - { os: ubuntu-latest, python: "3.13", checks: "" }
           - { os: ubuntu-latest, python: "3.10", checks: python }
-          - { os: macos-latest, python: "3.13", checks: rust python }
+          - { os: macos-latest, python: "3.13", checks: rust python embed }
     steps:
       - uses: actions/checkout@v4
         with:
@@ -56,6 +56,7 @@ jobs:
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" check --locked --all-features \
             -p memcore -p memcore-host -p memcore-cli -p memcore-ffi -p memcore-py
+          cargo "+$version" check --locked --manifest-path memcore-embed/Cargo.toml
 
   packages:
     runs-on: ubuntu-latest

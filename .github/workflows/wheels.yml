@@ -17,6 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
+        package: [".", memcore-embed]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -24,11 +25,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      # Its settings are in pyproject.toml.
-      - run: pipx run cibuildwheel==4.4.0 --output-dir dist
+      # Its settings are in the package's pyproject.toml.
+      - run: pipx run cibuildwheel==4.4.0 --output-dir dist ${{ matrix.package }}
       - uses: actions/upload-artifact@v4
         with:
-          name: wheel-${{ matrix.os }}
+          name: wheel-${{ matrix.package == '.' && 'memcore-py' || matrix.package }}-${{ matrix.os }}
           path: dist/*.whl
 
   sdist:
@@ -39,6 +40,7 @@ jobs:
         with:
           persist-credentials: false
       - run: pipx run build --sdist
+      - run: pipx run build --sdist --outdir dist memcore-embed
       - uses: actions/upload-artifact@v4
         with:
           name: sdist
