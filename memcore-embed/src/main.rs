@@ -17,6 +17,11 @@ use clap::{Parser, Subcommand};
 use crate::model::Model;
 use crate::source::Source;
 
+/// Every step of the model allocates its result. With glibc's allocator, a third of the time goes
+/// on handing that memory to the system and getting it back.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Turn texts into vectors for memcore, on this machine
 ///
 /// With no command, it answers memcore's requests on standard input and output, and uses no network.

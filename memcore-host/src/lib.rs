@@ -61,5 +61,5 @@ pub use finished::{FinishedBranch, finished_branches};
 pub use git::Repository;
 pub use instructions::instructions;
 pub use options::{Access, Options, Who, identity_from_git};
-pub use program::own_path;
+pub use program::{own_path, program_path};
 pub use workspace::Workspace;

@@ -1,8 +1,8 @@
-//! Finding the executable that the settings name.
+//! Finding the executables that the settings name.
 
 use std::path::PathBuf;
 
-use memcore::Result;
+use memcore::{Error, ErrorKind, Result};
 
 use crate::failure::invalid;
 
@@ -37,7 +37,27 @@ pub fn own_path() -> Result<String> {
     })?;
     let link = locate("memcore")
         .filter(|link| link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == own));
-    link.unwrap_or(own).into_os_string().into_string().map_err(|path| {
+    text_of(link.unwrap_or(own))
+}
+
+/// Returns the full path of another program, for the same reason. A bare name is looked for beside
+/// this command, where a package manager puts it, and then on the `PATH`.
+///
+/// # Errors
+/// `NotFound` if there is no such program. `InvalidInput` if its path is not Unicode.
+pub fn program_path(program: &str) -> Result<String> {
+    let name = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+    let own = std::env::current_exe().ok().filter(|_| !program.contains(std::path::is_separator));
+    let beside = own.and_then(|own| locate(own.with_file_name(name).to_str()?));
+    let found = beside.or_else(|| locate(program)).and_then(|it| std::path::absolute(it).ok());
+    text_of(found.ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, format!("there is no program {program:?}"))
+            .with_hint("check its path")
+    })?)
+}
+
+fn text_of(path: PathBuf) -> Result<String> {
+    path.into_os_string().into_string().map_err(|path| {
         invalid(format!("{path:?} is not Unicode, so settings cannot name it"))
             .with_hint("rename it")
     })

@@ -28,6 +28,10 @@ NOT_RUN = {
         "cargo install",
         "python -m build",
     ): "They download and build. See scripts/check-packages.",
+    (
+        "memcore-embed",
+        "memcore init --meaning",
+    ): "They need the local embedder and its model. See memcore-embed/tests.",
     ("scripts/test", ".ci/run"): "They run these very tests, or their long forms.",
     (
         "scripts/bench",

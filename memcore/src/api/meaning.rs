@@ -60,9 +60,17 @@ impl Store {
         let embedded = catch_panic(|| {
             let Some(text) = text()? else { return Ok(None) };
             let patience = Patience::within(self.wait_options(), embedder.longest_wait());
-            let direction = Direction::of(&embedder.embed(kind, &[text], &patience)?.concat());
+            let texts = [text];
+            let embed = |kind| -> Result<_> {
+                Ok(Direction::of(&embedder.embed(kind, &texts, &patience)?.concat()))
+            };
+            let query = embed(Kind::Query)?;
+            let passage = (kind == Kind::Passage).then(|| embed(kind)).transpose()?;
             let model = embedder.name_within(&patience)?;
-            Ok(Some(Meaning { embedder: embedder.clone(), model, kind, direction }))
+            if let Some(passage) = &passage {
+                writer::check_size(&model, passage.dimensions(), query.dimensions())?;
+            }
+            Ok(Some(Meaning { embedder: embedder.clone(), model, query, passage }))
         });
         embedded
             .inspect_err(|error| tracing::warn!("searched by words alone, because {error}"))

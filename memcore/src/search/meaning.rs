@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::lookup::Search;
 use super::rank::{Ranking, Scored, rank_weight};
 use super::source::{Lead, Reason, Source};
-use crate::index::vectors::{Direction, Embedder, Kind, Likeness, Probe, Shelf, writer};
+use crate::index::vectors::{Centred, Direction, Embedder, Held, Kind, Likeness};
+use crate::index::vectors::{Probe, Shelf, writer};
 use crate::ledger::View;
 use crate::model::{ErrorKind, Result};
 
@@ -19,15 +20,15 @@ const LENGTH_OF_ANY_QUERY: f32 = 3.0;
 const NEIGHBOURS: [f32; 2] = [0.3, 0.15];
 /// How alike the turns of one conversation are taken to be, to scale their sum to the length 1.
 const AMONG_TURNS: f32 = 0.3;
-/// A record is close if it is nearer than the nearest of the view's unrelated records would be by
-/// chance, times this. The floor stays within these bounds for any model and any view.
-const OVER_CHANCE: f32 = 1.0;
+/// A record that is close lies at least this many deviations from the unrelated ones.
+const LEAST_DEVIATIONS: f32 = 2.0;
+/// The centred cosine that this takes stays within these bounds, for any model and any view.
 const FLOORS: [f32; 2] = [0.12, 0.6];
-/// It must also be nearer than this much of the query's likeness to nonsense. Short queries have
-/// some of that likeness too.
-const OVER_NONSENSE: f32 = 0.7;
-/// A writer judges the nearest notes, so these need only be this many deviations from unrelated.
-const NOTES_OVER_SPREAD: f32 = 2.0;
+/// The middle of a view's notes is taken from about this many.
+const SAMPLED: usize = 1024;
+/// Recall ranks from that middle in a view of up to this many records. It takes four times the
+/// products, and a larger view has many subjects, so its middle is nearer to the neutral one.
+const MOST_CENTRED: usize = 10_000;
 
 const WHY: &str = "is close in meaning";
 
@@ -36,13 +37,14 @@ const WHY: &str = "is close in meaning";
 pub(crate) struct Meaning {
     pub(crate) embedder: Embedder,
     pub(crate) model: String,
-    pub(crate) kind: Kind,
-    pub(crate) direction: Direction,
+    pub(crate) query: Direction,
+    /// A draft is embedded as a passage too, with as many dimensions.
+    pub(crate) passage: Option<Direction>,
 }
 
 impl PartialEq for Meaning {
     fn eq(&self, other: &Self) -> bool {
-        (&self.model, self.kind, &self.direction) == (&other.model, other.kind, &other.direction)
+        (&self.model, &self.query, &self.passage) == (&other.model, &other.query, &other.passage)
     }
 }
 
@@ -53,7 +55,7 @@ impl Meaning {
         let unusable = match self.embedder.shelves(view.rows(), &partitions, &self.model) {
             Ok(shelves) => {
                 let fits = |shelf: &Arc<Shelf>| {
-                    let sizes = (shelf.calibration.dimensions(), self.direction.dimensions());
+                    let sizes = (shelf.calibration.dimensions(), self.query.dimensions());
                     writer::check_size(&self.model, sizes.0, sizes.1)
                 };
                 let Err(error) = shelves.iter().flatten().try_for_each(fits) else {
@@ -102,11 +104,32 @@ pub(super) struct Weighed<'a> {
 /// Returns the centred cosine from which a record is close, among this many.
 fn floor(shelf: &Shelf, probe: &Probe<'_>, records: usize, weighing: Weighing) -> f32 {
     let spreads = |count: f32| (count * shelf.calibration.spread()).clamp(FLOORS[0], FLOORS[1]);
+    // A writer is shown only the nearest few, however many pass.
     if weighing == Weighing::CloseNotes {
-        return spreads(NOTES_OVER_SPREAD);
+        return spreads(LEAST_DEVIATIONS);
     }
-    let by_chance = (2.0 * (records as f32 + 10.0).ln()).sqrt();
-    spreads(OVER_CHANCE * by_chance).max(OVER_NONSENSE * probe.nonsense)
+    // This is the normal distribution's tail: about one of the records gets so far by chance.
+    let square = 2.0 * (records as f32 + 10.0).ln();
+    let by_chance = (square - (std::f32::consts::TAU * square).ln()).sqrt();
+    // A text that is more like nonsense than like a record is not about that record.
+    spreads(by_chance.max(LEAST_DEVIATIONS)).max(probe.nonsense)
+}
+
+/// Calls `visit` with each live record's scope, its first unit and its vectors.
+fn for_each_held<'s>(
+    search: &Search<'_>,
+    shelves: &'s [Option<Arc<Shelf>>],
+    mut visit: impl FnMut(usize, usize, Option<Held<'s>>),
+) {
+    let mut cursors: Vec<_> =
+        shelves.iter().map(|shelf| shelf.as_ref().map(|it| it.records().peekable())).collect();
+    search.for_each_record(|scope, seq, unit| {
+        let held = cursors[scope].as_mut().and_then(|held| {
+            while held.next_if(|held| held.seq() < seq).is_some() {}
+            held.next_if(|held| held.seq() == seq)
+        });
+        visit(scope, unit, held);
+    });
 }
 
 impl<'a> Weighed<'a> {
@@ -119,34 +142,37 @@ impl<'a> Weighed<'a> {
     ) -> Result<Option<Self>> {
         let search = words.search;
         let shelves = meaning.shelves(view, search)?;
-        if shelves.iter().all(Option::is_none) {
-            return Ok(None);
-        }
-        let cursor = |shelf: &Shelf| {
-            let probe = Probe::new(&meaning.direction, meaning.kind, &shelf.calibration);
+        let Some(any) = shelves.iter().flatten().next() else { return Ok(None) };
+        let probe = |shelf: &Shelf| {
+            let probe = Probe::new(&meaning.query, Kind::Query, &shelf.calibration);
             (floor(shelf, &probe, search.records, weighing), probe)
         };
-        let mut cursors: Vec<_> = (shelves.iter().map(Option::as_deref))
-            .map(|shelf| shelf.map(|shelf| (cursor(shelf), shelf.records().peekable())))
-            .collect();
+        let probes: Vec<_> = shelves.iter().map(|shelf| shelf.as_deref().map(probe)).collect();
+        let is_draft = meaning.passage.is_some();
+        let is_centred = weighing == Weighing::Hybrid && search.records <= MOST_CENTRED;
+        let centred = (is_draft || is_centred).then(|| {
+            let mut all = Vec::new();
+            for_each_held(search, &shelves, |_, _, held| all.extend(held));
+            let sample: Vec<_> = all.iter().copied().step_by(all.len() / SAMPLED + 1).collect();
+            Centred::new(&meaning.query, meaning.passage.as_ref(), &any.calibration, &sample)
+        });
         let mut records = Vec::with_capacity(search.records);
-        search.for_each_record(|scope, seq, unit| {
+        for_each_held(search, &shelves, |scope, unit, held| {
             let unit = unit as u32;
             let mut record =
                 Compared { unit, likeness: None, is_item: false, is_close: false, gain: 0.0 };
-            if let Some(((floor, probe), held)) = &mut cursors[scope] {
-                while held.next_if(|held| held.seq() < seq).is_some() {}
-                if let Some(held) = held.next_if(|held| held.seq() == seq) {
-                    let likeness = probe.likeness(held);
-                    (record.likeness, record.is_item) = (Some(likeness), held.is_item());
-                    (record.is_close, record.gain) = match weighing {
-                        Weighing::Hybrid => (likeness.centred >= *floor, likeness.centred),
-                        Weighing::CloseNotes => {
-                            (likeness.centred >= *floor && !held.is_item(), likeness.centred)
-                        }
-                        Weighing::Nearest => (true, likeness.plain),
-                    };
-                }
+            if let (Some((floor, probe)), Some(held)) = (&probes[scope], held) {
+                let among_notes = centred.as_ref().map(|it| it.likeness(held));
+                // Whether a record answers a query at all does not depend on its company.
+                let likeness =
+                    among_notes.filter(|_| is_draft).unwrap_or_else(|| probe.likeness(held));
+                let gain = among_notes.unwrap_or(likeness).centred;
+                (record.likeness, record.is_item) = (Some(likeness), held.is_item());
+                (record.is_close, record.gain) = match weighing {
+                    Weighing::Hybrid => (likeness.centred >= *floor, gain),
+                    Weighing::CloseNotes => (likeness.centred >= *floor && !held.is_item(), gain),
+                    Weighing::Nearest => (true, likeness.plain),
+                };
             }
             records.push(record);
         });
@@ -189,7 +215,7 @@ impl<'a> Weighed<'a> {
 fn weigh_in_context(search: &Search<'_>, records: &mut [Compared]) {
     let length = search.terms.iter().map(rank_weight).sum::<f32>() + LENGTH_OF_ANY_QUERY;
     let scale = WEIGHT * search.idf(1) * length.sqrt();
-    let cosines: Vec<_> = records.iter().map(|it| it.likeness.map(|it| it.centred)).collect();
+    let cosines: Vec<_> = records.iter().map(|it| it.likeness.and(Some(it.gain))).collect();
     let continues: Vec<_> =
         records.iter().map(|it| search.shapes()[it.unit as usize].continues()).collect();
     for (at, record) in records.iter_mut().enumerate() {

@@ -1,4 +1,5 @@
 //! The quality of recall, of the feed and of relapses: `scripts/quality DATA [HOOK_FLAGS]`.
+//! `scripts/quality DATA --meaning [COMMAND]` measures an embedder instead.
 //!
 //! `docs/benchmarks.md` gives the layout of the data folder.
 
@@ -6,6 +7,7 @@ mod data;
 mod feed;
 mod fts5;
 mod hook;
+mod meaning;
 mod overlaps;
 mod recall;
 mod relapses;
@@ -43,8 +45,12 @@ fn main() -> Result {
             format!("{} has no prompts, conversations or corrections", data.display()).into()
         );
     }
+    let flags: Vec<_> = std::env::args().skip(2).collect();
+    if flags.first().is_some_and(|flag| flag == "--meaning") {
+        return meaning::run(&data, &flags[1..]);
+    }
     recall::run(&data)?;
     overlaps::run(&data)?;
     relapses::run(&data)?;
-    feed::run(&data, &std::env::args().skip(2).collect::<Vec<_>>())
+    feed::run(&data, &flags)
 }

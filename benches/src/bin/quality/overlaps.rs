@@ -9,14 +9,14 @@ use crate::Result;
 use crate::data::{lines, sets};
 
 #[derive(Deserialize)]
-struct Pair {
-    a: String,
-    b: String,
-    label: String,
+pub struct Pair {
+    pub a: String,
+    pub b: String,
+    pub label: String,
 }
 
 /// Returns the texts of each overlap.
-fn overlaps(memory: &Memory) -> Result<Vec<Vec<String>>> {
+pub fn overlaps(memory: &Memory) -> Result<Vec<Vec<String>>> {
     let listed = memory.concerns()?.into_iter().filter(|it| it.kind == ConcernKind::Overlap);
     Ok(listed.map(|it| it.records.iter().map(|note| note.text().to_owned()).collect()).collect())
 }

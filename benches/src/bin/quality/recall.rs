@@ -11,7 +11,7 @@ use crate::fts5::Fts5;
 use crate::{Mean, Result};
 
 #[derive(Deserialize)]
-struct Turn {
+pub struct Turn {
     id: String,
     text: String,
     at: Timestamp,
@@ -43,7 +43,7 @@ pub fn run(data: &Path) -> Result {
     Ok(())
 }
 
-fn measure_notes(memory: &Memory, prompts: &[Question], hits: &mut [Mean; 2]) -> Result {
+pub fn measure_notes(memory: &Memory, prompts: &[Question], hits: &mut [Mean; 2]) -> Result {
     let path = |record: &Record| record.path().to_owned();
     let document =
         |record: &Record| (path(record), format!("{}\n{}", record.path(), record.text()));
@@ -58,7 +58,7 @@ fn measure_notes(memory: &Memory, prompts: &[Question], hits: &mut [Mean; 2]) ->
     Ok(())
 }
 
-fn measure_conversation(
+pub fn measure_conversation(
     memory: &Memory,
     turns: &[Turn],
     questions: &[Question],

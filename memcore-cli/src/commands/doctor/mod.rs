@@ -1,6 +1,7 @@
 //! Checks a set-up, and says how to fix it.
 
 mod fleet;
+mod meaning;
 mod mounts;
 mod notes;
 mod store;
@@ -59,6 +60,12 @@ impl Doctor {
         if context.store(memcore_host::Access::Read).is_ok() {
             report.check("notes", |check| notes::examine(check, context));
             fleet::examine(&mut report, context);
+        }
+        let workspace = repository.as_ref().and_then(|it| Workspace::read(it).ok()?);
+        if let Some(command) =
+            workspace.and_then(|it| it.embedder).or(context.given.embedder.clone())
+        {
+            report.check("meaning", |check| meaning::examine(check, context, &command, &location));
         }
         report.check("hook-failures", |check| Ok(hook_failures(check, &location)));
 

@@ -1,6 +1,7 @@
 //! Setting a repository up for Claude Code, and undoing that.
 
 mod folders;
+pub mod meaning;
 mod report;
 mod several;
 mod team;
@@ -13,6 +14,7 @@ use memcore_host::clients::ClaudeCode;
 use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
 use self::folders::Place;
+use self::meaning::{Meaning, MeaningFlags};
 use self::report::{SetUp, Undone};
 use self::team::Team;
 use crate::context::Context;
@@ -69,6 +71,8 @@ pub struct Init {
     /// Leave such notes for `memcore merge`
     #[arg(long, conflicts_with_all = ["auto_merge", "undo"])]
     no_auto_merge: bool,
+    #[command(flatten)]
+    meaning: MeaningFlags,
 }
 
 impl Init {
@@ -125,6 +129,8 @@ impl Init {
         let teams_name = team.as_ref().and_then(|team| team.name.clone());
         let named = named.or(teams_name.as_deref());
         let mut workspace = workspace(repository, current.as_ref(), named)?;
+        let given = context.given.embedder.as_deref();
+        let embedder = self.meaning.choose(given, workspace.embedder.as_deref(), self.dry_run)?;
 
         let store = (!self.dry_run).then(|| Store::open(location(&choices)?)).transpose()?;
         if let Some(store) = &store {
@@ -145,6 +151,7 @@ impl Init {
             workspace.eagerness = eagerness;
             workspace.fleet.clone_from(&fleet);
             workspace.auto_merge = auto_merge;
+            workspace.embedder.clone_from(&embedder);
             workspace.hides_store = choices.hidden.is_some();
             workspace.team |= team.is_some();
             workspace.save(repository, true)?;
@@ -158,6 +165,9 @@ impl Init {
         let mut cautions = Findings::default();
         client.cautions(repository, &mut cautions);
         cautions.findings.retain(|finding| finding.status != Verdict::Ok);
+        // This comes last, because it can take long and may be interrupted.
+        let filled = store.is_some().then_some(&place.location);
+        let meaning = embedder.map(|command| Meaning::start(command, filled, &mut cautions));
         Ok(SetUp {
             dry_run: self.dry_run,
             is_name_provisional: self.dry_run && current.is_none() && named.is_none(),
@@ -171,6 +181,7 @@ impl Init {
             command: program,
             capture: choices.capture,
             eagerness: eagerness.unwrap_or_default(),
+            meaning,
             files,
             imports,
             team,
@@ -206,6 +217,7 @@ impl Init {
             workspace.eagerness = None;
             workspace.team = false;
             (workspace.fleet, workspace.auto_merge) = (None, false);
+            workspace.embedder = None;
             if current.as_ref() != Some(&workspace) {
                 workspace.save(repository, true)?;
             }

@@ -6,6 +6,7 @@ use memcore::{ExportReport, ImportReport, Skipped};
 use memcore_host::{FileChange, Findings, MemoryFolder};
 use serde::Serialize;
 
+use super::meaning::Meaning;
 use crate::commands::doctor::describe_findings;
 use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 
@@ -25,6 +26,7 @@ pub struct SetUp {
     pub command: String,
     pub capture: bool,
     pub eagerness: memcore::Eagerness,
+    pub meaning: Option<Meaning>,
     pub files: Vec<FileChange>,
     pub imports: Vec<Imported>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,6 +92,11 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     row(out, "store", &done.store)?;
     row(out, "capture", if done.capture { "on" } else { "off" })?;
     row(out, "eagerness", done.eagerness.as_str())?;
+    row(out, "meaning", done.meaning.as_ref().map_or("off", |it| &it.embedder))?;
+    if let Some(report) = done.meaning.as_ref().and_then(|it| it.report.as_ref()) {
+        let embedded = count(report.embedded, "record");
+        row(out, "", &format!("{embedded} embedded with {}", report.model))?;
+    }
     for FileChange { file, change, purpose, .. } in &done.files {
         row(out, change, &file.to_string_lossy())?;
         writeln!(out, "{:9} {}", "", paint(FAINT, purpose))?;

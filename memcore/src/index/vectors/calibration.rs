@@ -9,7 +9,8 @@ use super::embedder::Kind;
 use crate::model::Result;
 use crate::model::codec::codec_struct;
 
-/// Neutral sentences, an empty line, and then nonsense.
+/// Neutral sentences, short queries and nonsense, with empty lines between. Nonsense is short too,
+/// so without the second kind every short query would look like it.
 const PROBES: &str = include_str!("probes.txt");
 /// This many of the sentences are embedded as queries too. Some services take a call for each.
 const ASKED: usize = 8;
@@ -34,23 +35,22 @@ impl Calibration {
         embed: impl Fn(Kind, &[String]) -> Result<Vec<Vec<f32>>>,
     ) -> Result<Self> {
         let mut lines = PROBES.lines().map(str::to_owned);
-        let neutral: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+        let [neutral, short, nonsense] =
+            [(); 3].map(|()| lines.by_ref().take_while(|it| !it.is_empty()).collect::<Vec<_>>());
         let embed = |kind, texts: &[String]| -> Result<Vec<_>> {
             Ok(embed(kind, texts)?.iter().map(|vector| normalised(vector)).collect())
         };
         let passages = embed(Kind::Passage, &neutral)?;
-        let asked = embed(Kind::Query, &neutral[..ASKED])?;
-        let nonsense = embed(Kind::Query, &lines.collect::<Vec<_>>())?;
+        let asked = embed(Kind::Query, &[&neutral[..ASKED], &short].concat())?;
+        let nonsense = embed(Kind::Query, &nonsense)?;
 
-        let of_passages = mean(&passages);
-        // The same sentences are on both sides, so a few tell how a query differs from a passage.
-        let of_queries = less(&of_passages, &less(&mean(&passages[..ASKED]), &mean(&asked)));
+        let (of_passages, of_queries) = (mean(&passages), mean(&asked));
         let others: Vec<_> = passages[ASKED..].iter().map(|it| centred(it, &of_passages)).collect();
         let mut squares = 0.0;
         for query in asked.iter().map(|query| centred(query, &of_queries)) {
             squares += others.iter().map(|other| query.dot(other).powi(2)).sum::<f32>();
         }
-        let spread = (squares / (ASKED * others.len()) as f32).sqrt();
+        let spread = (squares / (asked.len() * others.len()) as f32).sqrt();
         Ok(Self {
             passages: Direction::exactly(&of_passages),
             queries: Direction::exactly(&of_queries),
@@ -88,6 +88,6 @@ fn mean(vectors: &[Vec<f32>]) -> Vec<f32> {
     (0..vectors[0].len()).map(of).collect()
 }
 
-fn less(vector: &[f32], other: &[f32]) -> Vec<f32> {
+pub(super) fn less(vector: &[f32], other: &[f32]) -> Vec<f32> {
     vector.iter().zip(other).map(|(one, other)| one - other).collect()
 }

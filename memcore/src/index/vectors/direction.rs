@@ -20,6 +20,10 @@ impl Direction {
         Self(vector.iter().map(|value| (value * ONE).round() as i16).collect())
     }
 
+    pub(super) fn values(&self) -> Vec<f32> {
+        self.0.iter().map(|value| f32::from(*value) / ONE).collect()
+    }
+
     pub(crate) fn dimensions(&self) -> usize {
         self.0.len()
     }

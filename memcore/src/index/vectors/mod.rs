@@ -5,6 +5,7 @@
 //! in blocks that a process reads once and keeps. A search compares the query with all of them.
 
 mod calibration;
+mod centre;
 mod direction;
 mod embedder;
 pub(crate) mod inputs;
@@ -15,6 +16,7 @@ mod workers;
 pub(crate) mod writer;
 
 pub(crate) use calibration::Calibration;
+pub(crate) use centre::Centred;
 pub(crate) use direction::Direction;
 pub use embedder::Embedder;
 pub(crate) use embedder::Kind;

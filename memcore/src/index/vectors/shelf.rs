@@ -49,7 +49,7 @@ struct Measure {
     centred_scale: f32,
 }
 
-fn centred_scale(square: f32, along_mean: f32, mean_square: f32) -> f32 {
+pub(super) fn centred_scale(square: f32, along_mean: f32, mean_square: f32) -> f32 {
     (square - 2.0 * along_mean + mean_square).max(LEAST_LENGTH * LEAST_LENGTH).sqrt().recip()
 }
 
@@ -158,6 +158,11 @@ impl<'a> Held<'a> {
         at.map(move |at| (&block.values[at * size..][..size], &block.measures[at]))
     }
 
+    /// Returns its vectors, each with what scales it to the length 1.
+    pub(super) fn scaled(self, size: usize) -> impl Iterator<Item = (&'a [i8], f32)> {
+        self.vectors(size).map(|(stored, measure)| (stored, measure.scale))
+    }
+
     /// Returns the direction of its first passage.
     pub(crate) fn opening(self, calibration: &Calibration) -> Direction {
         let first = self.vectors(calibration.dimensions()).take(1).flat_map(|(stored, _)| stored);
@@ -174,6 +179,17 @@ pub(crate) struct Likeness {
     pub(crate) plain: f32,
     /// The position of the nearest vector among the record's.
     pub(crate) vector: u32,
+}
+
+impl Likeness {
+    pub(super) fn keep_nearest(&mut self, other: Self) {
+        // Two texts are not alike just because both are far from the mean.
+        let centred = other.centred.min(other.plain);
+        if centred > self.centred {
+            (self.centred, self.vector) = (centred, other.vector);
+        }
+        self.plain = self.plain.max(other.plain);
+    }
 }
 
 /// A text's vector, ready to compare with those of shelves that have one calibration.
@@ -208,12 +224,7 @@ impl<'a> Probe<'a> {
             let plain = self.direction.dot_stored(stored) * measure.scale;
             let along = measure.along[usize::from(self.kind == Kind::Query)];
             let centred = (plain - along - self.offset) * self.scale * measure.centred_scale;
-            // Two texts are not alike just because both are far from the mean.
-            let centred = centred.min(plain);
-            if centred > best.centred {
-                (best.centred, best.vector) = (centred, vector);
-            }
-            best.plain = best.plain.max(plain);
+            best.keep_nearest(Likeness { centred, plain, vector });
         }
         best
     }

@@ -164,6 +164,17 @@ fn advice_names_the_three_nearest_notes_once_each() {
 }
 
 #[test]
+fn what_all_the_notes_have_in_common_makes_none_of_them_near() {
+    let fixture = Fixture::with_meaning();
+    let (agent, trade) = (fixture.agent("a"), "Deploy, restart, broker:");
+    let others = (0..300).map(|number| Draft::new(format!("{trade} topic{number}.")));
+    remember_all(&agent, others.chain([Draft::new(HOME)]));
+    let advice = agent.advise("Ship, reboot, queue: moved.").unwrap();
+    let nearest = advice.iter().find(|it| it.kind == AdviceKind::Near).unwrap();
+    assert_eq!(nearest.record.as_ref().unwrap().text(), HOME);
+}
+
+#[test]
 fn notes_that_say_one_thing_in_other_words_overlap_until_dismissed() {
     let (fixture, agent) = stocked();
     assert_eq!(agent.concerns().unwrap(), []);
