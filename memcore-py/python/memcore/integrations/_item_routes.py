@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from .. import InvalidInputError, Scope, ScopeKind, Store
+from ._item_index import Index
 from ._item_scope import ItemScope
 from ._items import Namespace
 
@@ -48,13 +49,17 @@ class Patterns:
     """Takes an identity from the first labels of each namespace."""
 
     def __init__(
-        self, store: Store, patterns: Mapping[Namespace, ScopeKind], identity: Mapping[str, Any]
+        self,
+        store: Store,
+        patterns: Mapping[Namespace, ScopeKind],
+        identity: Mapping[str, Any],
+        index: Index | None,
     ) -> None:
         if not isinstance(patterns, Mapping) or not patterns:
             raise InvalidInputError(
                 'give at least one pattern with its scope, as in {("memories", "{user}"): "agent"}'
             )
-        self._store, self._identity = store, dict(identity)
+        self._store, self._identity, self._index = store, dict(identity), index
         self._kinds = {each: self._checked(each, kind) for each, kind in patterns.items()}
         for one, other in combinations(patterns, 2):
             if all(a == b or a in _PARTS or b in _PARTS for a, b in zip(one, other, strict=False)):
@@ -119,7 +124,7 @@ class Patterns:
         # With only its own scope in view, nothing that tenants share can affect even a score.
         identity: dict[str, Any] = {"sees": [route.kind], **self._identity, **dict(route.names)}
         memory = self._store.memory(**identity)
-        return ItemScope(memory, memory.scope(route.kind))
+        return ItemScope(memory, memory.scope(route.kind), self._index)
 
     def scopes(self) -> Iterator[ItemScope]:
         """Yields each scope that has been written to, and that some namespace leads to."""

@@ -16,6 +16,7 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, PutOp, SearchOp
 from .. import (
     ConflictError,
     DeniedError,
+    Hit,
     Memory,
     NotFoundError,
     Record,
@@ -27,6 +28,7 @@ from .. import (
 from .._native import MOST_HITS
 from ._conversation import log
 from ._item_filters import matches_condition, passes, where_of
+from ._item_index import Index, checked_fields, pointers_to
 from ._items import FOLDER_DEPTH, Namespace, folder_of, has_same_shape, path_of, text_of, value_of
 
 _R = TypeVar("_R")
@@ -35,6 +37,7 @@ _R = TypeVar("_R")
 REFUSALS = (DeniedError, SecretDetectedError, TooLargeError, TypeError, ValueError)
 
 _INDEXED, _UNINDEXED = "item", "unindexed-item"
+_BY_MEANING = "is close in meaning"
 _RETRIES = 200
 _LONGEST_PAGE = 2048
 
@@ -49,8 +52,13 @@ class Stored:
 class ItemScope:
     """One scope, and the handle through which its items are reached."""
 
-    def __init__(self, memory: Memory, scope: Scope) -> None:
-        self.memory, self.scope = memory, scope
+    def __init__(self, memory: Memory, scope: Scope, index: Index | None) -> None:
+        self.memory = memory._with_embedder(index.embedder) if index else memory
+        self.scope, self._index = scope, index
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A handle is pickled without the embedder that it was given."""
+        return ItemScope, (self.memory, self.scope, self._index)
 
     @contextmanager
     def snapshot(self) -> Iterator[Transaction]:
@@ -104,20 +112,24 @@ class ItemScope:
             newest = self._newest(tx, folder_of(prefix), where, needed)
             rest = wanted(map(self._decoded, newest))
             return list(islice(rest, min(needed, sys.maxsize)))[op.offset :]
+        terms: dict[str, Any] = {
+            "prefix": folder_of(prefix),
+            "_item_where": where,
+            "_nearest": self._index is not None,
+        }
         limit = min(max(needed, 1), MOST_HITS)
         while True:
-            hits = tx.recall(
-                op.query,
-                limit,
-                scope=self.scope.kind,
-                prefix=folder_of(prefix),
-                kind=_INDEXED,
-                _item_where=where,
-            )
-            found = list(wanted(self._decoded(hit.record, hit.score) for hit in hits))
+            hits = tx.recall(op.query, limit, scope=self.scope.kind, kind=_INDEXED, **terms)
+            found = list(wanted(self._decoded(hit.record, self._score(hit)) for hit in hits))
             if len(found) >= needed or len(hits) < limit or limit == MOST_HITS:
                 return found[op.offset : needed]
             limit = min(limit * 8, MOST_HITS)
+
+    def _score(self, hit: Hit) -> float | None:
+        """With an index a score is a cosine, which an item found only by its words lacks."""
+        if self._index is None:
+            return hit.score
+        return min(hit.score, 1.0) if hit.why.endswith(_BY_MEANING) else None
 
     def _newest(
         self, tx: Transaction, folder: str, where: dict[str, Any] | None, likely: int
@@ -201,11 +213,14 @@ class ItemScope:
         text = text_of(op.value)
         created, at = times or (datetime.now(timezone.utc),) * 2
         inherited = old.metadata.get("created") if old and not times else None
-        metadata = {
+        metadata: dict[str, Any] = {
             "name": json.dumps([*op.namespace, op.key]),
             "created": inherited or created.isoformat(),
             "ttl": op.ttl,
         }
+        if self._index and op.index is not False:
+            fields = self._index.fields if op.index is None else checked_fields(op.index)
+            metadata["embed"] = pointers_to(value_of(text), fields)
         kind = _UNINDEXED if op.index is False else _INDEXED
         expires = None if op.ttl is None else timedelta(minutes=op.ttl)
         if old and old.text == text and old.expires and expires is None:

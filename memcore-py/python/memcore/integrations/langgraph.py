@@ -4,6 +4,7 @@ try:
     from langgraph.store.base import (
         BaseStore,
         GetOp,
+        IndexConfig,
         ListNamespacesOp,
         Op,
         PutOp,
@@ -27,6 +28,7 @@ from .._threads import in_thread
 from ._conversation import checked_memory
 from ._gatherer import Gatherer
 from ._item_copy import CopyReport, SkippedItem, copy
+from ._item_index import index_of
 from ._item_routes import OneScope, Patterns, Route
 from ._item_scope import REFUSALS, ItemScope, Stored, fixed_prefix
 from ._sweeper import Sweeper
@@ -43,6 +45,9 @@ class MemcoreStore(BaseStore):
 
     Every namespace lies inside that scope, so none can reach another identity's items. To serve
     many users from one graph, see `by_namespace`.
+
+    With `index`, which is LangGraph's index configuration, a query finds items by their meaning.
+    Its `embed` may also be a `memcore.Embedder`.
     """
 
     supports_ttl = True
@@ -53,6 +58,7 @@ class MemcoreStore(BaseStore):
         *,
         scope: ScopeKind | None = None,
         ttl: TTLConfig | None = None,
+        index: IndexConfig | Mapping[str, Any] | None = None,
     ) -> None:
         memory = checked_memory(memory)
         chosen = memory.home if scope is None else memory.scope(scope)
@@ -60,7 +66,8 @@ class MemcoreStore(BaseStore):
             raise InvalidInputError(
                 "this identity has no home scope; bind an agent, or name a scope"
             )
-        self._start(OneScope(ItemScope(memory, chosen)), ttl)
+        self.index_config = index or None
+        self._start(OneScope(ItemScope(memory, chosen, index_of(index))), ttl)
 
     @classmethod
     def by_namespace(
@@ -69,6 +76,7 @@ class MemcoreStore(BaseStore):
         patterns: Mapping[tuple[str, ...], ScopeKind],
         *,
         ttl: TTLConfig | None = None,
+        index: IndexConfig | Mapping[str, Any] | None = None,
         **identity: Any,
     ) -> "MemcoreStore":
         """Returns a store that keeps each item in the scope that its namespace names.
@@ -85,7 +93,8 @@ class MemcoreStore(BaseStore):
         if not isinstance(sync, Store):
             raise TypeError(f"store must be a memcore.Store, not {type(store).__name__}")
         self = cls.__new__(cls)
-        self._start(Patterns(sync, patterns, identity), ttl)
+        self.index_config = index or None
+        self._start(Patterns(sync, patterns, identity, index_of(index)), ttl)
         return self
 
     def _start(self, routes: OneScope | Patterns, ttl: TTLConfig | None) -> None:
