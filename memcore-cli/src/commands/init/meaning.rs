@@ -15,7 +15,7 @@ use crate::failure::invalid;
 
 const LOCAL: &str = "memcore-embed";
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct MeaningFlags {
     /// Recall by meaning too, with the program memcore-embed. Downloads MODEL, which is OWNER/NAME
     /// on huggingface.co or a folder [default: the earlier one, or memcore-embed's own]
