@@ -204,8 +204,8 @@ void memcore_error_free(memcore_error *error);
 // Opens the store at `location`. If that is absent, it is $MEMCORE_STORE, else a folder in the
 // user's data directory.
 //
-// `options` is absent, or a JSON object with any of `timeout_ms`, `cache_bytes`, `max_text_bytes`
-// and `create`.
+// `options` is absent, or a JSON object with any of `timeout_ms`, `cache_bytes`, `max_text_bytes`,
+// `create`, `embedder` (a program and its arguments, as a list) and `embedder_timeout_ms`.
 memcore_status memcore_store_open(memcore_str location,
                                   memcore_str options,
                                   memcore_store **out,

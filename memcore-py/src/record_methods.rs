@@ -128,11 +128,9 @@ impl Memory {
         as_of: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let is_nearest = keywords::take_nearest(filter)?;
         let filter =
             keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         let request = keywords::query(query, limit, offset, filter)?;
-        let request = if is_nearest { request.nearest() } else { request };
         match optional::<Timestamp>("as_of", as_of)? {
             Some(time) => self.call(query.py(), |memory| memory.as_of(time).recall(request)),
             None => self.call(query.py(), |memory| memory.recall(request)),
@@ -153,9 +151,11 @@ impl Transaction {
         offset: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
+        let is_nearest = keywords::take_nearest(filter)?;
         let filter =
             keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         let request = keywords::query(query, limit, offset, filter)?;
+        let request = if is_nearest { request.nearest() } else { request };
         self.call(query.py(), |transaction| transaction.recall(request))
     }
 }

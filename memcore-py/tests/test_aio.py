@@ -40,9 +40,8 @@ def parameters(call):
 
 
 def test_every_handle_has_a_twin():
-    assert set(aio.__all__) == {
-        name for name, each in vars(memcore._native).items() if isinstance(each, type)
-    }
+    classes = {name for name, each in vars(memcore._native).items() if isinstance(each, type)}
+    assert set(aio.__all__) == classes - {"NativeEmbedder"}
     assert parameters(aio.Store) == parameters(memcore.Store)
 
 

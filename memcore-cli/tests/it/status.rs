@@ -101,8 +101,8 @@ fn a_note_that_overlaps_instructions_is_pointed_out_and_they_are_not_imported() 
 fn a_corrected_claim_in_a_file_of_instructions_is_pointed_out() {
     let home = Home::new();
     let shell = home.repository("shop");
-    shell.remember(&[OLD, "--path", "port.md"]);
-    shell.ok(&["supersede", "port.md", NEW]);
+    let id = shell.remember(&[OLD, "--path", "port.md"]);
+    shell.ok(&["supersede", &id, NEW]);
     shell.write("CLAUDE.md", &format!("# Rules\n\n- {OLD}\n"));
     let status = shell.ok(&["status"]);
     assert!(status.contains("line 3 of \"CLAUDE.md\" still says"), "{status}");

@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use memcore::agent::{Conversation, Toolbox};
 use memcore::{
-    Admin, Budget, Cue, Draft, Eagerness, Error, Feed, Filter, Gc, Identity, LogFilter, Memory,
-    Merge, Promotion, Query, Result, Scope, ScopeKind, Store, Terms, Timestamp, Tool, Transaction,
-    Trigger, Visit, When,
+    Admin, Budget, Cue, Draft, Eagerness, Error, Feed, Filter, Follow, Gc, Id, Identity, LogFilter,
+    Memory, Merge, Order, Promotion, Query, Result, Scope, ScopeFilter, ScopeKind, Store,
+    SyncOptions, Terms, Timestamp, Tool, Transaction, Trigger, Visit, When,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -75,16 +75,28 @@ impl Given {
         let draft = Draft::new(self.text("text")).scope(self.kind()?);
         Ok(build!(draft, self: path String, summary String, kind String, triggers Vec<Trigger>,
             situations Vec<String>, pinned bool, evidence Vec<_>, expires When, recheck_after When,
-            at Timestamp, metadata Value, untrusted bool))
+            at Timestamp, valid_from Timestamp, valid_until Timestamp, metadata Value,
+            untrusted bool, repeat bool))
     }
 
     fn filter(&self) -> Result<Filter> {
         let filter = Filter::new().scope(self.kind()?);
-        Ok(build!(filter, self: prefix String, kind String, since Timestamp, until Timestamp))
+        Ok(build!(self.matching(filter), self: prefix String, kind String, since Timestamp,
+            until Timestamp, valid_at Timestamp))
+    }
+
+    /// `build!` cannot name this method, since its name is a keyword.
+    fn matching(&self, filter: Filter) -> Filter {
+        self.get("where").into_iter().fold(filter, Filter::r#where)
+    }
+
+    fn page(&self) -> Result<Filter> {
+        Ok(build!(self.filter()?, self: order Order, limit usize, after Id))
     }
 
     fn query(&self) -> Result<Query> {
-        Ok(build!(Query::new(self.text("query")).filter(self.filter()?), self: limit usize))
+        let query = Query::new(self.text("query")).filter(self.filter()?);
+        Ok(build!(query, self: limit usize, offset usize))
     }
 
     fn resolutions(&self) -> impl Iterator<Item = (String, memcore::Resolution)> {
@@ -108,7 +120,7 @@ impl Given {
 
     fn log_filter(&self) -> LogFilter {
         build!(LogFilter::new(), self: scope Scope, workspace String, user String, agent String,
-            since Timestamp, until Timestamp, limit usize)
+            since Timestamp, until Timestamp, limit usize, order Order)
     }
 
     fn cue(&self) -> Cue {
@@ -138,7 +150,8 @@ macro_rules! reads {
         calls!($call,
             "get" => $handle.get($given.text("id")),
             "read" => $handle.read($given.text("path"), $given.kind()?),
-            "list" => $handle.list($given.filter()?),
+            "list" => $handle.list($given.page()?),
+            "count" => $handle.count($given.filter()?),
             _ => $otherwise)
     };
 }
@@ -181,6 +194,10 @@ fn on_memory(memory: &Memory, call: &str, given: &Given) -> Result<Value> {
         "dismiss" => memory.dismiss(given.text("concern")),
         "import_dir" => memory.import_dir(given.text("folder"), given.kind()?),
         "export_dir" => memory.export_dir(given.text("folder"), given.kind()?),
+        "sync_dir" => memory.sync_dir(
+            given.text("folder"),
+            build!(SyncOptions::new().scope(given.kind()?), given: dry_run bool),
+        ),
         "merge" => memory.merge(given.merge()),
         "proposals" => memory.proposals(),
         "approve" => memory.approve(given.text("id")),
@@ -197,7 +214,9 @@ fn on_admin(admin: &Admin, call: &str, given: &Given) -> Result<Value> {
         policy.reviewers = given.get("reviewers").unwrap_or_else(|| policy.reviewers.clone());
     };
     calls!(call,
-        "scopes" => admin.scopes(),
+        "scopes" => admin.scopes_matching(build!(ScopeFilter::new(), given: agent String)),
+        "count" => admin.count(&given.scope(), given.matching(Filter::new())),
+        "changes" => admin.changes(build!(Follow::new(), given: after String, limit usize)),
         "list" => admin.list(&given.scope(), build!(Filter::new(), given: prefix String)),
         "get" => admin.get(given.text("id")),
         "history" => admin.history(given.text("id")),

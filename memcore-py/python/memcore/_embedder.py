@@ -15,6 +15,7 @@ from threading import Thread
 from typing import Any, Protocol, SupportsFloat, TypeAlias, runtime_checkable
 
 from ._native import NativeEmbedder
+from ._plain import Plain
 
 _Vectors: TypeAlias = Iterable[Iterable[SupportsFloat]]
 _Function: TypeAlias = Callable[[list[str]], _Vectors | Awaitable[_Vectors]]
@@ -34,7 +35,7 @@ class _Embeddings(Protocol):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class EmbedReport:
+class EmbedReport(Plain):
     """What `Admin.embed` did."""
 
     model: str

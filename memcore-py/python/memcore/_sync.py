@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ._plain import Plain
 from ._values import Skipped
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Directive:
+class Directive(Plain):
     """Something by which a note steers agents unasked."""
 
     path: str
@@ -17,7 +18,7 @@ class Directive:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class SyncReport:
+class SyncReport(Plain):
     """What `Memory.sync_dir` did, or would do, by path."""
 
     added: tuple[str, ...]

@@ -30,6 +30,8 @@ pub(super) struct Weighed {
     /// Whether the edit took it away or reversed it.
     pub(super) is_changed: bool,
     pub(super) is_reversed: bool,
+    /// Whether it gave way in one place, and the new sentence still has it in another.
+    pub(super) lingers: bool,
 }
 
 impl Weighed {
@@ -39,7 +41,13 @@ impl Weighed {
         for word in &sentence.words {
             if all.iter().all(|known| known.word.term != word.term) {
                 let (word, weight) = (word.clone(), sentence.weight(word, language));
-                all.push(Self { word, weight, is_changed: false, is_reversed: false });
+                all.push(Self {
+                    word,
+                    weight,
+                    is_changed: false,
+                    is_reversed: false,
+                    lingers: false,
+                });
             }
         }
         all
@@ -141,6 +149,7 @@ impl Claim {
         sentence.doubts.iter().all(|doubt| self.said.doubts.contains(doubt))
             && (as_a_whole() || by_a_clause())
             && !self.has_another_subject(sentence)
+            && !self.has_another_unit(sentence)
     }
 
     /// Returns whether, in these clauses of the claim, the sentence has more of what went than of
@@ -157,9 +166,9 @@ impl Claim {
         let is_reversed = |term: &Weighed| term.is_reversed && went(term);
         let is_number = |term: &Weighed| term.word.kind == Kind::Number;
         let of = |counts: &dyn Fn(&Weighed) -> bool| total(&self.terms, counts);
-        let (held, all) = (of(&|it| went(it) && agrees(it)), of(&went));
-        let opposed = of(&|it| went(it) && has(it) && !agrees(it));
         let came = total(&self.came, agrees);
+        let held = of(&|it| went(it) && agrees(it) && !(it.lingers && came > 0.0));
+        let (all, opposed) = (of(&went), of(&|it| went(it) && has(it) && !agrees(it)));
         let has_numbers = 2.0 * of(&|it| went(it) && is_number(it) && agrees(it))
             >= of(&|it| went(it) && is_number(it));
         let has_new_number = self.change == Change::Replaced
@@ -183,6 +192,18 @@ impl Claim {
         sentence.words.chunk_by(|one, next| one.clause == next.clause).any(|clause| {
             clause.len() <= self.terms.len() + 1
                 && self.said.terms().all(|term| clause.iter().any(|word| word.term == term))
+        })
+    }
+
+    /// Returns whether the sentence has a number of the claim in another unit, as "30 minutes" is
+    /// to "30 seconds".
+    fn has_another_unit(&self, sentence: &Sentence) -> bool {
+        let is_amount = |of: &Sentence, pair: &[Word]| {
+            pair[0].kind == Kind::Number && lexicon::is_unit(of.spelling(&pair[1]))
+        };
+        self.said.words.windows(2).filter(|was| is_amount(&self.said, was)).any(|was| {
+            let is_same_number = |is: &[Word]| is[0].term == was[0].term && is_amount(sentence, is);
+            !sentence.has(was[1].term) && sentence.words.windows(2).any(is_same_number)
         })
     }
 
@@ -215,10 +236,7 @@ impl Claim {
                 let is_label =
                     |it: &Word| matches!(it.kind, Kind::Number | Kind::Name | Kind::Part);
                 let is_alike = |it: &Word| is_label(it) && it.kind == word.kind;
-                let are_units = lexicon::is_unit(self.said.spelling(first))
-                    && lexicon::is_unit(sentence.spelling(word));
                 match last.kind {
-                    _ if follows && are_units => true,
                     _ if (follows && is_alike(first)) || (precedes && is_alike(last)) => true,
                     Kind::Character => qualifies && first.opens && run.len() > 1,
                     _ if run.len() > 1 || !(first.opens && word.opens) => false,

@@ -105,7 +105,8 @@ fn compare(
             term.is_changed = same().all(|word| word.is_denied != term.word.is_denied);
             term.is_reversed = term.is_changed;
             reversed += if term.is_changed { term.weight } else { 0.0 };
-            term.is_changed |= gave_way(term.word.term, said, new);
+            term.lingers = gave_way(term.word.term, said, new);
+            term.is_changed |= term.lingers;
         } else if let Some(at) =
             came.iter().position(|it| is_slip(spelling, new.spelling(&it.word)))
         {

@@ -157,7 +157,8 @@ fn advice_names_the_three_nearest_notes_once_each() {
     let more = ["Money talks.", "Come back.", "Loans get repaid.", "Money is slow to arrive."];
     remember_all(&agent, more.map(Draft::new));
     agent.remember(at("_lg/=item", r#"{"text": "refunds"}"#)).unwrap();
-    let near = named("Refunds.");
+    let mut near = named("Refunds.");
+    near.retain(|(kind, _)| *kind == AdviceKind::Near);
     assert!(near.len() == 3 && near.iter().all(|(_, it)| !it.contains("text")), "{near:?}");
     let saved = agent.remember_with_advice("Has moved to Berlin.").unwrap();
     assert!(saved.advice[0].message.contains("is close in meaning: \"Lives in Paris.\""));
