@@ -241,6 +241,23 @@ fn a_copy_is_reported_to_the_corrector_who_sees_it_and_once_to_its_owner() {
 }
 
 #[test]
+fn a_model_that_moves_its_notes_to_another_file_retracts_nothing() {
+    let store = Store::in_memory();
+    let memory = store.memory(Identity::new().workspace("shop").agent("ann")).unwrap();
+    let tool = memory.tool();
+    let run = |input| tool.run(&input).text;
+    for path in ["/memories/a.md", "/memories/b.md", "/memories/@workspace/c.md"] {
+        run(json!({"command": "create", "path": path, "file_text": OLD}));
+    }
+    run(json!({"command": "delete", "path": "/memories/a.md"}));
+    assert!(!run(json!({"command": "view", "path": "/memories/b.md"})).contains("relapse"));
+    assert!(!tool.clear().is_error && !relapses(&memory, SAID));
+
+    run(json!({"command": "delete", "path": "/memories/@workspace/c.md"}));
+    assert!(relapses(&memory, SAID), "a shared file is deleted for everyone");
+}
+
+#[test]
 fn the_models_tools_take_minor_and_name_a_retraction() {
     let store = Store::in_memory();
     let memory = store.memory(Identity::new().agent("ann")).unwrap();

@@ -2,10 +2,11 @@
 
 use super::location::Location;
 use super::{Answer, Tool, does_not_exist};
-use crate::ledger::plan::correct::{Forget, Supersede};
+use crate::ledger::plan::correct::{Forget, MinorForget, Supersede};
 use crate::ledger::plan::promote::Promote;
-use crate::ledger::{Promotion, Verb, View, gate};
+use crate::ledger::{Commit, Promotion, Verb, View, gate};
 use crate::model::{Draft, Error, ErrorKind, Record, RecordPath, Result, item, limits};
+use crate::storage::FIRST_FORMAT;
 
 impl Tool {
     pub(super) fn delete(&self, location: &Location<'_>) -> Result<Answer> {
@@ -20,7 +21,7 @@ impl Tool {
                     ))
                     .with_hint("view it, then delete it"));
                 }
-                gate::submit(commit, actor, &Forget(file.into(), Some(file.scope().kind())))
+                self.remove(commit, file)
             };
             files.iter().map(forget).collect::<Result<Vec<_>>>()
         })?;
@@ -40,14 +41,24 @@ impl Tool {
                 for (path, _) in batch {
                     let found = commit.view(&actor.places)?.at_path(slot, path)?;
                     if let Some(file) = found.map(|found| found.record) {
-                        let forget = Forget((&file).into(), Some(file.scope().kind()));
-                        forgettings.push(gate::submit(commit, actor, &forget)?);
+                        forgettings.push(self.remove(commit, &file)?);
                     }
                 }
                 Ok(forgettings)
             })?);
         }
         Ok(Answer::moved("All memory cleared".to_owned(), &deleted))
+    }
+
+    /// A model tidies its own files by copying what it keeps and deleting the rest, which does not
+    /// say that their text was wrong. A store that is not upgraded cannot record that.
+    fn remove(&self, commit: &mut Commit<'_>, file: &Record) -> Result<Record> {
+        let (actor, kind) = (&self.memory.actor, file.scope().kind());
+        let forget = Forget(file.into(), Some(kind));
+        if kind.is_shared() || commit.view(&actor.places)?.rows().format()? == FIRST_FORMAT {
+            return gate::submit(commit, actor, &forget);
+        }
+        gate::submit(commit, actor, &MinorForget(forget))
     }
 
     pub(super) fn rename(&self, from: &Location<'_>, to: &Location<'_>) -> Result<Answer> {

@@ -16,6 +16,8 @@ const MOST_SENTENCES: usize = 256;
 const SHORT_NOTE: usize = 3;
 /// The least weight of such a sentence.
 const LEAST_IN_PASSING: f32 = 3.5;
+/// A script without spaces needs more terms than this to say anything.
+const FEWEST_CHARACTERS: usize = 3;
 
 /// A sentence that only the new version has.
 struct Added<'a> {
@@ -38,7 +40,10 @@ pub(crate) fn retracted(old: &str, new: &str) -> Vec<Claim> {
     let is_long = before.len() > SHORT_NOTE;
     let claim = |(at, piece): (usize, &Piece<'_>)| {
         let said = read(*piece);
-        if said.is_question() || lexicon::reports_progress(piece.text) {
+        if said.is_question()
+            || is_scrap(piece.text, &said)
+            || lexicon::reports_progress(piece.text)
+        {
             return None;
         }
         let mut terms = Weighed::all(&said, language);
@@ -56,6 +61,19 @@ pub(crate) fn retracted(old: &str, new: &str) -> Vec<Claim> {
         Claim::new(said, language, terms, came, change, is_passing, texts)
     };
     removed.iter().enumerate().filter_map(claim).collect()
+}
+
+/// Returns true for a line with nothing of a statement: no capital, punctuation or number, and too
+/// few words that stand apart. It is data or debris, whose few words other lines have by chance.
+fn is_scrap(text: &str, said: &Sentence) -> bool {
+    let is_stray = |c: char| !c.is_alphanumeric() && !"-_/'\"()*".contains(c);
+    let is_word = |it: &&str| !it.is_empty() && !it.contains(is_stray);
+    let apart: HashSet<_> = text.split(' ').filter(is_word).collect();
+    let characters = said.words.iter().filter(|word| word.kind == Kind::Character);
+    !text.contains(|c: char| c.is_uppercase() || ".,:=!`。，！।".contains(c))
+        && !apart.iter().any(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+        && apart.len() < 3
+        && characters.map(|word| word.term).collect::<HashSet<_>>().len() <= FEWEST_CHARACTERS
 }
 
 fn only_in<'a>(pieces: &[Piece<'a>], others: &[Piece<'a>]) -> Vec<Piece<'a>> {

@@ -69,6 +69,10 @@ struct State {
     cache: Cache,
 }
 
+// The model runs on threads of its own, so a caller's panic cannot leave it half changed.
+impl std::panic::UnwindSafe for Embedder {}
+impl std::panic::RefUnwindSafe for Embedder {}
+
 impl Embedder {
     /// Wraps a function that gives one vector for each text. Vectors are filed under `name`, so it
     /// must change whenever they would.
