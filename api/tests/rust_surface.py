@@ -223,6 +223,8 @@ class Surface:
                 return self.path(path)
             case "impl_trait", bounds:
                 return f"impl {self.bounds(bounds)}"
+            case "dyn_trait", {"traits": traits}:
+                return f"dyn {' + '.join(self.path(each['trait']) for each in traits)}"
             case "borrowed_ref", {"lifetime": lifetime, "is_mutable": is_mutable, "type": target}:
                 return (
                     f"&{f'{lifetime} ' if lifetime else ''}{'mut ' * is_mutable}{self.type(target)}"
