@@ -52,16 +52,21 @@ def tenant_of(request: Request) -> str:
     raise HTTPException(401)
 
 
-def customer(request: Request) -> aio.Memory:
+def customer(request: Request, agent: str = "support") -> aio.Memory:
     """A customer reads the tenant's handbook, and writes only their own notes."""
     return store_of(request).memory(
         workspace=tenant_of(request),
         user=request.path_params["user"],
-        agent="support",
+        agent=agent,
         sees=["agent", "workspace"],
         writes=["agent"],
         frontmatter=False,
     )
+
+
+def transcript(request: Request) -> aio.Memory:
+    """Turns have a scope of their own, so they crowd out no fact and are labelled as theirs."""
+    return customer(request, "customer")
 
 
 async def fields(request: Request) -> dict[str, str]:
@@ -87,16 +92,17 @@ async def add_to_handbook(request: Request) -> Response:
 
 async def add_message(request: Request) -> Response:
     """Stores a turn, and returns what to put before the model that answers it."""
-    memory, body = customer(request), await fields(request)
-    context = memory.render(await memory.recall(body["text"], 5))
-    await memory.remember(
+    memory, turns, body = customer(request), transcript(request), await fields(request)
+    known = memory.render(await memory.recall(body["text"], 5))
+    said = turns.render(await turns.recall(body["text"], 2, scope="agent"))
+    await turns.remember(
         body["text"], kind="message", metadata={"topic": body.get("topic")}, repeat=True
     )
-    return JSONResponse({"context": context})
+    return JSONResponse({"context": known + said})
 
 
 async def list_messages(request: Request) -> Response:
-    memory, query = customer(request), request.query_params
+    memory, query = transcript(request), request.query_params
     where = {"topic": query["topic"]} if "topic" in query else None
     page = await memory.list(
         "agent", kind="message", where=where, order="newest", limit=PAGE, after=query.get("after")
@@ -106,11 +112,17 @@ async def list_messages(request: Request) -> Response:
 
 
 async def add_fact(request: Request) -> Response:
-    """Stores what is true of a customer for a period, perhaps in place of an earlier fact."""
+    """Stores what is true of a customer for a period, perhaps in place of a fact or after it."""
     memory, body = customer(request), await fields(request)
     text, start, end = body["text"], body.get("from"), body.get("until")
     if old := body.get("replaces"):
         record = await memory.supersede(old, text, valid_from=start, valid_until=end)
+    elif old := body.get("follows"):
+        if not start:
+            raise HTTPException(400, "a fact that follows another needs a from")
+        async with memory.transaction() as change:
+            await change.supersede(old, (await change.get(old)).text, valid_until=start)
+            record = await change.remember(text, kind="fact", valid_from=start, valid_until=end)
     else:
         record = await memory.remember(text, kind="fact", valid_from=start, valid_until=end)
     return JSONResponse(record.to_dict())

@@ -99,3 +99,22 @@ def test_a_late_report_does_not_displace_the_present(call):
     assert texts(call("acme", "/users/42/facts?at=2020-06-01")) == ["Lives in Paris."]
     assert call("globex", "/users/42/facts", paris | {"replaces": berlin["id"]}) == 404
     assert call("acme", "/users/42/facts?at=someday") == 400
+
+
+def test_a_fact_that_follows_another_leaves_it_true_of_its_time(call):
+    berlin = call("acme", "/users/42/facts", {"text": "Lives in Berlin.", "from": "2022-03-01"})
+    lisbon = {"text": "Lives in Lisbon.", "follows": berlin["id"]}
+    assert call("acme", "/users/42/facts", lisbon) == 400
+    call("acme", "/users/42/facts", lisbon | {"from": "2025-01-01"})
+    assert texts(call("acme", "/users/42/facts")) == ["Lives in Lisbon."]
+    assert texts(call("acme", "/users/42/facts?at=2024-06-01")) == ["Lives in Berlin."]
+
+
+def test_turns_neither_stand_in_for_facts_nor_crowd_them_out(call):
+    call("acme", "/handbook", {"text": "A parcel takes three days."})
+    for _ in range(7):
+        context = call("acme", "/users/42/messages", {"text": "Where is my parcel?"})["context"]
+    assert "three days" in context
+    call("acme", "/users/42/messages", {"text": "I am vegan"})
+    call("acme", "/users/42/facts", {"text": "I am vegan"})
+    assert texts(call("acme", "/users/42/facts")) == ["I am vegan"]

@@ -62,6 +62,10 @@ impl RemoveUser {
 }
 
 fn print_removal(out: &mut Out, report: &RemovalReport) -> io::Result<()> {
+    let found = report.dropped.len() + report.proposals.len() + report.records.len();
+    if found + report.reasons.len() == 0 {
+        return writeln!(out, "Nothing of that user was found. Check the name and the workspace.");
+    }
     let dropped = count(report.dropped.len(), "scope");
     let rejected = count(report.proposals.len(), "proposal");
     writeln!(out, "Dropped {dropped} and rejected {rejected}. {PURGE_NEXT}")?;

@@ -49,6 +49,8 @@ fn a_user_is_exported_and_removed_and_a_workspace_dropped() {
     let exported = operator.json(&["export-user", "42", "42.jsonl", "--workspace", "acme"]);
     assert_eq!(exported.as_array().unwrap().len(), 1);
     assert_ne!(operator.run(&["remove-user", "42"]).code, 0, "it was not confirmed");
+    let mistyped = operator.ok(&["remove-user", "42", "--workspace", "acmee", "--yes"]);
+    assert!(mistyped.contains("Nothing of that user was found"), "{mistyped}");
     let said = operator.ok(&["remove-user", "42", "--workspace", "acme", "--yes"]);
     assert!(said.starts_with("Dropped 1 scope") && said.contains(&shared[..12]), "{said}");
     assert_eq!(acme.texts(), ["Refunds take a week."]);

@@ -330,6 +330,7 @@ async def follow(
     """Yields each page of `admin.changes` that has entries, for as long as it is asked to.
 
     Store a page's `cursor` once its entries are dealt with, and pass that as `after` to resume.
+    `after="now"` is when the first page is asked for.
     """
     if limit == 0:
         hint = "give one or more"

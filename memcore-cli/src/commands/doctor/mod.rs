@@ -63,7 +63,7 @@ impl Doctor {
         }
         let workspace = repository.as_ref().and_then(|it| Workspace::read(it).ok()?);
         if let Some(command) =
-            workspace.and_then(|it| it.embedder).or(context.given.embedder.clone())
+            context.given.embedder.clone().or(workspace.and_then(|it| it.embedder))
         {
             report.check("meaning", |check| meaning::examine(check, context, &command, &location));
         }
