@@ -17,6 +17,9 @@ use crate::output::{HEADING, ID, Out, count, emit, emit_rendered, line, paint};
 pub struct Review {
     #[command(subcommand)]
     decision: Option<Decision>,
+    /// Also those for fleets that this repository has not joined
+    #[arg(long)]
+    all: bool,
 }
 
 #[derive(Subcommand)]
@@ -39,8 +42,12 @@ impl Review {
         let admin = is_operator(context).then(|| context.admin(Access::Read)).transpose()?;
         match self.decision {
             None => {
-                let proposals =
+                let mut proposals =
                     admin.as_ref().map_or_else(|| memory.proposals(), |admin| admin.proposals())?;
+                let joined = memory.identity().scope(ScopeKind::Fleet).ok();
+                proposals.retain(|Proposal { scope, .. }| {
+                    self.all || scope.kind() != ScopeKind::Fleet || joined.as_ref() == Some(scope)
+                });
                 if context.is_read_by_model() && !proposals.is_empty() {
                     return emit_rendered(&render_proposals(&memory, &proposals)?);
                 }

@@ -153,3 +153,22 @@ fn the_server_offers_it_only_in_a_repository_that_has_joined() {
     }
     assert_eq!(blog.texts(), [OLD]);
 }
+
+#[test]
+fn a_fleets_proposals_are_listed_only_for_its_members_or_when_asked_for() {
+    let home = Home::new();
+    let (top, [shop, _, _, wiki]) = repositories(&home, "fleet_proposals");
+    top.ok(&["init", "--fleet", "acme", "shop"]);
+    wiki.ok(&["init"]);
+    for (scope, text) in [("fleet", NEW), ("workspace", OLD)] {
+        shop.ok(&["policy", "review", "--scope", scope]);
+        shop.ok(&["--agent=builder", "remember", text, "--scope", scope]);
+    }
+    let outside = wiki.ok(&["review"]);
+    assert!(outside.contains(OLD) && !outside.contains(NEW), "{outside}");
+    for shown in
+        [shop.ok(&["review"]), wiki.ok(&["review", "--all"]), wiki.ok(&["--fleet=acme", "review"])]
+    {
+        assert!(shown.contains(NEW), "{shown}");
+    }
+}
