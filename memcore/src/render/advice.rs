@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::fence::{author, inline, name};
+use super::fence::{inline, name};
+use super::relapse::corrector;
 use crate::attention::{Finding, Resemblance};
 use crate::ledger::Correction;
 use crate::model::{Record, ScopeKind, Timestamp, headline};
@@ -152,8 +153,9 @@ impl Advice {
         Self { record: Some(copy), ..Self::new(AdviceKind::LiveCopy, message) }
     }
 
-    fn relapse(Correction { current, by, at, .. }: Correction) -> Self {
-        let (by, day) = (author(&by, true), at.to_utc().date());
+    fn relapse(correction: Correction) -> Self {
+        let (by, day) = (corrector(&correction), correction.at.to_utc().date());
+        let current = correction.current;
         let message = match &current {
             Some(record) => format!(
                 "This repeats a claim that {by} corrected on {day}. Record {} says what holds \

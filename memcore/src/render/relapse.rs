@@ -2,7 +2,7 @@
 
 use super::{Lines, fence};
 use crate::ledger::Correction;
-use crate::model::Record;
+use crate::model::{Origin, Record};
 
 /// Where a retracted claim has been met.
 #[derive(Clone, Copy)]
@@ -15,17 +15,32 @@ pub(crate) enum Place<'a> {
     Note(&'a Record),
 }
 
+/// Returns the words before "corrected" or "retracted". A change that may have come from a file is
+/// put in the passive, since the log has only the name of whoever brought it in.
+pub(super) fn corrector(Correction { old, current, by, .. }: &Correction) -> String {
+    match current.as_ref().unwrap_or(old).origin() {
+        Origin::Imported => "was".to_owned(),
+        _ => fence::author(by, true),
+    }
+}
+
 /// Says who took a claim back, and when. If `is_followed`, the current record comes next.
 pub(crate) fn relapse(place: Place<'_>, correction: &Correction, is_followed: bool) -> Lines {
     let subject = match place {
         Place::Sent(None) => "Your text".to_owned(),
         Place::Sent(Some(line)) => format!("Line {line} of your text"),
         Place::Received => "What you were just given".to_owned(),
+        Place::Note(copy) if copy.origin() == Origin::Imported => {
+            format!(
+                "The imported note {}, which you should supersede or forget,",
+                copy.id().short()
+            )
+        }
         Place::Note(copy) => {
             format!("Your note {}, which you should supersede or forget,", copy.id().short())
         }
     };
-    let (by, day) = (fence::author(&correction.by, true), correction.at.to_utc().date());
+    let (by, day) = (corrector(correction), correction.at.to_utc().date());
     let outcome = match &correction.current {
         Some(_) if is_followed => format!("corrected on {day}. What holds now:"),
         Some(current) => format!("corrected on {day}. Read record {}.", current.id().short()),

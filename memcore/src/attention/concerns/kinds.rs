@@ -6,7 +6,7 @@ use super::Concern;
 use crate::attention::{Freshness, FreshnessState, overlaps};
 use crate::ledger::proposals::ProposalRow;
 use crate::ledger::{Correction, Dismissal, Relapse, View, ViewIndex};
-use crate::model::{ConcernKind, Filter, Record, Result, ScopeKind, one_line, quoted};
+use crate::model::{ConcernKind, Filter, Origin, Record, Result, ScopeKind, one_line, quoted};
 use crate::policy::access::spans_branches;
 
 /// The most notes of an ended session that get a call of their own.
@@ -63,7 +63,12 @@ fn share(record: &Record) -> Value {
 
 pub(super) fn relapse(note: &Record, relapse: &Relapse, correction: &Record) -> Concern {
     let Correction { by, at, .. } = &relapse.correction;
-    let reason = format!("the first note repeats what {by} took back on {}", at.to_utc().date());
+    let how = match correction.origin() {
+        // Whoever brought a file in may not have written it.
+        Origin::Imported => "was taken".to_owned(),
+        _ => format!("{by} took"),
+    };
+    let reason = format!("the first note repeats what {how} back on {}", at.to_utc().date());
     let mut calls = [discard(note), change("supersede", &[note])];
     // A note of several sentences may say more that is worth keeping.
     if note.text().len() > 2 * relapse.claim.len() {
