@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use memcore::{Error, ErrorKind, Result, ScopeKind, SyncOptions, SyncReport};
 use memcore_host::Access;
-use memcore_host::team::{self, Checkout};
+use memcore_host::team::{self, Checkout, Position};
 
 use super::target::Authority;
 use crate::context::Context;
@@ -18,8 +18,8 @@ const MOST_LISTED: usize = 20;
 
 /// Keep the notes and a folder of Markdown in step, both ways
 ///
-/// Each note is a file, which you can edit, rename and commit. Off the trunk's tip, notes only go
-/// out, so that an old commit or someone's branch changes nobody's memory.
+/// Each note is a file, which you can edit, rename and commit. On another branch than the trunk,
+/// notes only go out, so that it changes nobody's memory. On an old commit, nothing is synced.
 #[derive(Args)]
 pub struct SyncFolder {
     /// The folder [default: the team's, which `memcore init --team` makes]
@@ -40,14 +40,18 @@ pub struct SyncFolder {
 impl SyncFolder {
     pub fn run(self, context: &Context) -> Outcome {
         let folder = self.folder.clone().map_or_else(|| team_folder(context), Ok)?;
-        let checkout = Checkout::of(&folder)?;
-        if self.prune && checkout != Checkout::Tip {
+        let checkout = Checkout::of(&folder, &context.options.store_location()?)?;
+        if self.prune && checkout.position != Position::Tip {
             let cause =
                 "this is not the trunk's tip, so a missing file may never have been deleted";
             let refusal = Error::new(ErrorKind::Denied, cause);
             return Err(refusal
                 .with_hint("switch to the trunk and pull, or leave out --prune")
                 .into());
+        }
+        if checkout.position == Position::Detached {
+            let explain = |out: &mut Out, _: &SyncReport| writeln!(out, "{}", Checkout::DETACHED);
+            return emit(context.options.json, &SyncReport::default(), explain);
         }
         let memory = if self.dry_run {
             match self.authority.memory_for(context, Access::Read) {
@@ -62,10 +66,14 @@ impl SyncFolder {
         };
         let has_workspace = memory.identity().scope(ScopeKind::Workspace).is_ok();
         let scope = self.scope.or(has_workspace.then_some(ScopeKind::Workspace));
-        let takes_in = checkout != Checkout::Elsewhere || scope == Some(ScopeKind::Branch);
-        let options = SyncOptions::from(scope).take_in(takes_in).prune(self.prune);
+        let options = SyncOptions::from(scope).prune(self.prune);
+        let options =
+            if scope == Some(ScopeKind::Branch) { options } else { checkout.limit(options) };
         let report =
             with_progress("Syncing", |_| memory.sync_dir(&folder, options.dry_run(self.dry_run)))?;
+        if !self.dry_run {
+            checkout.note_synced()?;
+        }
         emit(context.options.json, &report, |out, report| {
             list_changes(out, report)?;
             // What a note says reaches a model only through the fence.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use memcore::{Result, ScopeKind, Skipped, SyncOptions};
-use memcore_host::team::{self, Checkout};
+use memcore_host::team::{self, Checkout, Position};
 use memcore_host::{Access, Repository, Workspace};
 use serde::Serialize;
 
@@ -41,8 +41,11 @@ impl TeamStatus {
 
     fn look(context: &Context, repository: &Repository) -> Result<Self> {
         let folder = team::notes_folder(repository)?;
-        let takes_in = Checkout::of(&folder)? != Checkout::Elsewhere;
-        let options = SyncOptions::from(ScopeKind::Workspace).dry_run(true).take_in(takes_in);
+        let checkout = Checkout::of(&folder, &context.options.store_location()?)?;
+        if checkout.position == Position::Detached {
+            return Ok(Self { problem: Some(Checkout::DETACHED.to_owned()), ..Self::default() });
+        }
+        let options = checkout.limit(SyncOptions::from(ScopeKind::Workspace).dry_run(true));
         let report = context.memory(Access::Read)?.sync_dir(&folder, options)?;
         let incoming = [&report.added, &report.updated, &report.forgotten, &report.proposed];
         Ok(Self {

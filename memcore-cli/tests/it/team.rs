@@ -192,3 +192,133 @@ fn a_linked_team_folder_is_neither_read_nor_written() {
     assert!(shop.ok(&["init"]).contains("symbolic link"));
     assert_eq!((shop.run(&["sync"]).code, shop.texts()), (4, vec![]));
 }
+
+/// Does what the hook starts, and waits for it.
+fn catch_up(shell: &Shell) {
+    shell.ok(&["hook", "--catch-up", shell.dir.to_str().unwrap()]);
+}
+
+#[track_caller]
+fn assert_clean(shell: &Shell) {
+    let status = shell.command("git").args(["status", "--porcelain", ".memcore"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&status.stdout), "");
+}
+
+fn ann_and_bob(homes: &[Home; 2]) -> (Shell, Shell) {
+    let ann = origin(&homes[0]);
+    let bob = clone(&ann, &homes[1], "shop");
+    bob.ok(&["init"]);
+    (ann, bob)
+}
+
+#[test]
+fn a_reader_follows_hand_edits_and_gets_no_file_to_commit() {
+    let homes = [Home::new(), Home::new()];
+    let (ann, bob) = ann_and_bob(&homes);
+    for [old, new] in [[OLD, NEW], [NEW, "It has moved."], ["It has moved.", OLD], [OLD, NEW]] {
+        edit(&ann, old, new);
+        commit(&ann);
+        bob.git(&["pull"]);
+        assert!(!bob.ok(&["status"]).contains("to write"));
+        assert_eq!(
+            bob.ok(&["sync"]),
+            format!("updated api.md\npin api.md: {new}\nSynced: 1 note updated.\n")
+        );
+        assert_eq!(bob.texts(), [new]);
+        assert_clean(&bob);
+    }
+    assert!(bob.ok(&["status"]).contains("in step"));
+
+    // Bob is not said to have written any of it.
+    let briefing = session(&bob, "one").start("startup");
+    assert!(
+        briefing.contains("\"api.md\" via ") && !briefing.contains("\"api.md\" by "),
+        "{briefing}"
+    );
+    let advice = bob.run(&["--agent=builder", "remember", OLD]);
+    assert!((advice.stdout + &advice.stderr).contains("a claim that was corrected"));
+
+    // Another worktree's hook goes on from the same edit, and its branch needs no stamp either.
+    let side = bob.worktree("side");
+    side.ok(&["sync"]);
+    assert_clean(&side);
+    edit(&ann, NEW, "It is gone.");
+    commit(&ann);
+    bob.git(&["pull"]);
+    catch_up(&side);
+    assert_eq!(bob.texts(), ["It is gone."]);
+
+    // Moving the trunk back is no edit.
+    bob.git(&["reset", "--hard", "HEAD~2"]);
+    bob.ok(&["sync"]);
+    assert_eq!(bob.texts(), ["It is gone."]);
+}
+
+#[test]
+fn a_handwritten_note_goes_where_its_file_goes() {
+    let homes = [Home::new(), Home::new()];
+    let (ann, bob) = ann_and_bob(&homes);
+    let notes = ann.cd(".memcore/notes");
+    let follow = |by_hook: bool, texts: &[&str]| {
+        commit(&ann);
+        bob.git(&["pull"]);
+        if by_hook {
+            catch_up(&bob);
+        }
+        bob.ok(&["sync"]);
+        assert_eq!(bob.texts(), texts);
+        assert_clean(&bob);
+    };
+    notes.write("cache.md", "We use Redis.");
+    follow(true, &[OLD, "We use Redis."]);
+    let fact = bob.json(&["show", "cache.md"])["fact"].take();
+    notes.git(&["mv", "cache.md", "c1.md"]);
+    follow(false, &[OLD, "We use Redis."]);
+    assert!(fact.is_string() && bob.json(&["show", "c1.md"])["fact"] == fact);
+    notes.git(&["mv", "c1.md", "c2.md"]);
+    notes.write("c2.md", "We use Valkey.");
+    follow(false, &[OLD, "We use Valkey."]);
+    notes.git(&["rm", "c2.md"]);
+    follow(true, &[OLD]);
+    notes.write("c2.md", "We use Valkey.");
+    follow(true, &[OLD, "We use Valkey."]);
+}
+
+#[test]
+fn choosing_between_two_hand_edits_in_git_decides_for_every_store() {
+    for (side, kept) in [("--theirs", "Ann's."), ("--ours", "Bob's.")] {
+        let homes = [Home::new(), Home::new()];
+        let (ann, bob) = ann_and_bob(&homes);
+        for (shell, text) in [(&ann, "Ann's."), (&bob, "Bob's.")] {
+            edit(shell, OLD, text);
+            commit(shell);
+            catch_up(shell);
+        }
+        assert!(!bob.try_git(&["pull", "--no-rebase"]));
+        bob.git(&["checkout", side, FILE]);
+        commit(&bob);
+        ann.git(&["pull", bob.dir.to_str().unwrap(), "main"]);
+        for shell in [&ann, &bob] {
+            shell.ok(&["sync"]);
+            assert_eq!(shell.texts(), [kept]);
+            assert_clean(shell);
+        }
+        assert!(bob.ok(&["history", "api.md"]).contains("Bob's."));
+    }
+}
+
+#[test]
+fn nothing_is_written_on_an_old_commit() {
+    let home = Home::new();
+    let ann = origin(&home);
+    ann.ok(&["forget", "api.md"]);
+    ann.remember(&[NEW, "--path=new.md"]);
+    ann.ok(&["sync"]);
+    commit(&ann);
+    ann.git(&["checkout", "main~1"]);
+    for command in [&["sync"][..], &["status"], &["init", "--team"]] {
+        assert!(ann.ok(command).contains("this commit is on no branch"));
+        assert_clean(&ann);
+    }
+    ann.git(&["checkout", "main"]);
+}

@@ -37,10 +37,26 @@ impl Repository {
         matches!(self.run_at_top(&["check-ignore", "--", &inside.to_string_lossy()]), Ok(Some(_)))
     }
 
-    /// Returns how many files under `folder` differ from the last commit.
-    pub(crate) fn uncommitted(&self, folder: &str) -> Result<usize> {
-        let status = ["status", "--porcelain", "--untracked-files=all", "--", folder];
-        Ok(self.run_at_top(&status)?.unwrap_or_default().lines().count())
+    /// Returns the files under `folder` that differ from the last commit, by their names within it.
+    /// `folder` is a path from the top. With `ignored`, the files that git ignores are among them.
+    pub(crate) fn uncommitted(&self, folder: &Path, ignored: bool) -> Result<Vec<String>> {
+        let parts = folder.iter().map(|part| format!("{}/", part.to_string_lossy()));
+        let prefix: String = parts.collect();
+        let (only, ignored) =
+            (format!(":(top,literal){prefix}"), if ignored { "--ignored" } else { "--ignored=no" });
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            ignored,
+            "--",
+            &only,
+        ];
+        let listing = self.run_at_top(&status)?.unwrap_or_default();
+        let names = listing.split('\0').filter_map(|entry| entry.get(3..)?.strip_prefix(&prefix));
+        Ok(names.map(str::to_owned).collect())
     }
 
     /// Returns the files of a commit or a tree, or only those at or under `path`.

@@ -1,13 +1,13 @@
 //! Taking in what is committed on the trunk, whatever is checked out.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use memcore::{Error, ErrorKind, Identity, Location, Result, ScopeKind, Store, SyncReport};
 use serde::{Deserialize, Serialize};
 
-use super::NOTES;
+use super::{NOTES, checkout};
 use crate::failure::invalid;
 use crate::git::Repository;
 use crate::options::Options;
@@ -24,8 +24,7 @@ struct Followed {
     /// The last commit that a hook started to take in, and the last that needs no more work.
     tried: Option<String>,
     seen: Option<String>,
-    /// The last commit whose notes came in, and their tree.
-    taken: Option<String>,
+    /// The last tree of notes that came in.
     tree: Option<String>,
 }
 
@@ -69,7 +68,8 @@ pub fn catch_up(options: &Options, cwd: &Path, afresh: bool) -> Result<Option<Sy
     };
     let before = followed.get().ok().flatten().unwrap_or_default();
     let tree = repository.resolve(&format!("{tip}:{NOTES}"))?;
-    let is_reset = before.taken.is_some_and(|it| it != tip && repository.contains(&it, &tip));
+    let latest = checkout::latest(&repository, &location)?;
+    let is_reset = checkout::is_reset(&repository, &latest, &tip);
     let mut report = None;
     if let Some(id) = tree.as_ref().filter(|_| !is_reset && (afresh || tree != before.tree)) {
         let identity = Identity::new().root(&repository.root).workspace(&workspace.name);
@@ -80,16 +80,30 @@ pub fn catch_up(options: &Options, cwd: &Path, afresh: bool) -> Result<Option<Sy
             invalid(format!("{NOTES} on the trunk is no folder to read: {}", error.cause_text()))
                 .with_hint("commit a folder there")
         })?;
-        report =
-            Some(memory.sync_files(repository.root.join(NOTES), files, ScopeKind::Workspace)?);
+        let folder = trunks_worktree(&repository, &workspace).join(NOTES);
+        report = Some(memory.sync_files(folder, files, ScopeKind::Workspace)?);
+    }
+    if !is_reset {
+        checkout::note_latest(&latest, &tip)?;
     }
     followed.update(|followed| {
         if !is_reset {
-            (followed.taken, followed.tree) = (Some(tip.clone()), tree);
+            followed.tree = tree;
         }
         followed.seen = Some(tip);
         Ok(report)
     })
+}
+
+/// Returns the worktree whose folder stands for the trunk's. The store remembers a folder's hand
+/// edits by its path, so the hooks of all worktrees must name the same one.
+fn trunks_worktree(repository: &Repository, workspace: &Workspace) -> PathBuf {
+    let trunk = workspace.current_trunk(repository);
+    let has_trunk = |it: &Repository| trunk.is_some() && it.checked_out().ok().flatten() == trunk;
+    match repository.linked_worktrees().into_iter().find(has_trunk) {
+        Some(linked) => linked.root,
+        None => repository.main_checkout().unwrap_or(&repository.root).to_owned(),
+    }
 }
 
 /// If the trunk has moved, has another process [`catch_up`], and waits for it while there is time.

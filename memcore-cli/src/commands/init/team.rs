@@ -2,8 +2,8 @@
 
 use std::io;
 
-use memcore::{Location, Memory, Result, ScopeKind, SyncOptions, SyncReport};
-use memcore_host::team::{self, Checkout, Manifest};
+use memcore::{Location, Memory, Result, ScopeKind, SyncReport};
+use memcore_host::team::{self, Checkout, Manifest, Position};
 use memcore_host::{Options, Repository, Workspace};
 use serde::Serialize;
 
@@ -80,9 +80,14 @@ impl Team {
         }
         if self.writes {
             let folder = team::notes_folder(repository)?;
-            let takes_in = Checkout::of(&folder)? != Checkout::Elsewhere;
-            let options = SyncOptions::from(ScopeKind::Workspace).take_in(takes_in);
+            let checkout = Checkout::of(&folder, store)?;
+            if checkout.position == Position::Detached {
+                self.warnings.push(Checkout::DETACHED.to_owned());
+                return Ok(());
+            }
+            let options = checkout.limit(ScopeKind::Workspace.into());
             self.report = Some(with_progress("Syncing", |_| memory.sync_dir(&folder, options))?);
+            checkout.note_synced()?;
             self.warnings.extend(team::uncommitted(repository).err().map(|it| it.to_string()));
             return Ok(());
         }

@@ -2,6 +2,7 @@
 //!
 //! A note's frontmatter has its fields, then its stamp, and then the frontmatter of its own text.
 //! The stamp's seal tells a file that a sync wrote from one that has been edited or renamed since.
+//! Its check tells an edit of the stamp itself, which would otherwise pass for another version.
 
 use std::fmt::Write;
 
@@ -29,7 +30,7 @@ pub(super) struct Note {
     pub(super) is_renamed: bool,
     /// The lines of its fields, its text's frontmatter, and the rest of its text.
     parts: [String; 3],
-    digest: Digest,
+    pub(super) digest: Digest,
 }
 
 impl File {
@@ -56,6 +57,20 @@ impl File {
         let is_changed = self.note.as_ref().is_some_and(|it| it.is_edited || it.is_renamed);
         self.stamp.as_ref().filter(|_| !is_changed)
     }
+
+    pub(super) fn is_sealed_as(&self, version: SyncId) -> bool {
+        self.sealed().is_some_and(|stamp| stamp.version == version)
+    }
+
+    /// Returns the versions that it may be by itself: its seal's, or else an edit's or a new note's.
+    pub(super) fn versions(&self) -> impl Iterator<Item = SyncId> {
+        let sealed = self.sealed().map(|stamp| stamp.version);
+        let bases = [self.stamp.as_ref().map(|stamp| stamp.version), None];
+        let edited = self.note.as_ref().filter(|_| sealed.is_none());
+        sealed
+            .into_iter()
+            .chain(edited.into_iter().flat_map(move |it| bases.map(|base| it.version_after(base))))
+    }
 }
 
 fn is_last_marker(line: &str) -> bool {
@@ -66,14 +81,23 @@ impl Note {
     /// Returns the version that this is as an edit of `base`, or as a new note. Every store that
     /// takes the file in must come to the same id, so it is a hash.
     pub(super) fn version_after(&self, base: Option<SyncId>) -> SyncId {
-        let parts =
-            [&base.unwrap_or(NO_VERSION).0, &self.digest.0[..], self.path.as_str().as_ref()];
-        SyncId(Digest::in_domain("memcore sync edit 1", &parts).prefix())
+        version_of_edit(base, &self.digest, self.path.as_str())
     }
 
     pub(super) fn content(&self, now: Timestamp) -> Result<Content> {
         header::read(self.parts.each_ref().map(String::as_str), &self.path, now)
     }
+}
+
+fn version_of_edit(base: Option<SyncId>, digest: &Digest, path: &str) -> SyncId {
+    let parts = [&base.unwrap_or(NO_VERSION).0, &digest.0[..], path.as_bytes()];
+    SyncId(Digest::in_domain("memcore sync edit 1", &parts).prefix())
+}
+
+/// Returns the digest and the version of a file that has this text and no stamp.
+pub(super) fn as_plain(text: &str, path: &str) -> (Digest, SyncId) {
+    let digest = digest(["", "", text]);
+    (digest, version_of_edit(None, &digest, path))
 }
 
 /// Hashes a note without what git and editors change unasked: line ends and the final newline.
@@ -89,6 +113,11 @@ fn seal(version: SyncId, path: &str, digest: &Digest) -> SyncId {
     SyncId(std::array::from_fn(|place| halves[place / 4][place % 4]))
 }
 
+/// Returns the last word of a stamp, which covers the words before `check`.
+fn check(words: &[&str]) -> String {
+    format!("{:.8}", Digest::in_domain("memcore sync check 1", &[words.join(" ").as_bytes()]))
+}
+
 struct Stamp {
     lineage: Lineage,
     seal: Option<SyncId>,
@@ -98,7 +127,12 @@ struct Stamp {
 
 impl Stamp {
     fn parse(entry: &str) -> Result<Self> {
-        let mut words = header::value_in(entry).trim_matches(['"', '\'']).split_whitespace();
+        let words = header::value_in(entry).trim_matches(['"', '\'']).split_whitespace();
+        let words: Vec<_> = words.collect();
+        let mut words = match &words[..] {
+            [words @ .., "check", found] if check(words) == *found => words.iter().copied(),
+            _ => return Err(damaged()),
+        };
         let id = |word: Option<&str>| word?.parse::<SyncId>().ok();
         let version = words.next().filter(|word| *word == "version").and_then(|_| id(words.next()));
         let (mut seal, mut has_newline, mut nature) = (None, false, Nature::Note);
@@ -120,7 +154,7 @@ impl Stamp {
 
     fn line(&self) -> String {
         let Lineage { version, ancestors, nature } = &self.lineage;
-        let mut line = format!("{KEY}: version {version}");
+        let mut line = format!("version {version}");
         line.extend(self.seal.map(|seal| format!(" seal {seal}")));
         line += match nature {
             Nature::Note => "",
@@ -132,7 +166,7 @@ impl Stamp {
         line += if self.has_newline { " newline" } else { "" };
         line += if ancestors.is_empty() { "" } else { " after" };
         ancestors.iter().for_each(|id| _ = write!(line, " {id}"));
-        line + "\n"
+        format!("{KEY}: {line} check {}\n", check(&[&line]))
     }
 }
 

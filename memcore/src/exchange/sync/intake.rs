@@ -26,7 +26,7 @@ enum Reading {
 }
 
 /// Returns true if two notes differ in nothing that a reader sees, but perhaps their dates.
-fn say_the_same(one: &Content, other: &Content) -> bool {
+pub(super) fn say_the_same(one: &Content, other: &Content) -> bool {
     let Fields { at, minor, inherited, encoding, .. } = other.fields;
     let (path, citations) = (other.fields.path.clone(), other.fields.citations.clone());
     one.text == other.text
@@ -57,10 +57,13 @@ impl Round<'_, '_> {
                     self.rename(fact, lineage).map(|()| Some(version))?
                 }
                 Reading::Renamed(fact, lineage) => self.take_rename(file, fact, lineage)?,
-                Reading::New(lineage) => match &file.note {
-                    Some(note) => self.take_note(file, note, lineage)?,
-                    None => self.take_tombstone(lineage)?,
-                },
+                Reading::New(lineage) => {
+                    let lineage = self.in_place_of_missing(file, lineage);
+                    match &file.note {
+                        Some(note) => self.take_note(file, note, lineage)?,
+                        None => self.take_tombstone(lineage)?,
+                    }
+                }
             };
             self.progress.fates.insert(position, fate);
         }
@@ -77,6 +80,13 @@ impl Round<'_, '_> {
         };
         let version = lineage.version;
         if let Some((tracked, own)) = known.named(version) {
+            let was_retired = tracked.is_named
+                && matches!(tracked.standing, Standing::Forgotten)
+                && own.is_a_note()
+                && known.is_current(own);
+            if was_retired && self.job.follows_trunk() {
+                return Ok(Reading::New(lineage));
+            }
             let is_fuller = tracked.is_named
                 && file.sealed().is_some()
                 && own.nature == lineage.nature
@@ -98,7 +108,7 @@ impl Round<'_, '_> {
             return Ok(if is_old { Reading::Known(version) } else { Reading::New(lineage) });
         };
         if known.is_replaced(version) {
-            return self.read_old(note, version);
+            return self.read_old(file, note, version);
         }
         let base = file.stamp.as_ref().map(|stamp| stamp.version);
         let renamed = base.filter(|base| !note.is_edited && lineage.ancestors.contains(base));
@@ -106,6 +116,7 @@ impl Round<'_, '_> {
             return Ok(Reading::New(lineage));
         };
         Ok(match known.live_after(base).next() {
+            Some(live) if self.is_missing(&live) => Reading::New(lineage),
             Some(live) => {
                 let ancestors = live.lineage.ids().chain(lineage.ids());
                 Reading::Renamed(live.fact, Lineage::new(new_version()?, ancestors, Nature::Note))
@@ -116,27 +127,22 @@ impl Round<'_, '_> {
 
     /// Reads a version that has been replaced. Among commits that follow each other, going back to
     /// it from a hand edit is another edit, though no sync has stamped the file in between.
-    fn read_old(&self, note: &Note, version: SyncId) -> Result<Reading> {
-        let edited = self.known.live_after(version).find(|live| self.is_unstamped(live));
-        let Some(live) = edited.filter(|_| self.job.is_from_history) else {
+    fn read_old(&self, file: &File, note: &Note, version: SyncId) -> Result<Reading> {
+        let edited = self.known.live_after(version).find(|live| self.is_missing(live));
+        let (Some(live), Ok(content)) = (edited, note.content(self.commit.time)) else {
             return Ok(Reading::Known(version));
         };
         let own = self.content(live.stated)?;
-        let differs = |it: Content| it.text.trim_end() != own.text.trim_end();
-        Ok(if note.content(self.commit.time).is_ok_and(differs) {
+        let differs = content.text.trim_end() != own.text.trim_end()
+            || names::claimed(&live.stated.path) != note.path.as_str();
+        Ok(if say_the_same(&own, &content) {
+            Reading::Known(live.lineage.version)
+        } else if differs && self.job.is_committed(&file.name) {
             let again = note.version_after(Some(live.lineage.version));
             Reading::New(Lineage::new(again, live.lineage.ids(), Nature::Note))
         } else {
             Reading::Known(version)
         })
-    }
-
-    /// Returns true if this folder's file for the note is still a hand edit, and so names an
-    /// earlier version than it is.
-    fn is_unstamped(&self, live: &Live<'_>) -> bool {
-        self.held
-            .get(&live.fact)
-            .is_some_and(|it| !it.is_stamped && it.version == live.lineage.version)
     }
 
     fn lineage_of_edit(
@@ -147,13 +153,20 @@ impl Round<'_, '_> {
     ) -> Lineage {
         let as_new = note.version_after(None);
         let Some(stamp) = stamp else {
-            // It has been written over the file that the folder had at this path, if any.
-            let over = self.known.live_at(note.path.as_str()).find_map(|live| {
-                let held =
-                    self.held.get(&live.fact).filter(|it| !in_place.contains(&it.version))?;
-                let is_present = held.version == live.lineage.version;
-                Some(if is_present { live.lineage.ids().collect() } else { vec![held.version] })
-            });
+            // It has been written over the file that the folder had at this path, unless that moved.
+            let has_moved = |live: &Live<'_>| {
+                let mut stamps = self.job.listing.files.iter().filter_map(|it| it.stamp.as_ref());
+                stamps.any(|stamp| live.lineage.ids().any(|id| id == stamp.version))
+            };
+            let there = self.known.live_at(note.path.as_str());
+            let over = there.filter(|it| it.lineage.version != as_new && !has_moved(it)).find_map(
+                |live| {
+                    let held =
+                        self.held.get(&live.fact).filter(|it| !in_place.contains(&it.version))?;
+                    let is_present = held.version == live.lineage.version;
+                    Some(if is_present { live.lineage.ids().collect() } else { vec![held.version] })
+                },
+            );
             return Lineage::new(as_new, over.unwrap_or_default(), Nature::Note);
         };
         let as_edit = note.version_after(Some(stamp.version));
@@ -164,15 +177,19 @@ impl Round<'_, '_> {
                 return Lineage::new(as_new, [], Nature::Note);
             }
         }
-        let earlier = self.known.live_after(stamp.version).find(|live| self.is_unstamped(live));
+        let earlier = self
+            .known
+            .live_after(stamp.version)
+            .find(|live| self.is_unstamped(live.fact, live.lineage.version));
         let earlier = earlier.iter().flat_map(|live| live.lineage.ids());
         Lineage::new(as_edit, stamp.ids().chain(earlier), Nature::Note)
     }
 
-    /// Returns the facts whose heads this version replaces, the live ones first.
+    /// Returns the facts whose heads this version replaces, the live ones first. A retired note
+    /// whose file has returned replaces its own forgetting.
     fn replaced_by(&self, lineage: &Lineage) -> Vec<(FactId, Lineage)> {
-        let mut heads: Vec<_> = (lineage.ancestors.iter())
-            .filter_map(|id| self.known.named(*id))
+        let mut heads: Vec<_> = (lineage.ids())
+            .filter_map(|id| self.known.named(id))
             .filter(|(it, own)| it.is_named && it.record.is_some() && self.known.is_current(own))
             .filter(|(it, _)| matches!(it.standing, Standing::Stated(_) | Standing::Forgotten))
             .collect();

@@ -9,6 +9,7 @@ mod names;
 mod output;
 mod report;
 mod round;
+mod unstamped;
 
 use std::path::Path;
 use std::{fs, io};
@@ -38,6 +39,19 @@ struct Job<'a> {
     listing: Listing,
     /// Whether the files come from a commit, so that none can be written.
     is_from_history: bool,
+}
+
+impl Job<'_> {
+    /// Returns true if the files are no older than any that this folder has shown before.
+    fn follows_trunk(&self) -> bool {
+        self.is_from_history || (self.options.take_in && self.options.uncommitted.is_some())
+    }
+
+    /// Returns true if the trunk is known to have this file as the folder has it, or to lack it too.
+    fn is_committed(&self, name: &str) -> bool {
+        self.is_from_history
+            || self.options.uncommitted.as_ref().is_some_and(|names| !names.contains(name))
+    }
 }
 
 impl Memory {
@@ -73,6 +87,7 @@ impl Memory {
     /// Takes in what [`sync_dir`](Self::sync_dir) would if `folder` held these files, and touches
     /// no file. It is for a host that reads them from a commit, which must not be older than the
     /// last that it gave. Each is a name within the folder, and its bytes or why it has none.
+    /// A note whose file never had a stamp is retired when that file has gone.
     ///
     /// # Errors
     /// As for [`sync_dir`](Self::sync_dir).

@@ -7,7 +7,7 @@ use cap_std::fs::Dir;
 use super::round::Round;
 use super::{SyncReport, file, folder, names};
 use crate::exchange::Skipped;
-use crate::ledger::{Holding, Lineage, Standing, ViewIndex};
+use crate::ledger::{Holding, Lineage, Standing, Stated, ViewIndex};
 use crate::model::{Content, Digest, Result, SyncId};
 
 #[derive(Default)]
@@ -36,27 +36,42 @@ impl Round<'_, '_> {
         });
         self.progress.report.erased = erased.filter_map(|it| it.record).collect();
         let (mut output, unchanged) =
-            if self.job.is_from_history { self.as_it_stands() } else { self.changes()? };
+            if self.job.is_from_history { self.as_it_stands()? } else { self.changes()? };
         self.progress.report.unchanged = unchanged;
         output.held.retain(|holding| self.held.get(&holding.fact) != Some(holding));
         Ok(output)
     }
 
     /// Changes no file, and only notes which version each is.
-    fn as_it_stands(&self) -> (Output, u64) {
+    fn as_it_stands(&self) -> Result<(Output, u64)> {
         let mut output = Output::default();
         for (position, version) in &self.progress.fates {
             let file = &self.job.listing.files[*position];
             if let Some((tracked, own)) = version.and_then(|it| self.known.named(it))
-                && file.note.is_some()
+                && let Some(stated) = tracked.stated().filter(|_| file.note.is_some())
             {
-                let is_stamped = file.sealed().is_some_and(|it| it.version == own.version);
+                // A version that says more than its file must not give way to the file's next edit.
+                let is_stamped =
+                    file.is_sealed_as(own.version) || !self.shows(file, own.version, stated)?;
                 output.held.push(Holding { fact: tracked.fact, version: own.version, is_stamped });
             }
         }
         let SyncReport { added, updated, .. } = &self.progress.report;
         let unchanged = output.held.len().saturating_sub(added.len() + updated.len());
-        (output, unchanged as u64)
+        Ok((output, unchanged as u64))
+    }
+
+    /// Returns true if the file at a note's name is known to the store, and says what the note does.
+    fn is_shown(
+        &self,
+        there: Option<&(&file::File, Option<SyncId>)>,
+        version: SyncId,
+        stated: Option<&Stated>,
+    ) -> Result<bool> {
+        match (there, stated) {
+            (Some((file, Some(_))), Some(stated)) => self.shows(file, version, stated),
+            _ => Ok(false),
+        }
     }
 
     fn changes(&self) -> Result<(Output, u64)> {
@@ -67,6 +82,8 @@ impl Round<'_, '_> {
         let waiting = files().filter(|(_, fate)| fate.is_none());
         let awaited: HashSet<_> =
             waiting.filter_map(|(file, _)| file.stamp.as_ref()).flat_map(Lineage::ids).collect();
+
+        let found: HashSet<_> = files().filter_map(|(_, fate)| fate).collect();
 
         let notes = known.placed().into_iter();
         let notes = notes.map(|it| (it.name, it.tracked, it.lineage, Some(it.stated)));
@@ -81,10 +98,26 @@ impl Round<'_, '_> {
             let (fact, version) = (tracked.fact, lineage.version);
             let holding = stated.map(|_| Holding { fact, version, is_stamped: true });
             let there = by_name.get(name.as_str());
+            let committed =
+                there.filter(|it| it.1 == Some(version) && self.job.is_committed(&name));
             if there.is_some_and(|(file, fate)| fate.is_some() && file.sealed() == Some(lineage)) {
                 unchanged += 1;
                 output.held.extend(holding);
+            } else if let Some((file, _)) = committed
+                // Only a stamp can tell other stores why an ancestor's file is removed.
+                && !lineage.ancestors.iter().any(|id| found.contains(id))
+                && stated.map_or(Ok(true), |stated| self.shows(file, version, stated))?
+            {
+                unchanged += 1;
+                let is_stamped = file.is_sealed_as(version);
+                output.held.extend(holding.map(|it| Holding { is_stamped, ..it }));
+            } else if !self.job.options.take_in
+                && (self.is_unstamped(fact, version) || self.is_shown(there, version, stated)?)
+            {
+                // The trunk has this hand edit, and a stamped copy on a branch would conflict with it.
+                unchanged += u64::from(there.is_some());
             } else if !tracked.is_named
+                || (self.was_plain(version) && !found.contains(&version))
                 || (stated.is_some() && tracked.untrusted)
                 || awaited.contains(&version)
                 || there.is_some_and(|(_, fate)| fate.is_none())

@@ -1,5 +1,7 @@
 //! How to sync, and what a sync did.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Skipped;
@@ -13,11 +15,13 @@ pub struct SyncOptions {
     pub(super) dry_run: bool,
     pub(super) prune: bool,
     pub(super) take_in: bool,
+    #[serde(skip)]
+    pub(super) uncommitted: Option<BTreeSet<String>>,
 }
 
 impl Default for SyncOptions {
     fn default() -> Self {
-        Self { scope: None, dry_run: false, prune: false, take_in: true }
+        Self { scope: None, dry_run: false, prune: false, take_in: true, uncommitted: None }
     }
 }
 
@@ -49,6 +53,14 @@ impl SyncOptions {
     /// should be on a branch that nobody has reviewed.
     pub fn take_in(mut self, take_in: bool) -> Self {
         self.take_in = take_in;
+        self
+    }
+
+    /// Says that the folder is a checkout of the latest commit that the store has seen, or of a
+    /// later one, and that only the files with these names differ from it. The others are read as
+    /// [`sync_files`](crate::Memory::sync_files) reads them, and are not rewritten just to be stamped.
+    pub fn uncommitted(mut self, names: impl IntoIterator<Item = String>) -> Self {
+        self.uncommitted = Some(names.into_iter().collect());
         self
     }
 }

@@ -5,6 +5,7 @@ use std::slice;
 
 use super::known::{self, Known};
 use super::output::Output;
+use super::unstamped::Missing;
 use super::{Job, SyncReport, names};
 use crate::exchange::Skipped;
 use crate::ledger::plan::sync::{self, TakeIn};
@@ -33,6 +34,7 @@ pub(super) struct Round<'a, 'c> {
     pub(super) commit: &'a mut Commit<'c>,
     pub(super) known: Known,
     pub(super) held: HashMap<FactId, Holding>,
+    pub(super) missing: BTreeMap<SyncId, Missing>,
     pub(super) progress: Progress,
     /// How many more changes this commit may make.
     budget: usize,
@@ -55,15 +57,17 @@ pub(super) fn run(
     progress: Progress,
     budget: usize,
 ) -> Result<(Progress, Option<Output>)> {
-    let (known, held) = (Known::default(), HashMap::new());
-    let mut round = Round { job, commit, known, held, progress, budget, is_paused: false };
+    let (known, held, missing) = (Known::default(), HashMap::new(), BTreeMap::new());
+    let mut round = Round { job, commit, known, held, missing, progress, budget, is_paused: false };
     let held = round.view()?.holdings(ViewIndex::FIRST, job.folder)?;
     round.held.extend(held.into_iter().map(|holding| (holding.fact, holding)));
     round.reload(None)?;
     let steps = [
         Round::name_changes,
+        Round::find_missing,
         Round::take_files,
         Round::prune,
+        Round::retire_missing,
         Round::end_the_replaced,
         Round::place,
         Round::mark_sides,
@@ -257,7 +261,7 @@ impl Round<'_, '_> {
     }
 
     /// Forgets each fact, given with its name and the name that it is to have.
-    fn forget_each(&mut self, facts: Vec<(FactId, Lineage, Lineage)>) -> Result<()> {
+    pub(super) fn forget_each(&mut self, facts: Vec<(FactId, Lineage, Lineage)>) -> Result<()> {
         for (fact, before, after) in facts {
             if !self.progress.tried.contains(&(fact, None)) && self.may_change() {
                 self.progress.tried.insert((fact, None));

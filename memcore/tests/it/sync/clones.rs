@@ -1,5 +1,7 @@
 //! Three real clones, each with a store of its own.
 
+mod by_hand;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;

@@ -209,3 +209,41 @@ fn a_bad_file_is_reported_and_left_and_the_rest_go_through() {
     assert_eq!(ann.file("merged.md"), merged);
     assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
 }
+
+#[test]
+fn a_change_to_any_digit_of_a_stamp_is_damage() {
+    let ([ann], folder) = team();
+    for (path, text) in [("api.md", "Port 70."), ("gone.md", "Gone.")] {
+        ann.write(path, text);
+    }
+    ann.sync();
+    ann.correct("api.md", "Port 80.");
+    ann.memory.forget(&ann.read("gone.md"), None).unwrap();
+    ann.sync();
+    assert_eq!(ann.files().len(), 2);
+    for name in ann.files().into_keys() {
+        let whole = ann.file(&name);
+        let start = whole.find("memcore: version ").unwrap();
+        let line = whole[start..].lines().next().unwrap();
+        for (at, digit) in line.match_indices(|it: char| it.is_ascii_digit()) {
+            let mut text = whole.clone();
+            text.replace_range(start + at..=start + at, if digit == "0" { "1" } else { "0" });
+            put(folder.path(), &name, text.replace("Port 80", "Port 81"));
+            let report = ann.sync_with(SyncOptions::new());
+            assert!(report.skipped[0].reason.contains("damaged"), "{report:?}");
+            assert_eq!(ann.texts(), ["Port 80."]);
+        }
+        put(folder.path(), &name, whole);
+    }
+}
+
+#[test]
+fn a_new_file_where_a_renamed_one_was_replaces_nothing() {
+    let ([ann], folder) = team();
+    ann.write("a.md", "Moved.");
+    ann.sync();
+    fs::rename(folder.path().join("a.md"), folder.path().join("b.md")).unwrap();
+    put(folder.path(), "a.md", "New.");
+    ann.sync();
+    assert_eq!([ann.read("a.md").text(), ann.read("b.md").text()], ["New.", "Moved."]);
+}
