@@ -10,8 +10,7 @@ use super::period::{period, period_at};
 use super::{Budget, Lines};
 use crate::attention::{Freshness, FreshnessState, Hit};
 use crate::model::{
-    Author, Error, Evidence, Origin, Record, Result, Status, Timestamp, frontmatter, one_line,
-    printable,
+    Author, Error, Evidence, Record, Result, Status, Timestamp, frontmatter, one_line, printable,
 };
 
 pub(super) const OPEN: &str =
@@ -114,9 +113,7 @@ pub(super) fn label(
             let _ = write!(label, " {}", name(record.path()));
         }
         let author = author(record.author(), is_full);
-        // Whoever brought a file in may not have written it.
-        let by = if record.origin() == Origin::Imported { "via" } else { "by" };
-        let _ = write!(label, " {by} {author}, {}{}", record.at().age(now), overlaps(freshness));
+        let _ = write!(label, " by {author}, {}{}", record.at().age(now), overlaps(freshness));
         label += &period_at(record, now);
         if let Some(time) = freshness.checked.filter(|_| !freshness.needs_attention()) {
             let _ = write!(label, ", checked {}", time.age(now));
