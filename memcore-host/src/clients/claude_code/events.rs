@@ -1,19 +1,14 @@
 //! Translating the client's events and tools into a conversation's.
 
-use std::path::PathBuf;
-
 use memcore::agent::{Event, ToolCall, ToolClass};
 use serde_json::Value;
 
 use super::payload::{HookEvent, Payload};
-use super::web;
+use crate::clients::arguments::{self, collect_strings};
+use crate::clients::web;
 
 /// A prompt that starts so is the client's report of a finished task, and not the user's words.
 const TASK_REPORT: &str = "<task-notification>";
-/// The arguments of a tool that name a file.
-const FILE_FIELDS: [&str; 3] = ["file_path", "notebook_path", "path"];
-/// The arguments of an editing tool that hold the new content.
-const CONTENT_FIELDS: [&str; 3] = ["content", "new_string", "new_source"];
 /// Tools whose arguments are the agent's own bookkeeping, or only name a file.
 const WORDLESS: [&str; 5] = ["Read", "TodoWrite", "TaskCreate", "TaskUpdate", "ToolSearch"];
 
@@ -106,15 +101,13 @@ fn call(payload: &Payload<'_>) -> ToolCall {
     if let Some(command) = command(tool, input) {
         texts.push(command);
     } else if class == ToolClass::Edit {
-        let edits = input["edits"].as_array().into_iter().flatten();
-        for edit in edits.chain([input]) {
-            texts.extend(CONTENT_FIELDS.iter().filter_map(|field| edit[field].as_str()));
-        }
+        texts = arguments::new_content(input);
     } else if !WORDLESS.contains(&tool) {
         texts.extend(tool.strip_prefix("mcp__").into_iter().flat_map(|name| name.split("__")));
         collect_strings(input, &mut texts);
     }
-    let call = ToolCall::new(class, texts.join("\n")).files(files(payload));
+    let call =
+        ToolCall::new(class, texts.join("\n")).files(arguments::files(input, &payload.cwd()));
     let call = if reads_web(tool, input) { call.untrusted() } else { call };
     if tool == "WebSearch" { call.harmless() } else { call }
 }
@@ -123,34 +116,8 @@ fn call(payload: &Payload<'_>) -> ToolCall {
 fn output(payload: &Payload<'_>) -> String {
     let response = payload.field("tool_response");
     if class_of(payload.tool()) != ToolClass::Shell {
-        let mut texts = Vec::new();
-        collect_strings(response, &mut texts);
-        return texts.join("\n");
+        return arguments::words(response);
     }
     let streams = ["stdout", "stderr"].into_iter().filter_map(|stream| response[stream].as_str());
     streams.collect::<Vec<_>>().join("\n")
-}
-
-fn collect_strings<'a>(value: &'a Value, texts: &mut Vec<&'a str>) {
-    match value {
-        Value::String(text) => texts.push(text),
-        Value::Array(values) => values.iter().for_each(|value| collect_strings(value, texts)),
-        Value::Object(fields) => fields.values().for_each(|value| collect_strings(value, texts)),
-        _ => {}
-    }
-}
-
-fn files(payload: &Payload<'_>) -> Vec<PathBuf> {
-    // The workspace's root has its links resolved, and the client's paths do not.
-    let resolve = |file: PathBuf| {
-        let resolved = file.ancestors().skip(1).find_map(|folder| {
-            Some(dunce::canonicalize(folder).ok()?.join(file.strip_prefix(folder).ok()?))
-        });
-        resolved.unwrap_or(file)
-    };
-    let named = FILE_FIELDS.iter().filter_map(|field| payload.field("tool_input")[field].as_str());
-    named
-        .filter(|name| name.len() <= memcore::limits::PATH_BYTES)
-        .map(|name| resolve(payload.cwd().join(name)))
-        .collect()
 }

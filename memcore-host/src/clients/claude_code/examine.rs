@@ -4,10 +4,11 @@ use memcore::Result;
 use serde_json::Value;
 
 use super::payload::EVENTS;
-use super::settings::wiring::{LaunchCommand, TOOLS};
+use super::settings::wiring::TOOLS;
 use super::settings::{self, Journal, Layers, SERVER, SettingsPaths};
 use super::wire;
 use crate::client::InitOptions;
+use crate::clients::settings::LaunchCommand;
 use crate::findings::{Check, Findings, RUN_INIT};
 use crate::git::Repository;
 use crate::program::locate;

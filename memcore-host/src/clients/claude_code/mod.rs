@@ -15,7 +15,6 @@ mod state_tests;
 mod tasks;
 mod tracking;
 mod transcript;
-mod web;
 mod wire;
 
 use std::path::PathBuf;
@@ -28,6 +27,7 @@ use self::payload::{HookEvent, Payload};
 use self::session::Session;
 use self::settings::SettingsPaths;
 pub use self::tasks::PendingTasks;
+use super::variable;
 use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 use crate::context::{ModelContext, PendingCall};
 use crate::failure::denied;
@@ -191,9 +191,4 @@ impl ClaudeCode {
         };
         Some(json!({"hookSpecificOutput": output}))
     }
-}
-
-/// Returns an environment variable that is set to something.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
 }

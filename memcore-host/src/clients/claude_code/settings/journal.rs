@@ -7,66 +7,13 @@ use memcore::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::document::Document;
-use super::entry::{Added, Entry};
-use super::files::{self, Rewrite, unusable_file};
+use crate::clients::settings::files::{self, Rewrite, unusable_file};
+use crate::clients::settings::{Edit, Entry, Syntax};
 use crate::git::{JOURNAL_FILE, Repository};
 
 /// The journal's format version. Increase it for a change that an older memcore would undo wrongly,
 /// and keep reading the earlier versions.
 const FORMAT: u32 = 1;
-
-/// What was done to one file.
-#[derive(Serialize, Deserialize)]
-struct Edit {
-    added: Vec<Added>,
-    /// The hash of the file's text just after the edit.
-    left: String,
-    /// The splice that restores the original text, or `None` if there was no file.
-    original: Option<Splice>,
-}
-
-/// A replacement that turns one text into another. It holds only the span that differs, because the
-/// client's state file is large and private.
-#[derive(Serialize, Deserialize)]
-struct Splice {
-    start: usize,
-    end: usize,
-    text: String,
-}
-
-impl Splice {
-    fn between(from: &str, to: &str) -> Self {
-        fn common_length(pairs: impl Iterator<Item = (char, char)>) -> usize {
-            pairs.take_while(|(one, other)| one == other).map(|(one, _)| one.len_utf8()).sum()
-        }
-        let start = common_length(from.chars().zip(to.chars()));
-        let tail = common_length(from[start..].chars().rev().zip(to[start..].chars().rev()));
-        Self { start, end: from.len() - tail, text: to[start..to.len() - tail].to_owned() }
-    }
-
-    fn apply(&self, from: &str) -> Option<String> {
-        Some([from.get(..self.start)?, &self.text, from.get(self.end..)?].concat())
-    }
-}
-
-fn hash(text: &str) -> String {
-    blake3::hash(text.as_bytes()).to_string()
-}
-
-impl Edit {
-    fn undo_in(&self, text: &str) -> Result<Option<String>, String> {
-        let is_untouched = hash(text) == self.left;
-        if let Some(original) =
-            self.original.as_ref().filter(|_| is_untouched).and_then(|splice| splice.apply(text))
-        {
-            return Ok(Some(original));
-        }
-        let document = Document::parse(text)?;
-        self.added.iter().rev().try_for_each(|added| added.remove_from(&document))?;
-        Ok((self.original.is_some() || !document.is_empty(&[])).then(|| document.to_string()))
-    }
-}
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -155,29 +102,13 @@ impl<'a> Journal<'a> {
     pub fn add(&mut self, file: &Path, entries: &[Entry]) -> Result<Rewrite> {
         let before = files::read(file)?;
         let key = self.base.as_ref().and_then(|base| file.strip_prefix(base).ok()).unwrap_or(file);
-        let mut plan = || -> Result<Option<String>, String> {
-            let current = Document::parse(before.as_deref().unwrap_or_default())?;
-            let mut earlier = self.contents.edits.get(key).into_iter().flat_map(|edit| &edit.added);
-            if entries.iter().all(|entry| entry.is_in(&current))
-                && earlier.all(|added| entries.contains(&added.entry))
-            {
-                return Ok(before.clone());
-            }
-            let base = match (self.contents.edits.get(key), &before) {
-                (Some(edit), Some(text)) => edit.undo_in(text)?,
-                _ => before.clone(),
-            };
-            let document = Document::parse(base.as_deref().unwrap_or_default())?;
-            let missing = entries.iter().filter(|entry| !entry.is_in(&document));
-            let added = missing.map(|entry| entry.add_to(&document)).collect::<Result<_, _>>()?;
-            let after = document.to_string();
-            let original = base.map(|base| Splice::between(&after, &base));
-            self.contents
-                .edits
-                .insert(key.to_owned(), Edit { added, left: hash(&after), original });
-            Ok(Some(after))
-        };
-        let after = plan().map_err(|cause| unusable_file(file, &cause))?;
+        let planned =
+            Edit::plan(self.contents.edits.get(key), before.as_deref(), entries, Syntax::Json);
+        let mut after = before.clone();
+        if let Some((edit, text)) = planned.map_err(|cause| unusable_file(file, &cause))? {
+            self.contents.edits.insert(key.to_owned(), edit);
+            after = Some(text);
+        }
         Ok(Rewrite { file: file.to_owned(), before, after })
     }
 
@@ -225,7 +156,7 @@ impl<'a> Journal<'a> {
                 continue;
             }
             let before = files::read(&file)?;
-            let after = before.as_deref().map(|text| edit.undo_in(text)).transpose();
+            let after = before.as_deref().map(|text| edit.undo_in(text, Syntax::Json)).transpose();
             rewrites.push(Rewrite {
                 after: after.map_err(|cause| unusable_file(&file, &cause))?.flatten(),
                 file,

@@ -6,9 +6,6 @@
 //! those two are what is changed. Where there is no main checkout to read, as in a bare repository,
 //! each worktree has local settings of its own.
 
-mod document;
-mod entry;
-pub mod files;
 mod journal;
 mod layers;
 pub mod wiring;
@@ -17,14 +14,12 @@ use std::path::{Path, PathBuf};
 
 use memcore::Result;
 
-pub use self::document::Document;
 pub use self::journal::Journal;
 pub use self::layers::Layers;
-use crate::failure::invalid;
+use crate::clients::settings::{self, Syntax};
+pub use crate::clients::settings::{Document, SERVER, files, folder_from};
 use crate::git::Repository;
 
-/// The MCP server's name.
-pub const SERVER: &str = "memcore";
 /// The path of the local settings, relative to the main checkout.
 pub const LOCAL: &str = ".claude/settings.local.json";
 
@@ -49,15 +44,9 @@ pub struct SettingsPaths {
     pub state: PathBuf,
 }
 
-/// Returns the absolute path of the folder that an environment variable names.
-pub fn folder_from(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
-}
-
 impl SettingsPaths {
     pub fn of(repository: &Repository) -> Result<Self> {
-        let home = std::env::home_dir()
-            .ok_or_else(|| invalid("the home directory is unknown").with_hint("set HOME"))?;
+        let home = settings::home()?;
         let moved = folder_from("CLAUDE_CONFIG_DIR");
         let state = moved.as_ref().unwrap_or(&home).join(".claude.json");
         let config = moved.unwrap_or_else(|| home.join(".claude"));
@@ -84,6 +73,5 @@ impl SettingsPaths {
 
 /// Loads a settings file. A missing file loads as an empty object.
 pub fn load(file: &Path) -> Result<Document> {
-    Document::parse(&files::read(file)?.unwrap_or_default())
-        .map_err(|cause| files::unusable_file(file, &cause))
+    settings::load(file, Syntax::Json)
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::entry::{Entry, Shape, unconditional_hooks};
 use super::{Document, SERVER};
 use crate::client::InitOptions;
 use crate::clients::claude_code::payload::EVENTS;
+use crate::clients::settings::{Entry, LaunchCommand, Shape, unconditional_hooks};
 
 /// The permission rule for all of the server's tools.
 pub const TOOLS: &str = "mcp__memcore";
@@ -17,28 +17,7 @@ pub const DENY_READ: [&str; 3] = ["sandbox", "filesystem", "denyRead"];
 /// machine.
 const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
-/// A command line, as a hook or a server's entry gives it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LaunchCommand {
-    pub program: String,
-    arguments: Vec<String>,
-}
-
 impl LaunchCommand {
-    pub fn of(entry: &Value) -> Option<Self> {
-        let command = entry["command"].as_str()?;
-        let mut words = match entry["args"].as_array() {
-            Some(arguments) => [command]
-                .into_iter()
-                .chain(arguments.iter().filter_map(Value::as_str))
-                .map(str::to_owned)
-                .collect(),
-            None => shell_words::split(command).ok()?,
-        }
-        .into_iter();
-        Some(Self { program: words.next()?, arguments: words.collect() })
-    }
-
     /// Returns the command lines that run `memcore hook` at every occurrence of `event`.
     pub fn hooks(settings: &Document, event: &str) -> Vec<Self> {
         let is_ours = |launch: &Self| {
@@ -51,23 +30,6 @@ impl LaunchCommand {
             .filter_map(Self::of)
             .filter(is_ours)
             .collect()
-    }
-
-    pub fn has(&self, word: &str) -> bool {
-        self.arguments.iter().any(|argument| argument == word)
-    }
-
-    fn flag(&self, name: &str) -> Option<String> {
-        let joined = self
-            .arguments
-            .iter()
-            .find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
-        joined.map(str::to_owned).or(self
-            .arguments
-            .iter()
-            .skip_while(|argument| *argument != name)
-            .nth(1)
-            .cloned())
     }
 
     pub fn choices(&self) -> InitOptions {

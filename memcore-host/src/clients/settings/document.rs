@@ -13,6 +13,13 @@ const BOM: &str = "\u{feff}";
 /// reserves for such internal use.
 const MASK: &str = "\u{fdd0}";
 
+/// What a client accepts in a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    Json,
+    JsonWithComments,
+}
+
 /// An editable JSON object. Its errors give only the cause, and the caller adds the file name.
 pub struct Document {
     has_bom: bool,
@@ -22,17 +29,19 @@ pub struct Document {
 
 impl Document {
     /// Parses a JSON object. Blank text parses as an empty object.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str, syntax: Syntax) -> Result<Self, String> {
         let (has_bom, text) = text.strip_prefix(BOM).map_or((false, text), |rest| (true, rest));
         let text = if text.trim().is_empty() { "{}\n" } else { text };
         // Validate with serde first: `jsonc_parser` accepts comments and stray commas, which are
         // not JSON.
         let parse = |text: &str| CstRootNode::parse(text, &ParseOptions::default());
-        serde_json::from_str::<IgnoredAny>(text).map_err(|cause| {
-            let hint =
-                if parse(text).is_ok() { ", which allows no comments or stray commas" } else { "" };
-            format!("it is not valid JSON{hint} ({cause})")
-        })?;
+        if let Err(cause) = serde_json::from_str::<IgnoredAny>(text) {
+            let is_near = parse(text).is_ok();
+            if !is_near || syntax == Syntax::Json {
+                let hint = if is_near { ", which allows no comments or stray commas" } else { "" };
+                return Err(format!("it is not valid JSON{hint} ({cause})"));
+            }
+        }
         let plain = parse(text);
         let is_masked = plain.is_err() && !text.contains(MASK);
         let root = if is_masked { parse(&mask_surrogates(text)) } else { plain }
