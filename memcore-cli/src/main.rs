@@ -6,6 +6,7 @@ mod display;
 mod exit;
 mod failure;
 mod hook;
+mod launcher;
 mod options;
 mod output;
 mod prompt;

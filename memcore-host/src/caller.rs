@@ -2,8 +2,9 @@
 
 use memcore::{Result, ScopeKind};
 
+use crate::client::Client;
 use crate::clients;
-use crate::failure::denied;
+use crate::failure::{another_identity, denied};
 use crate::options::{Options, Who};
 
 /// Who started this process. It is resolved once, before anything is read or written.
@@ -22,7 +23,7 @@ impl Caller {
     /// # Errors
     /// `Denied` if this is an agent's shell and the agent is in doubt, or asks to be another.
     pub fn resolve(asked: &Options, inherited: &Options) -> Result<Self> {
-        Self::checked(recognise(asked, inherited).transpose()?, asked, inherited)
+        Self::checked(recognise(asked, inherited, |_| true).transpose()?, asked, inherited)
     }
 
     /// Resolves who started a server. A client identifies each call to it, and starts it before
@@ -31,18 +32,19 @@ impl Caller {
     /// # Errors
     /// `Denied` if a client started it, and it asks for another identity than the client's.
     pub fn resolve_for_server(asked: &Options, inherited: &Options) -> Result<Self> {
-        let unknown = |_| Who { agent: inherited.agent.clone(), session: None, untrusted: true };
-        Self::checked(
-            recognise(asked, inherited).map(|it| it.unwrap_or_else(unknown)),
-            asked,
-            inherited,
-        )
+        // A client that is not set up here is a plain one, whose server is named by its flags.
+        let cwd = std::env::current_dir().unwrap_or_default();
+        let agent = recognise(asked, inherited, |client| client.is_active_in(&cwd)).map(|found| {
+            let who = found.unwrap_or(Who { untrusted: true, ..Who::default() });
+            Who { agent: who.agent.or(inherited.agent.clone()), ..who }
+        });
+        Self::checked(agent, asked, inherited)
     }
 
     fn checked(agent: Option<Who>, asked: &Options, inherited: &Options) -> Result<Self> {
         let Some(who) = agent else {
             let (agent, session) = (asked.agent.clone(), asked.session.clone());
-            return Ok(Self::Operator(Who { agent, session, untrusted: false }));
+            return Ok(Self::Operator(Who { agent, session, ..Who::default() }));
         };
         let is_own = |asked: &Option<String>, allowed: &[&Option<String>]| {
             asked.is_none() || allowed.contains(&asked)
@@ -57,16 +59,14 @@ impl Caller {
             ("branch", is_own(&asked.branch, &[&inherited.branch])),
             ("dir", is_own(&asked.dir, &[&inherited.dir])),
             ("fleet", is_own(&asked.fleet, &[&inherited.fleet])),
-            ("agent", is_own(&asked.agent, &[&who.agent])),
+            // A subagent's shell inherits its parent's name, and does not act under it.
+            ("agent", is_own(&asked.agent, &[&who.agent, &inherited.agent])),
             ("session", is_own(&asked.session, &[&who.session, &inherited.session])),
             ("scopes to see", is_within(&asked.sees, &inherited.sees)),
             ("scopes to write", is_within(&asked.writes, &inherited.writes)),
         ];
         match parts.iter().find(|(_, is_own)| !is_own) {
-            Some((part, _)) => Err(denied(
-                "this is an agent's shell, so the command acts as that agent and no other identity",
-            )
-            .with_hint(format!("leave out the {part}"))),
+            Some((part, _)) => Err(another_identity().with_hint(format!("leave out the {part}"))),
             None => Ok(Self::Agent(who)),
         }
     }
@@ -80,7 +80,19 @@ impl Caller {
 }
 
 /// Returns the agent whose client started this process, if one did.
-fn recognise(asked: &Options, inherited: &Options) -> Option<Result<Who>> {
+fn recognise(
+    asked: &Options,
+    inherited: &Options,
+    counts: impl Fn(&dyn Client) -> bool,
+) -> Option<Result<Who>> {
     let named = inherited.agent.as_deref();
-    clients::ALL.iter().find_map(|client| client.recognise_shell(asked, named).transpose())
+    let mut found = clients::ALL.iter().filter(|client| counts(**client)).filter_map(|client| {
+        Some((client.name(), client.recognise_shell(asked, named).transpose()?))
+    });
+    let (first, who) = found.next()?;
+    // One client has started the other, and the environment does not say which is the inner one.
+    Some(found.next().map_or(who, |(second, _)| {
+        Err(denied(format!("this shell could be that of an agent of {first} or of {second}"))
+            .with_hint("use memcore's MCP tools"))
+    }))
 }

@@ -14,8 +14,22 @@ use crate::options::{Options, Who};
 
 /// A program that runs coding agents. It translates, and holds no rule about what they are shown.
 pub trait Client: Sync {
+    /// Returns its name on the command line.
+    fn id(&self) -> &'static str;
+
     /// Returns its name, as people write it.
     fn name(&self) -> &'static str;
+
+    /// Returns true if this user seems to have it.
+    fn is_installed(&self) -> bool;
+
+    /// Returns true if the repository has been set up for it.
+    fn is_wired(&self, repository: &Repository) -> bool;
+
+    /// Returns false if it runs memcore wherever it starts, and `dir` has not been set up for it.
+    fn is_active_in(&self, _dir: &Path) -> bool {
+        true
+    }
 
     /// Returns the agent whose shell started this process, or `None` if it is not this client's.
     /// `named` is the agent that the environment names.
@@ -106,6 +120,8 @@ pub struct HookInput {
     pub name: String,
     /// What it means to a conversation, if anything.
     pub event: Option<Event>,
+    /// An earlier event whose text the client would have dropped, and takes with this one's.
+    pub overdue: Option<Event>,
     /// All that the client sent.
     pub fields: Value,
     /// Whether the client would drop any reply but a pause.
@@ -115,7 +131,7 @@ pub struct HookInput {
 impl HookInput {
     /// Creates an input.
     pub fn new(name: impl Into<String>, event: Option<Event>, fields: Value) -> Self {
-        Self { name: name.into(), event, fields, takes_only_pause: false }
+        Self { name: name.into(), event, overdue: None, fields, takes_only_pause: false }
     }
 }
 
@@ -144,6 +160,10 @@ pub struct MemoryFolder {
     pub scope: ScopeKind,
     /// The agent whose folder it is, if it is private.
     pub agent: Option<String>,
+    /// The path to import its files under, if they may be named like another folder's. The client
+    /// goes on using such a folder, so nothing is handed back to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub under: Option<String>,
 }
 
 /// What wiring did, or would do, to a settings file.
@@ -153,7 +173,8 @@ pub struct FileChange {
     /// The file.
     #[serde(serialize_with = "lossy")]
     pub file: PathBuf,
-    /// `created`, `changed`, `removed` or `unchanged`, or `left` for one that may not be touched.
+    /// `created`, `changed`, `removed` or `unchanged`; `left` for one that may not be touched; or
+    /// `kept` for one that other repositories use.
     pub change: &'static str,
     /// What memcore keeps in it.
     #[serde(skip)]

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use memcore::agent::ConversationState;
-use memcore::{Identity, Result, ScopeKind};
+use memcore::{Error, Identity, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 
+use crate::failure::denied;
 use crate::options::{Access, Options, Who};
 use crate::state::{CALL, Folder, Slot};
 
@@ -24,6 +25,9 @@ pub(crate) struct Thread {
     /// Whether it is unknown what the session has read.
     #[serde(default)]
     pub is_in_doubt: bool,
+    /// Whether it stands for several threads that the client does not tell apart.
+    #[serde(default)]
+    pub is_unidentified: bool,
 }
 
 /// Returns the file that exists once a session is untrusted. Text passes freely between a session
@@ -40,6 +44,11 @@ pub(crate) fn untrusted_mark(folder: &Folder, id: &str) -> Slot<()> {
 pub(crate) struct PendingCall {
     pub cwd: PathBuf,
     pub thread: Thread,
+}
+
+pub(crate) fn unannounced_call() -> Error {
+    denied("memcore's hook did not say who is calling")
+        .with_hint("try once more, then ask your user to run `memcore doctor`")
 }
 
 /// One model context: a session's main thread or one of its subagents, and where it is working.
@@ -71,6 +80,7 @@ impl Thread {
         Who {
             agent: self.agent.clone(),
             session: Some(session),
+            is_unidentified: self.is_unidentified,
             untrusted: self.is_in_doubt
                 || [&self.lineage, &self.session_id]
                     .iter()

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use memcore::agent::{Conversation, Event, Reply};
+use memcore::agent::{Conversation, Event, Reply, Showing};
 use memcore::{Error, ErrorKind, Result, Store};
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ pub fn answer(
     }
     let context = client.track(input, options)?;
     let event = match &input.event {
-        None => return Ok(None),
+        None => return Ok(client.write_reply(input, &Reply::Nothing, &location)),
         Some(Event::Started) if !context.tasks.is_empty() => {
             Event::Assigned { tasks: context.tasks.clone() }
         }
@@ -93,11 +93,11 @@ pub fn answer(
     let eagerness = options.eagerness_in(context.cwd())?;
     let is_afresh = event == Event::Compacted;
     let reply: Reply = context.state().update(|state| {
-        let mut conversation = Conversation::with_state(&memory, state.clone())
-            .capture(captures)
-            .eagerness(eagerness)
-            .max_bytes(client.max_reply_bytes());
-        let reply = conversation.on(event)?;
+        let resume = || {
+            Conversation::with_state(&memory, state.clone()).capture(captures).eagerness(eagerness)
+        };
+        let (conversation, reply, showings) =
+            converse(resume, input.overdue.clone(), event, client.max_reply_bytes())?;
         // What may never be printed must not count as shown.
         if Instant::now() > deadline {
             return Err(too_slow());
@@ -107,13 +107,38 @@ pub fn answer(
         }
         *state = conversation.state();
         // The model's reply matters more than the operator's account of it.
-        if let Err(error) = sessions::record(&context, &memory, conversation.showings(), is_afresh)
-        {
+        if let Err(error) = sessions::record(&context, &memory, &showings, is_afresh) {
             diagnostics::record(&location, &input.name, &error);
         }
         Ok(reply)
     })?;
     Ok(client.write_reply(input, &reply, &location))
+}
+
+/// Puts `event` to the conversation, after an `overdue` one that shares its reply.
+fn converse(
+    resume: impl Fn() -> Conversation,
+    overdue: Option<Event>,
+    event: Event,
+    max_bytes: usize,
+) -> Result<(Conversation, Reply, Vec<Showing>)> {
+    let mut conversation = resume().max_bytes(max_bytes / 2);
+    let (mut earlier, mut showings) = (String::new(), Vec::new());
+    match overdue.map(|overdue| conversation.on(overdue)).transpose()? {
+        Some(Reply::Add(text)) => {
+            (earlier, showings) = (text + "\n", conversation.showings().into())
+        }
+        // It is too late for a pause, so that stays unspent.
+        Some(Reply::Pause(_)) => conversation = resume(),
+        _ => {}
+    }
+    conversation = conversation.max_bytes(max_bytes - earlier.len());
+    let reply = match conversation.on(event)? {
+        reply if earlier.is_empty() => reply,
+        reply => Reply::Add((earlier + reply.text()).trim_end().to_owned()),
+    };
+    showings.extend_from_slice(conversation.showings());
+    Ok((conversation, reply, showings))
 }
 
 /// Returns the error of a hook that has passed its deadline.

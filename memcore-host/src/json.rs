@@ -1,5 +1,18 @@
 //! Reading the JSON that clients really send.
 
+use memcore::Result;
+use serde_json::Value;
+
+use crate::failure::invalid;
+
+/// Parses a hook's input. The error quotes none of it.
+pub(crate) fn parse_input(bytes: &[u8]) -> Result<Value> {
+    serde_json::from_slice(&mended(bytes.to_vec())).map_err(|cause| {
+        let (line, column) = (cause.line(), cause.column());
+        invalid(format!("the hook's input is not JSON (line {line}, column {column})"))
+    })
+}
+
 /// Returns JSON without a byte order mark, and with U+FFFD for whatever is not Unicode.
 pub(crate) fn mended(bytes: Vec<u8>) -> Vec<u8> {
     let mut text = String::from_utf8(bytes)

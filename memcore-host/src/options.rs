@@ -55,6 +55,8 @@ pub struct Who {
     pub session: Option<String>,
     /// Whether its writes are untrusted.
     pub untrusted: bool,
+    /// Whether it could be any of several agents, and so must keep nothing in a private scope.
+    pub is_unidentified: bool,
 }
 
 /// What a handle is wanted for.
@@ -135,6 +137,11 @@ impl Options {
         let mut identity = self.place(cwd, access)?.untrusted(who.untrusted);
         identity = self.sees.clone().into_iter().fold(identity, Identity::sees);
         identity = self.writes.clone().into_iter().fold(identity, Identity::writes);
+        if who.is_unidentified {
+            let every = [ScopeKind::ALL, &[ScopeKind::Fleet]].concat();
+            let allowed = self.writes.clone().or(self.sees.clone()).unwrap_or(every);
+            identity = identity.writes(allowed.into_iter().filter(|kind| kind.is_shared()));
+        }
         identity = self.frontmatter.into_iter().fold(identity, Identity::frontmatter);
         if let Some(agent) = &who.agent {
             identity = identity.agent(agent);

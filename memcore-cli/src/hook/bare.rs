@@ -4,6 +4,7 @@ use std::env;
 use std::io::{self, IsTerminal, Read};
 
 use memcore::Store;
+use memcore_host::clients::ClaudeCode;
 use memcore_host::diagnostics;
 
 use super::{REPORT, WORK, within};
@@ -25,6 +26,10 @@ pub fn answered_without_arguments() -> bool {
     if is_hook {
         // A client may count a closed pipe as a failure.
         let _ = within(WORK / 2, || io::copy(&mut io::stdin(), &mut io::sink()));
+        super::finish_output();
+    }
+    // Cursor runs Claude Code's hooks unasked, and its user has nothing to mend.
+    if is_hook && ClaudeCode::empty_output().is_none() {
         let error = invalid("a client ran the hook without its arguments, so it did nothing")
             .with_hint("use a current Claude Code; older ones and other clients ignore `args`");
         let _ = within(REPORT, move || {

@@ -11,19 +11,21 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::error::ErrorKind;
 use clap::{Args, FromArgMatches};
-use memcore::{Error, printable};
+use memcore::{Error, Location, printable};
 use memcore_host::clients::ClaudeCode;
-use memcore_host::{Client, diagnostics, hook};
+use memcore_host::{diagnostics, hook};
 
 pub use self::arguments::is_invoked;
 pub use self::bare::answered_without_arguments;
 use crate::failure::invalid;
+use crate::launcher::Launcher;
 use crate::options::{HELP_WIDTH, Options};
 
 /// Together these stay under a second.
@@ -32,12 +34,14 @@ const REPORT: Duration = Duration::from_millis(100);
 /// The end of [`WORK`] that is kept for printing what has been marked as shown.
 const PRINTING: Duration = Duration::from_millis(50);
 
-/// Answer one of Claude Code's hook events, given as JSON on standard input
+/// Answer one of a client's hook events, given as JSON on standard input
 ///
 /// `memcore init` wires this up. It always exits with 0, within a second; `memcore doctor` shows
 /// what went wrong.
 #[derive(Args)]
 struct Hook {
+    #[command(flatten)]
+    launcher: Launcher,
     /// After a correction or a long stretch with no write, ask the agent to save what is durable
     #[arg(long)]
     capture: bool,
@@ -61,9 +65,24 @@ pub fn main() -> ExitCode {
         Ok((Hook { catch_up: Some(dir), .. }, options)) => catch_up::run(&options, &dir),
         Ok((hook, options)) => hook.watch(&options),
         Err(help) if !help.use_stderr() => drop(help.print()),
-        Err(misuse) => report(None, arguments::describe(&misuse)),
+        Err(misuse) => report(Launcher::default(), None, None, arguments::describe(&misuse)),
     }
+    finish_output();
     ExitCode::SUCCESS
+}
+
+/// Whether the client has been given an answer.
+static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+
+/// Prints the answer, unless there has been one. A client that has gone needs none.
+fn print(answer: &serde_json::Value) {
+    if !HAS_ANSWERED.swap(true, Ordering::Relaxed) {
+        let _ = writeln!(io::stdout(), "{answer}");
+    }
+}
+
+fn finish_output() {
+    ClaudeCode::empty_output().iter().for_each(print);
 }
 
 /// Leaves out the other verbs, which take a hook too long to set up.
@@ -85,17 +104,29 @@ impl Hook {
         let level = self.eagerness.filter(|level| !level.is_empty());
         options.eagerness = level.as_ref().and_then(|level| level.to_str()?.parse().ok());
         let is_misspelt = level.is_some() && options.eagerness.is_none();
-        let captures = self.capture;
+        let (launcher, mut captures) = (self.launcher, self.capture);
         let deadline = Instant::now() + WORK - PRINTING;
         let event = Arc::new(OnceLock::new());
         let named = Arc::clone(&event);
+        let store = Arc::new(OnceLock::new());
+        let found = Arc::clone(&store);
         let outcome = within(WORK, move || -> memcore::Result<()> {
-            let client = &ClaudeCode;
+            let client = launcher.client();
+            if launcher.is_per_user() {
+                let cwd = std::env::current_dir().unwrap_or_default();
+                if !launcher.applies_in(&cwd) {
+                    // A client may count a closed pipe as a failure.
+                    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+                    return Ok(());
+                }
+                options = options.within(&cwd)?;
+                let _ = found.set(options.store_location()?);
+                captures |= launcher.captures_in(&cwd)?;
+            }
             let Some(input) = hook::read(client, io::stdin().lock())? else { return Ok(()) };
             named.get_or_init(|| input.name.clone());
             if let Some(answer) = hook::answer(client, &input, &options, captures, deadline)? {
-                // A client that has gone needs no answer.
-                let _ = writeln!(io::stdout(), "{answer}");
+                print(&answer);
             }
             Ok(())
         });
@@ -105,6 +136,12 @@ impl Hook {
                     .with_hint("use triggers, quiet, normal or eager")
             }
             Ok(Ok(())) => return,
+            // With only the plugin, the first note that is saved makes the store.
+            Ok(Err(error))
+                if launcher.is_plugin() && error.kind() == memcore::ErrorKind::NotFound =>
+            {
+                return;
+            }
             Ok(Err(error)) => error,
             Err(mpsc::RecvTimeoutError::Disconnected) => {
                 invalid("the hook failed within itself").with_hint("please report this as a bug")
@@ -115,7 +152,7 @@ impl Hook {
             }
             Err(mpsc::RecvTimeoutError::Timeout) => hook::too_slow(),
         };
-        report(event.get().cloned(), error);
+        report(launcher, store.get().cloned(), event.get().cloned(), error);
     }
 }
 
@@ -129,14 +166,15 @@ fn within<T: Send + 'static>(
     receiver.recv_timeout(time)
 }
 
-/// `event` is `None` if the hook failed before it had read its input.
-fn report(event: Option<String>, error: Error) {
+/// `event` is `None` if the hook failed before it had read its input. `store` is the repository's,
+/// where the arguments do not name it.
+fn report(launcher: Launcher, store: Option<Location>, event: Option<String>, error: Error) {
     // The disk may be what hangs.
     let _ = within(REPORT, move || {
-        if let Ok(location) = arguments::store_location() {
+        if let Ok(location) = store.map_or_else(arguments::store_location, Ok) {
             if event.is_none() {
                 // The error at hand is the one to report.
-                let _ = ClaudeCode.distrust(None, &location);
+                let _ = launcher.client().distrust(None, &location);
             }
             diagnostics::record(&location, event.as_deref().unwrap_or("unknown"), &error);
         }

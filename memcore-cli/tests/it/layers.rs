@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 9] =
-    ["failure", "options", "output", "exit", "display", "prompt", "hook", "context", "commands"];
+const LAYERS: [&str; 10] = [
+    "failure", "options", "output", "exit", "display", "prompt", "launcher", "hook", "context",
+    "commands",
+];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(&path) else { return vec![path] };

@@ -81,8 +81,12 @@ fn is_well_known(tool: &str) -> bool {
         || words.windows(2).any(|pair| PAIRS.iter().any(|known| known == pair))
 }
 
+pub(super) fn is_exempt(tool: &str) -> bool {
+    is_listed(EXEMPT_TOOLS, tool)
+}
+
 pub(super) fn is_web_tool(tool: &str) -> bool {
-    !is_listed(EXEMPT_TOOLS, tool) && (is_well_known(tool) || is_listed(ADDED_TOOLS, tool))
+    !is_exempt(tool) && (is_well_known(tool) || is_listed(ADDED_TOOLS, tool))
 }
 
 pub(super) fn is_web_command(call: &ToolCall) -> bool {

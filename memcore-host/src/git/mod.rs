@@ -24,6 +24,8 @@ use crate::failure::invalid;
 pub(crate) const WORKSPACE_FILE: &str = "memcore.json";
 /// The file that says what `init` has changed.
 pub(crate) const JOURNAL_FILE: &str = "memcore-init.json";
+/// The file that lists the clients which are wired per user, and which this repository uses.
+pub(crate) const CLIENTS_FILE: &str = "memcore-clients.json";
 
 /// One worktree of a git repository.
 #[derive(Clone, Debug)]
@@ -91,7 +93,7 @@ impl Repository {
 
     /// Returns true if `memcore init` has been run in this repository, and not undone.
     pub fn is_initialised(&self) -> bool {
-        self.common_dir.join(JOURNAL_FILE).exists()
+        [JOURNAL_FILE, CLIENTS_FILE].iter().any(|name| self.common_dir.join(name).exists())
     }
 
     /// Returns the worktree of this repository whose top is `root`, if there is one.

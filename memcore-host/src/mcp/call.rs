@@ -1,9 +1,9 @@
 //! One tool call: who makes it, and the store, which is open only for its length.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use memcore::agent::{Conversation, TidyBrief, Toolbox};
+use memcore::agent::{Conversation, ConversationState, Event, Reply, TidyBrief, Toolbox};
 use memcore::{
     Embedder, Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, StoreOptions,
     ToolResult,
@@ -23,6 +23,8 @@ pub(super) struct Launch {
     pub caller: Caller,
     /// It outlives the calls, so that its program starts once.
     pub embedder: Option<Embedder>,
+    /// What a caller with no hooks has read.
+    pub own_context: Mutex<ConversationState>,
 }
 
 pub(super) struct Call {
@@ -75,13 +77,33 @@ impl Launch {
         let options = self.embedder.clone().into_iter().fold(options, StoreOptions::embedder);
         let memory = options.open(&location)?.memory(identity)?;
         // The context's state is locked only afterwards, so that its hooks never wait for a write.
-        let result = self.toolbox().run(&memory, &call.tool, &call.arguments);
+        let mut result = self.toolbox().run(&memory, &call.tool, &call.arguments);
+        if context.is_none() {
+            self.add_corrections(&memory, call, &mut result);
+        }
         if let Some(context) = context.filter(|_| writes || !result.records.is_empty())
             && let Err(error) = note(&context, &memory, self.toolbox(), &call.tool, &result)
         {
             diagnostics::record(&location, "MCP", &error);
         }
         Ok(result)
+    }
+
+    /// A client with no hooks hears only from the tools, so each result brings the corrections to
+    /// what the earlier ones gave.
+    fn add_corrections(&self, memory: &Memory, call: &Call, result: &mut ToolResult) {
+        let mut state = self.own_context.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut conversation =
+            Conversation::with_state(memory, state.clone()).toolbox(self.toolbox());
+        conversation.note_result(&call.tool, result);
+        // The tool has taken effect, so corrections that cannot be read wait for the next one.
+        if let Ok(Reply::Add(text)) = conversation.on(Event::Prompt { text: String::new() }) {
+            result.text = format!("{}\n{text}", result.text.trim_end());
+        }
+        // The result of a cancelled call reaches nobody.
+        if !(call.is_cancelled)() {
+            *state = conversation.state();
+        }
     }
 
     /// Returns the context that a client vouches for, or `None` if the server's own flags name the

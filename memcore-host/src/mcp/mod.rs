@@ -5,7 +5,7 @@ mod message;
 mod pipes;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use memcore::agent::Toolbox;
 use memcore::{Error, ErrorKind, Result, ScopeKind};
@@ -21,13 +21,27 @@ use tokio::sync::Semaphore;
 use self::call::{Call, Launch};
 use self::pipes::Pipes;
 use crate::caller::Caller;
+use crate::clients::{CALLER_ARGUMENT, CALLER_META};
 use crate::options::{Access, Options, Who};
 
 /// This many calls may read at once. Writes go one at a time, in the order in which they came, so
 /// that none spends its time limit waiting for another of this server's.
 const READERS: usize = 4;
 
+/// What a server offers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Offer {
+    /// The tools.
+    Tools,
+    /// The tools, with room in their schemas for an argument that a client's hook adds.
+    OpenTools,
+    /// Nothing, since the client starts it where it is not wanted too.
+    Nothing,
+}
+
 struct Server {
+    offer: Offer,
     launch: Arc<Launch>,
     readers: Semaphore,
     writers: Semaphore,
@@ -37,7 +51,7 @@ struct Server {
 ///
 /// # Errors
 /// `Storage` if the connection fails.
-pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
+pub fn serve(options: &Options, cwd: &Path, caller: &Caller, offer: Offer) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(ErrorKind::Storage, format!("the MCP connection failed: {cause}"))
             .with_hint("start this from an MCP client")
@@ -47,8 +61,10 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
         cwd: cwd.to_owned(),
         caller: caller.clone(),
         embedder: options.embedder()?,
+        own_context: Mutex::default(),
     };
     let server = Server {
+        offer,
         launch: Arc::new(launch),
         readers: Semaphore::new(READERS),
         writers: Semaphore::new(1),
@@ -73,9 +89,12 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.launch.toolbox().instructions())
+        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")));
+        match self.offer {
+            Offer::Nothing => info,
+            _ => info.with_instructions(self.launch.toolbox().instructions()),
+        }
     }
 
     async fn list_tools(
@@ -86,7 +105,9 @@ impl ServerHandler for Server {
         let Launch { options, cwd, .. } = &*self.launch;
         let identity = options.identity(cwd, &Who::default(), Access::Read);
         let in_fleet = identity.and_then(|it| it.scope(ScopeKind::Fleet)).is_ok();
-        Ok(ListToolsResult::with_all_items(tools(self.launch.toolbox(), in_fleet).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools(self.launch.toolbox(), in_fleet, self.offer).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -94,7 +115,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if !tools(self.launch.toolbox(), false).any(|tool| tool.name == request.name) {
+        if !tools(self.launch.toolbox(), false, self.offer).any(|tool| tool.name == request.name) {
             let cause = format!("there is no tool {:?}", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         }
@@ -108,12 +129,15 @@ impl ServerHandler for Server {
             .filter(|_| !cancellation.is_cancelled())
             .ok_or_else(|| failed(&"the call was cancelled"))?
             .map_err(|cause| failed(&cause))?;
+        let mut arguments = request.arguments.unwrap_or_default();
+        let token = arguments.remove(CALLER_ARGUMENT).map(|it| (CALLER_META.to_owned(), it));
+        let meta = context.meta.iter().map(|(key, value)| (key.clone(), value.clone()));
         let call = Call {
             is_cancelled: Arc::new(move || cancellation.is_cancelled()),
             tool: request.name.into_owned(),
-            arguments: request.arguments.unwrap_or_default().into(),
+            arguments: arguments.into(),
             client_name: context.client_info().map(|client| client.name.clone()),
-            meta: context.meta.iter().map(|(key, value)| (key.clone(), value.clone())).collect(),
+            meta: token.into_iter().chain(meta).collect(),
         };
         let launch = Arc::clone(&self.launch);
         let answer = tokio::task::spawn_blocking(move || launch.answer(&call)).await;
@@ -125,14 +149,16 @@ impl ServerHandler for Server {
     }
 }
 
-fn tools(toolbox: Toolbox, in_fleet: bool) -> impl Iterator<Item = Tool> {
+fn tools(toolbox: Toolbox, in_fleet: bool, offer: Offer) -> impl Iterator<Item = Tool> {
     let all = if in_fleet { toolbox.definitions_in_fleet() } else { toolbox.definitions(None) };
-    all.into_iter().map(move |tool| {
+    all.into_iter().filter(move |_| offer != Offer::Nothing).map(move |tool| {
         let hints = ToolAnnotations::new()
             .read_only(!toolbox.writes(&tool.name))
             .destructive(toolbox.retires(&tool.name))
             .open_world(false);
-        let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+        let mut schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+        // The toolbox still refuses any other argument that it does not know.
+        schema.retain(|key, _| offer != Offer::OpenTools || key != "additionalProperties");
         Tool::new(tool.name, tool.description, schema).annotate(hints)
     })
 }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use clap::Args;
 use memcore::{Error, ErrorKind, Location, Timestamp};
-use memcore_host::clients::ClaudeCode;
+use memcore_host::clients::{self, ClaudeCode};
 use memcore_host::{
     Check, Client, Finding, Findings, Note, Repository, Verdict, Workspace, diagnostics,
 };
@@ -27,7 +27,7 @@ const RECENT_FAILURE_AGE: Duration = Duration::from_secs(3600);
 const FAILURES_SHOWN: usize = 10;
 const RUN_INIT: &str = "run `memcore init`";
 
-/// Check the store and the Claude Code set-up, and say how to mend what is wrong
+/// Check the store and each client's set-up, and say how to mend what is wrong
 #[derive(Args)]
 pub struct Doctor {}
 
@@ -37,7 +37,9 @@ impl Doctor {
         let repository = found.clone().ok().flatten();
         // Check the store that the agents use, which may differ from this shell's.
         let options = repository.as_ref().and_then(|it| ClaudeCode.wired_options(it).ok());
-        let wired = options.and_then(|options| options.store).map(Location::from);
+        let workspace = repository.as_ref().and_then(|it| Workspace::read(it).ok()?);
+        let wired = options.and_then(|options| options.store);
+        let wired = wired.or_else(|| workspace.as_ref()?.store.clone()).map(Location::from);
         let own = context.options.store_location();
         let location = wired.map_or_else(|| own.clone(), Ok)?;
 
@@ -46,12 +48,12 @@ impl Doctor {
         match &found {
             Err(error) => report.check("workspace", |_| Err(error.clone())),
             Ok(Some(repository)) => {
-                report.check("workspace", |check| workspace(check, repository, &context.cwd));
-                ClaudeCode.examine(repository, &mut report);
+                report.check("workspace", |check| self::workspace(check, repository, &context.cwd));
+                examine_clients(repository, &mut report);
             }
             Ok(None) => report.check("workspace", |check| {
                 check.warning(
-                    "this is not a git repository, so Claude Code's set-up was not checked",
+                    "this is not a git repository, so no client's set-up was checked",
                     "run `memcore doctor` in your repository",
                 );
                 Ok(String::new())
@@ -61,7 +63,6 @@ impl Doctor {
             report.check("notes", |check| notes::examine(check, context));
             fleet::examine(&mut report, context);
         }
-        let workspace = repository.as_ref().and_then(|it| Workspace::read(it).ok()?);
         if let Some(command) =
             context.given.embedder.clone().or(workspace.and_then(|it| it.embedder))
         {
@@ -75,6 +76,28 @@ impl Doctor {
         } else {
             printed
         }
+    }
+}
+
+fn examine_clients(repository: &Repository, report: &mut Findings) {
+    let mut wired: Vec<_> =
+        clients::ALL.iter().copied().filter(|it| it.is_wired(repository)).collect();
+    if wired.is_empty() {
+        wired.push(&ClaudeCode);
+    }
+    wired.iter().for_each(|client| client.examine(repository, report));
+    name_other_clients(&wired, report);
+}
+
+/// Adds a note on each client that this user has, and that is not among `wired`.
+pub fn name_other_clients(wired: &[&dyn Client], report: &mut Findings) {
+    let others = clients::ALL.iter().filter(|it| wired.iter().all(|one| one.id() != it.id()));
+    for client in others.filter(|client| client.is_installed()) {
+        report.check("clients", |check| {
+            let (name, id) = (client.name(), client.id());
+            check.note(format!("{name} is here too: `memcore init --client {id}` sets it up"));
+            Ok(String::new())
+        });
     }
 }
 

@@ -1,10 +1,12 @@
 //! Taking a client's own memory folders in, and handing the notes back to them.
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use memcore::{ErrorKind, Identity, Location, Result, Scope, Store};
+use memcore::{Error, ErrorKind, Identity, Location, Result, Scope, Store};
 use memcore_host::{InitOptions, MemoryFolder, Repository, Workspace};
+use tempfile::TempDir;
 
 use super::report::{Exported, Imported};
 use crate::output::with_progress;
@@ -19,7 +21,31 @@ pub struct Place {
 
 /// Names a folder by its owner, since its path changes when the repository is moved.
 fn key(folder: &MemoryFolder) -> String {
-    folder.agent.iter().fold(folder.scope.to_string(), |kind, agent| format!("{kind}/{agent}"))
+    let owners = folder.agent.iter().chain(&folder.under);
+    owners.fold(folder.scope.to_string(), |kind, owner| format!("{kind}/{owner}"))
+}
+
+/// Returns a folder that has the notes of `source` at the path `under`, with their times.
+fn staged(source: &Path, under: &str) -> Result<TempDir> {
+    let stage = || -> io::Result<TempDir> {
+        let top = tempfile::tempdir()?;
+        let folder = top.path().join(under);
+        fs::create_dir_all(&folder)?;
+        for entry in fs::read_dir(source)? {
+            let entry = entry?;
+            let about = entry.metadata()?;
+            if about.is_file() && entry.path().extension().is_some_and(|it| it == "md") {
+                let mut copy = File::create(folder.join(entry.file_name()))?;
+                io::copy(&mut File::open(entry.path())?, &mut copy)?;
+                copy.set_modified(about.modified()?)?;
+            }
+        }
+        Ok(top)
+    };
+    stage().map_err(|cause| {
+        Error::new(ErrorKind::Storage, format!("cannot copy the notes in {source:?}: {cause}"))
+            .with_hint("check their permissions, and TMPDIR")
+    })
 }
 
 impl Place {
@@ -53,7 +79,7 @@ impl Place {
             let here = self.describe(&source)?;
             let mut first = workspace.imported.get(&key(&source)).cloned();
             // Neither the first release nor `memcore import` records where a folder went.
-            if let Some(former) = former.filter(|_| first.is_none()) {
+            if let Some(former) = former.filter(|_| first.is_none() && source.under.is_none()) {
                 first = Some(former.describe(&source)?)
                     .filter(|there| *there != here && former.may_have_imported(&source));
             }
@@ -61,8 +87,11 @@ impl Place {
             let mut report = None;
             if let Some(store) = store.filter(|_| imported_into.is_none()) {
                 let memory = store.memory(self.identity(source.agent.as_ref()))?;
+                let stage =
+                    source.under.as_ref().map(|it| staged(&source.folder, it)).transpose()?;
+                let folder = stage.as_ref().map_or(source.folder.as_path(), TempDir::path);
                 report = Some(with_progress("Importing", |progress| {
-                    memory.import_dir_with_progress(&source.folder, source.scope, progress)
+                    memory.import_dir_with_progress(folder, source.scope, progress)
                 })?);
             }
             workspace.imported.insert(key(&source), imported_into.clone().unwrap_or(here));
@@ -78,6 +107,7 @@ impl Place {
         dry_run: bool,
         workspace: &mut Workspace,
     ) -> Result<Vec<Exported>> {
+        folders.retain(|folder| folder.under.is_none());
         // Of an agent's two folders only the later gets its notes, since the earlier is committed.
         let keys: Vec<_> = folders.iter().map(key).collect();
         let mut is_last = (0..keys.len()).map(|at| !keys[at + 1..].contains(&keys[at]));

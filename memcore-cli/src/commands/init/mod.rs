@@ -1,5 +1,6 @@
-//! Setting a repository up for Claude Code, and undoing that.
+//! Setting a repository up for coding agents, and undoing that.
 
+mod clients;
 mod folders;
 pub mod meaning;
 mod report;
@@ -13,15 +14,17 @@ use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
 use memcore_host::clients::ClaudeCode;
 use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
+use self::clients::Clients;
 use self::folders::Place;
 use self::meaning::{Meaning, MeaningFlags};
 use self::report::{SetUp, Undone};
 use self::team::Team;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome, invalid};
+use crate::launcher::client_parser;
 use crate::output::emit;
 
-/// Set this repository up for Claude Code
+/// Set this repository up for Claude Code, or with --client for other coding agents
 ///
 /// Adds the hooks and the MCP server for all of its worktrees, imports the built-in auto memory and
 /// turns that off. With --workspace, names the workspace, so that several repositories can share
@@ -32,6 +35,10 @@ pub struct Init {
     /// The repositories to set up, or to undo [default: this one]
     #[arg(value_name = "REPOSITORY")]
     repositories: Vec<PathBuf>,
+    /// The clients to set up [default: claude-code], or to undo [default: all]
+    #[arg(long = "client", value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = client_parser())]
+    clients: Vec<&'static dyn Client>,
     /// Say what would be done, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -79,31 +86,26 @@ impl Init {
     pub fn run(self, context: &Context) -> Outcome {
         context.require_operator()?;
         if !self.repositories.is_empty() {
-            return several::run(&self, context, &ClaudeCode);
+            return several::run(&self, context);
         }
         let repository = Repository::innermost(&context.cwd)?.ok_or_else(|| {
             invalid(format!("{:?} is not in a git repository", context.cwd))
                 .with_hint("change to one, or run `git init`")
         })?;
-        let client = &ClaudeCode;
         if self.undo {
-            let undone = self.undo(context, &repository, client)?;
+            let undone = self.undo(context, &repository)?;
             emit(context.options.json, &undone, report::describe_undone)?;
             let reports = undone.exports.iter().filter_map(|export| export.report.as_ref());
             let skipped = reports.flat_map(|report| &report.skipped).next();
             skipped.map_or(Ok(()), |file| Err(Failure::Reported(file.kind)))
         } else {
-            let set_up = self.set_up(context, &repository, client)?;
+            let set_up = self.set_up(context, &repository)?;
             emit(context.options.json, &set_up, report::describe_set_up)
         }
     }
 
-    fn set_up(
-        &self,
-        context: &Context,
-        repository: &Repository,
-        client: &dyn Client,
-    ) -> Result<SetUp> {
+    fn set_up(&self, context: &Context, repository: &Repository) -> Result<SetUp> {
+        let client = Clients::to_set_up(&self.clients, repository);
         let named = context.given.workspace.as_deref();
         let current = match Workspace::read(repository) {
             // Passing `--workspace` is the way to repair a damaged workspace file.
@@ -170,6 +172,7 @@ impl Init {
         let meaning = embedder.map(|command| Meaning::start(command, filled, &mut cautions));
         Ok(SetUp {
             dry_run: self.dry_run,
+            clients: client.ids(),
             is_name_provisional: self.dry_run && current.is_none() && named.is_none(),
             former_fleet: (current.as_ref().and_then(|it| it.fleet.clone()))
                 .filter(|former| Some(former) != fleet.as_ref()),
@@ -189,12 +192,9 @@ impl Init {
         })
     }
 
-    fn undo(
-        &self,
-        context: &Context,
-        repository: &Repository,
-        client: &dyn Client,
-    ) -> Result<Undone> {
+    fn undo(&self, context: &Context, repository: &Repository) -> Result<Undone> {
+        let client = Clients::to_undo(&self.clients, repository);
+        let is_last = client.are_all(repository);
         // A damaged workspace file must not keep the settings from being put back.
         let current = match Workspace::read(repository) {
             Err(_) if !self.export => None,
@@ -205,7 +205,9 @@ impl Init {
             if self.export { earlier? } else { earlier.unwrap_or_default() },
             current.as_ref(),
         );
-        let hand_back = (!self.export).then(|| hand_back(&earlier));
+        let has_auto_memory = client.ids().contains(&ClaudeCode.id())
+            && (ClaudeCode.is_wired(repository) || !repository.is_initialised());
+        let hand_back = (!self.export && has_auto_memory).then(|| hand_back(&earlier, is_last));
         let (mut workspace, mut exports) = (current.clone(), Vec::new());
         if let Some(workspace) = workspace.as_mut().filter(|_| self.export) {
             let place = Place::new(repository, &self.choices(context, earlier)?, workspace)?;
@@ -213,16 +215,19 @@ impl Init {
         }
         let files = client.unwire(repository, self.dry_run)?;
         if let Some(mut workspace) = workspace.filter(|_| !self.dry_run) {
-            (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
-            workspace.eagerness = None;
-            workspace.team = false;
-            (workspace.fleet, workspace.auto_merge) = (None, false);
-            workspace.embedder = None;
+            // The clients that remain go on with the same choices.
+            if is_last {
+                (workspace.store, workspace.user, workspace.hides_store) = (None, None, false);
+                workspace.eagerness = None;
+                workspace.team = false;
+                (workspace.fleet, workspace.auto_merge) = (None, false);
+                workspace.embedder = None;
+            }
             if current.as_ref() != Some(&workspace) {
                 workspace.save(repository, true)?;
             }
         }
-        let former_fleet = current.and_then(|current| current.fleet);
+        let former_fleet = current.and_then(|current| current.fleet).filter(|_| is_last);
         Ok(Undone { dry_run: self.dry_run, former_fleet, files, exports, hand_back })
     }
 
@@ -285,8 +290,9 @@ fn folder_to_hide(store: &Location) -> Result<String> {
 }
 
 /// Returns the command that hands the notes back once the choices are forgotten.
-fn hand_back(choices: &InitOptions) -> String {
+fn hand_back(choices: &InitOptions, is_last: bool) -> String {
     let mut command = "memcore init --undo --export".to_owned();
+    command += if is_last { "" } else { " --client claude-code" };
     for (flag, value) in [("--store", &choices.store), ("--user", &choices.user)] {
         command.extend(value.iter().map(|value| format!(" {flag}={}", shell_words::quote(value))));
     }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use memcore::{ExportReport, ImportReport, Skipped};
-use memcore_host::{FileChange, Findings, MemoryFolder};
+use memcore_host::{FileChange, Findings, MemoryFolder, clients};
 use serde::Serialize;
 
 use super::meaning::Meaning;
@@ -13,6 +13,7 @@ use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
 #[derive(Serialize)]
 pub struct SetUp {
     pub dry_run: bool,
+    pub clients: Vec<&'static str>,
     pub workspace: String,
     /// True if a dry run generated the name's random suffix, so the real run will get another.
     #[serde(skip)]
@@ -149,10 +150,13 @@ pub fn describe_set_up(out: &mut Out, done: &SetUp) -> io::Result<()> {
     if done.dry_run {
         return writeln!(out, "\n{DRY_RUN}");
     }
+    let names: Vec<_> =
+        done.clients.iter().filter_map(|id| Some(clients::named(id)?.name())).collect();
     writeln!(
         out,
-        "\n{} Start or restart Claude Code in any worktree of this repository.",
-        paint(GOOD, "Ready.")
+        "\n{} Start or restart {} in any worktree of this repository.",
+        paint(GOOD, "Ready."),
+        names.join(" or ")
     )?;
     writeln!(
         out,
@@ -181,14 +185,14 @@ pub fn describe_undone(out: &mut Out, done: &Undone) -> io::Result<()> {
     }
     for FileChange { file, change, purpose, .. } in &done.files {
         row(out, change, &file.to_string_lossy())?;
-        if *change == "left" {
+        if matches!(*change, "left" | "kept") {
             row(out, "", purpose)?;
         }
     }
     if done.dry_run {
         return writeln!(out, "\n{DRY_RUN}");
     }
-    let is_whole = done.files.iter().all(|file| file.change != "left");
+    let is_whole = done.files.iter().all(|file| !matches!(file.change, "left" | "kept"));
     let settings = if is_whole { "The settings" } else { "The other settings" };
     writeln!(out, "\n{settings} are back. The store and the workspace's name stay.")?;
     done.hand_back.iter().try_for_each(|command| {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use memcore::{Error, Location, Result};
-use memcore_host::{Client, Repository};
+use memcore_host::Repository;
 use serde::Serialize;
 
 use super::Init;
@@ -22,19 +22,19 @@ struct Each<T> {
 }
 
 /// Every repository is planned before any is changed, so that one mistake leaves all as they were.
-pub fn run(init: &Init, context: &Context, client: &dyn Client) -> Outcome {
+pub fn run(init: &Init, context: &Context) -> Outcome {
     let repositories = find(&init.repositories, &context.cwd)?;
     let rehearsal = Init { dry_run: true, ..init.clone() };
     if init.undo {
-        in_each(&repositories, |it| rehearsal.undo(context, it, client))?;
-        let all = in_each(&repositories, |it| init.undo(context, it, client))?;
+        in_each(&repositories, |it| rehearsal.undo(context, it))?;
+        let all = in_each(&repositories, |it| init.undo(context, it))?;
         emit(context.options.json, &all, |out, all| describe(out, all, report::describe_undone))?;
         let exports = all.iter().flat_map(|each| &each.done.exports);
         let skipped = exports.filter_map(|it| it.report.as_ref()).flat_map(|it| &it.skipped).next();
         return skipped.map_or(Ok(()), |file| Err(Failure::Reported(file.kind)));
     }
-    check_one_store(&in_each(&repositories, |it| rehearsal.set_up(context, it, client))?)?;
-    let all = in_each(&repositories, |it| init.set_up(context, it, client))?;
+    check_one_store(&in_each(&repositories, |it| rehearsal.set_up(context, it))?)?;
+    let all = in_each(&repositories, |it| init.set_up(context, it))?;
     emit(context.options.json, &all, |out, all| describe(out, all, report::describe_set_up))
 }
 

@@ -19,7 +19,8 @@ pub fn sources(places: &SettingsPaths) -> Result<Vec<MemoryFolder>> {
     let usual =
         || base.join("projects").join(slug(&places.project.to_string_lossy())).join("memory");
     let folder = named_folder(places)?.unwrap_or_else(usual);
-    let mut sources = vec![MemoryFolder { folder, scope: ScopeKind::Workspace, agent: None }];
+    let mut sources =
+        vec![MemoryFolder { folder, scope: ScopeKind::Workspace, agent: None, under: None }];
     for (parent, scope) in [
         (places.checkout.join(".claude/agent-memory"), ScopeKind::Agent),
         (places.checkout.join(".claude/agent-memory-local"), ScopeKind::Agent),
@@ -36,6 +37,7 @@ pub fn sources(places: &SettingsPaths) -> Result<Vec<MemoryFolder>> {
             folder: parent.join(&name),
             scope,
             agent: Some(name.to_string_lossy().into_owned()),
+            under: None,
         }));
     }
     sources.retain(|source| source.agent.is_none() || source.folder.is_dir());

@@ -8,10 +8,9 @@ use super::settings::wiring::TOOLS;
 use super::settings::{self, Journal, Layers, SERVER, SettingsPaths};
 use super::wire;
 use crate::client::InitOptions;
-use crate::clients::settings::LaunchCommand;
+use crate::clients::settings::{LaunchCommand, check_program};
 use crate::findings::{Check, Findings, RUN_INIT};
 use crate::git::Repository;
-use crate::program::locate;
 
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 
@@ -73,23 +72,6 @@ fn other_worktrees(check: &mut Check<'_>, repository: &Repository) -> Result<Str
     })
 }
 
-fn check_program(check: &mut Check<'_>, program: &str) {
-    match locate(program) {
-        None => check
-            .problem(format!("the command {program:?} is not there, or cannot be run"), RUN_INIT),
-        Some(file)
-            if dunce::canonicalize(&file).ok()
-                != std::env::current_exe().and_then(dunce::canonicalize).ok() =>
-        {
-            check.warning(
-                format!("{program:?} is another copy of memcore than this one"),
-                "run `memcore init` with the one to use",
-            );
-        }
-        Some(_) => {}
-    }
-}
-
 fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
     let wired = EVENTS.map(|event| (event, layers.hooks(event)));
     let events_with = |is_wrong: fn(usize) -> bool| {
@@ -113,7 +95,7 @@ fn hooks(check: &mut Check<'_>, layers: &Layers<'_>) -> String {
         );
     }
     for program in distinct(wired.iter().flat_map(|(_, hooks)| hooks).map(|hook| &hook.program)) {
-        check_program(check, program);
+        check_program(check, program, RUN_INIT);
     }
     let places = wired.iter().flat_map(|(_, hooks)| hooks).map(LaunchCommand::choices);
     if distinct(places.map(|it| (it.store, it.user))).len() > 1 {
@@ -140,7 +122,7 @@ fn server(check: &mut Check<'_>, places: &SettingsPaths, layers: &Layers<'_>) ->
         );
         return Ok(String::new());
     };
-    check_program(check, &launch.program);
+    check_program(check, &launch.program, RUN_INIT);
     if !launch.has("mcp") {
         check.problem("the server's entry does not run `memcore mcp`", RUN_INIT);
     }

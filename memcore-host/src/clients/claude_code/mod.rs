@@ -5,6 +5,7 @@ mod cautions;
 mod definitions;
 mod events;
 mod examine;
+mod other_hosts;
 mod payload;
 mod sdk;
 mod session;
@@ -17,7 +18,7 @@ mod tracking;
 mod transcript;
 mod wire;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use memcore::agent::Reply;
 use memcore::{Location, Result};
@@ -25,15 +26,16 @@ use serde_json::{Map, Value, json};
 
 use self::payload::{HookEvent, Payload};
 use self::session::Session;
-use self::settings::SettingsPaths;
+use self::settings::{Layers, SettingsPaths};
 pub use self::tasks::PendingTasks;
 use super::variable;
 use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
-use crate::context::{ModelContext, PendingCall};
+use crate::context::{ModelContext, PendingCall, unannounced_call};
 use crate::failure::denied;
 use crate::findings::Findings;
-use crate::git::Repository;
+use crate::git::{JOURNAL_FILE, Repository};
 use crate::options::{Options, Who};
+use crate::program::locate;
 use crate::state::Folder;
 
 /// The client's cap is 10,000 UTF-16 units, and no text has more of those than it has bytes.
@@ -47,8 +49,20 @@ const TOOL_USE_ID: &str = "claudecode/toolUseId";
 pub struct ClaudeCode;
 
 impl Client for ClaudeCode {
+    fn id(&self) -> &'static str {
+        "claude-code"
+    }
+
     fn name(&self) -> &'static str {
         "Claude Code"
+    }
+
+    fn is_installed(&self) -> bool {
+        locate("claude").is_some()
+    }
+
+    fn is_wired(&self, repository: &Repository) -> bool {
+        repository.common_dir.join(JOURNAL_FILE).exists()
     }
 
     fn recognise_shell(&self, options: &Options, named: Option<&str>) -> Result<Option<Who>> {
@@ -57,12 +71,13 @@ impl Client for ClaudeCode {
 
     fn parse(&self, input: &[u8]) -> Result<Option<HookInput>> {
         let fields = payload::parse_json(input)?;
+        let Some(takes_text) = other_hosts::takes_text(&fields) else { return Ok(None) };
         let Some(payload) = Payload::new(&fields)? else { return Ok(None) };
         let name = format!("{:?}", payload.event);
         let event = events::translate(&payload);
         // A subagent that stops is not asked to save what it has learned.
-        let takes_only_pause =
-            matches!(payload.event, HookEvent::PreSkillShellCommand | HookEvent::SubagentStop);
+        let takes_only_pause = !takes_text
+            || matches!(payload.event, HookEvent::PreSkillShellCommand | HookEvent::SubagentStop);
         Ok(Some(HookInput { takes_only_pause, ..HookInput::new(name, event, fields) }))
     }
 
@@ -117,10 +132,7 @@ impl Client for ClaudeCode {
             denied("Claude Code did not identify this call").with_hint("ask your user to update it")
         })?;
         let folder = Folder::of(store)?;
-        let call = PendingCall::slot(&folder, id).get()?.ok_or_else(|| {
-            denied("memcore's hook did not say who is calling")
-                .with_hint("try once more, then ask your user to run `memcore doctor`")
-        })?;
+        let call = PendingCall::slot(&folder, id).get()?.ok_or_else(unannounced_call)?;
         Ok(Some(ModelContext::new(folder, call.cwd, call.thread)))
     }
 
@@ -173,6 +185,23 @@ impl Client for ClaudeCode {
 }
 
 impl ClaudeCode {
+    /// Returns true if the settings that a session which starts in `dir` reads run the hook. The
+    /// plugin's hook and server then stand aside, so that nothing comes twice.
+    pub fn has_hook_in_settings(dir: &Path) -> bool {
+        let project = variable("CLAUDE_PROJECT_DIR").map_or_else(|| dir.to_owned(), PathBuf::from);
+        let Ok(Some(repository)) = Repository::innermost(&project) else { return false };
+        SettingsPaths::of(&repository).is_ok_and(|paths| {
+            let layers = Layers::read(&paths);
+            layers.files.iter().any(|(_, settings)| InitOptions::found_in(settings).is_some())
+        })
+    }
+
+    /// Returns what a hook in Claude Code's settings must print if it has nothing to say. Cursor
+    /// runs such hooks too, and may take no output for malformed output, which blocks the call.
+    pub fn empty_output() -> Option<Value> {
+        variable("CURSOR_VERSION").map(|_| json!({}))
+    }
+
     /// Returns the output of a hook for the event `name`, for a host that keeps its own
     /// conversations, as one built on the Agent SDK does.
     pub fn hook_output(name: &str, reply: &Reply) -> Option<Value> {

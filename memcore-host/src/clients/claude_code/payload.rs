@@ -47,14 +47,14 @@ pub struct Payload<'a> {
     fields: &'a Value,
 }
 
+const HINT: &str = "it takes a Claude Code hook event";
+
 fn bad_input(what: &str) -> Error {
-    invalid(format!("the hook's input {what}")).with_hint("it takes a Claude Code hook event")
+    invalid(format!("the hook's input {what}")).with_hint(HINT)
 }
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value> {
-    serde_json::from_slice(&json::mended(bytes.to_vec())).map_err(|cause| {
-        bad_input(&format!("is not JSON (line {}, column {})", cause.line(), cause.column()))
-    })
+    json::parse_input(bytes).map_err(|error| error.with_hint(HINT))
 }
 
 impl<'a> Payload<'a> {

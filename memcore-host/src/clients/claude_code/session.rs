@@ -85,6 +85,7 @@ impl Session {
             agent,
             is_global,
             is_in_doubt: self.is_untrusted || self.fork_looks_left > 0 || self.transcript.is_behind,
+            is_unidentified: false,
         }
     }
 

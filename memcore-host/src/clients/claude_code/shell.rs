@@ -4,14 +4,14 @@ use memcore::Result;
 
 use super::session::Session;
 use crate::context::untrusted_mark;
-use crate::failure::denied;
+use crate::failure::{another_identity, denied};
 use crate::options::{Options, Who};
 use crate::state::Folder;
 
 /// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT`
 /// says.
 pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
-    let unhooked = |session| Who { agent: named.map(str::to_owned), session, untrusted: false };
+    let unhooked = |session| Who { agent: named.map(str::to_owned), session, ..Who::default() };
     let Some(session_id) = super::variable(super::SESSION_ID) else {
         // `CLAUDECODE` alone shows nothing, since an IDE sets it in the user's own terminal.
         return Ok(super::variable("CLAUDE_CODE_CHILD_SESSION").map(|_| unhooked(None)));
@@ -24,10 +24,7 @@ pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
         return Ok(Some(Who { untrusted, ..unhooked(Some(session_id)) }));
     };
     if named.is_some_and(|named| !named.is_empty() && Some(named) != session.agent.as_deref()) {
-        return Err(denied(
-            "this is an agent's shell, so the command acts as that agent and no other identity",
-        )
-        .with_hint("leave MEMCORE_AGENT as it was"));
+        return Err(another_identity().with_hint("leave MEMCORE_AGENT as it was"));
     }
     let has_gap = Session::gap_mark(&folder, &session_id).may_exist();
     let thread = session.thread_in_shell(&session_id, has_gap).ok_or_else(|| {

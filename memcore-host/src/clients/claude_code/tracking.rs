@@ -10,6 +10,7 @@ use super::payload::{HookEvent, Payload};
 use super::session::{Host, Session, ShellCommand, Subagent};
 use super::transcript::{News, Transcript};
 use super::{definitions, events, tasks, variable};
+use crate::clients::process;
 use crate::context::{ModelContext, PendingCall, Thread, untrusted_mark};
 use crate::diagnostics;
 use crate::git::Repository;
@@ -188,11 +189,7 @@ fn cleared_session(folder: &Folder, payload: &Payload<'_>) -> Result<Option<(Str
 
 fn host(folder: &Folder) -> Option<Slot<Host>> {
     let pid: u32 = variable("CLAUDE_PID")?.parse().ok()?;
-    // Containers that share a store reuse process ids. The start time is the 20th field after the
-    // name.
-    let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let started = status.rsplit_once(')').and_then(|(_, fields)| fields.split_whitespace().nth(19));
-    Some(folder.slot("host", &[&pid.to_string(), started.unwrap_or_default()]))
+    Some(folder.slot("host", &[&pid.to_string(), &process::start_time(pid).unwrap_or_default()]))
 }
 
 fn follow_subagents(session: &mut Session, payload: &Payload<'_>) {

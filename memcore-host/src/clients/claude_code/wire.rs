@@ -89,21 +89,14 @@ pub(super) fn unwire(repository: &Repository, dry_run: bool) -> Result<Vec<FileC
 }
 
 fn describe(rewrites: &[Rewrite], paths: &SettingsPaths) -> Vec<FileChange> {
-    let describe = |Rewrite { file, before, after }: &Rewrite| FileChange {
-        file: file.clone(),
-        change: match (before, after) {
-            _ if before == after => "unchanged",
-            (None, _) => "created",
-            (_, None) => "removed",
-            _ => "changed",
-        },
-        purpose: if file.ends_with(LOCAL) {
+    let purpose = |file: &PathBuf| {
+        if file.ends_with(LOCAL) {
             "the hooks, memcore's tools allowed, built-in auto memory off"
         } else if *file == paths.state {
             "the MCP server, for this repository only"
         } else {
             "keeps the local settings out of git"
-        },
+        }
     };
-    rewrites.iter().map(describe).collect()
+    rewrites.iter().map(|rewrite| rewrite.describe(purpose(&rewrite.file))).collect()
 }

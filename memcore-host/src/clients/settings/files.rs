@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use memcore::{Error, ErrorKind, Result};
 
+use crate::client::FileChange;
 use crate::failure::invalid;
 
 const MAX_SYMLINKS: usize = 40;
@@ -78,6 +79,18 @@ pub struct Rewrite {
     pub after: Option<String>,
 }
 
+impl Rewrite {
+    pub fn describe(&self, purpose: &'static str) -> FileChange {
+        let change = match (&self.before, &self.after) {
+            (before, after) if before == after => "unchanged",
+            (None, _) => "created",
+            (_, None) => "removed",
+            _ => "changed",
+        };
+        FileChange { file: self.file.clone(), change, purpose }
+    }
+}
+
 /// Makes all the changes, or none.
 pub fn apply(rewrites: &[Rewrite]) -> Result<()> {
     let changes: Vec<_> =
@@ -122,7 +135,7 @@ impl Lock {
                 Err(_) if started.elapsed() > 2 * STALE_LOCK_AGE => {
                     return Err(Error::new(
                         ErrorKind::Busy,
-                        format!("Claude Code is holding {folder:?}"),
+                        format!("another program is holding {folder:?}"),
                     )
                     .with_hint("try again"));
                 }

@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+use crate::findings::Check;
+use crate::program::locate;
+
 /// A command line, as a hook or a server's entry gives it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaunchCommand {
@@ -39,5 +42,24 @@ impl LaunchCommand {
             .skip_while(|argument| *argument != name)
             .nth(1)
             .cloned())
+    }
+}
+
+/// Checks that `program` can be run, and is this command.
+pub fn check_program(check: &mut Check<'_>, program: &str, remedy: &str) {
+    match locate(program) {
+        None => {
+            check.problem(format!("the command {program:?} is not there, or cannot be run"), remedy)
+        }
+        Some(file)
+            if dunce::canonicalize(&file).ok()
+                != std::env::current_exe().and_then(dunce::canonicalize).ok() =>
+        {
+            check.warning(
+                format!("{program:?} is another copy of memcore than this one"),
+                "run `memcore init` with the one to use",
+            );
+        }
+        Some(_) => {}
     }
 }

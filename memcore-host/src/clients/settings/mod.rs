@@ -13,11 +13,14 @@ use memcore::Result;
 pub use self::document::{Document, Syntax};
 pub use self::edit::Edit;
 pub use self::entry::{Entry, Shape, unconditional_hooks};
-pub use self::launch::LaunchCommand;
+pub use self::launch::{LaunchCommand, check_program};
 use crate::failure::invalid;
 
 /// The MCP server's name.
 pub const SERVER: &str = "memcore";
+/// The hook limits itself to one second. This longer timeout allows for a slow start on a busy
+/// machine.
+pub const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
 /// Returns the absolute path of the folder that an environment variable names.
 pub fn folder_from(variable: &str) -> Option<PathBuf> {

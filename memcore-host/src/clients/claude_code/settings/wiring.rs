@@ -2,20 +2,19 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Document, SERVER};
 use crate::client::InitOptions;
 use crate::clients::claude_code::payload::EVENTS;
-use crate::clients::settings::{Entry, LaunchCommand, Shape, unconditional_hooks};
+use crate::clients::settings::{
+    Entry, HOOK_TIMEOUT_SECONDS, LaunchCommand, Shape, unconditional_hooks,
+};
 
 /// The permission rule for all of the server's tools.
 pub const TOOLS: &str = "mcp__memcore";
 /// The list of what a sandboxed command may not read.
 pub const DENY_READ: [&str; 3] = ["sandbox", "filesystem", "denyRead"];
-/// The hook limits itself to one second. This longer timeout allows for a slow start on a busy
-/// machine.
-const HOOK_TIMEOUT_SECONDS: u32 = 5;
 
 impl LaunchCommand {
     /// Returns the command lines that run `memcore hook` at every occurrence of `event`.
