@@ -4,7 +4,6 @@ use std::env;
 use std::io::{self, IsTerminal, Read};
 
 use memcore::Store;
-use memcore_host::clients::ClaudeCode;
 use memcore_host::diagnostics;
 
 use super::{REPORT, WORK, within};
@@ -28,8 +27,8 @@ pub fn answered_without_arguments() -> bool {
         let _ = within(WORK / 2, || io::copy(&mut io::stdin(), &mut io::sink()));
         super::finish_output();
     }
-    // Cursor runs Claude Code's hooks unasked, and its user has nothing to mend.
-    if is_hook && ClaudeCode::empty_output().is_none() {
+    // These clients run Claude Code's hooks unasked, and their users have nothing to mend.
+    if is_hook && ["CURSOR_VERSION", "COPILOT_CLI"].iter().all(|name| env::var_os(name).is_none()) {
         let error = invalid("a client ran the hook without its arguments, so it did nothing")
             .with_hint("use a current Claude Code; older ones and other clients ignore `args`");
         let _ = within(REPORT, move || {

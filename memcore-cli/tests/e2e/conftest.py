@@ -60,7 +60,7 @@ class Run:
 
 
 class Project:
-    def __init__(self, client, scratch):
+    def __init__(self, client, scratch, is_set_up=True):
         self.client, self.dir = client, scratch / "shop"
         for name in ["shop", "home", "tmp", "bin"]:
             (scratch / name).mkdir()
@@ -73,7 +73,8 @@ class Project:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
         self.shell("git", "init", "--initial-branch=main")
-        self.memcore("init")
+        if is_set_up:
+            self.memcore("init")
 
     def shell(self, *command, input=""):
         ran = subprocess.run(
@@ -108,6 +109,12 @@ class Project:
 @pytest.fixture
 def project(client, tmp_path):
     return Project(client, tmp_path)
+
+
+@pytest.fixture
+def fresh(client, tmp_path):
+    """A repository in which `init` has not been run."""
+    return Project(client, tmp_path, is_set_up=False)
 
 
 @pytest.fixture

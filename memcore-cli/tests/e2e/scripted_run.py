@@ -65,30 +65,42 @@ def events(model, call):
     ]
 
 
-def serve(scripts, requests):
+def listen(answer, port=0):
+    """Serves on loopback. `answer` gives the events for a path and a body, or None."""
+
     class Api(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            if self.path.partition("?")[0] != "/v1/messages":
+            stream = answer(self.path.partition("?")[0], body)
+            if stream is None:
                 return self.send_error(404)
-            request = json.loads(body)
-            name = script_name(request)
-            requests.append({"script": name, "body": request})
-            calls = scripts.get(name)
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            for event in events(request["model"], calls.pop(0) if calls else None):
-                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            self.wfile.write(stream.encode())
 
         def log_message(self, *_):
             pass
 
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Api)
+    server = ThreadingHTTPServer(("127.0.0.1", port), Api)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return f"http://127.0.0.1:{server.server_port}"
+
+
+def serve(scripts, requests):
+    def answer(path, body):
+        if path != "/v1/messages":
+            return None
+        request = json.loads(body)
+        name = script_name(request)
+        requests.append({"script": name, "body": request})
+        calls = scripts.get(name)
+        stream = events(request["model"], calls.pop(0) if calls else None)
+        return "".join(f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in stream)
+
+    return listen(answer)
 
 
 def main():

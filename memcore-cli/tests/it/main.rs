@@ -2,6 +2,8 @@
 
 mod as_asked;
 mod branches;
+mod clients_hook;
+mod clients_init;
 mod doctor;
 mod everyday;
 mod fence;

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use memcore::Result;
 use serde_json::{Value, json};
@@ -44,6 +45,8 @@ const EVENTS: [&str; 10] = [
 const EVENT: &str = "MEMCORE_HOOK_EVENT";
 /// An answer is looked for in this much of the end of a transcript.
 const TAIL_BYTES: u64 = 1 << 20;
+const TAIL_LINES: usize = 32;
+const TRANSCRIPT_WAIT: Duration = Duration::from_millis(300);
 
 pub struct Copilot;
 
@@ -72,6 +75,15 @@ fn tool(fields: &Value) -> Tool<'_> {
 fn has_failed(output: &Value) -> bool {
     let code = output.as_str().and_then(|it| it.rsplit_once(" completed with exit code "));
     code.is_some_and(|(_, code)| !code.starts_with('0'))
+}
+
+fn tail_of(file: &Path) -> Option<Vec<u8>> {
+    // Opening a pipe would wait for its writer.
+    let length = file.metadata().ok().filter(|it| it.is_file())?.len();
+    let (mut file, mut tail) = (File::open(file).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
+    file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
+    Some(tail)
 }
 
 impl Dialect for Copilot {
@@ -116,21 +128,23 @@ impl Dialect for Copilot {
         Some(json!({"metaToUse": {CALLER_META: token}}))
     }
 
+    /// The transcript is written a little late, and is current once it has this very event.
     fn last_answer(&self, step: &Step<'_>) -> Option<String> {
-        let path = Path::new(text(&step.fields["transcriptPath"])?);
-        // Opening a pipe would wait for its writer.
-        let length = path.metadata().ok().filter(|it| it.is_file())?.len();
-        let (mut file, mut tail) = (File::open(path).ok()?, Vec::new());
-        file.seek(SeekFrom::Start(length.saturating_sub(TAIL_BYTES))).ok()?;
-        file.take(TAIL_BYTES).read_to_end(&mut tail).ok()?;
-        let lines = tail.rsplit(|byte| *byte == b'\n');
-        let mut events = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
-        // What came before the last prompt is the answer of an earlier turn.
-        let last = events.find(|event| {
-            matches!(event["type"].as_str(), Some("assistant.message" | "user.message"))
-                && event["agentId"].is_null()
-        })?;
-        text(&last["data"]["content"]).filter(|_| last["type"] != "user.message").map(Into::into)
+        let file = Path::new(text(&step.fields["transcriptPath"])?);
+        let is_this =
+            |event: &Value| event["data"]["input"]["timestamp"] == step.fields["timestamp"];
+        let is_answer = |it: &Value| it["type"] == "assistant.message" && it["agentId"].is_null();
+        let began = Instant::now();
+        while began.elapsed() < TRANSCRIPT_WAIT {
+            let tail = tail_of(file).unwrap_or_default();
+            let lines = tail.rsplit(|byte| *byte == b'\n').take(TAIL_LINES);
+            let events = lines.filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+            if let Some(answer) = events.skip_while(|event| !is_this(event)).find(is_answer) {
+                return text(&answer["data"]["content"]).map(str::to_owned);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        None
     }
 
     /// A subagent's shell has an id that no event gives.

@@ -71,13 +71,15 @@ impl Client for ClaudeCode {
 
     fn parse(&self, input: &[u8]) -> Result<Option<HookInput>> {
         let fields = payload::parse_json(input)?;
-        let Some(takes_text) = other_hosts::takes_text(&fields) else { return Ok(None) };
+        if other_hosts::has_sent(&fields) {
+            return Ok(None);
+        }
         let Some(payload) = Payload::new(&fields)? else { return Ok(None) };
         let name = format!("{:?}", payload.event);
         let event = events::translate(&payload);
         // A subagent that stops is not asked to save what it has learned.
-        let takes_only_pause = !takes_text
-            || matches!(payload.event, HookEvent::PreSkillShellCommand | HookEvent::SubagentStop);
+        let takes_only_pause =
+            matches!(payload.event, HookEvent::PreSkillShellCommand | HookEvent::SubagentStop);
         Ok(Some(HookInput { takes_only_pause, ..HookInput::new(name, event, fields) }))
     }
 

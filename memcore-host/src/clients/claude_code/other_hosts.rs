@@ -1,28 +1,19 @@
 //! Other programs that run the hooks in Claude Code's settings, or those of its plugins.
 //!
-//! They are told apart by their input, since Claude Code inherits their variables when one of them
-//! starts it.
+//! They drop some answers, and name their sessions and subagents otherwise, so they are given
+//! nothing. They are told apart by their input, since Claude Code inherits their variables when one
+//! of them starts it.
+
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::variable;
-use crate::clients;
 
-/// Returns whether the sender of this input takes more than a pause, or `None` if it must be
-/// given nothing.
-pub fn takes_text(fields: &Value) -> Option<bool> {
+pub fn has_sent(fields: &Value) -> bool {
     let has = |name: &str| !fields[name].is_null();
-    let transcript = fields["transcript_path"].as_str().unwrap_or_default();
-    let is_codex =
-        transcript.rsplit(['/', '\\']).next().is_some_and(|it| it.starts_with("rollout-"));
-    if has("cursor_version") || has("turn_id") || is_codex {
-        return None;
-    }
-    if !has("timestamp") || variable("COPILOT_CLI").is_none() {
-        return Some(true);
-    }
-    // Copilot drops nearly every answer in this format. Its own hooks do the work, if it has them.
-    let cwd = fields["cwd"].as_str().unwrap_or(".").as_ref();
-    let has_own = clients::named("copilot").is_some_and(|copilot| copilot.is_active_in(cwd));
-    (!has_own && fields["hook_event_name"] == "PreToolUse").then_some(false)
+    let transcript = Path::new(fields["transcript_path"].as_str().unwrap_or_default()).file_name();
+    let is_codex = transcript.is_some_and(|name| name.to_string_lossy().starts_with("rollout-"));
+    let is_copilot = has("timestamp") && variable("COPILOT_CLI").is_some();
+    is_codex || is_copilot || has("cursor_version")
 }

@@ -53,7 +53,9 @@ pub struct Codex;
 
 fn tool(fields: &Value) -> Tool<'_> {
     let name = fields["tool_name"].as_str().unwrap_or_default();
-    let kind = match name.strip_prefix("collaboration").unwrap_or(name) {
+    // A namespace is joined to its tool's name with nothing between.
+    let namespaces = ["collaboration", "multi_agent_v1", "message_user"];
+    let kind = match namespaces.iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name) {
         "Bash" => Kind::Shell,
         "apply_patch" => Kind::Edit,
         "spawn_agent" => Kind::Delegate,

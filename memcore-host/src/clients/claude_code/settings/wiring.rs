@@ -68,6 +68,9 @@ impl InitOptions {
             "type": "command",
             "command": program,
             "args": arguments,
+            // Copilot CLI runs these hooks too, without their arguments, and denies every call if
+            // the command is gone. It runs this in their place, and Claude Code ignores it.
+            "bash": "true",
             "timeout": HOOK_TIMEOUT_SECONDS,
         });
         let mut entries = vec![
