@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use memcore::agent::{Conversation, Event, Reply, Showing};
+use memcore::agent::{Conversation, ConversationState, Event, Reply, Showing};
 use memcore::{Error, ErrorKind, Result, Store};
 use serde_json::Value;
 
@@ -93,11 +93,14 @@ pub fn answer(
     let eagerness = options.eagerness_in(context.cwd())?;
     let is_afresh = event == Event::Compacted;
     let reply: Reply = context.state().update(|state| {
-        let resume = || {
-            Conversation::with_state(&memory, state.clone()).capture(captures).eagerness(eagerness)
+        let put = |state: &ConversationState, event, max_bytes| {
+            let mut conversation = Conversation::with_state(&memory, state.clone())
+                .capture(captures)
+                .eagerness(eagerness)
+                .max_bytes(max_bytes);
+            Ok((conversation.on(event)?, conversation.state(), conversation.showings().into()))
         };
-        let (conversation, reply, showings) =
-            converse(resume, input.overdue.clone(), event, client.max_reply_bytes())?;
+        let (reply, next, showings) = converse(client, input, event, state, put)?;
         // What may never be printed must not count as shown.
         if Instant::now() > deadline {
             return Err(too_slow());
@@ -105,7 +108,7 @@ pub fn answer(
         if input.takes_only_pause && !matches!(reply, Reply::Pause(_)) {
             return Ok(Reply::Nothing);
         }
-        *state = conversation.state();
+        *state = next;
         // The model's reply matters more than the operator's account of it.
         if let Err(error) = sessions::record(&context, &memory, &showings, is_afresh) {
             diagnostics::record(&location, &input.name, &error);
@@ -115,30 +118,32 @@ pub fn answer(
     Ok(client.write_reply(input, &reply, &location))
 }
 
-/// Puts `event` to the conversation, after an `overdue` one that shares its reply.
+/// A reply, the state after it, and what it shows.
+type Turn = (Reply, ConversationState, Vec<Showing>);
+
+/// Has `put` answer `event`, after the input's overdue event, with which it shares one reply.
 fn converse(
-    resume: impl Fn() -> Conversation,
-    overdue: Option<Event>,
+    client: &dyn Client,
+    input: &HookInput,
     event: Event,
-    max_bytes: usize,
-) -> Result<(Conversation, Reply, Vec<Showing>)> {
-    let mut conversation = resume().max_bytes(max_bytes / 2);
-    let (mut earlier, mut showings) = (String::new(), Vec::new());
-    match overdue.map(|overdue| conversation.on(overdue)).transpose()? {
-        Some(Reply::Add(text)) => {
-            (earlier, showings) = (text + "\n", conversation.showings().into())
+    state: &ConversationState,
+    put: impl Fn(&ConversationState, Event, usize) -> Result<Turn>,
+) -> Result<Turn> {
+    let room = client.max_reply_bytes();
+    let overdue = input.overdue.clone().map(|overdue| put(state, overdue, room / 2)).transpose()?;
+    match overdue {
+        Some((Reply::Add(earlier), state, shown)) => {
+            let (reply, state, showings) = put(&state, event, room - earlier.len() - 1)?;
+            let text = format!("{earlier}\n{}", reply.text());
+            Ok((Reply::Add(text.trim_end().to_owned()), state, [shown, showings].concat()))
+        }
+        Some((Reply::Nothing, state, shown)) => {
+            let (reply, state, showings) = put(&state, event, room)?;
+            Ok((reply, state, [shown, showings].concat()))
         }
         // It is too late for a pause, so that stays unspent.
-        Some(Reply::Pause(_)) => conversation = resume(),
-        _ => {}
+        Some((Reply::Pause(_), ..)) | None => put(state, event, room),
     }
-    conversation = conversation.max_bytes(max_bytes - earlier.len());
-    let reply = match conversation.on(event)? {
-        reply if earlier.is_empty() => reply,
-        reply => Reply::Add((earlier + reply.text()).trim_end().to_owned()),
-    };
-    showings.extend_from_slice(conversation.showings());
-    Ok((conversation, reply, showings))
 }
 
 /// Returns the error of a hook that has passed its deadline.

@@ -146,6 +146,12 @@ impl Hook {
             Err(mpsc::RecvTimeoutError::Disconnected) => {
                 invalid("the hook failed within itself").with_hint("please report this as a bug")
             }
+            // It has found no repository that it is wanted in, so it leaves no trace.
+            Err(mpsc::RecvTimeoutError::Timeout)
+                if launcher.is_per_user() && store.get().is_none() =>
+            {
+                return;
+            }
             Err(mpsc::RecvTimeoutError::Timeout) if event.get().is_none() => {
                 invalid("the hook's input did not arrive in time")
                     .with_hint("it reads one JSON object from standard input")

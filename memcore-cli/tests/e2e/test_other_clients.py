@@ -14,6 +14,8 @@ from test_set_up import commit
 from conftest import Project
 
 PAUSED, RELAPSED = "memcore paused this call", "repeats a retracted claim"
+OLD_PORT = "The billing service listens on port 8080."
+ERROR = "Ledger checksum mismatch while replaying shard journal"
 FILLER = "\n\n" + "These words keep the note from being shown whole in a briefing. " * 5
 
 
@@ -30,17 +32,20 @@ def session(request, client, tmp_path_factory):
     project.memcore("init", "--client", it.id, "--store", project.dir.parent / "store")
     it.set_up()
     commit(project)
-    project.memcore("supersede", project.memcore("remember", OLD)["id"], NEW)
+    for old, new in [(OLD, NEW), (OLD_PORT, "The billing service listens on port 9090.")]:
+        project.memcore("supersede", project.memcore("remember", old)["id"], new)
     project.memcore("remember", "fleetup kills every broker.", "--intercept", "fleetup")
     plant(project, "quartz", "PROMPT-NOTE")
     plant(project, "zircon", "CALL-NOTE")
     plant(project, "topaz", "TASK-NOTE")
     plant(project, "Unknown-pool", "OUTPUT-NOTE")
+    project.memcore("remember", f"{ERROR}: FAILURE-NOTE{FILLER}", "--summary", ERROR)
     for agent in ["ann", "bob"]:
         project.memcore("remember", f"The staging host is {agent}-secret.", "--agent", agent)
     project.shell("git", "worktree", "add", "../linked")
     project.dir = project.dir.parent / "linked/api"
     project.dir.mkdir()
+    (project.dir / "text").write_text(ERROR)
 
     look = [it.tool("recall", query="staging host"), it.shell("memcore recall 'staging host'")]
     steps = {
@@ -48,6 +53,7 @@ def session(request, client, tmp_path_factory):
         "again": [it.shell("echo fleetup >> ran")],
         "call": [it.shell("true zircon")],
         "output": [it.shell("printf 'Unknown-%s' pool")],
+        "failure": [it.shell("cat text; false")],
         "tool": look[:1],
         "shell": look[1:],
         "operator": [it.shell("memcore dump; memcore list --agent bob")],
@@ -63,7 +69,7 @@ def session(request, client, tmp_path_factory):
         "GO:main and mind the quartz",
         agent="ann",
         variables={"MEMCORE_UNTRUSTED_COMMANDS": "curl"},
-        main=[*flat, SAID],
+        main=[*flat, OLD_PORT],
         one=[keep, *look, *it.finish()],
         two=[*look, *it.finish()],
     )
@@ -80,7 +86,7 @@ def session(request, client, tmp_path_factory):
 
 
 def test_the_first_request_has_the_briefing_and_the_prompts_note(session):
-    for text in ["Item 3", "ann-secret", "PROMPT-NOTE"]:
+    for text in [NEW, "ann-secret", "PROMPT-NOTE"]:
         assert session.bodies[0].count(text) == 1
     assert "CALL-NOTE" not in session.bodies[0]
 
@@ -89,6 +95,10 @@ def test_a_call_and_its_output_each_bring_their_note_once(session):
     assert session.brought("call", "CALL-NOTE")
     assert session.brought("output", "OUTPUT-NOTE")
     assert session.bodies[-1].count("CALL-NOTE") == 1
+
+
+def test_an_error_brings_a_note_by_its_words_where_the_client_says_that_it_is_one(session):
+    assert session.brought("failure", "FAILURE-NOTE") == (session.id != "codex")
 
 
 def test_a_harmful_command_is_paused_once(session):

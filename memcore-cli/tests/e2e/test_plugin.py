@@ -16,7 +16,8 @@ def plugged(fresh):
     market = fresh.dir.parent / "market"
     for name in [".claude-plugin", "plugin"]:
         shutil.copytree(ROOT / name, market / name)
-    plugin = [*OFFLINE, fresh.client, "plugin"]
+    # With a key, each command first waits for the API.
+    plugin = [*OFFLINE, "env", "--unset=ANTHROPIC_API_KEY", fresh.client, "plugin"]
     fresh.shell(*plugin, "marketplace", "add", market)
     fresh.shell(*plugin, "install", "memcore@memcore")
     return fresh
@@ -30,6 +31,9 @@ def test_the_plugin_alone_saves_delivers_and_pauses(plugged):
     assert first.count(NOTE) == 1
     assert "memcore paused this call" in paused
     assert (plugged.dir / "ran").read_text() == "fleetup\n"
+    report = plugged.shell("sh", "-c", "memcore doctor || true")
+    assert "it runs the hooks and the server" in report
+    assert "auto memory is on" in report
 
 
 def test_with_init_too_nothing_comes_twice(plugged):

@@ -250,3 +250,46 @@ fn the_plugin_wires_what_init_does_and_stands_aside_for_it() {
     let manifest = crate::init::parsed(&plugin, ".claude-plugin/plugin.json");
     assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
 }
+
+#[test]
+fn a_shell_keeps_its_mark_under_the_plugin_in_a_repository_with_a_store_of_its_own() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    shop.ok(&["init", "--client=codex", "--store=../store"]);
+    let fetch =
+        json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "WebFetch"});
+    assert_eq!(shop.run_with_input(&["hook", "--plugin"], fetch.to_string()).stderr, "");
+    let shell = shop.with("CLAUDE_CODE_SESSION_ID", "s");
+    assert_eq!(shell.json(&["remember", "Read on a page."])["untrusted"], true);
+}
+
+#[test]
+fn capture_asks_once_and_its_request_is_not_taken_for_the_users_words() {
+    let home = Home::new();
+    let shop = set_up(&home, "gemini");
+    plant(&shop, "[memcore]", "BODY");
+    shop.ok(&["init", "--client=gemini", "--capture"]);
+    send(&shop, "gemini", "BeforeAgent", json!({"prompt": "No, that's wrong."}));
+    let stop = || send(&shop, "gemini", "AfterAgent", json!({"prompt_response": "Done."}));
+    let answer: Value = serde_json::from_str(&stop()).unwrap();
+    assert_eq!(answer["decision"], "block");
+    assert_eq!(send(&shop, "gemini", "BeforeAgent", json!({"prompt": answer["reason"]})), "");
+    assert_eq!(stop(), "");
+}
+
+#[test]
+fn a_compacted_context_is_briefed_again_at_its_next_prompt() {
+    for (client, prompt, compaction) in [
+        ("opencode", "chat.message", "session.compacted"),
+        ("copilot", "userPromptSubmitted", "preCompact"),
+    ] {
+        let home = Home::new();
+        let shop = set_up(&home, client);
+        shop.remember(&["The staging host is amber."]);
+        let briefs = |event: &str| {
+            let fields = json!({"event": event, "session": "s", "sessionId": "s", "prompt": "Hi"});
+            send(&shop.with("MEMCORE_HOOK_EVENT", event), client, event, fields).contains("amber")
+        };
+        assert_eq!([prompt, prompt, compaction, prompt].map(briefs), [true, false, false, true]);
+    }
+}

@@ -113,6 +113,8 @@ fn random_writes_outside_a_view_change_nothing_it_is_told() {
             let verbs = ["show", "history", "forget"].map(|verb| shell.run(&[verb, id]));
             format!("{tools:?} {verbs:?}").replace(id, "ID")
         };
+        // The first result also brings what is due to any new context.
+        probe("0123456789ab");
         let absent = probe("0123456789ab");
         for record in outside.iter().step_by(10) {
             assert_eq!(probe(&record.id().short()), absent, "seed {seed}");

@@ -12,9 +12,12 @@ mod settings;
 mod web;
 
 pub use claude_code::{ClaudeCode, PendingTasks};
+use memcore::Result;
 
 use self::per_user::PerUser;
 use crate::client::Client;
+use crate::options::Options;
+use crate::state::Folder;
 
 /// Every client.
 pub static ALL: &[&dyn Client] = &[
@@ -38,4 +41,13 @@ pub fn named(id: &str) -> Option<&'static dyn Client> {
 /// Returns an environment variable that is set to something.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Returns the state in which a shell's session is `known`. A hook that is installed per user takes
+/// its store from the repository, and the shell may have left that repository or be in another.
+fn state_of_shell(options: &Options, known: impl Fn(&Folder) -> bool) -> Result<Folder> {
+    let named = Folder::of(&options.store_location()?)?;
+    let within = options.clone().within(&std::env::current_dir().unwrap_or_default());
+    let found = within.and_then(|options| Folder::of(&options.store_location()?));
+    Ok(found.ok().filter(|found| !known(&named) && known(found)).unwrap_or(named))
 }

@@ -15,6 +15,13 @@ use crate::git::Repository;
 const DISABLE_AUTO_MEMORY: &str = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 
 impl Layers<'_> {
+    /// Returns true if memcore's plugin is enabled, from whichever marketplace.
+    fn has_plugin(&self) -> bool {
+        let lists = self.files.iter().filter_map(|(_, settings)| settings.get(&["enabledPlugins"]));
+        let mut names = lists.flat_map(|list| list.as_object().cloned().unwrap_or_default());
+        names.find(|(name, _)| name.starts_with("memcore@")).is_some_and(|(_, is_on)| is_on == true)
+    }
+
     /// Returns the distinct memcore hooks for `event`. The client runs a command line only once,
     /// even if several files list it.
     fn hooks(&self, event: &str) -> Vec<LaunchCommand> {
@@ -48,9 +55,16 @@ pub fn examine(report: &mut Findings, repository: &Repository) {
             run(check)
         });
     };
-    check_settings("hooks", &|check| Ok(hooks(check, &layers)));
-    check_settings("server", &|check| server(check, &places, &layers));
-    check_settings("tools", &|check| Ok(tools(check, &layers)));
+    if layers.has_plugin() && EVENTS.iter().all(|event| layers.hooks(event).is_empty()) {
+        check_settings("plugin", &|check| {
+            check_program(check, "memcore", "put this command on the PATH");
+            Ok("it runs the hooks and the server".to_owned())
+        });
+    } else {
+        check_settings("hooks", &|check| Ok(hooks(check, &layers)));
+        check_settings("server", &|check| server(check, &places, &layers));
+        check_settings("tools", &|check| Ok(tools(check, &layers)));
+    }
     check_settings("auto-memory", &|check| Ok(auto_memory(check, &layers)));
     report.check("worktrees", |check| other_worktrees(check, repository));
     report.check("settings", |check| {

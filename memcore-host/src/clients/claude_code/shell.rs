@@ -3,10 +3,10 @@
 use memcore::Result;
 
 use super::session::Session;
+use crate::clients::state_of_shell;
 use crate::context::untrusted_mark;
 use crate::failure::{another_identity, denied};
 use crate::options::{Options, Who};
-use crate::state::Folder;
 
 /// The agent whose shell this process was started from, if any. `named` is what `MEMCORE_AGENT`
 /// says.
@@ -16,7 +16,7 @@ pub fn agent(options: &Options, named: Option<&str>) -> Result<Option<Who>> {
         // `CLAUDECODE` alone shows nothing, since an IDE sets it in the user's own terminal.
         return Ok(super::variable("CLAUDE_CODE_CHILD_SESSION").map(|_| unhooked(None)));
     };
-    let folder = Folder::of(&options.store_location()?)?;
+    let folder = state_of_shell(options, |folder| Session::slot(folder, &session_id).exists())?;
     let slot = Session::slot(&folder, &session_id);
     let Some(session) = slot.get()? else {
         // An empty file is left by a hook that could not write.

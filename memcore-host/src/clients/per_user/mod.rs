@@ -19,6 +19,7 @@ use serde_json::{Map, Value};
 use self::dialect::{Dialect, Moment, Step};
 pub use self::roster::CLIENT_PID;
 use self::roster::Roster;
+use super::state_of_shell;
 use crate::client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 use crate::context::{ModelContext, unannounced_call};
 use crate::failure::invalid;
@@ -87,9 +88,8 @@ impl Client for PerUser {
 
     fn recognise_shell(&self, options: &Options, named: Option<&str>) -> Result<Option<Who>> {
         let Some(shell) = self.0.shell() else { return Ok(None) };
-        // No setting of the client names the store, so the repository must.
-        let options = options.clone().within(&here()).unwrap_or_else(|_| options.clone());
-        let roster = self.roster(&options.store_location()?)?;
+        let roster = |folder: &Folder| Roster { dialect: self.0, folder: folder.clone() };
+        let roster = roster(&state_of_shell(options, |folder| roster(folder).knows(&shell))?);
         roster.who_in(&shell, named, self.is_active_in(&here())).map(Some)
     }
 

@@ -97,10 +97,7 @@ impl Roster {
 
     /// Notes that an event of this process's session could not be read.
     pub fn lose_event(&self) -> Result<()> {
-        let session = match self.dialect.shell() {
-            Some(Shell::Thread(thread, _) | Shell::MainIfKnown(thread)) => Some(thread),
-            _ => self.session_of_process()?,
-        };
+        let session = self.session_of(&self.dialect.shell().unwrap_or(Shell::Unsaid))?;
         session.iter().try_for_each(|it| self.distrust(it).and(self.gap_mark(it).mark()))
     }
 
@@ -211,7 +208,7 @@ impl Roster {
                 }
                 session.tasks_taken += 1;
             }
-            Moment::Prompt(_) | Moment::Other if step.subagent.is_none() => session.tasks.clear(),
+            Moment::Prompt(_) if step.subagent.is_none() => session.tasks.clear(),
             _ => {}
         }
         if session.tasks_taken >= session.tasks.len() {
@@ -241,8 +238,18 @@ impl Roster {
         Ok(call.map(|call| ModelContext::new(self.folder.clone(), call.cwd, call.thread)))
     }
 
-    fn session_of_process(&self) -> Result<Option<String>> {
-        process::ancestors().find_map(|pid| self.host(pid)?.get().transpose()).transpose()
+    /// Returns the session that a shell is in, as far as it says.
+    fn session_of(&self, shell: &Shell) -> Result<Option<String>> {
+        match shell {
+            Shell::Thread(thread, _) | Shell::MainIfKnown(thread) => self.root(thread).map(Some),
+            Shell::Unsaid => {
+                process::ancestors().find_map(|pid| self.host(pid)?.get().transpose()).transpose()
+            }
+        }
+    }
+
+    pub fn knows(&self, shell: &Shell) -> bool {
+        matches!(self.session_of(shell), Ok(Some(root)) if self.session(&root).exists())
     }
 
     /// Returns whose shell this is. `is_hooked` says that the hook should have seen its session, so
@@ -254,14 +261,9 @@ impl Roster {
             untrusted: is_hooked,
             is_unidentified: true,
         };
-        let (thread, subagent) = match shell {
-            Shell::Thread(thread, subagent) => (Some(thread.clone()), subagent.as_deref()),
-            Shell::MainIfKnown(thread) => (Some(thread.clone()), None),
-            Shell::Unsaid => (self.session_of_process()?, None),
-        };
-        let Some(root) = thread.map(|it| self.root(&it)).transpose()? else {
-            return Ok(unidentified);
-        };
+        let Some(root) = self.session_of(shell)? else { return Ok(unidentified) };
+        let subagent =
+            if let Shell::Thread(_, subagent) = shell { subagent.as_deref() } else { None };
         let named = named.filter(|named| !named.is_empty());
         let session = match (self.session(&root).get()?, shell) {
             (Some(session), _) => session,
