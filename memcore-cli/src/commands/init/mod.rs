@@ -35,7 +35,7 @@ pub struct Init {
     /// The repositories to set up, or to undo [default: this one]
     #[arg(value_name = "REPOSITORY")]
     repositories: Vec<PathBuf>,
-    /// The clients to set up [default: claude-code], or to undo [default: all]
+    /// The clients to set up in place of Claude Code, or the only ones to undo
     #[arg(long = "client", value_name = "NAME", value_delimiter = ',')]
     #[arg(value_parser = client_parser())]
     clients: Vec<&'static dyn Client>,

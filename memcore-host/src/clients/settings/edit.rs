@@ -44,8 +44,8 @@ fn hash(text: &str) -> String {
 }
 
 impl Edit {
-    /// Returns the edit that puts `entries` in place of those of an `earlier` one, and the text that
-    /// results. Returns `None` if the file is already as it should be.
+    /// Returns the edit that puts `entries` in place of those of an `earlier` one, and the text
+    /// that results. Returns `None` if the file is already as it should be.
     pub fn plan(
         earlier: Option<&Self>,
         before: Option<&str>,
