@@ -146,7 +146,7 @@ class Python:
             return {"text": handle.render(hits), "hits": hits}
         member = getattr(handle, call)
         result = member(**arguments) if callable(member) else member
-        if call == "supersede_with_advice":
+        if call.endswith("_with_advice"):
             return {**as_json(result[0]), "advice": result[1]}
         if call == "needing_attention":
             return [{"record": record, "freshness": freshness} for record, freshness in result]

@@ -99,6 +99,7 @@ class Player:
         value = re.sub(r"\d{4}-\d\d-\d\dT(?!00:00:00(\.0+)?Z)[\d:.]+Z", "TIME", value).replace(
             ".000000Z", "Z"
         )
+        value = re.sub(r"^memcore_tk_.*", "SECRET", value)
         value = re.sub(r"just now|\d+m ago", "AGE", value)
         return re.sub(
             r"\b([0-9a-f]{12,}|[k-z]{16,})\b",

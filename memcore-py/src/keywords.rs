@@ -113,6 +113,20 @@ builder! {
 
     fn terms(Terms) { expires: When, reason: String, user: String }
 
+    fn token_terms(memcore::TokenTerms) {
+        operator: String,
+        user: String,
+        workspace: String,
+        fleet: String,
+        agents: Vec<String>,
+        any_agent: bool,
+        sees: Vec<ScopeKind>,
+        writes: Vec<ScopeKind>,
+        frontmatter: bool,
+        untrusted: bool,
+        expires: When,
+    }
+
     fn follow(memcore::Follow) { after: String, limit: usize, wait: std::time::Duration }
 
     fn gc(Gc) { dry_run: bool, idle: When, old_text: When }

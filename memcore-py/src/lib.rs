@@ -32,6 +32,7 @@ mod sharing;
 mod store;
 mod text;
 mod time;
+mod tokens;
 mod tool;
 mod transaction;
 mod wait;

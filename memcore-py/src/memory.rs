@@ -156,6 +156,15 @@ impl Memory {
         self.handle.run(id.py(), |memory| memory.render_record(&memory.get(named)?, page))
     }
 
+    /// Renders records as text for a model, one on each line, fenced as by `render`.
+    fn render_list(&self, ids: &Object<'_>) -> PyResult<String> {
+        let named: Vec<Id> = arg("ids", ids)?;
+        self.handle.run(ids.py(), |memory| {
+            let records = named.into_iter().map(|id| memory.get(id));
+            memory.render_list(&records.collect::<memcore::Result<Vec<_>>>()?)
+        })
+    }
+
     /// Checks whether a record still holds. Cited files are read now, and no command is run.
     fn freshness<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
@@ -183,6 +192,18 @@ impl Memory {
     ) -> PyResult<Object<'py>> {
         let draft = draft(text, fields)?;
         self.call(text.py(), |memory| memory.advise(draft))
+    }
+
+    /// Remembers, and returns the record with the advice that still applies.
+    #[pyo3(signature = (text, **fields))]
+    fn remember_with_advice<'py>(
+        &self,
+        text: &Object<'py>,
+        fields: Option<&Keywords<'_>>,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let (py, draft) = (text.py(), draft(text, fields)?);
+        let saved = self.handle.run(py, |memory| memory.remember_with_advice(draft))?;
+        Ok((saved.record.to_python(py)?, saved.advice.to_python(py)?))
     }
 
     /// Supersedes, and returns the record with advice, which names the live copies of the old text.

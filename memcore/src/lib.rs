@@ -70,7 +70,7 @@ pub use api::{
     UpgradeReport, Visit,
 };
 pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
-pub use calls::{JsonCalls, from_json, operations};
+pub use calls::{Answer, Bearer, JsonCalls, from_json, operations};
 pub use exchange::{Directive, SyncOptions, SyncReport};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
@@ -84,7 +84,7 @@ pub use ledger::changes::{Changes, Follow};
 pub use ledger::{
     Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
 };
-pub use model::{After, Order};
+pub use model::{After, NewToken, Order, Token, TokenTerms};
 pub use model::{
     Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
     GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,

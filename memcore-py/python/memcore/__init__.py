@@ -47,6 +47,7 @@ from ._native import Admin, Feed, Memory, Store, Tool, Transaction, Visit, print
 from ._recall import Advice, Correction, Delivery, Freshness, FreshnessState, Hit, Notice
 from ._sharing import Change, Grant, MergeReport, Proposal
 from ._sync import Directive, SyncReport
+from ._tokens import NewToken, Token
 from ._values import (
     Author,
     Clash,
@@ -99,6 +100,7 @@ __all__ = [
     "Memory",
     "MergeReport",
     "Mode",
+    "NewToken",
     "NotFoundError",
     "Notice",
     "OutcomeUnknownError",
@@ -118,6 +120,7 @@ __all__ = [
     "StorageError",
     "Store",
     "SyncReport",
+    "Token",
     "TooLargeError",
     "Tool",
     "ToolResult",

@@ -37,6 +37,7 @@ from ._embedder import AnyEmbedder, EmbedReport
 from ._recall import Advice, Correction, Delivery, Freshness, Hit
 from ._sharing import Grant, MergeReport, Proposal
 from ._sync import SyncReport
+from ._tokens import NewToken, Token
 from ._values import (
     Clash,
     Evidence,
@@ -528,6 +529,9 @@ class Memory(_Verbs, _Deciding):
                 returned.
         """
 
+    def render_list(self, ids: Iterable[_Id]) -> str:
+        """Renders records as text for a model, one on each line, fenced as by `render`."""
+
     def render_record(self, id: _Id, page: int | None = None) -> str:
         """Renders a whole record as text for a model, fenced as by `render`. A long one comes in
         pages, counted from 1.
@@ -600,6 +604,11 @@ class Memory(_Verbs, _Deciding):
         """Returns the corrections and forgettings in this view whose retracted claims the text
         asserts, the latest first. A question, a denial and a refutation assert nothing.
         """
+
+    def remember_with_advice(
+        self, text: str, **fields: Unpack[_Draft]
+    ) -> tuple[Record, builtins.list[Advice]]:
+        """As `remember`, with the advice that still applies once it is written."""
 
     def supersede_with_advice(
         self, ids: _Id | Iterable[_Id], text: str, **fields: Unpack[_Draft]
@@ -965,8 +974,38 @@ class Admin(_Deciding):
             ExistsError: There is a file at the path already.
         """
 
+    def create_token(
+        self,
+        *,
+        operator: str | None = None,
+        user: str | None = None,
+        workspace: str | None = None,
+        fleet: str | None = None,
+        agents: Iterable[str] | None = None,
+        any_agent: bool | None = None,
+        sees: Iterable[ScopeKind] | None = None,
+        writes: Iterable[ScopeKind] | None = None,
+        frontmatter: bool | None = None,
+        untrusted: bool | None = None,
+        expires: _Time | timedelta | None = None,
+    ) -> NewToken:
+        """Makes a token for `memcore serve`: an operator's, or one for a user in a workspace.
+
+        Args:
+            agents: The agents that it may act as. With none, it acts as the user alone.
+            sees: By default, all kinds of scope but `user` and `agent-global`.
+            writes: By default, all that it sees.
+            expires: By default, in 30 days.
+        """
+
+    def tokens(self) -> builtins.list[Token]:
+        """Returns the tokens in force, oldest first."""
+
+    def revoke_token(self, id: str) -> None:
+        """Ends a token at once, on every server."""
+
     def remove_user(self, user: str, *, workspace: str | None = None) -> RemovalReport:
-        """Deletes a user's own scopes, their proposals and the grants made to them, in one
+        """Deletes a user's own scopes, proposals, tokens and the grants made to them, in one
         workspace or in all. The report names what they wrote in shared scopes, which stays.
         """
 

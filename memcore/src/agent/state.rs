@@ -30,6 +30,10 @@ pub struct ConversationState {
 }
 
 impl ConversationState {
+    pub(crate) fn is_untrusted(&self) -> bool {
+        self.untrusted
+    }
+
     /// Notes that the context has lost what it was shown, so that its next event briefs it.
     ///
     /// [`Event::Compacted`](super::Event::Compacted) does this too. This needs no store.

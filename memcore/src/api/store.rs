@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::Memory;
 use crate::index::vectors::Embedder;
+use crate::ledger::access::Request;
 use crate::ledger::vectors::Touched;
 use crate::ledger::{Actor, Clock, Commit, Seed, admin, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
@@ -19,7 +20,7 @@ use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions
 ///
 /// Clones share its connections. A forked child may go on using it, and reopens it by itself.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>, Option<Embedder>);
+pub struct Store(Arc<Shared>, Option<Embedder>, Option<Arc<Request>>);
 
 struct Shared {
     storage: Box<dyn Storage>,
@@ -113,7 +114,11 @@ impl StoreOptions {
         })?;
         let (location, is_upgraded) = (location.absolute(), AtomicBool::new(false));
         let embedder = self.embedder.clone();
-        Ok(Store(Arc::new(Shared { storage, location, options: self, is_upgraded }), embedder))
+        Ok(Store(
+            Arc::new(Shared { storage, location, options: self, is_upgraded }),
+            embedder,
+            None,
+        ))
     }
 
     /// Makes a store as [`Store::in_memory`] does, with these options.
@@ -168,7 +173,7 @@ impl Store {
         let storage = Box::new(MemoryStorage::new(options.wait_options.clone()));
         let (location, is_upgraded) = (storage::IN_MEMORY.into(), AtomicBool::new(true));
         let embedder = options.embedder.clone();
-        Self(Arc::new(Shared { storage, location, options, is_upgraded }), embedder)
+        Self(Arc::new(Shared { storage, location, options, is_upgraded }), embedder, None)
     }
 
     /// Returns the default options, to change before opening.
@@ -243,7 +248,16 @@ impl Store {
     }
 
     pub(super) fn with_embedder(&self, embedder: Embedder) -> Self {
-        Self(self.0.clone(), Some(embedder))
+        Self(self.0.clone(), Some(embedder), self.2.clone())
+    }
+
+    /// Returns this store with every write tied to `request`.
+    pub(crate) fn serving(&self, request: Request) -> Self {
+        Self(self.0.clone(), self.1.clone(), Some(Arc::new(request)))
+    }
+
+    pub(crate) fn request(&self) -> Option<&Request> {
+        self.2.as_deref()
     }
 
     pub(super) fn wait_options(&self) -> &WaitOptions {
@@ -253,10 +267,17 @@ impl Store {
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it. Then, with
     /// the lock let go, it embeds what was written.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
-        let mut touched = Touched::default();
+        let (mut touched, mut is_sealed) = (Touched::default(), false);
         let outcome = self.write_unembedded(|commit| {
-            work(commit).inspect(|_| touched = std::mem::take(&mut commit.touched))
+            commit.operator = self.request().and_then(|request| request.operator.clone());
+            let outcome = work(commit)?;
+            is_sealed = self.request().map_or(Ok(false), |request| request.seal(commit))?;
+            touched = std::mem::take(&mut commit.touched);
+            Ok(outcome)
         })?;
+        if let Some(request) = self.request().filter(|_| is_sealed) {
+            request.committed();
+        }
         self.embed_written(&touched);
         Ok(outcome)
     }

@@ -22,7 +22,7 @@ use crate::policy::rules::{Mode, OnSecret, Policy, Reviewer};
 family! {
     /// Returns the scopes, each with its size and policy.
     fn scopes(; filter: ScopeFilter) -> Vec<ScopeInfo>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.scopes_matching(filter);
 
     /// Returns a scope's live records, by path or in another order.
@@ -30,52 +30,52 @@ family! {
         scope: Scope, order: Option<Order>, limit: Option<usize>, after: Option<After>;
         filter: Filter
     ) -> Vec<Record>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.list(&scope, paged(filter, order, limit, after));
 
     /// Returns the number of a scope's live records.
     fn count(scope: Scope; filter: Filter) -> usize,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.count(&scope, filter);
 
     /// Returns the records of every scope that best match some text, best first.
     fn recall(limit: Option<usize>, offset: Option<usize>, query: String; filter: Filter) -> Vec<Hit>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.recall(search(query, limit, filter).offset(offset.unwrap_or(0)));
 
     /// Returns entries of the audit log.
     fn log(; filter: LogFilter) -> Vec<LogEntry>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.log(filter);
 
     /// Returns the groups of records that say much the same.
     fn duplicates() -> Vec<Duplicates>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.duplicates();
 
     /// Changes the settings that are given, if any, and returns the scope's policy.
     fn policy(scope: Scope; change: PolicyChange) -> Policy,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| change.apply(admin, &scope);
 
     /// Lets a scope hold a text that was taken for a secret.
     fn allow_secret(scope: Scope, fingerprint: String) -> Policy,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.allow_secret(&scope, &fingerprint);
 
     /// Lets an agent read a private scope, by visiting it.
     fn grant(scope: Scope; terms: Terms) -> Grant,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.grant(&scope, terms);
 
     /// Promotes all of a branch into its workspace, or nothing.
     fn merge(branch: Scope; options: Merge) -> MergeReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.merge(&branch, options);
 
     /// Undoes the change that wrote the record `id`, or else an agent's changes in a period.
     fn revert(; target: Reverted) -> RevertReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| match target.id {
         Some(id) => admin.revert(id),
         None => admin.revert_all(target.filter),
@@ -83,52 +83,52 @@ family! {
 
     /// Erases the content of every version of a fact.
     fn erase(id: Id) -> EraseReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.erase(id);
 
     /// Removes what erased and dropped records left in the store's free space.
     fn purge() -> (),
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served + Repeatable,
     |admin| admin.purge();
 
     /// Drops a scope and all that it holds.
     fn drop_scope(scope: Scope) -> (),
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.drop_scope(&scope);
 
     /// Drops a user's scopes, and returns them.
     fn drop_user(user: String) -> Vec<Scope>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.drop_user(&user);
 
     /// Drops an agent's scopes, and returns them.
     fn drop_agent(user: String, agent: String) -> Vec<Scope>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.drop_agent(&user, &agent);
 
     /// Drops idle sessions, and the text of old versions if asked.
     fn gc(; options: Gc) -> GcReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.gc(options);
 
     /// Checks the whole store.
     fn verify() -> Verification,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.verify();
 
     /// Rebuilds the derived tables.
     fn reindex() -> (),
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served + Repeatable,
     |admin| admin.reindex();
 
     /// Embeds the live records that lack vectors of the store's embedder.
     fn embed(dry_run: Option<bool>, prune: Option<bool>) -> EmbedReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served + Repeatable,
     |admin| admin.embed(Embed::new().dry_run(dry_run == Some(true)).prune(prune == Some(true)));
 
     /// Brings the store up to this version's format.
     fn upgrade() -> UpgradeReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served + Repeatable,
     |admin| admin.upgrade();
 
     /// Writes a snapshot of the store to a new location.

@@ -18,12 +18,21 @@ pub(super) struct Arguments {
 impl Arguments {
     pub(super) fn of(request: &Value) -> Result<Self> {
         let mut members = request.as_object().cloned().unwrap_or_default();
-        members.retain(|_, value| !value.is_null());
         match members.remove("call") {
-            Some(Value::String(call)) => Ok(Self { call, members }),
+            Some(Value::String(call)) => Ok(Self::named(&call, members)),
             _ => Err(Error::invalid("the request names no call")
                 .with_hint("send an object such as {\"call\": \"list\"}")),
         }
+    }
+
+    pub(super) fn named(call: &str, mut members: Map<String, Value>) -> Self {
+        members.retain(|_, value| !value.is_null());
+        Self { call: call.to_owned(), members }
+    }
+
+    /// Returns an argument if it is there and well formed, and leaves it to be taken.
+    pub(super) fn peek<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.members.get(name)?).ok()
     }
 
     pub(super) fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {

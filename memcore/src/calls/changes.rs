@@ -10,7 +10,7 @@ family! {
     /// Returns the log entries after a cursor, and the cursor to go on from. If there is none yet,
     /// it waits up to `wait` seconds.
     fn changes(after: Option<String>, limit: Option<usize>, wait: Option<f64>) -> Changes,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served + Repeatable,
     |admin| admin.changes(follow(after, limit, wait)?);
 }
 

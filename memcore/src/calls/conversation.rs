@@ -9,22 +9,22 @@ use crate::agent::{Event, Reply, ToolDefinition};
 family! {
     /// Returns what the host should do about an event in the model's context.
     fn on(event: Event) -> Reply,
-    on [Conversation], needs Read,
+    on [Conversation], needs Read + Served,
     |conversation| conversation.on(event);
 
     /// Returns the tools to offer the model.
     fn tools() -> Vec<ToolDefinition>,
-    on [Conversation], needs Read,
+    on [Conversation], needs Read + Served,
     |conversation| Ok(conversation.tools());
 
     /// Runs one of those tools, or the Claude API's own `memory` tool.
     fn run_tool(name: String, input: Value) -> ToolResult,
-    on [Conversation], needs Write,
+    on [Conversation], needs Write + Served,
     |conversation| Ok(conversation.run(&name, &input));
 
     /// Marks every later write as untrusted.
     fn distrust() -> (),
-    on [Conversation], needs Read,
+    on [Conversation], needs Read + Served,
     |conversation| {
         conversation.distrust();
         Ok(())
@@ -32,6 +32,6 @@ family! {
 
     /// Returns a string from which the conversation can be resumed.
     fn state() -> String,
-    on [Conversation], needs Read,
+    on [Conversation], needs Read + Served,
     |conversation| Ok(conversation.state().to_string());
 }

@@ -8,15 +8,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::arguments::left_out;
-use super::table::{Authority, HandleKind, Operation, Reach};
+use super::table::{HandleKind, Operation, Trait};
 use crate::model::{Error, Timestamp};
 
 /// Describes every request that [`JsonCalls`](crate::JsonCalls) takes.
 ///
 /// `operations` has a row for each call on each handle, with its `handle`, `name`, `description`,
-/// the `authority` that it needs, whether it touches `local_files`, and JSON Schemas (2020-12) of
-/// its `request` and `result`. `error` is the schema of a failure. The schemas of results and
-/// failures refer to `$defs`.
+/// the `authority` that it needs, whether it touches `local_files`, whether it is `served`, and
+/// JSON Schemas (2020-12) of its `request` and `result`. `error` is the schema of a failure. The
+/// schemas of results and failures refer to `$defs`.
 ///
 /// ```
 /// let table = memcore::operations();
@@ -43,15 +43,13 @@ fn row(operation: &Operation, handle: HandleKind, results: &mut SchemaGenerator)
     if handle == HandleKind::Memory && operation.handles.contains(&HandleKind::Past) {
         request.argument::<Option<Timestamp>>("as_of");
     }
-    // The admin handle sees every scope, whatever the same call needs on another handle.
-    let authority =
-        if handle == HandleKind::Admin { Authority::Operator } else { operation.authority };
     json!({
         "handle": handle,
         "name": operation.name,
         "description": operation.description.concat().trim(),
-        "authority": authority,
-        "local_files": operation.reach.contains(&Reach::LocalFiles),
+        "authority": operation.authority_on(handle),
+        "local_files": operation.has(Trait::LocalFiles),
+        "served": operation.is_served(),
         "request": {
             "type": "object",
             "properties": request.properties,

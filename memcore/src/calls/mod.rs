@@ -12,20 +12,23 @@ mod describe;
 mod feed;
 mod recall;
 mod records;
+mod served;
 mod sharing;
 mod table;
+mod tokens;
 mod users;
 
 use serde_json::Value;
 
 pub use arguments::from_json;
 pub use describe::operations;
+pub use served::{Answer, Bearer};
 
 use crate::agent::Conversation;
 use crate::api::{Admin, Feed, Memory, Transaction, Visit, catch_panic};
 use crate::model::{Result, Timestamp};
 use arguments::Arguments;
-use table::{Handle, Operation};
+use table::{Handle, HandleKind, Operation};
 
 const FAMILIES: &[&[Operation]] = &[
     records::OPERATIONS,
@@ -37,6 +40,7 @@ const FAMILIES: &[&[Operation]] = &[
     changes::OPERATIONS,
     admin::OPERATIONS,
     users::OPERATIONS,
+    tokens::OPERATIONS,
 ];
 
 fn table() -> impl Iterator<Item = &'static Operation> {
@@ -82,15 +86,23 @@ macro_rules! json_calls {
 
 json_calls!(Memory, Transaction, Visit, Feed, Conversation, Admin);
 
-fn answer(handle: Handle<'_>, mut arguments: Arguments) -> Result<Value> {
+fn answer(handle: Handle<'_>, arguments: Arguments) -> Result<Value> {
+    run(find(handle.kind(), &arguments)?, handle, arguments)
+}
+
+fn find(kind: HandleKind, arguments: &Arguments) -> Result<&'static Operation> {
+    let found = table().find(|each| each.name == arguments.call && each.handles.contains(&kind));
+    found.ok_or_else(|| arguments.unknown(kind.in_words()))
+}
+
+fn run(operation: &Operation, handle: Handle<'_>, mut arguments: Arguments) -> Result<Value> {
     if let Handle::Memory(memory) = handle
         && let Some(time) = arguments.take::<Option<Timestamp>>("as_of")?
     {
-        return answer(Handle::Past(&memory.as_of(time)), arguments);
+        if !operation.handles.contains(&HandleKind::Past) {
+            return Err(arguments.unknown(HandleKind::Past.in_words()));
+        }
+        return (operation.run)(Handle::Past(&memory.as_of(time)), arguments);
     }
-    let kind = handle.kind();
-    match table().find(|each| each.name == arguments.call && each.handles.contains(&kind)) {
-        Some(operation) => (operation.run)(handle, arguments),
-        None => Err(arguments.unknown(kind.in_words())),
-    }
+    (operation.run)(handle, arguments)
 }

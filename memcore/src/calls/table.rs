@@ -3,16 +3,17 @@
 //! ```text
 //! /// What it does, for the published table.
 //! fn promote(id: Id; promotion: Promotion) -> Record,
-//! on [Memory, Transaction], needs Write,
+//! on [Memory, Transaction], needs Write + Served,
 //! |handle| handle.promote(id, promotion);
 //! ```
 //!
 //! Arguments are read in the order written, and an `Option` may be left out. One after `;` is a
 //! [`Group`](super::arguments::Group), whose fields are the request's other members. An operation
 //! that reads or writes a file or location named by its caller says `needs Write + LocalFiles`.
+//! A server refuses every operation that does not say `Served`.
 
 use schemars::{Schema, SchemaGenerator};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arguments::Arguments;
@@ -27,14 +28,31 @@ pub(super) struct Operation {
     pub(super) description: &'static [&'static str],
     pub(super) handles: &'static [HandleKind],
     pub(super) authority: Authority,
-    pub(super) reach: &'static [Reach],
+    pub(super) traits: &'static [Trait],
     pub(super) request: fn(&mut RequestSchema),
     pub(super) result: fn(&mut SchemaGenerator) -> Schema,
+    /// The result's type, as the entry spells it.
+    pub(super) result_type: &'static str,
     pub(super) run: fn(Handle<'_>, Arguments) -> Result<Value>,
 }
 
+impl Operation {
+    pub(super) fn has(&self, wanted: Trait) -> bool {
+        self.traits.contains(&wanted)
+    }
+
+    pub(super) fn is_served(&self) -> bool {
+        self.has(Trait::Served) && !self.has(Trait::LocalFiles)
+    }
+
+    /// The admin handle sees every scope, whatever the same call needs on another handle.
+    pub(super) fn authority_on(&self, handle: HandleKind) -> Authority {
+        if handle == HandleKind::Admin { Authority::Operator } else { self.authority }
+    }
+}
+
 /// What a caller must be allowed to do. The ledger still applies scopes, trust and policy.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Authority {
     /// It changes nothing in the store.
@@ -49,10 +67,15 @@ pub(super) enum Authority {
     Operator,
 }
 
-/// What an operation touches besides the store.
+/// What else is true of an operation.
 #[derive(PartialEq)]
-pub(super) enum Reach {
+pub(super) enum Trait {
+    /// It reads or writes a file or a location that its caller names.
     LocalFiles,
+    /// A server offers it, to a token that has its authority.
+    Served,
+    /// It may take many commits, and doing it twice is harmless, so a retry does it again.
+    Repeatable,
 }
 
 pub(super) enum Handle<'a> {
@@ -66,7 +89,7 @@ pub(super) enum Handle<'a> {
     Admin(&'a Admin),
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum HandleKind {
     Memory,
@@ -117,7 +140,7 @@ macro_rules! family {
         $(#[doc = $description:literal])+
         fn $name:ident($($argument:ident: $type:ty),* $(; $group:ident: $group_type:ty)?)
             -> $result:ty,
-        on [$($kind:ident),+], needs $authority:ident $(+ $reach:ident)*,
+        on [$($kind:ident),+], needs $authority:ident $(+ $trait:ident)*,
         |$handle:ident| $work:expr;
     )+) => {
         pub(super) const OPERATIONS: &[super::table::Operation] = &[$(super::table::Operation {
@@ -125,12 +148,13 @@ macro_rules! family {
             description: &[$($description),+],
             handles: &[$(super::table::HandleKind::$kind),+],
             authority: super::table::Authority::$authority,
-            reach: &[$(super::table::Reach::$reach),*],
+            traits: &[$(super::table::Trait::$trait),*],
             request: |_schema| {
                 $(_schema.group::<$group_type>();)?
                 $(_schema.argument::<$type>(stringify!($argument));)*
             },
             result: schemars::SchemaGenerator::subschema_for::<$result>,
+            result_type: stringify!($result),
             run: |handle, mut arguments| {
                 $(let $argument: $type = arguments.take(stringify!($argument))?;)*
                 $(let $group: $group_type = super::arguments::Group::read(&mut arguments)?;)?

@@ -14,11 +14,11 @@ family! {
 
     /// Drops a user's scopes, in one workspace or in all, and reports what remains.
     fn remove_user(user: String, workspace: Option<String>) -> RemovalReport,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.remove_user(&user, workspace.as_deref());
 
     /// Drops every scope of a workspace, and returns them.
     fn drop_workspace(workspace: String) -> Vec<Scope>,
-    on [Admin], needs Operator,
+    on [Admin], needs Operator + Served,
     |admin| admin.drop_workspace(&workspace);
 }

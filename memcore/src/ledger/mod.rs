@@ -1,5 +1,6 @@
 //! The ledger: the write gate, commits, logs and supersession. `docs/internals.md` draws its rules.
 
+pub(crate) mod access;
 pub(crate) mod admin;
 pub(crate) mod changes;
 pub(crate) mod grants;

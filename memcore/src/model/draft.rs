@@ -1,6 +1,6 @@
 //! What a caller wants written, and how it becomes content.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::content::Minor;
@@ -21,7 +21,7 @@ use super::{
 ///     .scope(ScopeKind::Workspace)
 ///     .triggers(["fleetup"]);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Draft {
     pub(crate) text: String,

@@ -104,6 +104,10 @@ byte_string!(
     pub(crate) CommitId, 8, HEX, "commit id"
 );
 byte_string!(
+    /// Names a token: the start of the hash of its secret.
+    pub(crate) TokenId, 8, HEX, "token id"
+);
+byte_string!(
     /// A BLAKE3 hash.
     pub(crate) Digest, 32, HEX, "hash"
 );

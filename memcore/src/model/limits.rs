@@ -63,6 +63,12 @@ pub const MERGED_FACTS: usize = 1024;
 pub const BATCH_WRITES: usize = 10_000;
 /// Bytes of text written by a transaction.
 pub const BATCH_BYTES: usize = 256 << 20;
+/// Agents that one token names.
+pub const TOKEN_AGENTS: usize = 256;
+/// Levels of nesting in a request that comes with a token.
+pub const REQUEST_DEPTH: usize = 100;
+/// Steps in a transaction that comes with a token.
+pub const REQUEST_STEPS: usize = 256;
 
 /// Returns `TooLarge` if `amount`, counted in `unit`, exceeds `limit`.
 pub(crate) fn check(what: &str, amount: usize, limit: usize, unit: &str) -> Result<()> {

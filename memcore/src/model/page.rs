@@ -3,12 +3,12 @@
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Error, FactId, Id, Record, RecordId, Result, Scope, Timestamp, quoted};
 
 /// The order of a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Order {
@@ -36,11 +36,11 @@ impl FromStr for Order {
 
 /// The last record of the page before, or its id. The record keeps its place even if it has since
 /// been erased, which an id cannot.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct After(pub(crate) Named);
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a record that a list returned, or its id")]
 pub(crate) enum Named {
     Id(Id),
@@ -48,7 +48,7 @@ pub(crate) enum Named {
 }
 
 /// The fields of a record that give its place in a list.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Listed {
     pub(crate) id: RecordId,
     pub(crate) fact: FactId,

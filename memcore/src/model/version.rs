@@ -15,7 +15,7 @@ use super::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Author {
-    /// The user. For the operator, the user that it acted for, or else `operator`.
+    /// The user. For the operator, its name or the user that it acted for, or else `operator`.
     pub user: String,
     /// The agent, if the identity had one.
     pub agent: Option<String>,
@@ -36,6 +36,11 @@ impl Author {
     pub(crate) fn operator_for(user: &str) -> Self {
         let user = if user == DEFAULT_USER { Self::OPERATOR } else { user };
         Self { user: user.to_owned(), ..Self::operator() }
+    }
+
+    /// Returns the operator of this name.
+    pub(crate) fn named_operator(name: &str) -> Self {
+        Self { user: name.to_owned(), ..Self::operator() }
     }
 
     /// Returns the user that the operator acted for, if this is the operator and it named one.

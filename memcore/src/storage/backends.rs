@@ -5,7 +5,7 @@ use std::path::Path;
 #[cfg(feature = "postgres")]
 use super::postgres::PostgresStorage;
 use super::redb::RedbStorage;
-use super::{Batch, Reader, Staged, Storage, WaitOptions, journal};
+use super::{Reader, Staged, Storage, Table, WaitOptions, journal};
 use crate::model::{Error, ErrorKind, Location, Result};
 
 /// The location that a store in memory reports. Nothing can be opened there.
@@ -34,6 +34,10 @@ impl<'a> Backend<'a> {
             "postgres" | "postgresql" => {
                 Err(Error::invalid("this build of memcore cannot open PostgreSQL")
                     .with_hint("turn on its cargo feature `postgres`"))
+            }
+            "http" | "https" => {
+                Err(Error::invalid("that is a server's address, and this needs the store itself")
+                    .with_hint("do it where the store is, or use the server's API"))
             }
             "memory" => Err(Error::invalid("a store in memory cannot be reached by its location")
                 .with_hint("share the open store, or name a folder or a postgres:// URL")),
@@ -67,11 +71,12 @@ pub(crate) fn create_from(
     wait_options: WaitOptions,
     rows: &dyn Reader,
 ) -> Result<()> {
-    // The copy goes its own way, so it must not honour the original's cursors.
-    let start: Batch =
-        rows.scan(journal::start_span())?.into_iter().map(|(key, _)| (key, None)).collect();
-    let unstarted = Staged::resume(rows, start);
-    let rows = if unstarted.has_changes() { unstarted.reader() } else { rows };
+    // The copy goes its own way, so it must not honour the original's cursors. Nor does it
+    // take the tokens, since going back to it would bring back those that were revoked.
+    let mut copied = Staged::new(rows);
+    copied.delete_span(journal::start_span())?;
+    Table::OF_ACCESS.iter().try_for_each(|table| copied.delete_span(table.access_span(&[])))?;
+    let rows = if copied.has_changes() { copied.reader() } else { rows };
     let is_made = match Backend::of(location)? {
         Backend::Redb(folder) => RedbStorage::create_from(folder, wait_options, rows)?,
         #[cfg(feature = "postgres")]

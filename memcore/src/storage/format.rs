@@ -29,6 +29,7 @@ impl Feature {
     pub(crate) const DISMISSALS: Self = Self("dismissals");
     pub(crate) const MINOR: Self = Self("minor");
     pub(crate) const FLEET: Self = Self("fleet");
+    pub(crate) const TOKENS: Self = Self("tokens");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
@@ -42,6 +43,7 @@ impl Feature {
         Self::DISMISSALS,
         Self::MINOR,
         Self::FLEET,
+        Self::TOKENS,
         #[cfg(test)]
         Self::EXAMPLE,
     ];
@@ -70,8 +72,8 @@ impl Preamble {
     /// Names the oldest format that holds the rows, so that as many versions as possible read them.
     pub(crate) fn of(rows: &dyn Reader) -> Result<Self> {
         let mut names = rows.features()?;
-        // A dump leaves out the journal.
-        names.retain(|name| name != Feature::CHANGES.0);
+        // A dump leaves out the journal and the tokens.
+        names.retain(|name| name != Feature::CHANGES.0 && name != Feature::TOKENS.0);
         let features = Some(names).filter(|names| !names.is_empty());
         Ok(Self { format: if features.is_some() { FORMAT } else { FIRST_FORMAT }, features })
     }

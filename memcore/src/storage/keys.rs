@@ -67,6 +67,10 @@ pub(crate) enum Table {
     Features = 4,
     /// Only in the partition that belongs to no scope.
     Journal = 24,
+    /// Only in the partition that belongs to no scope, as are the next two.
+    Tokens = 25,
+    Sessions = 26,
+    Receipts = 27,
     Entries = 30,
     State = 31,
     // The tables from here on are derived from the entries.
@@ -91,6 +95,17 @@ pub(crate) enum Table {
 
 impl Table {
     const FIRST_DERIVED: Self = Self::IndexPending;
+    /// The tables that servers keep, whose rows are keyed by a hash.
+    pub(crate) const OF_ACCESS: [Self; 3] = [Self::Tokens, Self::Sessions, Self::Receipts];
+
+    pub(crate) fn access_key(self, hash: &Digest) -> Key {
+        Partition::STORE.key(self, &[&hash.0])
+    }
+
+    /// Returns the span of the rows whose hashes start with `prefix`.
+    pub(crate) fn access_span(self, prefix: &[u8]) -> Span {
+        Partition::STORE.span(self, &[prefix])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -99,6 +114,17 @@ pub(crate) struct Key(pub(super) Vec<u8>);
 impl Key {
     pub(crate) fn partition(&self) -> Result<Partition> {
         Partition::decode(&mut self.0.as_slice())
+    }
+
+    /// Returns what a write locks for this row: its partition, unless it is a server's. Those have
+    /// a lock each, or else all writes with an idempotency key would take turns.
+    #[cfg(feature = "postgres")]
+    pub(super) fn lock(&self) -> Result<Partition> {
+        let is_of_access = Table::OF_ACCESS.iter().any(|table| self.is_in(*table));
+        match self.rest().first_chunk().filter(|_| is_of_access) {
+            Some(hash) => Ok(Partition(*hash)),
+            None => self.partition(),
+        }
     }
 
     pub(crate) fn is_in(&self, table: Table) -> bool {

@@ -54,6 +54,7 @@ mod store;
 mod support;
 mod sync;
 mod tenants;
+mod tokens;
 mod tool;
 mod transactions;
 mod upgrade;

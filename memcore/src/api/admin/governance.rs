@@ -104,7 +104,7 @@ impl Admin {
             return Err(Error::invalid("the terms name another scope than the one given")
                 .with_hint("name it once"));
         }
-        let operator = Actor::new(Caller::across(Author::operator(), [scope.clone()]), 0);
+        let operator = Actor::new(Caller::across(self.author(), [scope.clone()]), 0);
         self.store
             .write(|commit| grants::grant(commit, &operator, scope, scope.workspace(), &terms))
     }

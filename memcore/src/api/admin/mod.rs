@@ -5,6 +5,7 @@ mod concerns;
 mod embed;
 mod governance;
 mod recall;
+mod tokens;
 mod upgrade;
 mod upkeep;
 mod users;

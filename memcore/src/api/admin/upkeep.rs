@@ -8,7 +8,7 @@ use std::path::Path;
 use super::Admin;
 use crate::api::catch_panic;
 use crate::ledger::admin::{self, EraseReport, Gc, GcReport, Verification};
-use crate::ledger::changes;
+use crate::ledger::{access, changes};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
 
@@ -49,14 +49,17 @@ impl Admin {
     }
 
     /// Deletes a user's scope and those of all its agents and sessions, and returns the deleted
-    /// scopes. Their waiting proposals are rejected. What they wrote in workspaces stays.
+    /// scopes. Their waiting proposals are rejected and their tokens revoked. What they wrote in
+    /// workspaces stays.
     ///
     /// # Errors
     /// `InvalidInput` if the name is empty.
     pub fn drop_user(&self, user: &str) -> Result<Vec<Scope>> {
         check_name("user", user)?;
         self.store.write(|commit| {
-            admin::drop_scopes(commit, |scope| scope.user() == Some(user), |by| by.user == user)
+            let is_theirs = |scope: &Scope| scope.user() == Some(user);
+            let dropped = admin::drop_scopes(commit, is_theirs, |by| by.user == user)?;
+            access::revoke_all(commit, Some(user), None).map(|()| dropped)
         })
     }
 
@@ -76,8 +79,11 @@ impl Admin {
         })
     }
 
-    /// Drops idle sessions and, on request, the text of old and expired versions.
+    /// Drops idle sessions, expired tokens and, on request, the text of old and expired versions.
     pub fn gc(&self, options: Gc) -> Result<GcReport> {
+        if !options.dry_run {
+            self.remove_expired_tokens()?;
+        }
         self.store.write_or_dry_run(options.dry_run, |commit| admin::gc(commit, &options))
     }
 
@@ -97,7 +103,8 @@ impl Admin {
         self.store.read(|rows| {
             let mut report = admin::verify(rows, &rows.partitions()?, &mut progress)?;
             // The journal is compared with the logs, so that says nothing unless they are sound.
-            match report.is_ok().then(|| changes::check(rows)).transpose() {
+            match report.is_ok().then(|| changes::check(rows).and(access::check(rows))).transpose()
+            {
                 Err(error) if error.kind() == ErrorKind::Corrupt => {
                     let message = error.to_string();
                     report.problems.push(admin::Problem { scope: None, record: None, message });

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Admin;
 use super::upkeep::write_new_file;
+use crate::ledger::access;
 use crate::ledger::admin::{self, RemovalReport, User};
 use crate::model::{Result, Scope, check_name};
 
@@ -38,9 +39,9 @@ impl Admin {
         write_new_file(file.as_ref(), |file| self.export_user(user, file, workspace))
     }
 
-    /// Deletes a user's own scopes, rejects their proposals and revokes the grants made to them, in
-    /// one workspace or in all. What they wrote in shared scopes stays, and the report names it.
-    /// The deleted bytes stay in the file until a [`purge`](Self::purge).
+    /// Deletes a user's own scopes, rejects their proposals, and revokes their tokens and the
+    /// grants made to them, in one workspace or in all. What they wrote in shared scopes stays, and
+    /// the report names it. The deleted bytes stay in the file until a [`purge`](Self::purge).
     ///
     /// # Errors
     /// `InvalidInput` if a name is malformed.
@@ -49,13 +50,17 @@ impl Admin {
         self.store.write(|commit| user.remove(commit))
     }
 
-    /// Deletes every scope of a workspace, private ones included, and returns them.
+    /// Deletes every scope of a workspace, private ones included, and returns them. Its tokens are
+    /// revoked.
     ///
     /// # Errors
     /// `InvalidInput` if the name is malformed.
     pub fn drop_workspace(&self, workspace: &str) -> Result<Vec<Scope>> {
         check_name("workspace", workspace)?;
         let is_in_it = |scope: &Scope| scope.workspace() == Some(workspace);
-        self.store.write(|commit| admin::drop_scopes(commit, is_in_it, |_| false))
+        self.store.write(|commit| {
+            let dropped = admin::drop_scopes(commit, is_in_it, |_| false)?;
+            access::revoke_all(commit, None, Some(workspace)).map(|()| dropped)
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::ledger::grants::GrantRow;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::log::{self, Action};
 use crate::ledger::rows::tables;
-use crate::ledger::{Commit, Place, View, ViewIndex};
+use crate::ledger::{Commit, Place, View, ViewIndex, access};
 use crate::model::{Author, GrantId, Record, RecordId, Result, Scope, Timestamp, check_name};
 use crate::storage::{Reader, Table};
 
@@ -139,6 +139,7 @@ impl<'a> User<'a> {
             }
         }
         report.dropped = scopes::drop_scopes(commit, |scope| self.owns(scope), |_| false)?;
+        access::revoke_all(commit, Some(self.name), self.workspace)?;
         Ok(report)
     }
 

@@ -64,7 +64,12 @@ pub(crate) struct Commit<'a> {
     earliest: Timestamp,
     written: BTreeMap<Partition, ScopeKind>,
     entries: usize,
-    last_record: Option<RecordId>,
+    /// The records that it has stored.
+    pub(in crate::ledger) stored: Vec<RecordId>,
+    /// The record that each of its verbs wrote, proposed or referred to.
+    pub(in crate::ledger) submitted: Vec<RecordId>,
+    /// The name under which the operator's entries are logged.
+    pub(crate) operator: Option<String>,
     pub(crate) touched: Touched,
 }
 
@@ -81,7 +86,9 @@ impl<'a> Commit<'a> {
             earliest: time,
             written: BTreeMap::new(),
             entries: 0,
-            last_record: None,
+            stored: Vec::new(),
+            submitted: Vec::new(),
+            operator: None,
             touched: Touched::default(),
         }
     }
@@ -115,7 +122,7 @@ impl<'a> Commit<'a> {
                     // A commit must be later than the last one in every scope that it writes.
                     // Record ids hash the time, so one that is too early is evaluated again.
                     if commit.earliest == time {
-                        (result, last_record) = (Some(value), commit.last_record);
+                        (result, last_record) = (Some(value), commit.stored.last().copied());
                         trace.staged(commit.entries, commit.written.values().copied());
                         return commit.finish();
                     }
@@ -220,10 +227,10 @@ impl<'a> Commit<'a> {
         // records would become live again.
         let committed = before.as_ref().map_or(self.time, |state| state.committed.max(self.time));
         let changed = before.and_then(|state| state.changed);
-        let link = Link::after(
-            &previous,
-            Entry { time: self.time, commit: self.id, actor: actor.clone(), action },
-        );
+        let named = self.operator.as_deref().filter(|_| actor.operator);
+        let actor = named.map_or_else(|| actor.clone(), Author::named_operator);
+        let link =
+            Link::after(&previous, Entry { time: self.time, commit: self.id, actor, action });
         let changed = link.entry.action.changes_records().then_some(link.hash).or(changed);
         let state =
             State { scope: place.scope.clone(), entries: seq, hash: link.hash, committed, changed };
@@ -231,7 +238,7 @@ impl<'a> Commit<'a> {
         self.rows.put(partition.log_key(seq), &link);
         let written = match version {
             Some((version, prepared)) => {
-                self.last_record = Some(version.id);
+                self.stored.push(version.id);
                 let text_at = self.store(partition, seq, version)?;
                 Some(WrittenVersion {
                     version,

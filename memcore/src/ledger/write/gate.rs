@@ -60,6 +60,7 @@ pub(crate) fn submit_with(
     let Judged { verdict, subject, left_out } = match judged {
         Err(unknown) if unknown.kind() == ErrorKind::NotFound => {
             let record = submit_for_proposal(commit, actor, verb, unknown)?;
+            commit.submitted.push(record.id());
             return Ok(Submitted { record, is_new: false, left_out: Vec::new() });
         }
         judged => judged?,
@@ -74,6 +75,7 @@ pub(crate) fn submit_with(
             );
         }
     };
+    commit.submitted.push(record.id());
     Ok(Submitted { record, is_new, left_out })
 }
 

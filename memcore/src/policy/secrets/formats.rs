@@ -18,6 +18,7 @@ pub(super) enum Body {
 /// Each rule's name, its prefixes (separated by spaces) and its body. A prefix has two characters
 /// or more, and starts with a letter or a digit. Keys that are meant to be published are left out.
 pub(super) const FORMATS: &[(&str, &str, Body)] = &[
+    ("memcore-token", "memcore_tk_ memcore_sk_", AtLeast(64, "")),
     ("anthropic-api-key", "sk-ant-", AtLeast(40, "-_")),
     ("openai-api-key", "sk-proj- sk-svcacct- sk-admin- sk-None- sk-service-", AtLeast(40, "-_")),
     ("openai-api-key", "sk-", AtLeast(40, "")),

@@ -27,7 +27,7 @@ pub(super) enum ReadSet {
 
 impl ReadSet {
     fn of<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Result<Self> {
-        keys.into_iter().map(Key::partition).collect::<Result<_>>().map(Self::Partitions)
+        keys.into_iter().map(Key::lock).collect::<Result<_>>().map(Self::Partitions)
     }
 }
 

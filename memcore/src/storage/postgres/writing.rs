@@ -84,8 +84,7 @@ impl Writing {
         // No two transactions add the same key to the journal, so those rows need no lock.
         let (mut journal, others): (Vec<_>, Vec<_>) =
             batch.iter().partition(|(key, _)| unstamped(key).is_some());
-        let partitions =
-            others.iter().map(|(key, _)| key.partition()).collect::<Result<Vec<_>>>()?;
+        let partitions = others.iter().map(|(key, _)| key.lock()).collect::<Result<Vec<_>>>()?;
         let none = self.locks.add([], Mode::Shared);
         // Every writer checks the features once, under its share of the whole store's lock.
         let mut missing = if batch.contains_key(&features_key()) {

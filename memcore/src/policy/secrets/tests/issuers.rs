@@ -6,6 +6,8 @@ use super::super::formats::FORMATS;
 use super::{IN_CONTEXT, KEYS, misses};
 
 const MORE_KEYS: &[(&str, &str)] = &[
+    ("memcore-token", "m~emcore_tk_«h64»"),
+    ("memcore-token", "m~emcore_sk_«h64»"),
     ("azure-client-secret", "«a3»8Q≈«u34»"),
     ("telegram-token", "«d10»:A~A«u33»"),
     ("terraform-token", "«a14».atl~asv1.«a67»"),
