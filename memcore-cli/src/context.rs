@@ -63,15 +63,19 @@ impl Context {
         self.options.for_host().identity(&self.cwd, self.who(), access)
     }
 
+    pub fn store_location(&self) -> Result<memcore::Location> {
+        self.doubt.clone().map_or_else(|| self.options.store_location(), Err)
+    }
+
     pub fn store(&self, access: Access) -> Result<Store> {
-        self.doubt.clone().map_or(Ok(()), Err)?;
+        let location = self.store_location()?;
         // A sandbox shows a hidden store as an empty folder, and discards what is written there.
         let may_be_hidden = self.is_agents_shell()
             && matches!(Repository::discover(&self.cwd), Ok(Some(it)) if it.is_initialised());
         let embedder = self.options.for_host().embedder()?;
         (embedder.into_iter().fold(Store::options(), StoreOptions::embedder))
             .create(access == Access::Write && !may_be_hidden)
-            .open(self.options.store_location()?)
+            .open(location)
             .map_err(|error| match error.kind() {
                 ErrorKind::NotFound if may_be_hidden => error
                     .with_hint("a sandbox may hide it from this shell; use memcore's MCP tools"),

@@ -25,7 +25,10 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&error));
-    options.start_tracing();
+    match command {
+        Command::Serve(_) => options.start_logging(),
+        _ => options.start_tracing(),
+    }
     let as_json = options.json;
     let serves = matches!(command, Command::Mcp(_));
     let outcome =

@@ -14,7 +14,7 @@ pub const HELP_WIDTH: usize = 110;
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Global options")]
 pub struct Options {
-    /// The store's folder or postgres:// URL [default: memcore in your data directory]
+    /// The store's folder, postgres:// URL or server's https:// URL [default: memcore in your data directory]
     #[arg(
         long,
         global = true,
@@ -112,6 +112,16 @@ impl Options {
 
     pub fn store_location(&self) -> Result<Location> {
         self.for_host().store_location()
+    }
+
+    /// Prints a line for each request on standard error, with its time, as a server's log.
+    pub fn start_logging(&self) {
+        if self.verbose {
+            return self.start_tracing();
+        }
+        let lines = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+        let ours = Targets::new().with_target("memcore", LevelFilter::INFO);
+        let _ = lines.finish().with(ours).try_init();
     }
 
     /// Prints the library's warnings on standard error, and its spans if `--verbose` was given.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::client::{Client, HookInput};
 use crate::failure::invalid;
 use crate::options::{Access, Options};
-use crate::{diagnostics, finished, sessions, team};
+use crate::{diagnostics, finished, remote, sessions, team};
 
 /// Room for a tool's result that is an image or a document.
 const INPUT_BYTES: usize = 64 << 20;
@@ -76,6 +76,10 @@ pub fn answer(
         _ => {}
     }
 
+    if remote::is_server(&location) {
+        let reply = remote::reply(client, input, options, &context, &event, captures, deadline)?;
+        return Ok(client.write_reply(input, &reply, &location));
+    }
     let is_start = input.event == Some(Event::Started);
     if let Err(error) = team::catch_up_apart(options, context.cwd(), is_start, deadline) {
         diagnostics::record(&location, &input.name, &error);

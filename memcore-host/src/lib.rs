@@ -48,6 +48,8 @@ mod instructions;
 
 mod caller;
 
+pub mod remote;
+
 pub mod hook;
 
 #[cfg(feature = "mcp")]

@@ -44,6 +44,10 @@ impl Listener {
         Ok(Listener { socket, address, tls: None, client_timeout: Duration::from_secs(10) })
     }
 
+    pub(crate) fn with(self, tls: Option<rustls::ServerConfig>, client_timeout: Duration) -> Self {
+        Self { tls: tls.map(|config| Arc::new(config).into()), client_timeout, ..self }
+    }
+
     /// The address that was bound.
     pub fn address(&self) -> SocketAddr {
         self.address

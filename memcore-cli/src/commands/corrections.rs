@@ -6,6 +6,7 @@ use clap::Args;
 use memcore_host::Access;
 
 use super::fields::text_or_input;
+use super::served::Served;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
@@ -20,6 +21,9 @@ pub struct CorrectionsTo {
 
 impl CorrectionsTo {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = Served::of(context)? {
+            return server.corrections_to(&text_or_input(self.text)?);
+        }
         let memory = context.memory(Access::Read)?;
         let corrections = memory.corrections_to(&text_or_input(self.text)?)?;
         if corrections.is_empty() && !context.options.json {

@@ -49,6 +49,15 @@ struct Forgotten {
 
 impl Forget {
     pub fn run(self, context: &Context) -> Outcome {
+        if !self.glob
+            && !self.dry_run
+            && let Some(server) = self.authority.served(context)?
+        {
+            let id = server.find(&self.record)?["id"].take();
+            let arguments =
+                serde_json::json!({"ids": id, "scope": self.scope, "minor": self.minor});
+            return server.write("Forgot:", "forget", arguments);
+        }
         let access = if self.dry_run { Access::Read } else { Access::Write };
         let (memory, records) = match (self.glob, self.record.as_str()) {
             (true, pattern) => {

@@ -8,6 +8,7 @@ use memcore::{Origin, Record, Status};
 use memcore_host::Access;
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
+use super::served::Served;
 use super::target;
 use crate::context::Context;
 use crate::display;
@@ -26,6 +27,9 @@ pub struct History {
 
 impl History {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = Served::of(context)? {
+            return server.history(&self.record);
+        }
         let memory = context.memory(Access::Read)?;
         let record = target::find_any_version(context, &memory, &self.record)?;
         let versions = if target::is_operator(context) {

@@ -21,6 +21,8 @@ mod merged;
 mod pages;
 mod read;
 mod review;
+mod serve;
+mod served;
 mod sessions;
 mod share;
 mod shown;
@@ -29,6 +31,7 @@ mod sync;
 mod target;
 mod team;
 mod tidy;
+mod token;
 mod upgrade;
 mod upkeep;
 mod users;
@@ -123,6 +126,8 @@ commands! {
     Copy(upkeep::Copy),
     Dump(upkeep::Dump),
     Restore(upkeep::Restore),
+    Serve(serve::Serve),
+    Token(token::Token),
     Mcp(mcp::Mcp),
     Completions(completions::Completions),
 }

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::fields::past;
 use super::read::Selection;
+use super::served::Served;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::emit;
@@ -37,6 +38,11 @@ pub struct Page {
 }
 
 impl Page {
+    /// Returns the page as the arguments of a JSON call.
+    pub fn arguments(&self) -> serde_json::Value {
+        serde_json::json!({"order": self.order, "limit": self.limit, "after": self.after})
+    }
+
     pub fn of(&self, filter: Filter) -> Filter {
         let filter = self.order.into_iter().fold(filter, Filter::order);
         let filter = self.limit.into_iter().fold(filter, Filter::limit);
@@ -59,6 +65,11 @@ pub struct Count {
 
 impl Count {
     pub fn run(self, context: &Context) -> Outcome {
+        if !self.all
+            && let Some(server) = Served::of(context)?
+        {
+            return server.count(self.selection.arguments(self.as_of));
+        }
         let filter = self.selection.filter();
         let count = if self.all {
             let admin = context.admin(Access::Read)?;

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::fields::past;
 use super::pages::{self, Page};
+use super::served::{Served, joined};
 use super::target;
 use crate::context::Context;
 use crate::display;
@@ -48,6 +49,16 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// Returns the filter as the arguments of a JSON call.
+    pub fn arguments(&self, as_of: Option<When>) -> serde_json::Value {
+        let [valid_at, since, until, as_of] =
+            [self.valid_at, self.since, self.until, as_of].map(|when| when.map(past));
+        json!({
+            "scope": self.scope, "prefix": self.prefix, "kind": self.kind, "where": self.conditions,
+            "valid_at": valid_at, "since": since, "until": until, "as_of": as_of,
+        })
+    }
+
     pub fn filter(&self) -> Filter {
         let mut filter = Filter::new().scope(self.scope);
         if let Some(prefix) = &self.prefix {
@@ -98,6 +109,11 @@ impl Recall {
         let query = query.offset(self.offset);
         if self.all {
             return recall_everywhere(context, query);
+        }
+        if let Some(server) = Served::of(context)? {
+            let query =
+                json!({"query": self.query.join(" "), "limit": self.limit, "offset": self.offset});
+            return server.recall(joined(query, self.selection.arguments(self.as_of)));
         }
         let memory = context.memory(Access::Read)?;
         let hits = match self.as_of {
@@ -161,6 +177,12 @@ pub struct List {
 
 impl List {
     pub fn run(self, context: &Context) -> Outcome {
+        if !self.all
+            && let Some(server) = Served::of(context)?
+        {
+            return server
+                .list(joined(self.page.arguments(), self.selection.arguments(self.as_of)));
+        }
         let filter = self.page.of(self.selection.filter());
         let records = if self.all {
             let admin = context.admin(Access::Read)?;
@@ -208,6 +230,9 @@ pub struct RecordWithFreshness {
 
 impl Show {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = Served::of(context)? {
+            return server.show(&self.record, self.page, self.text);
+        }
         let memory = context.memory(Access::Read)?;
         let record = target::find_anywhere(context, &memory, &self.record)?;
         if context.is_read_by_model() {
@@ -291,6 +316,9 @@ pub struct Briefing {
 
 impl Briefing {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = Served::of(context)? {
+            return server.briefing(json!({"lines": self.lines, "bytes": self.bytes}));
+        }
         let briefing = context
             .memory(Access::Read)?
             .feed()

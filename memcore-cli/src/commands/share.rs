@@ -47,6 +47,13 @@ pub struct Promote {
 
 impl Promote {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = self.authority.served(context)? {
+            let resolve: std::collections::BTreeMap<_, _> =
+                self.resolutions.chosen.into_iter().collect();
+            let promotion =
+                serde_json::json!({"to": self.to, "path": self.path, "resolve": resolve});
+            return server.change("Promoted to", "promote", &self.record, promotion);
+        }
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         let promotion = self.path.into_iter().fold(Promotion::to(self.to), Promotion::path);
         let promotion = self

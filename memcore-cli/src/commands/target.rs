@@ -6,13 +6,23 @@ use memcore::{Error, ErrorKind, Memory, Record, Result};
 use memcore_host::Access;
 
 use super::fleet::Fleet;
+use super::served::Served;
 use crate::context::Context;
 
 /// Returns the record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {
+    by_id_or_path(name, || memory.get(name), || memory.read(name, None))
+}
+
+/// Tries `name` as an id and then as a path, and fails as the one that it looks like.
+pub fn by_id_or_path<T>(
+    name: &str,
+    by_id: impl FnOnce() -> Result<T>,
+    by_path: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let is_miss =
         |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
-    memory.get(name).or_else(|as_id| match memory.read(name, None) {
+    by_id().or_else(|as_id| match by_path() {
         _ if !is_miss(&as_id) => Err(as_id),
         Err(as_path) if is_miss(&as_path) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
             Err(as_id)
@@ -59,6 +69,11 @@ pub struct Authority {
 }
 
 impl Authority {
+    /// Returns the server, if the store is one. Nobody writes as the operator through it.
+    pub fn served<'a>(&self, context: &'a Context) -> Result<Option<Served<'a>>> {
+        if self.as_operator { Ok(None) } else { Served::of(context) }
+    }
+
     pub fn memory(&self, context: &Context) -> Result<Memory> {
         self.memory_for(context, Access::Write)
     }

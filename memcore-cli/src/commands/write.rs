@@ -4,8 +4,10 @@ use std::io::Write;
 
 use clap::Args;
 use memcore::{Freshness, FreshnessState, Record};
+use serde_json::json;
 
 use super::fields::{Fields, text_or_input};
+use super::served::joined;
 use super::target::Authority;
 use crate::context::Context;
 use crate::display;
@@ -36,6 +38,9 @@ pub struct Remember {
 impl Remember {
     pub fn run(self, context: &Context) -> Outcome {
         let draft = self.fields.draft(text_or_input(self.text)?).repeat(self.repeat);
+        if let Some(server) = self.authority.served(context)? {
+            return server.remember(json!(draft));
+        }
         let memory = self.authority.memory(context)?;
         emit(context.options.json, &memory.remember_with_advice(draft)?, |out, saved| {
             display::written(out, "Remembered", &saved.record, &saved.advice)
@@ -63,6 +68,11 @@ pub struct Supersede {
 impl Supersede {
     pub fn run(self, context: &Context) -> Outcome {
         let ids: Vec<_> = self.ids.split(',').map(str::trim).collect();
+        if let Some(server) = self.authority.served(context)? {
+            let draft = self.fields.draft(text_or_input(self.text)?).minor(self.minor);
+            let arguments = joined(json!(draft), json!({"ids": ids}));
+            return server.write("Corrected:", "supersede_with_advice", arguments);
+        }
         let (memory, _) = self.authority.find_for_write(context, ids[0])?;
         let draft = self.fields.draft(text_or_input(self.text)?).minor(self.minor);
         emit(context.options.json, &memory.supersede_with_advice(ids, draft)?, |out, saved| {
@@ -85,6 +95,9 @@ pub struct Withdraw {
 
 impl Withdraw {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = self.authority.served(context)? {
+            return server.change("Withdrew", "withdraw", &self.record, json!({}));
+        }
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(context, "Withdrew", &memory.withdraw(&record)?)
     }
@@ -101,6 +114,9 @@ pub struct Confirm {
 
 impl Confirm {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = self.authority.served(context)? {
+            return server.change("Confirmed", "confirm", &self.record, json!({}));
+        }
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         let confirmed = memory.confirm(&record)?;
         report(context, "Confirmed", &confirmed)?;
@@ -125,6 +141,14 @@ pub struct Dispute {
 
 impl Dispute {
     pub fn run(self, context: &Context) -> Outcome {
+        if let Some(server) = self.authority.served(context)? {
+            return server.change(
+                "Disputed",
+                "dispute",
+                &self.record,
+                json!({"reason": self.reason}),
+            );
+        }
         let (memory, record) = self.authority.find_for_write(context, &self.record)?;
         report(context, "Disputed", &memory.dispute(&record, self.reason)?)
     }

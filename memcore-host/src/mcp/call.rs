@@ -14,6 +14,7 @@ use crate::caller::Caller;
 use crate::context::ModelContext;
 use crate::failure::denied;
 use crate::options::{Access, Options};
+use crate::remote::{self, Remote};
 use crate::{clients, diagnostics, sessions};
 
 /// What the server was started with.
@@ -42,6 +43,11 @@ impl Launch {
 
     /// Returns the text for the model, as an error if the call failed.
     pub fn answer(&self, call: &Call) -> Result<String, String> {
+        match self.run_remotely(call) {
+            Ok(None) => {}
+            Ok(Some(answer)) => return answer,
+            Err(error) => return Err(self.toolbox().refusal(&error).text),
+        }
         let result = match self.run(call) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Ok("No note has been saved yet.".to_owned());
@@ -51,17 +57,29 @@ impl Launch {
         if result.is_error { Err(result.text) } else { Ok(result.text) }
     }
 
-    fn run(&self, call: &Call) -> Result<ToolResult> {
-        let writes = self.toolbox().writes(&call.tool);
-        let access = if writes { Access::Write } else { Access::Read };
+    /// Returns `None` if the store is not a server.
+    fn run_remotely(&self, call: &Call) -> Result<Option<Result<String, String>>> {
         let location = self.options.store_location()?;
-        let context = self.identify(call, &location).map_err(not_run)?;
+        let Some(server) = Remote::at(&location)? else { return Ok(None) };
+        // The token names the workspace, so a write has none to name here.
+        let (context, identity) = self.caller(call, &location, Access::Read)?;
+        let tool = (call.tool.as_str(), &call.arguments);
+        remote::run_tool(&server, &identity, context.as_ref(), self.toolbox(), tool).map(Some)
+    }
+
+    fn caller(
+        &self,
+        call: &Call,
+        location: &Location,
+        access: Access,
+    ) -> Result<(Option<ModelContext>, memcore::Identity)> {
+        let context = self.identify(call, location).map_err(not_run)?;
         let identity = match &context {
             Some(context) => context.identity(&self.options, access)?,
             None => self.options.identity(&self.cwd, self.caller.who(), access)?,
         };
         let is_tidy = |own: Scope| own.agent() == Some(TidyBrief::AGENT);
-        if writes
+        if self.toolbox().writes(&call.tool)
             && self.toolbox() == Toolbox::Tidy
             && !identity.scope(ScopeKind::AgentGlobal).is_ok_and(is_tidy)
         {
@@ -70,6 +88,14 @@ impl Launch {
             )
             .with_hint("report it to the agent that started you, who can make it"));
         }
+        Ok((context, identity))
+    }
+
+    fn run(&self, call: &Call) -> Result<ToolResult> {
+        let writes = self.toolbox().writes(&call.tool);
+        let access = if writes { Access::Write } else { Access::Read };
+        let location = self.options.store_location()?;
+        let (context, identity) = self.caller(call, &location, access)?;
         let is_cancelled = Arc::clone(&call.is_cancelled);
         let options = Store::options().create(writes).interrupt(move || is_cancelled());
         let options = self.embedder.clone().into_iter().fold(options, StoreOptions::embedder);

@@ -73,9 +73,7 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller) -> Result<()> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.launch.toolbox().instructions())
+        describe_server(self.launch.toolbox())
     }
 
     async fn list_tools(
@@ -127,12 +125,30 @@ impl ServerHandler for Server {
 
 fn tools(toolbox: Toolbox, in_fleet: bool) -> impl Iterator<Item = Tool> {
     let all = if in_fleet { toolbox.definitions_in_fleet() } else { toolbox.definitions(None) };
-    all.into_iter().map(move |tool| {
-        let hints = ToolAnnotations::new()
-            .read_only(!toolbox.writes(&tool.name))
-            .destructive(toolbox.retires(&tool.name))
-            .open_world(false);
-        let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
-        Tool::new(tool.name, tool.description, schema).annotate(hints)
-    })
+    all.into_iter()
+        .map(move |it| describe_tool(toolbox, &it.name, &it.description, &it.input_schema))
+}
+
+/// Returns what a client is told of the server. It is for `memcore-server`.
+#[doc(hidden)]
+pub fn describe_server(toolbox: Toolbox) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
+        .with_instructions(toolbox.instructions())
+}
+
+/// Returns what a client is told of one of a toolbox's tools. It is for `memcore-server`.
+#[doc(hidden)]
+pub fn describe_tool(
+    toolbox: Toolbox,
+    name: &str,
+    about: &str,
+    schema: &serde_json::Value,
+) -> Tool {
+    let hints = ToolAnnotations::new()
+        .read_only(!toolbox.writes(name))
+        .destructive(toolbox.retires(name))
+        .open_world(false);
+    let schema = schema.as_object().cloned().unwrap_or_default();
+    Tool::new(name.to_owned(), about.to_owned(), schema).annotate(hints)
 }

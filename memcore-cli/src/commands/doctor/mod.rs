@@ -4,6 +4,7 @@ mod fleet;
 mod meaning;
 mod mounts;
 mod notes;
+mod server;
 mod store;
 
 use std::io::{self, Write};
@@ -42,7 +43,11 @@ impl Doctor {
         let location = wired.map_or_else(|| own.clone(), Ok)?;
 
         let mut report = Findings::default();
-        store::examine(&mut report, &location, own.ok().as_ref());
+        if memcore_host::remote::is_server(&location) {
+            report.check("store", |check| server::examine(check, context, &location));
+        } else {
+            store::examine(&mut report, &location, own.ok().as_ref());
+        }
         match &found {
             Err(error) => report.check("workspace", |_| Err(error.clone())),
             Ok(Some(repository)) => {

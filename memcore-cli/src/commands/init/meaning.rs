@@ -35,6 +35,10 @@ pub struct Meaning {
 }
 
 impl MeaningFlags {
+    pub fn is_asked_for(&self) -> bool {
+        self.meaning.is_some()
+    }
+
     /// Returns the embedder's command line. One that is newly chosen is made ready, and tried.
     pub fn choose(
         &self,

@@ -1,6 +1,7 @@
 //! Setting a repository up for Claude Code, and undoing that.
 
 mod folders;
+mod joining;
 pub mod meaning;
 mod report;
 mod several;
@@ -14,6 +15,7 @@ use memcore_host::clients::ClaudeCode;
 use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
 
 use self::folders::Place;
+use self::joining::Joining;
 use self::meaning::{Meaning, MeaningFlags};
 use self::report::{SetUp, Undone};
 use self::team::Team;
@@ -117,7 +119,10 @@ impl Init {
             choices.hidden = Some(folder_to_hide(&location(&choices)?)?);
         }
         let eagerness = self.eagerness.or(current.as_ref().and_then(|it| it.eagerness));
+        let server = Joining::at(&location(&choices)?, self, context)?;
         let fleet = self.fleet(context, current.as_ref())?;
+        let fleet = server.as_ref().map_or(fleet, |server| server.token.fleet.clone());
+        let named = server.as_ref().map_or(named, |server| server.token.workspace.as_deref());
         let auto_merge = self.auto_merge
             || !self.no_auto_merge && current.as_ref().is_some_and(|current| current.auto_merge);
         let program = own_path()?;
@@ -126,13 +131,16 @@ impl Init {
         let sources = client.memory_folders(repository)?;
         let has_name = current.is_some() || named.is_some();
         let mut team = Team::plan(self.team, repository, &location(&choices)?, has_name)?;
+        team = team.filter(|_| server.is_none());
         let teams_name = team.as_ref().and_then(|team| team.name.clone());
         let named = named.or(teams_name.as_deref());
         let mut workspace = workspace(repository, current.as_ref(), named)?;
         let given = context.given.embedder.as_deref();
         let embedder = self.meaning.choose(given, workspace.embedder.as_deref(), self.dry_run)?;
+        let embedder = embedder.filter(|_| server.is_none());
 
-        let store = (!self.dry_run).then(|| Store::open(location(&choices)?)).transpose()?;
+        let open = |at| if server.is_some() { Ok(Store::in_memory()) } else { Store::open(at) };
+        let store = (!self.dry_run).then(|| open(location(&choices)?)).transpose()?;
         if let Some(store) = &store {
             store.memory(Place::new(repository, &choices, &workspace)?.identity(None))?;
             if current.as_ref() != Some(&workspace) {
@@ -145,6 +153,7 @@ impl Init {
         // Auto memory is turned off only once it is in the store.
         let imports = place.import(store.as_ref(), sources, former.as_ref(), &mut workspace)?;
         if let Some(store) = &store {
+            server.iter().try_for_each(|server| server.send(store, current.as_ref()))?;
             files = client.wire(repository, &program, &choices, false)?;
             workspace.store.clone_from(&choices.store);
             workspace.user.clone_from(&choices.user);
