@@ -55,7 +55,7 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal
           cargo "+$version" check --locked --all-features \
-            -p memcore -p memcore-host -p memcore-cli -p memcore-ffi -p memcore-py
+            -p memcore -p memcore-host -p memcore-server -p memcore-cli -p memcore-ffi -p memcore-py
           cargo "+$version" check --locked --manifest-path memcore-embed/Cargo.toml
 
   packages:

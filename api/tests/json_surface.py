@@ -91,7 +91,7 @@ MORE_STEPS = [
 
 def print_everything(shell, shapes):
     """Runs every verb that prints JSON, on a store that fills each list in its output."""
-    printed = {"hook", "mcp", "completions"}
+    printed = {"hook", "mcp", "completions", "serve"}
 
     def memcore(line, flags="", form=""):
         ended = shell.memcore(f"--json {flags} {line}")
@@ -210,5 +210,8 @@ def print_everything(shell, shapes):
         memcore(line)
     program = shlex.join([sys.executable, str(ROOT / "memcore-py/tests/two_subjects.py")])
     memcore("embed", f"--embedder={shlex.quote(program)}")
+    made = memcore("token create --user=ann --workspace=shop --agents=a", form="create")
+    memcore("token list", form="list")
+    memcore(f"token revoke {made['token']['id']}", form="revoke")
     memcore("restore dump.jsonl", "--store=restored")
     assert printed == set(verbs(sections(shell, "")[1])), "run each verb here"

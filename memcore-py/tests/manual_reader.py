@@ -32,6 +32,11 @@ NOT_RUN = {
         "memcore-embed",
         "memcore init --meaning",
     ): "They need the local embedder and its model. See memcore-embed/tests.",
+    (
+        "memcore serve --listen 0.0.0.0",
+        "npm --prefix",
+        "node examples",
+    ): "They would listen beyond loopback, or download. See memcore-server/tests.",
     ("scripts/test", ".ci/run"): "They run these very tests, or their long forms.",
     (
         "scripts/bench",

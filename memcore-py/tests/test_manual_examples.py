@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import sys
 
 import pytest
@@ -40,6 +41,10 @@ def test_the_examples_run_and_print_what_is_shown(page, reader, model):
     if not can_run:
         pytest.skip(f"the page needs {needed}")
     model.scripts = {"Please run fleetup": [], "We deploy on Tuesdays": [SAVE], "port 9090": []}
+    if str(page) == "server.md":
+        # A server of the developer's own may have the usual port.
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            reader.substitutes[":7411"] = f":{free.getsockname()[1]}"
     reader.follow(page)
 
     # What these pages promise of a model is not in their output.

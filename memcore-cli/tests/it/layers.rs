@@ -18,7 +18,16 @@ fn imports_run_one_way() {
 
 #[test]
 fn the_hosts_imports_follow_its_list_of_modules() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../memcore-host/src");
+    check_listed("../memcore-host/src");
+}
+
+#[test]
+fn the_servers_imports_follow_its_list_of_modules() {
+    check_listed("../memcore-server/src");
+}
+
+fn check_listed(folder: &str) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let top = fs::read_to_string(root.join("lib.rs")).unwrap();
     let modules = top.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';'));
     check(&root, &modules.collect::<Vec<_>>(), "lib.rs");

@@ -10,6 +10,7 @@ mod recall;
 #[allow(dead_code, reason = "the tests' relay can do more than count")]
 #[path = "../../../../memcore/tests/it/postgres/relay.rs"]
 mod relay;
+mod server;
 mod sqlite;
 mod status;
 mod sync;
@@ -24,7 +25,7 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("recall", recall::run),
     ("meaning", meaning::run),
     ("hook", cold::run),
@@ -34,6 +35,7 @@ const SECTIONS: [(&str, Section); 10] = [
     ("import", import::run),
     ("langgraph", langgraph::run),
     ("sync", sync::run),
+    ("server", server::run),
     ("postgres", postgres::run),
 ];
 
