@@ -88,7 +88,7 @@ fn request(row: &Value, more: Value, also_required: Option<&str>) -> Value {
     let required = schema["required"].as_array().into_iter().flatten().cloned();
     let required: Vec<_> = required.chain(also_required.map(Value::from)).collect();
     let all = [&schema["properties"], &more].into_iter().filter_map(Value::as_object).flatten();
-    // To pass `null` is to leave an argument out.
+    // To pass `null` is to leave an argument out, even one that the call does not have.
     let nullable = |(name, own): (&String, &Value)| {
         let has_null = own["type"].as_array().is_some_and(|all| all.contains(&json!("null")));
         match has_null || required.contains(&json!(name)) {
@@ -97,6 +97,7 @@ fn request(row: &Value, more: Value, also_required: Option<&str>) -> Value {
         }
     };
     schema["properties"] = Value::Object(all.map(nullable).collect());
+    schema["additionalProperties"] = json!({"type": "null"});
     schema["required"] = required.into();
     schema
 }

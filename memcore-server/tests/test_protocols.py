@@ -44,8 +44,8 @@ def test_schemathesis_finds_no_server_error_or_breach_of_the_description(caller,
                 f"--header=Authorization: Bearer {secret}",
                 f"--checks={','.join(CHECKS)}",
                 f"--{'exclude' if caller == 'agent' else 'include'}-tag=admin",
-                # The stream never ends.
-                "--exclude-path=/v1/changes",
+                # The stream never ends, and schemathesis would find and revoke its own token.
+                *("--exclude-path=/v1/changes", "--exclude-path=/v1/admin/revoke_token"),
                 *(LONG if os.environ.get("MEMCORE_LONG") else SHORT),
                 f"--seed={os.environ.get('MEMCORE_SEED', 1)}",
                 *("--suppress-health-check=all", "--generation-database=none"),
