@@ -89,12 +89,9 @@ pub fn serve(options: &Options, cwd: &Path, caller: &Caller, offer: Offer) -> Re
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")));
-        match self.offer {
-            Offer::Nothing => info,
-            _ => info.with_instructions(self.launch.toolbox().instructions()),
-        }
+        let mut info = describe_server(self.launch.toolbox());
+        info.instructions.take_if(|_| self.offer == Offer::Nothing);
+        info
     }
 
     async fn list_tools(
@@ -151,14 +148,35 @@ impl ServerHandler for Server {
 
 fn tools(toolbox: Toolbox, in_fleet: bool, offer: Offer) -> impl Iterator<Item = Tool> {
     let all = if in_fleet { toolbox.definitions_in_fleet() } else { toolbox.definitions(None) };
-    all.into_iter().filter(move |_| offer != Offer::Nothing).map(move |tool| {
-        let hints = ToolAnnotations::new()
-            .read_only(!toolbox.writes(&tool.name))
-            .destructive(toolbox.retires(&tool.name))
-            .open_world(false);
-        let mut schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+    all.into_iter().filter(move |_| offer != Offer::Nothing).map(move |mut tool| {
         // The toolbox still refuses any other argument that it does not know.
-        schema.retain(|key, _| offer != Offer::OpenTools || key != "additionalProperties");
-        Tool::new(tool.name, tool.description, schema).annotate(hints)
+        if let (Offer::OpenTools, Some(schema)) = (offer, tool.input_schema.as_object_mut()) {
+            schema.remove("additionalProperties");
+        }
+        describe_tool(toolbox, &tool.name, &tool.description, &tool.input_schema)
     })
+}
+
+/// Returns what a client is told of the server. It is for `memcore-server`.
+#[doc(hidden)]
+pub fn describe_server(toolbox: Toolbox) -> ServerConfig {
+    ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
+        .with_instructions(toolbox.instructions())
+}
+
+/// Returns what a client is told of one of a toolbox's tools. It is for `memcore-server`.
+#[doc(hidden)]
+pub fn describe_tool(
+    toolbox: Toolbox,
+    name: &str,
+    about: &str,
+    schema: &serde_json::Value,
+) -> Tool {
+    let hints = ToolAnnotations::new()
+        .read_only(!toolbox.writes(name))
+        .destructive(toolbox.retires(name))
+        .open_world(false);
+    let schema = schema.as_object().cloned().unwrap_or_default();
+    Tool::new(name.to_owned(), about.to_owned(), schema).annotate(hints)
 }
