@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use memcore::agent::{Conversation, ConversationState, Event, Reply, Showing};
 use memcore::{Error, ErrorKind, Result, Store};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::client::{Client, HookInput};
 use crate::failure::invalid;
@@ -77,7 +77,19 @@ pub fn answer(
     }
 
     if remote::is_server(&location) {
-        let reply = remote::reply(client, input, options, &context, &event, captures, deadline)?;
+        let identity = context.identity(options, Access::Read)?;
+        let eagerness = options.eagerness_in(context.cwd())?;
+        let server = remote::Remote::new(&location, Some(deadline))?;
+        let put = |state: &ConversationState, event, max_bytes| {
+            let settings =
+                json!({"capture": captures, "eagerness": eagerness, "max_bytes": max_bytes});
+            let (reply, next) = remote::put(&server, &identity, state, &event, settings)?;
+            Ok((reply, next, Vec::new()))
+        };
+        let reply = context.state().update(|state| {
+            let turn = converse(client, input, event, state, put)?;
+            Ok(deliver(input, turn, state, deadline)?.0)
+        })?;
         return Ok(client.write_reply(input, &reply, &location));
     }
     let is_start = input.event == Some(Event::Started);
@@ -104,17 +116,12 @@ pub fn answer(
                 .max_bytes(max_bytes);
             Ok((conversation.on(event)?, conversation.state(), conversation.showings().into()))
         };
-        let (reply, next, showings) = converse(client, input, event, state, put)?;
-        // What may never be printed must not count as shown.
-        if Instant::now() > deadline {
-            return Err(too_slow());
-        }
-        if input.takes_only_pause && !matches!(reply, Reply::Pause(_)) {
-            return Ok(Reply::Nothing);
-        }
-        *state = next;
+        let turn = converse(client, input, event, state, put)?;
+        let (reply, showings) = deliver(input, turn, state, deadline)?;
         // The model's reply matters more than the operator's account of it.
-        if let Err(error) = sessions::record(&context, &memory, &showings, is_afresh) {
+        if let Some(showings) = showings
+            && let Err(error) = sessions::record(&context, &memory, &showings, is_afresh)
+        {
             diagnostics::record(&location, &input.name, &error);
         }
         Ok(reply)
@@ -124,6 +131,24 @@ pub fn answer(
 
 /// A reply, the state after it, and what it shows.
 type Turn = (Reply, ConversationState, Vec<Showing>);
+
+/// Moves `state` on, and returns the reply with what it shows, unless the client would drop it.
+/// What may never be printed must not count as shown.
+fn deliver(
+    input: &HookInput,
+    (reply, next, showings): Turn,
+    state: &mut ConversationState,
+    deadline: Instant,
+) -> Result<(Reply, Option<Vec<Showing>>)> {
+    if Instant::now() > deadline {
+        return Err(too_slow());
+    }
+    if input.takes_only_pause && !matches!(reply, Reply::Pause(_)) {
+        return Ok((Reply::Nothing, None));
+    }
+    *state = next;
+    Ok((reply, Some(showings)))
+}
 
 /// Has `put` answer `event`, after the input's overdue event, with which it shares one reply.
 fn converse(

@@ -66,7 +66,8 @@ impl Launch {
         // The token names the workspace, so a write has none to name here.
         let (context, identity) = self.caller(call, &location, Access::Read)?;
         let tool = (call.tool.as_str(), &call.arguments);
-        remote::run_tool(&server, &identity, context.as_ref(), self.toolbox(), tool).map(Some)
+        let contexts = (context.as_ref(), &self.own_context);
+        remote::run_tool(&server, &identity, contexts, self.toolbox(), tool).map(Some)
     }
 
     fn caller(

@@ -1,60 +1,44 @@
 //! A model's context, when its conversation runs on a server. Its state stays on this machine.
 
 use std::path::MAIN_SEPARATOR;
-use std::time::Instant;
 
-use memcore::Result;
 use memcore::agent::{ConversationState, Event, Reply};
+use memcore::{Identity, Result};
 use serde_json::{Value, json};
 
 use super::Remote;
-use crate::client::{Client, HookInput};
-use crate::context::ModelContext;
-use crate::options::{Access, Options};
 
 /// Only the start and the end of a tool's output are matched against notes, and no more than this.
 const OUTPUT_END_BYTES: usize = 64 << 10;
 
-/// Puts a hook's event to the server, in one request.
-pub(crate) fn reply(
-    client: &dyn Client,
-    input: &HookInput,
-    options: &Options,
-    context: &ModelContext,
+/// Puts an event to the server, in one request, and returns the reply and the state after it.
+/// `settings` has the conversation's other arguments.
+pub(crate) fn put(
+    remote: &Remote,
+    identity: &Identity,
+    state: &ConversationState,
     event: &Event,
-    captures: bool,
-    deadline: Instant,
-) -> Result<Reply> {
-    let identity = context.identity(options, Access::Read)?;
-    let mut request = json!({
-        "event": portable(event, json!(identity)["root"].as_str()),
-        "capture": captures,
-        "eagerness": options.eagerness_in(context.cwd())?,
-        "max_bytes": client.max_reply_bytes(),
-    });
-    let remote = Remote::new(&options.store_location()?, Some(deadline))?;
-    context.state().update(|state| {
-        request["state"] = state.to_string().into();
-        let answer = remote.read(&identity, "conversation/on", &request)?;
-        let text = answer["result"]["text"].as_str().unwrap_or_default().to_owned();
-        let reply = match answer["result"]["kind"].as_str() {
-            Some("pause") => Reply::Pause(text),
-            // What the client would drop must not count as shown.
-            _ if input.takes_only_pause => return Ok(Reply::Nothing),
-            Some("add") => Reply::Add(text),
-            _ => Reply::Nothing,
-        };
-        *state = state_in(&answer)?;
-        Ok(reply)
-    })
+    mut settings: Value,
+) -> Result<(Reply, ConversationState)> {
+    settings["event"] = portable(event, json!(identity)["root"].as_str());
+    settings["state"] = state.to_string().into();
+    let answer = remote.read(identity, "conversation/on", &settings)?;
+    let text = answer["result"]["text"].as_str().unwrap_or_default().to_owned();
+    let reply = match answer["result"]["kind"].as_str() {
+        Some("pause") => Reply::Pause(text),
+        Some("add") => Reply::Add(text),
+        _ => Reply::Nothing,
+    };
+    Ok((reply, state_in(&answer)?))
 }
 
-/// Runs a model's tool, and returns its text, as an error if it failed.
+/// Runs a model's tool, and returns its text, as an error if it failed. A client with no hooks has
+/// no `context`, so its state is `own`, and each result brings the corrections to earlier ones.
 #[cfg(feature = "mcp")]
 pub(crate) fn run_tool(
     remote: &Remote,
-    identity: &memcore::Identity,
-    context: Option<&ModelContext>,
+    identity: &Identity,
+    (context, own): (Option<&crate::context::ModelContext>, &std::sync::Mutex<ConversationState>),
     toolbox: memcore::agent::Toolbox,
     (name, input): (&str, &Value),
 ) -> Result<Result<String, String>> {
@@ -64,26 +48,39 @@ pub(crate) fn run_tool(
             json!({"name": name, "input": input, "toolbox": toolbox, "state": state.to_string()});
         remote.call(identity, "conversation/run_tool", &request, key.as_deref())
     };
+    let outcome = |answer: &Value, more: &str| {
+        let text = answer["result"]["text"].as_str().unwrap_or_default();
+        let text =
+            if more.is_empty() { text.into() } else { format!("{}\n{more}", text.trim_end()) };
+        if answer["result"]["is_error"] == true { Err(text) } else { Ok(text) }
+    };
+    let Some(context) = context else {
+        let mut state = own.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let answer = run(&state)?;
+        *state = state_in(&answer)?;
+        // The tool has taken effect, so corrections that cannot be read wait for the next one.
+        let prompt = Event::Prompt { text: String::new() };
+        let told = put(remote, identity, &state, &prompt, json!({"toolbox": toolbox}));
+        let Ok((reply, next)) = told else { return Ok(outcome(&answer, "")) };
+        *state = next;
+        return Ok(outcome(&answer, reply.text()));
+    };
     // The state is locked only afterwards, so that the context's hooks never wait for a write.
-    let before = context.and_then(|it| it.state().get().ok().flatten()).unwrap_or_default();
+    let before = context.state().get().ok().flatten().unwrap_or_default();
     let answer = run(&before)?;
-    let is_error = answer["result"]["is_error"] == true;
-    if let Some(context) = context {
-        let noted = context.state().update(|state| {
-            if *state == before {
-                *state = state_in(&answer)?;
-            } else if !is_error {
-                // A hook has moved the state on. With the same key, this writes nothing again.
-                *state = state_in(&run(state)?)?;
-            }
-            Ok(())
-        });
-        if let Err(error) = noted {
-            crate::diagnostics::record(&remote.location, "MCP", &error);
+    let noted = context.state().update(|state| {
+        if *state == before {
+            *state = state_in(&answer)?;
+        } else if answer["result"]["is_error"] != true {
+            // A hook has moved the state on. With the same key, this writes nothing again.
+            *state = state_in(&run(state)?)?;
         }
+        Ok(())
+    });
+    if let Err(error) = noted {
+        crate::diagnostics::record(&remote.location, "MCP", &error);
     }
-    let text = answer["result"]["text"].as_str().unwrap_or_default().to_owned();
-    Ok(if is_error { Err(text) } else { Ok(text) })
+    Ok(outcome(&answer, ""))
 }
 
 fn state_in(answer: &Value) -> Result<ConversationState> {

@@ -9,7 +9,7 @@ use memcore::{Error, ErrorKind, Identity, Location, Result, Token};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-pub(crate) use self::conversation::reply;
+pub(crate) use self::conversation::put;
 #[cfg(feature = "mcp")]
 pub(crate) use self::conversation::run_tool;
 use self::http::{Connection, Headers, Response};
@@ -49,7 +49,7 @@ impl Remote {
         is_server(location).then(|| Self::new(location, None)).transpose()
     }
 
-    fn new(location: &Location, deadline: Option<Instant>) -> Result<Self> {
+    pub(crate) fn new(location: &Location, deadline: Option<Instant>) -> Result<Self> {
         Ok(Self { connection: Connection::new(location)?, location: location.clone(), deadline })
     }
 
