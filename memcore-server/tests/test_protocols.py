@@ -23,6 +23,11 @@ CHECKS = [
     "negative_data_rejection",
     "ignored_auth",
 ]
+# By default it does not count 413, which is `TooLarge`, as a refusal.
+SETTINGS = """
+[checks.negative_data_rejection]
+expected-statuses = [400, 401, 403, 404, 409, 410, 413, 422]
+"""
 SHORT = ["--phases=fuzzing", "--max-examples=4"]
 LONG = ["--phases=coverage,fuzzing", "--max-examples=30"]
 
@@ -37,6 +42,7 @@ def test_schemathesis_finds_no_server_error_or_breach_of_the_description(caller,
         # Random headers would have nearly every request refused before its body is read.
         description = server.nobody.request("GET", "/v1/openapi.json")
         (tmp_path / "openapi.json").write_text(without_identity_headers(description.body))
+        (tmp_path / "schemathesis.toml").write_text(SETTINGS)
         ran = subprocess.run(
             [
                 *(sys.executable, "-m", "schemathesis.cli", "run", "openapi.json"),
