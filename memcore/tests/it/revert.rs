@@ -176,3 +176,17 @@ fn a_change_of_fields_alone_is_reverted_once() {
     let reverted = || admin.revert_all(LogFilter::new().agent("b")).unwrap().reverted.len();
     assert_eq!([reverted(), reverted()], [1, 0]);
 }
+
+#[test]
+fn a_divergence_comes_back_after_each_of_two_reverted_settlements() {
+    let fixture = Fixture::new();
+    let (admin, trunk, branch) =
+        (fixture.store.admin(), fixture.agent("a"), fixture.on_branch("b"));
+    let first = trunk.remember(within(Workspace, "Docker")).unwrap();
+    let overlay = branch.supersede(&first, within(Branch, "Podman")).unwrap();
+    let rival = trunk.supersede(&first, "Docker 2").unwrap();
+    let settled = branch.supersede([&overlay, &rival], "Podman").unwrap();
+    let restored = admin.revert(&settled).unwrap().written.remove(0);
+    admin.revert(&branch.withdraw(&restored).unwrap()).unwrap();
+    assert!(branch.get(first.fact()).unwrap().divergent());
+}

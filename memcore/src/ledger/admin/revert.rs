@@ -236,10 +236,11 @@ impl Undo {
                 && head.entry == head.seq
                 && !self.entries.contains(&head.entry)
             {
-                // What it undid may have had the same text, with other fields.
-                let with_text = || (0..kept.len()).rev().filter(|at| kept[*at].1 == text);
-                let restored = with_text().find(|at| kept_fields[*at] == fields);
-                kept.truncate(restored.or(with_text().next()).map_or(0, |at| at + 1));
+                // What it undid may have had the same text, with other bases or fields.
+                let with_text = (0..kept.len()).filter(|at| kept[*at].1 == text);
+                let restored = with_text
+                    .max_by_key(|at| (kept[*at].0.bases == head.bases, kept_fields[*at] == fields));
+                kept.truncate(restored.map_or(0, |at| at + 1));
                 kept_fields.truncate(kept.len());
             } else {
                 kept.push((head, text));

@@ -93,7 +93,9 @@ impl World {
         let mut words: Vec<&Word> = Vec::new();
         for word in self.words_of(fact).filter(|word| word.place == place) {
             if word.cause.is_revert && !is_undone(word) {
-                while words.pop_if(|earlier| text(earlier) != text(word)).is_some() {}
+                let with_text = (0..words.len()).filter(|at| text(words[*at]) == text(word));
+                let restored = with_text.max_by_key(|at| words[*at].bases == word.bases);
+                words.truncate(restored.map_or(0, |at| at + 1));
             } else {
                 words.push(word);
             }
