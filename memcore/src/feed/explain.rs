@@ -1,8 +1,8 @@
 //! Says in words why a cue would or would not bring a record.
 
-use super::Cue;
 use super::select::{Selector, with_selector};
 use super::shown::{MENTIONED, READ, Shown};
+use super::{Cue, ShownAs, surface};
 use crate::ledger::{Actor, LoadedRecord, View};
 use crate::model::{Id, Result, Status};
 use crate::search::{Candidate, Source};
@@ -44,6 +44,12 @@ pub(crate) fn explain(
                 ),
                 _ => format!("{verdict}: it {why}, and only the best match is shown whole."),
             });
+        }
+        // A correction, an announcement or an overlapping note comes whatever the cue's words.
+        let step = surface(view, actor, &mut shown.clone(), cue)?;
+        if let Some(own) = step.explained.iter().find(|it| it.record == record.id().short()) {
+            let verdict = if own.how == ShownAs::Mentioned { "is mentioned" } else { "surfaces" };
+            return Ok(format!("It {verdict}: {}.", own.why(Some(record))));
         }
         let tool = if selector.subject.is_from_a_tool { " for a tool call" } else { "" };
         let reason = match weighing {
