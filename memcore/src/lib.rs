@@ -65,6 +65,8 @@ pub mod fuzzing;
 pub use serde_json;
 
 pub use agent::memory_tool::{Tool, ToolResult};
+#[doc(hidden)]
+pub use api::Among;
 pub use api::{
     Admin, Advised, Dump, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
     UpgradeReport, Visit,

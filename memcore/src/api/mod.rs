@@ -16,7 +16,7 @@ mod store;
 mod transaction;
 mod verbs;
 
-pub use admin::{Admin, Dump, Embed, EmbedReport, UpgradeReport};
+pub use admin::{Admin, Among, Dump, Embed, EmbedReport, UpgradeReport};
 pub use advised::Advised;
 pub use feed::Feed;
 pub use memory::Memory;

@@ -13,6 +13,7 @@ use crate::storage::{Key, Partition, Reader, Row};
 const MOST_RESERVED_UNITS: usize = 1 << 22;
 
 /// The part of some scopes' indexes that one query needs. Units are numbered across the scopes.
+#[derive(Default)]
 pub(crate) struct Corpus {
     pub(crate) shapes: Vec<Shape>,
     /// For each term asked for, its postings in live units, in order.
@@ -97,7 +98,7 @@ impl CorpusBuilder<'_> {
             Units::encode(&units, &mut row);
             self.add_part(partition, &row)?;
             let Corpus { shapes, parts, .. } = &mut self.corpus;
-            for part in parts.iter().filter(|part| part.partition == partition) {
+            for part in parts.iter().rev().take_while(|part| part.partition == partition) {
                 let removed_units = removed.iter().flat_map(|seq| part.positions.of_record(*seq));
                 removed_units.for_each(|unit| shapes[part.first + unit].mark_dead());
             }
@@ -212,6 +213,22 @@ impl Corpus {
         })?;
         builder.finish_scopes(&pending_rows)?;
         builder.decode(rows)
+    }
+
+    /// Appends the units of the scope `at` an index in `other`, as the scope at `partition`.
+    /// Returns the numbers that they have in `other`.
+    pub(super) fn append(&mut self, other: &Self, at: usize, partition: usize) -> Range<usize> {
+        let [low, high] =
+            [at, at + 1].map(|at| other.parts.partition_point(|it| it.partition < at));
+        let start_of =
+            |part: usize| other.parts.get(part).map_or(other.shapes.len(), |it| it.first);
+        let units = start_of(low)..start_of(high);
+        for part in &other.parts[low..high] {
+            let first = self.shapes.len() + part.first - units.start;
+            self.parts.push(Part { first, partition, positions: part.positions.clone() });
+        }
+        self.shapes.extend_from_slice(&other.shapes[units.clone()]);
+        units
     }
 
     /// Returns the index of the unit's partition, and its record's position in that partition's

@@ -122,6 +122,7 @@ impl<'a> Units<'a> {
 }
 
 /// The log positions of some [`Units`], still packed.
+#[derive(Clone)]
 pub(super) struct Positions {
     count: usize,
     least: u64,

@@ -123,8 +123,10 @@ impl<'a> Search<'a> {
         }
         let speakers = sought.iter().filter(|term| term.may_be_speaker);
         wanted.extend(speakers.map(|term| Term::speaker(&term.term)));
-        let mut corpus =
-            view.read_index(&partitions, |rows| Corpus::fetch(rows, &partitions, &wanted))?;
+        let mut corpus = view.read_index(&partitions, |rows| match view.resident {
+            Some(resident) => resident.fetch(rows, &view.log_ends(&slots), &wanted),
+            None => Corpus::fetch(rows, &partitions, &wanted),
+        })?;
 
         let mut further = corpus.postings.split_off(kept).into_iter();
         for (term, own) in sought.iter().zip(&mut corpus.postings) {

@@ -1,6 +1,7 @@
 //! Tests through the public API, in one binary so that they link once.
 
 mod advice;
+mod among;
 mod authors;
 mod bad_input;
 mod budgets;

@@ -1,5 +1,6 @@
 //! The operator's handle.
 
+mod among;
 mod changes;
 mod concerns;
 mod embed;
@@ -12,6 +13,7 @@ mod users;
 
 use std::collections::BTreeMap;
 
+pub use self::among::Among;
 pub use self::embed::{Embed, EmbedReport};
 pub use self::upgrade::UpgradeReport;
 pub use self::upkeep::Dump;
@@ -104,20 +106,7 @@ impl Admin {
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
         self.store.read(|rows| {
             let all = admin::everywhere(rows)?;
-            let now = self.store.now();
-            let versions = View::new(rows, &all.places, now)?.history(&id.into())?;
-            // No real view has all of these scopes, so each version's status is computed from its
-            // own scope.
-            let as_seen_there = |record: &Record| {
-                let places: Vec<_> = all
-                    .places
-                    .iter()
-                    .filter(|place| record.scope().is_within(&place.scope))
-                    .cloned()
-                    .collect();
-                Ok(View::new(rows, &places, now)?.find(&record.into())?.record)
-            };
-            versions.iter().map(as_seen_there).collect()
+            admin::history(rows, &all.places, &id.into(), self.store.now())
         })
     }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::fact_heads::{FactHeads, ScopedHead};
 use super::view_rows::ViewRows;
+use crate::index::Resident;
 use crate::ledger::retractions::Shelves;
 use crate::ledger::rows::tables::{self, Base, Head, HeadState, State};
 use crate::ledger::{Place, Seq, ViewIndex};
@@ -28,6 +29,8 @@ pub(crate) struct View<'a> {
     pub(super) sides: Vec<Vec<Vec<FactId>>>,
     /// What the view has retracted, once a read has needed it.
     pub(in crate::ledger) recent_shelves: OnceCell<Rc<Shelves>>,
+    /// A copy of the word index that a search may use.
+    pub(crate) resident: Option<&'a Resident>,
 }
 
 /// Where a record is stored: a slot of the view, and a position in that scope's log.
@@ -71,7 +74,7 @@ impl<'a> View<'a> {
             return Err(Error::corrupt("a scope's rows belong to another scope"));
         }
         let (rows, recent_shelves) = (ViewRows::new(rows, places), OnceCell::new());
-        Ok(Self { rows, places, states, sides, now, as_of: None, recent_shelves })
+        Ok(Self { rows, places, states, sides, now, as_of: None, recent_shelves, resident: None })
     }
 
     /// Returns a reader of this view's rows, which refuses those of any other scope.
@@ -114,6 +117,13 @@ impl<'a> View<'a> {
     /// Returns a hash that changes whenever the scope's records change.
     pub(crate) fn changed(&self, slot: ViewIndex) -> Option<Digest> {
         self.states[slot].as_ref()?.changed
+    }
+
+    /// Returns the partition of each of these scopes, and the hash at the end of its log.
+    pub(crate) fn log_ends(&self, slots: &[ViewIndex]) -> Vec<(Partition, Digest)> {
+        let end =
+            |slot: ViewIndex| Some((self.places[slot].partition, self.states[slot].as_ref()?.hash));
+        slots.iter().copied().filter_map(end).collect()
     }
 
     /// Returns the time against which expiry is checked. It is never before the scope's last
