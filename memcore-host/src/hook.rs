@@ -111,8 +111,8 @@ pub fn answer(
         }
         *state = conversation.state();
         // The model's reply matters more than the operator's account of it.
-        if let Err(error) = sessions::record(&context, &memory, conversation.showings(), is_afresh)
-        {
+        let showings = conversation.showings();
+        if let Err(error) = sessions::record(&context, &memory, showings, reply.text(), is_afresh) {
             diagnostics::record(&location, &input.name, &error);
         }
         Ok(reply)

@@ -46,6 +46,10 @@ pub mod clients;
 
 mod instructions;
 
+mod checkout;
+
+mod explain;
+
 mod caller;
 
 pub mod remote;
@@ -56,12 +60,13 @@ pub mod hook;
 pub mod mcp;
 
 pub use caller::Caller;
+pub use checkout::Checkout;
 pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
+pub use explain::{Explained, parents, why};
 pub use findings::{Check, Finding, Findings, Note, Verdict};
-pub use finished::{FinishedBranch, finished_branches};
+pub use finished::FinishedBranch;
 pub use git::Repository;
-pub use instructions::instructions;
 pub use options::{Access, Options, Who, identity_from_git};
 pub use program::{own_path, program_path};
 pub use workspace::Workspace;

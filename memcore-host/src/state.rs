@@ -106,6 +106,10 @@ impl<T> Slot<T> {
         Self(self.0, time, PhantomData)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub fn exists(&self) -> bool {
         self.0.exists()
     }

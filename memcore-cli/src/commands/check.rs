@@ -68,7 +68,8 @@ impl Check {
         {
             records.extend(fleet.admin.list(&info.scope, Filter::new())?);
         }
-        let folder = fleet.repository.as_ref().map_or(&context.cwd, |repository| &repository.root);
+        let folder =
+            fleet.checkout.repository.as_ref().map_or(&context.cwd, |repository| &repository.root);
         let mut results = Vec::new();
         for record in records.into_iter().filter(|record| commands(record).next().is_some()) {
             results.push(Checked { result: check(&fleet, &record, folder)?, record });

@@ -7,7 +7,7 @@ use memcore::serde_json::{Map, Value};
 use memcore::{Concern, ConcernKind, Evidence, Identity, Record, Scope, ScopeKind};
 use memcore_host::{Access, FinishedBranch};
 
-use super::status;
+use super::fleet::Fleet;
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
@@ -31,7 +31,8 @@ impl Concerns {
         let identity = context.identity(Access::Read)?;
         let mut printer = Printer::new(&identity, is_operator, usize::MAX);
         let concerns = if is_operator {
-            let (concerns, branches) = status::concerns(context, self.all)?;
+            let Fleet { admin, checkout, scopes, .. } = Fleet::of(context)?;
+            let (concerns, branches) = checkout.concerns(&admin, &scopes, self.all)?;
             printer.branches = branches;
             concerns
         } else {

@@ -108,8 +108,7 @@ impl Drop {
         sessions::remove(&context.options.store_location()?, |session| {
             let is_theirs = Some(session.user.as_str()) == scope.user()
                 && scope.agent().is_none_or(|agent| session.agent.as_deref() == Some(agent));
-            let is_own = session.identity().scope(self.scope).is_ok_and(|own| own == scope);
-            if self.all { is_theirs } else { is_own && !self.scope.is_shared() }
+            if self.all { is_theirs } else { session.owns(&scope) }
         })?;
         emit(context.options.json, &dropped, |out, dropped| {
             writeln!(out, "Dropped {}. {PURGE_NEXT}", count(dropped.len(), "scope"))

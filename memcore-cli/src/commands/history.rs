@@ -1,6 +1,5 @@
 //! A fact's history, drawn as a graph.
 
-use std::collections::HashMap;
 use std::io::Write;
 
 use clap::Args;
@@ -42,14 +41,11 @@ impl History {
             return emit_rendered(&memory.render_list(&newest_first)?);
         }
         emit(context.options.json, &versions, |out, versions| {
-            let by_id: HashMap<_, _> =
-                versions.iter().map(|version| (version.id(), version)).collect();
             let mut graph =
                 GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
             for (position, version) in versions.iter().enumerate().rev() {
-                let replaced = version.supersedes().iter().filter_map(|id| by_id.get(id).copied());
-                let parents: Vec<_> =
-                    replaced.chain(promoted_from(version, &versions[..position])).collect();
+                let parents = memcore_host::parents(versions, position);
+                let parents: Vec<_> = parents.into_iter().map(|at| &versions[at]).collect();
                 let glyph = match version.status() {
                     Status::Live => "●",
                     _ if !version.has_content() => "×",
@@ -86,15 +82,4 @@ impl History {
         };
         format!("{} {byline}\n{body}", display::label(version))
     }
-}
-
-/// Finds the version that `version` was promoted from. A promoted record names only the scope kind
-/// of its source, so the edge can be drawn only if the source is in view.
-fn promoted_from<'a>(version: &Record, earlier: &'a [Record]) -> Option<&'a Record> {
-    let kind = version.promoted_from()?;
-    earlier.iter().rev().find(|source| {
-        source.scope().kind() == kind
-            && source.fact() == version.fact()
-            && source.text() == version.text()
-    })
 }

@@ -2,19 +2,17 @@
 
 use std::io::Write;
 
-use memcore::{ErrorKind, Merge, Scope, ScopeKind};
-use memcore_host::{Access, FinishedBranch};
+use memcore::{ErrorKind, Merge};
+use memcore_host::FinishedBranch;
 
 use super::fleet::Fleet;
-use super::status::finished_branches;
 use crate::context::Context;
 use crate::failure::{Failure, Outcome};
 use crate::output::{BAD, count, emit, line, paint};
 
 pub fn run(context: &Context, dry_run: bool) -> Outcome {
     let fleet = Fleet::of(context)?;
-    let workspace = context.identity(Access::Read)?.scope(ScopeKind::Workspace).ok();
-    let mut branches = finished_branches(&fleet, workspace.as_ref().and_then(Scope::workspace))?;
+    let mut branches = fleet.checkout.finished_branches(&fleet.admin, &fleet.scopes)?;
     branches.retain(|branch| branch.work.is_some());
     for branch in branches.iter_mut().filter(|_| !dry_run) {
         // One branch's notes may clash with those of the branch that was merged just before it.

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use memcore::{
-    Budget, Cue, Delivery, Eagerness, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit,
-    Query, Record, ScopeKind, When, printable,
+    Budget, Cue, Eagerness, ErrorKind, Evidence, Filter, Freshness, FreshnessState, Hit, Query,
+    Record, ScopeKind, When, printable,
 };
 use memcore_host::Access;
 use serde::Serialize;
@@ -344,14 +344,6 @@ pub struct Why {
     eagerness: Option<Eagerness>,
 }
 
-#[derive(Serialize)]
-struct Explained {
-    record: Record,
-    surfaces: bool,
-    mentioned: bool,
-    explanation: String,
-}
-
 impl Why {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
@@ -359,39 +351,9 @@ impl Why {
         let mut options = context.options.for_host();
         options.eagerness = self.eagerness;
         let cue = cue.eagerness(options.eagerness_in(&context.cwd)?);
-        let Delivery { records: whole, mentions, .. } = memory.feed().surface(cue.clone())?;
-        let surfaced = [&whole[..], &mentions].concat();
-        let records = match &self.record {
-            Some(name) => vec![target::find_anywhere(context, &memory, name)?],
-            None => {
-                let near = memory
-                    .recall(Query::new(&self.text).limit(5))?
-                    .into_iter()
-                    .map(|hit| hit.record);
-                surfaced
-                    .iter()
-                    .cloned()
-                    .chain(near.filter(|record| !surfaced.contains(record)))
-                    .collect()
-            }
-        };
-        let explain = |record: Record| {
-            let explanation = if memory.scopes().contains(record.scope()) {
-                memory.feed().explain(cue.clone(), &record)?
-            } else {
-                format!(
-                    "It does not surface: it is in {}, which this identity does not see.",
-                    record.scope()
-                )
-            };
-            Ok(Explained {
-                surfaces: whole.contains(&record),
-                mentioned: mentions.contains(&record),
-                explanation,
-                record,
-            })
-        };
-        let explained = records.into_iter().map(explain).collect::<memcore::Result<Vec<_>>>()?;
+        let find = |name: &String| target::find_anywhere(context, &memory, name);
+        let expected = self.record.as_ref().map(find).transpose()?;
+        let (_, explained) = memcore_host::why(&memory, &self.text, &cue, expected)?;
         if context.is_read_by_model() && !explained.is_empty() {
             let records: Vec<_> = explained.iter().map(|one| one.record.clone()).collect();
             // An explanation quotes the record's triggers.

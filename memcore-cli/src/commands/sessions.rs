@@ -37,6 +37,8 @@ pub struct Named<'a> {
     workspace: Option<&'a str>,
     branch: Option<&'a str>,
     active: Option<Timestamp>,
+    /// How much memcore has added to its context.
+    bytes: u64,
 }
 
 #[derive(Serialize)]
@@ -76,6 +78,7 @@ impl<'a> Named<'a> {
             workspace: session.workspace.as_deref(),
             branch: session.branch.as_deref(),
             active: session.active,
+            bytes: session.bytes,
         }
     }
 
@@ -164,11 +167,9 @@ fn list(context: &Context, sessions: &[Session], limit: usize) -> Outcome {
 
 fn account<'a>(admin: &Admin, session: &'a Session) -> Result<Account<'a>> {
     let view = admin.memory(session.identity())?;
-    let explained = |Entry { time, showing, .. }: &'a Entry| {
-        let record = match view.get(&showing.record).or_else(|_| admin.get(&showing.record)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            found => Some(found?),
-        };
+    let explained = |entry: &'a Entry| {
+        let Entry { time, showing, .. } = entry;
+        let record = entry.version(&view, |id| admin.get(id))?;
         let why = showing.why(record.as_ref());
         Ok(Explained { time: *time, how: showing.how, id: &showing.record, why, record })
     };

@@ -101,7 +101,7 @@ impl Shown {
 
 fn readers(context: &Context, admin: &Admin, record: &Record) -> Outcome {
     let sessions = in_reach(context, true)?;
-    let readings: Vec<_> = sessions::readers(admin, &sessions, record)?
+    let readings: Vec<_> = sessions::readers(admin, &sessions, &admin.history(record)?, record)?
         .into_iter()
         .map(|reader| Reading {
             named: Named::of(reader.session),

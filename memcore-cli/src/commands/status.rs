@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
-use std::path::Path;
 
 use clap::Args;
 use memcore::{
-    Concern, Duplicates, FreshnessState, Proposal, Record, Result, Scope, ScopeInfo, ScopeKind,
-    Survey,
+    Concern, Duplicates, FreshnessState, Proposal, Record, Result, ScopeInfo, ScopeKind,
 };
-use memcore_host::{Access, FinishedBranch, Workspace};
+use memcore_host::{Access, FinishedBranch};
 use serde::Serialize;
 
 use super::concerns::Printer;
@@ -54,7 +52,8 @@ impl Status {
     pub fn run(self, context: &Context) -> Outcome {
         let mut fleet = Fleet::of(context)?;
         let identity = context.identity(Access::Read)?;
-        let (concerns, finished_branches) = survey(context, &fleet, self.all)?;
+        let (concerns, finished_branches) =
+            fleet.checkout.concerns(&fleet.admin, &fleet.scopes, self.all)?;
         let mut report = Report {
             store: context.options.store_location()?.to_string(),
             workspace: identity
@@ -65,16 +64,16 @@ impl Status {
                 .scope(ScopeKind::Branch)
                 .ok()
                 .and_then(|scope| scope.branch().map(str::to_owned)),
-            fleet: fleet.joined.clone(),
+            fleet: fleet.checkout.fleet.clone(),
             team: TeamStatus::of(context)?,
             concerns,
             finished_branches,
             ..Report::default()
         };
         // A renamed branch keeps the scope of its former name.
-        if let Some(repository) = &fleet.repository
+        if let Some(repository) = &fleet.checkout.repository
             && report.branch.is_some()
-            && report.branch == fleet.branch
+            && report.branch == fleet.checkout.branch
         {
             report.branch = repository.checked_out()?;
         }
@@ -94,58 +93,6 @@ impl Status {
             writeln!(out)?;
             printer.print(out, &report.concerns)
         })
-    }
-}
-
-/// Returns the operator's concerns, here or everywhere, and the branches that git has finished with.
-pub fn concerns(context: &Context, all: bool) -> Result<(Vec<Concern>, Vec<FinishedBranch>)> {
-    survey(context, &Fleet::of(context)?, all)
-}
-
-fn survey(
-    context: &Context,
-    fleet: &Fleet,
-    all: bool,
-) -> Result<(Vec<Concern>, Vec<FinishedBranch>)> {
-    let identity = context.identity(Access::Read)?;
-    let workspace = identity.scope(ScopeKind::Workspace).ok();
-    let name = workspace.as_ref().and_then(Scope::workspace);
-    let user = identity.scope(ScopeKind::User)?;
-    let mut survey = Survey::new();
-    if !all {
-        survey = name.into_iter().fold(survey, Survey::workspace);
-        survey = user.user().into_iter().fold(survey, Survey::user);
-    }
-    let checkout = name.into_iter().fold(user.identity(), |it, name| it.workspace(name));
-    let checkout = fleet.joined.iter().fold(checkout, |it, name| it.fleet(name));
-    if fleet.joined.is_some() {
-        survey = survey.checkout(checkout.clone());
-    }
-    if let Some(repository) = &fleet.repository {
-        let checkout = fleet.branch.iter().fold(checkout, |it, branch| it.branch(branch));
-        survey = survey.checkout(checkout.root(&repository.root));
-        let here = context.cwd.strip_prefix(&repository.root).ok();
-        let dirs = fleet.scopes.iter().filter_map(|info| info.scope.dir()).map(Path::new);
-        // With no workspace here, the files would be compared with the notes of every other.
-        if name.is_some() || !all {
-            for (file, text) in memcore_host::instructions(repository, dirs.chain(here)) {
-                survey = survey.instructions(file, text);
-            }
-        }
-    }
-    let finished = finished_branches(fleet, name)?;
-    let survey = finished.iter().fold(survey, |survey, done| survey.ended(done.scope.clone()));
-    Ok((fleet.admin.concerns(survey)?, finished))
-}
-
-/// Returns the branches of this repository that git has finished with, if its workspace is `name`.
-pub fn finished_branches(fleet: &Fleet, name: Option<&str>) -> Result<Vec<FinishedBranch>> {
-    let Some(repository) = &fleet.repository else {
-        return Ok(Vec::new());
-    };
-    match Workspace::read(repository)?.filter(|own| Some(own.name.as_str()) == name) {
-        Some(own) => memcore_host::finished_branches(&fleet.admin, repository, &own, &fleet.scopes),
-        None => Ok(Vec::new()),
     }
 }
 

@@ -141,7 +141,7 @@ fn note(
         conversation.note_result(tool, result);
         *state = conversation.state();
         // The state is kept even if the account fails.
-        Ok(sessions::record(context, memory, conversation.showings(), false))
+        Ok(sessions::record(context, memory, conversation.showings(), &result.text, false))
     })?
 }
 

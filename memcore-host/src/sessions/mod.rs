@@ -1,22 +1,24 @@
 //! The operator's account of the fleet: what each session was shown, and why.
 //!
 //! Hooks keep it beside their other state, so reading never writes to the store. It holds names,
-//! ids, times and positions, and no word of a note or a prompt. Never show it to a model, since it
-//! tells of every agent's private notes.
+//! ids, times, positions and sizes, and no word of a note or a prompt. Never show it to a model,
+//! since it tells of every agent's private notes.
 
+mod cache;
 mod readers;
 mod tally;
 
 use std::time::{Duration, SystemTime};
 
 use memcore::agent::{Showing, ShownAs};
-use memcore::{ErrorKind, Identity, Location, Memory, Result, ScopeKind, Timestamp};
+use memcore::{ErrorKind, Identity, Location, Memory, Record, Result, Scope, ScopeKind, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use self::cache::Cache;
 pub use self::readers::{Reader, Standing, readers};
 pub use self::tally::{Tally, tally};
 use crate::context::ModelContext;
-use crate::state::{Folder, SHOWN};
+use crate::state::{Folder, SHOWN, Slot};
 
 const MOST_ENTRIES: usize = 1000;
 /// Only the operator's reading can hold the file, and a reply must not wait for that.
@@ -50,6 +52,20 @@ pub struct Session {
     pub entries: Vec<Entry>,
     /// How many entries have been dropped to make room.
     pub left_out: u64,
+    /// The latest steps at which memcore added to its context, oldest first.
+    pub steps: Vec<Step>,
+    /// The bytes that all its steps added.
+    pub bytes: u64,
+}
+
+/// One reply of a hook or a tool. Its entries are those that have its time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// When.
+    pub time: Timestamp,
+    /// The length of the text that the model was given.
+    pub bytes: u64,
 }
 
 /// The latest time that a session was shown a version in one way.
@@ -79,6 +95,18 @@ impl Session {
             .fold(own, |identity, (name, set)| name.iter().cloned().fold(identity, set))
     }
 
+    /// Returns true if this is the account of a private scope, and so goes when that is dropped.
+    pub fn owns(&self, scope: &Scope) -> bool {
+        !scope.kind().is_shared()
+            && self.identity().scope(scope.kind()).is_ok_and(|it| it == *scope)
+    }
+
+    fn add_step(&mut self, step: Step) {
+        self.bytes += step.bytes;
+        self.steps.extend((step.bytes > 0).then_some(step));
+        self.steps.drain(..self.steps.len().saturating_sub(MOST_ENTRIES));
+    }
+
     fn add(&mut self, showings: &[Showing], time: Timestamp) {
         for showing in showings {
             self.entries
@@ -94,18 +122,37 @@ impl Session {
     }
 }
 
+impl Entry {
+    /// Returns the version as it stands in the session's `view`, or else as `elsewhere` finds it by
+    /// its id. It is `None` if its scope has been dropped.
+    ///
+    /// # Errors
+    /// Only if the store cannot be read.
+    pub fn version(
+        &self,
+        view: &Memory,
+        elsewhere: impl FnOnce(&str) -> Result<Record>,
+    ) -> Result<Option<Record>> {
+        match view.get(&self.showing.record).or_else(|_| elsewhere(&self.showing.record)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+}
+
 /// Adds to a context's account. A step that shows nothing, as most do, only marks the file as used.
 pub(crate) fn record(
     context: &ModelContext,
     memory: &Memory,
     showings: &[Showing],
+    text: &str,
     is_afresh: bool,
 ) -> Result<()> {
     let scope = |kind| memory.scopes().iter().find(|scope| scope.kind() == kind);
     let Some(own) = scope(ScopeKind::Session) else { return Ok(()) };
     let names = [own.session(), own.user(), own.agent(), own.workspace()];
     let slot = context.folder.slot::<Session>(SHOWN, &names.map(Option::unwrap_or_default));
-    if showings.is_empty() && !is_afresh && slot.exists() {
+    if showings.is_empty() && text.is_empty() && !is_afresh && slot.exists() {
         slot.touch();
         return Ok(());
     }
@@ -121,6 +168,7 @@ pub(crate) fn record(
             session.begun = Some(now);
         }
         session.add(showings, now);
+        session.add_step(Step { time: now, bytes: text.len() as u64 });
         Ok(())
     })
 }
@@ -131,19 +179,20 @@ pub(crate) fn record(
 /// # Errors
 /// `Storage` or `Busy` if the state cannot be read.
 pub fn all(store: &Location) -> Result<Vec<Session>> {
-    let mut sessions = Vec::new();
-    for (slot, used) in Folder::of(store)?.slots::<Session>(SHOWN)? {
-        let session = match slot.get() {
-            Err(error) if error.kind() == ErrorKind::Corrupt => None,
-            session => session?.filter(|session| !session.name.is_empty()),
-        };
-        sessions.extend(session.map(|session| {
-            // A file's time is coarser than an entry's.
-            let last = session.entries.last().map(|entry| entry.time);
-            Session { active: last.max(Some(timestamp(used))), ..session }
-        }));
-    }
-    Ok(sessions)
+    let slots = Folder::of(store)?.slots(SHOWN)?;
+    slots.iter().filter_map(|(slot, used)| read(slot, *used).transpose()).collect()
+}
+
+fn read(slot: &Slot<Session>, used: SystemTime) -> Result<Option<Session>> {
+    let session = match slot.get() {
+        Err(error) if error.kind() == ErrorKind::Corrupt => None,
+        session => session?.filter(|session| !session.name.is_empty()),
+    };
+    Ok(session.map(|session| {
+        // A file's time is coarser than an entry's.
+        let last = session.entries.last().map(|entry| entry.time);
+        Session { active: last.max(Some(timestamp(used))), ..session }
+    }))
 }
 
 /// Deletes the accounts of the sessions that `is_unwanted` picks, and any that is damaged.

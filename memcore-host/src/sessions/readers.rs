@@ -38,16 +38,17 @@ pub enum Standing {
     Current,
 }
 
-/// Returns the readers of `record` and of the versions before it, most urgent first.
+/// Returns the readers of `record` and of the versions before it in its `history`, most urgent
+/// first.
 ///
 /// # Errors
-/// `NotFound` if no scope has the record.
+/// Only if the store cannot be read.
 pub fn readers<'a>(
     admin: &Admin,
-    sessions: &'a [Session],
+    sessions: impl IntoIterator<Item = &'a Session>,
+    history: &[Record],
     record: &Record,
 ) -> Result<Vec<Reader<'a>>> {
-    let history = admin.history(record)?;
     let ids: Vec<_> = history.iter().map(|version| version.id().short()).collect();
     let last = history.iter().position(|version| version.id() == record.id()).unwrap_or(0);
     let mut readers = Vec::new();
