@@ -91,7 +91,7 @@ MORE_STEPS = [
 
 def print_everything(shell, shapes):
     """Runs every verb that prints JSON, on a store that fills each list in its output."""
-    printed = {"hook", "mcp", "completions", "serve"}
+    printed = {"hook", "mcp", "completions", "serve", "ui"}
 
     def memcore(line, flags="", form=""):
         ended = shell.memcore(f"--json {flags} {line}")

@@ -34,3 +34,5 @@ pub use hosts::{Foreign, Hosts};
 pub use limits::Limits;
 pub use listener::{Listener, Stop};
 pub use server::{Server, Settings};
+
+pub mod ui;

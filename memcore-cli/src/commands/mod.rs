@@ -32,6 +32,7 @@ mod target;
 mod team;
 mod tidy;
 mod token;
+mod ui;
 mod upgrade;
 mod upkeep;
 mod users;
@@ -77,6 +78,7 @@ commands! {
     Init(init::Init),
     Doctor(doctor::Doctor),
     Status(status::Status),
+    Ui(ui::Ui),
     Concerns(concerns::Concerns),
     Dismiss(concerns::Dismiss),
     Sessions(sessions::Sessions),

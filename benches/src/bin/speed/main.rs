@@ -17,6 +17,7 @@ mod sync;
 mod table;
 mod tantivy;
 mod tool;
+mod ui;
 mod writes;
 
 use std::path::Path;
@@ -25,11 +26,12 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("recall", recall::run),
     ("meaning", meaning::run),
     ("hook", cold::run),
     ("status", status::run),
+    ("ui", ui::run),
     ("writes", writes::run),
     ("tool", tool::run),
     ("import", import::run),
