@@ -120,7 +120,8 @@ pub fn answer(
         let (reply, showings) = deliver(input, turn, state, deadline)?;
         // The model's reply matters more than the operator's account of it.
         if let Some(showings) = showings
-            && let Err(error) = sessions::record(&context, &memory, &showings, is_afresh)
+            && let Err(error) =
+                sessions::record(&context, &memory, &showings, reply.text(), is_afresh)
         {
             diagnostics::record(&location, &input.name, &error);
         }
