@@ -14,7 +14,9 @@ use crate::model::{ErrorKind, Result};
 
 /// What a centred cosine counts for, beside the evidence of words. That evidence is BM25 over the
 /// score of a word that only one record has, and over the square root of the query's length.
-const WEIGHT: f32 = 2.0;
+const WEIGHT: f32 = 3.5;
+/// The same for a turn of a conversation, which says little by itself.
+const WEIGHT_OF_TURN: f32 = 2.0;
 const LENGTH_OF_ANY_QUERY: f32 = 3.0;
 /// The shares of the turns that are one and two away, in a turn's own meaning.
 const NEIGHBOURS: [f32; 2] = [0.3, 0.15];
@@ -151,10 +153,13 @@ impl<'a> Weighed<'a> {
         let is_draft = meaning.passage.is_some();
         let is_centred = weighing == Weighing::Hybrid && search.records <= MOST_CENTRED;
         let centred = (is_draft || is_centred).then(|| {
-            let mut all = Vec::new();
-            for_each_held(search, &shelves, |_, _, held| all.extend(held));
+            let (mut all, mut turns) = (Vec::new(), 0.0);
+            for_each_held(search, &shelves, |_, unit, held| {
+                all.extend(held);
+                turns += f32::from(search.shapes()[unit].continues()) / search.records as f32;
+            });
             let sample: Vec<_> = all.iter().copied().step_by(all.len() / SAMPLED + 1).collect();
-            Centred::new(&meaning.query, meaning.passage.as_ref(), &any.calibration, &sample)
+            Centred::new(&meaning.query, meaning.passage.as_ref(), &any.calibration, &sample, turns)
         });
         let mut records = Vec::with_capacity(search.records);
         for_each_held(search, &shelves, |scope, unit, held| {
@@ -162,11 +167,16 @@ impl<'a> Weighed<'a> {
             let mut record =
                 Compared { unit, likeness: None, is_item: false, is_close: false, gain: 0.0 };
             if let (Some((floor, probe)), Some(held)) = (&probes[scope], held) {
-                let among_notes = centred.as_ref().map(|it| it.likeness(held));
                 // Whether a record answers a query at all does not depend on its company.
-                let likeness =
-                    among_notes.filter(|_| is_draft).unwrap_or_else(|| probe.likeness(held));
-                let gain = among_notes.unwrap_or(likeness).centred;
+                let likeness = match &centred {
+                    Some(centred) if is_draft => centred.likeness(held),
+                    _ => probe.likeness(held),
+                };
+                let gain = match centred.as_ref().filter(|_| !is_draft) {
+                    Some(centred) if held.is_note_of_many_parts() => centred.with_whole(held),
+                    Some(centred) => centred.likeness(held).centred,
+                    None => likeness.centred,
+                };
                 (record.likeness, record.is_item) = (Some(likeness), held.is_item());
                 (record.is_close, record.gain) = match weighing {
                     Weighing::Hybrid => (likeness.centred >= *floor, gain),
@@ -214,7 +224,7 @@ impl<'a> Weighed<'a> {
 /// Turns each record's cosine into a gain on the scale of BM25. A turn takes in its neighbours'.
 fn weigh_in_context(search: &Search<'_>, records: &mut [Compared]) {
     let length = search.terms.iter().map(rank_weight).sum::<f32>() + LENGTH_OF_ANY_QUERY;
-    let scale = WEIGHT * search.idf(1) * length.sqrt();
+    let scale = search.idf(1) * length.sqrt();
     let cosines: Vec<_> = records.iter().map(|it| it.likeness.and(Some(it.gain))).collect();
     let continues: Vec<_> =
         records.iter().map(|it| search.shapes()[it.unit as usize].continues()).collect();
@@ -239,7 +249,8 @@ fn weigh_in_context(search: &Search<'_>, records: &mut [Compared]) {
             }
         }
         let length = (squares + AMONG_TURNS * (shares * shares - squares)).sqrt();
-        record.gain = scale * (sum / length).max(0.0);
+        let weight = if shares > 1.0 { WEIGHT_OF_TURN } else { WEIGHT };
+        record.gain = weight * scale * (sum / length).max(0.0);
     }
 }
 

@@ -152,6 +152,10 @@ impl<'a> Held<'a> {
         self.slot.is_item
     }
 
+    pub(crate) fn is_note_of_many_parts(self) -> bool {
+        !self.slot.is_item && self.slot.vectors.len() > 1
+    }
+
     fn vectors(self, size: usize) -> impl Iterator<Item = (&'a [i8], &'a Measure)> {
         let block = self.block;
         let at = self.slot.vectors.clone().map(|at| at as usize);
