@@ -35,7 +35,7 @@ jobs:
         if: matrix.checks == ''
         run: |
           sudo apt-get update
-          sudo apt-get install --yes bubblewrap postgresql socat valgrind
+          sudo apt-get install --yes bubblewrap chromium postgresql socat valgrind
           # The end-to-end tests run the client in a network namespace of its own.
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
           # The snapshot of the Rust API is read from one toolchain's rustdoc. The other jobs use the latest.
