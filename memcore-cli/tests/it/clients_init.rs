@@ -179,3 +179,43 @@ fn doctor_finds_what_defeats_each_client() {
         assert!(findings(&shop, client).contains(finding), "{client}: {finding}");
     }
 }
+
+#[test]
+fn doctor_names_a_disabled_server_a_move_and_a_damaged_record() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    shop.ok(&["init", ALL]);
+    shop.write("opencode.json", r#"{"mcp": {"memcore": {"enabled": false}}}"#);
+    shop.write("../.gemini/mcp-server-enablement.json", r#"{"memcore": {"enabled": false}}"#);
+    for client in ["opencode", "gemini"] {
+        assert!(findings(&shop, client).contains("server is disabled"), "{client}");
+    }
+    let moved = shop.cd(&shop.home.join("moved"));
+    fs::rename(&shop.dir, &moved.dir).unwrap();
+    assert!(findings(&moved, "copilot").contains("has moved"));
+    moved.write(".git/memcore-clients.json", "{");
+    assert!(findings(&moved, "clients").contains("memcore-clients.json"));
+}
+
+#[test]
+fn an_undo_keeps_a_comment_beside_our_entries_and_needs_no_record_of_them() {
+    let home = Home::new();
+    let shop = home.repository("shop");
+    let journal = shop.home.join(".gemini/memcore-init.json");
+    for is_lost in [false, true] {
+        shop.write(GEMINI, r#"{"n":1,"hooks":{"BeforeTool":[{"hooks":[]} /* a */ ] /* b */ }}"#);
+        shop.ok(&["init", "--client=gemini"]);
+        shop.write(GEMINI, &text(&shop, GEMINI).replacen('1', "2", 1));
+        if is_lost {
+            fs::remove_file(&journal).unwrap();
+            shop.ok(&["init", "--client=gemini"]);
+        }
+        shop.ok(&["init", "--undo"]);
+        let left = text(&shop, GEMINI);
+        assert!(left.contains("/* a */") && left.contains("/* b */"), "{left}");
+        assert!(!left.contains("memcore"), "{left}");
+    }
+    shop.ok(&["init", "--client=gemini"]);
+    fs::remove_file(&journal).unwrap();
+    assert!(shop.ok(&["init", "--undo"]).contains("settings remain"));
+}

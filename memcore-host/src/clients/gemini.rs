@@ -159,6 +159,10 @@ impl Dialect for Gemini {
                 check.problem("the server is not allowed", format!("see mcp in {file:?}"));
             }
         }
+        let file = folder.join("mcp-server-enablement.json");
+        if settings::load(&file, Syntax::Json)?.get(&[SERVER, "enabled"]) == Some(false.into()) {
+            check.problem("the server is disabled", format!("see {file:?}"));
+        }
         Ok(())
     }
 

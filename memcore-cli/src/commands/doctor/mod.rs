@@ -88,6 +88,11 @@ fn examine_clients(repository: &Repository, report: &mut Findings) {
     let mut wired: Vec<_> =
         clients::ALL.iter().copied().filter(|it| it.is_wired(repository)).collect();
     if wired.is_empty() {
+        // A record of the set-up that cannot be read makes its clients look unwired.
+        let others = clients::ALL.iter().filter(|it| it.id() != ClaudeCode.id());
+        if let Some(error) = others.filter_map(|it| it.wired_options(repository).err()).next() {
+            return report.check("clients", |_| Err(error));
+        }
         wired.push(&ClaudeCode);
     }
     wired.iter().for_each(|client| client.examine(repository, report));

@@ -106,7 +106,15 @@ impl Dialect for OpenCode {
         }]
     }
 
-    fn examine(&self, check: &mut Check<'_>, _: &Path, _: &Repository) -> Result<()> {
+    fn examine(&self, check: &mut Check<'_>, folder: &Path, repository: &Repository) -> Result<()> {
+        for folder in [folder, &repository.root] {
+            for file in ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name)) {
+                let config = settings::load(&file, settings::Syntax::JsonWithComments)?;
+                if config.get(&["mcp", settings::SERVER, "enabled"]) == Some(false.into()) {
+                    check.problem("the server is disabled", format!("see mcp in {file:?}"));
+                }
+            }
+        }
         if matches!(variable("OPENCODE_PURE").as_deref(), Some("1" | "true")) {
             check.problem("OPENCODE_PURE turns every plugin off", "unset it");
         }

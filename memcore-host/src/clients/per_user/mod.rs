@@ -193,7 +193,7 @@ impl Client for PerUser {
 
     fn examine(&self, repository: &Repository, findings: &mut Findings) {
         findings.check(self.id(), |check| {
-            if wire::examine(check, self.0)? {
+            if wire::examine(check, self.0, repository)? {
                 self.0.examine(check, &self.0.folder()?, repository)?;
             }
             Ok("the hooks and the server are in your settings".to_owned())

@@ -99,10 +99,11 @@ impl Journal {
     fn remove(&self, wiring: &Wiring, text: &str) -> Result<Option<String>, String> {
         let unchanged = Some(text.to_owned());
         match &wiring.content {
-            Content::Entries(_, syntax) => self
-                .edits
-                .get(wiring.name)
-                .map_or(Ok(unchanged), |edit| edit.undo_in(text, *syntax)),
+            Content::Entries(entries, syntax) => match self.edits.get(wiring.name) {
+                Some(edit) => edit.undo_in(text, *syntax),
+                // The journal was lost and made again. Each entry names `--client`, so it is ours.
+                None => Edit::unrecorded(entries).undo_in(text, *syntax),
+            },
             Content::ServerTable(table) => {
                 let words = server_table::command_line(text)?.unwrap_or_default();
                 if !words.iter().any(|word| word == "--client") {
@@ -194,6 +195,10 @@ pub fn unwire(
         }
     }
     let enrolment = enrolment::set(repository, id, None)?;
+    if before.is_none() && enrolment.before != enrolment.after {
+        let purpose = "it is missing, so any hooks and server in this client's settings remain";
+        changes.push(FileChange { file: file.clone(), change: "kept", purpose });
+    }
     changes.extend((enrolment.before != enrolment.after).then(|| enrolment.describe(ENROLMENT)));
     let after = (!is_last).then(|| journal.text(&file)).transpose()?;
     rewrites.extend([enrolment, Rewrite { file, before, after }]);
@@ -209,7 +214,11 @@ pub fn unwire(
 }
 
 /// Checks that the user's settings hold the wiring, and returns true if they do.
-pub fn examine(check: &mut Check<'_>, dialect: &dyn Dialect) -> Result<bool> {
+pub fn examine(
+    check: &mut Check<'_>,
+    dialect: &dyn Dialect,
+    repository: &Repository,
+) -> Result<bool> {
     let (folder, profile) = (dialect.folder()?, dialect.profile());
     let remedy = format!("run `memcore init --client {}`", profile.id);
     let (mut journal, text) = Journal::read(&folder.join(JOURNAL_FILE))?;
@@ -218,6 +227,9 @@ pub fn examine(check: &mut Check<'_>, dialect: &dyn Dialect) -> Result<bool> {
         return Ok(false);
     }
     check_program(check, &journal.program, &remedy);
+    if !journal.repositories.contains(&repository.common_dir) {
+        check.warning("this repository has moved, so undoing another could unwire it", &remedy);
+    }
     let mut is_whole = true;
     for wiring in dialect.wiring(&journal.program) {
         let Rewrite { file, before, after } =

@@ -86,11 +86,11 @@ impl Document {
         let mut object = self.root.object_value_or_set();
         for key in parents {
             let property = member(&object, key)
-                .unwrap_or_else(|| object.append(key, CstInputValue::Object(Vec::new())));
+                .unwrap_or_else(|| append(&object, key, CstInputValue::Object(Vec::new())));
             object =
                 property.object_value().ok_or_else(|| format!("its {key:?} is not an object"))?;
         }
-        Ok(member(&object, last).unwrap_or_else(|| object.append(last, new)))
+        Ok(member(&object, last).unwrap_or_else(|| append(&object, last, new)))
     }
 
     pub fn set(&self, keys: &[String], value: &Value) -> Result<(), String> {
@@ -103,8 +103,11 @@ impl Document {
 
     pub fn push(&self, keys: &[String], value: &Value) -> Result<(), String> {
         let list = self.get_or_create(keys, CstInputValue::Array(Vec::new()))?.array_value();
-        list.ok_or_else(|| format!("its {:?} is not a list", keys.join(".")))?
-            .append(to_cst_value(value));
+        let list = list.ok_or_else(|| format!("its {:?} is not a list", keys.join(".")))?;
+        if has_comment(&list.children()) {
+            list.ensure_multiline();
+        }
+        list.append(to_cst_value(value));
         Ok(())
     }
 
@@ -135,6 +138,18 @@ impl fmt::Display for Document {
         f.write_str(if self.has_bom { BOM } else { "" })?;
         f.write_str(&if self.is_masked { text.replace(MASK, "\\") } else { text })
     }
+}
+
+/// What is added beside a comment needs a line of its own, or its removal would take the comment.
+fn has_comment(children: &[CstNode]) -> bool {
+    children.iter().any(CstNode::is_comment)
+}
+
+fn append(object: &CstObject, key: &str, value: CstInputValue) -> CstObjectProp {
+    if has_comment(&object.children()) {
+        object.ensure_multiline();
+    }
+    object.append(key, value)
 }
 
 fn mask_surrogates(text: &str) -> String {

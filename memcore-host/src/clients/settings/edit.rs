@@ -71,6 +71,16 @@ impl Edit {
         Ok(Some((Self { added, left: hash(&after), original }, after)))
     }
 
+    /// Returns an edit by which to take out entries whose adding is no longer on record.
+    pub fn unrecorded(entries: &[Entry]) -> Self {
+        let original = Some(Splice::between("", ""));
+        Self {
+            added: entries.iter().map(Added::unrecorded).collect(),
+            left: String::new(),
+            original,
+        }
+    }
+
     /// Returns the text without this edit, or `None` if the file should be removed.
     pub fn undo_in(&self, text: &str, syntax: Syntax) -> Result<Option<String>, String> {
         let is_untouched = hash(text) == self.left;

@@ -81,6 +81,11 @@ pub fn unconditional_hooks(groups: &[Value]) -> impl Iterator<Item = &Value> {
 }
 
 impl Added {
+    /// Stands for an entry whose adding is no longer on record.
+    pub fn unrecorded(entry: &Entry) -> Self {
+        Self { entry: entry.clone(), depth: 0, replaced: Value::Null }
+    }
+
     /// Removes the entry, and any objects and lists that were created for it and are now empty. A
     /// value that the user has since changed is left alone.
     pub fn remove_from(&self, document: &Document) -> Result<(), String> {
