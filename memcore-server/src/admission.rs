@@ -85,6 +85,11 @@ impl Door {
             .and_then(|named| named.strip_prefix(NEW_SESSION).map(str::to_owned))
             .filter(|rest| rest.is_empty() || rest.starts_with('/'));
         let bearer = match headers::text(&head.headers, &headers::IDEMPOTENCY_KEY)? {
+            Some(_) if opens.is_some() => {
+                let cause = "a retry of this request would open another session";
+                let error = Error::new(ErrorKind::InvalidInput, cause);
+                return Err(error.with_hint("open the session first, and send its key").into());
+            }
             Some(key) => bearer.once(&key)?,
             None => bearer,
         };

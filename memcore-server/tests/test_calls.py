@@ -117,7 +117,12 @@ def test_only_a_sessions_key_reaches_it(server):
     assert server.client().asking(session=key).texts() == ["Scratch."], "a later token"
     opened = client.asking(session="new").post("memory/list")
     assert opened.body == client.asking(session=opened.headers["Memcore-Session"]).texts() == []
-    assert client.asking(session=f"{key}/helper").texts() == []
+    assert client.asking(session="new").once("k").post("memory/list").failure == (
+        400,
+        "InvalidInput",
+    )
+    assert client.asking(session=f"{key}/helper", agent="a").texts() == []
+    assert client.asking(session=f"{key}/helper").post("memory/list").failure == (403, "Denied")
     for outsider in [
         client.asking(session=note["scope"]["session"]),
         server.client(user="bob").asking(session=key),
@@ -137,7 +142,7 @@ def test_a_session_stays_untrusted_whatever_its_caller_then_sends(server):
         key = client("sessions")["key"]
         own = client.asking(session=key, untrusted="false")
         assert not own("memory/remember", text="Before.", repeat=True)["untrusted"]
-        mark(client.asking(session=f"{key}/helper"))
+        mark(client.asking(session=f"{key}/helper", agent="a"))
         assert own("memory/remember", text="After.", repeat=True)["untrusted"]
 
 

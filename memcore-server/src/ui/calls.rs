@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::outcomes::Undo;
-use super::parts::count;
+use super::parts::{Note, count};
 use super::request::Request;
 
 #[derive(Deserialize)]
@@ -118,6 +118,9 @@ fn make(request: &Request, concern: &Concern, call: Call) -> Result<(String, Und
     let reverting = |message: &str, written: &[Record]| {
         (message.to_owned(), Undo::Revert(written.iter().map(|it| it.id().to_string()).collect()))
     };
+    let forgot = || {
+        format!("Forgot “{}”", records.first().map(|it| Note::of(it).headline).unwrap_or_default())
+    };
     Ok(match call {
         Call::Supersede { ids, scope } => {
             let first = records.first().map_or("", |it| it.text());
@@ -136,11 +139,9 @@ fn make(request: &Request, concern: &Concern, call: Call) -> Result<(String, Und
             reverting(message, &[written])
         }
         Call::Forget { ids, scope, minor: true } => {
-            reverting("Forgot one note.", &[memory()?.forget_minor(ids, scope)?])
+            reverting(&forgot(), &[memory()?.forget_minor(ids, scope)?])
         }
-        Call::Forget { ids, scope, .. } => {
-            reverting("Forgot one note.", &[memory()?.forget(ids, scope)?])
-        }
+        Call::Forget { ids, scope, .. } => reverting(&forgot(), &[memory()?.forget(ids, scope)?]),
         Call::Withdraw { id } => reverting("Withdrew the overlay.", &[memory()?.withdraw(id)?]),
         Call::Promote { id, to } => {
             reverting(&format!("Promoted to the {to} scope."), &[memory()?.promote(id, to)?])

@@ -113,7 +113,9 @@ fn subagents(check: &mut Check<'_>, paths: &SettingsPaths) -> String {
 
 fn sandbox(check: &mut Check<'_>, paths: &SettingsPaths, store: &Location) -> String {
     let Some(folder) = store.folder() else {
-        check.note("an agent's shell that has the database's credentials can read every scope");
+        if !crate::remote::is_server(store) {
+            check.note("an agent's shell that has the database's credentials can read every scope");
+        }
         return String::new();
     };
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());

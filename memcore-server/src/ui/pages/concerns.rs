@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use axum::response::Response;
-use memcore::{Concern, ConcernKind, Error, ErrorKind, Record, Result};
+use memcore::{Concern, ConcernKind, Error, ErrorKind, Origin, Record, Result};
 
 use crate::ui::calls::{self, Call};
 use crate::ui::diff::{self, Run};
@@ -258,6 +258,10 @@ fn item(request: &Request, concern: &Concern, is_single: bool) -> Result<Item> {
             let roles = match (kind, records.len()) {
                 (ConcernKind::Relapse, 2) => &["Repeats the claim", "The correction"][..],
                 (ConcernKind::Relapse, _) => &["The correction"],
+                // An undo writes a note again, which says nothing of which was learned first.
+                (ConcernKind::Overlap, 2) if records[1].origin() == Origin::Reverted => {
+                    &["", "Restored"]
+                }
                 (ConcernKind::Overlap, 2) => &["Older", "Newer"],
                 _ => &[],
             };

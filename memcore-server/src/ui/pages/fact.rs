@@ -139,6 +139,12 @@ pub fn page(
     let concerns = request.concerns();
     let concerns =
         concerns.iter().filter(|it| it.records.iter().any(|it| it.fact() == record.fact()));
+    let reason = |concern: &memcore::Concern| match (concern.kind, &concern.records[..]) {
+        (memcore::ConcernKind::Relapse, [copy, _]) if copy.fact() != record.fact() => {
+            format!("Another note repeats what this one corrected: “{}”", Note::of(copy).headline)
+        }
+        _ => super::concerns::reason(concern),
+    };
     let others = history.iter().filter(|it| is_live(it) && it.id() != record.id());
     let (note, body) = (Note::of(record), record._body());
     let page = Page {
@@ -156,7 +162,7 @@ pub fn page(
         freshness: is_live(record).then(|| freshness(request, record)).transpose()?,
         others: others.take(10).map(Note::of).collect(),
         concerns: (concerns.take(5))
-            .map(|it| (format!("concerns/{}", it.id), super::concerns::reason(it)))
+            .map(|it| (format!("concerns/{}", it.id), reason(it)))
             .collect(),
         versions: versions.collect(),
         width,

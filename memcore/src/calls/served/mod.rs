@@ -191,6 +191,12 @@ impl Bearer {
     fn identity(&self) -> Result<Identity> {
         let mut identity = self.token.identity(&self.asked)?;
         if let Some(session) = &self.session {
+            // A token's only agent is the default, but a subagent must not get its parent's notes.
+            if session.name.contains('/') && self.asked.agent.is_none() && identity.agent.is_some()
+            {
+                return Err(Error::denied("a subagent names no agent, and the token is for one")
+                    .with_hint("name that agent, or use a token for any agent"));
+            }
             identity.session = Some(session.name.clone());
             identity.untrusted |= session.untrusted;
         }
