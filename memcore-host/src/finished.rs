@@ -22,7 +22,7 @@ const MERGED_FILE: &str = "memcore-merged.json";
 pub struct FinishedBranch {
     /// The name by which the commands reach it.
     pub branch: String,
-    /// `merged`, or `deleted` if it has gone and the trunk is not known to have its work.
+    /// `merged` or `deleted`.
     pub git: &'static str,
     /// How many changes merging its notes would make.
     pub changes: usize,
@@ -105,10 +105,7 @@ impl<'a> Examiner<'a> {
             None if self.existing.iter().any(|it| it == name) => {
                 (format!("{name}~1"), "deleted", None)
             }
-            None => {
-                let work = self.work_of_deleted(name)?;
-                (name.to_owned(), if work.is_some() { "merged" } else { "deleted" }, work)
-            }
+            None => (name.to_owned(), "deleted", self.work_of_deleted(name)?),
         };
         let report = report?;
         let (changes, clashes) = (report.changes.len(), report.clashes.len());

@@ -130,9 +130,10 @@ impl Printer {
         let reason = match self.finished(scope).filter(|_| concern.kind == ConcernKind::Stranded) {
             Some(done) => {
                 format!(
-                    "{} ({} in git) holds {}",
+                    "{} ({} in git{}) holds {}",
                     done.branch,
                     done.git,
+                    if done.git == "deleted" && done.work.is_some() { ", and merged" } else { "" },
                     count(done.changes, "change")
                 )
             }

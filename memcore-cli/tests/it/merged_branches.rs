@@ -137,7 +137,7 @@ fn one_command_merges_every_merged_branch_that_does_not_clash() {
     shop.git(&["merge", "--no-edit", "main"]);
     shop.git(&["checkout", "main"]);
 
-    assert!(shop.ok(&["status"]).contains("gone (merged in git)"));
+    assert!(shop.ok(&["status"]).contains("gone (deleted in git, and merged)"));
     let ran = shop.run(&["merge", "--merged"]);
     assert!(ran.code == 3 && ran.stdout.contains("Left clashing"), "{ran:?}");
     let learned = ["gone", "joined", "rebased", "updated"].map(|it| format!("Learned on {it}."));

@@ -113,9 +113,7 @@ fn subagents(check: &mut Check<'_>, paths: &SettingsPaths) -> String {
 
 fn sandbox(check: &mut Check<'_>, paths: &SettingsPaths, store: &Location) -> String {
     let Some(folder) = store.folder() else {
-        if !crate::remote::is_server(store) {
-            check.note("an agent's shell that has the database's credentials can read every scope");
-        }
+        check.note("an agent's shell that has the store's credentials can read every scope that they reach");
         return String::new();
     };
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
