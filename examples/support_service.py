@@ -121,7 +121,7 @@ async def add_fact(request: Request) -> Response:
         if not start:
             raise HTTPException(400, "a fact that follows another needs a from")
         async with memory.transaction() as change:
-            await change.supersede(old, (await change.get(old)).text, valid_until=start)
+            await change.supersede(old, (await change.get(old)).text or "", valid_until=start)
             record = await change.remember(text, kind="fact", valid_from=start, valid_until=end)
     else:
         record = await memory.remember(text, kind="fact", valid_from=start, valid_until=end)

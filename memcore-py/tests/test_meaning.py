@@ -140,7 +140,8 @@ def test_a_handle_takes_an_embedder_and_ranks_by_the_plain_cosine(memory):
     items = memory._with_embedder(Embedder(embed))
     items.remember(REFUNDS)
     items.remember("A refund in Paris.")
-    scores = [hit.score for hit in items.recall(MONEY, _nearest=True)]
+    with items.transaction() as search:
+        scores = [hit.score for hit in search.recall(MONEY, _nearest=True)]
     assert scores == pytest.approx([1, 0.5**0.5], abs=1e-3)
     assert found(memory) == []
 

@@ -1,9 +1,11 @@
 """The command on a machine that has only a server's address and a token."""
 
+import itertools
 import json
 import socket
 import subprocess
 import threading
+from contextlib import contextmanager
 
 import pytest
 
@@ -34,19 +36,40 @@ def tool(shell, event, name, **arguments):
     return hook(shell, event, tool_name=name, tool_input=arguments, tool_use_id="call")
 
 
-def mcp(shell, name, arguments, *flags, meta=None):
+@contextmanager
+def mcp_server(shell, *flags, meta=None):
     client = {"name": "claude-code" if meta else "test", "version": "1"}
     opening = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    call = {"name": name, "arguments": arguments, "_meta": meta or {}}
+    ids = itertools.count(2)
     with shell.start("mcp", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        for message in [
-            {"id": 1, "method": "initialize", "params": opening},
-            {"method": "notifications/initialized"},
-            {"id": 2, "method": "tools/call", "params": call},
-        ]:
+
+        def send(**message):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
-            answer = json.loads(process.stdout.readline()) if "id" in message else None
-    return answer["result"]["content"][0]["text"]
+            return json.loads(process.stdout.readline()) if "id" in message else None
+
+        def call(name, arguments):
+            params = {"name": name, "arguments": arguments, "_meta": meta or {}}
+            answer = send(id=next(ids), method="tools/call", params=params)
+            return answer["result"]["content"][0]["text"]
+
+        send(id=1, method="initialize", params=opening)
+        send(method="notifications/initialized")
+        yield call
+
+
+def mcp(shell, name, arguments, *flags, meta=None):
+    with mcp_server(shell, *flags, meta=meta) as call:
+        return call(name, arguments)
+
+
+def test_a_client_with_no_hooks_is_told_of_a_correction_once(server, laptop):
+    lead = server.client("lead")
+    note = lead("memory/remember", text="The port is 7443.", scope="workspace")
+    with mcp_server(laptop, "--agent=plain") as call:
+        assert "7443" in call("recall", {"query": "port"})
+        lead("memory/supersede", ids=note["id"], text="The port is 8443.")
+        assert "8443" in call("recall", {"query": "weather"})
+        assert "8443" not in call("recall", {"query": "weather"})
 
 
 def test_the_everyday_verbs_print_the_json_that_they_print_locally(server, laptop):

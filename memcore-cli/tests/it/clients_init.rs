@@ -190,7 +190,7 @@ fn doctor_names_a_disabled_server_a_move_and_a_damaged_record() {
     for client in ["opencode", "gemini"] {
         assert!(findings(&shop, client).contains("server is disabled"), "{client}");
     }
-    let moved = shop.cd(&shop.home.join("moved"));
+    let moved = shop.cd(shop.home.join("moved"));
     fs::rename(&shop.dir, &moved.dir).unwrap();
     assert!(findings(&moved, "copilot").contains("has moved"));
     moved.write(".git/memcore-clients.json", "{");
