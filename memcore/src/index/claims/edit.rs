@@ -156,7 +156,11 @@ fn compare(
     let all_new: Vec<_> = came.iter().collect();
     let instead: Vec<_> = came.iter().filter(is_beside_old).collect();
     let count = |terms: &[&Weighed]| terms.iter().map(|it| it.words()).sum::<f32>();
-    let telling: Vec<_> = went.iter().copied().filter(|it| it.weight >= TELLING).collect();
+    // A correction replaces one phrase, whose vague words do not count. A rewording changes several.
+    let runs = old.chunk_by(|one, next| one.is_changed == next.is_changed);
+    let is_one_phrase = runs.filter(|run| run[0].is_changed).count() == 1;
+    let counts = |it: &&Weighed| !is_one_phrase || it.weight >= TELLING;
+    let telling: Vec<_> = went.iter().copied().filter(counts).collect();
     let is_replaced = (has_kind(&went, Kind::Number) && has_kind(&all_new, Kind::Number))
         || (!went.is_empty()
             && (!instead.is_empty() || (!came.is_empty() && lost > 0.0 && went.len() == 1))
