@@ -152,7 +152,7 @@ impl Key {
 }
 
 /// The rows from `start` up to but not including `end`, within one partition.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Span {
     pub(crate) start: Key,
     pub(crate) end: Key,

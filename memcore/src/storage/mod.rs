@@ -10,6 +10,7 @@ mod os;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod redb;
+mod remote;
 mod staged;
 mod wait;
 
@@ -25,6 +26,7 @@ pub(crate) use self::memory::MemoryStorage;
 pub(crate) use self::os::PerProcess;
 #[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
+pub(crate) use self::remote::Remote;
 pub(crate) use self::staged::Staged;
 pub(crate) use self::wait::WaitOptions;
 pub(crate) use crate::model::Partition;
@@ -63,10 +65,10 @@ pub(crate) trait Reader {
     /// Returns the partition of every scope that holds a row, in order.
     fn partitions(&self) -> Result<Vec<Partition>>;
 
-    /// Returns true if each call crosses a network. A remote reader caches the rows that it fetches
-    /// by key, so prefetching them in batches saves round trips.
-    fn is_remote(&self) -> bool {
-        false
+    /// Returns `None` unless each call crosses a network. A remote reader caches the rows that it
+    /// fetches, so fetching them ahead in batches saves round trips.
+    fn remote(&self) -> Option<&dyn Remote> {
+        None
     }
 
     /// Returns the journal's horizon, or `None` if writers take turns.

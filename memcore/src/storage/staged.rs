@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Batch, Horizon, Key, Partition, Reader, Row, Span, Table};
+use super::{Batch, Horizon, Key, Partition, Reader, Remote, Row, Span, Table};
 use crate::model::Result;
 use crate::model::codec::Codec;
 
@@ -155,8 +155,8 @@ impl Reader for Staged<'_> {
         Ok(found.filter(|(_, rows)| !rows.is_empty()).map(|(partition, _)| partition).collect())
     }
 
-    fn is_remote(&self) -> bool {
-        self.base.is_remote()
+    fn remote(&self) -> Option<&dyn Remote> {
+        self.base.remote()
     }
 
     fn horizon(&self) -> Result<Option<Horizon>> {

@@ -6,7 +6,7 @@ use crate::ledger::Place;
 use crate::ledger::write::rules;
 use crate::model::{Error, Result};
 use crate::policy::rules::Policy;
-use crate::storage::{Key, Partition, Reader, Row, Span, Visit};
+use crate::storage::{Key, Partition, Reader, Remote, Row, Span, Visit};
 
 /// A reader that is confined to some scopes. It never gives out the store's own reader.
 pub(super) struct ViewRows<'a> {
@@ -60,8 +60,8 @@ impl Reader for ViewRows<'_> {
         Err(outside_the_view())
     }
 
-    fn is_remote(&self) -> bool {
-        self.store.is_remote()
+    fn remote(&self) -> Option<&dyn Remote> {
+        self.store.remote()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The back end for several machines: one table of rows in a PostgreSQL schema.
 
+mod cache;
 mod connection;
 mod fault;
 mod locks;

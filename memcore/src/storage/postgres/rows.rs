@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio_postgres::types::Type;
 
+use super::cache::{RowCache, Wanted};
 use super::connection::Statement;
 use super::schema::About;
 use super::server::Server;
@@ -12,12 +13,9 @@ use crate::model::{Error, Partition, Result};
 use crate::storage::format::features_key;
 use crate::storage::journal::start_span;
 use crate::storage::os::ProcessLocal;
-use crate::storage::{Horizon, Key, Reader, Row, Span, begun_before_fork, check_format, lock};
-
-/// Rows read by key are cached up to this size, because the layers above read some of them many
-/// times.
-const CACHE_BYTES: usize = 16 << 20;
-const CACHE_ROW_OVERHEAD: usize = 100;
+use crate::storage::{
+    Horizon, Key, Reader, Remote, Row, Span, begun_before_fork, check_format, lock,
+};
 
 /// The partitions that a read depends on, and that a write must therefore lock.
 pub(super) enum ReadSet {
@@ -53,12 +51,6 @@ pub(super) struct Rows<S> {
     state: ProcessLocal<Mutex<(S, RowCache)>>,
 }
 
-#[derive(Default)]
-struct RowCache {
-    rows: HashMap<Key, Option<Vec<u8>>>,
-    bytes: usize,
-}
-
 impl<S: Session> Rows<S> {
     pub(super) fn new(server: Arc<Server>, session: S) -> Self {
         Self { server, state: ProcessLocal::new(Mutex::new((session, RowCache::default()))) }
@@ -66,6 +58,20 @@ impl<S: Session> Rows<S> {
 
     pub(super) fn session<T>(&self, work: impl FnOnce(&mut S) -> T) -> Result<T> {
         self.with(|session, _| Ok(work(session)))
+    }
+
+    /// Does nothing in a forked child, where every read fails.
+    fn cache<T>(&self, work: impl FnOnce(&mut RowCache) -> T) -> Option<T> {
+        self.with(|_, cache| Ok(work(cache))).ok()
+    }
+
+    /// Makes a round trip of its own, even within a rehearsal.
+    fn run_uncached<'a>(
+        &'a self,
+        read_set: ReadSet,
+        make: &dyn Fn() -> Vec<Statement<'a>>,
+    ) -> Result<ResultSets> {
+        self.with(|session, _| session.run_reads(&self.server, read_set, make))
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut S, &mut RowCache) -> Result<T>) -> Result<T> {
@@ -83,6 +89,98 @@ fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
         .map_err(|cause| Error::corrupt("its table has been altered").with_source(cause))
 }
 
+/// Returns the statement that scans those of `spans` that run in one direction, if there are any.
+fn scanning<'a>(server: &'a Server, spans: &'a [Span], descending: bool) -> Option<Statement<'a>> {
+    let (places, spans): (Vec<i32>, Vec<_>) =
+        (0..).zip(spans).filter(|(_, span)| span.descending == descending).unzip();
+    let starts: Vec<_> = spans.iter().map(|span| span.start.0.as_slice()).collect();
+    let ends: Vec<_> = spans.iter().map(|span| span.end.0.as_slice()).collect();
+    let limits: Vec<_> = spans.iter().map(|span| i64::try_from(span.limit).ok()).collect();
+    let keys_only: Vec<_> = spans.iter().map(|span| span.keys_only).collect();
+    (!spans.is_empty()).then(|| {
+        Statement::query(&server.sql.scan[usize::from(descending)])
+            .with(places, Type::INT4_ARRAY)
+            .with(starts, Type::BYTEA_ARRAY)
+            .with(ends, Type::BYTEA_ARRAY)
+            .with(limits, Type::INT8_ARRAY)
+            .with(keys_only, Type::BOOL_ARRAY)
+    })
+}
+
+/// Fetches every row that has been noted, in one round trip.
+fn fetch(server: &Server, session: &mut impl Session, cache: &mut RowCache) -> Result<()> {
+    cache.check_may_fetch()?;
+    if cache.noted.is_empty() {
+        return Ok(());
+    }
+    let Wanted { keys, spans } = std::mem::take(&mut cache.noted);
+    let spans = Vec::from_iter(spans);
+    let read_set = ReadSet::of(keys.iter().chain(spans.iter().map(|span| &span.start)))?;
+    let make = || {
+        let wanted: Vec<_> = keys.iter().map(|key| key.0.as_slice()).collect();
+        let get = Statement::query(&server.sql.get).with(wanted, Type::BYTEA_ARRAY);
+        let scans = [false, true].map(|descending| scanning(server, &spans, descending));
+        (!keys.is_empty()).then_some(get).into_iter().chain(scans.into_iter().flatten()).collect()
+    };
+    let mut answers = session.run_reads(server, read_set, &make)?.into_iter();
+
+    let mut found = HashMap::new();
+    for row in answers.by_ref().take(usize::from(!keys.is_empty())).flatten() {
+        found.insert(Key(column(&row, 0)?), column(&row, 1)?);
+    }
+    let mut scans: Vec<Vec<Row>> = vec![Vec::new(); spans.len()];
+    for row in answers.flatten() {
+        scans[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
+    }
+    for key in keys {
+        let value = found.remove(&key);
+        cache.add_row(key, value);
+    }
+    for (span, mut rows) in spans.into_iter().zip(scans) {
+        // SQL does not guarantee order through a join. In practice the rows arrive sorted, so this
+        // sort takes one pass.
+        rows.sort_by(|(one, _), (other, _)| one.cmp(other));
+        if span.descending {
+            rows.reverse();
+        }
+        cache.add_scan(span, rows);
+    }
+    Ok(())
+}
+
+/// Undoes a change to the cache's state when it is dropped, even by a panic.
+struct Undo<'a, S: Session>(&'a Rows<S>, fn(&mut RowCache));
+
+impl<S: Session> Drop for Undo<'_, S> {
+    fn drop(&mut self) {
+        self.0.cache(self.1);
+    }
+}
+
+impl<S: Session> Remote for Rows<S> {
+    fn rehearse(&self, read: &mut dyn FnMut()) -> bool {
+        let misses = || self.cache(|cache| cache.misses);
+        let before = misses();
+        self.cache(RowCache::begin_rehearsal);
+        let _undo = Undo(self, RowCache::end_rehearsal);
+        read();
+        misses() == before
+    }
+
+    fn fetch_noted(&self) -> Result<()> {
+        self.with(|session, cache| fetch(&self.server, session, cache))
+    }
+
+    fn keeping_rows(&self, work: &mut dyn FnMut()) {
+        self.cache(|cache| {
+            cache.trim();
+            cache.keepers += 1;
+        });
+        let _undo = Undo(self, |cache| cache.keepers -= 1);
+        work();
+    }
+}
+
 impl<S: Session> Reader for Rows<S> {
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         self.with(|session, cache| {
@@ -92,86 +190,29 @@ impl<S: Session> Reader for Rows<S> {
             {
                 return Ok(vec![about.features.clone()]);
             }
-            if cache.bytes > CACHE_BYTES {
-                *cache = RowCache::default();
+            cache.trim();
+            if cache.note(keys, &[]) {
+                fetch(&self.server, session, cache)?;
             }
-            let unknown: Vec<_> = keys.iter().filter(|key| !cache.rows.contains_key(key)).collect();
-            if !unknown.is_empty() {
-                let wanted = || unknown.iter().map(|key| key.0.as_slice()).collect::<Vec<_>>();
-                let make = || {
-                    vec![Statement::query(&self.server.sql.get).with(wanted(), Type::BYTEA_ARRAY)]
-                };
-                let answers = session.run_reads(
-                    &self.server,
-                    ReadSet::of(unknown.iter().copied())?,
-                    &make,
-                )?;
-                let found = answers
-                    .iter()
-                    .flatten()
-                    .map(|row| Ok((Key(column(row, 0)?), Some(column(row, 1)?))));
-                let found: Vec<(Key, Option<Vec<u8>>)> = found.collect::<Result<_>>()?;
-                cache.bytes += unknown.len() * CACHE_ROW_OVERHEAD;
-                cache.bytes +=
-                    found.iter().flat_map(|(_, value)| value).map(Vec::len).sum::<usize>();
-                cache.rows.extend(unknown.into_iter().map(|key| (key.clone(), None)).chain(found));
-            }
-            Ok(keys.iter().map(|key| cache.rows.get(key).cloned().flatten()).collect())
+            Ok(keys.iter().map(|key| cache.row(key).map(<[u8]>::to_vec)).collect())
         })
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
-        let mut found = vec![Vec::new(); spans.len()];
-        if spans.iter().all(Span::is_empty) {
-            return Ok(found);
-        }
-        let statement = |descending: bool| {
-            let (places, spans): (Vec<i32>, Vec<_>) =
-                (0..).zip(spans).filter(|(_, span)| span.descending == descending).unzip();
-            let limits = spans.iter().map(|span| i64::try_from(span.limit).ok());
-            (!spans.is_empty()).then(|| {
-                Statement::query(&self.server.sql.scan[usize::from(descending)])
-                    .with(places, Type::INT4_ARRAY)
-                    .with(
-                        spans.iter().map(|span| span.start.0.as_slice()).collect::<Vec<_>>(),
-                        Type::BYTEA_ARRAY,
-                    )
-                    .with(
-                        spans.iter().map(|span| span.end.0.as_slice()).collect::<Vec<_>>(),
-                        Type::BYTEA_ARRAY,
-                    )
-                    .with(limits.collect::<Vec<_>>(), Type::INT8_ARRAY)
-                    .with(
-                        spans.iter().map(|span| span.keys_only).collect::<Vec<_>>(),
-                        Type::BOOL_ARRAY,
-                    )
-            })
-        };
-        let read_set = ReadSet::of(spans.iter().map(|span| &span.start))?;
-        let make = || [false, true].into_iter().filter_map(statement).collect();
-        for row in self
-            .with(|session, _| session.run_reads(&self.server, read_set, &make))?
-            .into_iter()
-            .flatten()
-        {
-            found[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
-        }
-        // SQL does not guarantee order through a join. In practice the rows arrive sorted, so this
-        // sort takes one pass.
-        for (rows, span) in found.iter_mut().zip(spans) {
-            rows.sort_by(
-                |one: &Row, other: &Row| {
-                    if span.descending { other.0.cmp(&one.0) } else { one.0.cmp(&other.0) }
-                },
-            );
-        }
-        Ok(found)
+        self.with(|session, cache| {
+            cache.trim();
+            if cache.note(&[], spans) {
+                fetch(&self.server, session, cache)?;
+            }
+            Ok(spans.iter().map(|span| cache.scan(span).to_vec()).collect())
+        })
     }
 
     fn format(&self) -> Result<u64> {
-        self.with(|session, _| {
-            if session.about().is_none() {
-                session.run_reads(&self.server, ReadSet::Partitions(BTreeSet::new()), &Vec::new)?;
+        self.with(|session, cache| {
+            // It comes with the first read, whichever that is.
+            if session.about().is_none() && cache.note(&[features_key()], &[]) {
+                fetch(&self.server, session, cache)?;
             }
             check_format(session.about().map_or(0, |about| about.format))
         })
@@ -179,14 +220,13 @@ impl<S: Session> Reader for Rows<S> {
 
     fn partitions(&self) -> Result<Vec<Partition>> {
         let make = || vec![Statement::query(&self.server.sql.partitions)];
-        let answers =
-            self.with(|session, _| session.run_reads(&self.server, ReadSet::WholeStore, &make))?;
+        let answers = self.run_uncached(ReadSet::WholeStore, &make)?;
         let all = answers.iter().flatten().map(|row| Key(column(row, 0)?).partition());
         all.filter(|partition| partition.as_ref().ok() != Some(&Partition::STORE)).collect()
     }
 
-    fn is_remote(&self) -> bool {
-        true
+    fn remote(&self) -> Option<&dyn Remote> {
+        Some(self)
     }
 
     fn horizon(&self) -> Result<Option<Horizon>> {
@@ -196,7 +236,7 @@ impl<S: Session> Reader for Rows<S> {
             vec![query.with(&start.0, Type::BYTEA).with(&end.0, Type::BYTEA)]
         };
         let read_set = ReadSet::of([&start])?;
-        let answers = self.with(|session, _| session.run_reads(&self.server, read_set, &make))?;
+        let answers = self.run_uncached(read_set, &make)?;
         let horizon = |row| {
             let (end, open): (i64, Vec<i64>) = (column(row, 0)?, column(row, 1)?);
             let open = open.into_iter().map(i64::cast_unsigned).collect();
