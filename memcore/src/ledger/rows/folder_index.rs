@@ -52,7 +52,7 @@ pub(in crate::ledger) fn follow(
     if rows.format()? == FIRST_FORMAT {
         return Ok(());
     }
-    if rows.is_remote() {
+    if rows.reader().is_remote() {
         // The commit will need the other indexes' progress too, so one round trip fetches it all.
         let all = DerivedIndex::KNOWN.iter().map(|index| index.key(partition, &[]));
         rows.get_many(&all.collect::<Vec<_>>())?;
