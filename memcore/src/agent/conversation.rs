@@ -138,24 +138,30 @@ impl Conversation {
         }
         let mut feed = self.feed.clone().unwrap_or_else(|| self.memory.feed());
         feed.account = Some(Vec::new());
-        let relapse = self.check_outgoing(&mut feed, &event)?;
-        if let Event::Answering { .. } = event {
-            if let Some(reason) = relapse {
-                self.keep(feed, &event);
-                return Ok(Reply::Pause(reason));
-            }
+        let (reply, is_complete) = feed.together(|feed| self.respond(feed, &event))?;
+        if matches!(event, Event::Answering { .. }) && reply == Reply::Nothing {
             let request = self.captures.then(|| capture::request(&mut self.state)).flatten();
             return Ok(request.map_or(Reply::Nothing, Reply::Add));
         }
+        self.keep(feed, &event);
+        if is_complete {
+            self.state.needs_briefing = false;
+            capture::observe(&mut self.state, &event);
+        }
+        Ok(reply)
+    }
+
+    /// Returns the reply, and whether it has the briefing and the notes that are due.
+    fn respond(&self, feed: &mut Feed, event: &Event) -> Result<(Reply, bool)> {
+        let relapse = self.check_outgoing(feed, event)?;
         let used = relapse.as_ref().map_or(0, |reason| reason.len() + 1);
         // If there is no room left for the event's other notes, they wait for the retry.
-        if let Some(reason) = &relapse
-            && self.max_bytes.is_some_and(|most| (LEAST_BYTES..used + LEAST_BYTES).contains(&most))
-        {
-            self.keep(feed, &event);
-            return Ok(Reply::Pause(reason.clone()));
+        let is_full = relapse.is_some()
+            && self.max_bytes.is_some_and(|most| (LEAST_BYTES..used + LEAST_BYTES).contains(&most));
+        if is_full || matches!(event, Event::Answering { .. }) {
+            return Ok((relapse.map_or(Reply::Nothing, Reply::Pause), false));
         }
-        let reply = match (self.deliver(&mut feed, &event, used)?, relapse) {
+        let reply = match (self.deliver(feed, event, used)?, relapse) {
             (reply, None) => reply,
             // A trigger's pause is given with this one, so that the retry does go through.
             (reply, Some(reason)) => {
@@ -163,10 +169,7 @@ impl Conversation {
                 Reply::Pause(format!("{reason}\n{notes}").trim_end().to_owned())
             }
         };
-        self.keep(feed, &event);
-        self.state.needs_briefing = false;
-        capture::observe(&mut self.state, &event);
-        Ok(reply)
+        Ok((reply, true))
     }
 
     /// Counts what `feed` has delivered for the event as shown.

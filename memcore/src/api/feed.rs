@@ -1,13 +1,16 @@
 //! A model context's feed.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::Memory;
+use super::store::catch_panic;
 use crate::feed::{self, Cue, Delivery, Showing, Shown};
 use crate::ledger::{Actor, View};
 use crate::model::{Id, Result};
 use crate::render::Budget;
+use crate::storage::{Reader, Snapshot};
 
 /// What one model context has been shown. It offers what is worth reading, never twice, and reports
 /// corrections to what it offered before.
@@ -33,12 +36,14 @@ pub struct Feed {
     shown: Shown,
     /// An account of its deliveries, while a conversation wants one.
     pub(crate) account: Option<Vec<Showing>>,
+    /// The snapshot that the steps for one event share.
+    rows: Option<Arc<Snapshot>>,
 }
 
 impl Memory {
     /// Creates a feed for a context that has been shown nothing.
     pub fn feed(&self) -> Feed {
-        Feed { memory: self.clone(), shown: Shown::default(), account: None }
+        Feed { memory: self.clone(), shown: Shown::default(), account: None, rows: None }
     }
 
     /// Resumes a feed from its saved [`state`](Feed::state).
@@ -51,6 +56,7 @@ impl Memory {
             memory: self.clone(),
             shown: Shown::from_state(state, &self.actor)?,
             account: None,
+            rows: None,
         })
     }
 }
@@ -97,12 +103,12 @@ impl Feed {
     /// # Errors
     /// `NotFound`, noting none of them, if one is not in the view.
     pub fn mark_shown(&mut self, ids: impl IntoIterator<Item = impl Into<Id>>) -> Result<()> {
-        self.advance(|view, _, shown| {
-            ids.into_iter().try_for_each(|id| {
-                let found = view.get(&id.into())?;
-                shown.mark_read(view, &found);
-                Ok(())
-            })
+        let ids: Vec<Id> = ids.into_iter().map(Into::into).collect();
+        self.memory.with_view(|view| {
+            for found in view.rows().side_by_side(&ids, |id| view.get(id))? {
+                self.shown.mark_read(&view, &found);
+            }
+            Ok(())
         })
     }
 
@@ -122,11 +128,27 @@ impl Feed {
         self.shown.to_state(&self.memory.actor)
     }
 
+    /// Takes several steps on one snapshot of a server, so that they share their round trips. `steps`
+    /// may be called more than once, each time with the feed as it was.
+    pub(crate) fn together<T>(&mut self, steps: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        if self.memory.store.location().folder().is_some() {
+            return steps(self);
+        }
+        let snapshot = Arc::new(self.memory.store.snapshot()?);
+        let rows: &dyn Reader = &**snapshot;
+        let (feed, outcome) = rows.rehearsed(|| {
+            let mut feed = Self { rows: Some(snapshot.clone()), ..self.clone() };
+            steps(&mut feed).map(|outcome| (feed, outcome))
+        })?;
+        *self = Self { rows: None, ..feed };
+        Ok(outcome)
+    }
+
     /// Takes a step that shows something. Its span holds only numbers, never a cue or a note.
     fn deliver(
         &mut self,
         name: &'static str,
-        step: impl FnOnce(&View<'_>, &Actor, &mut Shown) -> Result<Delivery>,
+        step: impl Fn(&View<'_>, &Actor, &mut Shown) -> Result<Delivery>,
     ) -> Result<Delivery> {
         let _span = tracing::debug_span!("feed", step = name).entered();
         let start = Instant::now();
@@ -148,14 +170,29 @@ impl Feed {
 
     /// Runs `step` on a copy of the state, and keeps the copy only on success. A call that fails
     /// has shown nothing, so it must not change the state.
-    fn advance<T>(
+    fn advance(
         &mut self,
-        step: impl FnOnce(&View<'_>, &Actor, &mut Shown) -> Result<T>,
-    ) -> Result<T> {
-        let mut shown = self.shown.clone();
-        let result = self.memory.with_view(|view| step(&view, &self.memory.actor, &mut shown))?;
+        step: impl Fn(&View<'_>, &Actor, &mut Shown) -> Result<Delivery>,
+    ) -> Result<Delivery> {
+        let take = |rows: &dyn Reader| {
+            let (actor, now) = (&self.memory.actor, self.memory.store.now());
+            self.memory.anticipate_search(rows);
+            rows.rehearsed(|| {
+                let mut shown = self.shown.clone();
+                let delivery = step(&View::new(rows, &actor.places, now)?, actor, &mut shown)?;
+                Ok(Some((delivery, shown)))
+            })
+        };
+        let taken = match &self.rows {
+            Some(snapshot) => {
+                let rows: &dyn Reader = &***snapshot;
+                catch_panic(|| rows.or_guess(|| take(rows)))?
+            }
+            None => self.memory.store.read(take)?,
+        };
+        let Some((delivery, shown)) = taken else { return Ok(Delivery::default()) };
         self.shown = shown;
-        Ok(result)
+        Ok(delivery)
     }
 }
 

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Past, Store, Transaction, catch_panic};
+use crate::index::Corpus;
 use crate::ledger::gate::{self, Beforehand, Submitted};
-use crate::ledger::{Actor, Prepared, Verb, View, proposals};
+use crate::ledger::{Actor, Prepared, Shelves, Verb, View, proposals};
 use crate::model::{Filter, Id, Identity, Record, Result, Scope, ScopeKind, Timestamp};
+use crate::storage::Reader;
 
 /// One identity's view of a [`Store`]. Nothing written outside the view changes anything it
 /// returns.
@@ -119,6 +121,15 @@ impl Memory {
 
     pub(crate) fn with_view<T>(&self, read: impl FnOnce(View<'_>) -> Result<T>) -> Result<T> {
         self.store.read(|rows| read(View::new(rows, &self.actor.places, self.store.now())?))
+    }
+
+    /// Has what every search of this view reads first come with a server's next round trip.
+    pub(super) fn anticipate_search(&self, rows: &dyn Reader) {
+        if rows.is_remote() {
+            let partitions: Vec<_> = self.actor.places.iter().map(|it| it.partition).collect();
+            Corpus::anticipate(rows, &partitions);
+            Shelves::anticipate(rows, &partitions);
+        }
     }
 
     pub(crate) fn submit(&self, verb: &dyn Verb) -> Result<Record> {

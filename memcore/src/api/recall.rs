@@ -2,7 +2,7 @@
 
 use super::{Memory, Transaction, for_models};
 use crate::attention::{self, Freshness, Hit};
-use crate::ledger::{Correction, Reach};
+use crate::ledger::{Correction, Reach, View};
 use crate::model::{Draft, Id, Record, Result, limits};
 use crate::render::{self, Advice, Lines};
 use crate::search::Query;
@@ -15,7 +15,11 @@ impl Memory {
     /// `TooLarge` if the query or its limit is over the [`limits`](crate::limits).
     pub fn recall(&self, query: impl Into<Query>) -> Result<Vec<Hit>> {
         let query = self.store.with_meaning(query);
-        self.with_view(|view| attention::recall(&view, &self.actor, &query))
+        self.store.read(|rows| {
+            self.anticipate_search(rows);
+            let view = View::new(rows, &self.actor.places, self.store.now())?;
+            attention::recall(&view, &self.actor, &query)
+        })
     }
 
     /// Renders hits as text for a model, fenced and labelled as a feed's are. The text is empty if

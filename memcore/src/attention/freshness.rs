@@ -140,9 +140,14 @@ pub(crate) fn freshness(
     if records.is_empty() {
         return Ok(Vec::new());
     }
-    let relapses = relapses_of(&mut Relapses::new(view, Reach::Recent)?, records)?;
+    let rows = view.rows();
+    let mut relapses =
+        rows.or_guess(|| relapses_of(&mut Relapses::new(view, Reach::Recent)?, records))?;
+    let mut checks = rows.or_guess(|| view.checks(records))?;
+    relapses.resize(records.len(), Vec::new());
+    checks.resize_with(records.len(), || None);
     let mut all = Vec::new();
-    for ((found, check), relapses) in records.iter().zip(view.checks(records)?).zip(relapses) {
+    for ((found, check), relapses) in records.iter().zip(checks).zip(relapses) {
         let (record, now) = (&found.record, view.time_in(found.slot));
         let relapse = relapses.first().map(|it| it.correction.current.as_ref().map(Record::id));
         let local = record.evidence_in(files.checkout.workspace);

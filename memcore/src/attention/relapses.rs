@@ -37,7 +37,8 @@ pub(crate) fn relapses_of(
         let dismissal = Dismissal::of(ConcernKind::Relapse, &[notes[position], &correction], &[]);
         found.push((position, relapse, dismissal));
     }
-    finder.view().retain_open(&mut found, |(.., dismissal)| dismissal)?;
+    let view = finder.view();
+    view.rows().or_guess(|| view.retain_open(&mut found, |(.., dismissal)| dismissal))?;
     let mut open = vec![Vec::new(); records.len()];
     found.into_iter().for_each(|(position, relapse, _)| open[position].push(relapse));
     Ok(open)
@@ -135,8 +136,8 @@ pub(crate) fn copies(
 ) -> Result<Vec<Relapsing>> {
     let claims = finder.retracted_by(edit)?;
     let (mut seen, mut records) = (HashSet::from([edit]), Vec::new());
-    for claim in claims.iter().take(CLAIMS_SOUGHT) {
-        let candidates = search::candidates(view, actor, &Query::new(claim).limit(hits))?;
+    let seek = |claim: &String| search::candidates(view, actor, &Query::new(claim).limit(hits));
+    for candidates in view.rows().side_by_side(&claims[..claims.len().min(CLAIMS_SOUGHT)], seek)? {
         let found = candidates.into_iter().map(|candidate| candidate.found);
         records.extend(found.filter(|found| seen.insert((found.slot, found.seq))));
     }

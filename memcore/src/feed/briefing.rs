@@ -74,6 +74,11 @@ fn list(
     let page = Page::new(budget)?;
     let most =
         page.room().lines.min(page.room().bytes / LEAST_LINE_BYTES).min(limits::FEED_RECORDS);
+    let rows = view.rows();
+    let rules = match labels {
+        Labels::Brief => rows.or_guess(|| standing_rules(view, 2 * most))?,
+        Labels::Full => Vec::new(),
+    };
     // Fetch twice as many as can be shown, because some will be expired or overlaid.
     let ([pinned, corrected, watched, learned], unindexed) = view.briefing_index_for_a_model(
         [Topic::Pinned, Topic::Corrected, Topic::Watched, Topic::Learned],
@@ -84,9 +89,8 @@ fn list(
         |list: &[(Timestamp, Address)], keep: &dyn Fn(Timestamp) -> bool| -> Vec<Address> {
             list.iter().filter(|(time, _)| keep(*time)).map(|(_, address)| *address).collect()
         };
-    let rules = if labels == Labels::Brief { standing_rules(view, 2 * most)? } else { Vec::new() };
     let lists = [&pinned, &corrected, &learned].map(|list| addresses(list, &|_| true));
-    let overlaps = overlaps_within(view, lists.iter().chain([&rules]), most)?;
+    let overlaps = rows.or_guess(|| overlaps_within(view, lists.iter().chain([&rules]), most))?;
     let label_bytes = page.room().bytes / 2;
     let mut briefing = Briefing {
         view,
@@ -102,8 +106,8 @@ fn list(
         label_bytes,
         overlaps,
     };
-    let mut flagged = briefing.load(&addresses(&watched, &|_| true))?;
-    retain_flagged(view, &mut flagged, |(found, freshness)| (&found.record, freshness))?;
+    let mut flagged = rows.or_guess(|| briefing.load(&addresses(&watched, &|_| true)))?;
+    rows.or_guess(|| retain_flagged(view, &mut flagged, |(found, it)| (&found.record, it)))?;
     let flagged: Vec<_> = flagged.iter().map(|(found, _)| (found.slot, found.seq)).collect();
 
     // Each section reserves room for later ones, so that one long section cannot fill the page.
@@ -222,7 +226,8 @@ impl Briefing<'_, '_> {
             addresses.iter().copied().filter(|address| !self.passed.contains(address)).collect();
         let after_section = self.passed.len() + unlisted.len();
         for batch in unlisted.chunks(BATCH) {
-            for (found, freshness) in self.load(batch)? {
+            let view = self.view;
+            for (found, freshness) in view.rows().or_guess(|| self.load(batch))? {
                 let room = self.page.room();
                 let left = after_section.saturating_sub(self.passed.len());
                 let (share, all_fit) = self.headline_bytes(left + reserved);

@@ -83,7 +83,10 @@ pub(super) fn pending(view: &View<'_>, shown: &mut Shown) -> Result<Vec<PendingN
                 }
                 until = until.min(glance.expires.unwrap_or(Timestamp::MAX));
             }
-            Some(_) => pending.extend(follow(view, shown, entry, view.load_one(*address)?)?),
+            Some(_) => {
+                let notice = || follow(view, shown, entry, view.load_one(*address)?);
+                pending.extend(view.rows().or_guess(notice)?);
+            }
             // The record is missing, so its whole scope was dropped.
             None => {
                 pending.push(PendingNotice::new(entry, NoticeKind::Forgotten, None, Vec::new()))

@@ -9,7 +9,7 @@ use super::showing::{Ground, Showing, ShownAs};
 use super::shown::{Position, Shown};
 use super::surface::{DeliveryBuilder, first_change};
 use crate::attention;
-use crate::ledger::{Actor, LoadedRecord, Reach, Relapse, Relapses, Topic, View};
+use crate::ledger::{Actor, LoadedRecord, Reach, Relapse, Relapses, Topic, View, ViewIndex};
 use crate::model::{Digest, Record, Result};
 use crate::render::{self, Budget, Page, Place};
 
@@ -102,7 +102,9 @@ impl DeliveryBuilder<'_> {
             self.shown.swept.get_or_insert_default();
             return Ok(());
         }
-        let mut copies = attention::relapsing_among(&mut finder, latest_own_notes(view, actor)?)?;
+        let rows = view.rows();
+        let mut copies = rows
+            .or_guess(|| attention::relapsing_among(&mut finder, latest_own_notes(view, actor)?))?;
         // Every new context would pay for searches of a large store. Its labels tell it anyway.
         let entries: u64 = view.states.iter().flatten().map(|state| state.entries.0).sum();
         let is_costly = self.shown.swept.is_none() && entries > SMALL_VIEW_ENTRIES;
@@ -111,7 +113,8 @@ impl DeliveryBuilder<'_> {
             Reverse((view.states[*slot].as_ref().map(|state| state.committed), *seq))
         });
         for edit in edits.into_iter().take(sought) {
-            copies.extend(attention::copies(view, actor, &mut finder, edit, HITS_EXAMINED)?);
+            let seek = || attention::copies(view, actor, &mut finder, edit, HITS_EXAMINED);
+            copies.extend(rows.or_guess(seek)?);
         }
         let mut is_all_told = true;
         for attention::Relapsing { found: LoadedRecord { record, .. }, relapses } in &copies {
@@ -170,14 +173,14 @@ fn is_own(record: &Record, actor: &Actor) -> bool {
 }
 
 fn latest_own_notes(view: &View<'_>, actor: &Actor) -> Result<Vec<LoadedRecord>> {
-    let mut addresses = Vec::new();
-    for slot in view.slots(None) {
+    let latest = |&slot: &ViewIndex| {
         let place = &view.places[slot];
         let most = if place.scope.kind().is_shared() { SHARED_NOTES } else { PRIVATE_NOTES };
         let own = View::new(view.rows(), std::slice::from_ref(place), view.now)?;
         let [learned] = own.briefing_index([Topic::Learned], most)?;
-        addresses.extend(learned.into_iter().map(|(_, (_, seq))| (slot, seq)));
-    }
+        Ok(learned.into_iter().map(|(_, (_, seq))| (slot, seq)).collect::<Vec<_>>())
+    };
+    let addresses = view.rows().side_by_side(&view.slots(None), latest)?.concat();
     let mut notes = view.load(&addresses)?;
     notes.retain(|found| is_own(&found.record, actor));
     Ok(notes)

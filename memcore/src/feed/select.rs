@@ -14,6 +14,7 @@ use crate::search::{Candidate, Pipeline, Search, Triggered};
 const MOST_NAMED: usize = 3;
 
 /// What a cue selects, including the records that have been shown already.
+#[derive(Default)]
 pub(super) struct Selection {
     pub(super) whole: Vec<Candidate>,
     pub(super) mentioned: Vec<Candidate>,
@@ -53,6 +54,13 @@ impl Selector<'_> {
     /// with it mentions of those that come close.
     pub(super) fn select(&self) -> Result<Selection> {
         let words = &self.scales.whole;
+        let best = self.bars.map_or_else(Vec::new, |_| self.scales.best());
+        if let (Some(bars), Some(first)) = (self.bars, best.first())
+            && first.scored.score >= bars.mention
+        {
+            let likely = best.iter().take(2 * bars.most);
+            self.view.anticipate_records(likely.map(|it| self.search.address(it.scored.unit)));
+        }
         let triggered = Triggered::find(self.view, self.input, words)?;
         let mut pipeline = Pipeline::for_now(self.view);
         pipeline.add_all(&triggered)?;
@@ -64,7 +72,7 @@ impl Selector<'_> {
             let fired = triggered.units().filter_map(|unit| self.scales.weigh(unit));
             let mut least = fired.map(|weighed| weighed.scored.score).fold(bars.mention, f32::max);
             let mut names = Vec::new();
-            for weighed in self.scales.best() {
+            for weighed in best {
                 let evidence = weighed.scored.score;
                 if evidence < least || pipeline.count() >= by_trigger + bars.most {
                     break;

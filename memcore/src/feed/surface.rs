@@ -28,11 +28,14 @@ pub(crate) fn surface(
     cue: &Cue,
 ) -> Result<Delivery> {
     let page = Page::new(cue.budget.unwrap_or(Budget::SURFACE))?;
+    // Each part guesses, so that on a server they all share their round trips.
+    let rows = view.rows();
     let Selection { whole: mut candidates, mentioned, has_matched } =
-        with_selector(view, actor, shown, cue, |selector| selector.select())?;
+        rows.or_guess(|| with_selector(view, actor, shown, cue, |selector| selector.select()))?;
     shown.is_on_topic |= has_matched;
-    rank_corrections_first(view, &mut candidates, |it| it.record.is_valid_at(view.now))?;
-    let pending = notices::pending(view, shown)?;
+    let is_true_now = |found: &LoadedRecord| found.record.is_valid_at(view.now);
+    rows.or_guess(|| rank_corrections_first(view, &mut candidates, is_true_now))?;
+    let pending = rows.or_guess(|| notices::pending(view, shown))?;
     let mut builder = DeliveryBuilder::new(view, actor, shown, page);
 
     // A paused action is retried at once, so the record that paused it must be shown now. Half of
@@ -48,9 +51,9 @@ pub(crate) fn surface(
         Budget::new(0, 0)
     };
     pending.into_iter().try_for_each(|pending| builder.notice(pending))?;
-    builder.correct_received(cue.received())?;
-    builder.report_copies(actor)?;
-    builder.announce()?;
+    rows.or_guess(|| builder.correct_received(cue.received()))?;
+    rows.or_guess(|| builder.report_copies(actor))?;
+    rows.or_guess(|| builder.announce())?;
     builder.page.release(kept);
 
     let just_shown: HashSet<_> =

@@ -1,4 +1,4 @@
-//! Fetching the postings of a query's terms from several scopes, in three round trips.
+//! Fetching the postings of a query's terms from several scopes, in two round trips.
 
 use std::ops::Range;
 
@@ -172,6 +172,8 @@ impl Corpus {
             for Segment { id, bucket_bits, units: count, .. } in manifest.segments {
                 units = units.saturating_add(count);
                 wanted.push(keys.units(id));
+                // Only a bucket says which terms have rows of their own, and that would be too late.
+                rows.anticipate_keys(terms.iter().map(|term| keys.long_postings(id, *term)));
                 purposes.push((partition, Purpose::Units));
                 for terms in sorted
                     .chunk_by(|one, other| one.0.bucket(bucket_bits) == other.0.bucket(bucket_bits))
@@ -213,6 +215,12 @@ impl Corpus {
         })?;
         builder.finish_scopes(&pending_rows)?;
         builder.decode(rows)
+    }
+
+    /// Has what every search of these scopes reads first come with the next round trip.
+    pub(crate) fn anticipate(rows: &dyn Reader, partitions: &[Partition]) {
+        rows.anticipate(|| Self::fetch(rows, partitions, &[]));
+        rows.anticipate(|| record_counts(rows, partitions));
     }
 
     /// Appends the units of the scope `at` an index in `other`, as the scope at `partition`.

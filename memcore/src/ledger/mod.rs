@@ -27,7 +27,7 @@ pub(crate) use read::tracked::{Standing, Stated, Tracked};
 pub(crate) use read::view::{Address, LoadedRecord, View};
 pub(crate) use read::view_index::ViewIndex;
 pub use retractions::Correction;
-pub(crate) use retractions::{Reach, Relapse, Relapses};
+pub(crate) use retractions::{Reach, Relapse, Relapses, Shelves};
 pub use review::proposals::Proposal;
 pub(crate) use review::{decisions, proposals};
 pub(crate) use rows::briefing_index::Topic;

@@ -10,6 +10,8 @@ use crate::model::{Result, Trigger, limits};
 /// Candidates are loaded this many at a time, until their triggers hold this many bytes.
 const BATCH: usize = 256;
 const MOST_BYTES: usize = 16 << 20;
+/// From a server, this many candidates come with their texts, in case their triggers fire.
+const LIKELY: usize = 16;
 
 /// The records whose triggers fire. Intercepting triggers come first, then higher scores.
 pub(crate) struct Triggered(Vec<(Lead, Trigger)>);
@@ -22,6 +24,7 @@ impl Triggered {
         ranking: &Ranking<'_>,
     ) -> Result<Self> {
         let units = ranking.search.anchored();
+        view.anticipate_records(units.iter().take(LIKELY).map(|it| ranking.search.address(*it)));
         let (mut labels, mut bytes) = (Vec::new(), 0);
         for batch in units.chunks(BATCH) {
             if bytes > MOST_BYTES {

@@ -125,7 +125,11 @@ impl dyn Reader + '_ {
 
 impl Staged<'_> {
     fn next_stamp(&self) -> Result<u64> {
-        if self.reader().is_remote() { Ok(UNSTAMPED) } else { Ok(self.reader().journal_horizon()?.end) }
+        if self.reader().is_remote() {
+            Ok(UNSTAMPED)
+        } else {
+            Ok(self.reader().journal_horizon()?.end)
+        }
     }
 
     /// Adds a commit's rows to the journal. Call it once a commit.

@@ -26,7 +26,7 @@ pub(crate) use self::memory::MemoryStorage;
 pub(crate) use self::os::PerProcess;
 #[cfg(test)]
 pub(crate) use self::redb::RedbStorage;
-pub(crate) use self::remote::Remote;
+pub(crate) use self::remote::{Hint, Remote};
 pub(crate) use self::staged::Staged;
 pub(crate) use self::wait::WaitOptions;
 pub(crate) use crate::model::Partition;

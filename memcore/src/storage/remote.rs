@@ -4,13 +4,31 @@
 //! first row that is missing ends it, and is noted. Whatever has been noted comes with the next
 //! round trip. So code that runs first as a rehearsal, and then for real, finds its rows waiting.
 
-use super::{Key, Reader};
+use std::ops::Range;
+
+use super::{Key, Reader, Span};
 use crate::model::Result;
+
+/// Rows that will probably be read, and that no key names yet.
+pub(crate) enum Hint {
+    /// Every row of a span, to be read by key.
+    Within(Span),
+    /// The rows whose keys are one of `prefixes` and then some `bytes` of the value at `source`.
+    Following { source: Key, bytes: Range<usize>, prefixes: Vec<Key> },
+}
 
 /// A reader whose calls cross a network. It gives out no rows of its own.
 pub(crate) trait Remote {
     /// Runs `read` without a round trip. Returns false if it asked for a row that is not cached.
     fn rehearse(&self, read: &mut dyn FnMut()) -> bool;
+
+    /// Does the same, but an enclosing rehearsal does not learn of what was missing.
+    fn rehearse_aside(&self, read: &mut dyn FnMut());
+
+    /// Returns how many reads have lacked a row in this thread's present rehearsal.
+    fn misses(&self) -> u64;
+
+    fn note(&self, hint: Hint);
 
     /// Fetches what has been noted. Within a rehearsal it fails, as any other missing row does.
     fn fetch_noted(&self) -> Result<()>;
@@ -25,11 +43,11 @@ impl dyn Reader + '_ {
         self.remote().is_some()
     }
 
-    /// Has the first rows that `read` lacks come with the next round trip. It must have no side
-    /// effects. A local reader does not call it.
+    /// Has the first rows that `read` lacks come with the next round trip, if there is one. It must
+    /// have no side effects. A local reader does not call it.
     pub(crate) fn anticipate<T>(&self, mut read: impl FnMut() -> Result<T>) {
         if let Some(remote) = self.remote() {
-            remote.rehearse(&mut || drop(read()));
+            remote.rehearse_aside(&mut || drop(read()));
         }
     }
 
@@ -39,6 +57,21 @@ impl dyn Reader + '_ {
             let keys: Vec<_> = keys.into_iter().collect();
             self.anticipate(|| self.get_many(&keys));
         }
+    }
+
+    /// Runs `read`. If a rehearsal lacks one of its rows, goes on with the default value, so that
+    /// later reads can share that round trip. Such a rehearsal is always run again.
+    ///
+    /// The guess must not be kept in anything that outlasts the rehearsal.
+    pub(crate) fn or_guess<T: Default>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let misses = || self.remote().map(Remote::misses);
+        let before = misses();
+        read().or_else(|error| if misses() == before { Err(error) } else { Ok(T::default()) })
+    }
+
+    /// Rehearses `read` until it lacks nothing, which pays if it [guesses](Self::or_guess).
+    pub(crate) fn rehearsed<T>(&self, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+        Ok(self.side_by_side(&[()], |()| read())?.swap_remove(0))
     }
 
     /// Maps `items` through `read`, in as many round trips as the longest one takes alone.

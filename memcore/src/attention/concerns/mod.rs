@@ -122,7 +122,7 @@ pub(crate) fn overlaps_among(
         .map(|pair| pair.map(|note| notes[note]))
         .map(|[one, other]| (overlaps::dismissal(one, other), one, other))
         .collect();
-    view.retain_open(&mut pairs, |(dismissal, ..)| dismissal)?;
+    view.rows().or_guess(|| view.retain_open(&mut pairs, |(dismissal, ..)| dismissal))?;
     retain_uncorrected(view, &mut pairs, |(_, one, other)| [one, other])?;
     let ids = pairs.into_iter().map(|(_, one, other)| (one.id(), other.id()));
     let both_ways = ids.flat_map(|(one, other)| [(one, other), (other, one)]);

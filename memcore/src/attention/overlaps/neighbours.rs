@@ -33,7 +33,7 @@ pub(crate) fn mark_overlaps(
     notes: &[&Record],
     freshness: &mut [Freshness],
 ) -> Result<Vec<LoadedRecord>> {
-    let sides = other_sides(view, notes)?;
+    let sides = view.rows().or_guess(|| other_sides(view, notes))?;
     for (freshness, sides) in freshness.iter_mut().zip(&sides) {
         freshness.overlaps = sides.iter().map(|side| side.record.id()).collect();
     }
@@ -52,6 +52,8 @@ fn other_sides(view: &View<'_>, notes: &[&Record]) -> Result<Vec<Vec<LoadedRecor
     let sought: Vec<_> = notes.iter().map(|note| seek(note, &mut weights, &mut terms)).collect();
     let search = Search::new(view, None, &terms, &[])?;
     let nearest: Vec<_> = sought.iter().map(|sought| nearest(&search, sought)).collect();
+
+    view.anticipate_records(nearest.iter().flatten().copied());
 
     // One more is read, since a note is nearest to itself.
     let split = |nearest: &[Address]| nearest.len().min(FIRST_READ + 1);
@@ -80,8 +82,9 @@ fn other_sides(view: &View<'_>, notes: &[&Record]) -> Result<Vec<Vec<LoadedRecor
                 .map(|(_, it)| (position, (*note).clone(), dismissal(note, &it.record), it)),
         );
     }
-    view.retain_open(&mut sides, |(_, _, dismissal, _)| dismissal)?;
-    retain_uncorrected(view, &mut sides, |(_, note, _, other)| [note, &other.record])?;
+    let rows = view.rows();
+    rows.or_guess(|| view.retain_open(&mut sides, |(_, _, dismissal, _)| dismissal))?;
+    rows.or_guess(|| retain_uncorrected(view, &mut sides, |(_, note, _, it)| [note, &it.record]))?;
     let mut told: Vec<Vec<_>> = notes.iter().map(|_| Vec::new()).collect();
     for (position, _, _, other) in sides {
         if told[position].len() < MOST_TOLD {

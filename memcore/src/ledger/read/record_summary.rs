@@ -29,6 +29,7 @@ impl View<'_> {
 
     /// Returns a summary of each record, or `None` where the record no longer exists.
     pub(crate) fn summaries(&self, addresses: &[Address]) -> Result<Vec<Option<RecordSummary>>> {
+        self.anticipate_summaries(addresses.iter().copied());
         let partition = |slot: ViewIndex| self.places[slot].partition;
         let keys: Vec<_> =
             addresses.iter().map(|(slot, seq)| partition(*slot).record_key(*seq)).collect();

@@ -9,14 +9,14 @@ use super::fact_heads::{FactHeads, ScopedHead};
 use super::view_rows::ViewRows;
 use crate::index::Resident;
 use crate::ledger::retractions::Shelves;
-use crate::ledger::rows::tables::{self, Base, Head, HeadState, State};
+use crate::ledger::rows::tables::{self, Base, Head, HeadState, RecordRow, State};
 use crate::ledger::{Place, Seq, ViewIndex};
 use crate::model::codec::Codec;
 use crate::model::{
     Digest, Error, FactId, Id, Record, Result, Scope, Status, Target, Timestamp, Version,
 };
 use crate::policy::rules::Policy;
-use crate::storage::{Partition, Reader, Span};
+use crate::storage::{Hint, Partition, Reader, Span, Table};
 
 pub(crate) struct View<'a> {
     rows: ViewRows<'a>,
@@ -205,7 +205,31 @@ impl<'a> View<'a> {
         Ok(heads)
     }
 
+    /// Has these records come with the next round trip, with their texts, heads and checks.
+    pub(crate) fn anticipate_records(&self, addresses: impl IntoIterator<Item = Address> + Clone) {
+        self.anticipate_summaries(addresses.clone());
+        // Most texts are stored under their own record.
+        let text = |(slot, seq): Address| self.places[slot].partition.text_key(seq);
+        self.rows().anticipate_keys(addresses.into_iter().map(text));
+    }
+
+    /// Does the same without the texts.
+    pub(super) fn anticipate_summaries(&self, addresses: impl IntoIterator<Item = Address>) {
+        let Some(remote) = self.rows().remote() else { return };
+        let heads = |slot: ViewIndex| self.places[slot].partition.key(Table::Heads, &[]);
+        let heads: Vec<_> = self.slots(None).into_iter().map(heads).collect();
+        for (slot, seq) in addresses {
+            let partition = self.places[slot].partition;
+            remote.note(Hint::Following {
+                source: partition.record_key(seq),
+                bytes: RecordRow::FACT_BYTES,
+                prefixes: [&heads[..], &[partition.key(Table::Checks, &[])]].concat(),
+            });
+        }
+    }
+
     pub(crate) fn load(&self, addresses: &[Address]) -> Result<Vec<LoadedRecord>> {
+        self.anticipate_records(addresses.iter().copied());
         let wanted: Vec<_> =
             addresses.iter().map(|(slot, seq)| (&self.places[*slot], *seq)).collect();
         let versions = tables::load_versions(self.rows(), &wanted)?;

@@ -21,7 +21,7 @@ const BATCH: usize = 256;
 
 /// The first byte of each kind of row.
 pub(super) const SHELVES: u8 = 1;
-const ANCHORS: u8 = 2;
+pub(super) const ANCHORS: u8 = 2;
 const PAIRS: u8 = 3;
 
 /// The claims that the records of `holder` have retracted from those of `source`.

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::edits::{correcting, edits_of, read_ahead};
-use super::index::{INDEX, LATEST, SHELVES, Shelf, fingerprint};
+use super::index::{ANCHORS, INDEX, LATEST, SHELVES, Shelf, fingerprint};
 use crate::index::claims::{Outline, Sentence, Term};
 use crate::ledger::{Address, Seq, Topic, View, ViewIndex};
 use crate::model::codec::{Codec, malformed};
 use crate::model::{Digest, Result};
-use crate::storage::{FIRST_FORMAT, Partition, Row, Span};
+use crate::storage::{FIRST_FORMAT, Hint, Partition, Reader, Row, Span};
 
 /// A term with more rows than this is looked up together with each other term of its sentence.
 const CROWDED_TERM: usize = 24;
@@ -62,18 +62,28 @@ impl View<'_> {
 }
 
 impl Shelves {
+    /// A scope's stamp and its list of shelves are adjacent, so one scan reads both.
+    fn span(partition: Partition) -> Span {
+        Span::between(INDEX.key(partition, &[]), INDEX.key(partition, &[SHELVES + 1]))
+    }
+
+    /// Has the scopes' shelves, and the lists of their terms, come with the next round trip.
+    pub(crate) fn anticipate(rows: &dyn Reader, partitions: &[Partition]) {
+        let Some(remote) = rows.remote() else { return };
+        for partition in partitions {
+            rows.anticipate(|| rows.scan(Self::span(*partition)));
+            remote.note(Hint::Within(INDEX.span(*partition, &[ANCHORS])));
+        }
+    }
+
     fn read(view: &View<'_>, reach: Reach) -> Result<Self> {
         let slots = view.slots(None);
-        // A scope's stamp and its list of shelves are adjacent, so one scan reads both.
-        let span = |slot: &ViewIndex| {
-            let partition = view.places[*slot].partition;
-            Span::between(INDEX.key(partition, &[]), INDEX.key(partition, &[SHELVES + 1]))
-        };
+        let span = |slot: &ViewIndex| Self::span(view.places[*slot].partition);
         let found = match view.rows().format()? {
             FIRST_FORMAT => vec![Vec::new(); slots.len()],
             _ => view.rows().scan_many(&slots.iter().map(span).collect::<Vec<_>>())?,
         };
-        let mut shelves = Self::default();
+        let (mut shelves, mut covers) = (Self::default(), Vec::new());
         for (slot, rows) in slots.into_iter().zip(found) {
             let holder = view.places[slot].partition;
             let stamp = rows.first().filter(|(key, _)| *key == INDEX.key(holder, &[]));
@@ -86,19 +96,21 @@ impl Shelves {
                     shelves.latest.extend(latest.into_iter().map(|seq| (slot, seq)));
                 }
             }
-            shelves.read_log(view, slot, covered, reach)?;
+            covers.push((slot, covered));
+        }
+        let read_log = |(slot, covered): &_| Self::in_log(view, *slot, *covered, reach);
+        for Self { loose, latest, .. } in view.rows().side_by_side(&covers, read_log)? {
+            for (anchor, leads) in loose {
+                shelves.loose.entry(anchor).or_default().extend(leads);
+            }
+            shelves.latest.extend(latest);
         }
         Ok(shelves)
     }
 
     /// Reads the entries after those that are `covered`.
-    fn read_log(
-        &mut self,
-        view: &View<'_>,
-        slot: ViewIndex,
-        covered: u64,
-        reach: Reach,
-    ) -> Result<()> {
+    fn in_log(view: &View<'_>, slot: ViewIndex, covered: u64, reach: Reach) -> Result<Self> {
+        let mut found = Self::default();
         let last = view.states[slot].as_ref().map_or(0, |state| state.entries.0);
         let skipped = match reach {
             Reach::All => covered,
@@ -121,7 +133,7 @@ impl Shelves {
                 let edits = edits_of(rows, holder, (*seq, row), |it| view.slot_with(it).is_some())?;
                 for claim in edits.iter().flat_map(|edit| &edit.claims) {
                     for anchor in claim.pairs().iter().map(|it| it.0).collect::<BTreeSet<_>>() {
-                        let leads = self.loose.entry(anchor).or_default();
+                        let leads = found.loose.entry(anchor).or_default();
                         leads.push(((slot, *seq), claim.outline.clone()));
                     }
                     latest.push((slot, *seq));
@@ -129,8 +141,8 @@ impl Shelves {
             }
         }
         latest.dedup();
-        self.latest.extend(latest.into_iter().rev().take(LATEST));
-        Ok(())
+        found.latest.extend(latest.into_iter().rev().take(LATEST));
+        Ok(found)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Which retractions still stand in a view, and which of them a text runs against.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -10,12 +10,15 @@ use serde::Serialize;
 use super::edits::{correcting, edits_of};
 use super::lookup::{Reach, Shelves};
 use crate::index::claims::{self, Claim, Sentence};
-use crate::ledger::rows::tables::{self, Head};
+use crate::ledger::read::fact_heads::ScopedHead;
+use crate::ledger::rows::tables::{self, Base, Head};
 use crate::ledger::{Address, LoadedRecord, View, ViewIndex};
 use crate::model::{Author, Digest, FactId, Record, Result, Status, Timestamp};
 
 /// The most relapses that are reported of one text.
 const MOST_RELAPSES: usize = 256;
+/// Any more edits are read as they are needed, which bounds the rows that are held at once.
+const MOST_FETCHED_TOGETHER: usize = 4096;
 /// A fact with this many versions within a day of an edit, or this many in all, is being used to
 /// keep track of work.
 const BUSY_DAY: usize = 10;
@@ -117,7 +120,9 @@ impl<'a> Relapses<'a> {
         };
         let read: Vec<_> = texts.iter().zip(&digests).map(read).collect();
         let all: Vec<_> = read.iter().flatten().collect();
-        let mut suggested = self.shelves.suggest(self.view, &all)?.into_iter();
+        let suggested = self.shelves.suggest(self.view, &all)?;
+        self.fetch_together(&all, &suggested)?;
+        let mut suggested = suggested.into_iter();
         let mut found = Vec::new();
         for (sentences, digest) in read.iter().zip(digests) {
             let mut relapses = BTreeMap::new();
@@ -137,10 +142,44 @@ impl<'a> Relapses<'a> {
         Ok(found)
     }
 
+    /// Has a server send the rows of the suggested edits together, and not one edit at a time.
+    fn fetch_together(
+        &mut self,
+        sentences: &[&Sentence],
+        suggested: &[BTreeSet<Address>],
+    ) -> Result<()> {
+        let rows = self.view.rows();
+        if rows.is_remote() {
+            let pairs = sentences.iter().zip(suggested);
+            let pairs = pairs.flat_map(|(it, edits)| edits.iter().map(move |edit| (*edit, *it)));
+            let pairs: Vec<_> = pairs.take(MOST_FETCHED_TOGETHER).collect();
+            rows.side_by_side(&pairs, |(edit, sentence)| self.against(*edit, sentence).map(drop))?;
+        }
+        Ok(())
+    }
+
+    /// Has the rows that judging an edit will read come in two round trips.
+    fn anticipate(&self, edit: Address) {
+        let (view, rows) = (self.view, self.view.rows());
+        rows.anticipate(|| {
+            rows.anticipate_keys([view.places[edit.0].partition.log_key(edit.1)]);
+            let found = view.load_one(edit)?;
+            // Most edits are their facts' heads, which say what they replaced and overlaid.
+            if let Some(ScopedHead { head, .. }) = found.scoped_head() {
+                let base = |base: &Base| Some((view.slot_with(base.partition)?, base.seq));
+                let replaced = head.replaced.map(|seq| (edit.0, seq));
+                view.anticipate_records(head.bases.iter().filter_map(base).chain(replaced));
+            }
+            rows.anticipate(|| view.in_place_of(&found));
+            view.head_history(found.record.fact())
+        });
+    }
+
     fn load(&mut self, edit: Address) -> Result<()> {
         if self.edits.contains_key(&edit) {
             return Ok(());
         }
+        self.anticipate(edit);
         let (view, holder) = (self.view, self.view.places[edit.0].partition);
         let mut loaded = Vec::new();
         for (seq, row) in correcting(view.rows(), holder, &[edit.1])? {

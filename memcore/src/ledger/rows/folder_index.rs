@@ -52,11 +52,6 @@ pub(in crate::ledger) fn follow(
     if rows.format()? == FIRST_FORMAT {
         return Ok(());
     }
-    if rows.reader().is_remote() {
-        // The commit will need the other indexes' progress too, so one round trip fetches it all.
-        let all = DerivedIndex::KNOWN.iter().map(|index| index.key(partition, &[]));
-        rows.get_many(&all.collect::<Vec<_>>())?;
-    }
     if Seq(INDEX.caught_up(rows, partition)?).next() != seq {
         return Ok(());
     }

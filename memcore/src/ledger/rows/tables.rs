@@ -1,5 +1,7 @@
 //! A scope's row types and the functions that read them. `docs/format.md` describes the rows.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
@@ -44,6 +46,10 @@ pub(crate) struct BodyRow {
 codec_struct!(BodyRow { salt, text_hash, text_at, fields });
 
 impl RecordRow {
+    /// Where a stored row has its fact's id: after the record's id, at the start of the header.
+    pub(crate) const FACT_BYTES: Range<usize> =
+        size_of::<RecordId>()..size_of::<RecordId>() + size_of::<FactId>();
+
     pub(crate) fn of(version: &Version, text_at: Seq) -> Self {
         let body = version.body.as_ref().map(|body| BodyRow {
             salt: body.salt,

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::rules;
 use super::trace::CommitTrace;
+use crate::index::{self, DerivedIndex};
 use crate::ledger::admin::settle_index;
 use crate::ledger::plan::evidence_files::{CitedFile, CitedFiles, FileHashes};
 use crate::ledger::rows::derive;
@@ -159,6 +161,9 @@ impl<'a> Commit<'a> {
 
     /// Returns a view of `places` that includes this commit's changes so far.
     pub(crate) fn view<'v>(&'v self, places: &'v [Place]) -> Result<View<'v>> {
+        if self.entries == 0 {
+            anticipate_appending(&self.rows, places);
+        }
         View::new(&self.rows, places, self.time)
     }
 
@@ -277,4 +282,15 @@ impl<'a> Commit<'a> {
         self.rows.put(partition.record_key(seq), &RecordRow::of(version, text_at));
         Ok(text_at)
     }
+}
+
+/// Has the rows that any write to one of these scopes reads come with the next round trip.
+fn anticipate_appending(rows: &dyn Reader, places: &[Place]) {
+    rows.anticipate(|| {
+        let partitions: Vec<_> = places.iter().map(|place| place.partition).collect();
+        let stamps = |scope| DerivedIndex::KNOWN.iter().map(move |index| index.key(scope, &[]));
+        rows.anticipate_keys(partitions.iter().copied().flat_map(stamps));
+        rows.anticipate(|| index::record_counts(rows, &partitions));
+        rules::policies_of(rows, partitions.into_iter())
+    });
 }

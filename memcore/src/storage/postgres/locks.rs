@@ -11,7 +11,11 @@ use tokio_postgres::types::Type;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::connection::Statement;
-use crate::model::Partition;
+use super::rows::ReadSet;
+use crate::model::{Partition, Result};
+use crate::storage::format::features_key;
+use crate::storage::journal::unstamped;
+use crate::storage::{Batch, Key};
 
 /// This limit is below the default `max_locks_per_transaction`, and above the number of scopes in
 /// the largest view.
@@ -87,6 +91,25 @@ impl Locks {
         } else {
             Self { store: self.store, modes: missing }
         }
+    }
+
+    /// Adds the locks that a read needs. Returns those that are new.
+    pub(super) fn add_for_reading(&mut self, read_set: &ReadSet) -> Self {
+        match read_set {
+            ReadSet::Partitions(partitions) => self.add(partitions.iter().copied(), Mode::Shared),
+            ReadSet::WholeStore => self.add_whole_store(),
+        }
+    }
+
+    /// Adds the locks that a batch needs. Returns those that are new.
+    pub(super) fn add_for_changing(&mut self, batch: &Batch) -> Result<Self> {
+        // Every writer checks the features once, under its share of the whole store's lock.
+        if batch.contains_key(&features_key()) {
+            return Ok(self.add_whole_store());
+        }
+        // No two transactions add the same key to the journal, so those rows need no lock.
+        let keys = batch.keys().filter(|key| unstamped(key).is_none());
+        Ok(self.add(keys.map(Key::lock).collect::<Result<Vec<_>>>()?, Mode::Exclusive))
     }
 
     pub(super) fn is_empty(&self) -> bool {

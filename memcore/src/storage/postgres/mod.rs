@@ -3,6 +3,8 @@
 mod cache;
 mod connection;
 mod fault;
+mod fetch;
+mod foresight;
 mod locks;
 mod passfile;
 mod pool;

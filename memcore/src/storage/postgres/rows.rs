@@ -1,12 +1,13 @@
 //! Reads rows in one transaction, with one round trip per call.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use tokio_postgres::types::Type;
 
 use super::cache::{RowCache, Wanted};
 use super::connection::Statement;
+use super::fetch::fetch;
 use super::schema::About;
 use super::server::Server;
 use crate::model::{Error, Partition, Result};
@@ -14,7 +15,7 @@ use crate::storage::format::features_key;
 use crate::storage::journal::start_span;
 use crate::storage::os::ProcessLocal;
 use crate::storage::{
-    Horizon, Key, Reader, Remote, Row, Span, begun_before_fork, check_format, lock,
+    Hint, Horizon, Key, Reader, Remote, Row, Span, begun_before_fork, check_format, lock,
 };
 
 /// The partitions that a read depends on, and that a write must therefore lock.
@@ -24,7 +25,7 @@ pub(super) enum ReadSet {
 }
 
 impl ReadSet {
-    fn of<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Result<Self> {
+    pub(super) fn of<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Result<Self> {
         keys.into_iter().map(Key::lock).collect::<Result<_>>().map(Self::Partitions)
     }
 }
@@ -60,6 +61,17 @@ impl<S: Session> Rows<S> {
         self.with(|session, _| Ok(work(session)))
     }
 
+    /// Has these rows come with the next round trip.
+    pub(super) fn expecting(self, reads: Wanted) -> Self {
+        self.cache(|cache| cache.noted = reads);
+        self
+    }
+
+    /// Returns what would fetch again all that is cached.
+    pub(super) fn contents(&self) -> Wanted {
+        self.cache(|cache| cache.contents()).unwrap_or_default()
+    }
+
     /// Does nothing in a forked child, where every read fails.
     fn cache<T>(&self, work: impl FnOnce(&mut RowCache) -> T) -> Option<T> {
         self.with(|_, cache| Ok(work(cache))).ok()
@@ -81,71 +93,12 @@ impl<S: Session> Rows<S> {
     }
 }
 
-fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
+pub(super) fn column<'a, T: tokio_postgres::types::FromSql<'a>>(
     row: &'a tokio_postgres::Row,
     index: usize,
 ) -> Result<T> {
     row.try_get(index)
         .map_err(|cause| Error::corrupt("its table has been altered").with_source(cause))
-}
-
-/// Returns the statement that scans those of `spans` that run in one direction, if there are any.
-fn scanning<'a>(server: &'a Server, spans: &'a [Span], descending: bool) -> Option<Statement<'a>> {
-    let (places, spans): (Vec<i32>, Vec<_>) =
-        (0..).zip(spans).filter(|(_, span)| span.descending == descending).unzip();
-    let starts: Vec<_> = spans.iter().map(|span| span.start.0.as_slice()).collect();
-    let ends: Vec<_> = spans.iter().map(|span| span.end.0.as_slice()).collect();
-    let limits: Vec<_> = spans.iter().map(|span| i64::try_from(span.limit).ok()).collect();
-    let keys_only: Vec<_> = spans.iter().map(|span| span.keys_only).collect();
-    (!spans.is_empty()).then(|| {
-        Statement::query(&server.sql.scan[usize::from(descending)])
-            .with(places, Type::INT4_ARRAY)
-            .with(starts, Type::BYTEA_ARRAY)
-            .with(ends, Type::BYTEA_ARRAY)
-            .with(limits, Type::INT8_ARRAY)
-            .with(keys_only, Type::BOOL_ARRAY)
-    })
-}
-
-/// Fetches every row that has been noted, in one round trip.
-fn fetch(server: &Server, session: &mut impl Session, cache: &mut RowCache) -> Result<()> {
-    cache.check_may_fetch()?;
-    if cache.noted.is_empty() {
-        return Ok(());
-    }
-    let Wanted { keys, spans } = std::mem::take(&mut cache.noted);
-    let spans = Vec::from_iter(spans);
-    let read_set = ReadSet::of(keys.iter().chain(spans.iter().map(|span| &span.start)))?;
-    let make = || {
-        let wanted: Vec<_> = keys.iter().map(|key| key.0.as_slice()).collect();
-        let get = Statement::query(&server.sql.get).with(wanted, Type::BYTEA_ARRAY);
-        let scans = [false, true].map(|descending| scanning(server, &spans, descending));
-        (!keys.is_empty()).then_some(get).into_iter().chain(scans.into_iter().flatten()).collect()
-    };
-    let mut answers = session.run_reads(server, read_set, &make)?.into_iter();
-
-    let mut found = HashMap::new();
-    for row in answers.by_ref().take(usize::from(!keys.is_empty())).flatten() {
-        found.insert(Key(column(&row, 0)?), column(&row, 1)?);
-    }
-    let mut scans: Vec<Vec<Row>> = vec![Vec::new(); spans.len()];
-    for row in answers.flatten() {
-        scans[column::<i32>(&row, 0)? as usize].push((Key(column(&row, 1)?), column(&row, 2)?));
-    }
-    for key in keys {
-        let value = found.remove(&key);
-        cache.add_row(key, value);
-    }
-    for (span, mut rows) in spans.into_iter().zip(scans) {
-        // SQL does not guarantee order through a join. In practice the rows arrive sorted, so this
-        // sort takes one pass.
-        rows.sort_by(|(one, _), (other, _)| one.cmp(other));
-        if span.descending {
-            rows.reverse();
-        }
-        cache.add_scan(span, rows);
-    }
-    Ok(())
 }
 
 /// Undoes a change to the cache's state when it is dropped, even by a panic.
@@ -159,12 +112,25 @@ impl<S: Session> Drop for Undo<'_, S> {
 
 impl<S: Session> Remote for Rows<S> {
     fn rehearse(&self, read: &mut dyn FnMut()) -> bool {
-        let misses = || self.cache(|cache| cache.misses);
-        let before = misses();
         self.cache(RowCache::begin_rehearsal);
         let _undo = Undo(self, RowCache::end_rehearsal);
+        let before = self.misses();
         read();
-        misses() == before
+        self.misses() == before
+    }
+
+    fn rehearse_aside(&self, read: &mut dyn FnMut()) {
+        let before = self.misses();
+        self.rehearse(read);
+        self.cache(|cache| cache.own_rehearsal().map(|own| own.misses = before));
+    }
+
+    fn misses(&self) -> u64 {
+        self.cache(|cache| cache.own_rehearsal().map_or(0, |own| own.misses)).unwrap_or(0)
+    }
+
+    fn note(&self, hint: Hint) {
+        self.cache(|cache| cache.note_hint(hint));
     }
 
     fn fetch_noted(&self) -> Result<()> {

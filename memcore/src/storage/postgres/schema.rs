@@ -32,6 +32,8 @@ pub(super) struct Sql {
     /// Reads the format and the required features.
     pub(super) format: String,
     pub(super) get: String,
+    /// Also gets the rows whose keys end in part of another row's value.
+    pub(super) get_and_follow: String,
     /// The ascending query, then the descending one.
     pub(super) scan: [String; 2],
     pub(super) partitions: String,
@@ -79,6 +81,13 @@ impl Sql {
                  FROM {schema}.about"
             ),
             get: format!("SELECT key, value FROM {schema}.rows WHERE key = ANY($1)"),
+            get_and_follow: format!(
+                "SELECT key, value FROM {schema}.rows WHERE key = ANY($1 || ARRAY(\
+                 SELECT link.prefix || substring(\
+                 (SELECT value FROM {schema}.rows WHERE key = link.source) \
+                 FROM link.start + 1 FOR link.length) \
+                 FROM unnest($2, $3, $4, $5) AS link(source, prefix, start, length)))"
+            ),
             scan: [scan("ASC"), scan("DESC")],
             // Skips from each partition to the next. No table is numbered 255.
             partitions: format!(

@@ -24,6 +24,8 @@ const NETWORK_ALLOWANCE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// A round trip of this many milliseconds is worth a mention when a call runs out of time.
 const DISTANT_MILLIS: u64 = 25;
+/// Below this many milliseconds a round trip costs less than evaluating a write twice.
+const NEAR_MILLIS: u64 = 3;
 /// How long a call that has failed may wait for a connection on which to ask why.
 const LONGEST_INQUIRY: Duration = Duration::from_millis(200);
 
@@ -59,6 +61,10 @@ impl Server {
         let tls = settings.tls.connector()?;
         let quickest = Arc::new(AtomicU64::new(u64::MAX));
         Ok(Self { settings, sql, wait_options, tls, pool: PerProcess::default(), quickest })
+    }
+
+    pub(super) fn is_near(&self) -> bool {
+        self.quickest.load(Ordering::Relaxed) < NEAR_MILLIS
     }
 
     /// Runs `work` on a connection, and retries on another after a transient fault. `work` must not

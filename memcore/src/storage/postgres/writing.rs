@@ -3,6 +3,7 @@
 //! A write discovers its scopes only as it is evaluated. It waits for the locks of its first read.
 //! It only tries any later lock, because waiting while holding others could deadlock. If another
 //! client holds that lock, the write restarts and first waits for every lock it now knows it needs.
+//! To a server that is not near, it first tries itself on a snapshot, with no lock.
 
 use std::sync::Arc;
 
@@ -10,12 +11,13 @@ use tokio_postgres::types::Type;
 
 use super::connection::Statement;
 use super::fault::Fault;
+use super::foresight::Foresight;
 use super::locks::{Locks, Mode};
 use super::rows::{ReadSet, ResultSets, Rows, Session};
 use super::schema::{About, check_about};
 use super::server::{Lease, Server};
 use crate::model::{Error, Result};
-use crate::storage::format::{FIRST_FORMAT, check_fits_first_format, features_key};
+use crate::storage::format::{FIRST_FORMAT, check_fits_first_format};
 use crate::storage::journal::unstamped;
 use crate::storage::wait::LockWait;
 use crate::storage::{Batch, Evaluate, Key, Reader};
@@ -81,17 +83,10 @@ impl Writing {
     }
 
     fn apply(&mut self, server: &Server, batch: &Batch) -> Result<(), WriteFailure> {
-        // No two transactions add the same key to the journal, so those rows need no lock.
         let (mut journal, others): (Vec<_>, Vec<_>) =
             batch.iter().partition(|(key, _)| unstamped(key).is_some());
-        let partitions = others.iter().map(|(key, _)| key.lock()).collect::<Result<Vec<_>>>()?;
         let none = self.locks.add([], Mode::Shared);
-        // Every writer checks the features once, under its share of the whole store's lock.
-        let mut missing = if batch.contains_key(&features_key()) {
-            self.locks.add_whole_store()
-        } else {
-            self.locks.add(partitions, Mode::Exclusive)
-        };
+        let mut missing = self.locks.add_for_changing(batch)?;
         let mut rows = others.into_iter().peekable();
         while rows.peek().is_some() || !journal.is_empty() {
             let mut deleted = Vec::new();
@@ -151,10 +146,7 @@ impl Session for Writing {
         read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
     ) -> Result<ResultSets> {
-        let missing = match read_set {
-            ReadSet::Partitions(partitions) => self.locks.add(partitions, Mode::Shared),
-            ReadSet::WholeStore => self.locks.add_whole_store(),
-        };
+        let missing = self.locks.add_for_reading(&read_set);
         self.run(server, &missing, make()).map_err(|failure| {
             self.failure.get_or_insert(failure);
             self.lease = None;
@@ -164,16 +156,19 @@ impl Session for Writing {
 }
 
 pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result<()> {
-    let mut locks = Locks::new(&server.settings.schema);
+    let mut known =
+        if server.is_near() { Foresight::none(server) } else { Foresight::of(server, evaluate)? };
     let mut attempt = |lease| {
-        let rows = Rows::new(server.clone(), Writing::new(lease, locks.clone()));
+        let Foresight { locks, reads } = known.clone();
+        let rows = Rows::new(server.clone(), Writing::new(lease, locks)).expecting(reads);
         let batch = evaluate(&rows);
+        known.reads = rows.contents();
         rows.session(|writing| {
             let outcome = writing.failure.take().map_or(Ok(()), Err).and_then(|()| match batch? {
                 batch if batch.is_empty() => Ok(()),
                 batch => writing.apply(server, &batch).and_then(|()| writing.commit()),
             });
-            locks = writing.locks.clone();
+            known.locks = writing.locks.clone();
             outcome
         })?
     };

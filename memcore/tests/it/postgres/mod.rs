@@ -13,6 +13,7 @@ macro_rules! schema_or_skip {
 mod changes;
 mod connecting;
 mod copying;
+mod distance;
 mod faults;
 mod locking;
 mod paging;

@@ -2,8 +2,10 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use memcore::Location;
 
@@ -20,6 +22,8 @@ pub enum Mishap {
 #[derive(Default)]
 struct State {
     round_trips: usize,
+    /// Counting starts afresh at the next request that holds this word.
+    counts_from: Option<&'static str>,
     delay: Duration,
     plan: Option<(&'static str, Mishap)>,
 }
@@ -60,49 +64,70 @@ impl Relay {
         self.state.lock().unwrap().plan.is_some()
     }
 
+    /// Counts those after authentication. With no delay, a long request may count more than once.
     pub fn round_trips<T>(&self, call: impl FnOnce() -> T) -> usize {
         self.state.lock().unwrap().round_trips = 0;
         call();
         self.state.lock().unwrap().round_trips
     }
+
+    /// Counts from the first request that holds `word`, which is included.
+    pub fn round_trips_from<T>(&self, word: &'static str, call: impl FnOnce() -> T) -> usize {
+        self.state.lock().unwrap().counts_from = Some(word);
+        self.round_trips(call)
+    }
 }
 
 fn relay(mut client: &TcpStream, mut server: &TcpStream, state: &Mutex<State>) {
-    /// The client does not wait for the answer to this.
+    /// The client waits for no answer to these.
     const ROLLBACK: &[u8] = b"Q\0\0\0\x0dROLLBACK\0";
+    const TERMINATE: &[u8] = b"X\0\0\0\x04";
+    /// The server says this first once it has authenticated the client.
+    const READY: &[u8] = b"Z\0\0\0\x05I";
     [client, server].iter().for_each(|stream| stream.set_nodelay(true).unwrap());
-    let was_answered = Mutex::new(true);
+    let was_answered = AtomicBool::new(false);
     std::thread::scope(|scope| {
         let (mut from, mut to, answered) = (server, client, &was_answered);
         scope.spawn(move || {
-            let mut buffer = vec![0; 1 << 16];
+            let (mut buffer, mut is_authenticated) = (vec![0; 1 << 16], false);
             while let Ok(count @ 1..) = from.read(&mut buffer) {
-                *answered.lock().unwrap() = true;
+                is_authenticated |= buffer[..count].ends_with(READY);
+                answered.store(is_authenticated, SeqCst);
                 let _ = to.write_all(&buffer[..count]);
             }
             let _ = to.shutdown(Shutdown::Both);
         });
+        // Requests travel one behind the other, so a long one is no later than a short one.
+        let (line, arrivals) = mpsc::channel::<(Instant, Vec<u8>)>();
+        scope.spawn(move || {
+            for (due, request) in arrivals {
+                std::thread::sleep(due.saturating_duration_since(Instant::now()));
+                if server.write_all(&request).is_err() {
+                    break;
+                }
+            }
+            let _ = server.shutdown(Shutdown::Write);
+        });
         let (mut buffer, mut is_silent) = (vec![0; 1 << 16], false);
         while let Ok(count @ 1..) = client.read(&mut buffer) {
             let (request, mut state) = (&buffer[..count], state.lock().unwrap());
-            state.round_trips += usize::from(
-                request != ROLLBACK && std::mem::take(&mut *was_answered.lock().unwrap()),
-            );
+            let is_awaited =
+                ![&[][..], TERMINATE].contains(&request.strip_prefix(ROLLBACK).unwrap_or(request));
+            state.round_trips += usize::from(is_awaited && was_answered.swap(false, SeqCst));
             let holds =
                 |word: &str| request.windows(word.len()).any(|window| window == word.as_bytes());
+            if state.counts_from.take_if(|word| holds(word)).is_some() {
+                state.round_trips = 1;
+            }
             match state.plan.take_if(|(word, _)| holds(word)).map(|(_, mishap)| mishap) {
                 Some(Mishap::RequestLost) => break,
                 Some(Mishap::AnswerLost) => client.shutdown(Shutdown::Both).unwrap(),
                 Some(Mishap::Silence) => is_silent = true,
                 None => {}
             }
-            let delay = state.delay;
-            drop(state);
-            std::thread::sleep(delay);
-            if !is_silent && server.write_all(request).is_err() {
+            if !is_silent && line.send((Instant::now() + state.delay, request.to_vec())).is_err() {
                 break;
             }
         }
-        let _ = server.shutdown(Shutdown::Write);
     });
 }
