@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use memcore::{Identity, Memory, ScopeKind, Store};
+use serde_json::{Value, json};
 
 use crate::Result;
 use crate::corpus::{fill, question};
@@ -16,42 +17,52 @@ const PROMPTS: usize = 30;
 const SESSIONS: usize = 7;
 
 /// A repository with a store of its own.
-struct Project {
+pub struct Project {
     folder: PathBuf,
+    store: PathBuf,
     program: PathBuf,
 }
 
 impl Project {
     fn new(folder: PathBuf, fill: impl FnOnce(&Memory) -> Result) -> Result<Self> {
-        std::fs::create_dir_all(&folder)?;
+        let store = folder.join("store");
+        let project = Self::on(folder, store)?;
         let identity = Identity::new().workspace("shop").home(ScopeKind::Workspace);
-        fill(&Store::open(folder.join("store"))?.memory(identity)?)?;
-        Command::new("git")
-            .args(["init", "--quiet", "--initial-branch=main"])
-            .current_dir(&folder)
-            .status()?;
-        let settings = r#"{"workspace": "shop", "trunk": "main"}"#;
-        std::fs::write(folder.join(".git/memcore.json"), settings)?;
-        let project = Self { folder, program: std::env::current_exe()?.with_file_name("memcore") };
+        fill(&Store::open(&project.store)?.memory(identity)?)?;
         for session in 0..SESSIONS {
             project.send(&project.program, "SessionStart", session * PROMPTS, "")?;
         }
         Ok(project)
     }
 
+    /// Makes a repository for a store that is elsewhere.
+    pub fn on(folder: PathBuf, store: PathBuf) -> Result<Self> {
+        std::fs::create_dir_all(&folder)?;
+        Command::new("git")
+            .args(["init", "--quiet", "--initial-branch=main"])
+            .current_dir(&folder)
+            .status()?;
+        let settings = r#"{"workspace": "shop", "trunk": "main"}"#;
+        std::fs::write(folder.join(".git/memcore.json"), settings)?;
+        Ok(Self { folder, store, program: std::env::current_exe()?.with_file_name("memcore") })
+    }
+
     fn send(&self, program: &Path, event: &str, number: usize, prompt: &str) -> Result<String> {
+        let payload = json!({"hook_event_name": event, "source": "startup", "prompt": prompt});
+        self.run(program, number / PROMPTS, payload)
+    }
+
+    pub fn hook(&self, session: usize, payload: Value) -> Result<String> {
+        self.run(&self.program, session, payload)
+    }
+
+    fn run(&self, program: &Path, session: usize, mut payload: Value) -> Result<String> {
         let mut command = Command::new(program);
         command.arg("hook").env_clear().env("HOME", &self.folder);
-        command.env("MEMCORE_STORE", self.folder.join("store"));
+        command.env("MEMCORE_STORE", &self.store).env("MEMCORE_USER", "me");
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let payload = serde_json::json!({
-            "hook_event_name": event,
-            "session_id": (number / PROMPTS).to_string(),
-            "cwd": self.folder,
-            "source": "startup",
-            "prompt": prompt,
-        });
+        (payload["session_id"], payload["cwd"]) = (json!(session.to_string()), json!(self.folder));
         // `true` may be gone already.
         let _ = child.stdin.take().ok_or("no input")?.write_all(payload.to_string().as_bytes());
         let output = child.wait_with_output()?;

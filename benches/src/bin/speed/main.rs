@@ -2,6 +2,7 @@
 
 mod cold;
 mod corpus;
+mod distant;
 mod import;
 mod langgraph;
 mod meaning;
@@ -26,7 +27,7 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("recall", recall::run),
     ("meaning", meaning::run),
     ("hook", cold::run),
@@ -39,6 +40,7 @@ const SECTIONS: [(&str, Section); 12] = [
     ("sync", sync::run),
     ("server", server::run),
     ("postgres", postgres::run),
+    ("distant", distant::run),
 ];
 
 /// This program again, for work that needs a process of its own.
