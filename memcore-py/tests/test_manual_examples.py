@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import memcore
-from manual import PAGES, Page
+from manual import PAGES, ROOT, Page
 from manual_reader import NOT_RUN, Reader, begins_with, needs_postgres
 
 IN_CI = os.environ.get("CI") == "true"
@@ -45,6 +45,11 @@ def test_the_examples_run_and_print_what_is_shown(page, reader, model):
         # A server of the developer's own may have the usual port.
         with socket.create_server(("127.0.0.1", 0)) as free:
             reader.substitutes[":7411"] = f":{free.getsockname()[1]}"
+    if str(page) == "upgrading.md":
+        store = reader.folder / "first-release"
+        store.mkdir(mode=0o700)
+        shutil.copyfile(ROOT / "memcore/tests/frozen/1/store.redb", store / "store.redb")
+        reader.environment["MEMCORE_STORE"] = str(store)
     reader.follow(page)
 
     # What these pages promise of a model is not in their output.
