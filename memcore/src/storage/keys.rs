@@ -47,6 +47,16 @@ impl Partition {
         Span::between(self.key(Table::FIRST_DERIVED, &[]), self.key(Table::Indexes, &[]))
     }
 
+    /// Returns the span of the rows that are derived from no others.
+    pub(crate) fn primary(self) -> Span {
+        Span::between(self.all().start, self.key(Table::FIRST_DERIVED, &[]))
+    }
+
+    /// Returns the spans that listing records reads, which leave out the indexes for searching.
+    pub(crate) fn without_indexes(self) -> [Span; 2] {
+        [self.primary(), Span::between(self.key(Table::Heads, &[]), self.key(Table::Indexes, &[]))]
+    }
+
     /// Returns the span of every row in the partition.
     pub(crate) fn all(self) -> Span {
         Span::starting_with(Key(self.0.to_vec()))

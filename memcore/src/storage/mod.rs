@@ -1,6 +1,7 @@
 //! Ordered byte tables, partitioned by scope. No rule about records lives here.
 
 mod backends;
+mod bulk;
 pub(crate) mod files;
 mod format;
 mod journal;
@@ -18,6 +19,9 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::backends::{IN_MEMORY, create_from, open};
+use self::bulk::Bulk;
+#[cfg(feature = "postgres")]
+use self::bulk::Size;
 use self::format::check_format;
 pub(crate) use self::format::{FIRST_FORMAT, FORMAT, Feature, Preamble};
 pub(crate) use self::journal::{Horizon, JournalId, Mark};
@@ -41,6 +45,12 @@ pub(crate) type Batch = BTreeMap<Key, Option<Vec<u8>>>;
 /// A callback that reads the store and returns the changes to apply. It must have no side effects,
 /// because a back end may call it more than once.
 pub(crate) type Evaluate<'a> = dyn FnMut(&dyn Reader) -> Result<Batch> + 'a;
+
+/// Evaluates one part of a larger write, once, and applies its changes for the later parts to read.
+pub(crate) type WritePart<'a> = dyn FnMut(&mut Evaluate<'_>) -> Result<()> + 'a;
+
+/// A callback that makes the parts of a write. A back end may call it again, to start afresh.
+pub(crate) type WriteParts<'a> = dyn FnMut(&mut WritePart<'_>) -> Result<()> + 'a;
 
 /// A callback that receives a key's index in the request, and its value.
 pub(crate) type Visit<'a> = dyn FnMut(usize, Option<&[u8]>) -> Result<()> + 'a;
@@ -88,6 +98,10 @@ pub(crate) trait Storage: Send + Sync {
     /// change before the commit. Returns once the commit is synced.
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()>;
 
+    /// Makes a write that is too large for memory, with the store to itself. All of its parts are
+    /// committed together, or none if `work` fails.
+    fn write_in_parts(&self, work: &mut WriteParts<'_>) -> Result<()>;
+
     /// Rewrites the store so that no deleted value is left in it.
     fn purge(&self) -> Result<()>;
 
@@ -128,10 +142,12 @@ impl dyn Reader + '_ {
         mut span: Span,
         mut visit: impl FnMut(Vec<Row>) -> Result<()>,
     ) -> Result<()> {
-        const PAGE_ROWS: usize = 256;
+        // Keys are short, and so are the rows that belong to no scope.
+        let are_short = span.keys_only || span.start.partition()? == Partition::STORE;
+        let page_rows = if are_short && self.is_remote() { 16_384 } else { 256 };
         loop {
-            let page = self.scan(span.clone().limit(PAGE_ROWS))?;
-            let next = page.get(PAGE_ROWS - 1).map(|(last, _)| last.successor());
+            let page = self.scan(span.clone().limit(page_rows))?;
+            let next = page.get(page_rows - 1).map(|(last, _)| last.successor());
             visit(page)?;
             match next {
                 Some(start) => span.start = start,

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::{Key, Reader, Span};
+use super::{Bulk, Key, Reader, Span};
 use crate::model::Result;
 
 /// Rows that will probably be read, and that no key names yet.
@@ -18,7 +18,7 @@ pub(crate) enum Hint {
 }
 
 /// A reader whose calls cross a network. It gives out no rows of its own.
-pub(crate) trait Remote {
+pub(crate) trait Remote: Bulk {
     /// Runs `read` without a round trip. Returns false if it asked for a row that is not cached.
     fn rehearse(&self, read: &mut dyn FnMut()) -> bool;
 

@@ -46,6 +46,32 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
+    /// Deletes the rows of many spans, in few round trips.
+    pub(crate) fn delete_spans(&mut self, spans: impl IntoIterator<Item = Span>) -> Result<()> {
+        let spans: Vec<_> = spans.into_iter().map(Span::keys_only).collect();
+        for batch in spans.chunks(1024) {
+            let rows = self.scan_many(batch)?.into_iter().flatten();
+            self.changes.extend(rows.map(|(key, _)| (key, None)));
+        }
+        Ok(())
+    }
+
+    /// Takes back the changes to a scope that would store what it has already, as most of a
+    /// rebuild's do. A row that cannot be read is written.
+    pub(crate) fn drop_unchanged(&mut self, partition: Partition) {
+        let Span { start, end, .. } = partition.all();
+        let puts = self.changes.range(start..end).filter(|(_, row)| row.is_some());
+        let keys: Vec<_> = puts.map(|(key, _)| key.clone()).collect();
+        for batch in keys.chunks(4096) {
+            let _ = self.base.visit_many(batch, &mut |at, stored| {
+                if self.changes[&batch[at]].as_deref() == stored {
+                    self.changes.remove(&batch[at]);
+                }
+                Ok(())
+            });
+        }
+    }
+
     pub(crate) fn has_changes(&self) -> bool {
         !self.changes.is_empty()
     }
@@ -65,13 +91,16 @@ impl<'a> Staged<'a> {
         self.changes
     }
 
-    fn scan_changed(&self, span: &Span) -> Result<Vec<Row>> {
+    /// `first` is what the base gives for the span.
+    fn scan_changed(&self, span: &Span, first: Vec<Row>) -> Result<Vec<Row>> {
+        let mut first = Some(first);
         let mut rows = Vec::new();
         let mut rest = span.clone();
         // Deletions may empty a page of the base, so read pages until there are enough rows.
         let mut page_rows = span.limit;
         while rows.len() < span.limit && !rest.is_empty() {
-            let stored = self.base.scan(rest.clone().limit(page_rows))?;
+            let next = || self.base.scan(rest.clone().limit(page_rows));
+            let stored = first.take().map_or_else(next, Ok)?;
             let mut covered = rest.clone();
             match stored.last().filter(|_| stored.len() == page_rows) {
                 Some((last, _)) if span.descending => {
@@ -127,17 +156,10 @@ impl Reader for Staged<'_> {
     }
 
     fn scan_many(&self, spans: &[Span]) -> Result<Vec<Vec<Row>>> {
-        let unchanged: Vec<_> =
-            spans.iter().filter(|span| !self.changes_within(span)).cloned().collect();
-        let mut stored = self.base.scan_many(&unchanged)?.into_iter();
-        let scan = |span| {
-            if self.changes_within(span) {
-                self.scan_changed(span)
-            } else {
-                Ok(stored.next().unwrap_or_default())
-            }
+        let scan = |(span, stored)| {
+            if self.changes_within(span) { self.scan_changed(span, stored) } else { Ok(stored) }
         };
-        spans.iter().map(scan).collect()
+        spans.iter().zip(self.base.scan_many(spans)?).map(scan).collect()
     }
 
     fn format(&self) -> Result<u64> {

@@ -6,7 +6,9 @@ use arc_swap::ArcSwap;
 use rpds::RedBlackTreeMapSync;
 
 use super::os::PerProcess;
-use super::{Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Storage, WaitOptions};
+use super::{
+    Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Storage, WaitOptions, WriteParts,
+};
 use crate::model::Result;
 
 pub(crate) struct MemoryStorage {
@@ -36,6 +38,10 @@ impl Storage for MemoryStorage {
     }
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
+        self.write_in_parts(&mut |write| write(evaluate))
+    }
+
+    fn write_in_parts(&self, work: &mut WriteParts<'_>) -> Result<()> {
         self.writer.with(|writer, _| {
             let mut turn = None;
             self.wait_options.start().poll("another thread to finish writing", || {
@@ -48,12 +54,15 @@ impl Storage for MemoryStorage {
                 Ok(turn.is_some())
             })?;
             let mut rows = self.rows();
-            for (key, value) in evaluate(&rows)? {
-                match value {
-                    Some(value) => rows.0.insert_mut(key, value),
-                    None => drop(rows.0.remove_mut(&key)),
+            work(&mut |evaluate| {
+                for (key, value) in evaluate(&rows)? {
+                    match value {
+                        Some(value) => rows.0.insert_mut(key, value),
+                        None => drop(rows.0.remove_mut(&key)),
+                    }
                 }
-            }
+                Ok(())
+            })?;
             self.committed.store(Arc::new(rows));
             Ok(())
         })

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::thread::{self, ThreadId};
 
+use super::preloaded::Preloaded;
 use crate::model::{Error, Result};
 use crate::storage::{Hint, Key, Row, Span};
 
@@ -53,6 +54,7 @@ pub(super) struct RowCache {
     rehearsing: HashMap<ThreadId, Rehearsing>,
     /// How many callers need every row to stay.
     pub(super) keepers: usize,
+    pub(super) preloaded: Preloaded,
 }
 
 impl RowCache {
@@ -85,16 +87,23 @@ impl RowCache {
         }
     }
 
+    /// Forgets every row, and hands over those that were preloaded. Not for use in a rehearsal.
+    pub(super) fn clear(&mut self) -> Preloaded {
+        std::mem::take(self).preloaded
+    }
+
     fn knows(&self, key: &Key) -> bool {
-        self.rows.contains_key(key)
+        self.preloaded.around(key).is_some()
+            || self.rows.contains_key(key)
             || self.ranges.range(..=key).next_back().is_some_and(|(_, end)| key < end)
     }
 
     /// Notes the rows that are not cached. Returns true if there are any.
     pub(super) fn note(&mut self, keys: &[Key], spans: &[Span]) -> bool {
         let keys: Vec<_> = keys.iter().filter(|key| !self.knows(key)).collect();
+        let spans = spans.iter().filter(|span| self.preloaded.covering(span).is_none());
         let is_unknown = |span: &&Span| !span.is_empty() && !self.scans.contains_key(span);
-        let spans: Vec<_> = spans.iter().filter(is_unknown).collect();
+        let spans: Vec<_> = spans.filter(is_unknown).collect();
         let lacks_any = !(keys.is_empty() && spans.is_empty());
         self.noted.keys.extend(keys.into_iter().cloned());
         self.noted.spans.extend(spans.into_iter().cloned());
@@ -132,11 +141,17 @@ impl RowCache {
     }
 
     pub(super) fn row(&self, key: &Key) -> Option<&[u8]> {
-        self.rows.get(key)?.as_deref()
+        match self.preloaded.around(key) {
+            Some(block) => block.row(key),
+            None => self.rows.get(key)?.as_deref(),
+        }
     }
 
-    pub(super) fn scan(&self, span: &Span) -> &[Row] {
-        self.scans.get(span).map_or(&[], Vec::as_slice)
+    pub(super) fn scan(&self, span: &Span) -> Vec<Row> {
+        match self.preloaded.covering(span) {
+            Some(block) => block.scan(span),
+            None => self.scans.get(span).cloned().unwrap_or_default(),
+        }
     }
 
     /// Keeps the answer to `wanted`: the rows that were `found` by key, and each span's.

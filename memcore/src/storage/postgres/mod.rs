@@ -1,5 +1,6 @@
 //! The back end for several machines: one table of rows in a PostgreSQL schema.
 
+mod bulk;
 mod cache;
 mod connection;
 mod fault;
@@ -8,6 +9,7 @@ mod foresight;
 mod locks;
 mod passfile;
 mod pool;
+mod preloaded;
 mod purge;
 mod reading;
 mod rows;
@@ -24,7 +26,7 @@ use self::reading::Reading;
 use self::rows::Rows;
 use self::server::Server;
 use self::settings::Settings;
-use super::{Evaluate, FORMAT, Reader, Snapshot, Storage, WaitOptions};
+use super::{Evaluate, FORMAT, Reader, Snapshot, Storage, WaitOptions, WriteParts};
 use crate::model::{Result, Url};
 
 pub(super) struct PostgresStorage(Arc<Server>);
@@ -61,6 +63,10 @@ impl Storage for PostgresStorage {
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
         writing::write(&self.0, evaluate)
+    }
+
+    fn write_in_parts(&self, work: &mut WriteParts<'_>) -> Result<()> {
+        writing::write_in_parts(&self.0, work)
     }
 
     fn upgrade(&self) -> Result<u64> {

@@ -45,10 +45,18 @@ pub(super) trait Session {
 
     /// Returns the store's format and features, which the first read finds.
     fn about(&self) -> Option<&About>;
+
+    /// Takes the exclusive locks of these scopes, which only a write can.
+    fn lock_to_change(&mut self, _: &Server, _: &[Partition]) -> Result<()> {
+        Err(Error::storage("a snapshot takes no lock"))
+    }
+
+    /// Says whether later reads lock what they read, if this is a write.
+    fn set_locking(&mut self, _: bool) {}
 }
 
 pub(super) struct Rows<S> {
-    server: Arc<Server>,
+    pub(super) server: Arc<Server>,
     state: ProcessLocal<Mutex<(S, RowCache)>>,
 }
 
@@ -78,7 +86,7 @@ impl<S: Session> Rows<S> {
     }
 
     /// Makes a round trip of its own, even within a rehearsal.
-    fn run_uncached<'a>(
+    pub(super) fn run_uncached<'a>(
         &'a self,
         read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
@@ -86,7 +94,10 @@ impl<S: Session> Rows<S> {
         self.with(|session, _| session.run_reads(&self.server, read_set, make))
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut S, &mut RowCache) -> Result<T>) -> Result<T> {
+    pub(super) fn with<T>(
+        &self,
+        work: impl FnOnce(&mut S, &mut RowCache) -> Result<T>,
+    ) -> Result<T> {
         let mut state = lock(self.state.get().ok_or_else(begun_before_fork)?);
         let (session, cache) = &mut *state;
         work(session, cache)
@@ -170,7 +181,7 @@ impl<S: Session> Reader for Rows<S> {
             if cache.note(&[], spans) {
                 fetch(&self.server, session, cache)?;
             }
-            Ok(spans.iter().map(|span| cache.scan(span).to_vec()).collect())
+            Ok(spans.iter().map(|span| cache.scan(span)).collect())
         })
     }
 

@@ -37,6 +37,8 @@ pub(super) struct Sql {
     /// The ascending query, then the descending one.
     pub(super) scan: [String; 2],
     pub(super) partitions: String,
+    /// Counts the rows of each span, and their bytes.
+    pub(super) sizes: String,
     pub(super) apply: String,
     /// Adds rows to the journal, each with the transaction's id between the two parts of its key.
     pub(super) stamp: String,
@@ -97,6 +99,13 @@ impl Sql {
                  substring(firsts.key FOR {width}) || decode('ff', 'hex')) ORDER BY key LIMIT 1) \
                  FROM firsts WHERE firsts.key IS NOT NULL) \
                  SELECT key FROM firsts WHERE key IS NOT NULL ORDER BY key"
+            ),
+            sizes: format!(
+                "SELECT span.place, found.rows, found.bytes \
+                 FROM unnest($1, $2, $3) AS span(place, low, high), LATERAL (\
+                 SELECT count(*), coalesce(sum(octet_length(key) + octet_length(value)), 0) \
+                 FROM {schema}.rows WHERE key >= span.low AND key < span.high\
+                 ) AS found(rows, bytes)"
             ),
             apply: format!(
                 "WITH locked AS MATERIALIZED ({}), \

@@ -16,11 +16,11 @@ use super::locks::{Locks, Mode};
 use super::rows::{ReadSet, ResultSets, Rows, Session};
 use super::schema::{About, check_about};
 use super::server::{Lease, Server};
-use crate::model::{Error, Result};
-use crate::storage::format::{FIRST_FORMAT, check_fits_first_format};
+use crate::model::{Error, Partition, Result};
+use crate::storage::format::{FIRST_FORMAT, check_fits_first_format, features_key};
 use crate::storage::journal::unstamped;
 use crate::storage::wait::LockWait;
-use crate::storage::{Batch, Evaluate, Key, Reader};
+use crate::storage::{Batch, Evaluate, Key, Reader, WriteParts};
 
 /// The most bytes that one statement carries, unless a single row is larger.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -43,11 +43,12 @@ struct Writing {
     /// The first failure of a read. It is also recorded here, because the evaluation may ignore the
     /// error that the read returned.
     failure: Option<WriteFailure>,
+    is_locking: bool,
 }
 
 impl Writing {
     fn new(lease: Lease, locks: Locks) -> Self {
-        Self { lease: Some(lease), locks, about: None, failure: None }
+        Self { lease: Some(lease), locks, about: None, failure: None, is_locking: true }
     }
 
     /// Runs `statements` under [`Self::locks`], of which `missing` are new.
@@ -118,6 +119,13 @@ impl Writing {
         Ok(())
     }
 
+    /// Ends the transaction, and returns the error with which its evaluation is to stop.
+    fn cut_short(&mut self, failure: WriteFailure) -> Error {
+        self.failure.get_or_insert(failure);
+        self.lease = None;
+        Error::storage("the write was cut short").with_hint("retry")
+    }
+
     fn commit(&mut self) -> Result<(), WriteFailure> {
         Ok(self.lease.take().ok_or(WriteFailure::LockIsTaken)?.commit()?)
     }
@@ -146,12 +154,18 @@ impl Session for Writing {
         read_set: ReadSet,
         make: &dyn Fn() -> Vec<Statement<'a>>,
     ) -> Result<ResultSets> {
+        let read_set = if self.is_locking { read_set } else { ReadSet::of([])? };
         let missing = self.locks.add_for_reading(&read_set);
-        self.run(server, &missing, make()).map_err(|failure| {
-            self.failure.get_or_insert(failure);
-            self.lease = None;
-            Error::storage("the write was cut short").with_hint("retry")
-        })
+        self.run(server, &missing, make()).map_err(|failure| self.cut_short(failure))
+    }
+
+    fn lock_to_change(&mut self, server: &Server, partitions: &[Partition]) -> Result<()> {
+        let missing = self.locks.add(partitions.iter().copied(), Mode::Exclusive);
+        self.run(server, &missing, Vec::new()).map(drop).map_err(|it| self.cut_short(it))
+    }
+
+    fn set_locking(&mut self, is_locking: bool) {
+        self.is_locking = is_locking;
     }
 }
 
@@ -183,6 +197,34 @@ pub(super) fn write(server: &Arc<Server>, evaluate: &mut Evaluate<'_>) -> Result
             return Ok(());
         }
     }
+}
+
+/// Runs `work` under the whole store's lock, and sends each of its parts as it is made.
+pub(super) fn write_in_parts(server: &Arc<Server>, work: &mut WriteParts<'_>) -> Result<()> {
+    server.retrying(|lease| {
+        let locks = Locks::whole_store(&server.settings.schema);
+        let rows = Rows::new(server.clone(), Writing::new(lease, locks));
+        let outcome = work(&mut |evaluate| {
+            let batch = evaluate(&rows)?;
+            rows.with(|writing, cache| {
+                cache.clear();
+                writing.apply(server, &batch).map_err(|failure| writing.cut_short(failure))?;
+                if let Some((about, row)) = writing.about.as_mut().zip(batch.get(&features_key())) {
+                    about.features.clone_from(row);
+                }
+                Ok(())
+            })
+        });
+        let ended = rows.session(|writing| {
+            writing.failure.take().map_or(Ok(()), Err)?;
+            outcome?;
+            writing.commit()
+        })?;
+        ended.map_err(|failure| match failure {
+            WriteFailure::Fault(fault) => fault,
+            WriteFailure::LockIsTaken => Fault::Transient("the write was cut short".to_owned()),
+        })
+    })
 }
 
 /// Copies every row of `source` in one transaction, in bounded memory. Returns false and copies

@@ -91,6 +91,25 @@ impl<T> GroupCommit<T> {
         own_result
     }
 
+    /// Runs `work`, which has a transaction of its own, between two groups. One that is open is
+    /// committed first.
+    pub(super) fn write_alone(
+        &self,
+        deadline: &Deadline,
+        finish: impl FnOnce(T, bool) -> Result<()>,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if let Some(Group { transaction, outcome, .. }) = self.take_turn(deadline)? {
+            let result = catch_corruption(|| finish(transaction, true));
+            let _queue = lock(&self.queue);
+            outcome.get_or_init(|| result);
+            self.group_has_ended.notify_all();
+        }
+        let outcome = catch_corruption(work);
+        self.pass_turn(lock(&self.queue));
+        outcome
+    }
+
     fn take_turn(&self, deadline: &Deadline) -> Result<Option<Group<T>>> {
         const WHAT: &str = "another thread to finish writing";
         // This is declared first so that it ends last. A subscriber must not run under the lock.

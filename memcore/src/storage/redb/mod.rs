@@ -28,7 +28,7 @@ use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
     Batch, Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
-    WaitOptions, begun_before_fork, lock,
+    WaitOptions, WriteParts, begun_before_fork, lock,
 };
 use crate::model::{Error, ErrorKind, Result};
 
@@ -57,6 +57,8 @@ struct Writing {
     database: Arc<Database>,
     /// The group's changes so far. Many overwrite each other, so they go to redb only at commit.
     changes: Batch,
+    /// Whether redb has changes already, as in a write in parts.
+    has_applied: bool,
     upgrade: Upgrade,
     _turn: Turn,
 }
@@ -125,29 +127,7 @@ impl RedbStorage {
                     }
                 }))
             };
-            let finish = |writing: Writing, should_commit: bool| {
-                let Writing { transaction, database, changes, upgrade, _turn } = writing;
-                let is_old = upgrade.from < FORMAT;
-                let has_work = !changes.is_empty() || (is_old && upgrade.is_asked_for);
-                self.folder.wait_options.start_uninterruptible(MIN_COMMIT_TIMEOUT).run_as_current(
-                    || {
-                        if should_commit && has_work {
-                            connection.attempt(|| {
-                                if is_old {
-                                    about::write(&transaction, FORMAT)?;
-                                }
-                                Rows::open(&transaction)?.apply(changes)?;
-                                database.commit(&self.folder, transaction)
-                            })
-                        } else {
-                            // Ignore a failed abort: nothing was written, and the member's own
-                            // error is more useful.
-                            let _ = connection.attempt(|| transaction.abort().map_err(translate));
-                            Ok(())
-                        }
-                    },
-                )
-            };
+            let finish = |writing, commit| connection.finish(&self.folder, writing, commit);
             connection
                 .writers
                 .write(deadline, || connection.begin(&self.folder, deadline), stage, finish)
@@ -200,7 +180,36 @@ impl Connection {
             let from = about::read(&transaction.open_table(about::TABLE).map_err(translate)?)?;
             Rows::open(&transaction)?.check_features()?;
             let upgrade = Upgrade { from, is_asked_for: false };
-            Ok(Writing { transaction, database, changes: Batch::new(), upgrade, _turn: turn })
+            Ok(Writing {
+                transaction,
+                database,
+                changes: Batch::new(),
+                has_applied: false,
+                upgrade,
+                _turn: turn,
+            })
+        })
+    }
+
+    fn finish(&self, folder: &Folder, writing: Writing, should_commit: bool) -> Result<()> {
+        let Writing { transaction, database, changes, has_applied, upgrade, _turn } = writing;
+        let is_old = upgrade.from < FORMAT;
+        let has_work = has_applied || !changes.is_empty() || (is_old && upgrade.is_asked_for);
+        folder.wait_options.start_uninterruptible(MIN_COMMIT_TIMEOUT).run_as_current(|| {
+            if should_commit && has_work {
+                self.attempt(|| {
+                    if is_old {
+                        about::write(&transaction, FORMAT)?;
+                    }
+                    Rows::open(&transaction)?.apply(changes)?;
+                    database.commit(folder, transaction)
+                })
+            } else {
+                // Ignore a failed abort: nothing was written, and the member's own error is more
+                // useful.
+                let _ = self.attempt(|| transaction.abort().map_err(translate));
+                Ok(())
+            }
         })
     }
 }
@@ -220,6 +229,24 @@ impl Storage for RedbStorage {
 
     fn write(&self, evaluate: &mut Evaluate<'_>) -> Result<()> {
         self.write_in_group(|rows, _| evaluate(rows))
+    }
+
+    fn write_in_parts(&self, work: &mut WriteParts<'_>) -> Result<()> {
+        self.connected(|connection, deadline| {
+            let finish = |writing, commit| connection.finish(&self.folder, writing, commit);
+            let write = || {
+                let mut writing = connection.begin(&self.folder, deadline)?;
+                let outcome = work(&mut |evaluate| {
+                    let mut rows = connection.attempt(|| Rows::open(&writing.transaction))?;
+                    let batch = evaluate(&rows)?;
+                    writing.has_applied |= !batch.is_empty();
+                    connection.attempt(|| rows.apply(batch))
+                });
+                finish(writing, outcome.is_ok()).and(outcome)
+            };
+            let outcome = connection.writers.write_alone(deadline, finish, write);
+            outcome.map_err(|error| self.explain(error, deadline))
+        })
     }
 
     fn upgrade(&self) -> Result<u64> {
