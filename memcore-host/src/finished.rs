@@ -46,14 +46,16 @@ pub fn finished_branches(
     workspace: &Workspace,
     scopes: &[ScopeInfo],
 ) -> Result<Vec<FinishedBranch>> {
-    let Some(examiner) = Examiner::new(admin, repository, workspace)? else {
+    let Some(examiner) = Examiner::new(repository, workspace)? else {
         return Ok(Vec::new());
     };
-    scopes.iter().filter_map(|info| examiner.examine(&info.scope).transpose()).collect()
+    let own =
+        scopes.iter().map(|info| &info.scope).filter(|scope| examiner.name_of(scope).is_some());
+    let merges = admin._among().with(own.cloned()).dry_merges()?.into_iter();
+    merges.filter_map(|(scope, merge)| examiner.examine(&scope, || merge).transpose()).collect()
 }
 
 struct Examiner<'a> {
-    admin: &'a Admin,
     repository: &'a Repository,
     workspace: &'a Workspace,
     existing: Vec<String>,
@@ -66,11 +68,7 @@ struct Examiner<'a> {
 
 impl<'a> Examiner<'a> {
     /// Returns `None` if git cannot list the branches.
-    fn new(
-        admin: &'a Admin,
-        repository: &'a Repository,
-        workspace: &'a Workspace,
-    ) -> Result<Option<Self>> {
+    fn new(repository: &'a Repository, workspace: &'a Workspace) -> Result<Option<Self>> {
         let Some(existing) = repository.branches(None) else { return Ok(None) };
         let trunk = workspace.current_trunk(repository);
         let contained = trunk.as_ref().and_then(|trunk| repository.branches(Some(trunk)));
@@ -80,15 +78,24 @@ impl<'a> Examiner<'a> {
             holders.extend(scope.map(|scope| (scope, branch.clone())));
         }
         let contained = contained.unwrap_or_default();
-        Ok(Some(Self { admin, repository, workspace, existing, trunk, contained, holders }))
+        Ok(Some(Self { repository, workspace, existing, trunk, contained, holders }))
     }
 
-    fn examine(&self, scope: &Scope) -> Result<Option<FinishedBranch>> {
-        let is_own = scope.workspace() == Some(&self.workspace.name);
-        let Some(name) = scope.branch().filter(|_| is_own) else { return Ok(None) };
+    /// Returns the scope's name for its branch, if it is a branch of this workspace.
+    fn name_of<'s>(&self, scope: &'s Scope) -> Option<&'s str> {
+        scope.branch().filter(|_| scope.workspace() == Some(&self.workspace.name))
+    }
+
+    /// `merge` gives how many changes and clashes a merge of the branch's notes would have.
+    fn examine(
+        &self,
+        scope: &Scope,
+        merge: impl FnOnce() -> Result<(usize, usize)>,
+    ) -> Result<Option<FinishedBranch>> {
+        let Some(name) = self.name_of(scope) else { return Ok(None) };
         // Most old branches hold nothing, and the store says so sooner than git can be asked.
-        let report = self.admin.merge(scope, Merge::new().dry_run(true));
-        if report.as_ref().is_ok_and(|report| report.changes.is_empty()) {
+        let merge = merge();
+        if matches!(merge, Ok((0, _))) {
             return Ok(None);
         }
         let (repository, trunk) = (self.repository, self.trunk.as_deref());
@@ -107,8 +114,7 @@ impl<'a> Examiner<'a> {
             }
             None => (name.to_owned(), "deleted", self.work_of_deleted(name)?),
         };
-        let report = report?;
-        let (changes, clashes) = (report.changes.len(), report.clashes.len());
+        let (changes, clashes) = merge?;
         Ok(Some(FinishedBranch { branch, git, changes, clashes, scope: scope.clone(), work }))
     }
 
@@ -173,8 +179,14 @@ fn send_finished(
 ) -> Result<()> {
     let mut scopes = admin.scopes()?;
     scopes.sort_by_key(|info| std::cmp::Reverse(info.updated));
-    let Some(examiner) = Examiner::new(admin, repository, workspace)? else { return Ok(()) };
-    let mut found = scopes.iter().filter_map(|info| examiner.examine(&info.scope).transpose());
+    let Some(examiner) = Examiner::new(repository, workspace)? else { return Ok(()) };
+    // They are merged one at a time, so that the first are found before the time is up.
+    let mut found = scopes.iter().filter_map(|ScopeInfo { scope, .. }| {
+        let merge = || admin.merge(scope, Merge::new().dry_run(true));
+        examiner
+            .examine(scope, || merge().map(|it| (it.changes.len(), it.clashes.len())))
+            .transpose()
+    });
     // Sending fails once nobody is waiting.
     let _ = found.try_for_each(|finished| sender.send(finished).ok());
     Ok(())

@@ -105,16 +105,15 @@ impl Report {
         self.proposals.retain(|proposal| is_here(&proposal.records));
         self.duplicates = fleet.admin.duplicates()?;
         self.duplicates.retain(|group| is_here(&group.records));
-        for info in &fleet.scopes {
-            let flagged = fleet.memory(&info.scope)?.needing_attention()?;
-            for (record, freshness) in flagged.into_iter().filter(|it| *it.0.scope() == info.scope)
-            {
-                if record.divergent() {
-                    self.divergent.push(record.clone());
-                }
-                if freshness.state >= FreshnessState::Due {
-                    self.stale.push(RecordWithFreshness { record, freshness: Some(freshness) });
-                }
+        let among = fleet.admin._among().with(scopes.into_iter().cloned());
+        for (record, freshness) in
+            among.needing_attention(|it| fleet.checkout.identity_over(&[it]))?
+        {
+            if record.divergent() {
+                self.divergent.push(record.clone());
+            }
+            if freshness.state >= FreshnessState::Due {
+                self.stale.push(RecordWithFreshness { record, freshness: Some(freshness) });
             }
         }
         Ok(())

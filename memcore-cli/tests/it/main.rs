@@ -33,6 +33,9 @@ mod operator;
 mod postgres;
 mod queries;
 mod relapses;
+#[allow(dead_code, reason = "the library's tests use the rest")]
+#[path = "../../../memcore/tests/it/postgres/relay.rs"]
+mod relay;
 mod repositories;
 mod status;
 mod support;

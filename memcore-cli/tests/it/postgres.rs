@@ -1,7 +1,10 @@
 //! The command and the hook on the server that `scripts/test postgres` starts.
 
+use memcore::ScopeKind::{Agent, Branch, Session, User, Workspace};
+use memcore::{Draft, Identity, Store};
 use serde_json::json;
 
+use crate::relay::Relay;
 use crate::support::{Home, Shell};
 
 /// The shell with the password in its variables, the URL without it, and the URL with it.
@@ -103,4 +106,71 @@ fn no_output_and_no_file_has_the_password() {
         shell.command("grep").args(["-rF", password]).arg(&shell.home).status().unwrap().code(),
         Some(1)
     );
+}
+
+/// Returns a store in which each agent, of a user of its own, has written in every kind of scope.
+fn fleet_of(agents: usize) -> Store {
+    let store = Store::in_memory();
+    for number in 0..agents {
+        let name = format!("n{number}");
+        let own = Identity::new().workspace("shop").user(&name).agent(&name);
+        let memory = store.memory(own.branch(&name).session(&name)).unwrap();
+        let says = |port: usize, scope| {
+            Draft::new(format!("The broker {name} listens on port {port}.")).scope(scope)
+        };
+        let first = memory.remember(says(1000, Workspace)).unwrap();
+        let second = memory.supersede(&first, says(2000, Workspace)).unwrap();
+        memory.supersede(&second, says(3000, Branch)).unwrap();
+        for scope in [Session, Agent, User] {
+            let note = memory.remember(says(1000, scope).repeat(true)).unwrap();
+            memory.dispute(&note, "It has moved.").unwrap();
+        }
+    }
+    store
+}
+
+#[test]
+fn the_operators_commands_take_as_few_round_trips_for_many_scopes_as_for_some() {
+    let home = Home::new();
+    let shell = home.repository("shop").with("MEMCORE_USER", "n0");
+    shell.write(".git/memcore.json", r#"{"workspace": "shop", "trunk": "main"}"#);
+    let mut counts = Vec::new();
+    for agents in [2, 20] {
+        let Some((shell, _, url)) = on_server(&shell, &format!("trips{agents}")) else { return };
+        let (store, folder) = (fleet_of(agents), shell.home.join(agents.to_string()));
+        store.admin().backup(&url).unwrap();
+        store.admin().backup(&folder).unwrap();
+        let note = store.admin().log(memcore::LogFilter::new()).unwrap()[0].record.unwrap();
+        let relay = Relay::to(&url.into());
+        let remote = shell.with("MEMCORE_STORE", relay.location.expose().to_str().unwrap());
+        let local = shell.with("MEMCORE_STORE", folder.to_str().unwrap());
+        let commands: [&[&str]; 9] = [
+            &["status", "--json"],
+            &["status", "--all", "--json"],
+            &["scopes", "--json"],
+            &["log", "--all", "--json", "-n", "1000"],
+            &["log", "--json", "-n", "10"],
+            &["verify"],
+            &["dump"],
+            &["erase", "--yes", &note.to_string()],
+            &["gc", "--idle", "0s", "--old-text", "0s"],
+        ];
+        counts.push(commands.map(|arguments| {
+            let mut said = String::new();
+            let round_trips = relay.round_trips(|| said = remote.ok(arguments));
+            // The folder gives the same, but for the line that names the store.
+            let rest = |text: &str| match serde_json::from_str(text) {
+                Ok(serde_json::Value::Object(mut it)) => {
+                    it.remove("store");
+                    json!(it).to_string()
+                }
+                _ => text.to_owned(),
+            };
+            assert_eq!(rest(&said), rest(&local.ok(arguments)), "{arguments:?}");
+            round_trips
+        }));
+    }
+    println!("{counts:?}");
+    let are_few = |(some, many): (&usize, &usize)| *many <= some + 4 && *many <= 100;
+    assert!(counts[0].iter().zip(&counts[1]).all(are_few), "{counts:?}");
 }

@@ -63,7 +63,7 @@ impl Memory {
     /// # Errors
     /// Only if the store cannot be read.
     pub fn needing_attention(&self) -> Result<Vec<(Record, Freshness)>> {
-        self.with_view(|view| attention::needing_attention(&view, &self.actor))
+        self.with_view(|view| attention::needing_attention(&view, &self.actor, None))
     }
 
     /// Returns the live records whose triggers or cited files cost more than one step of a feed

@@ -298,7 +298,7 @@ impl Store {
         })
     }
 
-    fn is_folder_of_first_format(&self) -> bool {
+    pub(super) fn is_folder_of_first_format(&self) -> bool {
         if self.0.location.folder().is_none() || self.0.is_upgraded.load(Relaxed) {
             return false;
         }

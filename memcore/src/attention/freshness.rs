@@ -104,14 +104,15 @@ pub(crate) fn freshness_of(view: &View<'_>, actor: &Actor, id: &Id) -> Result<Fr
 pub(crate) fn needing_attention(
     view: &View<'_>,
     actor: &Actor,
+    only: Option<ViewIndex>,
 ) -> Result<Vec<(Record, Freshness)>> {
-    let mut judged = watched(view, actor.checkout(), None)?;
+    let mut judged = watched(view, actor.checkout(), only)?;
     judged.retain(|(record, freshness)| record.divergent() || freshness.needs_attention());
     Ok(judged)
 }
 
 /// Returns the live records that could be stale, due or divergent, newest first. `only` keeps those
-/// of one scope.
+/// of one scope, and gives the oldest first.
 pub(super) fn watched(
     view: &View<'_>,
     checkout: Checkout<'_>,

@@ -1,7 +1,12 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use memcore::ScopeKind::*;
-use memcore::{Draft, ErrorKind, Filter, Gc, LogFilter, Status, Store};
+use memcore::{
+    Draft, EraseReport, ErrorKind, Filter, Gc, LogFilter, Memory, Mode, Record, Status, Store,
+    Timestamp,
+};
 
 use crate::child::Process;
 use crate::meaning::model;
@@ -204,4 +209,129 @@ fn facts_that_were_only_forgotten_together_share_no_history_and_no_erasure() {
     assert_eq!(texts_of(&agent.history(&facts[0]).unwrap()), ["a", ""]);
     assert_eq!(fixture.store.admin().erase(&facts[0]).unwrap().records, [facts[0].id()]);
     assert_eq!(agent.get(&facts[1]).unwrap().text(), "b");
+}
+
+/// Erases a record while `intrude` commits between each of the first `searches` and its change.
+fn erase_with_intruder(
+    fixture: &Fixture,
+    record: &Record,
+    searches: usize,
+    intrude: impl Fn(usize) + Send + Sync + 'static,
+) -> EraseReport {
+    // Each search asks the time, and then each change. A folder's search has its snapshot by then,
+    // and a change on PostgreSQL has no lock yet.
+    let turn = usize::from(fixture.store.location().folder().is_none());
+    let asked = Arc::new(AtomicUsize::new(0));
+    let count = asked.clone();
+    let clock = move || {
+        let number = count.fetch_add(1, Ordering::Relaxed);
+        if number % 2 == turn && number / 2 < searches {
+            intrude(number / 2);
+        }
+        Timestamp::now()
+    };
+    let store = Store::options().clock(clock).open(fixture.store.location()).unwrap();
+    let report = store.admin().erase(record).unwrap();
+    assert!(asked.load(Ordering::Relaxed) >= 2 * searches);
+    report
+}
+
+#[test]
+fn what_is_committed_between_the_search_and_the_change_does_not_escape() {
+    type Intruder = fn(&Store, &Record, usize);
+    fn agent(store: &Store, name: &str) -> Memory {
+        store.memory(in_shop(name).branch("b").session("s")).unwrap()
+    }
+    let overlay: Intruder = |store, note, number| {
+        agent(store, &format!("new {number}")).supersede(note, within(Session, "tapir 2")).unwrap();
+    };
+    let rejected: Intruder = |store, note, _| {
+        let proposed = agent(store, "a").supersede(note, within(Branch, "tapir 2")).unwrap();
+        store.admin().reject(&proposed, "no tapir").unwrap();
+    };
+    let merge: Intruder = |store, note, _| {
+        let other = agent(store, "a").read("other", None).unwrap();
+        agent(store, "a").supersede([&other, note], within(Workspace, "both")).unwrap();
+    };
+    let anew: Intruder = |store, note, _| {
+        store.admin().drop_agent("me", "a").unwrap();
+        agent(store, "a").supersede(note, within(Agent, "tapir 2")).unwrap();
+    };
+    let proposal: Intruder = |store, note, _| {
+        agent(store, "a").supersede(note, within(Branch, "tapir 2")).unwrap();
+    };
+    let promotion: Intruder = |store, note, _| {
+        store.memory(in_shop("a").fleet("f")).unwrap().promote(note, Fleet).unwrap();
+    };
+    let cases = [
+        ("an overlay in a new scope", overlay, 1, 2),
+        ("one after every search", overlay, 3, 4),
+        ("a scope begun anew", anew, 1, 2),
+        ("a proposal", proposal, 1, 2),
+        ("a rejection's reason", rejected, 1, 1),
+        ("a merge with a fact that has a copy elsewhere", merge, 1, 4),
+        ("a promotion", promotion, 1, 2),
+    ];
+    for (case, intrude, searches, erased) in cases {
+        let fixture = Fixture::new();
+        let (store, owner) = (fixture.store.clone(), agent(&fixture.store, "a"));
+        let note = owner.remember(shared("note", "tapir 1")).unwrap();
+        let other = owner.remember(shared("other", "other")).unwrap();
+        owner.remember(within(Agent, "kept")).unwrap();
+        agent(&store, "peer").supersede(&other, within(Agent, "another")).unwrap();
+        let branch = in_shop("a").branch("b").scope(Branch).unwrap();
+        store.admin().update_policy(&branch, |policy| policy.mode = Mode::Review).unwrap();
+
+        let seen = note.clone();
+        let report =
+            erase_with_intruder(&fixture, &note, searches, move |at| intrude(&store, &seen, at));
+        assert_eq!(report.records.len(), erased, "{case}");
+        let mut dump = Vec::new();
+        fixture.store.admin().dump(&mut dump).unwrap();
+        assert!(!String::from_utf8(dump).unwrap().contains("tapir"), "{case}");
+        assert_sound(&fixture.store);
+    }
+}
+
+#[test]
+fn no_overlay_outlives_an_erasure_that_it_races_with() {
+    let fixture = Fixture::new();
+    let note = fixture.agent("a").remember(shared("note", "tapir")).unwrap();
+    let made = AtomicUsize::new(0);
+    let report = std::thread::scope(|scope| {
+        for thread in 0..4 {
+            let (fixture, note, made) = (&fixture, &note, &made);
+            scope.spawn(move || {
+                for number in 0..40 {
+                    let agent = fixture.agent(&format!("{thread} {number}"));
+                    if agent.supersede(note, within(Agent, "tapir too")).is_err() {
+                        break;
+                    }
+                    made.fetch_add(1, Ordering::Relaxed);
+                }
+            });
+        }
+        while made.load(Ordering::Relaxed) < 4 {
+            std::thread::yield_now();
+        }
+        fixture.store.admin().erase(&note).unwrap()
+    });
+    assert_eq!(report.records.len(), 1 + made.into_inner());
+    assert!(fixture.store.admin().scopes().unwrap().iter().all(|info| info.records == 0));
+    assert_sound(&fixture.store);
+}
+
+#[test]
+fn the_same_text_is_reported_from_every_scope_whatever_its_size() {
+    let fixture = Fixture::new();
+    let agent = fixture.agent("a");
+    let first = agent.remember("one").unwrap();
+    agent.supersede(&agent.supersede(&first, "two").unwrap(), "three").unwrap();
+    let small = fixture.agent("b").remember("two").unwrap();
+    let large = remember_all(&fixture.agent("c"), ["x", "y", "three", "z"].map(Draft::new));
+    let late = fixture.agent("d").remember("four").unwrap();
+    let (last, writer) = (agent.get(first.fact()).unwrap(), agent.clone());
+    let report =
+        erase_with_intruder(&fixture, &first, 1, move |_| drop(writer.supersede(&last, "four")));
+    assert_eq!(report.same_text, [small.id(), large[2].id(), late.id()]);
 }

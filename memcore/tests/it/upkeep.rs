@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use memcore::ScopeKind::*;
-use memcore::{Draft, ErrorKind, Evidence, Filter, LogFilter, Mode, Store, Terms, Trigger};
+use memcore::{Draft, ErrorKind, Evidence, Filter, Follow, LogFilter, Mode, Store, Terms, Trigger};
 use redb::ReadableTable;
 use serde_json::json;
 
@@ -134,6 +134,66 @@ fn a_dump_that_was_cut_or_altered_restores_nothing() {
         ErrorKind::UnsupportedFormat
     );
     assert!(copy.store.admin().scopes().unwrap().is_empty());
+}
+
+#[test]
+fn a_dump_of_several_parts_is_restored_whole_or_not_at_all() {
+    let source = Fixture::in_memory();
+    let base =
+        source.agent("a").remember(shared("port", "The broker listens on port 9092.")).unwrap();
+    // JSON spells each of these in six bytes, so a scope fills a part and is quick to index.
+    let long = |name: &str| format!("{name} {}", "\u{1}".repeat(90_000));
+    for name in ["a", "b"] {
+        let agent = source.agent(name);
+        remember_all(&agent, (0..4).map(|number| Draft::new(long(&format!("{name}{number}")))));
+        agent.supersede(&base, within(Agent, "The broker listens on port 9093.")).unwrap();
+    }
+    let dump = dumped(&source.store);
+    assert!(dump.len() > 4 << 20);
+
+    for copy in [Fixture::new(), Fixture::in_memory()] {
+        let admin = copy.store.admin();
+        let cursor = admin.changes(Follow::new()).unwrap().cursor;
+        // Only the last scope shows the first of these, and only the last line the second.
+        for damaged in
+            [dump.replace("port 9092", "port 9091"), dump.replace("\"lines\":", "\"lines\":1")]
+        {
+            assert_eq!(kind(admin.restore(damaged.as_bytes())), ErrorKind::InvalidInput);
+            assert_eq!(admin.scopes().unwrap(), []);
+        }
+        // A file may change after it has been read once.
+        let folder = folder_with(&[("dump", &dump)]);
+        let opened = memcore::Dump::open(folder.path().join("dump")).unwrap();
+        put(folder.path(), "dump", &dump[..dump.len() - 20]);
+        assert_eq!(kind(admin.restore_dump(&opened)), ErrorKind::InvalidInput);
+        assert_eq!(admin.scopes().unwrap(), []);
+
+        assert_eq!(admin.restore(dump.as_bytes()).unwrap().len(), 3);
+        assert!(dumped(&copy.store) == dump);
+        assert_eq!(admin.changes(Follow::new().after(cursor)).unwrap().entries.len(), 11);
+        assert_eq!(copy.agent("a").corrections_to(base.text()).unwrap().len(), 1);
+        assert_sound(&copy.store);
+    }
+}
+
+#[test]
+fn a_restore_that_fails_takes_no_other_threads_write_with_it() {
+    let forged = dumped(&eventful().store).replace("second", "forged");
+    let fixture = Fixture::new();
+    std::thread::scope(|scope| {
+        for name in ["a", "b", "c"] {
+            let agent = fixture.agent(name);
+            scope.spawn(move || {
+                (0..30).for_each(|it| drop(agent.remember(it.to_string()).unwrap()))
+            });
+        }
+        for _ in 0..10 {
+            let refusal = kind(fixture.store.admin().restore(forged.as_bytes()));
+            assert_eq!(refusal, ErrorKind::InvalidInput);
+        }
+    });
+    let scopes = fixture.store.admin().scopes().unwrap();
+    assert_eq!(scopes.iter().map(|info| info.records).collect::<Vec<_>>(), [30; 3]);
 }
 
 #[test]

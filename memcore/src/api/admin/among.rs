@@ -1,20 +1,22 @@
 //! The operator's reads of scopes that the caller has already listed.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::Admin;
-use crate::api::Store;
-use crate::attention::{self, Hit};
+use super::governance::merger;
+use crate::api::{Store, catch_panic};
+use crate::attention::{self, Freshness, Hit};
 use crate::index::Resident;
 use crate::ledger::admin::{self, ScopeInfo};
-use crate::ledger::{Actor, Place, View};
-use crate::model::{Author, Caller, Id, Record, Result, Scope};
+use crate::ledger::{Actor, Commit, Merge, Place, Seed, Topic, View, ViewIndex, merge};
+use crate::model::{Author, Caller, Id, Identity, Record, Result, Scope, ScopeKind};
 use crate::search::Query;
 use crate::storage::lock;
 
 /// Some of a store's scopes. Each of [`Admin`]'s reads lists the scopes first, and a process that
-/// follows the store's changes can spare itself that. It serves the web view, and is no part of the
-/// API.
+/// follows the store's changes can spare itself that. It serves the web view and `status`, and is no
+/// part of the API.
 #[doc(hidden)]
 #[derive(Clone)]
 pub struct Among {
@@ -48,9 +50,69 @@ impl Among {
     pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
         self.store.read(|rows| {
             let view = View::new(rows, &self.places, self.store.now())?;
-            let describe = |slot| admin::describe(rows, &view.places[slot], view.now);
-            view.slots(None).into_iter().map(describe).collect()
+            let places = view.slots(None).into_iter().map(|slot| view.places[slot].clone());
+            admin::describe(rows, &Vec::from_iter(places), view.now)
         })
+    }
+
+    /// Returns what a dry run of [`Admin::merge`] gives for each of the branches: how many changes
+    /// and how many clashes.
+    pub fn dry_merges(&self) -> Result<BTreeMap<Scope, Result<(usize, usize)>>> {
+        let (mut outcomes, options) = (BTreeMap::new(), Merge::new().dry_run(true));
+        if self.places.iter().all(|place| place.scope.kind() != ScopeKind::Branch) {
+            return Ok(outcomes);
+        }
+        self.store.read(|rows| {
+            let (fleets, mut branches) = (admin::fleets(rows)?, Vec::new());
+            for Place { scope, .. } in self.places.iter() {
+                if scope.kind() == ScopeKind::Branch {
+                    branches.push((scope, merger(scope, &fleets)?));
+                }
+            }
+            let needs = |(_, operator): &(&Scope, Actor)| {
+                Vec::from_iter(operator.places.iter().flat_map(|it| it.partition.without_indexes()))
+            };
+            rows.for_each_preloaded(&branches, needs, |(branch, operator)| {
+                let commit = &mut Commit::new(rows, self.store.now(), Seed::new()?);
+                let report = catch_panic(|| merge::merge(commit, operator, &options));
+                let counts = report.map(|it| (it.changes.len(), it.clashes.len()));
+                outcomes.insert(Scope::clone(branch), counts);
+                Ok(())
+            })
+        })?;
+        Ok(outcomes)
+    }
+
+    /// Returns each scope's own records among those that need the attention of the identity that
+    /// `over` gives for it, as in [`Memory::needing_attention`](crate::Memory::needing_attention).
+    pub fn needing_attention(
+        &self,
+        over: impl Fn(&Scope) -> Identity,
+    ) -> Result<Vec<(Record, Freshness)>> {
+        let mut all = Vec::new();
+        self.store.read(|rows| {
+            let view = View::new(rows, &self.places, self.store.now())?;
+            let (slots, mut watching) = (view.slots(None), Vec::new());
+            let lists =
+                rows.side_by_side(&slots, |slot| view.listed_under(*slot, Topic::Watched))?;
+            for (slot, _) in slots.into_iter().zip(lists).filter(|(_, list)| !list.is_empty()) {
+                let scope = &view.places[slot].scope;
+                watching.push((scope, self.store.actor(over(scope))?));
+            }
+            watching.sort_by_key(|(scope, _)| *scope);
+            let needs = |(_, actor): &(&Scope, Actor)| {
+                Vec::from_iter(actor.places.iter().map(|place| place.partition.all()))
+            };
+            rows.for_each_preloaded(&watching, needs, |(scope, actor)| {
+                let own = View::new(rows, &actor.places, view.now)?;
+                if let Some(slot) = ViewIndex::find(own.places, |place| place.scope == **scope) {
+                    let found = attention::needing_attention(&own, actor, Some(slot))?;
+                    all.extend(found.into_iter().rev());
+                }
+                Ok(())
+            })
+        })?;
+        Ok(all)
     }
 
     /// As [`Admin::get`], but it finds no proposal.

@@ -135,15 +135,7 @@ impl Admin {
             return Err(Error::invalid(format!("{branch} is not a branch"))
                 .with_hint("name a branch scope"));
         }
-        let identity = Identity {
-            workspace: branch.workspace.clone(),
-            branch: branch.branch.clone(),
-            ..Identity::new()
-        };
-        let mut caller = Caller { author: Author::operator(), ..Caller::new(identity)? };
-        // Nothing stored says which fleet the workspace is in. Another has none of its facts.
-        caller.view.extend(self.store.read(admin::fleets)?);
-        let operator = Actor::new(caller, limits::TEXT_BYTES_CEILING);
+        let operator = merger(branch, &self.store.read(admin::fleets)?)?;
         self.store
             .write_or_dry_run(options.dry_run, |commit| merge::merge(commit, &operator, &options))
     }
@@ -171,4 +163,14 @@ impl Admin {
     fn everywhere<T>(&self, read: impl FnOnce(&View<'_>) -> Result<T>) -> Result<T> {
         self.store.read(|rows| read(&View::new(rows, &admin::places(rows)?, self.store.now())?))
     }
+}
+
+/// Returns the operator on this branch. Nothing stored says which of the `fleets` the workspace is
+/// in, so the view has them all. Another has none of its facts.
+pub(super) fn merger(branch: &Scope, fleets: &[Scope]) -> Result<Actor> {
+    let (workspace, branch) = (branch.workspace.clone(), branch.branch.clone());
+    let identity = Identity { workspace, branch, ..Identity::new() };
+    let mut caller = Caller { author: Author::operator(), ..Caller::new(identity)? };
+    caller.view.extend_from_slice(fleets);
+    Ok(Actor::new(caller, limits::TEXT_BYTES_CEILING))
 }

@@ -54,13 +54,7 @@ impl Admin {
     /// # Errors
     /// `InvalidInput` if a name is malformed.
     pub fn scopes_matching(&self, filter: ScopeFilter) -> Result<Vec<ScopeInfo>> {
-        self.store.read(|rows| {
-            filter
-                .places(rows)?
-                .iter()
-                .map(|place| admin::describe(rows, place, self.store.now()))
-                .collect()
-        })
+        self.store.read(|rows| admin::describe(rows, &filter.places(rows)?, self.store.now()))
     }
 
     /// Returns a handle with `identity`'s view that writes as the operator. Policies do not apply
@@ -124,16 +118,21 @@ impl Admin {
     pub fn duplicates(&self) -> Result<Vec<Duplicates>> {
         self.store.read(|rows| {
             let mut groups: BTreeMap<_, Vec<Record>> = BTreeMap::new();
-            for place in
-                admin::places(rows)?.into_iter().filter(|place| !place.scope.kind().is_shared())
-            {
-                let group = place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
-                let places = [place];
-                let mut records =
-                    View::new(rows, &places, self.store.now())?.live_in(ViewIndex::FIRST)?;
-                records.sort_by(|one, other| one.path().cmp(other.path()));
-                groups.entry(group).or_default().extend(records);
-            }
+            let mut private = admin::places(rows)?;
+            private.retain(|place| !place.scope.kind().is_shared());
+            rows.for_each_preloaded(
+                &private,
+                |place| place.partition.without_indexes(),
+                |place| {
+                    let group =
+                        place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
+                    let view = View::new(rows, std::slice::from_ref(place), self.store.now())?;
+                    let mut records = view.live_in(ViewIndex::FIRST)?;
+                    records.sort_by(|one, other| one.path().cmp(other.path()));
+                    groups.entry(group).or_default().extend(records);
+                    Ok(())
+                },
+            )?;
             Ok(groups.into_values().flat_map(attention::duplicates).collect())
         })
     }

@@ -7,10 +7,13 @@ use std::path::Path;
 
 use super::Admin;
 use crate::api::catch_panic;
-use crate::ledger::admin::{self, EraseReport, Gc, GcReport, Verification};
+use crate::ledger::admin::{self, EraseReport, Gc, GcReport, Search, Verification};
 use crate::ledger::{access, changes};
 use crate::model::{Error, ErrorKind, Id, Location, Result, Scope, check_name};
 use crate::storage::files;
+
+/// How many times an erasure searches without a lock.
+const SEARCHES: usize = 3;
 
 impl Admin {
     /// Removes the content of every version and copy of a fact, with its paths and index rows, in
@@ -21,7 +24,18 @@ impl Admin {
     /// `NotFound` if no scope has this id.
     pub fn erase(&self, id: impl Into<Id>) -> Result<EraseReport> {
         let id = id.into();
-        self.store.write(|commit| admin::erase(commit, &id))
+        for _ in 0..SEARCHES {
+            let search = self.store.read(|rows| Search::run(rows, &id, self.store.now()))?;
+            if let Some(report) = self.store.write(|commit| admin::erase(commit, &id, &search))? {
+                return Ok(report);
+            }
+        }
+        // The fact spreads faster than it is found. A search within a write locks the whole store.
+        self.store.write(|commit| {
+            let search = Search::run(commit.whole_store(), &id, commit.time)?;
+            admin::erase(commit, &id, &search)?
+                .ok_or_else(|| Error::storage("the erasure missed a copy").with_hint("retry"))
+        })
     }
 
     /// Rewrites the store's file, so that nothing erased, dropped or rejected is left in it. On
@@ -195,12 +209,21 @@ impl Admin {
     /// # Errors
     /// As for [`restore`](Self::restore).
     pub fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
-        self.store.write(|commit| dump.0.restore(commit))
+        let (upgrades, mut scopes) = (self.store.is_folder_of_first_format(), Vec::new());
+        catch_panic(|| {
+            self.store.storage().write_in_parts(&mut |write| {
+                scopes = catch_panic(|| dump.0.restore(write, self.store.now(), upgrades))?;
+                Ok(())
+            })
+        })?;
+        Ok(scopes)
     }
 }
 
 /// A dump that has been read to its end. Reading it first lets a caller avoid creating a store for
 /// an incomplete dump.
+///
+/// It is not held in memory. A file stays open, and a stream is copied to a temporary file.
 pub struct Dump(admin::Dump);
 
 impl Dump {
@@ -214,7 +237,12 @@ impl Dump {
             return Err(Error::invalid(format!("{file:?} is a folder, not a dump"))
                 .with_hint("a backup is a store, so open it as one or copy it"));
         }
-        Self::read(BufReader::new(File::open(file).map_err(|cause| file_error(file, cause))?))
+        let opened = File::open(file).map_err(|cause| file_error(file, cause))?;
+        // A pipe can be read only once.
+        if !opened.metadata().is_ok_and(|it| it.is_file()) {
+            return Self::read(BufReader::new(opened));
+        }
+        catch_panic(|| admin::Dump::in_file(opened)).map(Self)
     }
 
     /// Reads a dump from a stream.

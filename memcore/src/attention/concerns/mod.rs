@@ -4,6 +4,7 @@
 
 mod by_id;
 mod kinds;
+mod pairs;
 mod survey;
 
 use std::collections::{BTreeSet, HashMap, HashSet};

@@ -1,24 +1,25 @@
 //! The operator's concerns: those of every view, and those that no single view holds.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::pairs::Pair;
 use super::{Concern, kinds, of_record, relapses, sort};
 use crate::attention::relapses::correcting_record;
 use crate::attention::{copies, overlaps, watched};
+use crate::index::vectors;
 use crate::ledger::evidence_files::Checkout;
 use crate::ledger::{Actor, Place, Reach, Relapses, View, ViewIndex, admin, dismissals, proposals};
 use crate::model::{
-    Author, Caller, FactId, Identity, Record, Result, Scope, ScopeKind, Status, Timestamp,
-    check_name,
+    Author, Caller, Identity, Record, Result, Scope, ScopeKind, Timestamp, check_name,
 };
-use crate::storage::Reader;
+use crate::storage::{Reader, Table};
 
 /// A session that has had no write for this long is taken to have ended.
 const IDLE: Duration = Duration::from_secs(86_400);
 /// How many hits for each retracted sentence are examined for copies of it.
 const COPIES_EXAMINED: usize = 16;
+const PAIRS_AT_ONCE: usize = 8192;
 
 /// Which concerns the operator asks for, and what the host knows that the store does not. The
 /// default is every concern, and a workspace's name converts to one.
@@ -150,7 +151,7 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
     for (what, name) in [("workspace", &survey.workspace), ("user", &survey.user)] {
         name.as_ref().map_or(Ok(()), |name| check_name(what, name))?;
     }
-    let mut surveyor = Surveyor { rows, now, survey, concerns: Vec::new() };
+    let mut surveyor = Surveyor { rows, now, survey, concerns: Vec::new(), pairs: Vec::new() };
     let places = admin::places(rows)?;
     let mut workspaces: BTreeMap<&str, Vec<Record>> = BTreeMap::new();
     let mut users: BTreeMap<String, Vec<Record>> = BTreeMap::new();
@@ -158,9 +159,18 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
     let joined = fleets_joined(rows, survey, &places, &fleets)?;
     let joined_by = |name: Option<&str>| joined.get(name.unwrap_or_default()).into_iter().flatten();
     let mut of_fleets: BTreeMap<&Scope, Vec<Record>> = BTreeMap::new();
+    let mut views = Vec::new();
     for Place { scope, .. } in places.iter().filter(|place| survey.takes(&place.scope)) {
-        let records =
-            surveyor.scope(scope, &Vec::from_iter(joined_by(scope.workspace()).copied()))?;
+        let fleets = joined_by(scope.workspace()).copied();
+        views.push((scope, operator_over([scope].into_iter().chain(fleets))?));
+    }
+    // A workspace's scopes come together, so that what they all see is loaded once.
+    views.sort_by_key(|(scope, _)| scope.workspace());
+    let needs = |(_, operator): &(&Scope, Actor)| {
+        Vec::from_iter(operator.places.iter().map(|place| place.partition.all()))
+    };
+    rows.for_each_preloaded(&views, needs, |&(scope, ref operator)| {
+        let records = surveyor.scope(scope, operator)?;
         match (scope.workspace(), scope.user()) {
             _ if scope.kind() == ScopeKind::Fleet => _ = of_fleets.insert(scope, records),
             (Some(name), _) => workspaces.entry(name).or_default().extend(records),
@@ -168,36 +178,42 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
                 users.entry(user.unwrap_or_default().into()).or_default().extend(records)
             }
         }
+        Ok(())
+    })?;
+
+    // A user's own notes are compared with those of each workspace that the user has written in.
+    let members_of = |name: &str| {
+        let is_at_hand = survey.checkout.workspace.as_deref() == Some(name);
+        let authors = workspaces[name].iter().map(|it| it.author().user.as_str());
+        let own = survey.checkout.user.as_deref().filter(|_| is_at_hand);
+        authors.chain(survey.user.as_deref()).chain(own).collect::<BTreeSet<_>>()
+    };
+    let members: BTreeMap<_, _> = workspaces.keys().map(|name| (*name, members_of(name))).collect();
+    let everyone: BTreeSet<_> = members.values().flatten().copied().collect();
+    let shared: BTreeSet<_> = joined.values().flatten().copied().collect();
+    let is_compared = |scope: &Scope| {
+        let user = scope.user().filter(|_| scope.workspace().is_none());
+        shared.contains(scope) || user.is_some_and(|user| everyone.contains(user))
+    };
+    let unsurveyed = places.iter().map(|it| &it.scope).filter(|it| !survey.takes(it));
+    let beyond = surveyor.live_in(unsurveyed.filter(|scope| is_compared(scope)))?;
+    // Each comparison asks whether its scopes have vectors, and one round trip can answer all.
+    for place in places.iter().filter(|it| survey.takes(&it.scope) || is_compared(&it.scope)) {
+        rows.anticipate(|| vectors::models(rows, place.partition));
     }
+
     for records in users.values().chain(of_fleets.values()) {
         surveyor.compare(records, &[])?;
     }
-    for &fleet in joined.values().flatten() {
-        if let Entry::Vacant(unread) = of_fleets.entry(fleet) {
-            unread.insert(surveyor.with_view([fleet], |view| view.live_in(ViewIndex::FIRST))?);
-        }
-    }
-
-    // A user's own notes are compared with those of each workspace that the user has written in.
-    let mut unread: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for Place { scope, .. } in places.iter().filter(|place| !survey.takes(&place.scope)) {
-        if let (None, Some(user)) = (scope.workspace(), scope.user()) {
-            unread.entry(user).or_default().push(scope);
+    for (scope, records) in beyond {
+        match scope.user() {
+            Some(user) => users.entry(user.to_owned()).or_default().extend(records),
+            None => _ = of_fleets.insert(scope, records),
         }
     }
     for (name, records) in &workspaces {
-        let is_at_hand = survey.checkout.workspace.as_deref() == Some(name);
-        let mut members: BTreeSet<_> = records.iter().map(|it| it.author().user.as_str()).collect();
-        members.extend(survey.user.as_deref());
-        members.extend(survey.checkout.user.as_deref().filter(|_| is_at_hand));
-        for &user in &members {
-            for scope in unread.remove(user).into_iter().flatten() {
-                let records = surveyor.with_view([scope], |view| view.live_in(ViewIndex::FIRST))?;
-                users.entry(user.to_owned()).or_default().extend(records);
-            }
-        }
         let wider = joined_by(Some(name)).filter_map(|fleet| of_fleets.get(fleet));
-        let theirs = members.iter().filter_map(|user| users.get(*user));
+        let theirs = members[name].iter().filter_map(|user| users.get(*user));
         let theirs: Vec<_> = theirs.chain(wider).flatten().collect();
         surveyor.compare(records, &theirs)?;
     }
@@ -213,13 +229,19 @@ fn fleets_joined<'a>(
     fleets: &'a [Scope],
 ) -> Result<BTreeMap<String, BTreeSet<&'a Scope>>> {
     let mut joined: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for Place { scope, .. } in places.iter().filter(|place| survey.takes(&place.scope)) {
-        let Some(name) = &scope.workspace else { continue };
+    if fleets.is_empty() {
+        return Ok(joined);
+    }
+    let taken: Vec<_> = places.iter().filter(|place| survey.takes(&place.scope)).collect();
+    let needs = |place: &&Place| [place.partition.span(Table::Heads, &[])];
+    rows.for_each_preloaded(&taken, needs, |Place { scope, .. }| {
+        let Some(name) = &scope.workspace else { return Ok(()) };
         let is_at_hand = scope.workspace == survey.checkout.workspace;
         let own = fleets.iter().filter(|it| is_at_hand && it.fleet == survey.checkout.fleet);
         let overlaid = admin::overlaid_fleets(rows, scope, fleets)?;
         joined.entry(name.clone()).or_default().extend(own.chain(overlaid));
-    }
+        Ok(())
+    })?;
     Ok(joined)
 }
 
@@ -228,21 +250,30 @@ struct Surveyor<'a> {
     now: Timestamp,
     survey: &'a Survey,
     concerns: Vec<Concern>,
+    /// These are judged together at the end, so that their reads share round trips.
+    pairs: Vec<Pair>,
 }
 
 impl Surveyor<'_> {
-    /// Reads the smallest view that has these scopes.
-    fn with_view<'s, T>(
+    /// Returns the live records of each of these scopes.
+    fn live_in<'s>(
         &self,
-        scopes: impl IntoIterator<Item = &'s Scope>,
-        read: impl FnOnce(&View<'_>) -> Result<T>,
-    ) -> Result<T> {
-        read(&View::new(self.rows, &operator_over(scopes)?.places, self.now)?)
+        scopes: impl Iterator<Item = &'s Scope>,
+    ) -> Result<Vec<(&'s Scope, Vec<Record>)>> {
+        let views = scopes.map(|scope| Ok((scope, operator_over([scope])?.places)));
+        let (views, mut live) = (views.collect::<Result<Vec<_>>>()?, Vec::new());
+        let needs = |(_, places): &(&Scope, Vec<Place>)| {
+            Vec::from_iter(places.iter().flat_map(|place| place.partition.without_indexes()))
+        };
+        self.rows.for_each_preloaded(&views, needs, |(scope, places)| {
+            live.push((*scope, View::new(self.rows, places, self.now)?.live_in(ViewIndex::FIRST)?));
+            Ok(())
+        })?;
+        Ok(live)
     }
 
-    /// Adds the concerns that one scope raises in these fleets, and returns its live records.
-    fn scope(&mut self, scope: &Scope, fleets: &[&Scope]) -> Result<Vec<Record>> {
-        let operator = operator_over([scope].into_iter().chain(fleets.iter().copied()))?;
+    /// Adds the concerns that one scope raises in the operator's view, and returns its live records.
+    fn scope(&mut self, scope: &Scope, operator: &Actor) -> Result<Vec<Record>> {
         let view = &View::new(self.rows, &operator.places, self.now)?;
         let slot = operator.slot_of(scope);
         for (record, freshness) in watched(view, self.survey.checkout_for(scope), Some(slot))? {
@@ -278,7 +309,7 @@ impl Surveyor<'_> {
         for edit in
             finder.latest().to_vec().into_iter().filter(|it| is_within_another && it.0 == slot)
         {
-            for copy in copies(view, &operator, finder, edit, COPIES_EXAMINED)? {
+            for copy in copies(view, operator, finder, edit, COPIES_EXAMINED)? {
                 for relapse in &copy.relapses {
                     let correction = correcting_record(view, relapse)?;
                     self.concerns.push(kinds::relapse(&copy.found.record, relapse, &correction));
@@ -309,51 +340,21 @@ impl Surveyor<'_> {
         notes.extend(others.iter().copied().filter(|it| overlaps::is_note(it)));
         let by_meaning = overlaps::pairs_by_meaning(self.rows, &notes, may_meet)?;
         for [older, newer] in overlaps::pairs(&notes, may_meet).into_iter().chain(by_meaning) {
-            let (one, other) = (notes[older], notes[newer]);
-            if older.min(newer) < own_count && self.are_both_shown(one, other)? {
-                self.concerns.push(kinds::overlap(one, other));
+            if older.min(newer) < own_count {
+                self.pairs.push(Pair::Alike([notes[older], notes[newer]].map(Record::clone)));
             }
         }
-        self.diverging_overlays(own.iter().chain(others.iter().copied()))
-    }
-
-    /// Returns false if all who see both notes' scopes see an overlay in place of one of them.
-    fn are_both_shown(&self, one: &Record, other: &Record) -> Result<bool> {
-        if one.scope() == other.scope() || !one_view_holds(one.scope(), other.scope()) {
-            return Ok(true);
-        }
-        self.with_view([one.scope(), other.scope()], |view| {
-            let is_shown = |it: &Record| Ok(view.find(&it.into())?.record.status() == Status::Live);
-            Ok(is_shown(one)? && is_shown(other)?)
-        })
-    }
-
-    /// Adds the divergences between scopes of which neither contains the other, such as an agent's
-    /// and a branch's. Neither scope's own view shows them.
-    fn diverging_overlays<'r>(&mut self, records: impl Iterator<Item = &'r Record>) -> Result<()> {
-        let mut by_fact: BTreeMap<FactId, Vec<&Record>> = BTreeMap::new();
-        for record in records.filter(|record| !record.supersedes().is_empty()) {
-            by_fact.entry(record.fact()).or_default().push(record);
-        }
-        for sides in by_fact.values() {
-            for (position, one) in sides.iter().enumerate() {
-                for other in &sides[..position] {
-                    let (a, b) = (one.scope(), other.scope());
-                    if !a.is_within(b) && !b.is_within(a) && one_view_holds(a, b) {
-                        let found = self.with_view([a, b], |view| {
-                            kinds::divergent(view, &view.find(&(*one).into())?.record)
-                        })?;
-                        self.concerns.extend(found);
-                    }
-                }
-            }
-        }
+        self.pairs.extend(Pair::overlays_among(own.iter().chain(others.iter().copied())));
         Ok(())
     }
 
     /// Returns the concerns that no scope of their own has dismissed. What an agent has dismissed
     /// only for itself stays open here.
     fn finish(mut self) -> Result<Vec<Concern>> {
+        for pairs in self.pairs.chunks(PAIRS_AT_ONCE) {
+            let found = self.rows.side_by_side(pairs, |pair| pair.concern(self.rows, self.now))?;
+            self.concerns.extend(found.into_iter().flatten());
+        }
         sort(&mut self.concerns);
         let places: Vec<Vec<_>> =
             self.concerns.iter().map(|it| it.scopes().iter().map(Place::of).collect()).collect();

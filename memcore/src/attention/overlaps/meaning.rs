@@ -66,12 +66,14 @@ fn shelves_of(
     notes: &[&Record],
 ) -> Result<BTreeMap<(String, usize), Vec<Shelf>>> {
     let mut shelves: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for scope in notes.iter().map(|note| note.scope()).collect::<BTreeSet<_>>() {
+    let scopes = Vec::from_iter(notes.iter().map(|note| note.scope()).collect::<BTreeSet<_>>());
+    let of_scope = |scope: &&Scope| -> Result<Vec<(Shelf, String)>> {
         let partition = Partition::of(scope);
-        for model in vectors::models(rows, partition)? {
-            let shelf = Shelf::read(rows, partition, &model, None)?;
-            shelves.entry((model, shelf.calibration.dimensions())).or_default().push(shelf);
-        }
+        let read = |model: String| Ok((Shelf::read(rows, partition, &model, None)?, model));
+        vectors::models(rows, partition)?.into_iter().map(read).collect()
+    };
+    for (shelf, model) in rows.side_by_side(&scopes, of_scope)?.into_iter().flatten() {
+        shelves.entry((model, shelf.calibration.dimensions())).or_default().push(shelf);
     }
     Ok(shelves)
 }

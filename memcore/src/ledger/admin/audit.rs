@@ -115,6 +115,10 @@ impl LogFilter {
             && self.admits_time(entry.time)
     }
 
+    pub(super) fn names_an_author(&self) -> bool {
+        self.agent.is_some() || self.user.is_some()
+    }
+
     pub(super) fn admits_author(&self, author: &Author) -> bool {
         let is_user =
             |user: &String| author.user == *user || (author.operator && user == Author::OPERATOR);
@@ -171,27 +175,17 @@ pub(crate) fn log(rows: &dyn Reader, filter: &LogFilter) -> Result<Vec<LogEntry>
         page.reverse();
     }
     let mut described = Vec::new();
-    for batch in page.chunks(1024) {
-        read_ahead(rows, batch)?;
-        for (place, seq, entry) in batch {
-            described.push(describe(rows, place, *seq, entry.clone())?);
-        }
+    for batch in page.chunks(8192) {
+        // A record's id leads to the same row as its entry does, so both can come at once.
+        rows.anticipate_keys(batch.iter().filter_map(|(place, _, entry)| match &entry.action {
+            Action::Wrote { record, .. } => Some(place.partition.id_key(record)),
+            _ => None,
+        }));
+        let describe =
+            |(place, seq, entry): &(&Place, Seq, Entry)| describe(rows, place, *seq, entry.clone());
+        described.extend(rows.side_by_side(batch, describe)?);
     }
     Ok(described)
-}
-
-/// Fetches in one round trip what describes the entries that wrote records, which are the most.
-fn read_ahead(rows: &dyn Reader, entries: &[(&Place, Seq, Entry)]) -> Result<()> {
-    if rows.is_remote() {
-        let mut keys = Vec::new();
-        for (place, seq, entry) in entries {
-            if let Action::Wrote { record, .. } = &entry.action {
-                keys.extend([place.partition.record_key(*seq), place.partition.id_key(record)]);
-            }
-        }
-        rows.get_many(&keys)?;
-    }
-    Ok(())
 }
 
 fn describe(rows: &dyn Reader, place: &Place, seq: Seq, entry: Entry) -> Result<LogEntry> {

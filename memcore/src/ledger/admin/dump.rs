@@ -1,26 +1,24 @@
-//! Dumps the whole store as JSON Lines, history included, and restores it.
+//! Dumps the whole store as JSON Lines, history included, and parses such a dump.
 
 use std::io::{self, BufRead, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{rebuild, scopes, verify};
+use super::scopes;
 use crate::ledger::review::proposals::{self, ProposalRow};
-use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::{self, Action, Link};
-use crate::ledger::rows::tables::{self, State};
-use crate::ledger::write::rules;
-use crate::ledger::{Commit, Note, Place, Seq, retractions};
+use crate::ledger::rows::tables;
+use crate::ledger::{Note, Place};
 use crate::model::codec::Codec;
-use crate::model::{Body, Content, Digest, Error, ErrorKind, Header, Result, Salt, Scope, Version};
-use crate::storage::{Feature, Preamble, Reader};
+use crate::model::{Content, Digest, Error, Header, Result, Salt, Scope};
+use crate::storage::{Preamble, Reader};
 
 const FIRST_LINE_BYTES: u64 = 4096;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(clippy::large_enum_variant, reason = "most lines are entries")]
-enum Line {
+pub(super) enum Line {
     Memcore(Preamble),
     /// Starts a scope. The lines up to the next `Scope` line belong to it.
     Scope(Scope),
@@ -52,16 +50,16 @@ impl Line {
 }
 
 #[derive(Serialize, Deserialize)]
-struct EntryLine {
-    log: Link,
+pub(super) struct EntryLine {
+    pub(super) log: Link,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    header: Option<Header>,
+    pub(super) header: Option<Header>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    salt: Option<Salt>,
+    pub(super) salt: Option<Salt>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    content: Option<Content>,
+    pub(super) content: Option<Content>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    note: Option<Note>,
+    pub(super) note: Option<Note>,
 }
 
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
@@ -93,198 +91,114 @@ pub(super) fn dump_part(
             .map_err(failed)
     };
     write(Line::Memcore(Preamble::of(rows)?))?;
-    for place in places {
-        write(Line::Scope(place.scope.clone()))?;
-        log::for_each(rows, place.partition, |seq, log| {
-            tables::read_ahead(rows, place.partition, seq);
-            let version = matches!(log.entry.action, Action::Wrote { .. })
-                .then(|| tables::load_version(rows, &place, seq))
-                .transpose()?;
-            let note =
-                if version.is_some() { None } else { rows.load(place.partition.note_key(seq))? };
-            let (header, body) = version.map(|version| (version.header, version.body)).unzip();
-            let (salt, content) = body.flatten().map(|body| (body.salt, body.content)).unzip();
-            write(Line::Entry(EntryLine { log, header, salt, content, note }))
-        })?;
-        proposals::pending_in(rows, place.partition)?
-            .into_iter()
-            .try_for_each(|pending| write(Line::Proposal(pending)))?;
-        rows.load(place.partition.allowed_secrets_key())?
-            .map(Line::AllowedSecrets)
-            .map_or(Ok(()), &mut write)?;
-    }
+    rows.for_each_preloaded(
+        &places,
+        |place| [place.partition.primary()],
+        |place| {
+            write(Line::Scope(place.scope.clone()))?;
+            log::for_each(rows, place.partition, |seq, log| {
+                tables::read_ahead(rows, place.partition, seq);
+                let version = matches!(log.entry.action, Action::Wrote { .. })
+                    .then(|| tables::load_version(rows, place, seq))
+                    .transpose()?;
+                let note = if version.is_some() {
+                    None
+                } else {
+                    rows.load(place.partition.note_key(seq))?
+                };
+                let (header, body) = version.map(|version| (version.header, version.body)).unzip();
+                let (salt, content) = body.flatten().map(|body| (body.salt, body.content)).unzip();
+                write(Line::Entry(EntryLine { log, header, salt, content, note }))
+            })?;
+            proposals::pending_in(rows, place.partition)?
+                .into_iter()
+                .try_for_each(|pending| write(Line::Proposal(pending)))?;
+            rows.load(place.partition.allowed_secrets_key())?
+                .map(Line::AllowedSecrets)
+                .map_or(Ok(()), &mut write)
+        },
+    )?;
     shared.into_iter().try_for_each(|item| write(Line::Shared(item)))?;
     write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
 }
 
-/// A dump that has been parsed to its end.
-pub(crate) struct Dump {
-    features: Vec<Feature>,
-    scopes: Vec<DumpedScope>,
-}
-
-struct DumpedScope {
-    place: Place,
-    entries: Vec<EntryLine>,
-    proposals: Vec<ProposalRow>,
-    allowed_secrets: Vec<String>,
-}
-
-impl DumpedScope {
-    fn new(scope: &Scope) -> Self {
-        Self {
-            place: Place::of(scope),
-            entries: Vec::new(),
-            proposals: Vec::new(),
-            allowed_secrets: Vec::new(),
-        }
-    }
-}
-
-fn invalid_dump(cause: impl std::fmt::Display) -> Error {
+pub(super) fn invalid_dump(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the dump {cause}")).with_hint("nothing was restored")
 }
 
-impl Dump {
-    pub(crate) fn read(input: &mut dyn BufRead) -> Result<Self> {
-        let mut scopes = Vec::new();
-        let mut features = Vec::new();
-        let mut count = 0;
-        let mut is_complete = false;
-        let mut expected = Digest::of(&[]);
-        for number in 1.. {
-            // The first line's length is capped, because the input could be any file of any size.
-            let max_bytes = if count == 0 { FIRST_LINE_BYTES } else { u64::MAX };
-            let mut bytes = Vec::new();
-            input.take(max_bytes).read_until(b'\n', &mut bytes).map_err(|cause| {
-                Error::storage(format!("the dump could not be read: {cause}"))
-                    .with_hint("check its source")
-                    .with_source(cause)
-            })?;
-            if bytes.is_empty() {
-                break;
-            }
-            let text = str::from_utf8(&bytes).map_err(|_| {
-                invalid_dump(format!("is not UTF-8 on line {number}, so save it as that"))
-            })?;
-            let text = text.trim_start_matches('\u{feff}').trim();
-            if text.is_empty() {
-                continue;
-            }
-            count += 1;
-            // serde's error is dropped, because its message may quote stored text.
-            let line: Line = serde_json::from_str(text).map_err(|cause| {
-                if text.contains("}\r{") {
-                    return invalid_dump(
-                        "has carriage returns for line ends, so save it with line feeds",
-                    );
-                }
-                invalid_dump(format!(
-                    "is not one that memcore wrote, at line {number}, column {}",
-                    cause.column()
-                ))
-            })?;
-            expected = line.extend_hash(expected);
-            match (line, scopes.last_mut()) {
-                (Line::Memcore(preamble), _) if count == 1 => features = preamble.features()?,
-                _ if count == 1 || is_complete => {
-                    return Err(invalid_dump(format!("has a line out of place, at line {number}")));
-                }
-                (Line::Scope(scope), _) => scopes.push(DumpedScope::new(&scope)),
-                (Line::Entry(entry), Some(scope)) => scope.entries.push(entry),
-                (Line::Proposal(pending), Some(scope)) if pending.scope == scope.place.scope => {
-                    scope.proposals.push(pending)
-                }
-                (Line::AllowedSecrets(fingerprints), Some(scope)) => {
-                    scope.allowed_secrets = fingerprints
-                }
-                (Line::Shared(_), _) => {}
-                (Line::End { lines, hash }, _) if (lines, hash) == (count, expected) => {
-                    is_complete = true
-                }
-                (Line::End { .. }, _) => {
-                    return Err(invalid_dump("has had lines added, changed or removed"));
-                }
-                _ => {
-                    return Err(invalid_dump(format!("has a line out of place, at line {number}")));
-                }
-            }
-        }
-        if is_complete {
-            Ok(Self { features, scopes })
-        } else {
-            Err(invalid_dump(if count == 0 { "is empty" } else { "is cut short" }))
-        }
-    }
+pub(super) fn unreadable(cause: io::Error) -> Error {
+    Error::storage(format!("the dump could not be read: {cause}"))
+        .with_hint("check its source")
+        .with_source(cause)
+}
 
-    /// Stages every scope, and checks them all against their hashes.
-    pub(crate) fn restore(&self, commit: &mut Commit<'_>) -> Result<Vec<Scope>> {
-        self.features.iter().try_for_each(|feature| commit.rows.require(*feature))?;
-        for DumpedScope { place, entries, proposals, allowed_secrets } in &self.scopes {
-            let partition = place.partition;
-            if commit.rows.reader().get(partition.state_key())?.is_some() {
-                return Err(Error::new(
-                    ErrorKind::Exists,
-                    format!("the store already has the scope {}", place.scope),
-                )
-                .with_hint("restore into a new store, or drop it first"));
-            }
-            let last = &entries.last().ok_or_else(|| invalid_dump("has a scope with no log"))?.log;
-            let changed = entries
-                .iter()
-                .rev()
-                .find(|line| line.log.entry.action.changes_records())
-                .map(|line| line.log.hash);
-            let state = State {
-                scope: place.scope.clone(),
-                entries: Seq(entries.len() as u64),
-                hash: last.hash,
-                committed: last.entry.time,
-                changed,
-            };
-            commit.rows.put(partition.state_key(), &state);
-            for (seq, line) in (1..).map(Seq).zip(entries) {
-                commit.rows.put(partition.log_key(seq), &line.log);
-                if let Some(note) = &line.note {
-                    commit.rows.put(partition.note_key(seq), note);
-                }
-                if let Some(header) = line.header.clone() {
-                    let body = line
-                        .salt
-                        .zip(line.content.clone())
-                        .map(|(salt, content)| Body::new(salt, content));
-                    commit.store(
-                        partition,
-                        seq,
-                        &Version {
-                            id: header.id(&place.scope),
-                            scope: place.scope.clone(),
-                            header,
-                            body,
-                        },
-                    )?;
-                }
-            }
-            rules::put_allowed_secrets(commit, place, allowed_secrets);
-            proposals
-                .iter()
-                .flat_map(ProposalRow::rows)
-                .for_each(|(key, row)| commit.rows.put_bytes(key, row));
-            let altered =
-                |cause: &str| invalid_dump(format!("has been altered or damaged ({cause})"));
-            rebuild(&mut commit.rows, place).map_err(|error| {
-                if error.kind() == ErrorKind::Corrupt { altered(error.cause_text()) } else { error }
-            })?;
-            if let Some(problem) =
-                verify(&commit.rows, &[partition], &mut |_, _| {})?.problems.first()
-            {
-                return Err(altered(&problem.message));
-            }
-            folder_index::catch_up(&mut commit.rows, partition)?;
+/// Reads a dump to its end, a line at a time. `see` gets each line's bytes, and `visit` each line
+/// that is in its place. The dump is known to be whole only once this has returned.
+pub(super) fn parse(
+    input: &mut dyn BufRead,
+    see: &mut dyn FnMut(&[u8]) -> Result<()>,
+    visit: &mut dyn FnMut(Line) -> Result<()>,
+) -> Result<()> {
+    let mut scope = None;
+    let mut count = 0;
+    let mut is_complete = false;
+    let mut expected = Digest::of(&[]);
+    for number in 1.. {
+        // The first line's length is capped, because the input could be any file of any size.
+        let max_bytes = if count == 0 { FIRST_LINE_BYTES } else { u64::MAX };
+        let mut bytes = Vec::new();
+        if input.take(max_bytes).read_until(b'\n', &mut bytes).map_err(unreadable)? == 0 {
+            break;
         }
-        let restored: Vec<_> = self.scopes.iter().map(|scope| scope.place.partition).collect();
-        retractions::rebuild_for(&mut commit.rows, &restored)?;
-        Ok(self.scopes.iter().map(|scope| scope.place.scope.clone()).collect())
+        see(&bytes)?;
+        let Some(line) = parse_line(&bytes, number)? else { continue };
+        count += 1;
+        expected = line.extend_hash(expected);
+        let is_in_place = match &line {
+            Line::Memcore(preamble) => count == 1 && preamble.features().map(|_| true)?,
+            _ if count == 1 || is_complete => false,
+            Line::Scope(next) => {
+                scope = Some(next.clone());
+                true
+            }
+            Line::Entry(_) | Line::AllowedSecrets(_) => scope.is_some(),
+            Line::Proposal(pending) => scope.as_ref() == Some(&pending.scope),
+            Line::Shared(_) => true,
+            Line::End { lines, hash } if (*lines, *hash) == (count, expected) => {
+                is_complete = true;
+                true
+            }
+            Line::End { .. } => {
+                return Err(invalid_dump("has had lines added, changed or removed"));
+            }
+        };
+        if !is_in_place {
+            return Err(invalid_dump(format!("has a line out of place, at line {number}")));
+        }
+        visit(line)?;
     }
+    if is_complete {
+        Ok(())
+    } else {
+        Err(invalid_dump(if count == 0 { "is empty" } else { "is cut short" }))
+    }
+}
+
+/// Returns `None` for a blank line.
+fn parse_line(bytes: &[u8], number: usize) -> Result<Option<Line>> {
+    let text = str::from_utf8(bytes)
+        .map_err(|_| invalid_dump(format!("is not UTF-8 on line {number}, so save it as that")))?;
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    // serde's error is dropped, because its message may quote stored text.
+    serde_json::from_str::<Line>(text).map(Some).map_err(|cause| {
+        if text.contains("}\r{") {
+            return invalid_dump("has carriage returns for line ends, so save it with line feeds");
+        }
+        let column = cause.column();
+        invalid_dump(format!("is not one that memcore wrote, at line {number}, column {column}"))
+    })
 }

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{rebuild, scopes};
+use super::extent::Extent;
+use super::search::{Search, with_texts, would_change};
+use super::{rebuild, settle_index};
 use crate::index::{DerivedIndex, vectors};
-use crate::ledger::plan::Write;
-use crate::ledger::read::fact_heads::ScopedHead;
 use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Decision};
-use crate::ledger::rows::tables::{self, HeadState, RecordRow};
-use crate::ledger::{Address, Commit, Place, Seq, View, ViewIndex, retractions};
+use crate::ledger::rows::tables::{self, RecordRow};
+use crate::ledger::{Commit, Place, Seq, retractions};
 use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
 
@@ -29,104 +29,50 @@ pub struct EraseReport {
     pub same_text: Vec<RecordId>,
 }
 
-/// Everything that the erasure of a fact covers. That includes the facts that absorbed it, whose
-/// text may repeat it, and the facts that it absorbed, unless some scope still states them.
-#[derive(Default)]
-struct Extent {
-    facts: BTreeSet<FactId>,
-    addresses: BTreeSet<Address>,
-    /// Facts that are not erased, but that an erased overlay would keep hiding unless it is
-    /// withdrawn.
-    uncovered: Vec<(ViewIndex, RecordId, FactId)>,
-}
-
-impl Extent {
-    fn of(view: &View<'_>, fact: FactId) -> Result<Self> {
-        let mut extent = Self::default();
-        let mut unread = vec![fact];
-        let mut spared = BTreeSet::new();
-        while let Some(fact) = unread.pop() {
-            if !extent.facts.insert(fact) {
-                continue;
-            }
-            let mut absorbed = BTreeSet::new();
-            for (slot, head) in view.head_history(fact)? {
-                extent.addresses.insert((slot, head.seq));
-                absorbed.extend(head.absorbed);
-                if let HeadState::Absorbed(into) = head.state {
-                    unread.push(into);
-                }
-            }
-            for (other, fact_heads) in view.fact_heads(absorbed)? {
-                if fact_heads.all.iter().any(|scoped| scoped.head.state == HeadState::Stated) {
-                    spared.insert(other);
-                } else if view.was_absorbed(other)? {
-                    unread.push(other);
-                }
-            }
-        }
-        for (other, fact_heads) in view.fact_heads(spared.difference(&extent.facts).copied())? {
-            let is_covered = |scoped: &&ScopedHead| match scoped.head.state {
-                HeadState::Absorbed(into) => extent.facts.contains(&into),
-                _ => false,
-            };
-            extent.uncovered.extend(
-                fact_heads
-                    .all
-                    .iter()
-                    .filter(is_covered)
-                    .map(|scoped| (scoped.slot, scoped.head.id, other)),
-            );
-        }
-        Ok(extent)
+/// Erases a fact from the scopes that `search` found. Returns `None`, and stages nothing, if the
+/// fact has since spread beyond what was searched.
+pub(crate) fn erase(
+    commit: &mut Commit<'_>,
+    id: &Id,
+    search: &Search,
+) -> Result<Option<EraseReport>> {
+    let (stored, places, operator) = (commit.rows.base(), &search.places, Author::operator());
+    let partitions: Vec<_> = places.iter().map(|place| place.partition).collect();
+    stored.lock_to_change(&partitions)?;
+    if !search.is_complete(stored)? {
+        return Ok(None);
     }
-}
-
-pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
-    let all = scopes::everywhere(&commit.rows)?;
-    let operator = Author::operator();
-    let view = commit.view(&all.places)?;
-    let Extent { facts, addresses, uncovered } =
+    stored.preload(&partitions)?;
+    let view = commit.view(places)?;
+    let Extent { facts, addresses, uncovered, consulted, .. } =
         Extent::of(&view, proposals::get_or_proposed(&view, &operator, id)?.fact())?;
-    let mut versions = vec![BTreeSet::new(); all.places.len()];
-    let holders: BTreeSet<_> = addresses.iter().map(|(slot, _)| &all.places[*slot].scope).collect();
+    if !consulted.is_subset(&search.facts) {
+        return Ok(None);
+    }
+    let states: Vec<_> = view.states.iter().flatten().cloned().collect();
+    let mut versions = vec![BTreeSet::new(); places.len()];
     for (slot, seq) in addresses {
         versions[slot].insert(seq);
     }
-
     for (slot, record, fact) in uncovered {
-        commit.append(
-            &all.places[slot],
-            &operator,
-            Action::Withdrew { record, facts: vec![fact] },
-        )?;
+        commit.append(&places[slot], &operator, Action::Withdrew { record, facts: vec![fact] })?;
     }
 
     let mut report = EraseReport::default();
     let mut texts = BTreeSet::new();
     let mut emptied = Vec::new();
-    for (place, versions) in all.places.iter().zip(versions) {
+    for (place, versions) in places.iter().zip(versions) {
         let before = report.records.len();
         for pending in proposals::pending_in(&commit.rows, place.partition)? {
-            if pending
-                .plan
-                .steps
-                .iter()
-                .flat_map(|step| step.facts())
-                .any(|fact| facts.contains(&fact))
-            {
+            if would_change(&pending, &facts) {
                 decisions::close(commit, &operator, &pending, Decision::Rejected, None)?;
                 report.records.push(pending.id);
             }
         }
-        let holds_it = !versions.is_empty() || report.records.len() > before;
-        // A scope that rejected the fact has no version of it, but its reason may quote the text.
-        if holds_it || holders.iter().any(|holder| could_meet(holder, &place.scope)) {
-            delete_notes(commit, place, |action| {
-                action.facts().iter().any(|fact| facts.contains(fact))
-            })?;
-        }
-        if holds_it {
+        delete_notes(commit, place, |action| {
+            action.facts().iter().any(|fact| facts.contains(fact))
+        })?;
+        if !versions.is_empty() || report.records.len() > before {
             DerivedIndex::delete_all(&mut commit.rows, place.partition)?;
             emptied.push(place.partition);
         }
@@ -135,36 +81,22 @@ pub(crate) fn erase(commit: &mut Commit<'_>, id: &Id) -> Result<EraseReport> {
         texts.extend(stripped.into_iter().map(|(_, text)| text));
         report.scopes.extend((report.records.len() > before).then(|| place.scope.clone()));
     }
-    retractions::rebuild_for(&mut commit.rows, &emptied)?;
-    for place in &all.places {
-        let has_the_text = |write: &Write| {
-            write
-                .content
-                .as_ref()
-                .is_some_and(|content| texts.contains(&Digest::of(content.text.as_bytes())))
-        };
-        let pending = proposals::pending_in(&commit.rows, place.partition)?.into_iter();
-        report.same_text.extend(
-            pending
-                .filter(|pending| pending.plan.writes().any(has_the_text))
-                .map(|pending| pending.id),
-        );
-        let keys: Vec<_> = texts.iter().map(|text| place.partition.text_hash_key(text)).collect();
-        if commit.rows.get_many(&keys)?.iter().any(Option::is_some) {
-            for_each_record(&commit.rows, place, |_, row| {
-                report
-                    .same_text
-                    .extend(row.body.filter(|body| texts.contains(&body.text_hash)).map(|_| row.id))
-            })?;
-        }
+    // A scope that has retracted a claim of these versions has overlaid one, and so was found.
+    for state in retractions::dependents(&commit.rows, &partitions, &emptied)? {
+        let Place { partition, .. } = Place::of(&state.scope);
+        commit.rows.delete_span(DerivedIndex::RETRACTIONS.span(partition, &[]))?;
+        emptied.push(partition);
     }
-    Ok(report)
-}
-
-/// Returns true if one identity could see both scopes.
-fn could_meet(one: &Scope, other: &Scope) -> bool {
-    let agree = |one: Option<&str>, other: Option<&str>| one.zip(other).is_none_or(|(a, b)| a == b);
-    agree(one.user(), other.user()) && agree(one.workspace(), other.workspace())
+    retractions::read_bases_ahead(stored, &emptied)?;
+    for partition in emptied {
+        settle_index(&mut commit.rows, partition)?;
+        commit.rows.drop_unchanged(partition);
+    }
+    let mut same_text = with_texts(&commit.rows, &states, &texts)?;
+    same_text.extend(search.same_text_elsewhere(stored, &texts)?);
+    same_text.sort_by(|(one, _), (other, _)| one.cmp(other));
+    report.same_text = same_text.into_iter().map(|(_, id)| id).collect();
+    Ok(Some(report))
 }
 
 /// Deletes the notes of the log entries that `is_selected` picks.

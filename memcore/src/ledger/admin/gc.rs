@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::erase::{delete_notes, strip};
 use super::scopes;
 use crate::ledger::review::{decisions, proposals};
+use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::Action;
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
 use crate::ledger::{Commit, Place, Seq, changes, retractions};
@@ -74,33 +75,41 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let sessions: Vec<_> = idle.into_iter().map(|state| state.scope).collect();
     let mut emptied = Vec::new();
     if !options.dry_run {
-        for partition in sessions.iter().map(|session| Place::of(session).partition) {
-            commit.rows.delete_span(partition.all())?;
-            emptied.push(partition);
-        }
+        emptied.extend(sessions.iter().map(|session| Place::of(session).partition));
+        commit.rows.delete_spans(emptied.iter().map(|partition| partition.all()))?;
     }
 
-    let mut versions = Vec::new();
-    for state in kept {
-        let place = Place::of(&state.scope);
-        let cutoff = options.old_text.map(|before| Cutoff::new(before, now, &state));
-        let mut unwanted = proposals::pending_in(&commit.rows, place.partition)?;
+    let places: Vec<_> = kept.iter().map(|state| Place::of(&state.scope)).collect();
+    let pending = proposals::pending_in_each(&commit.rows, places.iter().map(|it| it.partition))?;
+    let mut work = Vec::new();
+    for ((state, place), mut unwanted) in kept.iter().zip(places).zip(pending) {
+        let cutoff = options.old_text.map(|before| Cutoff::new(before, now, state));
         unwanted.retain(|pending| {
             scopes::is_made_from(pending, &sessions)
                 || cutoff.is_some_and(|cutoff| pending.has_expired(cutoff.expired))
         });
-        let old = match cutoff {
-            Some(cutoff) => OldText::find(&commit.rows, &place, cutoff)?,
-            None => OldText::default(),
-        };
-        versions.extend(old.versions.iter().map(|(_, id)| id));
-        versions.extend(unwanted.iter().map(|pending| pending.id));
-        if !options.dry_run {
-            decisions::discard(commit, &unwanted)?;
-            emptied.extend((!old.versions.is_empty()).then_some(place.partition));
-            old.erase(commit, &place)?;
-        }
+        work.extend(
+            (cutoff.is_some() || !unwanted.is_empty()).then_some((place, cutoff, unwanted)),
+        );
     }
+    let mut versions = Vec::new();
+    let stored = commit.rows.base();
+    stored.for_each_preloaded(
+        &work,
+        |(place, ..)| [place.partition.all()],
+        |(place, cutoff, unwanted)| {
+            let old = cutoff.map(|cutoff| OldText::find(&commit.rows, place, cutoff));
+            let old = old.transpose()?.unwrap_or_default();
+            versions.extend(old.versions.iter().map(|(_, id)| id));
+            versions.extend(unwanted.iter().map(|pending| pending.id));
+            if !options.dry_run {
+                decisions::discard(commit, unwanted)?;
+                emptied.extend((!old.versions.is_empty()).then_some(place.partition));
+                old.erase(commit, place)?;
+            }
+            Ok(())
+        },
+    )?;
     retractions::rebuild_for(&mut commit.rows, &emptied)?;
     if !options.dry_run {
         changes::collect(commit)?;
@@ -175,6 +184,10 @@ impl OldText {
             place,
             |action| matches!(action, Action::Checked { record, .. } if ids.contains(record)),
         )?;
-        strip(commit, place, self.expired, positions).map(drop)
+        strip(commit, place, self.expired, positions)?;
+        // The end of the commit would do this too, but the scope is no longer preloaded by then.
+        folder_index::catch_up(&mut commit.rows, place.partition)?;
+        commit.rows.drop_unchanged(place.partition);
+        Ok(())
     }
 }

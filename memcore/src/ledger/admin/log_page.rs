@@ -1,8 +1,6 @@
 //! Takes a page from the logs of several scopes, by time. It reads each log only from where the
 //! page starts, and stops once the page is full.
 
-use std::collections::{BTreeMap, VecDeque};
-
 use serde::Deserialize;
 
 use super::audit::{LogEntry, LogFilter};
@@ -12,8 +10,11 @@ use crate::ledger::{Place, Seq};
 use crate::model::{Result, Scope, Timestamp};
 use crate::storage::Reader;
 
-/// The most entries that are fetched from one log at once.
-const BATCH: usize = 256;
+/// The most entries that are fetched from a log at first, and how each round multiplies that.
+const FIRST_COUNT: usize = 256;
+const GROWTH: usize = 4;
+/// A round takes no further log once it has this many entries.
+const ROUND: usize = 16_384;
 
 /// The place of a [`LogEntry`] among those of every scope. It is read from the entry's own JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
@@ -37,10 +38,30 @@ struct Log<'a> {
     /// The entries that have not been fetched: those after `low`, up to `high`.
     low: u64,
     high: u64,
-    fetched: VecDeque<(Seq, Entry)>,
+    /// None of those comes before this rank, in the order of the page.
+    bound: Rank<'a>,
+    /// How many to fetch next.
+    count: usize,
+}
+
+impl Log<'_> {
+    /// Returns the positions of the next entries, which then count as fetched.
+    fn advance(&mut self, count: usize, descending: bool) -> Vec<Seq> {
+        let count = (self.high - self.low).min(count as u64);
+        if descending {
+            self.high -= count;
+            (self.high + 1..=self.high + count).rev().map(Seq).collect()
+        } else {
+            self.low += count;
+            (self.low - count + 1..=self.low).map(Seq).collect()
+        }
+    }
 }
 
 /// Returns the first entries that the filter admits, from the oldest or from the newest.
+///
+/// Each round reads, in one round trip, from the logs that are likeliest to add to the page. The
+/// rounds grow quickly, so there are few of them however many logs the page draws on.
 pub(super) fn take<'a>(
     rows: &dyn Reader,
     places: &'a [Place],
@@ -48,28 +69,48 @@ pub(super) fn take<'a>(
     descending: bool,
 ) -> Result<Vec<(&'a Place, Seq, Entry)>> {
     let limit = filter.limit.unwrap_or(usize::MAX);
-    let mut logs = open(rows, places, filter, descending)?;
-    let mut count = (limit / logs.len().max(1)).clamp(1, BATCH);
-    fetch(rows, &mut logs, count, descending)?;
-    let ranked = |log: Log<'a>| {
-        let rank = log.fetched.front().map(|(seq, entry)| (entry.time, *seq, &log.place.scope));
-        Some((rank?, log))
+    let order = |one: &Rank<'_>, other: &Rank<'_>| {
+        if descending { other.cmp(one) } else { one.cmp(other) }
     };
-    let mut logs: BTreeMap<Rank<'a>, Log<'a>> = logs.into_iter().filter_map(ranked).collect();
-    let mut page = Vec::new();
-    while page.len() < limit
-        && let Some((_, mut log)) = if descending { logs.pop_last() } else { logs.pop_first() }
-        && let Some((seq, entry)) = log.fetched.pop_front()
-        && filter.admits_time(entry.time)
-    {
-        page.extend(filter.admits(&entry).then_some((log.place, seq, entry)));
-        if log.fetched.is_empty() && log.low < log.high && page.len() < limit {
-            count = BATCH.min(count * 2).min(limit.max(BATCH / 8));
-            fetch(rows, std::slice::from_mut(&mut log), count, descending)?;
+    let is_in_period = |time: Timestamp| match descending {
+        true => filter.since.is_none_or(|since| since <= time),
+        false => filter.until.is_none_or(|until| time <= until),
+    };
+    let mut logs = open(rows, places, filter, descending)?;
+    let first_count = (limit / logs.len().max(1)).clamp(1, FIRST_COUNT);
+    logs.iter_mut().for_each(|log| log.count = first_count);
+    let (mut page, mut width) = (Vec::<(Rank<'a>, &'a Place, Entry)>::new(), limit);
+    loop {
+        let room = |log: &Log<'_>| {
+            limit - page.partition_point(|(rank, ..)| order(rank, &log.bound).is_le())
+        };
+        logs.retain(|log| log.low < log.high && is_in_period(log.bound.0) && room(log) > 0);
+        logs.sort_by(|one, other| order(&one.bound, &other.bound));
+        let (mut owners, mut wanted) = (Vec::new(), Vec::new());
+        for (index, log) in logs.iter_mut().enumerate().take(width) {
+            let most = if filter.names_an_author() { usize::MAX } else { room(log) };
+            for seq in log.advance(log.count.min(most), descending) {
+                owners.push(index);
+                wanted.push((log.place, seq));
+            }
+            log.count = ROUND.min(log.count * GROWTH);
+            if wanted.len() >= ROUND {
+                break;
+            }
         }
-        logs.extend(ranked(log));
+        if wanted.is_empty() {
+            return Ok(page.into_iter().map(|(rank, place, it)| (place, rank.1, it)).collect());
+        }
+        let entries = wanted.iter().zip(load(rows, &wanted)?);
+        for (index, (&(place, seq), entry)) in owners.into_iter().zip(entries) {
+            let rank = (entry.time, seq, &place.scope);
+            logs[index].bound = rank;
+            page.extend(filter.admits(&entry).then_some((rank, place, entry)));
+        }
+        page.sort_by(|one, other| order(&one.0, &other.0));
+        page.truncate(limit);
+        width = width.saturating_mul(GROWTH);
     }
-    Ok(page)
 }
 
 /// Finds where the page starts in each log, by one binary search through all of them.
@@ -99,19 +140,23 @@ fn open<'a>(
         } else {
             0..0
         };
-        searches.push((place, entries.0, below));
+        // No entry of a log is newer than its last, so most logs need not be read for the newest.
+        let (time, seq) =
+            if descending { (committed, entries) } else { (Timestamp::MIN, Seq::MIN) };
+        searches.push((
+            Log { place, low: 0, high: entries.0, bound: (time, seq, &place.scope), count: 1 },
+            below,
+        ));
     }
     loop {
-        let open: Vec<_> = searches.iter_mut().filter(|(_, _, it)| it.start < it.end).collect();
+        let open: Vec<_> = searches.iter_mut().filter(|(_, it)| it.start < it.end).collect();
         if open.is_empty() {
             break;
         }
-        let middles: Vec<_> = open
-            .iter()
-            .map(|(place, _, it)| (*place, Seq(it.start.midpoint(it.end) + 1)))
-            .collect();
+        let middles: Vec<_> =
+            open.iter().map(|(log, it)| (log.place, Seq(it.start.midpoint(it.end) + 1))).collect();
         let probed = middles.iter().zip(load(rows, &middles)?);
-        for ((_, _, below), ((place, seq), entry)) in open.into_iter().zip(probed) {
+        for ((_, below), ((place, seq), entry)) in open.into_iter().zip(probed) {
             if is_below((entry.time, *seq, &place.scope)) {
                 below.start = seq.0;
             } else {
@@ -120,32 +165,11 @@ fn open<'a>(
         }
     }
     let mut logs = Vec::new();
-    for (place, entries, below) in searches {
-        let (low, high) = if descending { (0, below.start) } else { (below.start, entries) };
-        logs.extend((low < high).then(|| Log { place, low, high, fetched: VecDeque::new() }));
+    for (mut log, below) in searches {
+        *(if descending { &mut log.high } else { &mut log.low }) = below.start;
+        logs.extend((log.low < log.high).then_some(log));
     }
     Ok(logs)
-}
-
-/// Fetches the next `count` entries of each log, in one round trip.
-fn fetch(rows: &dyn Reader, logs: &mut [Log<'_>], count: usize, descending: bool) -> Result<()> {
-    let (mut owners, mut wanted) = (Vec::new(), Vec::new());
-    for (index, log) in logs.iter_mut().enumerate() {
-        for _ in 0..(log.high - log.low).min(count as u64) {
-            owners.push(index);
-            if descending {
-                wanted.push((log.place, Seq(log.high)));
-                log.high -= 1;
-            } else {
-                log.low += 1;
-                wanted.push((log.place, Seq(log.low)));
-            }
-        }
-    }
-    for ((index, (_, seq)), entry) in owners.into_iter().zip(&wanted).zip(load(rows, &wanted)?) {
-        logs[index].fetched.push_back((*seq, entry));
-    }
-    Ok(())
 }
 
 fn load(rows: &dyn Reader, wanted: &[(&Place, Seq)]) -> Result<Vec<Entry>> {

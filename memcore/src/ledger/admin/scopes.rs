@@ -11,7 +11,7 @@ use crate::ledger::write::rules;
 use crate::ledger::{Actor, Commit, Place, View, ViewIndex, retractions};
 use crate::model::{Author, Caller, Id, Result, Scope, Timestamp, limits};
 use crate::policy::rules::Policy;
-use crate::storage::Reader;
+use crate::storage::{Reader, Span, Table};
 
 /// A summary of one scope.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -49,16 +49,13 @@ pub(crate) fn places(rows: &dyn Reader) -> Result<Vec<Place>> {
     Ok(scopes.iter().map(Place::of).collect())
 }
 
-fn operator_over(places: impl IntoIterator<Item = Place>) -> Actor {
-    Actor::new(
-        Caller::across(Author::operator(), places.into_iter().map(|place| place.scope)),
-        limits::TEXT_BYTES_CEILING,
-    )
+pub(super) fn operator_over(scopes: impl IntoIterator<Item = Scope>) -> Actor {
+    Actor::new(Caller::across(Author::operator(), scopes), limits::TEXT_BYTES_CEILING)
 }
 
 /// Returns the operator as an actor with every scope in view.
 pub(crate) fn everywhere(rows: &dyn Reader) -> Result<Actor> {
-    Ok(operator_over(places(rows)?))
+    Ok(operator_over(states(rows)?.into_iter().map(|state| state.scope)))
 }
 
 /// Returns the operator as an actor whose view has the record's scope and the scopes that contain
@@ -67,10 +64,30 @@ pub(crate) fn holding(rows: &dyn Reader, id: &Id, now: Timestamp) -> Result<Acto
     let all = everywhere(rows)?;
     let record =
         proposals::get_or_proposed(&View::new(rows, &all.places, now)?, &Author::operator(), id)?;
-    Ok(operator_over(all.places.into_iter().filter(|place| record.scope().is_within(&place.scope))))
+    Ok(operator_over(all.caller.view.into_iter().filter(|scope| record.scope().is_within(scope))))
 }
 
-pub(crate) fn describe(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
+/// Returns a summary of each of these scopes, which must have been written to.
+pub(crate) fn describe(
+    rows: &dyn Reader,
+    places: &[Place],
+    now: Timestamp,
+) -> Result<Vec<ScopeInfo>> {
+    let needs = |Place { partition, .. }: &Place| {
+        let sides = partition.sides_key();
+        let tables =
+            [Table::Proposals, Table::AllowedSecrets, Table::State, Table::Paths, Table::Policy];
+        let tables = tables.map(|table| partition.span(table, &[]));
+        tables.into_iter().chain([Span::between(sides.clone(), sides.successor())])
+    };
+    let mut described = Vec::new();
+    rows.for_each_preloaded(places, needs, |place| {
+        describe_one(rows, place, now).map(|info| described.push(info))
+    })?;
+    Ok(described)
+}
+
+fn describe_one(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<ScopeInfo> {
     let view = View::new(rows, std::slice::from_ref(place), now)?;
     let state =
         view.states[ViewIndex::FIRST].as_ref().ok_or_else(|| tables::missing("a scope's name"))?;
@@ -95,12 +112,12 @@ pub(crate) fn drop_scopes(
 ) -> Result<Vec<Scope>> {
     let (dropped, kept): (Vec<_>, Vec<_>) =
         places(&commit.rows)?.into_iter().partition(|place| should_drop(&place.scope));
-    dropped.iter().try_for_each(|place| commit.rows.delete_span(place.partition.all()))?;
+    commit.rows.delete_spans(dropped.iter().map(|place| place.partition.all()))?;
     let emptied: Vec<_> = dropped.iter().map(|place| place.partition).collect();
     retractions::rebuild_for(&mut commit.rows, &emptied)?;
     let dropped: Vec<_> = dropped.into_iter().map(|place| place.scope).collect();
-    for place in kept {
-        let mut waiting = proposals::pending_in(&commit.rows, place.partition)?;
+    for mut waiting in proposals::pending_in_each(&commit.rows, kept.iter().map(|it| it.partition))?
+    {
         waiting.retain(|pending| is_owner(&pending.author) || is_made_from(pending, &dropped));
         decisions::discard(commit, &waiting)?;
     }

@@ -58,23 +58,35 @@ pub(crate) fn verify(
     progress: &mut dyn FnMut(usize, usize),
 ) -> Result<Verification> {
     let mut report = Verification::default();
-    for (done, partition) in partitions.iter().enumerate() {
-        let mut check = ScopeCheck { rows, scope: None, report: &mut report };
-        let outcome = check.scope(*partition);
-        if let Err(failure) = check.note(None, outcome) {
-            if report.is_ok() {
-                return Err(failure);
-            }
-            // Some damage makes the snapshot unreadable. The problems found so far are still
-            // reported.
-            let message = format!("the check stopped here ({})", failure.cause_text());
-            report.problems.push(Problem { scope: None, record: None, message });
-            break;
+    let check_group = |group: &[Partition]| {
+        retractions::read_bases_ahead(rows, group)?;
+        for partition in group {
+            verify_scope(rows, *partition, &mut report)?;
+            report.scopes += 1;
+            progress(report.scopes as usize, partitions.len());
         }
-        report.scopes += 1;
-        progress(done + 1, partitions.len());
+        Ok(())
+    };
+    if let Err(failure) = rows.for_each_group(partitions, |it| [it.all()], check_group) {
+        if report.is_ok() {
+            return Err(failure);
+        }
+        // Some damage makes the snapshot unreadable. The problems found so far are still reported.
+        let message = format!("the check stopped here ({})", failure.cause_text());
+        report.problems.push(Problem { scope: None, record: None, message });
     }
     Ok(report)
+}
+
+/// Adds one scope's entries, records and problems to the report.
+pub(super) fn verify_scope(
+    rows: &dyn Reader,
+    partition: Partition,
+    report: &mut Verification,
+) -> Result<()> {
+    let mut check = ScopeCheck { rows, scope: None, report };
+    let outcome = check.scope(partition);
+    check.note(None, outcome).map(drop)
 }
 
 /// Runs [`verify`], and also checks that each log ends with the same entry as in the original.

@@ -59,6 +59,16 @@ pub(in crate::ledger) fn record(rows: &mut Staged<'_>, time: Timestamp) -> Resul
     if journalled.is_empty() { Ok(()) } else { rows.append_to_journal(&journalled) }
 }
 
+/// Journals the whole logs of new scopes, in a write that does not call [`record`].
+pub(in crate::ledger) fn record_new(rows: &mut Staged<'_>, states: &[State]) -> Result<()> {
+    if states.is_empty() || !rows.reader().has_feature(Feature::CHANGES)? {
+        return Ok(());
+    }
+    rows.append_to_journal(&Vec::from_iter(
+        states.iter().map(|it| Journalled::grew(it, Seq::FIRST)),
+    ))
+}
+
 /// Returns the journal's id and horizon, if it covers every log of this store.
 pub(super) fn started(rows: &dyn Reader) -> Result<Option<(JournalId, Horizon)>> {
     let Some(id) = rows.journal_id()? else { return Ok(None) };

@@ -8,6 +8,6 @@ mod journal;
 mod reader;
 
 pub(crate) use journal::{check, start};
-pub(super) use journal::{collect, record};
+pub(super) use journal::{collect, record, record_new};
 pub(crate) use reader::read;
 pub use reader::{Changes, Follow};

@@ -3,9 +3,10 @@
 use crate::index::claims::{self, Claim};
 use crate::ledger::Seq;
 use crate::ledger::rows::log::{Action, Link};
-use crate::ledger::rows::tables::{BodyRow, RecordRow, missing};
+use crate::ledger::rows::tables::{BodyRow, Head, RecordRow, missing};
+use crate::model::codec::Codec;
 use crate::model::{Header, Origin, Result, item};
-use crate::storage::{Partition, Reader};
+use crate::storage::{Partition, Reader, Table};
 
 /// The last word of the name of a file in which an agent keeps track of its work.
 const WORKING_FILES: [&str; 7] =
@@ -114,4 +115,25 @@ pub(super) fn read_ahead(
     let texts = all.filter_map(|row| Some(partition.text_key(row.body.as_ref()?.text_at)));
     let links = records.iter().map(|(seq, _)| partition.log_key(*seq));
     rows.get_many(&texts.chain(links).collect::<Vec<_>>()).map(drop)
+}
+
+/// Fetches from a server, in a few round trips, what [`edits_of`] will read of other scopes for the
+/// overlays of these. Damage is left for that read to report.
+pub(in crate::ledger) fn read_bases_ahead(rows: &dyn Reader, holders: &[Partition]) -> Result<()> {
+    if !rows.is_remote() {
+        return Ok(());
+    }
+    let mut overlays = Vec::new();
+    for holder in holders {
+        let stored = rows.scan(holder.span(Table::Heads, &[]))?;
+        let heads = stored.iter().filter_map(|(_, row)| Head::from_bytes(row).ok());
+        overlays.extend(heads.filter(|it| !it.bases.is_empty()).map(|it| (*holder, it.seq)));
+    }
+    let read = |&(holder, seq): &(Partition, Seq)| -> Result<()> {
+        let records = correcting(rows, holder, &[seq])?;
+        records
+            .iter()
+            .try_for_each(|(_, row)| edits_of(rows, holder, (seq, row), |_| true).map(drop))
+    };
+    rows.side_by_side(&overlays, |overlay| Ok(read(overlay).is_ok())).map(drop)
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::edits::{Edit, correcting, edits_of, read_ahead};
+use super::edits::{Edit, correcting, edits_of, read_ahead, read_bases_ahead};
 use crate::index::DerivedIndex;
 use crate::index::claims::Term;
 use crate::ledger::Seq;
@@ -160,22 +160,54 @@ pub(in crate::ledger) fn catch_up(rows: &mut Staged<'_>, partition: Partition) -
     Ok(())
 }
 
-/// Makes anew every index that holds claims of these scopes, which have lost or regained text.
+/// Makes anew every index that holds claims of these scopes, which have lost text or are gone.
 pub(in crate::ledger) fn rebuild_for(rows: &mut Staged<'_>, sources: &[Partition]) -> Result<()> {
     if sources.is_empty() {
         return Ok(());
     }
+    let others = dependents(rows, &rows.base().partitions()?, sources)?;
+    let mut holders: BTreeSet<_> = others.iter().map(|it| Partition::of(&it.scope)).collect();
+    holders.extend(states_of(rows, sources)?.iter().map(|it| Partition::of(&it.scope)));
+    rebuild(rows, &Vec::from_iter(holders))
+}
+
+/// Returns those of `all` that have a shelf for one of `sources`, other than their own.
+pub(in crate::ledger) fn dependents(
+    rows: &dyn Reader,
+    all: &[Partition],
+    sources: &[Partition],
+) -> Result<Vec<State>> {
     let sources: BTreeSet<_> = sources.iter().copied().collect();
-    let holders = rows.reader().partitions()?;
-    let spans: Vec<_> = holders.iter().map(|it| INDEX.span(*it, &[SHELVES]).keys_only()).collect();
-    for (holder, shelves) in holders.into_iter().zip(rows.scan_many(&spans)?) {
-        let is_source = |key: &Key| key.tail().is_ok_and(|it| sources.contains(&Partition(it)));
-        if sources.contains(&holder) || shelves.iter().any(|(key, _)| is_source(key)) {
-            rows.delete_span(INDEX.span(holder, &[]))?;
-            catch_up(rows, holder)?;
-        }
+    let spans: Vec<_> = all.iter().map(|it| INDEX.span(*it, &[SHELVES]).keys_only()).collect();
+    let mut holders = Vec::new();
+    for (holder, shelves) in all.iter().copied().zip(rows.scan_many(&spans)?) {
+        let mut shelved = shelves.iter().filter_map(|(key, _)| key.tail().ok().map(Partition));
+        holders.extend(shelved.any(|it| it != holder && sources.contains(&it)).then_some(holder));
     }
-    Ok(())
+    states_of(rows, &holders)
+}
+
+fn states_of(rows: &dyn Reader, partitions: &[Partition]) -> Result<Vec<State>> {
+    let keys: Vec<_> = partitions.iter().map(|partition| partition.state_key()).collect();
+    Ok(rows.load_many(&keys)?.into_iter().flatten().collect())
+}
+
+/// Makes these scopes' indexes anew.
+pub(in crate::ledger) fn rebuild(rows: &mut Staged<'_>, holders: &[Partition]) -> Result<()> {
+    let stored = rows.base();
+    stored.for_each_group(
+        holders,
+        |holder| [holder.all()],
+        |group| {
+            read_bases_ahead(stored, group)?;
+            for holder in group {
+                rows.delete_span(INDEX.span(*holder, &[]))?;
+                catch_up(rows, *holder)?;
+                rows.drop_unchanged(*holder);
+            }
+            Ok(())
+        },
+    )
 }
 
 /// Compares the scope's index with what the entries that it covers give.

@@ -7,7 +7,8 @@ mod index;
 mod lookup;
 mod standing;
 
-pub(super) use index::{catch_up, check, rebuild_for};
+pub(super) use edits::read_bases_ahead;
+pub(super) use index::{catch_up, check, dependents, rebuild, rebuild_for};
 pub(crate) use lookup::{Reach, Shelves};
 pub use standing::Correction;
 pub(crate) use standing::{Relapse, Relapses};

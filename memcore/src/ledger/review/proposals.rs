@@ -149,11 +149,17 @@ fn gist_key(partition: Partition, hash: &Digest) -> Key {
 }
 
 pub(crate) fn pending_in(rows: &dyn Reader, partition: Partition) -> Result<Vec<ProposalRow>> {
-    Ok(rows
-        .load_span(partition.span(Table::Proposals, &[b"i"]))?
-        .into_iter()
-        .map(|(_, pending)| pending)
-        .collect())
+    Ok(pending_in_each(rows, [partition].into_iter())?.pop().unwrap_or_default())
+}
+
+/// Does what [`pending_in`] does for each of these scopes, in one read.
+pub(crate) fn pending_in_each(
+    rows: &dyn Reader,
+    partitions: impl Iterator<Item = Partition>,
+) -> Result<Vec<Vec<ProposalRow>>> {
+    let spans: Vec<_> = partitions.map(|it| it.span(Table::Proposals, &[b"i"])).collect();
+    let decode = |rows| Ok(decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect());
+    rows.scan_many(&spans)?.into_iter().map(decode).collect()
 }
 
 /// Stores a held plan as a proposal, unless the same one is pending. Returns its records, and

@@ -19,3 +19,4 @@ mod locking;
 mod paging;
 mod relay;
 pub mod server;
+mod upkeep;
