@@ -15,8 +15,8 @@ use crate::search::Query;
 use crate::storage::lock;
 
 /// Some of a store's scopes. Each of [`Admin`]'s reads lists the scopes first, and a process that
-/// follows the store's changes can spare itself that. It serves the web view and `status`, and is no
-/// part of the API.
+/// follows the store's changes can spare itself that. It serves the web view and `status`, and is
+/// no part of the API.
 #[doc(hidden)]
 #[derive(Clone)]
 pub struct Among {

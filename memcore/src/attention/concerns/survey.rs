@@ -272,7 +272,7 @@ impl Surveyor<'_> {
         Ok(live)
     }
 
-    /// Adds the concerns that one scope raises in the operator's view, and returns its live records.
+    /// Adds the concerns that one scope raises in this view, and returns its live records.
     fn scope(&mut self, scope: &Scope, operator: &Actor) -> Result<Vec<Record>> {
         let view = &View::new(self.rows, &operator.places, self.now)?;
         let slot = operator.slot_of(scope);
