@@ -58,6 +58,23 @@ pub fn emit<T: Serialize>(
     Ok(out.flush()?)
 }
 
+/// Prints one JSON list, and holds only a page of it at a time.
+pub fn emit_json_pages<T: Serialize>(
+    pages: impl Iterator<Item = memcore::Result<Vec<T>>>,
+) -> Outcome {
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    // Nothing is printed before the first item, so a failure to read that prints no JSON.
+    let mut is_begun = false;
+    for page in pages {
+        for item in page? {
+            write!(out, "{}{}", if is_begun { ',' } else { '[' }, json_text(&item))?;
+            is_begun = true;
+        }
+    }
+    writeln!(out, "{}", if is_begun { "]" } else { "[]" })?;
+    Ok(out.flush()?)
+}
+
 /// Prints text that the library has rendered for a model, unless it is empty.
 pub fn emit_rendered(text: &str) -> Outcome {
     emit(false, &text, |out, text| text.lines().try_for_each(|line| writeln!(out, "{line}")))

@@ -1,4 +1,4 @@
-//! Explanations for the operator: why a note would come, and where a version came from.
+//! Explanations for the operator: why a note would come.
 
 use memcore::{Cue, Delivery, Memory, Query, Record, Result};
 use serde::Serialize;
@@ -57,20 +57,4 @@ pub fn why(
     };
     let explained = records.into_iter().map(explain).collect::<Result<_>>()?;
     Ok((delivery, explained))
-}
-
-/// Returns the positions in a `history` of the versions that the one `at` a position came from:
-/// those that it replaced, and then the one that it was promoted from.
-pub fn parents(history: &[Record], at: usize) -> Vec<usize> {
-    let version = &history[at];
-    let position = |id| history.iter().position(|other| other.id() == id);
-    // A promoted record names only the kind of its source's scope.
-    let source = version.promoted_from().and_then(|kind| {
-        history[..at].iter().rposition(|source| {
-            source.scope().kind() == kind
-                && source.fact() == version.fact()
-                && source.text() == version.text()
-        })
-    });
-    version.supersedes().iter().copied().filter_map(position).chain(source).collect()
 }

@@ -63,7 +63,7 @@ pub use caller::Caller;
 pub use checkout::Checkout;
 pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
-pub use explain::{Explained, parents, why};
+pub use explain::{Explained, why};
 pub use findings::{Check, Finding, Findings, Note, Verdict};
 pub use finished::FinishedBranch;
 pub use git::Repository;

@@ -11,6 +11,7 @@ use crate::arguments::{FromPython, arg, optional, parsed};
 use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
+use crate::queries::history_page;
 use crate::sharing::terms;
 use crate::store::{ReduceResult, Store, reduce_to_partial};
 use crate::wait::Progress;
@@ -109,10 +110,18 @@ impl Admin {
         self.handle.call(id.py(), |admin| admin.get(named))
     }
 
-    /// Returns every version of this record's fact in every scope, oldest first.
-    fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+    /// Returns the versions of this record's fact in every scope, as `Memory.history` does.
+    #[pyo3(signature = (id, *, order=None, limit=None, after=None))]
+    fn history<'py>(
+        &self,
+        id: &Object<'py>,
+        order: Option<&Object<'_>>,
+        limit: Option<&Object<'_>>,
+        after: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
-        self.handle.call(id.py(), |admin| admin.history(named))
+        let (order, limit, after) = history_page(order, limit, after)?;
+        self.handle.call(id.py(), |admin| admin.history_page(named, order, limit, after))
     }
 
     /// Returns the log entries, oldest first. `filter` takes scope, workspace, user, agent, since,

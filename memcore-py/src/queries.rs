@@ -22,6 +22,19 @@ impl FromPython for Order {
     }
 }
 
+/// Reads the keywords of `history`. Without them, the page is all of it.
+pub(crate) fn history_page(
+    order: Option<&Object<'_>>,
+    limit: Option<&Object<'_>>,
+    after: Option<&Object<'_>>,
+) -> PyResult<(Order, usize, Option<Id>)> {
+    Ok((
+        optional("order", order)?.unwrap_or(Order::Oldest),
+        optional("limit", limit)?.unwrap_or(usize::MAX),
+        optional("after", after)?,
+    ))
+}
+
 /// Returns a time or a span as the JSON calls write it.
 #[pyfunction]
 pub(crate) fn spelled(when: &Object<'_>) -> PyResult<String> {

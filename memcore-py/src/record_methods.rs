@@ -7,6 +7,7 @@ use crate::Object;
 use crate::arguments::{arg, optional};
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
+use crate::queries::history_page;
 use crate::transaction::Transaction;
 
 pub(crate) fn draft(text: &Object<'_>, fields: Option<&Keywords<'_>>) -> PyResult<Draft> {
@@ -98,10 +99,18 @@ macro_rules! record_methods {
                 self.call(id.py(), |target| target.dispute(named, reason))
             }
 
-            /// Returns every version in the view of this record's fact, oldest first.
-            fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+            /// Returns the versions in the view of this record's fact, oldest first by default.
+            #[pyo3(signature = (id, *, order=None, limit=None, after=None))]
+            fn history<'py>(
+                &self,
+                id: &Object<'py>,
+                order: Option<&Object<'_>>,
+                limit: Option<&Object<'_>>,
+                after: Option<&Object<'_>>,
+            ) -> PyResult<Object<'py>> {
                 let named: Id = arg("id", id)?;
-                self.call(id.py(), |target| target.history(named))
+                let (order, limit, after) = history_page(order, limit, after)?;
+                self.call(id.py(), |target| target.history_page(named, order, limit, after))
             }
         }
     };

@@ -8,6 +8,7 @@ use crate::arguments::{arg, optional};
 use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
+use crate::queries::history_page;
 use crate::results::ToPython;
 
 pub(crate) fn terms(agent: &Object<'_>, rest: Option<&Keywords<'_>>) -> PyResult<Terms> {
@@ -130,10 +131,18 @@ impl Visit {
         self.0.call(py, |visit| visit.list(filter))
     }
 
-    /// Returns every version of a fact, as `Memory.history` does.
-    fn history<'py>(&self, id: &Object<'py>) -> PyResult<Object<'py>> {
+    /// Returns the versions of a fact, as `Memory.history` does.
+    #[pyo3(signature = (id, *, order=None, limit=None, after=None))]
+    fn history<'py>(
+        &self,
+        id: &Object<'py>,
+        order: Option<&Object<'_>>,
+        limit: Option<&Object<'_>>,
+        after: Option<&Object<'_>>,
+    ) -> PyResult<Object<'py>> {
         let named: Id = arg("id", id)?;
-        self.0.call(id.py(), |visit| visit.history(named))
+        let (order, limit, after) = history_page(order, limit, after)?;
+        self.0.call(id.py(), |visit| visit.history_page(named, order, limit, after))
     }
 
     /// Searches the live records, as `Memory.recall` does.

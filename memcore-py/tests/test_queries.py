@@ -106,3 +106,19 @@ def test_every_result_has_to_dict() -> None:
     results = [each for each in vars(memcore).values() if dataclasses.is_dataclass(each)]
     assert memcore.Record in results
     assert [each for each in results if not hasattr(each, "to_dict")] == []
+
+
+def test_a_history_comes_in_pages(store, memory):
+    versions = [memory.remember("Version 0.")]
+    for number in range(1, 5):
+        versions.append(memory.supersede(versions[-1], f"Version {number}."))
+    ids = [version.id for version in versions]
+    with memory.transaction() as transaction:
+        for handle in [memory, transaction, store.admin()]:
+            assert [it.id for it in handle.history(ids[0])] == ids
+            assert [it.id for it in handle.history(ids[0], limit=2, after=versions[1])] == ids[2:4]
+            assert [it.id for it in handle.history(ids[0], order="newest", after=ids[1])] == ids[:1]
+    [latest] = asyncio.run(aio.Memory(memory).history(ids[0], order="newest", limit=1))
+    assert latest.id == ids[-1]
+    with pytest.raises(memcore.InvalidInputError, match="no order by path"):
+        memory.history(ids[0], order="path")

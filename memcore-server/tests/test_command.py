@@ -89,6 +89,7 @@ def test_the_everyday_verbs_print_the_json_that_they_print_locally(server, lapto
         ["recall", "port"],
         ["show", "port.md"],
         ["history", "port.md"],
+        ["history", "port.md", "-n1"],
         ["corrections-to", "The port is 7443."],
         ["briefing"],
     ]:

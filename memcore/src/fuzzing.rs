@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::api::Memory;
 use crate::feed::Shown;
 use crate::ledger::proposals::ProposalRow;
-use crate::ledger::{Check, Head, Link, Note, PathRow, RecordRow, State};
+use crate::ledger::{Check, Delta, Head, Link, Note, PathRow, RecordRow, State};
 use crate::model::codec::Codec;
 use crate::model::{Content, ErrorKind, Header, Scope};
 use crate::policy::rules::Policy;
@@ -15,6 +15,7 @@ use crate::policy::rules::Policy;
 /// Reads `bytes` as each kind of stored row, and panics if one misbehaves.
 pub fn check_rows(bytes: &[u8]) {
     decoded::<RecordRow>(bytes);
+    decoded::<Delta>(bytes);
     decoded::<Head>(bytes);
     decoded::<PathRow>(bytes);
     decoded::<State>(bytes);

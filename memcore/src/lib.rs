@@ -65,12 +65,12 @@ pub mod fuzzing;
 pub use serde_json;
 
 pub use agent::memory_tool::{Tool, ToolResult};
-#[doc(hidden)]
-pub use api::Among;
 pub use api::{
     Admin, Advised, Dump, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
     UpgradeReport, Visit,
 };
+#[doc(hidden)]
+pub use api::{Among, Outline};
 pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
 pub use calls::{Answer, Bearer, JsonCalls, from_json, operations};
 pub use exchange::{Directive, SyncOptions, SyncReport};

@@ -29,7 +29,7 @@ impl Erase {
         let admin = context.admin(Access::Read)?;
         let record =
             target::find_any_version(context, &context.memory(Access::Read)?, &self.record)?;
-        let versions = admin.history(&record).map_or(1, |versions| versions.len());
+        let versions = admin._outline(&record).map_or(1, |outline| outline.versions.len());
         prompt::confirm(
             self.yes,
             &format!("Erase {} of {} for good?", count(versions, "version"), line(record.path())),

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Origin, Record, Status};
+use memcore::{Id, Order, Origin, Outline, Record, Status};
 use memcore_host::Access;
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
@@ -12,7 +12,10 @@ use super::target;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;
-use crate::output::{FAINT, emit, emit_rendered, line, paint};
+use crate::output::{FAINT, emit, emit_json_pages, emit_rendered, line, paint};
+
+/// How many versions are in memory at once.
+pub const PAGE: usize = 32;
 
 /// Draw a fact's versions as a graph, newest first, with what each changed
 #[derive(Args)]
@@ -22,46 +25,65 @@ pub struct History {
     /// Leave out the diffs
     #[arg(long)]
     no_diff: bool,
+    /// The most versions, from the newest. With this or --after, JSON too is newest first
+    #[arg(long, short = 'n')]
+    limit: Option<usize>,
+    /// Start after this version, the last of the page before
+    #[arg(long, value_name = "ID")]
+    after: Option<String>,
 }
 
 impl History {
     pub fn run(self, context: &Context) -> Outcome {
+        let is_json = context.options.json && !context.is_read_by_model();
+        let is_whole = self.limit.is_none() && self.after.is_none();
+        let order = if is_json && is_whole { Order::Oldest } else { Order::Newest };
+        let (limit, after) =
+            (self.limit.unwrap_or(usize::MAX), self.after.as_deref().map(Id::from));
         if let Some(server) = Served::of(context)? {
-            return server.history(&self.record);
+            return server.history(&self.record, order, limit, after);
         }
         let memory = context.memory(Access::Read)?;
         let record = target::find_any_version(context, &memory, &self.record)?;
-        let versions = if target::is_operator(context) {
-            context.admin(Access::Read)?.history(&record)
+        let outline = if target::is_operator(context) {
+            context.admin(Access::Read)?._outline(&record)
         } else {
-            memory.history(&record)
+            memory._outline(&record)
         }?;
-        if context.is_read_by_model() {
-            let newest_first: Vec<_> = versions.into_iter().rev().collect();
-            return emit_rendered(&memory.render_list(&newest_first)?);
+        let positions = outline.page(order, limit, after)?;
+        let mut pages = positions.chunks(PAGE).map(|page| outline.load(page));
+        if is_json {
+            emit_json_pages(pages)
+        } else if context.is_read_by_model() {
+            pages.try_for_each(|page| emit_rendered(&memory.render_list(&page?)?))
+        } else {
+            self.draw(&outline, &positions)
         }
-        emit(context.options.json, &versions, |out, versions| {
-            let mut graph =
-                GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
-            for (position, version) in versions.iter().enumerate().rev() {
-                let parents = memcore_host::parents(versions, position);
-                let parents: Vec<_> = parents.into_iter().map(|at| &versions[at]).collect();
-                let glyph = match version.status() {
-                    Status::Live => "●",
-                    _ if !version.has_content() => "×",
-                    _ => "○",
-                };
-                let edges = parents.iter().map(|parent| Ancestor::Parent(parent.id())).collect();
-                let row = graph.next_row(
-                    version.id(),
-                    edges,
-                    glyph.to_owned(),
-                    self.describe(version, parents.first().copied()),
-                );
-                write!(out, "{row}")?;
-            }
-            Ok(())
-        })
+    }
+
+    fn draw(&self, outline: &Outline, positions: &[usize]) -> Outcome {
+        let mut graph = GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
+        for page in positions.chunks(PAGE) {
+            let versions = outline.load_with_parents(page)?;
+            emit(false, &(), |out, ()| {
+                for (at, (version, parent)) in page.iter().zip(&versions) {
+                    let glyph = match version.status() {
+                        Status::Live => "●",
+                        _ if !version.has_content() => "×",
+                        _ => "○",
+                    };
+                    let edges = outline.versions[*at].parents.iter().copied().map(Ancestor::Parent);
+                    let text = self.describe(version, parent.as_ref());
+                    write!(
+                        out,
+                        "{}",
+                        graph.next_row(*at, edges.collect(), glyph.to_owned(), text)
+                    )?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     fn describe(&self, version: &Record, parent: Option<&Record>) -> String {

@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use memcore::{ErrorKind, Identity, Result, ScopeKind, printable};
+use memcore::{ErrorKind, Id, Identity, Order, Result, ScopeKind, printable};
 use memcore_host::Access;
 use memcore_host::remote::Remote;
 use serde_json::{Value, json};
 
-use super::target;
+use super::{history, target};
 use crate::context::Context;
 use crate::display::HEADLINE_CHARS;
 use crate::failure::{Failure, Outcome};
-use crate::output::{BAD, FAINT, ID, NOTE, Out, emit, emit_rendered, line, paint};
+use crate::output::{BAD, FAINT, ID, NOTE, Out, emit, emit_json_pages, emit_rendered, line, paint};
 
 pub struct Served<'a> {
     context: &'a Context,
@@ -31,7 +31,7 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
@@ -117,9 +117,24 @@ impl<'a> Served<'a> {
         emit(true, &self.read("count", &arguments)?, |_, _| Ok(()))
     }
 
-    pub fn history(&self, name: &str) -> Outcome {
-        let versions = self.read("history", &json!({"id": self.find(name)?["id"]}))?;
-        self.print(&versions, items(&versions).rev())
+    /// Prints at most `limit` versions, which it fetches a page at a time.
+    pub fn history(&self, name: &str, order: Order, limit: usize, after: Option<Id>) -> Outcome {
+        let id = self.find(name)?["id"].take();
+        let (mut left, mut after) = (limit, json!(after));
+        let mut pages = std::iter::from_fn(|| {
+            let limit = Some(left.min(history::PAGE)).filter(|limit| *limit > 0)?;
+            let arguments = json!({"id": id, "order": order, "limit": limit, "after": after});
+            Some(self.read("history", &arguments).map(|page| {
+                let page: Vec<_> = items(&page).cloned().collect();
+                left = if page.len() == limit { left - limit } else { 0 };
+                after = page.last().map_or(Value::Null, |last| last["id"].clone());
+                page
+            }))
+        });
+        if self.context.options.json && !self.context.is_read_by_model() {
+            return emit_json_pages(pages);
+        }
+        pages.try_for_each(|page| self.print(&Value::Null, page?.iter()))
     }
 
     pub fn corrections_to(&self, claim: &str) -> Outcome {

@@ -101,7 +101,9 @@ impl Shown {
 
 fn readers(context: &Context, admin: &Admin, record: &Record) -> Outcome {
     let sessions = in_reach(context, true)?;
-    let readings: Vec<_> = sessions::readers(admin, &sessions, &admin.history(record)?, record)?
+    let outline = admin._outline(record)?;
+    let position = outline.position(&record.id().to_string()).unwrap_or(0);
+    let readings: Vec<_> = sessions::readers(admin, &sessions, &outline, position)?
         .into_iter()
         .map(|reader| Reading {
             named: Named::of(reader.session),

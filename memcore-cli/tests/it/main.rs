@@ -23,6 +23,7 @@ mod init_choices;
 mod layers;
 mod layouts;
 mod limits;
+mod long_lived;
 mod mcp;
 mod mcp_protocol;
 mod mcp_support;

@@ -1,7 +1,9 @@
 //! Who was shown a version of a note, and who has had its correction.
 
+use std::collections::{BTreeSet, HashMap};
+
 use memcore::agent::ShownAs;
-use memcore::{Admin, ErrorKind, Memory, Record, Result, Status, Timestamp};
+use memcore::{Admin, ErrorKind, Memory, Outline, Record, Result, Status, Timestamp};
 use serde::Serialize;
 
 use super::{Entry, Session};
@@ -38,25 +40,32 @@ pub enum Standing {
     Current,
 }
 
-/// Returns the readers of `record` and of the versions before it in its `history`, most urgent
-/// first.
+/// Returns the readers of a version, given by its position in its fact's `outline`, and of the
+/// versions before it, most urgent first.
 ///
 /// # Errors
 /// Only if the store cannot be read.
 pub fn readers<'a>(
     admin: &Admin,
     sessions: impl IntoIterator<Item = &'a Session>,
-    history: &[Record],
-    record: &Record,
+    outline: &Outline,
+    last: usize,
 ) -> Result<Vec<Reader<'a>>> {
+    let sessions: Vec<_> = sessions.into_iter().collect();
+    // A history may be long, so only the versions that a session has met are read.
+    let all: HashMap<_, _> = outline.versions.iter().map(|it| it.id.short()).zip(0..).collect();
+    let entries = sessions.iter().flat_map(|session| &session.entries);
+    let met: BTreeSet<usize> =
+        entries.filter_map(|it| all.get(&it.showing.record)).copied().collect();
+    let earlier = met.range(..=last).count();
+    let history = outline.load(&Vec::from_iter(met))?;
     let ids: Vec<_> = history.iter().map(|version| version.id().short()).collect();
-    let last = history.iter().position(|version| version.id() == record.id()).unwrap_or(0);
     let mut readers = Vec::new();
     for session in sessions {
         let position = |entry: &Entry| ids.iter().position(|id| *id == entry.showing.record);
         let seen: Vec<_> =
             session.entries.iter().filter_map(|entry| Some((position(entry)?, entry))).collect();
-        for (at, version) in history.iter().enumerate().take(last + 1) {
+        for (at, version) in history.iter().enumerate().take(earlier) {
             let showing = seen.iter().rfind(|(of, entry)| *of == at && gave_text(entry));
             let is_forgetting = version.status() == Status::Forgotten && !version.has_content();
             let Some(&(_, entry)) = showing.filter(|_| !is_forgetting) else { continue };

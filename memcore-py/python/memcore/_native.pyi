@@ -394,8 +394,18 @@ class _Verbs:
             ConflictError: It is no longer live.
         """
 
-    def history(self, id: _Id) -> list[Record]:
-        """Returns every version in the view of this record's fact, oldest first."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> list[Record]:
+        """Returns the versions in the view of this record's fact, oldest first by default.
+
+        To page, give a `limit`, and as `after` the last version of the page before.
+        """
 
 @type_check_only
 class _Deciding:
@@ -763,8 +773,15 @@ class Visit:
     def count(self, *, prefix: str | None = None, **filter: Unpack[_Filter]) -> int:
         """Counts the live records, as `Memory.count` does."""
 
-    def history(self, id: _Id) -> builtins.list[Record]:
-        """Returns every version of a fact, as `Memory.history` does."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> builtins.list[Record]:
+        """Returns the versions of a fact, as `Memory.history` does."""
 
     def recall(
         self,
@@ -845,8 +862,15 @@ class Admin(_Deciding):
     def get(self, id: _Id) -> Record:
         """Returns the record or proposal with this id, in whichever scope."""
 
-    def history(self, id: _Id) -> builtins.list[Record]:
-        """Returns every version of this record's fact in every scope, oldest first."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> builtins.list[Record]:
+        """Returns the versions of this record's fact in every scope, as `Memory.history` does."""
 
     def log(
         self,

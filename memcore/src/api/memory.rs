@@ -7,7 +7,7 @@ use super::{Past, Store, Transaction, catch_panic};
 use crate::index::Corpus;
 use crate::ledger::gate::{self, Beforehand, Submitted};
 use crate::ledger::{Actor, Prepared, Shelves, Verb, View, proposals};
-use crate::model::{Filter, Id, Identity, Record, Result, Scope, ScopeKind, Timestamp};
+use crate::model::{Filter, Id, Identity, Order, Record, Result, Scope, ScopeKind, Timestamp};
 use crate::storage::Reader;
 
 /// One identity's view of a [`Store`]. Nothing written outside the view changes anything it
@@ -97,12 +97,12 @@ impl Memory {
     }
 
     /// Returns every version in the view of this record's fact, and of facts merged with it, oldest
-    /// first.
+    /// first. [`history_page`](Self::history_page) reads a long one in parts.
     ///
     /// # Errors
     /// As for [`get`](Self::get).
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.with_view(|view| view.history(&id.into()))
+        self.history_page(id, Order::Oldest, usize::MAX, None)
     }
 
     /// Returns this view as it stood at `time`, such as a record's

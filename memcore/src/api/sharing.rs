@@ -7,7 +7,7 @@ use crate::attention::{self, Hit};
 use crate::ledger::{
     Actor, Grant, Merge, MergeReport, Proposal, Terms, View, decisions, grants, merge, proposals,
 };
-use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result, Status};
+use crate::model::{Caller, Filter, GrantId, Id, Identity, Order, Record, Result, Status};
 use crate::render;
 use crate::search::Query;
 
@@ -146,7 +146,7 @@ impl Visit {
 
     /// As [`Memory::history`].
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.with_view(|view| view.history(&id.into()))
+        self.history_page(id, Order::Oldest, usize::MAX, None)
     }
 
     /// As [`Memory::recall`].

@@ -12,10 +12,10 @@ use super::store::catch_panic;
 use crate::ledger::gate::{self, Beforehand};
 use crate::ledger::{Actor, Commit, Prepared, Seed, Verb, View, ViewIndex, proposals};
 use crate::model::{
-    Digest, Error, ErrorKind, Filter, Id, Record, RecordId, Result, ScopeKind, Timestamp, limits,
-    quoted,
+    Digest, Error, ErrorKind, Filter, Id, Order, Record, RecordId, Result, ScopeKind, Timestamp,
+    limits, quoted,
 };
-use crate::storage::{Batch, Snapshot, Staged};
+use crate::storage::{Batch, Snapshot, Staged, TransactionMark};
 
 /// Reads one snapshot, sees its own writes, and holds no lock. Dropping it discards its writes.
 ///
@@ -37,6 +37,8 @@ use crate::storage::{Batch, Snapshot, Staged};
 pub struct Transaction {
     pub(super) memory: Memory,
     snapshot: Snapshot,
+    /// Lets `doctor` name this process while the snapshot is open.
+    mark: TransactionMark,
     time: Timestamp,
     changes: Batch,
     calls: Vec<Recorded>,
@@ -98,6 +100,7 @@ impl Transaction {
         Ok(Self {
             memory: memory.clone(),
             snapshot,
+            mark: memory.store.storage().mark_transaction(time),
             time,
             changes: Batch::new(),
             calls: Vec::new(),
@@ -127,7 +130,7 @@ impl Transaction {
 
     /// As [`Memory::history`]. The commit fails if any scope in the view has changed.
     pub fn history(&mut self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.read_whole_scopes(None, |view, _| view.history(&id.into()))
+        self.history_page(id, Order::Oldest, usize::MAX, None)
     }
 
     /// Stores all of the writes or none, and returns the record of each.
@@ -136,10 +139,10 @@ impl Transaction {
     /// `Conflict` if something that it read has changed: nothing was written, so run the
     /// transaction again. One that wrote nothing always succeeds.
     pub fn commit(self) -> Result<Vec<Record>> {
-        let Self { memory, snapshot, changes, calls, scopes_read, .. } = self;
+        let Self { memory, snapshot, mark, changes, calls, scopes_read, .. } = self;
         // This empty read fails in a forked child, where the snapshot belongs to the parent.
         snapshot.get_many(&[])?;
-        drop(snapshot);
+        drop((snapshot, mark));
         if changes.is_empty() {
             return Ok(calls
                 .into_iter()

@@ -79,10 +79,10 @@ family! {
     on [Memory, Past, Transaction, Visit], needs Read + Served,
     |handle| handle.count(filter);
 
-    /// Returns every version of a record's fact, oldest first.
-    fn history(id: Id) -> Vec<Record>,
+    /// Returns the versions of a record's fact, oldest first unless `order` is `newest`.
+    fn history(id: Id, order: Option<Order>, limit: Option<usize>, after: Option<Id>) -> Vec<Record>,
     on [Memory, Transaction, Visit, Admin], needs Read + Served,
-    |handle| handle.history(id);
+    |handle| handle.history_page(id, order.unwrap_or(Order::Oldest), limit.unwrap_or(usize::MAX), after);
 
     /// Returns the identity that the handle acts as.
     fn identity() -> &Identity,

@@ -22,6 +22,8 @@ pub use plan::promote::Promotion;
 pub(crate) use plan::verb::Verb;
 pub(crate) use plan::{dismissals, evidence_files, merge};
 pub(crate) use read::actor::{Actor, Place};
+pub(crate) use read::history::HistoryPage;
+pub use read::history::Node;
 pub(crate) use read::paths::PathVersion;
 pub(crate) use read::tracked::{Standing, Stated, Tracked};
 pub(crate) use read::view::{Address, LoadedRecord, View};
@@ -37,6 +39,7 @@ pub(crate) use rows::synced::{Holding, Lineage, Nature, Synced};
 pub(crate) use rows::{
     log::Link,
     tables::{Head, PathRow, RecordRow, State},
+    texts::Delta,
 };
 pub(crate) use write::commit::{Clock, Commit, Seed};
 pub(crate) use write::prepared::Prepared;

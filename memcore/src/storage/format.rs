@@ -30,6 +30,7 @@ impl Feature {
     pub(crate) const MINOR: Self = Self("minor");
     pub(crate) const FLEET: Self = Self("fleet");
     pub(crate) const TOKENS: Self = Self("tokens");
+    pub(crate) const DELTAS: Self = Self("deltas");
     #[cfg(test)]
     pub(crate) const EXAMPLE: Self = Self("example");
 
@@ -44,6 +45,7 @@ impl Feature {
         Self::MINOR,
         Self::FLEET,
         Self::TOKENS,
+        Self::DELTAS,
         #[cfg(test)]
         Self::EXAMPLE,
     ];
@@ -72,8 +74,9 @@ impl Preamble {
     /// Names the oldest format that holds the rows, so that as many versions as possible read them.
     pub(crate) fn of(rows: &dyn Reader) -> Result<Self> {
         let mut names = rows.features()?;
-        // A dump leaves out the journal and the tokens.
-        names.retain(|name| name != Feature::CHANGES.0 && name != Feature::TOKENS.0);
+        // A dump leaves out the journal and the tokens, and its texts are whole.
+        let left_out = [Feature::CHANGES, Feature::TOKENS, Feature::DELTAS];
+        names.retain(|name| left_out.iter().all(|feature| feature.0 != name));
         let features = Some(names).filter(|names| !names.is_empty());
         Ok(Self { format: if features.is_some() { FORMAT } else { FIRST_FORMAT }, features })
     }

@@ -71,6 +71,7 @@ pub(crate) enum Table {
     Tokens = 25,
     Sessions = 26,
     Receipts = 27,
+    Deltas = 29,
     Entries = 30,
     State = 31,
     // The tables from here on are derived from the entries.

@@ -16,6 +16,7 @@ mod wait;
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub(crate) use self::backends::{IN_MEMORY, create_from, open};
 use self::format::check_format;
@@ -31,7 +32,7 @@ pub(crate) use self::staged::Staged;
 pub(crate) use self::wait::WaitOptions;
 pub(crate) use crate::model::Partition;
 use crate::model::codec::Codec;
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result, Timestamp};
 
 pub(crate) type Row = (Key, Vec<u8>);
 
@@ -79,6 +80,15 @@ pub(crate) trait Reader {
 
 pub(crate) type Snapshot = Box<dyn Reader + Send + Sync>;
 
+/// Keeps a transaction listed as open until it is dropped.
+pub(crate) type TransactionMark = Option<Box<dyn Send + Sync>>;
+
+/// A transaction whose snapshot keeps the space of replaced rows from being used again.
+pub(crate) struct OpenTransaction {
+    pub(crate) holder: String,
+    pub(crate) age: Option<Duration>,
+}
+
 pub(crate) trait Storage: Send + Sync {
     /// Returns the latest committed state, as of this call or of the snapshot's first read. Holding
     /// a snapshot blocks no reader or writer.
@@ -93,6 +103,16 @@ pub(crate) trait Storage: Send + Sync {
 
     /// Moves the store to [`FORMAT`] atomically, and returns the format that it had.
     fn upgrade(&self) -> Result<u64>;
+
+    /// Lists a transaction as open, if the back end does not know that by itself.
+    fn mark_transaction(&self, _since: Timestamp) -> TransactionMark {
+        None
+    }
+
+    /// Returns the transactions that are open in any process, oldest first.
+    fn open_transactions(&self, _now: Timestamp) -> Result<Vec<OpenTransaction>> {
+        Ok(Vec::new())
+    }
 }
 
 impl dyn Reader + '_ {

@@ -66,7 +66,8 @@ fn a_history_follows_a_merge_into_scopes_that_only_the_other_fact_was_in() {
     let among = every_scope(&store.admin(), &store.admin()._among());
     let ids = |history: Vec<Record>| history.iter().map(Record::id).collect::<Vec<_>>();
     let expected = [&one, &other, &overlay, &merged].map(Record::id);
-    assert_eq!(ids(among.history(one.fact()).unwrap()), expected);
+    let outline = among.outline(one.fact()).unwrap();
+    assert_eq!(outline.versions.iter().map(|it| it.id).collect::<Vec<_>>(), expected);
     assert_eq!(ids(store.admin().history(overlay.id().short()).unwrap()), expected);
     assert_eq!(among.get(&overlay).unwrap(), store.admin().get(&overlay).unwrap());
 }

@@ -3,13 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use memcore::{ErrorKind, Location, Result, Store};
+use memcore::{Admin, ErrorKind, Location, Result, Store};
 use memcore_host::{Check, Findings, clients};
 
 use super::RUN_INIT;
 use super::mounts::{self, Risk};
+use crate::output::count;
 
 const OPEN_TIMEOUT: Duration = Duration::from_secs(3);
+/// A transaction that is open for this long has probably been forgotten.
+const LONG_TRANSACTION: Duration = Duration::from_secs(60);
+const MOST_HOLDERS: usize = 5;
 const TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/private/tmp"];
 
 /// Runs the checks on the store at `location`. `own` is the store that commands in this shell use.
@@ -56,10 +60,37 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
         }
         // This says only that the store is readable, because the caller may be an agent.
         store => {
-            store?.admin().scopes()?;
+            let admin = store?.admin();
+            admin.scopes()?;
+            open_transactions(check, &admin, location)?;
             Ok(format!("{shown} opens; `memcore verify` checks what it holds"))
         }
     }
+}
+
+fn open_transactions(check: &mut Check<'_>, admin: &Admin, location: &Location) -> Result<()> {
+    let remedy = match location.folder() {
+        Some(_) => {
+            "commit or drop it there, or end that process; the space is then used again, and \
+             `memcore purge` gives it back to the disk"
+        }
+        None => "have its client end it, or call pg_terminate_backend with that number",
+    };
+    for (holder, age) in admin._open_transactions()?.into_iter().take(MOST_HOLDERS) {
+        match age {
+            Some(age) if age >= LONG_TRANSACTION => check.warning(
+                format!(
+                    "{holder} has had a transaction open for {}, and until that ends every write \
+                     takes new space",
+                    count(age.as_secs() / 60, "minute")
+                ),
+                remedy,
+            ),
+            Some(_) => {}
+            None => check.note(format!("{holder} has a transaction open, of an unknown age")),
+        }
+    }
+    Ok(())
 }
 
 fn durability(check: &mut Check<'_>, folder: &Path) -> String {

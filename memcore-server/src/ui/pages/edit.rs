@@ -9,8 +9,9 @@ use crate::ui::parts::link_to;
 use crate::ui::request::Request;
 
 pub fn change(request: &Request, id: &str) -> Result<Response> {
-    let history = request.catalogue.among.history(id)?;
-    let seen = fact::version(&history, request.form.get("version")).ok_or_else(fact::no_version)?;
+    let history = request.catalogue.among.outline(id)?;
+    let seen =
+        &fact::version(&history, request.form.get("version"))?.ok_or_else(fact::no_version)?;
     let error = match write(request, seen) {
         Ok((_, written)) if written.id() == seen.id() => {
             return Ok(request.done(&link_to(seen), "Nothing changed.", "", Undo::Impossible));
@@ -22,9 +23,10 @@ pub fn change(request: &Request, id: &str) -> Result<Response> {
         Err(error) => error,
     };
     // After a conflict the page is of the current version, so sending the form again replaces that.
-    let history = request.app.follower.current()?.among.history(id)?;
+    let history = request.app.follower.current()?.among.outline(id)?;
     let current = error.current().filter(|_| error.kind() == ErrorKind::Conflict).unwrap_or(seen);
-    let current = history.iter().find(|it| it.id() == current.id()).unwrap_or(seen);
+    let current = fact::version(&history, &current.id().to_string())?;
+    let current = current.as_ref().unwrap_or(seen);
     let error = match current.id() == seen.id() {
         true => error,
         false => {

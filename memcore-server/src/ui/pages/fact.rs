@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::response::Response;
 use memcore::{
-    Error, ErrorKind, FreshnessState, Origin, Record, Result, Status, TriggerKind, limits,
+    Error, ErrorKind, FreshnessState, Origin, Outline, Record, Result, Status, TriggerKind, limits,
 };
 
 use super::readers::{self, Reading};
@@ -83,18 +83,26 @@ pub fn is_live(record: &Record) -> bool {
 }
 
 /// Returns the version whose id starts so.
-pub fn version<'a>(history: &'a [Record], id: &str) -> Option<&'a Record> {
-    history.iter().find(|it| !id.is_empty() && it.id().to_string().starts_with(id))
+pub fn version(history: &Outline, id: &str) -> Result<Option<Record>> {
+    history.position(id).map(|at| history.load_one(at)).transpose()
+}
+
+/// Returns the versions that are live somewhere, oldest first.
+fn live(history: &Outline) -> Result<Vec<Record>> {
+    let heads = (0..history.versions.len()).filter(|at| history.versions[*at].is_head);
+    Ok(history.load(&heads.collect::<Vec<_>>())?.into_iter().filter(is_live).collect())
 }
 
 pub fn show(request: &Request, id: &str) -> Result<Response> {
-    let history = request.catalogue.among.history(id)?;
-    let widest = history.iter().filter(|it| is_live(it)).max_by_key(|it| it.scope().kind());
-    let shown = match request.query.given("version") {
-        Some(named) => version(&history, named),
-        None => version(&history, id).or(widest).or(history.last()),
-    };
-    page(request, &history, shown.ok_or_else(no_version)?, None)
+    let history = request.catalogue.among.outline(id)?;
+    let named = request.query.given("version");
+    let mut shown = version(&history, named.unwrap_or(id))?;
+    if shown.is_none() && named.is_none() {
+        let last = || history.versions.len().checked_sub(1).map(|at| history.load_one(at));
+        let widest = live(&history)?.into_iter().max_by_key(|it| it.scope().kind());
+        shown = widest.map(Ok).or_else(last).transpose()?;
+    }
+    page(request, &history, &shown.ok_or_else(no_version)?, None)
 }
 
 pub fn no_version() -> Error {
@@ -105,7 +113,7 @@ pub fn no_version() -> Error {
 /// Shows a version. After a `failure` to change a version, the forms hold what was typed.
 pub fn page(
     request: &Request,
-    history: &[Record],
+    history: &Outline,
     record: &Record,
     failure: Option<(&Record, Error)>,
 ) -> Result<Response> {
@@ -113,15 +121,16 @@ pub fn page(
     let sessions = request.app.sessions()?;
     let readers = readers::of(request, sessions.iter().map(|it| &**it), history)?;
     let misled = readers.iter().filter(|it| readers::is_misled(it)).count();
-    let parents: Vec<_> = (0..history.len()).map(|at| memcore_host::parents(history, at)).collect();
+    let parents: Vec<_> = history.versions.iter().map(|it| it.parents.clone()).collect();
     let (mut rows, width) = graph::lay_out(&parents);
-    let newest_first: Vec<_> = (0..history.len()).rev().collect();
+    let newest_first: Vec<_> = (0..parents.len()).rev().collect();
     let (positions, pager) = Pager::cut(&newest_first, VERSIONS, &action, &request.query);
-    let versions = positions.iter().map(|&at| {
-        let (version, parent) = (&history[at], parents[at].first().map(|it| &history[*it]));
+    let loaded = history.load_with_parents(positions)?;
+    let versions = positions.iter().zip(&loaded).map(|(&at, (version, parent))| {
+        let parent = parent.as_ref();
         Version {
             note: Note::of(version),
-            row: std::mem::take(&mut rows[history.len() - 1 - at]),
+            row: std::mem::take(&mut rows[parents.len() - 1 - at]),
             did: did(version, parent, parents[at].len()),
             is_live: is_live(version),
             is_shown: version.id() == record.id(),
@@ -145,7 +154,8 @@ pub fn page(
         }
         _ => super::concerns::reason(concern),
     };
-    let others = history.iter().filter(|it| is_live(it) && it.id() != record.id());
+    let live = live(history)?;
+    let others = live.iter().filter(|it| it.id() != record.id());
     let (note, body) = (Note::of(record), record._body());
     let page = Page {
         frame: request.frame("notes", &note.headline),

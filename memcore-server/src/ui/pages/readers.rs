@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use memcore::{ErrorKind, FactId, Record, Result};
+use memcore::{ErrorKind, FactId, Outline, Result};
 use memcore_host::sessions::{self, Reader, Session, Standing};
 
 use crate::ui::parts::{Flag, Note, Time, Who, link_to, sentence};
@@ -51,10 +51,9 @@ pub fn is_misled(reader: &Reader<'_>) -> bool {
 pub fn of<'a>(
     request: &Request,
     sessions: impl IntoIterator<Item = &'a Session>,
-    history: &[Record],
+    history: &Outline,
 ) -> Result<Vec<Reader<'a>>> {
-    let readers = |last| sessions::readers(&request.operator.admin, sessions, history, last);
-    history.last().map_or(Ok(Vec::new()), readers)
+    sessions::readers(&request.operator.admin, sessions, history, history.versions.len())
 }
 
 /// A version that no longer holds, and the sessions that have not been told.
@@ -78,7 +77,7 @@ pub fn misled(
         entries.filter_map(|it| it.showing.fact).filter(|it| wanted.contains(it)).collect();
     let mut all = Vec::new();
     for fact in facts.into_iter().filter(|fact| shown.remove(fact)).take(MOST_FACTS) {
-        let history = match request.catalogue.among.history(fact) {
+        let history = match request.catalogue.among.outline(fact) {
             Err(error) if error.kind() == ErrorKind::NotFound => continue,
             history => history?,
         };

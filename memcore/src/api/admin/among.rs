@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::Admin;
-use crate::api::Store;
+use crate::api::{Outline, Store};
 use crate::attention::{self, Hit};
 use crate::index::Resident;
 use crate::ledger::admin::{self, ScopeInfo};
@@ -58,9 +58,9 @@ impl Among {
         self.store.read(|rows| admin::version(rows, &self.places, &id.into(), self.store.now()))
     }
 
-    /// As [`Admin::history`].
-    pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.store.read(|rows| admin::history(rows, &self.places, &id.into(), self.store.now()))
+    /// Outlines what [`Admin::history`] would return.
+    pub fn outline(&self, id: impl Into<Id>) -> Result<Outline> {
+        Outline::across(&self.store, &self.places, &id.into())
     }
 
     /// As [`Admin::recall`], whatever the filter's kind of scope.

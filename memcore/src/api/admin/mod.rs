@@ -17,11 +17,13 @@ pub use self::among::Among;
 pub use self::embed::{Embed, EmbedReport};
 pub use self::upgrade::UpgradeReport;
 pub use self::upkeep::Dump;
-use super::{Memory, Store};
+use std::time::Duration;
+
+use super::{Memory, Store, catch_panic};
 use crate::attention::{self, Duplicates};
 use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeFilter, ScopeInfo};
 use crate::ledger::{Place, View, ViewIndex, proposals};
-use crate::model::{Author, Filter, Id, Identity, Record, Result, Scope};
+use crate::model::{Author, Filter, Id, Identity, Order, Record, Result, Scope};
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
 ///
@@ -104,10 +106,15 @@ impl Admin {
     /// # Errors
     /// `NotFound` if no scope has it.
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.store.read(|rows| {
-            let all = admin::everywhere(rows)?;
-            admin::history(rows, &all.places, &id.into(), self.store.now())
-        })
+        self.history_page(id, Order::Oldest, usize::MAX, None)
+    }
+
+    /// Returns who has a transaction open, oldest first, and for how long if that is known. It
+    /// serves `doctor`, and is no part of the API.
+    #[doc(hidden)]
+    pub fn _open_transactions(&self) -> Result<Vec<(String, Option<Duration>)>> {
+        let all = catch_panic(|| self.store.storage().open_transactions(self.store.now()))?;
+        Ok(all.into_iter().map(|it| (it.holder, it.age)).collect())
     }
 
     /// Returns the log entries that match the filter: who did what, and when. They come oldest

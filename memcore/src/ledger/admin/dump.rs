@@ -65,14 +65,14 @@ struct EntryLine {
 }
 
 pub(crate) fn dump(rows: &dyn Reader, out: &mut dyn Write) -> Result<()> {
-    dump_part(rows, scopes::places(rows)?, Vec::new(), out)
+    dump_part(rows, scopes::places(rows)?, |_| Ok(()), out)
 }
 
-/// Dumps these scopes, and then a line for each of `shared`.
+/// Dumps these scopes, and then a line for each item that `shared` passes on.
 pub(super) fn dump_part(
     rows: &dyn Reader,
     places: Vec<Place>,
-    shared: Vec<serde_json::Value>,
+    shared: impl FnOnce(&mut dyn FnMut(serde_json::Value) -> Result<()>) -> Result<()>,
     out: &mut dyn Write,
 ) -> Result<()> {
     let failed = |cause: io::Error| {
@@ -113,7 +113,7 @@ pub(super) fn dump_part(
             .map(Line::AllowedSecrets)
             .map_or(Ok(()), &mut write)?;
     }
-    shared.into_iter().try_for_each(|item| write(Line::Shared(item)))?;
+    shared(&mut |item| write(Line::Shared(item)))?;
     write(Line::End { lines: 0, hash: Digest::of(&[]) })?;
     out.flush().map_err(failed)
 }

@@ -12,6 +12,7 @@ use crate::ledger::review::{decisions, proposals};
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, HeadState, RecordRow};
+use crate::ledger::rows::texts;
 use crate::ledger::{Address, Commit, Place, Seq, View, ViewIndex, retractions};
 use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
@@ -250,14 +251,11 @@ fn move_shared_texts(
             sharers.entry(old).or_default().push((seq, row));
         }
     })?;
+    let mut moves = BTreeMap::new();
     for (old, hash) in orphaned {
         let sharers = sharers.remove(&old).unwrap_or_default();
+        moves.insert(old, sharers.first().map(|(new, _)| *new));
         if let Some(&(new, _)) = sharers.first() {
-            let text = commit.rows.reader().get(partition.text_key(old))?;
-            commit.rows.put_bytes(
-                partition.text_key(new),
-                text.ok_or_else(|| tables::missing("a record's text"))?,
-            );
             commit.rows.put(partition.text_hash_key(&hash), &new);
             for (seq, mut row) in sharers {
                 if let Some(body) = &mut row.body {
@@ -268,7 +266,6 @@ fn move_shared_texts(
         } else {
             commit.rows.delete(partition.text_hash_key(&hash));
         }
-        commit.rows.delete(partition.text_key(old));
     }
-    Ok(())
+    texts::remove(&mut commit.rows, partition, &moves)
 }

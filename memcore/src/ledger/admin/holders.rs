@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ledger::rows::tables::{HeadState, heads_by_fact};
-use crate::ledger::{Place, View};
+use crate::ledger::{HistoryPage, Place, View};
 use crate::model::{FactId, Id, Record, RecordId, Result, Target, Timestamp};
 use crate::storage::{Reader, Span, Table};
 
@@ -22,20 +22,32 @@ pub(crate) fn version(
     as_seen_there(rows, &View::new(rows, &holders, now)?.get(id)?.record, now)
 }
 
-/// Returns every version of this record's fact, oldest first. No real view has all of these scopes,
-/// so each version's status is as its own scope sees it.
+/// Returns a page of the versions of this record's fact. No real view has all of these scopes, so
+/// each version's status is as its own scope sees it.
 pub(crate) fn history(
     rows: &dyn Reader,
     places: &[Place],
     id: &Id,
+    page: &HistoryPage,
     now: Timestamp,
 ) -> Result<Vec<Record>> {
+    let holders = history_holders(rows, places, id, now)?;
+    let versions = View::new(rows, &holders, now)?.history(id, page)?;
+    versions.into_iter().map(|record| as_seen_there(rows, &record, now)).collect()
+}
+
+/// Returns the places that hold some of this record's history.
+pub(crate) fn history_holders(
+    rows: &dyn Reader,
+    places: &[Place],
+    id: &Id,
+    now: Timestamp,
+) -> Result<Vec<Place>> {
     let fact = match id.parse()? {
         Target::Fact(fact) => fact,
         _ => version(rows, places, id, now)?.fact(),
     };
-    let versions = View::new(rows, &of_fact(rows, places, fact)?, now)?.history(id)?;
-    versions.iter().map(|record| as_seen_there(rows, record, now)).collect()
+    of_fact(rows, places, fact)
 }
 
 fn as_seen_there(rows: &dyn Reader, record: &Record, now: Timestamp) -> Result<Record> {

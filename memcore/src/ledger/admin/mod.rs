@@ -26,7 +26,7 @@ pub(crate) use erase::erase;
 pub(crate) use fleets::{fleets, overlaid_fleets};
 pub(crate) use gc::gc;
 pub use gc::{Gc, GcReport};
-pub(crate) use holders::{history, version};
+pub(crate) use holders::{history, history_holders, version};
 pub(super) use indexes::settle_index;
 pub(crate) use indexes::{are_indexes_current, reindex, upgrade_index, upgrade_indexes};
 pub use log_page::LogPosition;

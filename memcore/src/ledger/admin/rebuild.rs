@@ -10,6 +10,8 @@ use crate::storage::{Batch, Key, Partition, Reader, Row, Span, Staged};
 
 /// The number of log entries between folds of the index, as in a long import.
 const FOLD_EVERY: u64 = 512;
+/// Long texts are folded sooner, since every version's postings are in memory until then.
+const FOLD_BYTES: usize = 4 << 20;
 
 /// A reader that hides all derived rows.
 struct WithoutDerived<'a>(&'a dyn Reader);
@@ -53,6 +55,7 @@ pub(super) fn derive_from_log(
 ) -> Result<Batch> {
     let without_derived = WithoutDerived(rows);
     let mut fresh = Staged::new(&without_derived);
+    let mut unfolded_bytes = 0;
     log::for_each(rows, place.partition, |seq, link| {
         tables::read_ahead(rows, place.partition, seq);
         let stored = matches!(link.entry.action, Action::Wrote { .. })
@@ -64,7 +67,9 @@ pub(super) fn derive_from_log(
             terms: None,
         });
         derive::apply(&mut fresh, place, seq, &link.entry, written)?;
-        if seq.0.is_multiple_of(FOLD_EVERY) {
+        unfolded_bytes += written.and_then(|it| it.version.content()).map_or(0, |it| it.text.len());
+        if seq.0.is_multiple_of(FOLD_EVERY) || unfolded_bytes > FOLD_BYTES {
+            unfolded_bytes = 0;
             index::fold(&mut fresh, place.partition)
         } else {
             Ok(())

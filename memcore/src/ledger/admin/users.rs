@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::audit::{self, LogEntry, LogFilter};
 use super::{dump, scopes};
@@ -57,14 +57,16 @@ impl<'a> User<'a> {
         author.user == self.name
     }
 
-    /// Returns the versions with content that the user wrote or promoted in a scope, and the log
-    /// entries that have a reason of theirs.
+    /// Visits the versions with content that the user wrote or promoted in a scope, and returns the
+    /// log entries that have a reason of theirs.
     fn words_in(
         &self,
         rows: &dyn Reader,
         place: &Place,
         now: Timestamp,
-    ) -> Result<(Vec<Record>, Vec<LogEntry>)> {
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<Vec<LogEntry>> {
+        const BATCH: usize = 128;
         let (mut addresses, mut has_acted) = (Vec::new(), false);
         log::for_each(rows, place.partition, |seq, link| {
             tables::read_ahead(rows, place.partition, seq);
@@ -78,11 +80,14 @@ impl<'a> User<'a> {
             }
             Ok(())
         })?;
-        let found = View::new(rows, std::slice::from_ref(place), now)?.load(&addresses)?;
+        let view = View::new(rows, std::slice::from_ref(place), now)?;
+        for batch in addresses.chunks(BATCH) {
+            view.load(batch)?.into_iter().try_for_each(|found| visit(found.record))?;
+        }
         let filter = LogFilter::new().scope(place.scope.clone()).user(self.name);
         let mut reasons = if has_acted { audit::log(rows, &filter)? } else { Vec::new() };
         reasons.retain(|it| matches!(it.action, "dispute" | "reject") && it.detail.is_some());
-        Ok((found.into_iter().map(|found| found.record).collect(), reasons))
+        Ok(reasons)
     }
 
     pub(crate) fn export(
@@ -93,15 +98,18 @@ impl<'a> User<'a> {
     ) -> Result<Vec<Scope>> {
         let (own, others): (Vec<_>, Vec<_>) =
             scopes::places(rows)?.into_iter().partition(|place| self.owns(&place.scope));
-        let mut shared = Vec::new();
-        for place in others.iter().filter(|it| self.reaches(&it.scope) && is_common(&it.scope)) {
-            let (records, reasons) = self.words_in(rows, place, now)?;
-            shared.extend(records.iter().map(|record| json!({"record": record})));
-            shared.extend(reasons.iter().map(|entry| json!({"reason": entry})));
-            let waiting = proposals::pending_in(rows, place.partition)?;
-            let theirs = waiting.iter().filter(|pending| self.is(&pending.author));
-            shared.extend(theirs.map(|pending| json!({"proposal": pending.to_proposal()})));
-        }
+        let shared = |write: &mut dyn FnMut(Value) -> Result<()>| {
+            for place in others.iter().filter(|it| self.reaches(&it.scope) && is_common(&it.scope))
+            {
+                let reasons =
+                    self.words_in(rows, place, now, |record| write(json!({"record": record})))?;
+                reasons.iter().try_for_each(|entry| write(json!({"reason": entry})))?;
+                let waiting = proposals::pending_in(rows, place.partition)?;
+                let mut theirs = waiting.iter().filter(|pending| self.is(&pending.author));
+                theirs.try_for_each(|pending| write(json!({"proposal": pending.to_proposal()})))?;
+            }
+            Ok(())
+        };
         let exported = own.iter().map(|place| place.scope.clone()).collect();
         dump::dump_part(rows, own, shared, out).map(|()| exported)
     }
@@ -128,7 +136,11 @@ impl<'a> User<'a> {
                 });
             decisions::discard(commit, &unwanted)?;
             report.proposals.extend(unwanted.iter().map(|pending| pending.id));
-            let (records, reasons) = self.words_in(&commit.rows, place, commit.time)?;
+            let mut records = Vec::new();
+            let reasons = self.words_in(&commit.rows, place, commit.time, |record| {
+                records.push(record);
+                Ok(())
+            })?;
             if is_reached {
                 report.records.extend(records);
                 report.reasons.extend(reasons);

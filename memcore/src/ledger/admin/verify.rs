@@ -13,6 +13,7 @@ use crate::ledger::rows::folder_index;
 use crate::ledger::rows::keys::Part;
 use crate::ledger::rows::log::{self, Action, Link};
 use crate::ledger::rows::tables::{self, State};
+use crate::ledger::rows::texts::check_deltas;
 use crate::ledger::write::quota;
 use crate::ledger::{Note, Place, Seq, retractions, vectors};
 use crate::model::codec::Codec;
@@ -217,7 +218,7 @@ impl ScopeCheck<'_> {
         for (found, expected, what) in [
             (count(Part::Link), state.entries.0 as usize, "log entries"),
             (count(Part::Record), records, "records"),
-            (count(Part::Text), texts, "texts"),
+            (count(Part::Text) + check_deltas(self.rows, partition)?, texts, "texts"),
             (
                 self.rows.scan(partition.span(Table::TextHashes, &[]).keys_only())?.len(),
                 texts,

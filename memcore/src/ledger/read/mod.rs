@@ -3,7 +3,7 @@
 pub(super) mod actor;
 pub(super) mod diff;
 pub(super) mod fact_heads;
-mod history;
+pub(super) mod history;
 mod item_folders;
 mod listing;
 pub(super) mod paths;

@@ -4,6 +4,7 @@ use crate::index::claims::{self, Claim};
 use crate::ledger::Seq;
 use crate::ledger::rows::log::{Action, Link};
 use crate::ledger::rows::tables::{BodyRow, RecordRow, missing};
+use crate::ledger::rows::texts;
 use crate::model::{Header, Origin, Result, item};
 use crate::storage::{Partition, Reader};
 
@@ -69,8 +70,9 @@ pub(super) fn edits_of(
         let body = row.and_then(|row| row.body).filter(|body| Some(body.text_hash) != hash);
         let mut claims = Vec::new();
         if let Some(body) = body.filter(|body| makes_claims(body, &new.header)) {
-            let before = text_of(rows, source, &body)?;
-            let after = new.body.as_ref().map(|body| text_of(rows, partition, body)).transpose()?;
+            let before = texts::load_one(rows, source, &body)?;
+            let after =
+                new.body.as_ref().map(|body| texts::load_one(rows, partition, body)).transpose()?;
             let after = new.body.as_ref().zip(after.as_ref());
             let after = after.map_or("", |(new, text)| new.fields.body(text));
             claims = claims::retracted(body.fields.body(&before), after);
@@ -91,11 +93,6 @@ fn makes_claims(old: &BodyRow, correction: &Header) -> bool {
     !item::is_reserved(path) && (correction.author.operator || !is_working_file)
 }
 
-fn text_of(rows: &dyn Reader, partition: Partition, body: &BodyRow) -> Result<String> {
-    let bytes = rows.get(partition.text_key(body.text_at))?;
-    bytes.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| missing("a record's text"))
-}
-
 /// Fetches from a server, in three round trips, what [`edits_of`] will read of the scope itself.
 pub(super) fn read_ahead(
     rows: &dyn Reader,
@@ -111,7 +108,8 @@ pub(super) fn read_ahead(
     let keys: Vec<_> = old.into_iter().flatten().map(|seq| partition.record_key(seq)).collect();
     let old: Vec<Option<RecordRow>> = rows.load_many(&keys)?;
     let all = records.iter().map(|(_, row)| row).chain(old.iter().flatten());
-    let texts = all.filter_map(|row| Some(partition.text_key(row.body.as_ref()?.text_at)));
+    let positions = all.filter_map(|row| Some(row.body.as_ref()?.text_at));
+    let texts = positions.flat_map(|at| [partition.text_key(at), partition.delta_key(at)]);
     let links = records.iter().map(|(seq, _)| partition.log_key(*seq));
     rows.get_many(&texts.chain(links).collect::<Vec<_>>()).map(drop)
 }

@@ -35,6 +35,10 @@ impl Partition {
         self.entry_key(seq, Part::Text)
     }
 
+    pub(crate) fn delta_key(self, seq: Seq) -> Key {
+        self.key(Table::Deltas, &[&seq.to_be_bytes()])
+    }
+
     pub(crate) fn text_hash_key(self, hash: &Digest) -> Key {
         self.key(Table::TextHashes, &[&hash.0])
     }

@@ -8,3 +8,4 @@ pub(super) mod log;
 pub(super) mod seq;
 pub(super) mod synced;
 pub(super) mod tables;
+pub(super) mod texts;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::keys::Part;
+use super::texts;
 use crate::ledger::{Place, Seq};
 use crate::model::codec::{Codec, codec_enum, codec_struct};
 use crate::model::{
@@ -189,7 +190,8 @@ pub(crate) fn read_ahead(rows: &dyn Reader, partition: Partition, seq: Seq) {
     let records =
         found.iter().step_by(3).flatten().filter_map(|row| RecordRow::from_bytes(row).ok()?.body);
     let texts = records.flat_map(|body| {
-        [partition.text_key(body.text_at), partition.text_hash_key(&body.text_hash)]
+        let at = body.text_at;
+        [partition.text_key(at), partition.delta_key(at), partition.text_hash_key(&body.text_hash)]
     });
     let _ = rows.get_many(&texts.collect::<Vec<_>>());
 }
@@ -208,17 +210,13 @@ pub(crate) fn complete(
     rows: &dyn Reader,
     records: Vec<(&Place, RecordRow)>,
 ) -> Result<Vec<Version>> {
-    let keys: Vec<_> = records
+    let wanted: Vec<_> = records
         .iter()
-        .filter_map(|(place, row)| Some(place.partition.text_key(row.body.as_ref()?.text_at)))
+        .filter_map(|(place, row)| Some((place.partition, row.body.as_ref()?)))
         .collect();
-    let mut texts = rows.get_many(&keys)?.into_iter();
+    let mut texts = texts::load(rows, &wanted)?.into_iter();
     let mut body = |BodyRow { salt, text_hash, fields, .. }| {
-        let text = texts
-            .next()
-            .flatten()
-            .and_then(|bytes| String::from_utf8(bytes).ok())
-            .ok_or_else(|| missing("a record's text"))?;
+        let text = texts.next().ok_or_else(|| missing("a record's text"))?;
         let content = Content { text, fields };
         Ok(Body { salt, text_hash, content, situations: LazySituations::default() })
     };

@@ -15,6 +15,7 @@ use crate::ledger::rows::derive::WrittenVersion;
 use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::{self, Action, Entry, Link};
 use crate::ledger::rows::tables::{RecordRow, State};
+use crate::ledger::rows::texts::TextWriter;
 use crate::ledger::vectors::Touched;
 use crate::ledger::{Place, Prepared, Seq, View};
 use crate::model::{
@@ -66,6 +67,7 @@ pub(crate) struct Commit<'a> {
     earliest: Timestamp,
     written: BTreeMap<Partition, ScopeKind>,
     entries: usize,
+    texts: TextWriter,
     /// The records that it has stored.
     pub(in crate::ledger) stored: Vec<RecordId>,
     /// The record that each of its verbs wrote, proposed or referred to.
@@ -88,6 +90,7 @@ impl<'a> Commit<'a> {
             earliest: time,
             written: BTreeMap::new(),
             entries: 0,
+            texts: TextWriter::default(),
             stored: Vec::new(),
             submitted: Vec::new(),
             operator: None,
@@ -267,18 +270,7 @@ impl<'a> Commit<'a> {
         seq: Seq,
         version: &Version,
     ) -> Result<Seq> {
-        let mut text_at = seq;
-        if let Some(body) = &version.body {
-            let key = partition.text_hash_key(&body.text_hash);
-            match self.rows.reader().load(key.clone())? {
-                Some(earlier) => text_at = earlier,
-                None => self.rows.put(key, &seq),
-            }
-            if text_at == seq {
-                self.rows
-                    .put_bytes(partition.text_key(seq), body.content.text.clone().into_bytes());
-            }
-        }
+        let text_at = self.texts.store(&mut self.rows, partition, seq, version)?;
         self.rows.put(partition.record_key(seq), &RecordRow::of(version, text_at));
         Ok(text_at)
     }

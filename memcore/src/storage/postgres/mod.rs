@@ -6,6 +6,7 @@ mod fault;
 mod fetch;
 mod foresight;
 mod locks;
+mod open_transactions;
 mod passfile;
 mod pool;
 mod purge;
@@ -24,8 +25,8 @@ use self::reading::Reading;
 use self::rows::Rows;
 use self::server::Server;
 use self::settings::Settings;
-use super::{Evaluate, FORMAT, Reader, Snapshot, Storage, WaitOptions};
-use crate::model::{Result, Url};
+use super::{Evaluate, FORMAT, OpenTransaction, Reader, Snapshot, Storage, WaitOptions};
+use crate::model::{Result, Timestamp, Url};
 
 pub(super) struct PostgresStorage(Arc<Server>);
 
@@ -69,5 +70,9 @@ impl Storage for PostgresStorage {
 
     fn purge(&self) -> Result<()> {
         purge::rewrite(&self.0)
+    }
+
+    fn open_transactions(&self, _now: Timestamp) -> Result<Vec<OpenTransaction>> {
+        open_transactions::list(&self.0)
     }
 }

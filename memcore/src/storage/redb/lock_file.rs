@@ -195,7 +195,7 @@ impl LockFile {
         let _ = self.file.write(offset, &value.to_le_bytes());
     }
 
-    fn try_share(&self, byte: u64) -> Result<bool> {
+    pub(super) fn try_share(&self, byte: u64) -> Result<bool> {
         self.file
             .try_lock_shared_range(Bound::Included(byte), Bound::Included(byte))
             .map_err(failed)
@@ -206,7 +206,7 @@ impl LockFile {
         self.file.try_lock_range(Bound::Included(byte), Bound::Included(byte)).map_err(failed)
     }
 
-    fn unlock(&self, byte: u64) {
+    pub(super) fn unlock(&self, byte: u64) {
         // A failure is safe to ignore, because closing the file also releases the lock.
         let _ = self.file.unlock_range(Bound::Included(byte), Bound::Included(byte));
     }
@@ -219,7 +219,7 @@ impl LockFile {
                 .map_err(failed)?)
     }
 
-    fn locked_bytes(&self, bytes: Range<u64>) -> Result<Vec<u64>> {
+    pub(super) fn locked_bytes(&self, bytes: Range<u64>) -> Result<Vec<u64>> {
         if !self.is_locked(bytes.clone())? {
             return Ok(Vec::new());
         }
@@ -235,6 +235,7 @@ impl LockFile {
 
 #[cfg(test)]
 mod tests {
+    use super::super::open_transactions::MARKS;
     use super::*;
 
     /// Two versions of memcore that share a store must agree on these offsets.
@@ -249,6 +250,7 @@ mod tests {
             (format!("{:#x} + process id", PROCESSES.start), "Shared by that process"),
             (format!("{:#x} + process id", WRITERS.start), "Shared by that process"),
             (format!("{:#x} + ticket", TICKETS.start), "Locked by a writer"),
+            (format!("{:#x} + second × 2³² + process id", MARKS.start), "Shared by that process"),
         ] {
             assert!(published.contains(&format!("| {bytes} | {purpose}")), "{bytes}");
         }

@@ -13,6 +13,7 @@ mod group;
 mod holder;
 mod layout;
 mod lock_file;
+mod open_transactions;
 mod rows;
 
 use std::path::Path;
@@ -23,14 +24,15 @@ use self::database::{Database, Folder};
 use self::errors::{catch_corruption, translate};
 use self::group::GroupCommit;
 use self::lock_file::{LockFile, Turn};
+use self::open_transactions::Marks;
 use self::rows::Rows;
 use super::os::{PerProcess, ProcessLocal};
 use super::wait::Deadline;
 use super::{
-    Batch, Evaluate, FORMAT, Key, Partition, Reader, Row, Snapshot, Span, Staged, Storage, Visit,
-    WaitOptions, begun_before_fork, lock,
+    Batch, Evaluate, FORMAT, Key, OpenTransaction, Partition, Reader, Row, Snapshot, Span, Staged,
+    Storage, TransactionMark, Visit, WaitOptions, begun_before_fork, lock,
 };
-use crate::model::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result, Timestamp};
 
 /// The minimum time that a commit waits for readers to release the lock on the file's header.
 const MIN_COMMIT_TIMEOUT: Duration = Duration::from_millis(250);
@@ -48,6 +50,7 @@ pub(crate) struct RedbStorage {
 struct Connection {
     database: Mutex<Option<Arc<Database>>>,
     queue: Mutex<Option<Arc<LockFile>>>,
+    marks: Mutex<Option<Arc<Marks>>>,
     writers: GroupCommit<Writing>,
 }
 
@@ -237,6 +240,20 @@ impl Storage for RedbStorage {
             connection.disconnect();
             catch_corruption(|| self.folder.rewrite(deadline))
         })
+    }
+
+    fn mark_transaction(&self, since: Timestamp) -> TransactionMark {
+        self.connection.with(|connection, _| -> TransactionMark {
+            let mut marks = lock(&connection.marks);
+            if marks.is_none() {
+                *marks = Some(Arc::new(Marks::new(LockFile::open(&self.folder.path).ok()?)));
+            }
+            Some(Box::new(ProcessLocal::new(marks.clone()?.add(since))))
+        })
+    }
+
+    fn open_transactions(&self, now: Timestamp) -> Result<Vec<OpenTransaction>> {
+        open_transactions::list(&LockFile::open(&self.folder.path)?, now)
     }
 }
 

@@ -17,5 +17,5 @@ mod distance;
 mod faults;
 mod locking;
 mod paging;
-mod relay;
+pub mod relay;
 pub mod server;
