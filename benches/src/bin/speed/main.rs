@@ -1,5 +1,6 @@
 //! Speed beside the peers, as ratios measured in one run. `scripts/bench` builds and runs it.
 
+mod appends;
 mod cold;
 mod corpus;
 mod distant;
@@ -35,6 +36,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("ui", ui::run),
     ("writes", writes::run),
     ("tool", tool::run),
+    ("appends", appends::run),
     ("import", import::run),
     ("langgraph", langgraph::run),
     ("sync", sync::run),
