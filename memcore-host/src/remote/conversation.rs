@@ -94,7 +94,7 @@ fn portable(event: &Event, root: Option<&str>) -> Value {
     if let Some(Value::String(output)) = event.get_mut("output")
         && output.len() > 2 * OUTPUT_END_BYTES
     {
-        let boundary = |at| (0..=at).rfind(|at| output.is_char_boundary(*at)).unwrap_or_default();
+        let boundary = |at| output.floor_char_boundary(at);
         let middle = boundary(OUTPUT_END_BYTES)..boundary(output.len() - OUTPUT_END_BYTES);
         output.replace_range(middle, "\n");
     }

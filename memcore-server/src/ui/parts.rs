@@ -33,7 +33,7 @@ pub fn sentence(text: &str) -> String {
 
 /// Returns at most `bytes` of the text.
 pub fn clip(text: &str, bytes: usize) -> &str {
-    &text[..(0..=bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]
+    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// Returns the link to a version on its fact's page.

@@ -257,8 +257,7 @@ fn clipped(text: &str) -> Cue {
     if text.len() <= CUE_BYTES {
         return Cue::new(text);
     }
-    let boundary = |at: usize| (0..=at).rfind(|at| text.is_char_boundary(*at)).unwrap_or_default();
-    let start = &text[..boundary(CUE_BYTES / 2)];
-    let end = &text[boundary(text.len() - CUE_BYTES / 2)..];
+    let start = &text[..text.floor_char_boundary(CUE_BYTES / 2)];
+    let end = &text[text.floor_char_boundary(text.len() - CUE_BYTES / 2)..];
     Cue::new(format!("{start}\n{end}"))
 }

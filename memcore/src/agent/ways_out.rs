@@ -32,8 +32,7 @@ pub(super) fn outgoing(event: &Event) -> Option<Outgoing<'_>> {
         }
         _ => return None,
     };
-    let end = (0..=MOST_BYTES.min(text.len())).rfind(|at| text.is_char_boundary(*at));
-    let text = &text[..end.unwrap_or_default()];
+    let text = &text[..text.floor_char_boundary(MOST_BYTES)];
     // What is said to memcore itself gets advice, and is never paused.
     let is_command = matches!(event, Event::BeforeTool { call } if call.command().is_some());
     let rest = is_command.then(|| command_line::what_it_asserts(text)).flatten();

@@ -109,12 +109,7 @@ pub(crate) fn examine(
     let body = content.body();
     let mut query_text =
         format!("{}\n{body}", content.fields.summary.as_deref().unwrap_or_default());
-    query_text.truncate(
-        (0..=query_text.len().min(limits::QUERY_BYTES))
-            .rev()
-            .find(|end| query_text.is_char_boundary(*end))
-            .unwrap_or(0),
-    );
+    query_text.truncate(query_text.floor_char_boundary(limits::QUERY_BYTES));
 
     let features = (TextFeatures::of(body), Subject::of(body));
     let candidates =

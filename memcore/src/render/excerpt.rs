@@ -76,5 +76,5 @@ fn pieces(text: &str) -> Vec<(usize, &str)> {
 
 /// Returns the longest prefix of whole characters that fits in `bytes`.
 pub(super) fn start_of(text: &str, bytes: usize) -> &str {
-    &text[..(0..=text.len().min(bytes)).rev().find(|end| text.is_char_boundary(*end)).unwrap_or(0)]
+    &text[..text.floor_char_boundary(bytes)]
 }

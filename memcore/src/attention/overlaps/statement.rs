@@ -136,8 +136,7 @@ pub(super) fn opening(record: &Record) -> String {
 }
 
 pub(super) fn start_of(text: &str) -> &str {
-    let end = (0..=text.len().min(MOST_BYTES)).rev().find(|end| text.is_char_boundary(*end));
-    &text[..end.unwrap_or(0)]
+    &text[..text.floor_char_boundary(MOST_BYTES)]
 }
 
 /// Returns the sentences of Markdown, each with its offset. A heading or a list's item ends one,

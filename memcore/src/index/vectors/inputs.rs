@@ -47,8 +47,7 @@ pub(crate) fn of_record(content: &Content, fact: FactId, untrusted: bool) -> Res
 }
 
 fn start_of(text: &str) -> String {
-    let end = (0..=text.len().min(TEXT_BYTES)).rev().find(|end| text.is_char_boundary(*end));
-    text[..end.unwrap_or(0)].to_owned()
+    text[..text.floor_char_boundary(TEXT_BYTES)].to_owned()
 }
 
 fn lines<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {

@@ -70,11 +70,7 @@ fn merge(found: Vec<Finding>) -> Vec<Finding> {
 
 /// Returns at most the first `limit` bytes of `text`, ending on a character boundary.
 fn head(text: &str, limit: usize) -> &str {
-    let mut end = limit.min(text.len());
-    while !text.is_char_boundary(end) {
-        end -= 1;
-    }
-    &text[..end]
+    &text[..text.floor_char_boundary(limit)]
 }
 
 /// Returns the longest prefix of `text` that consists of ASCII letters, digits and `symbols`.
