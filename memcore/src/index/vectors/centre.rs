@@ -44,11 +44,14 @@ impl<'a> Centred<'a> {
         // A draft is one of these notes. A query need not be about their trade at all, but one about
         // a conversation names its people, as every turn does.
         let shared: Vec<_> = trade.iter().map(|it| it * turns).collect();
-        let direction = passage.map_or(Direction::of(&less(&asked, &shared)), |passage| {
-            let one = normalised(&less(&passage.values(), &middle));
-            let other = normalised(&less(&asked, &trade));
-            Direction::of(&one.iter().zip(other).map(|(a, b)| a + b).collect::<Vec<_>>())
-        });
+        let direction = match passage {
+            None => Direction::of(&less(&asked, &shared)),
+            Some(passage) => {
+                let one = normalised(&less(&passage.values(), &middle));
+                let other = normalised(&less(&asked, &trade));
+                Direction::of(&one.iter().zip(other).map(|(a, b)| a + b).collect::<Vec<_>>())
+            }
+        };
         let (middle, middle_values) = (Direction::exactly(&middle), middle);
         let (offset, middle_square) = (direction.dot(&middle), middle.dot(&middle));
         let plain = passage.unwrap_or(query);
