@@ -103,3 +103,8 @@ pub fn with_progress<T>(
     bar.finish_and_clear();
     result
 }
+
+/// Prints a line of a report, after its label.
+pub fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
+    writeln!(out, "{} {}", paint(HEADING, format!("{label:>9}")), line(text))
+}

@@ -12,8 +12,9 @@ use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
 use crate::queries::history_page;
+use crate::pickling::{ReduceResult, reduce_to_partial};
 use crate::sharing::terms;
-use crate::store::{ReduceResult, Store, reduce_to_partial};
+use crate::store::Store;
 use crate::wait::Progress;
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.

@@ -11,8 +11,8 @@ use crate::arguments::{arg, optional};
 use crate::handle::Handle;
 use crate::hits::ShownIds;
 use crate::memory::Memory;
+use crate::pickling::{ReduceResult, reduce_to_partial};
 use crate::results::ToPython;
-use crate::store::{ReduceResult, reduce_to_partial};
 
 /// A feed, which tracks the records that one model context has been shown.
 #[pyclass(frozen, module = "memcore")]

@@ -23,6 +23,7 @@ mod json;
 mod keywords;
 mod logging;
 mod memory;
+mod pickling;
 mod queries;
 mod record_methods;
 mod results;

@@ -12,6 +12,7 @@ use crate::arguments::optional;
 use crate::handle::Handle;
 use crate::keywords::{self, Keywords};
 use crate::memory::Memory;
+use crate::pickling::{ReduceResult, reduce_to_partial};
 use crate::{Object, wait};
 
 /// A folder or a PostgreSQL schema, which any number of threads and processes may have open at
@@ -22,17 +23,6 @@ pub(crate) struct Store {
     location: Location,
     /// The options with which a copy opens it again. A store in memory cannot be, and has none.
     options: Option<Py<PyDict>>,
-}
-
-/// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
-pub(crate) type ReduceResult<'py> = (Object<'py>, ());
-
-pub(crate) fn reduce_to_partial<'py>(
-    make: Object<'py>,
-    first: Object<'py>,
-    keywords: &Bound<'py, PyDict>,
-) -> PyResult<ReduceResult<'py>> {
-    Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
 }
 
 impl Store {

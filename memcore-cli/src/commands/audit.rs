@@ -12,8 +12,8 @@ use memcore::{
 use memcore_host::Access;
 use serde::Serialize;
 
+use super::fields::json;
 use super::fields::{past, until};
-use super::pages::json;
 use crate::context::Context;
 use crate::display;
 use crate::failure::Outcome;

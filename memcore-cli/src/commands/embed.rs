@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Admin, EmbedReport, Result};
+use memcore::{Admin, EmbedReport, Embedder, Result};
 use memcore_host::Access;
 
 use crate::context::Context;
@@ -54,4 +54,11 @@ impl Embed {
 /// Embeds under a progress bar.
 pub fn catch_up(admin: &Admin, options: memcore::Embed) -> Result<EmbedReport> {
     with_progress("Embedding", |progress| admin.embed_with_progress(options, progress))
+}
+
+/// Returns the embedder that `command` starts, unless that is `none`.
+pub fn embedder(command: &str) -> Result<Option<Embedder>> {
+    let mut options = memcore_host::Options::default();
+    options.embedder = Some(command.to_owned());
+    options.embedder()
 }

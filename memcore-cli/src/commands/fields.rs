@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Read};
 
 use clap::Args;
 use memcore::{Draft, Evidence, ScopeKind, Timestamp, Trigger, When, limits};
+use serde::de::DeserializeOwned;
 
 use crate::failure::{Outcome, invalid};
 
@@ -189,4 +190,10 @@ pub fn until(text: &str) -> memcore::Result<When> {
         When::At(_) => Timestamp::end_of(text).map(When::At),
         span => Ok(span),
     }
+}
+
+/// Reads an option's value from JSON.
+pub fn json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let value = serde_json::from_str(text).map_err(|cause| format!("it is not JSON: {cause}"))?;
+    memcore::from_json(value, "it").map_err(|error| error.to_string())
 }

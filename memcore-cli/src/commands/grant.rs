@@ -6,7 +6,8 @@ use clap::Args;
 use memcore::{GrantId, Query, ScopeKind, Terms, When, printable};
 use memcore_host::Access;
 
-use super::read::{Selection, print_hit};
+use super::read::print_hit;
+use super::selection::Selection;
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;

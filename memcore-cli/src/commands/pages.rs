@@ -5,20 +5,13 @@ use std::io::Write;
 use clap::Args;
 use memcore::{After, Filter, Id, Order, ScopeFilter, When};
 use memcore_host::Access;
-use serde::de::DeserializeOwned;
 
-use super::fields::past;
-use super::read::Selection;
+use super::fields::{json, past};
+use super::selection::Selection;
 use super::served::Served;
 use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::emit;
-
-/// Reads an option's value from JSON.
-pub fn json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let value = serde_json::from_str(text).map_err(|cause| format!("it is not JSON: {cause}"))?;
-    memcore::from_json(value, "it").map_err(|error| error.to_string())
-}
 
 fn after(text: &str) -> Result<After, String> {
     if text.trim_start().starts_with('{') { json(text) } else { Ok(Id::from(text).into()) }

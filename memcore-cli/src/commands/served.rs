@@ -7,7 +7,8 @@ use memcore_host::Access;
 use memcore_host::remote::Remote;
 use serde_json::{Value, json};
 
-use super::{history, target};
+use super::history;
+use super::id_or_path::by_id_or_path;
 use crate::context::Context;
 use crate::display::HEADLINE_CHARS;
 use crate::failure::{Failure, Outcome};
@@ -49,7 +50,7 @@ impl<'a> Served<'a> {
 
     /// Returns the record with this id or at this path.
     pub fn find(&self, name: &str) -> Result<Value> {
-        target::by_id_or_path(
+        by_id_or_path(
             name,
             || self.read("get", &json!({"id": name})),
             || self.read("read", &json!({"path": name})),

@@ -6,29 +6,13 @@ use memcore::{Error, ErrorKind, Memory, Record, Result};
 use memcore_host::Access;
 
 use super::fleet::Fleet;
+use super::id_or_path::by_id_or_path;
 use super::served::Served;
 use crate::context::Context;
 
 /// Returns the record with this id or at this path, in the handle's view.
 pub fn find(memory: &Memory, name: &str) -> Result<Record> {
     by_id_or_path(name, || memory.get(name), || memory.read(name, None))
-}
-
-/// Tries `name` as an id and then as a path, and fails as the one that it looks like.
-pub fn by_id_or_path<T>(
-    name: &str,
-    by_id: impl FnOnce() -> Result<T>,
-    by_path: impl FnOnce() -> Result<T>,
-) -> Result<T> {
-    let is_miss =
-        |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::InvalidInput);
-    by_id().or_else(|as_id| match by_path() {
-        _ if !is_miss(&as_id) => Err(as_id),
-        Err(as_path) if is_miss(&as_path) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            Err(as_id)
-        }
-        as_path => as_path,
-    })
 }
 
 /// Finds a record as [`find`] does, but lets the operator find any id in any scope.

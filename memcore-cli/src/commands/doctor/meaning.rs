@@ -3,7 +3,7 @@
 use memcore::{Embed, Location, Result, Store};
 use memcore_host::Check;
 
-use crate::commands::init::meaning::embedder;
+use crate::commands::embed::embedder;
 use crate::context::Context;
 use crate::output::count;
 

@@ -7,10 +7,10 @@ use clap::Args;
 use memcore::{
     Embed, EmbedReport, Embedder, Error, ErrorKind, Location, Result, Store, StoreOptions,
 };
-use memcore_host::{Findings, Options, program_path};
+use memcore_host::{Findings, program_path};
 use serde::Serialize;
 
-use crate::commands::embed::catch_up;
+use crate::commands::embed::{catch_up, embedder};
 use crate::failure::invalid;
 
 const LOCAL: &str = "memcore-embed";
@@ -88,12 +88,6 @@ impl Meaning {
         }
         Self { report: outcome.ok().flatten(), embedder: command }
     }
-}
-
-pub fn embedder(command: &str) -> Result<Option<Embedder>> {
-    let mut options = Options::default();
-    options.embedder = Some(command.to_owned());
-    options.embedder()
 }
 
 /// Returns `memcore-embed` and its flags. Paths are absolute and variables are spelled out, since

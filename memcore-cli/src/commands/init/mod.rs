@@ -3,7 +3,7 @@
 mod clients;
 mod folders;
 mod joining;
-pub mod meaning;
+mod meaning;
 mod report;
 mod several;
 mod team;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::meaning::Meaning;
 use crate::commands::doctor::describe_findings;
-use crate::output::{BAD, FAINT, GOOD, HEADING, NOTE, Out, count, line, paint};
+use crate::output::{BAD, FAINT, GOOD, NOTE, Out, count, line, paint, row};
 
 #[derive(Serialize)]
 pub struct SetUp {
@@ -65,10 +65,6 @@ pub struct Imported {
     pub report: Option<ImportReport>,
     /// The other scope that it was imported into, because of which it was left out.
     pub imported_into: Option<String>,
-}
-
-pub fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
-    writeln!(out, "{} {}", paint(HEADING, format!("{label:>9}")), line(text))
 }
 
 const DRY_RUN: &str = "This was a dry run: nothing has been changed.";

@@ -7,9 +7,8 @@ use memcore_host::team::{self, Checkout, Manifest, Position};
 use memcore_host::{Options, Repository, Workspace};
 use serde::Serialize;
 
-use super::report::row;
 use crate::commands::sync::{list_attention, summary};
-use crate::output::{Out, with_progress};
+use crate::output::{Out, row, with_progress};
 
 /// What `init` does about the team, and has done.
 #[derive(Serialize)]

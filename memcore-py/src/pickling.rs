@@ -1,0 +1,17 @@
+//! What each handle gives `pickle`.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::Object;
+
+/// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
+pub(crate) type ReduceResult<'py> = (Object<'py>, ());
+
+pub(crate) fn reduce_to_partial<'py>(
+    make: Object<'py>,
+    first: Object<'py>,
+    keywords: &Bound<'py, PyDict>,
+) -> PyResult<ReduceResult<'py>> {
+    Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
+}
