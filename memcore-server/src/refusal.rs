@@ -8,11 +8,12 @@ use memcore::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 /// Every status of a failure, and what it means.
-pub(crate) const STATUSES: [(u16, &str); 12] = [
+pub(crate) const STATUSES: [(u16, &str); 13] = [
     (400, "InvalidInput"),
     (401, "Denied: the token is missing, unknown, expired or revoked"),
     (403, "Denied"),
     (404, "NotFound"),
+    (405, "InvalidInput: the path does not take that method"),
     (408, "Busy: the request's body came too slowly"),
     (409, "Exists or Conflict"),
     (410, "NotFound: there is no such session"),

@@ -66,8 +66,9 @@ pub(crate) fn router(
         guarded = guarded.route(METRICS, get(measure_for_operator).with_state(watch.clone()));
     }
     guarded
+        .method_not_allowed_fallback(async || wrong_method())
         .route_layer(from_fn_with_state(door, admission::admit))
-        .merge(open)
+        .merge(open.method_not_allowed_fallback(async || wrong_method()))
         .fallback(async || no_route())
         // The door has applied the limit already.
         .layer(DefaultBodyLimit::disable())
@@ -77,6 +78,11 @@ pub(crate) fn router(
 fn no_route() -> Refusal {
     let error = Error::new(ErrorKind::NotFound, "there is nothing at this path");
     error.with_hint(format!("see {DESCRIPTION}")).into()
+}
+
+fn wrong_method() -> Refusal {
+    let (cause, hint) = ("this path does not take that method", "use one from the Allow header");
+    Refusal::new(StatusCode::METHOD_NOT_ALLOWED, ErrorKind::InvalidInput, cause, hint)
 }
 
 async fn observe(State(watch): State<Arc<Watch>>, request: Request, next: Next) -> Response {

@@ -28,6 +28,17 @@ def test_plain_http_is_refused_beyond_loopback_and_no_store_is_made(tmp_path):
     assert not (tmp_path / "store").exists()
 
 
+def test_a_wrong_method_is_an_error_like_any_other(server):
+    for client, method, path, allowed in [
+        (server.operator, "GET", "/v1/admin/scopes", "POST"),
+        (server.operator, "POST", "/v1/token", "GET,HEAD"),
+        (server.nobody, "DELETE", "/health", "GET,HEAD"),
+    ]:
+        refused = client.request(method, path)
+        assert (refused.failure, refused.headers["Allow"]) == ((405, "InvalidInput"), allowed)
+    assert server.nobody.request("GET", "/v1/admin/scopes").failure == (401, "Denied")
+
+
 def test_another_host_or_origin_is_refused(tmp_path):
     with Server(tmp_path, "--host=memory.test") as server:
         for path in ["/v1/token", "/v1/openapi.json", "/mcp"]:
