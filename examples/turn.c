@@ -39,7 +39,7 @@ int main(int argc, char **argv) {
 
     // Offer the model these tools, and run the calls that it makes of them.
     send(chat, JSON({"call": "tools"}));
-    send(chat, JSON({"call": "run_tool", "name": "remember",
+    send(chat, JSON({"call": "run", "name": "remember",
                      "input": {"text": "fleetup strands every cursor.", "intercept": ["fleetup"]}}));
 
     // The reply is "add": put its text, the briefing, beside the user's message.

@@ -9,7 +9,7 @@ import sys
 from jsonschema import Draft202012Validator
 
 from command_surface import sections, verbs
-from drivers import C
+from drivers import C, has_own_function
 from memcore._native import operations
 from player import SCENARIOS, Player
 from shapes import Shapes
@@ -53,7 +53,7 @@ class Watched(C):
     def send(self, on, call, arguments, makes=None):
         if makes:
             self.kinds[makes] = "memory" if call == "as_untrusted" else call
-        if makes or call in ("run", "commit"):
+        if makes or has_own_function(call, arguments):
             status, answer = super().send(on, call, arguments, makes)
         else:
             status, answer = self.call(on, {"call": call, **arguments})

@@ -29,7 +29,7 @@ function memoryTool(): ReturnType<typeof betaMemoryTool> {
   let state: string | undefined;
   let last: Promise<unknown> = Promise.resolve();
   async function send(input: object): Promise<string> {
-    const answer = await post("conversation/run_tool", { name: "memory", input, state });
+    const answer = await post("conversation/run", { name: "memory", input, state });
     state = answer.state;
     if (answer.result.is_error) throw new ToolError(answer.result.text);
     return answer.result.text;

@@ -55,7 +55,7 @@ class C(Process):
             self.memories |= {makes} if call in ("memory", "as_untrusted") else set()
             extra = {name: arguments[name] for name in IN_EXTRA if name in arguments}
             return self.invoke(call, on, [("as", makes), ("extra", extra), *arguments.items()])
-        if call in ("run", "commit"):
+        if has_own_function(call, arguments):
             return self.invoke(call, on, arguments.items())
         if on in self.memories and (fields := typed_fields(call, arguments)):
             return self.invoke(call, on, fields)
@@ -74,6 +74,11 @@ class C(Process):
         return self.exchange(
             b"%d:" % len(fields) + b"".join(b"%d:%b" % (len(text), text) for text in texts)
         )
+
+
+def has_own_function(call, arguments):
+    """A conversation's `run` names its tool, and is a JSON call. The memory tool's is not."""
+    return call == "commit" or (call == "run" and "name" not in arguments)
 
 
 def typed_fields(call, arguments):
@@ -139,8 +144,6 @@ class Python:
                 [event["text"]] = event.pop("tasks")
             tool = dict(event.pop("call", {}))
             return handle.on(Event(**event, tool=tool.pop("class", None), **tool))
-        if call == "run_tool":
-            return handle.run(**arguments)
         if call == "render":
             hits = handle.recall(**arguments)
             return {"text": handle.render(hits), "hits": hits}

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from drivers import C
+from drivers import C, has_own_function
 from memcore._native import operations
 from player import MADE_UP_KEY, SCENARIOS, Player
 from toolchain import BUILT, ROOT, run
@@ -24,7 +24,7 @@ class Misspelling(C):
         self.calls = set()
 
     def send(self, on, call, arguments, makes=None):
-        if makes or call in ("run", "commit"):
+        if makes or has_own_function(call, arguments):
             return super().send(on, call, arguments, makes)
         self.calls.add(call)
         log = self.call("admin", {"call": "log"})

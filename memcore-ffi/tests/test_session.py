@@ -68,7 +68,7 @@ class Library:
         return reply["kind"], reply["text"]
 
     def run(self, name, input):
-        return self.send("chat", "run_tool", {"name": name, "input": input})["text"]
+        return self.send("chat", "run", {"name": name, "input": input})["text"]
 
 
 class Hook:

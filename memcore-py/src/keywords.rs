@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use memcore::{After, LogPosition, Order, ScopeFilter};
 use memcore::{
     Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution,
     Scope, ScopeKind, Terms, Timestamp, Trigger, When,
 };
+use memcore::{ListPosition, LogPosition, Order, ScopeFilter};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -99,7 +99,7 @@ builder! {
         _item_where: serde_json::Value,
         order: Order,
         limit: usize,
-        after: After,
+        after: ListPosition,
     }
 
     fn scope_filter(ScopeFilter) {

@@ -1,6 +1,8 @@
 //! Counting on each handle, the arguments that say where a page starts, and times for `to_dict`.
 
-use memcore::{After, Id, LogEntry, LogPosition, Order, Record, Scope, ScopeKind, Timestamp, When};
+use memcore::{
+    Id, ListPosition, LogEntry, LogPosition, Order, Record, Scope, ScopeKind, Timestamp, When,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
@@ -49,7 +51,7 @@ fn from_json<T: DeserializeOwned>(py: Python<'_>, name: &str, json: Value) -> Py
     memcore::from_json(json, name).map_err(|error| exception(py, &error))
 }
 
-impl FromPython for After {
+impl FromPython for ListPosition {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         let is_record = value.is_instance(Record::class(value.py())?)?;
         if !is_record && !value.is_instance_of::<PyString>() {

@@ -26,7 +26,7 @@ pub(crate) async fn call(
 ) -> Result<Response, Refusal> {
     let Path((handle, name)) =
         path.map_err(|_| Error::new(ErrorKind::InvalidInput, "the path is not UTF-8"))?;
-    let is_tool = name == "run_tool";
+    let is_tool = name == "run";
     let answer = caller.run(move |bearer| {
         let mut arguments = parse(&body)?;
         if arguments["wait"].as_f64().is_some_and(|wait| wait > LONGEST_WAIT_SECONDS) {

@@ -79,7 +79,7 @@ impl ServerHandler for Tools {
             return Err(ErrorData::invalid_params(cause, None));
         }
         let call = json!({"name": request.name, "input": request.arguments.unwrap_or_default()});
-        let result = converse(&caller(&context)?, "run_tool", call)
+        let result = converse(&caller(&context)?, "run", call)
             .await
             .and_then(|result| refusal::of_tool(&result).map_or(Ok(result), Err))
             .unwrap_or_else(|refusal| json!(TOOLBOX.refusal(&refusal.error)));

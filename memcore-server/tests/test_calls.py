@@ -102,7 +102,7 @@ def test_a_retry_of_the_memory_tool_succeeds_and_shows_no_erased_text(server):
     note = client.once("note")("memory/remember", text="Private.\n", path="a.md")
     insert = {"command": "insert", "path": "/memories/a.md", "insert_line": 0, "insert_text": "x\n"}
     for _ in range(2):
-        result = client.once("k")("conversation/run_tool", name="memory", input=insert)["result"]
+        result = client.once("k")("conversation/run", name="memory", input=insert)["result"]
         assert not result["is_error"]
     assert client.texts() == ["x\nPrivate.\n"]
     server.operator("admin/erase", id=note["id"])
@@ -158,8 +158,8 @@ def test_a_conversation_goes_on_from_the_state_that_its_caller_carries(server):
         assert answer["result"]["kind"] == kind
 
     reader = server.client(writes=[])
-    found = reader("conversation/run_tool", name="recall", input={"query": "cursor"})["result"]
-    refused = reader("conversation/run_tool", name="remember", input={"text": "No."})["result"]
+    found = reader("conversation/run", name="recall", input={"query": "cursor"})["result"]
+    refused = reader("conversation/run", name="remember", input={"text": "No."})["result"]
     assert (len(found["records"]), refused["error_kind"]) == (1, "Denied")
 
 

@@ -61,7 +61,7 @@ def observe(client, probes):
         seen += [client.post(call, **arguments) for arguments in cases]
     for kind in KINDS:
         view = {"command": "view", "path": f"/memories/@{kind}"}
-        seen.append(client.post("conversation/run_tool", name="memory", input=view))
+        seen.append(client.post("conversation/run", name="memory", input=view))
     for word in WORDS:
         seen.append(client.post("conversation/on", event={"kind": "prompt", "text": f"run {word}"}))
     for probe in probes:

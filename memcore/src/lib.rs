@@ -73,7 +73,7 @@ pub use api::{
 pub use api::{Among, Outline};
 pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
 pub use calls::{Answer, Bearer, JsonCalls, from_json, operations};
-pub use exchange::{Directive, SyncOptions, SyncReport};
+pub use exchange::{Directive, DirectiveKind, SyncOptions, SyncReport};
 pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use index::vectors::Embedder;
@@ -86,12 +86,12 @@ pub use ledger::changes::{Changes, Follow};
 pub use ledger::{
     Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
 };
-pub use model::{After, NewToken, Order, Token, TokenTerms};
 pub use model::{
     Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
     GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,
     ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
+pub use model::{ListPosition, NewToken, Order, Token, TokenTerms};
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
 pub use render::{Advice, AdviceKind, Budget, NoticeKind, fenced};
 pub use search::Query;

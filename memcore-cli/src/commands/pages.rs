@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{After, Filter, Id, Order, ScopeFilter, When};
+use memcore::{Filter, Id, ListPosition, Order, ScopeFilter, When};
 use memcore_host::Access;
 
 use super::fields::{json, past};
@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::failure::Outcome;
 use crate::output::emit;
 
-fn after(text: &str) -> Result<After, String> {
+fn after(text: &str) -> Result<ListPosition, String> {
     if text.trim_start().starts_with('{') { json(text) } else { Ok(Id::from(text).into()) }
 }
 
@@ -27,7 +27,7 @@ pub struct Page {
     limit: Option<usize>,
     /// Start after this record, the last of the page before: its id, or its JSON
     #[arg(long, value_name = "RECORD", value_parser = after)]
-    after: Option<After>,
+    after: Option<ListPosition>,
 }
 
 impl Page {

@@ -122,7 +122,7 @@ pub fn list_attention(out: &mut Out, report: &SyncReport, quotes: bool) -> io::R
         writeln!(out, "{} {}: {}", paint(style, what), line(subject), line(why))
     };
     for it in &report.directives {
-        tell(NOTE, it.kind, &it.path, if quotes { &it.text } else { "see the note" })?;
+        tell(NOTE, it.kind.as_str(), &it.path, if quotes { &it.text } else { "see the note" })?;
     }
     for path in &report.divergent {
         tell(NOTE, "divergent", path, "both sides changed it, and nothing was lost")?;

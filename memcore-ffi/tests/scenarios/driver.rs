@@ -288,7 +288,7 @@ fn run(on: &mut Handle, call: &str, given: &Given) -> Result<Value> {
         Handle::Conversation(conversation) => calls!(call,
             "on" => conversation.on(given.get("event").unwrap()),
             "tools" => Result::<_>::Ok(conversation.tools()),
-            "run_tool" => Result::<_>::Ok(conversation.run(given.text("name"), &given.0["input"])),
+            "run" => Result::<_>::Ok(conversation.run(given.text("name"), &given.0["input"])),
             "state" => Result::<_>::Ok(conversation.state().to_string()),
             _ => panic!("no call {call}")),
         Handle::Visit(visit) => calls!(call,

@@ -46,7 +46,7 @@ pub(crate) fn run_tool(
     let run = |state: &ConversationState| {
         let request =
             json!({"name": name, "input": input, "toolbox": toolbox, "state": state.to_string()});
-        remote.call(identity, "conversation/run_tool", &request, key.as_deref())
+        remote.call(identity, "conversation/run", &request, key.as_deref())
     };
     let outcome = |answer: &Value, more: &str| {
         let text = answer["result"]["text"].as_str().unwrap_or_default();

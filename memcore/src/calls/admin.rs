@@ -16,7 +16,7 @@ use crate::ledger::admin::{
     Verification,
 };
 use crate::ledger::{Grant, Merge, MergeReport, Terms};
-use crate::model::{After, Filter, Id, Order, Record, Result, Scope};
+use crate::model::{Filter, Id, ListPosition, Order, Record, Result, Scope};
 use crate::policy::rules::{Mode, OnSecret, Policy, Reviewer};
 
 family! {
@@ -27,7 +27,7 @@ family! {
 
     /// Returns a scope's live records, by path or in another order.
     fn list(
-        scope: Scope, order: Option<Order>, limit: Option<usize>, after: Option<After>;
+        scope: Scope, order: Option<Order>, limit: Option<usize>, after: Option<ListPosition>;
         filter: Filter
     ) -> Vec<Record>,
     on [Admin], needs Operator + Served,

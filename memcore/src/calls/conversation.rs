@@ -18,7 +18,7 @@ family! {
     |conversation| Ok(conversation.tools());
 
     /// Runs one of those tools, or the Claude API's own `memory` tool.
-    fn run_tool(name: String, input: Value) -> ToolResult,
+    fn run(name: String, input: Value) -> ToolResult,
     on [Conversation], needs Write + Served,
     |conversation| Ok(conversation.run(&name, &input));
 

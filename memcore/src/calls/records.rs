@@ -7,7 +7,7 @@ use super::table::family;
 use crate::api::Advised;
 use crate::exchange::{ExportReport, ImportReport, SyncOptions, SyncReport};
 use crate::ledger::Promotion;
-use crate::model::{After, Draft, Filter, Id, Identity, Order, Record, Scope, ScopeKind};
+use crate::model::{Draft, Filter, Id, Identity, ListPosition, Order, Record, Scope, ScopeKind};
 
 family! {
     /// Writes a new fact.
@@ -69,7 +69,7 @@ family! {
     |handle| handle.read(&path, scope);
 
     /// Returns the live records, by path or in another order.
-    fn list(order: Option<Order>, limit: Option<usize>, after: Option<After>; filter: Filter)
+    fn list(order: Option<Order>, limit: Option<usize>, after: Option<ListPosition>; filter: Filter)
         -> Vec<Record>,
     on [Memory, Past, Transaction, Visit], needs Read + Served,
     |handle| handle.list(paged(filter, order, limit, after));
@@ -122,7 +122,7 @@ pub(super) fn paged(
     filter: Filter,
     order: Option<Order>,
     limit: Option<usize>,
-    after: Option<After>,
+    after: Option<ListPosition>,
 ) -> Filter {
     let filter = order.into_iter().fold(filter, Filter::order);
     after.into_iter().fold(limit.into_iter().fold(filter, Filter::limit), Filter::after)

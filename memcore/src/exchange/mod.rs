@@ -16,7 +16,7 @@ mod walk;
 
 pub use encoding::decode_text;
 pub use report::{ExportReport, ImportReport, Skipped};
-pub use sync::{Directive, SyncOptions, SyncReport};
+pub use sync::{Directive, DirectiveKind, SyncOptions, SyncReport};
 
 use std::io;
 use std::path::Path;

@@ -6,7 +6,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::page::Page;
 use super::{
-    After, Error, Fields, Order, Record, Result, ScopeKind, Timestamp, conditions, item, limits,
+    Error, Fields, ListPosition, Order, Record, Result, ScopeKind, Timestamp, conditions, item,
+    limits,
 };
 
 /// Narrows a read. The default is everything live in the view.
@@ -109,7 +110,7 @@ impl Filter {
     }
 
     /// Starts a list after this record, the last of the page before. It need not be live any more.
-    pub fn after(mut self, record: impl Into<After>) -> Self {
+    pub fn after(mut self, record: impl Into<ListPosition>) -> Self {
         self.page.after = Some(record.into());
         self
     }

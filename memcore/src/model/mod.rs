@@ -52,7 +52,7 @@ pub use location::Location;
 #[cfg(feature = "postgres")]
 pub(crate) use location::Url;
 pub(crate) use metadata::Metadata;
-pub use page::{After, Order};
+pub use page::{ListPosition, Order};
 pub(crate) use page::{Listed, Named};
 pub(crate) use path::RecordPath;
 pub(crate) use period::Period;

@@ -38,7 +38,7 @@ impl FromStr for Order {
 /// been erased, which an id cannot.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct After(pub(crate) Named);
+pub struct ListPosition(pub(crate) Named);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a record that a list returned, or its id")]
@@ -72,14 +72,14 @@ impl Listed {
     }
 }
 
-impl From<&Record> for After {
+impl From<&Record> for ListPosition {
     fn from(record: &Record) -> Self {
         let whole = |listed| Named::Record(Box::new(listed));
         Self(Listed::of(record).map_or_else(|| Named::Id(record.into()), whole))
     }
 }
 
-impl From<Id> for After {
+impl From<Id> for ListPosition {
     fn from(id: Id) -> Self {
         Self(Named::Id(id))
     }
@@ -90,5 +90,5 @@ impl From<Id> for After {
 pub(crate) struct Page {
     pub(crate) order: Option<Order>,
     pub(crate) limit: Option<usize>,
-    pub(crate) after: Option<After>,
+    pub(crate) after: Option<ListPosition>,
 }

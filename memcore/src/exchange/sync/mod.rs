@@ -17,7 +17,7 @@ use std::{fs, io};
 use cap_std::fs::Dir;
 
 use self::folder::Listing;
-pub use self::report::{Directive, SyncOptions, SyncReport};
+pub use self::report::{Directive, DirectiveKind, SyncOptions, SyncReport};
 use self::round::Progress;
 use super::folder_error;
 use crate::api::{Memory, catch_panic};

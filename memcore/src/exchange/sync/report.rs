@@ -117,11 +117,37 @@ pub struct SyncReport {
 pub struct Directive {
     /// The note's path.
     pub path: String,
-    /// `pin`, `intercept` or `command`.
-    pub kind: &'static str,
+    /// How it steers them.
+    pub kind: DirectiveKind,
     /// The pinned note's headline, the pattern that pauses a call, or the command that an agent is
     /// invited to run.
     pub text: String,
+}
+
+/// How a [`Directive`] steers agents.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DirectiveKind {
+    /// An agent is asked to run a command, to check the note.
+    Command,
+    /// A trigger pauses a call.
+    Intercept,
+    /// The note is in every briefing.
+    Pin,
+}
+
+impl DirectiveKind {
+    /// Returns the name used in every interface, such as `pin`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Command => "command",
+            Self::Intercept => "intercept",
+            Self::Pin => "pin",
+        }
+    }
 }
 
 impl SyncReport {
@@ -133,11 +159,11 @@ impl SyncReport {
     ) {
         let intercepts = fields.triggers.iter().filter(|trigger| trigger.intercept);
         let commands = fields.evidence.iter().filter_map(|evidence| match evidence {
-            Evidence::Command { command, .. } => Some(("command", command.clone())),
+            Evidence::Command { command, .. } => Some((DirectiveKind::Command, command.clone())),
             _ => None,
         });
-        let all = (fields.pinned.then(|| ("pin", headline())).into_iter())
-            .chain(intercepts.map(|trigger| ("intercept", trigger.pattern.clone())))
+        let all = (fields.pinned.then(|| (DirectiveKind::Pin, headline())).into_iter())
+            .chain(intercepts.map(|trigger| (DirectiveKind::Intercept, trigger.pattern.clone())))
             .chain(commands);
         self.directives.extend(all.map(|(kind, text)| Directive { path: path.into(), kind, text }));
     }

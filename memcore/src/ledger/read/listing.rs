@@ -5,7 +5,7 @@ use super::view::{LoadedRecord, View};
 use super::walk::{Entry, Moment, Walk};
 use crate::ledger::rows::tables::{self, RecordRow};
 use crate::ledger::{Seq, ViewIndex};
-use crate::model::{After, Error, Filter, Listed, Named, Order, Record, Result};
+use crate::model::{Error, Filter, ListPosition, Listed, Named, Order, Record, Result};
 
 /// The most entries that are fetched at once.
 const BATCH: usize = 2048;
@@ -54,7 +54,7 @@ impl View<'_> {
     }
 
     /// Returns the record that ended the page before, and its slot.
-    fn last_listed(&self, after: &After) -> Result<(Listed, ViewIndex)> {
+    fn last_listed(&self, after: &ListPosition) -> Result<(Listed, ViewIndex)> {
         let last = match &after.0 {
             Named::Record(listed) => Listed::clone(listed),
             Named::Id(id) => {

@@ -268,7 +268,7 @@ fn what_comes_in_obeys_the_policy_and_its_directives_are_listed() {
     assert_eq!(bob.sync_with(SyncOptions::new()).skipped[0].kind, ErrorKind::Denied);
     set_mode(&bob, Mode::Review);
     let report = bob.sync();
-    let listed: Vec<_> = report.directives.iter().map(|it| (it.kind, &*it.text)).collect();
+    let listed: Vec<_> = report.directives.iter().map(|it| (it.kind.as_str(), &*it.text)).collect();
     let pin = ("pin", "Deploy with fleetup.");
     assert_eq!(listed, [("command", "fleetup --version"), ("intercept", "git push"), pin]);
     assert_eq!(bob.sync().proposed, ["deploy.md"]);
