@@ -31,7 +31,7 @@ fn main() -> memcore::Result<()> {
     conversation.on(Event::Answering { text: "It is restarted.".into() })?;
 
     // The state, kept beside the messages, lets any process take the next turn.
-    let state = conversation.state().to_string();
+    let state = conversation.state();
     let mut next = agent("builder")?.resume_conversation(&state)?;
     assert_eq!(next.on(Event::Started)?, Reply::Nothing);
     Ok(())

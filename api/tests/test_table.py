@@ -64,8 +64,8 @@ def stub_arguments(call: str) -> set[str]:
         if arguments.kwarg:
             fields = members(arguments.kwarg.annotation.slice.id)
             names |= {each.target.id for each in fields if isinstance(each, ast.AnnAssign)}
-    # JSON cannot carry a callback, and the LangGraph store's filter is private.
-    return names - {"self", "progress", "_item_where"}
+    # JSON cannot carry a callback.
+    return names - {"self", "progress"}
 
 
 @pytest.mark.parametrize("call", NATIVE_ROWS)

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::Style;
-use memcore::{Advice, Freshness, FreshnessState, Record, Scope, Status, Timestamp};
+use memcore::{Advice, Freshness, FreshnessState, Record, Scope, Status, Timestamp, internal};
 
 use crate::output::{BAD, FAINT, GOOD, ID, NOTE, Out, line, paint};
 
@@ -25,7 +25,7 @@ pub fn scope(scope: &Scope) -> String {
 }
 
 pub fn ago(time: Timestamp) -> String {
-    time.age(Timestamp::now())
+    internal::age(time, Timestamp::now())
 }
 
 /// Formats a time in UTC, to the second.

@@ -88,7 +88,7 @@ impl Fields {
     }
 
     pub(crate) fn parse<T: DeserializeOwned>(self, name: &str) -> Result<T> {
-        memcore::from_json(Value::Object(self.0), &format!("the argument `{name}`"))
+        memcore::internal::from_json(Value::Object(self.0), &format!("the argument `{name}`"))
     }
 }
 

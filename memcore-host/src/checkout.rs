@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use memcore::{Admin, Concern, Identity, Result, Scope, ScopeInfo, ScopeKind, Survey};
+use memcore::internal::{self, Survey};
+use memcore::{Admin, Concern, Identity, Result, Scope, ScopeInfo, ScopeKind};
 
 use crate::finished::{FinishedBranch, finished_branches};
 use crate::git::Repository;
@@ -121,7 +122,7 @@ impl Checkout {
         }
         let finished = self.finished_branches(admin, scopes)?;
         let survey = finished.iter().fold(survey, |survey, done| survey.ended(done.scope.clone()));
-        Ok((admin.concerns(survey)?, finished))
+        Ok((internal::survey(admin, &survey)?, finished))
     }
 
     /// Returns the branches that git has finished with, unless the workspace is not this

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use memcore::agent::ConversationState;
+use memcore::internal::ConversationState;
 use memcore::{Error, Identity, Result, ScopeKind};
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use memcore::agent::{Conversation, ConversationState, Event, Reply, Showing};
+use memcore::agent::{Event, Reply};
+use memcore::internal::{self, ConversationState, Showing};
 use memcore::{Error, ErrorKind, Result, Store};
 use serde_json::{Value, json};
 
@@ -55,7 +56,7 @@ pub fn answer(
 ) -> Result<Option<Value>> {
     let location = options.store_location()?;
     // The mark comes first, so that it holds whatever fails next.
-    if input.event.as_ref().is_some_and(Event::is_untrusted) {
+    if input.event.as_ref().is_some_and(internal::is_untrusted) {
         client.distrust(Some(input), &location)?;
     }
     let context = client.track(input, options)?;
@@ -110,11 +111,12 @@ pub fn answer(
     let is_afresh = event == Event::Compacted;
     let reply: Reply = context.state().update(|state| {
         let put = |state: &ConversationState, event, max_bytes| {
-            let mut conversation = Conversation::with_state(&memory, state.clone())
+            let mut conversation = internal::conversation(&memory, state.clone())
                 .capture(captures)
                 .eagerness(eagerness)
                 .max_bytes(max_bytes);
-            Ok((conversation.on(event)?, conversation.state(), conversation.showings().into()))
+            let reply = conversation.on(event)?;
+            Ok((reply, internal::state_of(&conversation), internal::showings(&conversation).into()))
         };
         let turn = converse(client, input, event, state, put)?;
         let (reply, showings) = deliver(input, turn, state, deadline)?;

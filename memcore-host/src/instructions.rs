@@ -31,7 +31,8 @@ pub fn instructions<'a>(
     let read = |file: PathBuf| {
         let mut bytes = Vec::new();
         let size = File::open(&file).ok()?.take(MOST_BYTES + 1).read_to_end(&mut bytes).ok()?;
-        let text = memcore::decode_text(&bytes).ok().filter(|_| size as u64 <= MOST_BYTES)?;
+        let text =
+            memcore::internal::decode_text(&bytes).ok().filter(|_| size as u64 <= MOST_BYTES)?;
         Some((file.strip_prefix(&repository.root).unwrap_or(&file).display().to_string(), text))
     };
     paths.into_iter().flat_map(|path| markdown_at(path, DEPTH)).filter_map(read).collect()

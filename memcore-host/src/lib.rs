@@ -10,6 +10,11 @@
 //! let memory = Store::open(Store::default_location()?)?.memory(identity)?;
 //! # Ok::<(), memcore::Error>(())
 //! ```
+//!
+//! # Stability
+//!
+//! Only [`identity_from_git`] is promised. The rest follows the clients that it serves, and any
+//! release may change it.
 
 // Each module imports only from those above it.
 mod failure;

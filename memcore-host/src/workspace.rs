@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use memcore::{Eagerness, Error, ErrorKind, Identity, Result, ScopeKind};
+use memcore::{Eagerness, Error, ErrorKind, Identity, Result, ScopeKind, internal};
 use serde::{Deserialize, Serialize};
 
 use crate::branches::Branches;
@@ -72,13 +72,7 @@ impl Workspace {
                     .unwrap_or_default()
                     .to_string_lossy()
                     .replace(char::is_control, "");
-                let random = getrandom::u64().map_err(|cause| {
-                    Error::new(
-                        ErrorKind::Storage,
-                        format!("the system gave no random bytes: {cause}"),
-                    )
-                })?;
-                format!("{folder}-{:010x}", random >> 24)
+                format!("{folder}-{}", internal::random_hex::<5>()?)
             }
         };
         Identity::new().workspace(&name).scope(ScopeKind::Workspace)?;

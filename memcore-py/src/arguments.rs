@@ -111,7 +111,7 @@ impl FromPython for Resolution {
 
 impl FromPython for memcore::agent::Toolbox {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
-        memcore::from_json(arg::<String>(name, value)?.into(), name)
+        memcore::internal::from_json(arg::<String>(name, value)?.into(), name)
             .map_err(|error| exception(value.py(), &error))
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use memcore::agent::{Conversation, Event, Reply, Toolbox};
 use memcore::serde_json::{self, Value, json};
-use memcore::{Eagerness, Error, ErrorKind, Scope, ScopeKind};
+use memcore::{Eagerness, Error, ErrorKind, Scope, ScopeKind, internal};
 use memcore_host::clients::{ClaudeCode, PendingTasks};
 use memcore_host::{Client, Repository};
 use pyo3::prelude::*;
@@ -38,7 +38,7 @@ fn claude_code_event(
         let mut input = ClaudeCode.parse(input.as_bytes())?;
         input.iter_mut().try_for_each(|input| tasks.follow(input))?;
         let event = input.and_then(|input| input.event);
-        let is_untrusted = event.as_ref().is_some_and(Event::is_untrusted);
+        let is_untrusted = event.as_ref().is_some_and(internal::is_untrusted);
         let tasks = (!tasks.is_empty()).then(|| json!(tasks).to_string());
         Ok((event.map(|event| json!(event).to_string()), is_untrusted, tasks))
     })
@@ -97,7 +97,7 @@ impl Memory {
         let input: Value = arg("the input", input)?;
         self.call(toolbox.py(), |memory| {
             let mut conversation = resume(memory, state)?.toolbox(tools);
-            Ok((conversation.run(name, &input), conversation.state().to_string()))
+            Ok((conversation.run(name, &input), conversation.state()))
         })
     }
 
@@ -113,14 +113,8 @@ impl Memory {
             if distrust {
                 conversation.distrust();
             }
-            Ok(conversation.state().to_string())
+            Ok(conversation.state())
         })
-    }
-
-    /// Erases the expired items of a scope, and returns their number.
-    fn _sweep_items(&self, scope: &Object<'_>) -> PyResult<usize> {
-        let kind: ScopeKind = arg("scope", scope)?;
-        self.handle.run(scope.py(), |memory| memory.sweep_items(kind))
     }
 
     /// Returns the tools, as JSON.
@@ -150,7 +144,7 @@ impl Memory {
                 .capture(capture)
                 .eagerness(eagerness)
                 .max_bytes(max_bytes.unwrap_or(usize::MAX));
-            Ok((conversation.on(event), conversation.state().to_string()))
+            Ok((conversation.on(event), conversation.state()))
         })?;
         keep.call1((state,))?;
         detached(keep.py(), || Ok(json!(reply?).to_string()))

@@ -96,7 +96,6 @@ builder! {
         since: Timestamp,
         until: Until,
         r#where: serde_json::Value,
-        _item_where: serde_json::Value,
         order: Order,
         limit: usize,
         after: ListPosition,
@@ -149,8 +148,7 @@ fn unescaped(method: &str) -> &str {
 }
 
 fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
-    let public = known.iter().filter(|name| !name.starts_with('_'));
-    let known: Vec<_> = public.map(|name| unescaped(name)).collect();
+    let known: Vec<_> = known.iter().map(|name| unescaped(name)).collect();
     PyTypeError::new_err(format!(
         "unexpected keyword argument {keyword:?}; did you mean one of {}?",
         known.join(", ")
@@ -163,11 +161,6 @@ pub(crate) fn filter(
     rest: Option<&Keywords<'_>>,
 ) -> PyResult<Filter> {
     filter_options(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
-}
-
-/// Takes out `_nearest`, which only `MemcoreStore` passes, and returns whether it was set.
-pub(crate) fn take_nearest(keywords: Option<&Keywords<'_>>) -> PyResult<bool> {
-    keywords.map_or(Ok(false), |it| it.call_method1("pop", ("_nearest", false))?.is_truthy())
 }
 
 pub(crate) fn query(

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use memcore::{Hit, Id, Identity, ScopeKind, Timestamp};
+use memcore::{Hit, Id, Identity, ScopeKind, Timestamp, internal};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -83,7 +83,8 @@ impl Memory {
     /// Returns this handle with another embedder, for `MemcoreStore`.
     fn _with_embedder(&self, embedder: &Object<'_>) -> PyResult<Self> {
         let (py, embedder) = (embedder.py(), arg("embedder", embedder)?);
-        let handle = self.handle.derive(py, |memory| Ok(memory.with_embedder(embedder)))?;
+        let handle =
+            self.handle.derive(py, |memory| Ok(internal::with_embedder(memory, embedder)))?;
         Ok(Self::new(handle, self.creator.bind(py), self.identity.clone()))
     }
 

@@ -1,8 +1,6 @@
 //! Counting on each handle, the arguments that say where a page starts, and times for `to_dict`.
 
-use memcore::{
-    Id, ListPosition, LogEntry, LogPosition, Order, Record, Scope, ScopeKind, Timestamp, When,
-};
+use memcore::{Id, ListPosition, LogEntry, LogPosition, Order, Record, Scope, Timestamp, When};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use serde::de::DeserializeOwned;
@@ -48,7 +46,7 @@ fn field<T: FromPython>(result: &Object<'_>, name: &str) -> PyResult<T> {
 }
 
 fn from_json<T: DeserializeOwned>(py: Python<'_>, name: &str, json: Value) -> PyResult<T> {
-    memcore::from_json(json, name).map_err(|error| exception(py, &error))
+    memcore::internal::from_json(json, name).map_err(|error| exception(py, &error))
 }
 
 impl FromPython for ListPosition {
@@ -122,26 +120,6 @@ impl Transaction {
         let filter =
             keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         self.call(py, |transaction| transaction.count(filter))
-    }
-
-    /// Returns one item of each folder under `prefix`.
-    #[pyo3(signature = (scope, prefix, depth=None, limit=None, after=None))]
-    fn _first_items<'py>(
-        &self,
-        scope: &Object<'py>,
-        prefix: &Object<'_>,
-        depth: Option<&Object<'_>>,
-        limit: Option<&Object<'_>>,
-        after: Option<&Object<'_>>,
-    ) -> PyResult<Object<'py>> {
-        let kind: ScopeKind = arg("scope", scope)?;
-        let prefix: String = arg("prefix", prefix)?;
-        let depth = optional("depth", depth)?.unwrap_or(usize::MAX);
-        let limit = optional("limit", limit)?.unwrap_or(usize::MAX);
-        let after: Option<String> = after.map(|record| field(record, "path")).transpose()?;
-        self.call(scope.py(), |transaction| {
-            transaction.first_items(kind, &prefix, depth, limit, after.as_deref())
-        })
     }
 }
 

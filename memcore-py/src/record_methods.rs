@@ -160,11 +160,9 @@ impl Transaction {
         offset: Option<&Object<'_>>,
         filter: Option<&Keywords<'_>>,
     ) -> PyResult<Object<'py>> {
-        let is_nearest = keywords::take_nearest(filter)?;
         let filter =
             keywords::filter(optional("scope", scope)?, optional("prefix", prefix)?, filter)?;
         let request = keywords::query(query, limit, offset, filter)?;
-        let request = if is_nearest { request.nearest() } else { request };
         self.call(query.py(), |transaction| transaction.recall(request))
     }
 }

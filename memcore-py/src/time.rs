@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use memcore::{Timestamp, When};
+use memcore::{Timestamp, When, internal};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDateTime, PyDelta, PyString, PyTzInfo};
@@ -48,7 +48,7 @@ impl FromStr for Until {
     type Err = memcore::Error;
 
     fn from_str(text: &str) -> memcore::Result<Self> {
-        Timestamp::end_of(text).map(Self)
+        internal::end_of(text).map(Self)
     }
 }
 

@@ -138,11 +138,11 @@ def test_a_forked_child_embeds_by_itself(tmp_path, embedder):
 
 def test_a_handle_takes_an_embedder_and_ranks_by_the_plain_cosine(memory):
     items = memory._with_embedder(Embedder(embed))
-    items.remember(REFUNDS)
-    items.remember("A refund in Paris.")
+    scope = items.remember(REFUNDS, kind="note").scope.kind
+    items.remember("A refund in Paris.", kind="note")
     with items.transaction() as search:
-        scores = [hit.score for hit in search.recall(MONEY, _nearest=True)]
-    assert scores == pytest.approx([1, 0.5**0.5], abs=1e-3)
+        hits = search._search_items(scope, "", None, "note", MONEY, 10, True)
+    assert [score for _, score in hits] == pytest.approx([1, 0.5**0.5], abs=1e-3)
     assert found(memory) == []
 
 

@@ -8,7 +8,8 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use memcore::{Bearer, Error, ErrorKind, Identity, Store};
+use memcore::internal::{self, Bearer};
+use memcore::{Error, ErrorKind, Identity, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::headers;
@@ -64,7 +65,7 @@ impl Door {
         let (store, secret) = (self.store.clone(), secret.to_owned());
         blocking(move || {
             let _turn = turn;
-            store.bearer(&secret).map_err(|error| {
+            internal::bearer(&store, &secret).map_err(|error| {
                 Refusal::with_status_for(ErrorKind::Denied, StatusCode::UNAUTHORIZED, error)
             })
         })

@@ -7,7 +7,8 @@ use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use memcore::{Answer, Error, ErrorKind, Token};
+use memcore::internal::Answer;
+use memcore::{Error, ErrorKind, Token};
 use serde_json::{Value, json};
 
 use crate::admission::Admitted;

@@ -48,5 +48,5 @@ pub(crate) fn identity(headers: &HeaderMap) -> Result<Identity> {
         };
         fields.insert(field.to_owned(), value);
     }
-    memcore::from_json(fields.into(), "the Memcore- headers")
+    memcore::internal::from_json(fields.into(), "the Memcore- headers")
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use memcore::agent::Toolbox;
+use memcore::internal;
 use memcore_host::mcp::{describe_server, describe_tool};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
@@ -82,7 +83,7 @@ impl ServerHandler for Tools {
         let result = converse(&caller(&context)?, "run", call)
             .await
             .and_then(|result| refusal::of_tool(&result).map_or(Ok(result), Err))
-            .unwrap_or_else(|refusal| json!(TOOLBOX.refusal(&refusal.error)));
+            .unwrap_or_else(|refusal| json!(internal::refusal(TOOLBOX, &refusal.error)));
         let content = vec![ContentBlock::text(result["text"].as_str().unwrap_or_default())];
         Ok(match result["is_error"] == true {
             true => CallToolResult::error(content).into(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use memcore::{Error, ErrorKind, Result, Store};
+use memcore::{Error, ErrorKind, Result, Store, internal};
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -107,7 +107,8 @@ impl Server {
         format!("{scheme}://{}", self.listener.address())
     }
 
-    /// Serves `store` until it is stopped, as [`Listener::run`] says.
+    /// Serves `store` until `stop` is cancelled or the process gets SIGINT or SIGTERM. Requests
+    /// that have begun are answered first.
     ///
     /// # Errors
     /// `Storage` if it cannot start.
@@ -126,7 +127,7 @@ impl Server {
         let (_running, ended) = mpsc::channel::<()>();
         let sweep = move || {
             loop {
-                if let Err(error) = admin.remove_expired_tokens() {
+                if let Err(error) = internal::remove_expired_tokens(&admin) {
                     tracing::warn!(kind = %error.kind(), "expired tokens were not removed");
                 }
                 if ended.recv_timeout(SWEEP_EVERY) != Err(RecvTimeoutError::Timeout) {

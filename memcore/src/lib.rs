@@ -59,6 +59,9 @@ mod exchange;
 
 mod calls;
 
+#[doc(hidden)]
+pub mod internal;
+
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
@@ -66,15 +69,13 @@ pub use serde_json;
 
 pub use agent::memory_tool::{Tool, ToolResult};
 pub use api::{
-    Admin, Advised, Dump, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
+    Admin, Advised, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
     UpgradeReport, Visit,
 };
-#[doc(hidden)]
-pub use api::{Among, Outline};
-pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
-pub use calls::{Answer, Bearer, JsonCalls, from_json, operations};
+pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit};
+pub use calls::{JsonCalls, operations};
 pub use exchange::{Directive, DirectiveKind, SyncOptions, SyncReport};
-pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
+pub use exchange::{ExportReport, ImportReport, Skipped};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use index::vectors::Embedder;
 pub use ledger::admin::RemovalReport;
@@ -93,5 +94,5 @@ pub use model::{
 };
 pub use model::{ListPosition, NewToken, Order, Token, TokenTerms};
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
-pub use render::{Advice, AdviceKind, Budget, NoticeKind, fenced};
+pub use render::{Advice, AdviceKind, Budget, NoticeKind};
 pub use search::Query;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use memcore::{
     Admin, Follow, LogEntry, LogFilter, LogPosition, Order, Result, RevertReport, Scope,
-    ScopeFilter, ScopeKind, When,
+    ScopeFilter, ScopeKind, When, internal,
 };
 use memcore_host::Access;
 use serde::Serialize;
@@ -201,7 +201,7 @@ fn follow(admin: &Admin, filter: &LogFilter, latest: usize, as_json: bool) -> Ou
     loop {
         let page = admin.changes(Follow::new().after(cursor).wait(WAIT))?;
         (page.entries.iter())
-            .filter(|entry| filter.matches(entry) && !printed.contains(&key(entry)))
+            .filter(|entry| internal::matches(filter, entry) && !printed.contains(&key(entry)))
             .try_for_each(|entry| emit(as_json, entry, print_entry))?;
         cursor = page.cursor;
     }

@@ -41,7 +41,9 @@ impl Concerns {
         if context.is_read_by_model() && !concerns.is_empty() {
             let mut text = anstream::StripStream::new(Vec::new());
             printer.print(&mut text, &concerns)?;
-            return emit_rendered(&memcore::fenced(&String::from_utf8_lossy(&text.into_inner())));
+            return emit_rendered(&memcore::internal::fenced(&String::from_utf8_lossy(
+                &text.into_inner(),
+            )));
         }
         emit(context.options.json, &concerns, |out: &mut Out, all| printer.print(out, all))
     }

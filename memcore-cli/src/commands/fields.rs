@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Read};
 
 use clap::Args;
-use memcore::{Draft, Evidence, ScopeKind, Timestamp, Trigger, When, limits};
+use memcore::{Draft, Evidence, ScopeKind, Timestamp, Trigger, When, internal, limits};
 use serde::de::DeserializeOwned;
 
 use crate::failure::{Outcome, invalid};
@@ -163,7 +163,7 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
             let mut bytes = Vec::new();
             // Read only enough for oversized input to be rejected as too large.
             stdin.take(2 * limits::TEXT_BYTES as u64 + 4).read_to_end(&mut bytes)?;
-            memcore::decode_text(&bytes).or_else(|error| {
+            internal::decode_text(&bytes).or_else(|error| {
                 if bytes.len() > limits::TEXT_BYTES {
                     Ok(String::from_utf8_lossy(&bytes).into_owned())
                 } else {
@@ -181,13 +181,13 @@ pub fn text_or_input(argument: Option<String>) -> Outcome<String> {
 
 /// Converts `when` to a timestamp, counting a span back from now.
 pub fn past(when: When) -> Timestamp {
-    when.before(Timestamp::now())
+    internal::before(when, Timestamp::now())
 }
 
 /// Parses `--until`, for which a bare date includes its whole day.
 pub fn until(text: &str) -> memcore::Result<When> {
     match text.parse()? {
-        When::At(_) => Timestamp::end_of(text).map(When::At),
+        When::At(_) => internal::end_of(text).map(When::At),
         span => Ok(span),
     }
 }
@@ -195,5 +195,5 @@ pub fn until(text: &str) -> memcore::Result<When> {
 /// Reads an option's value from JSON.
 pub fn json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let value = serde_json::from_str(text).map_err(|cause| format!("it is not JSON: {cause}"))?;
-    memcore::from_json(value, "it").map_err(|error| error.to_string())
+    internal::from_json(value, "it").map_err(|error| error.to_string())
 }

@@ -45,7 +45,7 @@ impl Grant {
             }?;
             if context.is_read_by_model() {
                 let lines = grants.iter().map(|it| format!("{} {}\n", it.id, line(terms_of(it))));
-                return emit_rendered(&memcore::fenced(&lines.collect::<String>()));
+                return emit_rendered(&memcore::internal::fenced(&lines.collect::<String>()));
             }
             return emit(context.options.json, &grants, |out, grants| {
                 grants.iter().try_for_each(|grant| print_grant(out, grant))

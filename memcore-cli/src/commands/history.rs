@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Id, Order, Origin, Outline, Record, Status};
+use memcore::internal::{self, Outline};
+use memcore::{Id, Order, Origin, Record, Status};
 use memcore_host::Access;
 use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 
@@ -100,7 +101,7 @@ impl History {
         let body = if self.no_diff || !version.has_content() {
             line(version.headline(display::HEADLINE_CHARS))
         } else {
-            display::diff(&version.diff(parent))
+            display::diff(&internal::diff(version, parent))
         };
         format!("{} {byline}\n{body}", display::label(version))
     }

@@ -306,7 +306,7 @@ impl Why {
                 .map(|one| format!("{}: {}\n", one.record.id().short(), line(&one.explanation)))
                 .collect();
             let list = memory.render_list(&records)?;
-            return emit_rendered(&format!("{list}\n{}", memcore::fenced(&reasons)));
+            return emit_rendered(&format!("{list}\n{}", memcore::internal::fenced(&reasons)));
         }
         emit(context.options.json, &explained, |out, explained| {
             if explained.is_empty() {

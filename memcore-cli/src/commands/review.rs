@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::{Args, Subcommand};
-use memcore::{Memory, Mode, OnSecret, Proposal, Record, Reviewer, ScopeKind};
+use memcore::{Memory, Mode, OnSecret, Proposal, Record, Reviewer, ScopeKind, internal};
 use memcore_host::Access;
 
 use super::target::is_operator;
@@ -131,7 +131,7 @@ fn print_proposal(
         if record.has_content() {
             super::read::print_fields(out, record, None)?;
         }
-        write!(out, "{}", display::diff(&record.diff(replaced.first())))?;
+        write!(out, "{}", display::diff(&internal::diff(record, replaced.first())))?;
     }
     writeln!(out)
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::agent::ShownAs;
+use memcore::internal::ShownAs;
 use memcore::{Admin, Error, ErrorKind, Record, Result, ScopeKind, Timestamp};
 use memcore_host::Access;
 use memcore_host::sessions::{self, Entry, Session};

@@ -123,7 +123,8 @@ impl Merge {
             if context.is_read_by_model() {
                 let mut changes = anstream::StripStream::new(Vec::new());
                 print_changes(&mut changes, report, self.dry_run)?;
-                let fenced = memcore::fenced(&String::from_utf8_lossy(&changes.into_inner()));
+                let fenced =
+                    memcore::internal::fenced(&String::from_utf8_lossy(&changes.into_inner()));
                 fenced.lines().try_for_each(|line| writeln!(out, "{line}"))?;
             } else {
                 print_changes(out, report, self.dry_run)?;

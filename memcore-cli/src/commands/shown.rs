@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::agent::{ShownAs, TidyBrief};
+use memcore::internal::{ShownAs, TidyBrief};
 use memcore::{Admin, Record, RecordId, Timestamp};
 use memcore_host::Access;
 use memcore_host::sessions::{self, Standing, Tally};

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use memcore::{Error, ErrorKind, Memory, Record, Result};
+use memcore::{Error, ErrorKind, Memory, Record, Result, internal};
 use memcore_host::Access;
 
 use super::fleet::Fleet;
@@ -29,7 +29,7 @@ pub fn find_anywhere(context: &Context, memory: &Memory, name: &str) -> Result<R
 /// forgotten or renamed.
 pub fn find_any_version(context: &Context, memory: &Memory, name: &str) -> Result<Record> {
     find_anywhere(context, memory, name).or_else(|miss| match miss.kind() {
-        ErrorKind::NotFound => memory.last_at_path(name)?.ok_or(miss),
+        ErrorKind::NotFound => internal::last_at_path(memory, name)?.ok_or(miss),
         _ => Err(miss),
     })
 }

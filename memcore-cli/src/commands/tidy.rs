@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use memcore::agent::TidyBrief;
+use memcore::internal::TidyBrief;
 use memcore::{ScopeKind, Timestamp};
 use memcore_host::Access;
 use serde::Serialize;

@@ -125,7 +125,7 @@ fn call<T: DeserializeOwned>(
             context.admin(access)?.call(&arguments)?
         }
     };
-    memcore::from_json(answer, "the answer")
+    memcore::internal::from_json(answer, "the answer")
 }
 
 fn row(token: &memcore::Token) -> String {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use memcore::{ErrorKind, Location, Store, Verification};
+use memcore::{ErrorKind, Location, Store, Verification, internal};
 use memcore_host::Access;
 
 use crate::context::Context;
@@ -154,11 +154,11 @@ impl Restore {
         context.require_operator()?;
         let scopes = with_progress("Restoring", |_| {
             let dump = if self.file.as_os_str() == "-" {
-                memcore::Dump::read(io::stdin().lock())
+                internal::Dump::read(io::stdin().lock())
             } else {
-                memcore::Dump::open(&self.file)
+                internal::Dump::open(&self.file)
             }?;
-            context.admin(Access::Write)?.restore_dump(&dump)
+            internal::restore_dump(&context.admin(Access::Write)?, &dump)
         })?;
         emit(context.options.json, &scopes, |out, scopes| {
             writeln!(out, "Restored {}.", count(scopes.len(), "scope"))

@@ -289,7 +289,7 @@ fn run(on: &mut Handle, call: &str, given: &Given) -> Result<Value> {
             "on" => conversation.on(given.get("event").unwrap()),
             "tools" => Result::<_>::Ok(conversation.tools()),
             "run" => Result::<_>::Ok(conversation.run(given.text("name"), &given.0["input"])),
-            "state" => Result::<_>::Ok(conversation.state().to_string()),
+            "state" => Result::<_>::Ok(conversation.state()),
             _ => panic!("no call {call}")),
         Handle::Visit(visit) => calls!(call,
             "grant" => Result::<_>::Ok(visit.grant()),

@@ -1,6 +1,7 @@
 //! Which tool calls bring text that strangers could have written.
 
 use memcore::agent::ToolCall;
+use memcore::internal;
 
 use super::variable;
 
@@ -90,5 +91,5 @@ pub(super) fn is_web_tool(tool: &str) -> bool {
 }
 
 pub(super) fn is_web_command(call: &ToolCall) -> bool {
-    entries(ADDED_COMMANDS).iter().any(|program| call.runs(program))
+    entries(ADDED_COMMANDS).iter().any(|program| internal::runs(call, program))
 }

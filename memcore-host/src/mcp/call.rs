@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use memcore::agent::{Conversation, ConversationState, Event, Reply, TidyBrief, Toolbox};
+use memcore::agent::{Event, Reply, Toolbox};
+use memcore::internal::{self, ConversationState, TidyBrief};
 use memcore::{
     Embedder, Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, StoreOptions,
     ToolResult,
@@ -48,13 +49,13 @@ impl Launch {
         match self.run_remotely(call) {
             Ok(None) => {}
             Ok(Some(answer)) => return answer,
-            Err(error) => return Err(self.toolbox().refusal(&error).text),
+            Err(error) => return Err(internal::refusal(self.toolbox(), &error).text),
         }
         let result = match self.run(call) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 return Ok("No note has been saved yet.".to_owned());
             }
-            result => result.unwrap_or_else(|error| self.toolbox().refusal(&error)),
+            result => result.unwrap_or_else(|error| internal::refusal(self.toolbox(), &error)),
         };
         if result.is_error { Err(result.text) } else { Ok(result.text) }
     }
@@ -82,7 +83,7 @@ impl Launch {
             None => self.options.identity(&self.cwd, self.caller.who(), access)?,
         };
         let is_tidy = |own: Scope| own.agent() == Some(TidyBrief::AGENT);
-        if self.toolbox().writes(&call.tool)
+        if internal::writes(self.toolbox(), &call.tool)
             && self.toolbox() == Toolbox::Tidy
             && !identity.scope(ScopeKind::AgentGlobal).is_ok_and(is_tidy)
         {
@@ -95,7 +96,7 @@ impl Launch {
     }
 
     fn run(&self, call: &Call) -> Result<ToolResult> {
-        let writes = self.toolbox().writes(&call.tool);
+        let writes = internal::writes(self.toolbox(), &call.tool);
         let access = if writes { Access::Write } else { Access::Read };
         let location = self.options.store_location()?;
         let (context, identity) = self.caller(call, &location, access)?;
@@ -121,15 +122,15 @@ impl Launch {
     fn add_corrections(&self, memory: &Memory, call: &Call, result: &mut ToolResult) {
         let mut state = self.own_context.lock().unwrap_or_else(PoisonError::into_inner);
         let mut conversation =
-            Conversation::with_state(memory, state.clone()).toolbox(self.toolbox());
-        conversation.note_result(&call.tool, result);
+            internal::conversation(memory, state.clone()).toolbox(self.toolbox());
+        internal::note_result(&mut conversation, &call.tool, result);
         // The tool has taken effect, so corrections that cannot be read wait for the next one.
         if let Ok(Reply::Add(text)) = conversation.on(Event::Prompt { text: String::new() }) {
             result.text = format!("{}\n{text}", result.text.trim_end());
         }
         // The result of a cancelled call reaches nobody.
         if !(call.is_cancelled)() {
-            *state = conversation.state();
+            *state = internal::state_of(&conversation);
         }
     }
 
@@ -160,11 +161,17 @@ fn note(
     result: &ToolResult,
 ) -> Result<()> {
     context.state().update(|state| {
-        let mut conversation = Conversation::with_state(memory, state.clone()).toolbox(toolbox);
-        conversation.note_result(tool, result);
-        *state = conversation.state();
+        let mut conversation = internal::conversation(memory, state.clone()).toolbox(toolbox);
+        internal::note_result(&mut conversation, tool, result);
+        *state = internal::state_of(&conversation);
         // The state is kept even if the account fails.
-        Ok(sessions::record(context, memory, conversation.showings(), &result.text, false))
+        Ok(sessions::record(
+            context,
+            memory,
+            internal::showings(&conversation),
+            &result.text,
+            false,
+        ))
     })?
 }
 

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use memcore::agent::Toolbox;
-use memcore::{Error, ErrorKind, Result, ScopeKind};
+use memcore::{Error, ErrorKind, Result, ScopeKind, internal};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -118,8 +118,11 @@ impl ServerHandler for Server {
         }
         let failed =
             |cause: &dyn std::fmt::Display| ErrorData::internal_error(cause.to_string(), None);
-        let queue =
-            if self.launch.toolbox().writes(&request.name) { &self.writers } else { &self.readers };
+        let queue = if internal::writes(self.launch.toolbox(), &request.name) {
+            &self.writers
+        } else {
+            &self.readers
+        };
         let cancellation = context.ct.clone();
         let turn = cancellation.run_until_cancelled(queue.acquire()).await;
         let _turn = turn
@@ -147,7 +150,8 @@ impl ServerHandler for Server {
 }
 
 fn tools(toolbox: Toolbox, in_fleet: bool, offer: Offer) -> impl Iterator<Item = Tool> {
-    let all = if in_fleet { toolbox.definitions_in_fleet() } else { toolbox.definitions(None) };
+    let all =
+        if in_fleet { internal::definitions_in_fleet(toolbox) } else { toolbox.definitions(None) };
     all.into_iter().filter(move |_| offer != Offer::Nothing).map(move |mut tool| {
         // The toolbox still refuses any other argument that it does not know.
         if let (Offer::OpenTools, Some(schema)) = (offer, tool.input_schema.as_object_mut()) {
@@ -158,7 +162,6 @@ fn tools(toolbox: Toolbox, in_fleet: bool, offer: Offer) -> impl Iterator<Item =
 }
 
 /// Returns what a client is told of the server. It is for `memcore-server`.
-#[doc(hidden)]
 pub fn describe_server(toolbox: Toolbox) -> ServerConfig {
     ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
         .with_server_info(Implementation::new("memcore", env!("CARGO_PKG_VERSION")))
@@ -166,7 +169,6 @@ pub fn describe_server(toolbox: Toolbox) -> ServerConfig {
 }
 
 /// Returns what a client is told of one of a toolbox's tools. It is for `memcore-server`.
-#[doc(hidden)]
 pub fn describe_tool(
     toolbox: Toolbox,
     name: &str,
@@ -174,8 +176,8 @@ pub fn describe_tool(
     schema: &serde_json::Value,
 ) -> Tool {
     let hints = ToolAnnotations::new()
-        .read_only(!toolbox.writes(name))
-        .destructive(toolbox.retires(name))
+        .read_only(!internal::writes(toolbox, name))
+        .destructive(internal::retires(toolbox, name))
         .open_world(false);
     let schema = schema.as_object().cloned().unwrap_or_default();
     Tool::new(name.to_owned(), about.to_owned(), schema).annotate(hints)

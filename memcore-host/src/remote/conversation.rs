@@ -2,7 +2,8 @@
 
 use std::path::MAIN_SEPARATOR;
 
-use memcore::agent::{ConversationState, Event, Reply};
+use memcore::agent::{Event, Reply};
+use memcore::internal::{self, ConversationState};
 use memcore::{Identity, Result};
 use serde_json::{Value, json};
 
@@ -42,7 +43,7 @@ pub(crate) fn run_tool(
     toolbox: memcore::agent::Toolbox,
     (name, input): (&str, &Value),
 ) -> Result<Result<String, String>> {
-    let key = toolbox.writes(name).then(super::idempotency_key).transpose()?;
+    let key = internal::writes(toolbox, name).then(super::idempotency_key).transpose()?;
     let run = |state: &ConversationState| {
         let request =
             json!({"name": name, "input": input, "toolbox": toolbox, "state": state.to_string()});
@@ -84,7 +85,7 @@ pub(crate) fn run_tool(
 }
 
 fn state_in(answer: &Value) -> Result<ConversationState> {
-    memcore::from_json::<String>(answer["state"].clone(), "the server's answer")?.parse()
+    internal::from_json::<String>(answer["state"].clone(), "the server's answer")?.parse()
 }
 
 /// Returns the event with its paths from `root`, which the server does not know, and without the

@@ -5,7 +5,7 @@ mod http;
 
 use std::time::{Duration, Instant};
 
-use memcore::{Error, ErrorKind, Identity, Location, Result, Token};
+use memcore::{Error, ErrorKind, Identity, Location, Result, Token, internal};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -58,7 +58,7 @@ impl Remote {
     /// # Errors
     /// `Denied` if it refuses the token. `Storage` if it does not answer.
     pub fn token(&self) -> Result<Token> {
-        memcore::from_json(self.send("token", &Vec::new(), None)?.outcome?, "the server's answer")
+        internal::from_json(self.send("token", &Vec::new(), None)?.outcome?, "the server's answer")
     }
 
     /// Makes a call that only reads, such as `memory/recall`, as `identity`. The identity's session
@@ -184,9 +184,5 @@ fn escaped(text: &str) -> String {
 }
 
 fn idempotency_key() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|cause| {
-        Error::new(ErrorKind::Storage, format!("the system gave no random bytes: {cause}"))
-    })?;
-    Ok(format!("{:032x}", u128::from_be_bytes(bytes)))
+    internal::random_hex::<16>()
 }

@@ -10,7 +10,7 @@ mod tally;
 
 use std::time::{Duration, SystemTime};
 
-use memcore::agent::{Showing, ShownAs};
+use memcore::internal::{Showing, ShownAs};
 use memcore::{ErrorKind, Identity, Location, Memory, Record, Result, Scope, ScopeKind, Timestamp};
 use serde::{Deserialize, Serialize};
 

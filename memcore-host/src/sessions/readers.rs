@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use memcore::agent::ShownAs;
-use memcore::{Admin, ErrorKind, Memory, Outline, Record, Result, Status, Timestamp};
+use memcore::internal::{Outline, ShownAs};
+use memcore::{Admin, ErrorKind, Memory, Record, Result, Status, Timestamp};
 use serde::Serialize;
 
 use super::{Entry, Session};

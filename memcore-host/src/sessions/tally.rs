@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use memcore::agent::ShownAs;
+use memcore::internal::ShownAs;
 use memcore::{Admin, FactId, Filter, Record, Result, Scope, ScopeKind};
 use serde::Serialize;
 

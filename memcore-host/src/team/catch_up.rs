@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use memcore::{Error, ErrorKind, Identity, Location, Result, ScopeKind, Store, SyncReport};
+use memcore::{
+    Error, ErrorKind, Identity, Location, Result, ScopeKind, Store, SyncReport, internal,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{NOTES, checkout};
@@ -81,7 +83,7 @@ pub fn catch_up(options: &Options, cwd: &Path, afresh: bool) -> Result<Option<Sy
                 .with_hint("commit a folder there")
         })?;
         let folder = trunks_worktree(&repository, &workspace).join(NOTES);
-        report = Some(memory.sync_files(folder, files, ScopeKind::Workspace)?);
+        report = Some(internal::sync_files(&memory, &folder, files, Some(ScopeKind::Workspace))?);
     }
     if !is_reset {
         checkout::note_latest(&latest, &tip)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use memcore::{Location, Result, SyncOptions};
+use memcore::{Location, Result, SyncOptions, internal};
 
 use crate::git::Repository;
 use crate::state::{Folder, Slot};
@@ -101,7 +101,7 @@ impl Checkout {
     /// Tells a sync what it may take in here, and what is committed.
     pub fn limit(&self, options: SyncOptions) -> SyncOptions {
         match &self.trunk {
-            Some(trunk) => options.uncommitted(trunk.uncommitted.clone()),
+            Some(trunk) => internal::uncommitted(options, trunk.uncommitted.clone()),
             None => options.take_in(matches!(self.position, Position::Tip | Position::Behind)),
         }
     }

@@ -56,7 +56,7 @@ impl Manifest {
         let damaged = |cause: &str| {
             invalid(format!("{FILE} {cause}")).with_hint(r#"make it say {"workspace": "NAME"}"#)
         };
-        let text = memcore::decode_text(bytes).map_err(|_| damaged("is not text"))?;
+        let text = memcore::internal::decode_text(bytes).map_err(|_| damaged("is not text"))?;
         let mut members: BTreeMap<String, Value> = serde_json::from_str(&text)
             .map_err(|cause| damaged(&format!("is damaged at line {}", cause.line())))?;
         let is_a_name = |name: &String| {

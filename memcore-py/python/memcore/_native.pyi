@@ -154,7 +154,6 @@ class _Filter(TypedDict, total=False):
     """Only records whose metadata has, for each key, that value or one that meets `$eq`, `$ne`,
     `$in`, `$gt`, `$gte`, `$lt` and `$lte`. A dot in a key leads into a nested object.
     """
-    _item_where: Mapping[str, Any] | None
 
 @type_check_only
 class _Listing(_Filter, total=False):
@@ -729,13 +728,26 @@ class Transaction(_Verbs):
         """
 
     def _first_items(
+        self, scope: ScopeKind, prefix: str, depth: int | None
+    ) -> builtins.list[Record]: ...
+    def _newest_items(
         self,
         scope: ScopeKind,
         prefix: str,
-        depth: int | None = None,
-        limit: int | None = None,
-        after: Record | None = None,
+        conditions: Mapping[str, Any] | None,
+        limit: int,
+        after: Record | None,
     ) -> builtins.list[Record]: ...
+    def _search_items(
+        self,
+        scope: ScopeKind,
+        prefix: str,
+        conditions: Mapping[str, Any] | None,
+        kind: str,
+        query: str,
+        limit: int,
+        by_meaning: bool,
+    ) -> builtins.list[tuple[Record, float | None]]: ...
     def commit(self) -> builtins.list[Record]:
         """Stores all of the writes or none, and returns the final record of each.
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use axum::http::HeaderMap;
 use axum::http::header::COOKIE;
 use blake3::Hash;
-use memcore::{Admin, Error, ErrorKind, Result, Store};
+use memcore::{Admin, ErrorKind, Result, Store, internal};
 use parking_lot::Mutex;
 
 const COOKIE_NAME: &str = "memcore";
@@ -33,11 +33,7 @@ pub struct Operator {
 }
 
 fn random() -> Result<String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(|cause| {
-        Error::new(ErrorKind::Storage, format!("the system gave no random bytes: {cause}"))
-    })?;
-    Ok(Hash::from_bytes(bytes).to_string())
+    internal::random_hex::<32>()
 }
 
 /// Hashes compare in constant time.
@@ -55,12 +51,13 @@ fn cookies(headers: &HeaderMap) -> Vec<Hash> {
 
 /// Returns the operator whose token this is, if it is an operator's and is still good.
 fn operator_of(store: &Store, token: &str) -> Result<Option<Operator>> {
-    let name = match store.admin().authenticate(token) {
+    let name = match internal::authenticate(&store.admin(), token) {
         Err(error) if error.kind() == ErrorKind::Denied => None,
         token => token?.operator,
     };
-    let operator =
-        |name: String| Ok(Operator { admin: store.admin().named(&name)?, name: Some(name) });
+    let operator = |name: String| {
+        Ok(Operator { admin: internal::named(&store.admin(), &name)?, name: Some(name) })
+    };
     name.map(operator).transpose()
 }
 

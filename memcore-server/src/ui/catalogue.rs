@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::thread;
 
-use memcore::{Admin, Among, Follow, Result, Scope, ScopeInfo};
+use memcore::internal::{self, Among};
+use memcore::{Admin, Follow, Result, Scope, ScopeInfo};
 use parking_lot::Mutex;
 
 /// With more changes than this to read, it is quicker to list the scopes again.
@@ -52,7 +53,8 @@ struct State {
 
 impl Follower {
     pub fn new(admin: Admin) -> Self {
-        let catalogue = Catalogue { scopes: Vec::new(), among: admin._among(), version: 0 };
+        let catalogue =
+            Catalogue { scopes: Vec::new(), among: internal::among(&admin), version: 0 };
         let (cursor, unindexed, indexing) = Default::default();
         let state = State { catalogue: Arc::new(catalogue), cursor, unindexed, indexing };
         Self { admin, state: Mutex::new(state) }

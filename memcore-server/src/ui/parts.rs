@@ -1,6 +1,8 @@
 //! The pieces that several pages show. `templates/parts.html` draws them.
 
-use memcore::{Error, Evidence, Record, Scope, ScopeKind, Status, Timestamp, TriggerKind};
+use memcore::{
+    Error, Evidence, Record, Scope, ScopeKind, Status, Timestamp, TriggerKind, internal,
+};
 use memcore_host::sessions::Session;
 
 use super::params::{NAMES, Params, link, names_of};
@@ -51,7 +53,7 @@ impl Time {
     pub fn of(time: Timestamp) -> Self {
         let iso = format!("{:.19}", time.to_string());
         let utc = format!("{} UTC", iso.replace('T', " "));
-        Self { iso: iso + "Z", ago: time.age(Timestamp::now()), utc }
+        Self { iso: iso + "Z", ago: internal::age(time, Timestamp::now()), utc }
     }
 }
 

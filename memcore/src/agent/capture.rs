@@ -1,6 +1,7 @@
 //! Asking an agent, as it stops, to save what it has learned.
 
-use super::{ConversationState, Event, command_line};
+use super::state::ConversationState;
+use super::{Event, command_line};
 
 /// This many prompts and tool calls with no write are a long stretch.
 const STRETCH: u32 = 40;

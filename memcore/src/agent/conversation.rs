@@ -5,9 +5,8 @@ use std::fmt;
 use serde_json::Value;
 
 use super::memory_tool::{Tool, ToolResult};
-use super::{
-    ConversationState, Event, Reply, ToolDefinition, Toolbox, capture, showings, ways_out,
-};
+use super::state::ConversationState;
+use super::{Event, Reply, ToolDefinition, Toolbox, capture, showings, ways_out};
 use crate::api::{Feed, Memory};
 use crate::feed::{Eagerness, Showing};
 use crate::model::{Error, Record, Result};
@@ -51,7 +50,7 @@ impl Memory {
         Conversation::with_state(self, state)
     }
 
-    /// Goes on with the conversation whose [`state`](Conversation::state), as text, this is.
+    /// Goes on with the conversation whose [`state`](Conversation::state) this is.
     ///
     /// # Errors
     /// `InvalidInput` if the state is damaged or is another identity's. `UnsupportedFormat` if it
@@ -70,7 +69,7 @@ impl Conversation {
     ///
     /// Unlike [`Memory::resume_conversation`] it never fails: if `state` knows nothing of this
     /// handle, the context counts as having been shown none of its notes.
-    pub fn with_state(memory: &Memory, mut state: ConversationState) -> Self {
+    pub(crate) fn with_state(memory: &Memory, mut state: ConversationState) -> Self {
         let memory = if state.untrusted { memory.as_untrusted() } else { memory.clone() };
         let resumed = state
             .feeds
@@ -273,7 +272,7 @@ impl Conversation {
 
     /// Notes the result of a tool that the host ran through a [`Toolbox`] itself. Its records are
     /// not offered again, and corrections to them are reported.
-    pub fn note_result(&mut self, name: &str, result: &ToolResult) {
+    pub(crate) fn note_result(&mut self, name: &str, result: &ToolResult) {
         self.showings = showings::of_result(result, self.toolbox.writes(name));
         if !result.is_error && self.toolbox.writes(name) {
             capture::reset(&mut self.state);
@@ -285,7 +284,7 @@ impl Conversation {
 
     /// Returns what the last event or tool showed the model, and why, for a host that keeps an
     /// account for its operator.
-    pub fn showings(&self) -> &[Showing] {
+    pub(crate) fn showings(&self) -> &[Showing] {
         &self.showings
     }
 
@@ -303,8 +302,12 @@ impl Conversation {
         }
     }
 
-    /// Returns the state, for [`Memory::resume_conversation`] or [`with_state`](Self::with_state).
-    pub fn state(&self) -> ConversationState {
+    /// Returns a short string that holds no note's text, for [`Memory::resume_conversation`].
+    pub fn state(&self) -> String {
+        self.to_state().to_string()
+    }
+
+    pub(crate) fn to_state(&self) -> ConversationState {
         let mut state = self.state.clone();
         state.feeds.extend(self.feed.as_ref().map(Feed::state));
         state.feeds.drain(..state.feeds.len().saturating_sub(MAX_FEEDS));

@@ -176,7 +176,7 @@ impl ToolCall {
 
     /// Returns true if it is a shell command that runs `program`, such as `curl` or `gh issue`.
     /// What a script's file runs is not seen.
-    pub fn runs(&self, program: &str) -> bool {
+    pub(crate) fn runs(&self, program: &str) -> bool {
         self.command().is_some_and(|command| command_line::runs(command, program))
     }
 
@@ -209,7 +209,7 @@ impl Event {
     /// It is true before a web call as well as after it, since the later event may be lost. A host
     /// whose contexts pass text to each other should [`distrust`](super::Conversation::distrust)
     /// them all.
-    pub fn is_untrusted(&self) -> bool {
+    pub(crate) fn is_untrusted(&self) -> bool {
         match self {
             Self::BeforeTool { call }
             | Self::AfterTool { call, .. }

@@ -26,14 +26,11 @@ mod event;
 mod items;
 pub(crate) mod memory_tool;
 mod showings;
-mod state;
-mod tidy;
+pub(crate) mod state;
+pub(crate) mod tidy;
 mod toolbox;
 mod ways_out;
 
-pub use crate::feed::{Showing, ShownAs};
 pub use conversation::Conversation;
 pub use event::{Event, Reply, ToolCall, ToolClass};
-pub use state::ConversationState;
-pub use tidy::TidyBrief;
 pub use toolbox::{ToolDefinition, Toolbox};

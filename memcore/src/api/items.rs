@@ -6,9 +6,8 @@ use crate::model::{Record, Result, ScopeKind};
 
 impl Memory {
     /// Erases every version of the items in `scope` whose time to live has passed, and returns how
-    /// many items that was. It serves the Python package, and is no part of the API.
-    #[doc(hidden)]
-    pub fn sweep_items(&self, scope: ScopeKind) -> Result<usize> {
+    /// many items that was.
+    pub(crate) fn sweep_items(&self, scope: ScopeKind) -> Result<usize> {
         let place = &self.actor.places[self.actor.slot(scope)?];
         self.actor.caller.check_writes(&place.scope)?;
         // Most sweeps find nothing, and need not hold up the writers to learn that.
@@ -21,10 +20,8 @@ impl Memory {
 
 impl Transaction {
     /// Returns one item of each folder under `prefix`, by path, starting `after` the folder of a
-    /// path. Folders that agree in `depth` names count as one. It serves the Python package, and is
-    /// no part of the API.
-    #[doc(hidden)]
-    pub fn first_items(
+    /// path. Folders that agree in `depth` names count as one.
+    pub(crate) fn first_items(
         &mut self,
         scope: ScopeKind,
         prefix: &str,

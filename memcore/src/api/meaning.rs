@@ -16,10 +16,8 @@ pub(super) const LOADED: usize = 256;
 const COMMITTED: usize = 64;
 
 impl Memory {
-    /// Returns this handle with another embedder. It serves the Python package, and is no part of
-    /// the API.
-    #[doc(hidden)]
-    pub fn with_embedder(&self, embedder: Embedder) -> Self {
+    /// Returns this handle with another embedder.
+    pub(crate) fn with_embedder(&self, embedder: Embedder) -> Self {
         Self { store: self.store.with_embedder(embedder), actor: self.actor.clone() }
     }
 

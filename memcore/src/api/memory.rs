@@ -80,7 +80,7 @@ impl Memory {
     ///
     /// # Errors
     /// `InvalidInput` if that is not a path.
-    pub fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
+    pub(crate) fn last_at_path(&self, path: &str) -> Result<Option<Record>> {
         self.with_view(|view| view.last_at_path(path))
     }
 

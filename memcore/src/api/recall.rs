@@ -71,7 +71,7 @@ impl Memory {
     ///
     /// # Errors
     /// Only if the store cannot be read.
-    pub fn over_budget(&self) -> Result<Vec<(Record, String)>> {
+    pub(crate) fn over_budget(&self) -> Result<Vec<(Record, String)>> {
         self.with_view(|view| attention::over_budget(&view, &self.actor))
     }
 

@@ -29,6 +29,8 @@ pub struct Hit {
     pub divergent: bool,
     #[serde(skip)]
     pub(crate) terms: Vec<String>,
+    #[serde(skip)]
+    pub(crate) is_close: bool,
 }
 
 pub(crate) fn recall(view: &View<'_>, actor: &Actor, query: &Query) -> Result<Vec<Hit>> {
@@ -86,6 +88,7 @@ fn hit((candidate, freshness): (Candidate, Freshness)) -> Hit {
         score: f64::from(candidate.score),
         why: candidate.why,
         terms: candidate.terms,
+        is_close: candidate.is_close,
         freshness,
     }
 }

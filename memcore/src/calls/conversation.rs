@@ -33,5 +33,5 @@ family! {
     /// Returns a string from which the conversation can be resumed.
     fn state() -> String,
     on [Conversation], needs Read + Served,
-    |conversation| Ok(conversation.state().to_string());
+    |conversation| Ok(conversation.state());
 }

@@ -13,7 +13,7 @@ use crate::api::Memory;
 use crate::ledger::{View, ViewIndex};
 use crate::model::{
     Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits,
-    random_bytes,
+    random_hex,
 };
 use crate::storage::files;
 
@@ -225,7 +225,7 @@ impl Export<'_> {
         bytes: &[u8],
         modified: Option<Timestamp>,
     ) -> Result<io::Result<()>> {
-        let temp_name = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
+        let temp_name = format!(".memcore-{}", random_hex::<8>()?);
         let replace = || {
             self.root
                 .rename(&temp_name, &self.root, path)

@@ -89,10 +89,8 @@ impl Filter {
         self
     }
 
-    /// As `where`, on the value of a program's item. It serves the Python package, and is no part
-    /// of the API.
-    #[doc(hidden)]
-    pub fn _item_where(mut self, conditions: Value) -> Self {
+    /// As `where`, on the value of a program's item.
+    pub(crate) fn item_where(mut self, conditions: Value) -> Self {
         self.item_conditions = Some(conditions);
         self
     }

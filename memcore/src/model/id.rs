@@ -170,6 +170,11 @@ pub(crate) fn random_bytes<const N: usize>() -> Result<[u8; N]> {
     Ok(bytes)
 }
 
+/// Returns `N` random bytes in hexadecimal, for a key that nobody can guess.
+pub fn random_hex<const N: usize>() -> Result<String> {
+    Ok(random_bytes::<N>()?.map(|byte| format!("{byte:02x}")).concat())
+}
+
 /// What a call takes as an id: a [`RecordId`], a [`Record`], or text that holds a record id or its
 /// first four digits or more. Calls that only read also take a [`FactId`].
 #[derive(

@@ -44,6 +44,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use evidence::Evidence;
 pub use filter::Filter;
 pub(crate) use headline::{headline, one_line};
+pub use id::random_hex;
 pub(crate) use id::{CommitId, Digest, Partition, Salt, SyncId, Target, TokenId, random_bytes};
 pub use id::{FactId, GrantId, Id, Ids, RecordId};
 pub use identity::Identity;

@@ -42,7 +42,7 @@ impl Timestamp {
     }
 
     /// Says how long before `now` this was, as a record's label does: `3d ago`, or `just now`.
-    pub fn age(self, now: Self) -> String {
+    pub(crate) fn age(self, now: Self) -> String {
         const DAY: u64 = 86_400;
         let units = [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (3600, "h"), (60, "m")];
         let age = now.since(self).as_secs();
@@ -57,7 +57,7 @@ impl Timestamp {
     ///
     /// # Errors
     /// `InvalidInput` if the text is not a time.
-    pub fn end_of(text: &str) -> Result<Self> {
+    pub(crate) fn end_of(text: &str) -> Result<Self> {
         parse(text, Time::MAX)
     }
 
@@ -248,7 +248,7 @@ impl When {
 
 impl When {
     /// Returns the time that this means, counting a span back from `end`.
-    pub fn before(self, end: Timestamp) -> Timestamp {
+    pub(crate) fn before(self, end: Timestamp) -> Timestamp {
         match self {
             Self::At(time) => time,
             Self::After(span) => end - span,

@@ -34,7 +34,7 @@ const SEEN_BY_DEFAULT: [ScopeKind; 6] = [
 ///     .expires(Duration::from_secs(900));
 /// let admin = Store::in_memory().admin();
 /// let made = admin.create_token(terms)?;
-/// assert_eq!(admin.authenticate(&made.secret)?, made.token);
+/// assert_eq!(admin.tokens()?, [made.token]);
 /// # Ok::<(), memcore::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

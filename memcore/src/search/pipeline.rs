@@ -17,6 +17,8 @@ pub(crate) struct Candidate {
     pub(crate) why: String,
     /// The terms that matched its text as it is now.
     pub(crate) terms: Vec<String>,
+    /// Whether it is close in meaning to the query.
+    pub(crate) is_close: bool,
     /// Whether a trigger that intercepts has fired.
     pub(crate) intercepts: bool,
     /// The position among its triggers of the one that fired.
@@ -39,6 +41,7 @@ impl Candidate {
             score: self.score,
             why,
             terms: Vec::new(),
+            is_close: false,
             intercepts: false,
             trigger: None,
             passage: 0,
@@ -47,7 +50,7 @@ impl Candidate {
 
     /// An item is found only by the words or the meaning of its present values. A new value
     /// corrects nothing, and the names of its fields and folders are the same in every item.
-    fn may_be_found(&self, is_close: bool) -> bool {
+    fn may_be_found(&self) -> bool {
         let record = &self.found.record;
         let has_a_term = || {
             let (values, mut is_found) = (item::without_names(record.text()), false);
@@ -58,7 +61,7 @@ impl Candidate {
             }
             is_found
         };
-        !record.is_item() || (!record.is_unindexed() && (is_close || has_a_term()))
+        !record.is_item() || (!record.is_unindexed() && (self.is_close || has_a_term()))
     }
 }
 
@@ -225,6 +228,7 @@ impl<'a> Pipeline<'a> {
                 _ => format!("replaces an earlier version that {}", reason.why),
             },
             terms: Vec::new(),
+            is_close: false,
             intercepts: false,
             trigger: None,
             passage: 0,
@@ -232,18 +236,17 @@ impl<'a> Pipeline<'a> {
         let others = view.in_place_of(&found)?.into_iter().chain(view.sides_of(&found)?);
         let others: Vec<_> = others.map(stand_in).collect();
         let trigger = record.triggers().iter().position(|own| Some(own) == reason.trigger);
-        let close = reason.is_close.then(|| record.id());
-        let may_be_found = |it: &Candidate| it.may_be_found(close == Some(it.found.record.id()));
         let own = (status == Status::Live).then(|| Candidate {
             trigger,
             found,
             score: lead.score,
             why: reason.why,
             terms: reason.terms,
+            is_close: reason.is_close,
             intercepts: reason.trigger.is_some_and(|trigger| trigger.intercept),
             passage: lead.passage,
         });
-        for candidate in own.into_iter().chain(others).filter(may_be_found) {
+        for candidate in own.into_iter().chain(others).filter(Candidate::may_be_found) {
             if self.is_for_now && !candidate.found.record.is_valid_at(view.now) {
                 continue;
             }

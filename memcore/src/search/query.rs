@@ -62,10 +62,8 @@ impl Query {
         self
     }
 
-    /// Ranks every record that has a vector by its cosine alone, as LangGraph's stores do. It
-    /// serves the Python package, and is no part of the API.
-    #[doc(hidden)]
-    pub fn nearest(mut self) -> Self {
+    /// Ranks every record that has a vector by its cosine alone, as LangGraph's stores do.
+    pub(crate) fn nearest(mut self) -> Self {
         self.weighing = Weighing::Nearest;
         self
     }

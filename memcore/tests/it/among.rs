@@ -1,6 +1,7 @@
 //! Reads of scopes that are already listed give what the operator's own reads do.
 
-use memcore::{Admin, Among, Draft, Query, Record, ScopeKind, Store};
+use memcore::internal::{self, Among};
+use memcore::{Admin, Draft, Query, Record, ScopeKind, Store};
 
 use crate::support::*;
 
@@ -42,7 +43,7 @@ fn a_copy_of_the_index_changes_no_search() {
         }
     };
     write(&[10, 40, 9, 5]);
-    let among = every_scope(&admin, &admin._among());
+    let among = every_scope(&admin, &internal::among(&admin));
     among.load_index().unwrap();
     assert_the_same(&among);
 
@@ -63,7 +64,7 @@ fn a_history_follows_a_merge_into_scopes_that_only_the_other_fact_was_in() {
     let merged = builder.supersede([&one, &other], "Both.").unwrap();
     builder.remember("Unrelated.").unwrap();
 
-    let among = every_scope(&store.admin(), &store.admin()._among());
+    let among = every_scope(&store.admin(), &internal::among(&store.admin()));
     let ids = |history: Vec<Record>| history.iter().map(Record::id).collect::<Vec<_>>();
     let expected = [&one, &other, &overlay, &merged].map(Record::id);
     let outline = among.outline(one.fact()).unwrap();

@@ -1,11 +1,11 @@
 //! Notes that ask too much of a step cost a bounded amount, and the rest are still served.
 
-use memcore::{Cue, Draft, Evidence, FreshnessState, Trigger};
+use memcore::{Cue, Draft, Evidence, FreshnessState, Trigger, internal};
 
 use crate::support::*;
 
 fn costly_paths(memory: &memcore::Memory) -> Vec<String> {
-    let costly = memory.over_budget().unwrap();
+    let costly = internal::over_budget(memory).unwrap();
     let mut paths: Vec<_> = costly.iter().map(|(record, _)| record.path().to_owned()).collect();
     paths.sort();
     paths

@@ -1,7 +1,8 @@
 use memcore::ConcernKind::{self, *};
+use memcore::internal::{self, Survey};
 use memcore::{
     Concern, Draft, ErrorKind, Evidence, FreshnessState, Identity, JsonCalls, LogFilter, Memory,
-    Mode, Record, Result, ScopeKind, Survey,
+    Mode, Record, Result, ScopeKind,
 };
 use serde_json::{Value, json};
 
@@ -263,7 +264,7 @@ fn notes_of_an_idle_session_or_an_ended_branch_are_stranded() {
     session.remember(within(ScopeKind::Session, "Redis is optional.")).unwrap();
     let branch = fixture.on_branch("b").remember(within(ScopeKind::Branch, OLD)).unwrap();
     assert_eq!(kinds(admin.concerns(None)), []);
-    let ended = || admin.concerns(Survey::new().ended(branch.scope().clone()));
+    let ended = || internal::survey(&admin, &Survey::new().ended(branch.scope().clone()));
     let merge = Value::Object(only(ended()).calls.remove(0));
     admin.clone().call(&merge).unwrap();
     assert_eq!(kinds(ended()), []);
@@ -291,14 +292,14 @@ fn cited_files_and_instructions_count_only_for_the_checkout() {
     let survey = Survey::new()
         .checkout(Identity::new().workspace("shop").root(root.path()))
         .instructions("RULES.md", format!("---\na: b\n---\n# API port\n\nBe brief.\n- {NEW}\n"));
-    let concerns = admin.concerns(survey.clone()).unwrap();
+    let concerns = internal::survey(&admin, &survey).unwrap();
     assert_eq!(kinds(Ok(concerns.clone())), [Stale, Overlap]);
     assert_eq!(
         concerns[1].reason,
         format!("line 7 of \"RULES.md\" is on the same subject: {NEW:?}")
     );
     concerns.iter().for_each(|concern| _ = admin.dismiss(concern).unwrap());
-    assert_eq!(kinds(admin.concerns(survey)), []);
+    assert_eq!(kinds(internal::survey(&admin, &survey)), []);
 }
 
 #[test]

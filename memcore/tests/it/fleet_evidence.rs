@@ -2,7 +2,8 @@
 
 use memcore::FreshnessState::{self, Fresh, Stale, Unchecked};
 use memcore::ScopeKind::{Fleet, Workspace};
-use memcore::{Draft, Evidence, Memory, Record, Survey};
+use memcore::internal::{self, Survey};
+use memcore::{Draft, Evidence, Memory, Record};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -52,7 +53,7 @@ fn a_file_is_checked_only_where_it_was_cited() {
         assert_eq!([shop, blog].map(|it| it.concerns().unwrap().len()), [1, 0]);
         let surveyed = [("shop", shop), ("blog", blog)].map(|(name, memory)| {
             let survey = Survey::new().workspace(name).checkout(memory.identity().clone());
-            fixture.store.admin().concerns(survey).unwrap().len()
+            internal::survey(&fixture.store.admin(), &survey).unwrap().len()
         });
         assert_eq!(surveyed, [1, 0]);
 

@@ -1,9 +1,10 @@
 //! The scope that spans workspaces and users.
 
 use memcore::ScopeKind::{Branch, Fleet, User, Workspace};
+use memcore::internal::{self, Survey};
 use memcore::{
     ConcernKind, Draft, ErrorKind, Identity, Memory, Merge, Mode, NoticeKind, OnSecret, Record,
-    Reviewer, Scope, Status, Survey,
+    Reviewer, Scope, Status,
 };
 use serde_json::json;
 
@@ -219,7 +220,7 @@ fn the_operator_has_its_concerns_where_a_workspace_is_known_to_be_in_it() {
     let fixture = Fixture::new();
     let (admin, shop) = (fixture.store.admin(), fixture.memory(member("shop")));
     let kinds = |survey: Survey| -> Vec<_> {
-        admin.concerns(survey).unwrap().iter().map(|concern| concern.kind).collect()
+        internal::survey(&admin, &survey).unwrap().iter().map(|concern| concern.kind).collect()
     };
     let base = fleet_fact(&shop);
     shop.supersede(&base, within(Workspace, "We vendor everything.")).unwrap();
@@ -229,19 +230,19 @@ fn the_operator_has_its_concerns_where_a_workspace_is_known_to_be_in_it() {
     let current = fixture.memory(member("docs")).supersede(&base, NEW).unwrap();
 
     assert_eq!(kinds(Survey::new()), [ConcernKind::Divergent]);
-    assert_eq!(kinds("shop".into()), [ConcernKind::Divergent]);
-    assert_eq!(kinds("wiki".into()), []);
+    assert_eq!(kinds(Survey::new().workspace("shop")), [ConcernKind::Divergent]);
+    assert_eq!(kinds(Survey::new().workspace("wiki")), []);
     let in_blog = || Survey::new().workspace("blog").checkout(member("blog"));
     assert_eq!(kinds(in_blog()), [ConcernKind::Relapse]);
-    for survey in [in_blog(), "shop".into()] {
-        let concern = admin.concerns(survey.clone()).unwrap().remove(0);
+    for survey in [in_blog(), Survey::new().workspace("shop")] {
+        let concern = internal::survey(&admin, &survey).unwrap().remove(0);
         assert_eq!(admin.dismiss(&concern).unwrap().kind(), Workspace);
         assert_eq!(kinds(survey), []);
     }
 
     shop.dispute(&current, "It does not resolve.").unwrap();
     assert_eq!(kinds(in_blog()), [ConcernKind::Stale]);
-    assert_eq!(kinds("wiki".into()), []);
+    assert_eq!(kinds(Survey::new().workspace("wiki")), []);
 }
 
 #[test]

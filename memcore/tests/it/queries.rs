@@ -2,7 +2,7 @@
 
 use memcore::ErrorKind::{Exists, InvalidInput, TooLarge};
 use memcore::ScopeKind::{Branch, Workspace};
-use memcore::{Draft, Filter, JsonCalls, Mode, Order, Query, Status};
+use memcore::{Draft, Filter, JsonCalls, Mode, Order, Query, Status, internal};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -165,12 +165,20 @@ fn items_are_filtered_by_their_values_and_their_folders_are_found() {
     remember_all(&memory, folders.iter().flat_map(|it| (0..20).map(move |n| item(it, n))));
     memory.remember(at("_lg/gone/=k", "{}").expires(HOUR)).unwrap();
     fixture.skip(DAY);
-    let passing = Filter::new().prefix("_lg/a/b/")._item_where(json!({"n": {"$gte": 18}}));
+    let passing =
+        internal::item_where(Filter::new().prefix("_lg/a/b/"), json!({"n": {"$gte": 18}}));
     assert_eq!(memory.count(passing).unwrap(), 4);
 
     let mut transaction = memory.transaction().unwrap();
     let mut firsts = |depth, limit, after| {
-        let found = transaction.first_items(memcore::ScopeKind::Agent, "_lg/", depth, limit, after);
+        let found = internal::first_items(
+            &mut transaction,
+            memcore::ScopeKind::Agent,
+            "_lg/",
+            depth,
+            limit,
+            after,
+        );
         found.unwrap().iter().map(|it| &it.path()[4..]).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(firsts(usize::MAX, 9, None), "a/0/=0 a/=0 a/b/=0 a/b/c/=0 z/=0");

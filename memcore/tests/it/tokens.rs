@@ -2,7 +2,8 @@
 
 use std::sync::Barrier;
 
-use memcore::{Bearer, ErrorKind, Filter, Gc, Identity, LogFilter, Store, TokenTerms};
+use memcore::internal::{self, Bearer};
+use memcore::{ErrorKind, Filter, Gc, Identity, LogFilter, Store, TokenTerms};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -16,7 +17,7 @@ fn secret(store: &Store, terms: TokenTerms) -> String {
 }
 
 fn bearer(store: &Store, terms: TokenTerms) -> Bearer {
-    store.bearer(&secret(store, terms)).unwrap()
+    internal::bearer(store, &secret(store, terms)).unwrap()
 }
 
 fn again() -> Value {
@@ -33,12 +34,13 @@ fn tokens_sessions_and_keys_expire_and_are_then_collected() {
     let store = &fixture.store;
     let short = secret(store, terms("ann", "shop").expires(HOUR));
     let lasting = bearer(store, terms("ann", "shop").expires(365 * DAY));
-    let in_session = Identity::new().session(store.bearer(&short).unwrap().open_session().unwrap());
+    let in_session =
+        Identity::new().session(internal::bearer(store, &short).unwrap().open_session().unwrap());
     let write = || lasting.clone().once("k").unwrap().call("memory", "remember", again()).unwrap();
     assert!(!write().is_replay);
 
     fixture.skip(2 * HOUR);
-    assert_eq!(kind(store.bearer(&short)), ErrorKind::Denied);
+    assert_eq!(kind(internal::bearer(store, &short)), ErrorKind::Denied);
     assert_eq!(store.admin().tokens().unwrap(), [lasting.token().clone()]);
     store.admin().gc(Gc::new()).unwrap();
     assert!(write().is_replay);
@@ -50,7 +52,7 @@ fn tokens_sessions_and_keys_expire_and_are_then_collected() {
     store.admin().gc(Gc::new()).unwrap();
     // If the rows were only hidden by their age, they would be back now.
     fixture.rewind(91 * DAY + 2 * HOUR);
-    assert_eq!(kind(store.bearer(&short)), ErrorKind::Denied);
+    assert_eq!(kind(internal::bearer(store, &short)), ErrorKind::Denied);
     assert_eq!(kind(lasting.acting_as(in_session)), ErrorKind::NotFound);
     assert_sound(store);
 }
@@ -91,8 +93,10 @@ fn a_removal_revokes_the_tokens_that_it_reaches_and_no_others() {
     let names = [("ann", "shop"), ("ann", "blog"), ("bob", "shop"), ("bob", "blog"), ("cy", "x")];
     let mut secrets = names.map(|(user, workspace)| secret(store, terms(user, workspace))).to_vec();
     secrets.push(secret(store, TokenTerms::new().operator("ann")));
-    let key = store.bearer(&secrets[0]).unwrap().open_session().unwrap();
-    let alive = || secrets.iter().map(|it| u8::from(store.bearer(it).is_ok())).collect::<Vec<_>>();
+    let key = internal::bearer(store, &secrets[0]).unwrap().open_session().unwrap();
+    let alive = || {
+        secrets.iter().map(|it| u8::from(internal::bearer(store, it).is_ok())).collect::<Vec<_>>()
+    };
 
     admin.remove_user("ann", Some("shop")).unwrap();
     assert_eq!(alive(), [0, 1, 1, 1, 1, 1]);
@@ -116,18 +120,21 @@ fn no_dump_or_copy_has_a_token_and_no_file_has_a_secret() {
     fixture.agent("a").remember("Kept.").unwrap();
     let before = dump();
     let secret = secret(store, terms("ann", "shop"));
-    let key = store.bearer(&secret).unwrap().open_session().unwrap();
+    let key = internal::bearer(store, &secret).unwrap().open_session().unwrap();
     assert_eq!(dump(), before);
 
     assert!(admin.copy(folder.path()).unwrap().is_ok());
-    assert_eq!(kind(Store::open(folder.path()).unwrap().bearer(&secret)), ErrorKind::Denied);
+    assert_eq!(
+        kind(internal::bearer(&Store::open(folder.path()).unwrap(), &secret)),
+        ErrorKind::Denied
+    );
     for file in std::fs::read_dir(store.location().folder().unwrap()).unwrap() {
         let text =
             String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned();
         assert!(!text.contains(&secret[11..]) && !text.contains(&key[11..]));
     }
     admin.purge().unwrap();
-    assert!(store.bearer(&secret).is_ok(), "a purge keeps it");
+    assert!(internal::bearer(store, &secret).is_ok(), "a purge keeps it");
     for leak in [secret, key] {
         assert_eq!(
             kind(fixture.agent("a").remember(format!("Use {leak}"))),
@@ -139,7 +146,7 @@ fn no_dump_or_copy_has_a_token_and_no_file_has_a_secret() {
 #[test]
 fn the_log_names_the_operator() {
     let fixture = Fixture::new();
-    let olga = fixture.store.admin().named("olga").unwrap();
+    let olga = internal::named(&fixture.store.admin(), "olga").unwrap();
     let note = fixture.agent("a").remember("Wrong.").unwrap();
     olga.revert(&note).unwrap();
     olga.memory(in_shop("a")).unwrap().remember("Right.").unwrap();

@@ -46,7 +46,7 @@ fn each_way_out_is_paused_once_with_who_when_and_what_holds() {
         }
         assert!(!reason.contains("strands"), "{reason}");
 
-        let mut resumed = bob.resume_conversation(&conversation.state().to_string()).unwrap();
+        let mut resumed = bob.resume_conversation(&conversation.state()).unwrap();
         assert!(ways_out(OLD).into_iter().all(|event| !pauses(&mut resumed, event)));
     }
 }

@@ -1,6 +1,6 @@
 //! Checks that no note asks more of the hook than it will spend.
 
-use memcore::{Memory, Result};
+use memcore::{Memory, Result, internal};
 use memcore_host::{Access, Check};
 
 use crate::commands::fleet::Fleet;
@@ -11,7 +11,7 @@ use crate::display;
 pub fn examine(check: &mut Check<'_>, context: &Context) -> Result<String> {
     let mut costly = Vec::new();
     for memory in handles(context)? {
-        costly.extend(memory.over_budget()?);
+        costly.extend(internal::over_budget(&memory)?);
     }
     costly.sort_by_key(|(record, _)| record.id());
     costly.dedup_by_key(|(record, _)| record.id());

@@ -51,7 +51,7 @@ impl Edit {
         let save = || {
             open_editor(&file)?;
             let edited =
-                memcore::decode_text(&std::fs::read(&file).map_err(|cause| {
+                memcore::internal::decode_text(&std::fs::read(&file).map_err(|cause| {
                     invalid(format!("the edited file cannot be read: {cause}"))
                 })?)?;
             let (header, mut text) = shown.read_back(&edited)?;

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use memcore::{Error, ErrorKind, Identity, Location, Result, Scope, Store};
+use memcore::{Error, ErrorKind, Identity, Location, Result, Scope, Store, internal};
 use memcore_host::{InitOptions, MemoryFolder, Repository, Workspace};
 use tempfile::TempDir;
 
@@ -146,7 +146,7 @@ impl Place {
                 (self.scope(source)?, store.memory(self.identity(source.agent.as_ref()))?);
             let mut files = fs::read_dir(&source.folder).into_iter().flatten().flatten();
             let is_known = files.any(|file| {
-                let last = memory.last_at_path(&file.file_name().to_string_lossy());
+                let last = internal::last_at_path(&memory, &file.file_name().to_string_lossy());
                 last.is_ok_and(|last| last.is_some_and(|record| *record.scope() == scope))
             });
             Ok(is_known)

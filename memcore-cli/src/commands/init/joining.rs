@@ -30,7 +30,7 @@ impl Joining {
         let token = server.token()?;
         let given = &context.options;
         let names = json!({"user": given.user, "workspace": given.workspace, "fleet": given.fleet});
-        let mut asked: Identity = memcore::from_json(names, "the names")?;
+        let mut asked: Identity = memcore::internal::from_json(names, "the names")?;
         asked = token.agents.iter().take(1).fold(asked, Identity::agent);
         // The server refuses an operator's token, and names that are not the token's own.
         server.read(&asked, "memory/identity", &json!({}))?;

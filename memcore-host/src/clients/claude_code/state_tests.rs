@@ -1,7 +1,7 @@
 //! The state files as the first release writes them. Never edit these: every later version must
 //! read them, and must write what they hold.
 
-use memcore::agent::ConversationState;
+use memcore::internal::ConversationState;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

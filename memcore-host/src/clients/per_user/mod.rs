@@ -13,7 +13,8 @@ mod wire;
 use std::path::{Path, PathBuf};
 
 use memcore::agent::Reply;
-use memcore::{Error, ErrorKind, Location, Result};
+use memcore::internal::random_hex;
+use memcore::{Error, Location, Result};
 use serde_json::{Map, Value};
 
 use self::dialect::{Dialect, Moment, Step};
@@ -57,14 +58,6 @@ fn place(fields: &Value) -> PathBuf {
     cwd.filter(|cwd| !matches!(Repository::discover(cwd), Ok(None))).unwrap_or_else(here)
 }
 
-fn new_token() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|cause| {
-        Error::new(ErrorKind::Storage, format!("the system gave no random bytes: {cause}"))
-    })?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
-}
-
 impl Client for PerUser {
     fn id(&self) -> &'static str {
         self.0.profile().id
@@ -103,7 +96,7 @@ impl Client for PerUser {
         let is_early = matches!(step.moment, Moment::Start | Moment::Reset | Moment::Before(_));
         let takes_only_pause = step.drops_text || (is_early && !self.0.profile().takes_early_text);
         let token = match step.moment {
-            Moment::OwnCall(given) => Some(given.map_or_else(new_token, Ok)?),
+            Moment::OwnCall(given) => Some(given.map_or_else(random_hex::<16>, Ok)?),
             _ => None,
         };
         let name = step.name;

@@ -16,7 +16,6 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, PutOp, SearchOp
 from .. import (
     ConflictError,
     DeniedError,
-    Hit,
     Memory,
     NotFoundError,
     Record,
@@ -37,7 +36,6 @@ _R = TypeVar("_R")
 REFUSALS = (DeniedError, SecretDetectedError, TooLargeError, TypeError, ValueError)
 
 _INDEXED, _UNINDEXED = "item", "unindexed-item"
-_BY_MEANING = "is close in meaning"
 _RETRIES = 200
 _LONGEST_PAGE = 2048
 
@@ -112,24 +110,16 @@ class ItemScope:
             newest = self._newest(tx, folder_of(prefix), where, needed)
             rest = wanted(map(self._decoded, newest))
             return list(islice(rest, min(needed, sys.maxsize)))[op.offset :]
-        terms: dict[str, Any] = {
-            "prefix": folder_of(prefix),
-            "_item_where": where,
-            "_nearest": self._index is not None,
-        }
+        folder, by_meaning = folder_of(prefix), self._index is not None
         limit = min(max(needed, 1), MOST_HITS)
         while True:
-            hits = tx.recall(op.query, limit, scope=self.scope.kind, kind=_INDEXED, **terms)
-            found = list(wanted(self._decoded(hit.record, self._score(hit)) for hit in hits))
+            hits = tx._search_items(
+                self.scope.kind, folder, where, _INDEXED, op.query, limit, by_meaning
+            )
+            found = list(wanted(self._decoded(record, score) for record, score in hits))
             if len(found) >= needed or len(hits) < limit or limit == MOST_HITS:
                 return found[op.offset : needed]
             limit = min(limit * 8, MOST_HITS)
-
-    def _score(self, hit: Hit) -> float | None:
-        """With an index a score is a cosine, which an item found only by its words lacks."""
-        if self._index is None:
-            return hit.score
-        return min(hit.score, 1.0) if hit.why.endswith(_BY_MEANING) else None
 
     def _newest(
         self, tx: Transaction, folder: str, where: dict[str, Any] | None, likely: int
@@ -137,9 +127,7 @@ class ItemScope:
         """Yields a folder's records, the latest first. It fetches more only when they are taken."""
         limit, last = min(likely, _LONGEST_PAGE), None
         while True:
-            page = tx.list(
-                self.scope.kind, folder, order="newest", limit=limit, after=last, _item_where=where
-            )
+            page = tx._newest_items(self.scope.kind, folder, where, limit, last)
             yield from page
             if len(page) < limit:
                 return

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use axum::response::Response;
-use memcore::{Concern, ConcernKind, Error, ErrorKind, Origin, Record, Result};
+use memcore::{Concern, ConcernKind, Error, ErrorKind, Origin, Record, Result, internal};
 
 use crate::ui::calls::{self, Call};
 use crate::ui::diff::{self, Run};
@@ -298,7 +298,7 @@ fn compare(records: &[(&Record, &'static str)], kind: ConcernKind, bytes: usize)
     let is_whole = matches!(kind, ConcernKind::Proposal | ConcernKind::Divergent);
     let whole: Vec<_> = records
         .iter()
-        .map(|(it, _)| if is_whole { it.text() } else { it._body() }.trim())
+        .map(|(it, _)| if is_whole { it.text() } else { internal::body(it) }.trim())
         .collect();
     let texts: Vec<_> = whole.iter().map(|text| clip(text, bytes)).collect();
     let mut runs: Vec<_> = texts.iter().map(|text| diff::plain(text)).collect();
@@ -325,7 +325,9 @@ fn editor(concern: &Concern, key: String, call: &Call, bytes: usize) -> Editor {
     let first = records.first().map_or("", |it| it.text());
     let mut text = first.to_owned();
     if concern.kind == ConcernKind::Overlap {
-        for other in records.iter().map(|it| it._body().trim()).filter(|it| !first.contains(it)) {
+        for other in
+            records.iter().map(|it| internal::body(it).trim()).filter(|it| !first.contains(it))
+        {
             text = format!("{}\n\n{other}", text.trim_end());
         }
     }

@@ -2,8 +2,9 @@
 
 use askama::Template;
 use axum::response::Response;
+use memcore::internal::{self, Outline};
 use memcore::{
-    Error, ErrorKind, FreshnessState, Origin, Outline, Record, Result, Status, TriggerKind, limits,
+    Error, ErrorKind, FreshnessState, Origin, Record, Result, Status, TriggerKind, limits,
 };
 
 use super::readers::{self, Reading};
@@ -156,7 +157,7 @@ pub fn page(
     };
     let live = live(history)?;
     let others = live.iter().filter(|it| it.id() != record.id());
-    let (note, body) = (Note::of(record), record._body());
+    let (note, body) = (Note::of(record), internal::body(record));
     let page = Page {
         frame: request.frame("notes", &note.headline),
         note,

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::Response;
 use memcore::{
     Error, ErrorKind, Filter, FreshnessState, Hit, Id, Order, Query, Record, Result, Scope,
-    ScopeKind, Timestamp,
+    ScopeKind, Timestamp, internal,
 };
 
 use super::names::{self, Name};
@@ -87,7 +87,7 @@ fn find(request: &Request, words: &str) -> Result<Found> {
     let mut filter = query.given("kind").into_iter().fold(Filter::new(), Filter::kind);
     filter = query.given("prefix").into_iter().fold(filter, Filter::prefix);
     filter = query.parsed::<Timestamp>("since")?.into_iter().fold(filter, Filter::since);
-    let until = query.given("until").map(Timestamp::end_of).transpose()?;
+    let until = query.given("until").map(internal::end_of).transpose()?;
     filter = until.into_iter().fold(filter, Filter::until);
     let kind: Option<ScopeKind> = query.parsed("scope")?;
     let search = |filter| Query::new(words).filter(filter).limit(HITS).offset(query.offset());

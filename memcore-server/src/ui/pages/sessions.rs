@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::response::Response;
-use memcore::agent::ShownAs;
+use memcore::internal::ShownAs;
 use memcore::{Error, ErrorKind, Result, Status, Timestamp};
 use memcore_host::sessions::{Entry, Session};
 

@@ -28,8 +28,7 @@ pub enum Toolbox {
     Basic,
     /// Those five with every field of a note, and `promote` and `confirm`.
     Full,
-    /// Those seven, and `dismiss` and `situate`, for the agent that is given a
-    /// [`TidyBrief`](super::TidyBrief).
+    /// Those seven, and `dismiss` and `situate`, for the agent that `memcore tidy` briefs.
     Tidy,
 }
 
@@ -61,17 +60,17 @@ impl Toolbox {
 
     /// Returns the tools for a host that has no handle yet, and whose callers are in a fleet.
     /// Without a handle, [`definitions`](Self::definitions) leaves that scope out.
-    pub fn definitions_in_fleet(self) -> Vec<ToolDefinition> {
+    pub(crate) fn definitions_in_fleet(self) -> Vec<ToolDefinition> {
         self.specs().map(|spec| spec.definition(self, None, true)).collect()
     }
 
     /// Returns true if `name` is one of these tools and may write to the store.
-    pub fn writes(self, name: &str) -> bool {
+    pub(crate) fn writes(self, name: &str) -> bool {
         self.specs().any(|spec| spec.name == name && spec.effect != Effect::Reads)
     }
 
     /// Returns true if `name` is one of these tools and may take a note out of use.
-    pub fn retires(self, name: &str) -> bool {
+    pub(crate) fn retires(self, name: &str) -> bool {
         self.specs().any(|spec| spec.name == name && spec.effect == Effect::Retires)
     }
 
@@ -90,7 +89,7 @@ impl Toolbox {
     }
 
     /// Returns what to tell the model when the host itself cannot run a tool.
-    pub fn refusal(self, error: &Error) -> ToolResult {
+    pub(crate) fn refusal(self, error: &Error) -> ToolResult {
         let message = printable(error.message());
         let text = match self {
             // Some frameworks have no flag for a failed call, so the text must say so.

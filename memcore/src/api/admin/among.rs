@@ -13,9 +13,7 @@ use crate::search::Query;
 use crate::storage::lock;
 
 /// Some of a store's scopes. Each of [`Admin`]'s reads lists the scopes first, and a process that
-/// follows the store's changes can spare itself that. It serves the web view, and is no part of the
-/// API.
-#[doc(hidden)]
+/// follows the store's changes can spare itself that.
 #[derive(Clone)]
 pub struct Among {
     store: Store,
@@ -24,9 +22,8 @@ pub struct Among {
 }
 
 impl Admin {
-    /// Returns an [`Among`] with no scopes. It serves the web view, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _among(&self) -> Among {
+    /// Returns an [`Among`] with no scopes.
+    pub(crate) fn among(&self) -> Among {
         Among { store: self.store.clone(), places: Arc::default(), index: Arc::default() }
     }
 }
@@ -85,13 +82,5 @@ impl Among {
         })?;
         *lock(&self.index) = Arc::new(index);
         Ok(())
-    }
-}
-
-impl Record {
-    /// Returns the text after the frontmatter. It serves the web view, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _body(&self) -> &str {
-        self.body()
     }
 }

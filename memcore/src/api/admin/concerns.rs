@@ -6,15 +6,18 @@ use crate::attention::{self, Concern, Survey};
 use crate::model::{Id, Result, Scope};
 
 impl Admin {
-    /// Returns what needs a decision, most urgent first: in the whole store for `None`, in one
-    /// workspace for its name, or as a [`Survey`] says. It includes overlaps between agents'
-    /// private notes, which no agent sees.
+    /// Returns what needs a decision, most urgent first: in the whole store for `None`, or in one
+    /// workspace. It includes overlaps between agents' private notes, which no agent sees.
     ///
     /// # Errors
-    /// `InvalidInput` for a name that no workspace or user can have.
-    pub fn concerns(&self, survey: impl Into<Survey>) -> Result<Vec<Concern>> {
-        let survey = survey.into();
-        self.store.read(|rows| attention::survey(rows, self.store.now(), &survey))
+    /// `InvalidInput` for a name that no workspace can have.
+    pub fn concerns<'a>(&self, workspace: impl Into<Option<&'a str>>) -> Result<Vec<Concern>> {
+        self.survey(&workspace.into().into_iter().fold(Survey::new(), Survey::workspace))
+    }
+
+    /// As [`concerns`](Self::concerns), with what a host knows of git and of a client's files.
+    pub(crate) fn survey(&self, survey: &Survey) -> Result<Vec<Concern>> {
+        self.store.read(|rows| attention::survey(rows, self.store.now(), survey))
     }
 
     /// Dismisses any concern as [`Memory::dismiss`](crate::Memory::dismiss) does, whatever the

@@ -42,13 +42,13 @@ impl Admin {
     ///
     /// # Errors
     /// `Denied` if there is none, or it has expired or been revoked.
-    pub fn authenticate(&self, secret: &str) -> Result<Token> {
+    pub(crate) fn authenticate(&self, secret: &str) -> Result<Token> {
         self.store.read(|rows| tokens::authenticate(rows, secret, self.store.now()))
     }
 
     /// Removes the tokens, sessions and idempotency keys that have expired. [`gc`](Self::gc) does
     /// this too, and so does a server, every hour.
-    pub fn remove_expired_tokens(&self) -> Result<()> {
+    pub(crate) fn remove_expired_tokens(&self) -> Result<()> {
         let expired = self.store.read(|rows| access::expired(rows, self.store.now()))?;
         // This is not the request's own commit, so it must not get the request's receipt.
         let store = self.store.serving(Request::default());
@@ -60,7 +60,7 @@ impl Admin {
     ///
     /// # Errors
     /// `InvalidInput` if the name is malformed.
-    pub fn named(&self, operator: &str) -> Result<Self> {
+    pub(crate) fn named(&self, operator: &str) -> Result<Self> {
         check_name("operator", operator)?;
         Ok(self.store.serving(Request::of_operator(operator.to_owned())).admin())
     }

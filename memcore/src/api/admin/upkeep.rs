@@ -194,7 +194,7 @@ impl Admin {
     ///
     /// # Errors
     /// As for [`restore`](Self::restore).
-    pub fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
+    pub(crate) fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
         self.store.write(|commit| dump.0.restore(commit))
     }
 }

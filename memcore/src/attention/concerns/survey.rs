@@ -21,7 +21,7 @@ const IDLE: Duration = Duration::from_secs(86_400);
 const COPIES_EXAMINED: usize = 16;
 
 /// Which concerns the operator asks for, and what the host knows that the store does not. The
-/// default is every concern, and a workspace's name converts to one.
+/// default is every concern.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
     workspace: Option<String>,
@@ -89,18 +89,6 @@ impl Survey {
     fn checkout_for(&self, scope: &Scope) -> Checkout<'_> {
         let root = self.checkout.root.as_deref().filter(|_| self.is_checked_out(scope));
         Checkout { root, workspace: self.checkout.workspace.as_deref() }
-    }
-}
-
-impl From<&str> for Survey {
-    fn from(workspace: &str) -> Self {
-        Self::new().workspace(workspace)
-    }
-}
-
-impl From<Option<&str>> for Survey {
-    fn from(workspace: Option<&str>) -> Self {
-        workspace.map_or_else(Self::new, Self::from)
     }
 }
 

@@ -84,7 +84,7 @@ impl Bearer {
             conversation.note_result(tool.as_deref().unwrap_or_default(), &result);
             Some(json!(result))
         });
-        let state = conversation.state();
+        let state = conversation.to_state();
         if state.is_untrusted() && !is_marked_early {
             self.distrust_session()?;
         }

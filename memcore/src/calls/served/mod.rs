@@ -19,12 +19,12 @@ use crate::model::{Error, Identity, Result, Token, check_name, limits, quoted};
 /// token, as an identity that the token allows. A server makes one for each request.
 ///
 /// ```
-/// use memcore::{ErrorKind, Store, TokenTerms};
+/// use memcore::{ErrorKind, Store, TokenTerms, internal};
 /// use serde_json::json;
 ///
 /// let store = Store::in_memory();
 /// let terms = TokenTerms::new().user("ann").workspace("shop").agents(["builder"]);
-/// let bearer = store.bearer(&store.admin().create_token(terms)?.secret)?;
+/// let bearer = internal::bearer(&store, &store.admin().create_token(terms)?.secret)?;
 /// let saved = bearer.call("memory", "remember", json!({"text": "Brokers survive."}))?;
 /// assert_eq!(saved.value["author"]["agent"], "builder");
 /// assert_eq!(bearer.call("admin", "scopes", json!({})).unwrap_err().kind(), ErrorKind::Denied);
@@ -63,7 +63,7 @@ impl Store {
     ///
     /// # Errors
     /// As for [`Admin::authenticate`](crate::Admin::authenticate).
-    pub fn bearer(&self, secret: &str) -> Result<Bearer> {
+    pub(crate) fn bearer(&self, secret: &str) -> Result<Bearer> {
         Ok(Bearer {
             token: self.admin().authenticate(secret)?,
             store: self.clone(),

@@ -8,7 +8,7 @@ use super::file::File;
 use super::names;
 use crate::exchange::{Skipped, file_error, walk};
 use crate::ledger::without_secrets;
-use crate::model::{Digest, Error, Result, limits, random_bytes};
+use crate::model::{Digest, Error, Result, limits, random_hex};
 
 /// Room for a note's fields and ancestors.
 const HEADER_BYTES: usize = 1 << 20;
@@ -111,7 +111,7 @@ fn check_unchanged(root: &Dir, name: &str, expected: Option<Digest>) -> Result<(
 
 /// Replaces a file at once, since half of one would be taken for an edit.
 pub(super) fn write(root: &Dir, name: &str, text: &str, expected: Option<Digest>) -> Result<()> {
-    let unfinished = format!(".memcore-{:016x}", u64::from_le_bytes(random_bytes()?));
+    let unfinished = format!(".memcore-{}", random_hex::<8>()?);
     let prepare = || {
         name.rsplit_once('/').map_or(Ok(()), |(folder, _)| root.create_dir_all(folder))?;
         let mut file =

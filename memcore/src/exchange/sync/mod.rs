@@ -91,7 +91,7 @@ impl Memory {
     ///
     /// # Errors
     /// As for [`sync_dir`](Self::sync_dir).
-    pub fn sync_files(
+    pub(crate) fn sync_files(
         &self,
         folder: impl AsRef<Path>,
         files: impl IntoIterator<Item = (String, Result<Vec<u8>>)>,

@@ -59,7 +59,7 @@ impl SyncOptions {
     /// Says that the folder is a checkout of the latest commit that the store has seen, or of a
     /// later one, and that only the files with these names differ from it. The others are read as
     /// [`sync_files`](crate::Memory::sync_files) reads them, and are not rewritten just to be stamped.
-    pub fn uncommitted(mut self, names: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn uncommitted(mut self, names: impl IntoIterator<Item = String>) -> Self {
         self.uncommitted = Some(names.into_iter().collect());
         self
     }

@@ -10,12 +10,12 @@ pub(crate) mod tokens;
 pub(crate) use self::request::Request;
 use crate::ledger::Commit;
 use crate::model::codec::Codec;
-use crate::model::{Digest, Result, Timestamp, random_bytes};
+use crate::model::{Result, Timestamp, random_hex};
 use crate::storage::{Key, Reader, Table};
 
 /// Returns a new secret, which starts with `prefix` so that scanners can find one that has leaked.
 fn new_secret(prefix: &str) -> Result<String> {
-    Ok(format!("{prefix}{}", Digest(random_bytes()?)))
+    Ok(format!("{prefix}{}", random_hex::<32>()?))
 }
 
 fn has_expired(mut row: &[u8], now: Timestamp) -> Result<bool> {

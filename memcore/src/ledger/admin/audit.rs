@@ -108,7 +108,7 @@ impl LogFilter {
 
     /// Returns true if the entry passes the filter, whatever the limit. It narrows the entries of
     /// [`Admin::changes`](crate::Admin::changes).
-    pub fn matches(&self, entry: &LogEntry) -> bool {
+    pub(crate) fn matches(&self, entry: &LogEntry) -> bool {
         self.scope.as_ref().is_none_or(|scope| *scope == entry.scope)
             && (self.workspace.is_none() || entry.scope.workspace == self.workspace)
             && self.admits_author(&entry.actor)

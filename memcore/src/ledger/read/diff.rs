@@ -7,7 +7,7 @@ use crate::model::Record;
 impl Record {
     /// Returns the change from an `earlier` record's text to this one's, as a unified diff with no
     /// file header. With `None`, every line is added.
-    pub fn diff(&self, earlier: Option<&Self>) -> String {
+    pub(crate) fn diff(&self, earlier: Option<&Self>) -> String {
         diff(earlier.map_or("", Self::text), self.text())
     }
 }

@@ -6,7 +6,7 @@ mod upkeep;
 
 use memcore::ScopeKind::*;
 use memcore::{
-    AdviceKind, ConcernKind, Draft, Embed, Filter, Memory, Query, Store, Terms, Timestamp,
+    AdviceKind, ConcernKind, Draft, Embed, Filter, Memory, Query, Store, Terms, Timestamp, internal,
 };
 use serde_json::json;
 
@@ -225,12 +225,12 @@ fn an_item_says_which_of_its_values_are_embedded() {
     let mut close: Vec<_> = found(MONEY.into()).into_iter().map(|(key, _)| key).collect();
     close.sort();
     assert_eq!(close, ["a", "e"]);
-    let nearest = found(Query::new("Paris").nearest());
+    let nearest = found(internal::nearest(Query::new("Paris")));
     let keys: Vec<_> = nearest.iter().map(|(key, _)| key.as_str()).collect();
     assert_eq!((keys.len(), keys[3]), (4, "c"));
     let score = |key| nearest.iter().find(|it| it.0 == key).unwrap().1;
     assert!((score("b") - 1.0).abs() < 1e-3 && score("e") < 0.99 && score("c") < -1.0);
-    assert_eq!(found(Query::new("zxqv").nearest()).len(), 3);
+    assert_eq!(found(internal::nearest(Query::new("zxqv"))).len(), 3);
 
     // A new version with the same texts keeps its vectors.
     let item = agent.read("_lg/=b", None).unwrap();

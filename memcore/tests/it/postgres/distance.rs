@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use memcore::agent::{Conversation, ConversationState, Event, Reply, ToolCall, ToolClass};
+use memcore::agent::{Event, Reply, ToolCall, ToolClass};
+use memcore::internal::{self, ConversationState};
 use memcore::{Draft, ErrorKind, Memory, ScopeKind, Store, Trigger};
 
 use super::relay::Relay;
@@ -51,9 +52,9 @@ fn an_event_takes_at_most_eight_round_trips_with_the_opening_of_the_store() {
         let mut reply = Reply::Nothing;
         let round_trips = relay.round_trips(|| {
             let memory = Store::open(&relay.location).unwrap().memory(identity()).unwrap();
-            let mut conversation = Conversation::with_state(&memory, state.clone());
+            let mut conversation = internal::conversation(&memory, state.clone());
             reply = conversation.on(event.clone()).unwrap();
-            state = conversation.state();
+            state = internal::state_of(&conversation);
         });
         assert!(reply.text().contains(expected), "{event:?}: {reply:?}");
         assert!((2..=8).contains(&round_trips), "{event:?}: {round_trips}");

@@ -4,6 +4,7 @@ use std::fs;
 
 use memcore::{
     ConcernKind, Draft, ErrorKind, Evidence, Gc, Identity, Mode, ScopeKind, SyncOptions, Trigger,
+    internal,
 };
 
 use super::{Member, team};
@@ -71,7 +72,7 @@ fn hand_edits_that_only_commits_carry_follow_each_other() {
     for text in ["Use npm.", "Use pnpm.", "Use yarn.", "Use npm.", "Use npm.", "Use pnpm."] {
         let files = [("a.md", first.replace("Use npm.", text)), ("b.md", format!("Plain: {text}"))];
         let files = files.map(|(name, text)| (name.to_owned(), Ok(text.into_bytes())));
-        bob.memory.sync_files(&bob.folder, files, None).unwrap();
+        internal::sync_files(&bob.memory, &bob.folder, files, None).unwrap();
         assert_eq!(bob.texts(), [format!("Plain: {text}"), text.to_owned()]);
     }
     assert_eq!(ann.file("a.md"), first);

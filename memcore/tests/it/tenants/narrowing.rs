@@ -1,7 +1,7 @@
 use memcore::ErrorKind::{Denied, InvalidInput, NotFound, TooLarge};
 use memcore::ScopeKind::{Agent, AgentGlobal, Branch, Session, User, Workspace};
 use memcore::agent::Toolbox;
-use memcore::{Identity, Merge, Mode, OnSecret, Status, Terms};
+use memcore::{Identity, Merge, Mode, OnSecret, Status, Terms, internal};
 use serde_json::json;
 
 use crate::support::*;
@@ -75,7 +75,7 @@ fn it_changes_nothing_where_it_may_not_write() {
         kind(narrow.approve(&proposal)),
         kind(narrow.reject(&proposal, "")),
         kind(narrow.grant(Terms::to("other").scope(AgentGlobal))),
-        kind(narrow.sweep_items(Workspace)),
+        kind(internal::sweep_items(&narrow, Workspace)),
         kind(narrow.transaction().unwrap().remember(shared("c.md", "New."))),
         narrow.tool().run(&create).error_kind.unwrap(),
         narrow.import_dir(folder.path(), Workspace).unwrap().skipped[0].kind,

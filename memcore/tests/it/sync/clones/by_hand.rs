@@ -3,7 +3,7 @@
 use std::fs;
 
 use fastrand::Rng;
-use memcore::SyncOptions;
+use memcore::{SyncOptions, internal};
 
 use super::{Checkout, clones};
 use crate::seeded::{self, Case};
@@ -27,9 +27,9 @@ impl Checkout {
         let (member, files) = (&self.member, self.member.files());
         let report = if by_hook {
             let files = files.clone().into_iter().map(|(name, bytes)| (name, Ok(bytes)));
-            member.memory.sync_files(&member.folder, files, None).unwrap()
+            internal::sync_files(&member.memory, &member.folder, files, None).unwrap()
         } else {
-            member.sync_with(SyncOptions::new().uncommitted([]))
+            member.sync_with(internal::uncommitted(SyncOptions::new(), []))
         };
         let records = member.records().into_iter();
         let mut notes: Vec<_> =
@@ -70,7 +70,7 @@ fn stores_follow_hand_edits_that_nobody_syncs_and_no_reader_gets_a_changed_file(
                         Some((name, _)) => drop(member.correct(name, &text)),
                         None => drop(member.write(&free, &text)),
                     }
-                    member.sync_with(SyncOptions::new().uncommitted([]));
+                    member.sync_with(internal::uncommitted(SyncOptions::new(), []));
                 }
                 (2, _) | (_, None) if is_free => put(&member.folder, &free, &text),
                 (3 | 4, Some((name, old))) if is_free => {
