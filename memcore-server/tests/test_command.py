@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -40,19 +41,27 @@ def tool(shell, event, name, **arguments):
 def mcp_server(shell, *flags, meta=None):
     client = {"name": "claude-code" if meta else "test", "version": "1"}
     opening = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
-    ids = itertools.count(2)
+    ids = itertools.count(1)
     with shell.start("mcp", *flags, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
         def send(**message):
             print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline()) if "id" in message else None
 
-        def call(name, arguments):
+        def ask(method, params):
+            send(id=(id := next(ids)), method=method, params=params)
+            return next(it for it in map(json.loads, process.stdout) if it["id"] == id)["result"]
+
+        def call(name, arguments, cancel_on=None):
             params = {"name": name, "arguments": arguments, "_meta": meta or {}}
-            answer = send(id=next(ids), method="tools/call", params=params)
-            return answer["result"]["content"][0]["text"]
+            if not cancel_on:
+                return ask("tools/call", params)["content"][0]["text"]
+            send(id=(id := next(ids)), method="tools/call", params=params)
+            assert cancel_on.wait(60)
+            send(method="notifications/cancelled", params={"requestId": id})
+            # Messages are taken in order, so the call is cancelled once this is answered.
+            return ask("ping", {})
 
-        send(id=1, method="initialize", params=opening)
+        ask("initialize", opening)
         send(method="notifications/initialized")
         yield call
 
@@ -70,6 +79,35 @@ def test_a_client_with_no_hooks_is_told_of_a_correction_once(server, laptop):
         lead("memory/supersede", ids=note["id"], text="The port is 8443.")
         assert "8443" in call("recall", {"query": "weather"})
         assert "8443" not in call("recall", {"query": "weather"})
+
+
+def test_a_cancelled_call_does_not_use_up_a_correction(server, tmp_path):
+    lead, plain = server.client("lead"), server.client("plain")
+    arrived, released = threading.Event(), threading.Event()
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            if b"held" in body:
+                arrived.set()
+                released.wait(60)
+            answer = plain.request("POST", self.path, body)
+            self.send_response(answer.status)
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(answer.text.encode())
+
+    note = lead("memory/remember", text="The port is 7443.", scope="workspace")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        laptop = repository(tmp_path, f"http://127.0.0.1:{relay.server_port}", plain.secret)
+        with mcp_server(laptop, "--agent=plain") as call:
+            assert "7443" in call("recall", {"query": "port"})
+            lead("memory/supersede", ids=note["id"], text="The port is 8443.")
+            call("recall", {"query": "held"}, cancel_on=arrived)
+            released.set()
+            assert "8443" in call("recall", {"query": "weather"})
+        relay.shutdown()
 
 
 def test_the_everyday_verbs_print_the_json_that_they_print_locally(server, laptop):

@@ -6,16 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use memcore::agent::{Event, Reply, Toolbox};
 use memcore::internal::{self, ConversationState, TidyBrief};
 use memcore::{
-    Embedder, Error, ErrorKind, Location, Memory, Result, Scope, ScopeKind, Store, StoreOptions,
-    ToolResult,
+    Embedder, Error, ErrorKind, Location, Result, Scope, ScopeKind, Store, StoreOptions,
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::caller::Caller;
 use crate::context::ModelContext;
 use crate::failure::denied;
 use crate::options::{Access, Options};
-use crate::remote::{self, Remote};
+use crate::remote::{self, Remote, RemoteTool, ToolText};
 use crate::{clients, diagnostics, sessions};
 
 /// What the server was started with.
@@ -44,31 +43,38 @@ impl Launch {
         if tidies { Toolbox::Tidy } else { Toolbox::Full }
     }
 
-    /// Returns the text for the model, as an error if the call failed.
-    pub fn answer(&self, call: &Call) -> Result<String, String> {
-        match self.run_remotely(call) {
-            Ok(None) => {}
-            Ok(Some(answer)) => return answer,
-            Err(error) => return Err(internal::refusal(self.toolbox(), &error).text),
-        }
-        let result = match self.run(call) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Ok("No note has been saved yet.".to_owned());
-            }
-            result => result.unwrap_or_else(|error| internal::refusal(self.toolbox(), &error)),
-        };
-        if result.is_error { Err(result.text) } else { Ok(result.text) }
+    pub fn answer(&self, call: &Call) -> ToolText {
+        self.run(call).unwrap_or_else(|error| Err(internal::refusal(self.toolbox(), &error).text))
     }
 
-    /// Returns `None` if the store is not a server.
-    fn run_remotely(&self, call: &Call) -> Result<Option<Result<String, String>>> {
+    fn run(&self, call: &Call) -> Result<ToolText> {
         let location = self.options.store_location()?;
-        let Some(server) = Remote::at(&location)? else { return Ok(None) };
+        if let Some(server) = Remote::at(&location)? {
+            return self.run_remotely(call, &location, &server);
+        }
+        match self.run_locally(call, &location) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Ok(Ok("No note has been saved yet.".to_owned()))
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn run_remotely(&self, call: &Call, location: &Location, server: &Remote) -> Result<ToolText> {
         // The token names the workspace, so a write has none to name here.
-        let (context, identity) = self.caller(call, &location, Access::Read)?;
-        let tool = (call.tool.as_str(), &call.arguments);
-        let contexts = (context.as_ref(), &self.own_context);
-        remote::run_tool(&server, &identity, contexts, self.toolbox(), tool).map(Some)
+        let (context, identity) = self.caller(call, location, Access::Read)?;
+        let tool = RemoteTool::new(server, &identity, self.toolbox(), &call.tool, &call.arguments)?;
+        match context {
+            Some(context) => tool.run_in(&context),
+            None => self.with_corrections(
+                call,
+                |state| tool.run(state),
+                |state, event| {
+                    let settings = json!({"toolbox": self.toolbox()});
+                    remote::put(server, &identity, &state, &event, settings)
+                },
+            ),
+        }
     }
 
     fn caller(
@@ -95,43 +101,71 @@ impl Launch {
         Ok((context, identity))
     }
 
-    fn run(&self, call: &Call) -> Result<ToolResult> {
-        let writes = internal::writes(self.toolbox(), &call.tool);
+    fn run_locally(&self, call: &Call, location: &Location) -> Result<ToolText> {
+        let toolbox = self.toolbox();
+        let writes = internal::writes(toolbox, &call.tool);
         let access = if writes { Access::Write } else { Access::Read };
-        let location = self.options.store_location()?;
-        let (context, identity) = self.caller(call, &location, access)?;
+        let (context, identity) = self.caller(call, location, access)?;
         let is_cancelled = Arc::clone(&call.is_cancelled);
         let options = Store::options().create(writes).interrupt(move || is_cancelled());
         let options = self.embedder.clone().into_iter().fold(options, StoreOptions::embedder);
-        let memory = options.open(&location)?.memory(identity)?;
+        let memory = options.open(location)?.memory(identity)?;
         // The context's state is locked only afterwards, so that its hooks never wait for a write.
-        let mut result = self.toolbox().run(&memory, &call.tool, &call.arguments);
-        if context.is_none() {
-            self.add_corrections(&memory, call, &mut result);
+        let result = toolbox.run(&memory, &call.tool, &call.arguments);
+        let text = if result.is_error { Err } else { Ok }(result.text.clone());
+        let resumed = |state| internal::conversation(&memory, state).toolbox(toolbox);
+        let with_result = |state: &ConversationState| {
+            let mut conversation = resumed(state.clone());
+            internal::note_result(&mut conversation, &call.tool, &result);
+            conversation
+        };
+        let Some(context) = context else {
+            return self.with_corrections(
+                call,
+                |state| Ok((text, internal::state_of(&with_result(state)))),
+                |state, event| {
+                    let mut conversation = resumed(state);
+                    Ok((conversation.on(event)?, internal::state_of(&conversation)))
+                },
+            );
+        };
+        if writes || !result.records.is_empty() {
+            let noted = context.state().update(|state| {
+                let conversation = with_result(state);
+                *state = internal::state_of(&conversation);
+                let showings = internal::showings(&conversation);
+                // The state is kept even if the account fails.
+                Ok(sessions::record(&context, &memory, showings, &result.text, false))
+            });
+            if let Err(error) = noted.flatten() {
+                diagnostics::record(location, "MCP", &error);
+            }
         }
-        if let Some(context) = context.filter(|_| writes || !result.records.is_empty())
-            && let Err(error) = note(&context, &memory, self.toolbox(), &call.tool, &result)
-        {
-            diagnostics::record(&location, "MCP", &error);
-        }
-        Ok(result)
+        Ok(text)
     }
 
     /// A client with no hooks hears only from the tools, so each result brings the corrections to
-    /// what the earlier ones gave.
-    fn add_corrections(&self, memory: &Memory, call: &Call, result: &mut ToolResult) {
+    /// what the earlier ones gave. `run` takes a state past the tool, and `put` past an event.
+    fn with_corrections(
+        &self,
+        call: &Call,
+        run: impl FnOnce(&ConversationState) -> Result<(ToolText, ConversationState)>,
+        put: impl FnOnce(ConversationState, Event) -> Result<(Reply, ConversationState)>,
+    ) -> Result<ToolText> {
         let mut state = self.own_context.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut conversation =
-            internal::conversation(memory, state.clone()).toolbox(self.toolbox());
-        internal::note_result(&mut conversation, &call.tool, result);
+        let (mut text, after) = run(&state)?;
         // The tool has taken effect, so corrections that cannot be read wait for the next one.
-        if let Ok(Reply::Add(text)) = conversation.on(Event::Prompt { text: String::new() }) {
-            result.text = format!("{}\n{text}", result.text.trim_end());
+        let (reply, after) = put(after.clone(), Event::Prompt { text: String::new() })
+            .unwrap_or((Reply::Nothing, after));
+        if let Reply::Add(corrections) = reply {
+            let (Ok(text) | Err(text)) = &mut text;
+            *text = format!("{}\n{corrections}", text.trim_end());
         }
         // The result of a cancelled call reaches nobody.
         if !(call.is_cancelled)() {
-            *state = internal::state_of(&conversation);
+            *state = after;
         }
+        Ok(text)
     }
 
     /// Returns the context that a client vouches for, or `None` if the server's own flags name the
@@ -151,28 +185,6 @@ impl Launch {
                 .with_hint("ask your user to update it")),
         }
     }
-}
-
-fn note(
-    context: &ModelContext,
-    memory: &Memory,
-    toolbox: Toolbox,
-    tool: &str,
-    result: &ToolResult,
-) -> Result<()> {
-    context.state().update(|state| {
-        let mut conversation = internal::conversation(memory, state.clone()).toolbox(toolbox);
-        internal::note_result(&mut conversation, tool, result);
-        *state = internal::state_of(&conversation);
-        // The state is kept even if the account fails.
-        Ok(sessions::record(
-            context,
-            memory,
-            internal::showings(&conversation),
-            &result.text,
-            false,
-        ))
-    })?
 }
 
 fn not_run(error: Error) -> Error {

@@ -33,58 +33,7 @@ pub(crate) fn put(
     Ok((reply, state_in(&answer)?))
 }
 
-/// Runs a model's tool, and returns its text, as an error if it failed. A client with no hooks has
-/// no `context`, so its state is `own`, and each result brings the corrections to earlier ones.
-#[cfg(feature = "mcp")]
-pub(crate) fn run_tool(
-    remote: &Remote,
-    identity: &Identity,
-    (context, own): (Option<&crate::context::ModelContext>, &std::sync::Mutex<ConversationState>),
-    toolbox: memcore::agent::Toolbox,
-    (name, input): (&str, &Value),
-) -> Result<Result<String, String>> {
-    let key = internal::writes(toolbox, name).then(super::idempotency_key).transpose()?;
-    let run = |state: &ConversationState| {
-        let request =
-            json!({"name": name, "input": input, "toolbox": toolbox, "state": state.to_string()});
-        remote.call(identity, "conversation/run", &request, key.as_deref())
-    };
-    let outcome = |answer: &Value, more: &str| {
-        let text = answer["result"]["text"].as_str().unwrap_or_default();
-        let text =
-            if more.is_empty() { text.into() } else { format!("{}\n{more}", text.trim_end()) };
-        if answer["result"]["is_error"] == true { Err(text) } else { Ok(text) }
-    };
-    let Some(context) = context else {
-        let mut state = own.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        let answer = run(&state)?;
-        *state = state_in(&answer)?;
-        // The tool has taken effect, so corrections that cannot be read wait for the next one.
-        let prompt = Event::Prompt { text: String::new() };
-        let told = put(remote, identity, &state, &prompt, json!({"toolbox": toolbox}));
-        let Ok((reply, next)) = told else { return Ok(outcome(&answer, "")) };
-        *state = next;
-        return Ok(outcome(&answer, reply.text()));
-    };
-    // The state is locked only afterwards, so that the context's hooks never wait for a write.
-    let before = context.state().get().ok().flatten().unwrap_or_default();
-    let answer = run(&before)?;
-    let noted = context.state().update(|state| {
-        if *state == before {
-            *state = state_in(&answer)?;
-        } else if answer["result"]["is_error"] != true {
-            // A hook has moved the state on. With the same key, this writes nothing again.
-            *state = state_in(&run(state)?)?;
-        }
-        Ok(())
-    });
-    if let Err(error) = noted {
-        crate::diagnostics::record(&remote.location, "MCP", &error);
-    }
-    Ok(outcome(&answer, ""))
-}
-
-fn state_in(answer: &Value) -> Result<ConversationState> {
+pub(super) fn state_in(answer: &Value) -> Result<ConversationState> {
     internal::from_json::<String>(answer["state"].clone(), "the server's answer")?.parse()
 }
 

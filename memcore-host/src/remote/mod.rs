@@ -2,6 +2,8 @@
 
 mod conversation;
 mod http;
+#[cfg(feature = "mcp")]
+mod tool;
 
 use std::time::{Duration, Instant};
 
@@ -10,9 +12,9 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
 pub(crate) use self::conversation::put;
-#[cfg(feature = "mcp")]
-pub(crate) use self::conversation::run_tool;
 use self::http::{Connection, Headers, Response};
+#[cfg(feature = "mcp")]
+pub(crate) use self::tool::{RemoteTool, ToolText};
 use crate::options::UNNAMED;
 use crate::state::{Folder, Slot};
 
