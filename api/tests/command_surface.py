@@ -42,8 +42,17 @@ def sections(shell, verb):
     return re.search(r"^Usage: (.*)", shown.stdout, re.MULTILINE)[1], found
 
 
+def groups(found):
+    """The verbs under each heading that has any."""
+    return {
+        heading: [name for name, _ in entries if name != "help"]
+        for heading, entries in found.items()
+        if heading != "Arguments" and not heading.lower().endswith("options")
+    }
+
+
 def verbs(found):
-    return [name for name, _ in found.get("Commands", []) if name != "help"]
+    return [name for names in groups(found).values() for name in names]
 
 
 def verb_lines(shell, verb, inherited):

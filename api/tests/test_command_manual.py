@@ -2,7 +2,7 @@
 
 import re
 
-from command_surface import sections, verbs
+from command_surface import groups, sections, verbs
 from shell import Shell
 from toolchain import ROOT
 
@@ -14,11 +14,28 @@ def table(heading):
     return [row.strip("| ").split(" | ") for row in rows.splitlines()]
 
 
-def test_each_verb_is_listed_once(tmp_path):
+def test_the_help_lists_each_verb_once(tmp_path):
+    shell = Shell(tmp_path)
+    # Completions are made from the parser itself, which knows nothing of the groups.
+    script = shell.memcore("completions fish").stdout
+    known = set(re.findall(r'needs_command" -f -a "([\w-]+)"', script)) - {"help"}
+    assert {"remember", "hook"} < known
+    assert sorted(verbs(sections(shell, "")[1])) == sorted(known)
+
+
+def test_each_way_to_ask_for_help_gives_the_groups(tmp_path):
+    shell = Shell(tmp_path)
+    for line in ["-h", "--help", "help", "--json --help", ""]:
+        shown = shell.memcore(line)
+        assert "\n\nEveryday:\n  remember " in shown.stdout + shown.stderr, line
+
+
+def test_the_manual_groups_the_verbs_as_the_help_does(tmp_path):
     listed = [
-        verb for _, names in table("| For | Verbs |") for verb in re.findall(r"`([\w-]+)`", names)
+        (re.sub(r"\[(.*)\].*", r"\1", heading), re.findall(r"`([\w-]+)`", names))
+        for heading, names in table("| For | Verbs |")
     ]
-    assert sorted(listed) == sorted(verbs(sections(Shell(tmp_path), "")[1]))
+    assert listed == list(groups(sections(Shell(tmp_path), "")[1]).items())
 
 
 def test_the_exit_codes_are_those_of_the_help(tmp_path):

@@ -59,79 +59,100 @@ pub struct Cli {
 }
 
 macro_rules! commands {
-    ($($name:ident($arguments:ty),)*) => {
+    ($($heading:literal { $($name:ident($arguments:ty),)* } $(+ $other:ident)?)*) => {
+        /// The headings of the help, each with its verbs as they are spelled here.
+        pub const GROUPS: &[(&str, &[&str])] =
+            &[$(($heading, &[$(stringify!($name),)* $(stringify!($other))?])),*];
+
         /// Each one's help is the comment on its arguments.
         #[derive(Subcommand)]
         pub enum Command {
-            $($name($arguments),)*
+            $($($name($arguments),)*)*
         }
 
         impl Command {
             pub fn run(self, context: &Context) -> Outcome {
                 match self {
-                    $(Self::$name(arguments) => arguments.run(context),)*
+                    $($(Self::$name(arguments) => arguments.run(context),)*)*
                 }
             }
         }
     };
 }
 
+// `hook` has a parser of its own, so that it starts quickly.
 commands! {
-    Init(init::Init),
-    Doctor(doctor::Doctor),
-    Status(status::Status),
-    Ui(ui::Ui),
-    Concerns(concerns::Concerns),
-    Dismiss(concerns::Dismiss),
-    Sessions(sessions::Sessions),
-    Shown(shown::Shown),
-    Tidy(tidy::Tidy),
-    Remember(write::Remember),
-    Recall(read::Recall),
-    Show(read::Show),
-    List(read::List),
-    Count(pages::Count),
-    Edit(edit::Edit),
-    Supersede(write::Supersede),
-    CorrectionsTo(corrections::CorrectionsTo),
-    Forget(forget::Forget),
-    Withdraw(write::Withdraw),
-    Confirm(write::Confirm),
-    Dispute(write::Dispute),
-    Check(check::Check),
-    History(history::History),
-    Briefing(read::Briefing),
-    Why(read::Why),
-    Promote(share::Promote),
-    Merge(share::Merge),
-    Grant(grant::Grant),
-    Revoke(grant::Revoke),
-    Visit(grant::Visit),
-    Review(review::Review),
-    Policy(review::Policy),
-    Import(folders::Import),
-    Export(folders::Export),
-    Sync(sync::SyncFolder),
-    Scopes(audit::Scopes),
-    Log(audit::Log),
-    Revert(audit::Revert),
-    Erase(erase::Erase),
-    Purge(erase::Purge),
-    Drop(erase::Drop),
-    ExportUser(users::ExportUser),
-    RemoveUser(users::RemoveUser),
-    DropWorkspace(users::DropWorkspace),
-    Gc(erase::Gc),
-    Verify(upkeep::Verify),
-    Reindex(upkeep::Reindex),
-    Embed(embed::Embed),
-    Upgrade(upgrade::Upgrade),
-    Backup(upkeep::Backup),
-    Copy(upkeep::Copy),
-    Dump(upkeep::Dump),
-    Restore(upkeep::Restore),
-    Serve(serve::Serve),
-    Token(token::Token),
-    Mcp(mcp::Mcp),
-    Completions(completions::Completions),
+    "Everyday" {
+        Remember(write::Remember),
+        Recall(read::Recall),
+        List(read::List),
+        Count(pages::Count),
+        Show(read::Show),
+        Edit(edit::Edit),
+        Supersede(write::Supersede),
+        Forget(forget::Forget),
+        History(history::History),
+        Status(status::Status),
+        Ui(ui::Ui),
+    }
+    "Setting up" {
+        Init(init::Init),
+        Doctor(doctor::Doctor),
+        Import(folders::Import),
+        Export(folders::Export),
+        Completions(completions::Completions),
+        Mcp(mcp::Mcp),
+    } + Hook
+    "Keeping notes true" {
+        Concerns(concerns::Concerns),
+        Dismiss(concerns::Dismiss),
+        CorrectionsTo(corrections::CorrectionsTo),
+        Check(check::Check),
+        Confirm(write::Confirm),
+        Dispute(write::Dispute),
+        Withdraw(write::Withdraw),
+        Tidy(tidy::Tidy),
+    }
+    "Sharing" {
+        Promote(share::Promote),
+        Merge(share::Merge),
+        Sync(sync::SyncFolder),
+        Review(review::Review),
+        Policy(review::Policy),
+        Grant(grant::Grant),
+        Visit(grant::Visit),
+        Revoke(grant::Revoke),
+    }
+    "Watching agents" {
+        Briefing(read::Briefing),
+        Why(read::Why),
+        Sessions(sessions::Sessions),
+        Shown(shown::Shown),
+        Scopes(audit::Scopes),
+        Log(audit::Log),
+        Revert(audit::Revert),
+    }
+    "Serving" {
+        Serve(serve::Serve),
+        Token(token::Token),
+    }
+    "Removing data" {
+        Erase(erase::Erase),
+        Purge(erase::Purge),
+        Drop(erase::Drop),
+        RemoveUser(users::RemoveUser),
+        DropWorkspace(users::DropWorkspace),
+        Gc(erase::Gc),
+    }
+    "Maintaining the store" {
+        Verify(upkeep::Verify),
+        Reindex(upkeep::Reindex),
+        Embed(embed::Embed),
+        Upgrade(upgrade::Upgrade),
+        Backup(upkeep::Backup),
+        Copy(upkeep::Copy),
+        Dump(upkeep::Dump),
+        Restore(upkeep::Restore),
+        ExportUser(users::ExportUser),
+    }
 }

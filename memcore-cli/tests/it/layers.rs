@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [&str; 10] = [
+const LAYERS: [&str; 11] = [
     "failure", "options", "output", "exit", "display", "prompt", "launcher", "hook", "context",
-    "commands",
+    "commands", "help",
 ];
 
 fn sources(path: PathBuf) -> Vec<PathBuf> {
