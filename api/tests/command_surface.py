@@ -20,6 +20,13 @@ FAILURES = [
     "dump first.txt/below",
     "--store=damaged list",
 ]
+# Only the files that `init` writes set these, for the command's own use.
+OWN_VARIABLES = {
+    "MEMCORE_CLIENT_PID",
+    "MEMCORE_HOOK_EVENT",
+    "MEMCORE_OPENCODE_PARENT",
+    "MEMCORE_OPENCODE_SESSION",
+}
 
 
 def lines(home):
@@ -103,7 +110,7 @@ def variables():
     """Strings have no ends in the program, so the sources say what to look for in it."""
     program = (BUILT / "memcore").read_bytes()
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("memcore*/src/**/*.rs"))
-    names = set(re.findall(r'"(MEMCORE_[A-Z_]+)"', source))
+    names = set(re.findall(r'"(MEMCORE_[A-Z_]+)"', source)) - OWN_VARIABLES
     return [f"variable {name}" for name in names if name.encode() in program]
 
 

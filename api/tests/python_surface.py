@@ -17,7 +17,7 @@ STUB = ast.parse(Path(memcore.__file__).with_name("_native.pyi").read_text(encod
 STUB_CLASSES = {node.name: node for node in STUB if isinstance(node, ast.ClassDef)}
 PROTOCOLS = {"__enter__", "__exit__", "__aenter__", "__aexit__", "__await__", "__bool__"}
 # Callers make these. The other dataclasses are results, which gain fields.
-MADE_BY_CALLERS = {"Scope", "Trigger", "Evidence", "Reviewer"}
+MADE_BY_CALLERS = {"Scope", "Trigger", "Evidence", "Reviewer", "Event"}
 
 
 def lines(folder):
@@ -28,6 +28,9 @@ def lines(folder):
     for module in (importlib.import_module(name) for name in modules if "._" not in name):
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
+    # Signatures name these, which are not exported.
+    yield from describe("(alias) ToolClass", memcore.integrations._events.ToolClass)
+    yield from describe("(alias) Eagerness", memcore.integrations._conversation.Eagerness)
     yield f"memcore.__version__: {type(memcore.__version__).__name__}"
     with memcore.Store(folder / "store") as store:
         identity = {"workspace": "shop", "branch": "b", "dir": "d", "agent": "a", "session": "s"}
@@ -83,8 +86,12 @@ def stub_body(name):
 def class_lines(path, cls):
     yield f"{path}: class"
     own = [each for each in cls.__mro__ if each.__module__.partition(".")[0] == "memcore"]
-    # A framework's own ancestry is not ours to promise.
-    bases = {base.__name__ for each in own for base in each.__bases__} - {"object", "Generic"}
+    # A framework's own ancestry is not ours to promise, and `Plain` is not exported.
+    bases = {base.__name__ for each in own for base in each.__bases__} - {
+        "object",
+        "Generic",
+        "Plain",
+    }
     yield from (f"{path}: subclass of {base}" for base in bases if not base.startswith("_"))
     body = [node for each in own for node in body_of(each)]
 

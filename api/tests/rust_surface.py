@@ -25,7 +25,8 @@ def documented():
     }
     command = ["cargo", "doc", "--quiet", "--locked", "--workspace", "--lib", "--no-deps"]
     subprocess.run(command, cwd=ROOT, env=os.environ | variables, check=True)
-    return json.loads((BUILT.parent / "doc/memcore.json").read_bytes())
+    files = [BUILT.parent / f"doc/{name}.json" for name in ("memcore", "memcore_host")]
+    return [json.loads(file.read_bytes()) for file in files]
 
 
 def features():
@@ -53,6 +54,8 @@ class Surface:
     def __init__(self, crate):
         self.crate = crate
         self.crates = set()
+        # The names of its own items: those that it exports, and those that their signatures use.
+        self.exported, self.named = set(), set()
 
     def item(self, id):
         return self.crate["index"][str(id)]
@@ -60,12 +63,19 @@ class Surface:
     def lines(self):
         return self.members("", self.item(self.crate["root"]))
 
+    def lines_of(self, name):
+        """Describes one item that the crate's root re-exports."""
+        items = map(self.item, self.item(self.crate["root"])["inner"]["module"]["items"])
+        [use] = [each for each in items if each["inner"].get("use", {}).get("name") == name]
+        return self.describe("", name, use)
+
     def members(self, prefix, module):
         for item in map(self.item, module["inner"]["module"]["items"]):
             yield from self.describe(prefix, item["name"], item)
 
     def describe(self, prefix, name, item):
         path = f"{prefix}{name}"
+        self.exported.add(name)
         grows = "non_exhaustive" in item["attrs"]
         match tagged(item["inner"]):
             case "use", {"is_glob": False} as use if str(use["id"]) in self.crate["index"]:
@@ -202,6 +212,8 @@ class Surface:
         )["path"]
         crate = crate.replace("serde_core", "serde")
         self.crates.add(crate)
+        if crate == "memcore":
+            self.named.add(name)
         name = name if crate in ("memcore", "core", "alloc", "std") else f"{crate}::{name}"
         match path["args"]:
             case {"parenthesized": {"inputs": inputs, "output": output}}:
