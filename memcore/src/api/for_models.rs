@@ -38,9 +38,6 @@ pub fn read(memory: &Memory, record: &Record, page: usize) -> Result<(String, Op
 /// Renders a record even if it is not live. This is for a record that blocked a write, which the
 /// writer's own overlay may hide.
 pub fn render_whatever_its_status(memory: &Memory, record: &Record, page: usize) -> Result<String> {
-    if record.is_unindexed() {
-        return Ok(not_shown(record));
-    }
     let judge = |view: View<'_>| {
         let mut freshness = [attention::freshness_of(&view, &memory.actor, &record.into())?];
         attention::mark_overlaps(&view, &[record], &mut freshness)?;
@@ -74,10 +71,7 @@ pub(super) fn hits(view: &View<'_>, actor: &Actor, hits: &[Hit]) -> Result<Strin
 
 /// Renders records one on each line, as they stand in `view`. Unindexed items are left out.
 pub(super) fn list(view: &View<'_>, actor: &Actor, records: &[Record]) -> Result<String> {
-    let judged = records
-        .iter()
-        .filter(|record| !record.is_unindexed())
-        .map(|record| judge(view, actor, record));
+    let judged = records.iter().map(|record| judge(view, actor, record));
     let mut judged = judged.collect::<Result<Vec<_>>>()?;
     let listed: Vec<_> = judged.iter().map(|(record, _)| record).collect();
     let overlaps = attention::overlaps_among(view, &listed)?;
@@ -108,9 +102,4 @@ pub(crate) fn corrections(memory: &Memory, text: &str) -> Result<String> {
     const MOST: usize = 5;
     let found = memory.with_view(|view| attention::corrections_to(&view, text, Reach::Recent))?;
     Ok(render::render_corrections(&found[..found.len().min(MOST)]))
-}
-
-/// Returns what a model is told in place of an unindexed item.
-pub(super) fn not_shown(record: &Record) -> String {
-    format!("Record {} is a program's own data, and is not shown.", record.id().short())
 }

@@ -163,8 +163,7 @@ impl Visit {
     /// As [`Memory::render_record`], but a record that is not live gives only its label.
     pub fn render_record(&self, record: &Record, page: usize) -> Result<String> {
         self.with_view(|view| match for_models::judge(&view, &self.guest, record)? {
-            (record, _) if record.is_unindexed() => Ok(for_models::not_shown(&record)),
-            (record, freshness) if record.status() == Status::Live => {
+            (record, freshness) if record.status() == Status::Live || record.is_unindexed() => {
                 render::render_record(&record, Some(freshness), page, view.now)
             }
             withheld => Ok(render::render_list(&[withheld], view.now)),

@@ -263,6 +263,10 @@ pub(crate) fn render_record(
     page: usize,
     now: Timestamp,
 ) -> Result<String> {
+    if record.is_unindexed() {
+        let id = record.id().short();
+        return Ok(format!("Record {id} is a program's own data, and is not shown."));
+    }
     // Situations are only for searching, but a reviewer must see all that it would approve.
     let is_proposed = record.status() == Status::Proposed;
     let text = frontmatter::without_situations(record.text());

@@ -49,7 +49,8 @@ pub(crate) fn listed_briefly(
     }
 }
 
-/// Renders records as a fenced list. One that is not live or proposed has only its label.
+/// Renders records as a fenced list. One that is not live or proposed has only its label, and an
+/// unindexed item is left out.
 pub(crate) fn render_list(records: &[(Record, Freshness)], now: Timestamp) -> String {
     let line = |(record, freshness): &(Record, Freshness)| {
         if matches!(record.status(), Status::Live | Status::Proposed) && record.has_content() {
@@ -57,7 +58,8 @@ pub(crate) fn render_list(records: &[(Record, Freshness)], now: Timestamp) -> St
         }
         format!("- {} Its text is withheld.\n", fence::label(record, freshness, now, usize::MAX))
     };
-    let lines: String = records.iter().map(line).collect();
+    let shown = records.iter().filter(|(record, _)| !record.is_unindexed());
+    let lines: String = shown.map(line).collect();
     if lines.is_empty() { lines } else { format!("{}{lines}{}", fence::OPEN, fence::CLOSE) }
 }
 
