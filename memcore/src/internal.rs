@@ -4,19 +4,20 @@
 //! private one, whose comment says what it does.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use crate::agent::{Conversation, Event, ToolCall, ToolDefinition, Toolbox};
 use crate::{
-    Admin, Concern, Embedder, Error, Filter, Hit, LogEntry, LogFilter, Memory, Query, Record,
+    Admin, Concern, Embedder, Error, Filter, Hit, Id, LogEntry, LogFilter, Memory, Query, Record,
     Result, Scope, ScopeKind, Store, SyncOptions, SyncReport, Timestamp, Token, ToolResult,
     Transaction, When,
 };
 
 pub use crate::agent::state::ConversationState;
 pub use crate::agent::tidy::TidyBrief;
-pub use crate::api::{Among, Dump};
+pub use crate::api::{Among, Dump, Outline};
 pub use crate::attention::Survey;
 pub use crate::calls::{Answer, Bearer, from_json};
 pub use crate::exchange::decode_text;
@@ -114,6 +115,22 @@ pub fn body(record: &Record) -> &str {
 }
 
 // For the command.
+
+pub fn outline(admin: &Admin, id: impl Into<Id>) -> Result<Outline> {
+    admin.outline(id)
+}
+
+pub fn outline_in_view(memory: &Memory, id: impl Into<Id>) -> Result<Outline> {
+    memory.outline(id)
+}
+
+pub fn open_transactions(admin: &Admin) -> Result<Vec<(String, Option<Duration>)>> {
+    admin.open_transactions()
+}
+
+pub fn is_upgraded(admin: &Admin) -> Result<bool> {
+    admin.is_upgraded()
+}
 
 pub fn over_budget(memory: &Memory) -> Result<Vec<(Record, String)>> {
     memory.over_budget()

@@ -29,7 +29,8 @@ impl Erase {
         let admin = context.admin(Access::Read)?;
         let record =
             target::find_any_version(context, &context.memory(Access::Read)?, &self.record)?;
-        let versions = admin._outline(&record).map_or(1, |outline| outline.versions.len());
+        let versions =
+            memcore::internal::outline(&admin, &record).map_or(1, |outline| outline.versions.len());
         prompt::confirm(
             self.yes,
             &format!("Erase {} of {} for good?", count(versions, "version"), line(record.path())),

@@ -47,9 +47,9 @@ impl History {
         let memory = context.memory(Access::Read)?;
         let record = target::find_any_version(context, &memory, &self.record)?;
         let outline = if target::is_operator(context) {
-            context.admin(Access::Read)?._outline(&record)
+            internal::outline(&context.admin(Access::Read)?, &record)
         } else {
-            memory._outline(&record)
+            internal::outline_in_view(&memory, &record)
         }?;
         let positions = outline.page(order, limit, after)?;
         let mut pages = positions.chunks(PAGE).map(|page| outline.load(page));

@@ -101,7 +101,7 @@ impl Shown {
 
 fn readers(context: &Context, admin: &Admin, record: &Record) -> Outcome {
     let sessions = in_reach(context, true)?;
-    let outline = admin._outline(record)?;
+    let outline = memcore::internal::outline(admin, record)?;
     let position = outline.position(&record.id().to_string()).unwrap_or(0);
     let readings: Vec<_> = sessions::readers(admin, &sessions, &outline, position)?
         .into_iter()

@@ -35,9 +35,8 @@ impl Memory {
         self.with_view(|view| view.history(&id.into(), &HistoryPage { order, limit, after }))
     }
 
-    /// Outlines a history. It serves the command, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _outline(&self, id: impl Into<Id>) -> Result<Outline> {
+    /// Outlines a history.
+    pub(crate) fn outline(&self, id: impl Into<Id>) -> Result<Outline> {
         let versions = self.with_view(|view| view.outline(&id.into()))?;
         let (store, places) = (self.store.clone(), self.actor.places.clone());
         Ok(Outline { versions, store, places, is_one_view: true })
@@ -90,17 +89,14 @@ impl Admin {
         })
     }
 
-    /// Outlines a history in every scope. It serves the command, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _outline(&self, id: impl Into<Id>) -> Result<Outline> {
+    /// Outlines a history in every scope.
+    pub(crate) fn outline(&self, id: impl Into<Id>) -> Result<Outline> {
         let all = self.store.read(admin::everywhere)?;
         Outline::across(&self.store, &all.places, &id.into())
     }
 }
 
-/// How a fact's versions descend from each other, without their content. It serves the command and
-/// the web view, and is no part of the API.
-#[doc(hidden)]
+/// How a fact's versions descend from each other, without their content.
 pub struct Outline {
     /// Oldest first.
     pub versions: Vec<Node>,

@@ -67,7 +67,7 @@ fn an_outline_has_each_versions_parents() {
     let fixture = Fixture::new();
     let ids = tangle(&fixture);
     let admin = fixture.store.admin();
-    let outline = admin._outline(ids[0]).unwrap();
+    let outline = memcore::internal::outline(&admin, ids[0]).unwrap();
     let parents: Vec<_> = outline.versions.iter().map(|it| it.parents.clone()).collect();
     assert_eq!(parents, [vec![], vec![], vec![0, 1], vec![2], vec![2, 3], vec![4]]);
     assert_eq!(outline.load(&[0, 1, 2, 3, 4, 5]).unwrap(), admin.history(ids[0]).unwrap());

@@ -41,7 +41,7 @@ fn a_folder_names_each_process_by_its_oldest_transaction() {
     let fixture = Fixture::in_folder();
     let memory = fixture.agent("a");
     let hours = || {
-        let open = fixture.store.admin()._open_transactions().unwrap();
+        let open = memcore::internal::open_transactions(&fixture.store.admin()).unwrap();
         assert!(open.iter().all(|(who, _)| *who == format!("process {}", std::process::id())));
         open.iter().map(|(_, age)| age.unwrap().as_secs() / 3600).collect::<Vec<_>>()
     };
@@ -73,7 +73,8 @@ fn postgres_names_the_server_process() {
     );
     let holder =
         format!("server process {} of role ", crate::postgres::server::sql(&location, &find));
-    let open = Store::open(&location).unwrap().admin()._open_transactions().unwrap();
+    let open =
+        memcore::internal::open_transactions(&Store::open(&location).unwrap().admin()).unwrap();
     assert!(open.iter().any(|(who, age)| who.starts_with(&holder) && age.is_some()), "{open:?}");
     drop(idle);
 }

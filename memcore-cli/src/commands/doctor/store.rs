@@ -76,7 +76,8 @@ fn open_transactions(check: &mut Check<'_>, admin: &Admin, location: &Location) 
         }
         None => "have its client end it, or call pg_terminate_backend with that number",
     };
-    for (holder, age) in admin._open_transactions()?.into_iter().take(MOST_HOLDERS) {
+    for (holder, age) in memcore::internal::open_transactions(admin)?.into_iter().take(MOST_HOLDERS)
+    {
         match age {
             Some(age) if age >= LONG_TRANSACTION => check.warning(
                 format!(

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use memcore::{ErrorKind, FactId, Outline, Result};
+use memcore::internal::Outline;
+use memcore::{ErrorKind, FactId, Result};
 use memcore_host::sessions::{self, Reader, Session, Standing};
 
 use crate::ui::parts::{Flag, Note, Time, Who, link_to, sentence};

@@ -109,10 +109,8 @@ impl Admin {
         self.history_page(id, Order::Oldest, usize::MAX, None)
     }
 
-    /// Returns who has a transaction open, oldest first, and for how long if that is known. It
-    /// serves `doctor`, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _open_transactions(&self) -> Result<Vec<(String, Option<Duration>)>> {
+    /// Returns who has a transaction open, oldest first, and for how long if that is known.
+    pub(crate) fn open_transactions(&self) -> Result<Vec<(String, Option<Duration>)>> {
         let all = catch_panic(|| self.store.storage().open_transactions(self.store.now()))?;
         Ok(all.into_iter().map(|it| (it.holder, it.age)).collect())
     }

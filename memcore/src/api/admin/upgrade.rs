@@ -37,6 +37,11 @@ impl Admin {
         }
         Ok(UpgradeReport { previous_format, format: FORMAT })
     }
+
+    /// Returns false if the store still has an earlier format.
+    pub(crate) fn is_upgraded(&self) -> Result<bool> {
+        self.store.read(|rows| Ok(rows.format()? == FORMAT))
+    }
 }
 
 #[cfg(test)]

@@ -42,7 +42,6 @@ impl HistoryPage {
 }
 
 /// A version in the outline of a history.
-#[doc(hidden)]
 pub struct Node {
     pub id: RecordId,
     /// The positions of the versions that it replaced, and then of the one that it was promoted
