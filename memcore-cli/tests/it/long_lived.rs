@@ -1,4 +1,4 @@
-//! A long history, and a transaction that was left open.
+//! A long history, a transaction that was left open, and a store of an earlier release.
 
 use memcore::{Draft, Identity, ScopeKind, Store, Timestamp};
 use serde_json::Value;
@@ -47,4 +47,16 @@ fn doctor_names_the_process_that_left_a_transaction_open() {
     assert!(report.contains(&said), "{report}");
     drop(idle);
     assert!(!shell.run(&["doctor"]).stdout.contains("transaction"));
+}
+
+#[test]
+fn doctor_says_when_a_store_has_not_been_upgraded() {
+    let home = Home::new();
+    let shell = home.shell().with("MEMCORE_STORE", "store");
+    std::fs::create_dir(shell.dir.join("store")).unwrap();
+    let frozen = concat!(env!("CARGO_MANIFEST_DIR"), "/../memcore/tests/frozen/1/store.redb");
+    std::fs::copy(frozen, shell.dir.join("store/store.redb")).unwrap();
+    assert!(shell.run(&["doctor"]).stdout.contains("`memcore upgrade`"));
+    assert_eq!(shell.json(&["upgrade"])["previous_format"], 1);
+    assert!(!shell.run(&["doctor"]).stdout.contains("`memcore upgrade`"));
 }

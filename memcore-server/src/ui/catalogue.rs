@@ -45,7 +45,7 @@ pub struct Follower {
 
 struct State {
     catalogue: Arc<Catalogue>,
-    /// There is none for a PostgreSQL store that has not been upgraded, which is listed each time.
+    /// There is none for a store that has not been upgraded, which is listed each time.
     cursor: Option<String>,
     unindexed: BTreeSet<Scope>,
     indexing: Option<thread::JoinHandle<()>>,
@@ -88,7 +88,10 @@ impl Follower {
 
     /// The cursor is taken first, so that it misses nothing.
     fn list(&self) -> Result<(Option<String>, Vec<ScopeInfo>)> {
-        let cursor = self.admin.changes(Follow::new().after("now")).ok().map(|page| page.cursor);
+        // Following changes is a write at first, which would upgrade a folder that is only shown.
+        let follows = internal::is_upgraded(&self.admin)?;
+        let page = follows.then(|| self.admin.changes(Follow::new().after("now")).ok()).flatten();
+        let cursor = page.map(|page| page.cursor);
         Ok((cursor, self.admin.scopes()?))
     }
 

@@ -62,6 +62,12 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
         store => {
             let admin = store?.admin();
             admin.scopes()?;
+            if !memcore::internal::is_upgraded(&admin)? {
+                check.note(
+                    "it has the format of memcore 0.1; `memcore upgrade` brings every feature, and \
+                     locks that version out",
+                );
+            }
             open_transactions(check, &admin, location)?;
             Ok(format!("{shown} opens; `memcore verify` checks what it holds"))
         }

@@ -1,4 +1,4 @@
-"""The web view on PostgreSQL, before its upgrade and after."""
+"""The web view on stores of release 1, before their upgrade and after."""
 
 import shutil
 import subprocess
@@ -54,3 +54,14 @@ def test_it_follows_and_changes_a_store_on_postgres(release_1, stranger, blank):
             assert tab.open(page).status == 200
         blank.memcore("upgrade")
     blank.stop()
+
+
+def test_looking_at_a_folder_of_release_1_does_not_upgrade_it(stranger, blank):
+    Path(blank.store).mkdir(mode=0o700)
+    shutil.copy(ROOT / "memcore/tests/frozen/1/store.redb", blank.store)
+    blank.start()
+    stranger.sign_in(blank)
+    for page in ["", "concerns", "notes"]:
+        assert stranger.open(page).status == 200
+    blank.stop()
+    assert blank.memcore("upgrade")["previous_format"] == 1
