@@ -20,6 +20,13 @@ FAILURES = [
     "dump first.txt/below",
     "--store=damaged list",
 ]
+# Only the files that `init` writes set these, for the command's own use.
+OWN_VARIABLES = {
+    "MEMCORE_CLIENT_PID",
+    "MEMCORE_HOOK_EVENT",
+    "MEMCORE_OPENCODE_PARENT",
+    "MEMCORE_OPENCODE_SESSION",
+}
 
 
 def lines(home):
@@ -42,8 +49,17 @@ def sections(shell, verb):
     return re.search(r"^Usage: (.*)", shown.stdout, re.MULTILINE)[1], found
 
 
+def groups(found):
+    """The verbs under each heading that has any."""
+    return {
+        heading: [name for name, _ in entries if name != "help"]
+        for heading, entries in found.items()
+        if heading != "Arguments" and not heading.lower().endswith("options")
+    }
+
+
 def verbs(found):
-    return [name for name, _ in found.get("Commands", []) if name != "help"]
+    return [name for names in groups(found).values() for name in names]
 
 
 def verb_lines(shell, verb, inherited):
@@ -94,7 +110,7 @@ def variables():
     """Strings have no ends in the program, so the sources say what to look for in it."""
     program = (BUILT / "memcore").read_bytes()
     source = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("memcore*/src/**/*.rs"))
-    names = set(re.findall(r'"(MEMCORE_[A-Z_]+)"', source))
+    names = set(re.findall(r'"(MEMCORE_[A-Z_]+)"', source)) - OWN_VARIABLES
     return [f"variable {name}" for name in names if name.encode() in program]
 
 

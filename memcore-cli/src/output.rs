@@ -58,6 +58,23 @@ pub fn emit<T: Serialize>(
     Ok(out.flush()?)
 }
 
+/// Prints one JSON list, and holds only a page of it at a time.
+pub fn emit_json_pages<T: Serialize>(
+    pages: impl Iterator<Item = memcore::Result<Vec<T>>>,
+) -> Outcome {
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    // Nothing is printed before the first item, so a failure to read that prints no JSON.
+    let mut is_begun = false;
+    for page in pages {
+        for item in page? {
+            write!(out, "{}{}", if is_begun { ',' } else { '[' }, json_text(&item))?;
+            is_begun = true;
+        }
+    }
+    writeln!(out, "{}", if is_begun { "]" } else { "[]" })?;
+    Ok(out.flush()?)
+}
+
 /// Prints text that the library has rendered for a model, unless it is empty.
 pub fn emit_rendered(text: &str) -> Outcome {
     emit(false, &text, |out, text| text.lines().try_for_each(|line| writeln!(out, "{line}")))
@@ -85,4 +102,9 @@ pub fn with_progress<T>(
     });
     bar.finish_and_clear();
     result
+}
+
+/// Prints a line of a report, after its label.
+pub fn row(out: &mut Out, label: &str, text: &str) -> io::Result<()> {
+    writeln!(out, "{} {}", paint(HEADING, format!("{label:>9}")), line(text))
 }

@@ -51,7 +51,7 @@ pub fn finished_branches(
     };
     let own =
         scopes.iter().map(|info| &info.scope).filter(|scope| examiner.name_of(scope).is_some());
-    let merges = admin._among().with(own.cloned()).dry_merges()?.into_iter();
+    let merges = memcore::internal::among(admin).with(own.cloned()).dry_merges()?.into_iter();
     merges.filter_map(|(scope, merge)| examiner.examine(&scope, || merge).transpose()).collect()
 }
 

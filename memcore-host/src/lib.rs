@@ -10,6 +10,11 @@
 //! let memory = Store::open(Store::default_location()?)?.memory(identity)?;
 //! # Ok::<(), memcore::Error>(())
 //! ```
+//!
+//! # Stability
+//!
+//! Only [`identity_from_git`] is promised. The rest follows the clients that it serves, and any
+//! release may change it.
 
 // Each module imports only from those above it.
 mod failure;
@@ -63,7 +68,7 @@ pub use caller::Caller;
 pub use checkout::Checkout;
 pub use client::{Client, FileChange, HookInput, InitOptions, MemoryFolder};
 pub use context::ModelContext;
-pub use explain::{Explained, parents, why};
+pub use explain::{Explained, why};
 pub use findings::{Check, Finding, Findings, Note, Verdict};
 pub use finished::FinishedBranch;
 pub use git::Repository;

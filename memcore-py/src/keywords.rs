@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use memcore::{After, LogPosition, Order, ScopeFilter};
 use memcore::{
     Draft, Evidence, Filter, Gc, Id, Identity, LogFilter, Merge, Promotion, Query, Resolution,
     Scope, ScopeKind, Terms, Timestamp, Trigger, When,
 };
+use memcore::{ListPosition, LogPosition, Order, ScopeFilter};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -96,10 +96,9 @@ builder! {
         since: Timestamp,
         until: Until,
         r#where: serde_json::Value,
-        _item_where: serde_json::Value,
         order: Order,
         limit: usize,
-        after: After,
+        after: ListPosition,
     }
 
     fn scope_filter(ScopeFilter) {
@@ -149,8 +148,7 @@ fn unescaped(method: &str) -> &str {
 }
 
 fn unexpected(keyword: &str, known: &[&str]) -> PyErr {
-    let public = known.iter().filter(|name| !name.starts_with('_'));
-    let known: Vec<_> = public.map(|name| unescaped(name)).collect();
+    let known: Vec<_> = known.iter().map(|name| unescaped(name)).collect();
     PyTypeError::new_err(format!(
         "unexpected keyword argument {keyword:?}; did you mean one of {}?",
         known.join(", ")
@@ -163,11 +161,6 @@ pub(crate) fn filter(
     rest: Option<&Keywords<'_>>,
 ) -> PyResult<Filter> {
     filter_options(prefix.into_iter().fold(Filter::new().scope(scope), Filter::prefix), rest)
-}
-
-/// Takes out `_nearest`, which only `MemcoreStore` passes, and returns whether it was set.
-pub(crate) fn take_nearest(keywords: Option<&Keywords<'_>>) -> PyResult<bool> {
-    keywords.map_or(Ok(false), |it| it.call_method1("pop", ("_nearest", false))?.is_truthy())
 }
 
 pub(crate) fn query(

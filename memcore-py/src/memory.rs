@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use memcore::{Hit, Id, Identity, ScopeKind, Timestamp};
+use memcore::{Hit, Id, Identity, ScopeKind, Timestamp, internal};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -13,9 +13,9 @@ use crate::feed::Feed;
 use crate::handle::Handle;
 use crate::json::AsJson;
 use crate::keywords::{self, Keywords};
+use crate::pickling::{ReduceResult, reduce_to_partial};
 use crate::record_methods::draft;
 use crate::results::{ToPython, to_tuple};
-use crate::store::{ReduceResult, reduce_to_partial};
 use crate::tool::Tool;
 use crate::transaction::Transaction;
 use crate::wait::Progress;
@@ -83,7 +83,8 @@ impl Memory {
     /// Returns this handle with another embedder, for `MemcoreStore`.
     fn _with_embedder(&self, embedder: &Object<'_>) -> PyResult<Self> {
         let (py, embedder) = (embedder.py(), arg("embedder", embedder)?);
-        let handle = self.handle.derive(py, |memory| Ok(memory.with_embedder(embedder)))?;
+        let handle =
+            self.handle.derive(py, |memory| Ok(internal::with_embedder(memory, embedder)))?;
         Ok(Self::new(handle, self.creator.bind(py), self.identity.clone()))
     }
 

@@ -59,22 +59,23 @@ mod exchange;
 
 mod calls;
 
+#[doc(hidden)]
+pub mod internal;
+
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 
 pub use serde_json;
 
 pub use agent::memory_tool::{Tool, ToolResult};
-#[doc(hidden)]
-pub use api::Among;
 pub use api::{
-    Admin, Advised, Dump, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
+    Admin, Advised, Embed, EmbedReport, Feed, Memory, Past, Store, StoreOptions, Transaction,
     UpgradeReport, Visit,
 };
-pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit, Survey};
-pub use calls::{Answer, Bearer, JsonCalls, from_json, operations};
-pub use exchange::{Directive, SyncOptions, SyncReport};
-pub use exchange::{ExportReport, ImportReport, Skipped, decode_text};
+pub use attention::{Concern, Duplicates, Freshness, FreshnessState, Hit};
+pub use calls::{JsonCalls, operations};
+pub use exchange::{Directive, DirectiveKind, SyncOptions, SyncReport};
+pub use exchange::{ExportReport, ImportReport, Skipped};
 pub use feed::{Cue, Delivery, Eagerness, Notice};
 pub use index::vectors::Embedder;
 pub use ledger::admin::RemovalReport;
@@ -86,12 +87,12 @@ pub use ledger::changes::{Changes, Follow};
 pub use ledger::{
     Change, ChangeKind, Correction, Grant, Merge, MergeReport, Promotion, Proposal, Terms,
 };
-pub use model::{After, NewToken, Order, Token, TokenTerms};
 pub use model::{
     Author, Clash, ClashReason, ConcernKind, Draft, Error, ErrorKind, Evidence, FactId, Filter,
     GrantId, Id, Identity, Ids, Location, Origin, Record, RecordId, Resolution, Result, Scope,
     ScopeKind, Status, Timestamp, Trigger, TriggerKind, When, limits, printable,
 };
+pub use model::{ListPosition, NewToken, Order, Token, TokenTerms};
 pub use policy::rules::{Mode, OnSecret, Policy, Reviewer};
-pub use render::{Advice, AdviceKind, Budget, NoticeKind, fenced};
+pub use render::{Advice, AdviceKind, Budget, NoticeKind};
 pub use search::Query;

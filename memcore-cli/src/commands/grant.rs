@@ -6,7 +6,8 @@ use clap::Args;
 use memcore::{GrantId, Query, ScopeKind, Terms, When, printable};
 use memcore_host::Access;
 
-use super::read::{Selection, print_hit};
+use super::read::print_hit;
+use super::selection::Selection;
 use super::target::is_operator;
 use crate::context::Context;
 use crate::display;
@@ -44,7 +45,7 @@ impl Grant {
             }?;
             if context.is_read_by_model() {
                 let lines = grants.iter().map(|it| format!("{} {}\n", it.id, line(terms_of(it))));
-                return emit_rendered(&memcore::fenced(&lines.collect::<String>()));
+                return emit_rendered(&memcore::internal::fenced(&lines.collect::<String>()));
             }
             return emit(context.options.json, &grants, |out, grants| {
                 grants.iter().try_for_each(|grant| print_grant(out, grant))

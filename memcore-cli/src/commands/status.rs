@@ -105,7 +105,7 @@ impl Report {
         self.proposals.retain(|proposal| is_here(&proposal.records));
         self.duplicates = fleet.admin.duplicates()?;
         self.duplicates.retain(|group| is_here(&group.records));
-        let among = fleet.admin._among().with(scopes.into_iter().cloned());
+        let among = memcore::internal::among(&fleet.admin).with(scopes.into_iter().cloned());
         for (record, freshness) in
             among.needing_attention(|it| fleet.checkout.identity_over(&[it]))?
         {

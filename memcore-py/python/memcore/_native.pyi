@@ -154,7 +154,6 @@ class _Filter(TypedDict, total=False):
     """Only records whose metadata has, for each key, that value or one that meets `$eq`, `$ne`,
     `$in`, `$gt`, `$gte`, `$lt` and `$lte`. A dot in a key leads into a nested object.
     """
-    _item_where: Mapping[str, Any] | None
 
 @type_check_only
 class _Listing(_Filter, total=False):
@@ -394,8 +393,18 @@ class _Verbs:
             ConflictError: It is no longer live.
         """
 
-    def history(self, id: _Id) -> list[Record]:
-        """Returns every version in the view of this record's fact, oldest first."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> list[Record]:
+        """Returns the versions in the view of this record's fact, oldest first by default.
+
+        To page, give a `limit`, and as `after` the last version of the page before.
+        """
 
 @type_check_only
 class _Deciding:
@@ -719,13 +728,26 @@ class Transaction(_Verbs):
         """
 
     def _first_items(
+        self, scope: ScopeKind, prefix: str, depth: int | None
+    ) -> builtins.list[Record]: ...
+    def _newest_items(
         self,
         scope: ScopeKind,
         prefix: str,
-        depth: int | None = None,
-        limit: int | None = None,
-        after: Record | None = None,
+        conditions: Mapping[str, Any] | None,
+        limit: int,
+        after: Record | None,
     ) -> builtins.list[Record]: ...
+    def _search_items(
+        self,
+        scope: ScopeKind,
+        prefix: str,
+        conditions: Mapping[str, Any] | None,
+        kind: str,
+        query: str,
+        limit: int,
+        by_meaning: bool,
+    ) -> builtins.list[tuple[Record, float | None]]: ...
     def commit(self) -> builtins.list[Record]:
         """Stores all of the writes or none, and returns the final record of each.
 
@@ -763,8 +785,15 @@ class Visit:
     def count(self, *, prefix: str | None = None, **filter: Unpack[_Filter]) -> int:
         """Counts the live records, as `Memory.count` does."""
 
-    def history(self, id: _Id) -> builtins.list[Record]:
-        """Returns every version of a fact, as `Memory.history` does."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> builtins.list[Record]:
+        """Returns the versions of a fact, as `Memory.history` does."""
 
     def recall(
         self,
@@ -845,8 +874,15 @@ class Admin(_Deciding):
     def get(self, id: _Id) -> Record:
         """Returns the record or proposal with this id, in whichever scope."""
 
-    def history(self, id: _Id) -> builtins.list[Record]:
-        """Returns every version of this record's fact in every scope, oldest first."""
+    def history(
+        self,
+        id: _Id,
+        *,
+        order: Literal["newest", "oldest"] | None = None,
+        limit: int | None = None,
+        after: _Id | None = None,
+    ) -> builtins.list[Record]:
+        """Returns the versions of this record's fact in every scope, as `Memory.history` does."""
 
     def log(
         self,

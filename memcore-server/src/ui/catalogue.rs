@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::thread;
 
-use memcore::{Admin, Among, Follow, Result, Scope, ScopeInfo};
+use memcore::internal::{self, Among};
+use memcore::{Admin, Follow, Result, Scope, ScopeInfo};
 use parking_lot::Mutex;
 
 /// With more changes than this to read, it is quicker to list the scopes again.
@@ -44,7 +45,7 @@ pub struct Follower {
 
 struct State {
     catalogue: Arc<Catalogue>,
-    /// There is none for a PostgreSQL store that has not been upgraded, which is listed each time.
+    /// There is none for a store that has not been upgraded, which is listed each time.
     cursor: Option<String>,
     unindexed: BTreeSet<Scope>,
     indexing: Option<thread::JoinHandle<()>>,
@@ -52,7 +53,8 @@ struct State {
 
 impl Follower {
     pub fn new(admin: Admin) -> Self {
-        let catalogue = Catalogue { scopes: Vec::new(), among: admin._among(), version: 0 };
+        let catalogue =
+            Catalogue { scopes: Vec::new(), among: internal::among(&admin), version: 0 };
         let (cursor, unindexed, indexing) = Default::default();
         let state = State { catalogue: Arc::new(catalogue), cursor, unindexed, indexing };
         Self { admin, state: Mutex::new(state) }
@@ -86,7 +88,10 @@ impl Follower {
 
     /// The cursor is taken first, so that it misses nothing.
     fn list(&self) -> Result<(Option<String>, Vec<ScopeInfo>)> {
-        let cursor = self.admin.changes(Follow::new().after("now")).ok().map(|page| page.cursor);
+        // Following changes is a write at first, which would upgrade a folder that is only shown.
+        let follows = internal::is_upgraded(&self.admin)?;
+        let page = follows.then(|| self.admin.changes(Follow::new().after("now")).ok()).flatten();
+        let cursor = page.map(|page| page.cursor);
         Ok((cursor, self.admin.scopes()?))
     }
 

@@ -1,6 +1,8 @@
 //! The pieces that several pages show. `templates/parts.html` draws them.
 
-use memcore::{Error, Evidence, Record, Scope, ScopeKind, Status, Timestamp, TriggerKind};
+use memcore::{
+    Error, Evidence, Record, Scope, ScopeKind, Status, Timestamp, TriggerKind, internal,
+};
 use memcore_host::sessions::Session;
 
 use super::params::{NAMES, Params, link, names_of};
@@ -33,7 +35,7 @@ pub fn sentence(text: &str) -> String {
 
 /// Returns at most `bytes` of the text.
 pub fn clip(text: &str, bytes: usize) -> &str {
-    &text[..(0..=bytes.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0)]
+    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// Returns the link to a version on its fact's page.
@@ -51,7 +53,7 @@ impl Time {
     pub fn of(time: Timestamp) -> Self {
         let iso = format!("{:.19}", time.to_string());
         let utc = format!("{} UTC", iso.replace('T', " "));
-        Self { iso: iso + "Z", ago: time.age(Timestamp::now()), utc }
+        Self { iso: iso + "Z", ago: internal::age(time, Timestamp::now()), utc }
     }
 }
 

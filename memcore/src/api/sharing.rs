@@ -7,7 +7,7 @@ use crate::attention::{self, Hit};
 use crate::ledger::{
     Actor, Grant, Merge, MergeReport, Proposal, Terms, View, decisions, grants, merge, proposals,
 };
-use crate::model::{Caller, Filter, GrantId, Id, Identity, Record, Result, Status};
+use crate::model::{Caller, Filter, GrantId, Id, Identity, Order, Record, Result, Status};
 use crate::render;
 use crate::search::Query;
 
@@ -146,7 +146,7 @@ impl Visit {
 
     /// As [`Memory::history`].
     pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.with_view(|view| view.history(&id.into()))
+        self.history_page(id, Order::Oldest, usize::MAX, None)
     }
 
     /// As [`Memory::recall`].
@@ -163,8 +163,7 @@ impl Visit {
     /// As [`Memory::render_record`], but a record that is not live gives only its label.
     pub fn render_record(&self, record: &Record, page: usize) -> Result<String> {
         self.with_view(|view| match for_models::judge(&view, &self.guest, record)? {
-            (record, _) if record.is_unindexed() => Ok(for_models::not_shown(&record)),
-            (record, freshness) if record.status() == Status::Live => {
+            (record, freshness) if record.status() == Status::Live || record.is_unindexed() => {
                 render::render_record(&record, Some(freshness), page, view.now)
             }
             withheld => Ok(render::render_list(&[withheld], view.now)),

@@ -18,7 +18,7 @@ family! {
     |conversation| Ok(conversation.tools());
 
     /// Runs one of those tools, or the Claude API's own `memory` tool.
-    fn run_tool(name: String, input: Value) -> ToolResult,
+    fn run(name: String, input: Value) -> ToolResult,
     on [Conversation], needs Write + Served,
     |conversation| Ok(conversation.run(&name, &input));
 
@@ -33,5 +33,5 @@ family! {
     /// Returns a string from which the conversation can be resumed.
     fn state() -> String,
     on [Conversation], needs Read + Served,
-    |conversation| Ok(conversation.state().to_string());
+    |conversation| Ok(conversation.state());
 }

@@ -44,6 +44,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use evidence::Evidence;
 pub use filter::Filter;
 pub(crate) use headline::{headline, one_line};
+pub use id::random_hex;
 pub(crate) use id::{CommitId, Digest, Partition, Salt, SyncId, Target, TokenId, random_bytes};
 pub use id::{FactId, GrantId, Id, Ids, RecordId};
 pub use identity::Identity;
@@ -52,7 +53,7 @@ pub use location::Location;
 #[cfg(feature = "postgres")]
 pub(crate) use location::Url;
 pub(crate) use metadata::Metadata;
-pub use page::{After, Order};
+pub use page::{ListPosition, Order};
 pub(crate) use page::{Listed, Named};
 pub(crate) use path::RecordPath;
 pub(crate) use period::Period;

@@ -163,9 +163,9 @@ fn a_dump_of_several_parts_is_restored_whole_or_not_at_all() {
         }
         // A file may change after it has been read once.
         let folder = folder_with(&[("dump", &dump)]);
-        let opened = memcore::Dump::open(folder.path().join("dump")).unwrap();
+        let opened = memcore::internal::Dump::open(folder.path().join("dump")).unwrap();
         put(folder.path(), "dump", &dump[..dump.len() - 20]);
-        assert_eq!(kind(admin.restore_dump(&opened)), ErrorKind::InvalidInput);
+        assert_eq!(kind(memcore::internal::restore_dump(&admin, &opened)), ErrorKind::InvalidInput);
         assert_eq!(admin.scopes().unwrap(), []);
 
         assert_eq!(admin.restore(dump.as_bytes()).unwrap().len(), 3);

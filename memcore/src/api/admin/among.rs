@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Admin;
 use super::governance::merger;
-use crate::api::{Store, catch_panic};
+use crate::api::{Outline, Store, catch_panic};
 use crate::attention::{self, Freshness, Hit};
 use crate::index::Resident;
 use crate::ledger::admin::{self, ScopeInfo};
@@ -15,9 +15,7 @@ use crate::search::Query;
 use crate::storage::lock;
 
 /// Some of a store's scopes. Each of [`Admin`]'s reads lists the scopes first, and a process that
-/// follows the store's changes can spare itself that. It serves the web view and `status`, and is
-/// no part of the API.
-#[doc(hidden)]
+/// follows the store's changes can spare itself that.
 #[derive(Clone)]
 pub struct Among {
     store: Store,
@@ -26,9 +24,8 @@ pub struct Among {
 }
 
 impl Admin {
-    /// Returns an [`Among`] with no scopes. It serves the web view, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _among(&self) -> Among {
+    /// Returns an [`Among`] with no scopes.
+    pub(crate) fn among(&self) -> Among {
         Among { store: self.store.clone(), places: Arc::default(), index: Arc::default() }
     }
 }
@@ -120,9 +117,9 @@ impl Among {
         self.store.read(|rows| admin::version(rows, &self.places, &id.into(), self.store.now()))
     }
 
-    /// As [`Admin::history`].
-    pub fn history(&self, id: impl Into<Id>) -> Result<Vec<Record>> {
-        self.store.read(|rows| admin::history(rows, &self.places, &id.into(), self.store.now()))
+    /// Outlines what [`Admin::history`] would return.
+    pub fn outline(&self, id: impl Into<Id>) -> Result<Outline> {
+        Outline::across(&self.store, &self.places, &id.into())
     }
 
     /// As [`Admin::recall`], whatever the filter's kind of scope.
@@ -147,13 +144,5 @@ impl Among {
         })?;
         *lock(&self.index) = Arc::new(index);
         Ok(())
-    }
-}
-
-impl Record {
-    /// Returns the text after the frontmatter. It serves the web view, and is no part of the API.
-    #[doc(hidden)]
-    pub fn _body(&self) -> &str {
-        self.body()
     }
 }

@@ -208,7 +208,7 @@ impl Admin {
     ///
     /// # Errors
     /// As for [`restore`](Self::restore).
-    pub fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
+    pub(crate) fn restore_dump(&self, dump: &Dump) -> Result<Vec<Scope>> {
         let (upgrades, mut scopes) = (self.store.is_folder_of_first_format(), Vec::new());
         catch_panic(|| {
             self.store.storage().write_in_parts(&mut |write| {

@@ -17,6 +17,6 @@ mod distance;
 mod faults;
 mod locking;
 mod paging;
-mod relay;
+pub mod relay;
 pub mod server;
 mod upkeep;

@@ -4,6 +4,7 @@ use std::fs;
 
 use memcore::{
     ConcernKind, Draft, ErrorKind, Evidence, Gc, Identity, Mode, ScopeKind, SyncOptions, Trigger,
+    internal,
 };
 
 use super::{Member, team};
@@ -71,7 +72,7 @@ fn hand_edits_that_only_commits_carry_follow_each_other() {
     for text in ["Use npm.", "Use pnpm.", "Use yarn.", "Use npm.", "Use npm.", "Use pnpm."] {
         let files = [("a.md", first.replace("Use npm.", text)), ("b.md", format!("Plain: {text}"))];
         let files = files.map(|(name, text)| (name.to_owned(), Ok(text.into_bytes())));
-        bob.memory.sync_files(&bob.folder, files, None).unwrap();
+        internal::sync_files(&bob.memory, &bob.folder, files, None).unwrap();
         assert_eq!(bob.texts(), [format!("Plain: {text}"), text.to_owned()]);
     }
     assert_eq!(ann.file("a.md"), first);
@@ -268,7 +269,7 @@ fn what_comes_in_obeys_the_policy_and_its_directives_are_listed() {
     assert_eq!(bob.sync_with(SyncOptions::new()).skipped[0].kind, ErrorKind::Denied);
     set_mode(&bob, Mode::Review);
     let report = bob.sync();
-    let listed: Vec<_> = report.directives.iter().map(|it| (it.kind, &*it.text)).collect();
+    let listed: Vec<_> = report.directives.iter().map(|it| (it.kind.as_str(), &*it.text)).collect();
     let pin = ("pin", "Deploy with fleetup.");
     assert_eq!(listed, [("command", "fleetup --version"), ("intercept", "git push"), pin]);
     assert_eq!(bob.sync().proposed, ["deploy.md"]);
