@@ -40,7 +40,11 @@ def _build_command(settings: Settings) -> str:
         "cargo",
         "build",
         "--locked",
+        # With the module's package selected too, maturin finds all that the two share up to date.
         "--package=memcore-cli",
+        "--package=memcore-py",
+        "--features=memcore-py/beside-command",
+        "--bin=memcore",
         "--message-format=json-render-diagnostics",
     ]
     built = subprocess.run([*cargo, *_cargo_options(settings)], stdout=subprocess.PIPE, check=False)
