@@ -3,15 +3,13 @@
 //! A filler is a stop word or a word of chatter. It stays in the index, because one language's
 //! filler is another's subject: `die`, `war`, `car`. Only a query in that language leaves it out.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::folding::{fold, is_latin, listed_form};
-use super::words;
-
-/// Sorted lines, each a word and the codes of the languages in which it is a filler.
-const FILLERS: &str = include_str!(concat!(env!("OUT_DIR"), "/fillers.txt"));
+use super::words::{self, FILLERS, split_at_byte};
 
 /// The languages that are written in Latin letters. A tie goes to the earlier one.
 const LATIN: [(&str, Option<Algorithm>); 25] = [
@@ -58,34 +56,44 @@ const CLEAR_LEAD: usize = 4;
 /// Where no stemmer is at hand, a word is cut to this many letters.
 const LETTERS_KEPT: usize = 6;
 
-/// Returns the first filler that does not sort before `listed`, and the codes of its languages.
-fn first_from(listed: &str) -> (&'static str, &'static str) {
-    let (mut lines, mut first) = (FILLERS, ("", ""));
+/// Returns the first filler that does not sort before `listed`.
+fn first_from(listed: &str) -> &'static str {
+    let (mut lines, mut first) = (FILLERS.lines, "");
     while !lines.is_empty() {
         let before_middle = &lines.as_bytes()[..lines.len() / 2];
         let start = before_middle.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-        let (line, after) = lines[start..].split_once('\n').unwrap_or_default();
-        let entry = line.split_once(' ').unwrap_or_default();
-        if entry.0 < listed {
+        let (line, after) = split_at_byte(&lines[start..], b'\n');
+        let (word, _) = split_at_byte(line, b' ');
+        if word < listed {
             lines = after;
         } else {
-            (first, lines) = (entry, &lines[..start]);
+            (first, lines) = (word, &lines[..start]);
         }
     }
     first
 }
 
+/// Returns the word as `convert` gives it, which must leave lower-case ASCII as it is.
+fn unless_plain(word: &str, convert: fn(&str) -> String) -> Cow<'_, str> {
+    if word.bytes().all(|it| it.is_ascii_lowercase()) { word.into() } else { convert(word).into() }
+}
+
 /// Returns the codes of the languages in which the word is a filler.
 fn languages_of(word: &str) -> impl Iterator<Item = &'static str> + use<> {
-    let listed = listed_form(word);
-    let (found, codes) = first_from(&listed);
-    if found == listed { codes } else { "" }.split_terminator(' ')
+    FILLERS.get(&unless_plain(word, listed_form)).unwrap_or_default().split_ascii_whitespace()
+}
+
+/// Returns the position in [`LATIN`] of the language with this code.
+fn position_of(code: &str) -> Option<usize> {
+    // Arrays are compared without a call.
+    let code: [u8; 2] = code.as_bytes().try_into().ok()?;
+    LATIN.iter().position(|(listed, _)| listed.as_bytes().first_chunk() == Some(&code))
 }
 
 /// Returns whether a filler of any language starts with this text.
 pub(crate) fn starts_filler(text: &str) -> bool {
     let listed = listed_form(text);
-    first_from(&listed).0.starts_with(&listed)
+    first_from(&listed).starts_with(&listed)
 }
 
 /// A language other than English that is written in Latin letters.
@@ -159,11 +167,11 @@ impl Language {
         let (mut count, mut english, mut known, mut most) = (0, 0, 0, 0);
         let (mut has_stop_word, mut has_accent) = (false, false);
         for word in prose.take(SAMPLE) {
-            let (lowercase, mut is_filler) = (word.to_lowercase(), false);
+            let (lowercase, mut is_filler) = (unless_plain(word, str::to_lowercase), false);
             for code in languages_of(word) {
-                if let Some(at) = LATIN.iter().position(|(listed, _)| *listed == code) {
+                if let Some(at) = position_of(code) {
                     votes[at] += 1;
-                    is_told[at] |= word.len() > 3 || ARTICLES.contains(&lowercase.as_str());
+                    is_told[at] |= word.len() > 3 || ARTICLES.contains(&&*lowercase);
                     (most, is_filler) = (most.max(votes[at]), true);
                 }
             }
@@ -228,7 +236,7 @@ mod tests {
 
     #[test]
     fn every_filler_is_found_and_nothing_between_them() {
-        for line in FILLERS.lines() {
+        for line in FILLERS.lines.lines() {
             let (word, codes) = line.split_once(' ').unwrap();
             if listed_form(word) == word {
                 assert!(languages_of(word).eq(codes.split(' ')), "{line}");
@@ -262,7 +270,8 @@ mod tests {
     #[test]
     fn no_word_makes_a_stemmer_panic() {
         let mut random = fastrand::Rng::with_seed(1);
-        let listed: Vec<_> = FILLERS.lines().filter_map(|line| line.split(' ').next()).collect();
+        let listed: Vec<_> =
+            FILLERS.lines.lines().filter_map(|line| line.split(' ').next()).collect();
         for (at, word) in listed.iter().enumerate() {
             // Neighbours share a script, and real endings reach more rules than random letters.
             let other = listed[(at + random.usize(..200)).min(listed.len() - 1)];

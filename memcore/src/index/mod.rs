@@ -25,6 +25,7 @@ pub(crate) mod triggers;
 mod units;
 pub(crate) mod unspaced;
 pub(crate) mod vectors;
+mod word_table;
 pub(crate) mod words;
 mod writer;
 

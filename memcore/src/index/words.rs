@@ -1,63 +1,54 @@
 //! Built-in English word lists, and stemming.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use rust_stemmers::{Algorithm, Stemmer};
-use xxhash_rust::xxh3::xxh3_64;
-
-use super::stems;
 use super::unspaced::is_unspaced;
+use super::word_table::{WordTable, regular_stem};
 
-static STOP: LazyLock<Table<()>> = LazyLock::new(|| {
-    Table::of(include_str!("words/stop.txt").split_whitespace().map(|word| (word, ())))
-});
-static IRREGULAR: LazyLock<Table<&str>> = LazyLock::new(|| {
-    Table::of(
-        include_str!("words/irregular.txt")
-            .split_whitespace()
-            .filter_map(|pair| pair.split_once('=')),
-    )
-});
-static CHATTER: LazyLock<Vec<&str>> =
-    LazyLock::new(|| include_str!("words/chatter.txt").split_whitespace().collect());
-static ORDINARY: LazyLock<Vec<&str>> =
-    LazyLock::new(|| include_str!("words/ordinary.txt").split_whitespace().collect());
+/// Includes a table that the build script made.
+macro_rules! table {
+    ($name:literal) => {
+        WordTable {
+            lines: include_str!(concat!(env!("OUT_DIR"), "/", $name, ".txt")),
+            slots: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".slots")).as_chunks().0,
+        }
+    };
+}
+
+static STOP: WordTable = table!("stop");
+static IRREGULAR: WordTable = table!("irregular");
+static EVERYDAY: WordTable = table!("everyday");
+static CHATTER_STEMS: WordTable = table!("chatter_stems");
+static ORDINARY_STEMS: WordTable = table!("ordinary_stems");
+/// Each word's value is the codes of the other languages in which it is a filler.
+pub(super) static FILLERS: WordTable = table!("fillers");
 
 const CAPITALISED_NAMES: [&str; 4] = ["IT", "US", "WHO", "Will"];
 const CJK_STOP: &str = "的了吗呢吧啊呀我你他她它们这那是在和也就都把很么个";
 
-/// A hash table for statics. A `HashMap` points into the middle of its block, so Valgrind would
-/// report a leak in every C program that uses the library.
-struct Table<T>([Vec<(&'static str, T)>; 256]);
-
-impl<T: Copy> Table<T> {
-    fn of(entries: impl Iterator<Item = (&'static str, T)>) -> Self {
-        let mut buckets = [const { Vec::new() }; 256];
-        entries.for_each(|(word, value)| buckets[Self::bucket(word)].push((word, value)));
-        Self(buckets)
+impl WordTable<'static> {
+    pub(super) fn get(&self, word: &str) -> Option<&'static str> {
+        self.find(word).1.map(|rest| split_at_byte(rest, b'\n').0)
     }
 
-    fn get(&self, word: &str) -> Option<T> {
-        self.0[Self::bucket(word)]
-            .iter()
-            .find(|(listed, _)| *listed == word)
-            .map(|(_, value)| *value)
-    }
-
-    fn bucket(word: &str) -> usize {
-        usize::from(xxh3_64(word.as_bytes()) as u8)
+    fn has(&self, word: &str) -> bool {
+        self.find(word).1.is_some()
     }
 }
 
+/// Splits at an ASCII byte. On a few letters this is much faster than `str::split_once`.
+pub(super) fn split_at_byte(text: &str, separator: u8) -> (&str, &str) {
+    let at = text.bytes().position(|byte| byte == separator);
+    at.map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
+}
+
 pub(super) fn is_stop_word(lowercase: &str) -> bool {
-    STOP.get(lowercase).is_some()
+    STOP.has(lowercase)
 }
 
 /// Returns whether the word, or its singular, is everyday English. It is faster than stemming.
 pub(super) fn is_everyday(lowercase: &str) -> bool {
-    let has = |word: &str| [&*ORDINARY, &*CHATTER].iter().any(|it| it.binary_search(&word).is_ok());
-    has(lowercase) || lowercase.strip_suffix('s').is_some_and(has)
+    EVERYDAY.has(lowercase) || lowercase.strip_suffix('s').is_some_and(|word| EVERYDAY.has(word))
 }
 
 pub(super) fn is_cjk_particle(c: char) -> bool {
@@ -65,12 +56,7 @@ pub(super) fn is_cjk_particle(c: char) -> bool {
 }
 
 pub(crate) fn stem(lowercase: &str) -> Cow<'_, str> {
-    let word = IRREGULAR.get(lowercase).unwrap_or(lowercase);
-    if word.len() < 3 || !word.ends_with(|c: char| c.is_ascii_alphabetic()) {
-        word.into()
-    } else {
-        Stemmer::create(Algorithm::English).stem(word)
-    }
+    regular_stem(IRREGULAR.get(lowercase).unwrap_or(lowercase))
 }
 
 /// How specific a term is. This comes from word lists, because a small store has too few records
@@ -89,7 +75,7 @@ pub(crate) enum Specificity {
 
 pub(crate) fn specificity(term: &str) -> Specificity {
     match term.chars().next() {
-        _ if is_listed(&CHATTER, term) => Specificity::Generic,
+        _ if CHATTER_STEMS.has(term) => Specificity::Generic,
         Some(first) if is_unspaced(first) && term.len() == first.len_utf8() => Specificity::Generic,
         Some(first) if is_unspaced(first) => Specificity::Bigram,
         // Capitals on any other stop word are more often emphasis.
@@ -98,7 +84,7 @@ pub(crate) fn specificity(term: &str) -> Specificity {
             || !term.is_ascii()
             || CAPITALISED_NAMES.contains(&term)
             || term.bytes().all(|byte| byte.is_ascii_digit())
-            || is_listed(&ORDINARY, term) =>
+            || ORDINARY_STEMS.has(term) =>
         {
             Specificity::Ordinary
         }
@@ -106,32 +92,23 @@ pub(crate) fn specificity(term: &str) -> Specificity {
     }
 }
 
-/// Returns true if a word in `sorted` has the stem `term`. Only words with the same prefix are
-/// stemmed, because stemming the whole list is too slow for a short-lived hook process.
-fn is_listed(sorted: &[&str], term: &str) -> bool {
-    // A stem's last letter may not be its word's: `happy` gives `happi`.
-    let start = &term[..term.char_indices().take(4).last().map_or(0, |(last, _)| last)];
-    let first = sorted.partition_point(|word| *word < start);
-    let mut reduced = String::new();
-    sorted[first..].iter().take_while(|word| word.starts_with(start)).any(|word| {
-        (*word).clone_into(&mut reduced);
-        stems::reduce(&mut reduced);
-        reduced == term
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn every_listed_word_is_found_by_its_stem() {
-        for list in [&*CHATTER, &*ORDINARY] {
-            assert!(list.is_sorted());
-            for word in list.iter().filter(|word| IRREGULAR.get(word).is_none()) {
-                assert!(is_listed(list, &stem(word)), "{word}");
+    fn every_listed_word_is_found_and_so_is_its_stem() {
+        for (list, stems) in [
+            (include_str!("words/chatter.txt"), &CHATTER_STEMS),
+            (include_str!("words/ordinary.txt"), &ORDINARY_STEMS),
+        ] {
+            for word in list.split_whitespace() {
+                assert!(is_everyday(word) && !is_everyday(&format!("{word} ")), "{word}");
+                assert!(IRREGULAR.has(word) || stems.has(&stem(word)), "{word}");
             }
         }
+        assert!(include_str!("words/stop.txt").split_whitespace().all(is_stop_word));
+        assert!(!is_stop_word("") && !is_stop_word("broker"));
         assert_eq!(specificity("fleetup"), Specificity::Name);
     }
 }
