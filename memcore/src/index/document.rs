@@ -8,7 +8,7 @@ use super::tokeniser::Tokeniser;
 use super::units::{Shape, Unit};
 use super::{passages, tokens, triggers};
 use crate::model::frontmatter::SearchWords;
-use crate::model::{Content, Header, Origin, RecordPath, Timestamp, Version};
+use crate::model::{Content, Header, Origin, Timestamp, Version};
 
 const SUMMARY_WEIGHT: u32 = 1;
 const SITUATION_WEIGHT: u32 = 1;
@@ -78,7 +78,7 @@ fn for_each_label(
     mut visit: impl FnMut(Term, u32),
 ) {
     let fields = &content.fields;
-    let path = (fields.path != RecordPath::derived(header.fact))
+    let path = (!fields.path.is_derived_from(header.fact))
         .then(|| fields.path.as_str().trim_end_matches(".md").replace(['-', '_', '/'], " "));
     let summaries =
         [&fields.summary, &fields.hook].into_iter().flatten().map(|text| (text, SUMMARY_WEIGHT));

@@ -43,6 +43,36 @@ impl Shape {
     pub(super) fn mark_dead(&mut self) {
         self.0 |= Self::DEAD;
     }
+
+    /// Returns the number of live records, the number of live units, and their total length.
+    pub(crate) fn totals(shapes: &[Self]) -> [u64; 3] {
+        // Every search sums all the shapes, so four are added at once, as the lanes of a number.
+        // Sixteen lengths fit in a lane.
+        const ONES: u64 = 0x0001_0001_0001_0001;
+        const HALVES: u64 = 0x0000_ffff_0000_ffff;
+        let across = |lanes: u64| {
+            let pairs = (lanes & HALVES) + (lanes >> 16 & HALVES);
+            (pairs >> 32) + (pairs & 0xffff_ffff)
+        };
+        let (fours, rest) = shapes.as_chunks::<4>();
+        let last = [std::array::from_fn(|at| rest.get(at).copied().unwrap_or(Self(Self::DEAD)))];
+        let (mut records, mut units, mut length) = (0, 0, 0);
+        for batch in fours.chunks(16).chain([&last[..]]) {
+            let (mut firsts, mut live, mut lengths) = (0, 0, 0);
+            for &[Self(a), Self(b), Self(c), Self(d)] in batch {
+                let lanes =
+                    u64::from(a) | u64::from(b) << 16 | u64::from(c) << 32 | u64::from(d) << 48;
+                let is_live = !lanes >> Self::DEAD.ilog2() & ONES;
+                firsts += is_live & lanes >> Self::FIRST.ilog2();
+                live += is_live;
+                lengths += lanes & (is_live * u64::from(Self::LENGTH));
+            }
+            records += across(firsts);
+            units += across(live);
+            length += across(lengths);
+        }
+        [records, units, length]
+    }
 }
 
 /// One passage of one record. A record's units are adjacent, and records are in log order.
@@ -160,6 +190,20 @@ mod tests {
         let mut row = Vec::new();
         Units::encode(&units, &mut row);
         assert_eq!(row, [2, 5, 2, 0x23, 0x51, 0x23, 0x21, 0, 0, 0x02, 0x01]);
+    }
+
+    #[test]
+    fn totals_count_each_live_unit_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in 0..200 {
+            let any: Vec<_> = (0..count).map(|_| Shape(random.u16(..))).collect();
+            for shapes in [any, vec![Shape::new(usize::MAX, Shape::FIRST); count]] {
+                let live = || shapes.iter().filter(|shape| !shape.is_dead());
+                let records = live().filter(|shape| shape.is_first()).count() as u64;
+                let length = live().map(|shape| u64::from(shape.length())).sum();
+                assert_eq!(Shape::totals(&shapes), [records, live().count() as u64, length]);
+            }
+        }
     }
 
     #[test]

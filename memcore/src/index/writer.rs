@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::block::{
-    Block, BlockBuilder, BucketBits, ENTRY_BYTES, Posting, Term, decode_postings, encode_postings,
-};
+use super::block::{Block, BlockBuilder, BucketBits, ENTRY_BYTES, Term, decode_postings};
 use super::document::{Document, TextTerms, terms_of};
 use super::layout::{Keys, Manifest, Pending, Segment, incomplete, is_made_by};
 use super::tokeniser::Tokeniser;
@@ -172,8 +170,17 @@ fn put_units(rows: &mut Staged<'_>, keys: Keys, segment: u32, units: &[Unit]) {
 struct Merger {
     units: Vec<Unit>,
     postings: Vec<u8>,
-    /// Each source's run of `postings` for a term, already numbered for the new segment.
-    runs: Vec<(Term, Range<u32>)>,
+    runs: Vec<Run>,
+}
+
+/// One source's postings of a term, already numbered for the new segment.
+struct Run {
+    term: Term,
+    /// Where they are in [`Merger::postings`]. The first lacks its gap, which depends on the run
+    /// before it.
+    bytes: Range<u32>,
+    first_unit: u32,
+    last_unit: u32,
 }
 
 impl Merger {
@@ -195,17 +202,21 @@ impl Merger {
         encoded: &[u8],
         new_numbers: &[Option<u32>],
     ) -> Result<()> {
-        let start = self.postings.len();
-        let mut previous = 0;
+        let start = self.postings.len() as u32;
+        let mut units: Option<(u32, u32)> = None;
         decode_postings(encoded, new_numbers.len(), |posting| {
-            if let Some(unit) = new_numbers[posting.unit as usize] {
-                encode_postings([Posting { unit: unit - previous, ..posting }], &mut self.postings);
-                previous = unit;
+            let Some(unit) = new_numbers[posting.unit as usize] else { return };
+            match &mut units {
+                Some((_, last)) => {
+                    (unit - std::mem::replace(last, unit)).encode(&mut self.postings)
+                }
+                None => units = Some((unit, unit)),
             }
+            self.postings.push(posting.counts);
         })?;
-        if self.postings.len() > start {
-            self.runs.push((term, start as u32..self.postings.len() as u32));
-        }
+        let bytes = start..self.postings.len() as u32;
+        let run = |(first_unit, last_unit)| Run { term, bytes, first_unit, last_unit };
+        self.runs.extend(units.map(run));
         Ok(())
     }
 
@@ -242,26 +253,21 @@ impl Merger {
             return;
         };
         let id = manifest.next_segment;
-        self.runs.sort_unstable_by_key(|(term, run)| (*term, run.start));
+        self.runs
+            .sort_unstable_by_key(|run| u128::from(run.term.0) << 32 | u128::from(run.first_unit));
         let mut short = Vec::new();
         let mut entries = Vec::new();
-        let mut postings = Vec::new();
-        for same in self.runs.chunk_by(|one, other| one.0 == other.0) {
-            postings.clear();
-            for (_, run) in same {
-                // These bytes were encoded just above, so they decode.
-                let _ = decode_postings(
-                    &self.postings[run.start as usize..run.end as usize],
-                    self.units.len(),
-                    |posting| postings.push(posting),
-                );
+        for same in self.runs.chunk_by(|one, other| one.term == other.term) {
+            let (term, start, mut previous) = (same[0].term, short.len(), 0);
+            for Run { bytes, first_unit, last_unit, .. } in same {
+                (first_unit - previous).encode(&mut short);
+                short.extend_from_slice(&self.postings[bytes.start as usize..bytes.end as usize]);
+                previous = *last_unit;
             }
-            let start = short.len();
-            encode_postings(postings.iter().copied(), &mut short);
             if short.len() - start > LONG_POSTINGS_BYTES {
-                rows.put_bytes(keys.long_postings(id, same[0].0), short.split_off(start));
+                rows.put_bytes(keys.long_postings(id, term), short.split_off(start));
             }
-            entries.push((same[0].0, start..short.len()));
+            entries.push((term, start..short.len()));
         }
 
         let bits = |entries: &[(Term, Range<usize>)]| {

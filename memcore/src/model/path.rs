@@ -8,6 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::codec::codec_struct;
 use super::{Error, FactId, Result, limits, quoted};
 
+const DERIVED_PREFIX: &str = "note-";
+
 /// A checked path: relative, in NFC, with `/` between segments. It is a key, not a file's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -37,7 +39,11 @@ impl RecordPath {
     /// Returns the default path for a record that was given none. It is not based on the text,
     /// because the path stays the same when the text is corrected.
     pub(crate) fn derived(fact: FactId) -> Self {
-        Self(format!("note-{}.md", fact.tail()))
+        Self(format!("{DERIVED_PREFIX}{}.md", fact.tail()))
+    }
+
+    pub(crate) fn is_derived_from(&self, fact: FactId) -> bool {
+        self.0.starts_with(DERIVED_PREFIX) && *self == Self::derived(fact)
     }
 
     pub(crate) fn as_str(&self) -> &str {

@@ -35,24 +35,6 @@ pub(crate) struct Matches {
     pub(crate) former: Vec<usize>,
 }
 
-/// Returns the number of live records, the number of live units, and the total length of those
-/// units.
-fn totals(shapes: &[Shape]) -> [u64; 3] {
-    // Within a chunk every sum fits in 16 bits and there is no branch, so the loop is vectorised.
-    shapes.chunks(1 << 8).fold([0; 3], |totals, shapes| {
-        let [mut records, mut units, mut low, mut high] = [0u16; 4];
-        for shape in shapes {
-            let is_alive = u16::from(!shape.is_dead());
-            let length = is_alive * shape.length();
-            records += is_alive & u16::from(shape.is_first());
-            units += is_alive;
-            (low, high) = (low + (length & 0xff), high + (length >> 8));
-        }
-        let [records, units, low, high] = [records, units, low, high].map(u64::from);
-        [totals[0] + records, totals[1] + units, totals[2] + low + (high << 8)]
-    })
-}
-
 fn count_records(shapes: &[Shape], postings: &[Posting]) -> usize {
     // Most postings are in a record's first passage, and only the others can repeat a record.
     let repeats = |(index, posting): &(usize, &Posting)| {
@@ -137,11 +119,12 @@ impl<'a> Search<'a> {
                 Forms::All(parts) => in_all(further.by_ref().take(parts.len())),
             };
         }
-        let record_counts = corpus.postings[..terms.len()]
-            .iter()
-            .map(|postings| count_records(&corpus.shapes, postings))
-            .collect();
-        let [records, units, length] = totals(&corpus.shapes);
+        let [records, units, length] = Shape::totals(&corpus.shapes);
+        let count = |postings: &Vec<Posting>| match units == records {
+            true => postings.len(),
+            false => count_records(&corpus.shapes, postings),
+        };
+        let record_counts = corpus.postings[..terms.len()].iter().map(count).collect();
         let mean_length = length.max(1) as f32 / units.max(1) as f32;
         Ok(Self {
             terms,

@@ -139,7 +139,12 @@ impl dyn Reader + '_ {
     }
 
     pub(crate) fn load<T: Codec>(&self, key: Key) -> Result<Option<T>> {
-        self.get(key)?.map(|bytes| T::from_bytes(&bytes)).transpose()
+        let mut decoded = None;
+        self.visit_many(&[key], &mut |_, row| {
+            decoded = row.map(T::from_bytes);
+            Ok(())
+        })?;
+        decoded.transpose()
     }
 
     pub(crate) fn load_many<T: Codec>(&self, keys: &[Key]) -> Result<Vec<Option<T>>> {

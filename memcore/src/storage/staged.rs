@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Batch, Horizon, Key, Partition, Reader, Remote, Row, Span, Table};
+use super::{Batch, Horizon, Key, Partition, Reader, Remote, Row, Span, Table, Visit};
 use crate::model::Result;
 use crate::model::codec::Codec;
 
@@ -135,6 +135,17 @@ impl<'a> Staged<'a> {
 }
 
 impl Reader for Staged<'_> {
+    fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
+        let [key] = keys else {
+            let rows = self.get_many(keys)?;
+            return rows.iter().enumerate().try_for_each(|(at, row)| visit(at, row.as_deref()));
+        };
+        match self.changes.get(key) {
+            Some(row) => visit(0, row.as_deref()),
+            None => self.base.visit_many(keys, visit),
+        }
+    }
+
     fn get_many(&self, keys: &[Key]) -> Result<Vec<Option<Vec<u8>>>> {
         let changed: Vec<_> = keys.iter().map(|key| self.changes.get(key)).collect();
         if changed.iter().all(Option::is_none) {

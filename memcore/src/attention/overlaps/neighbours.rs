@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
 use super::statement::{Statement, Weights, for_each_term, opening};
 use super::{SERIES, dismissal, is_note, least_that_counts, similarity};
 use crate::attention::Freshness;
@@ -51,7 +49,8 @@ fn other_sides(view: &View<'_>, notes: &[&Record]) -> Result<Vec<Vec<LoadedRecor
     let mut terms = Vec::new();
     let sought: Vec<_> = notes.iter().map(|note| seek(note, &mut weights, &mut terms)).collect();
     let search = Search::new(view, None, &terms, &[])?;
-    let nearest: Vec<_> = sought.iter().map(|sought| nearest(&search, sought)).collect();
+    let scores = &mut vec![(0.0, 0); search.shapes().len()];
+    let nearest: Vec<_> = sought.iter().map(|sought| nearest(&search, sought, scores)).collect();
 
     view.anticipate_records(nearest.iter().flatten().copied());
 
@@ -127,25 +126,27 @@ fn seek(note: &Record, weights: &mut Weights, terms: &mut Vec<QueryTerm>) -> Vec
 }
 
 /// Returns the records whose summary or first passage has the most of a statement, best first.
-fn nearest(search: &Search<'_>, sought: &[Sought]) -> Vec<Address> {
-    let mut scores: FxHashMap<u32, (f32, u8)> = FxHashMap::default();
+/// `scores` has room for each unit's score and count of shared terms. It is all zeros between calls.
+fn nearest(search: &Search<'_>, sought: &[Sought], scores: &mut [(f32, u8)]) -> Vec<Address> {
+    let (least, mut best) = (sought.len().min(2), Vec::new());
     for &(term, weight, shares) in sought {
         let weight = weight * search.idf(search.records_with(term));
         for posting in search.postings(term).iter().filter(|posting| !posting.is_former()) {
             let shape = search.shapes()[posting.unit as usize];
             if shape.is_first() {
                 let length = if posting.in_labels() > 0 { 0.0 } else { f32::from(shape.length()) };
-                let (score, shared) = scores.entry(posting.unit).or_default();
+                let (score, shared) = &mut scores[posting.unit as usize];
                 *score += weight * (SENTENCE_TERMS / length.max(SENTENCE_TERMS)).sqrt();
                 *shared = shared.saturating_add(shares);
             }
         }
     }
-    let least = sought.len().min(2);
-    let mut best: Vec<_> = (scores.into_iter())
-        .filter(|(_, (_, shared))| usize::from(*shared) >= least)
-        .map(|(unit, (score, _))| std::cmp::Reverse((score.to_bits(), unit)))
-        .collect();
+    for posting in sought.iter().flat_map(|(term, ..)| search.postings(*term)) {
+        let (score, shared) = std::mem::take(&mut scores[posting.unit as usize]);
+        if usize::from(shared) >= least {
+            best.push(std::cmp::Reverse((score.to_bits(), posting.unit)));
+        }
+    }
     if best.len() > MOST_READ {
         best.select_nth_unstable(MOST_READ);
         best.truncate(MOST_READ);

@@ -3,15 +3,17 @@
 
 use std::collections::VecDeque;
 use std::ops::Bound;
+use std::sync::Mutex;
 
 use redb::{AccessGuard, ReadableTable, TableDefinition};
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::about;
 use super::errors::{catch_corruption, translate};
 use crate::model::{Error, Result};
 use crate::storage::format::{check_features, features_key};
-use crate::storage::{Batch, FORMAT, Key, Partition, Reader, Row, Span, Visit};
+use crate::storage::{Batch, FORMAT, Key, Partition, Reader, Row, Span, Visit, lock};
 
 type Bytes = &'static [u8];
 pub(super) type ReadOnly = redb::ReadOnlyTable<Bytes, Bytes>;
@@ -23,6 +25,9 @@ const SHORTEST_RUN: usize = 6;
 pub(super) struct Rows<T> {
     table: T,
     format: u64,
+    /// In a write, the rows that are one to a scope and were found missing. Each change of a batch
+    /// asks again for the states and policies of all the scopes around it, and most have none.
+    absent: Option<Mutex<FxHashSet<Key>>>,
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {
@@ -59,17 +64,20 @@ impl Rows<ReadOnly> {
     /// format or added a feature since the store was opened.
     pub(super) fn read(transaction: &redb::ReadTransaction) -> Result<Self> {
         let format = about::read(&transaction.open_table(about::TABLE).map_err(translate)?)?;
-        let rows = Self { table: transaction.open_table(ROWS).map_err(translate)?, format };
+        let table = transaction.open_table(ROWS).map_err(translate)?;
+        let rows = Self { table, format, absent: None };
         rows.check_features().map(|()| rows)
     }
 }
 
 impl<'a> Rows<redb::Table<'a, Bytes, Bytes>> {
     pub(super) fn open(transaction: &'a redb::WriteTransaction) -> Result<Self> {
-        Ok(Self { table: transaction.open_table(ROWS).map_err(translate)?, format: FORMAT })
+        let table = transaction.open_table(ROWS).map_err(translate)?;
+        Ok(Self { table, format: FORMAT, absent: Some(Mutex::default()) })
     }
 
     pub(super) fn apply(&mut self, batch: Batch) -> Result<()> {
+        self.absent = Some(Mutex::default());
         let mut puts = VecDeque::with_capacity(batch.len());
         let mut buffer = Vec::new();
         for (key, value) in batch {
@@ -156,8 +164,15 @@ impl<T: ReadableTable<Bytes, Bytes>> Reader for Rows<T> {
 
     fn visit_many(&self, keys: &[Key], visit: &mut Visit<'_>) -> Result<()> {
         catch_corruption(|| {
-            keys.iter().enumerate().try_for_each(|(index, Key(key))| {
-                let value = self.table.get(key.as_slice()).map_err(translate)?;
+            keys.iter().enumerate().try_for_each(|(index, key)| {
+                let absent = self.absent.as_ref().filter(|_| key.rest().len() <= 1);
+                if absent.is_some_and(|absent| lock(absent).contains(key)) {
+                    return visit(index, None);
+                }
+                let value = self.table.get(key.0.as_slice()).map_err(translate)?;
+                if let (Some(absent), None) = (absent, &value) {
+                    lock(absent).insert(key.clone());
+                }
                 visit(index, value.as_ref().map(checked_value).transpose()?)
             })
         })
