@@ -9,10 +9,11 @@ mod catch_up;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -96,7 +97,7 @@ fn parse() -> Result<(Hook, Options), clap::Error> {
 }
 
 impl Hook {
-    /// Works on another thread, which is abandoned if it takes too long.
+    /// Does the work, which is abandoned if it takes too long.
     fn watch(self, options: &Options) {
         options.start_tracing();
         let mut options = options.for_host();
@@ -107,10 +108,10 @@ impl Hook {
         let (launcher, mut captures) = (self.launcher, self.capture);
         let deadline = Instant::now() + WORK - PRINTING;
         let event = Arc::new(OnceLock::new());
-        let named = Arc::clone(&event);
         let store = Arc::new(OnceLock::new());
-        let found = Arc::clone(&store);
-        let outcome = within(WORK, move || -> memcore::Result<()> {
+        let (named, found) = (Arc::clone(&event), Arc::clone(&store));
+        let give_up = move || report_timeout(launcher, found.get().cloned(), named.get().cloned());
+        let outcome = watched(WORK, give_up, || -> memcore::Result<()> {
             let client = launcher.client();
             if launcher.is_per_user() {
                 let cwd = std::env::current_dir().unwrap_or_default();
@@ -120,46 +121,74 @@ impl Hook {
                     return Ok(());
                 }
                 options = options.within(&cwd)?;
-                let _ = found.set(options.store_location()?);
+                let _ = store.set(options.store_location()?);
                 captures |= launcher.captures_in(&cwd)?;
             }
             let Some(input) = hook::read(client, io::stdin().lock())? else { return Ok(()) };
-            named.get_or_init(|| input.name.clone());
+            event.get_or_init(|| input.name.clone());
             if let Some(answer) = hook::answer(client, &input, &options, captures, deadline)? {
                 print(&answer);
             }
             Ok(())
         });
         let error = match outcome {
-            Ok(Ok(())) if is_misspelt && event.get().is_some() => {
+            Some(Ok(())) if is_misspelt && event.get().is_some() => {
                 invalid("--eagerness or MEMCORE_EAGERNESS names no level, so it was ignored")
                     .with_hint("use triggers, quiet, normal or eager")
             }
-            Ok(Ok(())) => return,
+            Some(Ok(())) => return,
             // With only the plugin, the first note that is saved makes the store.
-            Ok(Err(error))
+            Some(Err(error))
                 if launcher.is_plugin() && error.kind() == memcore::ErrorKind::NotFound =>
             {
                 return;
             }
-            Ok(Err(error)) => error,
-            Err(mpsc::RecvTimeoutError::Disconnected) => {
+            Some(Err(error)) => error,
+            None => {
                 invalid("the hook failed within itself").with_hint("please report this as a bug")
             }
-            // It has found no repository that it is wanted in, so it leaves no trace.
-            Err(mpsc::RecvTimeoutError::Timeout)
-                if launcher.is_per_user() && store.get().is_none() =>
-            {
-                return;
-            }
-            Err(mpsc::RecvTimeoutError::Timeout) if event.get().is_none() => {
-                invalid("the hook's input did not arrive in time")
-                    .with_hint("it reads one JSON object from standard input")
-            }
-            Err(mpsc::RecvTimeoutError::Timeout) => hook::too_slow(),
         };
         report(launcher, store.get().cloned(), event.get().cloned(), error);
     }
+}
+
+fn report_timeout(launcher: Launcher, store: Option<Location>, event: Option<String>) {
+    // It has found no repository that it is wanted in, so it leaves no trace.
+    if launcher.is_per_user() && store.is_none() {
+        return;
+    }
+    let error = match event {
+        Some(_) => hook::too_slow(),
+        None => invalid("the hook's input did not arrive in time")
+            .with_hint("it reads one JSON object from standard input"),
+    };
+    report(launcher, store, event, error);
+}
+
+/// Runs `work` on this thread, which unlike a new one need not be woken and has a heap that grows
+/// in large steps. If that takes longer than `time`, another thread calls `give_up` and ends the
+/// process. Returns `None` if the work panicked or could not be watched.
+fn watched<T>(
+    time: Duration,
+    give_up: impl FnOnce() + Send + 'static,
+    work: impl FnOnce() -> T,
+) -> Option<T> {
+    let is_over = Arc::new(Mutex::new(false));
+    let seen = Arc::clone(&is_over);
+    let watch = move || {
+        thread::sleep(time);
+        // The lock is held to the end, so that late work cannot report too.
+        let is_over = seen.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_over {
+            give_up();
+            finish_output();
+            process::exit(0);
+        }
+    };
+    thread::Builder::new().spawn(watch).ok()?;
+    let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
+    *is_over.lock().unwrap_or_else(PoisonError::into_inner) = true;
+    outcome
 }
 
 /// Runs `work` on another thread. The error is `Disconnected` if the work panicked or could not start.
@@ -196,5 +225,11 @@ mod tests {
     fn a_panic_stays_on_its_thread() {
         let outcome = within(Duration::from_secs(60), || panic!("on purpose"));
         assert_eq!(outcome, Err::<(), _>(mpsc::RecvTimeoutError::Disconnected));
+    }
+
+    #[test]
+    fn a_panic_of_watched_work_is_caught() {
+        let watched = |work: fn() -> u8| watched(Duration::from_secs(60), || (), work);
+        assert_eq!((watched(|| 1), watched(|| panic!("on purpose"))), (Some(1), None));
     }
 }
