@@ -8,7 +8,7 @@ use memcore::{Identity, Memory, ScopeKind, Store};
 use serde_json::{Value, json};
 
 use crate::Result;
-use crate::corpus::{fill, question};
+use crate::corpus::{fill, question, write_files};
 use crate::table::{Reach, Unit, race, row};
 
 const NOTES: usize = 10_000;
@@ -80,15 +80,39 @@ impl Project {
 
 pub fn run(folder: &Path) -> Result {
     let project = Project::new(folder.join("notes"), |memory| fill(memory, 0..NOTES))?;
+    beside_true(&project, NOTES, "10,000", 8.0)?;
+    with_corrections(folder)
+}
+
+/// The notes are imported, since that fills a store several times as fast as transactions do.
+pub fn run_on_a_million(folder: &Path) -> Result {
+    const MANY: usize = 1_000_000;
+    const AT_ONCE: usize = 50_000;
+    let files = folder.join("files");
+    let project = Project::new(folder.join("notes"), |memory| {
+        for first in (0..MANY).step_by(AT_ONCE) {
+            write_files(&files, first..first + AT_ONCE)?;
+            if memory.import_dir(&files, None)?.added.len() != AT_ONCE {
+                return Err("the import left files out".into());
+            }
+            std::fs::remove_dir_all(&files)?;
+        }
+        Ok(())
+    })?;
+    crate::warm(&project.folder)?;
+    beside_true(&project, MANY, "1,000,000", 10.0)
+}
+
+fn beside_true(project: &Project, notes: usize, label: &str, most: f64) -> Result {
     let mut surfaced = 0;
     let times = race(
         PROMPTS,
         [
             &mut |number| {
-                project.prompt(number, &question(number, NOTES)).map(|text| surfaced += text.len())
+                project.prompt(number, &question(number, notes)).map(|text| surfaced += text.len())
             },
             &mut |number| {
-                let prompt = question(number, NOTES);
+                let prompt = question(number, notes);
                 project.send("/bin/true".as_ref(), "UserPromptSubmit", number, &prompt).map(drop)
             },
         ],
@@ -96,14 +120,9 @@ pub fn run(folder: &Path) -> Result {
     if surfaced == 0 {
         return Err("the hook surfaced nothing".into());
     }
-    row(
-        "`memcore hook` on a prompt, 10,000 records",
-        "`/bin/true`",
-        times,
-        Unit::Seconds,
-        Reach::AtMost(8.0),
-    );
-    with_corrections(folder)
+    let work = format!("`memcore hook` on a prompt, {label} records");
+    row(&work, "`/bin/true`", times, Unit::Seconds, Reach::AtMost(most));
+    Ok(())
 }
 
 fn listens(service: usize, port: usize) -> String {

@@ -5,6 +5,8 @@
 //! are inflected or joined into identifiers.
 
 use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -112,6 +114,17 @@ pub fn fill(memory: &Memory, numbers: std::ops::Range<usize>) -> Result {
         transaction.commit()?;
     }
     Ok(())
+}
+
+/// Writes these notes as files, and gives the bytes of their text.
+pub fn write_files(folder: &Path, numbers: std::ops::Range<usize>) -> Result<usize> {
+    let mut bytes = 0;
+    for Note { path, text } in numbers.map(note) {
+        fs::create_dir_all(folder.join(&path).with_file_name(""))?;
+        fs::write(folder.join(path), &text)?;
+        bytes += text.len();
+    }
+    Ok(bytes)
 }
 
 /// The words of a text that are no stop words.

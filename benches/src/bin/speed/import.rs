@@ -7,7 +7,7 @@ use std::time::Instant;
 use memcore::Store;
 
 use crate::Result;
-use crate::corpus::{Note, note};
+use crate::corpus::{Note, write_files};
 use crate::recall::agent;
 use crate::sqlite::Sqlite;
 use crate::table::{Reach, Unit, median, row};
@@ -49,12 +49,8 @@ pub fn child(peer: &str, location: &Path, files: &Path) -> Result {
 }
 
 pub fn run(folder: &Path) -> Result {
-    let (files, mut text_bytes) = (folder.join("files"), 0);
-    for Note { path, text } in (0..NOTES).map(note) {
-        fs::create_dir_all(files.join(&path).with_file_name(""))?;
-        fs::write(files.join(path), &text)?;
-        text_bytes += text.len();
-    }
+    let files = folder.join("files");
+    let text_bytes = write_files(&files, 0..NOTES)?;
     // Otherwise the first import would pay for flushing them.
     std::process::Command::new("sync").status()?;
     let [mut rates, mut peaks] = [const { [Vec::new(), Vec::new()] }; 2];

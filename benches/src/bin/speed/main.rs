@@ -28,10 +28,11 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("recall", recall::run),
     ("meaning", meaning::run),
     ("hook", cold::run),
+    ("million", cold::run_on_a_million),
     ("status", status::run),
     ("ui", ui::run),
     ("writes", writes::run),

@@ -58,7 +58,7 @@ fn beside_peers(
 pub fn run(folder: &Path) -> Result {
     let small = beside_peers(folder, 1000, "1,000", [Reach::None, Reach::None])?;
     beside_peers(folder, 10_000, "10,000", [Reach::None, Reach::None])?;
-    let large = beside_peers(folder, 100_000, "100,000", [Reach::AtMost(0.1), Reach::AtMost(2.0)])?;
+    let large = beside_peers(folder, 100_000, "100,000", [Reach::AtMost(0.1), Reach::AtMost(1.5)])?;
 
     let (alone, crowded) = (agent(&small, "a")?, agent(&large, "b")?);
     fill(&crowded, 0..1000)?;
