@@ -28,7 +28,7 @@ use std::process::Command;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = fn(&Path) -> Result;
 
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("recall", recall::run),
     ("meaning", meaning::run),
     ("hook", cold::run),
