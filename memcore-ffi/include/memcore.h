@@ -172,7 +172,7 @@ extern "C" {
 // Returns the `MEMCORE_ABI_VERSION` of the library that is loaded.
 uint32_t memcore_abi_version(void);
 
-// Returns the library's version, such as "0.1.0". The text is static.
+// Returns the library's version, such as "0.2.0". The text is static.
 memcore_str memcore_version(void);
 
 // Returns the text of a string.

@@ -41,7 +41,7 @@ pub extern "C" fn memcore_abi_version() -> u32 {
     MEMCORE_ABI_VERSION
 }
 
-/// Returns the library's version, such as "0.1.0". The text is static.
+/// Returns the library's version, such as "0.2.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn memcore_version() -> memcore_str {
     memcore_str::terminated(concat!(env!("CARGO_PKG_VERSION"), "\0"))
