@@ -2,10 +2,10 @@
 //! check, and some are aimed at what the caller must not touch.
 
 use fastrand::Rng;
-use memcore::ScopeKind;
+use memcore::{Order, ScopeKind};
 
 use super::cast::{Place, Text, Who};
-use super::rules::{KEY, Model, World};
+use super::rules::{KEY, Model, World, claim, is_claim};
 use super::step::{Call, Command, Day, Moment, Name, Note, Question, Resolutions, Step};
 
 const PATHS: [Text; 8] = ["a", "b", "c", "d", "a/x", "f/x", "f/y", "f"];
@@ -74,6 +74,8 @@ impl Aim<'_> {
                 self.word()
             } else if self.chance(12) {
                 format!("{} {}", self.pick(["otter", "heron"]), *KEY)
+            } else if self.chance(60) {
+                claim(&self.word(), self.step.number)
             } else {
                 format!("{} {}", self.word(), self.step.number)
             },
@@ -85,7 +87,7 @@ impl Aim<'_> {
             valid_from: self.maybe(20, Self::day),
             valid_until: self.maybe(15, |aim| aim.day() - 1),
             untrusted: self.chance(5),
-            imported: false,
+            ..Note::default()
         }
     }
 
@@ -158,11 +160,12 @@ impl Aim<'_> {
         note.scope = self.maybe(if names.len() > 1 { 45 } else { 80 }, |aim| {
             aim.scope_from(*names.last().unwrap(), |from, to| to.may_change(from))
         });
+        note.minor = is_claim(&note.text) && self.chance(20);
         if let Some(old) = self
             .world
             .stored(names[0])
             .and_then(|old| old.content.as_ref())
-            .filter(|_| self.chance(20))
+            .filter(|_| !note.minor && self.chance(20))
         {
             (note.text, note.path) =
                 (old.text.clone(), self.maybe(80, |aim| aim.pick(PATHS).to_owned()));
@@ -222,6 +225,14 @@ impl Aim<'_> {
             .unwrap_or(self.pick(PATHS))
     }
 
+    /// A claim that some record has replaced, in view or not, and else one that nobody made.
+    fn replaced_claim(&mut self) -> String {
+        let olds = self.world.versions.values().flat_map(|new| &new.supersedes);
+        let contents = olds.filter_map(|old| self.world.versions.get(old)?.content.as_ref());
+        let claims: Vec<_> = contents.filter(|content| is_claim(&content.text)).collect();
+        self.rng.choice(claims).map_or_else(|| claim("otter", 0), |content| content.text.clone())
+    }
+
     fn moment(&mut self) -> Option<Moment> {
         let moments = [
             Moment::CommitOf(self.recent()),
@@ -235,7 +246,7 @@ impl Aim<'_> {
         let names = [self.recent(), self.record(), self.among(Vec::new())];
         let name = self.pick(names);
         let visit = self.model.visits.iter().rfind(|(who, _)| *who == self.step.who);
-        match self.rng.u8(..if self.step.in_transaction { 13 } else { 20 }) {
+        match self.rng.u8(..if self.step.in_transaction { 13 } else { 25 }) {
             0 | 1 => Question::List(self.maybe(60, Self::scope), self.moment()),
             2..=4 => Question::Read(self.path_of(name), self.maybe(25, Self::scope), self.moment()),
             5..=7 => Question::Get(name, self.moment()),
@@ -248,6 +259,11 @@ impl Aim<'_> {
             14 => Question::Surface(self.word()),
             17 | 18 => Question::TrueOn(self.day()),
             19 => Question::RecallThen(self.word(), Moment::CommitOf(name)),
+            20 => {
+                let order = self.pick([Order::Path, Order::Oldest, Order::Newest]);
+                Question::Pages(order, self.rng.usize(1..4))
+            }
+            21..=24 => Question::CorrectionsTo(self.replaced_claim()),
             _ => visit
                 .filter(|_| self.chance(70))
                 .map_or(Question::Grants, |(_, grant)| Question::Browse(*grant)),

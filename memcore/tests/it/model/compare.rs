@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use memcore::{Clash, ErrorKind, Record, Status};
+use memcore::{Clash, ErrorKind, Order, Record, Status};
 
 use super::cast;
 use super::real::{Real, Reply};
@@ -143,6 +143,10 @@ impl Pair {
                 let live = self.model.world_of(step).may_find(who, asked);
                 found.retain(|seen| must.contains(seen) || !live.contains(seen));
             }
+            (Call::Ask(Question::CorrectionsTo(_)), Ok(must), Ok(found)) => {
+                let view = self.model.world.view(who.view());
+                found.retain(|seen| must.contains(seen) || !view.may_be_retracted(seen));
+            }
             (Call::Tool(.., Command::Rename(..)), Ok(moved), _) => moved.clear(),
             (Call::Tool(..) | Call::Import(..), Err(refusal), _) => *refusal = refusal.kind.into(),
             // These may carry a record, but never one from outside the view.
@@ -172,9 +176,11 @@ impl Pair {
 
 fn is_in_order(step: &Step, records: &[Record]) -> bool {
     match step.call {
-        Call::Ask(Question::List(..)) => {
+        Call::Ask(Question::List(..) | Question::Pages(Order::Path, _)) => {
             records.is_sorted_by_key(|record| (record.path(), record.scope().kind()))
         }
+        Call::Ask(Question::Pages(Order::Oldest, _)) => records.is_sorted_by_key(Record::at),
+        Call::Ask(Question::Pages(..)) => records.iter().rev().is_sorted_by_key(Record::at),
         Call::Ask(Question::History(_)) => {
             step.in_transaction || records.is_sorted_by_key(Record::committed)
         }

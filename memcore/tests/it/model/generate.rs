@@ -13,12 +13,11 @@ const AGENTS: [Text; 3] = ["ann", "bob", "lead"];
 type Maker = fn(&mut Aim<'_>) -> Call;
 
 /// Each kind of call, with its weight. The first `IN_TRANSACTIONS` can be made in one.
-const CALLS: [(u32, Maker); 33] = [
+const CALLS: [(u32, Maker); 34] = [
     (25, |aim| {
-        Call::Remember(Note {
-            scope: aim.maybe(80, Aim::scope),
-            ..aim.note(if aim.step.in_transaction { 100 } else { 85 })
-        })
+        let note = aim.note(if aim.step.in_transaction { 100 } else { 85 });
+        let repeat = note.path.is_none() && aim.chance(30);
+        Call::Remember(Note { scope: aim.maybe(80, Aim::scope), repeat, ..note })
     }),
     (70, |aim| aim.supersession()),
     (16, |aim| Call::Forget(aim.records(), aim.maybe(60, Aim::scope))),
@@ -54,6 +53,10 @@ const CALLS: [(u32, Maker); 33] = [
     (1, |aim| match aim.chance(70) {
         true => Call::DropAgent(aim.pick(["me", "you"]), aim.pick(AGENTS)),
         false => Call::DropUser(aim.pick(["me", "you"])),
+    }),
+    (2, |aim| match (aim.chance(75), aim.pick(["shop", "shop-2"])) {
+        (true, workspace) => Call::RemoveUser(aim.pick(["me", "you"]), workspace),
+        (false, workspace) => Call::DropWorkspace(workspace),
     }),
     (1, |_| Call::CollectSessions),
     (3, |aim| Call::CollectText(aim.day() - 1)),

@@ -23,7 +23,7 @@ use self::step::{Answer, Call, Step};
 use crate::seeded;
 
 const OPERATIONS_IN_A_SEQUENCE: usize = 100;
-const KINDS_OF_CALL: usize = 47;
+const KINDS_OF_CALL: usize = 51;
 
 /// How often each kind of call was accepted and refused.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use memcore::{
     Budget, Cue, Draft, Error, ErrorKind, Filter, Gc, Grant, Identity, LogFilter, Memory, Merge,
-    Promotion, Query, Record, Store, Terms, Tool, Transaction, Visit,
+    Order, Promotion, Query, Record, Store, Terms, Tool, Transaction, Visit,
 };
 use serde_json::json;
 
@@ -82,6 +82,7 @@ macro_rules! call_on {
 
 fn draft(note: &Note, names: &Names) -> Draft {
     let draft = Draft::new(&note.text).scope(note.scope).untrusted(note.untrusted);
+    let draft = draft.minor(note.minor).repeat(note.repeat);
     let draft = note.path.iter().fold(draft, Draft::path);
     let draft = note.summary.into_iter().fold(draft, Draft::summary);
     let draft = note.kind.into_iter().fold(draft, Draft::kind);
@@ -89,6 +90,20 @@ fn draft(note: &Note, names: &Names) -> Draft {
     let draft = note.valid_from.map(noon).into_iter().fold(draft, Draft::valid_from);
     let draft = note.valid_until.map(noon).into_iter().fold(draft, Draft::valid_until);
     note.expires.into_iter().fold(draft, |draft, day| draft.expires(names.noon(day)))
+}
+
+fn in_pages(memory: &Memory, order: Order, size: usize) -> memcore::Result<Vec<Record>> {
+    let mut records = Vec::<Record>::new();
+    loop {
+        let filter = Filter::new().order(order).limit(size);
+        let page = memory.list(records.last().into_iter().fold(filter, Filter::after))?;
+        let is_last = page.len() < size;
+        records.extend(page);
+        if is_last {
+            assert_eq!(memory.count(Filter::new())?, records.len());
+            return Ok(records);
+        }
+    }
 }
 
 impl Real {
@@ -207,6 +222,8 @@ impl Real {
             Call::DropScope(place) => admin.drop_scope(&place.scope())?,
             Call::DropAgent(user, agent) => _ = admin.drop_agent(user, agent)?,
             Call::DropUser(user) => _ = admin.drop_user(user)?,
+            Call::RemoveUser(user, workspace) => _ = admin.remove_user(user, Some(workspace))?,
+            Call::DropWorkspace(workspace) => _ = admin.drop_workspace(workspace)?,
             Call::CollectSessions => _ = admin.gc(Gc::new().idle(DAY / 2))?,
             Call::CollectText(day) => {
                 let cutoff = names.time(Moment::EveningOf(*day));
@@ -270,6 +287,10 @@ impl Real {
             Question::RecallThen(word, at) => {
                 let hits = memory.as_of(names.time(*at)).recall(Query::new(word).limit(1000))?;
                 hits.into_iter().map(|hit| hit.record).collect()
+            }
+            Question::Pages(order, size) => in_pages(memory, *order, *size)?,
+            Question::CorrectionsTo(text) => {
+                memory.corrections_to(text)?.into_iter().map(|found| found.old).collect()
             }
             Question::Proposals => {
                 memory.proposals()?.into_iter().map(|mut it| it.records.remove(0)).collect()

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use memcore::{ErrorKind, Mode, NoticeKind, Resolution, ScopeKind, Status};
+use memcore::{ErrorKind, Mode, NoticeKind, Order, Resolution, ScopeKind, Status};
 
 use super::cast::{Place, Text};
 use super::rules::{Quota, SecretPolicy};
@@ -62,6 +62,9 @@ pub enum Call {
     DropScope(Place),
     DropAgent(Text, Text),
     DropUser(Text),
+    // Removes a user from one workspace.
+    RemoveUser(Text, Text),
+    DropWorkspace(Text),
     CollectSessions,
     // Takes the text that was replaced or had expired by the evening of this day.
     CollectText(Day),
@@ -102,6 +105,10 @@ pub enum Question {
     /// A list of what was true on the evening of this day.
     TrueOn(Day),
     RecallThen(String, Moment),
+    /// A list that is read in pages of this size, and then counted.
+    Pages(Order, usize),
+    /// The old records of the corrections that a text runs against.
+    CorrectionsTo(String),
     Surface(String),
     Proposals,
     Grants,
@@ -129,6 +136,8 @@ pub struct Note {
     pub valid_until: Option<Day>,
     pub untrusted: bool,
     pub imported: bool,
+    pub minor: bool,
+    pub repeat: bool,
 }
 
 impl fmt::Debug for Note {
@@ -142,7 +151,8 @@ impl fmt::Debug for Note {
             )*};
         }
         given!(path, scope, summary, kind, expires, valid_from, valid_until);
-        f.write_str(if self.untrusted { " untrusted" } else { "" })
+        let flags = [("untrusted", self.untrusted), ("minor", self.minor), ("repeat", self.repeat)];
+        flags.iter().filter(|(_, is_set)| *is_set).try_for_each(|(name, _)| write!(f, " {name}"))
     }
 }
 

@@ -12,8 +12,10 @@ use crate::model::step::{Answer, Day, Name, Outcome, Seen, require};
 pub struct Grant {
     pub name: Name,
     pub place: Place,
-    /// The grantee's agent scope, until that is dropped.
-    pub to: Option<Place>,
+    /// The grantee's agent scope.
+    pub to: Place,
+    /// False once that has been dropped.
+    pub is_invited: bool,
     pub by: String,
     pub expires: Day,
     pub revoked: bool,
@@ -25,7 +27,7 @@ impl Grant {
     }
 
     fn is_made_to(&self, who: Who) -> bool {
-        who.may_see(self.place) && self.to.is_some_and(|to| who.view().contains(&to))
+        who.may_see(self.place) && self.is_invited && who.view().contains(&self.to)
     }
 }
 
@@ -50,7 +52,8 @@ impl World {
         self.grants.push(Grant {
             name,
             place,
-            to: Some(to),
+            to,
+            is_invited: true,
             by: who.author(),
             expires,
             revoked: false,

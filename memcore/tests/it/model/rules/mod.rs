@@ -2,6 +2,7 @@
 //! store or is told what it answered.
 
 mod change;
+mod claims;
 mod crossing;
 mod expiry;
 mod feed;
@@ -22,6 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use memcore::ErrorKind::{Conflict, Exists, NotFound};
 use memcore::ScopeKind;
 
+pub use self::claims::{claim, is_claim};
 pub use self::quotas::Quota;
 pub use self::secrets::{KEY, SecretPolicy};
 use self::valid_time::true_at;
@@ -228,12 +230,16 @@ impl World {
             Call::DropScope(place) => self.drop_scope(*place)?,
             Call::DropAgent(user, agent) => self.drop_scopes(
                 |place| (place.owner().user, place.owner().agent) == (user, agent),
-                |author| author.split_once('/') == Some((user, agent)),
+                |proposal| proposal.author.split_once('/') == Some((user, agent)),
             ),
             Call::DropUser(user) => self.drop_scopes(
                 |place| place.owner().user == *user,
-                |author| author.split('/').next() == Some(user),
+                |proposal| proposal.author.split('/').next() == Some(user),
             ),
+            Call::RemoveUser(user, workspace) => self.remove_user(user, workspace),
+            Call::DropWorkspace(workspace) => {
+                self.drop_scopes(|place| place.owner().workspace == *workspace, |_| false);
+            }
             Call::CollectSessions => {
                 let (last, cutoff) = (self.last_commit.clone(), self.now - DAY / 2);
                 let is_idle = |place: Place| last.get(&place).is_some_and(|last| *last < cutoff);
@@ -274,6 +280,8 @@ impl World {
             }
             Question::History(name) => view(None).history(view(None).find(*name)?.fact),
             Question::Recall(word) => view(None).must_recall(word),
+            Question::Pages(..) => view(None).list(None),
+            Question::CorrectionsTo(text) => view(None).must_be_retracted(text),
             Question::TrueOn(day) => true_at(view(None).list(None), evening(*day)),
             Question::RecallThen(word, at) => {
                 let mut live = view(Some(*at)).list(None);

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use memcore::ErrorKind::{Conflict, InvalidInput, NotFound};
 
 use super::change::{Change, Effect};
+use super::review::Proposal;
 use super::view::closure;
 use super::world::{Cause, Version, Word, World};
 use crate::model::cast::{self, Place, Text};
@@ -224,18 +225,33 @@ impl World {
             .map(|()| self.drop_scopes(|known| known == place, |_| false))
     }
 
+    /// Nothing outside the workspace changes, but for proposals that would move records out of it.
+    pub fn remove_user(&mut self, user: Text, workspace: Text) {
+        let is_reached = |place: Place| place.owner().workspace == workspace;
+        let is_theirs = |place: Place| is_reached(place) && place.owner().user == user;
+        for (index, grant) in self.grants.clone().into_iter().enumerate() {
+            if is_reached(grant.place) && !grant.revoked && is_theirs(grant.to) {
+                self.grants[index].revoked = true;
+                self.log_in(grant.place);
+            }
+        }
+        self.drop_scopes(is_theirs, |proposal| {
+            is_reached(proposal.face.place) && proposal.author.split('/').next() == Some(user)
+        });
+    }
+
     /// Proposals elsewhere go too, if they are the owner's or move records out of these scopes.
     pub fn drop_scopes(
         &mut self,
         is_dropped: impl Fn(Place) -> bool,
-        is_owner: impl Fn(&str) -> bool,
+        is_owners: impl Fn(&Proposal) -> bool,
     ) {
         self.versions.values_mut().for_each(|version| version.dropped |= is_dropped(version.place));
         self.words.values_mut().for_each(|words| words.retain(|word| !is_dropped(word.place)));
         self.proposals.retain(|proposal| !is_dropped(proposal.face.place));
         for proposal in self.proposals.clone() {
             let is_moved_out = proposal.change.effects.iter().any(|it| is_dropped(it.place));
-            if is_moved_out || is_owner(&proposal.author) {
+            if is_moved_out || is_owners(&proposal) {
                 self.close(proposal.face.name).unwrap();
             }
         }
@@ -244,7 +260,7 @@ impl World {
         self.quotas.retain(|place, _| !is_dropped(*place));
         for grant in &mut self.grants {
             grant.revoked |= is_dropped(grant.place);
-            grant.to = grant.to.filter(|to| !is_dropped(*to));
+            grant.is_invited &= !is_dropped(grant.to);
         }
         self.policies.retain(|place, _| !is_dropped(*place));
         self.last_commit.retain(|place, _| !is_dropped(*place));

@@ -34,7 +34,7 @@ impl World {
 
     /// The new fact that a correction becomes, if its time was over before theirs began.
     pub fn late_report(&self, note: &Note, olds: &[Version], place: Place) -> Option<Note> {
-        let until = note.valid_until.filter(|day| noon(*day) <= self.now)?;
+        let until = note.valid_until.filter(|day| noon(*day) <= self.now && !note.minor)?;
         let contents: Vec<_> =
             olds.iter().map(|old| old.content.as_ref()).collect::<Option<_>>()?;
         let is_later = |old: &&Content| {

@@ -13,9 +13,11 @@ pub fn destination(who: Who, scope: Option<ScopeKind>) -> Outcome<Place> {
     Ok(scope.map_or(who.home(), |kind| who.place(kind)).ok_or(InvalidInput)?)
 }
 
-/// The same text keeps every field. New text keeps the path and kind, never the summary or expiry.
+/// The same text keeps every field. New text keeps the path and kind, never the summary or expiry,
+/// and the period only if the edit is minor.
 fn content_of(note: &Note, fact: Name, old: Option<&Content>) -> Content {
     let same = old.filter(|old| old.text == note.text);
+    let alike = old.filter(|old| old.text == note.text || note.minor);
     Content {
         text: note.text.clone(),
         path: note
@@ -26,8 +28,8 @@ fn content_of(note: &Note, fact: Name, old: Option<&Content>) -> Content {
         kind: note.kind.map(str::to_owned).or(old.and_then(|old| old.kind.clone())),
         summary: note.summary.map(str::to_owned).or(same.and_then(|old| old.summary.clone())),
         expires: note.expires.or(same.and_then(|old| old.expires)),
-        valid_from: note.valid_from.or(same.and_then(|old| old.valid_from)),
-        valid_until: note.valid_until.or(same.and_then(|old| old.valid_until)),
+        valid_from: note.valid_from.or(alike.and_then(|old| old.valid_from)),
+        valid_until: note.valid_until.or(alike.and_then(|old| old.valid_until)),
     }
 }
 
@@ -88,7 +90,9 @@ impl World {
                 && (note.path.is_some() || self.repeats(note, view.live(word).unwrap()))
         });
         // The oldest record that has the text gains the fields that it lacks.
-        if let Some((_, word)) = known.min_by_key(|(_, word)| word.cause.event) {
+        if let Some((_, word)) =
+            known.filter(|_| !note.repeat).min_by_key(|(_, word)| word.cause.event)
+        {
             let (name, old) = (word.record, view.live(word).unwrap());
             let more = Note {
                 summary: note.summary.filter(|_| old.summary.is_none()),
@@ -160,6 +164,7 @@ impl World {
             content,
             untrusted,
             imported,
+            minor: note.is_some_and(|note| note.minor),
             ..self.new_version(Some(fact), place, who.author())
         };
         let mut change = Change::default();
