@@ -166,7 +166,12 @@ macro_rules! verbs {
             "promote" => $handle.promote($given.text("id"), $given.promotion()),
             "confirm" => $handle.confirm($given.text("id")),
             "dispute" => $handle.dispute($given.text("id"), $given.text("reason")),
-            "history" => $handle.history($given.text("id")),
+            "history" => $handle.history_page(
+                $given.text("id"),
+                $given.get("order").unwrap_or(Order::Oldest),
+                $given.get("limit").unwrap_or(usize::MAX),
+                $given.get("after"),
+            ),
             "recall" => $handle.recall($given.query()?),
             _ => reads!($handle, $call, $given, panic!("no call {}", $call)))
     };
