@@ -1,5 +1,6 @@
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -111,9 +112,12 @@ fn the_store_that_the_agents_use_is_the_one_checked() {
     let store = shop.home.join("store");
     let shop = shop.with("MEMCORE_STORE", store.to_str().unwrap());
     assert_eq!(amiss(&shop), [""; 0]);
-    fs::set_permissions(&store, fs::Permissions::from_mode(0o755)).unwrap();
-    assert_eq!(amiss(&shop), ["problem permissions"]);
-    fs::set_permissions(&store, fs::Permissions::from_mode(0o700)).unwrap();
+    #[cfg(unix)]
+    {
+        fs::set_permissions(&store, fs::Permissions::from_mode(0o755)).unwrap();
+        assert_eq!(amiss(&shop), ["problem permissions"]);
+        fs::set_permissions(&store, fs::Permissions::from_mode(0o700)).unwrap();
+    }
     fs::write(store.join("store.redb"), "not a database".repeat(1000)).unwrap();
     assert_eq!(amiss(&shop), ["problem store"]);
 }
@@ -130,7 +134,7 @@ fn a_store_that_a_restart_would_lose_is_a_problem() {
             .map(|finding| format!("{} {}", finding["status"], finding["message"]))
             .collect::<String>()
     };
-    symlink("/dev/shm", shell.dir.join("link")).unwrap();
+    std::os::unix::fs::symlink("/dev/shm", shell.dir.join("link")).unwrap();
     let in_memory = durability(&shell.with("MEMCORE_STORE", "link/no-such-store"));
     assert!(in_memory.starts_with("\"problem\"") && in_memory.contains("tmpfs"), "{in_memory}");
     assert!(

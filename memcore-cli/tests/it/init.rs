@@ -1,4 +1,5 @@
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use memcore::{Filter, Identity, ScopeKind, Store};
@@ -117,6 +118,7 @@ fn finds_auto_memory_that_was_moved_but_not_by_a_clone() {
 }
 
 #[test]
+#[cfg(unix)]
 fn keeps_a_files_form_and_restores_it_byte_for_byte() {
     let windows = "\u{feff}{\r\n\t\"z\": 1.50,\r\n\t\"autoMemoryEnabled\": true,\r\n\
                    \t\"a\": \"\\u00e9\"\r\n}";
@@ -240,7 +242,9 @@ fn a_failed_write_takes_back_the_earlier_ones() {
     let home = Home::new();
     let shop = home.repository("shop");
     shop.write(STATE, "{}");
-    fs::set_permissions(shop.dir.join(STATE), fs::Permissions::from_mode(0o400)).unwrap();
+    let mut permissions = fs::metadata(shop.dir.join(STATE)).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(shop.dir.join(STATE), permissions).unwrap();
     assert!(shop.run(&["init"]).stderr.contains("read-only"));
     assert!(!shop.dir.join(LOCAL).exists() && !shop.dir.join(".git/memcore-init.json").exists());
 }

@@ -136,6 +136,7 @@ fn a_branch_that_cannot_be_told_is_an_error() {
 }
 
 #[test]
+#[cfg(unix)]
 fn another_users_repository_is_used_only_if_git_would() {
     let home = Home::new();
     let shop = home.repository("shop");

@@ -63,12 +63,11 @@ impl Shell {
 
     /// A shell in which the program `name` is this script.
     pub fn with_program(&self, name: &str, script: &str) -> Self {
-        use std::os::unix::fs::PermissionsExt;
         let bin = self.cd(self.home.join("bin"));
         // A child writes it, since a file that this process has open for writing cannot be run.
-        let write = ["-c", "printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\"", name, script];
+        let write =
+            ["-c", "printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\" && chmod 755 \"$0\"", name, script];
         assert!(bin.command("sh").args(write).status().unwrap().success());
-        fs::set_permissions(bin.dir.join(name), fs::Permissions::from_mode(0o755)).unwrap();
         self.with("PATH", &format!("{}:{}", bin.dir.display(), std::env::var("PATH").unwrap()))
     }
 

@@ -154,6 +154,7 @@ fn a_clone_cannot_name_another_workspace_a_store_or_a_fleet() {
 }
 
 #[test]
+#[cfg(unix)]
 fn bad_files_in_a_commit_are_named_and_the_rest_arrive() {
     let (anns, bobs) = (Home::new(), Home::new());
     let ann = origin(&anns);
@@ -182,6 +183,7 @@ fn bad_files_in_a_commit_are_named_and_the_rest_arrive() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_linked_team_folder_is_neither_read_nor_written() {
     let home = Home::new();
     let shop = home.repository("shop");
