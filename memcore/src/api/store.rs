@@ -11,7 +11,7 @@ use super::Memory;
 use crate::index::vectors::Embedder;
 use crate::ledger::access::Request;
 use crate::ledger::vectors::Touched;
-use crate::ledger::{Actor, Clock, Commit, Seed, admin, without_secrets};
+use crate::ledger::{Actor, Clock, Commit, Seed, Work, admin, without_secrets};
 use crate::model::{Caller, Error, Identity, Location, Result, Timestamp, limits};
 use crate::storage::{self, MemoryStorage, Reader, Snapshot, Storage, WaitOptions};
 
@@ -267,33 +267,45 @@ impl Store {
     /// Evaluates `work` under the write lock, perhaps more than once, and commits it. Then, with
     /// the lock let go, it embeds what was written.
     pub(crate) fn write<T>(&self, mut work: impl FnMut(&mut Commit<'_>) -> Result<T>) -> Result<T> {
+        let mut outcome = None;
+        self.write_and_embed(&mut |commit| work(commit).map(|value| outcome = Some(value)))?;
+        outcome.ok_or_else(not_evaluated)
+    }
+
+    fn write_and_embed(&self, work: &mut Work<'_>) -> Result<()> {
         let (mut touched, mut is_sealed) = (Touched::default(), false);
-        let outcome = self.write_unembedded(|commit| {
+        self.commit(&mut |commit| {
             commit.operator = self.request().and_then(|request| request.operator.clone());
-            let outcome = work(commit)?;
+            work(commit)?;
             is_sealed = self.request().map_or(Ok(false), |request| request.seal(commit))?;
             touched = std::mem::take(&mut commit.touched);
-            Ok(outcome)
+            Ok(())
         })?;
         if let Some(request) = self.request().filter(|_| is_sealed) {
             request.committed();
         }
         self.embed_written(&touched);
-        Ok(outcome)
+        Ok(())
     }
 
     pub(super) fn write_unembedded<T>(
         &self,
         mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
     ) -> Result<T> {
+        let mut outcome = None;
+        self.commit(&mut |commit| work(commit).map(|value| outcome = Some(value)))?;
+        outcome.ok_or_else(not_evaluated)
+    }
+
+    fn commit(&self, work: &mut Work<'_>) -> Result<()> {
         catch_panic(|| {
             let upgrades = self.is_folder_of_first_format();
-            Commit::run(&*self.0.storage, &self.0.options.clock, |commit| {
-                let outcome = catch_panic(|| work(commit))?;
+            Commit::run(&*self.0.storage, &self.0.options.clock, &mut |commit| {
+                catch_panic(|| work(commit))?;
                 if upgrades {
                     admin::upgrade_indexes(commit)?;
                 }
-                Ok(outcome)
+                Ok(())
             })
         })
     }
@@ -337,6 +349,10 @@ impl Store {
     }
 }
 
+fn not_evaluated() -> Error {
+    Error::storage("the change was not evaluated").with_hint("retry")
+}
+
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Store").field(&self.0.location).finish()
@@ -346,9 +362,10 @@ impl fmt::Debug for Store {
 /// Runs `work`, turning a panic into an error and redacting secrets from any error, so that neither
 /// reaches the caller.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    storage::catch_panic(work, |panic| {
-        Error::storage(format!("memcore failed within itself ({panic})"))
-            .with_hint("please report this as a bug")
-    })
-    .map_err(without_secrets)
+    storage::catch_panic(work, &own_failure).map_err(without_secrets)
+}
+
+fn own_failure(panic: &str) -> Error {
+    Error::storage(format!("memcore failed within itself ({panic})"))
+        .with_hint("please report this as a bug")
 }

@@ -115,6 +115,10 @@ impl<'de> Deserialize<'de> for OneOrMoreIds {
 /// # Errors
 /// `InvalidInput`, about `subject`. Its message is short, safe to print and free of secrets.
 pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
+    serde_json::from_value(json).map_err(|cause| unreadable(subject, &cause))
+}
+
+fn unreadable(subject: &str, cause: &serde_json::Error) -> Error {
     // serde repeats the input whole, between what is wrong and what it expected.
     const ENDS: usize = 250;
     let shortened = |message: &str| {
@@ -126,8 +130,5 @@ pub fn from_json<T: DeserializeOwned>(json: Value, subject: &str) -> Result<T> {
             _ => chars.iter().collect(),
         }
     };
-    serde_json::from_value(json).map_err(|cause| {
-        without_secrets(Error::invalid(format!("cannot read {subject}: {cause}")))
-            .map_cause(shortened)
-    })
+    without_secrets(Error::invalid(format!("cannot read {subject}: {cause}"))).map_cause(shortened)
 }

@@ -36,7 +36,7 @@ pub(crate) fn for_each_term(text: &str, mut visit: impl FnMut(&str, &str)) {
     }
 }
 
-fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &str)) {
+fn word_terms(word: &str, lowercase: &mut String, visit: &mut dyn FnMut(&str, &str)) {
     // Fast path: most words are lower-case ASCII, and need no splitting or case folding.
     if word.len() <= LONGEST_TERM && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         if !words::is_stop_word(word) {
@@ -83,7 +83,7 @@ fn word_terms(word: &str, lowercase: &mut String, visit: &mut impl FnMut(&str, &
     }
 }
 
-fn cjk_terms(run: &str, visit: &mut impl FnMut(&str, &str)) {
+fn cjk_terms(run: &str, visit: &mut dyn FnMut(&str, &str)) {
     for stretch in run.split(words::is_cjk_particle) {
         let mut previous = None;
         for (start, c) in stretch.char_indices() {

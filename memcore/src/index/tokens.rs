@@ -206,7 +206,7 @@ fn stem(folded: &mut String) {
     }
 }
 
-fn plain_term(word: &str, role: Role, term: &mut String, visit: &mut impl FnMut(&str, &str, Role)) {
+fn plain_term(word: &str, role: Role, term: &mut String, visit: &mut dyn FnMut(&str, &str, Role)) {
     fold_into(word, term);
     // An accent makes another word of a stop word: `thé`.
     let is_stop_word = word.is_ascii() && words::is_stop_word(term);
@@ -216,7 +216,7 @@ fn plain_term(word: &str, role: Role, term: &mut String, visit: &mut impl FnMut(
     }
 }
 
-fn word_terms(word: &str, buffer: &mut String, visit: &mut impl FnMut(&str, &str, Role)) {
+fn word_terms(word: &str, buffer: &mut String, visit: &mut dyn FnMut(&str, &str, Role)) {
     // Fast path: most words are lower-case ASCII, and need no splitting.
     if word.len() <= LONGEST_TERM && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return plain_term(word, Role::Word, buffer, visit);

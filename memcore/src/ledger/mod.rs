@@ -41,7 +41,7 @@ pub(crate) use rows::{
     tables::{Head, PathRow, RecordRow, State},
     texts::Delta,
 };
-pub(crate) use write::commit::{Clock, Commit, Seed};
+pub(crate) use write::commit::{Clock, Commit, Seed, Work};
 pub(crate) use write::prepared::Prepared;
 pub(crate) use write::secret_check::without_secrets;
 pub(crate) use write::{gate, rules};

@@ -146,6 +146,14 @@ pub(crate) struct Caller {
     pub(crate) view: Vec<Scope>,
 }
 
+fn narrowest_first(mut scopes: Vec<Scope>) -> Vec<Scope> {
+    scopes.sort_by(|one, other| {
+        one.kind.cmp(&other.kind).then_with(|| other.dir.cmp(&one.dir)).then_with(|| one.cmp(other))
+    });
+    scopes.dedup();
+    scopes
+}
+
 impl Caller {
     pub(crate) fn new(identity: Identity) -> Result<Self> {
         let Identity { workspace, branch, dir, agent, session, fleet, .. } = &identity;
@@ -221,15 +229,7 @@ impl Caller {
     /// Creates a caller whose view is exactly these scopes. It serves the operator, and visits to
     /// scopes outside an identity's own view.
     pub(crate) fn across(author: Author, scopes: impl IntoIterator<Item = Scope>) -> Self {
-        let mut view: Vec<_> = scopes.into_iter().collect();
-        view.sort_by(|one, other| {
-            one.kind
-                .cmp(&other.kind)
-                .then_with(|| other.dir.cmp(&one.dir))
-                .then_with(|| one.cmp(other))
-        });
-        view.dedup();
-        Self { identity: Identity::new(), author, view }
+        Self { identity: Identity::new(), author, view: narrowest_first(Vec::from_iter(scopes)) }
     }
 
     /// Returns the caller's scope of this kind. For `dir` that is the bound directory, not its

@@ -4,6 +4,7 @@
 //! part of them without a round trip.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use super::{Partition, Reader, Span};
 use crate::model::Result;
@@ -69,6 +70,31 @@ impl<'a> Group<'a> {
     }
 }
 
+/// Preloads what each run of items needs, and then visits their positions.
+fn in_groups(
+    remote: &dyn Bulk,
+    needs: &[Vec<Span>],
+    visit: &mut dyn FnMut(Range<usize>) -> Result<()>,
+) -> Result<()> {
+    let distinct = Vec::from_iter(needs.iter().flatten().collect::<HashSet<_>>());
+    let sizes: HashMap<_, _> = distinct.iter().copied().zip(remote.sizes(&distinct)?).collect();
+    let sized = |at: usize| -> Vec<(&Span, Size)> {
+        let all = needs[at].iter().map(|span| (span, sizes[span]));
+        all.filter(|(_, size)| size.bytes <= LARGEST_SPAN).collect()
+    };
+    let (mut before, mut start) = (Group::default(), 0);
+    while start < needs.len() {
+        let (mut group, mut end) = (Group::default(), start);
+        while end < needs.len() && group.add(&sized(end), &before, end > start) {
+            end += 1;
+        }
+        remote.preload(&Vec::from_iter(group.spans.iter().map(|(it, size)| (*it, *size))))?;
+        visit(start..end)?;
+        (before, start) = (group, end);
+    }
+    Ok(())
+}
+
 impl dyn Reader + '_ {
     /// Visits `items` in order and in groups, with the spans that each `needs` preloaded. Any two
     /// spans are the same or do not overlap. What neighbouring groups both need is loaded once.
@@ -82,23 +108,7 @@ impl dyn Reader + '_ {
     ) -> Result<()> {
         let Some(remote) = self.remote().filter(|_| !items.is_empty()) else { return visit(items) };
         let needs: Vec<Vec<_>> = items.iter().map(|it| Vec::from_iter(needs(it))).collect();
-        let distinct = Vec::from_iter(needs.iter().flatten().collect::<HashSet<_>>());
-        let sizes: HashMap<_, _> = distinct.iter().copied().zip(remote.sizes(&distinct)?).collect();
-        let sized = |at: usize| -> Vec<(&Span, Size)> {
-            let all = needs[at].iter().map(|span| (span, sizes[span]));
-            all.filter(|(_, size)| size.bytes <= LARGEST_SPAN).collect()
-        };
-        let (mut before, mut start) = (Group::default(), 0);
-        while start < items.len() {
-            let (mut group, mut end) = (Group::default(), start);
-            while end < items.len() && group.add(&sized(end), &before, end > start) {
-                end += 1;
-            }
-            remote.preload(&Vec::from_iter(group.spans.iter().map(|(it, size)| (*it, *size))))?;
-            visit(&items[start..end])?;
-            (before, start) = (group, end);
-        }
-        Ok(())
+        in_groups(remote, &needs, &mut |group| visit(&items[group]))
     }
 
     /// Does what [`Self::for_each_group`] does, and visits the items one by one.

@@ -15,6 +15,7 @@ mod remote;
 mod staged;
 mod wait;
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -229,10 +230,14 @@ fn outcome_unknown(cause: &Error) -> Error {
 /// Runs `work`, turning a panic into the error that `describe` makes of its message.
 pub(crate) fn catch_panic<T>(
     work: impl FnOnce() -> Result<T>,
-    describe: impl FnOnce(&str) -> Error,
+    describe: &dyn Fn(&str) -> Error,
 ) -> Result<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let owned = panic.downcast_ref::<String>().map(String::as_str);
-        Err(describe(owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")))
-    })
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .unwrap_or_else(|panic| Err(error_of(panic, describe)))
+}
+
+#[cold]
+fn error_of(panic: Box<dyn Any + Send>, describe: &dyn Fn(&str) -> Error) -> Error {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    describe(owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message"))
 }

@@ -10,6 +10,7 @@ use super::{Bulk, Key, Reader, Span};
 use crate::model::Result;
 
 /// Rows that will probably be read, and that no key names yet.
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a server takes hints"))]
 pub(crate) enum Hint {
     /// Every row of a span, to be read by key.
     Within(Span),

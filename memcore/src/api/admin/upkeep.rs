@@ -55,7 +55,7 @@ impl Admin {
     /// `NotFound` if it was never written to.
     pub fn drop_scope(&self, scope: &Scope) -> Result<()> {
         let is_it = |known: &Scope| known == scope;
-        match self.store.write(|commit| admin::drop_scopes(commit, is_it, |_| false))?[..] {
+        match self.store.write(|commit| admin::drop_scopes(commit, &is_it, &|_| false))?[..] {
             [] => Err(Error::not_found(format!("the store has no scope {scope}"))
                 .with_hint("list the scopes")),
             _ => Ok(()),
@@ -72,7 +72,7 @@ impl Admin {
         check_name("user", user)?;
         self.store.write(|commit| {
             let is_theirs = |scope: &Scope| scope.user() == Some(user);
-            let dropped = admin::drop_scopes(commit, is_theirs, |by| by.user == user)?;
+            let dropped = admin::drop_scopes(commit, &is_theirs, &|by| by.user == user)?;
             access::revoke_all(commit, Some(user), None).map(|()| dropped)
         })
     }
@@ -87,8 +87,8 @@ impl Admin {
         self.store.write(|commit| {
             admin::drop_scopes(
                 commit,
-                |scope| scope.user() == Some(user) && scope.agent() == Some(agent),
-                |by| by.user == user && by.agent.as_deref() == Some(agent),
+                &|scope| scope.user() == Some(user) && scope.agent() == Some(agent),
+                &|by| by.user == user && by.agent.as_deref() == Some(agent),
             )
         })
     }

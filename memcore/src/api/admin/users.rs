@@ -59,7 +59,7 @@ impl Admin {
         check_name("workspace", workspace)?;
         let is_in_it = |scope: &Scope| scope.workspace() == Some(workspace);
         self.store.write(|commit| {
-            let dropped = admin::drop_scopes(commit, is_in_it, |_| false)?;
+            let dropped = admin::drop_scopes(commit, &is_in_it, &|_| false)?;
             access::revoke_all(commit, None, Some(workspace)).map(|()| dropped)
         })
     }

@@ -77,7 +77,7 @@ fn rebuild(
             let both = [record, &other.record];
             let overlap = overlaps::overlap(record, &other.record)
                 || (both.into_iter().all(overlaps::is_note)
-                    && !overlaps::pairs_by_meaning(view.rows(), &both, |_, _| true)?.is_empty());
+                    && !overlaps::pairs_by_meaning(view.rows(), &both, &|_, _| true)?.is_empty());
             overlap.then(|| kinds::overlap(record, &other.record))
         }
         (ConcernKind::Overlap, []) => Some(kinds::instructed(record, None)),

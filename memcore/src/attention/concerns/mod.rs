@@ -74,8 +74,8 @@ pub(crate) fn concerns(view: &View<'_>, actor: &Actor) -> Result<Vec<Concern>> {
     all.extend(pending.iter().map(kinds::proposal));
     all.extend(relapses(&mut Relapses::new(view, Reach::All)?, &records)?);
     let notes: Vec<_> = records.iter().filter(|record| overlaps::is_note(record)).collect();
-    let mut pairs = overlaps::pairs(&notes, |_, _| true);
-    pairs.extend(overlaps::pairs_by_meaning(view.rows(), &notes, |_, _| true)?);
+    let mut pairs = overlaps::pairs(&notes, &|_, _| true);
+    pairs.extend(overlaps::pairs_by_meaning(view.rows(), &notes, &|_, _| true)?);
     all.extend(pairs.iter().map(|[older, newer]| kinds::overlap(notes[*older], notes[*newer])));
     sort(&mut all);
     view.retain_open(&mut all, |concern| &concern.dismissal)?;
@@ -119,7 +119,7 @@ pub(crate) fn overlaps_among(
     records: &[&Record],
 ) -> Result<HashMap<RecordId, RecordId>> {
     let notes: Vec<_> = records.iter().copied().filter(|it| overlaps::is_note(it)).collect();
-    let mut pairs: Vec<_> = (overlaps::pairs(&notes, |_, _| true).into_iter())
+    let mut pairs: Vec<_> = (overlaps::pairs(&notes, &|_, _| true).into_iter())
         .map(|pair| pair.map(|note| notes[note]))
         .map(|[one, other]| (overlaps::dismissal(one, other), one, other))
         .collect();

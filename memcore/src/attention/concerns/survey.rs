@@ -326,8 +326,8 @@ impl Surveyor<'_> {
         }
 
         notes.extend(others.iter().copied().filter(|it| overlaps::is_note(it)));
-        let by_meaning = overlaps::pairs_by_meaning(self.rows, &notes, may_meet)?;
-        for [older, newer] in overlaps::pairs(&notes, may_meet).into_iter().chain(by_meaning) {
+        let by_meaning = overlaps::pairs_by_meaning(self.rows, &notes, &may_meet)?;
+        for [older, newer] in overlaps::pairs(&notes, &may_meet).into_iter().chain(by_meaning) {
             if older.min(newer) < own_count {
                 self.pairs.push(Pair::Alike([notes[older], notes[newer]].map(Record::clone)));
             }

@@ -21,7 +21,7 @@ const MOST_COMPARISONS: usize = 20_000_000;
 pub(in crate::attention) fn pairs(
     rows: &dyn Reader,
     notes: &[&Record],
-    may_meet: impl Fn(&Scope, &Scope) -> bool,
+    may_meet: &dyn Fn(&Scope, &Scope) -> bool,
 ) -> Result<Vec<[usize; 2]>> {
     let shelves = match shelves_of(rows, notes) {
         Err(error) if error.kind() == ErrorKind::Corrupt => {

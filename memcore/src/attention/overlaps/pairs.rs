@@ -24,7 +24,7 @@ const MOST_PARTNERS: usize = 3;
 /// scopes `may_meet` are paired.
 pub(in crate::attention) fn pairs(
     notes: &[&Record],
-    may_meet: impl Fn(&Scope, &Scope) -> bool,
+    may_meet: &dyn Fn(&Scope, &Scope) -> bool,
 ) -> Vec<[usize; 2]> {
     let mut weights = Weights::default();
     let statements: Vec<_> = notes.iter().map(|note| Statement::of(note, &mut weights)).collect();

@@ -112,7 +112,7 @@ impl Worker {
                 let call = move |request: &Request| {
                     let embed = if request.kind == Kind::Query { &queries } else { &passages };
                     let run = || embed(&request.texts).map_err(|it| Error::storage(it.to_string()));
-                    match catch_panic(run, |panic| Error::storage(panic)) {
+                    match catch_panic(run, &|panic| Error::storage(panic)) {
                         Ok(vectors) => Ok(Answer { name: name.clone(), vectors }),
                         Err(cause) => Err(Failure::Refused(format!("failed: {cause}"))),
                     }

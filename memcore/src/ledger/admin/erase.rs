@@ -120,7 +120,7 @@ fn for_each_record(
     place: &Place,
     mut visit: impl FnMut(Seq, RecordRow),
 ) -> Result<()> {
-    tables::for_each_entry(rows, place.partition, Part::Record, |seq, row| {
+    tables::for_each_entry(rows, place.partition, Part::Record, &mut |seq, row| {
         if let Some(row) = row {
             visit(seq, row);
         }

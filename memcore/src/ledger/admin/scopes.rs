@@ -107,8 +107,8 @@ fn describe_one(rows: &dyn Reader, place: &Place, now: Timestamp) -> Result<Scop
 /// that wait elsewhere and were made from them, or by an author that `is_owner` selects.
 pub(crate) fn drop_scopes(
     commit: &mut Commit<'_>,
-    should_drop: impl Fn(&Scope) -> bool,
-    is_owner: impl Fn(&Author) -> bool,
+    should_drop: &dyn Fn(&Scope) -> bool,
+    is_owner: &dyn Fn(&Author) -> bool,
 ) -> Result<Vec<Scope>> {
     let (dropped, kept): (Vec<_>, Vec<_>) =
         places(&commit.rows)?.into_iter().partition(|place| should_drop(&place.scope));

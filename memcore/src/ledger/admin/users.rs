@@ -150,7 +150,7 @@ impl<'a> User<'a> {
                 report.kept.push(scope.clone());
             }
         }
-        report.dropped = scopes::drop_scopes(commit, |scope| self.owns(scope), |_| false)?;
+        report.dropped = scopes::drop_scopes(commit, &|scope| self.owns(scope), &|_| false)?;
         access::revoke_all(commit, Some(self.name), self.workspace)?;
         Ok(report)
     }

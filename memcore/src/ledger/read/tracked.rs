@@ -144,7 +144,7 @@ impl View<'_> {
         if groups.is_empty() {
             return Ok(());
         }
-        let all = self.own_heads(groups.iter().flat_map(|(_, group)| group.iter().copied()))?;
+        let all = self.own_heads(groups.iter().flat_map(|(_, group)| *group).copied().collect())?;
         for (slot, group) in groups {
             let shown = |fact: &FactId| {
                 let side = all[fact].at(slot).filter(|side| self.is_live(side));

@@ -153,16 +153,13 @@ impl<'a> View<'a> {
         &self,
         facts: impl IntoIterator<Item = FactId>,
     ) -> Result<BTreeMap<FactId, FactHeads>> {
-        let mut heads = self.own_heads(facts)?;
+        let mut heads = self.own_heads(facts.into_iter().collect())?;
         self.add_sides(&mut heads)?;
         Ok(heads)
     }
 
     /// Returns each fact's heads, without the other facts that diverge from it.
-    pub(super) fn own_heads(
-        &self,
-        facts: impl IntoIterator<Item = FactId>,
-    ) -> Result<BTreeMap<FactId, FactHeads>> {
+    pub(super) fn own_heads(&self, facts: Vec<FactId>) -> Result<BTreeMap<FactId, FactHeads>> {
         let mut heads: BTreeMap<FactId, Vec<ScopedHead>> =
             facts.into_iter().map(|fact| (fact, Vec::new())).collect();
         let slots = self.slots(None);

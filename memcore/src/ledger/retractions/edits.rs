@@ -54,7 +54,7 @@ pub(super) fn edits_of(
     rows: &dyn Reader,
     partition: Partition,
     (seq, new): (Seq, &RecordRow),
-    may_read: impl Fn(Partition) -> bool,
+    may_read: &dyn Fn(Partition) -> bool,
 ) -> Result<Vec<Edit>> {
     let link: Link = rows.load(partition.log_key(seq))?.ok_or_else(|| missing("a log entry"))?;
     let Action::Wrote { heads, .. } = link.entry.action else { return Ok(Vec::new()) };
@@ -131,7 +131,7 @@ pub(in crate::ledger) fn read_bases_ahead(rows: &dyn Reader, holders: &[Partitio
         let records = correcting(rows, holder, &[seq])?;
         records
             .iter()
-            .try_for_each(|(_, row)| edits_of(rows, holder, (seq, row), |_| true).map(drop))
+            .try_for_each(|(_, row)| edits_of(rows, holder, (seq, row), &|_| true).map(drop))
     };
     rows.side_by_side(&overlays, |overlay| Ok(read(overlay).is_ok())).map(drop)
 }

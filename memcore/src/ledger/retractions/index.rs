@@ -91,7 +91,7 @@ impl Additions {
             let records = correcting(rows, holder, batch)?;
             read_ahead(rows, holder, &records)?;
             let of =
-                |(seq, row): &(Seq, _)| Ok((*seq, edits_of(rows, holder, (*seq, row), |_| true)?));
+                |(seq, row): &(Seq, _)| Ok((*seq, edits_of(rows, holder, (*seq, row), &|_| true)?));
             records.iter().map(of).collect()
         };
         match edits() {

@@ -130,7 +130,8 @@ impl Shelves {
             let records = correcting(rows, holder, batch)?;
             read_ahead(rows, holder, &records)?;
             for (seq, row) in &records {
-                let edits = edits_of(rows, holder, (*seq, row), |it| view.slot_with(it).is_some())?;
+                let edits =
+                    edits_of(rows, holder, (*seq, row), &|it| view.slot_with(it).is_some())?;
                 for claim in edits.iter().flat_map(|edit| &edit.claims) {
                     for anchor in claim.pairs().iter().map(|it| it.0).collect::<BTreeSet<_>>() {
                         let leads = found.loose.entry(anchor).or_default();

@@ -183,7 +183,8 @@ impl<'a> Relapses<'a> {
         let (view, holder) = (self.view, self.view.places[edit.0].partition);
         let mut loaded = Vec::new();
         for (seq, row) in correcting(view.rows(), holder, &[edit.1])? {
-            for it in edits_of(view.rows(), holder, (seq, &row), |it| view.slot_with(it).is_some())?
+            for it in
+                edits_of(view.rows(), holder, (seq, &row), &|it| view.slot_with(it).is_some())?
             {
                 let retraction = |slot| Retraction {
                     old: (slot, it.old),

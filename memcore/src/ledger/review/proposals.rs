@@ -158,8 +158,12 @@ pub(crate) fn pending_in_each(
     partitions: impl Iterator<Item = Partition>,
 ) -> Result<Vec<Vec<ProposalRow>>> {
     let spans: Vec<_> = partitions.map(|it| it.span(Table::Proposals, &[b"i"])).collect();
+    pending_within(rows, &spans)
+}
+
+fn pending_within(rows: &dyn Reader, spans: &[Span]) -> Result<Vec<Vec<ProposalRow>>> {
     let decode = |rows| Ok(decode_rows(rows)?.into_iter().map(|(_, pending)| pending).collect());
-    rows.scan_many(&spans)?.into_iter().map(decode).collect()
+    rows.scan_many(spans)?.into_iter().map(decode).collect()
 }
 
 /// Stores a held plan as a proposal, unless the same one is pending. Returns its records, and

@@ -192,7 +192,7 @@ pub(in crate::ledger) fn for_each(
     partition: Partition,
     mut visit: impl FnMut(Seq, Link) -> Result<()>,
 ) -> Result<()> {
-    for_each_entry(rows, partition, Part::Link, |seq, link| {
+    for_each_entry(rows, partition, Part::Link, &mut |seq, link| {
         visit(seq, link.ok_or_else(|| missing("a log entry"))?)
     })
 }

@@ -142,7 +142,7 @@ pub(in crate::ledger) fn for_each_entry<T: Codec>(
     rows: &dyn Reader,
     partition: Partition,
     part: Part,
-    mut visit: impl FnMut(Seq, Option<T>) -> Result<()>,
+    visit: &mut dyn FnMut(Seq, Option<T>) -> Result<()>,
 ) -> Result<()> {
     const BATCH_SIZE: usize = 256;
     let last = rows.load::<State>(partition.state_key())?.map_or(Seq::MIN, |state| state.entries);

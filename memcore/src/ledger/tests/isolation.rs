@@ -47,12 +47,14 @@ fn cited_files_are_read_only_while_the_write_lock_is_free() {
     ];
     let [_, remembered, corrected] = verbs.map(|verb| {
         // The file has other bytes for as long as the gate runs under the lock.
-        Commit::run(world.store.storage(), &clock, |commit| {
+        let mut record = None;
+        Commit::run(world.store.storage(), &clock, &mut |commit| {
             fs::write(&file, "locked").unwrap();
-            let record = gate::submit(commit, &memory.actor, verb)?;
+            record = Some(gate::submit(commit, &memory.actor, verb)?);
             fs::write(&file, "free").unwrap();
-            Ok(record)
+            Ok(())
         })
+        .map(|()| record.unwrap())
         .inspect(|record| {
             if record.id() == old.id() {
                 let checks = memory.with_view(|view| view.checks(&[&view.find(&record.into())?]));

@@ -26,6 +26,9 @@ use crate::storage::{Batch, Feature, Partition, Reader, Staged, Storage};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
+/// What fills a commit. It is no type parameter, so that the write path is compiled only once.
+pub(crate) type Work<'a> = dyn FnMut(&mut Commit<'_>) -> Result<()> + 'a;
+
 /// The source of a change's fact ids and salts. Evaluating the change again with the same seed
 /// gives the same values.
 #[derive(Clone, Copy)]
@@ -99,16 +102,11 @@ impl<'a> Commit<'a> {
     }
 
     /// Evaluates `work` under the write lock and commits what it wrote. `work` may be evaluated
-    /// more than once.
-    pub(crate) fn run<T>(
-        storage: &dyn Storage,
-        clock: &Clock,
-        mut work: impl FnMut(&mut Commit<'_>) -> Result<T>,
-    ) -> Result<T> {
+    /// more than once, and what is stored is its last evaluation.
+    pub(crate) fn run(storage: &dyn Storage, clock: &Clock, work: &mut Work<'_>) -> Result<()> {
         let mut trace = CommitTrace::begin();
         let seed = Seed::new()?;
         let mut hashes = FileHashes::default();
-        let mut result = None;
         let mut last_record = None;
         let stored = loop {
             let mut unread = BTreeSet::new();
@@ -118,16 +116,16 @@ impl<'a> Commit<'a> {
                 loop {
                     let mut commit =
                         Commit { hashes: Some(&hashes), ..Commit::new(rows, time, seed) };
-                    let value = trace.evaluate(|| work(&mut commit));
+                    let outcome = trace.evaluate(|| work(&mut commit));
                     if !commit.unread.is_empty() {
                         unread = commit.unread;
                         return Err(Error::storage("the cited files have not been read"));
                     }
-                    let value = value?;
+                    outcome?;
                     // A commit must be later than the last one in every scope that it writes.
                     // Record ids hash the time, so one that is too early is evaluated again.
                     if commit.earliest == time {
-                        (result, last_record) = (Some(value), commit.stored.last().copied());
+                        last_record = commit.stored.last().copied();
                         trace.staged(commit.entries, commit.written.values().copied());
                         return commit.finish();
                     }
@@ -141,14 +139,12 @@ impl<'a> Commit<'a> {
         };
         trace.end(&stored);
         match stored {
-            Ok(()) => result
-                .ok_or_else(|| Error::storage("the change was not evaluated").with_hint("retry")),
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => {
                 let sign = last_record.map_or("the change".to_owned(), |id| format!("record {id}"));
                 Err(Error::new(error.kind(), error.to_string())
                     .with_hint(format!("look for {sign} before repeating it")))
             }
-            Err(error) => Err(error),
+            stored => stored,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::storage::{Key, Row, Span};
 
 pub(super) fn fetch(
     server: &Server,
-    session: &mut impl Session,
+    session: &mut dyn Session,
     cache: &mut RowCache,
 ) -> Result<()> {
     cache.check_may_fetch()?;

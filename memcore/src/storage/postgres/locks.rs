@@ -79,12 +79,8 @@ impl Locks {
     ) -> Self {
         let is_missing =
             |target: &Target| !self.has_whole_store() && self.modes.get(target) < Some(&mode);
-        let missing: BTreeMap<_, _> = partitions
-            .into_iter()
-            .map(Some)
-            .filter(is_missing)
-            .map(|target| (target, mode))
-            .collect();
+        let mut missing = BTreeMap::new();
+        missing.extend(partitions.into_iter().map(Some).filter(is_missing).map(|it| (it, mode)));
         self.modes.extend(&missing);
         if self.modes.len() > MOST_SCOPES {
             self.add_whole_store()

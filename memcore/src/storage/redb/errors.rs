@@ -9,7 +9,7 @@ use crate::storage::catch_panic;
 /// Runs `work`, turning a panic into a `Corrupt` error. redb does not validate its file, and may
 /// panic on a damaged one.
 pub(super) fn catch_corruption<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_panic(work, |panic| Error::corrupt(format!("its pages cannot be read ({panic})")))
+    catch_panic(work, &|panic| Error::corrupt(format!("its pages cannot be read ({panic})")))
 }
 
 pub(super) fn translate(error: impl Into<redb::Error>) -> Error {

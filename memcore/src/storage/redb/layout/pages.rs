@@ -34,8 +34,8 @@ pub(crate) enum Expected {
 /// The layout needed to parse the pages of one B-tree.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tree {
-    key_width: Option<u32>,
-    value_width: Option<u32>,
+    key_width: Option<u8>,
+    value_width: Option<u8>,
     lists_tables: bool,
 }
 
@@ -91,13 +91,13 @@ fn matches(used: &[u8], checksum: u64) -> bool {
 struct Items<'a> {
     page: &'a [u8],
     start: usize,
-    width: Option<u32>,
+    width: Option<u8>,
     /// The offset of the list of end offsets. Fixed-width items have no such list.
     ends: usize,
 }
 
 impl<'a> Items<'a> {
-    fn list_bytes(width: Option<u32>, count: usize) -> usize {
+    fn list_bytes(width: Option<u8>, count: usize) -> usize {
         if width.is_some() { 0 } else { END_BYTES * count }
     }
 
@@ -105,7 +105,7 @@ impl<'a> Items<'a> {
     fn end(self, count: usize) -> Option<usize> {
         match (self.width, count) {
             (_, 0) => Some(self.start),
-            (Some(width), _) => self.start.checked_add(count.checked_mul(width as usize)?),
+            (Some(width), _) => self.start.checked_add(count.checked_mul(width.into())?),
             (None, _) => {
                 Some(u32::from_le_bytes(field(self.page, self.ends + END_BYTES * (count - 1))?)
                     as usize)
@@ -159,8 +159,9 @@ fn check_leaf(page: &[u8], checksum: u64, tree: Tree) -> Option<Children> {
 /// Parses the root from a table's definition. Returns `None` for an empty table.
 fn table_root(table: &[u8]) -> Option<(Pointer, Tree)> {
     let is_set = |flag: usize| table.get(flag).is_some_and(|byte| *byte != 0);
-    let width =
-        |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(u32::from_le_bytes);
+    // No table has wider items, and a cold read is quicker for keeping this small.
+    let narrow = |bytes| u8::try_from(u32::from_le_bytes(bytes)).unwrap_or(u8::MAX);
+    let width = |flag: usize| field(table, flag + 1).filter(|_| is_set(flag)).map(narrow);
     let root = Pointer::root_at(table, ROOT).filter(|_| is_set(HAS_ROOT))?;
     Some((
         root,
