@@ -1,8 +1,7 @@
 //! Whatever is broken, the hook exits with 0, soon, and leaves a diagnostic.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use memcore::{Identity, Store, Timestamp, Trigger};
 use serde_json::{Value, json};
@@ -176,8 +175,10 @@ fn writer() {
     store.memory(Identity::new().agent("writer")).unwrap().remember("Never finished.").unwrap();
 }
 
-struct Reaped(Child);
+#[cfg(unix)]
+struct Reaped(std::process::Child);
 
+#[cfg(unix)]
 impl Drop for Reaped {
     fn drop(&mut self) {
         let _ = self.0.kill();
@@ -188,6 +189,7 @@ impl Drop for Reaped {
 #[cfg(unix)]
 #[test]
 fn a_suspended_writer() {
+    use std::io::{BufRead, BufReader};
     let project = Project::new();
     project.share("It strands every cursor.", "fleetup");
     let mut command = project.shell.command(std::env::current_exe().unwrap().to_str().unwrap());

@@ -151,8 +151,11 @@ fn durability(check: &mut Check<'_>, folder: &Path) -> String {
 
 fn permissions(check: &mut Check<'_>, folder: &Path) -> String {
     let quoted = shell_words::quote(&folder.to_string_lossy()).into_owned();
-    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let files: Vec<_> = files.filter(|file| file.is_file()).collect();
+    #[cfg(unix)]
+    let files: Vec<_> = {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path()).filter(|file| file.is_file()).collect()
+    };
     #[cfg(unix)]
     let access_error = files.iter().find_map(|file| {
         use rustix::fs::Access;

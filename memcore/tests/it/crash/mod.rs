@@ -6,7 +6,9 @@ mod worker;
 use std::fs;
 use std::path::Path;
 
-use memcore::{ErrorKind, Store};
+#[cfg(unix)]
+use memcore::ErrorKind;
+use memcore::Store;
 
 use self::jobs::{agent, commit, commits};
 use self::worker::Worker;
@@ -28,7 +30,7 @@ fn left_by(worker: &Worker, store: &Store, name: &str) -> usize {
 #[test]
 fn killing_writers_loses_nothing_and_stops_nobody() {
     const WRITERS: usize = 6;
-    let (stores, rounds, mut random) = (seeded::size(2, 100), 10, seeded::random());
+    let (stores, rounds, mut random) = (seeded::size(2, 500), 10, seeded::random());
     let (mut kills, mut acknowledged, mut stored_anyway) = (0, 0, 0);
     for _ in 0..stores {
         let folder = tempfile::tempdir().unwrap();

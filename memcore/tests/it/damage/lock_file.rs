@@ -1,7 +1,5 @@
 //! The lock file holds no data, so no damage to it may cost any.
 
-use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use memcore::Store;
@@ -36,6 +34,9 @@ fn any_bytes_will_do() {
 #[cfg(unix)]
 #[test]
 fn deleting_it_loses_no_write_to_a_purge() {
+    use std::fs;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     let (agent, is_over) = (store.memory(in_shop("a")).unwrap(), AtomicBool::new(false));

@@ -2,11 +2,10 @@
 
 use std::fs;
 
-use memcore::{Draft, ErrorKind, Evidence, Record, SyncOptions, Trigger};
+use memcore::{Draft, Evidence, Record, SyncOptions, Trigger};
 use serde_json::{Value, json};
 
 use super::team;
-use crate::secrets::made_up_key;
 use crate::support::*;
 
 /// All of a record but what belongs to one store.
@@ -140,9 +139,12 @@ fn a_plain_copy_of_a_note_makes_no_second_fact() {
 #[cfg(unix)]
 #[test]
 fn a_bad_file_is_reported_and_left_and_the_rest_go_through() {
-    use ErrorKind::{Conflict, Denied, InvalidInput, SecretDetected, TooLarge};
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::symlink;
+
+    use memcore::ErrorKind::{Conflict, Denied, InvalidInput, SecretDetected, TooLarge};
+
+    use crate::secrets::made_up_key;
 
     let ([ann], folder) = team();
     let (top, key) = (folder.path(), made_up_key(7));

@@ -62,7 +62,7 @@ fn work(
 #[test]
 fn a_power_cut_loses_nothing_that_was_acknowledged() {
     const CUTS_PER_STORE: usize = 10;
-    let stores = seeded::size(8, 100);
+    let stores = seeded::size(8, 1000);
     let mut random = seeded::random();
     let (mut acknowledged, mut interrupted, mut stored_anyway) = (0, 0, 0);
     for _ in 0..stores {
