@@ -273,7 +273,8 @@ impl Revert {
                     "{}",
                     paint(
                         BAD,
-                        "Kept, since others have changed them or taken their paths. Look at each:"
+                        "Kept, since others have changed them, or what came before has been \
+                         erased or has lost its path. Look at each:"
                     )
                 )?;
             }

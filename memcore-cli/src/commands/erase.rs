@@ -1,9 +1,10 @@
 //! Permanent removal of records and scopes.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use clap::Args;
-use memcore::{Gc as GcOptions, ScopeKind, When};
+use memcore::{Admin, Gc as GcOptions, LogFilter, Record, RecordId, ScopeKind, When};
 use memcore_host::{Access, sessions};
 
 use super::target;
@@ -35,27 +36,41 @@ impl Erase {
             self.yes,
             &format!("Erase {} of {} for good?", count(versions, "version"), line(record.path())),
         )?;
-        emit(
-            context.options.json,
-            &with_progress("Erasing", |_| admin.erase(&record))?,
-            |out, report| {
+        let report = with_progress("Erasing", |_| admin.erase(&record))?;
+        let was_named_by_path = self.record == record.path() && !context.options.json;
+        let namesakes = if was_named_by_path { namesakes(&admin, &record)? } else { Vec::new() };
+        emit(context.options.json, &report, |out, report| {
+            writeln!(
+                out,
+                "Erased {} in {}. {PURGE_NEXT}",
+                count(report.records.len(), "version"),
+                count(report.scopes.len(), "scope")
+            )?;
+            for id in &namesakes {
                 writeln!(
                     out,
-                    "Erased {} in {}. {PURGE_NEXT}",
-                    count(report.records.len(), "version"),
-                    count(report.scopes.len(), "scope")
+                    "Record {} is another fact that had this path, and stays.",
+                    id.short()
                 )?;
-                report.same_text.iter().try_for_each(|id| {
-                    writeln!(
-                        out,
-                        "Record {} is another fact with the same text; erase it too \
+            }
+            report.same_text.iter().try_for_each(|id| {
+                writeln!(
+                    out,
+                    "Record {} is another fact with the same text; erase it too \
                          if the text must go.",
-                        id.short()
-                    )
-                })
-            },
-        )
+                    id.short()
+                )
+            })
+        })
     }
+}
+
+/// Returns one version of each other fact that has had the path of an erased record in its scope.
+fn namesakes(admin: &Admin, erased: &Record) -> memcore::Result<Vec<RecordId>> {
+    let log = admin.log(LogFilter::new().scope(erased.scope().clone()))?;
+    let there = log.iter().filter(|entry| entry.path.as_deref() == Some(erased.path()));
+    let mut facts = HashSet::from([Some(erased.fact())]);
+    Ok(there.filter(|entry| facts.insert(entry.fact)).filter_map(|entry| entry.record).collect())
 }
 
 /// Rewrite the store's file, so that no byte of what was erased or dropped is left
@@ -126,7 +141,8 @@ pub struct Gc {
     /// How long a session has had no write [default: 30d]
     #[arg(long, value_name = "WHEN")]
     idle: Option<When>,
-    /// Also erase versions that were replaced or expired at least this long ago
+    /// Also erase versions that were replaced or expired at least this long ago. No revert can then
+    /// bring them back
     #[arg(long, value_name = "WHEN")]
     old_text: Option<When>,
 }

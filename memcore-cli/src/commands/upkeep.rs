@@ -71,7 +71,15 @@ impl Backup {
         let admin = context.admin(Access::Read)?;
         with_progress("Copying", |_| admin.backup(&self.location))?;
         emit(context.options.json, &(), |out, ()| {
-            writeln!(out, "Backed up. To use the copy, pass --store {}.", line(&self.location))
+            // A URL is shown without its password and settings, so it must not be pasted.
+            match self.location.folder() {
+                Some(_) => writeln!(
+                    out,
+                    "Backed up. To use the copy, pass --store {}.",
+                    line(&self.location)
+                ),
+                None => writeln!(out, "Backed up. To use the copy, pass that URL as --store."),
+            }
         })
     }
 }

@@ -147,6 +147,20 @@ fn a_forgotten_record_has_a_history_and_can_be_erased_by_its_path() {
 }
 
 #[test]
+fn erasing_by_path_names_the_earlier_facts_that_had_it() {
+    let home = Home::new();
+    let shell = home.repository("shop");
+    shell.remember(&["okapi", "--path", "db.md"]);
+    shell.ok(&["forget", "db.md"]);
+    shell.remember(&["tapir", "--path", "db.md"]);
+    let said = shell.ok(&["erase", "db.md", "--yes"]);
+    let named: Vec<_> = said.lines().filter_map(|line| line.strip_prefix("Record ")).collect();
+    assert_eq!(named.len(), 1, "{said}");
+    shell.ok(&["erase", named[0].split(' ').next().unwrap(), "--yes"]);
+    assert!(!shell.ok(&["dump"]).contains("okapi"));
+}
+
+#[test]
 fn a_tilde_that_no_shell_expanded_is_the_home_folder() {
     let home = Home::new();
     let shell = home.repository("shop").with("MEMCORE_STORE", "~/notes");

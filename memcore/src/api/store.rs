@@ -213,7 +213,7 @@ impl Store {
             return Err(Error::invalid(
                 "a PostgreSQL store serves many people, so it has no default user",
             )
-            .with_hint("name one"));
+            .with_hint("name one: for the command, with --user or MEMCORE_USER"));
         }
         Ok(Memory::new(self.clone(), self.actor(identity)?))
     }

@@ -94,7 +94,7 @@ pub(crate) fn revert(commit: &mut Commit<'_>, id: &Id) -> Result<RevertReport> {
     undos.iter().try_for_each(|undo| undo.records(commit, &mut report))?;
     match report.kept.into_iter().next() {
         Some(kept) => Err(Error::conflict(format!(
-            "what was there before has been erased, or record {} has taken its path",
+            "record {} stays, since what came before it has been erased or has lost its path",
             kept.id().short()
         ))
         .with_hint("correct it by hand")
