@@ -95,7 +95,9 @@ impl World {
         for word in self.words_of(fact).filter(|word| word.place == place) {
             if word.cause.is_revert && !is_undone(word) {
                 let with_text = (0..words.len()).filter(|at| text(words[*at]) == text(word));
-                let restored = with_text.max_by_key(|at| words[*at].bases == word.bases);
+                let restored = with_text.max_by_key(|at| {
+                    (words[*at].bases == word.bases, self.stated(words[*at]) == self.stated(word))
+                });
                 words.truncate(restored.map_or(0, |at| at + 1));
             } else {
                 words.push(word);
@@ -230,7 +232,8 @@ impl World {
         let is_reached = |place: Place| place.owner().workspace == workspace;
         let is_theirs = |place: Place| is_reached(place) && place.owner().user == user;
         for (index, grant) in self.grants.clone().into_iter().enumerate() {
-            if is_reached(grant.place) && !grant.revoked && is_theirs(grant.to) {
+            let stays = is_reached(grant.place) && !is_theirs(grant.place);
+            if stays && !grant.revoked && is_theirs(grant.to) {
                 self.grants[index].revoked = true;
                 self.log_in(grant.place);
             }
