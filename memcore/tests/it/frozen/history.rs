@@ -1,4 +1,4 @@
-//! A history that uses every feature, and the freezing of it.
+//! A history that uses all of format 1, and the freezing of a format.
 
 use std::fs;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -10,7 +10,9 @@ use memcore::{
 };
 use serde_json::json;
 
-use super::{ALLOWED, ENCODED_FILES, builder, frozen, time};
+use super::second::copy_folder;
+use super::{ALLOWED, ENCODED_FILES, builder, frozen, second_history, time};
+use crate::meaning::model::embedder;
 use crate::postgres::server::{output, program, url_and_schema};
 use crate::support::*;
 
@@ -27,6 +29,7 @@ fn freeze() {
     crossing(&store, &memory);
     review(&store);
     upkeep(&store, &memory);
+    let kept = second_history::write(&store, scratch.path());
 
     let mut dump = Vec::new();
     store.admin().dump(&mut dump).unwrap();
@@ -37,6 +40,8 @@ fn freeze() {
     fs::create_dir(&folder).expect("a frozen format is never written again");
     fs::write(folder.join("dump.jsonl"), dump).unwrap();
     fs::write(folder.join("feed.txt"), feed).unwrap();
+    fs::write(folder.join("kept.json"), format!("{kept:#}\n")).unwrap();
+    copy_folder(&scratch.path().join("synced"), &folder.join("synced"));
     memory.export_dir(folder.join("export"), AgentGlobal).unwrap();
     store.admin().purge().unwrap();
     fs::copy(scratch.path().join("store/store.redb"), folder.join("store.redb")).unwrap();
@@ -60,7 +65,7 @@ fn freeze() {
 fn ticking(location: Location) -> Store {
     let now = AtomicI64::new(time("2026-01-01").as_micros());
     let clock = move || Timestamp::from_micros(now.fetch_add(1_000_000, Ordering::Relaxed));
-    Store::options().clock(clock).open(location).unwrap()
+    Store::options().clock(clock).embedder(embedder()).open(location).unwrap()
 }
 
 /// This comes first, since it takes the text of every old version there is.

@@ -3,6 +3,9 @@
 
 #[cfg(all(feature = "postgres", unix))]
 mod history;
+mod second;
+#[cfg(all(feature = "postgres", unix))]
+mod second_history;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,14 +14,14 @@ use std::path::{Path, PathBuf};
 use memcore::ScopeKind::*;
 use memcore::{
     ErrorKind, Evidence, Filter, FreshnessState, Identity, Location, LogFilter, Memory, Mode,
-    NoticeKind, OnSecret, Origin, Status, Store, Timestamp, Trigger, When,
+    NoticeKind, OnSecret, Origin, Status, Store, StoreOptions, Timestamp, Trigger, When,
 };
 use redb::{ReadableDatabase, ReadableTable};
 use serde_json::json;
 
 use crate::support::*;
 
-const FORMATS: [u64; 1] = [1];
+const FORMATS: [u64; 2] = [1, 2];
 /// The operator has allowed this made-up password.
 const ALLOWED: &str = "postgres://app:zq7wk2xv@db.example/app";
 const ENCODED_FILES: [(&str, &[u8]); 7] = [
@@ -45,7 +48,21 @@ fn builder() -> Identity {
 
 /// Opens it on the day after it was written.
 fn open(location: impl Into<Location>, create: bool) -> Store {
-    Store::options().clock(|| time("2026-01-02")).create(create).open(location).unwrap()
+    next_day().create(create).open(location).unwrap()
+}
+
+fn next_day() -> StoreOptions {
+    Store::options().clock(|| time("2026-01-02"))
+}
+
+/// Returns the rows of a frozen folder, by their keys less the partition.
+fn rows_of(format: u64) -> Vec<(Vec<u8>, Vec<u8>)> {
+    let folder = copy_of([frozen(format).join("store.redb")]);
+    let database = redb::Database::open(folder.path().join("store.redb")).unwrap();
+    let table = redb::TableDefinition::<&[u8], &[u8]>::new("rows");
+    let table = database.begin_read().unwrap().open_table(table).unwrap();
+    let rows = table.iter().unwrap().map(Result::unwrap);
+    rows.map(|(key, value)| (key.value()[16..].to_vec(), value.value().to_vec())).collect()
 }
 
 fn copy_of(files: impl IntoIterator<Item = PathBuf>) -> tempfile::TempDir {
@@ -101,15 +118,7 @@ fn the_frozen_store_has_every_table_and_every_kind_of_entry() {
     );
     assert!(fs::read_to_string(frozen(1).join("dump.jsonl")).unwrap().contains(r#"{"unchecked":"#));
 
-    let folder = copy_of([frozen(1).join("store.redb")]);
-    let snapshot = redb::Database::open(folder.path().join("store.redb")).unwrap();
-    let rows = snapshot
-        .begin_read()
-        .unwrap()
-        .open_table(redb::TableDefinition::<&[u8], &[u8]>::new("rows"))
-        .unwrap();
-    let keys: Vec<_> =
-        rows.iter().unwrap().map(|row| row.unwrap().0.value()[16..].to_vec()).collect();
+    let keys: Vec<_> = rows_of(1).into_iter().map(|(key, _)| key).collect();
     let tables: BTreeSet<_> = keys.iter().map(|key| key[0]).collect();
     assert_eq!(tables, (1..=3).chain(30..=44).collect());
     assert_eq!(
@@ -120,14 +129,9 @@ fn the_frozen_store_has_every_table_and_every_kind_of_entry() {
 
 fn check(store: &Store, format: u64) {
     assert_sound(store);
-    if Some(&format) == FORMATS.last() {
-        let mut dump = Vec::new();
-        store.admin().dump(&mut dump).unwrap();
-        assert!(
-            dump == fs::read(frozen(format).join("dump.jsonl")).unwrap(),
-            "the dump differs within one format"
-        );
-    }
+    let mut dump = Vec::new();
+    store.admin().dump(&mut dump).unwrap();
+    assert!(dump == fs::read(frozen(format).join("dump.jsonl")).unwrap(), "the dump differs");
     let memory = store.memory(builder()).unwrap();
     check_fields(&memory);
     check_history(&memory);
@@ -135,6 +139,9 @@ fn check(store: &Store, format: u64) {
     check_files(&memory, format);
     check_sharing(store, &memory);
     check_review(store);
+    if format >= 2 {
+        second::check(store, format);
+    }
 
     // It goes on working.
     memory.supersede(&memory.read("queue.md", None).unwrap(), "The queue is gone.").unwrap();
