@@ -9,6 +9,9 @@ use crate::output::{BAD, FAINT, GOOD, ID, NOTE, Out, line, paint};
 
 pub const HEADLINE_CHARS: usize = 100;
 
+/// How much of a history is in memory while it is printed.
+pub const VERSIONS_AT_ONCE: usize = 32;
+
 pub fn id(record: &Record) -> String {
     paint(ID, record.id().short())
 }

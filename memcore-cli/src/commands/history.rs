@@ -11,12 +11,9 @@ use renderdag::{Ancestor, GraphRowRenderer, Renderer};
 use super::served::Served;
 use super::target;
 use crate::context::Context;
-use crate::display;
+use crate::display::{self, VERSIONS_AT_ONCE};
 use crate::failure::Outcome;
 use crate::output::{FAINT, emit, emit_json_pages, emit_rendered, line, paint};
-
-/// How many versions are in memory at once.
-pub const PAGE: usize = 32;
 
 /// Draw a fact's versions as a graph, newest first, with what each changed
 #[derive(Args)]
@@ -52,7 +49,7 @@ impl History {
             internal::outline_in_view(&memory, &record)
         }?;
         let positions = outline.page(order, limit, after)?;
-        let mut pages = positions.chunks(PAGE).map(|page| outline.load(page));
+        let mut pages = positions.chunks(VERSIONS_AT_ONCE).map(|page| outline.load(page));
         if is_json {
             emit_json_pages(pages)
         } else if context.is_read_by_model() {
@@ -64,7 +61,7 @@ impl History {
 
     fn draw(&self, outline: &Outline, positions: &[usize]) -> Outcome {
         let mut graph = GraphRowRenderer::new().output().with_min_row_height(1).build_box_drawing();
-        for page in positions.chunks(PAGE) {
+        for page in positions.chunks(VERSIONS_AT_ONCE) {
             let versions = outline.load_with_parents(page)?;
             emit(false, &(), |out, ()| {
                 for (at, (version, parent)) in page.iter().zip(&versions) {

@@ -7,10 +7,9 @@ use memcore_host::Access;
 use memcore_host::remote::Remote;
 use serde_json::{Value, json};
 
-use super::history;
 use super::id_or_path::by_id_or_path;
 use crate::context::Context;
-use crate::display::HEADLINE_CHARS;
+use crate::display::{HEADLINE_CHARS, VERSIONS_AT_ONCE};
 use crate::failure::{Failure, Outcome};
 use crate::output::{BAD, FAINT, ID, NOTE, Out, emit, emit_json_pages, emit_rendered, line, paint};
 
@@ -123,7 +122,7 @@ impl<'a> Served<'a> {
         let id = self.find(name)?["id"].take();
         let (mut left, mut after) = (limit, json!(after));
         let mut pages = std::iter::from_fn(|| {
-            let limit = Some(left.min(history::PAGE)).filter(|limit| *limit > 0)?;
+            let limit = Some(left.min(VERSIONS_AT_ONCE)).filter(|limit| *limit > 0)?;
             let arguments = json!({"id": id, "order": order, "limit": limit, "after": after});
             Some(self.read("history", &arguments).map(|page| {
                 let page: Vec<_> = items(&page).cloned().collect();
