@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 use super::parts::clip;
 
@@ -33,12 +34,11 @@ pub fn plain(text: &str) -> Vec<Run> {
 }
 
 fn operations(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + PATIENCE),
-    )
+    // `capture_diff_slices` would compile every algorithm into the command.
+    let mut changes = Compact::new(Replace::new(Capture::new()), old, new);
+    let deadline = Some(Instant::now() + PATIENCE);
+    let Ok(()) = myers::diff_deadline(&mut changes, old, 0..old.len(), new, 0..new.len(), deadline);
+    changes.into_inner().into_inner().into_ops()
 }
 
 /// Returns both texts, with the words that only one has marked. Where most words differ, marks

@@ -8,7 +8,7 @@ use crate::api::Memory;
 use crate::attention::{self, Concern};
 use crate::index::passages;
 use crate::ledger::{Actor, View};
-use crate::model::{ConcernKind, FactId, Filter, Record, Result, ScopeKind};
+use crate::model::{Arrange, ConcernKind, FactId, Filter, Record, Result, ScopeKind};
 use crate::render::{self, Budget, Excerpt, Focus, Lines, Page};
 
 const OPENING: &str = "\
@@ -125,7 +125,7 @@ impl TidyBrief {
         notes.retain(|note| {
             is_shared(note) && needs_situations(note) && !busy.contains(&note.fact())
         });
-        notes.sort_by_key(|note| std::cmp::Reverse(note.at()));
+        notes.arrange_by_key(|note| std::cmp::Reverse(note.at()));
 
         let (checks, concerns): (Vec<_>, Vec<_>) =
             open.iter().partition(|concern| concern.kind == ConcernKind::Due);

@@ -15,7 +15,8 @@ use crate::ledger::plan::correct::{Remember, Supersede};
 use crate::ledger::{Commit, PathVersion, Verb, ViewIndex};
 use crate::model::frontmatter::Frontmatter;
 use crate::model::{
-    Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status, Timestamp,
+    Arrange, Digest, Draft, ErrorKind, Origin, Record, RecordPath, Result, ScopeKind, Status,
+    Timestamp,
 };
 
 /// A bare date is read as UTC, so today's may lie this far ahead.
@@ -90,7 +91,7 @@ impl Memory {
         files.retain(|path| path.rsplit('/').next() != Some(MANIFEST));
         let mut import = Import { memory: self, slot, is_verbatim, provenance, report };
         catch_panic(|| import.run(&root, &files, progress))?;
-        import.report.skipped.sort_by(|one, other| one.path.cmp(&other.path));
+        import.report.skipped.arrange_by(|one, other| one.path.cmp(&other.path));
         Ok(import.report)
     }
 }

@@ -9,7 +9,7 @@ use crate::attention::{Freshness, freshness, overlaps_among, retain_flagged};
 use crate::index::{self, Term};
 use crate::ledger::evidence_files::EvidenceReader;
 use crate::ledger::{Actor, Address, LoadedRecord, Topic, View};
-use crate::model::{RecordId, Result, Status, Timestamp, limits};
+use crate::model::{Arrange, RecordId, Result, Status, Timestamp, limits};
 use crate::render::{self, Budget, Listed, Page};
 use crate::search::Search;
 
@@ -156,7 +156,7 @@ fn standing_rules(view: &View<'_>, most: usize) -> Result<Vec<Address>> {
     let search = Search::new(view, None, &[], &[Term::standing_rule()])?;
     let mut rules: Vec<_> = search.anchored().into_iter().map(|it| search.address(it)).collect();
     // Scopes take turns, so that one with a long log does not crowd out the others.
-    rules.sort_by_key(|(slot, seq)| (*slot, std::cmp::Reverse(*seq)));
+    rules.arrange_by_key(|(slot, seq)| (*slot, std::cmp::Reverse(*seq)));
     let by_scope = rules.chunk_by(|one, other| one.0 == other.0);
     let mut ranked: Vec<_> = by_scope.flat_map(|rules| rules.iter().enumerate()).collect();
     ranked.sort();

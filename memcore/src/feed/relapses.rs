@@ -10,7 +10,7 @@ use super::shown::{Position, Shown};
 use super::surface::{DeliveryBuilder, first_change};
 use crate::attention;
 use crate::ledger::{Actor, LoadedRecord, Reach, Relapse, Relapses, Topic, View, ViewIndex};
-use crate::model::{Digest, Record, Result};
+use crate::model::{Arrange, Digest, Record, Result};
 use crate::render::{self, Budget, Page, Place};
 
 /// The most corrections that one step shows. Any more in a paused text are counted.
@@ -109,7 +109,7 @@ impl DeliveryBuilder<'_> {
         let entries: u64 = view.states.iter().flatten().map(|state| state.entries.0).sum();
         let is_costly = self.shown.swept.is_none() && entries > SMALL_VIEW_ENTRIES;
         let sought = if is_costly { 0 } else { EDITS_SOUGHT };
-        edits.sort_by_key(|(slot, seq)| {
+        edits.arrange_by_key(|(slot, seq)| {
             Reverse((view.states[*slot].as_ref().map(|state| state.committed), *seq))
         });
         for edit in edits.into_iter().take(sought) {

@@ -10,7 +10,7 @@ use crate::index::vectors::{self, Calibration, Entry, Shelf, writer};
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
 use crate::ledger::{Commit, Place, Seq};
 use crate::model::codec::Codec;
-use crate::model::{Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version};
+use crate::model::{Arrange, Error, ErrorKind, FactId, RecordId, Result, Timestamp, Version};
 use crate::storage::{Partition, Reader, Span, Staged, Table};
 
 /// The facts whose heads a commit changed in each scope, and how many times.
@@ -47,7 +47,7 @@ impl Touched {
                 let live = head.filter(|head| head.is_live(now));
                 work.lacking.extend(live.map(|head| Current::of(*fact, &head)));
             }
-            work.lacking.sort_by_key(|record| record.seq);
+            work.lacking.arrange_by_key(|record| record.seq);
             Ok(work)
         };
         self.0.values().map(of_scope).collect()
@@ -102,7 +102,7 @@ impl Work {
             }
             Ok(())
         })?;
-        work.lacking.sort_by_key(|record| record.seq);
+        work.lacking.arrange_by_key(|record| record.seq);
         Ok(work)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Author, Error, Result, Scope, ScopeKind, limits, quoted};
+use super::{Arrange, Author, Error, Result, Scope, ScopeKind, limits, quoted};
 
 pub(crate) const DEFAULT_USER: &str = "me";
 
@@ -147,7 +147,7 @@ pub(crate) struct Caller {
 }
 
 fn narrowest_first(mut scopes: Vec<Scope>) -> Vec<Scope> {
-    scopes.sort_by(|one, other| {
+    scopes.arrange_by(|one, other| {
         one.kind.cmp(&other.kind).then_with(|| other.dir.cmp(&one.dir)).then_with(|| one.cmp(other))
     });
     scopes.dedup();

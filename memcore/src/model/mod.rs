@@ -1,5 +1,6 @@
 //! Plain values: identities, scopes, paths, records and their limits.
 
+mod arrange;
 mod citations;
 mod clash;
 pub(crate) mod codec;
@@ -33,6 +34,7 @@ mod trigger;
 mod version;
 mod visible;
 
+pub(crate) use arrange::Arrange;
 pub(crate) use citations::Citations;
 pub use clash::{Clash, ClashReason, Resolution};
 pub(crate) use concern::ConcernId;

@@ -1,6 +1,6 @@
 //! Least authority: which of its identity's scopes a handle sees and writes.
 
-use super::{Caller, Error, Identity, Result, Scope, ScopeKind};
+use super::{Arrange, Caller, Error, Identity, Result, Scope, ScopeKind};
 
 impl Identity {
     /// Narrows the view to these kinds of scope. A kind that the identity lacks is ignored. The
@@ -76,7 +76,7 @@ impl Identity {
 
 fn sorted(kinds: impl IntoIterator<Item = ScopeKind>) -> Vec<ScopeKind> {
     let mut kinds: Vec<_> = kinds.into_iter().collect();
-    kinds.sort();
+    kinds.arrange();
     kinds.dedup();
     kinds
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::codec::codec_struct;
-use super::{Caller, Error, Identity, Result, ScopeKind, Timestamp, When};
+use super::{Arrange, Caller, Error, Identity, Result, ScopeKind, Timestamp, When};
 use super::{check_name, limits, quoted};
 
 const LIFETIME: Duration = Duration::from_secs(30 * 86_400);
@@ -142,7 +142,7 @@ impl TokenTerms {
             None => self.check_user()?,
         };
         let in_order = |mut kinds: Vec<ScopeKind>| {
-            kinds.sort();
+            kinds.arrange();
             kinds.dedup();
             kinds
         };

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::terms::{Forms, QueryTerm};
 use crate::index::{Corpus, Posting, Shape, Term, Tokeniser};
 use crate::ledger::{Address, Seq, View, ViewIndex};
-use crate::model::Result;
+use crate::model::{Arrange, Result};
 
 /// Added to the record count when computing IDF. In a small store, a word that occurs in two
 /// records out of three then still counts as rare.
@@ -201,7 +201,7 @@ impl<'a> Search<'a> {
     pub(crate) fn anchored(&self) -> Vec<usize> {
         let anchors = &self.corpus.postings[self.terms.len() + self.dates.len()..];
         let mut anchors: Vec<_> = anchors.iter().filter(|postings| !postings.is_empty()).collect();
-        anchors.sort_by_key(|postings| postings.len());
+        anchors.arrange_by_key(|postings| postings.len());
         let mut seen = HashSet::new();
         let units = anchors.into_iter().flatten().map(|posting| posting.unit as usize);
         units.filter(|unit| seen.insert(*unit)).collect()

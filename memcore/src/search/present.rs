@@ -2,7 +2,7 @@
 
 use super::{Candidate, Query, candidates};
 use crate::ledger::{Actor, View};
-use crate::model::Result;
+use crate::model::{Arrange, Result};
 
 /// What is left of the score of a record that is not true now. It is still found first by words
 /// that only it has.
@@ -29,6 +29,6 @@ pub(crate) fn present_first(
     for candidate in found.iter_mut().filter(|it| !is_current(it)) {
         candidate.score *= OF_ANOTHER_TIME;
     }
-    found.sort_by(|one, other| other.score.total_cmp(&one.score));
+    found.arrange_by(|one, other| other.score.total_cmp(&one.score));
     Ok(super::pipeline::best(found, query.limit))
 }

@@ -5,7 +5,7 @@ use super::source::{Lead, Reason, Source};
 use crate::index::tokens;
 use crate::index::triggers::TriggerInput;
 use crate::ledger::View;
-use crate::model::{Result, Trigger, limits};
+use crate::model::{Arrange, Result, Trigger, limits};
 
 /// Candidates are loaded this many at a time, until their triggers hold this many bytes.
 const BATCH: usize = 256;
@@ -49,8 +49,8 @@ impl Triggered {
                 fired.push((ranking.lead(scored), trigger));
             }
         }
-        fired.sort_by_key(|(lead, _)| lead.address);
-        fired.sort_by(|one, other| {
+        fired.arrange_by_key(|(lead, _)| lead.address);
+        fired.arrange_by(|one, other| {
             other.1.intercept.cmp(&one.1.intercept).then(other.0.score.total_cmp(&one.0.score))
         });
         fired.truncate(limits::HITS);

@@ -20,7 +20,8 @@ use self::location::Location;
 use crate::api::Memory;
 use crate::ledger::without_secrets;
 use crate::model::{
-    Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, escape_hidden, limits,
+    Arrange, Error, ErrorKind, FactId, Record, RecordId, Result, ScopeKind, Status, escape_hidden,
+    limits,
 };
 
 /// Answers a model's memory tool commands. Use one for each conversation: it notes what that
@@ -156,7 +157,7 @@ impl Tool {
     pub(super) fn seen_files(&self) -> Vec<SeenFile> {
         let mut files: Vec<_> =
             self.seen().iter().map(|(&(scope, fact), &id)| (scope, fact, id)).collect();
-        files.sort_by_key(|(.., id)| id.0);
+        files.arrange_by_key(|(.., id)| id.0);
         files.truncate(limits::FEED_RECORDS);
         files
     }

@@ -10,7 +10,7 @@ use crate::attention::{self, Freshness, Hit};
 use crate::index::Resident;
 use crate::ledger::admin::{self, ScopeInfo};
 use crate::ledger::{Actor, Commit, Merge, Place, Seed, Topic, View, ViewIndex, merge};
-use crate::model::{Author, Caller, Id, Identity, Record, Result, Scope, ScopeKind};
+use crate::model::{Arrange, Author, Caller, Id, Identity, Record, Result, Scope, ScopeKind};
 use crate::search::Query;
 use crate::storage::lock;
 
@@ -96,7 +96,7 @@ impl Among {
                 let scope = &view.places[slot].scope;
                 watching.push((scope, self.store.actor(over(scope))?));
             }
-            watching.sort_by_key(|(scope, _)| *scope);
+            watching.arrange_by_key(|(scope, _)| *scope);
             let needs = |(_, actor): &(&Scope, Actor)| {
                 Vec::from_iter(actor.places.iter().map(|place| place.partition.all()))
             };

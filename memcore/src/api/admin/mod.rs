@@ -23,7 +23,7 @@ use super::{Memory, Store, catch_panic};
 use crate::attention::{self, Duplicates};
 use crate::ledger::admin::{self, LogEntry, LogFilter, ScopeFilter, ScopeInfo};
 use crate::ledger::{Place, View, ViewIndex, proposals};
-use crate::model::{Author, Filter, Id, Identity, Order, Record, Result, Scope};
+use crate::model::{Arrange, Author, Filter, Id, Identity, Order, Record, Result, Scope};
 
 /// The operator's handle, and the only way across scopes. Never give one to model-facing code.
 ///
@@ -133,7 +133,7 @@ impl Admin {
                         place.scope.workspace.clone().ok_or_else(|| place.scope.user.clone());
                     let view = View::new(rows, std::slice::from_ref(place), self.store.now())?;
                     let mut records = view.live_in(ViewIndex::FIRST)?;
-                    records.sort_by(|one, other| one.path().cmp(other.path()));
+                    records.arrange_by(|one, other| one.path().cmp(other.path()));
                     groups.entry(group).or_default().extend(records);
                     Ok(())
                 },

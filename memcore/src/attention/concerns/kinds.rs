@@ -6,7 +6,9 @@ use super::Concern;
 use crate::attention::{Freshness, FreshnessState, overlaps};
 use crate::ledger::proposals::ProposalRow;
 use crate::ledger::{Correction, Dismissal, Relapse, View, ViewIndex};
-use crate::model::{ConcernKind, Filter, Origin, Record, Result, ScopeKind, one_line, quoted};
+use crate::model::{
+    Arrange, ConcernKind, Filter, Origin, Record, Result, ScopeKind, one_line, quoted,
+};
 use crate::policy::access::spans_branches;
 
 /// The most notes of an ended session that get a call of their own.
@@ -125,11 +127,11 @@ pub(super) fn divergent(view: &View<'_>, record: &Record) -> Result<Option<Conce
     for rival in record.rivals() {
         sides.push(view.find(&rival.into())?.record);
     }
-    sides.sort_by(|one, other| {
+    sides.arrange_by(|one, other| {
         (one.path().len(), one.path()).cmp(&(other.path().len(), other.path()))
     });
     // The narrowest side comes first, in every view.
-    sides.sort_by(|one, other| {
+    sides.arrange_by(|one, other| {
         let (one, other) = (one.scope(), other.scope());
         (one.kind(), other.dir(), one).cmp(&(other.kind(), one.dir(), other))
     });

@@ -19,7 +19,7 @@ pub(crate) use survey::survey;
 use super::relapses::{retain_uncorrected, with_corrections};
 use super::{Freshness, overlaps, watched};
 use crate::ledger::{Actor, Dismissal, Reach, Relapses, View, proposals};
-use crate::model::{ConcernKind, Id, Record, RecordId, Result, Scope};
+use crate::model::{Arrange, ConcernKind, Id, Record, RecordId, Result, Scope};
 
 /// Something that needs a decision.
 #[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -45,7 +45,7 @@ impl Concern {
     /// Returns the scopes of its records.
     pub(crate) fn scopes(&self) -> Vec<Scope> {
         let mut scopes: Vec<_> = self.records.iter().map(Record::scope).collect();
-        scopes.sort();
+        scopes.arrange();
         scopes.dedup();
         scopes.into_iter().cloned().collect()
     }

@@ -11,7 +11,7 @@ use crate::index::vectors;
 use crate::ledger::evidence_files::Checkout;
 use crate::ledger::{Actor, Place, Reach, Relapses, View, ViewIndex, admin, dismissals, proposals};
 use crate::model::{
-    Author, Caller, Identity, Record, Result, Scope, ScopeKind, Timestamp, check_name,
+    Arrange, Author, Caller, Identity, Record, Result, Scope, ScopeKind, Timestamp, check_name,
 };
 use crate::storage::{Reader, Table};
 
@@ -153,7 +153,7 @@ pub(crate) fn survey(rows: &dyn Reader, now: Timestamp, survey: &Survey) -> Resu
         views.push((scope, operator_over([scope].into_iter().chain(fleets))?));
     }
     // A workspace's scopes come together, so that what they all see is loaded once.
-    views.sort_by_key(|(scope, _)| scope.workspace());
+    views.arrange_by_key(|(scope, _)| scope.workspace());
     let needs = |(_, operator): &(&Scope, Actor)| {
         Vec::from_iter(operator.places.iter().map(|place| place.partition.all()))
     };

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::SERIES;
 use crate::index::vectors::{self, Held, Kind, Probe, Shelf};
-use crate::model::{ErrorKind, Record, Result, Scope};
+use crate::model::{Arrange, ErrorKind, Record, Result, Scope};
 use crate::storage::{Partition, Reader};
 
 /// The least centred cosine of two notes that overlap.
@@ -39,7 +39,9 @@ pub(in crate::attention) fn pairs(
             let place = |held: Held<'_>| positions.get(&held.id()).copied();
             placed.extend(shelf.records().filter_map(|held| Some((place(held)?, shelf, held))));
         }
-        placed.sort_by_key(|(at, ..)| std::cmp::Reverse((notes[*at].committed(), notes[*at].id())));
+        placed.arrange_by_key(|(at, ..)| {
+            std::cmp::Reverse((notes[*at].committed(), notes[*at].id()))
+        });
         let is_partner = |one: usize, other: usize| {
             notes[one].fact() != notes[other].fact()
                 && may_meet(notes[one].scope(), notes[other].scope())

@@ -17,7 +17,7 @@ pub(super) use pairs::pairs;
 use statement::{Statement, Weights};
 
 use crate::ledger::Dismissal;
-use crate::model::{ConcernKind, Record, Status};
+use crate::model::{Arrange, ConcernKind, Record, Status};
 
 /// A note that is like more than this many in one scope is one of a series, such as a log's entries
 /// or notes from a template.
@@ -53,7 +53,7 @@ pub(super) fn overlap(one: &Record, other: &Record) -> bool {
 
 /// Returns the least similarity that counts for a note that has these with others of its scope.
 fn least_that_counts(mut similarities: Vec<f32>) -> f32 {
-    similarities.sort_by(|one, other| other.total_cmp(one));
+    similarities.arrange_by(|one, other| other.total_cmp(one));
     similarities.get(SERIES).map_or(0.0, |usual| usual + STANDS_OUT)
 }
 

@@ -8,7 +8,7 @@ use crate::attention::Freshness;
 use crate::attention::relapses::retain_uncorrected;
 use crate::index::words::Specificity;
 use crate::ledger::{Address, LoadedRecord, View};
-use crate::model::{Record, Result};
+use crate::model::{Arrange, Record, Result};
 use crate::search::Search;
 use crate::search::terms::{Forms, QueryTerm};
 
@@ -120,7 +120,7 @@ fn seek(note: &Record, weights: &mut Weights, terms: &mut Vec<QueryTerm>) -> Vec
         });
         sought.push((position, weighed.weight, 1));
     });
-    sought.sort_by_key(|(position, _, shares)| (*position, std::cmp::Reverse(*shares)));
+    sought.arrange_by_key(|(position, _, shares)| (*position, std::cmp::Reverse(*shares)));
     sought.dedup_by_key(|(position, ..)| *position);
     sought
 }

@@ -8,7 +8,7 @@ use super::file::File;
 use super::names;
 use crate::exchange::{Skipped, file_error, walk};
 use crate::ledger::without_secrets;
-use crate::model::{Digest, Error, Result, limits, random_hex};
+use crate::model::{Arrange, Digest, Error, Result, limits, random_hex};
 
 /// Room for a note's fields and ancestors.
 const HEADER_BYTES: usize = 1 << 20;
@@ -73,7 +73,7 @@ impl Listing {
             (file.note.is_some(), file.sealed().is_none(), std::cmp::Reverse(ancestors))
         };
         self.files.sort_by(|one, other| (key(one), &one.name).cmp(&(key(other), &other.name)));
-        self.skipped.sort_by(|one, other| one.path.cmp(&other.path));
+        self.skipped.arrange_by(|one, other| one.path.cmp(&other.path));
     }
 
     pub(super) fn is_unread(&self, name: &str) -> bool {

@@ -10,7 +10,9 @@ use crate::exchange::Skipped;
 use crate::ledger::plan::sync::TakeIn;
 use crate::ledger::{Lineage, Nature, Standing, ViewIndex};
 use crate::model::frontmatter::Frontmatter;
-use crate::model::{Content, FactId, Fields, Minor, RecordPath, Result, Status, SyncId, limits};
+use crate::model::{
+    Arrange, Content, FactId, Fields, Minor, RecordPath, Result, Status, SyncId, limits,
+};
 
 const HEADLINE_CHARS: usize = 120;
 
@@ -193,7 +195,8 @@ impl Round<'_, '_> {
             .filter(|(it, own)| it.is_named && it.record.is_some() && self.known.is_current(own))
             .filter(|(it, _)| matches!(it.standing, Standing::Stated(_) | Standing::Forgotten))
             .collect();
-        heads.sort_by_key(|(it, _)| (it.stated().is_none(), it.stated().map(|it| it.path.len())));
+        heads
+            .arrange_by_key(|(it, _)| (it.stated().is_none(), it.stated().map(|it| it.path.len())));
         // Beside a note, a forgetting is left as it is.
         let notes = heads.iter().filter(|(it, _)| it.stated().is_some()).count();
         heads.truncate(notes.clamp(1, limits::SUPERSEDED));

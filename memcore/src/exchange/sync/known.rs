@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::names;
 use crate::ledger::{Lineage, Nature, Stated, Tracked};
-use crate::model::{FactId, SyncId, limits};
+use crate::model::{Arrange, FactId, SyncId, limits};
 
 #[derive(Default)]
 pub(super) struct Known {
@@ -113,7 +113,7 @@ impl Known {
             .filter_map(|it| Some((it, it.stated()?, it.lineage.as_ref()?)))
             .filter(|(_, _, lineage)| lineage.is_a_note() && self.is_current(lineage))
             .collect();
-        notes.sort_by_key(|(_, it, lineage)| (!it.is_live, Reverse(it.at), lineage.version));
+        notes.arrange_by_key(|(_, it, lineage)| (!it.is_live, Reverse(it.at), lineage.version));
         let (mut paths, mut files) = (HashSet::new(), HashSet::new());
         let mut placed = Vec::new();
         for (tracked, stated, lineage) in notes {
@@ -162,10 +162,10 @@ pub(super) fn sides(placed: &[Placed<'_>]) -> Vec<Vec<FactId>> {
     for (position, note) in live.iter().enumerate() {
         groups[root(&mut parents, position)].push(note.tracked.fact);
     }
-    groups.iter_mut().for_each(|group| group.sort());
+    groups.iter_mut().for_each(|group| group.arrange());
     // One call must be able to supersede all the sides.
     let groups = groups.iter().flat_map(|group| group.chunks(limits::SUPERSEDED));
     let mut groups: Vec<_> = groups.filter(|it| it.len() > 1).map(<[_]>::to_vec).collect();
-    groups.sort();
+    groups.arrange();
     groups
 }

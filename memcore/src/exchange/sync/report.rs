@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::exchange::Skipped;
-use crate::model::{Content, Evidence, RecordId, ScopeKind};
+use crate::model::{Arrange, Content, Evidence, RecordId, ScopeKind};
 
 /// How to sync a folder. A scope alone converts to this.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
@@ -172,11 +172,11 @@ impl SyncReport {
         let Self { added, updated, forgotten, proposed, written, removed, divergent, left, .. } =
             &mut self;
         for paths in [added, updated, forgotten, proposed, written, removed, divergent, left] {
-            paths.sort();
+            paths.arrange();
             paths.dedup();
         }
-        self.directives.sort();
-        self.skipped.sort_by(|one, other| one.path.cmp(&other.path));
+        self.directives.arrange();
+        self.skipped.arrange_by(|one, other| one.path.cmp(&other.path));
         self
     }
 }

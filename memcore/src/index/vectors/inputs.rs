@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::index::passages;
-use crate::model::{Content, Error, ErrorKind, FactId, RecordPath, Result, item};
+use crate::model::{Arrange, Content, Error, ErrorKind, FactId, RecordPath, Result, item};
 use crate::policy::secrets;
 
 /// Models read only the start of a longer text.
@@ -101,7 +101,7 @@ fn spaced(value: &Value) -> String {
         }
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
-            members.sort_by_key(|(name, _)| *name);
+            members.arrange_by_key(|(name, _)| *name);
             let member =
                 |(name, it): (&String, _)| format!("{}: {}", Value::from(&**name), spaced(it));
             format!("{{{}}}", members.into_iter().map(member).collect::<Vec<_>>().join(", "))

@@ -9,8 +9,8 @@ use super::calibration::{Calibration, LEAST_LENGTH};
 use super::direction::{Direction, scale_of};
 use super::embedder::{Embedder, Kind};
 use super::layout::{self, Head, INDEX, Keys, damaged};
-use crate::model::Result;
 use crate::model::codec::Codec;
+use crate::model::{Arrange, Result};
 use crate::storage::{Partition, Reader, lock};
 
 /// An embedder keeps this much of the shelves that were last searched, and always the latest.
@@ -115,7 +115,7 @@ impl Shelf {
                 Ok(())
             })?;
         }
-        blocks.sort_by_key(|block| block.number);
+        blocks.arrange_by_key(|block| block.number);
         let held = blocks.iter().map(|it| it.values.capacity() + 48 * it.measures.len());
         let bytes = held.sum::<usize>() + 6 * calibration.dimensions();
         Ok(Self { sum, calibration, blocks, bytes })

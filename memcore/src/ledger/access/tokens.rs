@@ -2,7 +2,9 @@
 
 use crate::ledger::Commit;
 use crate::model::codec::Codec;
-use crate::model::{Digest, Error, NewToken, Result, Timestamp, Token, TokenId, TokenTerms};
+use crate::model::{
+    Arrange, Digest, Error, NewToken, Result, Timestamp, Token, TokenId, TokenTerms,
+};
 use crate::storage::{Feature, Key, Reader, Table};
 
 // A secret has 256 random bits, so a fast hash is enough to keep it from being guessed.
@@ -45,7 +47,7 @@ pub(crate) fn list(rows: &dyn Reader, now: Timestamp) -> Result<Vec<Token>> {
         }
         Ok(())
     })?;
-    tokens.sort_by_key(|token| token.created);
+    tokens.arrange_by_key(|token| token.created);
     Ok(tokens)
 }
 

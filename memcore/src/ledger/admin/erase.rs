@@ -14,7 +14,7 @@ use crate::ledger::rows::log::{self, Action, Decision};
 use crate::ledger::rows::tables::{self, RecordRow};
 use crate::ledger::rows::texts;
 use crate::ledger::{Commit, Place, Seq, retractions};
-use crate::model::{Author, Digest, FactId, Id, RecordId, Result, Scope};
+use crate::model::{Arrange, Author, Digest, FactId, Id, RecordId, Result, Scope};
 use crate::storage::Reader;
 
 /// What an erasure removed.
@@ -95,7 +95,7 @@ pub(crate) fn erase(
     }
     let mut same_text = with_texts(&commit.rows, &states, &texts)?;
     same_text.extend(search.same_text_elsewhere(stored, &texts)?);
-    same_text.sort_by(|(one, _), (other, _)| one.cmp(other));
+    same_text.arrange_by(|(one, _), (other, _)| one.cmp(other));
     report.same_text = same_text.into_iter().map(|(_, id)| id).collect();
     Ok(Some(report))
 }

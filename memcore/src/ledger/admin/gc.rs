@@ -12,7 +12,7 @@ use crate::ledger::rows::folder_index;
 use crate::ledger::rows::log::Action;
 use crate::ledger::rows::tables::{self, Head, HeadState, State};
 use crate::ledger::{Commit, Place, Seq, changes, retractions};
-use crate::model::{FactId, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
+use crate::model::{Arrange, FactId, Origin, RecordId, Result, Scope, ScopeKind, Timestamp, When};
 use crate::storage::Reader;
 
 /// What to collect.
@@ -68,7 +68,7 @@ pub(crate) fn gc(commit: &mut Commit<'_>, options: &Gc) -> Result<GcReport> {
     let now = commit.time;
     let idle_since = options.idle.unwrap_or(When::After(Gc::IDLE)).before(now);
     let mut states = scopes::states(&commit.rows)?;
-    states.sort_by(|one, other| one.scope.cmp(&other.scope));
+    states.arrange_by(|one, other| one.scope.cmp(&other.scope));
     let (idle, kept): (Vec<_>, Vec<_>) = states.into_iter().partition(|state| {
         state.scope.kind() == ScopeKind::Session && state.committed < idle_since
     });

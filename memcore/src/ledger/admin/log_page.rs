@@ -7,7 +7,7 @@ use super::audit::{LogEntry, LogFilter};
 use crate::ledger::rows::log::{Entry, Link};
 use crate::ledger::rows::tables::{self, State};
 use crate::ledger::{Place, Seq};
-use crate::model::{Result, Scope, Timestamp};
+use crate::model::{Arrange, Result, Scope, Timestamp};
 use crate::storage::Reader;
 
 /// The most entries that are fetched from a log at first, and how each round multiplies that.
@@ -85,7 +85,7 @@ pub(super) fn take<'a>(
             limit - page.partition_point(|(rank, ..)| order(rank, &log.bound).is_le())
         };
         logs.retain(|log| log.low < log.high && is_in_period(log.bound.0) && room(log) > 0);
-        logs.sort_by(|one, other| order(&one.bound, &other.bound));
+        logs.arrange_by(|one, other| order(&one.bound, &other.bound));
         let (mut owners, mut wanted) = (Vec::new(), Vec::new());
         for (index, log) in logs.iter_mut().enumerate().take(width) {
             let most = if filter.names_an_author() { usize::MAX } else { room(log) };
@@ -107,7 +107,7 @@ pub(super) fn take<'a>(
             logs[index].bound = rank;
             page.extend(filter.admits(&entry).then_some((rank, place, entry)));
         }
-        page.sort_by(|one, other| order(&one.0, &other.0));
+        page.arrange_by(|one, other| order(&one.0, &other.0));
         page.truncate(limit);
         width = width.saturating_mul(GROWTH);
     }

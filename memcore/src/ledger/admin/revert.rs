@@ -17,7 +17,8 @@ use crate::ledger::rows::tables::{self, Head, HeadState};
 use crate::ledger::write::gate;
 use crate::ledger::{Actor, Check, Commit, Place, Seed, Seq, View, ViewIndex, dismissals};
 use crate::model::{
-    Author, Caller, ConcernId, Digest, Error, FactId, Fields, Id, Origin, Record, Result, limits,
+    Arrange, Author, Caller, ConcernId, Digest, Error, FactId, Fields, Id, Origin, Record, Result,
+    limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -323,7 +324,7 @@ impl Undo {
             );
         }
         // If two restored records need the same path, the one that held it later gets it.
-        steps.sort_by_key(|(.., stood)| std::cmp::Reverse(*stood));
+        steps.arrange_by_key(|(.., stood)| std::cmp::Reverse(*stood));
 
         let plan = loop {
             let plan = Plan {

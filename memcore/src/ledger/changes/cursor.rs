@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::model::codec::{Codec, codec_struct};
-use crate::model::{Digest, Error, Result, quoted};
+use crate::model::{Arrange, Digest, Error, Result, quoted};
 use crate::storage::{Horizon, JournalId, Mark};
 
 const VERSION: &str = "c1";
@@ -47,7 +47,7 @@ impl Cursor {
         let passed = self.next.mark.stamp..next.mark.stamp;
         let open = horizon.open.iter().filter(|stamp| passed.contains(stamp));
         self.late.extend(open.map(|stamp| Position::from(Mark::first_of(*stamp))));
-        self.late.sort();
+        self.late.arrange();
         self.next = next;
     }
 

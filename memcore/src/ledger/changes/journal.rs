@@ -7,7 +7,7 @@ use crate::ledger::admin::states;
 use crate::ledger::rows::tables::State;
 use crate::ledger::{Commit, Seq};
 use crate::model::codec::{Codec, codec_enum};
-use crate::model::{Error, ErrorKind, Result, Scope, Timestamp, random_bytes};
+use crate::model::{Arrange, Error, ErrorKind, Result, Scope, Timestamp, random_bytes};
 use crate::storage::{Feature, Horizon, JournalId, Mark, Partition, Reader, Staged, Table};
 
 /// How long a drop waits for its readers.
@@ -85,7 +85,7 @@ pub(crate) fn start(commit: &mut Commit<'_>, is_damaged: bool) -> Result<()> {
     if !is_damaged && started(rows)?.is_some() {
         return Ok(());
     }
-    states.sort_by_key(|state| state.committed);
+    states.arrange_by_key(|state| state.committed);
     let journalled: Vec<_> = states.iter().map(|it| Journalled::grew(it, Seq::FIRST)).collect();
     rows.start_journal(random_bytes()?, &journalled)
 }

@@ -12,7 +12,9 @@ use crate::ledger::rows::tables::State;
 use crate::ledger::write::secret_check::reason_note;
 use crate::ledger::{Actor, Commit, Note, Place, Seq, View};
 use crate::model::codec::codec_struct;
-use crate::model::{Author, Error, GrantId, Identity, Result, Scope, ScopeKind, Timestamp, When};
+use crate::model::{
+    Arrange, Author, Error, GrantId, Identity, Result, Scope, ScopeKind, Timestamp, When,
+};
 use crate::storage::{Partition, Reader, Table};
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(86_400);
@@ -199,7 +201,7 @@ pub(crate) fn list(store: &dyn Reader, viewer: &Actor, now: Timestamp) -> Result
             }
         }
     }
-    grants.sort_by_key(|grant| grant.expires);
+    grants.arrange_by_key(|grant| grant.expires);
     Ok(grants)
 }
 

@@ -10,8 +10,8 @@ use crate::ledger::read::view::LoadedRecord;
 use crate::ledger::rows::tables::{Base, HeadState};
 use crate::ledger::{Actor, View, ViewIndex, proposals};
 use crate::model::{
-    Content, Draft, Error, FactId, Id, Ids, Origin, RecordPath, Result, ScopeKind, Situations,
-    Status, Version, limits,
+    Arrange, Content, Draft, Error, FactId, Id, Ids, Origin, RecordPath, Result, ScopeKind,
+    Situations, Status, Version, limits,
 };
 use crate::policy::access::{self, ScopeEffect};
 
@@ -315,7 +315,7 @@ fn named_heads(
         if own.is_empty() {
             return Err(no_longer_live(view, old)?);
         }
-        own.sort_by_key(|(fact, _)| *fact != old.record.fact());
+        own.arrange_by_key(|(fact, _)| *fact != old.record.fact());
         heads.extend(own);
     }
     Ok(heads)

@@ -10,7 +10,9 @@ use crate::ledger::rows::tables::{HeadState, all_heads};
 use crate::ledger::write::checked::ScreenedPlan;
 use crate::ledger::write::gate;
 use crate::ledger::{Actor, Commit, View, ViewIndex};
-use crate::model::{Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status};
+use crate::model::{
+    Arrange, Caller, Clash, Id, Record, RecordId, Resolution, Result, ScopeKind, Status,
+};
 
 /// How to merge a branch.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, schemars::JsonSchema)]
@@ -121,7 +123,7 @@ pub(crate) fn merge(
     let mut heads: Vec<_> =
         facts.into_iter().filter_map(|(fact, mut heads)| Some((fact, heads.pop()?))).collect();
     heads.retain(|(_, head)| matches!(head.state, HeadState::Stated | HeadState::Forgotten));
-    heads.sort_by_key(|(_, head)| head.seq);
+    heads.arrange_by_key(|(_, head)| head.seq);
     let sources =
         view.load(&heads.iter().map(|(_, head)| (branch, head.seq)).collect::<Vec<_>>())?;
     let mut moves = Vec::new();
@@ -137,7 +139,7 @@ pub(crate) fn merge(
         .map(|moving| changes_of(&view, moving, workspace))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    changes.sort_by(|one, other| one.path.cmp(&other.path));
+    changes.arrange_by(|one, other| one.path.cmp(&other.path));
 
     if options.dry_run {
         let screened = ScreenedPlan::new(&view, &actor, plan, None)?;

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::view::{Address, View};
 use crate::ledger::ViewIndex;
 use crate::ledger::rows::tables::{self, Head, HeadState, heads_by_fact};
-use crate::model::{Error, FactId, Id, Order, Origin, Record, RecordId, Result, Timestamp};
+use crate::model::{
+    Arrange, Error, FactId, Id, Order, Origin, Record, RecordId, Result, Timestamp,
+};
 use crate::storage::Table;
 
 /// Which versions of a history to return.
@@ -133,7 +135,7 @@ impl View<'_> {
             |(address, committed)| Listed { address, committed, is_head: heads.contains(&address) };
         let mut all: Vec<_> = times.into_iter().map(listed).collect();
         all.retain(|it| self.as_of.is_none_or(|time| it.committed <= time));
-        all.sort_by_key(|it| (it.committed, Reverse(it.address.0), it.address.1));
+        all.arrange_by_key(|it| (it.committed, Reverse(it.address.0), it.address.1));
         Ok(all)
     }
 

@@ -10,8 +10,8 @@ use crate::ledger::write::rules::Policies;
 use crate::ledger::{Commit, Place, View, ViewIndex};
 use crate::model::codec::{Codec, codec_struct};
 use crate::model::{
-    Author, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result, Scope,
-    Status, Target, Timestamp, Version,
+    Arrange, Author, Digest, Error, ErrorKind, FactId, Id, Record, RecordId, RecordPath, Result,
+    Scope, Status, Target, Timestamp, Version,
 };
 use crate::storage::{Key, Partition, Reader, Span, Table, decode_rows};
 
@@ -237,7 +237,7 @@ fn visible_to(
             pending.author == *viewer || policies.lets_review(&pending.scope, viewer)
         });
     }
-    pending.sort_by_key(|pending| pending.time);
+    pending.arrange_by_key(|pending| pending.time);
     Ok(pending)
 }
 

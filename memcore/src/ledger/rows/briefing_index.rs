@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::ledger::{Address, Seq, View, ViewIndex};
 use crate::model::codec::Codec;
-use crate::model::{Fields, Header, Record, Result, Status, Timestamp, item};
+use crate::model::{Arrange, Fields, Header, Record, Result, Status, Timestamp, item};
 use crate::storage::{Key, Partition, Staged, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,7 +175,7 @@ impl View<'_> {
             }
         }
         for list in &mut lists {
-            list.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+            list.arrange_by_key(|(time, _)| std::cmp::Reverse(*time));
             list.truncate(limit);
         }
         Ok((lists, has_items))

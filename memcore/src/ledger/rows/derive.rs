@@ -9,7 +9,7 @@ use crate::ledger::grants::GrantRow;
 use crate::ledger::plan::checks::Check;
 use crate::ledger::plan::dismissals::DismissalRow;
 use crate::ledger::{Place, Seq};
-use crate::model::{Content, FactId, Result, Version};
+use crate::model::{Arrange, Content, FactId, Result, Version};
 use crate::storage::Staged;
 
 /// The record that an entry wrote.
@@ -75,7 +75,7 @@ impl Derive<'_, '_> {
             .copied()
             .filter(|fact| *fact != own)
             .collect();
-        absorbed.sort();
+        absorbed.arrange();
         absorbed.dedup();
 
         for (claim, old) in claims.iter().zip(old_heads) {

@@ -8,7 +8,7 @@ use super::briefing_index::{BriefingRows, Topic};
 use super::tables::{self, Head, HeadState};
 use crate::ledger::{Place, Seq};
 use crate::model::codec::{codec_enum, codec_struct};
-use crate::model::{FactId, Result, SyncId};
+use crate::model::{Arrange, FactId, Result, SyncId};
 use crate::storage::{Key, Partition, Reader, Span, Staged, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ impl Lineage {
         nature: Nature,
     ) -> Self {
         let mut ancestors: Vec<_> = ancestors.into_iter().filter(|id| *id != version).collect();
-        ancestors.sort();
+        ancestors.arrange();
         ancestors.dedup();
         Self { version, ancestors, nature }
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::formats::{Body, FORMATS};
 use super::{Finding, head, judge, run, starts_word};
+use crate::model::Arrange;
 
 pub(super) const AWS_SECRET: &str = "aws-secret-access-key";
 
@@ -35,7 +36,7 @@ static BY_OPENING: LazyLock<[Vec<Format>; BUCKETS]> = LazyLock::new(|| {
         }
     }
     for alike in &mut formats {
-        alike.sort_by_key(|format| Reverse(format.prefix.len()));
+        alike.arrange_by_key(|format| Reverse(format.prefix.len()));
     }
     formats
 });

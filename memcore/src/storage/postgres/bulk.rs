@@ -8,7 +8,7 @@ use super::cache::RowCache;
 use super::connection::Statement;
 use super::preloaded::{Block, Preloaded};
 use super::rows::{ReadSet, Rows, Session, column};
-use crate::model::{Partition, Result};
+use crate::model::{Arrange, Partition, Result};
 use crate::storage::{Bulk, Size, Span};
 
 /// A page must cross a slow line within the timeout.
@@ -104,7 +104,7 @@ impl<S: Session> Bulk for Rows<S> {
             }
         }
         drop(before);
-        unread.sort_by_key(|(span, _)| &span.start);
+        unread.arrange_by_key(|(span, _)| &span.start);
         let mut unread: VecDeque<_> =
             unread.into_iter().map(|(span, size)| (Block::new(span, size), size)).collect();
         while !unread.is_empty() {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::lock_file::LockFile;
-use crate::model::{Result, Timestamp};
+use crate::model::{Arrange, Result, Timestamp};
 use crate::storage::{OpenTransaction, lock};
 
 /// The offset within these has the second in its high 30 bits, and the process id in its low 32.
@@ -71,6 +71,6 @@ pub(super) fn list(file: &LockFile, now: Timestamp) -> Result<Vec<OpenTransactio
         age: Some(Duration::from_secs(age)),
     };
     let mut all: Vec<_> = ages.into_iter().map(describe).collect();
-    all.sort_by_key(|it| std::cmp::Reverse(it.age));
+    all.arrange_by_key(|it| std::cmp::Reverse(it.age));
     Ok(all)
 }
