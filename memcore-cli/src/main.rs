@@ -26,10 +26,8 @@ fn main() -> ExitCode {
     if hook::answered_without_arguments() {
         return ExitCode::SUCCESS;
     }
-    let Cli { command, options } = Cli::try_parse().unwrap_or_else(|error| {
-        // A request for help is an error too, and only a second parse gives the help in groups.
-        exit::for_usage(&help::grouped().try_get_matches().err().unwrap_or(error))
-    });
+    let Cli { command, options } =
+        Cli::try_parse().unwrap_or_else(|error| exit::for_usage(&help::explain(error)));
     match command {
         Command::Serve(_) => options.start_logging(),
         _ => options.start_tracing(),

@@ -1,5 +1,6 @@
 //! Which store a process uses and who it acts as, from its options and from where it runs.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use memcore::{Eagerness, Embedder, Identity, Location, Result, ScopeKind, Store};
@@ -127,6 +128,7 @@ impl Options {
 
     /// Returns the store that is named, or else the default one.
     pub fn store_location(&self) -> Result<Location> {
+        self.store.iter().try_for_each(refuse_bare_address)?;
         self.store.clone().map_or_else(Store::default_location, Ok)
     }
 
@@ -211,4 +213,26 @@ fn dir_within(root: &Path, cwd: &Path) -> Option<String> {
         .take(memcore::limits::PATH_SEGMENTS)
         .collect();
     (!names.is_empty()).then(|| names.join("/"))
+}
+
+/// The token is in no flag, since other users can read a command line, and in no settings.
+pub(crate) fn token_variables() -> [Option<OsString>; 2] {
+    ["MEMCORE_TOKEN", "MEMCORE_TOKEN_FILE"]
+        .map(|name| std::env::var_os(name).filter(|value| !value.is_empty()))
+}
+
+/// With a token at hand, `HOST:PORT` means a server, and must not become a new folder.
+fn refuse_bare_address(location: &Location) -> Result<()> {
+    let is_address = |name: &str| {
+        let port = name.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
+        !name.contains(['/', '\\']) && matches!(port, Some(Ok(_)))
+    };
+    let has_token = token_variables() != [None, None];
+    match location.folder() {
+        Some(it) if it.to_str().is_some_and(is_address) && has_token && !it.exists() => {
+            Err(invalid(format!("{location} looks like a server's address"))
+                .with_hint("start it with https://, or with http:// on this machine"))
+        }
+        _ => Ok(()),
+    }
 }

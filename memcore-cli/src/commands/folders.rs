@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use memcore::{ScopeKind, Skipped};
+use memcore::{Scope, ScopeKind, Skipped};
 use memcore_host::Access;
 
 use super::target::Authority;
@@ -76,7 +76,10 @@ impl Export {
     pub fn run(self, context: &Context) -> Outcome {
         let memory = context.memory(Access::Read)?;
         let report = with_progress("Exporting", |_| memory.export_dir(&self.folder, self.scope))?;
+        let is_named = |scope: &&Scope| Some(scope.kind()) == self.scope;
+        let scope = memory.scopes().iter().find(is_named).or(memory.home());
         emit(context.options.json, &report, |out, report| {
+            scope.iter().try_for_each(|scope| writeln!(out, "From {}.", line(scope)))?;
             summarise(
                 out,
                 &[

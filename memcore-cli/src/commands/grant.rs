@@ -89,9 +89,15 @@ fn terms_of(grant: &memcore::Grant) -> String {
     )
 }
 
+fn whole_id(text: &str) -> memcore::Result<GrantId> {
+    text.parse().map_err(|error: memcore::Error| error.with_hint("`memcore grant` lists them"))
+}
+
 /// End a grant at once
 #[derive(Args)]
 pub struct Revoke {
+    /// Its whole id, as `memcore grant` lists it
+    #[arg(value_parser = whole_id)]
     grant: GrantId,
 }
 
@@ -109,6 +115,8 @@ impl Revoke {
 /// Read a scope that was granted to this agent. The visit is logged
 #[derive(Args)]
 pub struct Visit {
+    /// Its whole id, as `memcore grant` lists it
+    #[arg(value_parser = whole_id)]
     grant: GrantId,
     /// The path of a record to read [default: list them]
     path: Option<String>,

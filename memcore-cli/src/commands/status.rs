@@ -90,6 +90,10 @@ impl Status {
         emit(context.options.json, &report, |out, report| {
             if self.all { report.print_all(out) } else { report.print_here(out) }?;
             report.team.iter().try_for_each(|team| team.print(out))?;
+            if report.concerns.is_empty() && report.team.as_ref().is_some_and(TeamStatus::has_work)
+            {
+                return Ok(());
+            }
             writeln!(out)?;
             printer.print(out, &report.concerns)
         })

@@ -58,7 +58,12 @@ impl TeamStatus {
         })
     }
 
-    pub fn print(&self, out: &mut Out) -> io::Result<()> {
+    pub fn has_work(&self) -> bool {
+        !self.work().is_empty()
+    }
+
+    /// Returns a line for each thing to do or mend.
+    fn work(&self) -> Vec<String> {
         let mut lines: Vec<_> = self.problem.iter().map(|problem| paint(BAD, problem)).collect();
         for (number, noun, step) in [
             (self.to_take_in, "change", "to take in: run `memcore sync`"),
@@ -73,6 +78,11 @@ impl TeamStatus {
         for Skipped { path, reason, .. } in &self.skipped {
             lines.push(format!("{} {}: {}", paint(BAD, "skipped"), line(path), line(reason)));
         }
+        lines
+    }
+
+    pub fn print(&self, out: &mut Out) -> io::Result<()> {
+        let mut lines = self.work();
         if lines.is_empty() {
             lines.push(paint(FAINT, "Its folder is in step, and committed"));
         }

@@ -144,8 +144,9 @@ impl Dump {
                 .map_err(|error| if is_closed { Failure::ClosedPipe } else { error.into() });
         };
         with_progress("Dumping", |_| admin.dump_file(&file))?;
+        let store = context.store_location()?;
         emit(context.options.json, &(), |out, ()| {
-            writeln!(out, "Dumped to {}.", line(file.display()))
+            writeln!(out, "Dumped {} to {}.", line(store), line(file.display()))
         })
     }
 }

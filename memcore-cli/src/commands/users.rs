@@ -32,7 +32,11 @@ impl ExportUser {
         })?;
         emit(context.options.json, &scopes, |out, scopes| {
             let (own, file) = (count(scopes.len(), "scope"), line(self.file.display()));
-            writeln!(out, "Exported {own}, and what the user wrote in shared ones, to {file}.")
+            writeln!(out, "Exported {own}, and what the user wrote in shared ones, to {file}.")?;
+            if scopes.is_empty() {
+                writeln!(out, "That user has no scope here. Check the name and the workspace.")?;
+            }
+            Ok(())
         })
     }
 }
@@ -103,6 +107,9 @@ impl DropWorkspace {
             session.workspace.as_ref() == Some(&self.name)
         })?;
         emit(context.options.json, &dropped, |out, dropped| {
+            if dropped.is_empty() {
+                return writeln!(out, "Nothing of that workspace was found. Check the name.");
+            }
             writeln!(out, "Dropped {}. {PURGE_NEXT}", count(dropped.len(), "scope"))
         })
     }

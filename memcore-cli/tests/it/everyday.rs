@@ -205,7 +205,11 @@ fn a_folder_goes_in_and_out() {
             && imported.stdout.ends_with("1 added, 1 skipped.\n"),
         "{imported:?}"
     );
-    assert_eq!(shell.ok(&["export", "out"]), "Files: 2 written.\n");
+    let exported = shell.ok(&["export", "out"]);
+    assert!(
+        exported.starts_with("From ") && exported.ends_with("\nFiles: 2 written.\n"),
+        "{exported}"
+    );
     assert_eq!(std::fs::read_to_string(shell.dir.join("out/a.md")).unwrap(), "text\n");
 }
 

@@ -104,8 +104,11 @@ fn an_index_with_words_that_were_never_imported_is_kept() {
         folder.write("MEMORY.md", &INDEX.replace(old, new));
         let ran = shop.run(&["init", "--undo", "--export"]);
         assert!(ran.code == 3 && ran.stdout.contains("skipped MEMORY.md"), "{ran:?}");
+        assert!(ran.stdout.contains("move this file aside"), "{ran:?}");
         assert_eq!(text(&folder, "MEMORY.md"), INDEX.replace(old, new));
     }
+    fs::rename(folder.dir.join("MEMORY.md"), shop.home.join("aside.md")).unwrap();
+    shop.ok(&["init", "--undo", "--export"]);
 }
 
 #[test]

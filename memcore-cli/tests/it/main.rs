@@ -29,6 +29,7 @@ mod mcp_protocol;
 mod mcp_support;
 mod meaning;
 mod merged_branches;
+mod mistakes;
 mod non_interference;
 mod operator;
 mod postgres;

@@ -88,7 +88,8 @@ fn status_says_what_is_left_to_do_and_nothing_is_committed_for_the_user() {
     assert!(ann.ok(&["status"]).contains("1 file to write"));
     assert_eq!(ann.ok(&["sync", "--dry-run"]), "written tests.md\nWould sync: 1 file written.\n");
     assert_eq!(ann.cd("src").json(&["sync"])["written"], json!(["tests.md"]));
-    assert!(ann.ok(&["status"]).contains("1 file to commit"));
+    let status = ann.ok(&["status"]);
+    assert!(status.contains("1 file to commit") && !status.contains("Nothing needs"), "{status}");
     commit(&ann);
     assert_eq!(ann.json(&["status"])["team"]["to_commit"], 0);
     assert_eq!(fs::read_dir(ann.dir.join(".memcore/notes")).unwrap().count(), 2);

@@ -10,6 +10,7 @@ use ureq::http::{Request, Uri};
 use ureq::tls::{Certificate, TlsConfig};
 
 use crate::failure::{denied, invalid};
+use crate::options::token_variables;
 
 const ANSWER_BYTES: u64 = 1 << 30;
 
@@ -139,16 +140,14 @@ fn error(fields: &Value) -> Option<Error> {
     Some(Error::new(kind, cause).with_hint(format!("{hint}{next}")))
 }
 
-/// The token is in no flag, since other users can read a command line, and in no settings.
 fn secret() -> Result<String> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
-    let secret = match (variable("MEMCORE_TOKEN"), variable("MEMCORE_TOKEN_FILE")) {
-        (Some(secret), _) => secret.to_string_lossy().into_owned(),
-        (None, Some(file)) => std::fs::read_to_string(file).map_err(|cause| {
+    let secret = match token_variables() {
+        [Some(secret), _] => secret.to_string_lossy().into_owned(),
+        [None, Some(file)] => std::fs::read_to_string(file).map_err(|cause| {
             denied(format!("the file that MEMCORE_TOKEN_FILE names cannot be read: {cause}"))
                 .with_hint("correct it, or set MEMCORE_TOKEN")
         })?,
-        (None, None) => {
+        [None, None] => {
             return Err(denied("the store is a server, and there is no token for it")
                 .with_hint("set MEMCORE_TOKEN, or MEMCORE_TOKEN_FILE"));
         }

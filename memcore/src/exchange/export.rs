@@ -12,8 +12,7 @@ use super::{ExportReport, INDEX, Skipped, encoding, file_error, folder_error, wa
 use crate::api::Memory;
 use crate::ledger::{View, ViewIndex};
 use crate::model::{
-    Digest, Error, ErrorKind, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits,
-    random_hex,
+    Digest, Error, Filter, Record, RecordPath, Result, ScopeKind, Timestamp, limits, random_hex,
 };
 use crate::storage::files;
 
@@ -150,10 +149,7 @@ impl Export<'_> {
                 .map_err(file_error)
                 .map(|()| &mut self.report.written),
             (Ok(Some(found)), Some(bytes)) if found == bytes => Ok(&mut self.report.unchanged),
-            (Ok(Some(found)), _) if !self.is_as_exported(path, &found)? => {
-                Err(Error::new(ErrorKind::Conflict, "it has changes that are not in the store")
-                    .with_hint("import the folder first, or delete the file"))
-            }
+            (Ok(Some(found)), _) if !self.is_as_exported(path, &found)? => Err(would_lose(path)),
             (Ok(Some(_)), Some(bytes)) => self
                 .overwrite(path, bytes, modified)?
                 .map_err(file_error)
@@ -243,6 +239,16 @@ impl Export<'_> {
             .for_each(drop);
         Ok(())
     }
+}
+
+fn would_lose(path: &str) -> Error {
+    if path == INDEX {
+        // An import leaves out an index's comments, so importing again may not be enough.
+        return Error::conflict("it has a comment, or other words that are not in the store")
+            .with_hint("import the folder, and then move this file aside");
+    }
+    Error::conflict("it has changes that are not in the store")
+        .with_hint("import the folder first, or delete the file")
 }
 
 /// Returns why a record must not become a file. The folder may be one that programs obey.

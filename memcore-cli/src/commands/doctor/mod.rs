@@ -1,9 +1,9 @@
 //! Checks a set-up, and says how to fix it.
 
+mod budgets;
 mod fleet;
 mod meaning;
 mod mounts;
-mod notes;
 mod server;
 mod store;
 
@@ -65,7 +65,7 @@ impl Doctor {
             }),
         }
         if context.store(memcore_host::Access::Read).is_ok() {
-            report.check("notes", |check| notes::examine(check, context));
+            report.check("budgets", |check| budgets::examine(check, context));
             fleet::examine(&mut report, context);
         }
         if let Some(command) =

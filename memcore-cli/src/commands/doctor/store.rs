@@ -65,7 +65,7 @@ fn open(check: &mut Check<'_>, location: &Location) -> Result<String> {
             if !memcore::internal::is_upgraded(&admin)? {
                 check.note(
                     "it has the format of memcore 0.1; `memcore upgrade` brings every feature, and \
-                     locks that version out",
+                     locks that version out, as does the first write to a folder",
                 );
             }
             open_transactions(check, &admin, location)?;

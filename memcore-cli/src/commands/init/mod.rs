@@ -13,7 +13,9 @@ use std::path::PathBuf;
 use clap::Args;
 use memcore::{Eagerness, Identity, Location, Result, ScopeKind, Store};
 use memcore_host::clients::ClaudeCode;
-use memcore_host::{Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path};
+use memcore_host::{
+    Client, Findings, InitOptions, Repository, Verdict, Workspace, own_path, remote,
+};
 
 use self::clients::Clients;
 use self::folders::Place;
@@ -216,7 +218,10 @@ impl Init {
         );
         let has_auto_memory = client.ids().contains(&ClaudeCode.id())
             && (ClaudeCode.is_wired(repository) || !repository.is_initialised());
-        let hand_back = (!self.export && has_auto_memory).then(|| hand_back(&earlier, is_last));
+        // An export needs the store itself.
+        let is_served = earlier.store.as_ref().is_some_and(|it| remote::is_server(&it.into()));
+        let hand_back =
+            (!self.export && has_auto_memory && !is_served).then(|| hand_back(&earlier, is_last));
         let (mut workspace, mut exports) = (current.clone(), Vec::new());
         if let Some(workspace) = workspace.as_mut().filter(|_| self.export) {
             let place = Place::new(repository, &self.choices(context, earlier)?, workspace)?;

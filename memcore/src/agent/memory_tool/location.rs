@@ -125,11 +125,13 @@ fn no_mount(name: &str, actor: &Actor) -> Error {
     let known = Some(mount_names(actor))
         .filter(|names| !names.is_empty())
         .unwrap_or_else(|| "none".to_owned());
+    let is_home = actor.caller.home().is_ok_and(|home| home.kind().as_str() == &name[1..]);
+    let home = if is_home { format!("that scope is {ROOT} itself, and ") } else { String::new() };
     Error::invalid(format!(
         "the mount {} does not exist, and no other name may start with @",
         quoted(name)
     ))
-    .with_hint(format!("the mounts here are: {known}"))
+    .with_hint(format!("{home}the mounts here are: {known}"))
 }
 
 impl fmt::Display for Location<'_> {

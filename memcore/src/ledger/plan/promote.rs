@@ -122,7 +122,7 @@ pub(in crate::ledger) fn clash_error(clashes: Vec<Clash>) -> Error {
         (clashes.len() > MAX_LISTED).then(|| format!("and {} more", clashes.len() - MAX_LISTED)),
     );
     Error::conflict(format!("nothing was moved: {}", listed.join(", ")))
-        .with_hint("resolve each of those ids as `ours` or `theirs`")
+        .with_hint("resolve each of those ids as `ours`, to replace it, or `theirs`, to keep it")
         .with_clashes(clashes)
 }
 
