@@ -5,6 +5,7 @@ native command.
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 from importlib.metadata import distribution
 from pathlib import Path
@@ -77,5 +78,14 @@ with TemporaryDirectory() as folder:
         options = ["--store", store.location, "--workspace", "shop", "--json"]
         corrected = json.loads(run(*options, "supersede", fact.id, "Brokers survive a restart."))
         assert [hit.record.id for hit in memory.recall("restart")] == [corrected["id"]], corrected
+
+# A module that is linked with the wrong unwinder crashes most times that Python ends this thread.
+left_running = """
+import threading, memcore
+memory = memcore.Store.in_memory().memory(agent="reader")
+threading.Thread(target=lambda: [memory.list() for _ in iter(int, 1)], daemon=True).start()
+"""
+for _ in range(5):
+    subprocess.run([sys.executable, "-Wignore", "-c", left_running], check=True)
 
 print(f"memcore-py {installed.version}: the module and the command share a store")

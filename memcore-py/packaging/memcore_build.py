@@ -7,12 +7,14 @@ stops because that folder is missing.
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 from argparse import ArgumentParser
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import maturin
@@ -35,7 +37,7 @@ def _cargo_options(settings: Settings) -> list[str]:
     return [flag if value is True else f"{flag}={value}" for flag, value in flags.items()]
 
 
-def _build_command(settings: Settings) -> str:
+def _build_with_cargo(settings: Settings, scripts: Path) -> None:
     cargo = [
         "cargo",
         "build",
@@ -53,7 +55,49 @@ def _build_command(settings: Settings) -> str:
     [program] = filter(
         None, (json.loads(line).get("executable") for line in built.stdout.splitlines())
     )
-    return str(program)
+    shutil.copy(program, scripts)
+
+
+def _build_with_zig(arguments: list[str], scripts: Path) -> None:
+    """The command must be linked for the same old C library as the module, so maturin builds it."""
+    # Naming a feature that it has anyway keeps the module's from being asked for.
+    program = ["--bindings=bin", "-m", "memcore-cli/Cargo.toml", "--features=memcore/postgres"]
+    with TemporaryDirectory() as folder:
+        built = subprocess.run(["maturin", "build", *program, "--out", folder, *arguments])
+        if built.returncode != 0:
+            raise SystemExit("maturin could not build the memcore command; its message is above")
+        [wheel] = Path(folder).glob("*.whl")
+        shutil.unpack_archive(wheel, folder, "zip")
+        [command] = Path(folder).glob("*.data/scripts/memcore*")
+        command.chmod(0o755)
+        shutil.copy(command, scripts)
+
+
+def _build_command(settings: Settings, scripts: Path) -> None:
+    arguments = maturin.get_maturin_pep517_args(settings)
+    if "--zig" in arguments:
+        _build_with_zig(arguments, scripts)
+    else:
+        _build_with_cargo(settings, scripts)
+
+
+def _for_module(settings: Settings) -> Settings:
+    """Links the module with GCC's unwinder where zig would link its own.
+
+    Before 3.14, Python ends a daemon thread with `pthread_exit`. glibc then unwinds the module's
+    frames with libgcc_s, and a second unwinder crashes on what that one hands it.
+    """
+    arguments = maturin.get_maturin_pep517_args(settings)
+    parser = ArgumentParser(allow_abbrev=False, add_help=False)
+    parser.add_argument("--target", default=f"{platform.machine()}-{platform.system().lower()}-gnu")
+    target = parser.parse_known_args(arguments)[0].target
+    if "--zig" not in arguments or not target.endswith("linux-gnu"):
+        return settings
+    compiler = f"{target.split('-')[0]}-linux-gnu-gcc"
+    if not shutil.which(compiler):
+        raise SystemExit(f"--zig needs {compiler} on PATH, for its libgcc_s")
+    library = subprocess.check_output([compiler, "-print-file-name=libgcc_s.so.1"], text=True)
+    return {"maturin.build-args": [*arguments, "--", f"-Clink-arg={library.strip()}"]}
 
 
 @contextmanager
@@ -77,16 +121,20 @@ def build_wheel(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
     with _scripts_folder() as scripts:
-        shutil.copy(_build_command(config_settings), scripts)
-        return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
+        _build_command(config_settings, scripts)
+        return maturin.build_wheel(
+            wheel_directory, _for_module(config_settings), metadata_directory
+        )
 
 
 def build_editable(
     wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
 ) -> str:
     with _scripts_folder() as scripts:
-        shutil.copy(_build_command(config_settings), scripts)
-        return maturin.build_editable(wheel_directory, config_settings, metadata_directory)
+        _build_command(config_settings, scripts)
+        return maturin.build_editable(
+            wheel_directory, _for_module(config_settings), metadata_directory
+        )
 
 
 def build_sdist(sdist_directory: str, config_settings: Settings = None) -> str:
