@@ -79,11 +79,16 @@ with TemporaryDirectory() as folder:
         corrected = json.loads(run(*options, "supersede", fact.id, "Brokers survive a restart."))
         assert [hit.record.id for hit in memory.recall("restart")] == [corrected["id"]], corrected
 
-# A module that is linked with the wrong unwinder crashes most times that Python ends this thread.
+# Python ends these threads by unwinding them, which the linker and the optimiser can both spoil.
 left_running = """
-import threading, memcore
+import sys, threading, time, memcore
+sys.setswitchinterval(1e-6)
 memory = memcore.Store.in_memory().memory(agent="reader")
-threading.Thread(target=lambda: [memory.list() for _ in iter(int, 1)], daemon=True).start()
+for number in range(50):
+    memory.remember(f"Note {number}.")
+for _ in range(4):
+    threading.Thread(target=lambda: [memory.list() for _ in iter(int, 1)], daemon=True).start()
+time.sleep(0.05)
 """
 for _ in range(5):
     subprocess.run([sys.executable, "-Wignore", "-c", left_running], check=True)

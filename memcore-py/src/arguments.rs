@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::Object;
 use crate::errors::{exception, invalid, invalid_with_hint, wrong_type};
+use crate::invoke::Invoke;
 use crate::results::Class;
 
 pub(crate) trait FromPython: Sized {
@@ -80,14 +81,14 @@ impl FromPython for PathBuf {
     fn from_python(name: &str, value: &Object<'_>) -> PyResult<Self> {
         let py = value.py();
         let os = py.import("os")?;
-        let encoded = os.call_method1("fsencode", (value,)).map_err(|cause| {
+        let encoded = os.invoke_method("fsencode", (value,)).map_err(|cause| {
             if cause.is_instance_of::<PyTypeError>(py) {
                 wrong_type(name, "a str or an os.PathLike", value)
             } else {
                 unencodable(py, name, cause)
             }
         })?;
-        os.call_method1("fsdecode", (encoded,))?.extract()
+        os.invoke_method("fsdecode", (encoded,))?.extract()
     }
 }
 
@@ -231,7 +232,7 @@ fn from_text_or_fields<T: Class + DeserializeOwned>(
     let fields = if value.is_instance_of::<PyString>() {
         return arg(name, value).map(from_text);
     } else if value.is_instance(T::class(py)?)? {
-        py.import("dataclasses")?.call_method1("asdict", (value,))?
+        py.import("dataclasses")?.invoke_method("asdict", (value,))?
     } else {
         value.cast::<PyMapping>().map_err(|_| wrong_type(name, expected, value))?.as_any().clone()
     };

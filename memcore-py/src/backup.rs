@@ -10,6 +10,7 @@ use crate::Object;
 use crate::admin::Admin;
 use crate::arguments::{arg, optional};
 use crate::errors::wrong_type;
+use crate::invoke::Invoke;
 use crate::wait::Progress;
 
 #[pymethods]
@@ -108,21 +109,23 @@ impl Write for PythonFile {
             // A raw file may accept only some of the bytes. A custom file object may return `None`
             // in place of a count, which is taken to mean all of them.
             let taken: Option<usize> =
-                file.call_method1("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
+                file.invoke_method("write", (PyBytes::new(file.py(), bytes),))?.extract()?;
             Ok(taken.map_or(bytes.len(), |taken| taken.min(bytes.len())))
         })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.call(|file| file.getattr_opt("flush")?.map_or(Ok(0), |flush| flush.call0().map(|_| 0)))
-            .map(drop)
+        self.call(|file| {
+            file.getattr_opt("flush")?.map_or(Ok(0), |flush| flush.invoke(()).map(|_| 0))
+        })
+        .map(drop)
     }
 }
 
 impl Read for PythonFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.call(|file| {
-            let given = file.call_method1("read", (buffer.len(),))?;
+            let given = file.invoke_method("read", (buffer.len(),))?;
             let bytes = given.cast::<PyBytes>().ok().map(|bytes| bytes.as_bytes());
             let bytes = bytes.filter(|bytes| bytes.len() <= buffer.len());
             let bytes = bytes.ok_or_else(|| {

@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use crate::Object;
 use crate::admin::Admin;
 use crate::arguments::{FromPython, arg, optional};
+use crate::invoke::Invoke;
 use crate::wait::{Progress, detached};
 
 type Embedded = Result<Vec<Vec<f32>>, Box<dyn std::error::Error + Send + Sync>>;
@@ -20,7 +21,7 @@ pub(crate) struct NativeEmbedder(Embedder);
 fn calling(function: Py<PyAny>) -> impl Fn(&[String]) -> Embedded + Send + Sync {
     move |texts| {
         let call = |py: Python<'_>| {
-            let vectors = function.call1(py, (texts,)).and_then(|given| given.extract(py));
+            let vectors = function.bind(py).invoke((texts,)).and_then(|given| given.extract());
             vectors.map_err(|raised| raised.to_string().into())
         };
         Python::try_attach(call).unwrap_or_else(|| Err("Python is shutting down".into()))
@@ -59,7 +60,8 @@ impl NativeEmbedder {
 
 impl FromPython for Embedder {
     fn from_python(_: &str, value: &Object<'_>) -> PyResult<Self> {
-        let native = value.py().import("memcore._embedder")?.call_method1("native_of", (value,))?;
+        let native =
+            value.py().import("memcore._embedder")?.invoke_method("native_of", (value,))?;
         Ok(native.cast::<NativeEmbedder>()?.get().0.clone())
     }
 }

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 
 use crate::Object;
+use crate::invoke::Invoke;
 use crate::results::{ToPython, to_tuple};
 
 /// Builds the exception for `error`. Its class is named after the kind: `NotFound` becomes
@@ -19,7 +20,7 @@ pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
             ("clashes", to_tuple(py, error.clashes())?),
             ("fingerprint", error.fingerprint().to_python(py)?),
         ];
-        class.call((error.message(),), Some(&details.into_py_dict(py)?))
+        class.invoke_with((error.message(),), Some(&details.into_py_dict(py)?))
     };
     build().map_or_else(|failure| failure, PyErr::from_value)
 }

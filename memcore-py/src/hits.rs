@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use crate::Object;
 use crate::arguments::{FromPython, arg, is_one_id, items};
 use crate::errors::{invalid_with_hint, wrong_type};
+use crate::invoke::Invoke;
 use crate::results::Class;
 
 const SLOT: &str = "_original";
@@ -21,7 +22,7 @@ pub(crate) fn keep_originals(result: &dyn Any, converted: &Object<'_>) -> PyResu
     let Some(hits) = result.downcast_ref::<Vec<Hit>>() else { return Ok(()) };
     let set = converted.py().get_type::<PyAny>().getattr("__setattr__")?;
     for (hit, object) in hits.iter().zip(converted.try_iter()?) {
-        set.call1((object?, SLOT, Original(hit.clone())))?;
+        set.invoke((object?, SLOT, Original(hit.clone())))?;
     }
     Ok(())
 }

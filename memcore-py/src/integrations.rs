@@ -13,6 +13,7 @@ use pyo3::prelude::*;
 
 use crate::Object;
 use crate::arguments::arg;
+use crate::invoke::Invoke;
 use crate::memory::Memory;
 use crate::wait::detached;
 
@@ -146,7 +147,7 @@ impl Memory {
                 .max_bytes(max_bytes.unwrap_or(usize::MAX));
             Ok((conversation.on(event), conversation.state()))
         })?;
-        keep.call1((state,))?;
+        keep.invoke((state,))?;
         detached(keep.py(), || Ok(json!(reply?).to_string()))
     }
 }

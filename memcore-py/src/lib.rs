@@ -19,6 +19,7 @@ mod feed;
 mod handle;
 mod hits;
 mod integrations;
+mod invoke;
 mod items;
 mod json;
 mod keywords;

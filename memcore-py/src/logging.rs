@@ -19,6 +19,7 @@ use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber};
 
 use crate::Object;
+use crate::invoke::Invoke;
 
 /// The most lines that one call keeps, so that a long one cannot fill the memory.
 const MOST_LINES: usize = 10_000;
@@ -79,14 +80,14 @@ fn python_level(level: Level) -> u8 {
 
 fn logger(py: Python<'_>) -> PyResult<&Object<'_>> {
     static LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let get = || py.import("logging")?.call_method1("getLogger", ("memcore",)).map(Bound::unbind);
+    let get = || py.import("logging")?.invoke_method("getLogger", ("memcore",)).map(Bound::unbind);
     Ok(LOGGER.get_or_try_init(py, get)?.bind(py))
 }
 
 pub(crate) fn install(py: Python<'_>) -> PyResult<()> {
     // Without a handler, Python would print warnings that the program never asked for.
     logger(py)?
-        .call_method1("addHandler", (py.import("logging")?.call_method0("NullHandler")?,))?;
+        .invoke_method("addHandler", (py.import("logging")?.invoke_method("NullHandler", ())?,))?;
     // It fails only if the module was initialised before, and then it is already in place.
     let _ = tracing::subscriber::set_global_default(Collector);
     Ok(())
@@ -98,7 +99,7 @@ pub(crate) fn logged<T>(py: Python<'_>, work: impl FnOnce() -> T) -> PyResult<T>
         return Ok(work());
     }
     let logger = logger(py)?;
-    let debug = logger.call_method1(intern!(py, "isEnabledFor"), (python_level(Level::DEBUG),))?;
+    let debug = logger.invoke_method(intern!(py, "isEnabledFor"), (python_level(Level::DEBUG),))?;
     let finest = if debug.is_truthy()? { Level::DEBUG } else { Level::INFO };
     let outer =
         CALL.replace(Some(Call { finest, open_spans: Vec::new(), lines: Vec::new(), left_out: 0 }));
@@ -117,7 +118,7 @@ pub(crate) fn logged<T>(py: Python<'_>, work: impl FnOnce() -> T) -> PyResult<T>
     });
     IS_LOGGING.set(true);
     let sent = call.lines.iter().try_for_each(|line| {
-        logger.call_method1("log", (python_level(line.level), line.text.trim_start())).map(drop)
+        logger.invoke_method("log", (python_level(line.level), line.text.trim_start())).map(drop)
     });
     IS_LOGGING.set(false);
     sent.map(|()| outcome)

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::Object;
+use crate::invoke::Invoke;
 
 /// The result of `__reduce__`: a callable that recreates the object, and its empty arguments.
 pub(crate) type ReduceResult<'py> = (Object<'py>, ());
@@ -13,5 +14,11 @@ pub(crate) fn reduce_to_partial<'py>(
     first: Object<'py>,
     keywords: &Bound<'py, PyDict>,
 ) -> PyResult<ReduceResult<'py>> {
-    Ok((make.py().import("functools")?.call_method("partial", (make, first), Some(keywords))?, ()))
+    Ok((
+        make.py()
+            .import("functools")?
+            .getattr("partial")?
+            .invoke_with((make, first), Some(keywords))?,
+        (),
+    ))
 }

@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyList};
 use serde::Serialize;
 
 use crate::Object;
+use crate::invoke::Invoke;
 use crate::serializer::serialize;
 
 pub(crate) trait ToPython {
@@ -30,7 +31,7 @@ pub(crate) trait Class {
     fn class(py: Python<'_>) -> PyResult<&Object<'_>>;
 
     fn instance<'py>(fields: &Bound<'py, PyDict>) -> PyResult<Object<'py>> {
-        Self::class(fields.py())?.call((), Some(fields))
+        Self::class(fields.py())?.invoke_with((), Some(fields))
     }
 }
 

@@ -8,6 +8,7 @@ use pyo3::{PyTypeInfo, intern};
 use crate::Object;
 use crate::arguments::{FromPython, arg, optional};
 use crate::errors::{invalid, wrong_type};
+use crate::invoke::Invoke;
 use crate::keywords::Keywords;
 use crate::results::{Class, ToPython};
 
@@ -22,7 +23,7 @@ fn named(kind: &Object<'_>, names: &Keywords<'_>) -> PyResult<Scope> {
 
 fn fill(instance: &Object<'_>, fields: &Bound<'_, PyDict>) -> PyResult<()> {
     let set = PyAny::type_object(instance.py()).getattr(intern!(instance.py(), "__setattr__"))?;
-    fields.iter().try_for_each(|(key, value)| set.call1((instance, key, value)).map(drop))
+    fields.iter().try_for_each(|(key, value)| set.invoke((instance, key, value)).map(drop))
 }
 
 /// Implements `Scope.__init__`.
@@ -51,7 +52,7 @@ pub(crate) fn is_narrower(scope: &Object<'_>, other: &Object<'_>) -> PyResult<bo
 pub(crate) fn from_valid_fields<'py>(fields: &Bound<'py, PyDict>) -> PyResult<Object<'py>> {
     let py = fields.py();
     let instance =
-        PyAny::type_object(py).call_method1(intern!(py, "__new__"), (Scope::class(py)?,))?;
+        PyAny::type_object(py).invoke_method(intern!(py, "__new__"), (Scope::class(py)?,))?;
     fill(&instance, fields).map(|()| instance)
 }
 
@@ -68,7 +69,7 @@ impl FromPython for Scope {
             ));
         }
         let given: Bound<'_, PyDict> =
-            py.import("dataclasses")?.call_method1("asdict", (value,))?.cast_into()?;
-        named(&given.call_method1("pop", ("kind",))?, &given)
+            py.import("dataclasses")?.invoke_method("asdict", (value,))?.cast_into()?;
+        named(&given.invoke_method("pop", ("kind",))?, &given)
     }
 }

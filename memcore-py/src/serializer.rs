@@ -13,6 +13,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use serde::ser::{self, Error as _, Impossible, Serialize};
 
+use crate::invoke::Invoke;
 use crate::{Object, scopes, time};
 
 pub(crate) fn serialize<'py, T: Serialize + ?Sized>(
@@ -260,6 +261,6 @@ impl<'py> ser::SerializeStruct for Fields<'py> {
         let py = self.fields.py();
         let package = PACKAGE.get_or_try_init(py, || py.import("memcore").map(Bound::unbind))?;
         let class = package.bind(py).getattr(PyString::intern(py, self.name))?;
-        Ok(class.call((), Some(&self.fields))?)
+        Ok(class.invoke_with((), Some(&self.fields))?)
     }
 }

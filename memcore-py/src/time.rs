@@ -11,6 +11,7 @@ use pyo3::types::{PyBool, PyDateTime, PyDelta, PyString, PyTzInfo};
 use crate::Object;
 use crate::arguments::{FromPython, arg, parsed};
 use crate::errors::{invalid_with_hint, wrong_type};
+use crate::invoke::Invoke;
 
 const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
@@ -28,7 +29,7 @@ impl FromPython for Timestamp {
             return parsed(name, value);
         } else if !value.is_instance_of::<PyDateTime>() {
             return Err(wrong_type(name, "a datetime or a str", value));
-        } else if value.call_method0("utcoffset")?.is_none() {
+        } else if value.invoke_method("utcoffset", ())?.is_none() {
             // A naive datetime is ambiguous: Python reads it as local time, and the core as UTC.
             return Err(invalid_with_hint(
                 py,

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use crate::Object;
 use crate::arguments::FromPython;
 use crate::errors::{exception, wrong_type};
+use crate::invoke::Invoke;
 use crate::logging::logged;
 
 /// The least time between checks for signals. Each check takes the GIL, which a waiting thread
@@ -25,7 +26,7 @@ thread_local! {
 #[pyfunction]
 pub(crate) fn call_checking<'py>(call: &Object<'py>, check: Py<PyAny>) -> PyResult<Object<'py>> {
     let outer = CHECK.replace(Some(check));
-    let outcome = call.call0();
+    let outcome = call.invoke(());
     drop(CHECK.replace(outer));
     outcome
 }
@@ -33,7 +34,7 @@ pub(crate) fn call_checking<'py>(call: &Object<'py>, check: Py<PyAny>) -> PyResu
 fn check_for_interrupt(py: Python<'_>) -> PyResult<()> {
     py.check_signals()?;
     let check = CHECK.with_borrow(|check| check.as_ref().map(|check| check.clone_ref(py)));
-    check.map_or(Ok(()), |check| check.call0(py).map(drop))
+    check.map_or(Ok(()), |check| check.bind(py).invoke(()).map(drop))
 }
 
 /// Runs `work` with the GIL released. What it has captured is dropped there too.
@@ -77,7 +78,9 @@ impl Progress {
     /// Calls the callback, unless it has already raised. [`detached`] re-raises that exception.
     pub(crate) fn report(&self, done: usize, total: usize) {
         if let Some(callback) = self.0.as_ref().filter(|_| RAISED.with_borrow(Option::is_none)) {
-            RAISED.set(Python::try_attach(|py| callback.call1(py, (done, total)).err()).flatten());
+            RAISED.set(
+                Python::try_attach(|py| callback.bind(py).invoke((done, total)).err()).flatten(),
+            );
         }
     }
 }

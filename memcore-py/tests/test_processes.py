@@ -181,3 +181,39 @@ threading.Thread(target=lambda: [memory.list() for _ in iter(int, 1)], daemon=Tr
     )
     assert (ended.returncode, ended.stderr) == (0, "")
     assert [record.text for record in memory.list()] == ["Kept."]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "memory.list()",
+        "memory.recall('note')",
+        "memory.read('missing.md')",
+        "store.admin().dump(SlowFile())",
+        "store.admin().verify(progress=lambda *_: time.sleep(0.001))",
+    ],
+)
+def test_a_daemon_thread_in_python_code_that_memcore_called_does_not_spoil_the_exit(work):
+    program = f"""
+import contextlib, sys, threading, time, memcore
+store = memcore.Store.in_memory()
+memory = store.memory(agent="reader")
+for number in range(50):
+    memory.remember(f"Note {{number}}.")
+class SlowFile:
+    def write(self, data):
+        time.sleep(0.001)
+        return len(data)
+def work():
+    while True:
+        with contextlib.suppress(memcore.NotFoundError):
+            {work}
+sys.setswitchinterval(1e-6)
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.05)
+"""
+    for _ in range(3):
+        command = [sys.executable, "-Wignore", "-c", program]
+        ended = subprocess.run(command, capture_output=True, text=True)
+        assert (ended.returncode, ended.stderr) == (0, "")
